@@ -1,0 +1,1 @@
+//! Draws the default project with Vulkan and writes a PNG.

@@ -1,0 +1,1 @@
+//! Finds and runs the outside programs that judge bake's output.

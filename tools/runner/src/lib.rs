@@ -1,0 +1,1 @@
+//! Runs baked shaders on Vulkan and returns their buffers and pixels.

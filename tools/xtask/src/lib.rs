@@ -1,0 +1,1 @@
+//! The project's own commands: tests, corpora and benchmarks.

@@ -1,0 +1,64 @@
+//! What the caller has decided.
+
+use std::collections::BTreeMap;
+
+use bake_interface::{BufferView, Register};
+use rspirv::spirv::Word;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The shader model is `6.shader_model_minor`.
+    pub shader_model_minor: u32,
+    pub meaning: Meaning,
+    /// By variable: every resource that the code uses, and the push constants.
+    pub bindings: BTreeMap<Word, Binding>,
+    /// By variable: an HLSL input's or output's semantic as written, such as `NORMAL0` or
+    /// `SV_Target1`. Any other location L is `TEXCOORD<L>`, or `SV_Target<L>` for a colour.
+    pub semantics: BTreeMap<Word, String>,
+    /// The constant buffer whose words 0, 1 and 2 are the base vertex, base instance and draw
+    /// index, and whose words 4 to 6 are the group counts.
+    pub draw_parameters: Register,
+    /// Whether resources keep their names.
+    pub names: bool,
+}
+
+/// Whose rules the module's built-ins and signatures follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// `FragCoord.w` is 1/w, the vertex and instance indices include their base, and inputs that
+    /// are never read leave no trace.
+    Vulkan,
+    /// The module came from HLSL: those built-ins are Direct3D's own values, and every input in
+    /// the entry point's interface is in the signature, as with DXC.
+    Direct3D,
+}
+
+/// How one variable reaches its descriptor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    pub name: String,
+    pub slot: Slot,
+    /// The sampler's register, for a combined sampler. One in a heap is split by the caller.
+    pub sampler: Option<Register>,
+    /// For a buffer or the push constants.
+    pub view: Option<BufferView>,
+    /// The variable that stands for this buffer's counter. It has no binding of its own.
+    pub counter: Option<Word>,
+    /// For an HLSL image declared `unorm` or `snorm`. Otherwise the image's format decides.
+    pub normalisation: Option<Normalisation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// Its first register, whose class says which view it is. Variables with one register are
+    /// aliases, and share one resource.
+    Register(Register),
+    /// The variable is an unsized array that stands for the resource or sampler descriptor heap.
+    Heap { unordered_access: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Normalisation {
+    Unsigned,
+    Signed,
+}

@@ -1,0 +1,21 @@
+//! The plain data that bake and a game share: stages, targets and reflection.
+//!
+//! Every type here may gain fields or variants. The JSON that `bake export` writes beside each
+//! shader is [`Reflection`], serialised.
+
+#![deny(missing_docs)]
+
+mod block;
+mod names;
+mod place;
+mod reflection;
+mod resource;
+
+pub use block::{Block, Member, Scalar, Type};
+pub use names::{Language, Stage, Target, UnknownName};
+pub use place::{MetalClass, Place, Register, RegisterClass};
+pub use reflection::{
+    Constant, Heap, HeapKind, Helper, HelperKind, HostNeeds, PushConstants, REFLECTION_VERSION,
+    Reflection, TABLE_ENTRY_SIZE, Table, Varying,
+};
+pub use resource::{Access, BufferView, Count, Dimension, Image, Resource, ResourceKind};

@@ -1,0 +1,212 @@
+//! All that a host must know to use one output.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Block, Language, Place, Resource, Scalar, Stage, Target, Type};
+
+/// The version of the reflection that this crate describes. Added fields do not change it.
+pub const REFLECTION_VERSION: u32 = 1;
+
+/// The size of a bindless table's entry in bytes: two little-endian 32-bit words.
+pub const TABLE_ENTRY_SIZE: u32 = 8;
+
+/// The interface of one entry point and variant on one target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Reflection {
+    /// The [`REFLECTION_VERSION`] that wrote it.
+    pub version: u32,
+    /// The target that the places are for.
+    pub target: Target,
+    /// The entry point's stage.
+    pub stage: Stage,
+    /// The source's language.
+    pub language: Language,
+    /// The front end that read the source, with its version.
+    pub compiler: String,
+    /// The entry point's name in the code, to give to the API. Metal's differs from the source's.
+    pub entry_point: String,
+    /// The threads in a group of a compute, task or mesh shader.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workgroup_size: Option<[u32; 3]>,
+    /// What the stage reads from the one before it: by location, then the built-ins.
+    pub inputs: Vec<Varying>,
+    /// What it passes on, in the same order.
+    pub outputs: Vec<Varying>,
+    /// The resources that the code uses, by declared set and binding.
+    pub resources: Vec<Resource>,
+    /// The push constants, if the code reads any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub push_constants: Option<PushConstants>,
+    /// The bindless tables that the code reads.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<Table>,
+    /// The heaps that those tables point into.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub heaps: Vec<Heap>,
+    /// Data that the host must supply because the target has no built-in for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub helpers: Vec<Helper>,
+    /// The specialisation constants, by id.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<Constant>,
+    /// What the host must turn on.
+    pub host: HostNeeds,
+}
+
+impl Reflection {
+    /// The resource with this name, if the code uses it.
+    pub fn resource(&self, name: &str) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.name == name)
+    }
+}
+
+/// An input or output of a stage.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Varying {
+    /// Its name in the source.
+    pub name: String,
+    /// Its first location, which is also Metal's attribute or colour index. Built-ins have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<u32>,
+    /// Its first component within the location.
+    #[serde(default)]
+    pub component: u32,
+    /// Which input of dual-source blending a fragment output feeds.
+    #[serde(default)]
+    pub blend_index: u32,
+    /// The built-in that it is, as SPIR-V names it: `Position`, `FragDepth`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builtin: Option<String>,
+    /// Its Direct3D semantic, with the index: `TEXCOORD3`. HLSL sources and DXIL outputs have one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub semantic: Option<String>,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub ty: Type,
+}
+
+/// A shader's push constants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PushConstants {
+    /// Their name in the source.
+    pub name: String,
+    /// Where the host puts them.
+    pub place: Place,
+    /// Their contents.
+    pub block: Block,
+}
+
+/// The buffer that stands for a bindless set. Its bytes are the same on every target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Table {
+    /// The set.
+    pub set: u32,
+    /// Where the host binds it, as a read-only storage buffer or a raw view.
+    pub place: Place,
+}
+
+/// An array of descriptors that table entries index.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Heap {
+    /// What it holds.
+    pub kind: HeapKind,
+    /// Where the host binds it.
+    pub place: Place,
+}
+
+/// What a [`Heap`] holds. Samplers have one index space, and all other kinds share another.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HeapKind {
+    /// Samplers.
+    Samplers,
+    /// All but samplers, on Direct3D 12 and Metal. Vulkan has a binding for each kind below.
+    #[default]
+    Resources,
+    /// Sampled images.
+    Textures,
+    /// Storage images.
+    StorageImages,
+    /// Uniform texel buffers.
+    UniformTexelBuffers,
+    /// Storage texel buffers.
+    StorageTexelBuffers,
+    /// Storage buffers, as which uniform buffers are bound too.
+    Buffers,
+    /// Acceleration structures.
+    AccelerationStructures,
+}
+
+/// A small buffer that bake adds to a shader.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Helper {
+    /// What the host writes into it.
+    pub kind: HelperKind,
+    /// Where the host puts it.
+    pub place: Place,
+}
+
+/// What a [`Helper`] holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HelperKind {
+    /// Direct3D 12: words 0, 1 and 2 are the base vertex, base instance and draw index, and words
+    /// 4 to 6 a dispatch's group counts.
+    #[default]
+    DrawParameters,
+    /// Metal: word `n` is the size in bytes of the buffer bound at index `n`.
+    BufferSizes,
+    /// Metal: words 0 and 1 are the first view and the number of views of a multiview pass.
+    ViewRange,
+}
+
+/// A specialisation constant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Constant {
+    /// Its name in the source, or empty if it has none.
+    pub name: String,
+    /// Vulkan's constant id, which is also Metal's function constant index.
+    pub id: u32,
+    /// Its type.
+    pub scalar: Scalar,
+    /// The bits of its value if `frozen`, else of its default.
+    pub bits: u64,
+    /// Whether the value is baked in, so that the host cannot change it.
+    pub frozen: bool,
+}
+
+/// What the host must turn on for the code to run as written.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct HostNeeds {
+    /// The Vulkan version, shader model or MSL version that the code is for: `1.2`, `6.6`, `3.0`.
+    pub version: String,
+    /// SPIR-V's capabilities, or the Direct3D 12 features that the container asks for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
+    /// SPIR-V's extensions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
+    /// Vulkan: a block's layout needs `scalarBlockLayout`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub scalar_block_layout: bool,
+    /// Metal: compile with `preserveInvariance`, or `invariant` is ignored.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub preserve_invariance: bool,
+    /// Metal: compile with fast math off, since the code tests for NaN or infinity or is `precise`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub precise_math: bool,
+}

@@ -1,0 +1,116 @@
+//! What a step says to the user.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ConstantKey;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Severity {
+    Error,
+    /// The shader is valid, but the target or bake lacks something that it uses. This is an error
+    /// unless the project says `unsupported = "skip"`.
+    Unsupported,
+    Warning,
+}
+
+/// A place in a source file. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// The path as it was given to [`Files::read`](crate::Files::read).
+    pub file: String,
+    pub line: u32,
+    pub column: Option<u32>,
+    /// That line's text, from the bytes that were compiled.
+    pub text: Option<String>,
+}
+
+/// A part of the options, so that the caller can point at the line that it came from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Setting {
+    Constant(ConstantKey),
+    HeapSet,
+    Set(u32),
+    /// The rule at `index` in a set's `bindings`.
+    Binding {
+        set: u32,
+        index: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    pub location: Option<Location>,
+    /// The `#include` lines that led to `location`, innermost first.
+    pub included_from: Vec<Location>,
+    /// The option that is at fault, if one is.
+    pub setting: Option<Setting>,
+    /// The cure, or further facts.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self {
+            severity,
+            message,
+            location: None,
+            included_from: Vec::new(),
+            setting: None,
+            help: None,
+        }
+    }
+
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Severity::Unsupported, message)
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message)
+    }
+
+    /// An error that is bake's fault, not the user's.
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::error(message).with_help("this is a fault in bake; please report it with the shader")
+    }
+
+    #[must_use]
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    #[must_use]
+    pub fn about(mut self, setting: Setting) -> Self {
+        self.setting = Some(setting);
+        self
+    }
+}
+
+/// A step's result. Without a value, at least one diagnostic is more than a warning.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome<T> {
+    pub value: Option<T>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<T> Outcome<T> {
+    pub fn failed(diagnostic: Diagnostic) -> Self {
+        Self { value: None, diagnostics: vec![diagnostic] }
+    }
+
+    /// Runs `step`, which may push warnings and ends at its first error.
+    pub(crate) fn of(step: impl FnOnce(&mut Vec<Diagnostic>) -> Result<T>) -> Self {
+        let mut diagnostics = Vec::new();
+        let value = step(&mut diagnostics).map_err(|error| diagnostics.push(*error)).ok();
+        Self { value, diagnostics }
+    }
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Box<Diagnostic>>;

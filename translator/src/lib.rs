@@ -1,0 +1,35 @@
+//! Turns one entry point of one source into code and reflection for one target.
+//!
+//! The work has four steps. Each takes and gives plain data, so that a caller can cache between
+//! them or run them elsewhere:
+//!
+//! 1. [`Front::preprocess`]: source, defines and includes to one text
+//! 2. [`Front::compile`]: that text and an entry point to valid SPIR-V
+//! 3. [`optimise`]: isolate the entry point, freeze constants, record the interface, optimise
+//! 4. [`emit`]: place the resources and write one target's code
+//!
+//! The C++ compilers behind these can abort or hang, so bake calls them in worker processes. This
+//! crate is an inner part of bake, and its items may change in any release.
+
+mod diagnostic;
+mod front;
+mod options;
+mod products;
+
+pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
+pub use front::{Files, Front, identity};
+pub use options::{
+    BindingRule, ConstantKey, ConstantValue, EmitOptions, Entry, FrontOptions, HlslCompiler,
+    HlslOptions, Layout, OptimiseOptions, Packing, Pick, SetLayout, Shifts, Source, Version,
+};
+pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};
+
+/// Step 3.
+pub fn optimise(_compiled: &Compiled, _options: &OptimiseOptions) -> Outcome<Optimised> {
+    Outcome::failed(Diagnostic::error("this build has no optimiser"))
+}
+
+/// Step 4.
+pub fn emit(_optimised: &Optimised, _options: &EmitOptions) -> Outcome<Artifact> {
+    Outcome::failed(Diagnostic::error("this build has no back end"))
+}

@@ -1,0 +1,156 @@
+//! What each step is asked to do.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use bake_interface::{Language, Register, Stage, Target};
+use serde::{Deserialize, Serialize};
+
+/// A Vulkan version, shader model or MSL version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Version(pub u32, pub u32);
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+/// A source file and what it is preprocessed with. Paths use `/`, and only the caller's
+/// [`Files`](crate::Files) knows what they are relative to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Source {
+    pub path: String,
+    pub language: Language,
+    /// Folders to search, in order, after the including file's own.
+    pub include: Vec<String>,
+    pub defines: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub stage: Stage,
+}
+
+/// The options of steps 1 and 2.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FrontOptions {
+    /// 1.0 to 1.4.
+    pub vulkan: Version,
+    /// The profile that HLSL is compiled with, whatever the target: 6.0 to 6.8.
+    pub shader_model: Version,
+    pub hlsl: HlslOptions,
+    /// Whether to embed the source and its lines.
+    pub debug: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HlslOptions {
+    pub compiler: HlslCompiler,
+    /// Passed to DXC.
+    pub args: Vec<String>,
+    pub shifts: Shifts,
+    pub packing: Packing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum HlslCompiler {
+    /// glslang's HLSL front end.
+    #[default]
+    Builtin,
+    /// The DXC library at this path, which must not enter a cache key.
+    Dxc(PathBuf),
+}
+
+/// What is added to an HLSL register's number to give its Vulkan binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shifts {
+    pub t: u32,
+    pub s: u32,
+    pub b: u32,
+    pub u: u32,
+}
+
+impl Default for Shifts {
+    fn default() -> Self {
+        Self { t: 0, s: 128, b: 256, u: 384 }
+    }
+}
+
+/// How HLSL's buffers are laid out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Packing {
+    #[default]
+    D3d,
+    Vulkan,
+}
+
+/// The options of step 3.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OptimiseOptions {
+    pub optimize: bool,
+    /// The specialisation constants to freeze.
+    pub constants: Vec<(ConstantKey, ConstantValue)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ConstantKey {
+    Name(String),
+    Id(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ConstantValue {
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+}
+
+/// The options of step 4.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EmitOptions {
+    pub target: Target,
+    /// The target's Vulkan version (that of step 2), shader model, or MSL version (2.0 to 3.2).
+    pub version: Version,
+    pub layout: Layout,
+    /// Whether to take names and source out of the code. The reflection keeps its names.
+    pub strip: bool,
+}
+
+/// A `[layout]` of `bake.toml`. The default leaves every resource bound at its default place.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Vulkan's set of heaps; by default one past the highest in `sets`.
+    pub heap_set: Option<u32>,
+    pub sets: BTreeMap<u32, SetLayout>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SetLayout {
+    pub bindless: bool,
+    pub bindings: Vec<BindingRule>,
+}
+
+/// Gives a resource of a bindless set its slot.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BindingRule {
+    pub pick: Pick,
+    /// Only in this stage.
+    pub stage: Option<Stage>,
+    pub slot: u32,
+    /// The number of slots kept for it, if more than the array that one shader declares.
+    pub count: Option<u32>,
+    /// `access = "read"`: a storage resource is an SRV on Direct3D 12, and may not be written.
+    pub read_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pick {
+    Name(String),
+    Binding(u32),
+    /// Its space is the rule's set, unless `bake.toml` gives another.
+    Register(Register),
+}

@@ -1,0 +1,82 @@
+//! What each step gives the next.
+
+use std::collections::BTreeMap;
+
+use bake_interface::{Language, Reflection, Register, Stage};
+use rspirv::spirv::Word;
+use serde::{Deserialize, Serialize};
+
+use crate::{Entry, Setting, Version};
+
+/// An entry point that a source declares. `stage` is `None` where the source does not say.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FoundEntry {
+    pub name: String,
+    pub stage: Option<Stage>,
+}
+
+/// The result of step 1. Step 2 reads no file, so equal values compile to equal results.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preprocessed {
+    pub path: String,
+    pub language: Language,
+    /// The text to compile, or a SPIR-V binary.
+    pub code: Vec<u8>,
+}
+
+/// The result of step 2.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compiled {
+    /// A module with `entry` among its entry points. It declares every resource of the source,
+    /// used or not, at its Vulkan set and binding. Step 3 validates it.
+    pub(crate) spirv: Vec<u32>,
+    pub(crate) entry: Entry,
+    pub(crate) language: Language,
+    /// The front end and its version, for the reflection.
+    pub(crate) compiler: String,
+    pub(crate) vulkan: Version,
+    pub(crate) hlsl: HlslFacts,
+}
+
+/// What HLSL says and SPIR-V cannot, by the id of the variable. Empty for other languages.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct HlslFacts {
+    /// Every resource but counters, and the push constants if they have a register.
+    pub resources: BTreeMap<Word, HlslResource>,
+    /// Each input's and output's semantic, as written.
+    pub semantics: BTreeMap<Word, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct HlslResource {
+    /// The register written, else the one that DXC would assign; `None` if it has none written
+    /// and the entry point does not use it.
+    pub register: Option<Register>,
+    /// Whether the source states its Vulkan binding, with `vk::binding`.
+    pub states_binding: bool,
+    /// Whether it is one of the structured buffers, as opposed to any other resource.
+    pub structured: bool,
+    /// The variable that holds its counter.
+    pub counter: Option<Word>,
+    pub normalisation: Option<Normalisation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Normalisation {
+    Unorm,
+    Snorm,
+}
+
+/// The result of step 3, which every target shares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Optimised {}
+
+/// The result of step 4.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Artifact {
+    pub code: Vec<u8>,
+    pub reflection: Reflection,
+    /// The constants and binding rules that matched nothing here. One that matches nothing in any
+    /// shader is a mistake, which only the caller can see.
+    pub unmatched: Vec<Setting>,
+}
