@@ -1,1 +1,61 @@
 //! Finds and runs the outside programs that judge bake's output.
+//!
+//! A test asks for each judge that it needs, and returns if one is missing:
+//!
+//! ```no_run
+//! # fn test(code: &[u8]) {
+//! let Some(validator) = bake_judges::dxil_validator() else { return };
+//! validator.validate(code).unwrap();
+//! # }
+//! ```
+//!
+//! That records the test as skipped, for `cargo xtask test` to list. Under `CI=true` it fails the
+//! test instead. Programs that are not tests use [`find`], which records nothing.
+
+mod dxil;
+pub mod find;
+mod msl;
+mod process;
+mod skip;
+mod spirv;
+mod vulkan;
+
+use std::path::PathBuf;
+
+pub use dxil::DxilValidator;
+pub use find::Missing;
+pub use msl::MslChecker;
+pub use process::{Rejection, Verdict};
+pub use skip::{SKIP_LOG, in_ci};
+pub use spirv::SpirvTools;
+pub use vulkan::Vulkan;
+
+/// Microsoft's compiler library, to give to bake as `BAKE_DXC`.
+pub fn dxc() -> Option<PathBuf> {
+    skip::unless(find::dxc())
+}
+
+/// `spirv-val`, `spirv-as` and `spirv-dis`.
+pub fn spirv_tools() -> Option<SpirvTools> {
+    skip::unless(find::spirv_tools())
+}
+
+/// The validator inside DXC.
+pub fn dxil_validator() -> Option<DxilValidator> {
+    skip::unless(find::dxil_validator())
+}
+
+/// clang with a stand-in for Metal's library.
+pub fn msl_checker() -> Option<MslChecker> {
+    skip::unless(find::msl_checker())
+}
+
+/// lavapipe, with a Vulkan loader and the validation layer.
+pub fn vulkan() -> Option<Vulkan> {
+    skip::unless(find::vulkan())
+}
+
+/// The program that turns DXIL back into SPIR-V with dxil-spirv.
+pub fn dxil_readback() -> Option<PathBuf> {
+    skip::unless(find::dxil_readback())
+}
