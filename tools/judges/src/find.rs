@@ -143,10 +143,11 @@ fn programs(name: impl Into<OsString>) -> impl Iterator<Item = PathBuf> {
     fetched.into_iter().chain(which::which_all(name).into_iter().flatten())
 }
 
-/// The year and number in a banner such as `SPIRV-Tools v2026.4 unknown hash`.
+/// The year and number in a banner such as `SPIRV-Tools v2026.4 unknown hash`, with or without `v`.
 fn spirv_version(program: &Path) -> Option<(u32, u32)> {
     let banner = Command::new(program).arg("--version").output().ok()?.stdout;
     let banner = String::from_utf8_lossy(&banner);
-    let mut numbers = banner.strip_prefix("SPIRV-Tools v")?.split(|c: char| !c.is_ascii_digit());
+    let version = banner.strip_prefix("SPIRV-Tools ")?.trim_start_matches('v');
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit());
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
