@@ -1,1 +1,0 @@
-//! The project's own commands: tests, corpora and benchmarks.

@@ -1,0 +1,22 @@
+//! Running other programs.
+
+use std::env;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use bake_judges::find;
+
+/// Cargo, at the root of the repository, where it finds our settings for the C++ compilers.
+pub fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(find::repository());
+    command
+}
+
+/// Runs a command that must succeed.
+pub fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} failed ({status})");
+    Ok(())
+}
