@@ -21,6 +21,7 @@ mod spirv;
 mod vulkan;
 
 use std::path::PathBuf;
+use std::sync::Once;
 
 pub use dxil::DxilValidator;
 pub use find::Missing;
@@ -50,9 +51,10 @@ pub fn msl_checker() -> Option<MslChecker> {
     skip::unless(find::msl_checker())
 }
 
-/// lavapipe, with a Vulkan loader and the validation layer.
+/// lavapipe, with a Vulkan loader and the validation layer, ready for use in this process.
 pub fn vulkan() -> Option<Vulkan> {
-    skip::unless(find::vulkan())
+    static ACTIVATION: Once = Once::new();
+    skip::unless(find::vulkan()).inspect(|vulkan| ACTIVATION.call_once(|| vulkan.activate()))
 }
 
 /// The program that turns DXIL back into SPIR-V with dxil-spirv.

@@ -1,5 +1,6 @@
 //! Mesa's software Vulkan driver, under Khronos' validation layer.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 /// The three parts of a Vulkan that needs no GPU.
@@ -18,5 +19,17 @@ impl Vulkan {
     /// them for every test.
     pub fn environment(&self) -> [(&'static str, &Path); 2] {
         [("VK_DRIVER_FILES", &self.driver), ("VK_ADD_LAYER_PATH", &self.layers)]
+    }
+
+    /// Sets those that are unset in this process, so that plain `cargo test` finds `.judges` too.
+    #[allow(unsafe_code)]
+    pub(crate) fn activate(&self) {
+        for (name, value) in self.environment() {
+            if env::var_os(name).is_none() {
+                // SAFETY: Rust's own readers take a lock. The loader and the driver do not, but no
+                // test loads them before it has been here, after which nothing more is set.
+                unsafe { env::set_var(name, value) };
+            }
+        }
     }
 }
