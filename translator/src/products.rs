@@ -21,7 +21,44 @@ pub struct Preprocessed {
     pub path: String,
     pub language: Language,
     /// The text to compile, or a SPIR-V binary.
+    ///
+    /// The text has no comments, blank lines or file names. It alone decides step 2's result,
+    /// unless that has diagnostics or `debug` is on.
     pub code: Vec<u8>,
+    pub(crate) origins: Origins,
+}
+
+/// Where each line of a preprocessed text came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Origins {
+    /// Each file that was read, the source first.
+    pub files: Vec<SourceFile>,
+    /// Each time that a file was entered, the source first.
+    pub inclusions: Vec<Inclusion>,
+    /// One for each line of the text.
+    pub lines: Vec<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SourceFile {
+    pub path: String,
+    /// Decoded, with `\n` for every line ending.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Inclusion {
+    /// An index into [`Origins::files`].
+    pub file: usize,
+    /// The `#include` line.
+    pub from: Option<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// An index into [`Origins::inclusions`].
+    pub inclusion: usize,
+    pub line: u32,
 }
 
 /// The result of step 2.

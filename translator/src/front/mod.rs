@@ -1,6 +1,26 @@
 //! Steps 1 and 2: from a source file to SPIR-V.
 
-use crate::{Compiled, Diagnostic, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Source};
+mod binary;
+mod debug;
+mod entries;
+mod glsl;
+mod glslang;
+mod includes;
+mod limits;
+mod messages;
+mod origins;
+mod tokens;
+
+use std::path::{Path, PathBuf};
+
+use bake_interface::{Language, Stage};
+
+use self::includes::Loader;
+use crate::diagnostic::Result;
+use crate::products::{HlslFacts, Origins};
+use crate::{
+    Compiled, Diagnostic, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Source, Version,
+};
 
 /// The only way by which the translator sees files.
 pub trait Files {
@@ -13,7 +33,7 @@ pub trait Files {
 /// The versions of the compilers that are linked in and a hash of the translator's own sources,
 /// the same on every platform.
 pub fn identity() -> &'static str {
-    env!("CARGO_PKG_VERSION")
+    env!("BAKE_IDENTITY")
 }
 
 /// The front ends. Keep one for the life of a worker, since they are slow to start.
@@ -23,12 +43,12 @@ pub struct Front {}
 impl Front {
     /// The DXC library that `compiler = "auto"` means: `BAKE_DXC`, the Vulkan SDK's or the
     /// system's. It is not loaded. A `BAKE_DXC` that names no file is an error.
-    pub fn find_dxc() -> Result<Option<std::path::PathBuf>, Box<Diagnostic>> {
+    pub fn find_dxc() -> Result<Option<PathBuf>> {
         Ok(None)
     }
 
     /// The version and commit of the DXC library at `path`.
-    pub fn dxc_version(&mut self, _path: &std::path::Path) -> Outcome<String> {
+    pub fn dxc_version(&mut self, _path: &Path) -> Outcome<String> {
         Outcome::failed(Diagnostic::error("this build has no front end"))
     }
 
@@ -36,31 +56,134 @@ impl Front {
     /// `#pragma shader_stage` may give.
     pub fn entries(
         &mut self,
-        _source: &Source,
-        _options: &FrontOptions,
-        _files: &mut dyn Files,
+        source: &Source,
+        options: &FrontOptions,
+        files: &mut dyn Files,
     ) -> Outcome<Vec<FoundEntry>> {
-        Outcome::failed(Diagnostic::error("this build has no front end"))
+        Outcome::of(|_| {
+            if source.language == Language::Spirv {
+                let bytes = includes::read_source(&source.path, files)?;
+                let found = binary::entry_points(&binary::words(&source.path, &bytes)?);
+                if found.is_empty() {
+                    return Err(entries::missing(&source.path, "main", &[]));
+                }
+                return Ok(found);
+            }
+            let main = |stage| vec![FoundEntry { name: "main".into(), stage }];
+            let (loader, text) = Loader::open(source, files)?;
+            // Preprocessing would cost glslang's warm-up.
+            if source.language == Language::Glsl && !text.contains("shader_stage") {
+                return Ok(main(None));
+            }
+            // Step 1 repeats the warnings, for each entry point.
+            let preprocessed =
+                self.expand(source, loader, &text, None, options, &mut Vec::new())?;
+            Ok(main(entries::pragma_stage(&preprocessed)?.map(|(stage, _)| stage)))
+        })
     }
 
     /// Step 1.
     pub fn preprocess(
         &mut self,
-        _source: &Source,
-        _entry: &Entry,
-        _options: &FrontOptions,
-        _files: &mut dyn Files,
+        source: &Source,
+        entry: &Entry,
+        options: &FrontOptions,
+        files: &mut dyn Files,
     ) -> Outcome<Preprocessed> {
-        Outcome::failed(Diagnostic::error("this build has no front end"))
+        Outcome::of(|diagnostics| {
+            if source.language == Language::Spirv {
+                let code = includes::read_source(&source.path, files)?;
+                let (path, origins) = (source.path.clone(), Origins::default());
+                return Ok(Preprocessed { path, language: Language::Spirv, code, origins });
+            }
+            let (loader, text) = Loader::open(source, files)?;
+            self.expand(source, loader, &text, Some(entry.stage), options, diagnostics)
+        })
     }
 
     /// Step 2.
     pub fn compile(
         &mut self,
-        _preprocessed: &Preprocessed,
-        _entry: &Entry,
-        _options: &FrontOptions,
+        preprocessed: &Preprocessed,
+        entry: &Entry,
+        options: &FrontOptions,
     ) -> Outcome<Compiled> {
-        Outcome::failed(Diagnostic::error("this build has no front end"))
+        Outcome::of(|diagnostics| {
+            check_versions(options)?;
+            let Preprocessed { path, language, code, origins } = preprocessed;
+            let (mut spirv, compiler, hlsl) = match language {
+                Language::Glsl => {
+                    let spirv = glsl::compile(preprocessed, entry, options, diagnostics)?;
+                    (spirv, glslang::NAME.into(), HlslFacts::default())
+                }
+                Language::Hlsl => return Err(Diagnostic::error("this build has no HLSL").into()),
+                _ => (binary::words(path, code)?, "none".into(), HlslFacts::default()),
+            };
+            binary::check_entry(path, &spirv, entry)?;
+            if options.debug && *language != Language::Spirv {
+                spirv = debug::embed_sources(&spirv, origins);
+            }
+            let (entry, language, vulkan) = (entry.clone(), *language, options.vulkan);
+            Ok(Compiled { spirv, entry, language, compiler, vulkan, hlsl })
+        })
     }
+
+    /// Preprocesses `text`, which `loader` gave, for a stage if one is known.
+    fn expand(
+        &mut self,
+        source: &Source,
+        mut loader: Loader,
+        text: &str,
+        stage: Option<Stage>,
+        options: &FrontOptions,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Preprocessed> {
+        check_versions(options)?;
+        check_defines(source)?;
+        let code = match source.language {
+            Language::Hlsl => return Err(Diagnostic::error("this build has no HLSL").into()),
+            _ => glsl::preprocess(
+                text,
+                &mut loader,
+                source,
+                stage.unwrap_or_default(),
+                options,
+                diagnostics,
+            )?,
+        };
+        let (path, language) = (source.path.clone(), source.language);
+        Ok(Preprocessed { path, language, code: code.into_bytes(), origins: loader.origins })
+    }
+}
+
+fn check_versions(options: &FrontOptions) -> Result<()> {
+    let message = match (options.vulkan, options.shader_model) {
+        (Version(1, 0..=4), Version(6, _)) => return Ok(()),
+        (Version(1, 0..=4), model) => format!("unknown shader model {model}; use 6.0 to 6.8"),
+        (vulkan, _) => format!("unknown Vulkan version {vulkan}; use 1.0 to 1.4"),
+    };
+    Err(Diagnostic::error(message).into())
+}
+
+/// A define must stay one `#define` line.
+fn check_defines(source: &Source) -> Result<()> {
+    for (name, value) in &source.defines {
+        let is_name = tokens::tokens(name).next().is_some_and(|first| {
+            first.is_name()
+                && first.start == 0
+                && (first.text == name || name[first.end()..].starts_with('('))
+        });
+        let line = format!("{name} {value}");
+        let problem = if !is_name {
+            "its name is not an identifier"
+        } else if line.contains(['\n', '\r', '\0']) || line.trim_end().ends_with('\\') {
+            "it must fit on one line"
+        } else if !tokens::tokens(&(line + "\n;")).skip(1).any(|token| token.opens_line) {
+            "it leaves a comment open"
+        } else {
+            continue;
+        };
+        return Err(Diagnostic::error(format!("cannot define {name:?}: {problem}")).into());
+    }
+    Ok(())
 }

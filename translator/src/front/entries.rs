@@ -1,0 +1,85 @@
+//! What a source says about its entry points and their stages.
+
+use bake_interface::Stage;
+
+use super::tokens::{directives, texts};
+use crate::diagnostic::Result;
+use crate::{Diagnostic, Entry, Preprocessed};
+
+const MAX_LISTED: usize = 20;
+
+/// The stage that `#pragma shader_stage` or `[shader("…")]` means by `name`.
+pub(super) fn stage_named(name: &str) -> Option<Stage> {
+    Some(match name {
+        "pixel" => Stage::Fragment,
+        "tesscontrol" | "hull" => Stage::TessControl,
+        "tesseval" | "domain" => Stage::TessEval,
+        "amplification" => Stage::Task,
+        "raygen" | "raygeneration" => Stage::RayGen,
+        "closest" | "closesthit" => Stage::ClosestHit,
+        "anyhit" => Stage::AnyHit,
+        "intersect" => Stage::Intersection,
+        _ => return name.parse().ok(),
+    })
+}
+
+/// The stage that `#pragma shader_stage` gives, and its offset in the text.
+pub(super) fn pragma_stage(preprocessed: &Preprocessed) -> Result<Option<(Stage, usize)>> {
+    let text = preprocessed.text();
+    if !text.contains("shader_stage") {
+        return Ok(None);
+    }
+    let mut found = None;
+    for directive in directives(text) {
+        let ["#", "pragma", "shader_stage", "(", name, ")"] = texts(&directive)[..] else {
+            continue;
+        };
+        let offset = directive[4].start;
+        let error = match (stage_named(name), found) {
+            (None, _) => {
+                let known: Vec<&str> = Stage::ALL.iter().map(|stage| stage.name()).collect();
+                Diagnostic::error(format!("unknown stage `{name}`"))
+                    .with_help(format!("use one of {}", known.join(", ")))
+            }
+            (Some(stage), Some((first, _))) if stage != first => {
+                Diagnostic::error(format!("an earlier `#pragma shader_stage` says {first}"))
+            }
+            (Some(stage), _) => {
+                found = Some((stage, offset));
+                continue;
+            }
+        };
+        return Err(preprocessed.place_at(error, offset).into());
+    }
+    Ok(found)
+}
+
+pub(super) fn check_pragma(preprocessed: &Preprocessed, entry: &Entry) -> Result<()> {
+    match pragma_stage(preprocessed)? {
+        Some((stage, offset)) if stage != entry.stage => {
+            Err(preprocessed.place_at(wrong_stage(entry, stage), offset).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn wrong_stage(entry: &Entry, declared: Stage) -> Diagnostic {
+    let Entry { name, stage } = entry;
+    Diagnostic::error(format!(
+        "`{name}` is declared as a {declared} shader, but is baked as a {stage} shader"
+    ))
+    .with_help(format!("give it the stage `{declared}` in bake.toml"))
+}
+
+/// The error for an entry point that is not among `candidates`.
+pub(super) fn missing(path: &str, name: &str, candidates: &[String]) -> Box<Diagnostic> {
+    let help = match candidates.len() {
+        0 => "it has none; if it is a header, do not list it as a shader".to_owned(),
+        count => {
+            let listed = candidates[count.saturating_sub(MAX_LISTED)..].join("`, `");
+            let others = if count > MAX_LISTED { ", among others" } else { "" };
+            format!("it has `{listed}`{others}; name one in `entries`")
+        }
+    };
+    Diagnostic::error(format!("`{path}` has no entry point `{name}`")).with_help(help).into()
+}

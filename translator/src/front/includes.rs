@@ -1,0 +1,341 @@
+//! Loads a source and its includes for a compiler's preprocessor.
+//!
+//! The compilers disagree about encodings, `#pragma once` and what makes two paths one file, so
+//! they never see a path. Before a file is handed over, each `#include` and `#pragma once` in it
+//! becomes `#include "bake-N"`, where N numbers that one line of that one inclusion. A request for
+//! N then says which line the preprocessor reached, and its messages and `#line`s name an
+//! inclusion, whose whole chain is known.
+
+use std::collections::HashMap;
+
+use bake_interface::Language;
+
+use super::Files;
+use super::tokens::{Token, directives, newlines, texts};
+use crate::diagnostic::Result;
+use crate::products::{Inclusion, Origin, Origins, SourceFile};
+use crate::{Diagnostic, Source};
+
+/// What the compilers call the source itself.
+pub(super) const ROOT_NAME: &str = "bake-root";
+const SITE_PREFIX: &str = "bake-";
+/// The folder that DXC searches for a computed `#include <…>`.
+pub(super) const ANGLE_FOLDER: &str = "bake-angle/";
+
+const MAX_DEPTH: usize = 64;
+/// Bounds the work when headers include each other many times over.
+const MAX_INCLUDED_BYTES: usize = 256 << 20;
+const MAX_INCLUSIONS: usize = 50_000;
+
+/// A directive that was replaced.
+#[derive(Clone)]
+struct Site {
+    at: Origin,
+    request: Request,
+    /// What it led to, once it is reached.
+    inclusion: Option<usize>,
+}
+
+#[derive(Clone)]
+enum Request {
+    File {
+        name: String,
+        angled: bool,
+    },
+    /// `#include MACRO`, with the text after `include`.
+    Computed(String),
+    Once,
+}
+
+pub(super) struct Loader<'a> {
+    source: &'a Source,
+    files: &'a mut dyn Files,
+    pub origins: Origins,
+    /// Each path that was tried, and which file it is.
+    tried: HashMap<String, Option<usize>>,
+    /// For each file, whether its `#pragma once` was reached.
+    once: Vec<bool>,
+    sites: Vec<Site>,
+    /// The computed include whose macro is being expanded.
+    computing: Option<(usize, Origin)>,
+    included_bytes: usize,
+    /// The first failure. Every request after it fails too, which ends the preprocessor's work.
+    pub failure: Option<Box<Diagnostic>>,
+}
+
+impl<'a> Loader<'a> {
+    /// Gives the loader and the text to preprocess.
+    pub fn open(source: &'a Source, files: &'a mut dyn Files) -> Result<(Self, String)> {
+        let path = normalise(&source.path);
+        let bytes = read_source(&path, files)?;
+        let mut loader = Self {
+            source,
+            files,
+            origins: Origins::default(),
+            tried: HashMap::new(),
+            once: Vec::new(),
+            sites: Vec::new(),
+            computing: None,
+            included_bytes: 0,
+            failure: None,
+        };
+        let file = loader.add_file(path, &bytes)?;
+        let text = loader.enter(Inclusion { file, from: None });
+        Ok((loader, text))
+    }
+
+    /// The text for a name that the preprocessor asks for.
+    pub fn load(&mut self, name: &str) -> Option<String> {
+        if self.failure.is_some() {
+            return None;
+        }
+        let name = name.replace('\\', "/");
+        if let Some((site, at)) = self.computing.take() {
+            return self.computed(&name, site, at);
+        }
+        let site = site_number(&name).filter(|&site| site < self.sites.len())?;
+        let at = self.sites[site].at;
+        match self.reach(site) {
+            Ok(text) => Some(text),
+            Err(error) => {
+                self.failure = Some(Box::new(self.origins.place_directive(*error, at)));
+                None
+            }
+        }
+    }
+
+    /// The inclusion that a compiler means by `name`.
+    pub fn inclusion_named(&self, name: &str) -> Option<usize> {
+        if name.ends_with(ROOT_NAME) {
+            return Some(0);
+        }
+        self.sites.get(site_number(name)?)?.inclusion
+    }
+
+    fn reach(&mut self, site: usize) -> Result<String> {
+        let Site { at, request, .. } = self.sites[site].clone();
+        let includer = self.origins.inclusions[at.inclusion].file;
+        match request {
+            Request::Once => self.once[includer] = true,
+            Request::Computed(_) if self.source.language == Language::Glsl => {
+                return Err(Diagnostic::error("computed includes are not supported in GLSL")
+                    .with_help(
+                        "write the file's name in quotes, and choose between files with `#if`",
+                    )
+                    .into());
+            }
+            Request::Computed(text) => {
+                // The compiler expands the macro and asks for the result, in this site's folder.
+                self.computing = Some((site, at));
+                self.sites[site].inclusion = Some(at.inclusion);
+                return Ok(format!("#line {}\n#include {text}\n", at.line));
+            }
+            Request::File { name, angled } => {
+                let file = self.find(&name, angled, includer)?;
+                if !self.once[file] {
+                    self.check_limits(file, at)?;
+                    self.sites[site].inclusion = Some(self.origins.inclusions.len());
+                    return Ok(self.enter(Inclusion { file, from: Some(at) }));
+                }
+            }
+        }
+        Ok("\n".into())
+    }
+
+    fn computed(&mut self, asked: &str, site: usize, at: Origin) -> Option<String> {
+        let quoted = asked.rsplit_once(&format!("{SITE_PREFIX}{site}/"));
+        let name = quoted.or_else(|| asked.split_once(ANGLE_FOLDER)).map_or(asked, |split| split.1);
+        let request = Request::File { name: name.into(), angled: quoted.is_none() };
+        Some(self.add_site(at, request) + "\n")
+    }
+
+    fn find(&mut self, name: &str, angled: bool, includer: usize) -> Result<usize> {
+        let includer = &self.origins.files[includer].path;
+        let own = &includer[..includer.rfind('/').map_or(0, |slash| slash + 1)];
+        let mut folders: Vec<&str> = self.source.include.iter().map(String::as_str).collect();
+        if !angled {
+            folders.insert(0, own);
+        }
+        let name = name.replace('\\', "/");
+        let paths: Vec<String> = if is_absolute(&name) {
+            vec![normalise(&name)]
+        } else {
+            let join = |folder: &&str| {
+                if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") }
+            };
+            folders.iter().map(|folder| normalise(&join(folder))).collect()
+        };
+
+        for path in &paths {
+            if let Some(file) = self.try_path(path)? {
+                return Ok(file);
+            }
+        }
+        if let Some(known) = paths.iter().find_map(|path| self.other_case(path)) {
+            return Err(wrong_case(&name, &known.path));
+        }
+        let help = if paths.is_empty() {
+            "`<…>` searches only the `include` folders, and there are none".into()
+        } else {
+            format!("looked for {}; add its folder to `include`", paths.join(", "))
+        };
+        Err(Diagnostic::error(format!("cannot find the included file `{name}`"))
+            .with_help(help)
+            .into())
+    }
+
+    fn try_path(&mut self, path: &str) -> Result<Option<usize>> {
+        if let Some(&known) = self.tried.get(path) {
+            return Ok(known);
+        }
+        let Some(bytes) = read(path, self.files)? else {
+            self.tried.insert(path.into(), None);
+            return Ok(None);
+        };
+        // A file system that ignores case finds what another would not.
+        if let Some(known) = self.other_case(path)
+            && known.text == decode(path, &bytes)?
+        {
+            return Err(wrong_case(path, &known.path));
+        }
+        self.add_file(path.into(), &bytes).map(Some)
+    }
+
+    fn other_case(&self, path: &str) -> Option<&SourceFile> {
+        self.origins.files.iter().find(|file| file.path.eq_ignore_ascii_case(path))
+    }
+
+    fn add_file(&mut self, path: String, bytes: &[u8]) -> Result<usize> {
+        let file = self.origins.files.len();
+        self.origins.files.push(SourceFile { text: decode(&path, bytes)?, path: path.clone() });
+        self.once.push(false);
+        self.tried.insert(path, Some(file));
+        Ok(file)
+    }
+
+    fn check_limits(&mut self, file: usize, at: Origin) -> Result<()> {
+        let Origins { files, inclusions, .. } = &self.origins;
+        let chain: Vec<usize> =
+            self.origins.chain(at).map(|at| inclusions[at.inclusion].file).collect();
+        let path = &files[file].path;
+        self.included_bytes += files[file].text.len();
+        let message = if chain.len() > MAX_DEPTH {
+            match chain.iter().position(|&outer| outer == file) {
+                Some(last) => {
+                    let cycle: Vec<&str> =
+                        chain[..=last].iter().rev().map(|&file| &*files[file].path).collect();
+                    format!("`{path}` includes itself without end: {} → {path}", cycle.join(" → "))
+                }
+                None => format!("includes are nested more than {MAX_DEPTH} deep"),
+            }
+        } else if inclusions.len() > MAX_INCLUSIONS || self.included_bytes > MAX_INCLUDED_BYTES {
+            format!(
+                "more than {MAX_INCLUSIONS} files or {} MiB are included",
+                MAX_INCLUDED_BYTES >> 20
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(message).with_help("give each header a `#pragma once`").into())
+    }
+
+    /// The file's text with its directives replaced, line for line.
+    fn enter(&mut self, inclusion: Inclusion) -> String {
+        let number = self.origins.inclusions.len();
+        self.origins.inclusions.push(inclusion);
+        let text = self.origins.files[inclusion.file].text.clone();
+        let (mut result, mut copied, mut line) = (String::new(), 0, 1);
+        for directive in directives(&text) {
+            let Some((request, end)) = request(&text, &directive) else { continue };
+            let start = directive[0].start;
+            line += newlines(&text[copied..start]);
+            result += &text[copied..start];
+            result += &self.add_site(Origin { inclusion: number, line }, request);
+            let continued = newlines(&text[start..end]);
+            result += &"\n".repeat(continued as usize);
+            (copied, line) = (end, line + continued);
+        }
+        result + &text[copied..] + "\n"
+    }
+
+    fn add_site(&mut self, at: Origin, request: Request) -> String {
+        let number = self.sites.len();
+        let folder = match request {
+            Request::Computed(_) => format!("{SITE_PREFIX}{number}/"),
+            _ => String::new(),
+        };
+        self.sites.push(Site { at, request, inclusion: None });
+        format!("#include \"{folder}{SITE_PREFIX}{number}\"")
+    }
+}
+
+/// What a directive asks of the loader, and where in `text` it ends.
+fn request(text: &str, directive: &[Token]) -> Option<(Request, usize)> {
+    let end = directive.last()?.end();
+    let request = match texts(directive)[1..] {
+        ["pragma", "once"] => Request::Once,
+        ["include", _, ..] => {
+            let rest = &text[directive[2].start..end];
+            let angled = rest.starts_with('<');
+            match rest.strip_prefix(['"', '<']) {
+                Some(rest) => {
+                    let (name, _) = rest.split_once(if angled { '>' } else { '"' })?;
+                    Request::File { name: name.replace("\\\n", ""), angled }
+                }
+                None => Request::Computed(rest.into()),
+            }
+        }
+        _ => return None,
+    };
+    Some((request, end))
+}
+
+fn site_number(name: &str) -> Option<usize> {
+    name.rsplit_once(SITE_PREFIX)?.1.parse().ok()
+}
+
+fn wrong_case(asked: &str, known: &str) -> Box<Diagnostic> {
+    Diagnostic::error(format!("`{asked}` differs from `{known}` in the case of its letters"))
+        .with_help(format!("spell it as `{known}` is spelt, so that it is found on every system"))
+        .into()
+}
+
+fn read(path: &str, files: &mut dyn Files) -> Result<Option<Vec<u8>>> {
+    files
+        .read(path)
+        .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")).into())
+}
+
+pub(super) fn read_source(path: &str, files: &mut dyn Files) -> Result<Vec<u8>> {
+    read(&normalise(path), files)?
+        .ok_or_else(|| Diagnostic::error(format!("cannot find the source file `{path}`")).into())
+}
+
+fn decode(path: &str, bytes: &[u8]) -> Result<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return Err(Diagnostic::error(format!("`{path}` is not text: it holds a zero byte"))
+            .with_help("save it as UTF-8, or as UTF-16 with a byte order mark")
+            .into());
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Whether `path` is absolute on any system.
+pub(super) fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'/', ..])
+}
+
+/// `path` with no `.` part and no `..` after a name.
+fn normalise(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    let root = &path[..path.bytes().take(2).take_while(|&byte| byte == b'/').count()];
+    root.to_owned() + &parts.join("/")
+}

@@ -1,0 +1,171 @@
+//! Reads the compilers' logs.
+
+use super::includes::Loader;
+use super::tokens::Token;
+use crate::diagnostic::Result;
+use crate::products::Origin;
+use crate::{Diagnostic, Preprocessed, Severity};
+
+/// Later errors mostly follow from the first.
+const MAX_MESSAGES: usize = 50;
+
+/// A diagnostic at a place as the compiler sees it.
+pub(super) struct Message {
+    pub diagnostic: Diagnostic,
+    position: Option<Position>,
+    /// The token that the message is about.
+    token: Option<String>,
+}
+
+struct Position {
+    file: String,
+    line: u32,
+    /// In bytes, from 1.
+    column: usize,
+}
+
+impl Position {
+    /// Reads `FILE:LINE:COLUMN`.
+    fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.rsplitn(3, ':');
+        let column = parts.next()?.parse::<isize>().ok()?.max(0).unsigned_abs();
+        Some(Self { column, line: parts.next()?.parse().ok()?, file: parts.next()?.into() })
+    }
+}
+
+impl Message {
+    /// The token of `line` that is nearest the column, among those that the message names if any.
+    fn pick(&self, line: &[Token]) -> Option<usize> {
+        let column = self.position.as_ref()?.column.saturating_sub(1);
+        let named = |token: &Token| self.token.as_deref() == Some(token.text);
+        (0..line.len()).min_by_key(|&index| {
+            let token = &line[index];
+            let distance =
+                token.start.saturating_sub(column) + (column + 1).saturating_sub(token.end());
+            (!named(token), distance)
+        })
+    }
+}
+
+/// Reads lines such as `ERROR: 0:3:9: 'x' : undeclared identifier`.
+pub(super) fn from_glslang(log: &str) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for line in log.lines() {
+        let (severity, rest) = match line.split_once(": ") {
+            Some(("WARNING" | "warning", rest)) => (Severity::Warning, rest),
+            Some(("ERROR" | "INTERNAL ERROR" | "UNIMPLEMENTED" | "error", rest)) => {
+                (Severity::Error, rest)
+            }
+            Some(("Missing functionality", _)) => (Severity::Error, line),
+            _ => continue,
+        };
+        let noise = ["compilation terminated", "No code generated", "missing #endif"];
+        if !messages.is_empty() && noise.iter().any(|noise| rest.contains(noise)) {
+            continue;
+        }
+        let placed =
+            rest.split_once(": ").and_then(|(place, rest)| Some((Position::parse(place)?, rest)));
+        let (position, rest) =
+            placed.map_or((None, rest), |(position, rest)| (Some(position), rest));
+        let (token, text) = match rest.strip_prefix('\'').and_then(|rest| rest.split_once("' : ")) {
+            Some(("", text)) => (None, text.trim().to_owned()),
+            Some((token, text)) => (Some(token.to_owned()), format!("`{token}`: {}", text.trim())),
+            None => (None, rest.trim().to_owned()),
+        };
+        messages.push(Message { diagnostic: Diagnostic::new(severity, text), position, token });
+    }
+    messages
+}
+
+/// Reads lines such as `name:3:9: error: use of undeclared identifier 'x'`.
+pub(super) fn from_dxc(log: &str) -> Vec<Message> {
+    let mut messages: Vec<Message> = Vec::new();
+    for line in log.lines() {
+        let placed =
+            line.split_once(": ").and_then(|(place, rest)| Some((Position::parse(place)?, rest)));
+        let (position, rest) =
+            placed.map_or((None, line), |(position, rest)| (Some(position), rest));
+        let (severity, text) = match rest.split_once(": ") {
+            Some(("warning", text)) => (Severity::Warning, text),
+            Some(("error" | "fatal error", text)) => (Severity::Error, text),
+            Some(("note", text)) => {
+                if let Some(last) = messages.last_mut() {
+                    last.diagnostic.help.get_or_insert_with(|| text.into());
+                }
+                continue;
+            }
+            _ => continue,
+        };
+        messages.push(Message {
+            diagnostic: Diagnostic::new(severity, text),
+            position,
+            token: None,
+        });
+    }
+    messages
+}
+
+/// Places messages about the files that `loader` handed out.
+pub(super) fn in_files(messages: Vec<Message>, loader: &Loader) -> Vec<Diagnostic> {
+    let place = |message: Message| {
+        let at = message.position.as_ref().and_then(|Position { file, line, .. }| {
+            let inclusion = if file == "0" { 0 } else { loader.inclusion_named(file)? };
+            Some(Origin { inclusion, line: *line })
+        });
+        match at {
+            Some(at) => {
+                loader.origins.place(message.diagnostic.clone(), at, |line| message.pick(line))
+            }
+            None => message.diagnostic,
+        }
+    };
+    shortened(messages).map(place).collect()
+}
+
+/// Places messages about a preprocessed text.
+pub(super) fn in_text(messages: Vec<Message>, preprocessed: &Preprocessed) -> Vec<Diagnostic> {
+    let place = |message: Message| match &message.position {
+        Some(Position { line: line @ 1.., .. }) => {
+            preprocessed.place(message.diagnostic.clone(), *line, |line| message.pick(line))
+        }
+        _ => message.diagnostic,
+    };
+    shortened(messages).map(place).collect()
+}
+
+fn shortened(messages: Vec<Message>) -> impl Iterator<Item = Message> {
+    let mut counts = [0; 2];
+    messages.into_iter().filter(move |message| {
+        let count = &mut counts[usize::from(message.diagnostic.severity == Severity::Warning)];
+        *count += 1;
+        *count <= MAX_MESSAGES
+    })
+}
+
+/// What a compiler made, if it succeeded, and what it said.
+pub(super) struct Run<T> {
+    pub value: Option<T>,
+    pub log: String,
+}
+
+impl<T> Run<T> {
+    /// The value, or else the last error. The rest of `said`, which is the log read, goes to
+    /// `diagnostics`.
+    pub fn conclude(
+        self,
+        mut said: Vec<Diagnostic>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<T> {
+        said.dedup();
+        let last_error = said.iter().rposition(|said| said.severity != Severity::Warning);
+        let error = last_error.map(|index| said.remove(index));
+        diagnostics.append(&mut said);
+        match (self.value, error) {
+            (_, Some(error)) => Err(error.into()),
+            (Some(value), None) => Ok(value),
+            (None, None) => {
+                Err(Diagnostic::error(format!("the compiler failed: {}", self.log.trim())).into())
+            }
+        }
+    }
+}
