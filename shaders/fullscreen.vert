@@ -1,0 +1,9 @@
+#version 460
+// One triangle that covers the screen, from three vertices and no buffer.
+
+layout(location = 0) out vec2 uv;
+
+void main() {
+    uv = 2.0 * vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1);
+    gl_Position = vec4(2.0 * uv - 1.0, 1.0, 1.0);
+}
