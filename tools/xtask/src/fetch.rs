@@ -68,7 +68,8 @@ fn conda_packages() -> Result<()> {
             find::vulkan().is_ok(),
             &["mesa-lavapipe>=26", "vulkan-validation-layers", "libvulkan-loader"],
         ),
-        (find::clang().is_ok(), &["clang", "libclang"]),
+        // bindgen needs the headers of its own libclang's version.
+        (find::clang().is_ok(), &["clang=22", "libclang=22"]),
         (has_cmake || find::dxil_readback().is_ok(), &["cmake"]),
     ];
     let missing = sources.into_iter().filter(|(found, _)| !found);

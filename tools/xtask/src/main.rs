@@ -1,7 +1,11 @@
 //! The project's own commands. See `docs/testing.md`.
 
+mod bake;
+mod bench;
+mod corpus;
 mod fetch;
 mod programs;
+mod sources;
 mod test;
 
 use std::process::ExitCode;
@@ -16,12 +20,18 @@ enum Task {
     Test(test::Options),
     /// Fetch the missing judges into .judges/
     Fetch,
+    /// Bake a folder of shaders, and have the outside judges check every file written
+    Corpus(corpus::Options),
+    /// Time a cold bake of a folder of GLSL beside ninja, glslc and spirv-cross
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Fetch => fetch::run(),
+        Task::Corpus(options) => corpus::run(&options),
+        Task::Bench(options) => bench::run(&options),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

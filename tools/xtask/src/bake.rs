@@ -1,0 +1,116 @@
+//! Runs the `bake` program, and reads its JSON messages.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, ensure};
+use bake_interface::Target;
+use bake_judges::find;
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use crate::{programs, sources};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Profile {
+    Dev,
+    Release,
+}
+
+/// The program at `given`, or else a fresh build.
+pub fn program(given: Option<&Path>, profile: Profile) -> Result<PathBuf> {
+    #[derive(Deserialize)]
+    struct Artifact {
+        executable: PathBuf,
+    }
+
+    if let Some(path) = given {
+        return sources::real(path);
+    }
+    let mut command = programs::cargo();
+    command.args(["build", "--package", "bake-cli", "--bin", "bake"]);
+    command.args((profile == Profile::Release).then_some("--release"));
+    command.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
+    let output = command.output().context("cannot run cargo")?;
+    ensure!(output.status.success(), "cannot build bake");
+    let mut lines = output.stdout.split(|&byte| byte == b'\n');
+    let artifact = lines.find_map(|line| serde_json::from_slice::<Artifact>(line).ok());
+    Ok(artifact.context("cargo did not say where bake is")?.executable)
+}
+
+/// A folder for a project. It is beside the build, since `/tmp` may be in memory and flatter bake.
+pub fn scratch() -> Result<TempDir> {
+    let parent = find::repository().join("target");
+    fs::create_dir_all(&parent)?;
+    Ok(tempfile::tempdir_in(parent)?)
+}
+
+pub struct Messages {
+    pub diagnostics: Vec<Diagnostic>,
+    pub summary: Summary,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Message {
+    Diagnostic(Diagnostic),
+    Summary(Summary),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub struct Diagnostic {
+    pub severity: String,
+    pub message: String,
+    #[serde(default)]
+    pub outputs: Vec<Output>,
+}
+
+#[derive(Deserialize)]
+pub struct Output {
+    pub name: String,
+    pub entry: Option<String>,
+    pub target: Target,
+}
+
+#[derive(Deserialize)]
+pub struct Summary {
+    pub compiled: usize,
+    pub cached: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { compiled, cached, failed, skipped } = self;
+        write!(f, "{compiled} compiled, {cached} cached, {failed} failed, {skipped} skipped")
+    }
+}
+
+/// Runs bake in `project`. Shaders may fail, but it must reach its summary.
+pub fn run(program: &Path, project: &Path, arguments: &[&str]) -> Result<Messages> {
+    let mut command = Command::new(program);
+    command.args(arguments).args(["--message-format", "json"]).current_dir(project);
+    if let Ok(dxc) = find::dxc() {
+        command.env("BAKE_DXC", sources::real(&dxc)?);
+    }
+    let output = command.output().with_context(|| format!("cannot run {}", program.display()))?;
+
+    let (mut diagnostics, mut summary) = (Vec::new(), None);
+    for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {
+        match message.context("cannot read bake's messages")? {
+            Message::Diagnostic(diagnostic) => diagnostics.push(diagnostic),
+            Message::Summary(counts) => summary = Some(counts),
+            Message::Other => {}
+        }
+    }
+    let summary = summary.with_context(|| {
+        let said: Vec<_> = diagnostics.iter().map(|diagnostic| &*diagnostic.message).collect();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        format!("bake stopped early ({})\n{}\n{errors}", output.status, said.join("\n"))
+    })?;
+    Ok(Messages { diagnostics, summary })
+}

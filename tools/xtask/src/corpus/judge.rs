@@ -1,0 +1,145 @@
+//! Finds out what became of each output: from its judge if it was written, else from bake.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bake_interface::{Reflection, Stage, Target};
+use bake_judges::{DxilValidator, MslChecker, SpirvTools, Verdict, find};
+use walkdir::WalkDir;
+
+use super::report::{Fate, Group, Row};
+use crate::bake::Messages;
+use crate::sources::{self, Source};
+
+enum Judge {
+    Spirv(SpirvTools),
+    Dxil(DxilValidator),
+    Msl(MslChecker),
+}
+
+pub struct Judges(Vec<(Target, Judge)>);
+
+struct Written {
+    name: String,
+    entry: String,
+    path: PathBuf,
+    reflection: Reflection,
+}
+
+/// The fate and its reason, by entry point.
+type Fates<'a> = BTreeMap<&'a str, (Fate, String)>;
+
+impl Judges {
+    pub fn find(targets: &[Target]) -> Result<Self> {
+        let judge = |target| match target {
+            Target::Spirv => Ok(Judge::Spirv(find::spirv_tools()?)),
+            Target::Dxil => Ok(Judge::Dxil(find::dxil_validator()?)),
+            Target::Msl => Ok(Judge::Msl(find::msl_checker()?)),
+            other => anyhow::bail!("{other} has no judge"),
+        };
+        let judges = targets.iter().map(|&target| Ok((target, judge(target)?)));
+        Ok(Self(judges.collect::<Result<_>>()?))
+    }
+
+    /// At least one row for each source and target, whatever bake says or fails to say.
+    pub fn rows(&self, sources: &[Source], messages: &Messages, export: &Path) -> Result<Vec<Row>> {
+        let written = written(export)?;
+        let stages: BTreeMap<_, _> = written
+            .iter()
+            .map(|file| ((&*file.name, &*file.entry), file.reflection.stage))
+            .collect();
+
+        let mut rows = Vec::new();
+        for &(target, ref judge) in &self.0 {
+            let mut fates = explained(messages, target);
+            let files: Vec<_> =
+                written.iter().filter(|file| file.reflection.target == target).collect();
+            for (file, verdict) in files.iter().zip(judge.verdicts(&files)) {
+                let fate = match verdict {
+                    Ok(()) => (Fate::Valid, String::new()),
+                    Err(rejection) => (Fate::Invalid, rejection.0),
+                };
+                fates.entry(&file.name).or_default().insert(&file.entry, fate);
+            }
+
+            for source in sources {
+                let silence = || [("main", (Fate::Failed, "bake gave no reason".into()))].into();
+                for (entry, (fate, reason)) in fates.remove(&*source.name).unwrap_or_else(silence) {
+                    let group = group(stages.get(&(&*source.name, entry)), source);
+                    let name = match entry {
+                        "main" => source.name.clone(),
+                        _ => format!("{}:{entry}", source.name),
+                    };
+                    rows.push(Row { name, target, group, fate, reason });
+                }
+            }
+        }
+        Ok(rows)
+    }
+}
+
+impl Judge {
+    fn verdicts(&self, files: &[&Written]) -> Vec<Verdict> {
+        let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+        match self {
+            Self::Dxil(validator) => validator.validate_files(&paths),
+            Self::Msl(checker) => checker.validate_files(&paths),
+            Self::Spirv(tools) => {
+                // A module is held to what its reflection tells the host to turn on.
+                let validate = |file: &&Written| {
+                    let host = &file.reflection.host;
+                    let environment = format!("vulkan{}", host.version);
+                    let mut arguments = vec!["--target-env", &environment];
+                    arguments.extend(host.scalar_block_layout.then_some("--scalar-block-layout"));
+                    tools.validate_file(&file.path, &arguments)
+                };
+                files.iter().map(validate).collect()
+            }
+        }
+    }
+}
+
+/// The outputs that bake says it did not make, by name. An error outweighs a refusal.
+fn explained(messages: &Messages, target: Target) -> BTreeMap<&str, Fates<'_>> {
+    let mut fates = BTreeMap::<_, Fates>::new();
+    for (severity, fate) in [("error", Fate::Failed), ("unsupported", Fate::Refused)] {
+        for diagnostic in messages.diagnostics.iter().filter(|each| each.severity == severity) {
+            for output in diagnostic.outputs.iter().filter(|output| output.target == target) {
+                let entry = output.entry.as_deref().unwrap_or("main");
+                let entries = fates.entry(&*output.name).or_default();
+                entries.entry(entry).or_insert_with(|| (fate, diagnostic.message.clone()));
+            }
+        }
+    }
+    fates
+}
+
+/// Every `NAME.ENTRY.EXTENSION` under `export`.
+fn written(export: &Path) -> Result<Vec<Written>> {
+    let mut files = Vec::new();
+    for entry in export.exists().then(|| WalkDir::new(export)).into_iter().flatten() {
+        let path = entry?.into_path();
+        let name = sources::relative(&path, export)?;
+        let stem = |target: &Target| name.strip_suffix(target.extension())?.strip_suffix('.');
+        let Some(stem) = Target::ALL.iter().find_map(stem).filter(|_| path.is_file()) else {
+            continue;
+        };
+        let failure = || format!("{name} has no entry point's name or no reflection");
+        let (name, entry) = stem.rsplit_once('.').with_context(failure)?;
+        let json = fs::read(path.with_added_extension("json")).with_context(failure)?;
+        let reflection = serde_json::from_slice(&json).with_context(failure)?;
+        files.push(Written { name: name.into(), entry: entry.into(), path, reflection });
+    }
+    Ok(files)
+}
+
+fn group(stage: Option<&Stage>, source: &Source) -> Group {
+    let is_common = |stage| matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
+    match stage.copied().map(is_common).or(source.has_common_stage()) {
+        Some(true) => Group::Common,
+        Some(false) => Group::Other,
+        None => Group::Unknown,
+    }
+}
