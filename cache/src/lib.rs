@@ -1,1 +1,29 @@
+//! Loads the shaders that `bake` made. It links no compiler.
+//!
+//! ```no_run
+//! use bake_cache::{Library, Target};
+//!
+//! let library = Library::open(".bake")?;
+//! let shader = library.find("pbr", "ps_main", &[("SKINNED", "1")], Target::Spirv)?;
+//! println!("{} has {} words", shader.entry_point(), shader.words().len());
+//! for resource in &shader.reflection().resources {
+//!     println!("{} is at {:?}", resource.name, resource.place);
+//! }
+//! # Ok::<(), bake_cache::Error>(())
+//! ```
 
+#![deny(missing_docs)]
+
+mod error;
+mod format;
+mod library;
+mod lookup;
+mod shader;
+#[cfg(feature = "write")]
+#[doc(hidden)]
+pub mod write;
+
+pub use bake_interface::*;
+pub use error::Error;
+pub use library::{Library, Output};
+pub use shader::Shader;

@@ -1,0 +1,151 @@
+//! The index: what the last bake made. It is replaced whole, by renaming.
+//!
+//! ```text
+//! index   = header("BAKEINDX") hash[32] section*     hash = BLAKE3 of all the sections
+//! section = tag[4] length:u64 body                   a lower-case tag may be skipped
+//! "BLOB"  = postcard(Vec<Blob>)
+//! "ENTR"  = postcard(Vec<EntryPoint<u32>>)           sorted by name, then entry
+//! ```
+
+// The writer re-exports these types for bake alone.
+#![allow(missing_docs)]
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::blob::Blob;
+use crate::Error;
+
+pub const FILE: &str = "index";
+pub const MAGIC: &[u8; 8] = b"BAKEINDX";
+
+#[derive(Debug)]
+pub struct Index {
+    pub blobs: Vec<Blob>,
+    pub entries: Vec<EntryPoint<u32>>,
+}
+
+/// All the outputs of one entry point. `B` names a blob: by hash, or by its place in the index.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EntryPoint<B> {
+    pub name: String,
+    pub entry: String,
+    pub axes: Vec<Axis>,
+    pub targets: Vec<TargetOutputs<B>>,
+}
+
+/// One way in which a shader's variants differ. Its first value is the default.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Axis {
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TargetOutputs<B> {
+    /// A name, so that a reader can pass over a target that it does not know.
+    pub target: String,
+    /// Sorted by variant number; see [`choices`]. Excluded variants are left out.
+    pub variants: Vec<(u32, State<B>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State<B> {
+    Baked {
+        code: B,
+        reflection: B,
+    },
+    /// The source no longer compiles, and this is the last result that did.
+    Outdated {
+        code: B,
+        reflection: B,
+    },
+    Failed,
+    Skipped,
+}
+
+impl<B: Copy> State<B> {
+    /// The code and the reflection.
+    pub fn blobs(self) -> Option<[B; 2]> {
+        match self {
+            Self::Baked { code, reflection } | Self::Outdated { code, reflection } => {
+                Some([code, reflection])
+            }
+            Self::Failed | Self::Skipped => None,
+        }
+    }
+}
+
+/// Which value each axis has in a variant. They are its number's digits, the first axis lowest.
+pub fn choices(axes: &[Axis], mut variant: u32) -> impl Iterator<Item = usize> {
+    axes.iter().map(move |axis| {
+        let radix = axis.values.len() as u32;
+        let choice = variant % radix;
+        variant /= radix;
+        choice as usize
+    })
+}
+
+/// A variant as pairs of axis and value.
+pub fn named_choices(axes: &[Axis], variant: u32) -> Vec<(&str, &str)> {
+    let chosen = axes.iter().zip(choices(axes, variant));
+    chosen.map(|(axis, choice)| (axis.name.as_str(), axis.values[choice].as_str())).collect()
+}
+
+impl Index {
+    pub fn decode(bytes: &[u8], path: &Path) -> Result<Self, Error> {
+        let damaged = || Error::damaged(path);
+        let body = super::after_header(bytes, MAGIC, path)?;
+        let (hash, mut rest) = body.split_first_chunk::<32>().ok_or_else(damaged)?;
+        if blake3::hash(rest) != *hash {
+            return Err(damaged());
+        }
+        let (mut blobs, mut entries) = (None, None);
+        while !rest.is_empty() {
+            let (tag, section) = take_section(&mut rest).ok_or_else(damaged)?;
+            match tag {
+                b"BLOB" => blobs = postcard::from_bytes(section).ok(),
+                b"ENTR" => entries = postcard::from_bytes(section).ok(),
+                [b'a'..=b'z', ..] => {}
+                _ => return Err(damaged()),
+            }
+        }
+        let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries });
+        index.filter(Self::is_sound).ok_or_else(damaged)
+    }
+
+    /// Whether look-ups can index and divide without checks of their own.
+    fn is_sound(&self) -> bool {
+        self.entries.iter().all(|entry| {
+            let variants = entry.axes.iter().try_fold(1u32, |product, axis| {
+                product.checked_mul(u32::try_from(axis.values.len()).ok()?)
+            });
+            let states = entry.targets.iter().flat_map(|outputs| &outputs.variants);
+            let mut blobs = states.filter_map(|(_, state)| state.blobs()).flatten();
+            variants.is_some_and(|count| count > 0)
+                && blobs.all(|blob| (blob as usize) < self.blobs.len())
+        })
+    }
+
+    #[cfg(feature = "write")]
+    pub fn encode(&self) -> Vec<u8> {
+        let mut sections = Vec::new();
+        let bodies = [postcard::to_stdvec(&self.blobs), postcard::to_stdvec(&self.entries)];
+        for (tag, body) in [b"BLOB", b"ENTR"].into_iter().zip(bodies) {
+            let body = body.expect("plain data serialises");
+            sections.extend_from_slice(tag);
+            sections.extend_from_slice(&(body.len() as u64).to_le_bytes());
+            sections.extend_from_slice(&body);
+        }
+        [&super::header(MAGIC)[..], blake3::hash(&sections).as_bytes(), &sections].concat()
+    }
+}
+
+fn take_section<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8; 4], &'a [u8])> {
+    let (tag, rest) = bytes.split_first_chunk()?;
+    let (length, rest) = rest.split_first_chunk()?;
+    let (body, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+    *bytes = rest;
+    Some((tag, body))
+}

@@ -1,0 +1,59 @@
+//! One output, in memory.
+
+use std::fmt;
+
+use bake_interface::{Reflection, Target};
+
+/// The code and reflection of one entry point, variant and target. It owns its data, so it stays
+/// valid whatever becomes of the [`Library`](crate::Library) or the cache.
+#[derive(Clone)]
+pub struct Shader {
+    /// Words, so that the code is aligned as Vulkan asks.
+    storage: Vec<u32>,
+    size: usize,
+    hash: [u8; 32],
+    reflection: Reflection,
+}
+
+impl Shader {
+    pub(crate) fn new(code: &[u8], hash: [u8; 32], reflection: Reflection) -> Self {
+        let mut storage = vec![0u32; code.len().div_ceil(4)];
+        bytemuck::cast_slice_mut(&mut storage)[..code.len()].copy_from_slice(code);
+        Self { storage, size: code.len(), hash, reflection }
+    }
+
+    /// A SPIR-V module, a DXIL container or MSL text, aligned to four bytes.
+    pub fn code(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.storage)[..self.size]
+    }
+
+    /// A SPIR-V module, as `vkCreateShaderModule` takes it. Empty for the other targets.
+    pub fn words(&self) -> &[u32] {
+        if self.reflection.target == Target::Spirv { &self.storage } else { &[] }
+    }
+
+    /// The entry point's name in the code, to give to the graphics API.
+    pub fn entry_point(&self) -> &str {
+        &self.reflection.entry_point
+    }
+
+    /// The BLAKE3 hash of [`code`](Self::code), which suits a pipeline cache as a key.
+    pub fn hash(&self) -> [u8; 32] {
+        self.hash
+    }
+
+    /// The shader's interface, and where the host puts each part of it.
+    pub fn reflection(&self) -> &Reflection {
+        &self.reflection
+    }
+}
+
+impl fmt::Debug for Shader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shader")
+            .field("target", &self.reflection.target)
+            .field("entry_point", &self.entry_point())
+            .field("size", &self.size)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,92 @@
+//! The journal: every blob's place and every step's record. Only bake reads it, under the lock.
+//!
+//! ```text
+//! journal = header("BAKEJRNL") frame*
+//! frame   = length:u64 hash[32] postcard(Batch)      hash = BLAKE3 of the batch
+//! ```
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::format::blob::Blob;
+use crate::format::{self, Hash};
+
+pub const FILE: &str = "journal";
+pub const MAGIC: &[u8; 8] = b"BAKEJRNL";
+
+/// A later blob or record replaces an earlier one with the same hash or key.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Batch {
+    pub blobs: Vec<Blob>,
+    pub records: Vec<(Hash, Vec<u8>)>,
+}
+
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    length: u64,
+}
+
+impl Journal {
+    /// Gives each sound batch to `take`, and cuts off what follows the first unsound one. Also
+    /// says whether anything was cut.
+    pub fn open(folder: &Path, mut take: impl FnMut(Batch)) -> Result<(Self, bool), Error> {
+        let path = folder.join(FILE);
+        let mut bytes = Vec::new();
+        let mut options = File::options();
+        let opened = options.read(true).write(true).create(true).truncate(false).open(&path);
+        let mut file = opened.map_err(Error::io(&path))?;
+        file.read_to_end(&mut bytes).map_err(Error::io(&path))?;
+
+        let mut sound = 0;
+        if let Ok(mut rest) = format::after_header(&bytes, MAGIC, &path) {
+            while let Some(batch) = take_frame(&mut rest) {
+                take(batch);
+            }
+            sound = bytes.len() - rest.len();
+        }
+        let cut = sound < bytes.len();
+        let mut journal = Self { path, file, length: sound as u64 };
+        if cut {
+            journal.file.set_len(journal.length).map_err(Error::io(&journal.path))?;
+        }
+        if sound == 0 {
+            journal.write(&format::header(MAGIC))?;
+        }
+        Ok((journal, cut))
+    }
+
+    pub fn append(&mut self, batch: &Batch) -> Result<(), Error> {
+        let body = postcard::to_stdvec(batch).expect("plain data serialises");
+        let length = (body.len() as u64).to_le_bytes();
+        self.write(&[&length[..], blake3::hash(&body).as_bytes(), &body].concat())
+    }
+
+    /// Whether the file on disk still ends where we left it.
+    pub fn is_untouched(&self) -> bool {
+        self.path.metadata().is_ok_and(|found| found.len() == self.length)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.file.seek(SeekFrom::Start(self.length)).map_err(Error::io(&self.path))?;
+        self.file.write_all(bytes).map_err(Error::io(&self.path))?;
+        self.length += bytes.len() as u64;
+        Ok(())
+    }
+}
+
+fn take_frame(bytes: &mut &[u8]) -> Option<Batch> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    let (hash, rest) = rest.split_first_chunk::<32>()?;
+    let (body, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+    if blake3::hash(body) != *hash {
+        return None;
+    }
+    let batch = postcard::from_bytes(body).ok()?;
+    *bytes = rest;
+    Some(batch)
+}
