@@ -1,0 +1,79 @@
+//! `bake.toml`, read and checked. No source file is looked at here.
+
+mod layout;
+mod settings;
+mod shader;
+mod value;
+mod variants;
+
+use std::path::Path;
+
+use toml::de::DeTable;
+
+pub use self::layout::NamedLayout;
+pub use self::settings::{CompilerChoice, Settings};
+pub use self::shader::Block;
+pub use self::value::{Mistake, Span};
+use self::value::{Result, Table, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum ProfileName {
+    /// Optimised, with names kept
+    #[default]
+    Dev,
+    /// Optimised, with names taken out of the code
+    Release,
+}
+
+#[derive(Clone, Copy)]
+pub struct Profile {
+    pub debug: bool,
+    pub optimize: bool,
+    pub strip: bool,
+}
+
+pub struct Config {
+    pub skip_unsupported: bool,
+    pub profile: Profile,
+    pub layouts: Vec<NamedLayout>,
+    pub blocks: Vec<Block>,
+}
+
+impl Config {
+    /// `root` is the absolute path of the file's folder.
+    pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
+        let document = DeTable::parse(text)
+            .map_err(|error| Mistake::new(&error.span().unwrap_or_default(), error.message()))?;
+        let known = [&["shader", "layout", "profile", "unsupported"], settings::KEYS].concat();
+        let table = Table::document(document.get_ref(), &known)?;
+
+        let settings = Settings::default().overridden_by(&table, root)?;
+        let unsupported = |value: &Value| value.choice(&[("error", false), ("skip", true)]);
+        let skip_unsupported = table.read("unsupported", unsupported)?.unwrap_or(false);
+
+        let profiles = table.table("profile", &["dev", "release"])?;
+        let dev = read_profile(&profiles, "dev", false)?;
+        let release = read_profile(&profiles, "release", true)?;
+        let profile = if profile == ProfileName::Dev { dev } else { release };
+
+        let layouts = table.pairs("layout")?;
+        let layouts = layouts.iter().map(NamedLayout::read).collect::<Result<Vec<_>>>()?;
+        let blocks = table
+            .list("shader")
+            .map_err(|mistake| mistake.with_help("start each shader with `[[shader]]`"))?;
+        let blocks = blocks.iter().map(|block| Block::read(block, &settings, &layouts, root));
+        let blocks = blocks.collect::<Result<Vec<_>>>()?;
+        if blocks.is_empty() {
+            return Err(Mistake::new(&(0..0), "this project lists no shader")
+                .with_help("add `[[shader]]`, and under it `path = \"shaders/*.frag\"`"));
+        }
+        Ok(Self { skip_unsupported, profile, layouts, blocks })
+    }
+}
+
+fn read_profile(profiles: &Table, name: &str, strips: bool) -> Result<Profile> {
+    let table = profiles.table(name, &["debug", "optimize"])?;
+    let debug = table.read("debug", Value::boolean)?.unwrap_or(false);
+    let optimize = table.read("optimize", Value::boolean)?.unwrap_or(true);
+    Ok(Profile { debug, optimize, strip: strips && !debug })
+}

@@ -1,0 +1,160 @@
+//! The keys that stand at the top of `bake.toml`, and that a shader may override.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use bake_interface::Target;
+use bake_translator::{HlslOptions, Packing, Version};
+use relative_path::{PathExt, RelativePath};
+
+use super::value::{Mistake, Result, Span, Table, Value};
+
+pub const KEYS: &[&str] = &["targets", "include", "defines", "hlsl", "spirv", "dxil", "msl"];
+
+const VULKAN_VERSIONS: &[&str] = &["1.0", "1.1", "1.2", "1.3", "1.4"];
+const SHADER_MODELS: &[&str] = &["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"];
+const MSL_VERSIONS: &[&str] = &["2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompilerChoice {
+    Auto,
+    Builtin,
+    Dxc,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub targets: Vec<Target>,
+    pub include: Vec<String>,
+    pub defines: BTreeMap<Target, BTreeMap<String, String>>,
+    pub compiler: CompilerChoice,
+    pub compiler_span: Span,
+    /// Its `compiler` is set when the choice above is resolved.
+    pub hlsl: HlslOptions,
+    pub vulkan: Version,
+    pub shader_model: Version,
+    pub msl_version: Version,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            targets: Target::ALL.into(),
+            include: Vec::new(),
+            defines: Target::ALL.iter().map(|&target| (target, BTreeMap::new())).collect(),
+            compiler: CompilerChoice::Auto,
+            compiler_span: 0..0,
+            hlsl: HlslOptions::default(),
+            vulkan: Version(1, 2),
+            shader_model: Version(6, 6),
+            msl_version: Version(3, 0),
+        }
+    }
+}
+
+impl Settings {
+    pub fn version(&self, target: Target) -> Version {
+        match target {
+            Target::Dxil => self.shader_model,
+            Target::Msl => self.msl_version,
+            _ => self.vulkan,
+        }
+    }
+
+    pub(super) fn overridden_by(mut self, table: &Table, root: &Path) -> Result<Self> {
+        table.update("targets", &mut self.targets, targets)?;
+        let include = table.list("include")?;
+        let include = include.iter().map(|folder| path(folder, root));
+        self.include.splice(..0, include.collect::<Result<Vec<_>>>()?);
+        self.read_hlsl(&table.table("hlsl", &["compiler", "args", "shifts", "packing"])?)?;
+
+        let spirv = table.table("spirv", &["vulkan", "defines"])?;
+        let dxil = table.table("dxil", &["shader_model", "route", "defines"])?;
+        let msl = table.table("msl", &["version", "defines"])?;
+        spirv.update("vulkan", &mut self.vulkan, |value| version(value, VULKAN_VERSIONS))?;
+        dxil.update("shader_model", &mut self.shader_model, |value| version(value, SHADER_MODELS))?;
+        dxil.read("route", |value| value.choice(&[("spirv", ())]))?;
+        msl.update("version", &mut self.msl_version, |value| version(value, MSL_VERSIONS))?;
+
+        for (target, own) in [(Target::Spirv, spirv), (Target::Dxil, dxil), (Target::Msl, msl)] {
+            let defines = self.defines.entry(target).or_default();
+            for define in table.pairs("defines")?.iter().chain(&own.pairs("defines")?) {
+                let name = macro_name(define)?;
+                match define.scalar()?.definition() {
+                    Some(text) => defines.insert(name.into(), text),
+                    None => defines.remove(name),
+                };
+            }
+        }
+        Ok(self)
+    }
+
+    fn read_hlsl(&mut self, table: &Table) -> Result<()> {
+        use CompilerChoice::{Auto, Builtin, Dxc};
+        if let Some(value) = table.get("compiler") {
+            self.compiler = value.choice(&[("auto", Auto), ("builtin", Builtin), ("dxc", Dxc)])?;
+            self.compiler_span = value.span();
+        }
+        table.update("args", &mut self.hlsl.args, |value| {
+            value.list()?.iter().map(|argument| Ok(argument.text()?.into())).collect()
+        })?;
+        table.update("packing", &mut self.hlsl.packing, |value| {
+            value.choice(&[("d3d", Packing::D3d), ("vulkan", Packing::Vulkan)])
+        })?;
+        let shifts = table.table("shifts", &["t", "s", "b", "u"])?;
+        shifts.update("t", &mut self.hlsl.shifts.t, Value::number)?;
+        shifts.update("s", &mut self.hlsl.shifts.s, Value::number)?;
+        shifts.update("b", &mut self.hlsl.shifts.b, Value::number)?;
+        shifts.update("u", &mut self.hlsl.shifts.u, Value::number)
+    }
+}
+
+fn targets(value: &Value) -> Result<Vec<Target>> {
+    let mut targets = value.list()?.iter().map(Value::named).collect::<Result<Vec<_>>>()?;
+    targets.sort();
+    targets.dedup();
+    if targets.is_empty() {
+        return Err(value.mistake("`targets` is empty").with_help("list spirv, dxil or msl"));
+    }
+    Ok(targets)
+}
+
+fn version(value: &Value, known: &[&str]) -> Result<Version> {
+    let help = || format!("use one of \"{}\"", known.join("\", \""));
+    let text = value.text().map_err(|mistake| mistake.with_help(help()))?;
+    match *text.as_bytes() {
+        [major, b'.', minor] if known.contains(&text) => {
+            Ok(Version((major - b'0').into(), (minor - b'0').into()))
+        }
+        _ => Err(value.mistake(format!("`{}` cannot be \"{text}\"", value.key)).with_help(help())),
+    }
+}
+
+pub(super) fn macro_name<'a>(pair: &Value<'a>) -> Result<&'a str> {
+    let name = pair.key;
+    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
+    if starts_well && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+        return Ok(name);
+    }
+    Err(Mistake::new(&pair.key_span, format!("`{name}` cannot be the name of a macro"))
+        .with_help("use letters, digits and `_`, and do not start with a digit"))
+}
+
+/// A path from `root`, with `/`. An absolute one is made relative, to keep it out of the keys.
+pub(super) fn path(value: &Value, root: &Path) -> Result<String> {
+    let text = value.text()?.replace('\\', "/");
+    // In double quotes, the `\t` of `shaders\tonemap.frag` is a tab.
+    if text.contains(char::is_control) {
+        return Err(value
+            .mistake("this path has a control character")
+            .with_help("write `/` for `\\`"));
+    }
+    let relative = if Path::new(&text).is_absolute() {
+        // Windows has no relative path to another drive.
+        let Ok(relative) = Path::new(&text).relative_to(root) else { return Ok(text) };
+        relative.normalize()
+    } else {
+        RelativePath::new(&text).normalize()
+    };
+    Ok(if relative.as_str().is_empty() { ".".into() } else { relative.into_string() })
+}

@@ -1,0 +1,88 @@
+//! A `[[shader]]` block.
+
+use std::path::Path;
+
+use bake_interface::{Language, Stage};
+use bake_translator::Entry;
+
+use super::layout::NamedLayout;
+use super::settings::{self, Settings};
+use super::value::{Result, Span, Value};
+use super::variants::Variants;
+
+const KEYS: &[&str] =
+    &["path", "name", "language", "stage", "entries", "variants", "exclude", "constants", "layout"];
+
+pub struct Block {
+    /// A file or a glob.
+    pub path: String,
+    pub path_span: Span,
+    pub name: Option<String>,
+    pub language: Option<Language>,
+    pub stage: Option<Stage>,
+    /// Empty if they are to be found in the source.
+    pub entries: Vec<Entry>,
+    pub variants: Variants,
+    /// An index into the project's layouts.
+    pub layout: Option<usize>,
+    pub settings: Settings,
+    /// Whether `settings.targets` is the block's own list, which `--target` only narrows.
+    pub has_own_targets: bool,
+}
+
+impl Block {
+    pub(super) fn read(
+        value: &Value,
+        inherited: &Settings,
+        layouts: &[NamedLayout],
+        root: &Path,
+    ) -> Result<Self> {
+        let table = value.table(&[KEYS, settings::KEYS].concat())?;
+        let path = table.get("path").ok_or_else(|| {
+            value.mistake("this shader has no `path`").with_help("add `path = \"FILE OR GLOB\"`")
+        })?;
+        let entries = table.read("entries", entries)?.unwrap_or_default();
+        if let Some(stage) = table.get("stage").filter(|_| !entries.is_empty()) {
+            return Err(stage
+                .mistake("a shader cannot have both `stage` and `entries`")
+                .with_help("`entries` gives each entry point its stage; remove `stage`"));
+        }
+        Ok(Self {
+            path: settings::path(path, root)?,
+            path_span: path.span(),
+            name: table.read("name", name)?,
+            language: table.read("language", Value::named)?,
+            stage: table.read("stage", Value::named)?,
+            entries,
+            variants: Variants::read(&table)?,
+            layout: table.read("layout", |value| layout(value, layouts))?,
+            settings: inherited.clone().overridden_by(&table, root)?,
+            has_own_targets: table.get("targets").is_some(),
+        })
+    }
+}
+
+fn name(value: &Value) -> Result<String> {
+    let name = value.text()?;
+    if name.is_empty() || name.contains(char::is_control) {
+        return Err(value.mistake("a name cannot be empty or hold a control character"));
+    }
+    Ok(name.into())
+}
+
+fn entries(value: &Value) -> Result<Vec<Entry>> {
+    let example = "write `entries = { vs_main = \"vertex\", ps_main = \"fragment\" }`";
+    let pairs = value.pairs().map_err(|mistake| mistake.with_help(example))?;
+    if pairs.is_empty() {
+        return Err(value.mistake("`entries` is empty").with_help(example));
+    }
+    pairs.iter().map(|pair| Ok(Entry { name: pair.key.into(), stage: pair.named()? })).collect()
+}
+
+fn layout(value: &Value, layouts: &[NamedLayout]) -> Result<usize> {
+    let name = value.text()?;
+    let names: Vec<_> = layouts.iter().map(|layout| layout.name.as_str()).collect();
+    names.iter().position(|other| *other == name).ok_or_else(|| {
+        value.mistake(format!("there is no `[layout.{name}]`")).suggesting(name, &names)
+    })
+}

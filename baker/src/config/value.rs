@@ -1,0 +1,230 @@
+//! TOML values that know where they stand, so that every mistake points at its line.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use bake_interface::UnknownName;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+/// Bytes of `bake.toml`.
+pub type Span = Range<usize>;
+
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub message: String,
+    pub span: Span,
+    pub help: Option<String>,
+}
+
+pub type Result<T> = std::result::Result<T, Mistake>;
+
+impl Mistake {
+    pub fn new(span: &Span, message: impl Into<String>) -> Self {
+        Self { message: message.into(), span: span.clone(), help: None }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Offers the one of `known` that `given` may be a slip for, or else all of them.
+    pub fn suggesting(self, given: &str, known: &[&str]) -> Self {
+        let likeness =
+            |word: &str| strsim::jaro_winkler(&given.to_lowercase(), &word.to_lowercase());
+        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        match nearest {
+            Some(word) if likeness(word) > 0.8 => self.with_help(format!("did you mean `{word}`?")),
+            Some(_) => self.with_help(format!("use one of: {}", known.join(", "))),
+            None => self,
+        }
+    }
+}
+
+/// What a macro, a variant or a constant is set to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scalar {
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(String),
+}
+
+impl Scalar {
+    /// Its name in look-ups and file names.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Bool(value) => u8::from(*value).to_string(),
+            Self::Int(value) => value.to_string(),
+            Self::Float(value) => format!("{value:?}"),
+            Self::Text(value) => value.clone(),
+        }
+    }
+
+    /// A macro's text, or `None` to leave it undefined.
+    pub fn definition(&self) -> Option<String> {
+        (*self != Self::Bool(false)).then(|| self.label())
+    }
+}
+
+/// A value and its key. The items of a list have the list's key.
+#[derive(Clone)]
+pub struct Value<'a> {
+    pub key: &'a str,
+    pub key_span: Span,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+impl<'a> Value<'a> {
+    pub fn span(&self) -> Span {
+        self.value.span()
+    }
+
+    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
+        Mistake::new(&self.span(), message)
+    }
+
+    fn expected(&self, what: &str) -> Mistake {
+        let found = self.value.get_ref().type_str();
+        self.mistake(format!("`{}` takes {what}, not this {found}", self.key))
+    }
+
+    pub fn text(&self) -> Result<&'a str> {
+        self.value.get_ref().as_str().ok_or_else(|| self.expected("a string"))
+    }
+
+    pub fn boolean(&self) -> Result<bool> {
+        self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false"))
+    }
+
+    pub fn number(&self) -> Result<u32> {
+        let integer = self.value.get_ref().as_integer().ok_or_else(|| self.expected("a number"))?;
+        u32::from_str_radix(integer.as_str(), integer.radix())
+            .map_err(|_| self.mistake(format!("`{}` must be from 0 to {}", self.key, u32::MAX)))
+    }
+
+    pub fn scalar(&self) -> Result<Scalar> {
+        let scalar = match self.value.get_ref() {
+            DeValue::Boolean(value) => Some(Scalar::Bool(*value)),
+            DeValue::Integer(value) => {
+                i64::from_str_radix(value.as_str(), value.radix()).ok().map(Scalar::Int)
+            }
+            DeValue::Float(value) => value
+                .as_str()
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite())
+                .map(Scalar::Float),
+            DeValue::String(text) if text.contains(['\n', '\r', '\0']) || text.ends_with('\\') => {
+                return Err(
+                    self.mistake(format!("the value of `{}` must fit on one line", self.key))
+                );
+            }
+            DeValue::String(text) => Some(Scalar::Text(text.to_string())),
+            _ => return Err(self.expected("a number, a string, true or false")),
+        };
+        scalar.ok_or_else(|| self.mistake("this number is out of range"))
+    }
+
+    /// One of a few words, each with its meaning.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+        let given = self.text()?;
+        let found = choices.iter().find(|(word, _)| *word == given);
+        found.map(|&(_, meaning)| meaning).ok_or_else(|| {
+            let words: Vec<_> = choices.iter().map(|&(word, _)| word).collect();
+            self.mistake(format!("`{}` cannot be \"{given}\"", self.key)).suggesting(given, &words)
+        })
+    }
+
+    /// A stage, target or language.
+    pub fn named<T: FromStr<Err = UnknownName>>(&self) -> Result<T> {
+        self.text()?.parse().map_err(|error: UnknownName| self.mistake(error.to_string()))
+    }
+
+    pub fn is_list(&self) -> bool {
+        self.value.get_ref().is_array()
+    }
+
+    pub fn list(&self) -> Result<Vec<Self>> {
+        let items =
+            self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in [ ]"))?;
+        Ok(items.iter().map(|value| Self { value, ..self.clone() }).collect())
+    }
+
+    /// A table whose keys the user chooses, in the order written.
+    pub fn pairs(&self) -> Result<Vec<Self>> {
+        self.value.get_ref().as_table().map(pairs).ok_or_else(|| self.expected("a table"))
+    }
+
+    /// A table that may hold only these keys.
+    pub fn table(&self, known: &[&str]) -> Result<Table<'a>> {
+        Table::checked(self.pairs()?, known)
+    }
+}
+
+fn pairs<'a>(table: &'a DeTable<'a>) -> Vec<Value<'a>> {
+    let pair = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, _)| Value {
+        key: key.get_ref(),
+        key_span: key.span(),
+        value,
+    };
+    let mut pairs: Vec<_> = table.iter().map(pair).collect();
+    pairs.sort_by_key(|pair| pair.key_span.start);
+    pairs
+}
+
+pub struct Table<'a>(Vec<Value<'a>>);
+
+impl<'a> Table<'a> {
+    pub fn document(document: &'a DeTable<'a>, known: &[&str]) -> Result<Self> {
+        Self::checked(pairs(document), known)
+    }
+
+    fn checked(pairs: Vec<Value<'a>>, known: &[&str]) -> Result<Self> {
+        match pairs.iter().find(|pair| !known.contains(&pair.key)) {
+            Some(Value { key, key_span, .. }) => {
+                Err(Mistake::new(key_span, format!("unknown key `{key}`")).suggesting(key, known))
+            }
+            None => Ok(Self(pairs)),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value<'a>> {
+        self.0.iter().find(|pair| pair.key == key)
+    }
+
+    /// The value of `key` as `read` reads it, if it is there.
+    pub fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Value<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    /// Overwrites `place` if `key` is there.
+    pub fn update<T>(
+        &self,
+        key: &str,
+        place: &mut T,
+        read: impl FnOnce(&Value<'a>) -> Result<T>,
+    ) -> Result<()> {
+        if let Some(value) = self.read(key, read)? {
+            *place = value;
+        }
+        Ok(())
+    }
+
+    pub fn list(&self, key: &str) -> Result<Vec<Value<'a>>> {
+        Ok(self.read(key, Value::list)?.unwrap_or_default())
+    }
+
+    pub fn pairs(&self, key: &str) -> Result<Vec<Value<'a>>> {
+        Ok(self.read(key, Value::pairs)?.unwrap_or_default())
+    }
+
+    /// The table under `key`, which is empty if it is not there.
+    pub fn table(&self, key: &str, known: &[&str]) -> Result<Self> {
+        Self::checked(self.pairs(key)?, known)
+    }
+}

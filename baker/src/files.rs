@@ -1,0 +1,100 @@
+//! Reading sources, and remembering what was read.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
+
+use bake_cache::write::Hash;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+const MAX_FILE_SIZE: u64 = 64 << 20;
+
+/// What a look at a path found. Only content counts: sizes and times can lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FileState {
+    Missing,
+    Unreadable,
+    Bytes(Hash),
+}
+
+impl FileState {
+    pub fn of(read: &io::Result<Option<Vec<u8>>>) -> Self {
+        match read {
+            Ok(Some(bytes)) => Self::Bytes(blake3::hash(bytes).into()),
+            Ok(None) => Self::Missing,
+            Err(_) => Self::Unreadable,
+        }
+    }
+}
+
+/// Every path that a step looked at, also in vain.
+pub type Manifest = Vec<(String, FileState)>;
+
+/// The file's bytes, or `None` if no file is there.
+pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    match path.metadata() {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+        Ok(found) if found.is_dir() => Ok(None),
+        Ok(found) if !found.is_file() => Err(io::Error::other("it is not an ordinary file")),
+        Ok(found) if found.len() > MAX_FILE_SIZE => {
+            Err(io::Error::other("it is larger than the limit of 64 MiB"))
+        }
+        Ok(_) => fs::read(path).map(Some),
+    }
+}
+
+/// Locks a mutex whose data no panic can leave half changed.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The files as one round saw them, by path from the project's folder. Each is hashed once.
+pub struct Snapshot {
+    root: PathBuf,
+    states: Mutex<HashMap<String, FileState>>,
+    /// Whether some file was seen in two states.
+    torn: AtomicBool,
+}
+
+impl Snapshot {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, states: Mutex::default(), torn: AtomicBool::new(false) }
+    }
+
+    pub fn state(&self, path: &str) -> FileState {
+        if let Some(&state) = locked(&self.states).get(path) {
+            return state;
+        }
+        let state = self.look(path);
+        self.note(path, state);
+        state
+    }
+
+    /// Adds what someone else saw.
+    pub fn note(&self, path: &str, state: FileState) {
+        if *locked(&self.states).entry(path.into()).or_insert(state) != state {
+            self.torn.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        locked(&self.states).keys().map(|path| self.root.join(path)).collect()
+    }
+
+    /// Whether any file now differs from what the round saw.
+    pub fn is_outdated(&self) -> bool {
+        self.torn.load(Ordering::Relaxed)
+            || locked(&self.states).par_iter().any(|(path, &state)| self.look(path) != state)
+    }
+
+    fn look(&self, path: &str) -> FileState {
+        FileState::of(&read(&self.root.join(path)))
+    }
+}

@@ -1,0 +1,260 @@
+//! Takes a job through its four steps. Each key holds the hash of the product before it, so work
+//! stops at the first step whose product is unchanged.
+
+use bake_cache::Error;
+use bake_cache::write::{Hash, Store};
+use bake_translator::{Diagnostic, EmitOptions, FoundEntry, Outcome, Source};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::records::Records;
+use super::step::{self, Crash, Emitted, Executor, Reply, Step, Text};
+use super::{FrontEnd, Job, JobResult, OutputResult, Stored};
+use crate::files::Snapshot;
+
+pub struct Chain<'a> {
+    records: Records<'a>,
+    executor: &'a dyn Executor,
+}
+
+struct Product {
+    hash: Hash,
+    bytes: ByteBuf,
+}
+
+/// What is kept of step 1. The text itself is large, and quick to make again.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct TextHashes {
+    code: Hash,
+    whole: Hash,
+}
+
+/// A step's record lies under `plain` unless it has diagnostics, which depend on more.
+#[derive(Clone, Copy)]
+struct Keys {
+    plain: Hash,
+    with_diagnostics: Hash,
+}
+
+/// What steps 1 to 3 have come to so far.
+#[derive(Default)]
+struct Shared {
+    diagnostics: Vec<Diagnostic>,
+    compiled: bool,
+}
+
+impl Shared {
+    fn take<T>(&mut self, outcome: Outcome<T>) -> Option<T> {
+        self.diagnostics.extend(outcome.diagnostics);
+        outcome.value
+    }
+
+    fn failed(self, job: &Job) -> JobResult {
+        self.finished(vec![OutputResult::default(); job.emits.len()])
+    }
+
+    fn finished(self, mut outputs: Vec<OutputResult>) -> JobResult {
+        outputs.iter_mut().for_each(|output| output.compiled |= self.compiled);
+        JobResult { diagnostics: self.diagnostics, outputs }
+    }
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(store: &'a Store, snapshot: &'a Snapshot, executor: &'a dyn Executor) -> Self {
+        Self { records: Records::new(store, snapshot), executor }
+    }
+
+    pub fn entries(
+        &self,
+        source: Source,
+        front: &FrontEnd,
+    ) -> Result<Outcome<Vec<FoundEntry>>, Error> {
+        let key = self.records.key("entries", (&source, front.keyed()));
+        if let Some(outcome) = self.records.get_with_files(&key) {
+            return Ok(outcome);
+        }
+        let path = source.path.clone();
+        let step = Step::Entries { source, options: front.options.clone() };
+        let Reply { reads, outcome } = self.read_sources(&step, &path);
+        let outcome = decoded(outcome);
+        self.records.put_with_files(key, reads, &outcome)?;
+        Ok(outcome)
+    }
+
+    /// The job's result, if the cache has all of it. No product is unpacked.
+    pub fn cached(&self, job: &Job) -> Option<JobResult> {
+        let mut shared = Shared::default();
+        let text = shared.take(self.records.get_with_files(&self.preprocess_key(job))?)?;
+        let Some(module) = shared.take(self.record(self.compile_keys(job, text))?) else {
+            return Some(shared.failed(job));
+        };
+        let Some(optimised) = shared.take(self.record(self.optimise_keys(job, &module))?) else {
+            return Some(shared.failed(job));
+        };
+        let outputs =
+            job.emits.iter().map(|emit| self.cached_output(&self.emit_key(emit, &optimised)));
+        Some(shared.finished(outputs.collect::<Option<_>>()?))
+    }
+
+    pub fn run(&self, job: &Job) -> Result<JobResult, Error> {
+        if let Some(result) = self.cached(job) {
+            return Ok(result);
+        }
+        let mut shared = Shared::default();
+        let Some((text, input)) = shared.take(self.preprocess(job)?) else {
+            return Ok(shared.failed(job));
+        };
+
+        // Of variants that preprocess alike, one does all the work and the others count as cached.
+        let keys = self.compile_keys(job, text);
+        let _claim =
+            self.records.claim(self.records.key("job", (keys.plain, &job.optimise, &job.emits)));
+        let (entry, options) = (job.entry.clone(), job.front.options.clone());
+        let step = Step::Compile { input, entry, options };
+        let Some(module) = self.product(job, keys, &step, &mut shared)? else {
+            return Ok(shared.failed(job));
+        };
+
+        let keys = self.optimise_keys(job, &module.hash);
+        let step = Step::Optimise { input: module.bytes, options: job.optimise.clone() };
+        let Some(optimised) = self.product(job, keys, &step, &mut shared)? else {
+            return Ok(shared.failed(job));
+        };
+
+        let outputs = job.emits.iter().map(|emit| self.emit(job, emit, &optimised));
+        Ok(shared.finished(outputs.collect::<Result<_, _>>()?))
+    }
+
+    fn preprocess_key(&self, job: &Job) -> Hash {
+        self.records.key("preprocess", (&job.source, &job.entry, job.front.keyed()))
+    }
+
+    /// Comments and line positions reach a result only through diagnostics and `debug`.
+    fn compile_keys(&self, job: &Job, text: TextHashes) -> Keys {
+        let rest = (job.source.language, &job.entry, job.front.keyed());
+        let whole = self.records.key("compile whole", (text.whole, &rest));
+        let plain = match job.front.options.debug {
+            true => whole,
+            false => self.records.key("compile code", (text.code, &rest)),
+        };
+        Keys { plain, with_diagnostics: whole }
+    }
+
+    fn optimise_keys(&self, job: &Job, module: &Hash) -> Keys {
+        let key = self.records.key("optimise", (module, &job.optimise));
+        Keys { plain: key, with_diagnostics: key }
+    }
+
+    fn record(&self, keys: Keys) -> Option<Outcome<Hash>> {
+        self.records.get(&keys.plain).or_else(|| self.records.get(&keys.with_diagnostics))
+    }
+
+    fn emit_key(&self, options: &EmitOptions, optimised: &Hash) -> Hash {
+        self.records.key("emit", (optimised, options))
+    }
+
+    /// Step 1.
+    fn preprocess(&self, job: &Job) -> Result<Outcome<(TextHashes, ByteBuf)>, Error> {
+        let (source, entry) = (job.source.clone(), job.entry.clone());
+        let step = Step::Preprocess { source, entry, options: job.front.options.clone() };
+        let Reply { reads, outcome } = self.read_sources(&step, &job.source.path);
+        let Outcome { value, diagnostics } = decoded(outcome);
+        let value = value.map(|Text { code_hash, input }| {
+            (TextHashes { code: code_hash, whole: blake3::hash(&input).into() }, input)
+        });
+        let record = Outcome { value: value.as_ref().map(|(hashes, _)| *hashes), diagnostics };
+        self.records.put_with_files(self.preprocess_key(job), reads, &record)?;
+        Ok(Outcome { value, diagnostics: record.diagnostics })
+    }
+
+    fn read_sources(&self, step: &Step, path: &str) -> Reply {
+        // A crash reports no reads, and a watcher must still see the source change.
+        self.records.snapshot.state(path);
+        self.executor.run(step).unwrap_or_else(|crash| Reply {
+            reads: Vec::new(),
+            outcome: Outcome::failed(crashed(crash, step, path)),
+        })
+    }
+
+    /// Step 2 or 3.
+    fn product(
+        &self,
+        job: &Job,
+        keys: Keys,
+        step: &Step,
+        shared: &mut Shared,
+    ) -> Result<Option<Product>, Error> {
+        let store = self.records.store;
+        let _claim = self.records.claim(keys.plain);
+        if let Some(record) = self.record(keys) {
+            let bytes = record.value.and_then(|hash| store.blob(&hash));
+            if bytes.is_some() == record.value.is_some() {
+                let found = shared.take(record).zip(bytes);
+                return Ok(found.map(|(hash, bytes)| Product { hash, bytes: bytes.into() }));
+            }
+        }
+        shared.compiled = true;
+        let Outcome { value, diagnostics } = match self.executor.run(step) {
+            Ok(reply) => reply.outcome,
+            Err(crash) => {
+                return Ok(shared.take(Outcome::failed(crashed(crash, step, &job.source.path))));
+            }
+        };
+        let hash = value.as_ref().map(|bytes| store.put_blob(bytes)).transpose()?;
+        let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
+        let record = Outcome { value: hash, diagnostics };
+        self.records.put(key, &record)?;
+        Ok(shared.take(record).zip(value).map(|(hash, bytes)| Product { hash, bytes }))
+    }
+
+    /// Step 4.
+    fn emit(
+        &self,
+        job: &Job,
+        options: &EmitOptions,
+        input: &Product,
+    ) -> Result<OutputResult, Error> {
+        let key = self.emit_key(options, &input.hash);
+        let _claim = self.records.claim(key);
+        if let Some(output) = self.cached_output(&key) {
+            return Ok(output);
+        }
+        let step = Step::Emit { input: input.bytes.clone(), options: options.clone() };
+        let Outcome { value, diagnostics } = match self.executor.run(&step) {
+            Ok(reply) => decoded::<Emitted>(reply.outcome),
+            Err(crash) => {
+                let diagnostics = vec![crashed(crash, &step, &job.source.path)];
+                return Ok(OutputResult { stored: None, diagnostics, compiled: true });
+            }
+        };
+        let store = |emitted: Emitted| -> Result<Stored, Error> {
+            Ok(Stored {
+                code: self.records.store.put_blob(&emitted.code)?,
+                reflection: self.records.store.put_blob(emitted.reflection_json.as_bytes())?,
+                unmatched: emitted.unmatched,
+            })
+        };
+        let record = Outcome { value: value.map(store).transpose()?, diagnostics };
+        self.records.put(key, &record)?;
+        Ok(OutputResult { stored: record.value, diagnostics: record.diagnostics, compiled: true })
+    }
+
+    fn cached_output(&self, key: &Hash) -> Option<OutputResult> {
+        let Outcome::<Stored> { value, diagnostics } = self.records.get(key)?;
+        let blobs = value.iter().flat_map(|stored| [stored.code, stored.reflection]);
+        let sound = { blobs }.all(|hash| self.records.store.has_blob(&hash));
+        sound.then_some(OutputResult { stored: value, diagnostics, compiled: false })
+    }
+}
+
+fn decoded<T: serde::de::DeserializeOwned>(outcome: Outcome<ByteBuf>) -> Outcome<T> {
+    match outcome.value.map(|product| step::decode(&product)).transpose() {
+        Ok(value) => Outcome { value, diagnostics: outcome.diagnostics },
+        Err(error) => Outcome::failed(*error),
+    }
+}
+
+fn crashed(crash: Crash, step: &Step, path: &str) -> Diagnostic {
+    let message = format!("the compiler {} while {} {path}", crash.what, step.activity());
+    Diagnostic { help: crash.help, ..Diagnostic::error(message) }
+}

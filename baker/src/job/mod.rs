@@ -1,0 +1,69 @@
+//! A job: one entry point and variant, for the targets that share steps 1 to 3.
+
+mod chain;
+mod records;
+pub mod step;
+
+use bake_cache::write::Hash;
+use bake_translator::{
+    Diagnostic, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions, Setting, Source,
+};
+use serde::{Deserialize, Serialize};
+
+pub use self::chain::Chain;
+
+/// What tells this build of bake from any other, on every platform alike.
+pub fn identity() -> String {
+    let both = format!("{} {}", env!("BAKE_SOURCES_HASH"), bake_translator::identity());
+    blake3::hash(both.as_bytes()).to_string()
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub source: Source,
+    pub entry: Entry,
+    pub front: FrontEnd,
+    pub optimise: OptimiseOptions,
+    /// One for each target.
+    pub emits: Vec<EmitOptions>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FrontEnd {
+    pub options: FrontOptions,
+    /// Of the DXC library that the options name.
+    pub dxc_hash: Option<Hash>,
+}
+
+impl FrontEnd {
+    /// What enters a key: the library's bytes in place of its path.
+    fn keyed(&self) -> impl Serialize + use<> {
+        let mut options = self.options.clone();
+        options.hlsl.compiler = HlslCompiler::Builtin;
+        (options, self.dxc_hash)
+    }
+}
+
+pub struct JobResult {
+    /// Of steps 1 to 3.
+    pub diagnostics: Vec<Diagnostic>,
+    /// One for each of the job's `emits`.
+    pub outputs: Vec<OutputResult>,
+}
+
+#[derive(Clone, Default)]
+pub struct OutputResult {
+    pub stored: Option<Stored>,
+    /// Of step 4.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether any of steps 2 to 4 ran for it.
+    pub compiled: bool,
+}
+
+/// An artifact, with its blobs in the cache.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Stored {
+    pub code: Hash,
+    pub reflection: Hash,
+    pub unmatched: Vec<Setting>,
+}

@@ -1,0 +1,108 @@
+//! The steps' results in the cache, by key.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use bake_cache::Error;
+use bake_cache::write::{Hash, Store};
+use bake_translator::Outcome;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::files::{FileState, Manifest, Snapshot, locked};
+
+/// One round's view of the records.
+pub struct Records<'a> {
+    pub store: &'a Store,
+    pub snapshot: &'a Snapshot,
+    /// A hasher that has taken in bake's identity.
+    keys: blake3::Hasher,
+    /// Whether each manifest still holds. A shader's variants mostly share one.
+    manifests: Mutex<HashMap<Hash, bool>>,
+    claimed: Mutex<HashSet<Hash>>,
+    released: Condvar,
+}
+
+/// While it lives, no other thread works on its key.
+pub struct Claim<'a> {
+    records: &'a Records<'a>,
+    key: Hash,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(store: &'a Store, snapshot: &'a Snapshot) -> Self {
+        Self {
+            store,
+            snapshot,
+            keys: blake3::Hasher::new_keyed(blake3::hash(super::identity().as_bytes()).as_bytes()),
+            manifests: Mutex::default(),
+            claimed: Mutex::default(),
+            released: Condvar::new(),
+        }
+    }
+
+    /// Everything that decides a result goes through here, serialised whole, so that a new option
+    /// cannot be left out.
+    pub fn key(&self, step: &str, inputs: impl Serialize) -> Hash {
+        self.keys.clone().update(&encode(&(step, inputs))).finalize().into()
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &Hash) -> Option<T> {
+        postcard::from_bytes(&self.store.record(key)?).ok()
+    }
+
+    pub fn put(&self, key: Hash, value: &impl Serialize) -> Result<(), Error> {
+        self.store.put_record(key, encode(value))
+    }
+
+    /// The outcome of a step that reads files, if they are all as they were then.
+    pub fn get_with_files<T: DeserializeOwned>(&self, key: &Hash) -> Option<Outcome<T>> {
+        let (manifest, outcome): (Hash, _) = self.get(key)?;
+        let known = locked(&self.manifests).get(&manifest).copied();
+        let holds = known.unwrap_or_else(|| {
+            let holds = self.get::<Manifest>(&manifest).is_some_and(|files| {
+                files.iter().all(|(path, state)| self.snapshot.state(path) == *state)
+            });
+            locked(&self.manifests).insert(manifest, holds);
+            holds
+        });
+        holds.then_some(outcome)
+    }
+
+    /// Failures are not kept: their cause may be the machine, such as a DXC that does not load.
+    pub fn put_with_files<T: Serialize>(
+        &self,
+        key: Hash,
+        mut reads: Manifest,
+        outcome: &Outcome<T>,
+    ) -> Result<(), Error> {
+        reads.sort_by(|a, b| a.0.cmp(&b.0));
+        reads.dedup();
+        reads.iter().for_each(|(path, state)| self.snapshot.note(path, *state));
+        if outcome.value.is_none() || reads.iter().any(|(_, state)| *state == FileState::Unreadable)
+        {
+            return Ok(());
+        }
+        let manifest = self.key("manifest", &reads);
+        self.put(manifest, &reads)?;
+        self.put(key, &(manifest, outcome))
+    }
+
+    /// Waits for any thread that is working on `key`, whose result is then in the cache.
+    pub fn claim(&self, key: Hash) -> Claim<'_> {
+        let waited = self.released.wait_while(locked(&self.claimed), |keys| keys.contains(&key));
+        waited.unwrap_or_else(PoisonError::into_inner).insert(key);
+        Claim { records: self, key }
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        locked(&self.records.claimed).remove(&self.key);
+        self.records.released.notify_all();
+    }
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data serialises")
+}

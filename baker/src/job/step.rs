@@ -1,0 +1,160 @@
+//! One call of the translator as plain data, and the seam at which it can run anywhere.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bake_cache::write::Hash;
+use bake_translator::{
+    Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, OptimiseOptions, Outcome, Setting,
+    Source,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::files::{self, FileState, Manifest};
+
+/// Each `input` is the step before's product, which only the translator looks into.
+#[derive(Serialize, Deserialize)]
+pub enum Step {
+    Entries { source: Source, options: FrontOptions },
+    Preprocess { source: Source, entry: Entry, options: FrontOptions },
+    Compile { input: ByteBuf, entry: Entry, options: FrontOptions },
+    Optimise { input: ByteBuf, options: OptimiseOptions },
+    Emit { input: ByteBuf, options: EmitOptions },
+}
+
+impl Step {
+    pub(crate) fn activity(&self) -> String {
+        match self {
+            Self::Entries { .. } => "looking for entry points in".into(),
+            Self::Preprocess { .. } => "preprocessing".into(),
+            Self::Compile { .. } => "compiling".into(),
+            Self::Optimise { .. } => "optimising".into(),
+            Self::Emit { options, .. } => format!("writing {} for", options.target),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    /// The hashes are of the very bytes that the compiler was given.
+    pub(crate) reads: Manifest,
+    pub(crate) outcome: Outcome<ByteBuf>,
+}
+
+/// The product of [`Step::Preprocess`].
+#[derive(Serialize, Deserialize)]
+pub struct Text {
+    /// Of the code alone, without comments, file names or line positions.
+    pub code_hash: Hash,
+    pub input: ByteBuf,
+}
+
+/// The product of [`Step::Emit`].
+#[derive(Serialize, Deserialize)]
+pub struct Emitted {
+    pub code: ByteBuf,
+    pub reflection_json: String,
+    pub unmatched: Vec<Setting>,
+}
+
+/// A step that gave no reply. It is never cached.
+#[derive(Debug)]
+pub struct Crash {
+    /// Follows "the compiler": "crashed (signal: 6)".
+    pub what: String,
+    pub help: Option<String>,
+}
+
+/// Runs steps: in other processes, on the calling thread with [`Compilers`], or on other machines.
+/// As many threads call it at once as there are jobs.
+pub trait Executor: Send + Sync {
+    fn run(&self, step: &Step) -> Result<Reply, Crash>;
+
+    /// Unloads the compilers, since a library of theirs has changed on disk.
+    fn restart(&self);
+}
+
+/// The compilers themselves, which can abort or hang.
+pub struct Compilers {
+    front: Front,
+    root: PathBuf,
+}
+
+impl Compilers {
+    pub fn new(root: PathBuf) -> Self {
+        Self { front: Front::default(), root }
+    }
+
+    pub fn run(&mut self, step: &Step) -> Reply {
+        let front = &mut self.front;
+        let mut files = RecordedFiles { root: &self.root, reads: Manifest::new() };
+        let outcome = match step {
+            Step::Entries { source, options } => {
+                encoded(front.entries(source, options, &mut files))
+            }
+            Step::Preprocess { source, entry, options } => {
+                let Outcome { value, diagnostics } =
+                    front.preprocess(source, entry, options, &mut files);
+                let value = value.map(|text| Text {
+                    code_hash: blake3::hash(&text.code).into(),
+                    input: encode(&text),
+                });
+                encoded(Outcome { value, diagnostics })
+            }
+            Step::Compile { input, entry, options } => {
+                from_input(input, |input| front.compile(&input, entry, options))
+            }
+            Step::Optimise { input, options } => {
+                from_input(input, |input| bake_translator::optimise(&input, options))
+            }
+            Step::Emit { input, options } => from_input(input, |input| {
+                let Outcome { value, diagnostics } = bake_translator::emit(&input, options);
+                let value = value.map(|artifact| Emitted {
+                    code: artifact.code.into(),
+                    reflection_json: serde_json::to_string(&artifact.reflection)
+                        .expect("reflection serialises"),
+                    unmatched: artifact.unmatched,
+                });
+                Outcome { value, diagnostics }
+            }),
+        };
+        Reply { reads: files.reads, outcome }
+    }
+}
+
+/// Products are MessagePack, since the reflection inside them needs a format that names fields.
+pub fn decode<T: DeserializeOwned>(product: &[u8]) -> Result<T, Box<Diagnostic>> {
+    rmp_serde::from_slice(product).map_err(|error| {
+        Diagnostic::internal(format!("cannot read a step's product: {error}")).into()
+    })
+}
+
+fn encode<T: Serialize>(product: &T) -> ByteBuf {
+    rmp_serde::to_vec_named(product).expect("plain data serialises").into()
+}
+
+fn encoded<T: Serialize>(outcome: Outcome<T>) -> Outcome<ByteBuf> {
+    Outcome { value: outcome.value.as_ref().map(encode), diagnostics: outcome.diagnostics }
+}
+
+fn from_input<I: DeserializeOwned, T: Serialize>(
+    input: &[u8],
+    step: impl FnOnce(I) -> Outcome<T>,
+) -> Outcome<ByteBuf> {
+    decode(input).map_or_else(|error| Outcome::failed(*error), |input| encoded(step(input)))
+}
+
+struct RecordedFiles<'a> {
+    root: &'a Path,
+    reads: Manifest,
+}
+
+impl Files for RecordedFiles<'_> {
+    fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        let read = files::read(&self.root.join(path));
+        self.reads.push((path.into(), FileState::of(&read)));
+        read
+    }
+}

@@ -1,0 +1,96 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use bake_cli::{Format, Options, ProfileName, Reporter, Session, Status, WorkerPool};
+use bake_interface::Target;
+use clap::{Parser, Subcommand};
+
+/// Bakes GLSL, HLSL and SPIR-V into SPIR-V, DXIL and MSL, in a cache that a game loads.
+#[derive(Parser)]
+#[command(name = "bake", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    /// The project file
+    #[arg(long, global = true, value_name = "FILE", default_value = "bake.toml")]
+    config: PathBuf,
+
+    /// The profile to bake with
+    #[arg(long, global = true, value_enum, default_value_t)]
+    profile: ProfileName,
+
+    /// Bake for this target (spirv, dxil or msl) in place of the project's list; repeatable
+    #[arg(long = "target", global = true, value_name = "TARGET")]
+    targets: Vec<Target>,
+
+    /// How many shaders to compile at once [default: the number of cores]
+    #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+
+    /// Stop a compiler that takes longer than this over one step of one shader
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+
+    /// How to write messages
+    #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value_t)]
+    message_format: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Bake what changed (the default)
+    Build,
+    /// Bake what changed, on every save
+    Watch,
+    /// Bake, then write each output and its reflection as files
+    Export {
+        /// The folder to write into
+        dir: PathBuf,
+    },
+    #[command(name = bake_cli::WORKER_COMMAND, hide = true)]
+    Worker { identity: String, root: PathBuf },
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    if let Some(Command::Worker { identity, root }) = arguments.command {
+        return bake_cli::serve(&identity, root);
+    }
+    let reporter = Reporter::new(arguments.message_format, &arguments.config);
+    let status = run(arguments, &reporter).unwrap_or_else(|error| {
+        reporter.error(error.to_string());
+        Status::Failed
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(arguments: Arguments, reporter: &Reporter) -> Result<Status, Box<dyn std::error::Error>> {
+    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let options = Options {
+        config: arguments.config,
+        profile: arguments.profile,
+        targets: arguments.targets,
+        jobs: arguments.jobs.map_or_else(cores, usize::from),
+        keep_last_good: matches!(arguments.command, Some(Command::Watch)),
+    };
+    let timeout = Duration::from_secs(arguments.timeout.into());
+    let workers = WorkerPool::new(std::env::current_exe()?, options.root(), timeout);
+    let mut session = Session::new(options, Box::new(workers))?;
+    if let Some(Command::Watch) = arguments.command {
+        return Ok(bake_cli::watch(&mut session, reporter)?);
+    }
+    let mut round = match session.bake(reporter) {
+        Ok(round) => round,
+        Err(status) => return Ok(status),
+    };
+    if let Some(Command::Export { dir }) = &arguments.command {
+        round.status = round.status.max(bake_cli::export(&session, &round, dir, reporter));
+    }
+    reporter.summary(&round.summary);
+    Ok(round.status)
+}

@@ -1,0 +1,38 @@
+//! Which compiler reads HLSL.
+
+use std::fs::File;
+use std::path::{self, PathBuf};
+use std::time::SystemTime;
+
+use bake_cache::write::Hash;
+use bake_translator::{Diagnostic, Front};
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Dxc {
+    pub path: PathBuf,
+    /// Of the library's bytes.
+    pub hash: Hash,
+    /// Spares a watcher from hashing tens of megabytes on every save.
+    stamp: (u64, Option<SystemTime>),
+}
+
+impl Dxc {
+    /// `earlier` is what this process found last time.
+    pub fn find(earlier: Option<&Self>) -> Result<Option<Self>, Box<Diagnostic>> {
+        let Some(path) = Front::find_dxc()? else { return Ok(None) };
+        let open = || -> std::io::Result<Self> {
+            let (file, path) = (File::open(&path)?, path::absolute(&path)?);
+            let metadata = file.metadata()?;
+            let stamp = (metadata.len(), metadata.modified().ok());
+            let hash =
+                match earlier.filter(|earlier| earlier.path == path && earlier.stamp == stamp) {
+                    Some(earlier) => earlier.hash,
+                    None => blake3::Hasher::new().update_reader(file)?.finalize().into(),
+                };
+            Ok(Self { path, hash, stamp })
+        };
+        let unreadable =
+            |error| Diagnostic::error(format!("cannot read {}: {error}", path.display()));
+        Ok(Some(open().map_err(unreadable)?))
+    }
+}

@@ -1,0 +1,134 @@
+//! Which entry points each shader has.
+
+use std::collections::HashMap;
+
+use bake_cache::Error;
+use bake_interface::Language;
+use bake_translator::{Diagnostic, Entry, FoundEntry};
+use rayon::prelude::*;
+
+use super::dxc::Dxc;
+use super::{Shader, Unit, naming};
+use crate::config::{CompilerChoice, Mistake};
+use crate::files::{FileState, Snapshot};
+use crate::job::Chain;
+
+#[derive(Default)]
+pub struct Plan<'a> {
+    pub units: Vec<Unit<'a>>,
+    pub unplanned: Vec<Unplanned<'a>>,
+    pub mistakes: Vec<Mistake>,
+}
+
+/// A shader that failed before it had jobs.
+pub struct Unplanned<'a> {
+    pub shader: &'a Shader<'a>,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    /// To be shown at the block.
+    Block(Mistake),
+    Source(Vec<Diagnostic>),
+}
+
+pub fn find_entries<'a>(
+    shaders: &'a [Shader<'a>],
+    dxc: Option<&Dxc>,
+    chain: &Chain,
+    snapshot: &Snapshot,
+) -> Result<Plan<'a>, Error> {
+    let found = shaders.par_iter().map(|shader| match check(shader, dxc, snapshot) {
+        Ok(()) => entries(shader, dxc, chain),
+        Err(mistake) => Ok(Err(Cause::Block(mistake))),
+    });
+    let mut plan = Plan::default();
+    let mut owners = HashMap::new();
+    for (shader, found) in shaders.iter().zip(found.collect::<Result<Vec<_>, _>>()?) {
+        let entries = found.unwrap_or_else(|cause| {
+            plan.unplanned.push(Unplanned { shader, cause });
+            Vec::new()
+        });
+        for entry in entries {
+            match owners.insert((&shader.name, entry.name.clone()), &shader.path) {
+                None => plan.units.push(Unit { shader, entry, front: shader.front_end(dxc) }),
+                Some(other) => plan.mistakes.push(clash(shader, &entry, other)),
+            }
+        }
+    }
+    Ok(plan)
+}
+
+fn clash(shader: &Shader, entry: &Entry, other_path: &str) -> Mistake {
+    let Shader { name, path, block, .. } = shader;
+    let from = if path == other_path {
+        format!("both from {path}")
+    } else {
+        format!("from {other_path} and {path}")
+    };
+    Mistake::new(
+        &block.path_span,
+        format!("two outputs would be called `{name}:{}`, {from}", entry.name),
+    )
+    .with_help("give each a block with a `name` of its own, or pick one with `stage` or `entries`")
+}
+
+fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), Mistake> {
+    let Shader { path, block, .. } = shader;
+    if snapshot.state(path) == FileState::Missing {
+        return Err(Mistake::new(&block.path_span, format!("there is no file {path}"))
+            .with_help("paths start at this file's folder, and `FOLDER/*.frag` names many"));
+    }
+    if shader.language.is_none() {
+        return Err(Mistake::new(&block.path_span, format!("cannot tell the language of {path}"))
+            .with_help("set `language` to glsl, hlsl or spirv; a header needs no block"));
+    }
+    if shader.may_use_dxc() && dxc.is_none() && block.settings.compiler == CompilerChoice::Dxc {
+        return Err(Mistake::new(&block.settings.compiler_span, "DXC was not found").with_help(
+            "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library",
+        ));
+    }
+    Ok(())
+}
+
+fn entries(
+    shader: &Shader,
+    dxc: Option<&Dxc>,
+    chain: &Chain,
+) -> Result<Result<Vec<Entry>, Cause>, Error> {
+    let block = shader.block;
+    if !block.entries.is_empty() {
+        return Ok(Ok(block.entries.clone()));
+    }
+    let source = shader.source(block.variants.numbers[0], block.settings.targets[0]);
+    let outcome = chain.entries(source, &shader.front_end(dxc))?;
+    let Some(found) = outcome.value else {
+        // GLSL can only have `main`, so its other variants need not fail with the first.
+        let stage = block.stage.or_else(|| naming::stage(&shader.path));
+        let stage = stage.filter(|_| shader.language == Some(Language::Glsl));
+        let main = stage.map(|stage| vec![Entry { name: "main".into(), stage }]);
+        return Ok(main.ok_or(Cause::Source(outcome.diagnostics)));
+    };
+    Ok(with_stages(shader, found).map_err(Cause::Block))
+}
+
+/// The source's word on a stage comes first, then the block's, then the file name's.
+fn with_stages(shader: &Shader, found: Vec<FoundEntry>) -> Result<Vec<Entry>, Mistake> {
+    let Shader { path, block, .. } = shader;
+    let mut entries = Vec::new();
+    for FoundEntry { name, stage } in found {
+        let stage = stage.or(block.stage).or_else(|| naming::stage(path)).ok_or_else(|| {
+            Mistake::new(&block.path_span, format!("cannot tell the stage of {path}")).with_help(
+                "set `stage` or `entries`, or name it like x.frag or x_ps.hlsl; a header needs no block",
+            )
+        })?;
+        if block.stage.is_none_or(|wanted| wanted == stage) {
+            entries.push(Entry { name, stage });
+        }
+    }
+    if entries.is_empty() {
+        let kind = block.stage.map_or(String::new(), |stage| format!("{stage} "));
+        return Err(Mistake::new(&block.path_span, format!("{path} has no {kind}entry point")));
+    }
+    Ok(entries)
+}

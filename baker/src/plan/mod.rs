@@ -1,0 +1,117 @@
+//! From a config to the list of entry points to bake, and from each of those to its jobs.
+
+pub mod dxc;
+mod entries;
+pub mod glob;
+mod naming;
+mod sources;
+
+use bake_interface::{Language, Target};
+use bake_translator::{EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions, Source};
+
+use self::dxc::Dxc;
+pub use self::entries::{Cause, Plan, find_entries};
+pub use self::sources::find_sources;
+use crate::config::{Block, CompilerChoice, Config, Settings};
+use crate::job::{FrontEnd, Job};
+
+/// A source file, and the block that says how to bake it.
+#[derive(Clone)]
+pub struct Shader<'a> {
+    pub config: &'a Config,
+    pub block: &'a Block,
+    pub name: String,
+    pub path: String,
+    /// `None` if neither the block nor the file's name says.
+    pub language: Option<Language>,
+    /// What to bake now.
+    pub targets: Vec<Target>,
+}
+
+/// One entry point of a shader.
+pub struct Unit<'a> {
+    pub shader: &'a Shader<'a>,
+    pub entry: Entry,
+    pub front: FrontEnd,
+}
+
+impl Shader<'_> {
+    pub fn may_use_dxc(&self) -> bool {
+        self.language == Some(Language::Hlsl)
+            && self.block.settings.compiler != CompilerChoice::Builtin
+    }
+
+    /// The config's targets that `--target` leaves out.
+    pub fn other_targets(&self) -> Vec<Target> {
+        let listed = self.block.settings.targets.iter().copied();
+        listed.filter(|target| !self.targets.contains(target)).collect()
+    }
+
+    /// `targets`, in groups that one job can serve.
+    pub fn groups(&self, targets: &[Target]) -> Vec<Vec<Target>> {
+        let defines = &self.block.settings.defines;
+        let mut groups: Vec<Vec<Target>> = Vec::new();
+        for target in targets {
+            match groups.iter_mut().find(|group| defines[&group[0]] == defines[target]) {
+                Some(group) => group.push(*target),
+                None => groups.push(vec![*target]),
+            }
+        }
+        groups
+    }
+
+    fn source(&self, variant: u32, target: Target) -> Source {
+        let mut defines = self.block.settings.defines[&target].clone();
+        self.block.variants.define(variant, &mut defines);
+        Source {
+            path: self.path.clone(),
+            language: self.language.unwrap_or_default(),
+            include: self.block.settings.include.clone(),
+            defines,
+        }
+    }
+
+    fn front_end(&self, dxc: Option<&Dxc>) -> FrontEnd {
+        let settings = &self.block.settings;
+        // HLSL's options stay out of other languages' keys.
+        let of_hlsl =
+            if self.language == Some(Language::Hlsl) { settings } else { &Settings::default() };
+        let mut options = FrontOptions {
+            vulkan: settings.vulkan,
+            shader_model: of_hlsl.shader_model,
+            hlsl: of_hlsl.hlsl.clone(),
+            debug: self.config.profile.debug,
+        };
+        let dxc = dxc.filter(|_| self.may_use_dxc());
+        if let Some(dxc) = dxc {
+            options.hlsl.compiler = HlslCompiler::Dxc(dxc.path.clone());
+        }
+        FrontEnd { options, dxc_hash: dxc.map(|dxc| dxc.hash) }
+    }
+}
+
+impl Unit<'_> {
+    /// Jobs are made as they are needed, since a project may have hundreds of thousands.
+    pub fn job(&self, variant: u32, group: &[Target]) -> Job {
+        let Shader { config, block, .. } = self.shader;
+        let emit = |&target: &Target| EmitOptions {
+            target,
+            version: block.settings.version(target),
+            layout: block
+                .layout
+                .map(|index| config.layouts[index].layout.clone())
+                .unwrap_or_default(),
+            strip: config.profile.strip,
+        };
+        Job {
+            source: self.shader.source(variant, group[0]),
+            entry: self.entry.clone(),
+            front: self.front.clone(),
+            optimise: OptimiseOptions {
+                optimize: config.profile.optimize,
+                constants: block.variants.constant_values(variant),
+            },
+            emits: group.iter().map(emit).collect(),
+        }
+    }
+}

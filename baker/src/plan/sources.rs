@@ -1,0 +1,64 @@
+//! Which files the blocks name.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use bake_interface::Target;
+
+use super::glob::{self, Matches};
+use super::{Shader, naming};
+use crate::config::{Block, Config, Mistake};
+
+#[derive(Default)]
+pub struct Sources<'a> {
+    pub shaders: Vec<Shader<'a>>,
+    /// Each pattern, and what it matched.
+    pub globs: Vec<(String, Matches)>,
+    pub mistakes: Vec<Mistake>,
+}
+
+/// `asked` holds the targets of the command line, if any.
+pub fn find_sources<'a>(config: &'a Config, root: &Path, asked: &[Target]) -> Sources<'a> {
+    let paths = config.blocks.iter().map(|block| block.path.as_str());
+    let named: HashSet<_> = paths.filter(|path| !glob::is_glob(root, path)).collect();
+    let mut sources = Sources::default();
+    for block in &config.blocks {
+        let shader = |path: &String| Shader {
+            config,
+            block,
+            name: block.name.as_ref().unwrap_or(path).clone(),
+            path: path.clone(),
+            language: block.language.or_else(|| naming::language(path)),
+            targets: targets(block, asked),
+        };
+        if named.contains(block.path.as_str()) {
+            sources.shaders.push(shader(&block.path));
+            continue;
+        }
+        let matches = glob::expand(root, &block.path);
+        let at_path = |message| Mistake::new(&block.path_span, message);
+        if let Some(error) = &matches.error {
+            sources.mistakes.push(at_path(format!("cannot expand `{}`: {error}", block.path)));
+        } else if matches.files.is_empty() {
+            sources.mistakes.push(at_path(format!("`{}` matches no file", block.path)).with_help(
+                "paths start at this file's folder; `*` stays within a folder, and `**` goes below",
+            ));
+        }
+        let unnamed = matches.files.iter().filter(|path| !named.contains(path.as_str()));
+        sources.shaders.extend(unnamed.map(shader));
+        sources.globs.push((block.path.clone(), matches));
+    }
+    sources
+}
+
+fn targets(block: &Block, asked: &[Target]) -> Vec<Target> {
+    let is_wanted = |target: &Target| {
+        let listed = block.settings.targets.contains(target);
+        if asked.is_empty() {
+            listed
+        } else {
+            asked.contains(target) && (listed || !block.has_own_targets)
+        }
+    };
+    Target::ALL.iter().copied().filter(is_wanted).collect()
+}

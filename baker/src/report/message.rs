@@ -1,0 +1,110 @@
+//! What bake says, as data. These fields are the JSON that tools read.
+
+use std::time::Duration;
+
+use bake_interface::Target;
+use bake_translator::{Diagnostic, Location};
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::config::{Mistake, Span};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    #[default]
+    Error,
+    Warning,
+    Note,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Message {
+    #[serde(rename = "severity")]
+    pub level: Level,
+    pub message: String,
+    /// The location's file, or else the source that the message is about.
+    pub file: Option<String>,
+    pub location: Option<Location>,
+    pub included_from: Vec<Location>,
+    /// The line of `bake.toml` that bears on it.
+    pub setting: Option<Location>,
+    pub help: Option<String>,
+    #[serde(skip)]
+    pub note: Option<&'static str>,
+    pub affected: Vec<Affected>,
+}
+
+/// The outputs of one entry point that have a message.
+#[derive(Clone, Serialize)]
+pub struct Affected {
+    pub name: String,
+    pub entry: String,
+    pub targets: Vec<Target>,
+    #[serde(skip)]
+    pub is_every_target: bool,
+    pub variants: usize,
+    pub of_variants: usize,
+    /// The first such variant.
+    pub first: IndexMap<String, String>,
+    /// The values that all such variants share.
+    pub common: IndexMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Summary {
+    pub outputs: usize,
+    pub compiled: usize,
+    pub cached: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    #[serde(skip)]
+    pub elapsed: Duration,
+}
+
+impl Message {
+    pub fn error(message: String) -> Self {
+        Self { message, ..Self::default() }
+    }
+
+    pub fn of(level: Level, diagnostic: &Diagnostic) -> Self {
+        let Diagnostic { message, location, included_from, help, .. } = diagnostic.clone();
+        let file = location.as_ref().map(|location| location.file.clone());
+        Self { level, message, file, location, included_from, help, ..Self::default() }
+    }
+}
+
+/// The text of `bake.toml`, for pointing into.
+pub struct ConfigText {
+    file: String,
+    pub text: String,
+    line_starts: Vec<usize>,
+}
+
+impl ConfigText {
+    pub fn new(file: String, text: String) -> Self {
+        let later_lines = text.match_indices('\n').map(|(end, _)| end + 1);
+        Self { file, line_starts: std::iter::once(0).chain(later_lines).collect(), text }
+    }
+
+    pub fn locate(&self, span: &Span) -> Location {
+        let offset = self.text.floor_char_boundary(span.start);
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        let start = self.line_starts[line - 1];
+        Location {
+            file: self.file.clone(),
+            line: line as u32,
+            column: Some(self.text[start..offset].chars().count() as u32 + 1),
+            text: Some(self.text[start..].lines().next().unwrap_or_default().into()),
+        }
+    }
+
+    pub fn message(&self, mistake: Mistake) -> Message {
+        Message {
+            file: Some(self.file.clone()),
+            location: Some(self.locate(&mistake.span)),
+            help: mistake.help,
+            ..Message::error(mistake.message)
+        }
+    }
+}

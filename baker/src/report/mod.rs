@@ -1,0 +1,103 @@
+//! Writes messages, progress and the summary, for people or as JSON.
+
+mod message;
+mod render;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::Renderer;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+pub use self::message::{Affected, ConfigText, Level, Message, Summary};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Text, on standard error
+    #[default]
+    Human,
+    /// One object a line, on standard output
+    Json,
+}
+
+/// A closed pipe does not stop a bake, so no write here can fail.
+pub struct Reporter {
+    format: Format,
+    /// From the working folder to the project's, so that editors can follow the paths shown.
+    project: PathBuf,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Line<'a> {
+    Diagnostic {
+        #[serde(flatten)]
+        message: &'a Message,
+        rendered: String,
+    },
+    Summary(&'a Summary),
+}
+
+impl Reporter {
+    pub fn new(format: Format, config: &Path) -> Self {
+        Self { format, project: config.parent().unwrap_or(Path::new("")).into() }
+    }
+
+    pub fn error(&self, text: String) {
+        self.message(&Message::error(text));
+    }
+
+    pub(crate) fn note(&self, text: impl Into<String>) {
+        self.message(&Message { level: Level::Note, ..Message::error(text.into()) });
+    }
+
+    pub(crate) fn message(&self, message: &Message) {
+        let mut message = message.clone();
+        let locations = message
+            .location
+            .iter_mut()
+            .chain(&mut message.included_from)
+            .chain(&mut message.setting);
+        for file in locations.map(|location| &mut location.file).chain(&mut message.file) {
+            *file = self.project.join(&*file).display().to_string();
+        }
+        if self.format == Format::Json {
+            let rendered = render::render(&message, &Renderer::plain());
+            return write_json(&Line::Diagnostic { message: &message, rendered });
+        }
+        let gap = if message.level == Level::Note { "" } else { "\n" };
+        let _ =
+            writeln!(anstream::stderr(), "{}{gap}", render::render(&message, &Renderer::styled()));
+    }
+
+    pub fn summary(&self, summary: &Summary) {
+        if self.format == Format::Json {
+            return write_json(&Line::Summary(summary));
+        }
+        let Summary { outputs, compiled, cached, failed, skipped, elapsed } = summary;
+        let _ = writeln!(
+            anstream::stderr(),
+            "{outputs} output{}: {compiled} compiled, {cached} cached, {failed} failed, {skipped} skipped in {:.2} s",
+            if *outputs == 1 { "" } else { "s" },
+            elapsed.as_secs_f64(),
+        );
+    }
+
+    /// It draws only on a terminal, and is gone once dropped.
+    pub(crate) fn progress(&self, outputs: u64) -> ProgressBar {
+        if self.format == Format::Json {
+            return ProgressBar::hidden();
+        }
+        let style =
+            ProgressStyle::with_template("baking [{bar:30}] {pos}/{len} outputs, {elapsed}");
+        let style = style.expect("the template is sound").progress_chars("=> ");
+        ProgressBar::new(outputs).with_style(style).with_finish(ProgressFinish::AndClear)
+    }
+}
+
+fn write_json(line: &Line) {
+    let line = serde_json::to_string(line).expect("plain data serialises");
+    let mut output = std::io::stdout().lock();
+    let _ = writeln!(output, "{line}").and_then(|()| output.flush());
+}

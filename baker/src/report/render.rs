@@ -1,0 +1,117 @@
+//! A message as text, in rustc's manner.
+
+use std::ops::Range;
+
+use annotate_snippets::{self as snippets, AnnotationKind, Element, Origin, Renderer, Snippet};
+use bake_translator::Location;
+use indexmap::IndexMap;
+
+use super::{Affected, Level, Message};
+
+/// The most entry points that one message lists.
+const LISTED: usize = 6;
+
+pub fn render(message: &Message, renderer: &Renderer) -> String {
+    let level = match message.level {
+        Level::Error => snippets::Level::ERROR,
+        Level::Warning => snippets::Level::WARNING,
+        Level::Note => snippets::Level::NOTE,
+    };
+    let mut elements = Vec::new();
+    match (&message.location, &message.file) {
+        (Some(location), _) => elements.push(excerpt(location, AnnotationKind::Primary, None)),
+        (None, Some(file)) if message.setting.is_none() => elements.push(Origin::path(file).into()),
+        (None, _) => {}
+    }
+    if let Some(setting) = &message.setting {
+        let kind =
+            if elements.is_empty() { AnnotationKind::Primary } else { AnnotationKind::Context };
+        elements.push(excerpt(setting, kind, Some("set here")));
+    }
+
+    let includers = message.included_from.iter();
+    let notes = includers
+        .map(|Location { file, line, .. }| format!("included from {file}:{line}"))
+        .chain(message.affected.iter().take(LISTED).map(describe))
+        .chain(match message.affected.len().saturating_sub(LISTED) {
+            0 => None,
+            more => Some(format!("and in {more} more")),
+        })
+        .chain(message.note.map(String::from));
+    elements.extend(notes.map(|note| snippets::Level::NOTE.message(printable(&note)).into()));
+    elements.extend(
+        message.help.iter().map(|help| snippets::Level::HELP.message(printable(help)).into()),
+    );
+
+    // A primary title cannot hold a line break.
+    let (title, rest) = message.message.split_once('\n').unwrap_or((&message.message, ""));
+    if !rest.trim().is_empty() {
+        elements.push(snippets::Level::NOTE.no_name().message(printable(rest)).into());
+    }
+    renderer.render(&[level.primary_title(title).elements(elements)])
+}
+
+/// Notes reach the terminal as they are, and may quote a user's text.
+fn printable(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
+}
+
+fn excerpt<'a>(
+    location: &'a Location,
+    kind: AnnotationKind,
+    label: Option<&'a str>,
+) -> Element<'a> {
+    let Location { file, line, column, text } = location;
+    let Some(text) = text else {
+        let origin = Origin::path(file).line(*line as usize);
+        return column.iter().fold(origin, |origin, &at| origin.char_column(at as usize)).into();
+    };
+    let annotation = kind.span(underlined(text, *column)).label(label);
+    Snippet::source(text)
+        .path(file)
+        .line_start(*line as usize)
+        .fold(false)
+        .annotation(annotation)
+        .into()
+}
+
+/// The word or string at `column`, or with no column the whole line.
+fn underlined(text: &str, column: Option<u32>) -> Range<usize> {
+    let Some(column) = column else {
+        let start = text.len() - text.trim_start().len();
+        return start..start + text.trim().len();
+    };
+    let start =
+        text.char_indices().nth(column.saturating_sub(1) as usize).map_or(text.len(), |(at, _)| at);
+    let rest = &text[start..];
+    let length = match rest.strip_prefix('"') {
+        Some(string) => string.find('"').map_or(1, |end| end + 2),
+        None => rest
+            .find(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .unwrap_or(rest.len()),
+    };
+    start..start + length
+}
+
+fn describe(affected: &Affected) -> String {
+    let Affected { name, entry, variants, of_variants, first, common, .. } = affected;
+    let pairs = |pairs: &IndexMap<String, String>| {
+        pairs.iter().map(|(axis, value)| format!("{axis}={value}")).collect::<Vec<_>>().join(" ")
+    };
+    let which = match (*variants, *of_variants) {
+        _ if first.is_empty() => String::new(),
+        (1, _) => format!(" with {}", pairs(first)),
+        (some, all) if some == all => format!(" (all {all} variants)"),
+        (some, all) if common.is_empty() => {
+            format!(" ({some} of {all} variants, such as {})", pairs(first))
+        }
+        (some, all) => format!(" with {} ({some} of {all} variants)", pairs(common)),
+    };
+    let targets: Vec<_> = affected.targets.iter().map(|target| target.name()).collect();
+    let targets = if affected.is_every_target {
+        String::new()
+    } else {
+        format!(", for {}", targets.join(" and "))
+    };
+    format!("in {name}:{entry}{which}{targets}")
+}

@@ -1,0 +1,216 @@
+//! One project, baked once or round after round.
+
+mod execute;
+mod listing;
+mod messages;
+mod unmatched;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use bake_cache::write::{EntryPoint, Hash, Lock, Store};
+use bake_interface::Target;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+
+use crate::config::{CompilerChoice, Config, ProfileName};
+use crate::files::{self, FileState, Snapshot};
+use crate::job::Chain;
+use crate::job::step::Executor;
+use crate::plan::dxc::Dxc;
+use crate::plan::glob::Matches;
+use crate::plan::{self, Shader};
+use crate::report::{ConfigText, Level, Message, Reporter, Summary};
+
+pub const CACHE_FOLDER: &str = ".bake";
+
+pub struct Options {
+    pub config: PathBuf,
+    pub profile: ProfileName,
+    /// In place of the project's list, unless empty.
+    pub targets: Vec<Target>,
+    pub jobs: usize,
+    /// Whether an output that fails keeps its last good code in the index.
+    pub keep_last_good: bool,
+}
+
+impl Options {
+    /// The folder that the project's paths start at.
+    pub fn root(&self) -> PathBuf {
+        let folder = Path::new(".").join(self.config.parent().unwrap_or(Path::new("")));
+        dunce::canonicalize(&folder).unwrap_or(folder)
+    }
+}
+
+/// The exit status. A later one outranks an earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Success = 0,
+    Failed = 1,
+    BadConfig = 2,
+}
+
+/// A bake that ran to its end, whatever became of each shader.
+pub struct Round {
+    pub status: Status,
+    pub summary: Summary,
+    /// The outputs that were asked for.
+    pub(crate) entries: Vec<EntryPoint<Hash>>,
+}
+
+pub struct Session {
+    options: Options,
+    executor: Box<dyn Executor>,
+    pub(crate) root: PathBuf,
+    pub(crate) threads: ThreadPool,
+    pub(crate) store: Option<Store>,
+    /// With `globs`, all that the last round depended on.
+    pub(crate) snapshot: Snapshot,
+    pub(crate) globs: Vec<(String, Matches)>,
+    /// `None` until a shader has needed the search.
+    dxc: Option<Option<Dxc>>,
+}
+
+impl Session {
+    pub fn new(
+        options: Options,
+        executor: Box<dyn Executor>,
+    ) -> Result<Self, ThreadPoolBuildError> {
+        let root = options.root();
+        Ok(Self {
+            threads: ThreadPoolBuilder::new().num_threads(options.jobs).build()?,
+            snapshot: Snapshot::new(root.clone()),
+            options,
+            executor,
+            root,
+            store: None,
+            globs: Vec::new(),
+            dxc: None,
+        })
+    }
+
+    /// Bakes what changed and publishes the result. An `Err` has been reported, and leaves the
+    /// last index as it was.
+    pub fn bake(&mut self, reporter: &Reporter) -> Result<Round, Status> {
+        let started = Instant::now();
+        self.snapshot = Snapshot::new(self.root.clone());
+        self.globs.clear();
+        let stop = |status, message: Message| {
+            reporter.message(&message);
+            status
+        };
+        let cache_failed =
+            |error: bake_cache::Error| stop(Status::Failed, Message::error(error.to_string()));
+
+        let text = self.read_config().map_err(|message| stop(Status::BadConfig, *message))?;
+        let config = Config::parse(&text.text, &self.root, self.options.profile)
+            .map_err(|mistake| stop(Status::BadConfig, text.message(mistake)))?;
+
+        // Sources are read under the lock, so the bake that publishes last has seen the latest.
+        let waiting = || reporter.note("waiting for another bake of this folder to finish");
+        let lock = Lock::take(&self.root.join(CACHE_FOLDER), waiting).map_err(cache_failed)?;
+        let store = Store::open(&lock, self.store.take()).map_err(cache_failed)?;
+
+        let sources = plan::find_sources(&config, &self.root, &self.options.targets);
+        self.globs = sources.globs;
+        let round = self
+            .find_dxc(&sources.shaders, reporter)
+            .map_err(|message| stop(Status::BadConfig, *message))
+            .and_then(|()| {
+                let bake = || self.bake_shaders(&sources.shaders, &store, &text, reporter);
+                self.threads.install(bake).map_err(cache_failed)
+            });
+        match store.take_damage() {
+            0 => {}
+            count => {
+                reporter.note(format!("rebuilt {count} damaged or missing piece(s) of the cache"))
+            }
+        }
+        self.store = Some(store);
+
+        let mut round = round?;
+        for mistake in sources.mistakes {
+            round.status = stop(Status::BadConfig, text.message(mistake));
+        }
+        round.summary.elapsed = started.elapsed();
+        Ok(round)
+    }
+
+    pub(crate) fn has_config(&self) -> bool {
+        self.options.config.is_file()
+    }
+
+    fn bake_shaders(
+        &self,
+        shaders: &[Shader],
+        store: &Store,
+        text: &ConfigText,
+        reporter: &Reporter,
+    ) -> Result<Round, bake_cache::Error> {
+        let chain = Chain::new(store, &self.snapshot, &*self.executor);
+        let dxc = self.dxc.as_ref().and_then(Option::as_ref);
+        let plan = plan::find_entries(shaders, dxc, &chain, &self.snapshot)?;
+        let finished = execute::run(&plan, &chain, reporter)?;
+
+        let entries = listing::of_round(&plan, &finished);
+        let mut published = entries.clone();
+        listing::add_other_targets(&mut published, &plan, &chain);
+        if self.options.keep_last_good {
+            listing::keep_last_good(&mut published, &plan, store);
+        }
+        published.retain(|entry| !entry.targets.is_empty());
+        store.publish(published)?;
+
+        messages::collect(&plan, &finished, text)
+            .iter()
+            .for_each(|message| reporter.message(message));
+        let summary = execute::count(&plan, &finished);
+        let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
+        for mistake in plan.mistakes.iter().cloned().chain(unmatched::find(&plan, &finished)) {
+            reporter.message(&text.message(mistake));
+            status = Status::BadConfig;
+        }
+        Ok(Round { status, summary, entries })
+    }
+
+    fn read_config(&self) -> Result<ConfigText, Box<Message>> {
+        let path = &self.options.config;
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let read = files::read(path);
+        self.snapshot.note(&file, FileState::of(&read));
+        match read {
+            Ok(Some(bytes)) => Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into())),
+            Ok(None) => Err(Box::new(Message {
+                help: Some(
+                    "write one with `[[shader]]` and `path = \"shaders/*.frag\"`, or name one with `--config`".into(),
+                ),
+                ..Message::error(format!("there is no file {}", path.display()))
+            })),
+            Err(error) => Err(Message::error(format!("cannot read {}: {error}", path.display())).into()),
+        }
+    }
+
+    fn find_dxc(&mut self, shaders: &[Shader], reporter: &Reporter) -> Result<(), Box<Message>> {
+        let mut users = shaders.iter().filter(|shader| shader.may_use_dxc()).peekable();
+        if users.peek().is_none() {
+            return Ok(());
+        }
+        let found = Dxc::find(self.dxc.as_ref().and_then(Option::as_ref))
+            .map_err(|error| Message::of(Level::Error, &error))?;
+        if self.dxc.as_ref() == Some(&found) {
+            return Ok(());
+        }
+        self.executor.restart();
+        if users.any(|shader| shader.block.settings.compiler == CompilerChoice::Auto) {
+            reporter.note(match &found {
+                Some(dxc) => format!("HLSL is compiled by DXC, from {}", dxc.path.display()),
+                None => {
+                    "DXC was not found, so HLSL goes to the built-in compiler, which knows less \
+                         of it; set BAKE_DXC to the dxcompiler library"
+                        .into()
+                }
+            });
+        }
+        self.dxc = Some(found);
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Long-lived worker processes, so that a compiler that aborts or hangs costs one step.
+
+mod serve;
+mod wire;
+
+use std::io::{self, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+pub use self::serve::serve;
+use crate::files::locked;
+use crate::job::step::{Crash, Executor, Reply, Step};
+
+/// The hidden subcommand that makes `bake` a worker.
+pub const WORKER_COMMAND: &str = "__worker";
+
+/// Starts a worker whenever a step finds none idle, so a bake with nothing to do starts none.
+pub struct WorkerPool {
+    program: PathBuf,
+    root: PathBuf,
+    timeout: Duration,
+    /// The last is the warmest.
+    idle: Mutex<Vec<Worker>>,
+}
+
+struct Worker {
+    child: Child,
+    requests: Sender<Vec<u8>>,
+    /// A reply, or what the worker printed before it died.
+    replies: Receiver<Result<Reply, Vec<u8>>>,
+}
+
+impl WorkerPool {
+    pub fn new(program: PathBuf, root: PathBuf, timeout: Duration) -> Self {
+        Self { program, root, timeout, idle: Mutex::default() }
+    }
+
+    fn take(&self) -> io::Result<Worker> {
+        loop {
+            let Some(mut worker) = locked(&self.idle).pop() else { return self.start() };
+            if worker.child.try_wait()?.is_none() {
+                return Ok(worker);
+            }
+        }
+    }
+
+    fn start(&self) -> io::Result<Worker> {
+        let (output, output_end) = io::pipe()?;
+        let mut child = Command::new(&self.program)
+            .args([WORKER_COMMAND, "--", &crate::job::identity()])
+            .arg(&self.root)
+            .stdin(Stdio::piped())
+            .stdout(output_end.try_clone()?)
+            .stderr(output_end)
+            .spawn()?;
+        let mut input = child.stdin.take().expect("its input is piped");
+        let (requests, requested) = mpsc::channel::<Vec<u8>>();
+        let (replied, replies) = mpsc::channel();
+        let worker = Worker { child, requests, replies };
+        // Pipes have no time-outs, so a thread blocks on them in the job's stead.
+        thread::Builder::new().spawn(move || {
+            let (mut output, mut printed) = (BufReader::with_capacity(1 << 16, output), Vec::new());
+            for request in requested {
+                // If the worker is dead the read fails too, and finds its last words.
+                let _ = input.write_all(&request);
+                let reply = wire::receive(&mut output, &mut printed).map_err(|_| printed.clone());
+                if replied.send(reply).is_err() {
+                    break;
+                }
+            }
+        })?;
+        Ok(worker)
+    }
+}
+
+impl Executor for WorkerPool {
+    fn run(&self, step: &Step) -> Result<Reply, Crash> {
+        let unstarted = |error| Crash { what: format!("could not start ({error})"), help: None };
+        let request = wire::encode(step).map_err(unstarted)?;
+        let mut worker = self.take().map_err(unstarted)?;
+        let _ = worker.requests.send(request);
+        match worker.replies.recv_timeout(self.timeout) {
+            Ok(Ok(reply)) => {
+                locked(&self.idle).push(worker);
+                Ok(reply)
+            }
+            Ok(Err(printed)) => Err(worker.crash(&printed)),
+            Err(RecvTimeoutError::Disconnected) => Err(worker.crash(&[])),
+            Err(RecvTimeoutError::Timeout) => Err(Crash {
+                what: format!("was stopped after {} s", self.timeout.as_secs()),
+                help: Some("if the shader really needs longer, raise `--timeout`".into()),
+            }),
+        }
+    }
+
+    fn restart(&self) {
+        locked(&self.idle).clear();
+    }
+}
+
+impl Worker {
+    fn crash(&mut self, printed: &[u8]) -> Crash {
+        let _ = self.child.kill();
+        let status =
+            self.child.wait().map_or_else(|error| error.to_string(), |end| end.to_string());
+        let printed = String::from_utf8_lossy(printed);
+        Crash {
+            what: format!("crashed ({status})"),
+            help: (!printed.trim().is_empty()).then(|| format!("it printed: {}", printed.trim())),
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // A worker holds nothing worth saving, and may be hung.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

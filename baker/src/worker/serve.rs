@@ -1,0 +1,47 @@
+//! The worker's side.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{self, ExitCode};
+use std::sync::mpsc;
+use std::thread;
+
+use super::wire;
+use crate::job::step::{Compilers, Step};
+
+/// The C++ compilers recurse as deep as a shader nests, and Windows gives a main thread 1 MiB.
+const STACK_SIZE: usize = 64 << 20;
+
+/// Runs steps from standard input until it closes.
+pub fn serve(identity: &str, root: PathBuf) -> ExitCode {
+    if identity != crate::job::identity() {
+        eprintln!("the bake program was replaced while it ran; start it again");
+        return ExitCode::FAILURE;
+    }
+    // This thread goes on reading, so that it sees bake die even while a compiler hangs.
+    let (steps, received) = mpsc::channel::<Step>();
+    let compile = move || {
+        let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            let mut compilers = Compilers::new(root);
+            received.iter().try_for_each(|step| {
+                let mut output = io::stdout();
+                output.write_all(&wire::encode(&compilers.run(&step))?)?;
+                output.flush()
+            })
+        }));
+        if !matches!(served, Ok(Ok(()))) {
+            process::exit(101);
+        }
+    };
+    if let Err(error) = thread::Builder::new().stack_size(STACK_SIZE).spawn(compile) {
+        eprintln!("cannot start a thread: {error}");
+        return ExitCode::FAILURE;
+    }
+    let mut input = io::stdin().lock();
+    while let Ok(step) = wire::receive(&mut input, &mut Vec::new()) {
+        if steps.send(step).is_err() {
+            break;
+        }
+    }
+    ExitCode::SUCCESS
+}
