@@ -11,25 +11,24 @@
 //! The C++ compilers behind these can abort or hang, so bake calls them in worker processes. This
 //! crate is an inner part of bake, and its items may change in any release.
 
+mod back;
 mod diagnostic;
+mod emit;
 mod front;
+mod optimise;
 mod options;
+mod passes;
+mod place;
 mod products;
+mod reflect;
+mod spirv;
 
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
+pub use emit::emit;
 pub use front::{Files, Front, identity};
+pub use optimise::optimise;
 pub use options::{
     BindingRule, ConstantKey, ConstantValue, EmitOptions, Entry, FrontOptions, HlslCompiler,
     HlslOptions, Layout, OptimiseOptions, Packing, Pick, SetLayout, Shifts, Source, Version,
 };
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};
-
-/// Step 3.
-pub fn optimise(_compiled: &Compiled, _options: &OptimiseOptions) -> Outcome<Optimised> {
-    Outcome::failed(Diagnostic::error("this build has no optimiser"))
-}
-
-/// Step 4.
-pub fn emit(_optimised: &Optimised, _options: &EmitOptions) -> Outcome<Artifact> {
-    Outcome::failed(Diagnostic::error("this build has no back end"))
-}

@@ -98,7 +98,7 @@ pub(crate) struct HlslResource {
     pub normalisation: Option<Normalisation>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Normalisation {
     Unorm,
     Snorm,
@@ -106,7 +106,27 @@ pub(crate) enum Normalisation {
 
 /// The result of step 3, which every target shares.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Optimised {}
+pub struct Optimised {
+    /// One valid entry point, or a module that bake cannot read.
+    pub(crate) spirv: Vec<u32>,
+    pub(crate) entry: Entry,
+    pub(crate) language: Language,
+    pub(crate) compiler: String,
+    pub(crate) vulkan: Version,
+    /// Whether step 4 should optimise what it changes.
+    pub(crate) optimize: bool,
+    /// `None` if bake cannot read the module.
+    pub(crate) known: Option<Known>,
+    /// The constants that matched nothing.
+    pub(crate) unmatched: Vec<Setting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Known {
+    pub declared: crate::reflect::Declared,
+    pub constants: Vec<bake_interface::Constant>,
+    pub validity: crate::spirv::Validity,
+}
 
 /// The result of step 4.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

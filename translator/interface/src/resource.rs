@@ -14,7 +14,7 @@ pub struct Resource {
     pub kind: ResourceKind,
     /// How many descriptors it takes.
     pub count: Count,
-    /// What the shader declares that it may do with it. On Direct3D 12, all but `Read` are UAVs.
+    /// What the shader declares that it may do with it.
     pub access: Access,
     /// The Vulkan set that the source gives it, before any layout.
     pub set: u32,
@@ -43,6 +43,9 @@ pub struct Resource {
     /// The view that Direct3D 12 needs for a uniform or storage buffer. Only DXIL has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub view: Option<BufferView>,
+    /// Whether Direct3D 12 needs an unordered access view of it. Only DXIL says so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unordered_access: bool,
 }
 
 /// What a resource is, in Vulkan's terms.

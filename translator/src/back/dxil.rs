@@ -1,0 +1,118 @@
+//! Hands a shader to bake's own DXIL writer.
+
+use std::collections::BTreeMap;
+
+use bake_dxil::{Binding, Error, Meaning, Normalisation, Options, Slot};
+use bake_interface::{
+    BufferView, HeapKind, Helper, HelperKind, Language, Place, Reflection, Register, Stage, Varying,
+};
+use rspirv::spirv::Word;
+
+use crate::diagnostic::Result;
+use crate::emit::{Resources, Shader};
+use crate::place::{Places, direct3d};
+use crate::reflect::filled;
+use crate::{Diagnostic, Location, products};
+
+pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
+    let push_constants = shader.push_constants().map(|each| (&*each.constants.name, each.register));
+    let places = direct3d::place(&shader.bound(resources), &resources.tables.sets, push_constants)?;
+    let is_hlsl = shader.source.language == Language::Hlsl;
+    let options = Options {
+        shader_model_minor: shader.options.version.1,
+        meaning: if is_hlsl { Meaning::Direct3D } else { Meaning::Vulkan },
+        bindings: bindings(shader, resources, &places),
+        semantics: shader.known.declared.semantics.clone(),
+        draw_parameters: direct3d::DRAW_PARAMETERS,
+        names: !shader.options.strip,
+    };
+    let output = bake_dxil::write(&shader.spirv.module, &options).map_err(diagnose)?;
+    output.warnings.into_iter().for_each(|warning| shader.warn(warning));
+
+    let mut reflection = shader.reflect(resources, &places)?;
+    reflection.host.features = output.features.into_iter().map(String::from).collect();
+    if output.reads_draw_parameters {
+        let place = Place::Register(direct3d::DRAW_PARAMETERS);
+        reflection.helpers.push(filled!(Helper { kind: HelperKind::DrawParameters, place }));
+    }
+    name_by_location(&mut reflection.inputs, "TEXCOORD");
+    let is_fragment = reflection.stage == Stage::Fragment;
+    name_by_location(&mut reflection.outputs, if is_fragment { "SV_Target" } else { "TEXCOORD" });
+    Ok((output.container, reflection))
+}
+
+fn name_by_location(varyings: &mut [Varying], name: &str) {
+    for varying in varyings.iter_mut().filter(|varying| varying.semantic.is_none()) {
+        let index = varying.location.map(|location| location + varying.blend_index);
+        varying.semantic = index.map(|index| format!("{name}{index}"));
+    }
+}
+
+fn register(place: Place) -> Option<Register> {
+    match place {
+        Place::Register(register) => Some(register),
+        _ => None,
+    }
+}
+
+fn normalisation(declared: Option<products::Normalisation>) -> Option<Normalisation> {
+    declared.map(|declared| match declared {
+        products::Normalisation::Unorm => Normalisation::Unsigned,
+        products::Normalisation::Snorm => Normalisation::Signed,
+    })
+}
+
+fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap<Word, Binding> {
+    let plain = |name: &str, slot, view| Binding {
+        name: name.into(),
+        slot,
+        sampler: None,
+        view,
+        counter: None,
+        normalisation: None,
+    };
+    let bound = shader.declared().iter().filter_map(|declared| {
+        let placed = places.resources.get(&declared.variable)?;
+        let binding = Binding {
+            sampler: placed.sampler.and_then(register),
+            counter: declared.counter.map(|counter| counter.variable).filter(|&id| shader.has(id)),
+            normalisation: normalisation(
+                declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
+            ),
+            ..plain(&declared.resource.name, Slot::Register(register(placed.place)?), placed.view)
+        };
+        Some((declared.variable, binding))
+    });
+    let push_constants = shader.push_constants().and_then(|declared| {
+        let slot = Slot::Register(register(places.push_constants)?);
+        Some((declared.variable, plain(&declared.constants.name, slot, Some(BufferView::Constant))))
+    });
+    let tables = resources.added.tables.iter().filter_map(|(set, &variable)| {
+        let slot = Slot::Register(register(*places.tables.get(set)?)?);
+        Some((variable, plain(shader.spirv.name(variable), slot, Some(BufferView::Raw))))
+    });
+    let heaps = resources.added.heaps.iter().map(|heap| {
+        let slot = Slot::Heap { unordered_access: heap.usage.unordered_access };
+        let view = (heap.kind == HeapKind::Buffers).then_some(BufferView::Raw);
+        let binding = plain(shader.spirv.name(heap.variable), slot, view);
+        (
+            heap.variable,
+            Binding { normalisation: normalisation(heap.usage.normalisation), ..binding },
+        )
+    });
+    bound.chain(push_constants).chain(tables).chain(heaps).collect()
+}
+
+fn diagnose(error: Error) -> Diagnostic {
+    let message = error.to_string();
+    match error {
+        Error::Unsupported { line, .. } => {
+            let location =
+                line.map(|(file, line)| Location { file, line, column: None, text: None });
+            Diagnostic { location, ..Diagnostic::unsupported(message) }
+        }
+        Error::ShaderModel { minor, .. } => Diagnostic::error(message)
+            .with_help(format!("set `shader_model = \"6.{minor}\"` under `[dxil]`")),
+        Error::Internal(_) => Diagnostic::internal(message),
+    }
+}

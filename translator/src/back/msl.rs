@@ -1,0 +1,330 @@
+//! Metal Shading Language, through SPIRV-Cross.
+//!
+//! SPIRV-Cross finds a resource's index by its set and binding, so each place is first given a
+//! binding of its own. It is known to write some things wrongly without saying so, and those are
+//! lowered or refused here.
+
+use std::collections::HashMap;
+
+use bake_interface::{Count, HeapKind, Helper, HelperKind, Place, Reflection, Stage};
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Word};
+use spirv_cross2::compile::msl::{
+    ArgumentBuffersTier, BindTarget, CompilerOptions, MslVersion, ResourceBinding,
+};
+use spirv_cross2::targets::Msl;
+use spirv_cross2::{Compiler, Module, SpirvCrossError};
+
+use super::msl_names;
+use crate::diagnostic::Result;
+use crate::emit::{Resources, Shader};
+use crate::passes::byte_access::{Qualifiers, View};
+use crate::passes::{kill, packing, strip};
+use crate::place::{Placed, Places, metal};
+use crate::reflect::filled;
+use crate::spirv::{Inst, Shape};
+use crate::{Diagnostic, Version};
+
+/// The sets that become argument buffers, and one that never does.
+const RESOURCE_HEAP_SET: u32 = 0;
+const SAMPLER_HEAP_SET: u32 = 1;
+const DISCRETE_SET: u32 = 2;
+
+fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::unsupported(format!("the MSL back end does not support {what}"))
+}
+
+fn require(shader: &Shader, needed: Version, what: &str) -> Result<()> {
+    if shader.options.version >= needed {
+        return Ok(());
+    }
+    let error = Diagnostic::unsupported(format!("{what} needs MSL {needed}"));
+    Err(error.with_help(format!("set `version = \"{needed}\"` under `[msl]`")).into())
+}
+
+/// Refuses what no pass can mend.
+pub fn check_support(shader: &Shader) -> Result<()> {
+    let stage = shader.source.entry.stage;
+    if !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
+        return Err(unsupported(format!("the {stage} stage")).into());
+    }
+    let globals = &shader.spirv.module.types_global_values;
+    if globals.iter().any(|inst| inst.op() == Op::TypeFloat && inst.literal_at(0) == 64) {
+        return Err(unsupported("64-bit floats, which Metal lacks").into());
+    }
+    match shader.spirv.body().find(|inst| inst.class.opname.starts_with("ImageSparse")) {
+        Some(inst) => {
+            Err(unsupported(format!("sparse residency (Op{})", inst.class.opname)).into())
+        }
+        None => Ok(()),
+    }
+}
+
+pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
+    check_resources(shader, resources)?;
+    let (places, spare_buffer) = metal::place(&shader.bound(resources), &resources.tables.sets)?;
+    let mut reflection = shader.reflect(resources, &places)?;
+    let spirv = &shader.spirv;
+    reflection.host.preserve_invariance = spirv.decorates_any(Decoration::Invariant);
+    reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
+        || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
+    let is_multiview = spirv.variables().any(|v| spirv.builtin(v.id()) == Some(BuiltIn::ViewIndex));
+    let no_buffer = || unsupported("multiview with every buffer slot taken");
+    let view_range = is_multiview.then(|| spare_buffer.ok_or_else(no_buffer)).transpose()?;
+
+    if shader.options.version >= Version(2, 3) {
+        if kill::needs_inlining(&shader.spirv) {
+            shader.inline()?;
+        }
+        kill::run(&mut shader.spirv)?;
+    }
+    let bindings = rebind(shader, resources, &places)?;
+    read_by_offset(shader, &bindings, |shader, ty| packing::overlaps_padding(&shader.spirv, ty))?;
+    let written = match cross(shader, &bindings, view_range) {
+        Err(error) if error.contains("packing") || error.contains("represent") => {
+            read_by_offset(shader, &bindings, |_, _| true)?;
+            cross(shader, &bindings, view_range)
+        }
+        other => other,
+    };
+    let written = written.map_err(|error| unsupported(format!("this shader: {error}")))?;
+    check_text(&written, &reflection)?;
+
+    reflection.entry_point = written.entry_point;
+    let sizes =
+        written.reads_buffer_sizes.then_some((HelperKind::BufferSizes, metal::BUFFER_SIZES));
+    let helpers = sizes.into_iter().chain(view_range.map(|index| (HelperKind::ViewRange, index)));
+    let helper = |(kind, index)| filled!(Helper { kind, place: metal::buffer(index) });
+    reflection.helpers = helpers.map(helper).collect();
+    Ok((written.text.into_bytes(), reflection))
+}
+
+fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
+    for declared in shader.declared().iter().filter(|each| resources.used.contains(&each.variable))
+    {
+        let name = &declared.resource.name;
+        if resources.usage.atomic_images.contains(&declared.variable) {
+            require(shader, Version(3, 1), &format!("an atomic on the image `{name}`"))?;
+        }
+        if resources.tables.slots.contains_key(&declared.variable) {
+            require(shader, Version(3, 0), &format!("the bindless resource `{name}`"))?;
+        }
+        if declared.qualifiers.coherent && shader.options.version < Version(3, 2) {
+            let message = format!("`{name}` is coherent, which MSL can only say from 3.2");
+            let help =
+                "other threadgroups may not see its writes; set `version = \"3.2\"` under `[msl]`";
+            shader.warnings.push(Diagnostic::warning(message).with_help(help));
+        }
+    }
+    Ok(())
+}
+
+/// The places in [`DISCRETE_SET`], by binding, and what is at each.
+#[derive(Default)]
+struct Bindings<'a> {
+    places: Vec<(Place, Option<Place>)>,
+    /// Each buffer's variable, name, binding and qualifiers.
+    buffers: Vec<(Word, &'a str, u32, Qualifiers)>,
+    has_heaps: bool,
+}
+
+fn rebind<'a>(
+    shader: &mut Shader<'a>,
+    resources: &Resources,
+    places: &Places,
+) -> Result<Bindings<'a>> {
+    let mut bindings =
+        Bindings { has_heaps: !resources.added.heaps.is_empty(), ..Bindings::default() };
+    let mut numbers = HashMap::new();
+    let mut bind = |shader: &mut Shader, variable, place, sampler| {
+        let binding = *numbers.entry(place).or_insert_with(|| {
+            bindings.places.push((place, sampler));
+            bindings.places.len() as u32 - 1
+        });
+        shader.spirv.bind(variable, DISCRETE_SET, binding);
+        binding
+    };
+    for declared in shader.declared() {
+        let Some(&Placed { place, sampler, counter, .. }) =
+            places.resources.get(&declared.variable)
+        else {
+            continue;
+        };
+        let (variable, name) = (declared.variable, declared.resource.name.as_str());
+        let binding = bind(shader, variable, place, sampler);
+        if let Some((counter, place)) =
+            declared.counter.filter(|c| shader.has(c.variable)).zip(counter)
+        {
+            bind(shader, counter.variable, place, None);
+        }
+        if declared.is_buffer() {
+            bindings.buffers.push((variable, name, binding, declared.qualifiers));
+        }
+        if matches!(place, Place::ArgumentBuffer { .. }) {
+            require(shader, Version(3, 0), &format!("the argument buffer for the array `{name}`"))?;
+            make_unsized(shader, variable, name, declared.resource.count)?;
+        }
+    }
+    for (set, &variable) in &resources.added.tables {
+        bind(shader, variable, places.tables.get(set).copied().unwrap_or_default(), None);
+    }
+    if let Some(declared) = shader.push_constants() {
+        let binding = bind(shader, declared.variable, places.push_constants, None);
+        let qualifiers = Qualifiers { non_writable: true, ..Qualifiers::default() };
+        bindings.buffers.push((declared.variable, &declared.constants.name, binding, qualifiers));
+    }
+    for heap in &resources.added.heaps {
+        let set =
+            if heap.kind == HeapKind::Samplers { SAMPLER_HEAP_SET } else { RESOURCE_HEAP_SET };
+        shader.spirv.bind(heap.variable, set, 0);
+    }
+    Ok(bindings)
+}
+
+/// SPIRV-Cross gives an unsized array an argument buffer of its own.
+fn make_unsized(shader: &mut Shader, variable: Word, name: &str, count: Count) -> Result<()> {
+    let spirv = &mut shader.spirv;
+    let content = spirv.content_type(variable);
+    match spirv.shape(content) {
+        Shape::Array { element, .. } if element == spirv.flatten(content).0 => {
+            if count != Count::Unsized {
+                let array = spirv.unsized_array_type(element);
+                spirv.set_content_type(variable, array);
+            }
+            Ok(())
+        }
+        _ => {
+            Err(unsupported(format!("`{name}` in an argument buffer, as it is no flat array"))
+                .into())
+        }
+    }
+}
+
+/// Lowers the buffers whose block `is_needed` picks to accesses at byte offsets.
+fn read_by_offset(
+    shader: &mut Shader,
+    bindings: &Bindings,
+    is_needed: impl Fn(&Shader, Word) -> bool,
+) -> Result<()> {
+    let mut lowered = Vec::new();
+    for &(variable, name, binding, qualifiers) in &bindings.buffers {
+        let ty = shader.spirv.content_type(variable);
+        if !shader.has(variable) || !is_needed(shader, ty) {
+            continue;
+        }
+        if matches!(shader.spirv.shape(ty), Shape::Array { .. }) {
+            let error = unsupported(format!("the packing of `{name}` in an array of buffers"));
+            return Err(error.with_help("make its set bindless").into());
+        }
+        let view = View { set: DISCRETE_SET, binding, qualifiers, unordered_access: false };
+        lowered.push((variable, name, view));
+    }
+    if !lowered.is_empty() {
+        shader.inline()?;
+        lowered.retain(|&(variable, ..)| shader.has(variable));
+        packing::run(&mut shader.spirv, &lowered)?;
+        shader.tidy();
+    }
+    Ok(())
+}
+
+struct Written {
+    text: String,
+    entry_point: String,
+    reads_buffer_sizes: bool,
+    rasterises: bool,
+}
+
+fn cross(
+    shader: &Shader,
+    bindings: &Bindings,
+    view_range: Option<u32>,
+) -> std::result::Result<Written, String> {
+    let mut spirv = shader.spirv.clone();
+    if shader.options.strip {
+        strip::debug(&mut spirv);
+    }
+    msl_names::make_safe(&mut spirv);
+    let entry = &spirv.module.entry_points[0];
+    let Operand::ExecutionModel(model) = entry.operands[0] else { return Err("no stage".into()) };
+    let mut options = CompilerOptions::default();
+    let Version(major, minor) = shader.options.version;
+    options.version = MslVersion::new(major, minor, 0);
+    options.argument_buffers = bindings.has_heaps;
+    options.argument_buffers_tier = ArgumentBuffersTier::Tier2;
+    options.texture_buffer_native = shader.options.version >= Version(2, 1);
+    options.buffer_size_buffer_index = metal::BUFFER_SIZES;
+    options.multiview = view_range.is_some();
+    options.view_mask_buffer_index = view_range.unwrap_or(0);
+    // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
+    options.check_discarded_frag_stores =
+        spirv.capabilities().any(|c| c == Capability::DemoteToHelperInvocation);
+    compile(&spirv.words(), (entry.string_at(2), model), bindings, &options).map_err(|error| {
+        match error {
+            SpirvCrossError::UnsupportedSpirv(why) | SpirvCrossError::InvalidSpirv(why) => why,
+            other => other.to_string(),
+        }
+    })
+}
+
+fn compile(
+    words: &[u32],
+    (entry, model): (&str, ExecutionModel),
+    bindings: &Bindings,
+    options: &CompilerOptions,
+) -> std::result::Result<Written, SpirvCrossError> {
+    let index = |place| match place {
+        Place::Argument { index, .. } | Place::ArgumentBuffer { index } => index,
+        _ => 0,
+    };
+    let at = |first, sampler| BindTarget { buffer: first, texture: first, sampler, count: None };
+    let mut compiler = Compiler::<Msl>::new(Module::from_words(words))?;
+    compiler.add_discrete_descriptor_set(DISCRETE_SET)?;
+    for (&(place, sampler), binding) in bindings.places.iter().zip(0..) {
+        let target = at(index(place), index(sampler.unwrap_or(place)));
+        let binding = ResourceBinding::from_qualified(DISCRETE_SET, binding);
+        compiler.add_resource_binding(model, binding, &target)?;
+    }
+    let push_constants = at(metal::PUSH_CONSTANTS, 0);
+    compiler.add_resource_binding(model, ResourceBinding::PushConstantBuffer, &push_constants)?;
+    for (set, kind) in
+        [(RESOURCE_HEAP_SET, HeapKind::Resources), (SAMPLER_HEAP_SET, HeapKind::Samplers)]
+    {
+        compiler.set_argument_buffer_device_address_space(set, true)?;
+        compiler.add_resource_binding(model, ResourceBinding::from_qualified(set, 0), &at(0, 0))?;
+        let buffer = at(metal::heap_index(kind), 0);
+        compiler.add_resource_binding(model, ResourceBinding::ArgumentBuffer(set), &buffer)?;
+    }
+    let compiled = compiler.compile(options)?;
+    let name = compiled.cleansed_entry_point_name(entry, model)?;
+    Ok(Written {
+        text: compiled.to_string(),
+        entry_point: name.map_or_else(|| entry.into(), |name| name.to_string()),
+        reads_buffer_sizes: compiled.buffer_requirements().needs_buffer_size_buffer,
+        rasterises: !compiled.is_rasterization_disabled(),
+    })
+}
+
+/// SPIRV-Cross marks some of what it cannot write in the text alone.
+fn check_text(written: &Written, reflection: &Reflection) -> Result<()> {
+    let varyings = || reflection.inputs.iter().chain(&reflection.outputs);
+    if written.text.contains("unsupported-built-in") {
+        let builtins: Vec<_> = varyings().filter_map(|each| each.builtin.as_deref()).collect();
+        return Err(unsupported(format!("one of the built-ins {}", builtins.join(", "))).into());
+    }
+    if let Some(line) = written.text.lines().find(|line| line.contains("// unimplemented ")) {
+        return Err(unsupported(format!(
+            "an instruction ({})",
+            line.trim().trim_start_matches("// ")
+        ))
+        .into());
+    }
+    let has_position =
+        reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"));
+    if reflection.stage == Stage::Vertex && has_position && !written.rasterises {
+        return Err(
+            unsupported("a vertex shader that writes both a position and a resource").into()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Keeps a source's names clear of Metal's. SPIRV-Cross knows only some of them.
+
+use rspirv::dr::Operand;
+
+use crate::spirv::{Inst, Spirv};
+
+/// Keywords of C++ and Metal, and Metal's types and enumerations.
+const WORDS: &str = "
+    acceleration_structure access address alignas alignof and and_eq array array_ref asm atomic auto
+    bias bitand bitor bool border_color break case catch class coherent compare_func compl component
+    const const_cast constant consteval constexpr continue coord decltype default delete device do
+    double dynamic_cast else enum explicit export extern false filter for fragment friend goto if
+    imageblock inline interpolant interpolation intersection_query intersector kernel level
+    lod_clamp mag_filter matrix max_anisotropy mem_flags mesh metal min_filter min_lod_clamp
+    mip_filter mutable namespace new noexcept not not_eq nullptr object object_data operator or or_eq
+    private protected ptrdiff_t public quad_vote ray ray_data raytracing register reinterpret_cast
+    return sampler signed simd simd_vote size_t sizeof static static_assert static_cast struct switch
+    template this thread thread_local threadgroup threadgroup_imageblock throw true try typedef
+    typeid typename union uniform unsigned using vec vertex virtual visible void volatile while xor
+    xor_eq";
+
+/// The library's functions that generated code calls, which a variable would hide.
+const FUNCTIONS: &str = "
+    abs acos acosh all any as_type asin asinh atan atan2 atanh ceil clamp clz copysign cos cosh cospi
+    cross ctz determinant dfdx dfdy discard_fragment distance dot exp exp2 extract_bits fabs
+    faceforward fast floor fma fmax fmin fmod fract frexp fwidth insert_bits isinf isnan ldexp length
+    log log2 max max3 median3 min min3 mix modf mulhi normalize popcount pow powr precise reflect
+    refract reverse_bits rint round rsqrt saturate select sign sin sinh smoothstep sqrt step tan tanh
+    transpose trunc";
+
+/// Each is a type, also with sizes after it or `packed_` before it.
+const NUMBERS: &str = "bfloat bool char float half int long short uchar uint ulong ushort";
+
+/// The starts of families of names.
+const PREFIXES: &str = "
+    atomic_ depth2d depthcube gradient2d gradient3d gradientcube memory_order pack_ quad_ simd_
+    texture1d texture2d texture3d texture_buffer texturecube threadgroup_ unpack_";
+
+fn lists(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+fn is_reserved(name: &str, is_member: bool) -> bool {
+    let stem = name.strip_prefix("packed_").unwrap_or(name);
+    let stem = stem.strip_suffix("_t").unwrap_or(stem);
+    let number = stem.trim_end_matches(|last: char| last.is_ascii_digit() || last == 'x');
+    lists(WORDS, name)
+        || lists(NUMBERS, number)
+        || !is_member && lists(FUNCTIONS, name)
+        || PREFIXES.split_ascii_whitespace().any(|prefix| name.starts_with(prefix))
+}
+
+pub fn make_safe(spirv: &mut Spirv) {
+    let functions: Vec<_> = spirv.module.functions.iter().filter_map(|f| f.def_id()).collect();
+    let entry = spirv.entry_function();
+    let module = &mut spirv.module;
+    let names = module.debug_names.iter_mut().map(|inst| {
+        // Any function of the library could be a better match than the source's own.
+        let is_function = inst.id_at(0) != entry && functions.contains(&inst.id_at(0));
+        (inst.operands.len() == 3, is_function, inst.operands.last_mut())
+    });
+    let entries =
+        module.entry_points.iter_mut().map(|inst| (false, false, inst.operands.get_mut(2)));
+    for (is_member, is_function, name) in names.chain(entries) {
+        let Some(Operand::LiteralString(name)) = name else { continue };
+        // glslang follows a function's name with its parameters' types.
+        name.truncate(name.find('(').unwrap_or(name.len()));
+        if is_function || is_reserved(name, is_member) {
+            name.push('_');
+        }
+    }
+}

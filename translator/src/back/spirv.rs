@@ -1,0 +1,63 @@
+//! SPIR-V for Vulkan.
+
+use bake_interface::{Place, Reflection, Target};
+use rspirv::spirv::Op;
+
+use super::reflection::heading;
+use crate::diagnostic::Result;
+use crate::emit::{Resources, Shader};
+use crate::optimise::broken;
+use crate::passes::strip;
+use crate::place::vulkan;
+use crate::spirv::{strings_of, validate};
+use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Setting};
+
+pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
+    let places = vulkan::place(&shader.bound(resources), &resources.tables.sets)?;
+    for (&variable, placed) in &places.resources {
+        if let Place::Descriptor { set, binding } = placed.place {
+            shader.spirv.bind(variable, set, binding);
+        }
+    }
+    let mut reflection = shader.reflect(resources, &places)?;
+    if shader.options.strip {
+        strip::debug(&mut shader.spirv);
+        shader.tidy();
+    }
+    let words = shader.spirv.words();
+    let validity = match words == shader.source.spirv {
+        true => shader.known.validity,
+        false => validate(&words, shader.source.vulkan)
+            .map_err(|why| broken("placing resources", why))?,
+    };
+    let host = &mut reflection.host;
+    host.features = shader.spirv.capabilities().map(|each| format!("{each:?}")).collect();
+    host.extensions = strings_of(&words, Op::Extension);
+    host.scalar_block_layout = validity.scalar_block_layout;
+    Ok((bytes(&words), reflection))
+}
+
+/// Hands on a module that uses an extension newer than bake's tools, if nothing must change in it.
+pub fn write_unread(
+    source: &Optimised,
+    options: &EmitOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Artifact> {
+    let mut reflection = heading(source, options);
+    reflection.host.extensions = strings_of(&source.spirv, Op::Extension);
+    let what =
+        format!("bake cannot read a module with {}", reflection.host.extensions.join(" and "));
+    let is_bindless = options.layout.sets.values().any(|set| set.bindless);
+    let has_constants = source.unmatched.iter().any(|each| matches!(each, Setting::Constant(_)));
+    if options.target != Target::Spirv || is_bindless || has_constants {
+        let help = "it can only go to SPIR-V, with no constants and no bindless set";
+        return Err(Diagnostic::unsupported(what).with_help(help).into());
+    }
+    let help = "it is written as it is: not validated, optimised or stripped, and with no resources in its reflection";
+    warnings.push(Diagnostic::warning(what).with_help(help));
+    Ok(Artifact { code: bytes(&source.spirv), reflection, unmatched: Vec::new() })
+}
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}

@@ -1,0 +1,134 @@
+//! Step 3: from a compiler's module to one valid entry point, with its declared interface.
+
+use bake_interface::Language;
+use rspirv::spirv::{Op, StorageClass, Word};
+
+use crate::diagnostic::Result;
+use crate::passes::{d3d_nan, isolate, limits, non_uniform, prune, specialise};
+use crate::products::Known;
+use crate::reflect::Declared;
+use crate::spirv::{
+    Inst, Invalid, Spirv, Validity, is_legal_hlsl, run_passes, strings_of, validate,
+};
+use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
+
+/// Folds what is made of constants that were just frozen.
+pub(crate) const FOLD: &str = "--fold-spec-const-op-composite";
+
+pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optimised> {
+    Outcome::of(|_| {
+        let Compiled { language, vulkan, .. } = *compiled;
+        let mut optimised = Optimised {
+            spirv: Vec::new(),
+            entry: compiled.entry.clone(),
+            language,
+            compiler: compiled.compiler.clone(),
+            vulkan,
+            optimize: options.optimize,
+            known: None,
+            unmatched: Vec::new(),
+        };
+        let (words, hlsl) = (&compiled.spirv, language == Language::Hlsl);
+        let needs_legalising = match validate(words, vulkan) {
+            Ok(_) => false,
+            Err(Invalid(reason)) if is_too_new(words, &reason) => {
+                let keys = options.constants.iter().map(|(key, _)| Setting::Constant(key.clone()));
+                return Ok(Optimised {
+                    spirv: words.clone(),
+                    unmatched: keys.collect(),
+                    ..optimised
+                });
+            }
+            Err(_) if hlsl && is_legal_hlsl(words, vulkan).is_ok() => true,
+            Err(invalid) => return Err(refusal(compiled, invalid).into()),
+        };
+
+        let mut spirv = load_flat(words, vulkan)?;
+        isolate::run(&mut spirv, &compiled.entry)?;
+        limits::check(&spirv)?;
+        let mut constants = specialise::declared(&spirv);
+        optimised.unmatched = specialise::apply(&mut spirv, &mut constants, &options.constants)?;
+        let declared = Declared::record(&spirv, language, &compiled.hlsl)?;
+        if hlsl {
+            d3d_nan::run(&mut spirv);
+        }
+        non_uniform::run(&mut spirv);
+        tidy(&mut spirv, &declared, hlsl);
+        if needs_legalising {
+            legalise(&mut spirv, vulkan)?;
+        }
+        let froze = constants.iter().any(|constant| constant.frozen);
+        let flags = [froze.then_some(FOLD), options.optimize.then_some("-O")];
+        run_flags(&mut spirv, vulkan, &Vec::from_iter(flags.into_iter().flatten()))?;
+        non_uniform::run(&mut spirv);
+        tidy(&mut spirv, &declared, hlsl);
+
+        optimised.spirv = spirv.words();
+        let validity: Validity = validate(&optimised.spirv, vulkan).map_err(|invalid| {
+            let caused_by_source = needs_legalising || froze;
+            if caused_by_source {
+                refusal(compiled, invalid)
+            } else {
+                broken("the optimiser", invalid)
+            }
+        })?;
+        optimised.known = Some(Known { declared, constants, validity });
+        Ok(optimised)
+    })
+}
+
+/// Runs some of SPIRV-Tools' passes, if any are named.
+pub(crate) fn run_flags(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
+    if !flags.is_empty() {
+        *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
+    }
+    Ok(())
+}
+
+/// Prunes. With `keep_inputs`, inputs that are never read stay, as they do in DXC's signatures.
+pub(crate) fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
+    let mut keep = declared.counted_buffers(spirv);
+    let is_input = |&id: &Word| spirv.class_of(id) == Some(StorageClass::Input);
+    keep.extend(spirv.interface().filter(is_input).filter(|_| keep_inputs));
+    prune::run(spirv, &keep);
+}
+
+pub(crate) fn broken(culprit: &str, Invalid(reason): Invalid) -> Diagnostic {
+    Diagnostic::internal(format!("{culprit} made invalid SPIR-V: {reason}"))
+}
+
+/// Loads the module with each decoration on its own subject, not in a group.
+fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
+    let mut spirv = Spirv::load(words)?;
+    if spirv.module.annotations.iter().any(|inst| inst.op() == Op::DecorationGroup) {
+        run_flags(&mut spirv, vulkan, &["--flatten-decorations"])?;
+    }
+    Ok(spirv)
+}
+
+/// HLSL copies resources about, which SPIR-V allows only until the copies are optimised away.
+fn legalise(spirv: &mut Spirv, vulkan: Version) -> Result<()> {
+    // This list of passes takes unused inputs and outputs off the entry point.
+    let listed: Vec<Word> = spirv.interface().collect();
+    run_flags(spirv, vulkan, &["--legalize-hlsl"])?;
+    let kept: Vec<Word> = listed.into_iter().filter(|&id| spirv.class_of(id).is_some()).collect();
+    spirv.set_interface(kept);
+    Ok(())
+}
+
+/// Whether the validator stopped at a capability from an extension that is newer than it is.
+fn is_too_new(words: &[u32], reason: &str) -> bool {
+    reason.starts_with("Invalid capability operand") && !strings_of(words, Op::Extension).is_empty()
+}
+
+fn refusal(compiled: &Compiled, Invalid(reason): Invalid) -> Diagnostic {
+    let vulkan = compiled.vulkan;
+    let error = Diagnostic::error(match compiled.language {
+        Language::Spirv => format!("this is not valid SPIR-V for Vulkan {vulkan}: {reason}"),
+        _ => format!("the SPIR-V made from this is not valid for Vulkan {vulkan}: {reason}"),
+    });
+    if reason.contains("SPIR-V binary version") || reason.contains("requires SPIR-V version") {
+        return error.with_help("set a later `vulkan` version under `[spirv]`");
+    }
+    error
+}

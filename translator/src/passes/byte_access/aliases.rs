@@ -1,0 +1,119 @@
+//! The variables through which buffers are seen as arrays of one type.
+
+use std::collections::HashMap;
+
+use bake_interface::Scalar;
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass, Word};
+use serde::{Deserialize, Serialize};
+
+use super::Pointer;
+use crate::spirv::{Code, Shape, Spirv, ids, literal};
+
+/// The decorations that resources must agree on to share a variable. `Restrict` is only a promise,
+/// which aliases would break, so it is dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Qualifiers {
+    pub non_writable: bool,
+    pub non_readable: bool,
+    pub coherent: bool,
+    pub volatile: bool,
+}
+
+impl Qualifiers {
+    pub fn decorations(self) -> impl Iterator<Item = Decoration> {
+        let all = [
+            (self.non_writable, Decoration::NonWritable),
+            (self.non_readable, Decoration::NonReadable),
+            (self.coherent, Decoration::Coherent),
+            (self.volatile, Decoration::Volatile),
+        ];
+        all.into_iter().filter_map(|(holds, decoration)| holds.then_some(decoration))
+    }
+}
+
+/// A buffer, or a heap of buffers, with what may be done through it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct View {
+    pub set: u32,
+    pub binding: u32,
+    pub qualifiers: Qualifiers,
+    /// Whether Direct3D 12 sees a UAV.
+    pub unordered_access: bool,
+}
+
+pub struct Alias {
+    pub variable: Word,
+    pub view: View,
+    pub is_heap: bool,
+}
+
+#[derive(Default)]
+pub struct Aliases {
+    known: HashMap<(View, bool, Word), Word>,
+    pub declared: Vec<Alias>,
+}
+
+/// The size of a scalar, vector or buffer address.
+pub(super) fn size_of(spirv: &Spirv, ty: Word) -> u32 {
+    match spirv.shape(ty) {
+        Shape::Scalar(scalar) => scalar.size(),
+        Shape::Vector { element, length } => size_of(spirv, element) * length,
+        _ => Scalar::U64.size(),
+    }
+}
+
+impl Aliases {
+    /// The variable that shows `view` as an array of `ty`.
+    pub fn variable(&mut self, spirv: &mut Spirv, view: View, is_heap: bool, ty: Word) -> Word {
+        *self.known.entry((view, is_heap, ty)).or_insert_with(|| {
+            let variable = declare(spirv, view, is_heap, ty);
+            self.declared.push(Alias { variable, view, is_heap });
+            variable
+        })
+    }
+
+    /// A real pointer to the `ty` at `pointer`, which is aligned to its size.
+    pub fn element(&mut self, code: &mut Code, pointer: &Pointer, ty: Word) -> Word {
+        let variable = self.variable(code.spirv, pointer.view, pointer.element.is_some(), ty);
+        let index = pointer.offset.in_units(code, size_of(code.spirv, ty));
+        let path = [Some(variable), pointer.element, Some(code.spirv.uint(0)), Some(index)];
+        code.chain(StorageClass::StorageBuffer, ty, path.into_iter().flatten())
+    }
+}
+
+fn declare(spirv: &mut Spirv, view: View, is_heap: bool, ty: Word) -> Word {
+    spirv.require_extension("SPV_KHR_storage_buffer_storage_class", (1, 3));
+    let array = spirv.unsized_array_type(ty);
+    spirv.decorate(array, Decoration::ArrayStride, &[literal(size_of(spirv, ty))]);
+    let block = spirv.add_global(Op::TypeStruct, None, ids([array]));
+    spirv.decorate(block, Decoration::Block, &[]);
+    spirv.decorate((block, 0), Decoration::Offset, &[literal(0)]);
+
+    let of = match spirv.shape(ty) {
+        Shape::Scalar(scalar) => format!("{scalar:?}"),
+        Shape::Vector { length, .. } => {
+            format!("{:?}x{length}", spirv.scalar_of(ty).unwrap_or_default())
+        }
+        _ => "Address".into(),
+    };
+    spirv.add_name(block, &format!("Bake{of}s"));
+    spirv.add_name((block, 0), "at");
+    let (content, name) = if is_heap {
+        spirv.require_descriptor_indexing(Capability::RuntimeDescriptorArray);
+        spirv.require(Capability::StorageBufferArrayDynamicIndexing);
+        (spirv.unsized_array_type(block), format!("bake_heap_{of}"))
+    } else {
+        (block, format!("bake_set{}_binding{}_{of}", view.set, view.binding))
+    };
+    let variable = spirv.add_variable(StorageClass::StorageBuffer, content, &name.to_lowercase());
+    spirv.bind(variable, view.set, view.binding);
+    // Tools differ on which of the two places they look in.
+    for decoration in view.qualifiers.decorations() {
+        spirv.decorate(variable, decoration, &[]);
+        spirv.decorate((block, 0), decoration, &[]);
+    }
+    if !view.qualifiers.non_writable {
+        spirv.decorate(variable, Decoration::Aliased, &[]);
+    }
+    variable
+}

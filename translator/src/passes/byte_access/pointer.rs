@@ -1,0 +1,156 @@
+//! A pointer as a buffer and a byte offset.
+
+use std::rc::Rc;
+
+use rspirv::spirv::{Decoration, Op, Word};
+
+use super::View;
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::spirv::{Code, Inst, Shape, Spirv};
+
+/// What a buffer's start, and an offset in a table entry, are multiples of.
+const BASE_ALIGNMENT: u32 = 16;
+
+/// A value known when the shader runs, plus one known now.
+#[derive(Clone, Copy, Debug)]
+pub struct Sum {
+    pub dynamic: Option<Word>,
+    pub constant: u32,
+    /// A power of two that `dynamic` is a multiple of.
+    dynamic_alignment: u32,
+}
+
+impl Sum {
+    pub fn of(constant: u32) -> Self {
+        Self { dynamic: None, constant, dynamic_alignment: BASE_ALIGNMENT }
+    }
+
+    /// A byte offset from a table entry.
+    pub fn aligned(dynamic: Word) -> Self {
+        Self { dynamic: Some(dynamic), ..Self::of(0) }
+    }
+
+    #[must_use]
+    pub fn plus(self, constant: u32) -> Self {
+        Self { constant: self.constant.wrapping_add(constant), ..self }
+    }
+
+    /// Adds `index` times `stride`.
+    #[must_use]
+    pub fn plus_scaled(self, code: &mut Code, index: Word, stride: u32) -> Self {
+        if let Some(index) = code.spirv.fixed_value(index) {
+            return self.plus((index as u32).wrapping_mul(stride));
+        }
+        let index = code.narrow(index);
+        let term = code.uint_op_by(Op::IMul, index, stride);
+        Self {
+            dynamic: Some(self.dynamic.map_or(term, |sum| code.uint_op(Op::IAdd, sum, term))),
+            dynamic_alignment: common_alignment(self.dynamic_alignment, stride),
+            ..self
+        }
+    }
+
+    pub fn alignment(self) -> u32 {
+        common_alignment(self.dynamic_alignment, self.constant)
+    }
+
+    /// The sum divided by `unit`, a power of two that it is a multiple of.
+    pub fn in_units(self, code: &mut Code, unit: u32) -> Word {
+        let Some(dynamic) = self.dynamic else { return code.spirv.uint(self.constant / unit) };
+        let units = code.uint_op_by(Op::ShiftRightLogical, dynamic, unit.trailing_zeros());
+        code.uint_op_by(Op::IAdd, units, self.constant / unit)
+    }
+}
+
+fn common_alignment(alignment: u32, number: u32) -> u32 {
+    1 << (alignment | number).trailing_zeros()
+}
+
+/// What the enclosing member says of the layout of a matrix, or of a column of one.
+#[derive(Clone, Copy, Debug, Default)]
+struct MatrixLayout {
+    stride: u32,
+    row_major: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pointer {
+    /// The resource's name, for messages.
+    pub name: Rc<str>,
+    pub view: View,
+    /// The buffer's index, if `view` is a heap.
+    pub element: Option<Word>,
+    pub offset: Sum,
+    pub pointee: Word,
+    matrix: MatrixLayout,
+}
+
+impl Pointer {
+    pub fn new(name: &str, view: View, element: Option<Word>, offset: Sum, block: Word) -> Self {
+        let matrix = MatrixLayout::default();
+        Self { name: name.into(), view, element, offset, pointee: block, matrix }
+    }
+
+    /// Whether a vector's components lie apart, as in a column of a row-major matrix.
+    pub(super) fn is_scattered(&self) -> bool {
+        self.matrix.row_major
+    }
+
+    /// As an access chain does.
+    pub fn follow(self, code: &mut Code, mut indices: impl Iterator<Item = Word>) -> Result<Self> {
+        indices.try_fold(self, |pointer, index| match code.spirv.shape(pointer.pointee) {
+            Shape::Struct(_) => {
+                pointer.part(code.spirv, code.spirv.value(index).unwrap_or(0) as u32)
+            }
+            _ => {
+                let (pointee, stride) = pointer.elements(code.spirv)?;
+                let offset = pointer.offset.plus_scaled(code, index, stride);
+                Ok(Self { offset, pointee, ..pointer })
+            }
+        })
+    }
+
+    /// The member, element, column or component at `index`.
+    pub(super) fn part(&self, spirv: &Spirv, index: u32) -> Result<Self> {
+        let structure = spirv.global(self.pointee).filter(|ty| ty.op() == Op::TypeStruct);
+        let Some(structure) = structure else {
+            let (pointee, stride) = self.elements(spirv)?;
+            let offset = self.offset.plus(index.wrapping_mul(stride));
+            return Ok(Self { offset, pointee, ..self.clone() });
+        };
+        let member = (self.pointee, index);
+        let start = spirv.number(member, Decoration::Offset).ok_or_else(|| self.no_layout())?;
+        let stride = spirv.number(member, Decoration::MatrixStride).unwrap_or(0);
+        // Some compilers decorate members that hold no matrix.
+        let pointee = structure.id_at(index as usize);
+        let is_matrix = matches!(spirv.shape(spirv.flatten(pointee).0), Shape::Matrix { .. });
+        let row_major = is_matrix && spirv.has(member, Decoration::RowMajor);
+        let matrix = MatrixLayout { stride, row_major };
+        Ok(Self { offset: self.offset.plus(start), pointee, matrix, ..self.clone() })
+    }
+
+    /// The type of the parts of an array, matrix or vector, and the distance between them.
+    fn elements(&self, spirv: &Spirv) -> Result<(Word, u32)> {
+        let number = spirv.scalar_of(self.pointee).map(|scalar| scalar.size());
+        let MatrixLayout { stride, row_major } = self.matrix;
+        let (part, distance) = match spirv.shape(self.pointee) {
+            Shape::Array { element, .. } => {
+                (element, spirv.number(self.pointee, Decoration::ArrayStride))
+            }
+            Shape::Matrix { column, .. } => (column, if row_major { number } else { Some(stride) }),
+            Shape::Vector { element, .. } => {
+                (element, if row_major { Some(stride) } else { number })
+            }
+            _ => (0, None),
+        };
+        Ok((part, distance.ok_or_else(|| self.no_layout())?))
+    }
+
+    pub(super) fn no_layout(&self) -> Diagnostic {
+        Diagnostic::unsupported(format!(
+            "`{}` holds a type whose layout bake does not know",
+            self.name
+        ))
+    }
+}

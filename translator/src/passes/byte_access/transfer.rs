@@ -1,0 +1,142 @@
+//! Loads and stores a value of any type, in the widest pieces that its alignment allows.
+
+use bake_interface::Scalar;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Op, StorageClass, Word};
+
+use super::aliases::size_of;
+use super::{Aliases, Pointer};
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::spirv::{Code, Shape, Spirv, ids, literal};
+
+/// Each piece takes a few instructions, so a copy of a whole large array is refused.
+const MAX_PIECES: usize = 16_384;
+
+/// Part of a value: `length` of its members, elements or components, from `first`.
+struct Piece {
+    pointer: Pointer,
+    first: u32,
+    length: u32,
+}
+
+impl Aliases {
+    pub(super) fn load(
+        &mut self,
+        code: &mut Code,
+        from: &Pointer,
+        access: &[Operand],
+    ) -> Result<Word> {
+        check_size(code.spirv, from)?;
+        self.load_pieces(code, from, access)
+    }
+
+    pub(super) fn store(
+        &mut self,
+        code: &mut Code,
+        to: &Pointer,
+        value: Word,
+        access: &[Operand],
+    ) -> Result<()> {
+        check_size(code.spirv, to)?;
+        self.store_pieces(code, to, value, access)
+    }
+
+    fn load_pieces(&mut self, code: &mut Code, from: &Pointer, access: &[Operand]) -> Result<Word> {
+        let Some(pieces) = split(code.spirv, from)? else {
+            let element = self.element(code, from, from.pointee);
+            return Ok(code.value(Op::Load, from.pointee, [&ids([element]), access].concat()));
+        };
+        let loaded = pieces.iter().map(|piece| self.load_pieces(code, &piece.pointer, access));
+        let parts = loaded.collect::<Result<Vec<_>>>()?;
+        Ok(code.value(Op::CompositeConstruct, from.pointee, ids(parts)))
+    }
+
+    fn store_pieces(
+        &mut self,
+        code: &mut Code,
+        to: &Pointer,
+        value: Word,
+        access: &[Operand],
+    ) -> Result<()> {
+        let Some(pieces) = split(code.spirv, to)? else {
+            let element = self.element(code, to, to.pointee);
+            code.effect(Op::Store, [&ids([element, value]), access].concat());
+            return Ok(());
+        };
+        for Piece { pointer, first, length } in pieces {
+            let part = if length == 1 {
+                code.extract(pointer.pointee, value, first)
+            } else {
+                let mut operands = ids([value, value]);
+                operands.extend((first..first + length).map(literal));
+                code.value(Op::VectorShuffle, pointer.pointee, operands)
+            };
+            self.store_pieces(code, &pointer, part, access)?;
+        }
+        Ok(())
+    }
+}
+
+/// The pieces of what `pointer` points at, or `None` if one access moves it.
+fn split(spirv: &mut Spirv, pointer: &Pointer) -> Result<Option<Vec<Piece>>> {
+    let (count, component) = match spirv.shape(pointer.pointee) {
+        Shape::Scalar(_) | Shape::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => {
+            return Ok(None);
+        }
+        Shape::Vector { element, length } => (length, Some(element)),
+        Shape::Matrix { columns: count, .. } | Shape::Array { length: Some(count), .. } => {
+            (count, None)
+        }
+        Shape::Struct(members) => (members.len() as u32, None),
+        _ => return Err(pointer.no_layout().into()),
+    };
+    let mut pieces = Vec::new();
+    let mut first = 0;
+    while first < count {
+        let mut part = pointer.part(spirv, first)?;
+        let mut length = 1;
+        if let Some(component) = component.filter(|_| !pointer.is_scattered()) {
+            let most = (part.offset.alignment() / size_of(spirv, component)).min(count - first);
+            length = [4, 2].into_iter().find(|&length| length <= most).unwrap_or(1);
+            if length == count {
+                return Ok(None);
+            }
+            part.pointee = spirv.vector_type(component, length);
+        }
+        allow_in_composites(spirv, part.pointee);
+        pieces.push(Piece { pointer: part, first, length });
+        first += length;
+    }
+    Ok(Some(pieces))
+}
+
+/// A module may load and store narrow numbers without being allowed to take them apart.
+fn allow_in_composites(spirv: &mut Spirv, ty: Word) {
+    match spirv.scalar_of(ty) {
+        Some(Scalar::F16) => spirv.require(Capability::Float16),
+        Some(Scalar::I16 | Scalar::U16) => spirv.require(Capability::Int16),
+        Some(Scalar::I8 | Scalar::U8) => spirv.require(Capability::Int8),
+        _ => {}
+    }
+}
+
+fn check_size(spirv: &Spirv, pointer: &Pointer) -> Result<()> {
+    fn pieces(spirv: &Spirv, ty: Word) -> usize {
+        match spirv.shape(ty) {
+            Shape::Array { element, length } => {
+                pieces(spirv, element).saturating_mul(length.unwrap_or(1) as usize)
+            }
+            Shape::Struct(members) => {
+                members.iter().fold(1, |sum, &member| sum.saturating_add(pieces(spirv, member)))
+            }
+            Shape::Matrix { columns, .. } => columns as usize,
+            _ => 1,
+        }
+    }
+    if pieces(spirv, pointer.pointee) <= MAX_PIECES {
+        return Ok(());
+    }
+    let message = format!("more than {MAX_PIECES} values of `{}` are copied at once", pointer.name);
+    Err(Diagnostic::unsupported(message).with_help("index the array where it is").into())
+}

@@ -1,0 +1,23 @@
+//! HLSL's `min`, `max`, `clamp` and `saturate` drop a NaN. Its compilers write `FMin`, `FMax` and
+//! `FClamp`, whose result for a NaN is undefined.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{GlslStd450Op as Std, Op};
+
+use crate::spirv::{Inst, Spirv};
+
+const REPLACEMENTS: [(Std, Std); 3] =
+    [(Std::FMin, Std::NMin), (Std::FMax, Std::NMax), (Std::FClamp, Std::NClamp)];
+
+pub fn run(spirv: &mut Spirv) {
+    let sets = spirv.instruction_sets("GLSL.std.450");
+    for inst in spirv.body_mut() {
+        if inst.op() == Op::ExtInst
+            && sets.contains(&inst.id_at(0))
+            && let Some(&(_, new)) =
+                REPLACEMENTS.iter().find(|&&(old, _)| old as u32 == inst.literal_at(1))
+        {
+            inst.operands[1] = Operand::LiteralExtInstInteger(new as u32);
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Changes to a valid module, one a file. `optimise` and `emit` hold their order.
+
+pub mod bindless;
+pub mod byte_access;
+pub mod d3d_builtins;
+pub mod d3d_nan;
+pub mod isolate;
+pub mod kill;
+pub mod limits;
+pub mod non_uniform;
+pub mod packing;
+pub mod prune;
+pub mod specialise;
+pub mod strip;

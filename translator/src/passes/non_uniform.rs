@@ -1,0 +1,117 @@
+//! Puts `NonUniform` on every step from a non-uniform index to the access.
+//!
+//! Vulkan asks for it on the access's own operand, compilers often put it on the index alone, and
+//! the optimiser drops it from what it rebuilds. No validator notices. So this runs before the
+//! optimiser and after each pass that moves accesses.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use bake_interface::ResourceKind;
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Capability, Decoration, Op, Word};
+
+use crate::reflect::kind_of;
+use crate::spirv::{Flow, Inst, Shape, Spirv};
+
+pub fn run(spirv: &mut Spirv) {
+    if !spirv.decorates_any(Decoration::NonUniform) {
+        return;
+    }
+    let marked = || spirv.body().map(Inst::id).filter(|&id| spirv.has(id, Decoration::NonUniform));
+    let behind_marked = Flow::new(spirv).sources(marked());
+    let varying = varying_integers(spirv, marked().collect());
+
+    // Pointers to arrays of descriptors, with the variable that they are in and their own type.
+    let mut arrays: HashMap<Word, (Word, Word)> = spirv
+        .variables()
+        .filter(|variable| spirv.has(variable.id(), Decoration::Binding))
+        .map(|variable| (variable.id(), (variable.id(), spirv.content_type(variable.id()))))
+        .collect();
+    let mut accesses = BTreeSet::new();
+    let mut capabilities = Vec::new();
+    for inst in spirv.body() {
+        if let Some(&(variable, mut ty)) = arrays.get(&inst.id_at(0))
+            && (inst.is_access_chain() || inst.op() == Op::CopyObject)
+        {
+            for index in inst.ids().skip(1) {
+                let Shape::Array { element, .. } = spirv.shape(ty) else {
+                    ty = 0;
+                    break;
+                };
+                ty = element;
+                let is_constant = spirv.global(index).is_some();
+                if !is_constant && (varying.contains(&index) || behind_marked.contains(&inst.id()))
+                {
+                    accesses.insert(inst.id());
+                    capabilities.extend(kind_of(spirv, variable).and_then(capability));
+                }
+            }
+            arrays.insert(inst.id(), (variable, ty));
+        }
+        if let Some(count) = Flow::source_count(spirv, inst)
+            && inst.ids().take(count).any(|source| accesses.contains(&source))
+        {
+            accesses.insert(inst.id());
+        }
+    }
+    for id in accesses {
+        spirv.decorate(id, Decoration::NonUniform, &[]);
+    }
+    for capability in capabilities {
+        spirv.require_descriptor_indexing(capability);
+    }
+}
+
+/// `marked`, and the integers worked out from them.
+fn varying_integers(spirv: &Spirv, mut marked: HashSet<Word>) -> HashSet<Word> {
+    let carries = |inst: &&Instruction| {
+        matches!(
+            inst.op(),
+            Op::CopyObject
+                | Op::Bitcast
+                | Op::UConvert
+                | Op::SConvert
+                | Op::CompositeExtract
+                | Op::IAdd
+                | Op::ISub
+                | Op::IMul
+                | Op::UDiv
+                | Op::SDiv
+                | Op::UMod
+                | Op::SMod
+                | Op::SRem
+                | Op::BitwiseAnd
+                | Op::BitwiseOr
+                | Op::BitwiseXor
+                | Op::ShiftLeftLogical
+                | Op::ShiftRightLogical
+                | Op::ShiftRightArithmetic
+                | Op::Select
+                | Op::Phi
+        )
+    };
+    let mut users = HashMap::<Word, Vec<Word>>::new();
+    for inst in spirv.body().filter(carries) {
+        inst.ids().for_each(|operand| users.entry(operand).or_default().push(inst.id()));
+    }
+    let mut pending: Vec<Word> = marked.iter().copied().collect();
+    while let Some(id) = pending.pop() {
+        pending.extend(users.get(&id).into_iter().flatten().filter(|&&user| marked.insert(user)));
+    }
+    marked
+}
+
+fn capability(kind: ResourceKind) -> Option<Capability> {
+    Some(match kind {
+        ResourceKind::Sampler | ResourceKind::Texture | ResourceKind::CombinedSampler => {
+            Capability::SampledImageArrayNonUniformIndexing
+        }
+        ResourceKind::StorageImage => Capability::StorageImageArrayNonUniformIndexing,
+        ResourceKind::UniformTexelBuffer => Capability::UniformTexelBufferArrayNonUniformIndexing,
+        ResourceKind::StorageTexelBuffer => Capability::StorageTexelBufferArrayNonUniformIndexing,
+        ResourceKind::UniformBuffer => Capability::UniformBufferArrayNonUniformIndexing,
+        ResourceKind::StorageBuffer => Capability::StorageBufferArrayNonUniformIndexing,
+        ResourceKind::InputAttachment => Capability::InputAttachmentArrayNonUniformIndexing,
+        _ => return None,
+    })
+}

@@ -1,0 +1,61 @@
+//! Reads buffers by byte offset where Metal cannot spell their layout.
+//!
+//! In a Direct3D cbuffer, `float a[2]; float b;` puts `b` inside the padding of `a[1]`. No C++
+//! structure does that, and SPIRV-Cross would declare `a` one element short and read past it.
+
+use rspirv::spirv::{Decoration, Word};
+
+use super::byte_access::{ByteAccess, Pointer, Sum, View, check_all_replaced};
+use crate::diagnostic::Result;
+use crate::spirv::{Shape, Spirv};
+
+/// Whether a member of `ty`, at any depth, starts inside the padding of an array or matrix.
+pub fn overlaps_padding(spirv: &Spirv, ty: Word) -> bool {
+    let ty = spirv.flatten(ty).0;
+    let Shape::Struct(members) = spirv.shape(ty) else { return false };
+    let mut spans = spans(spirv, ty, &members);
+    spans.sort_unstable();
+    spans.windows(2).any(|pair| pair[0].1 > pair[1].0)
+        || members.iter().any(|&member| overlaps_padding(spirv, member))
+}
+
+/// Where each member starts, and where it ends if its arrays and matrices take whole strides.
+fn spans(spirv: &Spirv, ty: Word, members: &[Word]) -> Vec<(u64, u64)> {
+    let span = |(&member, index): (&Word, u32)| {
+        let number = |decoration| u64::from(spirv.number((ty, index), decoration).unwrap_or(0));
+        let size = match spirv.shape(member) {
+            Shape::Array { length, .. } => {
+                let stride = spirv.number(member, Decoration::ArrayStride).unwrap_or(0);
+                u64::from(stride) * u64::from(length.unwrap_or(0))
+            }
+            Shape::Matrix { column, columns } => {
+                let count = match spirv.shape(column) {
+                    Shape::Vector { length, .. }
+                        if spirv.has((ty, index), Decoration::RowMajor) =>
+                    {
+                        length
+                    }
+                    _ => columns,
+                };
+                number(Decoration::MatrixStride) * u64::from(count)
+            }
+            Shape::Struct(inner) => {
+                spans(spirv, member, &inner).iter().map(|&(_, end)| end).max().unwrap_or(0)
+            }
+            _ => 0,
+        };
+        (number(Decoration::Offset), number(Decoration::Offset).saturating_add(size))
+    };
+    members.iter().zip(0..).map(span).collect()
+}
+
+/// Replaces each of `buffers`, a variable that is no array and its name, with aliases of `View`.
+pub fn run(spirv: &mut Spirv, buffers: &[(Word, &str, View)]) -> Result<()> {
+    let mut access = ByteAccess::default();
+    for &(variable, name, view) in buffers {
+        let pointer = Pointer::new(name, view, None, Sum::of(0), spirv.content_type(variable));
+        access.pointers.insert(variable, pointer);
+    }
+    spirv.rewrite(|code, inst| access.rewrite(code, inst))?;
+    check_all_replaced(spirv, |id| Some(&*access.pointers.get(&id)?.name))
+}

@@ -1,0 +1,233 @@
+//! The interface that a source declares, recorded before the optimiser runs, so that no place
+//! depends on what survives.
+
+use std::collections::{BTreeMap, HashSet};
+
+use bake_interface::{
+    Access, Count, Dimension, Image, Language, PushConstants, Register, Resource, ResourceKind,
+};
+use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass, Word};
+use serde::{Deserialize, Serialize};
+
+use super::filled;
+use super::types::Types;
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::passes::byte_access::Qualifiers;
+use crate::products::{HlslFacts, HlslResource};
+use crate::spirv::{ImageType, Inst, Shape, Spirv};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    /// By set and binding.
+    pub resources: Vec<DeclaredResource>,
+    pub push_constants: Vec<DeclaredPushConstants>,
+    /// HLSL's, by variable.
+    pub semantics: BTreeMap<Word, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeclaredResource {
+    pub variable: Word,
+    /// Without places.
+    pub resource: Resource,
+    pub qualifiers: Qualifiers,
+    pub hlsl: Option<HlslResource>,
+    pub counter: Option<Counter>,
+}
+
+/// The variable that holds an HLSL buffer's counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counter {
+    pub variable: Word,
+    pub set: u32,
+    pub binding: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeclaredPushConstants {
+    pub variable: Word,
+    /// Without a place.
+    pub constants: PushConstants,
+    pub register: Option<Register>,
+}
+
+impl DeclaredResource {
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.resource.kind, ResourceKind::UniformBuffer | ResourceKind::StorageBuffer)
+    }
+
+    pub fn is_storage(&self) -> bool {
+        use ResourceKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
+        matches!(self.resource.kind, StorageBuffer | StorageImage | StorageTexelBuffer)
+    }
+
+    /// Whether the source gives its binding, and does not leave it to a register and a shift.
+    pub fn states_binding(&self) -> bool {
+        self.hlsl.as_ref().is_none_or(|hlsl| hlsl.states_binding)
+    }
+
+    /// Whether the source declares both on one binding. HLSL's registers may also meet on one by
+    /// their shifts, which makes no aliases of them.
+    pub fn is_alias_of(&self, other: &Self) -> bool {
+        let (one, two) = (&self.resource, &other.resource);
+        (one.set, one.binding) == (two.set, two.binding)
+            && (self.states_binding() && other.states_binding() || one.register == two.register)
+    }
+
+    /// Whether one is a texture and the other a sampler, which one descriptor or entry can hold.
+    pub fn combines_with(&self, other: &Self) -> bool {
+        use ResourceKind::{Sampler, Texture};
+        matches!((self.resource.kind, other.resource.kind), (Texture, Sampler) | (Sampler, Texture))
+    }
+}
+
+impl Declared {
+    pub fn record(spirv: &Spirv, language: Language, facts: &HlslFacts) -> Result<Self> {
+        let types = Types { spirv, language };
+        let counters: HashSet<Word> = facts.resources.values().filter_map(|r| r.counter).collect();
+        let mut declared = Self { semantics: facts.semantics.clone(), ..Self::default() };
+        for variable in spirv.variables().map(Inst::id).filter(|id| !counters.contains(id)) {
+            let hlsl = facts.resources.get(&variable);
+            if spirv.class_of(variable) == Some(StorageClass::PushConstant) {
+                let block = types.block(spirv.content_type(variable))?;
+                let name = first_name([spirv.name(variable), &block.name, "push_constants"]);
+                let constants = filled!(PushConstants { name, block });
+                let register = hlsl.and_then(|hlsl| hlsl.register);
+                declared.push_constants.push(DeclaredPushConstants {
+                    variable,
+                    constants,
+                    register,
+                });
+            } else if spirv.has(variable, Decoration::Binding) {
+                declared.resources.push(resource(types, variable, hlsl)?);
+            }
+        }
+        declared.resources.sort_by_key(|each| (each.resource.set, each.resource.binding));
+        Ok(declared)
+    }
+
+    /// The buffers that must stay because their counters are used.
+    pub fn counted_buffers(&self, spirv: &Spirv) -> HashSet<Word> {
+        let mut counters =
+            self.resources.iter().filter_map(|r| Some((r.variable, r.counter?))).peekable();
+        let used = if counters.peek().is_some() { spirv.used() } else { HashSet::new() };
+        counters.filter(|(_, counter)| used.contains(&counter.variable)).map(|(id, _)| id).collect()
+    }
+}
+
+fn first_name<const N: usize>(names: [&str; N]) -> String {
+    names.into_iter().find(|name| !name.is_empty()).unwrap_or_default().into()
+}
+
+fn set_and_binding(spirv: &Spirv, variable: Word) -> (u32, u32) {
+    let number = |decoration| spirv.number(variable, decoration).unwrap_or(0);
+    (number(Decoration::DescriptorSet), number(Decoration::Binding))
+}
+
+pub fn kind_of(spirv: &Spirv, variable: Word) -> Option<ResourceKind> {
+    let ty = spirv.flatten(spirv.content_type(variable)).0;
+    Some(match (spirv.shape(ty), spirv.image_type(ty)) {
+        (_, Some(ImageType { dim: Dim::DimSubpassData, .. })) => ResourceKind::InputAttachment,
+        (_, Some(ImageType { dim: Dim::DimBuffer, storage, .. })) => match storage {
+            true => ResourceKind::StorageTexelBuffer,
+            false => ResourceKind::UniformTexelBuffer,
+        },
+        (Shape::Image(image), _) if image.storage => ResourceKind::StorageImage,
+        (Shape::Image(_), _) => ResourceKind::Texture,
+        (Shape::SampledImage { .. }, _) => ResourceKind::CombinedSampler,
+        (Shape::Sampler, _) => ResourceKind::Sampler,
+        (Shape::AccelerationStructure, _) => ResourceKind::AccelerationStructure,
+        (Shape::Struct(_), _) => match spirv.class_of(variable)? {
+            StorageClass::Uniform if spirv.has(ty, Decoration::Block) => {
+                ResourceKind::UniformBuffer
+            }
+            _ => ResourceKind::StorageBuffer,
+        },
+        _ => return None,
+    })
+}
+
+fn resource(types: Types, variable: Word, hlsl: Option<&HlslResource>) -> Result<DeclaredResource> {
+    let spirv = types.spirv;
+    let (set, binding) = set_and_binding(spirv, variable);
+    let content = spirv.content_type(variable);
+    let (ty, length) = spirv.flatten(content);
+    let block = matches!(spirv.shape(ty), Shape::Struct(_)).then(|| types.block(ty)).transpose()?;
+    let block_name = block.as_ref().map_or("", |block| &block.name);
+    let name =
+        first_name([spirv.name(variable), block_name, &format!("set{set}_binding{binding}")]);
+    let kind = kind_of(spirv, variable).ok_or_else(|| {
+        Diagnostic::unsupported(format!("bake does not know what kind of resource `{name}` is"))
+    })?;
+    let count = match length {
+        _ if ty == content => Count::One,
+        Some(length) => Count::Array(length),
+        None => Count::Unsized,
+    };
+    let image = spirv.image_type(ty).map(|image| describe_image(spirv, variable, image));
+    let register = hlsl.and_then(|hlsl| hlsl.register);
+    let counter = hlsl.and_then(|hlsl| hlsl.counter).map(|variable| {
+        let (set, binding) = set_and_binding(spirv, variable);
+        Counter { variable, set, binding }
+    });
+    let mut declared = DeclaredResource {
+        variable,
+        resource: filled!(Resource { name, kind, count, set, binding, register, image, block }),
+        qualifiers: qualifiers(spirv, variable, ty),
+        hlsl: hlsl.cloned(),
+        counter,
+    };
+    declared.qualifiers.non_writable |= !declared.is_storage();
+    declared.resource.access = match declared.qualifiers {
+        Qualifiers { non_writable: true, .. } => Access::Read,
+        Qualifiers { non_readable: true, .. } => Access::Write,
+        _ => Access::ReadWrite,
+    };
+    Ok(declared)
+}
+
+fn qualifiers(spirv: &Spirv, variable: Word, ty: Word) -> Qualifiers {
+    let members = |ty: Word| {
+        let count = match spirv.shape(ty) {
+            Shape::Struct(members) => members.len() as u32,
+            _ => 0,
+        };
+        (0..count).map(move |index| (ty, index))
+    };
+    let parts = spirv.with_parts([ty]);
+    let all = |decoration| {
+        let mut members = members(ty).peekable();
+        spirv.has(variable, decoration)
+            || members.peek().is_some() && members.all(|member| spirv.has(member, decoration))
+    };
+    let any = |decoration| {
+        let mut members = parts.iter().flat_map(|&part| members(part));
+        spirv.has(variable, decoration) || members.any(|member| spirv.has(member, decoration))
+    };
+    Qualifiers {
+        non_writable: all(Decoration::NonWritable),
+        non_readable: all(Decoration::NonReadable),
+        coherent: any(Decoration::Coherent),
+        volatile: any(Decoration::Volatile),
+    }
+}
+
+fn describe_image(spirv: &Spirv, variable: Word, image: ImageType) -> Image {
+    filled!(Image {
+        dimension: match image.dim {
+            Dim::Dim1D => Dimension::D1,
+            Dim::Dim3D => Dimension::D3,
+            Dim::DimCube => Dimension::Cube,
+            Dim::DimBuffer => Dimension::Buffer,
+            _ => Dimension::D2,
+        },
+        arrayed: image.arrayed,
+        multisampled: image.multisampled,
+        scalar: spirv.scalar_of(image.texel).unwrap_or_default(),
+        format: Some(image.format)
+            .filter(|&format| format != ImageFormat::Unknown)
+            .map(|format| format!("{format:?}").to_lowercase()),
+        attachment: spirv.number(variable, Decoration::InputAttachmentIndex),
+    })
+}

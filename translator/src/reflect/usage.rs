@@ -1,0 +1,35 @@
+//! What the code does with each variable.
+
+use std::collections::HashSet;
+
+use rspirv::spirv::{Op, Word};
+
+use crate::spirv::{Flow, Inst, Spirv};
+
+/// Each set holds variables, among other ids.
+pub struct Usage {
+    /// The textures and samplers that compare depths.
+    pub compared: HashSet<Word>,
+    pub written: HashSet<Word>,
+    /// The images that atomics work on.
+    pub atomic_images: HashSet<Word>,
+}
+
+impl Usage {
+    pub fn of(spirv: &Spirv) -> Self {
+        let flow = Flow::new(spirv);
+        let operands_of = |wanted: fn(Op, &str) -> bool| {
+            let found = spirv.body().filter(|inst| wanted(inst.op(), inst.class.opname));
+            flow.sources(found.map(|inst| inst.id_at(0)))
+        };
+        Self {
+            compared: operands_of(|_, name| name.starts_with("Image") && name.contains("Dref")),
+            written: operands_of(|op, name| match op {
+                Op::Store | Op::CopyMemory | Op::ImageWrite => true,
+                Op::AtomicLoad => false,
+                _ => name.starts_with("Atomic"),
+            }),
+            atomic_images: operands_of(|op, _| op == Op::ImageTexelPointer),
+        }
+    }
+}

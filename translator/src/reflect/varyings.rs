@@ -1,0 +1,158 @@
+//! A stage's inputs and outputs, and the size of its workgroup.
+
+use std::collections::{BTreeMap, HashSet};
+
+use bake_interface::{Language, Stage, Type, Varying};
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass, Word};
+
+use super::filled;
+use super::types::Types;
+use crate::diagnostic::Result;
+use crate::spirv::{Inst, Shape, Spirv};
+
+/// The entry point's variables of `class`, with each member of a block apart.
+pub fn varyings(
+    spirv: &Spirv,
+    (language, stage): (Language, Stage),
+    semantics: &BTreeMap<Word, String>,
+    class: StorageClass,
+) -> Result<Vec<Varying>> {
+    let types = Types { spirv, language };
+    let mut found = Vec::new();
+    for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
+        let content = spirv.content_type(variable);
+        let per_vertex = is_per_vertex(spirv, stage, variable);
+        let ty = match spirv.shape(content) {
+            Shape::Array { element, .. } if per_vertex => element,
+            _ => content,
+        };
+        let name = spirv.name(variable);
+        // DXC's prefixes.
+        let name = name.strip_prefix("in.var.").or(name.strip_prefix("out.var.")).unwrap_or(name);
+        let whole = filled!(Varying {
+            name: name.into(),
+            location: spirv.number(variable, Decoration::Location),
+            component: spirv.number(variable, Decoration::Component).unwrap_or(0),
+            blend_index: spirv.number(variable, Decoration::Index).unwrap_or(0),
+            builtin: spirv.builtin(variable).map(builtin_name),
+            semantic: semantics.get(&variable).map(|semantic| with_index(semantic)),
+            ty: types.describe(ty, None)?,
+        });
+        match whole.ty {
+            Type::Struct(_) if spirv.has(ty, Decoration::Block) => {
+                let touched = touched_members(spirv, variable, usize::from(ty != content));
+                found.extend(members(spirv, ty, whole, touched.as_ref()));
+            }
+            _ => found.push(whole),
+        }
+    }
+    found.sort_by_key(|each| {
+        (each.builtin.clone(), each.location, each.component, each.blend_index)
+    });
+    Ok(found)
+}
+
+fn builtin_name(builtin: BuiltIn) -> String {
+    format!("{builtin:?}")
+}
+
+/// `NORMAL` is `NORMAL0`.
+fn with_index(semantic: &str) -> String {
+    let has_index = semantic.ends_with(|last: char| last.is_ascii_digit());
+    format!("{semantic}{}", if has_index { "" } else { "0" })
+}
+
+/// Whether the variable's outer array has an element for each vertex or primitive.
+fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Word) -> bool {
+    let is_input = spirv.class_of(variable) == Some(StorageClass::Input);
+    let block = spirv.flatten(spirv.content_type(variable)).0;
+    let is_patch = spirv.has(variable, Decoration::Patch)
+        || spirv.has((block, 0), Decoration::Patch)
+        || matches!(
+            spirv.builtin(variable),
+            Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter)
+        );
+    match stage {
+        Stage::TessControl => !is_patch,
+        Stage::TessEval | Stage::Geometry => is_input && !is_patch,
+        Stage::Mesh => !is_input,
+        _ => spirv.has(variable, Decoration::PerVertexKHR),
+    }
+}
+
+/// The members of a block that the code reaches, or `None` if it may reach any.
+fn touched_members(spirv: &Spirv, variable: Word, arrays: usize) -> Option<HashSet<u64>> {
+    let users = spirv.body().filter(|inst| inst.ids().any(|id| id == variable));
+    users
+        .map(|inst| spirv.value(inst.id_at(1 + arrays)).filter(|_| inst.is_access_chain()))
+        .collect()
+}
+
+fn members(
+    spirv: &Spirv,
+    ty: Word,
+    whole: Varying,
+    touched: Option<&HashSet<u64>>,
+) -> Vec<Varying> {
+    let Type::Struct(block) = whole.ty else { return Vec::new() };
+    let mut next = whole.location;
+    let mut found = Vec::new();
+    for (member, index) in block.members.into_iter().zip(0..) {
+        let builtin = spirv.builtin((ty, index)).map(builtin_name);
+        // `gl_PerVertex` declares them all.
+        if builtin.is_some() && touched.is_some_and(|touched| !touched.contains(&index.into())) {
+            continue;
+        }
+        let location = spirv.number((ty, index), Decoration::Location).or(next);
+        next = location.map(|first| first.saturating_add(locations(&member.ty)));
+        found.push(filled!(Varying {
+            name: match (&builtin, whole.name.as_str()) {
+                (Some(_), _) | (_, "") => member.name,
+                (_, block) => format!("{block}.{}", member.name),
+            },
+            location,
+            component: spirv.number((ty, index), Decoration::Component).unwrap_or(0),
+            builtin,
+            ty: member.ty,
+        }));
+    }
+    found
+}
+
+/// How many locations a varying of this type takes.
+fn locations(ty: &Type) -> u32 {
+    let vector = |bytes: u32| bytes.div_ceil(16);
+    match ty {
+        Type::Matrix { scalar, rows, columns, row_major, .. } => match row_major {
+            true => rows * vector(scalar.size() * columns),
+            false => columns * vector(scalar.size() * rows),
+        },
+        Type::Array { element, length, .. } => {
+            locations(element).saturating_mul(length.unwrap_or(1))
+        }
+        Type::Struct(block) => {
+            block.members.iter().fold(0, |sum, member| sum.saturating_add(locations(&member.ty)))
+        }
+        other => vector(other.size()),
+    }
+}
+
+/// With specialisation constants at their defaults.
+pub fn workgroup_size(spirv: &Spirv) -> Option<[u32; 3]> {
+    let from_ids = |ids: [Word; 3]| ids.map(|id| spirv.value(id).unwrap_or(1) as u32);
+    let mut globals = spirv.module.types_global_values.iter();
+    let constant = globals.find(|inst| spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize));
+    // The built-in overrides the modes.
+    constant.map(|inst| from_ids([0, 1, 2].map(|at| inst.id_at(at)))).or_else(|| {
+        spirv.module.execution_modes.iter().find_map(|mode| match mode.operands.get(1)? {
+            Operand::ExecutionMode(ExecutionMode::LocalSize) => {
+                Some([2, 3, 4].map(|at| mode.literal_at(at)))
+            }
+            Operand::ExecutionMode(ExecutionMode::LocalSizeId) => {
+                Some(from_ids([2, 3, 4].map(|at| mode.id_at(at))))
+            }
+            _ => None,
+        })
+    })
+}

@@ -1,0 +1,128 @@
+//! Rewrites the instructions inside functions.
+
+use std::collections::HashMap;
+use std::mem;
+
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Op, StorageClass, Word};
+
+use super::{Inst, Spirv, ids, literal};
+use crate::diagnostic::Result;
+
+/// The place at which new instructions go.
+pub struct Code<'a> {
+    /// The module, without its functions.
+    pub spirv: &'a mut Spirv,
+    block: Vec<Instruction>,
+    prologue: Vec<Instruction>,
+    types: HashMap<Word, Word>,
+}
+
+impl Spirv {
+    /// Replaces each instruction with what `rewrite` writes for it, followed by what it returns.
+    /// A value is met before its uses, other than those by `OpPhi`.
+    pub fn rewrite(
+        &mut self,
+        mut rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
+    ) -> Result<()> {
+        let mut functions = mem::take(&mut self.module.functions);
+        let all = functions.iter().flat_map(|function| function.all_inst_iter());
+        let types = all.filter_map(|inst| inst.result_id.zip(inst.result_type)).collect();
+        let mut code = Code { spirv: self, block: Vec::new(), prologue: Vec::new(), types };
+        for function in &mut functions {
+            for block in &mut function.blocks {
+                for inst in mem::take(&mut block.instructions) {
+                    let kept = rewrite(&mut code, inst)?;
+                    code.block.extend(kept);
+                }
+                block.instructions = mem::take(&mut code.block);
+            }
+            if let Some(first) = function.blocks.first_mut() {
+                let last = first.instructions.iter().rposition(|inst| inst.op() == Op::Variable);
+                let start = last.map_or(0, |at| at + 1);
+                first.instructions.splice(start..start, code.prologue.drain(..));
+            }
+        }
+        self.module.functions = functions;
+        Ok(())
+    }
+}
+
+impl Code<'_> {
+    pub fn type_of(&self, value: Word) -> Word {
+        let global = || self.spirv.global(value).map_or(0, Inst::ty);
+        self.types.get(&value).copied().unwrap_or_else(global)
+    }
+
+    /// Writes at the start of the current function, where every block sees the result.
+    pub fn at_start<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        mem::swap(&mut self.block, &mut self.prologue);
+        let result = write(self);
+        mem::swap(&mut self.block, &mut self.prologue);
+        result
+    }
+
+    pub fn effect(&mut self, op: Op, operands: Vec<Operand>) {
+        self.block.push(Instruction::new(op, None, None, operands));
+    }
+
+    pub fn value(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
+        let id = self.spirv.new_id();
+        self.types.insert(id, ty);
+        self.block.push(Instruction::new(op, Some(ty), Some(id), operands));
+        id
+    }
+
+    /// Makes the value written last stand for `id`, whose own instruction is gone. Nothing may
+    /// refer to that value yet.
+    pub fn define_last_as(&mut self, id: Word) {
+        if let Some(last) = self.block.last_mut() {
+            last.result_id = Some(id);
+        }
+    }
+
+    pub fn load(&mut self, ty: Word, pointer: Word) -> Word {
+        self.value(Op::Load, ty, ids([pointer]))
+    }
+
+    /// A pointer to a `pointee`: `path` is a pointer followed by indices.
+    pub fn chain(
+        &mut self,
+        class: StorageClass,
+        pointee: Word,
+        path: impl IntoIterator<Item = Word>,
+    ) -> Word {
+        let ty = self.spirv.pointer_type(class, pointee);
+        self.value(Op::AccessChain, ty, ids(path))
+    }
+
+    pub fn extract(&mut self, ty: Word, composite: Word, index: u32) -> Word {
+        self.value(Op::CompositeExtract, ty, vec![Operand::IdRef(composite), literal(index)])
+    }
+
+    /// An operation on 32-bit integers.
+    pub fn uint_op(&mut self, op: Op, left: Word, right: Word) -> Word {
+        let ty = self.spirv.uint_type();
+        self.value(op, ty, ids([left, right]))
+    }
+
+    /// Likewise with a constant on the right, unless that constant changes nothing.
+    pub fn uint_op_by(&mut self, op: Op, left: Word, right: u32) -> Word {
+        if right == u32::from(matches!(op, Op::IMul | Op::UDiv)) {
+            return left;
+        }
+        let right = self.spirv.uint(right);
+        self.uint_op(op, left, right)
+    }
+
+    /// An index of any integer type, 32 bits wide.
+    pub fn narrow(&mut self, index: Word) -> Word {
+        match self.spirv.scalar_of(self.type_of(index)) {
+            Some(scalar) if scalar.size() != 4 => {
+                let ty = self.spirv.uint_type();
+                self.value(Op::SConvert, ty, ids([index]))
+            }
+            _ => index,
+        }
+    }
+}

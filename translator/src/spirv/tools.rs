@@ -1,0 +1,126 @@
+//! SPIRV-Tools' validator and optimiser.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr;
+
+use spirv_tools::val::{Validator, ValidatorOptions};
+use spirv_tools_sys::diagnostics::{MessageLevel, Position};
+use spirv_tools_sys::opt;
+use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
+
+use crate::diagnostic::Result;
+use crate::{Diagnostic, Version};
+
+/// What a valid module asks of the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Validity {
+    pub scalar_block_layout: bool,
+}
+
+/// The validator's reason.
+pub struct Invalid(pub String);
+
+fn environment(vulkan: Version) -> TargetEnv {
+    match vulkan.1 {
+        0 => TargetEnv::Vulkan_1_0,
+        1 => TargetEnv::Vulkan_1_1,
+        2 => TargetEnv::Vulkan_1_2,
+        3 => TargetEnv::Vulkan_1_3,
+        _ => TargetEnv::Vulkan_1_4,
+    }
+}
+
+fn check(
+    words: &[u32],
+    vulkan: Version,
+    options: ValidatorOptions,
+) -> std::result::Result<(), Invalid> {
+    let validator = spirv_tools::val::create(Some(environment(vulkan)));
+    validator.validate(words, Some(options)).map_err(|error| match error.diagnostic {
+        Some(found) => Invalid(format!("{}\n{}", found.message, found.notes).trim_end().into()),
+        None => Invalid(error.inner.to_string()),
+    })
+}
+
+pub fn validate(words: &[u32], vulkan: Version) -> std::result::Result<Validity, Invalid> {
+    if check(words, vulkan, ValidatorOptions::default()).is_ok() {
+        return Ok(Validity::default());
+    }
+    check(words, vulkan, ValidatorOptions { scalar_block_layout: true, ..Default::default() })?;
+    Ok(Validity { scalar_block_layout: true })
+}
+
+/// Whether the optimiser may be given this output of an HLSL compiler, to make it valid.
+pub fn is_legal_hlsl(words: &[u32], vulkan: Version) -> std::result::Result<(), Invalid> {
+    let options = ValidatorOptions {
+        before_legalization: true,
+        scalar_block_layout: true,
+        ..Default::default()
+    };
+    check(words, vulkan, options)
+}
+
+unsafe extern "C" {
+    // Part of SPIRV-Tools' C API that the crate links but does not declare.
+    #[link_name = "spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface"]
+    fn register_passes(
+        optimizer: *mut opt::Optimizer,
+        flags: *const *const c_char,
+        count: usize,
+    ) -> bool;
+}
+
+extern "C" fn keep_error(
+    level: MessageLevel,
+    _source: *const c_char,
+    _position: *const Position,
+    message: *const c_char,
+    errors: *mut c_void,
+) {
+    let is_error =
+        matches!(level, MessageLevel::Fatal | MessageLevel::InternalError | MessageLevel::Error);
+    if is_error && !message.is_null() {
+        // SAFETY: `errors` is the vector that `run_passes` lends for the run, and `message` is a
+        // C string for the length of this call.
+        let (errors, message) =
+            unsafe { (&mut *errors.cast::<Vec<String>>(), CStr::from_ptr(message)) };
+        errors.push(message.to_string_lossy().into_owned());
+    }
+}
+
+/// Runs the passes that `flags` name, as `spirv-opt` spells them, on a valid module. Global ids
+/// stay as they are, and so does every variable that the entry point lists.
+pub fn run_passes(words: &[u32], vulkan: Version, flags: &[&str]) -> Result<Vec<u32>> {
+    let flags: Vec<CString> = flags.iter().filter_map(|&flag| CString::new(flag).ok()).collect();
+    let flags: Vec<*const c_char> = flags.iter().map(|flag| flag.as_ptr()).collect();
+    let mut errors = Vec::<String>::new();
+    // SAFETY: every pointer handed over outlives the calls, and each object made here is
+    // destroyed once, after its last use.
+    let output = unsafe {
+        let optimizer = opt::optimizer_create(environment(vulkan));
+        let options = opt::optimizer_options_create();
+        opt::optimizer_options_run_validator(options, false);
+        let mut binary = ptr::null_mut();
+        let succeeded = register_passes(optimizer, flags.as_ptr(), flags.len())
+            && opt::optimizer_run(
+                optimizer,
+                words.as_ptr(),
+                words.len(),
+                &raw mut binary,
+                keep_error,
+                (&raw mut errors).cast(),
+                options,
+            ) == SpirvResult::Success;
+        let output =
+            succeeded.then(|| std::slice::from_raw_parts((*binary).code, (*binary).size).to_vec());
+        shared::binary_destroy(binary);
+        opt::optimizer_options_destroy(options);
+        opt::optimizer_destroy(optimizer);
+        output
+    };
+    output.ok_or_else(|| {
+        Diagnostic::error(format!("the SPIR-V optimiser failed: {}", errors.join("; "))).into()
+    })
+}
