@@ -1,1 +1,77 @@
 //! Runs baked shaders on Vulkan and returns their buffers and pixels.
+//!
+//! The runner is a host that knows only the reflection. `plan` turns that into a `job` of plain
+//! data, with the help of `spirv` for varyings, and `vulkan` carries the job out. DXIL is first
+//! turned back into SPIR-V by the `dxil-readback` program.
+
+#![deny(missing_docs)]
+
+mod data;
+mod error;
+mod job;
+mod number;
+mod outcome;
+mod plan;
+mod shader;
+mod spirv;
+#[allow(unsafe_code)]
+mod vulkan;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use data::{Address, Contents, Data, Filter};
+pub use error::Error;
+pub use number::Number;
+pub use outcome::{Difference, Outcome, Output, Tolerance};
+use serde::{Deserialize, Serialize};
+pub use shader::Shader;
+
+/// Which device to run on, and with which tools.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Options {
+    /// The Vulkan loader's library, if it is not the system's.
+    pub loader: Option<PathBuf>,
+    /// Part of the device's name. Without it, a software device is preferred.
+    pub device: Option<String>,
+    /// Whether to run under the validation layer, which must then be installed.
+    pub validation: bool,
+    /// The `dxil-readback` program, without which DXIL cannot run.
+    pub readback: Option<PathBuf>,
+    /// How long a shader may run.
+    pub timeout: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let timeout = Duration::from_secs(60);
+        Self { loader: None, device: None, validation: true, readback: None, timeout }
+    }
+}
+
+/// An open device. A driver's crash takes the process with it, so the `bake-runner` program keeps
+/// this in a process of its own.
+pub struct Runner {
+    gpu: vulkan::Gpu,
+    options: Options,
+}
+
+impl Runner {
+    /// Opens a Vulkan 1.3 device with every feature that it has.
+    pub fn open(options: Options) -> Result<Self, Error> {
+        Ok(Self { gpu: vulkan::Gpu::open(&options)?, options })
+    }
+
+    /// The device's name.
+    pub fn device(&self) -> &str {
+        &self.gpu.name
+    }
+
+    /// Runs a shader once. After [`Error::Hung`] the device is of no further use.
+    pub fn run(&mut self, shader: &Shader, data: &Data) -> Result<Outcome, Error> {
+        let program = shader::Program::new(shader, self.options.readback.as_deref())?;
+        let plan = plan::Plan::new(&shader.reflection, &program, data)?;
+        let buffers = self.gpu.execute(&plan.job, self.options.timeout)?;
+        Ok(plan.outcome(&buffers))
+    }
+}

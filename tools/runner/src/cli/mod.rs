@@ -1,0 +1,191 @@
+//! The command line.
+
+mod folder;
+mod report;
+mod worker;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use bake_interface::Target;
+use bake_runner::{Data, Error, Options, Outcome, Tolerance};
+use clap::{Args, Parser, Subcommand};
+use report::{Tally, Verdict};
+use worker::Worker;
+
+/// Runs the shaders that `bake export` wrote, on Vulkan.
+#[derive(Parser)]
+#[command(name = "bake-runner")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Prints one shader's outputs as JSON, or says which shaders of a folder run
+    Run {
+        /// A .spv or .dxil file with its .json beside it, or a folder of them
+        path: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Compares two folders file by file, or one folder's SPIR-V with its DXIL
+    Compare {
+        /// An exported folder, or one file
+        left: PathBuf,
+        /// Another, from the same sources
+        right: Option<PathBuf>,
+        /// How far apart two floats may be, as a share of the larger
+        #[arg(long, default_value_t = Tolerance::default().0)]
+        tolerance: f64,
+        /// How many seeds to try on each shader
+        #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..))]
+        seeds: u64,
+        #[command(flatten)]
+        common: Common,
+    },
+    #[command(hide = true)]
+    Worker { options: String },
+}
+
+#[derive(Args)]
+struct Common {
+    /// A TOML file of values to use in place of seeded ones
+    #[arg(long)]
+    data: Option<PathBuf>,
+    /// The seed, or the first of them
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Takes only this target's files from a folder
+    #[arg(long)]
+    target: Option<Target>,
+    /// Takes only the files whose path in the folder contains this
+    #[arg(long, default_value = "", hide_default_value = true)]
+    only: String,
+    /// Runs on the system's device whose name contains this, not on lavapipe
+    #[arg(long)]
+    device: Option<String>,
+    /// Runs without the validation layer
+    #[arg(long)]
+    no_validation: bool,
+    /// The seconds that one shader may take
+    #[arg(long, default_value_t = 60)]
+    timeout: u32,
+}
+
+impl Common {
+    fn data(&self) -> Result<Data, Error> {
+        let read = |path: &PathBuf| {
+            let at = |error: &dyn std::fmt::Display| {
+                Error::Input(format!("{}: {error}", path.display()))
+            };
+            fs::read_to_string(path).map_err(|e| at(&e))?.parse().map_err(|e| at(&e))
+        };
+        let mut data: Data = self.data.as_ref().map(read).transpose()?.unwrap_or_default();
+        data.seed = self.seed.unwrap_or(data.seed);
+        Ok(data)
+    }
+
+    fn worker(&self) -> Result<Worker, Error> {
+        let lavapipe = bake_judges::find::vulkan().ok().filter(|_| self.device.is_none());
+        let options = Options {
+            loader: lavapipe.as_ref().map(|vulkan| vulkan.loader.clone()),
+            device: self.device.clone(),
+            validation: !self.no_validation,
+            readback: bake_judges::find::dxil_readback().ok(),
+            timeout: Duration::from_secs(self.timeout.into()),
+        };
+        Worker::start(options, lavapipe)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run { path, common } => run(&path, &common),
+        Command::Compare { left, right, tolerance, seeds, common } => {
+            compare(&left, right.as_deref(), Tolerance(tolerance), seeds, &common)
+        }
+        Command::Worker { options } => worker::serve(&options).map(|()| ExitCode::SUCCESS),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(if matches!(error, Error::Input(_)) { 2 } else { 1 })
+    })
+}
+
+fn run(path: &Path, common: &Common) -> Result<ExitCode, Error> {
+    let data = common.data()?;
+    if !path.is_dir() {
+        let outcome: Outcome = common.worker()?.run(path, &data)?;
+        println!("{}", serde_json::json!(outcome));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let files = folder::list(path, common.target, &common.only)?;
+    let mut worker = common.worker()?;
+    let mut tally = Tally::new("ran");
+    for file in files {
+        let verdict = match worker.run(&path.join(&file), &data) {
+            Ok(outcome) if outcome.is_blank() => Verdict::Blank,
+            Ok(_) => Verdict::Good,
+            Err(error) => Verdict::of_error(&path.join(&file), error),
+        };
+        tally.add(&file, verdict);
+    }
+    Ok(tally.finish(&format!("on {}", worker.device)))
+}
+
+fn compare(
+    left: &Path,
+    right: Option<&Path>,
+    tolerance: Tolerance,
+    seeds: u64,
+    common: &Common,
+) -> Result<ExitCode, Error> {
+    if !(0.0..1.0).contains(&tolerance.0) {
+        return Err(Error::Input("--tolerance must be at least 0 and below 1".into()));
+    }
+    let data = common.data()?;
+    let pairs = folder::pairs(left, right, common.target, &common.only)?;
+    let mut worker = common.worker()?;
+    let mut tally = Tally::new("agree");
+    for (name, files) in pairs {
+        tally.add(&name, judge(&mut worker, &files, &data, tolerance, seeds));
+    }
+    let (device, share) = (&worker.device, tolerance.0);
+    Ok(tally.finish(&format!("on {device}, with {seeds} seeds and a tolerance of {share}")))
+}
+
+fn judge(
+    worker: &mut Worker,
+    files: &[PathBuf; 2],
+    data: &Data,
+    tolerance: Tolerance,
+    seeds: u64,
+) -> Verdict {
+    if let Some(missing) = files.iter().find(|file| !file.exists()) {
+        return Verdict::Unpaired(missing.clone());
+    }
+    let mut verdict = Verdict::Blank;
+    for round in 0..seeds {
+        let mut data = data.clone();
+        data.seed = data.seed.wrapping_add(round);
+        let mut outcomes = Vec::new();
+        for file in files {
+            match worker.run(file, &data) {
+                Ok(outcome) => outcomes.push(outcome),
+                Err(error) => return Verdict::of_error(file, error),
+            }
+        }
+        let differences = outcomes[0].differences(&outcomes[1], tolerance);
+        if !differences.is_empty() {
+            return Verdict::Differs { seed: data.seed, differences };
+        }
+        if !outcomes[0].is_blank() {
+            verdict = Verdict::Good;
+        }
+    }
+    verdict
+}

@@ -1,0 +1,120 @@
+//! Runs shaders in a child process, so that a driver's crash or hang costs only one of them.
+//!
+//! Requests and replies are JSON, one a line. Drivers print too, so a reply has a mark before it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, io, thread};
+
+use bake_judges::Vulkan;
+use bake_runner::{Data, Error, Options, Outcome, Runner, Shader};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const MARK: &str = "bake-runner reply: ";
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub struct Worker {
+    pub device: String,
+    options: Options,
+    lavapipe: Option<Vulkan>,
+    process: Option<Process>,
+}
+
+struct Process {
+    child: Child,
+    replies: Receiver<String>,
+}
+
+fn broken(error: impl std::fmt::Display) -> Error {
+    Error::Crashed(error.to_string())
+}
+
+impl Worker {
+    pub fn start(options: Options, lavapipe: Option<Vulkan>) -> Result<Self, Error> {
+        let mut worker = Self { device: String::new(), options, lavapipe, process: None };
+        worker.process = Some(worker.spawn()?);
+        Ok(worker)
+    }
+
+    fn spawn(&mut self) -> Result<Process, Error> {
+        let mut command = Command::new(env::current_exe().map_err(broken)?);
+        command.arg("worker").arg(serde_json::to_string(&self.options).map_err(broken)?);
+        if let Some(lavapipe) = &self.lavapipe {
+            // With one thread, a shader that races on seeded data still gives the same result twice.
+            command.envs(lavapipe.environment()).env("LP_NUM_THREADS", "1");
+        }
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(broken)?;
+        let output = child.stdout.take().ok_or_else(|| broken("no pipe"))?;
+        let (sender, replies) = mpsc::channel();
+        thread::spawn(move || {
+            for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+                let line = String::from_utf8_lossy(&line);
+                match line.split_once(MARK) {
+                    Some((_, reply)) => drop(sender.send(reply.to_string())),
+                    None => eprintln!("{line}"),
+                }
+            }
+        });
+        let mut process = Process { child, replies };
+        self.device = process.receive(START_TIMEOUT)?;
+        Ok(process)
+    }
+
+    pub fn run(&mut self, file: &Path, data: &Data) -> Result<Outcome, Error> {
+        let request = serde_json::to_string(&(file, data))
+            .map_err(|error| Error::Input(format!("{}: {error}", file.display())))?;
+        let mut process = self.process.take().map_or_else(|| self.spawn(), Ok)?;
+        let input = process.child.stdin.as_mut().ok_or_else(|| broken("no pipe"))?;
+        input.write_all(format!("{request}\n").as_bytes()).map_err(broken)?;
+        let result = process.receive(self.options.timeout);
+        if !matches!(result, Err(Error::Hung | Error::Crashed(_) | Error::Vulkan(_))) {
+            self.process = Some(process);
+        }
+        result
+    }
+}
+
+impl Process {
+    fn receive<T: DeserializeOwned>(&mut self, timeout: Duration) -> Result<T, Error> {
+        match self.replies.recv_timeout(timeout) {
+            Ok(reply) => serde_json::from_str(&reply).map_err(broken)?,
+            Err(RecvTimeoutError::Timeout) => Err(Error::Hung),
+            Err(RecvTimeoutError::Disconnected) => Err(broken(self.child.wait().map_err(broken)?)),
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // It may have died already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn reply(result: Result<impl Serialize, Error>) {
+    println!("{MARK}{}", serde_json::json!(result));
+}
+
+/// The child's side. It ends when its input closes.
+pub fn serve(options: &str) -> Result<(), Error> {
+    let mut runner = match Runner::open(serde_json::from_str(options).map_err(broken)?) {
+        Ok(runner) => runner,
+        Err(error) => {
+            reply(Err::<(), _>(error));
+            return Ok(());
+        }
+    };
+    reply(Ok(runner.device()));
+    for line in io::stdin().lines() {
+        let (file, data): (PathBuf, Data) =
+            serde_json::from_str(&line.map_err(broken)?).map_err(broken)?;
+        reply(Shader::load(&file).and_then(|shader| runner.run(&shader, &data)));
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! The data file: what to give a shader in place of seeded values.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Number};
+
+/// What to run a shader on. Whatever it leaves out is seeded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Data {
+    /// Chooses the seeded values. Even seeds give positive numbers, odd ones any sign and zero.
+    pub seed: u64,
+    /// The group counts of a dispatch.
+    pub groups: Option<[u32; 3]>,
+    /// The width and height of a fragment shader's picture.
+    pub size: [u32; 2],
+    /// The number of vertices that a vertex shader draws, a multiple of 3.
+    pub vertices: u32,
+    /// The number of instances that it draws.
+    pub instances: u32,
+    /// The index of its first vertex.
+    pub first_vertex: u32,
+    /// The index of its first instance.
+    pub first_instance: u32,
+    /// Specialisation constants, by name or id.
+    pub constants: BTreeMap<String, Number>,
+    /// By location or name: each vertex's components. `Position` moves the triangle.
+    pub inputs: BTreeMap<String, Vec<Vec<Number>>>,
+    /// The push constants.
+    pub push_constants: Contents,
+    /// Resources, by name.
+    pub resources: BTreeMap<String, Contents>,
+}
+
+impl Default for Data {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            groups: None,
+            size: [16, 16],
+            vertices: 3,
+            instances: 2,
+            first_vertex: 0,
+            first_instance: 1,
+            constants: BTreeMap::new(),
+            inputs: BTreeMap::new(),
+            push_constants: Contents::default(),
+            resources: BTreeMap::new(),
+        }
+    }
+}
+
+impl FromStr for Data {
+    type Err = Error;
+
+    /// Reads a data file's TOML.
+    fn from_str(text: &str) -> Result<Self, Error> {
+        toml::from_str(text).map_err(|error| Error::Input(error.to_string()))
+    }
+}
+
+/// What one resource holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Contents {
+    /// Its numbers in the order declared, matrices row by row. The list repeats until the resource
+    /// is full, and runs on through an array of resources.
+    pub values: Vec<Number>,
+    /// The numbers of single members of a block, which win over `values`.
+    pub members: BTreeMap<String, Vec<Number>>,
+    /// The length of a block's unsized array, or of a texel buffer.
+    pub length: Option<u32>,
+    /// The length of an unsized array of resources.
+    pub count: Option<u32>,
+    /// An image's width, height and depth or layers. A cube has six layers.
+    pub size: Option<[u32; 3]>,
+    /// A texture's mip levels.
+    pub levels: Option<u32>,
+    /// An image's format, as SPIR-V names it but in lower case.
+    pub format: Option<String>,
+    /// A sampler's filter.
+    pub filter: Option<Filter>,
+    /// What a sampler does outside 0 to 1.
+    pub address: Option<Address>,
+}
+
+/// A sampler's filter, within and between levels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Filter {
+    Nearest,
+    Linear,
+}
+
+/// What a sampler does outside 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Address {
+    Repeat,
+    Mirror,
+    Clamp,
+}

@@ -1,0 +1,147 @@
+//! Work for the device, as plain data. Every input and result passes through a buffer.
+
+use std::collections::BTreeMap;
+
+use ash::vk;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BufferId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SamplerId(pub usize);
+
+#[derive(Default)]
+pub struct Job {
+    pub buffers: Vec<Buffer>,
+    pub images: Vec<Image>,
+    pub samplers: Vec<Sampler>,
+    /// They run in order, each seeing what those before it wrote.
+    pub passes: Vec<Pass>,
+}
+
+impl Job {
+    pub fn add_buffer(&mut self, buffer: Buffer) -> BufferId {
+        self.buffers.push(buffer);
+        BufferId(self.buffers.len() - 1)
+    }
+
+    pub fn add_image(&mut self, image: Image) -> ImageId {
+        self.images.push(image);
+        ImageId(self.images.len() - 1)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Buffer {
+    pub bytes: Vec<u8>,
+    /// The format of its view, if it is a texel buffer.
+    pub format: Option<vk::Format>,
+    /// Offsets at which to write another buffer's address.
+    pub addresses: Vec<(usize, BufferId)>,
+}
+
+impl From<Vec<u8>> for Buffer {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub format: vk::Format,
+    pub view: vk::ImageViewType,
+    pub extent: [u32; 3],
+    pub layers: u32,
+    pub levels: u32,
+    pub samples: u32,
+    pub usage: vk::ImageUsageFlags,
+    pub texel_size: usize,
+    /// Its texels, level by level. With one sample they are copied in first and out last.
+    pub texels: BufferId,
+}
+
+impl Image {
+    pub fn level_extent(&self, level: u32) -> [u32; 3] {
+        self.extent.map(|length| (length >> level).max(1))
+    }
+
+    pub fn level_size(&self, level: u32) -> usize {
+        let [width, height, depth] = self.level_extent(level);
+        let factors = [width, height, depth, self.layers, self.samples];
+        factors.iter().fold(self.texel_size, |size, &factor| size.saturating_mul(factor as usize))
+    }
+}
+
+pub struct Sampler {
+    pub linear: bool,
+    pub address: vk::SamplerAddressMode,
+    pub comparison: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Descriptor {
+    Sampler(SamplerId),
+    Texture(ImageId),
+    Combined(ImageId, SamplerId),
+    StorageImage(ImageId),
+    InputAttachment(ImageId),
+    UniformTexels(BufferId),
+    StorageTexels(BufferId),
+    Uniform(BufferId),
+    Storage(BufferId),
+}
+
+/// By set and binding, then by element. An array may have gaps.
+pub type Bindings = BTreeMap<(u32, u32), BTreeMap<u32, Descriptor>>;
+
+pub struct Pass {
+    pub stages: Vec<Stage>,
+    pub bindings: Bindings,
+    pub push_constants: Option<BufferId>,
+    pub work: Work,
+}
+
+pub struct Stage {
+    pub kind: vk::ShaderStageFlags,
+    pub words: Vec<u32>,
+    pub entry_point: String,
+    /// Specialisation constants: an id and its bytes.
+    pub constants: Vec<(u32, Vec<u8>)>,
+}
+
+impl Stage {
+    /// A shader that the runner wrote.
+    pub fn generated(kind: vk::ShaderStageFlags, words: Vec<u32>) -> Self {
+        Self { kind, words, entry_point: "main".into(), constants: Vec::new() }
+    }
+}
+
+pub enum Work {
+    Dispatch([u32; 3]),
+    Draw(Draw),
+}
+
+/// The viewport is this many times the picture's size, and centred on it, so that a triangle that
+/// covers the picture is not clipped. lavapipe's clipper can turn `noperspective` inputs into NaN.
+pub const OVERSCAN: f32 = 4.0;
+
+/// A list of triangles.
+#[derive(Default)]
+pub struct Draw {
+    pub vertices: std::ops::Range<u32>,
+    pub instances: std::ops::Range<u32>,
+    /// A vertex has 16 bytes for each attribute, in this order: its location and format.
+    pub attributes: Vec<(u32, vk::Format)>,
+    pub vertex_buffer: Option<BufferId>,
+    /// Where transform feedback writes. With it, nothing is rasterised.
+    pub capture: Option<BufferId>,
+    pub size: [u32; 2],
+    /// By location.
+    pub colours: BTreeMap<u32, ImageId>,
+    /// By input attachment index.
+    pub inputs: BTreeMap<u32, ImageId>,
+    pub depth: Option<ImageId>,
+    /// Blends as source + target × second source.
+    pub dual_source: bool,
+}

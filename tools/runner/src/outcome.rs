@@ -1,0 +1,148 @@
+//! What a run left behind, and whether two runs agree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Number;
+
+/// All that a shader could write.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// By name: `particles`, `stats.count`, `images[1]`, `location 0`, `Position`.
+    pub outputs: BTreeMap<String, Output>,
+}
+
+/// One buffer member, image, colour target or varying.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// Its numbers: in the order declared, texel by texel, or vertex by vertex.
+    pub values: Vec<Number>,
+    /// Whether the shader changed any of them, to something other than NaN.
+    pub written: bool,
+    /// The distance between neighbouring values of a normalised format, else 0.
+    pub step: f64,
+}
+
+/// How far apart two floats may be: this share of the larger, plus a hundredth of the share.
+/// Integers must be equal, and NaN equals only NaN.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tolerance(pub f64);
+
+impl Default for Tolerance {
+    fn default() -> Self {
+        Self(1e-3)
+    }
+}
+
+impl Tolerance {
+    fn allows(self, left: Number, right: Number, step: f64) -> bool {
+        let (Number::Float(a), Number::Float(b)) = (left, right) else { return left == right };
+        if !(a.is_finite() && b.is_finite()) {
+            return a == b || (a.is_nan() && b.is_nan());
+        }
+        (a - b).abs() <= self.0 * (a.abs().max(b.abs()) + 0.01) + step
+    }
+}
+
+/// An output on which two runs disagree.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The output's name.
+    pub output: String,
+    /// The index of the first value that differs.
+    pub index: usize,
+    /// That value in each run, if the run has it.
+    pub values: [Option<Number>; 2],
+    /// How many values differ.
+    pub count: usize,
+    /// How many there are.
+    pub total: usize,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { output, index, values, count, total } = self;
+        let [left, right] = values.map(|value| value.map_or("nothing".into(), |v| v.to_string()));
+        write!(f, "`{output}`: {count} of {total} values differ; ")?;
+        write!(f, "value {index} is {left} against {right}")
+    }
+}
+
+impl Outcome {
+    /// Whether the run proves nothing, since every output still has its clear value or is NaN.
+    pub fn is_blank(&self) -> bool {
+        !self.outputs.values().any(|output| output.written)
+    }
+
+    /// The outputs on which this run and another disagree.
+    pub fn differences(&self, other: &Self, tolerance: Tolerance) -> Vec<Difference> {
+        let names: BTreeSet<&String> = self.outputs.keys().chain(other.outputs.keys()).collect();
+        let absent = Output::default();
+        let compare = |name: &String| {
+            let sides = match [self, other].map(|outcome| outcome.outputs.get(name)) {
+                [Some(only), None] | [None, Some(only)] if may_be_absent(name, only) => {
+                    return None;
+                }
+                sides => sides.map(|side| side.unwrap_or(&absent)),
+            };
+            let total = sides[0].values.len().max(sides[1].values.len());
+            let at = |index: usize| sides.map(|side| side.values.get(index).copied());
+            let mut differing = (0..total).filter(|&index| match at(index) {
+                [Some(left), Some(right)] => !tolerance.allows(left, right, sides[0].step),
+                _ => true,
+            });
+            let index = differing.next()?;
+            let count = 1 + differing.count();
+            Some(Difference { output: name.clone(), index, values: at(index), count, total })
+        };
+        names.into_iter().filter_map(compare).collect()
+    }
+}
+
+/// One bake may drop a resource that is never written, and Direct3D has no point size.
+fn may_be_absent(name: &str, output: &Output) -> bool {
+    !output.written || name == "PointSize"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Number::{Float, Integer};
+
+    fn outcome(values: &[Number]) -> Outcome {
+        let output = Output { values: values.to_vec(), written: true, step: 0.0 };
+        Outcome { outputs: [("out".to_string(), output)].into() }
+    }
+
+    #[test]
+    fn the_tolerance_covers_rounding_and_nothing_else() {
+        for (left, right, agree) in [
+            (Float(1000.0), Float(1000.9), true),
+            (Float(1000.0), Float(1001.1), false),
+            (Float(0.0), Float(9e-6), true),
+            (Float(0.0), Float(2e-5), false),
+            (Float(f64::NAN), Float(f64::NAN), true),
+            (Float(f64::NAN), Float(0.0), false),
+            (Float(f64::INFINITY), Float(1e38), false),
+            (Integer(1_000_000), Integer(1_000_001), false),
+            (Integer(1), Float(1.0), false),
+        ] {
+            let found = outcome(&[left]).differences(&outcome(&[right]), Tolerance::default());
+            assert_eq!(found.is_empty(), agree, "{left} against {right}");
+        }
+    }
+
+    #[test]
+    fn a_lost_or_shorter_output_differs() {
+        let whole = outcome(&[Integer(1), Integer(2)]);
+        for (other, lost) in [(Outcome::default(), 2), (outcome(&[Integer(1)]), 1)] {
+            assert_eq!(whole.differences(&other, Tolerance::default())[0].count, lost);
+            assert_eq!(other.differences(&whole, Tolerance::default())[0].count, lost);
+        }
+    }
+}

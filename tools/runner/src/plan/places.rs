@@ -1,0 +1,234 @@
+//! Puts resources where the reflection says: in descriptors, registers, or tables and heaps.
+
+use std::collections::BTreeMap;
+
+use bake_interface::{
+    Access, HeapKind, Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target,
+};
+
+use super::resources::Made;
+use super::seeded::Seeded;
+use super::{Planner, check_size};
+use crate::error::{Error, Result, unsupported};
+use crate::job::{Bindings, Buffer, BufferId, Descriptor};
+
+/// The sets in which `dxil-readback` puts registers and heaps.
+const REGISTER_SET: u32 = 0;
+const HEAP_SET: u32 = 1;
+
+pub struct Places {
+    bindings: Bindings,
+    /// By set, then slot: an entry's two words.
+    tables: BTreeMap<u32, BTreeMap<u32, [u32; 2]>>,
+    resource_indices: Shuffled,
+    sampler_indices: Shuffled,
+    /// The heap index of each view that has one, and whether it is a UAV.
+    in_heap: Vec<(Descriptor, bool, u32)>,
+    seeded: Seeded,
+}
+
+/// Hands out heap indices in no order, and never 0, which a lost load would also give.
+#[derive(Default)]
+struct Shuffled {
+    free: Vec<u32>,
+    highest: u32,
+}
+
+impl Shuffled {
+    fn take(&mut self, seeded: &mut Seeded) -> u32 {
+        if self.free.len() < 32 {
+            self.free.extend(self.highest + 1..=self.highest + 64);
+            self.highest += 64;
+        }
+        self.free.swap_remove(seeded.random.usize(..self.free.len()))
+    }
+}
+
+impl Places {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            bindings: Bindings::new(),
+            tables: BTreeMap::new(),
+            resource_indices: Shuffled::default(),
+            sampler_indices: Shuffled::default(),
+            in_heap: Vec::new(),
+            seeded: Seeded::new(seed, "heaps"),
+        }
+    }
+
+    pub fn buffer_offset(&mut self) -> u32 {
+        16 * self.seeded.random.u32(1..16)
+    }
+
+    fn put(&mut self, (set, binding): (u32, u32), element: u32, new: Descriptor) -> Result<()> {
+        use Descriptor::{Combined, Sampler, Texture};
+        let held = self.bindings.entry((set, binding)).or_default().entry(element).or_insert(new);
+        *held = match (*held, new) {
+            (old, new) if old == new => old,
+            // HLSL's `tN` and `sN` share a binding when their shifts are equal.
+            (Texture(image), Sampler(sampler)) | (Sampler(sampler), Texture(image)) => {
+                Combined(image, sampler)
+            }
+            _ => {
+                return unsupported(format!("unlike resources in set {set}, binding {binding}"));
+            }
+        };
+        Ok(())
+    }
+
+    fn entry(&mut self, set: u32, slot: u32) -> &mut [u32; 2] {
+        self.tables.entry(set).or_default().entry(slot).or_default()
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn place(&mut self, resource: &Resource, element: u32, made: Made) -> Result<()> {
+        let in_table = matches!(resource.place, Place::Table { .. });
+        let apart = resource.sampler_place.or(in_table.then_some(resource.place));
+        let parts = match (made.descriptor, apart) {
+            (Descriptor::Combined(image, sampler), Some(place)) => vec![
+                (resource.place, Descriptor::Texture(image)),
+                (place, Descriptor::Sampler(sampler)),
+            ],
+            (whole, _) => vec![(resource.place, whole)],
+        };
+        // A buffer with a counter has a second entry, which also holds its size.
+        let stride = if made.counter.is_some() { 2 } else { 1 };
+        for (place, descriptor) in parts {
+            let Place::Table { set, slot } = place else {
+                self.bind(place, element, descriptor)?;
+                continue;
+            };
+            let slot = slot.saturating_add(stride * element);
+            let index = self.put_in_heap(descriptor, resource.access != Access::Read)?;
+            match descriptor {
+                Descriptor::Sampler(_) => self.places.entry(set, slot)[1] = index,
+                Descriptor::Uniform(buffer) | Descriptor::Storage(buffer) => {
+                    *self.places.entry(set, slot) = [index, made.start];
+                    if let Some(counter) = made.counter {
+                        let size = self.job.buffers[buffer.0].bytes.len() as u32 - made.start;
+                        let counter = self.put_in_heap(Descriptor::Storage(counter), true)?;
+                        *self.places.entry(set, slot.saturating_add(1)) = [size, counter];
+                    }
+                }
+                _ => self.places.entry(set, slot)[0] = index,
+            }
+        }
+        match (made.counter, resource.counter_place, resource.place) {
+            (Some(counter), _, Place::Register(register)) => {
+                self.bind_register(register, true, element, Descriptor::StorageTexels(counter))
+            }
+            (Some(counter), Some(place), _) if !in_table => {
+                self.bind(place, element, Descriptor::Storage(counter))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn bind(&mut self, place: Place, element: u32, what: Descriptor) -> Result<()> {
+        match place {
+            Place::Descriptor { set, binding } => self.places.put((set, binding), element, what),
+            Place::Register(register) => {
+                let what = match what {
+                    Descriptor::Uniform(buffer) if register.class != RegisterClass::B => {
+                        Descriptor::Storage(buffer)
+                    }
+                    what => what,
+                };
+                self.bind_register(register, false, element, what)
+            }
+            place => unsupported(format!("a shader with a resource at {place:?}")),
+        }
+    }
+
+    /// A register that the code lacks needs nothing. The validation layer reports the reverse.
+    fn bind_register(
+        &mut self,
+        first: Register,
+        counter: bool,
+        element: u32,
+        what: Descriptor,
+    ) -> Result<()> {
+        for range in &self.program.registers {
+            let same_kind = (range.first.class, range.first.space, range.counter)
+                == (first.class, first.space, counter);
+            let within = first.index.saturating_add(element).checked_sub(range.first.index);
+            if let Some(element) = within.filter(|&element| same_kind && element < range.count) {
+                self.places.put((REGISTER_SET, range.binding), element, what)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the heap index. `writable` decides between Direct3D's two views of a buffer.
+    fn put_in_heap(&mut self, what: Descriptor, writable: bool) -> Result<u32> {
+        let places = &mut self.places;
+        if let Some(&(.., index)) = places.in_heap.iter().find(|v| (v.0, v.1) == (what, writable)) {
+            return Ok(index);
+        }
+        let (kind, readback_binding, stored) = match what {
+            Descriptor::Sampler(_) => (HeapKind::Samplers, 0, what),
+            Descriptor::Texture(_) => (HeapKind::Textures, 1, what),
+            Descriptor::StorageImage(_) => (HeapKind::StorageImages, 2, what),
+            Descriptor::UniformTexels(_) => (HeapKind::UniformTexelBuffers, 3, what),
+            Descriptor::StorageTexels(_) => (HeapKind::StorageTexelBuffers, 4, what),
+            Descriptor::Uniform(buffer) | Descriptor::Storage(buffer) => {
+                (HeapKind::Buffers, if writable { 7 } else { 5 }, Descriptor::Storage(buffer))
+            }
+            Descriptor::Combined(..) | Descriptor::InputAttachment(_) => {
+                return unsupported("an input attachment in a table");
+            }
+        };
+        let index = match kind {
+            HeapKind::Samplers => places.sampler_indices.take(&mut places.seeded),
+            _ => places.resource_indices.take(&mut places.seeded),
+        };
+        places.in_heap.push((what, writable, index));
+        let listed = |heap: &&bake_interface::Heap| {
+            heap.kind == kind || (heap.kind == HeapKind::Resources && kind != HeapKind::Samplers)
+        };
+        // As with registers, only what the reflection lists is bound.
+        match self.reflection.heaps.iter().find(listed).map(|heap| heap.place) {
+            Some(Place::Native) => places.put((HEAP_SET, readback_binding), index, stored)?,
+            Some(place) => self.bind(place, index, stored)?,
+            None => {}
+        }
+        Ok(index)
+    }
+
+    /// On Direct3D an address is a byte offset, then the heap index of a raw UAV.
+    pub(super) fn place_address(
+        &mut self,
+        holder: &mut Buffer,
+        offset: usize,
+        pointee: BufferId,
+    ) -> Result<()> {
+        if self.reflection.target == Target::Spirv {
+            holder.addresses.push((offset, pointee));
+        } else {
+            let index = self.put_in_heap(Descriptor::Storage(pointee), true)?;
+            holder.bytes[offset..][..8].copy_from_slice(&(u64::from(index) << 32).to_le_bytes());
+        }
+        Ok(())
+    }
+
+    /// Writes the tables, and returns all that is bound.
+    pub(super) fn finish_bindings(&mut self) -> Result<Bindings> {
+        for table in &self.reflection.tables {
+            let Some(entries) = self.places.tables.get(&table.set) else {
+                let set = table.set;
+                return Err(Error::Input(format!("no reflected resource is in table {set}")));
+            };
+            let entry_size = TABLE_ENTRY_SIZE as usize;
+            let length = entries.keys().last().map_or(0, |&slot| slot as usize + 1);
+            let mut bytes = vec![0; check_size("a table", length * entry_size)?];
+            for (&slot, words) in entries {
+                let entry = &mut bytes[slot as usize * entry_size..][..entry_size];
+                entry.copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
+            }
+            let buffer = self.job.add_buffer(bytes.into());
+            self.bind(table.place, 0, Descriptor::Storage(buffer))?;
+        }
+        Ok(std::mem::take(&mut self.places.bindings))
+    }
+}

@@ -1,0 +1,53 @@
+//! Values that depend only on the seed and on what the source declares, never on a place.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::number::{Encoding, Kind, Number};
+
+pub struct Seeded {
+    pub random: fastrand::Rng,
+    any_sign: bool,
+}
+
+impl Seeded {
+    pub fn new(seed: u64, identity: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (seed, identity).hash(&mut hasher);
+        Self { random: fastrand::Rng::with_seed(hasher.finish()), any_sign: seed % 2 == 1 }
+    }
+
+    /// Integers are tiny, since they are mostly counts and indices. Floats are below 1 and away
+    /// from 0, which suits colours, coordinates, weights and divisors.
+    pub fn number(&mut self, encoding: Encoding) -> Number {
+        match encoding.kind {
+            Kind::Bool => Number::Integer(self.random.bool().into()),
+            Kind::Signed | Kind::Unsigned => {
+                Number::Integer(self.random.u8(u8::from(!self.any_sign)..=3).into())
+            }
+            _ => {
+                let size = 0.05 + 0.95 * self.random.f64();
+                let negative = self.random.u8(0..4) == 0 && self.any_sign;
+                Number::Float(if negative { -size } else { size })
+            }
+        }
+    }
+
+    /// An element of a matrix that is near the identity, so invertible, but not symmetric.
+    pub fn matrix_element(&mut self, diagonal: bool) -> Number {
+        Number::Float(f64::from(u8::from(diagonal)) + 0.4 * (self.random.f64() - 0.5))
+    }
+}
+
+/// The numbers that a data file gives, repeated for ever.
+pub struct Given<'a>(std::iter::Cycle<std::slice::Iter<'a, Number>>);
+
+impl<'a> Given<'a> {
+    pub fn new(numbers: &'a [Number]) -> Self {
+        Self(numbers.iter().cycle())
+    }
+
+    /// The next number, or `seeded` if none was given.
+    pub fn or(&mut self, seeded: Number) -> Number {
+        self.0.next().copied().unwrap_or(seeded)
+    }
+}

@@ -1,0 +1,231 @@
+//! What each stage needs around it to run: a dispatch, a draw, partner stages, targets.
+
+use std::collections::BTreeMap;
+
+use ash::vk;
+use bake_interface::Stage as Kind;
+use rspirv::binary::Assemble;
+use rspirv::dr::Module;
+use rspirv::spirv::{BuiltIn, StorageClass};
+
+use super::formats::Format;
+use super::{Planner, check_known, check_size};
+use crate::Number;
+use crate::error::{Error, Result, unsupported};
+use crate::job::{BufferId, Draw, Image, ImageId, OVERSCAN, Stage, Work};
+use crate::number::{Cell, Encoding};
+use crate::spirv::{self, Slot};
+
+/// What colour targets and captured varyings hold until the shader writes them: the float -77.
+const CLEAR: [u8; 4] = (-77f32).to_le_bytes();
+const CLEAR_DEPTH: [u8; 4] = 0.987_654_3f32.to_le_bytes();
+
+/// A triangle that covers the picture, with unequal depths and `w`s so that both matter.
+const TRIANGLE: [[f64; 4]; 3] =
+    [[-1.0, -1.0, 0.25, 1.0], [3.75, -1.25, 0.625, 1.25], [-1.5, 4.5, 1.125, 1.5]];
+
+/// By output name, then component: its cell for each vertex or pixel.
+type Lanes = BTreeMap<String, BTreeMap<u32, Vec<Cell>>>;
+
+impl Planner<'_> {
+    /// By default, two groups along x, and along y if a group is more than a row.
+    pub(super) fn groups(&self) -> [u32; 3] {
+        let is_flat = self.reflection.workgroup_size.is_none_or(|size| size[1] == 1);
+        self.data.groups.unwrap_or([2, if is_flat { 1 } else { 2 }, 1])
+    }
+
+    pub(super) fn stages(&mut self) -> Result<(Vec<Stage>, Work)> {
+        use vk::ShaderStageFlags as Flags;
+        self.check_inputs_known()?;
+        match self.reflection.stage {
+            Kind::Compute => {
+                let stage = self.own_stage(Flags::COMPUTE, spirv::words(&self.program.spirv)?)?;
+                Ok((vec![stage], Work::Dispatch(self.groups())))
+            }
+            Kind::Vertex => {
+                let mut module = spirv::parse(&self.program.spirv)?;
+                let mut draw = self.draw_vertices(&module)?;
+                let count = draw.vertices.len() * draw.instances.len();
+                draw.capture = Some(self.capture_outputs(&mut module, count)?);
+                Ok((vec![self.own_stage(Flags::VERTEX, module.assemble())?], Work::Draw(draw)))
+            }
+            Kind::Fragment => {
+                let module = spirv::parse(&self.program.spirv)?;
+                let partner = Stage::generated(Flags::VERTEX, self.feed_fragments(&module)?);
+                let stage = self.own_stage(Flags::FRAGMENT, spirv::words(&self.program.spirv)?)?;
+                Ok((vec![partner, stage], Work::Draw(self.draw_picture(&module)?)))
+            }
+            stage => unsupported(format!("a {stage} shader")),
+        }
+    }
+
+    fn own_stage(&self, kind: vk::ShaderStageFlags, words: Vec<u32>) -> Result<Stage> {
+        let keys =
+            |constant: &bake_interface::Constant| [constant.name.clone(), constant.id.to_string()];
+        let known: Vec<String> = self.reflection.constants.iter().flat_map(keys).collect();
+        check_known("constant", self.data.constants.keys(), &known)?;
+        let mut constants = Vec::new();
+        for constant in &self.reflection.constants {
+            let given = keys(constant).iter().find_map(|key| self.data.constants.get(key));
+            let Some(&value) = given else { continue };
+            let encoding = Encoding::from(constant.scalar);
+            let bits = encoding.bits(value);
+            if !constant.frozen {
+                constants.push((constant.id, bits.to_le_bytes()[..encoding.size].to_vec()));
+            } else if bits != constant.bits {
+                let (name, frozen) = (&constant.name, encoding.read(&constant.bits.to_le_bytes()));
+                return Err(Error::Input(format!(
+                    "`{name}` is frozen at {frozen}; set it to {value} in bake.toml's `constants`"
+                )));
+            }
+        }
+        Ok(Stage { kind, words, entry_point: self.program.entry_point.clone(), constants })
+    }
+
+    fn draw_vertices(&mut self, module: &Module) -> Result<Draw> {
+        let &crate::Data { vertices, instances, first_vertex, first_instance, .. } = self.data;
+        if vertices == 0 || vertices % 3 != 0 {
+            return Err(Error::Input("`vertices` must be a positive multiple of 3".into()));
+        }
+        let mut draw = Draw {
+            vertices: first_vertex..first_vertex.saturating_add(vertices),
+            instances: first_instance..first_instance.saturating_add(instances),
+            size: [1, 1],
+            ..Draw::default()
+        };
+        let mut by_location: BTreeMap<u32, Vec<Slot>> = BTreeMap::new();
+        for slot in spirv::interface(module, StorageClass::Input)?.slots {
+            by_location.entry(slot.location).or_default().push(slot);
+        }
+        if by_location.is_empty() {
+            return Ok(draw);
+        }
+        let stride = 16 * by_location.len();
+        let mut bytes = vec![0; check_size("vertices", stride * draw.vertices.end as usize)?];
+        for (column, (&location, slots)) in by_location.iter().enumerate() {
+            let format = Format::widest(slots[0].encoding.kind);
+            draw.attributes.push((location, format.vulkan));
+            for (slot, vertex) in slots.iter().flat_map(|s| (0..vertices).map(move |v| (s, v))) {
+                let row = (first_vertex + vertex) as usize;
+                let lanes = bytes[row * stride + 16 * column..][..16].chunks_mut(4);
+                let lanes = lanes.skip(slot.component as usize);
+                for (lane, value) in lanes.zip(self.slot_values(slot, vertex)) {
+                    format.encoding.write(value, lane);
+                }
+            }
+        }
+        draw.vertex_buffer = Some(self.job.add_buffer(bytes.into()));
+        Ok(draw)
+    }
+
+    /// Makes the last stage before rasterising write its outputs to a buffer.
+    fn capture_outputs(&mut self, module: &mut Module, vertices: usize) -> Result<BufferId> {
+        let captured = spirv::capture(module)?;
+        let size = check_size("captured vertices", captured.stride.max(4) * vertices)?;
+        let buffer = self.job.add_buffer(CLEAR.repeat(size / 4).into());
+        let mut lanes = Lanes::new();
+        for (slot, offset) in &captured.slots {
+            let (name, first) = match (slot.builtin, self.declared(slot, &self.reflection.outputs))
+            {
+                (Some(builtin), _) => (format!("{builtin:?}"), slot.row),
+                (None, Some((location, first))) => (format!("location {location}"), first),
+                (None, None) => (format!("{}, which is not reflected", slot.name), slot.row * 4),
+            };
+            for lane in 0..slot.width {
+                let start = offset + 4 * lane as usize;
+                let cells = (start..size).step_by(captured.stride);
+                let cells = cells.map(|offset| Cell { offset, encoding: slot.encoding }).collect();
+                lanes.entry(name.clone()).or_default().insert(first + lane, cells);
+            }
+        }
+        lanes.into_iter().for_each(|(name, lanes)| self.watch_lanes(name, buffer, &lanes));
+        Ok(buffer)
+    }
+
+    fn watch_lanes(&mut self, name: String, buffer: BufferId, lanes: &BTreeMap<u32, Vec<Cell>>) {
+        let length = lanes.values().map(Vec::len).min().unwrap_or(0);
+        let cells = (0..length).flat_map(|index| lanes.values().map(move |lane| lane[index]));
+        self.watch(name, buffer, cells.collect());
+    }
+
+    /// A vertex shader that draws one triangle with the inputs that this module reads.
+    fn feed_fragments(&self, module: &Module) -> Result<Vec<u32>> {
+        let inputs = spirv::interface(module, StorageClass::Input)?;
+        if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
+            return unsupported("a fragment shader that reads clip or cull distances");
+        }
+        let mut positions = match self.data.inputs.get("Position").map(Vec::as_slice) {
+            None => TRIANGLE.map(|corner| corner.map(Number::Float).to_vec()),
+            Some([a, b, c]) if [a, b, c].iter().all(|corner| corner.len() == 4) => {
+                [a.clone(), b.clone(), c.clone()]
+            }
+            Some(_) => return Err(Error::Input("`Position` needs 3 lists of 4 numbers".into())),
+        };
+        for along in positions.iter_mut().flat_map(|corner| &mut corner[..2]) {
+            *along = Number::Float(along.as_f64() / f64::from(OVERSCAN));
+        }
+        let mut outputs = vec![(Slot::position(), positions)];
+        for slot in inputs.slots {
+            let values = [0, 1, 2].map(|vertex| self.slot_values(&slot, vertex));
+            outputs.push((slot, values));
+        }
+        spirv::triangle(&outputs)
+    }
+
+    fn draw_picture(&mut self, module: &Module) -> Result<Draw> {
+        let outputs = spirv::interface(module, StorageClass::Output)?;
+        if outputs.uses(BuiltIn::FragStencilRefEXT) {
+            return unsupported("a fragment shader that writes the stencil reference");
+        }
+        let mut draw = Draw {
+            vertices: 0..3,
+            instances: 0..1,
+            size: self.data.size,
+            inputs: self.input_attachments.clone(),
+            dual_source: outputs.slots.iter().any(|slot| slot.blend_index > 0),
+            ..Draw::default()
+        };
+        let mut by_location: BTreeMap<u32, Vec<&Slot>> = BTreeMap::new();
+        for slot in outputs.slots.iter().filter(|slot| slot.used && slot.blend_index == 0) {
+            by_location.entry(slot.location).or_default().push(slot);
+        }
+        for (location, slots) in by_location {
+            let format = Format::widest(slots[0].encoding.kind);
+            // Channels that the shader does not declare are left undefined.
+            let channels =
+                slots.iter().flat_map(|slot| slot.component..slot.component + slot.width);
+            let name = format!("location {location}");
+            draw.colours.insert(location, self.make_target(name, format, channels.collect())?);
+        }
+        if outputs.uses(BuiltIn::FragDepth) {
+            draw.depth = Some(self.make_target("FragDepth".into(), Format::DEPTH, vec![0])?);
+        }
+        Ok(draw)
+    }
+
+    fn make_target(&mut self, name: String, format: Format, channels: Vec<u32>) -> Result<ImageId> {
+        let (clear, usage) = match format.vulkan == Format::DEPTH.vulkan {
+            true => (CLEAR_DEPTH, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT),
+            false => (CLEAR, vk::ImageUsageFlags::COLOR_ATTACHMENT),
+        };
+        let ([width, height], texel_size) = (self.data.size, format.texel_size());
+        let size = (width as usize * height as usize).saturating_mul(texel_size);
+        let texels = self.job.add_buffer(clear.repeat(check_size(&name, size)? / 4).into());
+        let lane = |channel: u32| {
+            let offsets = (4 * channel as usize..size).step_by(texel_size);
+            (channel, offsets.map(|offset| Cell { offset, encoding: format.encoding }).collect())
+        };
+        self.watch_lanes(name, texels, &channels.into_iter().map(lane).collect());
+        Ok(self.job.add_image(Image {
+            format: format.vulkan,
+            view: vk::ImageViewType::TYPE_2D,
+            extent: [width, height, 1],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+            usage,
+            texel_size,
+            texels,
+        }))
+    }
+}

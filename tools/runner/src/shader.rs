@@ -1,0 +1,91 @@
+//! A baked shader, and its code as Vulkan will see it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use bake_interface::{Reflection, Register, Target};
+use serde::Deserialize;
+
+use crate::error::{Error, Result, unsupported};
+
+/// One output of bake.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    /// A SPIR-V module or a DXIL container.
+    pub code: Vec<u8>,
+    /// Its reflection.
+    pub reflection: Reflection,
+}
+
+impl Shader {
+    /// Reads a file that `bake export` wrote, and the `.json` beside it.
+    pub fn load(path: &Path) -> Result<Self> {
+        let code = fs::read(path).map_err(|error| Error::Input(at(path, error)))?;
+        let path = PathBuf::from(path).with_added_extension("json");
+        let json = fs::read(&path).map_err(|error| Error::Input(at(&path, error)))?;
+        let reflection = serde_json::from_slice(&json).map_err(|e| Error::Input(at(&path, e)))?;
+        Ok(Self { code, reflection })
+    }
+}
+
+fn at(path: &Path, error: impl std::fmt::Display) -> String {
+    format!("{}: {error}", path.display())
+}
+
+/// SPIR-V to run, and for DXIL the bindings that its registers became.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Program {
+    #[serde(skip)]
+    pub spirv: Vec<u8>,
+    pub entry_point: String,
+    pub registers: Vec<RegisterRange>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct RegisterRange {
+    pub first: Register,
+    /// `u32::MAX` if it is unsized.
+    pub count: u32,
+    /// Whether the binding holds the counters of these registers' buffers.
+    pub counter: bool,
+    pub binding: u32,
+}
+
+impl Program {
+    pub fn new(shader: &Shader, readback: Option<&Path>) -> Result<Self> {
+        match (shader.reflection.target, readback) {
+            (Target::Spirv, _) => Ok(Self {
+                spirv: shader.code.clone(),
+                entry_point: shader.reflection.entry_point.clone(),
+                registers: Vec::new(),
+            }),
+            (Target::Dxil, Some(tool)) => read_back(shader, tool),
+            (Target::Dxil, None) => Err(Error::Readback(
+                "dxil-readback was not found; build tools/dxil-readback and set BAKE_DXIL_READBACK"
+                    .into(),
+            )),
+            (target, _) => unsupported(format!("{target} on Vulkan")),
+        }
+    }
+}
+
+fn read_back(shader: &Shader, tool: &Path) -> Result<Program> {
+    let failed = |error| Error::Readback(at(tool, error));
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let (input, output) = (folder.path().join("in.dxil"), folder.path().join("out.spv"));
+    fs::write(&input, &shader.code).map_err(failed)?;
+    let mut command = Command::new(tool);
+    command.arg(&input).arg(&output);
+    if shader.reflection.outputs.iter().any(|output| output.blend_index > 0) {
+        command.arg("--dual-source");
+    }
+    let finished = command.output().map_err(failed)?;
+    if !finished.status.success() {
+        let said = String::from_utf8_lossy(&finished.stderr);
+        return Err(Error::Readback(format!("{} ({})", said.trim(), finished.status)));
+    }
+    let program: Program =
+        serde_json::from_slice(&finished.stdout).map_err(|e| Error::Readback(at(tool, e)))?;
+    Ok(Program { spirv: fs::read(output).map_err(failed)?, ..program })
+}

@@ -1,0 +1,21 @@
+//! Reads a module's varyings, makes it write them to a buffer, and generates its partners.
+
+mod capture;
+mod generate;
+mod interface;
+
+pub use capture::capture;
+pub use generate::{Direction, copy_samples, triangle};
+pub use interface::{Slot, interface};
+
+use crate::error::{Error, Result};
+
+pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
+    ash::util::read_spv(&mut std::io::Cursor::new(bytes))
+        .map_err(|error| Error::Input(format!("the code is not SPIR-V: {error}")))
+}
+
+pub fn parse(bytes: &[u8]) -> Result<rspirv::dr::Module> {
+    rspirv::dr::load_words(words(bytes)?)
+        .map_err(|error| Error::Unsupported(format!("SPIR-V that rspirv cannot read: {error}")))
+}

@@ -1,0 +1,209 @@
+//! Opens a device, under the validation layer.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::{ext, khr, vk};
+
+use crate::Options;
+use crate::error::{Error, Result};
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+type Messages = Mutex<Vec<String>>;
+
+pub struct Gpu {
+    pub name: String,
+    pub(super) device: ash::Device,
+    pub(super) queue: vk::Queue,
+    pub(super) queue_family: u32,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    pub(super) feedback: Option<ext::transform_feedback::Device>,
+    /// Whether work may still be running, in which case nothing can be destroyed.
+    pub(super) hung: std::cell::Cell<bool>,
+    instance: std::mem::ManuallyDrop<Instance>,
+}
+
+struct Instance {
+    handle: ash::Instance,
+    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    messages: Arc<Messages>,
+    _loader: ash::Entry,
+}
+
+unsafe extern "system" fn record(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    messages: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data, and `Instance::messages` outlives the messenger.
+    let (text, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
+    let text = text.unwrap_or_default().to_string_lossy().into_owned();
+    messages.lock().unwrap_or_else(PoisonError::into_inner).push(text);
+    // Keeps the invalid call from the driver.
+    vk::TRUE
+}
+
+impl Instance {
+    fn open(options: &Options) -> Result<Self> {
+        let loader = match &options.loader {
+            Some(path) => unsafe { ash::Entry::load_from(path) },
+            None => unsafe { ash::Entry::load() },
+        };
+        let loader = loader.map_err(|error| Error::Vulkan(format!("no loader: {error}")))?;
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let (layers, extensions) = ([VALIDATION_LAYER.as_ptr()], [ext::debug_utils::NAME.as_ptr()]);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        if options.validation {
+            info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
+        }
+        let handle =
+            unsafe { loader.create_instance(&info, None) }.map_err(|error| match error {
+                vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Vulkan(
+                    "the validation layer is not installed; install it, or pass --no-validation"
+                        .into(),
+                ),
+                error => error.into(),
+            })?;
+        let utils = ext::debug_utils::Instance::new(&loader, &handle);
+        let mut instance =
+            Self { handle, messenger: None, messages: Arc::default(), _loader: loader };
+        if options.validation {
+            use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+                .pfn_user_callback(Some(record))
+                .user_data(Arc::as_ptr(&instance.messages).cast_mut().cast());
+            let messenger = unsafe { utils.create_debug_utils_messenger(&info, None) }?;
+            instance.messenger = Some((utils, messenger));
+        }
+        Ok(instance)
+    }
+
+    fn choose(&self, wanted: Option<&str>) -> Result<(vk::PhysicalDevice, String)> {
+        let mut found = Vec::new();
+        for device in unsafe { self.handle.enumerate_physical_devices() }? {
+            let properties = unsafe { self.handle.get_physical_device_properties(device) };
+            let name = properties.device_name_as_c_str().unwrap_or_default().to_string_lossy();
+            let is_hardware = properties.device_type != vk::PhysicalDeviceType::CPU;
+            if properties.api_version >= vk::API_VERSION_1_3 {
+                found.push((is_hardware, name.into_owned(), device));
+            }
+        }
+        found.sort();
+        let wanted = wanted.unwrap_or_default().to_lowercase();
+        match found.iter().find(|(_, name, _)| name.to_lowercase().contains(&wanted)) {
+            Some((_, name, device)) => Ok((*device, name.clone())),
+            None => {
+                let names: Vec<&String> = found.iter().map(|(_, name, _)| name).collect();
+                Err(Error::Vulkan(format!("no Vulkan 1.3 device is `{wanted}`; found {names:?}")))
+            }
+        }
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        if let Some((utils, messenger)) = &self.messenger {
+            unsafe { utils.destroy_debug_utils_messenger(*messenger, None) };
+        }
+        unsafe { self.handle.destroy_instance(None) };
+    }
+}
+
+/// Makes a device with each of these extensions that it offers, and all of their features.
+macro_rules! create_device {
+    ($instance:expr, $physical:expr, $queues:expr, [$($module:path $(=> $features:ident)?,)*]) => {{
+        let offered = unsafe { $instance.enumerate_device_extension_properties($physical) }?;
+        let mut names: Vec<&CStr> = Vec::new();
+        let mut core_11 = vk::PhysicalDeviceVulkan11Features::default();
+        let mut core_12 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut core_13 = vk::PhysicalDeviceVulkan13Features::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default()
+            .push_next(&mut core_11)
+            .push_next(&mut core_12)
+            .push_next(&mut core_13);
+        $(
+            $(let mut own = vk::$features::default();)?
+            if offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok($module)) {
+                names.push($module);
+                $(features = features.push_next::<vk::$features>(&mut own);)?
+            }
+        )*
+        unsafe { $instance.get_physical_device_features2($physical, &mut features) };
+        let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos($queues)
+            .enabled_extension_names(&pointers)
+            .push_next(&mut features);
+        (unsafe { $instance.create_device($physical, &info, None) }?, names)
+    }};
+}
+
+impl Gpu {
+    pub fn open(options: &Options) -> Result<Self> {
+        let instance = Instance::open(options)?;
+        let (physical, name) = instance.choose(options.device.as_deref())?;
+        let handle = &instance.handle;
+        let both = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        let families = unsafe { handle.get_physical_device_queue_family_properties(physical) };
+        let queue_family = (families.iter().position(|family| family.queue_flags.contains(both)))
+            .ok_or_else(|| Error::Vulkan(format!("{name} has no graphics queue")))?
+            as u32;
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(queue_family)
+            .queue_priorities(&[1.0])];
+        let (device, extensions) = create_device!(handle, physical, &queues, [
+            ext::fragment_shader_interlock::NAME => PhysicalDeviceFragmentShaderInterlockFeaturesEXT,
+            ext::robustness2::NAME => PhysicalDeviceRobustness2FeaturesEXT,
+            ext::shader_atomic_float::NAME => PhysicalDeviceShaderAtomicFloatFeaturesEXT,
+            ext::shader_atomic_float2::NAME => PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
+            ext::shader_image_atomic_int64::NAME => PhysicalDeviceShaderImageAtomicInt64FeaturesEXT,
+            ext::shader_viewport_index_layer::NAME,
+            ext::transform_feedback::NAME => PhysicalDeviceTransformFeedbackFeaturesEXT,
+            khr::fragment_shader_barycentric::NAME => PhysicalDeviceFragmentShaderBarycentricFeaturesKHR,
+            khr::fragment_shading_rate::NAME => PhysicalDeviceFragmentShadingRateFeaturesKHR,
+            khr::shader_maximal_reconvergence::NAME => PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
+            khr::shader_quad_control::NAME => PhysicalDeviceShaderQuadControlFeaturesKHR,
+            COMPUTE_DERIVATIVES => PhysicalDeviceComputeShaderDerivativesFeaturesNV,
+        ]);
+        let has_feedback = extensions.contains(&ext::transform_feedback::NAME);
+        let gpu = Self {
+            name,
+            queue: unsafe { device.get_device_queue(queue_family, 0) },
+            queue_family,
+            memory: unsafe { handle.get_physical_device_memory_properties(physical) },
+            feedback: has_feedback.then(|| ext::transform_feedback::Device::new(handle, &device)),
+            hung: false.into(),
+            device,
+            instance: std::mem::ManuallyDrop::new(instance),
+        };
+        gpu.check_messages()?;
+        Ok(gpu)
+    }
+
+    /// Fails if the validation layer has spoken since the last call.
+    pub(super) fn check_messages(&self) -> Result<()> {
+        let mut messages = self.instance.messages.lock().unwrap_or_else(PoisonError::into_inner);
+        match std::mem::take(&mut *messages) {
+            none if none.is_empty() => Ok(()),
+            some => Err(Error::Validation(some)),
+        }
+    }
+}
+
+/// Newer than ash. Its features are those of the NV extension that it came from.
+const COMPUTE_DERIVATIVES: &CStr = c"VK_KHR_compute_shader_derivatives";
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        if !self.hung.get() {
+            unsafe {
+                self.device.destroy_device(None);
+                std::mem::ManuallyDrop::drop(&mut self.instance);
+            }
+        }
+    }
+}
