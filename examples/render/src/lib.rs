@@ -1,1 +1,24 @@
-//! Draws the default project with Vulkan and writes a PNG.
+//! A small renderer that uses bake as a game would: it links no compiler, loads its shaders from
+//! the cache, and knows no set, binding, location or offset. All of those come from the reflection,
+//! so it draws the same picture whether `bake.toml` makes its materials bindless or not.
+
+mod picture;
+mod pipeline;
+mod renderer;
+mod scene;
+mod values;
+mod vulkan;
+
+use anyhow::Result;
+use bake_cache::Library;
+
+pub use picture::Picture;
+pub use vulkan::{Gpu, GpuOptions};
+
+/// Draws the scene with the shaders in `library`.
+pub fn draw(gpu: &Gpu, library: &Library, width: u32, height: u32) -> Result<Picture> {
+    let arena = vulkan::Arena::new(gpu);
+    let frame = renderer::prepare(&arena, library, &scene::Scene::new(), [width, height])?;
+    arena.run(&frame.passes)?;
+    Ok(Picture { width, height, rgba: arena.download(&frame.output)? })
+}

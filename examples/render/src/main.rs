@@ -1,0 +1,40 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use bake_cache::Library;
+use bake_example_render::{Gpu, GpuOptions, draw};
+use clap::{Parser, value_parser};
+
+/// Draws the default project with Vulkan and writes a PNG
+#[derive(Parser)]
+struct Arguments {
+    /// The file to write
+    #[arg(default_value = "example.png")]
+    output: PathBuf,
+    /// The cache that `bake` wrote
+    #[arg(long, default_value = ".bake")]
+    cache: PathBuf,
+    #[arg(long, default_value_t = 1120, value_parser = value_parser!(u32).range(1..=2048))]
+    width: u32,
+    #[arg(long, default_value_t = 480, value_parser = value_parser!(u32).range(1..=2048))]
+    height: u32,
+    /// The Vulkan loader library, if not the system's
+    #[arg(long)]
+    loader: Option<PathBuf>,
+    /// Run under the validation layer, and fail if it reports anything
+    #[arg(long)]
+    validate: bool,
+}
+
+fn main() -> Result<()> {
+    let Arguments { output, cache, width, height, loader, validate } = Arguments::parse();
+    let library = Library::open(&cache).context("cannot load the shaders; run `bake` first")?;
+    let gpu = Gpu::new(&GpuOptions { loader, validate })?;
+    let picture = draw(&gpu, &library, width, height);
+
+    let complaints = gpu.complaints();
+    ensure!(complaints.is_empty(), "the validation layer reports:\n{}", complaints.join("\n"));
+    picture?.save(&output).with_context(|| format!("cannot write {}", output.display()))?;
+    println!("wrote {}", output.display());
+    Ok(())
+}
