@@ -62,17 +62,28 @@ enum Message {
 
 #[derive(Deserialize)]
 pub struct Diagnostic {
-    pub severity: String,
+    severity: String,
     pub message: String,
-    #[serde(default)]
-    pub outputs: Vec<Output>,
+    rendered: String,
+    pub affected: Vec<Affected>,
+}
+
+impl Diagnostic {
+    pub fn is_error(&self) -> bool {
+        self.severity == "error"
+    }
+
+    /// Whether it is the warning with which bake skips an output.
+    pub fn is_refusal(&self) -> bool {
+        self.severity == "warning" && self.rendered.contains(r#"unsupported = "skip""#)
+    }
 }
 
 #[derive(Deserialize)]
-pub struct Output {
+pub struct Affected {
     pub name: String,
-    pub entry: Option<String>,
-    pub target: Target,
+    pub entry: String,
+    pub targets: Vec<Target>,
 }
 
 #[derive(Deserialize)]

@@ -104,13 +104,13 @@ impl Judge {
 /// The outputs that bake says it did not make, by name. An error outweighs a refusal.
 fn explained(messages: &Messages, target: Target) -> BTreeMap<&str, Fates<'_>> {
     let mut fates = BTreeMap::<_, Fates>::new();
-    for (severity, fate) in [("error", Fate::Failed), ("unsupported", Fate::Refused)] {
-        for diagnostic in messages.diagnostics.iter().filter(|each| each.severity == severity) {
-            for output in diagnostic.outputs.iter().filter(|output| output.target == target) {
-                let entry = output.entry.as_deref().unwrap_or("main");
-                let entries = fates.entry(&*output.name).or_default();
-                entries.entry(entry).or_insert_with(|| (fate, diagnostic.message.clone()));
-            }
+    let errors = messages.diagnostics.iter().filter(|each| each.is_error());
+    let refusals = messages.diagnostics.iter().filter(|each| each.is_refusal());
+    for diagnostic in errors.chain(refusals) {
+        let fate = if diagnostic.is_error() { Fate::Failed } else { Fate::Refused };
+        for affected in diagnostic.affected.iter().filter(|each| each.targets.contains(&target)) {
+            let entries = fates.entry(&*affected.name).or_default();
+            entries.entry(&affected.entry).or_insert_with(|| (fate, diagnostic.message.clone()));
         }
     }
     fates

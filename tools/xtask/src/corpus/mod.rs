@@ -91,6 +91,8 @@ pub fn run(options: &Options) -> Result<()> {
     let (written, invalid) = (count(Fate::Valid) + count(Fate::Invalid), count(Fate::Invalid));
     let baked = messages.summary.compiled + messages.summary.cached;
     ensure!(written == baked, "bake made {baked} outputs, but {written} were found to judge");
+    let (skipped, refused) = (messages.summary.skipped, count(Fate::Refused));
+    ensure!(refused == skipped, "bake skipped {skipped} outputs, but gave a reason for {refused}");
     ensure!(invalid == 0, "{invalid} of the {written} files written are invalid");
     Ok(())
 }
