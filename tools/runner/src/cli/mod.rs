@@ -90,7 +90,7 @@ impl Common {
     }
 
     fn worker(&self) -> Result<Worker, Error> {
-        let lavapipe = bake_judges::find::vulkan().ok().filter(|_| self.device.is_none());
+        let lavapipe = bake_judges::find::vulkan().ok();
         let options = Options {
             loader: lavapipe.as_ref().map(|vulkan| vulkan.loader.clone()),
             device: self.device.clone(),
@@ -98,7 +98,8 @@ impl Common {
             readback: bake_judges::find::dxil_readback().ok(),
             timeout: Duration::from_secs(self.timeout.into()),
         };
-        Worker::start(options, lavapipe)
+        // Any loader finds the system's drivers, unless it is led to lavapipe.
+        Worker::start(options, lavapipe.filter(|_| self.device.is_none()))
     }
 }
 
