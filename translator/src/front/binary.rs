@@ -1,5 +1,7 @@
 //! SPIR-V as plain words, which works also on instructions that rspirv does not know.
 
+use std::collections::HashSet;
+
 use bake_interface::Stage;
 use rspirv::spirv::{ExecutionModel, MAGIC_NUMBER, Op};
 
@@ -26,12 +28,16 @@ pub(super) fn words(path: &str, bytes: &[u8]) -> Result<Vec<u32>> {
     let words: Vec<u32> = chunks.iter().map(|&chunk| word(chunk)).collect();
     let whole = HEADER_WORDS + instructions(&words).map(<[u32]>::len).sum::<usize>();
     let count = |op| instructions(&words).filter(|instruction| is(instruction, op)).count();
-    let functions = count(Op::Function);
-    if whole != words.len()
-        || !rest.is_empty()
-        || functions == 0
-        || functions != count(Op::FunctionEnd)
-    {
+    let ids = |op| {
+        instructions(&words)
+            .filter(move |instruction| is(instruction, op))
+            .filter_map(|instruction| instruction.get(2))
+    };
+    let functions: HashSet<&u32> = ids(Op::Function).collect();
+    let has_all_functions = !functions.is_empty()
+        && functions.len() == count(Op::FunctionEnd)
+        && ids(Op::EntryPoint).all(|id| functions.contains(id));
+    if whole != words.len() || !rest.is_empty() || !has_all_functions {
         let good = bytes.len().min(whole * 4);
         return Err(Diagnostic::error(format!(
             "`{path}` is cut short or damaged after byte {good}"

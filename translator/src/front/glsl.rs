@@ -32,10 +32,8 @@ pub(super) fn preprocess(
     };
     let preamble = INCLUDE_EXTENSION.to_owned() + &define_lines(source);
     let run = job(text, &preamble, stage, options).preprocess(loader);
-    if let Some(failure) = loader.failure.take() {
-        return Err(failure);
-    }
-    let said = messages::in_files(messages::from_glslang(&run.log), loader);
+    loader.check()?;
+    let said = messages::in_files(messages::from_glslang_preprocessor(&run.log), loader);
     let output = run.conclude(said, diagnostics)?;
 
     let output = &output[output.find("#version").unwrap_or(0)..];

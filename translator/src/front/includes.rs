@@ -7,6 +7,7 @@
 //! inclusion, whose whole chain is known.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use bake_interface::Language;
 
@@ -31,8 +32,10 @@ const MAX_INCLUSIONS: usize = 50_000;
 #[derive(Clone)]
 struct Site {
     at: Origin,
+    bytes: Range<usize>,
     request: Request,
-    /// What it led to, once it is reached.
+    reached: bool,
+    /// What it led to.
     inclusion: Option<usize>,
 }
 
@@ -56,11 +59,15 @@ pub(super) struct Loader<'a> {
     /// For each file, whether its `#pragma once` was reached.
     once: Vec<bool>,
     sites: Vec<Site>,
+    /// Whether the preprocessor expands the macro in `#include MACRO`.
+    pub computes_includes: bool,
     /// The computed include whose macro is being expanded.
-    computing: Option<(usize, Origin)>,
+    computing: Option<usize>,
+    /// How many texts the preprocessor has asked for.
+    pub requests: usize,
     included_bytes: usize,
     /// The first failure. Every request after it fails too, which ends the preprocessor's work.
-    pub failure: Option<Box<Diagnostic>>,
+    failure: Option<Box<Diagnostic>>,
 }
 
 impl<'a> Loader<'a> {
@@ -75,7 +82,9 @@ impl<'a> Loader<'a> {
             tried: HashMap::new(),
             once: Vec::new(),
             sites: Vec::new(),
+            computes_includes: false,
             computing: None,
+            requests: 0,
             included_bytes: 0,
             failure: None,
         };
@@ -89,9 +98,10 @@ impl<'a> Loader<'a> {
         if self.failure.is_some() {
             return None;
         }
+        self.requests += 1;
         let name = name.replace('\\', "/");
-        if let Some((site, at)) = self.computing.take() {
-            return self.computed(&name, site, at);
+        if let Some(site) = self.computing.take() {
+            return Some(self.computed(&name, site));
         }
         let site = site_number(&name).filter(|&site| site < self.sites.len())?;
         let at = self.sites[site].at;
@@ -102,6 +112,11 @@ impl<'a> Loader<'a> {
                 None
             }
         }
+    }
+
+    /// Gives the failure, which explains more than the compiler's own messages about it.
+    pub fn check(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// The inclusion that a compiler means by `name`.
@@ -115,18 +130,24 @@ impl<'a> Loader<'a> {
     fn reach(&mut self, site: usize) -> Result<String> {
         let Site { at, request, .. } = self.sites[site].clone();
         let includer = self.origins.inclusions[at.inclusion].file;
+        self.sites[site].reached = true;
         match request {
             Request::Once => self.once[includer] = true,
-            Request::Computed(_) if self.source.language == Language::Glsl => {
-                return Err(Diagnostic::error("computed includes are not supported in GLSL")
-                    .with_help(
-                        "write the file's name in quotes, and choose between files with `#if`",
-                    )
-                    .into());
+            Request::Computed(_) if !self.computes_includes => {
+                let (message, cure) = match self.source.language {
+                    Language::Glsl => ("computed includes are not supported in GLSL", ""),
+                    _ => {
+                        ("the built-in HLSL compiler has no computed includes", "install DXC, or ")
+                    }
+                };
+                let help = format!(
+                    "{cure}write the file's name in quotes, and choose between files with `#if`"
+                );
+                return Err(Diagnostic::error(message).with_help(help).into());
             }
             Request::Computed(text) => {
                 // The compiler expands the macro and asks for the result, in this site's folder.
-                self.computing = Some((site, at));
+                self.computing = Some(site);
                 self.sites[site].inclusion = Some(at.inclusion);
                 return Ok(format!("#line {}\n#include {text}\n", at.line));
             }
@@ -142,11 +163,13 @@ impl<'a> Loader<'a> {
         Ok("\n".into())
     }
 
-    fn computed(&mut self, asked: &str, site: usize, at: Origin) -> Option<String> {
+    fn computed(&mut self, asked: &str, site: usize) -> String {
         let quoted = asked.rsplit_once(&format!("{SITE_PREFIX}{site}/"));
         let name = quoted.or_else(|| asked.split_once(ANGLE_FOLDER)).map_or(asked, |split| split.1);
-        let request = Request::File { name: name.into(), angled: quoted.is_none() };
-        Some(self.add_site(at, request) + "\n")
+        self.sites[site].request = Request::File { name: name.into(), angled: quoted.is_none() };
+        (self.sites[site].reached, self.sites[site].inclusion) = (false, None);
+        // DXC does not ask twice for one name.
+        format!("#include \"again-{SITE_PREFIX}{site}\"\n")
     }
 
     fn find(&mut self, name: &str, angled: bool, includer: usize) -> Result<usize> {
@@ -239,33 +262,66 @@ impl<'a> Loader<'a> {
         Err(Diagnostic::error(message).with_help("give each header a `#pragma once`").into())
     }
 
-    /// The file's text with its directives replaced, line for line.
+    /// Numbers the file's directives, and gives its text with them replaced.
     fn enter(&mut self, inclusion: Inclusion) -> String {
         let number = self.origins.inclusions.len();
         self.origins.inclusions.push(inclusion);
-        let text = self.origins.files[inclusion.file].text.clone();
-        let (mut result, mut copied, mut line) = (String::new(), 0, 1);
-        for directive in directives(&text) {
-            let Some((request, end)) = request(&text, &directive) else { continue };
+        let text = &self.origins.files[inclusion.file].text;
+        let (mut counted, mut line) = (0, 1);
+        for directive in directives(text) {
+            let Some((request, end)) = request(text, &directive) else { continue };
             let start = directive[0].start;
-            line += newlines(&text[copied..start]);
-            result += &text[copied..start];
-            result += &self.add_site(Origin { inclusion: number, line }, request);
-            let continued = newlines(&text[start..end]);
-            result += &"\n".repeat(continued as usize);
-            (copied, line) = (end, line + continued);
+            (counted, line) = (start, line + newlines(&text[counted..start]));
+            let at = Origin { inclusion: number, line };
+            self.sites.push(Site {
+                at,
+                bytes: start..end,
+                request,
+                reached: false,
+                inclusion: None,
+            });
         }
-        result + &text[copied..] + "\n"
+        let mut result = String::new();
+        self.write(number, "", &mut result);
+        result
     }
 
-    fn add_site(&mut self, at: Origin, request: Request) -> String {
-        let number = self.sites.len();
-        let folder = match request {
-            Request::Computed(_) => format!("{SITE_PREFIX}{number}/"),
-            _ => String::new(),
-        };
-        self.sites.push(Site { at, request, inclusion: None });
-        format!("#include \"{folder}{SITE_PREFIX}{number}\"")
+    /// The source again, with all that was loaded so far written into it. DXC asks for only so
+    /// many files in one run, and this lets the next run go on from there.
+    pub fn with_loaded_inline(&mut self) -> String {
+        self.computing = None;
+        let mut result = String::new();
+        self.write(0, ROOT_NAME, &mut result);
+        result
+    }
+
+    /// `name` is what the compiler calls this inclusion.
+    fn write(&self, inclusion: usize, name: &str, result: &mut String) {
+        let text = &self.origins.files[self.origins.inclusions[inclusion].file].text;
+        let first = self.sites.partition_point(|site| site.at.inclusion < inclusion);
+        let own = (first..)
+            .zip(&self.sites[first..])
+            .take_while(|(_, site)| site.at.inclusion == inclusion);
+        let mut copied = 0;
+        for (number, site) in own {
+            *result += &text[copied..site.bytes.start];
+            copied = site.bytes.end;
+            match (&site.request, site.reached, site.inclusion) {
+                (Request::Computed(_), ..) => {
+                    *result += &format!("#include \"{SITE_PREFIX}{number}/{SITE_PREFIX}{number}\"")
+                }
+                (_, false, _) => *result += &format!("#include \"{SITE_PREFIX}{number}\""),
+                (_, true, None) => {}
+                (_, true, Some(inner)) => {
+                    let inner_name = format!("{SITE_PREFIX}{number}");
+                    *result += &format!("#line 1 \"{inner_name}\"\n");
+                    self.write(inner, &inner_name, result);
+                    *result += &format!("#line {} \"{name}\"\n", site.at.line);
+                }
+            }
+            *result += &"\n".repeat(newlines(&text[site.bytes.clone()]) as usize);
+        }
+        result.extend([&text[copied..], "\n\n"]);
     }
 }
 

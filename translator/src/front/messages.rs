@@ -69,11 +69,23 @@ pub(super) fn from_glslang(log: &str) -> Vec<Message> {
             placed.map_or((None, rest), |(position, rest)| (Some(position), rest));
         let (token, text) = match rest.strip_prefix('\'').and_then(|rest| rest.split_once("' : ")) {
             Some(("", text)) => (None, text.trim().to_owned()),
-            Some((token, text)) => (Some(token.to_owned()), format!("`{token}`: {}", text.trim())),
+            Some((token, text)) => (
+                Some(token.trim_start_matches('#').to_owned()),
+                format!("`{token}`: {}", text.trim()),
+            ),
             None => (None, rest.trim().to_owned()),
         };
         messages.push(Message { diagnostic: Diagnostic::new(severity, text), position, token });
     }
+    messages
+}
+
+/// The same, less the warnings that step 2 repeats.
+pub(super) fn from_glslang_preprocessor(log: &str) -> Vec<Message> {
+    let mut messages = from_glslang(log);
+    messages.retain(|said| {
+        said.diagnostic.severity != Severity::Warning || said.token.as_deref() != Some("extension")
+    });
     messages
 }
 

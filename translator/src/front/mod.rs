@@ -5,6 +5,7 @@ mod debug;
 mod entries;
 mod glsl;
 mod glslang;
+mod hlsl;
 mod includes;
 mod limits;
 mod messages;
@@ -38,18 +39,20 @@ pub fn identity() -> &'static str {
 
 /// The front ends. Keep one for the life of a worker, since they are slow to start.
 #[derive(Default)]
-pub struct Front {}
+pub struct Front {
+    dxc: hlsl::dxc::Libraries,
+}
 
 impl Front {
     /// The DXC library that `compiler = "auto"` means: `BAKE_DXC`, the Vulkan SDK's or the
     /// system's. It is not loaded. A `BAKE_DXC` that names no file is an error.
     pub fn find_dxc() -> Result<Option<PathBuf>> {
-        Ok(None)
+        hlsl::dxc::find()
     }
 
     /// The version and commit of the DXC library at `path`.
-    pub fn dxc_version(&mut self, _path: &Path) -> Outcome<String> {
-        Outcome::failed(Diagnostic::error("this build has no front end"))
+    pub fn dxc_version(&mut self, path: &Path) -> Outcome<String> {
+        Outcome::of(|_| Ok(self.dxc.get(path)?.version.clone()))
     }
 
     /// Every `OpEntryPoint`, or every `[shader("…")]` function, or else `main`, whose stage
@@ -71,13 +74,21 @@ impl Front {
             }
             let main = |stage| vec![FoundEntry { name: "main".into(), stage }];
             let (loader, text) = Loader::open(source, files)?;
-            // Preprocessing would cost glslang's warm-up.
-            if source.language == Language::Glsl && !text.contains("shader_stage") {
+            // Preprocessing would cost a compiler's warm-up.
+            let marker = if source.language == Language::Hlsl { "shader" } else { "shader_stage" };
+            let may_include_entries = source.language == Language::Hlsl && text.contains("include");
+            if !may_include_entries && !text.contains(marker) {
                 return Ok(main(None));
             }
             // Step 1 repeats the warnings, for each entry point.
             let preprocessed =
                 self.expand(source, loader, &text, None, options, &mut Vec::new())?;
+            if source.language == Language::Hlsl {
+                let marked = hlsl::marked_entries(&preprocessed)?;
+                if !marked.is_empty() {
+                    return Ok(marked);
+                }
+            }
             Ok(main(entries::pragma_stage(&preprocessed)?.map(|(stage, _)| stage)))
         })
     }
@@ -110,13 +121,18 @@ impl Front {
     ) -> Outcome<Compiled> {
         Outcome::of(|diagnostics| {
             check_versions(options)?;
+            if entry.name.contains('\0') {
+                return Err(entries::missing(&preprocessed.path, &entry.name, &[]));
+            }
             let Preprocessed { path, language, code, origins } = preprocessed;
             let (mut spirv, compiler, hlsl) = match language {
                 Language::Glsl => {
                     let spirv = glsl::compile(preprocessed, entry, options, diagnostics)?;
                     (spirv, glslang::NAME.into(), HlslFacts::default())
                 }
-                Language::Hlsl => return Err(Diagnostic::error("this build has no HLSL").into()),
+                Language::Hlsl => {
+                    hlsl::compile(&mut self.dxc, preprocessed, entry, options, diagnostics)?
+                }
                 _ => (binary::words(path, code)?, "none".into(), HlslFacts::default()),
             };
             binary::check_entry(path, &spirv, entry)?;
@@ -141,7 +157,15 @@ impl Front {
         check_versions(options)?;
         check_defines(source)?;
         let code = match source.language {
-            Language::Hlsl => return Err(Diagnostic::error("this build has no HLSL").into()),
+            Language::Hlsl => hlsl::preprocess(
+                &mut self.dxc,
+                text,
+                &mut loader,
+                source,
+                stage,
+                options,
+                diagnostics,
+            )?,
             _ => glsl::preprocess(
                 text,
                 &mut loader,

@@ -1,0 +1,271 @@
+//! HLSL through glslang, for machines without DXC.
+
+use std::collections::BTreeMap;
+
+use bake_interface::{Language, Stage};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Op, StorageClass, Word};
+
+use super::declarations::{Declaration, Declarations, Kind};
+use super::dxc::INSTALL;
+use super::{is_ray_stage, varyings};
+use crate::diagnostic::Result;
+use crate::front::glslang::Job;
+use crate::front::includes::Loader;
+use crate::front::messages::{self, Run};
+use crate::front::tokens::tokens;
+use crate::spirv::{self, Inst, Spirv};
+use crate::{Diagnostic, Entry, FrontOptions, Preprocessed, Severity, Version};
+
+/// glslang would pass over any other with a warning.
+const KNOWN_VK_ATTRIBUTES: [&str; 7] = [
+    "binding",
+    "builtin",
+    "constant_id",
+    "image_format",
+    "input_attachment_index",
+    "location",
+    "push_constant",
+];
+
+/// The order of the values of DXC's `__SHADER_TARGET_STAGE`.
+const STAGE_MACROS: [(&str, Option<Stage>); 7] = [
+    ("PIXEL", Some(Stage::Fragment)),
+    ("VERTEX", Some(Stage::Vertex)),
+    ("GEOMETRY", Some(Stage::Geometry)),
+    ("HULL", Some(Stage::TessControl)),
+    ("DOMAIN", Some(Stage::TessEval)),
+    ("COMPUTE", Some(Stage::Compute)),
+    ("LIBRARY", None),
+];
+
+pub(super) fn needs_dxc(what: &str) -> Diagnostic {
+    Diagnostic::error(format!("the built-in HLSL compiler cannot compile {what}"))
+        .with_help(INSTALL)
+}
+
+/// Says that DXC may take what glslang refused.
+pub(super) fn with_advice(mut said: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    for error in said.iter_mut().filter(|said| said.severity != Severity::Warning) {
+        error.help = Some(format!(
+            "the built-in HLSL compiler lacks much of the language; if this code is right, {INSTALL}"
+        ));
+    }
+    said
+}
+
+pub(super) fn preprocess(
+    text: &str,
+    defines: &str,
+    stage: Option<Stage>,
+    options: &FrontOptions,
+    loader: &mut Loader,
+) -> Result<Run<String>> {
+    if let Some(stage) =
+        stage.filter(|&stage| is_ray_stage(stage) || matches!(stage, Stage::Task | Stage::Mesh))
+    {
+        return Err(needs_dxc(&format!("a {stage} shader")).into());
+    }
+    let mut job = job("", stage.unwrap_or_default(), options)?;
+    let mut preamble = format!(
+        "#define __spirv__ 1\n#define __SHADER_TARGET_MAJOR 6\n#define __SHADER_TARGET_MINOR {}\n",
+        options.shader_model.1
+    );
+    for (number, (name, meant)) in STAGE_MACROS.into_iter().enumerate() {
+        preamble += &format!("#define __SHADER_STAGE_{name} {number}\n");
+        if meant == stage {
+            preamble += &format!("#define __SHADER_TARGET_STAGE {number}\n");
+        }
+    }
+    if job.hlsl_16bit_types {
+        preamble += "#define __HLSL_ENABLE_16_BIT 1\n";
+    }
+    preamble += defines;
+    // This marks where the source starts in the output.
+    let text = format!("#line 1\n{text}");
+    (job.text, job.preamble) = (&text, &preamble);
+    Ok(job.preprocess(loader))
+}
+
+fn job<'a>(text: &'a str, stage: Stage, options: &FrontOptions) -> Result<Job<'a>> {
+    let mut hlsl_16bit_types = false;
+    for argument in &options.hlsl.args {
+        match argument.as_str() {
+            "-enable-16bit-types" => hlsl_16bit_types = true,
+            "-Zpc" => {}
+            other if other.starts_with("-Wno-") => {}
+            other => return Err(needs_dxc(&format!("with the argument `{other}`")).into()),
+        }
+    }
+    Ok(Job {
+        text,
+        preamble: "",
+        language: Language::Hlsl,
+        stage,
+        vulkan: options.vulkan,
+        hlsl_16bit_types,
+    })
+}
+
+pub(super) fn compile(
+    preprocessed: &Preprocessed,
+    entry: &Entry,
+    options: &FrontOptions,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Spirv> {
+    let text = preprocessed.text();
+    // glslang wants a register before a space. Which one does not matter, as bake reads its own.
+    let mended = text.replace("register(space", "register(t0,space");
+    let mut job = job(&mended, entry.stage, options)?;
+    let all: Vec<_> = tokens(text).collect();
+    for window in all.windows(4) {
+        let what = match [0, 1, 2, 3].map(|at| window[at].text) {
+            ["vk", ":", ":", name] if !KNOWN_VK_ATTRIBUTES.contains(&name) => {
+                format!("`vk::{name}`")
+            }
+            ["discard", ..] | ["clip", "(", ..] if entry.stage == Stage::Fragment => {
+                // Only for SPIR-V 1.6 does glslang make these demote.
+                job.vulkan = job.vulkan.max(Version(1, 3));
+                if options.vulkan >= Version(1, 2) {
+                    continue;
+                }
+                format!("`{}` for Vulkan {}", window[0].text, options.vulkan)
+            }
+            _ => continue,
+        };
+        return Err(preprocessed.place_at(needs_dxc(&what), window[0].start).into());
+    }
+
+    let run = job.compile(&entry.name, options.debug);
+    let mut said = messages::from_glslang(&run.log);
+    // Those that are left are either read by bake or only hints.
+    said.retain(|said| {
+        !said.diagnostic.message.contains("attribute")
+            || said.diagnostic.severity != Severity::Warning
+    });
+    let words = run.conclude(with_advice(messages::in_text(said, preprocessed)), diagnostics)?;
+
+    let mut spirv = Spirv::load(&words)?;
+    if job.vulkan != options.vulkan {
+        lower_to_spirv_1_5(&mut spirv);
+    }
+    name_as_dxc_does(&mut spirv);
+    unbind_push_constants(&mut spirv);
+    Ok(spirv)
+}
+
+fn lower_to_spirv_1_5(spirv: &mut Spirv) {
+    if let Some(header) = &mut spirv.module.header {
+        header.set_version(1, 5);
+    }
+    if spirv.capabilities().any(|capability| capability == Capability::DemoteToHelperInvocation) {
+        spirv.require_extension("SPV_EXT_demote_to_helper_invocation", (1, 6));
+    }
+    if !spirv.instruction_sets("NonSemantic.").is_empty() {
+        spirv.require_extension("SPV_KHR_non_semantic_info", (1, 6));
+    }
+}
+
+/// glslang turns their register into a binding, which they may not have.
+fn unbind_push_constants(spirv: &mut Spirv) {
+    let blocks: Vec<Word> = spirv
+        .variables()
+        .filter(|inst| inst.class() == Some(StorageClass::PushConstant))
+        .map(Inst::id)
+        .collect();
+    spirv.module.annotations.retain(|inst| !blocks.contains(&inst.id_at(0)));
+    spirv.reindex();
+}
+
+/// glslang names only the type of a `cbuffer`, and calls the block of loose globals `$Global`.
+fn name_as_dxc_does(spirv: &mut Spirv) {
+    let mut names = BTreeMap::new();
+    for variable in
+        spirv.variables().map(Inst::id).filter(|&variable| spirv.name(variable).is_empty())
+    {
+        let name = spirv.name(spirv.content_type(variable));
+        names.insert(variable, if name == "$Global" { "$Globals" } else { name }.to_owned());
+    }
+    for inst in spirv.module.debug_names.iter_mut().filter(|inst| inst.op() == Op::Name) {
+        if let Some(name) = names.remove(&inst.id_at(0)) {
+            inst.operands[1] = Operand::LiteralString(name);
+        }
+    }
+}
+
+/// Inlines and simplifies until no resource is held in a variable or passed to a function.
+pub(super) fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
+    let invalid =
+        |spirv::Invalid(reason)| needs_dxc(&format!("this shader to valid SPIR-V: {reason}"));
+    spirv::is_legal_hlsl(&spirv.words(), vulkan).map_err(invalid)?;
+
+    // What the entry point lists is kept, used or not.
+    let listed = spirv.module.entry_points.clone();
+    let unlisted: Vec<Word> = spirv
+        .variables()
+        .map(Inst::id)
+        .filter(|&id| !spirv.interface().any(|listed| listed == id))
+        .collect();
+    for entry in &mut spirv.module.entry_points {
+        entry.operands.extend(spirv::ids(unlisted.iter().copied()));
+    }
+    let mut legal = Spirv::load(&spirv::run_passes(&spirv.words(), vulkan, &["--legalize-hlsl"])?)?;
+    legal.module.entry_points = listed;
+    let exists: Vec<Word> = legal.variables().map(Inst::id).collect();
+    for entry in &mut legal.module.entry_points {
+        let interface = entry.operands.split_off(3);
+        entry.operands.extend(
+            interface
+                .into_iter()
+                .filter(|id| id.id_ref_any().is_some_and(|id| exists.contains(&id))),
+        );
+    }
+    Ok(legal)
+}
+
+/// Finds each input's and output's semantic from its name, which glslang makes of the path to it:
+/// `input.uv`, or `@entryPointOutput.colour`.
+pub(super) fn semantics(
+    spirv: &Spirv,
+    declarations: &Declarations,
+    entry: &Declaration,
+) -> Result<BTreeMap<Word, String>> {
+    let patch_function = entry.attribute("patchconstantfunc").and_then(|attribute| {
+        declarations
+            .of_kind(Kind::Function)
+            .rfind(|function| function.name.text == attribute.argument)
+    });
+    let semantic = |name: &str| {
+        let mut path = name.split('.').map(|part| part.split('[').next().unwrap_or(part));
+        let mut at = match path.next()? {
+            "@entryPointOutput" => entry,
+            "@patchConstantOutput" => patch_function?,
+            root => entry.members.iter().find(|parameter| parameter.name.text == root)?,
+        };
+        for field in path {
+            // A structure's own semantic numbers its fields, and overrides theirs.
+            if at.semantic.is_some() {
+                return None;
+            }
+            let mut fields =
+                declarations.structures(at).into_iter().flat_map(|structure| &structure.members);
+            at = fields.find(|member| member.name.text == field)?;
+        }
+        at.semantic
+    };
+
+    let mut semantics = BTreeMap::new();
+    for variable in varyings(spirv) {
+        let name = spirv.name(variable);
+        let is_struct = matches!(
+            spirv.shape(spirv.flatten(spirv.content_type(variable)).0),
+            spirv::Shape::Struct(_)
+        );
+        match semantic(name) {
+            _ if spirv.builtin(variable).is_some() && semantic(name).is_none() => {}
+            Some(semantic) if !is_struct => drop(semantics.insert(variable, semantic.to_owned())),
+            _ => return Err(needs_dxc(&format!("`{name}`, whose semantic it cannot tell")).into()),
+        }
+    }
+    Ok(semantics)
+}

@@ -1,0 +1,322 @@
+//! Microsoft's compiler, loaded at run time.
+
+use std::collections::HashMap;
+use std::env::{self, consts};
+use std::path::{Path, PathBuf};
+
+use bake_interface::{RegisterClass, Stage};
+use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
+use rspirv::spirv::Op;
+
+use super::is_ray_stage;
+use crate::diagnostic::Result;
+use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
+use crate::front::messages::Run;
+use crate::{Diagnostic, Entry, FrontOptions, Packing, Version, spirv};
+
+pub(super) const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
+    DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
+
+/// DXC is told to shift each class of register by a multiple of this, so that a binding says
+/// which register was written, and that one was.
+const PRIVATE_SHIFT: u32 = 1 << 28;
+const CLASSES: [(RegisterClass, char); 4] = [
+    (RegisterClass::B, 'b'),
+    (RegisterClass::T, 't'),
+    (RegisterClass::U, 'u'),
+    (RegisterClass::S, 's'),
+];
+
+/// Every DXC loads at least this many includes before it says that the next is missing.
+const FILES_IN_A_RUN: usize = 190;
+
+/// DXC prefers these to their standard successors if it may use them.
+const SUPERSEDED: [&str; 2] = ["SPV_NV_ray_tracing", "SPV_NV_mesh_shader"];
+const NEEDED: [&str; 3] = [
+    "SPV_EXT_demote_to_helper_invocation",
+    "SPV_GOOGLE_hlsl_functionality1",
+    "SPV_GOOGLE_user_type",
+];
+
+/// Arguments that would undo what bake arranges, by prefix, and what to use instead.
+const RESERVED_ARGUMENTS: [(&[&str], &str); 7] = [
+    (&["I"], "list the folder under `include`"),
+    (&["E", "T", "fspv-entrypoint-name"], "use `entries` and `shader_model`"),
+    (&["fspv-target-env"], "set `vulkan` under `[spirv]`"),
+    (&["Zi", "Zs", "fspv-debug"], "set `debug = true` in a profile"),
+    (&["fvk-use-dx-layout", "fvk-use-gl-layout"], "set `packing` under `[hlsl]`"),
+    (
+        &[
+            "fvk-b-shift",
+            "fvk-t-shift",
+            "fvk-u-shift",
+            "fvk-s-shift",
+            "fvk-auto-shift",
+            "fvk-bind-register",
+            "vkbr",
+        ],
+        "set `shifts` under `[hlsl]`, or write `[[vk::binding]]`",
+    ),
+    (
+        &["fvk-use-dx-position-w", "fvk-support-nonzero-base"],
+        "remove it: bake always keeps Direct3D's meaning",
+    ),
+];
+
+/// The register that a binding in DXC's output stands for.
+pub(super) fn written_register(binding: u32) -> Option<(RegisterClass, u32)> {
+    let (class, _) = CLASSES.get((binding / PRIVATE_SHIFT).checked_sub(1)? as usize)?;
+    Some((*class, binding % PRIVATE_SHIFT))
+}
+
+pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
+    if let Some(path) = env::var_os("BAKE_DXC").filter(|path| !path.is_empty()).map(PathBuf::from) {
+        if !path.is_file() {
+            let message = format!("BAKE_DXC names `{}`, which is not a file", path.display());
+            return Err(Diagnostic::error(message).with_help(INSTALL).into());
+        }
+        return Ok(Some(std::path::absolute(&path).unwrap_or(path)));
+    }
+    let (sdk_folder, search_path) = match consts::OS {
+        "windows" => ("Bin", "PATH"),
+        "macos" => ("lib", "DYLD_LIBRARY_PATH"),
+        _ => ("lib", "LD_LIBRARY_PATH"),
+    };
+    let mut folders =
+        Vec::from_iter(env::var_os("VULKAN_SDK").map(|sdk| Path::new(&sdk).join(sdk_folder)));
+    folders.extend(env::split_paths(&env::var_os(search_path).unwrap_or_default()));
+    if cfg!(unix) {
+        let multiarch = format!("/usr/lib/{}-linux-gnu", consts::ARCH);
+        folders.extend(
+            ["/usr/local/lib", "/opt/homebrew/lib", &multiarch, "/usr/lib64", "/usr/lib"]
+                .map(PathBuf::from),
+        );
+    }
+    let name = format!("{}dxcompiler{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
+    Ok(folders
+        .iter()
+        .map(|folder| folder.join(&name))
+        .find(|path| path.is_absolute() && path.is_file()))
+}
+
+/// The libraries that were loaded, by path.
+#[derive(Default)]
+pub(in crate::front) struct Libraries(HashMap<PathBuf, Dxc>);
+
+impl Libraries {
+    pub fn get(&mut self, path: &Path) -> Result<&Dxc> {
+        if !self.0.contains_key(path) {
+            let dxc = Dxc::load(path).map_err(|reason| {
+                Diagnostic::error(format!("cannot use `{}` as DXC: {reason}", path.display()))
+                    .with_help(INSTALL)
+            })?;
+            self.0.insert(path.into(), dxc);
+        }
+        Ok(&self.0[path])
+    }
+}
+
+pub(in crate::front) struct Dxc {
+    compiler: DxcCompiler,
+    library: DxcLibrary,
+    /// Such as `1.8.0.4597 (fd7e54bc)`.
+    pub version: String,
+    /// The SPIR-V extensions that it may use. Naming one forbids the rest, so all are named.
+    extensions: Vec<String>,
+}
+
+impl Dxc {
+    fn load(path: &Path) -> std::result::Result<Self, String> {
+        let describe = |error: hassle_rs::HassleError| match error {
+            hassle_rs::HassleError::LoadLibraryError { inner, .. } => inner.to_string(),
+            other => other.to_string(),
+        };
+        // It is never unloaded, since its objects and its thread-local state point into it.
+        let loaded = Box::leak(Box::new(hassle_rs::Dxc::new(Some(path.into())).map_err(describe)?));
+        let (compiler, library) = (
+            loaded.create_compiler().map_err(describe)?,
+            loaded.create_library().map_err(describe)?,
+        );
+        let mut dxc = Self { compiler, library, version: String::new(), extensions: Vec::new() };
+
+        let probe = |argument: &str| {
+            let arguments = ["-spirv", "-fcgl", "-Vd", "-fspv-target-env=vulkan1.1", argument]
+                .map(String::from);
+            dxc.run("[numthreads(1, 1, 1)] void main() {}", "main", "cs_6_0", &arguments)
+        };
+        let Run { value: Some(words), .. } = probe("-fspv-debug=tool") else {
+            return Err("it was built without SPIR-V output, as the Windows SDK's copy is".into());
+        };
+        let notes = spirv::strings_of(&words, Op::ModuleProcessed);
+        let commit = notes.iter().find_map(|note| note.strip_prefix("dxc-commit-hash: "));
+        // It answers an unknown extension with a list of those that it knows.
+        let known = probe("-fspv-extension=unknown").log;
+        let known = known
+            .split_whitespace()
+            .filter(|word| word.starts_with("SPV_") && !SUPERSEDED.contains(word));
+        dxc.extensions = known.map(String::from).collect();
+
+        let macros =
+            "__DXC_VERSION_MAJOR __DXC_VERSION_MINOR __DXC_VERSION_RELEASE __DXC_VERSION_COMMITS";
+        let numbers = dxc.expand(macros, &[], None).value.unwrap_or_default();
+        let numbers: Vec<&str> =
+            numbers.trim().lines().last().unwrap_or_default().split_whitespace().collect();
+        dxc.version = format!("{} ({})", numbers.join("."), commit.unwrap_or("unknown commit"));
+        Ok(dxc)
+    }
+
+    /// Without a stage, the text is preprocessed as a library.
+    pub(super) fn preprocess(
+        &self,
+        text: &str,
+        defines: &str,
+        stage: Option<Stage>,
+        options: &FrontOptions,
+        loader: &mut Loader,
+    ) -> Result<Run<String>> {
+        loader.computes_includes = true;
+        let mut arguments = common_arguments(options)?;
+        arguments.extend(
+            ["-T", &profile(stage, options), "-I", ANGLE_FOLDER.trim_end_matches('/')]
+                .map(String::from),
+        );
+        // As arguments, the defines would depend on the locale.
+        let head = format!("#line 1 \"defines\"\n{defines}#line 1 \"{ROOT_NAME}\"\n");
+        let mut text = head.clone() + text;
+        loop {
+            let before = loader.requests;
+            let run = self.expand(&text, &arguments, Some(loader));
+            if run.value.is_some() || loader.requests - before < FILES_IN_A_RUN {
+                return Ok(run);
+            }
+            text = head.clone() + &loader.with_loaded_inline();
+        }
+    }
+
+    /// Gives legal SPIR-V that is not optimised, since DXC's optimiser drops unused inputs.
+    pub(super) fn compile(
+        &self,
+        text: &str,
+        entry: &Entry,
+        options: &FrontOptions,
+    ) -> Result<Run<Vec<u32>>> {
+        let fixed =
+            ["-O0", "-Vd", "-fspv-reflect", "-fspv-preserve-bindings", "-fspv-preserve-interface"];
+        let mut arguments = Vec::from(fixed.map(String::from));
+        for (multiple, (_, letter)) in (1..).zip(CLASSES) {
+            arguments.extend([
+                format!("-fvk-{letter}-shift"),
+                (multiple * PRIVATE_SHIFT).to_string(),
+                "all".into(),
+            ]);
+        }
+        let has = |prefix| options.hlsl.args.iter().any(|argument| argument.starts_with(prefix));
+        let extensions = self
+            .extensions
+            .iter()
+            .filter(|name| NEEDED.contains(&name.as_str()) || !has("-fspv-extension"));
+        arguments.extend(extensions.map(|name| format!("-fspv-extension={name}")));
+        if options.hlsl.packing == Packing::D3d && !has("-fvk-use-scalar-layout") {
+            arguments.push("-fvk-use-dx-layout".into());
+        }
+        if options.debug {
+            arguments.push("-fspv-debug=line".into());
+        }
+        arguments.extend(common_arguments(options)?);
+        Ok(self.run(text, &entry.name, &profile(Some(entry.stage), options), &arguments))
+    }
+
+    fn expand(&self, text: &str, arguments: &[String], loader: Option<&mut Loader>) -> Run<String> {
+        let Ok(blob) = self.library.create_blob_with_encoding_from_str(text) else {
+            return no_memory();
+        };
+        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        let loader = loader.map(|loader| loader as &mut dyn DxcIncludeHandler);
+        let result = self.compiler.preprocess(&blob, ROOT_NAME, &arguments, loader, &[]);
+        self.read(result, |output| {
+            Some(self.library.get_blob_as_string(output).ok()?.replace('\0', ""))
+        })
+    }
+
+    fn run(&self, text: &str, entry: &str, profile: &str, arguments: &[String]) -> Run<Vec<u32>> {
+        let Ok(blob) = self.library.create_blob_with_encoding_from_str(text) else {
+            return no_memory();
+        };
+        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        let result = self.compiler.compile(&blob, ROOT_NAME, entry, profile, &arguments, None, &[]);
+        self.read(result, |output| {
+            Some(
+                output
+                    .as_slice::<u8>()
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&word| u32::from_ne_bytes(word))
+                    .collect(),
+            )
+        })
+    }
+
+    fn read<T, E>(
+        &self,
+        result: std::result::Result<DxcOperationResult, (DxcOperationResult, E)>,
+        value: impl FnOnce(&hassle_rs::DxcBlob) -> Option<T>,
+    ) -> Run<T> {
+        let (Ok(done) | Err((done, _))) = &result;
+        let log =
+            done.get_error_buffer().and_then(|log| self.library.get_blob_as_string(&log.into()));
+        let output = result.as_ref().ok().and_then(|done| done.get_result().ok());
+        Run {
+            value: output.as_ref().and_then(value),
+            log: log.unwrap_or_default().replace('\0', ""),
+        }
+    }
+}
+
+fn no_memory<T>() -> Run<T> {
+    Run { value: None, log: "DXC has no memory for the source".into() }
+}
+
+impl DxcIncludeHandler for Loader<'_> {
+    fn load_source(&mut self, name: String) -> Option<String> {
+        self.load(&name)
+    }
+}
+
+/// The arguments that both steps need, since predefined macros depend on them.
+fn common_arguments(options: &FrontOptions) -> Result<Vec<String>> {
+    for argument in &options.hlsl.args {
+        let name = argument.strip_prefix(['-', '/']).unwrap_or_default();
+        let reserved = RESERVED_ARGUMENTS
+            .iter()
+            .find(|(names, _)| names.iter().any(|prefix| name.starts_with(prefix)));
+        let help = reserved
+            .map(|(_, help)| *help)
+            .or(argument.contains('\0').then_some("remove its zero byte"));
+        if let Some(help) = help {
+            return Err(Diagnostic::error(format!("`{argument}` cannot be among HLSL's `args`"))
+                .with_help(help)
+                .into());
+        }
+    }
+    // Vulkan 1.4 has no newer SPIR-V than 1.3.
+    let target = format!("-fspv-target-env=vulkan{}", options.vulkan.min(Version(1, 3)));
+    Ok(["-spirv".into(), target].into_iter().chain(options.hlsl.args.iter().cloned()).collect())
+}
+
+fn profile(stage: Option<Stage>, options: &FrontOptions) -> String {
+    let kind = match stage.filter(|&stage| !is_ray_stage(stage)) {
+        Some(Stage::Fragment) => "ps",
+        Some(Stage::Compute) => "cs",
+        Some(Stage::Geometry) => "gs",
+        Some(Stage::TessControl) => "hs",
+        Some(Stage::TessEval) => "ds",
+        Some(Stage::Task) => "as",
+        Some(Stage::Mesh) => "ms",
+        Some(_) => "vs",
+        None => "lib",
+    };
+    // Libraries begin with shader model 6.3.
+    let least = if stage.is_none() { 3 } else { 0 };
+    format!("{kind}_6_{}", options.shader_model.1.max(least))
+}

@@ -1,0 +1,310 @@
+//! HLSL, through DXC or glslang.
+//!
+//! Either compiler gives a legal module. The same passes then give it Direct3D's meaning and
+//! record, in [`HlslFacts`], what SPIR-V cannot say.
+
+mod builtin;
+mod declarations;
+pub(super) mod dxc;
+mod formats;
+mod packing;
+mod refusals;
+mod resources;
+mod retype;
+
+use std::collections::{BTreeMap, HashSet};
+
+use bake_interface::{RegisterClass, Stage};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+
+use self::declarations::{Attribute, Declaration, Declarations, Kind};
+use self::dxc::Libraries;
+use self::packing::Rule;
+use self::resources::Resource;
+use super::includes::Loader;
+use super::{binary, entries, glsl, glslang, messages, origins};
+use crate::diagnostic::Result;
+use crate::products::HlslFacts;
+use crate::spirv::{self, Inst, Spirv};
+use crate::{
+    Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Source,
+};
+
+fn is_ray_stage(stage: Stage) -> bool {
+    use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGen};
+    matches!(stage, RayGen | ClosestHit | AnyHit | Miss | Intersection | Callable)
+}
+
+pub(super) fn preprocess(
+    libraries: &mut Libraries,
+    text: &str,
+    loader: &mut Loader,
+    source: &Source,
+    stage: Option<Stage>,
+    options: &FrontOptions,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<String> {
+    let defines = glsl::define_lines(source);
+    match &options.hlsl.compiler {
+        HlslCompiler::Dxc(path) => {
+            let run = libraries.get(path)?.preprocess(text, &defines, stage, options, loader)?;
+            loader.check()?;
+            let said = messages::in_files(messages::from_dxc(&run.log), loader);
+            Ok(origins::flatten(&run.conclude(said, diagnostics)?, 1, 0, loader))
+        }
+        HlslCompiler::Builtin => {
+            let run = builtin::preprocess(text, &defines, stage, options, loader)?;
+            loader.check()?;
+            let said =
+                builtin::with_advice(messages::in_files(messages::from_glslang(&run.log), loader));
+            Ok(glsl::mend(&origins::flatten(&run.conclude(said, diagnostics)?, 1, 0, loader)))
+        }
+    }
+}
+
+/// Every `[shader("…")]` function.
+pub(super) fn marked_entries(preprocessed: &Preprocessed) -> Result<Vec<FoundEntry>> {
+    let mut found = Vec::new();
+    for function in Declarations::read(preprocessed.text()).of_kind(Kind::Function) {
+        if let Some(attribute) = function.attribute("shader") {
+            let entry = FoundEntry {
+                name: function.name.text.into(),
+                stage: Some(marked_stage(preprocessed, attribute)?),
+            };
+            if !found.contains(&entry) {
+                found.push(entry);
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn marked_stage(
+    preprocessed: &Preprocessed,
+    &Attribute { argument, start, .. }: &Attribute,
+) -> Result<Stage> {
+    entries::stage_named(argument).ok_or_else(|| match argument {
+        "node" => refusals::lost(preprocessed, "a work graph's node", start),
+        _ => preprocessed
+            .place_at(Diagnostic::error(format!("unknown stage `{argument}`")), start)
+            .into(),
+    })
+}
+
+/// Gives the module, the compiler's name and the facts.
+pub(super) fn compile(
+    libraries: &mut Libraries,
+    preprocessed: &Preprocessed,
+    entry: &Entry,
+    options: &FrontOptions,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<(Vec<u32>, String, HlslFacts)> {
+    let declarations = Declarations::read(preprocessed.text());
+    let function = entry_function(preprocessed, &declarations, entry);
+    if let Ok(function) = function {
+        check_stage(preprocessed, function, entry)?;
+        refusals::check(preprocessed, &declarations, function, entry, diagnostics)?;
+    }
+
+    let (mut spirv, compiler, semantics) = match &options.hlsl.compiler {
+        HlslCompiler::Dxc(path) => {
+            let dxc = libraries.get(path)?;
+            let run = dxc.compile(preprocessed.text(), entry, options)?;
+            // A syntax error can hide the function from bake, and is then the better message.
+            if run.value.is_some() || run.log.contains("missing entry point") {
+                function?;
+            }
+            let said = messages::in_text(messages::from_dxc(&run.log), preprocessed);
+            let spirv = Spirv::load(&run.conclude(said, diagnostics)?)?;
+            let semantics = reflected_semantics(&spirv);
+            (spirv, format!("DXC {}", dxc.version), semantics)
+        }
+        HlslCompiler::Builtin => {
+            let spirv = builtin::compile(preprocessed, entry, options, diagnostics)?;
+            let semantics = builtin::semantics(&spirv, &declarations, function?)?;
+            (spirv, glslang::NAME.to_owned(), semantics)
+        }
+    };
+
+    let mut resources = resources::collect(&spirv, &declarations, preprocessed, &options.hlsl)?;
+    resources::bind(&mut spirv, &resources, &options.hlsl)?;
+    if options.hlsl.compiler == HlslCompiler::Builtin {
+        spirv = builtin::legalise(spirv, options.vulkan)?;
+    }
+    strip_reflection(&mut spirv);
+    if !is_ray_stage(entry.stage) {
+        list_unused_varyings(&mut spirv);
+    }
+    mend_arithmetic(&mut spirv);
+    formats::settle(&mut spirv, &resources)?;
+    repack(&mut spirv, &resources, &declarations, options)?;
+
+    let words = spirv.words();
+    if resources.iter().any(|resource| resource.lacks_register(&spirv)) {
+        let used = used_once_optimised(&words, entry, options)?;
+        resources::assign_registers(&spirv, &mut resources, &used);
+    }
+    Ok((words, compiler, HlslFacts { resources: resources::facts(&spirv, &resources), semantics }))
+}
+
+fn entry_function<'d, 'a>(
+    preprocessed: &Preprocessed,
+    declarations: &'d Declarations<'a>,
+    entry: &Entry,
+) -> Result<&'d Declaration<'a>> {
+    let functions = declarations.of_kind(Kind::Function);
+    functions.clone().rfind(|function| function.name.text == entry.name).ok_or_else(|| {
+        let looks_like_entry = |function: &&Declaration| {
+            let has_semantic = |declaration: &Declaration| declaration.semantic.is_some();
+            let mut structures = function
+                .members
+                .iter()
+                .chain([*function])
+                .flat_map(|part| declarations.structures(part));
+            ["shader", "numthreads"].iter().any(|name| function.attribute(name).is_some())
+                || function.any(&has_semantic)
+                || structures.any(|structure| structure.any(&has_semantic))
+        };
+        let names: Vec<String> =
+            functions.filter(looks_like_entry).map(|function| function.name.text.into()).collect();
+        entries::missing(&preprocessed.path, &entry.name, &names)
+    })
+}
+
+fn check_stage(preprocessed: &Preprocessed, function: &Declaration, entry: &Entry) -> Result<()> {
+    let (error, offset) = match function.attribute("shader") {
+        Some(attribute) => match marked_stage(preprocessed, attribute)? {
+            stage if stage == entry.stage => return Ok(()),
+            stage => (entries::wrong_stage(entry, stage), attribute.start),
+        },
+        None if is_ray_stage(entry.stage) => {
+            let error = Diagnostic::error(format!(
+                "`{}` is not marked as a {} shader",
+                entry.name, entry.stage
+            ));
+            (
+                error.with_help("a ray tracing entry point needs a `[shader(\"…\")]` attribute"),
+                function.name.start,
+            )
+        }
+        None => return Ok(()),
+    };
+    Err(preprocessed.place_at(error, offset).into())
+}
+
+fn varyings(spirv: &Spirv) -> impl Iterator<Item = Word> {
+    let variables = spirv.variables();
+    variables
+        .filter(|inst| matches!(inst.class(), Some(StorageClass::Input | StorageClass::Output)))
+        .map(Inst::id)
+}
+
+fn reflected_semantics(spirv: &Spirv) -> BTreeMap<Word, String> {
+    let semantic = |variable| match spirv.decoration(variable, Decoration::UserSemantic)? {
+        [Operand::LiteralString(semantic)] => Some((variable, semantic.clone())),
+        _ => None,
+    };
+    varyings(spirv).filter_map(semantic).collect()
+}
+
+/// Drivers refuse these extensions unless the host enables them.
+fn strip_reflection(spirv: &mut Spirv) {
+    let stripped =
+        [Decoration::UserSemantic, Decoration::UserTypeGOOGLE, Decoration::CounterBuffer]
+            .map(Operand::from);
+    let module = &mut spirv.module;
+    module
+        .annotations
+        .retain(|inst| !inst.operands.iter().any(|operand| stripped.contains(operand)));
+    module.extensions.retain(|inst| !inst.string_at(0).starts_with("SPV_GOOGLE_"));
+    spirv.reindex();
+}
+
+/// DXC's legalisation keeps an unused input, but takes it off the entry point's list.
+fn list_unused_varyings(spirv: &mut Spirv) {
+    let listed: HashSet<Word> = spirv.interface().collect();
+    let unlisted = spirv::ids(varyings(spirv).filter(|variable| !listed.contains(variable)));
+    if let [entry] = &mut spirv.module.entry_points[..] {
+        entry.operands.extend(unlisted);
+    }
+}
+
+/// In HLSL a remainder has the sign of the dividend, and a NaN differs from everything.
+fn mend_arithmetic(spirv: &mut Spirv) {
+    for inst in spirv.body_mut() {
+        match inst.op() {
+            Op::FMod => inst.set_op(Op::FRem),
+            Op::SMod => inst.set_op(Op::SRem),
+            Op::FOrdNotEqual => inst.set_op(Op::FUnordNotEqual),
+            _ => {}
+        }
+    }
+}
+
+fn repack(
+    spirv: &mut Spirv,
+    resources: &[Resource],
+    declarations: &Declarations,
+    options: &FrontOptions,
+) -> Result<()> {
+    let is_builtin = options.hlsl.compiler == HlslCompiler::Builtin;
+    let mut changes = Vec::new();
+    for resource in resources {
+        let is_push_constant = resource.is_push_constant(spirv);
+        let is_constant = resource.class == RegisterClass::B
+            || resource.type_words.iter().any(|word| word == "tbuffer" || word == "texturebuffer");
+        let rule = match options.hlsl.packing {
+            Packing::D3d if is_constant && !resource.is_structured() => Rule::D3dConstant,
+            Packing::D3d => Rule::D3dStructured,
+            Packing::Vulkan if resource.class == RegisterClass::B && !is_push_constant => {
+                Rule::VulkanUniform
+            }
+            Packing::Vulkan => Rule::VulkanStorage,
+        };
+        let scalar_layout =
+            options.hlsl.args.iter().any(|argument| argument == "-fvk-use-scalar-layout");
+        if !is_builtin && !(is_push_constant && rule == Rule::D3dConstant && !scalar_layout) {
+            continue;
+        }
+        let places_itself =
+            |member: &Declaration| member.has_offset || member.attribute("vk::offset").is_some();
+        let keep_offsets = match resource.declaration {
+            Some(block) => declarations
+                .structures(block)
+                .into_iter()
+                .chain([block])
+                .any(|part| part.any(&places_itself)),
+            None if declarations.of_kind(Kind::Variable).any(places_itself) => {
+                return Err(builtin::needs_dxc("a global with a `c` register").into());
+            }
+            None => false,
+        };
+        // `vk::offset` places members among those of DXC's own packing, which must then stay.
+        if is_builtin || !keep_offsets {
+            let block = spirv.content_type(resource.variable);
+            changes.push((resource.variable, packing::repack(spirv, block, rule, keep_offsets)));
+        }
+    }
+    retype::retype(spirv, &changes)
+}
+
+/// DXC counts a resource as used only if its optimiser keeps it.
+fn used_once_optimised(
+    words: &[u32],
+    entry: &Entry,
+    options: &FrontOptions,
+) -> Result<HashSet<Word>> {
+    spirv::is_legal_hlsl(words, options.vulkan).map_err(|spirv::Invalid(reason)| {
+        Diagnostic::error(format!("the HLSL compiler wrote invalid SPIR-V: {reason}"))
+    })?;
+    let optimised = Spirv::load(&spirv::run_passes(words, options.vulkan, &["--legalize-hlsl"])?)?;
+    let function = optimised.module.entry_points.iter().find(|inst| {
+        let stage = match inst.operands[0] {
+            Operand::ExecutionModel(model) => binary::stage(model),
+            _ => None,
+        };
+        inst.string_at(2) == entry.name && stage == Some(entry.stage)
+    });
+    Ok(resources::used_from(&optimised, function.map_or(0, |inst| inst.id_at(1))))
+}

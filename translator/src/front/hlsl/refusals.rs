@@ -1,0 +1,76 @@
+//! Finds the HLSL features that SPIR-V cannot carry, so that none is dropped in silence.
+
+use super::declarations::{Declaration, Declarations, Kind};
+use super::is_ray_stage;
+use crate::diagnostic::Result;
+use crate::front::tokens::tokens;
+use crate::{Diagnostic, Entry, Preprocessed};
+
+const USE_DXC_ROUTE: &str = "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
+
+/// DXC crashes on these when it writes SPIR-V.
+const SUBOBJECTS: [&str; 9] = [
+    "GlobalRootSignature",
+    "LocalRootSignature",
+    "ProceduralPrimitiveHitGroup",
+    "RaytracingPipelineConfig",
+    "RaytracingPipelineConfig1",
+    "RaytracingShaderConfig",
+    "StateObjectConfig",
+    "SubobjectToExportsAssociation",
+    "TriangleHitGroup",
+];
+
+const LOST_ATTRIBUTES: [(&str, &str); 3] = [
+    ("wavesize", "`[WaveSize]`"),
+    ("waveopsincludehelperlanes", "`[WaveOpsIncludeHelperLanes]`"),
+    ("clipplanes", "`[clipplanes]`"),
+];
+
+pub(super) fn check(
+    preprocessed: &Preprocessed,
+    declarations: &Declarations,
+    function: &Declaration,
+    entry: &Entry,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<()> {
+    for (name, what) in LOST_ATTRIBUTES {
+        if let Some(attribute) = function.attribute(name) {
+            return Err(lost(preprocessed, what, attribute.start));
+        }
+    }
+    for declaration in &declarations.0 {
+        let has = |words: &[&str]| declaration.ty.iter().any(|word| words.contains(word));
+        let what = match declaration.kind {
+            Kind::Variable if has(&SUBOBJECTS) => "a ray tracing subobject",
+            Kind::Variable if has(&["FeedbackTexture2D", "FeedbackTexture2DArray"]) => {
+                "sampler feedback"
+            }
+            Kind::Function if is_ray_stage(entry.stage) && has(&["export"]) => {
+                "an exported function"
+            }
+            _ => continue,
+        };
+        return Err(lost(preprocessed, what, declaration.name.start));
+    }
+    let text = preprocessed.text();
+    let heaps = ["ResourceDescriptorHeap", "SamplerDescriptorHeap"];
+    if text.contains("DescriptorHeap")
+        && let Some(heap) = tokens(text).find(|token| heaps.contains(&token.text))
+    {
+        let error = Diagnostic::unsupported(format!("`{}` is not supported", heap.text))
+            .with_help("declare an unsized array of resources, and index that");
+        return Err(preprocessed.place_at(error, heap.start).into());
+    }
+    if let Some(attribute) = function.attribute("rootsignature") {
+        let warning = Diagnostic::warning("the root signature is left out of the baked shader")
+            .with_help("create it in the host, or embed it with `route = \"dxc\"`");
+        diagnostics.push(preprocessed.place_at(warning, attribute.start));
+    }
+    Ok(())
+}
+
+pub(super) fn lost(preprocessed: &Preprocessed, what: &str, offset: usize) -> Box<Diagnostic> {
+    let error = Diagnostic::error(format!("SPIR-V cannot carry {what}")).with_help(USE_DXC_ROUTE);
+    preprocessed.place_at(error, offset).into()
+}

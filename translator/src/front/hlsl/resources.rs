@@ -1,0 +1,336 @@
+//! Gives each resource its Vulkan binding and its Direct3D register.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use bake_interface::{Register, RegisterClass};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Dim, Op, StorageClass, Word};
+
+use super::declarations::{Declaration, Declarations};
+use super::dxc;
+use crate::diagnostic::Result;
+use crate::products::{HlslResource, Normalisation};
+use crate::spirv::{Inst, Shape, Spirv, literal};
+use crate::{Diagnostic, HlslCompiler, HlslOptions, Preprocessed};
+
+const GLOBALS: &str = "$Globals";
+
+pub(super) struct Resource<'d, 'a> {
+    pub variable: Word,
+    /// `None` for `$Globals`.
+    pub declaration: Option<&'d Declaration<'a>>,
+    /// The words of its type, in lower case.
+    pub type_words: Vec<String>,
+    pub class: RegisterClass,
+    /// The register's number: as written, and later as assigned.
+    index: Option<u32>,
+    space: u32,
+    /// Compilers split an array of arrays into its elements. This is the first of them, and the
+    /// number of registers from that one to this.
+    first: (Word, u32),
+    states_binding: bool,
+    counter: Option<Word>,
+}
+
+/// Every resource, and the push constants, in the order of their declarations.
+pub(super) fn collect<'d, 'a>(
+    spirv: &Spirv,
+    declarations: &'d Declarations<'a>,
+    preprocessed: &Preprocessed,
+    options: &HlslOptions,
+) -> Result<Vec<Resource<'d, 'a>>> {
+    let mut by_name = HashMap::<&str, Vec<&Declaration>>::new();
+    for declaration in declarations.globals() {
+        by_name.entry(declaration.name.text).or_default().push(declaration);
+    }
+    let counters = counters(spirv);
+    let mut seen = HashMap::<&str, usize>::new();
+    let mut resources = Vec::new();
+    for variable in spirv.variables().map(Inst::id) {
+        let Some(class) = class(spirv, variable) else { continue };
+        if counters.values().any(|&counter| counter == variable) {
+            continue;
+        }
+        let name = spirv.name(variable);
+        // Namespaces may share a name, which SPIR-V does not qualify.
+        let repeat = *seen.entry(name).and_modify(|count| *count += 1).or_default();
+        let root = name.split(['.', '[']).next().and_then(|root| root.rsplit("::").next());
+        let namesakes = root.and_then(|root| by_name.get(root));
+        let declaration = namesakes.and_then(|namesakes| namesakes.get(repeat)).copied();
+
+        let states_binding = match declaration {
+            Some(declaration) => declaration.attribute("vk::binding").is_some(),
+            None => {
+                name == GLOBALS
+                    && options.args.iter().any(|argument| argument == "-fvk-bind-globals")
+            }
+        };
+        let binding = spirv.number(variable, Decoration::Binding).filter(|_| !states_binding);
+        let decoded = binding
+            .filter(|_| options.compiler != HlslCompiler::Builtin)
+            .and_then(dxc::written_register);
+        let written = declaration.and_then(|declaration| declaration.register).or(decoded);
+        let set = spirv.number(variable, Decoration::DescriptorSet).filter(|_| !states_binding);
+        let space = declaration.and_then(|declaration| declaration.space).or(set).unwrap_or(0);
+        if let Some(declaration) = declaration {
+            let refuse = |error| Err(preprocessed.place_at(error, declaration.name.start).into());
+            if name.contains('.') && (written.is_some() || states_binding) {
+                return refuse(
+                    Diagnostic::error(
+                        "a structure of resources cannot be given a register or binding",
+                    )
+                    .with_help("declare each resource as a global of its own"),
+                );
+            }
+            if declaration.attribute("vk::combinedimagesampler").is_some() && !states_binding {
+                return refuse(
+                    Diagnostic::error("`vk::combinedImageSampler` needs a `vk::binding`")
+                        .with_help("give the texture and its sampler the same `[[vk::binding]]`"),
+                );
+            }
+        }
+
+        let reflected = match spirv.decoration(variable, Decoration::UserTypeGOOGLE) {
+            Some([Operand::LiteralString(ty)]) => ty.as_str(),
+            _ => "",
+        };
+        let declared =
+            declaration.map(|declaration| declarations.full_type(declaration)).unwrap_or_default();
+        let type_words = reflected
+            .split([':', '<', '>', ' '])
+            .chain(declared)
+            .map(str::to_ascii_lowercase)
+            .collect();
+        resources.push(Resource {
+            variable,
+            declaration,
+            type_words,
+            class: written.map_or(class, |(class, _)| class),
+            index: written.map(|(_, index)| index),
+            space,
+            first: (variable, 0),
+            states_binding,
+            counter: counters.get(&variable).copied(),
+        });
+    }
+
+    // `$Globals` stands where its first member does.
+    let position = |resource: &Resource| {
+        let first_member = || {
+            by_name.get(spirv.name((spirv.content_type(resource.variable), 0)))?.first().copied()
+        };
+        let start =
+            resource.declaration.or_else(first_member).map(|declaration| declaration.name.start);
+        let indices =
+            spirv.name(resource.variable).split(['[', ']']).filter_map(|part| part.parse().ok());
+        (start, indices.collect::<Vec<u32>>())
+    };
+    resources.sort_by_cached_key(position);
+    number_elements(spirv, &mut resources);
+    Ok(resources)
+}
+
+fn number_elements(spirv: &Spirv, resources: &mut [Resource]) {
+    let array = |resource: &Resource| {
+        let name = spirv.name(resource.variable);
+        resource
+            .declaration
+            .filter(|_| name.ends_with(']') && !name.contains('.'))
+            .map(|array| array.name.start)
+    };
+    for elements in resources.chunk_by_mut(|a, b| array(a).is_some() && array(a) == array(b)) {
+        let (first, mut offset) = (elements[0].variable, 0_u32);
+        for element in elements {
+            element.first = (first, offset);
+            element.index = element.index.map(|index| index.saturating_add(offset));
+            offset = offset.saturating_add(count(spirv, element.variable).unwrap_or(1));
+        }
+    }
+}
+
+/// The counter of each buffer that has one.
+fn counters(spirv: &Spirv) -> HashMap<Word, Word> {
+    let by_name: HashMap<&str, Word> =
+        spirv.variables().map(|inst| (spirv.name(inst.id()), inst.id())).collect();
+    let pair = |variable: Word| match spirv.decoration(variable, Decoration::CounterBuffer) {
+        Some([Operand::IdRef(counter)]) => Some((variable, *counter)),
+        // glslang says it only by the name.
+        _ => Some((*by_name.get(spirv.name(variable).strip_suffix("@count")?)?, variable)),
+    };
+    spirv.variables().map(Inst::id).filter_map(pair).collect()
+}
+
+/// The class of register that a variable's type takes, if it is a resource.
+fn class(spirv: &Spirv, variable: Word) -> Option<RegisterClass> {
+    let (ty, _) = spirv.flatten(spirv.content_type(variable));
+    let read_only = || {
+        spirv.has(variable, Decoration::NonWritable) || spirv.has((ty, 0), Decoration::NonWritable)
+    };
+    Some(match (spirv.class_of(variable)?, spirv.shape(ty)) {
+        (StorageClass::UniformConstant, Shape::Sampler) => RegisterClass::S,
+        (StorageClass::UniformConstant, Shape::Image(image))
+            if image.storage && image.dim != Dim::DimSubpassData =>
+        {
+            RegisterClass::U
+        }
+        (StorageClass::UniformConstant, _) => RegisterClass::T,
+        (StorageClass::Uniform | StorageClass::PushConstant, _)
+            if !spirv.has(ty, Decoration::BufferBlock) =>
+        {
+            RegisterClass::B
+        }
+        (StorageClass::Uniform | StorageClass::StorageBuffer, _) if read_only() => RegisterClass::T,
+        (StorageClass::Uniform | StorageClass::StorageBuffer, _) => RegisterClass::U,
+        _ => return None,
+    })
+}
+
+fn count(spirv: &Spirv, variable: Word) -> Option<u32> {
+    spirv.flatten(spirv.content_type(variable)).1
+}
+
+impl Resource<'_, '_> {
+    pub fn is_push_constant(&self, spirv: &Spirv) -> bool {
+        spirv.class_of(self.variable) == Some(StorageClass::PushConstant)
+    }
+
+    pub fn lacks_register(&self, spirv: &Spirv) -> bool {
+        self.index.is_none() && !self.is_push_constant(spirv)
+    }
+
+    pub fn is_structured(&self) -> bool {
+        self.type_words.iter().any(|word| {
+            let kind = word.strip_suffix("structuredbuffer");
+            matches!(kind, Some("" | "rw" | "append" | "consume" | "rasterizerordered"))
+        })
+    }
+}
+
+/// A written register is shifted. Then each resource with none takes the first free binding from
+/// its shift, used or not, so that all the entry points of a file agree. Counters come last.
+pub(super) fn bind(spirv: &mut Spirv, resources: &[Resource], options: &HlslOptions) -> Result<()> {
+    let shift = |class| match class {
+        RegisterClass::B => options.shifts.b,
+        RegisterClass::T => options.shifts.t,
+        RegisterClass::U => options.shifts.u,
+        RegisterClass::S => options.shifts.s,
+    };
+    let stated = |variable| {
+        let number = |decoration| spirv.number(variable, decoration).unwrap_or(0);
+        (number(Decoration::DescriptorSet), number(Decoration::Binding))
+    };
+    let mut places = Vec::new();
+    let (mut unplaced, mut counters) = (Vec::new(), Vec::new());
+    for resource in resources.iter().filter(|resource| !resource.is_push_constant(spirv)) {
+        let &Resource { variable, class, space, .. } = resource;
+        let set = if resource.states_binding { stated(variable).0 } else { space };
+        match resource.index {
+            _ if resource.states_binding => places.push((variable, stated(variable))),
+            Some(index) => {
+                let binding = index.checked_add(shift(class)).ok_or_else(|| {
+                    Diagnostic::error(format!(
+                        "the register of `{}` is too large once shifted",
+                        spirv.name(variable)
+                    ))
+                })?;
+                places.push((variable, (set, binding)));
+            }
+            None => unplaced.push((variable, set, shift(class))),
+        }
+        if let Some(counter) = resource.counter {
+            match resource
+                .declaration
+                .and_then(|declaration| declaration.attribute("vk::counter_binding"))
+            {
+                Some(_) => places.push((counter, (set, stated(counter).1))),
+                None => counters.push((counter, set, shift(RegisterClass::U))),
+            }
+        }
+    }
+
+    let mut taken: HashSet<(u32, u32)> = places.iter().map(|&(_, place)| place).collect();
+    for (variable, set, first) in unplaced.into_iter().chain(counters) {
+        let binding = (first..=u32::MAX).find(|&binding| taken.insert((set, binding)));
+        let binding =
+            binding.ok_or_else(|| Diagnostic::error("HLSL's `shifts` leave no free binding"))?;
+        places.push((variable, (set, binding)));
+    }
+    for (variable, (set, binding)) in places {
+        spirv.decorate(variable, Decoration::DescriptorSet, &[literal(set)]);
+        spirv.decorate(variable, Decoration::Binding, &[literal(binding)]);
+    }
+    Ok(())
+}
+
+/// Assigns registers as DXC does for DXIL: among the used resources alone, `$Globals` first and
+/// then in order, each takes the first gap that holds it. An unsized array goes after all others.
+pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: &HashSet<Word>) {
+    let mut groups: Vec<&mut [Resource]> =
+        resources.chunk_by_mut(|a, b| a.first.0 == b.first.0).collect();
+    groups.retain(|group| {
+        group.iter().any(|one| {
+            used.contains(&one.variable)
+                || one.counter.is_some_and(|counter| used.contains(&counter))
+        })
+    });
+    groups
+        .sort_by_key(|group| (group[0].index.is_none(), spirv.name(group[0].variable) != GLOBALS));
+
+    let mut taken = BTreeMap::<(RegisterClass, u32), BTreeSet<(u32, u32)>>::new();
+    for group in groups {
+        let last = &group[group.len() - 1];
+        let size = count(spirv, last.variable).map(|count| count.saturating_add(last.first.1));
+        let ranges = taken.entry((last.class, last.space)).or_default();
+        let start = match group[0].index {
+            Some(written) => written,
+            None if last.is_push_constant(spirv) => continue,
+            None => ranges.iter().fold(0_u32, |free, &(start, end)| {
+                let fits_before = size.is_some_and(|size| free.saturating_add(size) <= start);
+                if fits_before { free } else { free.max(end) }
+            }),
+        };
+        ranges.insert((start, start.saturating_add(size.unwrap_or(u32::MAX))));
+        for element in group {
+            element.index = Some(start.saturating_add(element.first.1));
+        }
+    }
+}
+
+/// The ids that the functions reached from `entry` refer to.
+pub(super) fn used_from(spirv: &Spirv, entry: Word) -> HashSet<Word> {
+    let functions: HashMap<_, _> =
+        spirv.module.functions.iter().map(|function| (function.def_id(), function)).collect();
+    let mut used = HashSet::new();
+    let mut pending = vec![entry];
+    while let Some(id) = pending.pop() {
+        if used.insert(id)
+            && let Some(function) = functions.get(&Some(id))
+        {
+            pending.extend(
+                function.all_inst_iter().filter(|inst| inst.op() != Op::Line).flat_map(Inst::ids),
+            );
+        }
+    }
+    used
+}
+
+pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Word, HlslResource> {
+    let fact = |resource: &Resource| {
+        let &Resource { class, space, states_binding, counter, .. } = resource;
+        let normalisation = resource.type_words.iter().find_map(|word| match word.as_str() {
+            "unorm" => Some(Normalisation::Unorm),
+            "snorm" => Some(Normalisation::Snorm),
+            _ => None,
+        });
+        let register = resource.index.map(|index| Register { class, index, space });
+        let structured = resource.is_structured();
+        (
+            resource.variable,
+            HlslResource { register, states_binding, structured, counter, normalisation },
+        )
+    };
+    let listed = resources
+        .iter()
+        .filter(|resource| resource.index.is_some() || !resource.is_push_constant(spirv));
+    listed.map(fact).collect()
+}

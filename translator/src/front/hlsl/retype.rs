@@ -1,0 +1,121 @@
+//! Gives variables types that differ from their old ones only in layout or image format.
+//!
+//! ```text
+//! %p = OpAccessChain %ptr_Old %v %i        %p = OpAccessChain %ptr_New %v %i
+//! %x = OpLoad %Old %p                 →    %n = OpLoad %New %p
+//!                                          %x = OpCompositeConstruct %Old (each part of %n)
+//! ```
+
+use std::collections::HashMap;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Op, StorageClass, Word};
+
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::spirv::{Code, Inst, Shape, Spirv, ids};
+
+/// A value whose type has changed: a pointer, or a loaded image.
+#[derive(Clone, Copy)]
+struct Changed {
+    variable: Word,
+    class: StorageClass,
+    content: Word,
+}
+
+/// `changes` pairs each variable with the type that it is to hold.
+pub(super) fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
+    let mut changed = HashMap::new();
+    for &(variable, content) in changes {
+        if let Some(class) =
+            spirv.class_of(variable).filter(|_| content != spirv.content_type(variable))
+        {
+            spirv.set_content_type(variable, content);
+            changed.insert(variable, Changed { variable, class, content });
+        }
+    }
+    if changed.is_empty() {
+        return Ok(());
+    }
+    spirv.rewrite(|code, mut inst| {
+        let Some(from) = inst.ids().find_map(|id| changed.get(&id).copied()) else {
+            return Ok(Some(inst));
+        };
+        let is_first = changed.contains_key(&inst.id_at(0));
+        match inst.op() {
+            _ if inst.is_access_chain() || inst.op() == Op::CopyObject => {
+                let content =
+                    inst.ids().skip(1).fold(from.content, |ty, index| part(code.spirv, ty, index));
+                match code.spirv.shape(inst.ty()) {
+                    Shape::Pointer { pointee, .. } if pointee == content => return Ok(Some(inst)),
+                    Shape::Pointer { .. } => {
+                        inst.result_type = Some(code.spirv.pointer_type(from.class, content))
+                    }
+                    _ => inst.result_type = Some(content),
+                }
+                changed.insert(inst.id(), Changed { content, ..from });
+            }
+            Op::Load if from.class == StorageClass::UniformConstant => {
+                inst.result_type = Some(from.content);
+                changed.insert(inst.id(), from);
+            }
+            Op::Load => {
+                let loaded = code.value(Op::Load, from.content, inst.operands.clone());
+                convert(code, loaded, from.content, inst.ty());
+                code.define_last_as(inst.id());
+                return Ok(None);
+            }
+            Op::Store if is_first => {
+                let value = inst.id_at(1);
+                inst.operands[1] =
+                    Operand::IdRef(convert(code, value, code.type_of(value), from.content));
+            }
+            Op::Store
+            | Op::FunctionCall
+            | Op::Phi
+            | Op::Select
+            | Op::ReturnValue
+            | Op::CopyMemory => {
+                let name = code.spirv.name(from.variable);
+                let message = format!(
+                    "`{name}` is chosen at run time, or passed to a function that is not inlined"
+                );
+                return Err(Diagnostic::unsupported(message)
+                    .with_help("use it directly, or index an array of resources")
+                    .into());
+            }
+            _ => {}
+        }
+        Ok(Some(inst))
+    })
+}
+
+fn part(spirv: &Spirv, ty: Word, index: Word) -> Word {
+    match spirv.shape(ty) {
+        Shape::Struct(members) => {
+            spirv.value(index).and_then(|index| members.get(index as usize).copied()).unwrap_or(ty)
+        }
+        Shape::Array { element, .. }
+        | Shape::Vector { element, .. }
+        | Shape::Matrix { column: element, .. } => element,
+        _ => ty,
+    }
+}
+
+fn convert(code: &mut Code, value: Word, from: Word, to: Word) -> Word {
+    if from == to {
+        return value;
+    }
+    let parts = |ty| match code.spirv.shape(ty) {
+        Shape::Struct(members) => members,
+        Shape::Array { element, length } => vec![element; length.unwrap_or(0) as usize],
+        _ => Vec::new(),
+    };
+    let pairs = parts(from).into_iter().zip(parts(to));
+    let mut converted = Vec::new();
+    for (index, (from, to)) in (0..).zip(pairs) {
+        let part = code.extract(from, value, index);
+        converted.push(convert(code, part, from, to));
+    }
+    code.value(Op::CompositeConstruct, to, ids(converted))
+}

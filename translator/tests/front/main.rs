@@ -1,0 +1,9 @@
+//! Steps 1 and 2, from files to SPIR-V.
+
+mod diagnostics;
+mod glsl;
+mod hlsl;
+mod includes;
+mod project;
+mod registers;
+mod spirv_sources;
