@@ -143,3 +143,29 @@ fn group(stage: Option<&Stage>, source: &Source) -> Group {
         None => Group::Unknown,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bake::Summary;
+
+    #[test]
+    fn a_bad_file_is_invalid_and_a_missing_one_has_failed() {
+        let Some(tools) = bake_judges::spirv_tools() else { return };
+        let export = tempfile::tempdir().unwrap();
+        let reflection = r#"{ "target": "spirv", "host": { "version": "1.2" } }"#;
+        fs::write(export.path().join("bad.vert.main.spv"), "not a module").unwrap();
+        fs::write(export.path().join("bad.vert.main.spv.json"), reflection).unwrap();
+
+        let sources = ["bad.vert", "lost.geom"];
+        let sources = sources.map(|name| Source { name: name.into(), path: name.into() });
+        let summary = Summary { compiled: 1, cached: 0, failed: 0, skipped: 0 };
+        let messages = Messages { diagnostics: Vec::new(), summary };
+        let judges = Judges(vec![(Target::Spirv, Judge::Spirv(tools))]);
+        let rows = judges.rows(&sources, &messages, export.path()).unwrap();
+
+        let rows: Vec<_> = rows.iter().map(|row| (&*row.name, row.group, row.fate)).collect();
+        let bad = ("bad.vert", Group::Common, Fate::Invalid);
+        assert_eq!(rows, [bad, ("lost.geom", Group::Other, Fate::Failed)]);
+    }
+}
