@@ -64,7 +64,7 @@ impl Planner<'_> {
             }
             let mut given = Given::new(&contents.values);
             for element in 0..longest {
-                let mut seeded = Seeded::new(data.seed, (identity, element));
+                let mut seeded = self.seeded((identity, element));
                 let made = self.make(&aliases, element, contents, &mut seeded, &mut given)?;
                 for alias in aliases.iter().filter(|alias| element < count(alias)) {
                     self.place(alias, element, made)?;
@@ -169,7 +169,7 @@ impl Planner<'_> {
             least_size: 0,
             writable: false,
         };
-        let mut seeded = Seeded::new(self.data.seed, "push constants");
+        let mut seeded = self.seeded("push constants");
         let buffer = self.fill_block(&filling, &mut seeded, &mut Given::new(&contents.values))?;
         if push.place == Place::Native {
             return Ok(Some(buffer));

@@ -2,18 +2,33 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::Planner;
 use crate::number::{Encoding, Kind, Number};
 
 pub struct Seeded {
     pub random: fastrand::Rng,
     any_sign: bool,
+    largest_integer: u8,
+}
+
+impl Planner<'_> {
+    /// Any integer may index an array of resources, and past its end a driver may crash.
+    pub(super) fn seeded(&self, identity: impl Hash) -> Seeded {
+        let lengths = self.reflection.resources.iter().filter_map(|it| it.count.fixed());
+        let shortest = lengths.filter(|&length| length > 1).fold(4, u32::min);
+        Seeded { largest_integer: shortest as u8 - 1, ..Seeded::new(self.data.seed, identity) }
+    }
 }
 
 impl Seeded {
     pub fn new(seed: u64, identity: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
         (seed, identity).hash(&mut hasher);
-        Self { random: fastrand::Rng::with_seed(hasher.finish()), any_sign: seed % 2 == 1 }
+        Self {
+            random: fastrand::Rng::with_seed(hasher.finish()),
+            any_sign: seed % 2 == 1,
+            largest_integer: 3,
+        }
     }
 
     /// Integers are tiny, since they are mostly counts and indices. Floats are below 1 and away
@@ -21,9 +36,9 @@ impl Seeded {
     pub fn number(&mut self, encoding: Encoding) -> Number {
         match encoding.kind {
             Kind::Bool => Number::Integer(self.random.bool().into()),
-            Kind::Signed | Kind::Unsigned => {
-                Number::Integer(self.random.u8(u8::from(!self.any_sign)..=3).into())
-            }
+            Kind::Signed | Kind::Unsigned => Number::Integer(
+                self.random.u8(u8::from(!self.any_sign)..=self.largest_integer).into(),
+            ),
             _ => {
                 let size = 0.05 + 0.95 * self.random.f64();
                 let negative = self.random.u8(0..4) == 0 && self.any_sign;

@@ -6,7 +6,7 @@ use ash::vk;
 use bake_interface::Stage as Kind;
 use rspirv::binary::Assemble;
 use rspirv::dr::Module;
-use rspirv::spirv::{BuiltIn, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, StorageClass};
 
 use super::formats::Format;
 use super::{Planner, check_known, check_size};
@@ -37,20 +37,23 @@ impl Planner<'_> {
     pub(super) fn stages(&mut self) -> Result<(Vec<Stage>, Work)> {
         use vk::ShaderStageFlags as Flags;
         self.check_inputs_known()?;
+        let mut module = spirv::parse(&self.program.spirv)?;
+        if spirv::declares(&module, Capability::SparseResidency) {
+            // lavapipe crashes if the image is not a sparse one.
+            return unsupported("a shader that asks which texels are resident");
+        }
         match self.reflection.stage {
             Kind::Compute => {
                 let stage = self.own_stage(Flags::COMPUTE, spirv::words(&self.program.spirv)?)?;
                 Ok((vec![stage], Work::Dispatch(self.groups())))
             }
             Kind::Vertex => {
-                let mut module = spirv::parse(&self.program.spirv)?;
                 let mut draw = self.draw_vertices(&module)?;
                 let count = draw.vertices.len() * draw.instances.len();
                 draw.capture = Some(self.capture_outputs(&mut module, count)?);
                 Ok((vec![self.own_stage(Flags::VERTEX, module.assemble())?], Work::Draw(draw)))
             }
             Kind::Fragment => {
-                let module = spirv::parse(&self.program.spirv)?;
                 let partner = Stage::generated(Flags::VERTEX, self.feed_fragments(&module)?);
                 let stage = self.own_stage(Flags::FRAGMENT, spirv::words(&self.program.spirv)?)?;
                 Ok((vec![partner, stage], Work::Draw(self.draw_picture(&module)?)))
@@ -197,7 +200,9 @@ impl Planner<'_> {
             let name = format!("location {location}");
             draw.colours.insert(location, self.make_target(name, format, channels.collect())?);
         }
-        if outputs.uses(BuiltIn::FragDepth) {
+        // With no colour, the depth is all that shows which pixels were discarded.
+        if outputs.uses(BuiltIn::FragDepth) || (draw.colours.is_empty() && spirv::discards(module))
+        {
             draw.depth = Some(self.make_target("FragDepth".into(), Format::DEPTH, vec![0])?);
         }
         Ok(draw)

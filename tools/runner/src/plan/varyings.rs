@@ -2,7 +2,6 @@
 
 use bake_interface::{Language, Target, Varying};
 
-use super::seeded::Seeded;
 use super::{Planner, check_known};
 use crate::Number;
 use crate::error::Result;
@@ -62,9 +61,7 @@ impl Planner<'_> {
         let mut here = self.reflection.inputs.iter().filter(|i| i.location == Some(location));
         here.find_map(|input| pick(&input.name, input.component))
             .or_else(|| pick(&location.to_string(), 0))
-            .unwrap_or_else(|| {
-                Seeded::new(self.data.seed, (location, component, vertex)).number(encoding)
-            })
+            .unwrap_or_else(|| self.seeded((location, component, vertex)).number(encoding))
     }
 
     /// Every component of a slot, for one vertex.

@@ -189,9 +189,19 @@ impl Gpu {
         let mut messages = self.instance.messages.lock().unwrap_or_else(PoisonError::into_inner);
         match std::mem::take(&mut *messages) {
             none if none.is_empty() => Ok(()),
+            some if some.iter().all(|message| lacking(message).is_some()) => {
+                let what = lacking(&some[0]).unwrap_or_default();
+                Err(Error::Unsupported(format!("it on a device that lacks the {what}")))
+            }
             some => Err(Error::Validation(some)),
         }
     }
+}
+
+/// The SPIR-V capability or extension that a message says the device does not have.
+fn lacking(message: &str) -> Option<&str> {
+    let (what, _) = message.split_once(" was declared, but one of the following requirements")?;
+    Some(what.split_once("SPIR-V ")?.1)
 }
 
 /// Newer than ash. Its features are those of the NV extension that it came from.
