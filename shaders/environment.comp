@@ -14,14 +14,21 @@ layout(push_constant) uniform Light {
 
 layout(set = 0, binding = 0, rgba16f) uniform writeonly image2DArray environment;
 
-const int SAMPLES = 32;
+const int SAMPLES = 64;
+
+// A bright bank of cloud behind the camera, without which everything would be a silhouette.
+vec3 fill_light(vec3 direction) {
+    float nearness = max(dot(direction, normalize(vec3(-0.55, 0.6, 0.6))), 0.0);
+    return vec3(1.0, 0.72, 0.5) * (1.1 * pow(nearness, 3.0) + 6.0 * smoothstep(0.9, 0.99, nearness));
+}
 
 // The floor stands in as a dim mirror. Blurred layers leave out the detail that they would lose.
 vec3 surroundings(vec3 direction, bool detailed) {
     vec3 above = vec3(direction.x, abs(direction.y), direction.z);
     vec3 colour = detailed ? sky(above, light.to_sun) : clear_sky(above, light.to_sun);
+    colour += fill_light(above);
     float mirrored = pow(1.0 - above.y, 5.0);
-    return direction.y < 0.0 ? mix(vec3(0.1, 0.075, 0.08), colour, 0.1 + 0.7 * mirrored) : colour;
+    return direction.y < 0.0 ? mix(vec3(0.07, 0.045, 0.05), colour, 0.05 + 0.7 * mirrored) : colour;
 }
 
 vec3 blurred(vec3 axis, float roughness) {

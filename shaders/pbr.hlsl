@@ -144,10 +144,14 @@ float3 mirrored_scene(float2 pixel, Surface surface) {
 float4 ps_main(Varyings input) : SV_Target {
     Surface surface = read_material(input);
     float3 to_eye = normalize(frame.eye - input.position);
+    float visibility = sun_visibility(input.position, normalize(input.normal));
+    float3 sunlit = reflect_light(surface, to_eye, frame.to_sun);
 
 #ifdef MIRROR
     float3 mirrored = mirrored_scene(input.clip_position.xy, surface);
-    float openness = 1.0;
+    float openness = lerp(0.62, 1.0, visibility);
+    // The mirror image has the sun in it already, so only a trace of its highlight is kept.
+    sunlit = lerp(surface.diffuse / PI * frame.to_sun.y, sunlit, 0.012);
 #else
     float3 mirrored = sky_light(reflect(-to_eye, surface.normal), surface.roughness);
     float openness = 1.0 - 0.8 * exp(-5.0 * max(input.position.y, 0.0));
@@ -156,8 +160,7 @@ float4 ps_main(Varyings input) : SV_Target {
     float3 share = reflect_surroundings(surface, to_eye);
     float3 scattered = surface.diffuse * sky_light(surface.normal, 1.0);
     float3 colour = openness * lerp(scattered, mirrored, share);
-    float3 sunlight = frame.sunlight * sun_visibility(input.position, normalize(input.normal));
-    colour += sunlight * reflect_light(surface, to_eye, frame.to_sun);
+    colour += frame.sunlight * visibility * sunlit;
 
     float haze = 1.0 - exp(-0.02 * max(distance(frame.eye, input.position) - 12.0, 0.0));
     return float4(lerp(colour, 0.85 * mirrored, haze), 1.0);

@@ -43,7 +43,7 @@ struct Renderer<'a> {
 pub fn prepare(arena: &Arena, library: &Library, scene: &Scene, size: [u32; 2]) -> Result<Frame> {
     let image = |format, size, usage| arena.image(ImageShape::flat(format, size), usage);
     let large = size.map(|side| 2 * side);
-    let shape = ImageShape { layers: ENVIRONMENT_LAYERS, ..ImageShape::flat(HDR, [512, 256]) };
+    let shape = ImageShape { layers: ENVIRONMENT_LAYERS, ..ImageShape::flat(HDR, [384, 192]) };
     let environment = arena.image(shape, Usage::STORAGE)?;
     let shadow_map = image(DEPTH, [SHADOW_SIZE; 2], Usage::DEPTH_STENCIL_ATTACHMENT)?;
     let depth = image(DEPTH, large, Usage::DEPTH_STENCIL_ATTACHMENT)?;
@@ -71,7 +71,7 @@ pub fn prepare(arena: &Arena, library: &Library, scene: &Scene, size: [u32; 2]) 
         anyhow::Ok(Pass::Draw { colour: Some(colour), depth: Some(depth), draws })
     };
     let light = values(vec![("to_sun", scene.to_sun.into())]);
-    let grade = vec![("exposure", 1.15.into()), ("glow", 0.7.into()), ("vignette", 0.7.into())];
+    let grade = vec![("exposure", 1.0.into()), ("glow", 0.7.into()), ("vignette", 0.7.into())];
     let tone_mapping = vec![
         ("scene", Input::Combined(lit, clamped)),
         ("bloom", Input::Combined(bloom, clamped)),

@@ -65,6 +65,8 @@ pub struct Diagnostic {
     severity: String,
     pub message: String,
     rendered: String,
+    pub file: Option<String>,
+    /// Empty if bake could not even find the file's entry points.
     pub affected: Vec<Affected>,
 }
 

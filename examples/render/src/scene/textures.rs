@@ -62,7 +62,7 @@ pub fn tiles() -> Maps {
             return Paint { albedo: 0.6 * BRASS.albedo, ..BRASS };
         }
         let is_pale = (uv.x < 0.5) == (uv.y < 0.5);
-        let stone = if is_pale { vec3(0.3, 0.27, 0.26) } else { vec3(0.1, 0.1, 0.12) };
+        let stone = if is_pale { vec3(0.2, 0.18, 0.18) } else { vec3(0.03, 0.035, 0.05) };
         Paint {
             albedo: stone.lerp(Vec3::splat(0.4), 0.25 * veins(uv)),
             roughness: 0.3 + 0.4 * noise(uv),

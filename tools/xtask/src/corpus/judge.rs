@@ -65,7 +65,7 @@ impl Judges {
             }
 
             for source in sources {
-                let silence = || [("main", (Fate::Failed, "bake gave no reason".into()))].into();
+                let silence = || [("main", (Fate::Failed, unreadable(messages, source)))].into();
                 for (entry, (fate, reason)) in fates.remove(&*source.name).unwrap_or_else(silence) {
                     let group = group(stages.get(&(&*source.name, entry)), source);
                     let name = match entry {
@@ -114,6 +114,15 @@ fn explained(messages: &Messages, target: Target) -> BTreeMap<&str, Fates<'_>> {
         }
     }
     fates
+}
+
+/// Why bake could not tell which outputs a source has.
+fn unreadable(messages: &Messages, source: &Source) -> String {
+    let is_source = |file: &String| Path::new(file).ends_with(&source.name);
+    let mut errors = messages.diagnostics.iter().filter(|each| each.is_error());
+    let error = errors.find(|each| each.affected.is_empty() && each.file.iter().any(is_source));
+    let unknown = "its entry points were not found; use --keep, and run bake there to see why";
+    error.map_or(unknown, |error| &error.message).into()
 }
 
 /// Every `NAME.ENTRY.EXTENSION` under `export`.
