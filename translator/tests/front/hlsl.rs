@@ -1,7 +1,7 @@
 use bake_interface::Stage::{self, Compute, Fragment};
 use bake_translator::{FoundEntry, Front, HlslCompiler, Packing, Severity, Version};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Decoration, ImageFormat, Op};
+use rspirv::spirv::{Capability, Decoration, ImageFormat, Op, StorageClass};
 
 use crate::project::{Project, assert_says, dxc, hlsl_compilers, place};
 
@@ -239,4 +239,27 @@ fn dxc_is_named_by_version_and_commit() {
         "{version}"
     );
     assert!(u64::from_str_radix(commit.trim_matches(['(', ')']), 16).is_ok(), "{version}");
+}
+
+#[test]
+fn a_plain_structure_can_be_the_push_constants() {
+    let source = "struct Push { float tint; };\n[[vk::push_constant]] Push push;
+        float main() : SV_Target { return push.tint; }";
+    for compiler in hlsl_compilers() {
+        let module = project(source, &compiler).compile("a.hlsl", Fragment);
+        assert_eq!(
+            module.definition(module.variable("push")).operands[0],
+            StorageClass::PushConstant.into()
+        );
+        assert!(module.facts["resources"].as_object().unwrap().is_empty());
+    }
+}
+
+#[test]
+fn the_builtin_compiler_refuses_a_system_value_that_it_does_not_know() {
+    let source = "float3 main(float3 weights : SV_Barycentrics) : SV_Target { return weights; }";
+    assert_says(
+        &project(source, &HlslCompiler::Builtin).error("a.hlsl", Fragment),
+        "SV_Barycentrics",
+    );
 }

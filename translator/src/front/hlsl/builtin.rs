@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bake_interface::{Language, Stage};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass, Word};
 
 use super::declarations::{Declaration, Declarations, Kind};
 use super::dxc::INSTALL;
@@ -109,13 +109,13 @@ fn job<'a>(text: &'a str, stage: Stage, options: &FrontOptions) -> Result<Job<'a
 
 pub(super) fn compile(
     preprocessed: &Preprocessed,
+    declarations: &Declarations,
     entry: &Entry,
     options: &FrontOptions,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Spirv> {
     let text = preprocessed.text();
-    // glslang wants a register before a space. Which one does not matter, as bake reads its own.
-    let mended = text.replace("register(space", "register(t0,space");
+    let mended = respell(text, declarations);
     let mut job = job(&mended, entry.stage, options)?;
     let all: Vec<_> = tokens(text).collect();
     for window in all.windows(4) {
@@ -152,6 +152,23 @@ pub(super) fn compile(
     name_as_dxc_does(&mut spirv);
     unbind_push_constants(&mut spirv);
     Ok(spirv)
+}
+
+/// Spells in glslang's way what it would refuse or misread. Every line keeps its number.
+fn respell(text: &str, declarations: &Declarations) -> String {
+    let mut text = text.to_owned();
+    // A plain structure would lose its attribute and join `$Globals`.
+    for variable in declarations.of_kind(Kind::Variable).rev() {
+        if variable.attribute("vk::push_constant").is_some()
+            && let Some(&ty) = variable.ty.last().filter(|&&last| last != ">")
+            && let Some(start) =
+                text[..variable.name.start].trim_end().strip_suffix(ty).map(str::len)
+        {
+            text.replace_range(start..start + ty.len(), &format!("ConstantBuffer<{ty}>"));
+        }
+    }
+    // A space needs a register before it. Which one does not matter, as bake reads its own.
+    text.replace("register(space", "register(t0,space")
 }
 
 fn lower_to_spirv_1_5(spirv: &mut Spirv) {
@@ -261,11 +278,27 @@ pub(super) fn semantics(
             spirv.shape(spirv.flatten(spirv.content_type(variable)).0),
             spirv::Shape::Struct(_)
         );
-        match semantic(name) {
-            _ if spirv.builtin(variable).is_some() && semantic(name).is_none() => {}
-            Some(semantic) if !is_struct => drop(semantics.insert(variable, semantic.to_owned())),
+        let semantic = match (spirv.builtin(variable), semantic(name)) {
+            // Its name may be that of another parameter, in the patch constant function.
+            (Some(BuiltIn::PrimitiveId), _) => "SV_PrimitiveID",
+            (Some(_), Some(semantic)) => semantic,
+            (Some(_), None) => continue,
+            (None, Some(semantic)) if is_mistaken_for_varying(semantic) => {
+                return Err(needs_dxc(&format!("the semantic `{semantic}`")).into());
+            }
+            (None, Some(semantic)) if !is_struct => semantic,
             _ => return Err(needs_dxc(&format!("`{name}`, whose semantic it cannot tell")).into()),
-        }
+        };
+        semantics.insert(variable, semantic.to_owned());
     }
     Ok(semantics)
+}
+
+/// glslang makes an ordinary varying of a system value that it does not know. Only render targets
+/// and a vertex input named as the position really are ordinary.
+fn is_mistaken_for_varying(semantic: &str) -> bool {
+    let semantic = semantic.to_ascii_lowercase();
+    semantic
+        .strip_prefix("sv_")
+        .is_some_and(|name| !name.starts_with("target") && name != "position")
 }

@@ -100,12 +100,14 @@ pub(super) fn compile(
     options: &FrontOptions,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<(Vec<u32>, String, HlslFacts)> {
+    entries::check_pragma(preprocessed, entry)?;
     let declarations = Declarations::read(preprocessed.text());
     let function = entry_function(preprocessed, &declarations, entry);
     if let Ok(function) = function {
         check_stage(preprocessed, function, entry)?;
-        refusals::check(preprocessed, &declarations, function, entry, diagnostics)?;
+        refusals::check_entry(preprocessed, function, diagnostics)?;
     }
+    refusals::check_globals(preprocessed, &declarations, entry)?;
 
     let (mut spirv, compiler, semantics) = match &options.hlsl.compiler {
         HlslCompiler::Dxc(path) => {
@@ -121,7 +123,7 @@ pub(super) fn compile(
             (spirv, format!("DXC {}", dxc.version), semantics)
         }
         HlslCompiler::Builtin => {
-            let spirv = builtin::compile(preprocessed, entry, options, diagnostics)?;
+            let spirv = builtin::compile(preprocessed, &declarations, entry, options, diagnostics)?;
             let semantics = builtin::semantics(&spirv, &declarations, function?)?;
             (spirv, glslang::NAME.to_owned(), semantics)
         }
@@ -142,7 +144,10 @@ pub(super) fn compile(
 
     let words = spirv.words();
     if resources.iter().any(|resource| resource.lacks_register(&spirv)) {
-        let used = used_once_optimised(&words, entry, options)?;
+        let used = match options.hlsl.compiler {
+            HlslCompiler::Builtin => resources::used_from(&spirv, spirv.entry_function()),
+            HlslCompiler::Dxc(_) => used_once_optimised(&words, entry, options)?,
+        };
         resources::assign_registers(&spirv, &mut resources, &used);
     }
     Ok((words, compiler, HlslFacts { resources: resources::facts(&spirv, &resources), semantics }))

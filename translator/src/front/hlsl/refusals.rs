@@ -27,11 +27,9 @@ const LOST_ATTRIBUTES: [(&str, &str); 3] = [
     ("clipplanes", "`[clipplanes]`"),
 ];
 
-pub(super) fn check(
+pub(super) fn check_entry(
     preprocessed: &Preprocessed,
-    declarations: &Declarations,
     function: &Declaration,
-    entry: &Entry,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     for (name, what) in LOST_ATTRIBUTES {
@@ -39,6 +37,19 @@ pub(super) fn check(
             return Err(lost(preprocessed, what, attribute.start));
         }
     }
+    if let Some(attribute) = function.attribute("rootsignature") {
+        let warning = Diagnostic::warning("the root signature is left out of the baked shader")
+            .with_help("create it in the host, or embed it with `route = \"dxc\"`");
+        diagnostics.push(preprocessed.place_at(warning, attribute.start));
+    }
+    Ok(())
+}
+
+pub(super) fn check_globals(
+    preprocessed: &Preprocessed,
+    declarations: &Declarations,
+    entry: &Entry,
+) -> Result<()> {
     for declaration in &declarations.0 {
         let has = |words: &[&str]| declaration.ty.iter().any(|word| words.contains(word));
         let what = match declaration.kind {
@@ -61,11 +72,6 @@ pub(super) fn check(
         let error = Diagnostic::unsupported(format!("`{}` is not supported", heap.text))
             .with_help("declare an unsized array of resources, and index that");
         return Err(preprocessed.place_at(error, heap.start).into());
-    }
-    if let Some(attribute) = function.attribute("rootsignature") {
-        let warning = Diagnostic::warning("the root signature is left out of the baked shader")
-            .with_help("create it in the host, or embed it with `route = \"dxc\"`");
-        diagnostics.push(preprocessed.place_at(warning, attribute.start));
     }
     Ok(())
 }
