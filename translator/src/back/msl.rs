@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use bake_interface::{Count, HeapKind, Helper, HelperKind, Place, Reflection, Stage};
+use bake_interface::{Count, Helper, HelperKind, Place, Reflection, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Word};
 use spirv_cross2::compile::msl::{
@@ -25,10 +25,8 @@ use crate::reflect::filled;
 use crate::spirv::{Inst, Shape};
 use crate::{Diagnostic, Version};
 
-/// The sets that become argument buffers, and one that never does.
-const RESOURCE_HEAP_SET: u32 = 0;
-const SAMPLER_HEAP_SET: u32 = 1;
-const DISCRETE_SET: u32 = 2;
+/// Every variable moves to this set.
+const SET: u32 = 0;
 
 fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::unsupported(format!("the MSL back end does not support {what}"))
@@ -119,13 +117,12 @@ fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
     Ok(())
 }
 
-/// The places in [`DISCRETE_SET`], by binding, and what is at each.
+/// The places in [`SET`], by binding, and what is at each.
 #[derive(Default)]
 struct Bindings<'a> {
     places: Vec<(Place, Option<Place>)>,
     /// Each buffer's variable, name, binding and qualifiers.
     buffers: Vec<(Word, &'a str, u32, Qualifiers)>,
-    has_heaps: bool,
 }
 
 fn rebind<'a>(
@@ -133,15 +130,14 @@ fn rebind<'a>(
     resources: &Resources,
     places: &Places,
 ) -> Result<Bindings<'a>> {
-    let mut bindings =
-        Bindings { has_heaps: !resources.added.heaps.is_empty(), ..Bindings::default() };
+    let mut bindings = Bindings::default();
     let mut numbers = HashMap::new();
     let mut bind = |shader: &mut Shader, variable, place, sampler| {
         let binding = *numbers.entry(place).or_insert_with(|| {
             bindings.places.push((place, sampler));
             bindings.places.len() as u32 - 1
         });
-        shader.spirv.bind(variable, DISCRETE_SET, binding);
+        shader.spirv.bind(variable, SET, binding);
         binding
     };
     for declared in shader.declared() {
@@ -174,9 +170,8 @@ fn rebind<'a>(
         bindings.buffers.push((declared.variable, &declared.constants.name, binding, qualifiers));
     }
     for heap in &resources.added.heaps {
-        let set =
-            if heap.kind == HeapKind::Samplers { SAMPLER_HEAP_SET } else { RESOURCE_HEAP_SET };
-        shader.spirv.bind(heap.variable, set, 0);
+        let place = Place::ArgumentBuffer { index: metal::heap_index(heap.kind) };
+        bind(shader, heap.variable, place, None);
     }
     Ok(bindings)
 }
@@ -216,7 +211,7 @@ fn read_by_offset(
             let error = unsupported(format!("the packing of `{name}` in an array of buffers"));
             return Err(error.with_help("make its set bindless").into());
         }
-        let view = View { set: DISCRETE_SET, binding, qualifiers, unordered_access: false };
+        let view = View { set: SET, binding, qualifiers, unordered_access: false };
         lowered.push((variable, name, view));
     }
     if !lowered.is_empty() {
@@ -250,7 +245,6 @@ fn cross(
     let mut options = CompilerOptions::default();
     let Version(major, minor) = shader.options.version;
     options.version = MslVersion::new(major, minor, 0);
-    options.argument_buffers = bindings.has_heaps;
     options.argument_buffers_tier = ArgumentBuffersTier::Tier2;
     options.texture_buffer_native = shader.options.version >= Version(2, 1);
     options.buffer_size_buffer_index = metal::BUFFER_SIZES;
@@ -279,29 +273,30 @@ fn compile(
     };
     let at = |first, sampler| BindTarget { buffer: first, texture: first, sampler, count: None };
     let mut compiler = Compiler::<Msl>::new(Module::from_words(words))?;
-    compiler.add_discrete_descriptor_set(DISCRETE_SET)?;
     for (&(place, sampler), binding) in bindings.places.iter().zip(0..) {
         let target = at(index(place), index(sampler.unwrap_or(place)));
-        let binding = ResourceBinding::from_qualified(DISCRETE_SET, binding);
+        let binding = ResourceBinding::from_qualified(SET, binding);
         compiler.add_resource_binding(model, binding, &target)?;
     }
     let push_constants = at(metal::PUSH_CONSTANTS, 0);
     compiler.add_resource_binding(model, ResourceBinding::PushConstantBuffer, &push_constants)?;
-    for (set, kind) in
-        [(RESOURCE_HEAP_SET, HeapKind::Resources), (SAMPLER_HEAP_SET, HeapKind::Samplers)]
-    {
-        compiler.set_argument_buffer_device_address_space(set, true)?;
-        compiler.add_resource_binding(model, ResourceBinding::from_qualified(set, 0), &at(0, 0))?;
-        let buffer = at(metal::heap_index(kind), 0);
-        compiler.add_resource_binding(model, ResourceBinding::ArgumentBuffer(set), &buffer)?;
-    }
     let compiled = compiler.compile(options)?;
     let name = compiled.cleansed_entry_point_name(entry, model)?;
     Ok(Written {
-        text: compiled.to_string(),
+        text: plain_alias_pointers(compiled.to_string()),
         entry_point: name.map_or_else(|| entry.into(), |name| name.to_string()),
         reads_buffer_sizes: compiled.buffer_requirements().needs_buffer_size_buffer,
         rasterises: !compiled.is_rasterization_disabled(),
+    })
+}
+
+/// Aliases share one `void*` argument, which takes the qualifiers of whichever comes first. Each
+/// alias states its own, and a heap's would not convert.
+fn plain_alias_pointers(text: String) -> String {
+    let qualified = ["volatile device", "coherent device", "volatile const device"];
+    qualified.into_iter().fold(text, |text, space| {
+        let plain = space.split_once(' ').map_or(space, |(_, rest)| rest);
+        text.replace(&format!("{space} void* spvBuffer"), &format!("{plain} void* spvBuffer"))
     })
 }
 

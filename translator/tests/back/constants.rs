@@ -1,0 +1,109 @@
+//! Specialisation constants.
+
+use bake_interface::{Stage, Target};
+use bake_translator::{ConstantKey, ConstantValue, Setting};
+use rspirv::spirv::{Decoration, Op};
+
+use crate::shader::{Baked, Shader, assert_says};
+
+fn name(name: &str) -> ConstantKey {
+    ConstantKey::Name(name.into())
+}
+
+fn states(baked: &Baked) -> Vec<(u64, bool)> {
+    baked.reflection.constants.iter().map(|constant| (constant.bits, constant.frozen)).collect()
+}
+
+#[test]
+fn listed_constants_are_frozen_on_every_target() {
+    for mut shader in Shader::case(Stage::Compute, "sizes-from-constants.comp").both_ways() {
+        shader.optimise.constants = vec![
+            (ConstantKey::Id(0), ConstantValue::Int(64)),
+            (name("ROWS"), ConstantValue::Int(3)),
+            (name("ABSENT"), ConstantValue::Int(3)),
+        ];
+        for &target in Target::ALL {
+            let baked = shader.bake(target);
+            assert_eq!(baked.reflection.workgroup_size, Some([64, 1, 1]));
+            assert_eq!(states(&baked), [(64, true), (3, true)]);
+            assert_eq!(baked.unmatched, [Setting::Constant(name("ABSENT"))]);
+            assert_eq!(baked.warnings, []);
+        }
+        let module = shader.unjudged(Target::Spirv).module();
+        assert!(!module.mentions(Decoration::SpecId) && module.all(Op::SpecConstantOp).is_empty());
+        assert!(shader.unjudged(Target::Msl).text().contains("float, 192>"));
+        assert!(
+            shader.unjudged(Target::Dxil).disassembly().is_none_or(|text| text.contains("[192 x "))
+        );
+    }
+}
+
+#[test]
+fn unlisted_sizes_stay_open_on_vulkan_alone() {
+    let shader = Shader::case(Stage::Compute, "sizes-from-constants.comp");
+    for &target in Target::ALL {
+        let (baked, frozen) = (shader.bake(target), target != Target::Spirv);
+        assert_eq!(baked.reflection.workgroup_size, Some([8, 1, 1]));
+        assert_eq!(states(&baked), [(8, frozen), (2, frozen)]);
+        assert_eq!(baked.warns("`ROWS` is frozen"), frozen);
+    }
+    assert!(shader.unjudged(Target::Msl).text().contains("float, 16>"));
+}
+
+const TYPES: &str = "
+    layout(constant_id = 0) const bool ON = false;
+    layout(constant_id = 1) const int STEP = 1;
+    layout(constant_id = 2) const uint COUNT = 1;
+    layout(constant_id = 3) const float GAIN = 1;
+    layout(location = 0) out vec4 colour;
+    void main() { colour = vec4(ON, STEP, COUNT, GAIN); }";
+
+#[test]
+fn other_constants_are_metals_function_constants() {
+    let baked = Shader::glsl(Stage::Fragment, TYPES).bake(Target::Msl);
+    assert!(baked.text().contains("[[function_constant(3)]]"));
+    assert!(states(&baked).iter().all(|&(_, frozen)| !frozen));
+}
+
+#[test]
+fn a_value_must_fit_its_constant() {
+    let with = |constant: &str, value| {
+        let mut shader = Shader::glsl(Stage::Fragment, TYPES);
+        shader.optimise.constants = vec![(name(constant), value)];
+        shader
+    };
+    assert_eq!(
+        states(&with("STEP", ConstantValue::Int(-2)).bake(Target::Spirv))[1],
+        (0xffff_fffe, true)
+    );
+    assert_eq!(
+        states(&with("GAIN", ConstantValue::Int(2)).bake(Target::Spirv))[3],
+        (0x4000_0000, true)
+    );
+    for (constant, value) in [
+        ("ON", ConstantValue::Int(2)),
+        ("STEP", ConstantValue::Float(0.5)),
+        ("COUNT", ConstantValue::Int(-1)),
+        ("GAIN", ConstantValue::Float(1e300)),
+    ] {
+        let refusal = with(constant, value).refusal(Target::Spirv);
+        assert_says(&refusal, &[constant, "cannot hold"]);
+        assert_eq!(refusal.setting, Some(Setting::Constant(name(constant))));
+    }
+}
+
+#[test]
+fn a_swizzle_of_constants_survives() {
+    let shader = Shader::glsl(
+        Stage::Fragment,
+        "layout(constant_id = 0) const int A = 3;
+        const ivec3 TURNED = ivec3(A, 5, 7).zxy;
+        layout(location = 0) out ivec3 colour;
+        void main() { colour = TURNED; }",
+    );
+    for shader in shader.both_ways() {
+        for &target in Target::ALL {
+            assert_eq!(shader.bake(target).reflection.constants[0].bits, 3);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Steps 3 and 4: one source in, judged code and reflection out.
+
+mod bindless;
+mod constants;
+mod isolation;
+mod meaning;
+mod metal;
+mod places;
+mod shader;
