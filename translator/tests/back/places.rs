@@ -99,14 +99,12 @@ fn aliases_share_a_buffer_but_not_a_texture() {
 
 #[test]
 fn bakes_own_registers_are_not_given_twice() {
-    let shader = Shader::glsl(
-        Stage::Compute,
-        "layout(set = 1000, binding = 0) uniform Knobs { uint knob; };
-        layout(push_constant) uniform Push { uint push; };
-        layout(binding = 0) buffer Out { uint sum; };
-        void main() { sum = knob + push; }",
-    );
-    assert_says(&shader.refusal(Target::Dxil), &["`Knobs`", "`Push`", "b0, space1000"]);
+    let text = "cbuffer Knobs : register(b1, space1000) { float4 tint; };
+        float4 main() : SV_Target { return tint; }";
+    // glslang knows no space so high.
+    for shader in Shader::hlsl(Stage::Fragment, text).into_iter().skip(1) {
+        assert_says(&shader.refusal(Target::Dxil), &["`Knobs`", "draw parameters", "b1, space1000"]);
+    }
 }
 
 #[test]
