@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bake_cache::write::named_choices;
 use bake_interface::Target;
-use bake_translator::{Diagnostic, Setting, Severity};
+use bake_translator::{Diagnostic, Location, Setting, Severity};
 use indexmap::IndexMap;
 
 use super::execute::Finished;
@@ -12,10 +12,11 @@ use crate::config::Span;
 use crate::plan::{Cause, Plan, Shader, Unit};
 use crate::report::{Affected, ConfigText, Level, Message};
 
-/// Two diagnostics are one message if these are equal.
+/// Two diagnostics are one message if these are equal. The include chain is not among them, so a
+/// header's error prints once, with the chain of the first shader that has it.
 #[derive(PartialEq, Eq, Hash)]
 struct Identity<'a> {
-    diagnostic: &'a Diagnostic,
+    said: (Severity, &'a str, &'a Option<Location>, &'a Option<String>),
     setting: Option<Span>,
     /// The shader's source, if the diagnostic names no file itself.
     file: Option<&'a str>,
@@ -26,14 +27,16 @@ struct Identity<'a> {
 type Reach = BTreeMap<usize, (BTreeSet<u32>, BTreeSet<Target>)>;
 
 pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Message> {
-    let mut folded: IndexMap<Identity, Reach> = IndexMap::new();
+    let mut folded: IndexMap<Identity, (&Diagnostic, Reach)> = IndexMap::new();
     let mut messages = Vec::new();
     for unplanned in plan.unplanned.iter().filter(|failed| !failed.shader.targets.is_empty()) {
         match &unplanned.cause {
             Cause::Block(mistake) => messages.push(text.message(mistake.clone())),
             Cause::Source(diagnostics) => diagnostics.iter().for_each(|diagnostic| {
                 let identity = identity(unplanned.shader, diagnostic);
-                folded.entry(Identity { skip_unsupported: false, ..identity }).or_default();
+                folded
+                    .entry(Identity { skip_unsupported: false, ..identity })
+                    .or_insert((diagnostic, Reach::new()));
             }),
         }
     }
@@ -42,15 +45,19 @@ pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Mes
     for job in finished {
         for (target, output) in job.outputs() {
             for diagnostic in job.result.diagnostics.iter().chain(&output.diagnostics) {
-                let reach = folded.entry(identity(plan.units[job.unit].shader, diagnostic));
-                let (variants, targets) = reach.or_default().entry(job.unit).or_default();
+                let identity = identity(plan.units[job.unit].shader, diagnostic);
+                let (_, reach) = folded.entry(identity).or_insert((diagnostic, Reach::new()));
+                let (variants, targets) = reach.entry(job.unit).or_default();
                 variants.insert(job.variant);
                 targets.insert(target);
             }
         }
     }
-    messages
-        .extend(folded.into_iter().map(|(identity, reach)| message(identity, reach, plan, text)));
+    messages.extend(
+        folded
+            .into_iter()
+            .map(|(identity, (first, reach))| message(identity, first, reach, plan, text)),
+    );
     // Errors come last, where the eye lands.
     messages.sort_by_key(|message| message.level == Level::Error);
     messages
@@ -58,7 +65,7 @@ pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Mes
 
 fn identity<'a>(shader: &'a Shader, diagnostic: &'a Diagnostic) -> Identity<'a> {
     Identity {
-        diagnostic,
+        said: (diagnostic.severity, &diagnostic.message, &diagnostic.location, &diagnostic.help),
         setting: diagnostic.setting.as_ref().and_then(|setting| setting_span(shader, setting)),
         file: diagnostic.location.is_none().then_some(&shader.path),
         skip_unsupported: shader.config.skip_unsupported,
@@ -73,8 +80,14 @@ pub fn setting_span(shader: &Shader, setting: &Setting) -> Option<Span> {
     shader.config.layouts[shader.block.layout?].spans.get(setting).cloned()
 }
 
-fn message(identity: Identity, reach: Reach, plan: &Plan, text: &ConfigText) -> Message {
-    let Identity { diagnostic, setting, file, skip_unsupported } = identity;
+fn message(
+    identity: Identity,
+    diagnostic: &Diagnostic,
+    reach: Reach,
+    plan: &Plan,
+    text: &ConfigText,
+) -> Message {
+    let Identity { setting, file, skip_unsupported, .. } = identity;
     let (level, note) = match diagnostic.severity {
         Severity::Error => (Level::Error, None),
         Severity::Warning => (Level::Warning, None),

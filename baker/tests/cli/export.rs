@@ -1,0 +1,59 @@
+//! `bake export`.
+
+use bake_cache::Reflection;
+
+use crate::project::{FRAGMENTS, Project, files_in, fragment};
+
+#[test]
+fn files_are_named_by_shader_entry_and_variant() {
+    let project = Project::new(
+        "[[shader]]\npath = 'a.frag'\nname = 'post/blur'\nvariants = { WIDE = [true], TAPS = ['6/2'] }",
+    );
+    project.write("a.frag", fragment("", "TAPS"));
+    assert_eq!(project.json(&["export", "out"]).exits(0).counts(), [3, 0, 0, 0]);
+    let name = |end| format!("post/blur.main.WIDE=1.TAPS=6%2F2.{end}");
+    let ends = ["dxil", "dxil.json", "metal", "metal.json", "spv", "spv.json"];
+    assert_eq!(files_in(&project.path("out")), ends.map(name));
+
+    let (shader, read) =
+        (project.spirv("post/blur", &[]), |end| project.read(&format!("out/{}", name(end))));
+    assert_eq!(read("spv"), shader.code());
+    assert_eq!(
+        &serde_json::from_slice::<Reflection>(&read("spv.json")).unwrap(),
+        shader.reflection()
+    );
+}
+
+#[test]
+fn no_name_leads_out_of_the_folder() {
+    let names = ["../up", "/root", "C:\\drive"];
+    let blocks = names.map(|name| format!("[[shader]]\npath = 'a.frag'\nname = '{name}'\n"));
+    let project = Project::new(&format!("targets = ['spirv']\n{}", blocks.concat()));
+    project.write("a.frag", fragment("", "1")).run(&["export", "out/inner"]).exits(0);
+    let mut files = files_in(&project.path("out"));
+    files.retain(|file| file.ends_with(".spv"));
+    assert_eq!(
+        files,
+        ["inner/C%3A%5Cdrive.main.spv", "inner/__/up.main.spv", "inner/root.main.spv"]
+    );
+}
+
+#[test]
+fn a_failed_shader_leaves_no_old_file_and_the_others_are_written() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1")).run(&["export", "out"]).exits(0);
+    project
+        .write("a.frag", "broken")
+        .write("b.frag", fragment("", "2"))
+        .run(&["export", "out"])
+        .exits(1);
+    assert_eq!(files_in(&project.path("out")), ["b.frag.main.spv", "b.frag.main.spv.json"]);
+}
+
+#[test]
+fn what_cannot_be_written_is_an_error() {
+    let project = Project::new(&format!("{FRAGMENTS}variants = {{ V = ['a', 'A'] }}"));
+    project.write("a.frag", fragment("", "1"));
+    project.run(&["export", "out"]).exits(1).says("would share the file a.frag.main.V=A.spv");
+    project.run(&["export", "a.frag"]).exits(1).says("cannot make the folder a.frag");
+}

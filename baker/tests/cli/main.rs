@@ -1,0 +1,10 @@
+//! The `bake` binary, run in temporary folders.
+
+mod cache;
+mod config;
+mod diagnostics;
+mod export;
+mod plan;
+mod project;
+mod watch;
+mod workers;

@@ -1,0 +1,144 @@
+//! A project in a temporary folder, and what a run of `bake` in it said.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use bake_cache::{Library, Shader, Target};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Bakes every fragment shader, for SPIR-V alone.
+pub const FRAGMENTS: &str = "targets = ['spirv']\n[[shader]]\npath = '*.frag'\n";
+
+/// A fragment shader that writes `value`, after the lines of `before`.
+pub fn fragment(before: &str, value: &str) -> String {
+    format!(
+        "#version 450\n{before}\nlayout(location = 0) out vec4 colour;\n\
+         void main() {{ colour = vec4({value}); }}\n"
+    )
+}
+
+/// Whether the SPIR-V holds this number.
+pub fn holds(shader: &Shader, value: f32) -> bool {
+    shader.words().contains(&value.to_bits())
+}
+
+pub struct Project(TempDir);
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new(config: &str) -> Self {
+        let project = Self(tempfile::Builder::new().prefix("bake é ").tempdir().unwrap());
+        project.write("bake.toml", config);
+        project
+    }
+
+    pub fn from_case(case: &str, config: &str) -> Self {
+        let project = Self::new(config);
+        let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(case);
+        for file in files_in(&case) {
+            project.write(&file, fs::read(case.join(&file)).unwrap());
+        }
+        project
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.0.path().join(file)
+    }
+
+    pub fn write(&self, file: &str, bytes: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
+        fs::write(self.path(file), bytes).unwrap();
+        self
+    }
+
+    pub fn read(&self, file: &str) -> Vec<u8> {
+        fs::read(self.path(file)).unwrap()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_bake"));
+        command.current_dir(self.0.path()).args(arguments).env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// Runs with JSON messages.
+    pub fn json(&self, arguments: &[&str]) -> Run {
+        Run::of(self.command(arguments).arg("--message-format=json"))
+    }
+
+    /// Bakes, and gives how many outputs were compiled, cached, failed and skipped.
+    pub fn bake(&self) -> [u64; 4] {
+        self.json(&[]).counts()
+    }
+
+    pub fn library(&self) -> Library {
+        Library::open(self.path(".bake")).unwrap()
+    }
+
+    pub fn spirv(&self, name: &str, variant: &[(&str, &str)]) -> Shader {
+        self.library().find(name, "main", variant, Target::Spirv).unwrap()
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let status = output.status.code().expect("bake was not killed");
+        Self { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    pub fn lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn messages(&self, severity: &str) -> Vec<Value> {
+        self.lines().into_iter().filter(|line| line["severity"] == severity).collect()
+    }
+
+    pub fn counts(&self) -> [u64; 4] {
+        // The harness shows this only if the test fails.
+        println!("{}{}", self.stdout, self.stderr);
+        counts(self.lines().last().expect("a summary"))
+    }
+
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        assert!(self.stderr.contains(text), "no `{text}` in:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn exits(&self, status: i32) -> &Self {
+        assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
+        self
+    }
+}
+
+pub fn counts(summary: &Value) -> [u64; 4] {
+    assert_eq!(summary["type"], "summary");
+    let counts =
+        ["compiled", "cached", "failed", "skipped"].map(|key| summary[key].as_u64().unwrap());
+    assert_eq!(summary["outputs"], counts.iter().sum::<u64>());
+    counts
+}
+
+/// Every file below `folder`, sorted, with `/`.
+pub fn files_in(folder: &Path) -> Vec<String> {
+    let found = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    let files = found.filter(|found| found.file_type().is_file());
+    let inside =
+        |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
+    files.map(|file| inside(file.path())).collect()
+}

@@ -1,0 +1,96 @@
+//! Compilers that abort or hang. A small library stands in for DXC, and does so when called.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::project::{FRAGMENTS, Project, Run, fragment, holds};
+
+const LIBRARY: &str = "stand-in.library";
+const HANG: &str = "loop { std::thread::park() }";
+
+/// One HLSL shader, ahead of two that need no DXC.
+fn project(misbehaviour: &str) -> Project {
+    let hlsl = "[[shader]]\npath = 'bad.hlsl'\nentries = { main = 'compute' }\n[[shader]]";
+    let project = Project::new(&FRAGMENTS.replace("[[shader]]", hlsl));
+    project.write("bad.hlsl", "[numthreads(1, 1, 1)] void main() {}");
+    project.write("a.frag", fragment("", "0.25")).write("b.frag", fragment("", "0.75"));
+    let source = format!(
+        "#[unsafe(no_mangle)] extern \"system\" fn DxcCreateInstance() -> i32 {{ {misbehaviour} }}"
+    );
+    project.write("stand_in.rs", source);
+    let mut rustc = Command::new("rustc");
+    rustc
+        .arg("--crate-type=cdylib")
+        .arg(project.path("stand_in.rs"))
+        .arg("-o")
+        .arg(project.path(LIBRARY));
+    Run::of(&mut rustc).exits(0);
+    project
+}
+
+fn bake(project: &Project, arguments: &[&str]) -> Command {
+    let mut command = project.command(arguments);
+    command.env("BAKE_DXC", project.path(LIBRARY));
+    command
+}
+
+#[test]
+fn a_compiler_that_aborts_costs_one_job_and_is_tried_again() {
+    let project =
+        project("println!(\"{}\", std::env::var(\"LAST_WORDS\").unwrap()); std::process::abort()");
+    for (words, counts) in
+        [("first words", "2 compiled, 0 cached"), ("other words", "0 compiled, 2 cached")]
+    {
+        let run = Run::of(bake(&project, &["-j1"]).env("LAST_WORDS", words));
+        run.exits(1).says("the compiler crashed").says("while preprocessing bad.hlsl").says(words);
+        run.says(&format!("{counts}, 1 failed"));
+    }
+    assert!(holds(&project.spirv("b.frag", &[]), 0.75));
+}
+
+#[test]
+fn a_compiler_that_hangs_is_stopped_and_costs_one_job() {
+    let project = project(HANG);
+    let run = Run::of(&mut bake(&project, &["-j1", "--timeout=8"]));
+    run.exits(1).says("was stopped after 8 s while preprocessing bad.hlsl");
+    run.says("2 compiled, 0 cached, 1 failed");
+}
+
+#[test]
+fn a_hung_worker_ends_when_bake_is_killed() {
+    // The worker holds a lock for as long as it lives.
+    let project = project(&format!(
+        "let file = std::fs::File::create(\"held\").unwrap(); file.lock().unwrap(); \
+         std::fs::write(\"hung\", \"\").unwrap(); {HANG}"
+    ));
+    let eventually = |has_happened: &dyn Fn() -> bool| {
+        let start = Instant::now();
+        while !has_happened() && start.elapsed() < Duration::from_secs(60) {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        has_happened()
+    };
+    let mut child = bake(&project, &[]).stderr(Stdio::null()).spawn().unwrap();
+    let has_hung = eventually(&|| project.path("hung").exists());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(has_hung);
+    assert!(eventually(&|| File::open(project.path("held")).unwrap().try_lock().is_ok()));
+
+    fs::write(project.path("bake.toml"), FRAGMENTS).unwrap();
+    project.run(&[]).exits(0);
+}
+
+#[test]
+fn other_bytes_at_dxcs_path_miss_the_cache() {
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let project = Project::new(&format!("{FRAGMENTS}[[shader]]\npath = 'a_cs.hlsl'"));
+    project.write("a_cs.hlsl", "[numthreads(1, 1, 1)] void main() {}");
+    project.write("a.frag", fragment("", "1"));
+    let library = fs::read(dxc).unwrap();
+    for (tail, counts) in [("", "2 compiled"), ("\0", "1 compiled"), ("", "0 compiled")] {
+        project.write(LIBRARY, [&library, tail.as_bytes()].concat());
+        Run::of(&mut bake(&project, &[])).exits(0).says("HLSL is compiled by DXC").says(counts);
+    }
+}
