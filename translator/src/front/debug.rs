@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rspirv::spirv::Op;
 
 use super::binary::{HEADER_WORDS, instructions, is};
-use super::includes::is_absolute;
+use super::paths::is_absolute;
 use crate::products::Origins;
 
 const BOUND: usize = 3;

@@ -12,7 +12,9 @@ use std::ops::Range;
 use bake_interface::Language;
 
 use super::Files;
-use super::tokens::{Token, directives, newlines, texts};
+use super::paths::{is_absolute, normalise};
+use super::requests::{Request, requests};
+use super::tokens::newlines;
 use crate::diagnostic::Result;
 use crate::products::{Inclusion, Origin, Origins, SourceFile};
 use crate::{Diagnostic, Source};
@@ -37,17 +39,6 @@ struct Site {
     reached: bool,
     /// What it led to.
     inclusion: Option<usize>,
-}
-
-#[derive(Clone)]
-enum Request {
-    File {
-        name: String,
-        angled: bool,
-    },
-    /// `#include MACRO`, with the text after `include`.
-    Computed(String),
-    Once,
 }
 
 pub(super) struct Loader<'a> {
@@ -103,10 +94,16 @@ impl<'a> Loader<'a> {
         if let Some(site) = self.computing.take() {
             return Some(self.computed(&name, site));
         }
-        let site = site_number(&name).filter(|&site| site < self.sites.len())?;
+        let Some(site) = site_number(&name).filter(|&site| site < self.sites.len()) else {
+            let name = name.trim_start_matches("./");
+            let error = Diagnostic::error(format!("cannot look for `{name}` in this way"))
+                .with_help("write its name in an `#include` or a `__has_include`");
+            self.failure = Some(error.into());
+            return None;
+        };
         let at = self.sites[site].at;
         match self.reach(site) {
-            Ok(text) => Some(text),
+            Ok(text) => text,
             Err(error) => {
                 self.failure = Some(Box::new(self.origins.place_directive(*error, at)));
                 None
@@ -127,12 +124,17 @@ impl<'a> Loader<'a> {
         self.sites.get(site_number(name)?)?.inclusion
     }
 
-    fn reach(&mut self, site: usize) -> Result<String> {
+    fn reach(&mut self, site: usize) -> Result<Option<String>> {
         let Site { at, request, .. } = self.sites[site].clone();
         let includer = self.origins.inclusions[at.inclusion].file;
         self.sites[site].reached = true;
         match request {
             Request::Once => self.once[includer] = true,
+            Request::Probe { name, angled } => {
+                if self.first_found(&self.candidates(&name, angled, includer))?.is_none() {
+                    return Ok(None);
+                }
+            }
             Request::Computed(_) if !self.computes_includes => {
                 let (message, cure) = match self.source.language {
                     Language::Glsl => ("computed includes are not supported in GLSL", ""),
@@ -149,18 +151,18 @@ impl<'a> Loader<'a> {
                 // The compiler expands the macro and asks for the result, in this site's folder.
                 self.computing = Some(site);
                 self.sites[site].inclusion = Some(at.inclusion);
-                return Ok(format!("#line {}\n#include {text}\n", at.line));
+                return Ok(Some(format!("#line {}\n#include {text}\n", at.line)));
             }
             Request::File { name, angled } => {
                 let file = self.find(&name, angled, includer)?;
                 if !self.once[file] {
                     self.check_limits(file, at)?;
                     self.sites[site].inclusion = Some(self.origins.inclusions.len());
-                    return Ok(self.enter(Inclusion { file, from: Some(at) }));
+                    return Ok(Some(self.enter(Inclusion { file, from: Some(at) })));
                 }
             }
         }
-        Ok("\n".into())
+        Ok(Some("\n".into()))
     }
 
     fn computed(&mut self, asked: &str, site: usize) -> String {
@@ -172,7 +174,8 @@ impl<'a> Loader<'a> {
         format!("#include \"again-{SITE_PREFIX}{site}\"\n")
     }
 
-    fn find(&mut self, name: &str, angled: bool, includer: usize) -> Result<usize> {
+    /// The paths to try, in order.
+    fn candidates(&self, name: &str, angled: bool, includer: usize) -> Vec<String> {
         let includer = &self.origins.files[includer].path;
         let own = &includer[..includer.rfind('/').map_or(0, |slash| slash + 1)];
         let mut folders: Vec<&str> = self.source.include.iter().map(String::as_str).collect();
@@ -180,22 +183,27 @@ impl<'a> Loader<'a> {
             folders.insert(0, own);
         }
         let name = name.replace('\\', "/");
-        let paths: Vec<String> = if is_absolute(&name) {
+        if is_absolute(&name) {
             vec![normalise(&name)]
         } else {
             let join = |folder: &&str| {
                 if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") }
             };
             folders.iter().map(|folder| normalise(&join(folder))).collect()
-        };
+        }
+    }
 
-        for path in &paths {
-            if let Some(file) = self.try_path(path)? {
-                return Ok(file);
-            }
+    fn first_found(&mut self, paths: &[String]) -> Result<Option<usize>> {
+        paths.iter().find_map(|path| self.try_path(path).transpose()).transpose()
+    }
+
+    fn find(&mut self, name: &str, angled: bool, includer: usize) -> Result<usize> {
+        let paths = self.candidates(name, angled, includer);
+        if let Some(file) = self.first_found(&paths)? {
+            return Ok(file);
         }
         if let Some(known) = paths.iter().find_map(|path| self.other_case(path)) {
-            return Err(wrong_case(&name, &known.path));
+            return Err(wrong_case(name, &known.path));
         }
         let help = if paths.is_empty() {
             "`<…>` searches only the `include` folders, and there are none".into()
@@ -268,18 +276,10 @@ impl<'a> Loader<'a> {
         self.origins.inclusions.push(inclusion);
         let text = &self.origins.files[inclusion.file].text;
         let (mut counted, mut line) = (0, 1);
-        for directive in directives(text) {
-            let Some((request, end)) = request(text, &directive) else { continue };
-            let start = directive[0].start;
-            (counted, line) = (start, line + newlines(&text[counted..start]));
+        for (request, bytes) in requests(text) {
+            (counted, line) = (bytes.start, line + newlines(&text[counted..bytes.start]));
             let at = Origin { inclusion: number, line };
-            self.sites.push(Site {
-                at,
-                bytes: start..end,
-                request,
-                reached: false,
-                inclusion: None,
-            });
+            self.sites.push(Site { at, bytes, request, reached: false, inclusion: None });
         }
         let mut result = String::new();
         self.write(number, "", &mut result);
@@ -310,6 +310,7 @@ impl<'a> Loader<'a> {
                 (Request::Computed(_), ..) => {
                     *result += &format!("#include \"{SITE_PREFIX}{number}/{SITE_PREFIX}{number}\"")
                 }
+                (Request::Probe { .. }, ..) => *result += &format!("\"{SITE_PREFIX}{number}\""),
                 (_, false, _) => *result += &format!("#include \"{SITE_PREFIX}{number}\""),
                 (_, true, None) => {}
                 (_, true, Some(inner)) => {
@@ -323,27 +324,6 @@ impl<'a> Loader<'a> {
         }
         result.extend([&text[copied..], "\n\n"]);
     }
-}
-
-/// What a directive asks of the loader, and where in `text` it ends.
-fn request(text: &str, directive: &[Token]) -> Option<(Request, usize)> {
-    let end = directive.last()?.end();
-    let request = match texts(directive)[1..] {
-        ["pragma", "once"] => Request::Once,
-        ["include", _, ..] => {
-            let rest = &text[directive[2].start..end];
-            let angled = rest.starts_with('<');
-            match rest.strip_prefix(['"', '<']) {
-                Some(rest) => {
-                    let (name, _) = rest.split_once(if angled { '>' } else { '"' })?;
-                    Request::File { name: name.replace("\\\n", ""), angled }
-                }
-                None => Request::Computed(rest.into()),
-            }
-        }
-        _ => return None,
-    };
-    Some((request, end))
 }
 
 fn site_number(name: &str) -> Option<usize> {
@@ -375,23 +355,4 @@ fn decode(path: &str, bytes: &[u8]) -> Result<String> {
             .into());
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// Whether `path` is absolute on any system.
-pub(super) fn is_absolute(path: &str) -> bool {
-    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'/', ..])
-}
-
-/// `path` with no `.` part and no `..` after a name.
-fn normalise(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    let root = &path[..path.bytes().take(2).take_while(|&byte| byte == b'/').count()];
-    root.to_owned() + &parts.join("/")
 }

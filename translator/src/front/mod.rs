@@ -10,6 +10,8 @@ mod includes;
 mod limits;
 mod messages;
 mod origins;
+mod paths;
+mod requests;
 mod tokens;
 
 use std::path::{Path, PathBuf};

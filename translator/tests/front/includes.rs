@@ -262,3 +262,14 @@ fn debug_embeds_each_file_with_its_own_lines_and_no_absolute_path() {
         );
     });
 }
+
+#[test]
+fn dxc_can_ask_whether_a_file_exists() {
+    let Some(dxc) = dxc() else { return };
+    let source =
+        "#if __has_include(\"here.h\") && !__has_include(<gone.h>) && !__has_include(\"gone.h\")
+        float main() : SV_Target { return 0.75; }\n#endif";
+    let mut project = Project::new(&[("a.hlsl", source), ("here.h", "")]).with(&dxc);
+    assert!(project.compile("a.hlsl", Fragment).has_float(0.75));
+    assert_eq!(project.asked, ["a.hlsl", "here.h", "gone.h"]);
+}

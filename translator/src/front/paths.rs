@@ -1,0 +1,20 @@
+//! Paths as text, with `/` between their parts, so that every system reads them alike.
+
+/// Whether `path` is absolute on any system.
+pub(super) fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'/', ..])
+}
+
+/// `path` with no `.` part and no `..` after a name.
+pub(super) fn normalise(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    let root = &path[..path.bytes().take(2).take_while(|&byte| byte == b'/').count()];
+    root.to_owned() + &parts.join("/")
+}
