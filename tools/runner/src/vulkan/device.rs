@@ -53,10 +53,24 @@ impl Instance {
         };
         let loader = loader.map_err(|error| Error::Vulkan(format!("no loader: {error}")))?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-        let (layers, extensions) = ([VALIDATION_LAYER.as_ptr()], [ext::debug_utils::NAME.as_ptr()]);
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let extensions = [ext::debug_utils::NAME.as_ptr(), ext::layer_settings::NAME.as_ptr()];
+        // Otherwise the layer falls silent on a fault once ten shaders have had it.
+        let no_limit = [vk::LayerSettingEXT {
+            value_count: 1,
+            p_values: std::ptr::from_ref(&vk::FALSE).cast(),
+            ..vk::LayerSettingEXT::default()
+                .layer_name(VALIDATION_LAYER)
+                .setting_name(c"enable_message_limit")
+                .ty(vk::LayerSettingTypeEXT::BOOL32)
+        }];
+        let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&no_limit);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if options.validation {
-            info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
+            info = info
+                .enabled_layer_names(&layers)
+                .enabled_extension_names(&extensions)
+                .push_next(&mut settings);
         }
         let handle =
             unsafe { loader.create_instance(&info, None) }.map_err(|error| match error {
