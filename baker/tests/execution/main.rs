@@ -1,0 +1,9 @@
+//! Bakes shaders with the `bake` binary, runs them on lavapipe and checks the numbers.
+//!
+//! Every expected number is worked out from the shader's source, never copied from a run.
+
+mod cases;
+mod comparison;
+mod compute;
+mod graphics;
+mod harness;
