@@ -16,6 +16,8 @@ const DISPLAY: Format = Format::R8G8B8A8_SRGB;
 /// As in `shaders/include/environment.h`.
 const ENVIRONMENT_LAYERS: u32 = 6;
 const SHADOW_SIZE: u32 = 2048;
+/// Its longer side is fixed, so that the glow looks the same at any size.
+const BLOOM_SIZE: u32 = 224;
 
 /// All that draws one picture. It holds no shader, so after a reload it is simply prepared anew.
 pub struct Frame {
@@ -49,7 +51,8 @@ pub fn prepare(arena: &Arena, library: &Library, scene: &Scene, size: [u32; 2]) 
     let depth = image(DEPTH, large, Usage::DEPTH_STENCIL_ATTACHMENT)?;
     let mirror_image = image(HDR, large, Usage::COLOR_ATTACHMENT)?;
     let lit = image(HDR, large, Usage::COLOR_ATTACHMENT)?;
-    let bloom = image(HDR, size.map(|side| side.div_ceil(5)), Usage::STORAGE)?;
+    let bloom_size = size.map(|side| (side * BLOOM_SIZE).div_ceil(size[0].max(size[1])));
+    let bloom = image(HDR, bloom_size, Usage::STORAGE)?;
     let output = image(DISPLAY, size, Usage::COLOR_ATTACHMENT)?;
     let clamped = arena.sampler(Sampling::Clamped)?;
 
