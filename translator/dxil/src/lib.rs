@@ -4,8 +4,12 @@
 //! every specialisation constant and decided where each resource lives. This crate only spells
 //! that out. It is an inner part of bake, and its items may change in any release.
 
+mod container;
 mod error;
+mod llvm;
+mod lower;
 mod options;
+mod shader;
 
 pub use error::Error;
 pub use options::{Binding, Meaning, Normalisation, Options, Slot};
@@ -22,6 +26,22 @@ pub struct Output {
     pub warnings: Vec<String>,
 }
 
-pub fn write(_module: &rspirv::dr::Module, _options: &Options) -> Result<Output, Error> {
-    Err(Error::Unsupported { what: "any shader".into(), line: None })
+/// Translates the module's one entry point. The same input always gives the same bytes.
+pub fn write(module: &rspirv::dr::Module, options: &Options) -> Result<Output, Error> {
+    let lower::Lowered { mut shader, warnings } = lower::lower(module, options)?;
+    for function in &mut shader.functions {
+        llvm::optimise(&mut shader.module, function);
+        if !llvm::every_block_can_return(function) {
+            return Err(Error::Unsupported { what: "a loop that never ends".into(), line: None });
+        }
+    }
+    shader.settle_signatures();
+    shader.drop_unused_resources();
+    let features = shader::Features::of(&shader)?;
+    Ok(Output {
+        container: container::write(&mut shader, &features),
+        reads_draw_parameters: shader.binds(options.draw_parameters),
+        features: features.names,
+        warnings,
+    })
 }

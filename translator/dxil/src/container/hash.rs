@@ -1,0 +1,32 @@
+//! The container's two hashes.
+
+use md5::{Digest, Md5};
+
+use super::Bytes;
+
+/// The `HASH` part, by which debuggers and drivers tell shaders apart.
+pub(super) fn part(bitcode: &[u8]) -> Bytes {
+    let mut part = Bytes::default();
+    part.words([0]);
+    part.0.extend(Md5::digest(bitcode));
+    part
+}
+
+/// Writes the retail hash, without which Direct3D 12 refuses a container. It is MD5 of all that
+/// follows it, except that the last block starts and ends with the length.
+pub(super) fn sign(container: &mut [u8]) {
+    let (header, body) = container.split_at_mut(20);
+    let (whole, rest) = body.as_chunks::<64>();
+    let bits = (body.len() as u32).wrapping_mul(8);
+
+    let mut tail = [rest, &[0x80]].concat();
+    let last_block = if rest.len() < 56 { 0 } else { 64 };
+    tail.resize(last_block + 56, 0);
+    tail.splice(last_block..last_block, bits.to_le_bytes());
+    tail.extend((bits >> 2 | 1).to_le_bytes());
+
+    let mut state = [0x6745_2301, 0xEFCD_AB89, 0x98BA_DCFE, 0x1032_5476];
+    md5::block_api::compress(&mut state, whole);
+    md5::block_api::compress(&mut state, tail.as_chunks().0);
+    header[4..].copy_from_slice(state.map(u32::to_le_bytes).as_flattened());
+}

@@ -1,0 +1,83 @@
+//! The `DXBC` container: a header, a table of offsets, and tagged parts.
+
+mod hash;
+mod pipeline_state;
+mod signature;
+
+use crate::shader::{Dependencies, Features, Shader};
+
+/// Little-endian fields, one after another.
+#[derive(Default)]
+struct Bytes(Vec<u8>);
+
+impl Bytes {
+    fn words(&mut self, words: impl IntoIterator<Item = u32>) {
+        self.0.extend(words.into_iter().flat_map(u32::to_le_bytes));
+    }
+
+    fn bytes(&mut self, bytes: impl IntoIterator<Item = u32>) {
+        self.0.extend(bytes.into_iter().map(|byte| byte as u8));
+    }
+
+    /// Appends a string and its terminator, and gives its offset.
+    fn text(&mut self, text: &str) -> u32 {
+        let offset = self.len();
+        self.0.extend(text.bytes().chain([0]));
+        offset
+    }
+
+    fn align(&mut self) {
+        self.0.resize(self.0.len().next_multiple_of(4), 0);
+    }
+
+    fn len(&self) -> u32 {
+        self.0.len() as u32
+    }
+}
+
+pub fn write(shader: &mut Shader, features: &Features) -> Vec<u8> {
+    let dependencies = Dependencies::of(shader);
+    let bitcode = shader.bitcode(features, &dependencies);
+    let program = program(shader, bitcode);
+    let parts = [
+        (b"SFI0", Bytes(features.required.to_le_bytes().into())),
+        (b"ISG1", signature::part(&shader.inputs, signature::Direction::In)),
+        (b"OSG1", signature::part(&shader.outputs, signature::Direction::Out)),
+        (b"PSV0", pipeline_state::part(shader, features, &dependencies)),
+        (b"HASH", hash::part(&program.0[PROGRAM_HEADER_SIZE as usize..])),
+        (b"DXIL", program),
+    ];
+
+    const HEADER_SIZE: u32 = 32;
+    const VERSION: u32 = 1;
+    let mut offsets = Vec::new();
+    let mut size = HEADER_SIZE + 4 * parts.len() as u32;
+    for (_, part) in &parts {
+        offsets.push(size);
+        size += 8 + part.len();
+    }
+    let mut container = Bytes(Vec::with_capacity(size as usize));
+    container.words([u32::from_le_bytes(*b"DXBC"), 0, 0, 0, 0, VERSION, size, parts.len() as u32]);
+    container.words(offsets);
+    for (tag, part) in parts {
+        container.words([u32::from_le_bytes(*tag), part.len()]);
+        container.0.extend(part.0);
+    }
+    hash::sign(&mut container.0);
+    container.0
+}
+
+const PROGRAM_HEADER_SIZE: u32 = 24;
+
+fn program(shader: &Shader, bitcode: Vec<u32>) -> Bytes {
+    const BITCODE_OFFSET: u32 = 16;
+    let words = bitcode.len() as u32;
+    let mut part = Bytes::default();
+    part.words([
+        shader.stage.kind().0 << 16 | 6 << 4 | shader.minor,
+        PROGRAM_HEADER_SIZE / 4 + words,
+    ]);
+    part.words([u32::from_le_bytes(*b"DXIL"), 1 << 8 | shader.minor, BITCODE_OFFSET, 4 * words]);
+    part.words(bitcode);
+    part
+}

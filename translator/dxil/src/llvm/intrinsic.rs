@@ -1,0 +1,257 @@
+//! The `dx.op` functions: their opcodes, names, results and effects.
+
+use super::ir::Effect;
+use super::types::{Type, Types};
+
+#[derive(Clone, Copy)]
+enum Returns {
+    Void,
+    Overload,
+    Bool,
+    Int,
+    Float,
+    Handle,
+    /// Sixteen bytes of a constant buffer.
+    Row,
+    /// Four channels and a residency status.
+    Texel,
+    Dimensions,
+    Position,
+    Halves,
+    Ballot,
+}
+
+/// What a call does beside computing its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    None,
+    /// Reads what cannot change while the shader runs.
+    Constant,
+    Reads,
+    /// Depends on which lanes are active.
+    Lanes,
+    Writes,
+    Barrier,
+}
+
+macro_rules! intrinsics {
+    ($($name:ident = $opcode:literal, $class:literal, $returns:ident, $access:ident;)*) => {
+        /// The discriminant is the opcode.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Intrinsic {
+            $($name = $opcode,)*
+        }
+
+        impl Intrinsic {
+            fn row(self) -> (&'static str, Returns, Access) {
+                match self {
+                    $(Self::$name => ($class, Returns::$returns, Access::$access),)*
+                }
+            }
+        }
+    };
+}
+
+intrinsics! {
+    LoadInput = 4, "loadInput", Overload, None;
+    StoreOutput = 5, "storeOutput", Void, Writes;
+    Abs = 6, "unary", Overload, None;
+    Saturate = 7, "unary", Overload, None;
+    IsNan = 8, "isSpecialFloat", Bool, None;
+    IsInfinite = 9, "isSpecialFloat", Bool, None;
+    Cos = 12, "unary", Overload, None;
+    Sin = 13, "unary", Overload, None;
+    Tan = 14, "unary", Overload, None;
+    Acos = 15, "unary", Overload, None;
+    Asin = 16, "unary", Overload, None;
+    Atan = 17, "unary", Overload, None;
+    Cosh = 18, "unary", Overload, None;
+    Sinh = 19, "unary", Overload, None;
+    Tanh = 20, "unary", Overload, None;
+    Exp2 = 21, "unary", Overload, None;
+    Fraction = 22, "unary", Overload, None;
+    Log2 = 23, "unary", Overload, None;
+    Sqrt = 24, "unary", Overload, None;
+    InverseSqrt = 25, "unary", Overload, None;
+    RoundEven = 26, "unary", Overload, None;
+    Floor = 27, "unary", Overload, None;
+    Ceil = 28, "unary", Overload, None;
+    Truncate = 29, "unary", Overload, None;
+    ReverseBits = 30, "unary", Overload, None;
+    CountBits = 31, "unaryBits", Int, None;
+    FirstBitLow = 32, "unaryBits", Int, None;
+    FirstBitHigh = 33, "unaryBits", Int, None;
+    FirstBitSignedHigh = 34, "unaryBits", Int, None;
+    FloatMax = 35, "binary", Overload, None;
+    FloatMin = 36, "binary", Overload, None;
+    SignedMax = 37, "binary", Overload, None;
+    SignedMin = 38, "binary", Overload, None;
+    UnsignedMax = 39, "binary", Overload, None;
+    UnsignedMin = 40, "binary", Overload, None;
+    MultiplyAdd = 46, "tertiary", Overload, None;
+    FusedMultiplyAdd = 47, "tertiary", Overload, None;
+    Dot2 = 54, "dot2", Overload, None;
+    Dot3 = 55, "dot3", Overload, None;
+    Dot4 = 56, "dot4", Overload, None;
+    CreateHandle = 57, "createHandle", Handle, Constant;
+    ConstantBufferLoad = 59, "cbufferLoadLegacy", Row, Constant;
+    Sample = 60, "sample", Texel, Constant;
+    SampleBias = 61, "sampleBias", Texel, Constant;
+    SampleLevel = 62, "sampleLevel", Texel, Constant;
+    SampleGrad = 63, "sampleGrad", Texel, Constant;
+    SampleCompare = 64, "sampleCmp", Texel, Constant;
+    SampleCompareLevelZero = 65, "sampleCmpLevelZero", Texel, Constant;
+    TextureLoad = 66, "textureLoad", Texel, Reads;
+    TextureStore = 67, "textureStore", Void, Writes;
+    BufferLoad = 68, "bufferLoad", Texel, Reads;
+    BufferStore = 69, "bufferStore", Void, Writes;
+    UpdateCounter = 70, "bufferUpdateCounter", Int, Writes;
+    FullyMapped = 71, "checkAccessFullyMapped", Bool, Constant;
+    Dimensions = 72, "getDimensions", Dimensions, Constant;
+    Gather = 73, "textureGather", Texel, Constant;
+    GatherCompare = 74, "textureGatherCmp", Texel, Constant;
+    SamplePosition = 76, "renderTargetGetSamplePosition", Position, Constant;
+    AtomicBinary = 78, "atomicBinOp", Overload, Writes;
+    AtomicCompareExchange = 79, "atomicCompareExchange", Overload, Writes;
+    Barrier = 80, "barrier", Void, Barrier;
+    CalculateLod = 81, "calculateLOD", Overload, Constant;
+    Discard = 82, "discard", Void, Writes;
+    CoarseDerivativeX = 83, "unary", Overload, None;
+    CoarseDerivativeY = 84, "unary", Overload, None;
+    FineDerivativeX = 85, "unary", Overload, None;
+    FineDerivativeY = 86, "unary", Overload, None;
+    EvaluateAtOffset = 87, "evalSnapped", Overload, None;
+    EvaluateAtSample = 88, "evalSampleIndex", Overload, None;
+    EvaluateAtCentroid = 89, "evalCentroid", Overload, None;
+    SampleIndex = 90, "sampleIndex", Overload, None;
+    Coverage = 91, "coverage", Overload, None;
+    InnerCoverage = 92, "innerCoverage", Overload, None;
+    ThreadId = 93, "threadId", Overload, None;
+    GroupId = 94, "groupId", Overload, None;
+    ThreadIdInGroup = 95, "threadIdInGroup", Overload, None;
+    ThreadIndexInGroup = 96, "flattenedThreadIdInGroup", Overload, None;
+    MakeDouble = 101, "makeDouble", Overload, None;
+    SplitDouble = 102, "splitDouble", Halves, None;
+    WaveIsFirstLane = 110, "waveIsFirstLane", Bool, Lanes;
+    WaveLaneIndex = 111, "waveGetLaneIndex", Int, Reads;
+    WaveLaneCount = 112, "waveGetLaneCount", Int, None;
+    WaveAny = 113, "waveAnyTrue", Bool, Lanes;
+    WaveAll = 114, "waveAllTrue", Bool, Lanes;
+    WaveAllEqual = 115, "waveActiveAllEqual", Bool, Lanes;
+    WaveBallot = 116, "waveActiveBallot", Ballot, Lanes;
+    WaveReadLane = 117, "waveReadLaneAt", Overload, Lanes;
+    WaveReadFirst = 118, "waveReadLaneFirst", Overload, Lanes;
+    WaveReduce = 119, "waveActiveOp", Overload, Lanes;
+    WaveReduceBits = 120, "waveActiveBit", Overload, Lanes;
+    WavePrefix = 121, "wavePrefixOp", Overload, Lanes;
+    QuadReadLane = 122, "quadReadLaneAt", Overload, Lanes;
+    QuadSwap = 123, "quadOp", Overload, Lanes;
+    FloatToHalfBits = 130, "legacyF32ToF16", Int, None;
+    HalfBitsToFloat = 131, "legacyF16ToF32", Float, None;
+    AttributeAtVertex = 137, "attributeAtVertex", Overload, None;
+    ViewId = 138, "viewID", Overload, None;
+    RawBufferLoad = 139, "rawBufferLoad", Texel, Reads;
+    RawBufferStore = 140, "rawBufferStore", Void, Writes;
+    AllocateRayQuery = 178, "allocateRayQuery", Int, Lanes;
+    QueryTrace = 179, "rayQuery_TraceRayInline", Void, Writes;
+    QueryProceed = 180, "rayQuery_Proceed", Overload, Writes;
+    QueryAbort = 181, "rayQuery_Abort", Void, Writes;
+    QueryCommitTriangle = 182, "rayQuery_CommitNonOpaqueTriangleHit", Void, Writes;
+    QueryCommitProcedural = 183, "rayQuery_CommitProceduralPrimitiveHit", Void, Writes;
+    CommittedStatus = 184, "rayQuery_StateScalar", Overload, Reads;
+    CandidateType = 185, "rayQuery_StateScalar", Overload, Reads;
+    CandidateObjectToWorld = 186, "rayQuery_StateMatrix", Overload, Reads;
+    CandidateWorldToObject = 187, "rayQuery_StateMatrix", Overload, Reads;
+    CommittedObjectToWorld = 188, "rayQuery_StateMatrix", Overload, Reads;
+    CommittedWorldToObject = 189, "rayQuery_StateMatrix", Overload, Reads;
+    CandidateNonOpaque = 190, "rayQuery_StateScalar", Overload, Reads;
+    CandidateFrontFace = 191, "rayQuery_StateScalar", Overload, Reads;
+    CommittedFrontFace = 192, "rayQuery_StateScalar", Overload, Reads;
+    CandidateBarycentrics = 193, "rayQuery_StateVector", Overload, Reads;
+    CommittedBarycentrics = 194, "rayQuery_StateVector", Overload, Reads;
+    QueryFlags = 195, "rayQuery_StateScalar", Overload, Reads;
+    QueryOrigin = 196, "rayQuery_StateVector", Overload, Reads;
+    QueryDirection = 197, "rayQuery_StateVector", Overload, Reads;
+    QueryMinimum = 198, "rayQuery_StateScalar", Overload, Reads;
+    CandidateDistance = 199, "rayQuery_StateScalar", Overload, Reads;
+    CommittedDistance = 200, "rayQuery_StateScalar", Overload, Reads;
+    CandidateInstanceIndex = 201, "rayQuery_StateScalar", Overload, Reads;
+    CandidateInstanceId = 202, "rayQuery_StateScalar", Overload, Reads;
+    CandidateGeometry = 203, "rayQuery_StateScalar", Overload, Reads;
+    CandidatePrimitive = 204, "rayQuery_StateScalar", Overload, Reads;
+    CandidateOrigin = 205, "rayQuery_StateVector", Overload, Reads;
+    CandidateDirection = 206, "rayQuery_StateVector", Overload, Reads;
+    CommittedInstanceIndex = 207, "rayQuery_StateScalar", Overload, Reads;
+    CommittedInstanceId = 208, "rayQuery_StateScalar", Overload, Reads;
+    CommittedGeometry = 209, "rayQuery_StateScalar", Overload, Reads;
+    CommittedPrimitive = 210, "rayQuery_StateScalar", Overload, Reads;
+    CommittedOrigin = 211, "rayQuery_StateVector", Overload, Reads;
+    CommittedDirection = 212, "rayQuery_StateVector", Overload, Reads;
+    CandidateHitGroup = 214, "rayQuery_StateScalar", Overload, Reads;
+    CommittedHitGroup = 215, "rayQuery_StateScalar", Overload, Reads;
+    AnnotateHandle = 216, "annotateHandle", Handle, None;
+    HandleFromBinding = 217, "createHandleFromBinding", Handle, None;
+    HandleFromHeap = 218, "createHandleFromHeap", Handle, None;
+    IsHelperLane = 221, "isHelperLane", Overload, Reads;
+    SampleCompareLevel = 224, "sampleCmpLevel", Texel, Constant;
+    TextureStoreSample = 225, "textureStoreSample", Void, Writes;
+    SampleCompareGrad = 254, "sampleCmpGrad", Texel, Constant;
+    SampleCompareBias = 255, "sampleCmpBias", Texel, Constant;
+}
+
+impl Intrinsic {
+    /// The name of the function, which the opcodes of one class share.
+    pub(super) fn class(self) -> &'static str {
+        self.row().0
+    }
+
+    pub(super) fn access(self) -> Access {
+        self.row().2
+    }
+
+    pub(super) fn effect(self) -> Effect {
+        match self.access() {
+            Access::None | Access::Constant => Effect::Pure,
+            Access::Reads | Access::Lanes => Effect::Reads,
+            Access::Writes | Access::Barrier => Effect::Writes,
+        }
+    }
+
+    /// Whether DXIL lacks the 64-bit float overload of an operation on floats.
+    pub fn lacks_doubles(self) -> bool {
+        matches!(self as u32, 8..=29 | 54..=56 | 83..=89)
+    }
+
+    pub fn is_wave(self) -> bool {
+        matches!(self as u32, 110..=123 | 135 | 136 | 165..=167 | 222)
+    }
+
+    pub(super) fn result(self, overload: Type, types: &mut Types) -> Type {
+        let suffix = overload.suffix();
+        match self.row().1 {
+            Returns::Void => Type::VOID,
+            Returns::Overload => overload,
+            Returns::Bool => Type::I1,
+            Returns::Int => Type::I32,
+            Returns::Float => Type::F32,
+            Returns::Handle => {
+                let bytes = types.pointer(Type::I8, 0);
+                types.structure("dx.types.Handle", &[bytes])
+            }
+            Returns::Row => {
+                let count = 128 / overload.bits() as usize;
+                let native = if count == 8 { ".8" } else { "" };
+                let name = format!("dx.types.CBufRet{suffix}{native}");
+                types.structure(&name, &[overload; 8][..count])
+            }
+            Returns::Texel => {
+                let fields = [overload, overload, overload, overload, Type::I32];
+                types.structure(&format!("dx.types.ResRet{suffix}"), &fields)
+            }
+            Returns::Dimensions => types.structure("dx.types.Dimensions", &[Type::I32; 4]),
+            Returns::Position => types.structure("dx.types.SamplePos", &[Type::F32; 2]),
+            Returns::Halves => types.structure("dx.types.splitdouble", &[Type::I32; 2]),
+            Returns::Ballot => types.structure("dx.types.fouri32", &[Type::I32; 4]),
+        }
+    }
+}

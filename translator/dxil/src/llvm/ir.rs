@@ -1,0 +1,381 @@
+//! Values, instructions, blocks and functions.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::intrinsic::Intrinsic;
+use super::types::{Type, Types};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub type Values = SmallVec<[Value; 4]>;
+
+/// A block's index in its function. The entry block is 0.
+pub type BlockId = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    /// The bits of an integer or a float, zero-extended.
+    Scalar(u64),
+    Undefined,
+    Struct(Values),
+    /// The bits of each scalar in an array.
+    Array(Vec<u64>),
+    /// The address of an element of a global array: the array, zero and the index.
+    Element([Value; 3]),
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    /// A global with contents is a constant table.
+    pub contents: Option<Value>,
+}
+
+/// The discriminants of this enum and the next three are the bitcode's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add = 0,
+    Sub = 1,
+    Mul = 2,
+    UnsignedDiv = 3,
+    /// Of signed integers or of floats.
+    Div = 4,
+    UnsignedRem = 5,
+    SignedRem = 6,
+    ShiftLeft = 7,
+    ShiftRight = 8,
+    SignedShiftRight = 9,
+    And = 10,
+    Or = 11,
+    Xor = 12,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cast {
+    Truncate = 0,
+    ZeroExtend = 1,
+    SignExtend = 2,
+    FloatToUnsigned = 3,
+    FloatToSigned = 4,
+    UnsignedToFloat = 5,
+    SignedToFloat = 6,
+    FloatTruncate = 7,
+    FloatExtend = 8,
+    Bits = 11,
+}
+
+/// A float predicate's bits say whether it holds for equal (1), greater (2), less (4) and NaN (8).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Predicate {
+    OrderedEq = 1,
+    OrderedGt = 2,
+    OrderedGe = 3,
+    OrderedLt = 4,
+    OrderedLe = 5,
+    OrderedNe = 6,
+    UnorderedEq = 9,
+    UnorderedGt = 10,
+    UnorderedGe = 11,
+    UnorderedLt = 12,
+    UnorderedLe = 13,
+    UnorderedNe = 14,
+    Eq = 32,
+    Ne = 33,
+    UnsignedGt = 34,
+    UnsignedGe = 35,
+    UnsignedLt = 36,
+    UnsignedLe = 37,
+    SignedGt = 38,
+    SignedGe = 39,
+    SignedLt = 40,
+    SignedLe = 41,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Exchange = 0,
+    Add = 1,
+    And = 3,
+    Or = 5,
+    Xor = 6,
+    SignedMax = 7,
+    SignedMin = 8,
+    UnsignedMax = 9,
+    UnsignedMin = 10,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Binary(Binary),
+    Cast(Cast),
+    Compare(Predicate),
+    /// Condition, then, else.
+    Select,
+    Extract(u32),
+    /// A `dx.op` function and its overload. The operands leave out the opcode.
+    Call(Intrinsic, Type),
+    /// One operand for each of its block's predecessors, in their order.
+    Phi,
+    Allocate,
+    /// A pointer to an array, and an index.
+    Element,
+    Load,
+    /// Pointer, value.
+    Store,
+    Atomic(Atomic),
+    /// Pointer, expected value, new value.
+    CompareExchange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Equal operands give an equal result.
+    Pure,
+    /// It may go when unused, but depends on where it stands.
+    Reads,
+    Writes,
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub operation: Operation,
+    pub operands: Values,
+    pub effect: Effect,
+    pub precise: bool,
+}
+
+impl Instruction {
+    pub fn new(operation: Operation, operands: &[Value]) -> Self {
+        let effect = match operation {
+            Operation::Call(intrinsic, _) => intrinsic.effect(),
+            Operation::Phi | Operation::Allocate | Operation::Load => Effect::Reads,
+            Operation::Store | Operation::Atomic(_) | Operation::CompareExchange => Effect::Writes,
+            _ => Effect::Pure,
+        };
+        Self { operation, operands: Values::from_slice(operands), effect, precise: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Definition {
+    Constant(Constant),
+    Global(Global),
+    Instruction(Instruction),
+    /// An instruction that a pass found equal to another value.
+    Replaced(Value),
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Exit {
+    #[default]
+    Return,
+    Jump(BlockId),
+    Branch(Value, [BlockId; 2]),
+    /// The first target is the default, and the others go with `cases`.
+    Switch {
+        selector: Value,
+        cases: Vec<Value>,
+        targets: Vec<BlockId>,
+    },
+}
+
+impl Exit {
+    pub fn targets(&self) -> &[BlockId] {
+        match self {
+            Self::Return => &[],
+            Self::Jump(target) => std::slice::from_ref(target),
+            Self::Branch(_, targets) => targets,
+            Self::Switch { targets, .. } => targets,
+        }
+    }
+
+    pub(super) fn targets_mut(&mut self) -> &mut [BlockId] {
+        match self {
+            Self::Return => &mut [],
+            Self::Jump(target) => std::slice::from_mut(target),
+            Self::Branch(_, targets) => targets,
+            Self::Switch { targets, .. } => targets,
+        }
+    }
+
+    pub fn condition(&self) -> Option<Value> {
+        match *self {
+            Self::Branch(value, _) | Self::Switch { selector: value, .. } => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(super) fn resolve(&mut self, module: &Module) {
+        if let Self::Branch(value, _) | Self::Switch { selector: value, .. } = self {
+            *value = module.resolve(*value);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub phis: Vec<Value>,
+    pub body: Vec<Value>,
+    pub exit: Exit,
+    /// One for each edge, so a block may be here twice.
+    pub predecessors: Vec<BlockId>,
+}
+
+/// A function without parameters or result, as every entry point is.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub blocks: Vec<Block>,
+}
+
+impl Function {
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|block| block.phis.iter().chain(&block.body).copied())
+    }
+}
+
+/// The types and values that functions share.
+#[derive(Default)]
+pub struct Module {
+    pub types: Types,
+    values: Vec<(Type, Definition)>,
+    constants: FxHashMap<(Type, Constant), Value>,
+}
+
+impl Module {
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    pub(super) fn define(&mut self, ty: Type, definition: Definition) -> Value {
+        self.values.push((ty, definition));
+        Value(self.values.len() as u32 - 1)
+    }
+
+    pub(super) fn definition(&self, value: Value) -> &Definition {
+        &self.values[value.index()].1
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.values[value.index()].0
+    }
+
+    pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
+        *self.constants.entry((ty, constant)).or_insert_with_key(|(_, constant)| {
+            self.values.push((ty, Definition::Constant(constant.clone())));
+            Value(self.values.len() as u32 - 1)
+        })
+    }
+
+    pub fn scalar(&mut self, ty: Type, bits: u64) -> Value {
+        self.constant(ty, Constant::Scalar(bits & ty.mask()))
+    }
+
+    pub fn int(&mut self, number: u32) -> Value {
+        self.scalar(Type::I32, number.into())
+    }
+
+    pub fn float(&mut self, ty: Type, number: f64) -> Value {
+        // Processors disagree on the sign of a NaN that they make.
+        let number = if number.is_nan() { f64::from_bits(0x7ff8 << 48) } else { number };
+        let bits = match ty {
+            Type::F16 => half::f16::from_f64_const(number).to_bits().into(),
+            Type::F32 => (number as f32).to_bits().into(),
+            _ => number.to_bits(),
+        };
+        self.scalar(ty, bits)
+    }
+
+    pub fn global(&mut self, pointee: Type, space: u32, global: Global) -> Value {
+        let ty = self.types.pointer(pointee, space);
+        self.define(ty, Definition::Global(global))
+    }
+
+    /// The bits of a scalar constant.
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        match self.definition(value) {
+            Definition::Constant(Constant::Scalar(bits)) => Some(*bits),
+            _ => None,
+        }
+    }
+
+    /// The value of a float constant.
+    pub fn number(&self, value: Value) -> Option<f64> {
+        let bits = self.bits(value)?;
+        match self.type_of(value) {
+            Type::F16 => Some(half::f16::from_bits(bits as u16).to_f64_const()),
+            Type::F32 => Some(f32::from_bits(bits as u32).into()),
+            Type::F64 => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer constant, taken as signed.
+    pub fn signed(&self, value: Value) -> Option<i64> {
+        let bits = self.bits(value)?;
+        let spare = 64 - self.type_of(value).bits();
+        Some((bits << spare) as i64 >> spare)
+    }
+
+    pub fn is_undefined(&self, value: Value) -> bool {
+        matches!(self.definition(value), Definition::Constant(Constant::Undefined))
+    }
+
+    pub fn instruction(&self, value: Value) -> Option<&Instruction> {
+        match self.definition(value) {
+            Definition::Instruction(instruction) => Some(instruction),
+            _ => None,
+        }
+    }
+
+    pub fn instruction_mut(&mut self, value: Value) -> Option<&mut Instruction> {
+        match &mut self.values[value.index()].1 {
+            Definition::Instruction(instruction) => Some(instruction),
+            _ => None,
+        }
+    }
+
+    pub fn operands(&self, value: Value) -> &[Value] {
+        self.instruction(value).map_or(&[], |instruction| &instruction.operands)
+    }
+
+    /// The array that a pointer points into.
+    pub fn array_of(&self, pointer: Value) -> Value {
+        match self.definition(pointer) {
+            Definition::Constant(Constant::Element([array, ..])) => *array,
+            Definition::Instruction(element) if element.operation == Operation::Element => {
+                element.operands[0]
+            }
+            _ => pointer,
+        }
+    }
+
+    /// Uses of `old` mean `new` from now on. Passes catch up with that through [`Self::resolve`].
+    pub(super) fn replace(&mut self, old: Value, new: Value) {
+        self.values[old.index()].1 = Definition::Replaced(new);
+    }
+
+    pub(super) fn resolve(&self, mut value: Value) -> Value {
+        while let Definition::Replaced(next) = self.definition(value) {
+            value = *next;
+        }
+        value
+    }
+
+    pub(super) fn resolve_operands(&mut self, value: Value) {
+        for at in 0..self.operands(value).len() {
+            let operand = self.resolve(self.operands(value)[at]);
+            if let Some(instruction) = self.instruction_mut(value) {
+                instruction.operands[at] = operand;
+            }
+        }
+    }
+}

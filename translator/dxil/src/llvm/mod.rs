@@ -1,0 +1,28 @@
+//! The part of LLVM 3.7 that DXIL uses: a scalar SSA form, its clean-up passes and its bitcode.
+//!
+//! Nothing here knows of SPIR-V. Passes walk explicit stacks, so no input can overflow ours.
+
+mod bitcode;
+mod bitstream;
+mod body;
+mod builder;
+mod dominators;
+mod flow;
+mod fold;
+mod intrinsic;
+mod ir;
+mod numbering;
+mod optimise;
+mod promote;
+mod types;
+
+pub use bitcode::{Metadata, write_bitcode};
+pub use builder::Builder;
+pub use flow::every_block_can_return;
+pub use intrinsic::Intrinsic;
+pub use ir::{
+    Atomic, Binary, BlockId, Cast, Constant, Exit, Function, Global, Instruction, Module,
+    Operation, Predicate, Value, Values,
+};
+pub use optimise::optimise;
+pub use types::{GROUP_SHARED, Type, TypeKind};

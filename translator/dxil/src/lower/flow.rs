@@ -1,0 +1,146 @@
+//! Blocks, branches and phis.
+//!
+//! Block 0 sets up what is shared, and grows as things are first used. Every `OpReturn` goes to one
+//! last block, which writes the outputs.
+
+use rspirv::dr;
+use rspirv::spirv::{ExecutionMode, Op, Word};
+use rustc_hash::FxHashMap;
+
+use super::source::{Inst, find_function};
+use super::{Item, Lowering, Result, internal, unsupported};
+use crate::llvm::{BlockId, Exit, Intrinsic, Type, Values};
+
+/// The labels that a block may go to.
+fn successors(block: &dr::Block) -> Vec<Word> {
+    let Some(exit) = block.instructions.last().map(Inst) else { return Vec::new() };
+    match exit.op() {
+        Op::Branch => vec![exit.word(0)],
+        Op::BranchConditional => vec![exit.word(1), exit.word(2)],
+        Op::Switch => exit.words(1).step_by(2).collect(),
+        _ => Vec::new(),
+    }
+}
+
+impl Lowering<'_> {
+    /// Leaves the builder in the last block.
+    pub fn function_body(&mut self) -> Result<()> {
+        let code = self.code;
+        let blocks = &self.source.function.blocks;
+        let label = |block: &dr::Block| block.label_id().unwrap_or(0);
+        let by_label: FxHashMap<_, _> = blocks.iter().map(|block| (label(block), block)).collect();
+        let Some(first) = blocks.first() else { return internal("the entry point has no body") };
+
+        let mut starts = FxHashMap::from_iter([(label(first), code.new_block())]);
+        let mut pending = vec![first];
+        while let Some(block) = pending.pop() {
+            for next in successors(block) {
+                starts.entry(next).or_insert_with(|| {
+                    pending.extend(by_label.get(&next).copied());
+                    code.new_block()
+                });
+            }
+        }
+        let last = code.new_block();
+        code.exit(Exit::Jump(starts[&label(first)]));
+
+        let all_precise = self.source.has_mode(ExecutionMode::SignedZeroInfNanPreserve);
+        let mut labels_by_end = FxHashMap::default();
+        let mut phis = Vec::new();
+        for block in blocks {
+            let Some(&start) = starts.get(&label(block)) else { continue };
+            let Some((exit, body)) = block.instructions.split_last() else { continue };
+            code.move_to(start);
+            for inst in body.iter().map(Inst) {
+                if inst.op() == Op::Phi {
+                    let zeros = self.zero(inst.ty())?;
+                    let values: Values =
+                        zeros.iter().map(|&it| code.phi(code.type_of(it))).collect();
+                    self.define(inst.id(), inst.ty(), Item::Scalars(values))?;
+                    phis.push((inst, start));
+                } else {
+                    self.instruction(inst, all_precise)?;
+                }
+            }
+            labels_by_end.insert(code.current_block(), label(block));
+            code.exit(self.block_exit(Inst(exit), &starts, last)?);
+        }
+        for (phi, block) in phis {
+            self.complete_phi(phi, block, &labels_by_end)?;
+        }
+        code.move_to(last);
+        Ok(())
+    }
+
+    fn block_exit(
+        &self,
+        inst: Inst,
+        starts: &FxHashMap<Word, BlockId>,
+        last: BlockId,
+    ) -> Result<Exit> {
+        let code = self.code;
+        let target = |at: usize| starts[&inst.word(at)];
+        Ok(match inst.op() {
+            Op::Branch => Exit::Jump(target(0)),
+            Op::BranchConditional => {
+                Exit::Branch(self.scalar(inst.word(0))?, [target(1), target(2)])
+            }
+            Op::Switch => {
+                let selector = self.scalar(inst.word(0))?;
+                let mask = Type::int(self.types.scalar(self.type_of(inst.word(0)))?.bits).mask();
+                let case = |at| code.scalar(code.type_of(selector), inst.literal(at) & mask);
+                let cases = (2..inst.len()).step_by(2).map(case).collect();
+                Exit::Switch {
+                    selector,
+                    cases,
+                    targets: (1..inst.len()).step_by(2).map(target).collect(),
+                }
+            }
+            Op::Return | Op::Unreachable => Exit::Jump(last),
+            // DXIL's discard only demotes, so a kill must also leave.
+            Op::Kill | Op::TerminateInvocation => {
+                self.demote();
+                Exit::Jump(last)
+            }
+            _ => return inst.refuse(),
+        })
+    }
+
+    fn complete_phi(
+        &self,
+        phi: Inst,
+        block: BlockId,
+        labels: &FxHashMap<BlockId, Word>,
+    ) -> Result<()> {
+        let pairs = (0..phi.len()).step_by(2).map(|at| (phi.word(at + 1), phi.word(at)));
+        let incoming: FxHashMap<_, _> = pairs.collect();
+        for from in self.code.predecessors(block) {
+            let id = labels.get(&from).and_then(|label| incoming.get(label)).copied().unwrap_or(0);
+            for (&phi, &value) in self.scalars(phi.id())?.iter().zip(self.scalars(id)?) {
+                self.code.add_incoming(phi, value);
+            }
+        }
+        self.check_size()
+    }
+
+    pub fn demote(&self) {
+        self.code.call(Intrinsic::Discard, Type::VOID, &[self.code.boolean(true)]);
+    }
+
+    /// The inliner leaves one kind of call: that of a function which only kills.
+    pub fn call_function(&self, inst: Inst) -> Result<()> {
+        let callee = find_function(self.source.module, inst.word(0));
+        let first_block = callee.and_then(|callee| callee.blocks.first());
+        let mut ops =
+            first_block.iter().flat_map(|block| &block.instructions).map(|it| Inst(it).op());
+        match ops.find(|op| !matches!(op, Op::Line | Op::NoLine | Op::ExtInst)) {
+            Some(Op::Kill | Op::TerminateInvocation) => {
+                self.demote();
+                self.code.exit(Exit::Return);
+                self.code.move_to(self.code.new_block());
+                Ok(())
+            }
+            _ => unsupported("a call to a function that cannot be inlined"),
+        }
+    }
+}

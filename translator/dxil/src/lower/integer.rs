@@ -1,0 +1,142 @@
+//! Integer instructions that take several steps: carries, wide products, bit fields and searches.
+
+use rspirv::spirv::Op;
+use smallvec::smallvec;
+
+use super::arithmetic::{Sign, reduce};
+use super::source::Inst;
+use super::{Lowering, Result, unsupported};
+use crate::llvm::{Binary, Builder, Intrinsic, Predicate, Type, Value, Values};
+
+impl Lowering<'_> {
+    /// The results are a struct: the low parts, then the carries or high parts.
+    pub fn with_overflow(&self, inst: Inst) -> Result<Values> {
+        let (code, op) = (self.code, inst.op());
+        let operand_type = self.type_of(inst.word(0));
+        let bits = self.types.scalar(operand_type)?.bits;
+        let sign = if op == Op::SMulExtended { Sign::Signed } else { Sign::Unsigned };
+        if bits == 64 && matches!(op, Op::SMulExtended | Op::UMulExtended) {
+            return unsupported("the high half of a 64-bit product");
+        }
+        let [left, right] = self.arguments(sign, inst)?;
+        let (mut lows, mut highs) = (Values::new(), Values::new());
+        for (a, b) in left.into_iter().zip(right) {
+            let ty = code.type_of(a);
+            let (low, high) = match op {
+                Op::IAddCarry => {
+                    let sum = self.wrap(operand_type, smallvec![code.add(a, b)])[0];
+                    (sum, code.compare(Predicate::UnsignedLt, sum, a))
+                }
+                Op::ISubBorrow => (code.sub(a, b), code.compare(Predicate::UnsignedLt, a, b)),
+                _ if bits == 32 => (code.mul(a, b), high_product(code, sign, a, b)),
+                _ => {
+                    let [a, b] = [a, b].map(|x| widen(code, sign, x, Type::I32));
+                    let product = code.mul(a, b);
+                    (product, code.shift_right(product, code.int(bits)))
+                }
+            };
+            lows.push(code.resize(low, ty));
+            highs.push(code.resize(high, ty));
+        }
+        lows.extend(highs);
+        Ok(self.wrap(operand_type, lows))
+    }
+
+    pub fn bit_field(&self, inst: Inst) -> Result<Values> {
+        let bits = self.types.scalar(self.type_of(inst.word(0)))?.bits;
+        let ty = self.code_type(inst.ty())?;
+        let spare = f64::from(ty.bits().saturating_sub(bits));
+        // A shift by the whole width is undefined, so an empty field is its own case.
+        let unless_empty = |code: &Builder, count, value| {
+            code.select(code.is_set(count), value, code.like(value, 0.0))
+        };
+        let width_less = |code: &Builder, x| code.sub(code.like(x, ty.bits().into()), x);
+        let mask = |code: &Builder, count| {
+            unless_empty(
+                code,
+                count,
+                code.shift_right(code.like(count, -1.0), width_less(code, count)),
+            )
+        };
+        match inst.op() {
+            Op::BitCount => {
+                self.each(inst, |code, [x]| code.resize(code.apply(Intrinsic::CountBits, &[x]), ty))
+            }
+            Op::BitReverse => self.each(inst, |code, [x]| {
+                code.shift_right(code.apply(Intrinsic::ReverseBits, &[x]), code.like(x, spare))
+            }),
+            Op::BitFieldInsert => self.each(inst, |code, [base, insert, offset, count]| {
+                let [offset, count] = [offset, count].map(|x| code.resize(x, ty));
+                let field = code.shift_left(mask(code, count), offset);
+                code.or(
+                    code.and(base, code.not(field)),
+                    code.and(code.shift_left(insert, offset), field),
+                )
+            }),
+            Op::BitFieldUExtract => self.each(inst, |code, [base, offset, count]| {
+                let [offset, count] = [offset, count].map(|x| code.resize(x, ty));
+                code.and(code.shift_right(base, offset), mask(code, count))
+            }),
+            _ => self.each(inst, |code, [base, offset, count]| {
+                let [offset, count] = [offset, count].map(|x| code.resize(x, ty));
+                let below = width_less(code, count);
+                let at_top = code.shift_left(base, code.sub(below, offset));
+                unless_empty(code, count, code.signed_shift_right(at_top, below))
+            }),
+        }
+    }
+
+    pub fn integer_dot(&self, inst: Inst) -> Result<Values> {
+        let (code, ty) = (self.code, self.code_type(inst.ty())?);
+        let components = |at: usize, is_signed: bool| -> Result<Values> {
+            let sign = if is_signed { Sign::Signed } else { Sign::Unsigned };
+            let mut values = self.operand(inst.word(at), sign)?;
+            if let [packed] = values[..] {
+                values = (0..4).map(|at| field(code, sign, packed, 8 * at, 8)).collect();
+            }
+            Ok(values.into_iter().map(|value| widen(code, sign, value, ty)).collect())
+        };
+        let (left, right) =
+            (components(0, inst.op() != Op::UDot)?, components(1, inst.op() == Op::SDot)?);
+        let products: Values = left.into_iter().zip(right).map(|(a, b)| code.mul(a, b)).collect();
+        Ok(self.wrap(inst.ty(), smallvec![reduce(code, Binary::Add, &products)]))
+    }
+}
+
+pub fn widen(code: &Builder, sign: Sign, value: Value, ty: Type) -> Value {
+    match sign {
+        Sign::Signed => code.resize_signed(value, ty),
+        Sign::Unsigned => code.resize(value, ty),
+    }
+}
+
+/// `count` bits of a 32-bit word, from bit `offset` up.
+pub fn field(code: &Builder, sign: Sign, word: Value, offset: u32, count: u32) -> Value {
+    match sign {
+        Sign::Signed => {
+            let at_top = code.shift_left(word, code.int(32 - offset - count));
+            code.signed_shift_right(at_top, code.int(32 - count))
+        }
+        Sign::Unsigned if offset + count == 32 => code.shift_right(word, code.int(offset)),
+        Sign::Unsigned => {
+            code.and(code.shift_right(word, code.int(offset)), code.int((1 << count) - 1))
+        }
+    }
+}
+
+/// The index of the highest bit that `search` finds, or -1. DXIL counts from the top.
+pub fn highest_bit(code: &Builder, search: Intrinsic, value: Value) -> Value {
+    let from_top = code.apply(search, &[value]);
+    let index = code.sub(code.int(code.type_of(value).bits() - 1), from_top);
+    code.select(code.equals(from_top, u32::MAX), code.int(u32::MAX), index)
+}
+
+/// The high word of a product, in 16-bit pieces, since 64-bit integers are an optional feature.
+fn high_product(code: &Builder, sign: Sign, a: Value, b: Value) -> Value {
+    let halves = |x| [field(code, Sign::Unsigned, x, 0, 16), field(code, sign, x, 16, 16)];
+    let ([a_low, a_high], [b_low, b_high]) = (halves(a), halves(b));
+    let carry = code.shift_right(code.mul(a_low, b_low), code.int(16));
+    let [first_low, first_high] = halves(code.add(code.mul(a_high, b_low), carry));
+    let second_high = field(code, sign, code.add(code.mul(a_low, b_high), first_low), 16, 16);
+    code.add(code.add(code.mul(a_high, b_high), first_high), second_high)
+}

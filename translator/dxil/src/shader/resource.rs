@@ -1,0 +1,142 @@
+//! Resources, as Direct3D sees them.
+
+use bake_interface::{Register, RegisterClass};
+
+use super::{ComponentType, Shader};
+use crate::llvm::Intrinsic;
+
+/// The discriminants are DXIL's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResourceKind {
+    Texture1D = 1,
+    Texture2D = 2,
+    Texture2DMS = 3,
+    Texture3D = 4,
+    TextureCube = 5,
+    Texture1DArray = 6,
+    Texture2DArray = 7,
+    Texture2DMSArray = 8,
+    TextureCubeArray = 9,
+    Buffer = 10,
+    ByteAddressBuffer = 11,
+    StructuredBuffer = 12,
+    ConstantBuffer = 13,
+    SamplerState = 14,
+    RaytracingAccelerationStructure = 16,
+}
+
+impl ResourceKind {
+    pub fn is_multisampled(self) -> bool {
+        matches!(self, Self::Texture2DMS | Self::Texture2DMSArray)
+    }
+
+    pub fn is_raw_or_structured(self) -> bool {
+        matches!(self, Self::ByteAddressBuffer | Self::StructuredBuffer)
+    }
+}
+
+/// The kind of descriptor that the code expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub class: RegisterClass,
+    pub kind: ResourceKind,
+    /// The type and number of a texel's channels.
+    pub texel: Option<(ComponentType, u32)>,
+    /// The stride of a structured buffer, or the size of a constant buffer.
+    pub bytes: u32,
+    pub coherent: bool,
+    pub rasteriser_ordered: bool,
+    pub has_counter: bool,
+    pub compares: bool,
+}
+
+impl View {
+    pub fn new(class: RegisterClass, kind: ResourceKind) -> Self {
+        Self {
+            class,
+            kind,
+            texel: None,
+            bytes: 0,
+            coherent: false,
+            rasteriser_ordered: false,
+            has_counter: false,
+            compares: false,
+        }
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.class == RegisterClass::U
+    }
+
+    /// DXIL's number for the class.
+    pub fn class_number(&self) -> u32 {
+        match self.class {
+            RegisterClass::T => 0,
+            RegisterClass::U => 1,
+            RegisterClass::B => 2,
+            RegisterClass::S => 3,
+        }
+    }
+
+    /// The two words that a handle is annotated with.
+    pub fn properties(&self) -> [u32; 2] {
+        let basic = self.kind as u32
+            | u32::from(self.is_writable()) << 12
+            | u32::from(self.rasteriser_ordered) << 13
+            | u32::from(self.coherent) << 14
+            | u32::from(self.has_counter || self.compares) << 15;
+        [basic, self.texel.map_or(self.bytes, |(ty, channels)| ty as u32 | channels << 8)]
+    }
+}
+
+/// A range of registers.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub name: String,
+    pub register: Register,
+    /// None for an unbounded array.
+    pub count: Option<u32>,
+    pub view: View,
+    pub has_wide_atomics: bool,
+}
+
+impl Resource {
+    pub fn last_register(&self) -> u32 {
+        self.count.map_or(u32::MAX, |count| self.register.index.saturating_add(count - 1))
+    }
+}
+
+impl Shader {
+    pub fn binds(&self, register: Register) -> bool {
+        self.resources.iter().any(|resource| resource.register == register)
+    }
+
+    /// Keeps the resources that the final code uses, in order of register, and gives each its id.
+    pub fn drop_unused_resources(&mut self) {
+        let uses: Vec<_> = self
+            .calls()
+            .filter_map(|(call, kind, _)| Some((call, kind, self.handles.get(&call)?.resource?)))
+            .collect();
+        let mut kept: Vec<_> = uses.iter().map(|&(.., resource)| resource).collect();
+        kept.sort_unstable_by_key(|&resource| {
+            let register = self.resources[resource].register;
+            (register.class, register.space, register.index)
+        });
+        kept.dedup();
+        let mut places = vec![0; self.resources.len()];
+        kept.iter().enumerate().for_each(|(place, &old)| places[old] = place);
+        self.resources = kept.iter().map(|&old| self.resources[old].clone()).collect();
+        for (call, intrinsic, old) in uses {
+            let place = places[old];
+            self.handles.entry(call).and_modify(|handle| handle.resource = Some(place));
+            if intrinsic == Intrinsic::CreateHandle {
+                let class = self.resources[place].register.class;
+                let first = self.resources.partition_point(|other| other.register.class < class);
+                let id = self.module.int((place - first) as u32);
+                if let Some(call) = self.module.instruction_mut(call) {
+                    call.operands[1] = id;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The rows and columns through which stages pass values.
+
+use super::Shader;
+use crate::llvm::{Intrinsic, Module, Type, Value};
+
+/// The discriminants of this enum and the next two are DXIL's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ComponentType {
+    I16 = 2,
+    U16 = 3,
+    I32 = 4,
+    U32 = 5,
+    F16 = 8,
+    F32 = 9,
+    SignedNormalised = 13,
+    UnsignedNormalised = 14,
+}
+
+impl ComponentType {
+    pub fn in_code(self) -> Type {
+        match self {
+            Self::I16 | Self::U16 => Type::I16,
+            Self::I32 | Self::U32 => Type::I32,
+            Self::F16 => Type::F16,
+            Self::F32 | Self::SignedNormalised | Self::UnsignedNormalised => Type::F32,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interpolation {
+    Undefined = 0,
+    Constant = 1,
+    Linear = 2,
+    Centroid = 3,
+    NoPerspective = 4,
+    NoPerspectiveCentroid = 5,
+    Sample = 6,
+    NoPerspectiveSample = 7,
+}
+
+/// Each name is its semantic's, after `SV_`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SystemValue {
+    None = 0,
+    VertexID = 1,
+    InstanceID = 2,
+    Position = 3,
+    RenderTargetArrayIndex = 4,
+    ViewportArrayIndex = 5,
+    ClipDistance = 6,
+    CullDistance = 7,
+    PrimitiveID = 10,
+    SampleIndex = 12,
+    IsFrontFace = 13,
+    Coverage = 14,
+    Target = 16,
+    Depth = 17,
+    DepthLessEqual = 18,
+    DepthGreaterEqual = 19,
+    StencilRef = 20,
+    Barycentrics = 28,
+    ShadingRate = 29,
+}
+
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub semantic: String,
+    /// The semantic index of its first row.
+    pub index: u32,
+    pub system_value: SystemValue,
+    pub ty: ComponentType,
+    pub interpolation: Interpolation,
+    /// None for a value that has a register of its own, as depth does.
+    pub row: Option<u32>,
+    pub rows: u32,
+    pub column: u32,
+    pub columns: u32,
+    /// The columns that the code reads or writes, counted from `column`.
+    pub used: u32,
+    /// Whether it stays in the signature even if the code does not use it.
+    pub kept: bool,
+}
+
+impl Element {
+    pub fn system(system_value: SystemValue, ty: ComponentType, columns: u32) -> Self {
+        Self {
+            semantic: format!("SV_{system_value:?}"),
+            index: 0,
+            system_value,
+            ty,
+            interpolation: Interpolation::Undefined,
+            row: None,
+            rows: 1,
+            column: 0,
+            columns,
+            used: 0,
+            kept: false,
+        }
+    }
+
+    pub fn at(self, row: u32, column: u32) -> Self {
+        Self { row: Some(row), column, ..self }
+    }
+}
+
+/// An element's id in the code is its index here.
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    pub elements: Vec<Element>,
+}
+
+impl Signature {
+    pub fn row_count(&self) -> u32 {
+        let ends = self.elements.iter().filter_map(|element| Some(element.row? + element.rows));
+        ends.max().unwrap_or(0)
+    }
+
+    /// One past the last scalar in use, with four to a row.
+    pub fn scalar_count(&self) -> u32 {
+        let end = |e: &Element| Some((e.row? + e.rows - 1) * 4 + e.column + e.columns);
+        self.elements.iter().filter_map(end).max().unwrap_or(0)
+    }
+
+    pub fn has(&self, system_value: SystemValue) -> bool {
+        self.elements.iter().any(|element| element.system_value == system_value)
+    }
+
+    pub fn is_free(&self, row: u32) -> bool {
+        let covers =
+            |e: &Element| e.row.is_some_and(|first| (first..first + e.rows).contains(&row));
+        !self.elements.iter().any(covers)
+    }
+
+    /// The scalar that a call's first three arguments name, if it is in a row.
+    pub fn scalar(&self, module: &Module, arguments: &[Value]) -> Option<usize> {
+        let [id, row, column] = [0, 1, 2].map(|at| module.bits(arguments[at]));
+        let element = &self.elements[id? as usize];
+        Some(((element.row? + row? as u32) * 4 + element.column + column? as u32) as usize)
+    }
+
+    /// Notes which columns `calls` use, drops the elements that nothing needs, and sorts the rest.
+    fn settle(&mut self, module: &mut Module, calls: &[Value]) {
+        let argument =
+            |module: &Module, call, at: usize| module.bits(module.operands(call)[at]).unwrap_or(0);
+        for &call in calls {
+            self.elements[argument(module, call, 0) as usize].used |=
+                1 << argument(module, call, 2);
+        }
+        let mut ids = vec![0; self.elements.len()];
+        let mut elements: Vec<_> = self.elements.drain(..).enumerate().collect();
+        elements.retain(|(_, element)| element.kept || element.used != 0);
+        elements.sort_by_key(|(_, element)| (element.row.unwrap_or(u32::MAX), element.column));
+        for (old, element) in elements {
+            ids[old] = self.elements.len() as u32;
+            self.elements.push(element);
+        }
+        for &call in calls {
+            let id = module.int(ids[argument(module, call, 0) as usize]);
+            if let Some(call) = module.instruction_mut(call) {
+                call.operands[0] = id;
+            }
+        }
+    }
+}
+
+pub fn reads_input(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(
+        intrinsic,
+        LoadInput | EvaluateAtCentroid | EvaluateAtOffset | EvaluateAtSample | AttributeAtVertex
+    )
+}
+
+impl Shader {
+    /// Fits the signatures to the code, once that is final.
+    pub fn settle_signatures(&mut self) {
+        let calls = |wanted: fn(Intrinsic) -> bool| -> Vec<Value> {
+            self.calls().filter(|call| wanted(call.1)).map(|call| call.0).collect()
+        };
+        let reads = calls(reads_input);
+        let writes = calls(|intrinsic| intrinsic == Intrinsic::StoreOutput);
+        self.inputs.settle(&mut self.module, &reads);
+        self.outputs.settle(&mut self.module, &writes);
+    }
+}
