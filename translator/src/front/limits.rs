@@ -1,4 +1,4 @@
-//! The values of GLSL's `gl_Max…` constants. They equal glslc's, so both accept the same shaders.
+//! The values of GLSL's `gl_Max…` constants. They are those of glslang's own command.
 
 use glslang_sys::{glslang_limits_t, glslang_resource_s__bindgen_ty_1, glslang_resource_t};
 

@@ -59,14 +59,15 @@ pub(super) fn from_glslang(log: &str) -> Vec<Message> {
             Some(("Missing functionality", _)) => (Severity::Error, line),
             _ => continue,
         };
-        let noise = ["compilation terminated", "No code generated", "missing #endif"];
-        if !messages.is_empty() && noise.iter().any(|noise| rest.contains(noise)) {
+        if !messages.is_empty() && rest.contains("No code generated") {
             continue;
         }
         let placed =
             rest.split_once(": ").and_then(|(place, rest)| Some((Position::parse(place)?, rest)));
         let (position, rest) =
             placed.map_or((None, rest), |(position, rest)| (Some(position), rest));
+        // glslang stops reading at its first error, and then complains of the text's early end.
+        let is_last = position.is_some() && severity == Severity::Error;
         let (token, text) = match rest.strip_prefix('\'').and_then(|rest| rest.split_once("' : ")) {
             Some(("", text)) => (None, text.trim().to_owned()),
             Some((token, text)) => (
@@ -76,6 +77,9 @@ pub(super) fn from_glslang(log: &str) -> Vec<Message> {
             None => (None, rest.trim().to_owned()),
         };
         messages.push(Message { diagnostic: Diagnostic::new(severity, text), position, token });
+        if is_last {
+            break;
+        }
     }
     messages
 }

@@ -68,6 +68,17 @@ fn the_preprocessors_errors_are_placed_too() {
 }
 
 #[test]
+fn one_mistake_gives_one_error() {
+    let files = [
+        ("a.frag", "#version 450\n#if 1\nvoid main() { int x = y; }\n#endif"),
+        ("a.hlsl", "void main() { int x = y; }"),
+    ];
+    for (path, _) in files {
+        assert_eq!(Project::new(&files).run(path, Fragment).diagnostics.len(), 1, "{path}");
+    }
+}
+
+#[test]
 fn glslangs_warnings_come_once() {
     let source = "#version 450\n#extension GL_NO_such_thing : enable\nvoid main() {}";
     let module = Project::new(&[("a.frag", source)]).compile("a.frag", Fragment);

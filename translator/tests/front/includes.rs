@@ -1,5 +1,7 @@
 use bake_interface::Stage::Fragment;
 use bake_translator::HlslCompiler;
+use rspirv::dr::Operand;
+use rspirv::spirv::Op;
 
 use crate::project::{Project, assert_says, dxc, hlsl_compilers, place};
 
@@ -236,8 +238,6 @@ fn a_define_is_one_line() {
 
 #[test]
 fn debug_embeds_each_file_with_its_own_lines_and_no_absolute_path() {
-    use rspirv::spirv::Op;
-
     let header =
         format!("// {}\n\nfloat twice(float x) {{\n  return x * 2.5;\n}}\n", "é".repeat(200_000));
     let head = "#include <v.h>\n#define VALUE twice(0.5)";
@@ -253,13 +253,11 @@ fn debug_embeds_each_file_with_its_own_lines_and_no_absolute_path() {
             pieces.map(|inst| inst.operands.last().unwrap().unwrap_literal_string()).collect();
         assert!(text == header);
         let file = module.all(Op::String).nth(1).unwrap().result_id;
-        let mut lines =
-            module.all(Op::Line).filter(|inst| inst.operands[0].id_ref_any() == file).peekable();
-        // The built-in compiler has already folded the call.
-        assert!(
-            lines.peek().is_none() && path.ends_with("hlsl")
-                || lines.any(|inst| inst.operands[1] == 4_u32.into())
-        );
+        // The built-in HLSL compiler has already folded the call.
+        if path.ends_with("frag") || project.options.hlsl.compiler != HlslCompiler::Builtin {
+            let line = [Operand::IdRef(file.unwrap()), 4_u32.into()];
+            assert!(module.all(Op::Line).any(|inst| inst.operands.starts_with(&line)));
+        }
     });
 }
 

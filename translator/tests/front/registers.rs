@@ -1,6 +1,7 @@
 use bake_interface::Stage::{Compute, Fragment, Vertex};
 use bake_translator::Shifts;
-use rspirv::spirv::Decoration;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op};
 
 use crate::project::{Module, Project, assert_says, dxc, hlsl_compilers};
 
@@ -154,4 +155,34 @@ fn arguments_that_move_bindings_are_refused() {
     let mut project = Project::case("registers-of-every-class").with(&dxc);
     project.options.hlsl.args = ["-fvk-t-shift", "5", "0"].map(String::from).into();
     assert_says(&project.error("main.hlsl", Compute), "`shifts`");
+}
+
+#[test]
+fn an_array_of_arrays_becomes_one_array() {
+    let source = "
+        Texture2D grid[2][3];
+        Texture2D after;
+        float4 main(uint2 at : AT) : SV_Target { return grid[at.y][at.x][at] + after[at]; }";
+    for compiler in hlsl_compilers() {
+        let module =
+            Project::new(&[("a.hlsl", source)]).with(&compiler).compile("a.hlsl", Fragment);
+        assert_places(&module, &[("grid", "t0, space0", (0, 0)), ("after", "t6, space0", (0, 1))]);
+        let constant = |inst: &rspirv::dr::Instruction| {
+            module.definition(inst.operands[1].unwrap_id_ref()).operands[0].unwrap_literal_bit32()
+        };
+        assert_eq!(constant(module.content("grid")), 6);
+        assert_eq!(module.all(Op::IMul).map(constant).collect::<Vec<_>>(), [3]);
+    }
+}
+
+#[test]
+fn a_flattened_index_stays_non_uniform() {
+    let Some(dxc) = dxc() else { return };
+    let source = "
+        Texture2D grid[2][3];
+        float4 main(uint2 at : AT) : SV_Target { return grid[NonUniformResourceIndex(at.y)][1][at]; }";
+    let module = Project::new(&[("a.hlsl", source)]).with(&dxc).compile("a.hlsl", Fragment);
+    let index = module.all(Op::IAdd).next().unwrap().result_id.unwrap();
+    let wanted = [Operand::IdRef(index), Decoration::NonUniform.into()];
+    assert!(module.all(Op::Decorate).any(|inst| inst.operands == wanted));
 }

@@ -3,6 +3,7 @@
 //! Either compiler gives a legal module. The same passes then give it Direct3D's meaning and
 //! record, in [`HlslFacts`], what SPIR-V cannot say.
 
+mod arrays;
 mod builtin;
 mod declarations;
 pub(super) mod dxc;
@@ -131,6 +132,7 @@ pub(super) fn compile(
 
     let mut resources = resources::collect(&spirv, &declarations, preprocessed, &options.hlsl)?;
     resources::bind(&mut spirv, &resources, &options.hlsl)?;
+    arrays::flatten(&mut spirv, &resources)?;
     if options.hlsl.compiler == HlslCompiler::Builtin {
         spirv = builtin::legalise(spirv, options.vulkan)?;
     }
@@ -269,7 +271,8 @@ fn repack(
         };
         let scalar_layout =
             options.hlsl.args.iter().any(|argument| argument == "-fvk-use-scalar-layout");
-        if !is_builtin && !(is_push_constant && rule == Rule::D3dConstant && !scalar_layout) {
+        let dxc_is_wrong = is_push_constant && rule == Rule::D3dConstant && !scalar_layout;
+        if !is_builtin && !dxc_is_wrong {
             continue;
         }
         let places_itself =

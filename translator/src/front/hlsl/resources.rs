@@ -25,7 +25,7 @@ pub(super) struct Resource<'d, 'a> {
     /// The register's number: as written, and later as assigned.
     index: Option<u32>,
     space: u32,
-    /// Compilers split an array of arrays into its elements. This is the first of them, and the
+    /// DXC may split an array into its elements. This is the first of them, and the
     /// number of registers from that one to this.
     first: (Word, u32),
     states_binding: bool,

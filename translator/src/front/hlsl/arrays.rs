@@ -1,0 +1,82 @@
+//! Flattens arrays of arrays of resources, which Direct3D allows and Vulkan does not.
+//!
+//! ```text
+//! Texture2D grid[2][3];  grid[i][j]   →   Texture2D grid[6];  grid[i * 3 + j]
+//! ```
+
+use std::collections::HashMap;
+
+use rspirv::spirv::{Decoration, Op, Word};
+
+use super::resources::Resource;
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::spirv::{Inst, Shape, Spirv, ids};
+
+/// A pointer to an array that is no longer there.
+#[derive(Clone, Copy)]
+struct Partial {
+    variable: Word,
+    /// The array's old type.
+    array: Word,
+    /// The index, counted in arrays of that type.
+    index: Option<Word>,
+    non_uniform: bool,
+}
+
+pub(super) fn flatten(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
+    let mut partials = HashMap::new();
+    for &Resource { variable, .. } in resources {
+        let array = spirv.content_type(variable);
+        let (innermost, count) = spirv.flatten(array);
+        if matches!(spirv.shape(array), Shape::Array { element, .. } if element != innermost) {
+            let flat = match count.map(|count| spirv.uint(count)) {
+                Some(length) => spirv.add_global(Op::TypeArray, None, ids([innermost, length])),
+                None => spirv.unsized_array_type(innermost),
+            };
+            spirv.set_content_type(variable, flat);
+            partials.insert(variable, Partial { variable, array, index: None, non_uniform: false });
+        }
+    }
+    if partials.is_empty() {
+        return Ok(());
+    }
+
+    spirv.rewrite(|code, mut inst| {
+        let Some(mut at) = inst.ids().find_map(|id| partials.get(&id).copied()) else {
+            return Ok(Some(inst));
+        };
+        if !inst.is_access_chain() && inst.op() != Op::CopyObject {
+            let message =
+                format!("a part of `{}` is used as an array", code.spirv.name(at.variable));
+            return Err(Diagnostic::unsupported(message)
+                .with_help("give it all of its indices at once")
+                .into());
+        }
+        let mut indices = inst.ids().skip(1).collect::<Vec<_>>().into_iter();
+        while let Shape::Array { element, length } = code.spirv.shape(at.array) {
+            let Some(index) = indices.next() else {
+                partials.insert(inst.id(), at);
+                return Ok(None);
+            };
+            at.non_uniform |= code.spirv.has(index, Decoration::NonUniform);
+            let mut index = code.narrow(index);
+            if let Some(outer) = at.index {
+                let start = code.uint_op_by(Op::IMul, outer, length.unwrap_or(1));
+                index = code.uint_op(Op::IAdd, start, index);
+            }
+            (at.array, at.index) = (element, Some(index));
+        }
+        if let Some(index) = at.index.filter(|_| at.non_uniform) {
+            code.spirv.decorate(index, Decoration::NonUniform, &[]);
+            code.spirv.decorate(inst.id(), Decoration::NonUniform, &[]);
+        }
+        inst.operands = ids([at.variable].into_iter().chain(at.index).chain(indices));
+        Ok(Some(inst))
+    })?;
+
+    partials.retain(|_, partial| partial.index.is_some());
+    spirv.module.annotations.retain(|inst| !partials.contains_key(&inst.id_at(0)));
+    spirv.reindex();
+    Ok(())
+}
