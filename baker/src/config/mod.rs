@@ -42,8 +42,7 @@ pub struct Config {
 impl Config {
     /// `root` is the absolute path of the file's folder.
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
-        let document = DeTable::parse(text)
-            .map_err(|error| Mistake::new(&error.span().unwrap_or_default(), error.message()))?;
+        let document = DeTable::parse(text).map_err(|error| bad_syntax(text, &error))?;
         let known = [&["shader", "layout", "profile", "unsupported"], settings::KEYS].concat();
         let table = Table::document(document.get_ref(), &known)?;
 
@@ -68,6 +67,18 @@ impl Config {
                 .with_help("add `[[shader]]`, and under it `path = \"shaders/*.frag\"`"));
         }
         Ok(Self { skip_unsupported, profile, layouts, blocks })
+    }
+}
+
+fn bad_syntax(text: &str, error: &toml::de::Error) -> Mistake {
+    let mistake = Mistake::new(&error.span().unwrap_or_default(), error.message());
+    // Text pasted from a web page has spaces and quotes that only look like TOML's.
+    match text.get(mistake.span.start..).and_then(|rest| rest.chars().next()) {
+        Some(odd) if !odd.is_ascii() => mistake.with_help(format!(
+            "the character here is U+{:04X}; TOML takes only plain spaces and quotes",
+            u32::from(odd)
+        )),
+        _ => mistake,
     }
 }
 

@@ -183,7 +183,13 @@ impl<'a> Table<'a> {
     fn checked(pairs: Vec<Value<'a>>, known: &[&str]) -> Result<Self> {
         match pairs.iter().find(|pair| !known.contains(&pair.key)) {
             Some(Value { key, key_span, .. }) => {
-                Err(Mistake::new(key_span, format!("unknown key `{key}`")).suggesting(key, known))
+                let mistake = Mistake::new(key_span, format!("unknown key `{key}`"));
+                Err(match *key {
+                    "targets" | "include" | "defines" | "unsupported" => mistake.with_help(
+                        "a key belongs to the `[table]` above it; move it to the top of the file",
+                    ),
+                    _ => mistake.suggesting(key, known),
+                })
             }
             None => Ok(Self(pairs)),
         }

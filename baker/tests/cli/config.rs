@@ -29,6 +29,8 @@ fn a_mistake_at_the_top_points_at_its_line() {
     check("[dxil]\nroute = 'dxc'", "cannot be \"dxc\"");
     check("[profile.relase]", "did you mean `release`?");
     check("[[pipeline]]", "unknown key `pipeline`");
+    check("unsupported =\u{a0}'skip'", "U+00A0");
+    check("[hlsl]\ninclude = []", "move it to the top of the file");
     check("[shader]", "start each shader with `[[shader]]`");
     check("defines = { 'A B' = 1 }", "cannot be the name of a macro");
     check("defines = { A = \"1\\n#error\" }", "must fit on one line");
