@@ -15,6 +15,8 @@ use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, 
 /// Folds what is made of constants that were just frozen.
 pub(crate) const FOLD: &str = "--fold-spec-const-op-composite";
 
+const LATER_VULKAN: &str = "set a later `vulkan` version under `[spirv]`";
+
 pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optimised> {
     Outcome::of(|_| {
         let Compiled { language, vulkan, .. } = *compiled;
@@ -32,6 +34,10 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
         let needs_legalising = match validate(words, vulkan) {
             Ok(_) => false,
             Err(Invalid(reason)) if is_too_new(words, &reason) => {
+                if vulkan < Version(1, 2) {
+                    let error = Diagnostic::error("this shader's extensions need Vulkan 1.2");
+                    return Err(error.with_help(LATER_VULKAN).into());
+                }
                 let keys = options.constants.iter().map(|(key, _)| Setting::Constant(key.clone()));
                 return Ok(Optimised {
                     spirv: words.clone(),
@@ -128,7 +134,7 @@ fn refusal(compiled: &Compiled, Invalid(reason): Invalid) -> Diagnostic {
         _ => format!("the SPIR-V made from this is not valid for Vulkan {vulkan}: {reason}"),
     });
     if reason.contains("SPIR-V binary version") || reason.contains("requires SPIR-V version") {
-        return error.with_help("set a later `vulkan` version under `[spirv]`");
+        return error.with_help(LATER_VULKAN);
     }
     error
 }

@@ -317,9 +317,8 @@ fn check_text(written: &Written, reflection: &Reflection) -> Result<()> {
     let has_position =
         reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"));
     if reflection.stage == Stage::Vertex && has_position && !written.rasterises {
-        return Err(
-            unsupported("a vertex shader that writes both a position and a resource").into()
-        );
+        let what = "a vertex shader that writes both a position and a resource before MSL 2.2";
+        return Err(unsupported(what).into());
     }
     Ok(())
 }

@@ -65,7 +65,7 @@ pub(super) fn entry_points(words: &[u32]) -> Vec<FoundEntry> {
     let entry = |instruction: &[u32]| {
         let name = instruction.get(3..)?.iter().flat_map(|word| word.to_le_bytes());
         let name: Vec<u8> = name.take_while(|&byte| byte != 0).collect();
-        let stage = ExecutionModel::from_u32(instruction[1]).and_then(stage);
+        let stage = ExecutionModel::from_u32(instruction[1]).and_then(stage_of);
         Some(FoundEntry { name: String::from_utf8_lossy(&name).into_owned(), stage })
     };
     instructions(words)
@@ -93,7 +93,7 @@ pub(super) fn check_entry(path: &str, words: &[u32], entry: &Entry) -> Result<()
     })
 }
 
-pub(super) fn stage(model: ExecutionModel) -> Option<Stage> {
+pub(crate) fn stage_of(model: ExecutionModel) -> Option<Stage> {
     Some(match model {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::Fragment => Stage::Fragment,

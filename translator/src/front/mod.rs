@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use bake_interface::{Language, Stage};
 
+pub(crate) use self::binary::stage_of;
 use self::includes::Loader;
 use crate::diagnostic::Result;
 use crate::products::{HlslFacts, Origins};

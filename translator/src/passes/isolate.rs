@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bake_interface::Stage;
 use rspirv::dr::Operand;
-use rspirv::spirv::{ExecutionModel, Op};
+use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
+use crate::front::stage_of;
 use crate::spirv::{Inst, Spirv};
 use crate::{Diagnostic, Entry};
 
@@ -38,24 +38,4 @@ pub fn run(spirv: &mut Spirv, entry: &Entry) -> Result<()> {
     }
     module.functions.retain(|function| called.contains(&function.def_id()));
     Ok(())
-}
-
-pub fn stage_of(model: ExecutionModel) -> Option<Stage> {
-    Some(match model {
-        ExecutionModel::Vertex => Stage::Vertex,
-        ExecutionModel::Fragment => Stage::Fragment,
-        ExecutionModel::GLCompute => Stage::Compute,
-        ExecutionModel::Geometry => Stage::Geometry,
-        ExecutionModel::TessellationControl => Stage::TessControl,
-        ExecutionModel::TessellationEvaluation => Stage::TessEval,
-        ExecutionModel::TaskEXT | ExecutionModel::TaskNV => Stage::Task,
-        ExecutionModel::MeshEXT | ExecutionModel::MeshNV => Stage::Mesh,
-        ExecutionModel::RayGenerationKHR => Stage::RayGen,
-        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
-        ExecutionModel::AnyHitKHR => Stage::AnyHit,
-        ExecutionModel::MissKHR => Stage::Miss,
-        ExecutionModel::IntersectionKHR => Stage::Intersection,
-        ExecutionModel::CallableKHR => Stage::Callable,
-        ExecutionModel::Kernel => return None,
-    })
 }

@@ -83,6 +83,8 @@ fn a_non_uniform_index_stays_so_up_to_the_access() {
             let created = text
                 .lines()
                 .filter(|line| line.contains("call") && line.contains("createHandleFrom"));
+            // A sampler from the heap shares the mark of its sampled image.
+            let created = created.filter(|line| !line.contains("i1 true, i1"));
             assert_eq!(created.filter(|line| line.contains("i1 true)")).count(), 3, "{text}");
         }
         shader.bake(Target::Msl);

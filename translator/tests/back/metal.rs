@@ -113,11 +113,6 @@ fn what_metal_lacks_is_refused_by_name() {
             "`heads` needs MSL 3.1",
         ),
         (
-            Stage::Vertex,
-            "layout(binding = 0) buffer B { int n; }; void main() { n = 1; gl_Position = vec4(1); }",
-            "both a position and a resource",
-        ),
-        (
             Stage::Fragment,
             "#extension GL_EXT_fragment_shading_rate : require\nlayout(location = 0) out int c; void main() { c = gl_ShadingRateEXT; }",
             "ShadingRateKHR",
@@ -128,4 +123,14 @@ fn what_metal_lacks_is_refused_by_name() {
         assert_eq!(refusal.severity, Severity::Unsupported);
         assert_says(&refusal, &[what]);
     }
+}
+
+#[test]
+fn an_old_metal_cannot_both_store_and_rasterise() {
+    let text =
+        "layout(binding = 0) buffer B { int n; }; void main() { n = 1; gl_Position = vec4(1); }";
+    let mut shader = Shader::glsl(Stage::Vertex, text);
+    assert!(shader.bake(Target::Msl).text().contains("[[position]]"));
+    shader.msl = Version(2, 0);
+    assert_says(&shader.refusal(Target::Msl), &["both a position and a resource", "2.2"]);
 }

@@ -103,7 +103,10 @@ fn bakes_own_registers_are_not_given_twice() {
         float4 main() : SV_Target { return tint; }";
     // glslang knows no space so high.
     for shader in Shader::hlsl(Stage::Fragment, text).into_iter().skip(1) {
-        assert_says(&shader.refusal(Target::Dxil), &["`Knobs`", "draw parameters", "b1, space1000"]);
+        assert_says(
+            &shader.refusal(Target::Dxil),
+            &["`Knobs`", "draw parameters", "b1, space1000"],
+        );
     }
 }
 

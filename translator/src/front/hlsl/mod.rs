@@ -309,7 +309,7 @@ fn used_once_optimised(
     let optimised = Spirv::load(&spirv::run_passes(words, options.vulkan, &["--legalize-hlsl"])?)?;
     let function = optimised.module.entry_points.iter().find(|inst| {
         let stage = match inst.operands[0] {
-            Operand::ExecutionModel(model) => binary::stage(model),
+            Operand::ExecutionModel(model) => binary::stage_of(model),
             _ => None,
         };
         inst.string_at(2) == entry.name && stage == Some(entry.stage)
