@@ -7,3 +7,4 @@ mod comparison;
 mod compute;
 mod graphics;
 mod harness;
+mod spelled_out;

@@ -30,3 +30,21 @@ pub(super) fn sign(container: &mut [u8]) {
     md5::block_api::compress(&mut state, tail.as_chunks().0);
     header[4..].copy_from_slice(state.map(u32::to_le_bytes).as_flattened());
 }
+
+#[cfg(test)]
+mod tests {
+    /// The hashes are from the judge's own implementation.
+    #[test]
+    fn the_length_may_need_a_block_of_its_own() {
+        let cases: [(u8, u128); 3] = [
+            (72, 0x7b2d605c25ecf12364f096e145ebc558),
+            (76, 0xa6c60780133dd6429f955c45074d4162),
+            (84, 0x4bf7ad06d216b95f4053be2eea4e0e20),
+        ];
+        for (length, hash) in cases {
+            let mut container: Vec<u8> = (0..length).collect();
+            super::sign(&mut container);
+            assert_eq!(container[4..20], hash.to_be_bytes(), "{length} bytes");
+        }
+    }
+}

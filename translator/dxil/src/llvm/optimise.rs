@@ -121,3 +121,70 @@ fn spread_precision(module: &mut Module, function: &Function) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llvm::{Builder, Exit, Intrinsic, Type};
+
+    /// The operations that are left of what `build` makes from an unknown word and then uses.
+    fn optimised(build: impl Fn(&Builder, Value) -> Value) -> Vec<Operation> {
+        let code = Builder::new(Module::default());
+        let result = build(&code, code.call(Intrinsic::Coverage, Type::I32, &[]));
+        code.call(Intrinsic::Barrier, Type::VOID, &[result]);
+        let (mut module, mut function) = code.finish("main".into());
+        optimise(&mut module, &mut function);
+        let all: Vec<_> =
+            function.instructions().map(|it| module.instruction(it).unwrap()).collect();
+        all.iter().map(|it| it.operation).filter(|it| !matches!(it, Operation::Call(..))).collect()
+    }
+
+    #[test]
+    fn equal_values_become_one_and_unused_ones_go() {
+        let left = optimised(|code, x| {
+            code.mul(x, x);
+            let (a, b) =
+                (code.add(code.add(x, code.int(1)), code.int(2)), code.add(code.int(3), x));
+            code.and(a, b)
+        });
+        assert_eq!(left, [Operation::Binary(crate::llvm::Binary::Add)]);
+    }
+
+    #[test]
+    fn a_variable_set_on_one_branch_becomes_a_select() {
+        let left = optimised(|code, x| {
+            let variable = code.element(code.allocate(Type::I32, 1), code.int(0));
+            let (then, join) = (code.new_block(), code.new_block());
+            code.exit(Exit::Branch(code.equals(x, 7), [then, join]));
+            code.move_to(then);
+            code.store(variable, x);
+            code.exit(Exit::Jump(join));
+            code.move_to(join);
+            code.load(variable)
+        });
+        assert!(matches!(left[..], [Operation::Compare(_), Operation::Select]), "{left:?}");
+    }
+
+    #[test]
+    fn deep_nesting_needs_no_stack() {
+        const DEPTH: u32 = 20_000;
+        let nest = |code: &Builder, x| {
+            let mut joins = Vec::new();
+            for depth in 0..DEPTH {
+                let (then, join) = (code.new_block(), code.new_block());
+                code.exit(Exit::Branch(code.equals(x, depth), [then, join]));
+                code.move_to(then);
+                code.call(Intrinsic::Barrier, Type::VOID, &[x]);
+                joins.push(join);
+            }
+            for join in joins.into_iter().rev() {
+                code.exit(Exit::Jump(join));
+                code.move_to(join);
+            }
+            x
+        };
+        let thread = std::thread::Builder::new().stack_size(256 << 10);
+        let left = thread.spawn(move || optimised(nest)).unwrap().join().unwrap();
+        assert_eq!(left.len(), DEPTH as usize);
+    }
+}

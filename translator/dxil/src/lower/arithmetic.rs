@@ -3,10 +3,11 @@
 use rspirv::spirv::{Op, Word};
 use smallvec::smallvec;
 
+use super::doubles::{self, is_special};
 use super::source::Inst;
 use super::types::Shape;
 use super::{Lowering, Result};
-use crate::llvm::{Binary, Builder, Intrinsic, Predicate, Type, Value, Values};
+use crate::llvm::{Binary, Builder, Intrinsic, Predicate, Value, Values};
 
 /// How an instruction takes the top bit of an integer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +96,7 @@ impl Lowering<'_> {
             FRem | FMod => {
                 let round = if inst.op() == FRem { Intrinsic::Truncate } else { Intrinsic::Floor };
                 self.each(inst, |code, [x, y]| {
-                    code.sub(x, code.mul(y, code.apply(round, &[code.div(x, y)])))
+                    code.sub(x, code.mul(y, doubles::apply(code, round, code.div(x, y))))
                 })
             }
             IsNan => self.each(inst, |code, [x]| is_special(code, Intrinsic::IsNan, x)),
@@ -171,16 +172,4 @@ fn signed_modulo(code: &Builder, [x, y]: [Value; 2]) -> Value {
     let remainder = code.binary(Binary::SignedRem, x, y);
     let signs_differ = code.compare(Predicate::SignedLt, code.xor(remainder, y), code.like(x, 0.0));
     code.select(code.and(code.is_set(remainder), signs_differ), code.add(remainder, y), remainder)
-}
-
-/// DXIL cannot ask this of a double, so its bits are read.
-fn is_special(code: &Builder, test: Intrinsic, x: Value) -> Value {
-    if code.type_of(x) != Type::F64 {
-        return code.apply(test, &[x]);
-    }
-    let [low, high] = code.split(x);
-    let any_low_bit = code.resize(code.is_set(low), Type::I32);
-    let magnitude = code.or(code.and(high, code.int(0x7fff_ffff)), any_low_bit);
-    let predicate = if test == Intrinsic::IsNan { Predicate::UnsignedGt } else { Predicate::Eq };
-    code.compare(predicate, magnitude, code.int(0x7ff0_0000))
 }

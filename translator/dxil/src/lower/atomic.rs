@@ -101,11 +101,11 @@ impl Lowering<'_> {
         let atomic = integer_atomic(op);
 
         let cell = match &pointer.place {
+            Place::Memory(place) if !ty.is_float() => Cell::Shared(self.addresses(*place)[0]),
             Place::Memory(_) if op == Op::AtomicLoad => return self.load_scalars(&pointer),
             Place::Memory(_) if op == Op::AtomicStore => {
                 return self.store(&pointer, &[value]).map(|()| Values::new());
             }
-            Place::Memory(place) if !ty.is_float() => Cell::Shared(self.addresses(*place)[0]),
             Place::Buffer(place) => {
                 if let Some(variable) = self.counter_owner(place.descriptor.variable) {
                     let step = code.module().signed(value).filter(|_| atomic == Some(Atomic::Add));

@@ -27,6 +27,7 @@ pub struct Resources {
     pub declared: Vec<Resource>,
     pub handles: FxHashMap<Value, Handle>,
     views: FxHashMap<Word, View>,
+    counts: FxHashMap<Word, Option<u32>>,
     /// By buffer: whether its counter goes up. Direct3D allows one way in a shader.
     pub counter_directions: FxHashMap<Word, bool>,
 }
@@ -136,6 +137,19 @@ impl<'a> Lowering<'a> {
             .collect()
     }
 
+    /// Aliases share one range, as long as the longest of them.
+    fn register_count(&mut self, variable: Word, binding: &Binding) -> Result<Option<u32>> {
+        if let Some(&count) = self.resources.counts.get(&variable) {
+            return Ok(count);
+        }
+        let mut count = Some(1);
+        for alias in self.aliases(variable, binding) {
+            count = self.resource_type(alias)?.1.zip(count).map(|(a, b)| a.max(b));
+        }
+        self.resources.counts.insert(variable, count);
+        Ok(count)
+    }
+
     fn constant_buffer_size(&self, aliases: &[Word], name: &str) -> Result<u32> {
         let mut bytes = 0;
         for &alias in aliases {
@@ -207,7 +221,7 @@ impl<'a> Lowering<'a> {
         if register.class != view.class {
             return internal(format!("{} cannot be in register {register}", binding.name));
         }
-        let count = self.resource_type(descriptor.variable)?.1;
+        let count = self.register_count(descriptor.variable, binding)?;
         let resource = self.declare(&binding.name, register, count, view)?;
         Ok(self.bound_handle(resource, view, descriptor.index, non_uniform))
     }
@@ -241,7 +255,6 @@ impl<'a> Lowering<'a> {
             self.require(6, &format!("using the sampler {name} both with and without comparison"))?;
         }
         let old = &mut self.resources.declared[index];
-        old.count = old.count.zip(count).map(|(a, b)| a.max(b));
         old.view.has_counter |= view.has_counter;
         old.view.compares |= view.compares;
         Ok(index)

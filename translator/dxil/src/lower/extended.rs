@@ -30,7 +30,7 @@ impl Lowering<'_> {
     fn glsl(&mut self, inst: Inst, function: Glsl) -> Result<Values> {
         use Glsl::*;
         if let Some(intrinsic) = direct(function) {
-            return self.each(inst, |code, [x]| code.apply(intrinsic, &[x]));
+            return self.each(inst, |code, [x]| super::doubles::apply(code, intrinsic, x));
         }
         match function {
             Modf | ModfStruct | Frexp | FrexpStruct => self.two_results(inst, function),

@@ -32,6 +32,8 @@ impl Extras {
     /// `at` is where the mask would be.
     pub fn of(inst: Inst, at: usize) -> Self {
         let Some(&Operand::ImageOperands(mask)) = inst.operand(at) else { return Self::default() };
+        let last_offsets =
+            inst.words(at + 1).last().filter(|_| mask.contains(ImageOperands::OFFSETS));
         let mut ids = inst.words(at + 1);
         let mut take = |flag| mask.intersects(flag).then(|| ids.next()).flatten();
         Self {
@@ -39,18 +41,10 @@ impl Extras {
             level: take(ImageOperands::LOD),
             gradients: take(ImageOperands::GRAD).zip(take(ImageOperands::GRAD)).map(Into::into),
             offset: take(ImageOperands::CONST_OFFSET | ImageOperands::OFFSET),
-            four_offsets: take(ImageOperands::CONST_OFFSETS),
+            four_offsets: take(ImageOperands::CONST_OFFSETS).or(last_offsets),
             sample: take(ImageOperands::SAMPLE),
             least_level: take(ImageOperands::MIN_LOD),
         }
-        .with_variable_offsets(mask, inst)
-    }
-
-    fn with_variable_offsets(mut self, mask: ImageOperands, inst: Inst) -> Self {
-        if mask.contains(ImageOperands::OFFSETS) {
-            self.four_offsets = inst.words(0).last();
-        }
-        self
     }
 }
 

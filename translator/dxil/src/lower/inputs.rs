@@ -234,6 +234,7 @@ impl Lowering<'_> {
             LocalInvocationId => word(Intrinsic::ThreadIdInGroup, &[code.int(index)]),
             LocalInvocationIndex => word(Intrinsic::ThreadIndexInGroup, &[]),
             WorkgroupSize => code.int(self.stage.threads().unwrap_or_default()[index as usize]),
+            DeviceIndex => code.int(0),
             ViewIndex => word(Intrinsic::ViewId, &[]),
             SubgroupSize
             | SubgroupLocalInvocationId

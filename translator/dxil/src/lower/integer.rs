@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use super::arithmetic::{Sign, reduce};
 use super::source::Inst;
-use super::{Lowering, Result, unsupported};
+use super::{Lowering, Result};
 use crate::llvm::{Binary, Builder, Intrinsic, Predicate, Type, Value, Values};
 
 impl Lowering<'_> {
@@ -15,9 +15,6 @@ impl Lowering<'_> {
         let operand_type = self.type_of(inst.word(0));
         let bits = self.types.scalar(operand_type)?.bits;
         let sign = if op == Op::SMulExtended { Sign::Signed } else { Sign::Unsigned };
-        if bits == 64 && matches!(op, Op::SMulExtended | Op::UMulExtended) {
-            return unsupported("the high half of a 64-bit product");
-        }
         let [left, right] = self.arguments(sign, inst)?;
         let (mut lows, mut highs) = (Values::new(), Values::new());
         for (a, b) in left.into_iter().zip(right) {
@@ -28,7 +25,7 @@ impl Lowering<'_> {
                     (sum, code.compare(Predicate::UnsignedLt, sum, a))
                 }
                 Op::ISubBorrow => (code.sub(a, b), code.compare(Predicate::UnsignedLt, a, b)),
-                _ if bits == 32 => (code.mul(a, b), high_product(code, sign, a, b)),
+                _ if bits >= 32 => (code.mul(a, b), high_product(code, sign, a, b)),
                 _ => {
                     let [a, b] = [a, b].map(|x| widen(code, sign, x, Type::I32));
                     let product = code.mul(a, b);
@@ -131,12 +128,16 @@ pub fn highest_bit(code: &Builder, search: Intrinsic, value: Value) -> Value {
     code.select(code.equals(from_top, u32::MAX), code.int(u32::MAX), index)
 }
 
-/// The high word of a product, in 16-bit pieces, since 64-bit integers are an optional feature.
+/// The high half of a product, from half-width pieces, so that no wider integer is needed.
 fn high_product(code: &Builder, sign: Sign, a: Value, b: Value) -> Value {
-    let halves = |x| [field(code, Sign::Unsigned, x, 0, 16), field(code, sign, x, 16, 16)];
+    let ty = code.type_of(a);
+    let half = code.scalar(ty, (ty.bits() / 2).into());
+    let shift = if sign == Sign::Signed { Binary::SignedShiftRight } else { Binary::ShiftRight };
+    let low_bits = code.scalar(ty, ty.mask() >> (ty.bits() / 2));
+    let halves = |x| [code.and(x, low_bits), code.binary(shift, x, half)];
     let ([a_low, a_high], [b_low, b_high]) = (halves(a), halves(b));
-    let carry = code.shift_right(code.mul(a_low, b_low), code.int(16));
+    let carry = code.shift_right(code.mul(a_low, b_low), half);
     let [first_low, first_high] = halves(code.add(code.mul(a_high, b_low), carry));
-    let second_high = field(code, sign, code.add(code.mul(a_low, b_high), first_low), 16, 16);
+    let [_, second_high] = halves(code.add(code.mul(a_low, b_high), first_low));
     code.add(code.add(code.mul(a_high, b_high), first_high), second_high)
 }

@@ -115,12 +115,9 @@ impl Lowering<'_> {
         let code = self.code;
         let shape = self.types.shape(ty)?;
         match (&shape, shape.sequence(), code.bits(index)) {
-            (Shape::Struct(members), _, Some(member)) => {
-                let mut before = Vec::new();
-                for &member in &members[..member as usize] {
-                    self.list_arrays(member, 1, place.is_shared, &mut before)?;
-                }
-                place.array += before.len();
+            (Shape::Struct(_), _, Some(member)) => {
+                let before = self.types.before(ty, member as usize);
+                place.array += before.arrays[usize::from(place.is_shared)] as usize;
             }
             (&Shape::Vector(_, count), _, known) if !place.is_shared => match known {
                 Some(component) => place.array += component.min(u64::from(count) - 1) as usize,

@@ -11,6 +11,7 @@ mod buffer;
 mod composite;
 mod convert;
 mod descriptor;
+mod doubles;
 mod extended;
 mod flow;
 mod fragment;

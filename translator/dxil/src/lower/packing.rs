@@ -69,7 +69,7 @@ impl Lowering<'_> {
         let (mut first, mut second) = (Values::new(), Values::new());
         for &x in self.scalars(inst.word(2))? {
             let (a, b) = if matches!(function, Glsl::Modf | Glsl::ModfStruct) {
-                let whole = code.apply(Intrinsic::Truncate, &[x]);
+                let whole = super::doubles::apply(code, Intrinsic::Truncate, x);
                 (code.sub(x, whole), whole)
             } else {
                 significand_and_exponent(code, x)

@@ -13,7 +13,7 @@ use crate::llvm::{Type, Values};
 /// Every recursion in this crate follows a type, so this bounds the stack.
 const MOST_DEPTH: u32 = 64;
 /// The most parts that a value or a variable may flatten to.
-const MOST_PARTS: u64 = 1 << 18;
+const MOST_PARTS: u32 = 1 << 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -84,11 +84,31 @@ impl Shape {
     }
 }
 
+/// What a type flattens to. Each number saturates.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub scalars: u32,
+    /// How many arrays it needs in a thread's own memory, and in shared memory.
+    pub arrays: [u32; 2],
+    /// How many steps a walk over it takes, since an empty struct has no scalars.
+    parts: u32,
+}
+
+impl Counts {
+    fn and(self, part: Self, repeats: u32) -> Self {
+        Self {
+            scalars: part.scalars.saturating_mul(repeats).saturating_add(self.scalars),
+            arrays: [0, 1].map(|at| part.arrays[at].saturating_add(self.arrays[at])),
+            parts: part.parts.saturating_mul(repeats).saturating_add(self.parts),
+        }
+    }
+}
+
 struct Info {
     shape: Shape,
-    scalars: u64,
-    /// How many steps a walk over the whole type takes, since an empty struct has no scalars.
-    parts: u64,
+    counts: Counts,
+    /// For each member of a struct, the counts of those before it.
+    before: Vec<Counts>,
     depth: u32,
 }
 
@@ -105,12 +125,12 @@ impl Types {
     }
 
     pub fn scalar_count(&self, ty: Word) -> usize {
-        self.0.get(&ty).map_or(0, |info| info.scalars.min(u32::MAX.into()) as usize)
+        self.0.get(&ty).map_or(0, |info| info.counts.scalars as usize)
     }
 
     /// Refuses a type that is too large to walk scalar by scalar.
     pub fn check_flattens(&self, ty: Word) -> Result<()> {
-        if self.0.get(&ty).is_some_and(|info| info.parts > MOST_PARTS) {
+        if self.0.get(&ty).is_some_and(|info| info.counts.parts > MOST_PARTS) {
             return unsupported(format!("a value or variable of more than {MOST_PARTS} parts"));
         }
         Ok(())
@@ -149,11 +169,15 @@ impl Types {
         let (shape, index) = (self.shape(ty)?, index as usize);
         match (&shape, shape.sequence()) {
             (Shape::Struct(members), _) if index < members.len() => {
-                Ok((members[index], members[..index].iter().map(|&m| self.scalar_count(m)).sum()))
+                Ok((members[index], self.before(ty, index).scalars as usize))
             }
             (_, Some((element, _))) => Ok((element, index * self.scalar_count(element))),
             _ => internal(format!("%{ty} has no part {index}")),
         }
+    }
+
+    pub fn before(&self, structure: Word, member: usize) -> Counts {
+        self.0.get(&structure).and_then(|info| info.before.get(member)).copied().unwrap_or_default()
     }
 
     pub fn for_each_scalar(&self, ty: Word, visit: &mut dyn FnMut(Scalar)) -> Result<()> {
@@ -182,17 +206,21 @@ impl Types {
             (_, Some((element, length))) => (vec![element], length),
             _ => (Vec::new(), 0),
         };
-        let (mut scalars, mut parts, mut depth) =
-            (matches!(shape, Shape::Scalar(_)).into(), 1u64, 0);
+        let own = matches!(shape, Shape::Scalar(_)).into();
+        let mut counts = Counts { scalars: own, arrays: [own; 2], parts: 1 };
+        let (mut before, mut depth) = (Vec::new(), 0);
         for member in members.iter().filter_map(|member| self.0.get(member)) {
-            scalars = member.scalars.saturating_mul(repeats.into()).saturating_add(scalars);
-            parts = member.parts.saturating_mul(repeats.into()).saturating_add(parts);
+            before.push(counts);
+            counts = counts.and(member.counts, repeats);
             depth = depth.max(member.depth + 1);
+        }
+        if let Shape::Vector(_, components) = shape {
+            counts.arrays[0] = components;
         }
         if depth > MOST_DEPTH {
             shape = Shape::Unsupported("types nested more than 64 deep");
         }
-        self.0.insert(id, Info { shape, scalars, parts, depth });
+        self.0.insert(id, Info { shape, counts, before, depth });
     }
 }
 

@@ -99,8 +99,19 @@ impl Lowering<'_> {
                 let moved = code.and(code.add(lane, index()?), within);
                 read_lane(code.or(moved, code.and(lane, code.not(within))))
             }
-            GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap if !self.has_quads() => {
+            _ if inst.0.class.opname.contains("Quad") && !self.has_quads() => {
                 unsupported("quad operations in this stage")
+            }
+            GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => {
+                let join = if op == GroupNonUniformQuadAllKHR { Binary::And } else { Binary::Or };
+                let with_neighbour = |truth, direction| {
+                    code.binary(
+                        join,
+                        truth,
+                        across(code, Intrinsic::QuadSwap, truth, &[code.byte(direction)]),
+                    )
+                };
+                Ok(smallvec![(0..2).fold(self.scalar(inst.word(0))?, with_neighbour)])
             }
             GroupNonUniformQuadBroadcast => each(Intrinsic::QuadReadLane, &[index()?]),
             GroupNonUniformQuadSwap => {

@@ -31,6 +31,7 @@ const WIDE_SHARED_ATOMICS: Feature = Feature("AtomicInt64OnGroupShared", 28, Som
 const RESOURCE_HEAP: Feature = Feature("ResourceDescriptorHeapIndexing", 30, Some(25), 6);
 const SAMPLER_HEAP: Feature = Feature("SamplerDescriptorHeapIndexing", 31, Some(26), 6);
 const WIDE_HEAP_ATOMICS: Feature = Feature("AtomicInt64OnHeapResource", 32, Some(28), 6);
+const NO_ALIASING: Feature = Feature("", 33, None, 7);
 const ADVANCED_TEXTURES: Feature = Feature("AdvancedTextureOps", 34, Some(29), 7);
 const WRITABLE_SAMPLES: Feature = Feature("WriteableMSAATextures", 35, Some(30), 7);
 const COMPARE_GRADIENT: Feature = Feature("SampleCmpGradientOrBias", 37, Some(31), 8);
@@ -60,6 +61,7 @@ impl Features {
         features
             .set(EARLY_DEPTH_STENCIL, shader.stage == Stage::Pixel { early_depth_stencil: true });
         features.set(NATIVE_WIDTHS, features.has(&LOW_PRECISION));
+        features.follow_validator(shader);
         features.names.sort_unstable();
         match features.least_minor {
             (minor, name) if minor > shader.minor => {
@@ -94,6 +96,32 @@ impl Features {
         if minor > self.least_minor.0 {
             self.least_minor = (minor, if name.is_empty() { LOW_PRECISION.0 } else { name });
         }
+    }
+
+    /// Two flags whose rule is the validator's own habit.
+    fn follow_validator(&mut self, shader: &Shader) {
+        use Intrinsic::*;
+        // It looks only at the last of these calls.
+        let last = shader.calls().map(|(_, call, _)| call).filter(|call| {
+            matches!(
+                call,
+                Sample
+                    | SampleBias
+                    | SampleGrad
+                    | SampleCompare
+                    | SampleCompareGrad
+                    | SampleCompareBias
+            )
+        });
+        self.set(
+            COMPARE_GRADIENT,
+            matches!(last.last(), Some(SampleCompareGrad | SampleCompareBias)),
+        );
+
+        // Views may alias, but it cannot be told so by a shader that has no other flag.
+        let mut handles = shader.calls().filter_map(|(call, ..)| shader.handles.get(&call));
+        let must_promise = self.flags == 0 && shader.minor >= 7;
+        self.set(NO_ALIASING, must_promise && handles.any(|handle| handle.view.is_writable()));
     }
 
     fn note_types(&mut self, shader: &Shader, value: Value, instruction: &Instruction) {
@@ -146,7 +174,6 @@ impl Features {
             AttributeAtVertex => self.set(BARYCENTRICS, true),
             AllocateRayQuery => self.set(RAY_QUERIES, true),
             SampleCompareLevel | TextureStoreSample => self.set(ADVANCED_TEXTURES, true),
-            SampleCompareGrad | SampleCompareBias => self.set(COMPARE_GRADIENT, true),
             TextureLoad | BufferLoad => {
                 let view = handle().map(|handle| handle.view).filter(|view| view.is_writable());
                 let texel = view.and_then(|view| view.texel);

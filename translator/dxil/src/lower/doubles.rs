@@ -1,0 +1,44 @@
+//! What DXIL can do to a float, but not to a double.
+
+use crate::llvm::{Builder, Intrinsic, Predicate, Type, Value};
+
+/// Applies an intrinsic of one float, spelling out the roundings for a double.
+pub fn apply(code: &Builder, intrinsic: Intrinsic, x: Value) -> Value {
+    use Intrinsic::*;
+    if code.type_of(x) != Type::F64
+        || !matches!(intrinsic, RoundEven | Floor | Ceil | Truncate | Fraction)
+    {
+        return code.apply(intrinsic, &[x]);
+    }
+    let was_precise = code.precise.replace(true);
+    let less = |a, b| code.compare(Predicate::OrderedLt, a, b);
+    let (one, is_negative) = (code.like(x, 1.0), less(x, code.like(x, 0.0)));
+    // From 2^52 on a double has no fraction, so adding that rounds.
+    let limit = code.like(x, (1u64 << 52) as f64);
+    let shift = code.select(is_negative, code.negate(limit), limit);
+    let has_fraction = less(code.apply(Abs, &[x]), limit);
+    let nearest = code.select(has_fraction, code.sub(code.add(x, shift), shift), x);
+    let floor = code.select(less(x, nearest), code.sub(nearest, one), nearest);
+    let ceiling = code.select(less(nearest, x), code.add(nearest, one), nearest);
+    let result = match intrinsic {
+        Floor => floor,
+        Ceil => ceiling,
+        Truncate => code.select(is_negative, ceiling, floor),
+        Fraction => code.sub(x, floor),
+        _ => nearest,
+    };
+    code.precise.set(was_precise);
+    result
+}
+
+/// DXIL cannot ask this of a double, so its bits are read.
+pub fn is_special(code: &Builder, test: Intrinsic, x: Value) -> Value {
+    if code.type_of(x) != Type::F64 {
+        return code.apply(test, &[x]);
+    }
+    let [low, high] = code.split(x);
+    let any_low_bit = code.resize(code.is_set(low), Type::I32);
+    let magnitude = code.or(code.and(high, code.int(0x7fff_ffff)), any_low_bit);
+    let predicate = if test == Intrinsic::IsNan { Predicate::UnsignedGt } else { Predicate::Eq };
+    code.compare(predicate, magnitude, code.int(0x7ff0_0000))
+}

@@ -1,0 +1,149 @@
+//! Takes one source through every step to DXIL.
+
+use bake_interface::{Language, Stage, Target};
+use bake_translator::{
+    Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, HlslCompiler,
+    HlslOptions, Layout, OptimiseOptions, Outcome, Source, Version, emit, optimise,
+};
+
+#[derive(Clone)]
+pub struct Shader {
+    text: String,
+    language: Language,
+    stage: Stage,
+    hlsl: HlslOptions,
+    /// The shader model is `6.minor`.
+    pub minor: u32,
+    pub optimize: bool,
+    pub debug: bool,
+}
+
+impl Files for Shader {
+    fn read(&mut self, _: &str) -> std::io::Result<Option<Vec<u8>>> {
+        Ok(Some(self.text.clone().into_bytes()))
+    }
+}
+
+impl Shader {
+    /// `extensions` are names without `GL_`, apart by spaces. The text starts on line 1.
+    pub fn glsl(stage: Stage, extensions: &str, text: &str) -> Self {
+        let require = |name| format!("#extension GL_{name} : require\n");
+        let extensions: String = extensions.split_whitespace().map(require).collect();
+        Self {
+            text: format!("#version 460\n{extensions}#line 1\n{text}"),
+            language: Language::Glsl,
+            stage,
+            hlsl: HlslOptions::default(),
+            minor: 6,
+            optimize: true,
+            debug: false,
+        }
+    }
+
+    /// None if DXC is missing.
+    pub fn hlsl(stage: Stage, text: &str) -> Option<Self> {
+        let mut shader = Self::glsl(stage, "", "");
+        (shader.text, shader.language) = (text.into(), Language::Hlsl);
+        shader.hlsl.compiler = HlslCompiler::Dxc(bake_judges::dxc()?);
+        Some(shader)
+    }
+
+    pub fn model(self, minor: u32) -> Self {
+        Self { minor, ..self }
+    }
+
+    pub fn run(&self) -> Outcome<Artifact> {
+        fn keep<T>(outcome: Outcome<T>, said: &mut Vec<Diagnostic>) -> Option<T> {
+            said.extend(outcome.diagnostics);
+            outcome.value
+        }
+        let entry = Entry { name: "main".into(), stage: self.stage };
+        let (language, version) = (self.language, Version(6, self.minor));
+        let source =
+            Source { path: "main".into(), language, include: Vec::new(), defines: [].into() };
+        let first = FrontOptions {
+            vulkan: Version(1, 2),
+            shader_model: version,
+            hlsl: self.hlsl.clone(),
+            debug: self.debug,
+        };
+        let middle = OptimiseOptions { optimize: self.optimize, constants: Vec::new() };
+        let last =
+            EmitOptions { target: Target::Dxil, version, layout: Layout::default(), strip: false };
+        let (mut front, mut said) = (Front::default(), Vec::new());
+        let value = keep(front.preprocess(&source, &entry, &first, &mut self.clone()), &mut said)
+            .and_then(|text| keep(front.compile(&text, &entry, &first), &mut said))
+            .and_then(|compiled| keep(optimise(&compiled, &middle), &mut said))
+            .and_then(|optimised| keep(emit(&optimised, &last), &mut said));
+        Outcome { value, diagnostics: said }
+    }
+
+    /// Bakes with the optimiser off and on, has both judged, and gives the second.
+    #[track_caller]
+    pub fn valid(&self) -> Artifact {
+        let [_, optimised] = [false, true].map(|optimize| {
+            let Outcome { value, diagnostics } = Self { optimize, ..self.clone() }.run();
+            let artifact = value.unwrap_or_else(|| panic!("{diagnostics:#?}"));
+            if let Some(judge) = bake_judges::dxil_validator() {
+                let verdict = judge.validate(&artifact.code);
+                assert!(verdict.is_ok(), "6.{}, optimize = {optimize}: {verdict:?}", self.minor);
+            }
+            artifact
+        });
+        optimised
+    }
+
+    /// Checks that it is valid, and that its disassembly has each phrase, or lacks one after `!`.
+    #[track_caller]
+    pub fn shows(&self, phrases: &[&str]) {
+        let code = self.valid().code;
+        let Some(judge) = bake_judges::dxil_validator() else { return };
+        let text = judge.disassemble(&code);
+        let squeezed = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        for phrase in phrases {
+            let unwanted = phrase.strip_prefix('!');
+            let found = squeezed.contains(unwanted.unwrap_or(phrase));
+            assert_eq!(found, unwanted.is_none(), "{phrase:?} in\n{text}");
+        }
+    }
+
+    /// Checks that it needs exactly these features, and is valid from `6.minor` but not before.
+    #[track_caller]
+    pub fn needs(self, minor: u32, features: &[&str]) {
+        for model in [minor, 8] {
+            assert_eq!(self.clone().model(model).valid().reflection.host.features, features);
+        }
+        if minor > 0 {
+            self.model(minor - 1).is_refused(&format!("needs shader model 6.{minor}"));
+        }
+    }
+
+    #[track_caller]
+    pub fn is_refused(&self, phrase: &str) -> Diagnostic {
+        let Outcome { value, diagnostics } = self.run();
+        assert!(value.is_none(), "it baked");
+        let refusal = diagnostics.iter().find(|said| said.message.contains(phrase));
+        refusal.unwrap_or_else(|| panic!("no {phrase:?} in {diagnostics:#?}")).clone()
+    }
+}
+
+/// A compute shader with a buffer of words `u`, and one of floats `f`.
+pub fn compute(extensions: &str, declarations: &str, body: &str) -> Shader {
+    let text = format!(
+        "layout(local_size_x = 8) in;
+        layout(binding = 0) buffer U {{ uint u[]; }}; layout(binding = 1) buffer F {{ float f[]; }};
+        {declarations}
+        void main() {{ {body} }}"
+    );
+    Shader::glsl(Stage::Compute, extensions, &text)
+}
+
+/// A fragment shader from the `vec4` input `p` to the `colour` output.
+pub fn fragment(extensions: &str, declarations: &str, body: &str) -> Shader {
+    let text = format!(
+        "layout(location = 0) in vec4 p; layout(location = 0) out vec4 colour;
+        {declarations}
+        void main() {{ {body} }}"
+    );
+    Shader::glsl(Stage::Fragment, extensions, &text)
+}
