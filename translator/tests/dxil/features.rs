@@ -138,12 +138,12 @@ fn storage_images() {
 
 #[test]
 fn a_non_uniform_index_stays_so() {
-    let textures = "layout(binding = 0) uniform sampler2D t[][2];";
+    let textures = "layout(binding = 0) uniform sampler2D t[];";
     let shader = |index| {
         fragment(
             "EXT_nonuniform_qualifier",
             textures,
-            &format!("colour = texture(t[{index}][1], p.xy);"),
+            &format!("colour = texture(t[{index} + 1], p.xy);"),
         )
     };
     for minor in [0, 6] {

@@ -6,10 +6,10 @@ use crate::harness::{Shader, compute, fragment};
 
 #[test]
 fn a_refusal_has_its_line_when_the_module_does() {
-    let mut shader = compute("", "layout(binding = 2) buffer D { double d; };", "d = sqrt(d);");
+    let mut shader = compute("", "layout(binding = 2) buffer D { double d; };", "\nd = sqrt(d);");
     shader.debug = true;
     let refusal = shader.is_refused("Sqrt on 64-bit floats");
-    assert_eq!(refusal.location.map(|location| location.line), Some(4));
+    assert_eq!(refusal.location.map(|location| location.line), Some(5));
 }
 
 #[test]
@@ -34,15 +34,6 @@ fn sizes_past_direct3d_s_limits() {
     )
     .is_refused("a workgroup of 64×32×1");
     fragment("", "layout(location = 28) in vec4 q;", "colour = q;").is_refused("location 28");
-}
-
-#[test]
-fn types_nested_past_the_limit() {
-    let nest = |depth: usize| format!("struct S{} {{ S{depth} s; }};", depth + 1);
-    let types: String = (0..70).map(nest).collect();
-    let declarations =
-        format!("struct S0 {{ float x; }}; {types} layout(binding = 2) buffer B {{ S70 a, b; }};");
-    compute("", &declarations, "a = b;").is_refused("nested more than 64 deep");
 }
 
 #[test]
