@@ -31,7 +31,7 @@ type Cell = (Value, u64);
 /// Says whether any array went.
 pub fn promote(module: &mut Module, function: &mut Function, dominators: &Dominators) -> bool {
     let mut arrays = survey(module, function);
-    arrays.retain(|_, uses| !uses.escapes && !(uses.read && uses.indexed && uses.varies));
+    arrays.retain(|_, uses| !(uses.escapes || uses.read && uses.indexed && uses.varies));
     if arrays.is_empty() {
         return false;
     }
