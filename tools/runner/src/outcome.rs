@@ -13,6 +13,9 @@ use crate::Number;
 pub struct Outcome {
     /// By name: `particles`, `stats.count`, `images[1]`, `location 0`, `Position`.
     pub outputs: BTreeMap<String, Output>,
+    /// Vertex outputs that SPIR-V declares and never writes. DXIL must write them, and writes 0.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub undefined: BTreeSet<String>,
 }
 
 /// One buffer member, image, colour target or varying.
@@ -84,8 +87,11 @@ impl Outcome {
         let names: BTreeSet<&String> = self.outputs.keys().chain(other.outputs.keys()).collect();
         let absent = Output::default();
         let compare = |name: &String| {
+            let is_undefined = self.undefined.contains(name) || other.undefined.contains(name);
             let sides = match [self, other].map(|outcome| outcome.outputs.get(name)) {
-                [Some(only), None] | [None, Some(only)] if may_be_absent(name, only) => {
+                [Some(only), None] | [None, Some(only)]
+                    if may_be_absent(name, only, is_undefined) =>
+                {
                     return None;
                 }
                 sides => sides.map(|side| side.unwrap_or(&absent)),
@@ -105,8 +111,9 @@ impl Outcome {
 }
 
 /// One bake may drop a resource that is never written, and Direct3D has no point size.
-fn may_be_absent(name: &str, output: &Output) -> bool {
-    !output.written || name == "PointSize"
+fn may_be_absent(name: &str, output: &Output, is_undefined: bool) -> bool {
+    let is_zero = || output.values.iter().all(|value| value.as_f64() == 0.0);
+    !output.written || name == "PointSize" || (is_undefined && is_zero())
 }
 
 #[cfg(test)]
@@ -116,7 +123,7 @@ mod tests {
 
     fn outcome(values: &[Number]) -> Outcome {
         let output = Output { values: values.to_vec(), written: true, step: 0.0 };
-        Outcome { outputs: [("out".to_string(), output)].into() }
+        Outcome { outputs: [("out".to_string(), output)].into(), ..Outcome::default() }
     }
 
     #[test]
@@ -135,6 +142,17 @@ mod tests {
             let found = outcome(&[left]).differences(&outcome(&[right]), Tolerance::default());
             assert_eq!(found.is_empty(), agree, "{left} against {right}");
         }
+    }
+
+    #[test]
+    fn only_zero_may_stand_for_an_output_that_is_never_written() {
+        let undefined = Outcome { undefined: ["out".to_string()].into(), ..Outcome::default() };
+        let count = |left: &Outcome, value| {
+            left.differences(&outcome(&[Float(value)]), Tolerance::default()).len()
+        };
+        assert_eq!(count(&undefined, 0.0), 0);
+        assert_eq!(count(&undefined, 1.0), 1);
+        assert_eq!(count(&Outcome::default(), 0.0), 1);
     }
 
     #[test]

@@ -19,5 +19,5 @@ void main(uint3 id : SV_DispatchThreadID) {
     particle.position += wind * time;
     particle.age += 1;
     particle.spin = mul(project, particle.position) + mul(particle.spin, turn);
-    after[1 - id.x] = particle;
+    after[id.x ^ 1] = particle;
 }

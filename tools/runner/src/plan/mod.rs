@@ -9,7 +9,7 @@ mod seeded;
 mod stages;
 mod varyings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bake_interface::Reflection;
 
@@ -25,6 +25,7 @@ const LARGEST_RESOURCE: usize = 64 << 20;
 pub struct Plan {
     pub job: Job,
     watches: Vec<Watch>,
+    undefined: BTreeSet<String>,
 }
 
 /// Numbers that the shader may write.
@@ -42,6 +43,7 @@ struct Planner<'a> {
     data: &'a Data,
     job: Job,
     watches: Vec<Watch>,
+    undefined: BTreeSet<String>,
     places: places::Places,
     input_attachments: BTreeMap<u32, ImageId>,
     /// Passes that follow the shader's own.
@@ -56,6 +58,7 @@ impl Plan {
             data,
             job: Job::default(),
             watches: Vec::new(),
+            undefined: BTreeSet::new(),
             places: places::Places::new(data.seed),
             input_attachments: BTreeMap::new(),
             afterwards: Vec::new(),
@@ -66,10 +69,10 @@ impl Plan {
         let bindings = planner.finish_bindings()?;
         let (stages, work) = planner.stages()?;
 
-        let Planner { mut job, watches, afterwards, .. } = planner;
+        let Planner { mut job, watches, undefined, afterwards, .. } = planner;
         job.passes.push(Pass { stages, bindings, push_constants, work });
         job.passes.extend(afterwards);
-        Ok(Self { job, watches })
+        Ok(Self { job, watches, undefined })
     }
 
     /// Reads the results from the job's buffers, as the device left them.
@@ -88,7 +91,10 @@ impl Plan {
             let step = watch.cells.first().map_or(0.0, |cell| cell.encoding.step());
             Some((watch.name.clone(), Output { values, written: count > 0, step }))
         };
-        Outcome { outputs: self.watches.iter().filter_map(read).collect() }
+        Outcome {
+            outputs: self.watches.iter().filter_map(read).collect(),
+            undefined: self.undefined.clone(),
+        }
     }
 }
 

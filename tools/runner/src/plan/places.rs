@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{
-    Access, HeapKind, Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target,
+    HeapKind, Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target,
 };
 
 use super::resources::Made;
@@ -100,7 +100,7 @@ impl Planner<'_> {
                 continue;
             };
             let slot = slot.saturating_add(stride * element);
-            let index = self.put_in_heap(descriptor, resource.access != Access::Read)?;
+            let index = self.put_in_heap(descriptor, resource.unordered_access)?;
             match descriptor {
                 Descriptor::Sampler(_) => self.places.entry(set, slot)[1] = index,
                 Descriptor::Uniform(buffer) | Descriptor::Storage(buffer) => {
@@ -160,10 +160,10 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Returns the heap index. `writable` decides between Direct3D's two views of a buffer.
-    fn put_in_heap(&mut self, what: Descriptor, writable: bool) -> Result<u32> {
+    /// Returns the heap index. `is_uav` decides between Direct3D's two views of a buffer.
+    fn put_in_heap(&mut self, what: Descriptor, is_uav: bool) -> Result<u32> {
         let places = &mut self.places;
-        if let Some(&(.., index)) = places.in_heap.iter().find(|v| (v.0, v.1) == (what, writable)) {
+        if let Some(&(.., index)) = places.in_heap.iter().find(|v| (v.0, v.1) == (what, is_uav)) {
             return Ok(index);
         }
         let (kind, readback_binding, stored) = match what {
@@ -173,7 +173,7 @@ impl Planner<'_> {
             Descriptor::UniformTexels(_) => (HeapKind::UniformTexelBuffers, 3, what),
             Descriptor::StorageTexels(_) => (HeapKind::StorageTexelBuffers, 4, what),
             Descriptor::Uniform(buffer) | Descriptor::Storage(buffer) => {
-                (HeapKind::Buffers, if writable { 7 } else { 5 }, Descriptor::Storage(buffer))
+                (HeapKind::Buffers, if is_uav { 7 } else { 5 }, Descriptor::Storage(buffer))
             }
             Descriptor::Combined(..) | Descriptor::InputAttachment(_) => {
                 return unsupported("an input attachment in a table");
@@ -183,7 +183,7 @@ impl Planner<'_> {
             HeapKind::Samplers => places.sampler_indices.take(&mut places.seeded),
             _ => places.resource_indices.take(&mut places.seeded),
         };
-        places.in_heap.push((what, writable, index));
+        places.in_heap.push((what, is_uav, index));
         let listed = |heap: &&bake_interface::Heap| {
             heap.kind == kind || (heap.kind == HeapKind::Resources && kind != HeapKind::Samplers)
         };

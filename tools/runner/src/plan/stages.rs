@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
-use bake_interface::Stage as Kind;
+use bake_interface::{Stage as Kind, Target};
 use rspirv::binary::Assemble;
 use rspirv::dr::Module;
 use rspirv::spirv::{BuiltIn, Capability, StorageClass};
@@ -123,6 +123,11 @@ impl Planner<'_> {
 
     /// Makes the last stage before rasterising write its outputs to a buffer.
     fn capture_outputs(&mut self, module: &mut Module, vertices: usize) -> Result<BufferId> {
+        if self.reflection.target == Target::Spirv {
+            let outputs = spirv::interface(module, StorageClass::Output)?.slots;
+            let unused = outputs.iter().filter(|slot| !slot.used);
+            self.undefined.extend(unused.map(|slot| format!("location {}", slot.location)));
+        }
         let captured = spirv::capture(module)?;
         let size = check_size("captured vertices", captured.stride.max(4) * vertices)?;
         let buffer = self.job.add_buffer(CLEAR.repeat(size / 4).into());
