@@ -6,10 +6,11 @@ use bake_interface::{Constant, Language, RegisterClass, Target};
 use rspirv::spirv::{Op, Word};
 
 use crate::diagnostic::Result;
+use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::optimise::{FOLD, run_flags, tidy};
 use crate::passes::bindless::{self, Added, Lowered};
 use crate::passes::byte_access::Qualifiers;
-use crate::passes::{d3d_builtins, non_uniform, specialise, strip};
+use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, specialise, strip};
 use crate::place::tables::{self, Slot, Tables};
 use crate::products::Known;
 use crate::reflect::{DeclaredResource, Usage};
@@ -39,6 +40,9 @@ pub(crate) struct Shader<'a> {
     pub source: &'a Optimised,
     pub known: &'a Known,
     pub options: &'a EmitOptions,
+    pub linkage: Linkage,
+    /// HLSL's, by variable.
+    pub semantics: BTreeMap<Word, String>,
     pub constants: Vec<Constant>,
     pub warnings: &'a mut Vec<Diagnostic>,
 }
@@ -51,13 +55,41 @@ pub(crate) struct Resources {
     pub added: Added,
 }
 
+/// Emits a stage that is in no pipeline.
 pub fn emit(optimised: &Optimised, options: &EmitOptions) -> Outcome<Artifact> {
+    emit_linked(optimised, options, None)
+}
+
+pub fn emit_linked(
+    optimised: &Optimised,
+    options: &EmitOptions,
+    linkage: Option<Linkage>,
+) -> Outcome<Artifact> {
     Outcome::of(|warnings| {
         let Some(known) = &optimised.known else {
             return back::spirv::write_unread(optimised, options, warnings);
         };
-        let (spirv, constants) = (Spirv::load(&optimised.spirv)?, known.constants.clone());
-        let mut shader = Shader { spirv, source: optimised, known, options, constants, warnings };
+        let mut spirv = Spirv::load(&optimised.spirv)?;
+        let linkage = match linkage {
+            Some(linkage) => linkage,
+            None => link_alone(&spirv, optimised, known, options, warnings)?,
+        };
+        let mut semantics = known.declared.semantics.clone();
+        linkage::run(&mut spirv, &linkage, &mut semantics);
+        if linkage.flips {
+            flip_y::run(&mut spirv)?;
+        }
+        let constants = known.constants.clone();
+        let mut shader = Shader {
+            spirv,
+            source: optimised,
+            known,
+            options,
+            linkage,
+            semantics,
+            constants,
+            warnings,
+        };
         let target = options.target;
         if target == Target::Msl {
             back::msl::check_support(&shader)?;
@@ -79,6 +111,31 @@ pub fn emit(optimised: &Optimised, options: &EmitOptions) -> Outcome<Artifact> {
         let unmatched = [&optimised.unmatched[..], &resources.tables.unmatched].concat();
         Ok(Artifact { code, reflection, unmatched })
     })
+}
+
+fn link_alone(
+    spirv: &Spirv,
+    source: &Optimised,
+    known: &Known,
+    options: &EmitOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Linkage> {
+    let (stage, varyings) = (source.entry.stage, &options.layout.varyings);
+    if !LINKED_STAGES.contains(&stage) || varyings.is_empty() && !options.flip_y {
+        return Ok(Linkage::default());
+    }
+    let interface = link::of_module(spirv, source, known)?;
+    let member = Member {
+        label: &source.entry.name,
+        stage,
+        interface: Some(&interface),
+        varyings,
+        flip_y: options.flip_y,
+    };
+    let Outcome { value, mut diagnostics } = link::link(&[member], options.target).remove(0);
+    let result = value.ok_or_else(|| diagnostics.remove(0).into());
+    warnings.append(&mut diagnostics);
+    result
 }
 
 impl<'a> Shader<'a> {

@@ -15,6 +15,7 @@ mod back;
 mod diagnostic;
 mod emit;
 mod front;
+mod link;
 mod optimise;
 mod options;
 mod passes;
@@ -24,8 +25,9 @@ mod reflect;
 mod spirv;
 
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
-pub use emit::emit;
+pub use emit::{emit, emit_linked};
 pub use front::{Files, Front, identity};
+pub use link::{Interface, LINKED_STAGES, Linkage, Member, Semantic, describe, link, number};
 pub use optimise::optimise;
 pub use options::{
     BindingRule, ConstantKey, ConstantValue, EmitOptions, Entry, FrontOptions, HlslCompiler,

@@ -118,6 +118,10 @@ pub struct EmitOptions {
     pub layout: Layout,
     /// Whether to take names and source out of the code. The reflection keeps its names.
     pub strip: bool,
+    /// Whether the last stage before rasterising negates Y.
+    pub flip_y: bool,
+    /// DXIL: the size of the patches that a hull shader is drawn with, which only HLSL states.
+    pub patch_vertices: Option<u32>,
 }
 
 /// A `[layout]` of `bake.toml`. The default leaves every resource bound at its default place.
@@ -126,6 +130,8 @@ pub struct Layout {
     /// Vulkan's set of heaps; by default one past the highest in `sets`.
     pub heap_set: Option<u32>,
     pub sets: BTreeMap<u32, SetLayout>,
+    /// HLSL semantics, in the order of their locations.
+    pub varyings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -82,6 +82,8 @@ pub(crate) struct HlslFacts {
     pub resources: BTreeMap<Word, HlslResource>,
     /// Each input's and output's semantic, as written.
     pub semantics: BTreeMap<Word, String>,
+    /// Those among them that have a `vk::location`.
+    pub located: Vec<Word>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,9 +1,9 @@
 //! A `[layout.NAME]` table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use bake_interface::{Register, RegisterClass};
-use bake_translator::{BindingRule, Layout, Pick, SetLayout, Setting};
+use bake_translator::{BindingRule, Layout, Pick, Semantic, SetLayout, Setting};
 
 use super::value::{Mistake, Result, Span, Value};
 
@@ -18,11 +18,12 @@ pub struct NamedLayout {
 
 impl NamedLayout {
     pub(super) fn read(value: &Value) -> Result<Self> {
-        let table = value.table(&["heap_set", "set"])?;
+        let table = value.table(&["heap_set", "set", "varyings"])?;
         let mut layout = Layout::default();
         let heap_span = table.get("heap_set").map_or(value.key_span.clone(), Value::span);
         let mut spans = BTreeMap::from([(Setting::HeapSet, heap_span)]);
         layout.heap_set = table.read("heap_set", Value::number)?;
+        layout.varyings = read_varyings(&table.list("varyings")?)?;
 
         for pair in table.pairs("set")? {
             let at_key = |message: String| Mistake::new(&pair.key_span, message);
@@ -41,6 +42,23 @@ impl NamedLayout {
         }
         Ok(Self { name: value.key.into(), layout, spans })
     }
+}
+
+fn read_varyings(items: &[Value]) -> Result<Vec<String>> {
+    let mut seen = HashSet::new();
+    let read = |item: &Value| {
+        let text = item.text()?;
+        let is_name = text.starts_with(|first: char| !first.is_ascii_digit())
+            && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        if !is_name {
+            return Err(item.mistake("this is not a semantic").with_help("write \"TEXCOORD0\""));
+        }
+        if !seen.insert(Semantic::parse(text)) {
+            return Err(item.mistake(format!("{text} is listed twice")));
+        }
+        Ok(text.into())
+    };
+    items.iter().map(read).collect()
 }
 
 fn read_set(value: &Value, set: u32, spans: &mut BTreeMap<Setting, Span>) -> Result<SetLayout> {

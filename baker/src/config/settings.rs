@@ -1,6 +1,6 @@
 //! The keys that stand at the top of `bake.toml`, and that a shader may override.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bake_interface::Target;
@@ -9,7 +9,8 @@ use relative_path::{PathExt, RelativePath};
 
 use super::value::{Mistake, Result, Span, Table, Value};
 
-pub const KEYS: &[&str] = &["targets", "include", "defines", "hlsl", "spirv", "dxil", "msl"];
+pub const KEYS: &[&str] =
+    &["targets", "include", "defines", "flip_y", "hlsl", "spirv", "dxil", "msl"];
 
 const VULKAN_VERSIONS: &[&str] = &["1.0", "1.1", "1.2", "1.3", "1.4"];
 const SHADER_MODELS: &[&str] = &["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"];
@@ -34,6 +35,9 @@ pub struct Settings {
     pub vulkan: Version,
     pub shader_model: Version,
     pub msl_version: Version,
+    /// The targets that negate Y.
+    pub flip_y: BTreeSet<Target>,
+    pub patch_vertices: Option<u32>,
 }
 
 impl Default for Settings {
@@ -48,6 +52,8 @@ impl Default for Settings {
             vulkan: Version(1, 2),
             shader_model: Version(6, 6),
             msl_version: Version(3, 0),
+            flip_y: BTreeSet::new(),
+            patch_vertices: None,
         }
     }
 }
@@ -68,15 +74,25 @@ impl Settings {
         self.include.splice(..0, include.collect::<Result<Vec<_>>>()?);
         self.read_hlsl(&table.table("hlsl", &["compiler", "args", "shifts", "packing"])?)?;
 
-        let spirv = table.table("spirv", &["vulkan", "defines"])?;
-        let dxil = table.table("dxil", &["shader_model", "route", "defines"])?;
-        let msl = table.table("msl", &["version", "defines"])?;
+        let spirv = table.table("spirv", &["vulkan", "defines", "flip_y"])?;
+        let dxil = table
+            .table("dxil", &["shader_model", "route", "defines", "flip_y", "patch_vertices"])?;
+        let msl = table.table("msl", &["version", "defines", "flip_y"])?;
         spirv.update("vulkan", &mut self.vulkan, |value| version(value, VULKAN_VERSIONS))?;
         dxil.update("shader_model", &mut self.shader_model, |value| version(value, SHADER_MODELS))?;
         dxil.read("route", |value| value.choice(&[("spirv", ())]))?;
         msl.update("version", &mut self.msl_version, |value| version(value, MSL_VERSIONS))?;
+        dxil.update("patch_vertices", &mut self.patch_vertices, |value| match value.number()? {
+            count @ 1..=32 => Ok(Some(count)),
+            _ => Err(value.mistake("`patch_vertices` must be from 1 to 32")),
+        })?;
 
         for (target, own) in [(Target::Spirv, spirv), (Target::Dxil, dxil), (Target::Msl, msl)] {
+            match own.read("flip_y", Value::boolean)?.or(table.read("flip_y", Value::boolean)?) {
+                Some(true) => self.flip_y.extend([target]),
+                Some(false) => self.flip_y.retain(|&other| other != target),
+                None => {}
+            }
             let defines = self.defines.entry(target).or_default();
             for define in table.pairs("defines")?.iter().chain(&own.pairs("defines")?) {
                 let name = macro_name(define)?;

@@ -102,6 +102,8 @@ impl Unit<'_> {
                 .map(|index| config.layouts[index].layout.clone())
                 .unwrap_or_default(),
             strip: config.profile.strip,
+            flip_y: block.settings.flip_y.contains(&target),
+            patch_vertices: block.settings.patch_vertices.filter(|_| target == Target::Dxil),
         };
         Job {
             source: self.shader.source(variant, group[0]),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{BufferView, Register};
+use bake_interface::{BufferView, Register, Varying};
 use rspirv::spirv::Word;
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,11 @@ pub struct Options {
     /// By variable: an HLSL input's or output's semantic as written, such as `NORMAL0` or
     /// `SV_Target1`. Any other location L is `TEXCOORD<L>`, or `SV_Target<L>` for a colour.
     pub semantics: BTreeMap<Word, String>,
+    /// For a domain shader in a pipeline: all that the hull shader writes, built-ins too, which
+    /// it must declare alike. Both then have the tessellation modes of both.
+    pub hull_outputs: Option<Vec<Varying>>,
+    /// For a hull shader: the number of control points that it is given.
+    pub patch_vertices: Option<u32>,
     /// The constant buffer whose words 0, 1 and 2 are the base vertex, base instance and draw
     /// index, and whose words 4 to 6 are the group counts.
     pub draw_parameters: Register,

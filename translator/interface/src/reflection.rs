@@ -83,7 +83,10 @@ pub struct Varying {
     /// Its Direct3D semantic, with the index: `TEXCOORD3`. HLSL sources and DXIL outputs have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub semantic: Option<String>,
-    /// Its type.
+    /// Whether a tessellation stage has one for the whole patch, and not one for each vertex.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub patch: bool,
+    /// Its type, for one vertex where the stage sees several.
     #[serde(rename = "type")]
     pub ty: Type,
 }

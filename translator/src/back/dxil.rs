@@ -22,7 +22,9 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         shader_model_minor: shader.options.version.1,
         meaning: if is_hlsl { Meaning::Direct3D } else { Meaning::Vulkan },
         bindings: bindings(shader, resources, &places),
-        semantics: shader.known.declared.semantics.clone(),
+        semantics: shader.semantics.clone(),
+        hull_outputs: shader.linkage.hull_outputs.clone(),
+        patch_vertices: shader.options.patch_vertices,
         draw_parameters: direct3d::DRAW_PARAMETERS,
         names: !shader.options.strip,
     };

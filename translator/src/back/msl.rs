@@ -4,13 +4,15 @@
 //! binding of its own. It is known to write some things wrongly without saying so, and those are
 //! lowered or refused here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroU32;
 
 use bake_interface::{Count, Helper, HelperKind, Place, Reflection, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Word};
 use spirv_cross2::compile::msl::{
     ArgumentBuffersTier, BindTarget, CompilerOptions, MslVersion, ResourceBinding,
+    ShaderInterfaceVariable, ShaderVariableFormat, ShaderVariableRate,
 };
 use spirv_cross2::targets::Msl;
 use spirv_cross2::{Compiler, Module, SpirvCrossError};
@@ -67,7 +69,7 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
     reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
         || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
     let is_multiview = spirv.variables().any(|v| spirv.builtin(v.id()) == Some(BuiltIn::ViewIndex));
-    let no_buffer = || unsupported("multiview with every buffer slot taken");
+    let no_buffer = || Box::new(unsupported("multiview with every buffer slot taken"));
     let view_range = is_multiview.then(|| spare_buffer.ok_or_else(no_buffer)).transpose()?;
 
     if shader.options.version >= Version(2, 3) {
@@ -123,6 +125,8 @@ struct Bindings<'a> {
     places: Vec<(Place, Option<Place>)>,
     /// Each buffer's variable, name, binding and qualifiers.
     buffers: Vec<(Word, &'a str, u32, Qualifiers)>,
+    /// By location, the length that an input must have to link.
+    input_lengths: BTreeMap<u32, u32>,
 }
 
 fn rebind<'a>(
@@ -130,7 +134,8 @@ fn rebind<'a>(
     resources: &Resources,
     places: &Places,
 ) -> Result<Bindings<'a>> {
-    let mut bindings = Bindings::default();
+    let input_lengths = shader.linkage.input_lengths.clone();
+    let mut bindings = Bindings { input_lengths, ..Bindings::default() };
     let mut numbers = HashMap::new();
     let mut bind = |shader: &mut Shader, variable, place, sampler| {
         let binding = *numbers.entry(place).or_insert_with(|| {
@@ -280,6 +285,15 @@ fn compile(
     }
     let push_constants = at(metal::PUSH_CONSTANTS, 0);
     compiler.add_resource_binding(model, ResourceBinding::PushConstantBuffer, &push_constants)?;
+    for (&location, &length) in &bindings.input_lengths {
+        let input = ShaderInterfaceVariable {
+            builtin: None,
+            vecsize: NonZeroU32::new(length),
+            format: ShaderVariableFormat::Other,
+            rate: ShaderVariableRate::PerVertex,
+        };
+        compiler.add_shader_input(location, &input)?;
+    }
     let compiled = compiler.compile(options)?;
     let name = compiled.cleansed_entry_point_name(entry, model)?;
     Ok(Written {

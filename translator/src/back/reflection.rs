@@ -11,7 +11,7 @@ use rspirv::spirv::StorageClass;
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader, is_unordered_access};
 use crate::place::{Placed, Places, metal, vulkan};
-use crate::reflect::{DeclaredResource, filled, varyings, workgroup_size};
+use crate::reflect::{DeclaredResource, filled, varyings_by_variable, workgroup_size};
 use crate::{EmitOptions, Optimised};
 
 /// What can be said of a module without reading it.
@@ -32,7 +32,10 @@ impl Shader<'_> {
     pub(super) fn reflect(&self, resources: &Resources, places: &Places) -> Result<Reflection> {
         let mut reflection = heading(self.source, self.options);
         let kind = (self.source.language, self.source.entry.stage);
-        let of_class = |class| varyings(&self.spirv, kind, &self.known.declared.semantics, class);
+        let of_class = |class| -> Result<Vec<_>> {
+            let found = varyings_by_variable(&self.spirv, kind, &self.semantics, class)?;
+            Ok(found.into_iter().map(|(_, varying)| varying).collect())
+        };
         reflection.inputs = of_class(StorageClass::Input)?;
         reflection.outputs = of_class(StorageClass::Output)?;
         reflection.workgroup_size = workgroup_size(&self.spirv);

@@ -49,8 +49,8 @@ pub fn write_unread(
         format!("bake cannot read a module with {}", reflection.host.extensions.join(" and "));
     let is_bindless = options.layout.sets.values().any(|set| set.bindless);
     let has_constants = source.unmatched.iter().any(|each| matches!(each, Setting::Constant(_)));
-    if options.target != Target::Spirv || is_bindless || has_constants {
-        let help = "it can only go to SPIR-V, with no constants and no bindless set";
+    if options.target != Target::Spirv || is_bindless || has_constants || options.flip_y {
+        let help = "it can only go to SPIR-V, with no constants, bindless set or `flip_y`";
         return Err(Diagnostic::unsupported(what).with_help(help).into());
     }
     let help = "it is written as it is: not validated, optimised or stripped, and with no resources in its reflection";

@@ -24,6 +24,8 @@ pub struct Declared {
     pub push_constants: Vec<DeclaredPushConstants>,
     /// HLSL's, by variable.
     pub semantics: BTreeMap<Word, String>,
+    /// The HLSL varyings whose source states their location.
+    pub located: Vec<Word>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,7 +88,11 @@ impl Declared {
     pub fn record(spirv: &Spirv, language: Language, facts: &HlslFacts) -> Result<Self> {
         let types = Types { spirv, language };
         let counters: HashSet<Word> = facts.resources.values().filter_map(|r| r.counter).collect();
-        let mut declared = Self { semantics: facts.semantics.clone(), ..Self::default() };
+        let mut declared = Self {
+            semantics: facts.semantics.clone(),
+            located: facts.located.clone(),
+            ..Self::default()
+        };
         for variable in spirv.variables().map(Inst::id).filter(|id| !counters.contains(id)) {
             let hlsl = facts.resources.get(&variable);
             if spirv.class_of(variable) == Some(StorageClass::PushConstant) {

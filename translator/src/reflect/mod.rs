@@ -7,7 +7,7 @@ mod varyings;
 
 pub use declared::{Declared, DeclaredPushConstants, DeclaredResource, kind_of};
 pub use usage::Usage;
-pub use varyings::{varyings, workgroup_size};
+pub use varyings::{locations, varyings_by_variable, workgroup_size};
 
 /// A value of one of the interface's types, which other crates cannot write as a literal.
 macro_rules! filled {

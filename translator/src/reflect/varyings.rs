@@ -12,12 +12,12 @@ use crate::diagnostic::Result;
 use crate::spirv::{Inst, Shape, Spirv};
 
 /// The entry point's variables of `class`, with each member of a block apart.
-pub fn varyings(
+pub fn varyings_by_variable(
     spirv: &Spirv,
     (language, stage): (Language, Stage),
     semantics: &BTreeMap<Word, String>,
     class: StorageClass,
-) -> Result<Vec<Varying>> {
+) -> Result<Vec<(Word, Varying)>> {
     let types = Types { spirv, language };
     let mut found = Vec::new();
     for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
@@ -37,17 +37,19 @@ pub fn varyings(
             blend_index: spirv.number(variable, Decoration::Index).unwrap_or(0),
             builtin: spirv.builtin(variable).map(builtin_name),
             semantic: semantics.get(&variable).map(|semantic| with_index(semantic)),
+            patch: is_patch(spirv, variable),
             ty: types.describe(ty, None)?,
         });
         match whole.ty {
             Type::Struct(_) if spirv.has(ty, Decoration::Block) => {
                 let touched = touched_members(spirv, variable, usize::from(ty != content));
-                found.extend(members(spirv, ty, whole, touched.as_ref()));
+                let members = members(spirv, ty, whole, touched.as_ref());
+                found.extend(members.into_iter().map(|member| (variable, member)));
             }
-            _ => found.push(whole),
+            _ => found.push((variable, whole)),
         }
     }
-    found.sort_by_key(|each| {
+    found.sort_by_key(|(_, each)| {
         (each.builtin.clone(), each.location, each.component, each.blend_index)
     });
     Ok(found)
@@ -63,16 +65,20 @@ fn with_index(semantic: &str) -> String {
     format!("{semantic}{}", if has_index { "" } else { "0" })
 }
 
-/// Whether the variable's outer array has an element for each vertex or primitive.
-fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Word) -> bool {
-    let is_input = spirv.class_of(variable) == Some(StorageClass::Input);
+fn is_patch(spirv: &Spirv, variable: Word) -> bool {
     let block = spirv.flatten(spirv.content_type(variable)).0;
-    let is_patch = spirv.has(variable, Decoration::Patch)
+    spirv.has(variable, Decoration::Patch)
         || spirv.has((block, 0), Decoration::Patch)
         || matches!(
             spirv.builtin(variable),
             Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter)
-        );
+        )
+}
+
+/// Whether the variable's outer array has an element for each vertex or primitive.
+fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Word) -> bool {
+    let is_input = spirv.class_of(variable) == Some(StorageClass::Input);
+    let is_patch = is_patch(spirv, variable);
     match stage {
         Stage::TessControl => !is_patch,
         Stage::TessEval | Stage::Geometry => is_input && !is_patch,
@@ -114,6 +120,7 @@ fn members(
             location,
             component: spirv.number((ty, index), Decoration::Component).unwrap_or(0),
             builtin,
+            patch: whole.patch,
             ty: member.ty,
         }));
     }
@@ -121,7 +128,7 @@ fn members(
 }
 
 /// How many locations a varying of this type takes.
-fn locations(ty: &Type) -> u32 {
+pub fn locations(ty: &Type) -> u32 {
     let vector = |bytes: u32| bytes.div_ceil(16);
     match ty {
         Type::Matrix { scalar, rows, columns, row_major, .. } => match row_major {

@@ -55,6 +55,10 @@ impl Spirv {
         self.intern(Op::TypeInt, None, vec![literal(32), literal(0)])
     }
 
+    pub fn bool_type(&mut self) -> Word {
+        self.intern(Op::TypeBool, None, Vec::new())
+    }
+
     pub fn sampler_type(&mut self) -> Word {
         self.intern(Op::TypeSampler, None, Vec::new())
     }

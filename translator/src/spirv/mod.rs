@@ -13,7 +13,7 @@ mod tools;
 pub use binary::{load, store, strings_of};
 pub use code::Code;
 pub use flow::Flow;
-pub use index::Spirv;
+pub use index::{About, Spirv};
 pub use instruction::{Inst, ids, literal};
 pub use shape::{ImageType, Shape};
 pub use tools::{Invalid, Validity, is_legal_hlsl, run_passes, validate};

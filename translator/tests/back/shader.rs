@@ -103,8 +103,14 @@ impl Shader {
             Target::Msl => self.msl,
             _ => self.front.vulkan,
         };
-        let options =
-            EmitOptions { target, version, layout: self.layout.clone(), strip: self.strip };
+        let options = EmitOptions {
+            target,
+            version,
+            layout: self.layout.clone(),
+            strip: self.strip,
+            flip_y: false,
+            patch_vertices: None,
+        };
         let mut front = Front::default();
         let value =
             keep(front.preprocess(&source, entry, &self.front, &mut self.clone()), &mut said)

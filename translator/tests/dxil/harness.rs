@@ -68,8 +68,14 @@ impl Shader {
             debug: self.debug,
         };
         let middle = OptimiseOptions { optimize: self.optimize, constants: Vec::new() };
-        let last =
-            EmitOptions { target: Target::Dxil, version, layout: Layout::default(), strip: false };
+        let last = EmitOptions {
+            target: Target::Dxil,
+            version,
+            layout: Layout::default(),
+            strip: false,
+            flip_y: false,
+            patch_vertices: None,
+        };
         let (mut front, mut said) = (Front::default(), Vec::new());
         let value = keep(front.preprocess(&source, &entry, &first, &mut self.clone()), &mut said)
             .and_then(|text| keep(front.compile(&text, &entry, &first), &mut said))

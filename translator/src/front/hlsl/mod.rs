@@ -8,6 +8,7 @@ mod builtin;
 mod declarations;
 pub(super) mod dxc;
 mod formats;
+mod locations;
 mod packing;
 mod refusals;
 mod resources;
@@ -152,7 +153,9 @@ pub(super) fn compile(
         };
         resources::assign_registers(&spirv, &mut resources, &used);
     }
-    Ok((words, compiler, HlslFacts { resources: resources::facts(&spirv, &resources), semantics }))
+    let resources = resources::facts(&spirv, &resources);
+    let located = locations::stated(&spirv, &declarations, entry, &semantics);
+    Ok((words, compiler, HlslFacts { resources, semantics, located }))
 }
 
 fn entry_function<'d, 'a>(

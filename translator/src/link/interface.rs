@@ -1,0 +1,159 @@
+//! What a stage shows its partners.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use bake_interface::{Language, Register, ResourceKind, Stage, Varying};
+use rspirv::dr::Operand;
+use rspirv::spirv::{ExecutionMode, StorageClass};
+use serde::{Deserialize, Serialize};
+
+use super::Linkage;
+use crate::diagnostic::Result;
+use crate::products::Known;
+use crate::reflect::varyings_by_variable;
+use crate::spirv::{Inst, Spirv};
+use crate::{Optimised, Outcome};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interface {
+    pub(super) language: Language,
+    /// Whether bake cannot read the module, so that nothing is known.
+    pub(super) is_unread: bool,
+    pub(super) inputs: Vec<Port>,
+    pub(super) outputs: Vec<Port>,
+    pub(super) modes: BTreeSet<Mode>,
+    pub(super) resources: Vec<UsedResource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Port {
+    pub varying: Varying,
+    /// Whether its location is settled, as any but HLSL's without `vk::location` is.
+    pub is_pinned: bool,
+    pub is_read: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct UsedResource {
+    pub name: String,
+    pub kind: ResourceKind,
+    pub binding: (u32, u32),
+    pub register: Option<Register>,
+}
+
+/// A tessellation mode: SPIR-V's number for it, and the patch's size for `OutputVertices`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Mode(pub u32, pub Option<u32>);
+
+impl Mode {
+    /// What it decides. A pipeline has at most one mode for each.
+    pub fn subject(mode: ExecutionMode) -> Option<&'static str> {
+        use ExecutionMode as M;
+        Some(match mode {
+            M::Triangles | M::Quads | M::Isolines => "domain",
+            M::SpacingEqual | M::SpacingFractionalEven | M::SpacingFractionalOdd => "spacing",
+            M::VertexOrderCw | M::VertexOrderCcw => "winding",
+            M::PointMode => "point mode",
+            M::OutputVertices => "patch size",
+            _ => return None,
+        })
+    }
+
+    pub fn kind(self) -> Option<ExecutionMode> {
+        ExecutionMode::from_u32(self.0)
+    }
+}
+
+/// An HLSL semantic: its name in capitals, and its index.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Semantic(String, u32);
+
+impl Semantic {
+    pub fn parse(text: &str) -> Self {
+        let name = text.trim_end_matches(|last: char| last.is_ascii_digit());
+        Self(name.to_ascii_uppercase(), text[name.len()..].parse().unwrap_or(0))
+    }
+
+    /// That of a varying with a location.
+    pub fn of(varying: &Varying) -> Option<Self> {
+        varying.location.and(varying.semantic.as_deref()).map(Self::parse)
+    }
+
+    /// The semantic of a later row of the same matrix or array.
+    pub fn plus(&self, rows: u32) -> Self {
+        Self(self.0.clone(), self.1.saturating_add(rows))
+    }
+}
+
+impl fmt::Display for Semantic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.0, self.1)
+    }
+}
+
+pub fn describe(optimised: &Optimised) -> Outcome<Interface> {
+    Outcome::of(|_| match &optimised.known {
+        Some(known) => of_module(&Spirv::load(&optimised.spirv)?, optimised, known),
+        None => Ok(Interface { is_unread: true, ..Interface::default() }),
+    })
+}
+
+pub(crate) fn of_module(spirv: &Spirv, source: &Optimised, known: &Known) -> Result<Interface> {
+    let (language, declared) = (source.language, &known.declared);
+    let used = spirv.used();
+    let ports = |class| -> Result<Vec<Port>> {
+        let kind = (language, source.entry.stage);
+        let found = varyings_by_variable(spirv, kind, &declared.semantics, class)?;
+        let port = |(variable, varying)| Port {
+            varying,
+            is_pinned: language != Language::Hlsl || declared.located.contains(&variable),
+            is_read: used.contains(&variable),
+        };
+        Ok(found.into_iter().map(port).collect())
+    };
+    let modes =
+        spirv.module.execution_modes.iter().filter_map(|inst| match *inst.operands.get(1)? {
+            Operand::ExecutionMode(mode) => {
+                let size = (mode == ExecutionMode::OutputVertices).then(|| inst.literal_at(2));
+                Mode::subject(mode).map(|_| Mode(mode as u32, size))
+            }
+            _ => None,
+        });
+    let resources = declared.resources.iter().filter(|each| used.contains(&each.variable));
+    let resources = resources.map(|each| &each.resource).map(|resource| UsedResource {
+        name: resource.name.clone(),
+        kind: resource.kind,
+        binding: (resource.set, resource.binding),
+        register: resource.register,
+    });
+    let is_tessellation = matches!(source.entry.stage, Stage::TessControl | Stage::TessEval);
+    Ok(Interface {
+        language,
+        is_unread: false,
+        inputs: ports(StorageClass::Input)?,
+        outputs: ports(StorageClass::Output)?,
+        modes: modes.filter(|_| is_tessellation).collect(),
+        resources: resources.collect(),
+    })
+}
+
+impl Interface {
+    /// The interface with the locations that [`number`](super::number) gave it, which a pipeline
+    /// must then keep.
+    #[must_use]
+    pub fn pinned_by(mut self, linkage: &Linkage) -> Self {
+        for (ports, moves) in
+            [(&mut self.inputs, &linkage.inputs), (&mut self.outputs, &linkage.outputs)]
+        {
+            for port in ports {
+                if let Some(&location) =
+                    Semantic::of(&port.varying).and_then(|s| moves.locations.get(&s))
+                {
+                    (port.varying.location, port.is_pinned) = (location, true);
+                }
+            }
+        }
+        self
+    }
+}

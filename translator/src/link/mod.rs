@@ -1,0 +1,250 @@
+//! Makes the stages of a pipeline agree, from their interfaces alone.
+//!
+//! [`describe`] reads one stage's interface from step 3's product. [`link`] takes those of a whole
+//! pipeline and gives each stage a [`Linkage`]: all that its partners add to step 4. So a change to
+//! one stage re-bakes another only if that changes its linkage.
+
+mod checks;
+mod interface;
+mod locations;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bake_interface::{Language, Stage, Target, Type, Varying};
+use serde::{Deserialize, Serialize};
+
+pub use self::interface::{Interface, Semantic, describe};
+pub(crate) use self::interface::{Mode, of_module};
+use self::locations::{Side, Table};
+use crate::diagnostic::Result;
+use crate::{Diagnostic, Outcome};
+
+/// The stages that pass varyings on, in the order in which they run.
+pub const LINKED_STAGES: [Stage; 6] = [
+    Stage::Vertex,
+    Stage::TessControl,
+    Stage::TessEval,
+    Stage::Geometry,
+    Stage::Mesh,
+    Stage::Fragment,
+];
+
+/// One stage of a pipeline.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    /// What to call it in messages.
+    pub label: &'a str,
+    pub stage: Stage,
+    /// `None` if it did not compile.
+    pub interface: Option<&'a Interface>,
+    /// Its layout's list of semantics, in the order of their locations.
+    pub varyings: &'a [String],
+    pub flip_y: bool,
+}
+
+/// What a stage's partners add to its code for one target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Linkage {
+    pub(crate) inputs: Ports,
+    pub(crate) outputs: Ports,
+    /// Whether this stage negates Y.
+    pub(crate) flips: bool,
+    /// Metal: by location, the length of a vector that the stage before writes and this reads part of.
+    pub(crate) input_lengths: BTreeMap<u32, u32>,
+    /// Direct3D 12: the tessellation modes of both stages, which each must state.
+    pub(crate) modes: BTreeSet<Mode>,
+    /// Direct3D 12: what a domain shader must declare.
+    pub(crate) hull_outputs: Option<Vec<Varying>>,
+}
+
+/// What becomes of an HLSL stage's inputs, or of its outputs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ports {
+    /// `None` for an input that nothing writes or reads, which must leave the signature.
+    pub locations: BTreeMap<Semantic, Option<u32>>,
+    /// Direct3D 12: the other side is not HLSL, so these too are named by their locations.
+    pub named_by_location: bool,
+}
+
+/// Links a pipeline. `members` has at most one of each of [`LINKED_STAGES`], in that order.
+pub fn link(members: &[Member], target: Target) -> Vec<Outcome<Linkage>> {
+    let mut results =
+        vec![Outcome { value: Some(Linkage::default()), diagnostics: Vec::new() }; members.len()];
+    for at in 0..=members.len() {
+        let (before, after) = (at.checked_sub(1), (at < members.len()).then_some(at));
+        match before.zip(after) {
+            Some((one, two)) if feeds(members[one].stage, members[two].stage) => {
+                join(members, before, after, target, &mut results);
+            }
+            _ => {
+                join(members, before, None, target, &mut results);
+                join(members, None, after, target, &mut results);
+            }
+        }
+    }
+    flip(members, &mut results);
+    checks::warn_of_shared_places(members, target, &mut results);
+    results
+}
+
+/// Numbers varyings by semantic across entry points that form no one pipeline, and checks no pair.
+/// `members` is in the order of [`LINKED_STAGES`].
+pub fn number(members: &[Member]) -> Vec<Outcome<Linkage>> {
+    let outputs = members.iter().map(Side::outputs);
+    let sides: Vec<_> = outputs.chain(members.iter().map(Side::inputs)).collect();
+    let table = Table::of(&sides);
+    let writer_failed =
+        members.iter().find(|m| m.interface.is_none() && m.stage != Stage::Fragment);
+    let link_one = |member: &Member| {
+        let (inputs, outputs) = (Side::inputs(member), Side::outputs(member));
+        let mut result = Outcome::of(|_| match writer_failed {
+            Some(failed) if inputs.is_open() || outputs.is_open() => Err(waits_for(failed).into()),
+            _ => Ok(Linkage {
+                inputs: table.ports(&inputs)?,
+                outputs: table.ports(&outputs)?,
+                ..Linkage::default()
+            }),
+        });
+        flip(&[*member], std::slice::from_mut(&mut result));
+        result
+    };
+    members.iter().map(link_one).collect()
+}
+
+fn feeds(writer: Stage, reader: Stage) -> bool {
+    use Stage::{Fragment, Geometry, Mesh, TessControl, TessEval, Vertex};
+    matches!(
+        (writer, reader),
+        (Vertex, TessControl)
+            | (TessControl, TessEval)
+            | (Vertex | TessEval, Geometry)
+            | (Vertex | TessEval | Geometry | Mesh, Fragment)
+    )
+}
+
+fn waits_for(failed: &Member) -> Diagnostic {
+    Diagnostic::error(format!(
+        "this stage takes its interface from `{}`, which failed",
+        failed.label
+    ))
+}
+
+/// Changes one stage's linkage, or fails that stage.
+fn amend(result: &mut Outcome<Linkage>, change: impl FnOnce(&mut Linkage) -> Result<()>) {
+    if let Some(Err(error)) = result.value.as_mut().map(change) {
+        result.value = None;
+        result.diagnostics.push(*error);
+    }
+}
+
+/// Settles the varyings between two stages, or those at an end of the pipeline.
+fn join(
+    members: &[Member],
+    before: Option<usize>,
+    after: Option<usize>,
+    target: Target,
+    results: &mut [Outcome<Linkage>],
+) {
+    let writer = before.map(|at| Side::outputs(&members[at]));
+    let reader = after.map(|at| Side::inputs(&members[at]));
+    let table = Table::of(&Vec::from_iter(writer.iter().chain(&reader).cloned()));
+    if let Some((at, side)) = before.zip(writer.as_ref()) {
+        amend(&mut results[at], |linkage| table.ports(side).map(|ports| linkage.outputs = ports));
+    }
+    if let Some((at, side)) = after.zip(reader.as_ref()) {
+        amend(&mut results[at], |linkage| table.ports(side).map(|ports| linkage.inputs = ports));
+    }
+    let (Some((before, writer)), Some((after, reader))) = (before.zip(writer), after.zip(reader))
+    else {
+        return;
+    };
+    let (one, two) = (&members[before], &members[after]);
+    let shares_modes = target == Target::Dxil && two.stage == Stage::TessEval;
+    let (Some(first), Some(second)) = (one.interface, two.interface) else {
+        if shares_modes {
+            amend(&mut results[before], |_| Err(waits_for(two).into()));
+        }
+        if shares_modes || reader.is_open() {
+            amend(&mut results[after], |_| Err(waits_for(one).into()));
+        }
+        return;
+    };
+    if first.is_unread || second.is_unread {
+        return;
+    }
+    let is_hlsl = |interface: &Interface| interface.language == Language::Hlsl;
+    let by_semantic = is_hlsl(first) && is_hlsl(second);
+    let renames = |interface| target == Target::Dxil && !by_semantic && is_hlsl(interface);
+    let modes = checks::merged_modes((one.label, first), (two.label, second));
+    let mut written = table.placed(&writer);
+    amend(&mut results[before], |linkage| {
+        linkage.outputs.named_by_location = renames(first);
+        if shares_modes {
+            linkage.modes = modes.clone()?;
+        }
+        Ok(())
+    });
+    amend(&mut results[after], |linkage| {
+        let modes = modes?;
+        linkage.inputs.named_by_location = renames(second);
+        for input in table.placed(&reader) {
+            match checks::source_of(&input, &written, by_semantic, (one, two)) {
+                Ok(output) if target == Target::Msl => {
+                    linkage.input_lengths.extend(widening(&input.varying, output))
+                }
+                Ok(_) => {}
+                Err(error) if input.is_read => return Err(error),
+                Err(_) => linkage
+                    .inputs
+                    .locations
+                    .extend(Semantic::of(&input.varying).map(|unread| (unread, None))),
+            }
+        }
+        if shares_modes {
+            written
+                .iter_mut()
+                .filter(|_| !by_semantic)
+                .for_each(|port| port.varying.semantic = None);
+            linkage.modes = modes;
+            linkage.hull_outputs = Some(written.into_iter().map(|port| port.varying).collect());
+        }
+        Ok(())
+    });
+}
+
+/// Metal links a varying only if both stages give it one type.
+fn widening(input: &Varying, output: Option<&Varying>) -> Option<(u32, u32)> {
+    let output = output.filter(|output| output.component == 0 && input.component == 0)?;
+    match (&output.ty, &input.ty) {
+        (&Type::Vector { length, .. }, Type::Scalar { .. } | Type::Vector { .. })
+            if output.ty != input.ty =>
+        {
+            Some((input.location?, length))
+        }
+        _ => None,
+    }
+}
+
+/// Only the last stage before rasterising negates Y.
+fn flip(members: &[Member], results: &mut [Outcome<Linkage>]) {
+    let is_last = |m: &Member| !matches!(m.stage, Stage::TessControl | Stage::Fragment);
+    let Some(last) = members.iter().rposition(is_last).filter(|_| members.iter().any(|m| m.flip_y))
+    else {
+        return;
+    };
+    let stage = members[last].stage;
+    if stage == Stage::Vertex && members.iter().any(|member| member.stage == Stage::TessControl) {
+        return;
+    }
+    if matches!(stage, Stage::TessEval | Stage::Geometry) && members[0].stage != Stage::Vertex {
+        let warning = Diagnostic::warning(format!(
+            "`flip_y` negates Y in this {stage} shader, and bake cannot see the stages before it"
+        ));
+        results[last].diagnostics.push(
+            warning.with_help("list them all in a `[[pipeline]]`, so that only the last one flips"),
+        );
+    }
+    if let Some(linkage) = &mut results[last].value {
+        linkage.flips = true;
+    }
+}

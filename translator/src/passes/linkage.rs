@@ -1,0 +1,47 @@
+//! Writes what a stage's partners decided into its module.
+
+use std::collections::BTreeMap;
+
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+
+use crate::link::{Linkage, Semantic};
+use crate::spirv::{Spirv, literal};
+
+/// Takes HLSL's semantics by variable, and drops those that give way to locations.
+pub fn run(spirv: &mut Spirv, linkage: &Linkage, semantics: &mut BTreeMap<Word, String>) {
+    let mut listed: Vec<Word> = spirv.interface().collect();
+    listed.retain(|&variable| {
+        let ports = match spirv.class_of(variable) {
+            Some(StorageClass::Input) => &linkage.inputs,
+            _ => &linkage.outputs,
+        };
+        let semantic =
+            semantics.get(&variable).filter(|_| spirv.has(variable, Decoration::Location));
+        let Some(&location) = semantic.and_then(|text| ports.locations.get(&Semantic::parse(text)))
+        else {
+            return true;
+        };
+        if ports.named_by_location {
+            semantics.remove(&variable);
+        }
+        location
+            .inspect(|&at| spirv.decorate(variable, Decoration::Location, &[literal(at)]))
+            .is_some()
+    });
+    spirv.set_interface(listed);
+
+    let entry = Operand::IdRef(spirv.entry_function());
+    for mode in &linkage.modes {
+        let operands = [Some(entry.clone()), mode.kind().map(Operand::from), mode.1.map(literal)];
+        let inst = Instruction::new(
+            Op::ExecutionMode,
+            None,
+            None,
+            operands.into_iter().flatten().collect(),
+        );
+        if !spirv.module.execution_modes.contains(&inst) {
+            spirv.module.execution_modes.push(inst);
+        }
+    }
+}
