@@ -13,6 +13,7 @@
 
 mod back;
 mod diagnostic;
+mod direct;
 mod emit;
 mod front;
 mod link;
@@ -30,7 +31,8 @@ pub use front::{Files, Front, identity};
 pub use link::{Interface, LINKED_STAGES, Linkage, Member, Semantic, describe, link, number};
 pub use optimise::optimise;
 pub use options::{
-    BindingRule, ConstantKey, ConstantValue, EmitOptions, Entry, FrontOptions, HlslCompiler,
-    HlslOptions, Layout, OptimiseOptions, Packing, Pick, SetLayout, Shifts, Source, Version,
+    BindingRule, ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions,
+    HlslCompiler, HlslOptions, Layout, OptimiseOptions, Packing, Pick, Route, SetLayout, Shifts,
+    Source, Version,
 };
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};

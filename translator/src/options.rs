@@ -44,6 +44,24 @@ pub struct FrontOptions {
     pub hlsl: HlslOptions,
     /// Whether to embed the source and its lines.
     pub debug: bool,
+    pub route: Route,
+}
+
+/// How HLSL becomes DXIL.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Route {
+    /// By steps 2 to 4, as every other target.
+    #[default]
+    Spirv,
+    /// By [`Front::compile_direct`](crate::Front::compile_direct), after step 1.
+    Dxc,
+}
+
+/// What the DXC route takes from the options of steps 3 and 4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DirectOptions {
+    pub optimize: bool,
+    pub strip: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

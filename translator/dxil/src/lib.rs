@@ -11,6 +11,7 @@ mod lower;
 mod options;
 mod shader;
 
+pub use container::sign;
 pub use error::Error;
 pub use options::{Binding, Meaning, Normalisation, Options, Slot};
 

@@ -97,6 +97,9 @@ named! {
         Intersection = "intersection",
         /// A callable shader.
         Callable = "callable",
+        /// A whole HLSL file as one DXIL library: ray tracing shaders, work graph nodes, subobjects
+        /// and exported functions. Only `route = "dxc"` makes one.
+        Library = "library",
     }
 }
 

@@ -27,6 +27,9 @@ pub struct Reflection {
     pub compiler: String,
     /// The entry point's name in the code, to give to the API. Metal's differs from the source's.
     pub entry_point: String,
+    /// The names of a whole library's shaders and functions, sorted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exports: Vec<String>,
     /// The threads in a group of a compute, task or mesh shader.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workgroup_size: Option<[u32; 3]>,

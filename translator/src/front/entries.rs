@@ -4,7 +4,7 @@ use bake_interface::Stage;
 
 use super::tokens::{directives, texts};
 use crate::diagnostic::Result;
-use crate::{Diagnostic, Entry, Preprocessed};
+use crate::{Diagnostic, Entry, Preprocessed, Route};
 
 const MAX_LISTED: usize = 20;
 
@@ -19,6 +19,7 @@ pub(super) fn stage_named(name: &str) -> Option<Stage> {
         "closest" | "closesthit" => Stage::ClosestHit,
         "anyhit" => Stage::AnyHit,
         "intersect" => Stage::Intersection,
+        "library" => return None,
         _ => return name.parse().ok(),
     })
 }
@@ -37,7 +38,8 @@ pub(super) fn pragma_stage(preprocessed: &Preprocessed) -> Result<Option<(Stage,
         let offset = directive[4].start;
         let error = match (stage_named(name), found) {
             (None, _) => {
-                let known: Vec<&str> = Stage::ALL.iter().map(|stage| stage.name()).collect();
+                let names = Stage::ALL.iter().map(|stage| stage.name());
+                let known: Vec<&str> = names.filter(|name| stage_named(name).is_some()).collect();
                 Diagnostic::error(format!("unknown stage `{name}`"))
                     .with_help(format!("use one of {}", known.join(", ")))
             }
@@ -52,6 +54,14 @@ pub(super) fn pragma_stage(preprocessed: &Preprocessed) -> Result<Option<(Stage,
         return Err(preprocessed.place_at(error, offset).into());
     }
     Ok(found)
+}
+
+pub(super) fn check_route(entry: &Entry, route: Route) -> Result<()> {
+    if entry.stage != Stage::Library || route == Route::Dxc {
+        return Ok(());
+    }
+    let error = Diagnostic::unsupported("SPIR-V cannot carry a whole library");
+    Err(error.with_help("bake it for DXIL alone, with `route = \"dxc\"`").into())
 }
 
 pub(super) fn check_pragma(preprocessed: &Preprocessed, entry: &Entry) -> Result<()> {

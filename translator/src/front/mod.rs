@@ -23,7 +23,8 @@ use self::includes::Loader;
 use crate::diagnostic::Result;
 use crate::products::{HlslFacts, Origins};
 use crate::{
-    Compiled, Diagnostic, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Source, Version,
+    Artifact, Compiled, Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome,
+    Preprocessed, Route, Source, Version,
 };
 
 /// The only way by which the translator sees files.
@@ -80,14 +81,14 @@ impl Front {
             // Preprocessing would cost a compiler's warm-up.
             let marker = if source.language == Language::Hlsl { "shader" } else { "shader_stage" };
             let may_include_entries = source.language == Language::Hlsl && text.contains("include");
-            if !may_include_entries && !text.contains(marker) {
+            if !may_include_entries && !text.contains(marker) && options.route == Route::Spirv {
                 return Ok(main(None));
             }
             // Step 1 repeats the warnings, for each entry point.
             let preprocessed =
                 self.expand(source, loader, &text, None, options, &mut Vec::new())?;
             if source.language == Language::Hlsl {
-                let marked = hlsl::marked_entries(&preprocessed)?;
+                let marked = hlsl::marked_entries(&preprocessed, options.route)?;
                 if !marked.is_empty() {
                     return Ok(marked);
                 }
@@ -105,6 +106,7 @@ impl Front {
         files: &mut dyn Files,
     ) -> Outcome<Preprocessed> {
         Outcome::of(|diagnostics| {
+            entries::check_route(entry, options.route)?;
             if source.language == Language::Spirv {
                 let code = includes::read_source(&source.path, files)?;
                 let (path, origins) = (source.path.clone(), Origins::default());
@@ -144,6 +146,23 @@ impl Front {
             }
             let (entry, language, vulkan) = (entry.clone(), *language, options.vulkan);
             Ok(Compiled { spirv, entry, language, compiler, vulkan, hlsl })
+        })
+    }
+
+    /// In place of steps 2 to 4 on [`Route::Dxc`]: DXC's own DXIL, signed and reflected.
+    pub fn compile_direct(
+        &mut self,
+        preprocessed: &Preprocessed,
+        entry: &Entry,
+        options: &FrontOptions,
+        direct: DirectOptions,
+    ) -> Outcome<Artifact> {
+        Outcome::of(|diagnostics| {
+            check_versions(options)?;
+            if entry.name.contains('\0') {
+                return Err(entries::missing(&preprocessed.path, &entry.name, &[]));
+            }
+            hlsl::route::compile(&mut self.dxc, preprocessed, entry, (options, direct), diagnostics)
         })
     }
 

@@ -49,6 +49,7 @@ impl Shader {
                 shader_model: Version(6, 6),
                 hlsl: HlslOptions::default(),
                 debug: false,
+                route: Default::default(),
             },
             optimise: OptimiseOptions { optimize: true, constants: Vec::new() },
             layout: Layout::default(),

@@ -10,7 +10,7 @@ fn project(body: &str) -> Project {
 
 #[test]
 fn every_stage_compiles() {
-    for &stage in Stage::ALL {
+    for &stage in Stage::ALL.iter().filter(|&&stage| stage != Stage::Library) {
         let head = match stage {
             Stage::Geometry => "layout(points) in; layout(points, max_vertices = 1) out;",
             Stage::TessControl => "layout(vertices = 3) out;",

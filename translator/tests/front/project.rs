@@ -59,6 +59,7 @@ impl Project {
                 shader_model: Version(6, 6),
                 hlsl: HlslOptions::default(),
                 debug: false,
+                route: Default::default(),
             },
         }
     }

@@ -14,7 +14,7 @@ pub(super) fn part(bitcode: &[u8]) -> Bytes {
 
 /// Writes the retail hash, without which Direct3D 12 refuses a container. It is MD5 of all that
 /// follows it, except that the last block starts and ends with the length.
-pub(super) fn sign(container: &mut [u8]) {
+pub fn sign(container: &mut [u8]) {
     let (header, body) = container.split_at_mut(20);
     let (whole, rest) = body.as_chunks::<64>();
     let bits = (body.len() as u32).wrapping_mul(8);

@@ -4,6 +4,7 @@ mod hash;
 mod pipeline_state;
 mod signature;
 
+pub use self::hash::sign;
 use crate::shader::{Dependencies, Features, Shader};
 
 /// Little-endian fields, one after another.

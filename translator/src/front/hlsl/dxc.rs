@@ -12,7 +12,7 @@ use super::is_ray_stage;
 use crate::diagnostic::Result;
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
-use crate::{Diagnostic, Entry, FrontOptions, Packing, Version, spirv};
+use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version, spirv};
 
 pub(super) const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
     DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
@@ -39,7 +39,12 @@ const NEEDED: [&str; 3] = [
 ];
 
 /// Arguments that would undo what bake arranges, by prefix, and what to use instead.
-const RESERVED_ARGUMENTS: [(&[&str], &str); 7] = [
+const RESERVED_ARGUMENTS: [(&[&str], &str); 9] = [
+    (
+        &["Vd", "fcgl", "validator-version", "spirv"],
+        "remove it: bake writes only validated code, for each of `targets`",
+    ),
+    (&["Qstrip", "Qembed", "Qsource", "Fd"], "the profile decides what is stripped or embedded"),
     (&["I"], "list the folder under `include`"),
     (&["E", "T", "fspv-entrypoint-name"], "use `entries` and `shader_model`"),
     (&["fspv-target-env"], "set `vulkan` under `[spirv]`"),
@@ -226,6 +231,26 @@ impl Dxc {
         Ok(self.run(text, &entry.name, &profile(Some(entry.stage), options), &arguments))
     }
 
+    /// Gives a container that DXC's validator has accepted.
+    pub(super) fn compile_to_dxil(
+        &self,
+        source: (&str, &str),
+        entry: &Entry,
+        options: &FrontOptions,
+        mut arguments: Vec<String>,
+    ) -> Result<Run<Vec<u8>>> {
+        arguments.extend(common_arguments(options)?);
+        let profile = profile(Some(entry.stage), options);
+        let name = if profile.starts_with("lib") { "" } else { &entry.name };
+        Ok(self.run_for_bytes(source, name, &profile, &arguments))
+    }
+
+    pub(super) fn disassemble(&self, program: &[u8]) -> Option<String> {
+        let blob = self.library.create_blob_with_encoding(program).ok()?;
+        let text = self.compiler.disassemble(&blob.into()).ok()?;
+        self.library.get_blob_as_string(&text.into()).ok()
+    }
+
     fn expand(&self, text: &str, arguments: &[String], loader: Option<&mut Loader>) -> Run<String> {
         let Ok(blob) = self.library.create_blob_with_encoding_from_str(text) else {
             return no_memory();
@@ -239,22 +264,26 @@ impl Dxc {
     }
 
     fn run(&self, text: &str, entry: &str, profile: &str, arguments: &[String]) -> Run<Vec<u32>> {
+        let Run { value, log } = self.run_for_bytes((ROOT_NAME, text), entry, profile, arguments);
+        let words = |bytes: Vec<u8>| {
+            bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect()
+        };
+        Run { value: value.map(words), log }
+    }
+
+    fn run_for_bytes(
+        &self,
+        (name, text): (&str, &str),
+        entry: &str,
+        profile: &str,
+        arguments: &[String],
+    ) -> Run<Vec<u8>> {
         let Ok(blob) = self.library.create_blob_with_encoding_from_str(text) else {
             return no_memory();
         };
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-        let result = self.compiler.compile(&blob, ROOT_NAME, entry, profile, &arguments, None, &[]);
-        self.read(result, |output| {
-            Some(
-                output
-                    .as_slice::<u8>()
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|&word| u32::from_ne_bytes(word))
-                    .collect(),
-            )
-        })
+        let result = self.compiler.compile(&blob, name, entry, profile, &arguments, None, &[]);
+        self.read(result, |output| Some(output.to_vec()))
     }
 
     fn read<T, E>(
@@ -299,13 +328,25 @@ fn common_arguments(options: &FrontOptions) -> Result<Vec<String>> {
                 .into());
         }
     }
+    if options.route == Route::Dxc {
+        // The other targets share `args`. Some of their options take numbers.
+        let mut is_for_spirv = false;
+        let kept = options.hlsl.args.iter().filter(|argument| {
+            is_for_spirv = is_for_spirv && argument.parse::<u32>().is_ok()
+                || ["-fspv-", "-fvk-", "-Oconfig"]
+                    .iter()
+                    .any(|prefix| argument.starts_with(prefix));
+            !is_for_spirv
+        });
+        return Ok(kept.cloned().collect());
+    }
     // Vulkan 1.4 has no newer SPIR-V than 1.3.
     let target = format!("-fspv-target-env=vulkan{}", options.vulkan.min(Version(1, 3)));
     Ok(["-spirv".into(), target].into_iter().chain(options.hlsl.args.iter().cloned()).collect())
 }
 
 fn profile(stage: Option<Stage>, options: &FrontOptions) -> String {
-    let kind = match stage.filter(|&stage| !is_ray_stage(stage)) {
+    let kind = match stage.filter(|&stage| !is_ray_stage(stage) && stage != Stage::Library) {
         Some(Stage::Fragment) => "ps",
         Some(Stage::Compute) => "cs",
         Some(Stage::Geometry) => "gs",

@@ -13,6 +13,7 @@ mod packing;
 mod refusals;
 mod resources;
 mod retype;
+pub(super) mod route;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -30,7 +31,7 @@ use crate::diagnostic::Result;
 use crate::products::HlslFacts;
 use crate::spirv::{self, Inst, Spirv};
 use crate::{
-    Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Source,
+    Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Route, Source,
 };
 
 fn is_ray_stage(stage: Stage) -> bool {
@@ -65,10 +66,17 @@ pub(super) fn preprocess(
     }
 }
 
-/// Every `[shader("…")]` function.
-pub(super) fn marked_entries(preprocessed: &Preprocessed) -> Result<Vec<FoundEntry>> {
+/// Every `[shader("…")]` function, or the one library that must hold them all.
+pub(super) fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
+    let declarations = Declarations::read(preprocessed.text());
+    if route == Route::Dxc && route::needs_library(&declarations) {
+        return Ok(vec![FoundEntry {
+            name: Stage::Library.name().into(),
+            stage: Some(Stage::Library),
+        }]);
+    }
     let mut found = Vec::new();
-    for function in Declarations::read(preprocessed.text()).of_kind(Kind::Function) {
+    for function in declarations.of_kind(Kind::Function) {
         if let Some(attribute) = function.attribute("shader") {
             let entry = FoundEntry {
                 name: function.name.text.into(),

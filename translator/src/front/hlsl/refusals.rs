@@ -53,13 +53,11 @@ pub(super) fn check_globals(
     for declaration in &declarations.0 {
         let has = |words: &[&str]| declaration.ty.iter().any(|word| words.contains(word));
         let what = match declaration.kind {
-            Kind::Variable if has(&SUBOBJECTS) => "a ray tracing subobject",
+            _ if is_subobject(declaration) => "a ray tracing subobject",
             Kind::Variable if has(&["FeedbackTexture2D", "FeedbackTexture2DArray"]) => {
                 "sampler feedback"
             }
-            Kind::Function if is_ray_stage(entry.stage) && has(&["export"]) => {
-                "an exported function"
-            }
+            _ if is_ray_stage(entry.stage) && is_exported(declaration) => "an exported function",
             _ => continue,
         };
         return Err(lost(preprocessed, what, declaration.name.start));
@@ -69,11 +67,21 @@ pub(super) fn check_globals(
     if text.contains("DescriptorHeap")
         && let Some(heap) = tokens(text).find(|token| heaps.contains(&token.text))
     {
-        let error = Diagnostic::unsupported(format!("`{}` is not supported", heap.text))
-            .with_help("declare an unsized array of resources, and index that");
+        let error = Diagnostic::unsupported(format!("`{}` is not supported", heap.text)).with_help(
+            "index an unsized array of resources, or bake for DXIL alone with `route = \"dxc\"`",
+        );
         return Err(preprocessed.place_at(error, heap.start).into());
     }
     Ok(())
+}
+
+pub(super) fn is_subobject(declaration: &Declaration) -> bool {
+    declaration.kind == Kind::Variable
+        && declaration.ty.iter().any(|word| SUBOBJECTS.contains(word))
+}
+
+pub(super) fn is_exported(declaration: &Declaration) -> bool {
+    declaration.kind == Kind::Function && declaration.ty.contains(&"export")
 }
 
 pub(super) fn lost(preprocessed: &Preprocessed, what: &str, offset: usize) -> Box<Diagnostic> {

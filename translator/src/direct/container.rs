@@ -1,0 +1,84 @@
+//! Takes a DXIL container apart, and puts it together again.
+
+use std::ffi::CStr;
+
+type Tag = [u8; 4];
+
+/// The magic, the hash, the version, the size and the number of parts.
+const HEADER_SIZE: usize = 32;
+const REFLECTION: Tag = *b"STAT";
+
+pub struct Container<'a> {
+    header: &'a [u8],
+    parts: Vec<(Tag, &'a [u8])>,
+}
+
+impl<'a> Container<'a> {
+    pub fn read(bytes: &'a [u8]) -> Option<Self> {
+        let header = bytes.get(..HEADER_SIZE).filter(|header| header.starts_with(b"DXBC"))?;
+        Some(Self { header, parts: parts(bytes, HEADER_SIZE - 4)? })
+    }
+
+    pub fn reflection(&self) -> Option<&'a [u8]> {
+        find(&self.parts, REFLECTION)
+    }
+
+    pub fn remove_reflection(&mut self) {
+        self.parts.retain(|&(tag, _)| tag != REFLECTION);
+    }
+
+    pub fn features(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*find(&self.parts, *b"SFI0")?.first_chunk()?))
+    }
+
+    /// The names of a library's functions, from its runtime data.
+    pub fn exports(&self) -> Option<Vec<String>> {
+        const STRINGS: Tag = 1_u32.to_le_bytes();
+        const FUNCTIONS: Tag = 4_u32.to_le_bytes();
+        let tables = parts(find(&self.parts, *b"RDAT")?, 4)?;
+        let Some(functions) = find(&tables, FUNCTIONS) else { return Some(Vec::new()) };
+        let (count, stride) = (word(functions, 0)?, word(functions, 4)?);
+        let name = |index: usize| {
+            // A record starts with the mangled name, and then the plain one.
+            let start = word(functions, 8 + index * stride + 4)?;
+            let name = CStr::from_bytes_until_nul(find(&tables, STRINGS)?.get(start..)?).ok()?;
+            Some(name.to_string_lossy().into_owned())
+        };
+        let mut names = (0..count).map(name).collect::<Option<Vec<_>>>()?;
+        names.sort();
+        names.dedup();
+        Some(names)
+    }
+
+    pub fn signed(&self) -> Vec<u8> {
+        let le = |number: usize| (number as u32).to_le_bytes();
+        let start = HEADER_SIZE + 4 * self.parts.len();
+        let (mut offsets, mut body) = (Vec::new(), Vec::new());
+        for (tag, part) in &self.parts {
+            offsets.extend(le(start + body.len()));
+            body.extend([tag, &le(part.len()), *part].concat());
+        }
+        let counts = [le(start + body.len()), le(self.parts.len())];
+        let mut bytes =
+            [&self.header[..HEADER_SIZE - 8], counts.as_flattened(), &offsets, &body].concat();
+        bake_dxil::sign(&mut bytes);
+        bytes
+    }
+}
+
+fn word(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+/// At `table` stand a count and as many offsets, each of a tag, a size and the bytes.
+fn parts(bytes: &[u8], table: usize) -> Option<Vec<(Tag, &[u8])>> {
+    let part = |index: usize| {
+        let part = bytes.get(word(bytes, table + 4 + 4 * index)?..)?;
+        Some((*part.first_chunk()?, part.get(8..)?.get(..word(part, 4)?)?))
+    };
+    (0..word(bytes, table)?).map(part).collect()
+}
+
+fn find<'a>(parts: &[(Tag, &'a [u8])], wanted: Tag) -> Option<&'a [u8]> {
+    parts.iter().find(|(tag, _)| *tag == wanted).map(|&(_, part)| part)
+}

@@ -1,0 +1,149 @@
+//! `route = "dxc"`: has DXC write the DXIL itself.
+
+use bake_interface::Stage;
+
+use super::declarations::{Declaration, Declarations, Kind};
+use super::dxc::{INSTALL, Libraries};
+use super::{check_stage, entry_function, is_ray_stage, refusals};
+use crate::diagnostic::Result;
+use crate::direct::{self, Container};
+use crate::front::includes::ROOT_NAME;
+use crate::front::paths::is_absolute;
+use crate::front::tokens::tokens;
+use crate::front::{entries, messages};
+use crate::{
+    Artifact, Diagnostic, DirectOptions, Entry, FrontOptions, HlslCompiler, Preprocessed, Severity,
+};
+
+/// Whether the source holds something that only a whole library can.
+pub(super) fn needs_library(declarations: &Declarations) -> bool {
+    // A header may export its functions, and still serve a plain shader.
+    let has_main = declarations
+        .of_kind(Kind::Function)
+        .any(|it| it.name.text == "main" && it.attribute("shader").is_none());
+    declarations.0.iter().any(|declaration| {
+        let is_node = declaration.attribute("shader").is_some_and(|it| it.argument == "node");
+        is_node
+            || !has_main
+                && (refusals::is_subobject(declaration) || refusals::is_exported(declaration))
+    })
+}
+
+pub(in crate::front) fn compile(
+    libraries: &mut Libraries,
+    preprocessed: &Preprocessed,
+    entry: &Entry,
+    (options, direct): (&FrontOptions, DirectOptions),
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Artifact> {
+    let HlslCompiler::Dxc(path) = &options.hlsl.compiler else {
+        return Err(Diagnostic::error("`route = \"dxc\"` needs DXC").with_help(INSTALL).into());
+    };
+    let dxc = libraries.get(path)?;
+    let debug = options.debug && !direct.strip;
+    let readable = debug.then(|| readable(preprocessed));
+    let preprocessed = readable.as_ref().unwrap_or(preprocessed);
+
+    let declarations = Declarations::read(preprocessed.text());
+    let function =
+        (entry.stage != Stage::Library).then(|| entry_function(preprocessed, &declarations, entry));
+    if let Some(Ok(function)) = function {
+        entries::check_pragma(preprocessed, entry)?;
+        check_stage(preprocessed, function, entry)?;
+    }
+    check_constants(preprocessed, &declarations)?;
+
+    let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
+    let arguments = arguments(entry, options, direct.optimize, debug);
+    let run = dxc.compile_to_dxil((&name, preprocessed.text()), entry, options, arguments)?;
+    // A syntax error can hide the function from bake, and is then the better message.
+    let is_missing = ["missing entry point", "Could not find target for export"];
+    if run.value.is_some() || is_missing.iter().any(|words| run.log.contains(words)) {
+        function.transpose()?;
+    }
+    let mut said = messages::in_text(messages::from_dxc(&run.log), preprocessed);
+    said.retain(|said| !is_noise(said));
+    let bytes = run.conclude(said, diagnostics)?;
+
+    let is_push_constant = |global: &&Declaration| global.attribute("vk::push_constant").is_some();
+    let push_constants = declarations.globals().find(is_push_constant).map(|it| it.name.text);
+    let finished = Container::read(&bytes).and_then(|mut container| {
+        let text = dxc.disassemble(container.reflection()?)?;
+        let mut reflection = direct::reflect(&container, &text, entry, push_constants, options)?;
+        reflection.compiler = format!("DXC {}", dxc.version);
+        if direct.strip {
+            container.remove_reflection();
+        }
+        Some(Artifact { code: container.signed(), reflection, unmatched: Vec::new() })
+    });
+    finished.ok_or_else(|| Diagnostic::internal("cannot reflect the DXIL that DXC wrote").into())
+}
+
+fn arguments(entry: &Entry, options: &FrontOptions, optimize: bool, debug: bool) -> Vec<String> {
+    let mut arguments = Vec::new();
+    if is_ray_stage(entry.stage) {
+        arguments.extend(["-exports", &entry.name]);
+    }
+    // Otherwise a library's resources with no register get none, and no root signature can name them.
+    let is_library = is_ray_stage(entry.stage) || entry.stage == Stage::Library;
+    if is_library && !options.hlsl.args.iter().any(|it| it.contains("auto-binding-space")) {
+        arguments.extend(["-auto-binding-space", "0"]);
+    }
+    arguments.extend((!optimize).then_some("-Od"));
+    arguments.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| debug));
+    arguments.into_iter().map(String::from).collect()
+}
+
+/// DXC would make such a constant a member of `$Globals`, and drop its value.
+fn check_constants(preprocessed: &Preprocessed, declarations: &Declarations) -> Result<()> {
+    let mut variables = declarations.of_kind(Kind::Variable);
+    let Some(attribute) = variables.find_map(|it| it.attribute("vk::constant_id")) else {
+        return Ok(());
+    };
+    let error = Diagnostic::unsupported("`route = \"dxc\"` has no specialisation constants")
+        .with_help("make it a macro, or `static const` where `__spirv__` is not defined");
+    Err(preprocessed.place_at(error, attribute.start).into())
+}
+
+/// bake signs the container, and Vulkan's attributes are there for the other targets.
+fn is_noise(said: &Diagnostic) -> bool {
+    let line = said.location.as_ref().and_then(|location| location.text.as_deref());
+    let is_vulkans = said.message.contains("attribute ignored")
+        && (line.is_some_and(|line| line.contains("vk::"))
+            || ["'binding'", "'location'", "'push_constant'"]
+                .iter()
+                .any(|it| said.message.contains(it)));
+    said.severity == Severity::Warning
+        && (is_vulkans || said.message.contains("will not be signed"))
+}
+
+/// The same lines, for the PDB: as written where no macro changed them, and with a note of where
+/// each file's part starts.
+fn readable(preprocessed: &Preprocessed) -> Preprocessed {
+    let origins = &preprocessed.origins;
+    let files: Vec<Vec<&str>> = origins.files.iter().map(|it| it.text.lines().collect()).collect();
+    let words = |line| tokens(line).map(|token| token.text);
+    let (mut text, mut last) = (String::new(), None);
+    for (line, at) in preprocessed.text().lines().zip(&origins.lines) {
+        let file = origins.inclusions[at.inclusion].file;
+        let written = files[file].get((at.line as usize).wrapping_sub(1)).map_or("", |it| it);
+        let is_whole = !written.contains(['\\', '\0']) && !written.contains("/*");
+        if is_whole && words(written).eq(words(line)) {
+            text += written;
+        } else {
+            text.extend(written.chars().take_while(|letter| matches!(letter, ' ' | '\t')));
+            text += line;
+        }
+        if last.replace(at.inclusion) != Some(at.inclusion) {
+            text += &format!(" // {}:{}", name_for_debuggers(&origins.files[file].path), at.line);
+        }
+        text.push('\n');
+    }
+    Preprocessed { code: text.into_bytes(), ..preprocessed.clone() }
+}
+
+/// DXC converts names by the locale, so they are kept to ASCII.
+fn name_for_debuggers(path: &str) -> String {
+    let name = path.rsplit('/').next().filter(|_| is_absolute(path)).unwrap_or(path);
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"./-".contains(letter), "_")
+}
