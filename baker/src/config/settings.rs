@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bake_interface::Target;
-use bake_translator::{HlslOptions, Packing, Version};
+use bake_translator::{HlslOptions, Packing, Route, Version};
 use relative_path::{PathExt, RelativePath};
 
 use super::value::{Mistake, Result, Span, Table, Value};
@@ -34,6 +34,8 @@ pub struct Settings {
     pub hlsl: HlslOptions,
     pub vulkan: Version,
     pub shader_model: Version,
+    pub route: Route,
+    pub route_span: Span,
     pub msl_version: Version,
     /// The targets that negate Y.
     pub flip_y: BTreeSet<Target>,
@@ -51,6 +53,8 @@ impl Default for Settings {
             hlsl: HlslOptions::default(),
             vulkan: Version(1, 2),
             shader_model: Version(6, 6),
+            route: Route::Spirv,
+            route_span: 0..0,
             msl_version: Version(3, 0),
             flip_y: BTreeSet::new(),
             patch_vertices: None,
@@ -67,6 +71,10 @@ impl Settings {
         }
     }
 
+    pub fn route(&self, target: Target) -> Route {
+        if target == Target::Dxil { self.route } else { Route::Spirv }
+    }
+
     pub(super) fn overridden_by(mut self, table: &Table, root: &Path) -> Result<Self> {
         table.update("targets", &mut self.targets, targets)?;
         let include = table.list("include")?;
@@ -80,7 +88,10 @@ impl Settings {
         let msl = table.table("msl", &["version", "defines", "flip_y"])?;
         spirv.update("vulkan", &mut self.vulkan, |value| version(value, VULKAN_VERSIONS))?;
         dxil.update("shader_model", &mut self.shader_model, |value| version(value, SHADER_MODELS))?;
-        dxil.read("route", |value| value.choice(&[("spirv", ())]))?;
+        if let Some(value) = dxil.get("route") {
+            self.route = value.choice(&[("spirv", Route::Spirv), ("dxc", Route::Dxc)])?;
+            self.route_span = value.span();
+        }
         msl.update("version", &mut self.msl_version, |value| version(value, MSL_VERSIONS))?;
         dxil.update("patch_vertices", &mut self.patch_vertices, |value| match value.number()? {
             count @ 1..=32 => Ok(Some(count)),

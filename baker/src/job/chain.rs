@@ -3,7 +3,7 @@
 
 use bake_cache::Error;
 use bake_cache::write::{Hash, Store};
-use bake_translator::{Diagnostic, EmitOptions, FoundEntry, Outcome, Source};
+use bake_translator::{Diagnostic, DirectOptions, EmitOptions, FoundEntry, Outcome, Source};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -85,6 +85,10 @@ impl<'a> Chain<'a> {
     pub fn cached(&self, job: &Job) -> Option<JobResult> {
         let mut shared = Shared::default();
         let text = shared.take(self.records.get_with_files(&self.preprocess_key(job))?)?;
+        if let Some(direct) = job.direct() {
+            let output = self.cached_output(self.direct_keys(job, text, direct))?;
+            return Some(shared.finished(vec![output]));
+        }
         let Some(module) = shared.take(self.record(self.compile_keys(job, text))?) else {
             return Some(shared.failed(job));
         };
@@ -92,7 +96,7 @@ impl<'a> Chain<'a> {
             return Some(shared.failed(job));
         };
         let outputs =
-            job.emits.iter().map(|emit| self.cached_output(&self.emit_key(emit, &optimised)));
+            job.emits.iter().map(|emit| self.cached_output(self.emit_keys(emit, &optimised)));
         Some(shared.finished(outputs.collect::<Option<_>>()?))
     }
 
@@ -104,12 +108,17 @@ impl<'a> Chain<'a> {
         let Some((text, input)) = shared.take(self.preprocess(job)?) else {
             return Ok(shared.failed(job));
         };
+        let (entry, options) = (job.entry.clone(), job.front.options.clone());
+        if let Some(direct) = job.direct() {
+            let step = || Step::Direct { input, entry, options, direct };
+            let output = self.output(job, self.direct_keys(job, text, direct), step)?;
+            return Ok(shared.finished(vec![output]));
+        }
 
         // Of variants that preprocess alike, one does all the work and the others count as cached.
         let keys = self.compile_keys(job, text);
         let _claim =
             self.records.claim(self.records.key("job", (keys.plain, &job.optimise, &job.emits)));
-        let (entry, options) = (job.entry.clone(), job.front.options.clone());
         let step = Step::Compile { input, entry, options };
         let Some(module) = self.product(job, keys, &step, &mut shared)? else {
             return Ok(shared.failed(job));
@@ -121,7 +130,10 @@ impl<'a> Chain<'a> {
             return Ok(shared.failed(job));
         };
 
-        let outputs = job.emits.iter().map(|emit| self.emit(job, emit, &optimised));
+        let outputs = job.emits.iter().map(|emit| {
+            let step = || Step::Emit { input: optimised.bytes.clone(), options: emit.clone() };
+            self.output(job, self.emit_keys(emit, &optimised.hash), step)
+        });
         Ok(shared.finished(outputs.collect::<Result<_, _>>()?))
     }
 
@@ -145,12 +157,19 @@ impl<'a> Chain<'a> {
         Keys { plain: key, with_diagnostics: key }
     }
 
-    fn record(&self, keys: Keys) -> Option<Outcome<Hash>> {
+    fn record<T: serde::de::DeserializeOwned>(&self, keys: Keys) -> Option<Outcome<T>> {
         self.records.get(&keys.plain).or_else(|| self.records.get(&keys.with_diagnostics))
     }
 
-    fn emit_key(&self, options: &EmitOptions, optimised: &Hash) -> Hash {
-        self.records.key("emit", (optimised, options))
+    fn emit_keys(&self, options: &EmitOptions, optimised: &Hash) -> Keys {
+        let key = self.records.key("emit", (optimised, options));
+        Keys { plain: key, with_diagnostics: key }
+    }
+
+    fn direct_keys(&self, job: &Job, text: TextHashes, direct: DirectOptions) -> Keys {
+        let Keys { plain, with_diagnostics } = self.compile_keys(job, text);
+        let key = |compile| self.records.key("direct", (compile, direct));
+        Keys { plain: key(plain), with_diagnostics: key(with_diagnostics) }
     }
 
     /// Step 1.
@@ -186,7 +205,7 @@ impl<'a> Chain<'a> {
     ) -> Result<Option<Product>, Error> {
         let store = self.records.store;
         let _claim = self.records.claim(keys.plain);
-        if let Some(record) = self.record(keys) {
+        if let Some(record) = self.record::<Hash>(keys) {
             let bytes = record.value.and_then(|hash| store.blob(&hash));
             if bytes.is_some() == record.value.is_some() {
                 let found = shared.take(record).zip(bytes);
@@ -207,19 +226,18 @@ impl<'a> Chain<'a> {
         Ok(shared.take(record).zip(value).map(|(hash, bytes)| Product { hash, bytes }))
     }
 
-    /// Step 4.
-    fn emit(
+    /// Step 4, or the DXC route's one step.
+    fn output(
         &self,
         job: &Job,
-        options: &EmitOptions,
-        input: &Product,
+        keys: Keys,
+        step: impl FnOnce() -> Step,
     ) -> Result<OutputResult, Error> {
-        let key = self.emit_key(options, &input.hash);
-        let _claim = self.records.claim(key);
-        if let Some(output) = self.cached_output(&key) {
+        let _claim = self.records.claim(keys.plain);
+        if let Some(output) = self.cached_output(keys) {
             return Ok(output);
         }
-        let step = Step::Emit { input: input.bytes.clone(), options: options.clone() };
+        let step = step();
         let Outcome { value, diagnostics } = match self.executor.run(&step) {
             Ok(reply) => decoded::<Emitted>(reply.outcome),
             Err(crash) => {
@@ -234,13 +252,14 @@ impl<'a> Chain<'a> {
                 unmatched: emitted.unmatched,
             })
         };
+        let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
         let record = Outcome { value: value.map(store).transpose()?, diagnostics };
         self.records.put(key, &record)?;
         Ok(OutputResult { stored: record.value, diagnostics: record.diagnostics, compiled: true })
     }
 
-    fn cached_output(&self, key: &Hash) -> Option<OutputResult> {
-        let Outcome::<Stored> { value, diagnostics } = self.records.get(key)?;
+    fn cached_output(&self, keys: Keys) -> Option<OutputResult> {
+        let Outcome::<Stored> { value, diagnostics } = self.record(keys)?;
         let blobs = value.iter().flat_map(|stored| [stored.code, stored.reflection]);
         let sound = { blobs }.all(|hash| self.records.store.has_blob(&hash));
         sound.then_some(OutputResult { stored: value, diagnostics, compiled: false })

@@ -6,7 +6,8 @@ pub mod step;
 
 use bake_cache::write::Hash;
 use bake_translator::{
-    Diagnostic, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions, Setting, Source,
+    Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions,
+    Route, Setting, Source,
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,14 @@ pub struct Job {
     pub optimise: OptimiseOptions,
     /// One for each target.
     pub emits: Vec<EmitOptions>,
+}
+
+impl Job {
+    /// On the DXC route, a job has one output.
+    fn direct(&self) -> Option<DirectOptions> {
+        let (optimize, strip) = (self.optimise.optimize, self.emits.first()?.strip);
+        (self.front.options.route == Route::Dxc).then_some(DirectOptions { optimize, strip })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

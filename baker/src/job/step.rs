@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use bake_cache::write::Hash;
 use bake_translator::{
-    Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, OptimiseOptions, Outcome, Setting,
-    Source,
+    Artifact, Diagnostic, DirectOptions, EmitOptions, Entry, Files, Front, FrontOptions,
+    OptimiseOptions, Outcome, Setting, Source,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,7 @@ pub enum Step {
     Compile { input: ByteBuf, entry: Entry, options: FrontOptions },
     Optimise { input: ByteBuf, options: OptimiseOptions },
     Emit { input: ByteBuf, options: EmitOptions },
+    Direct { input: ByteBuf, entry: Entry, options: FrontOptions, direct: DirectOptions },
 }
 
 impl Step {
@@ -29,7 +30,7 @@ impl Step {
         match self {
             Self::Entries { .. } => "looking for entry points in".into(),
             Self::Preprocess { .. } => "preprocessing".into(),
-            Self::Compile { .. } => "compiling".into(),
+            Self::Compile { .. } | Self::Direct { .. } => "compiling".into(),
             Self::Optimise { .. } => "optimising".into(),
             Self::Emit { options, .. } => format!("writing {} for", options.target),
         }
@@ -51,7 +52,7 @@ pub struct Text {
     pub input: ByteBuf,
 }
 
-/// The product of [`Step::Emit`].
+/// The product of [`Step::Emit`] and [`Step::Direct`].
 #[derive(Serialize, Deserialize)]
 pub struct Emitted {
     pub code: ByteBuf,
@@ -109,19 +110,25 @@ impl Compilers {
             Step::Optimise { input, options } => {
                 from_input(input, |input| bake_translator::optimise(&input, options))
             }
-            Step::Emit { input, options } => from_input(input, |input| {
-                let Outcome { value, diagnostics } = bake_translator::emit(&input, options);
-                let value = value.map(|artifact| Emitted {
-                    code: artifact.code.into(),
-                    reflection_json: serde_json::to_string(&artifact.reflection)
-                        .expect("reflection serialises"),
-                    unmatched: artifact.unmatched,
-                });
-                Outcome { value, diagnostics }
+            Step::Emit { input, options } => {
+                from_input(input, |input| emitted(bake_translator::emit(&input, options)))
+            }
+            Step::Direct { input, entry, options, direct } => from_input(input, |input| {
+                emitted(front.compile_direct(&input, entry, options, *direct))
             }),
         };
         Reply { reads: files.reads, outcome }
     }
+}
+
+fn emitted(Outcome { value, diagnostics }: Outcome<Artifact>) -> Outcome<Emitted> {
+    let value = value.map(|artifact| Emitted {
+        code: artifact.code.into(),
+        reflection_json: serde_json::to_string(&artifact.reflection)
+            .expect("reflection serialises"),
+        unmatched: artifact.unmatched,
+    });
+    Outcome { value, diagnostics }
 }
 
 /// Products are MessagePack, since the reflection inside them needs a format that names fields.

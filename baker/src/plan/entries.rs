@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use bake_cache::Error;
-use bake_interface::Language;
+use bake_interface::{Language, Stage};
 use bake_translator::{Diagnostic, Entry, FoundEntry};
 use rayon::prelude::*;
 
 use super::dxc::Dxc;
-use super::{Shader, Unit, naming};
+use super::{Shader, Unit, naming, route};
 use crate::config::{CompilerChoice, Mistake};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
@@ -83,6 +83,7 @@ fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), 
         return Err(Mistake::new(&block.path_span, format!("cannot tell the language of {path}"))
             .with_help("set `language` to glsl, hlsl or spirv; a header needs no block"));
     }
+    route::check(shader, dxc)?;
     if shader.may_use_dxc() && dxc.is_none() && block.settings.compiler == CompilerChoice::Dxc {
         return Err(Mistake::new(&block.settings.compiler_span, "DXC was not found").with_help(
             "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library",
@@ -99,6 +100,9 @@ fn entries(
     let block = shader.block;
     if !block.entries.is_empty() {
         return Ok(Ok(block.entries.clone()));
+    }
+    if let Some(stage @ Stage::Library) = block.stage {
+        return Ok(Ok(vec![Entry { name: stage.name().into(), stage }]));
     }
     let source = shader.source(block.variants.numbers[0], block.settings.targets[0]);
     let outcome = chain.entries(source, &shader.front_end(dxc))?;

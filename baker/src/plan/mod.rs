@@ -4,6 +4,7 @@ pub mod dxc;
 mod entries;
 pub mod glob;
 mod naming;
+mod route;
 mod sources;
 
 use bake_interface::{Language, Target};
@@ -49,10 +50,11 @@ impl Shader<'_> {
 
     /// `targets`, in groups that one job can serve.
     pub fn groups(&self, targets: &[Target]) -> Vec<Vec<Target>> {
-        let defines = &self.block.settings.defines;
+        let settings = &self.block.settings;
+        let text = |target| (&settings.defines[&target], settings.route(target));
         let mut groups: Vec<Vec<Target>> = Vec::new();
         for target in targets {
-            match groups.iter_mut().find(|group| defines[&group[0]] == defines[target]) {
+            match groups.iter_mut().find(|group| text(group[0]) == text(*target)) {
                 Some(group) => group.push(*target),
                 None => groups.push(vec![*target]),
             }
@@ -81,6 +83,7 @@ impl Shader<'_> {
             shader_model: of_hlsl.shader_model,
             hlsl: of_hlsl.hlsl.clone(),
             debug: self.config.profile.debug,
+            route: settings.route(settings.targets[0]),
         };
         let dxc = dxc.filter(|_| self.may_use_dxc());
         if let Some(dxc) = dxc {
@@ -105,10 +108,12 @@ impl Unit<'_> {
             flip_y: block.settings.flip_y.contains(&target),
             patch_vertices: block.settings.patch_vertices.filter(|_| target == Target::Dxil),
         };
+        let mut front = self.front.clone();
+        front.options.route = block.settings.route(group[0]);
         Job {
             source: self.shader.source(variant, group[0]),
             entry: self.entry.clone(),
-            front: self.front.clone(),
+            front,
             optimise: OptimiseOptions {
                 optimize: config.profile.optimize,
                 constants: block.variants.constant_values(variant),

@@ -26,7 +26,7 @@ fn a_mistake_at_the_top_points_at_its_line() {
     check("targets = 'spirv'", "takes a list");
     check("[spirv]\nvulkan = 1.2", "\"1.2\"");
     check("[dxil]\nshader_model = '5.0'", "cannot be \"5.0\"");
-    check("[dxil]\nroute = 'dxc'", "cannot be \"dxc\"");
+    check("[dxil]\nroute = 'fxc'", "cannot be \"fxc\"");
     check("[profile.relase]", "did you mean `release`?");
     check("[[pipeline]]", "unknown key `pipeline`");
     check("unsupported =\u{a0}'skip'", "U+00A0");

@@ -6,5 +6,6 @@ mod diagnostics;
 mod export;
 mod plan;
 mod project;
+mod route;
 mod watch;
 mod workers;

@@ -37,6 +37,9 @@ pub struct Options {
     /// The HLSL compiler
     #[arg(long, default_value = "dxc", value_parser = ["dxc", "builtin"])]
     compiler: String,
+    /// How HLSL becomes DXIL
+    #[arg(long, default_value = "spirv", value_parser = ["spirv", "dxc"])]
+    route: String,
     /// An argument for DXC (repeatable)
     #[arg(long, allow_hyphen_values = true, value_name = "ARGUMENT")]
     dxc_arg: Vec<String>,
@@ -144,6 +147,7 @@ fn config(
 
     if options.language == Language::Hlsl {
         config.insert("hlsl".into(), hlsl(options)?.into());
+        config.extend(toml! { dxil = { route = (options.route.as_str()) } });
     }
     if !options.bindless.is_empty() {
         let bindless = |set: &u32| (set.to_string(), toml! { bindless = true }.into());

@@ -1,0 +1,36 @@
+//! What `route = "dxc"` cannot go with.
+
+use bake_interface::{Language, Target};
+use bake_translator::Route;
+
+use super::Shader;
+use super::dxc::Dxc;
+use crate::config::{CompilerChoice, Mistake};
+
+const OTHER_ROUTE: &str = "give this shader `dxil.route = \"spirv\"`";
+
+pub fn check(shader: &Shader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
+    let Shader { path, block, .. } = shader;
+    let settings = &block.settings;
+    if settings.route != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
+        return Ok(());
+    }
+    let at_route = &settings.route_span;
+    let (span, problem, help) = if shader.language != Some(Language::Hlsl) {
+        (at_route, format!("takes only HLSL, which {path} is not"), OTHER_ROUTE)
+    } else if settings.compiler == CompilerChoice::Builtin {
+        (&settings.compiler_span, "cannot use the built-in compiler".into(), "write \"dxc\" here")
+    } else if dxc.is_none() {
+        let help =
+            "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library";
+        (at_route, "needs DXC, which was not found".into(), help)
+    } else if let Some(layout) = block.layout {
+        let name = &shader.config.layouts[layout].name;
+        (at_route, format!("cannot give {path} the layout `{name}`"), OTHER_ROUTE)
+    } else if let Some(constant) = block.variants.constants.first() {
+        (&constant.span, "has no specialisation constants".into(), "use `variants` or `defines`")
+    } else {
+        return Ok(());
+    };
+    Err(Mistake::new(span, format!("`route = \"dxc\"` {problem}")).with_help(help))
+}
