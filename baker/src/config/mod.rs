@@ -1,6 +1,7 @@
 //! `bake.toml`, read and checked. No source file is looked at here.
 
 mod layout;
+mod pipeline;
 mod settings;
 mod shader;
 mod value;
@@ -11,6 +12,7 @@ use std::path::Path;
 use toml::de::DeTable;
 
 pub use self::layout::NamedLayout;
+pub use self::pipeline::PipelineMember;
 pub use self::settings::{CompilerChoice, Settings};
 pub use self::shader::Block;
 pub use self::value::{Mistake, Span};
@@ -37,13 +39,15 @@ pub struct Config {
     pub profile: Profile,
     pub layouts: Vec<NamedLayout>,
     pub blocks: Vec<Block>,
+    pub pipelines: Vec<Vec<PipelineMember>>,
 }
 
 impl Config {
     /// `root` is the absolute path of the file's folder.
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
         let document = DeTable::parse(text).map_err(|error| bad_syntax(text, &error))?;
-        let known = [&["shader", "layout", "profile", "unsupported"], settings::KEYS].concat();
+        let known =
+            [&["shader", "pipeline", "layout", "profile", "unsupported"], settings::KEYS].concat();
         let table = Table::document(document.get_ref(), &known)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;
@@ -66,7 +70,12 @@ impl Config {
             return Err(Mistake::new(&(0..0), "this project lists no shader")
                 .with_help("add `[[shader]]`, and under it `path = \"shaders/*.frag\"`"));
         }
-        Ok(Self { skip_unsupported, profile, layouts, blocks })
+        let pipelines = table
+            .list("pipeline")
+            .map_err(|mistake| mistake.with_help("start each pipeline with `[[pipeline]]`"))?;
+        let pipelines =
+            pipelines.iter().map(|block| pipeline::read(block, root)).collect::<Result<_>>()?;
+        Ok(Self { skip_unsupported, profile, layouts, blocks, pipelines })
     }
 }
 

@@ -3,18 +3,27 @@
 
 use bake_cache::Error;
 use bake_cache::write::{Hash, Store};
-use bake_translator::{Diagnostic, DirectOptions, EmitOptions, FoundEntry, Outcome, Source};
+use bake_translator::{Diagnostic, DirectOptions, FoundEntry, Interface, Outcome, Source};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::records::Records;
+use super::records::{Claim, Records};
 use super::step::{self, Crash, Emitted, Executor, Reply, Step, Text};
-use super::{FrontEnd, Job, JobResult, OutputResult, Stored};
+use super::{Emit, FrontEnd, Job, JobResult, OutputResult, Stored};
 use crate::files::Snapshot;
 
 pub struct Chain<'a> {
     records: Records<'a>,
     executor: &'a dyn Executor,
+}
+
+pub enum Described {
+    /// `compiled` is whether step 2 or 3 ran.
+    Ready {
+        interface: Hash,
+        compiled: bool,
+    },
+    Failed(JobResult),
 }
 
 struct Product {
@@ -34,6 +43,12 @@ struct TextHashes {
 struct Keys {
     plain: Hash,
     with_diagnostics: Hash,
+}
+
+impl From<Hash> for Keys {
+    fn from(key: Hash) -> Self {
+        Self { plain: key, with_diagnostics: key }
+    }
 }
 
 /// What steps 1 to 3 have come to so far.
@@ -84,20 +99,18 @@ impl<'a> Chain<'a> {
     /// The job's result, if the cache has all of it. No product is unpacked.
     pub fn cached(&self, job: &Job) -> Option<JobResult> {
         let mut shared = Shared::default();
-        let text = shared.take(self.records.get_with_files(&self.preprocess_key(job))?)?;
+        let text = self.cached_text(job, &mut shared)?;
         if let Some(direct) = job.direct() {
             let output = self.cached_output(self.direct_keys(job, text, direct))?;
             return Some(shared.finished(vec![output]));
         }
-        let Some(module) = shared.take(self.record(self.compile_keys(job, text))?) else {
+        let Some(optimised) = self.cached_optimised(job, text, &mut shared)? else {
             return Some(shared.failed(job));
         };
-        let Some(optimised) = shared.take(self.record(self.optimise_keys(job, &module))?) else {
-            return Some(shared.failed(job));
+        let output = |emit| {
+            linked(emit, || self.cached_output(self.emit_keys(emit, &optimised)).ok_or(())).ok()
         };
-        let outputs =
-            job.emits.iter().map(|emit| self.cached_output(self.emit_keys(emit, &optimised)));
-        Some(shared.finished(outputs.collect::<Option<_>>()?))
+        Some(shared.finished(job.emits.iter().map(output).collect::<Option<_>>()?))
     }
 
     pub fn run(&self, job: &Job) -> Result<JobResult, Error> {
@@ -105,36 +118,115 @@ impl<'a> Chain<'a> {
             return Ok(result);
         }
         let mut shared = Shared::default();
-        let Some((text, input)) = shared.take(self.preprocess(job)?) else {
-            return Ok(shared.failed(job));
-        };
-        let (entry, options) = (job.entry.clone(), job.front.options.clone());
         if let Some(direct) = job.direct() {
+            let Some((text, input)) = shared.take(self.preprocess(job)?) else {
+                return Ok(shared.failed(job));
+            };
+            let (entry, options) = (job.entry.clone(), job.front.options.clone());
             let step = || Step::Direct { input, entry, options, direct };
             let output = self.output(job, self.direct_keys(job, text, direct), step)?;
             return Ok(shared.finished(vec![output]));
         }
-
-        // Of variants that preprocess alike, one does all the work and the others count as cached.
-        let keys = self.compile_keys(job, text);
-        let _claim =
-            self.records.claim(self.records.key("job", (keys.plain, &job.optimise, &job.emits)));
-        let step = Step::Compile { input, entry, options };
-        let Some(module) = self.product(job, keys, &step, &mut shared)? else {
+        let Some((optimised, _claim)) = self.optimised(job, &mut shared)? else {
             return Ok(shared.failed(job));
         };
-
-        let keys = self.optimise_keys(job, &module.hash);
-        let step = Step::Optimise { input: module.bytes, options: job.optimise.clone() };
-        let Some(optimised) = self.product(job, keys, &step, &mut shared)? else {
-            return Ok(shared.failed(job));
-        };
-
         let outputs = job.emits.iter().map(|emit| {
-            let step = || Step::Emit { input: optimised.bytes.clone(), options: emit.clone() };
-            self.output(job, self.emit_keys(emit, &optimised.hash), step)
+            let step = || Step::Emit {
+                input: optimised.bytes.clone(),
+                options: emit.options.clone(),
+                linkage: emit.linkage().cloned(),
+            };
+            linked(emit, || self.output(job, self.emit_keys(emit, &optimised.hash), step))
         });
         Ok(shared.finished(outputs.collect::<Result<_, _>>()?))
+    }
+
+    /// The blob with the job's interface, if the cache has it.
+    pub fn cached_interface(&self, job: &Job) -> Option<Hash> {
+        let mut shared = Shared::default();
+        let optimised =
+            self.cached_optimised(job, self.cached_text(job, &mut shared)?, &mut shared)??;
+        self.record(self.describe_keys(&optimised))?
+            .value
+            .filter(|hash| self.records.store.has_blob(hash))
+    }
+
+    /// Steps 1 to 3, for a job that must be linked before step 4.
+    pub fn describe(&self, job: &Job) -> Result<Described, Error> {
+        if let Some(interface) = self.cached_interface(job) {
+            return Ok(Described::Ready { interface, compiled: false });
+        }
+        let mut shared = Shared::default();
+        let Some((optimised, _claim)) = self.optimised(job, &mut shared)? else {
+            return Ok(Described::Failed(shared.failed(job)));
+        };
+        let (keys, compiled) = (self.describe_keys(&optimised.hash), shared.compiled);
+        Ok(
+            match self.product(
+                job,
+                keys,
+                &Step::Describe { input: optimised.bytes },
+                &mut shared,
+            )? {
+                Some(product) => Described::Ready { interface: product.hash, compiled },
+                None => Described::Failed(shared.failed(job)),
+            },
+        )
+    }
+
+    pub fn interface(&self, hash: &Hash) -> Option<Interface> {
+        step::decode(&self.records.store.blob(hash)?).ok()
+    }
+
+    fn cached_text(&self, job: &Job, shared: &mut Shared) -> Option<TextHashes> {
+        shared.take(self.records.get_with_files(&self.preprocess_key(job))?)
+    }
+
+    /// The hash of step 3's product, or `Some(None)` for a failure, if the cache has steps 2 and 3.
+    fn cached_optimised(
+        &self,
+        job: &Job,
+        text: TextHashes,
+        shared: &mut Shared,
+    ) -> Option<Option<Hash>> {
+        let Some(module) = shared.take(self.record(self.compile_keys(job, text))?) else {
+            return Some(None);
+        };
+        Some(shared.take(self.record(self.optimise_keys(job, &module))?))
+    }
+
+    /// Steps 1 to 3. Of variants that preprocess alike, the one that holds the claim does all the
+    /// work, and the others count as cached.
+    fn optimised(
+        &self,
+        job: &Job,
+        shared: &mut Shared,
+    ) -> Result<Option<(Product, Claim<'_>)>, Error> {
+        let claim = |text| {
+            self.records.claim(
+                self.records
+                    .key("job", (self.compile_keys(job, text).plain, &job.optimise, &job.emits)),
+            )
+        };
+        let mut known = Shared::default();
+        if let Some(text) = self.cached_text(job, &mut known)
+            && let Some(hash) = self.cached_optimised(job, text, &mut known).flatten()
+            && let Some(bytes) = self.records.store.blob(&hash)
+        {
+            *shared = known;
+            return Ok(Some((Product { hash, bytes: bytes.into() }, claim(text))));
+        }
+
+        let Some((text, input)) = shared.take(self.preprocess(job)?) else { return Ok(None) };
+        let claim = claim(text);
+        let (entry, options) = (job.entry.clone(), job.front.options.clone());
+        let step = Step::Compile { input, entry, options };
+        let Some(module) = self.product(job, self.compile_keys(job, text), &step, shared)? else {
+            return Ok(None);
+        };
+        let keys = self.optimise_keys(job, &module.hash);
+        let step = Step::Optimise { input: module.bytes, options: job.optimise.clone() };
+        Ok(self.product(job, keys, &step, shared)?.map(|optimised| (optimised, claim)))
     }
 
     fn preprocess_key(&self, job: &Job) -> Hash {
@@ -153,17 +245,19 @@ impl<'a> Chain<'a> {
     }
 
     fn optimise_keys(&self, job: &Job, module: &Hash) -> Keys {
-        let key = self.records.key("optimise", (module, &job.optimise));
-        Keys { plain: key, with_diagnostics: key }
+        self.records.key("optimise", (module, &job.optimise)).into()
+    }
+
+    fn describe_keys(&self, optimised: &Hash) -> Keys {
+        self.records.key("describe", optimised).into()
     }
 
     fn record<T: serde::de::DeserializeOwned>(&self, keys: Keys) -> Option<Outcome<T>> {
         self.records.get(&keys.plain).or_else(|| self.records.get(&keys.with_diagnostics))
     }
 
-    fn emit_keys(&self, options: &EmitOptions, optimised: &Hash) -> Keys {
-        let key = self.records.key("emit", (optimised, options));
-        Keys { plain: key, with_diagnostics: key }
+    fn emit_keys(&self, emit: &Emit, optimised: &Hash) -> Keys {
+        self.records.key("emit", (optimised, &emit.options, emit.linkage())).into()
     }
 
     fn direct_keys(&self, job: &Job, text: TextHashes, direct: DirectOptions) -> Keys {
@@ -264,6 +358,17 @@ impl<'a> Chain<'a> {
         let sound = { blobs }.all(|hash| self.records.store.has_blob(&hash));
         sound.then_some(OutputResult { stored: value, diagnostics, compiled: false })
     }
+}
+
+/// The output that `make` gives, unless linking has failed it, after what linking had to say.
+fn linked<E>(
+    emit: &Emit,
+    make: impl FnOnce() -> Result<OutputResult, E>,
+) -> Result<OutputResult, E> {
+    let Some(link) = &emit.link else { return make() };
+    let mut output = if link.value.is_some() { make()? } else { OutputResult::default() };
+    output.diagnostics.splice(..0, link.diagnostics.iter().cloned());
+    Ok(output)
 }
 
 fn decoded<T: serde::de::DeserializeOwned>(outcome: Outcome<ByteBuf>) -> Outcome<T> {

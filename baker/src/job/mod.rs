@@ -7,11 +7,12 @@ pub mod step;
 use bake_cache::write::Hash;
 use bake_translator::{
     Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions,
-    Route, Setting, Source,
+    Outcome, Route, Setting, Source,
 };
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
-pub use self::chain::Chain;
+pub use self::chain::{Chain, Described};
 
 /// What tells this build of bake from any other, on every platform alike.
 pub fn identity() -> String {
@@ -26,13 +27,26 @@ pub struct Job {
     pub front: FrontEnd,
     pub optimise: OptimiseOptions,
     /// One for each target.
-    pub emits: Vec<EmitOptions>,
+    pub emits: Vec<Emit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Emit {
+    pub options: EmitOptions,
+    /// The encoded linkage, or why there is none, for a stage that has partners.
+    pub link: Option<Outcome<ByteBuf>>,
+}
+
+impl Emit {
+    fn linkage(&self) -> Option<&ByteBuf> {
+        self.link.as_ref()?.value.as_ref()
+    }
 }
 
 impl Job {
-    /// On the DXC route, a job has one output.
-    fn direct(&self) -> Option<DirectOptions> {
-        let (optimize, strip) = (self.optimise.optimize, self.emits.first()?.strip);
+    /// On the DXC route, a job has one output, which is not linked.
+    pub fn direct(&self) -> Option<DirectOptions> {
+        let (optimize, strip) = (self.optimise.optimize, self.emits.first()?.options.strip);
         (self.front.options.route == Route::Dxc).then_some(DirectOptions { optimize, strip })
     }
 }

@@ -21,7 +21,8 @@ pub enum Step {
     Preprocess { source: Source, entry: Entry, options: FrontOptions },
     Compile { input: ByteBuf, entry: Entry, options: FrontOptions },
     Optimise { input: ByteBuf, options: OptimiseOptions },
-    Emit { input: ByteBuf, options: EmitOptions },
+    Describe { input: ByteBuf },
+    Emit { input: ByteBuf, options: EmitOptions, linkage: Option<ByteBuf> },
     Direct { input: ByteBuf, entry: Entry, options: FrontOptions, direct: DirectOptions },
 }
 
@@ -32,6 +33,7 @@ impl Step {
             Self::Preprocess { .. } => "preprocessing".into(),
             Self::Compile { .. } | Self::Direct { .. } => "compiling".into(),
             Self::Optimise { .. } => "optimising".into(),
+            Self::Describe { .. } => "reading the interface of".into(),
             Self::Emit { options, .. } => format!("writing {} for", options.target),
         }
     }
@@ -110,9 +112,15 @@ impl Compilers {
             Step::Optimise { input, options } => {
                 from_input(input, |input| bake_translator::optimise(&input, options))
             }
-            Step::Emit { input, options } => {
-                from_input(input, |input| emitted(bake_translator::emit(&input, options)))
+            Step::Describe { input } => {
+                from_input(input, |input| bake_translator::describe(&input))
             }
+            Step::Emit { input, options, linkage } => from_input(input, |input| {
+                match linkage.as_deref().map(|bytes| decode(bytes)).transpose() {
+                    Ok(linkage) => emitted(bake_translator::emit_linked(&input, options, linkage)),
+                    Err(error) => Outcome::failed(*error),
+                }
+            }),
             Step::Direct { input, entry, options, direct } => from_input(input, |input| {
                 emitted(front.compile_direct(&input, entry, options, *direct))
             }),
@@ -138,7 +146,7 @@ pub fn decode<T: DeserializeOwned>(product: &[u8]) -> Result<T, Box<Diagnostic>>
     })
 }
 
-fn encode<T: Serialize>(product: &T) -> ByteBuf {
+pub fn encode<T: Serialize>(product: &T) -> ByteBuf {
     rmp_serde::to_vec_named(product).expect("plain data serialises").into()
 }
 

@@ -1,6 +1,6 @@
 //! Which entry points each shader has.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bake_cache::Error;
 use bake_interface::{Language, Stage};
@@ -8,7 +8,7 @@ use bake_translator::{Diagnostic, Entry, FoundEntry};
 use rayon::prelude::*;
 
 use super::dxc::Dxc;
-use super::{Shader, Unit, naming, route};
+use super::{Group, Shader, Unit, naming, pipelines, route};
 use crate::config::{CompilerChoice, Mistake};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
@@ -17,7 +17,15 @@ use crate::job::Chain;
 pub struct Plan<'a> {
     pub units: Vec<Unit<'a>>,
     pub unplanned: Vec<Unplanned<'a>>,
+    pub groups: Vec<Group>,
     pub mistakes: Vec<Mistake>,
+}
+
+impl Plan<'_> {
+    /// The indices of the units that have partners.
+    pub fn linked_units(&self) -> HashSet<usize> {
+        self.groups.iter().flat_map(|group| &group.units).copied().collect()
+    }
 }
 
 /// A shader that failed before it had jobs.
@@ -55,6 +63,9 @@ pub fn find_entries<'a>(
                 Some(other) => plan.mistakes.push(clash(shader, &entry, other)),
             }
         }
+    }
+    if let Some(shader) = shaders.first() {
+        pipelines::find_groups(shader.config, &mut plan);
     }
     Ok(plan)
 }

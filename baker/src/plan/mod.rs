@@ -4,17 +4,21 @@ pub mod dxc;
 mod entries;
 pub mod glob;
 mod naming;
+mod pipelines;
 mod route;
 mod sources;
 
 use bake_interface::{Language, Target};
-use bake_translator::{EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions, Source};
+use bake_translator::{
+    EmitOptions, Entry, FrontOptions, HlslCompiler, Layout, OptimiseOptions, Source,
+};
 
 use self::dxc::Dxc;
 pub use self::entries::{Cause, Plan, find_entries};
+pub use self::pipelines::Group;
 pub use self::sources::find_sources;
 use crate::config::{Block, CompilerChoice, Config, Settings};
-use crate::job::{FrontEnd, Job};
+use crate::job::{Emit, FrontEnd, Job};
 
 /// A source file, and the block that says how to bake it.
 #[derive(Clone)]
@@ -40,6 +44,10 @@ impl Shader<'_> {
     pub fn may_use_dxc(&self) -> bool {
         self.language == Some(Language::Hlsl)
             && self.block.settings.compiler != CompilerChoice::Builtin
+    }
+
+    pub fn layout(&self) -> Option<&Layout> {
+        self.block.layout.map(|index| &self.config.layouts[index].layout)
     }
 
     /// The config's targets that `--target` leaves out.
@@ -94,16 +102,17 @@ impl Shader<'_> {
 }
 
 impl Unit<'_> {
+    pub fn label(&self) -> String {
+        format!("{}:{}", self.shader.name, self.entry.name)
+    }
+
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.
     pub fn job(&self, variant: u32, group: &[Target]) -> Job {
         let Shader { config, block, .. } = self.shader;
         let emit = |&target: &Target| EmitOptions {
             target,
             version: block.settings.version(target),
-            layout: block
-                .layout
-                .map(|index| config.layouts[index].layout.clone())
-                .unwrap_or_default(),
+            layout: self.shader.layout().cloned().unwrap_or_default(),
             strip: config.profile.strip,
             flip_y: block.settings.flip_y.contains(&target),
             patch_vertices: block.settings.patch_vertices.filter(|_| target == Target::Dxil),
@@ -118,7 +127,7 @@ impl Unit<'_> {
                 optimize: config.profile.optimize,
                 constants: block.variants.constant_values(variant),
             },
-            emits: group.iter().map(emit).collect(),
+            emits: group.iter().map(emit).map(|options| Emit { options, link: None }).collect(),
         }
     }
 }

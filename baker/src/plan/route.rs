@@ -27,6 +27,8 @@ pub fn check(shader: &Shader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
     } else if let Some(layout) = block.layout {
         let name = &shader.config.layouts[layout].name;
         (at_route, format!("cannot give {path} the layout `{name}`"), OTHER_ROUTE)
+    } else if settings.flip_y.contains(&Target::Dxil) {
+        (at_route, "cannot apply `flip_y`".into(), OTHER_ROUTE)
     } else if let Some(constant) = block.variants.constants.first() {
         (&constant.span, "has no specialisation constants".into(), "use `variants` or `defines`")
     } else {

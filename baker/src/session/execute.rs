@@ -6,7 +6,8 @@ use bake_interface::Target;
 use bake_translator::{Diagnostic, Severity};
 use rayon::prelude::*;
 
-use crate::job::{Chain, JobResult, OutputResult};
+use super::links::{Interfaces, Links};
+use crate::job::{Chain, Described, JobResult, OutputResult};
 use crate::plan::{Plan, Unit};
 use crate::report::{Reporter, Summary};
 
@@ -25,8 +26,11 @@ impl Finished {
     }
 }
 
+/// A job that is yet to run: an index into the plan's units, a variant, and targets.
+type Planned = (usize, u32, Vec<Target>);
+
 pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
-    let mut jobs = Vec::new();
+    let mut jobs: Vec<Planned> = Vec::new();
     for (index, Unit { shader, .. }) in plan.units.iter().enumerate() {
         let groups = shader.groups(&shader.targets);
         for &variant in &shader.block.variants.numbers {
@@ -34,13 +38,56 @@ pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finish
         }
     }
     let progress = reporter.progress(jobs.iter().map(|(.., targets)| targets.len() as u64).sum());
-    // Jobs differ a thousandfold in cost, so each must be free to be stolen.
-    let finished = jobs.into_par_iter().with_max_len(1).map(|(unit, variant, targets)| {
-        let result = chain.run(&plan.units[unit].job(variant, &targets))?;
-        progress.inc(targets.len() as u64);
-        Ok(Finished { unit, variant, targets, result })
+    let (described, links) = link(plan, &jobs, chain)?;
+
+    let finish =
+        |((unit, variant, targets), described): (Planned, Option<Described>)| -> Result<_, Error> {
+            let compiled = matches!(described, Some(Described::Ready { compiled: true, .. }));
+            let mut result = match described {
+                Some(Described::Failed(result)) => result,
+                _ => chain.run(&links.job(plan, unit, variant, &targets))?,
+            };
+            result.outputs.iter_mut().for_each(|output| output.compiled |= compiled);
+            progress.inc(targets.len() as u64);
+            Ok(Finished { unit, variant, targets, result })
+        };
+    // A variant that shares another's work goes after it, so that it is the one counted as cached.
+    let (twins, first): (Vec<_>, Vec<_>) =
+        jobs.into_iter().zip(described).enumerate().partition(|(_, (_, described))| {
+            matches!(described, Some(Described::Ready { compiled: false, .. }))
+        });
+    let mut finished = Vec::new();
+    for jobs in [first, twins] {
+        // Jobs differ a thousandfold in cost, so each must be free to be stolen.
+        let results = jobs.into_par_iter().with_max_len(1).map(|(at, job)| Ok((at, finish(job)?)));
+        finished.extend(results.collect::<Result<Vec<_>, Error>>()?);
+    }
+    finished.sort_by_key(|(at, _)| *at);
+    Ok(finished.into_iter().map(|(_, job)| job).collect())
+}
+
+/// Takes the jobs that have partners through step 3, and links them.
+fn link(
+    plan: &Plan,
+    jobs: &[Planned],
+    chain: &Chain,
+) -> Result<(Vec<Option<Described>>, Links), Error> {
+    let linked = plan.linked_units();
+    let described = jobs.par_iter().with_max_len(1).map(|(unit, variant, targets)| {
+        let job = linked.contains(unit).then(|| plan.units[*unit].job(*variant, targets));
+        job.filter(|job| job.direct().is_none()).map(|job| chain.describe(&job)).transpose()
     });
-    finished.collect()
+    let described = described.collect::<Result<Vec<_>, _>>()?;
+    let mut interfaces = Interfaces::new();
+    for ((unit, variant, targets), described) in jobs.iter().zip(&described) {
+        let interface = match described {
+            Some(Described::Ready { interface, .. }) => Some(*interface),
+            Some(Described::Failed(_)) => None,
+            None => continue,
+        };
+        interfaces.extend(targets.iter().map(|&target| ((*unit, *variant, target), interface)));
+    }
+    Ok((described, Links::resolve(plan, &interfaces, chain)))
 }
 
 /// What became of one of a job's outputs.

@@ -7,6 +7,7 @@ use bake_interface::Target;
 use rayon::prelude::*;
 
 use super::execute::{Finished, state};
+use super::links::{Interfaces, Links};
 use crate::job::Chain;
 use crate::plan::{Plan, Unit};
 
@@ -36,10 +37,29 @@ fn no_outputs(target: &Target) -> TargetOutputs<Hash> {
 
 /// Keeps the targets that `--target` left out, where the cache has them up to date.
 pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &Chain) {
-    entries.par_iter_mut().zip(&plan.units).for_each(|(entry, unit)| {
-        for target in unit.shader.other_targets() {
+    let interfaces = other_interfaces(plan, chain);
+    let links = Links::resolve(plan, &interfaces, chain);
+    // Without a partner's interface, the linkage is not known.
+    let missing: HashSet<_> =
+        interfaces.iter().filter(|(_, hash)| hash.is_none()).map(|(id, _)| (id.0, id.2)).collect();
+    let mut unknown = HashSet::new();
+    for (group, &target) in
+        plan.groups.iter().flat_map(|group| Target::ALL.iter().map(move |target| (group, target)))
+    {
+        let outputs = group.units.iter().map(|&unit| (unit, target));
+        if outputs.clone().any(|output| missing.contains(&output)) {
+            unknown.extend(outputs);
+        }
+    }
+    entries.par_iter_mut().zip(&plan.units).enumerate().for_each(|(index, (entry, unit))| {
+        for target in unit
+            .shader
+            .other_targets()
+            .into_iter()
+            .filter(|&target| !unknown.contains(&(index, target)))
+        {
             let cached = |&variant: &u32| {
-                let result = chain.cached(&unit.job(variant, &[target]))?;
+                let result = chain.cached(&links.job(plan, index, variant, &[target]))?;
                 Some((variant, state(unit, &result, &result.outputs[0])))
             };
             if let Some(variants) = unit.shader.block.variants.numbers.iter().map(cached).collect()
@@ -49,6 +69,20 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
         }
         entry.targets.sort_by_key(|list| list.target.parse::<Target>().ok());
     });
+}
+
+fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
+    let of_unit = |index: usize| {
+        let unit = &plan.units[index];
+        unit.shader.other_targets().into_iter().flat_map(move |target| {
+            unit.shader.block.variants.numbers.iter().filter_map(move |&variant| {
+                let job =
+                    Some(unit.job(variant, &[target])).filter(|job| job.direct().is_none())?;
+                Some(((index, variant, target), chain.cached_interface(&job)))
+            })
+        })
+    };
+    plan.linked_units().into_par_iter().flat_map_iter(of_unit).collect()
 }
 
 /// Gives each failed output the code that the current index has for it.

@@ -1,6 +1,7 @@
 //! One project, baked once or round after round.
 
 mod execute;
+mod links;
 mod listing;
 mod messages;
 mod unmatched;

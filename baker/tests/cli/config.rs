@@ -28,7 +28,7 @@ fn a_mistake_at_the_top_points_at_its_line() {
     check("[dxil]\nshader_model = '5.0'", "cannot be \"5.0\"");
     check("[dxil]\nroute = 'fxc'", "cannot be \"fxc\"");
     check("[profile.relase]", "did you mean `release`?");
-    check("[[pipeline]]", "unknown key `pipeline`");
+    check("[[pipelines]]", "unknown key `pipelines`");
     check("unsupported =\u{a0}'skip'", "U+00A0");
     check("[hlsl]\ninclude = []", "move it to the top of the file");
     check("[shader]", "start each shader with `[[shader]]`");

@@ -4,6 +4,7 @@ mod cache;
 mod config;
 mod diagnostics;
 mod export;
+mod pipelines;
 mod plan;
 mod project;
 mod route;

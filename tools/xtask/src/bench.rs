@@ -65,6 +65,8 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut failed, mut recompiled) = (0, 0);
     for round in 1..=options.repeats.get() {
         let (peer_time, _) = ninja()?;
+        // The summary cannot show this, since a copy of another shader counts as cached.
+        ensure!(!project.join(".bake").exists(), "the cold bake would not be cold");
         let (cold_time, first) = bake()?;
         let (warm_time, second) = bake()?;
         println!("round {round}: ninja {peer_time:.2} s, bake {cold_time:.2} s");
@@ -77,7 +79,6 @@ pub fn run(options: &Options) -> Result<()> {
         // A side that gives up is quick, so show what each one made.
         let made = fs::read_dir(project.join("peer"))?.count();
         ensure!(made > 0, "glslc compiled nothing");
-        ensure!(first.summary.cached == 0, "the cold bake was not cold: {}", first.summary);
         if round == options.repeats.get() {
             println!("ninja made {made} of {} outputs; bake: {}", 2 * sources.len(), first.summary);
         }

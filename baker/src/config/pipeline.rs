@@ -1,0 +1,23 @@
+//! A `[[pipeline]]` block.
+
+use std::path::Path;
+
+use super::settings;
+use super::value::{Result, Span, Value};
+
+/// A shader's name or path, perhaps with `:` and an entry point after it.
+pub struct PipelineMember {
+    pub text: String,
+    pub span: Span,
+}
+
+pub(super) fn read(value: &Value, root: &Path) -> Result<Vec<PipelineMember>> {
+    let shaders = value.table(&["shaders"])?.list("shaders")?;
+    if shaders.is_empty() {
+        let example = "add `shaders = [\"sky.vert\", \"sky.frag\"]`";
+        return Err(value.mistake("this pipeline lists no shader").with_help(example));
+    }
+    let member =
+        |item: &Value| Ok(PipelineMember { text: settings::path(item, root)?, span: item.span() });
+    shaders.iter().map(member).collect()
+}

@@ -1,0 +1,158 @@
+//! Works out what its partners add to each linked output, between steps 3 and 4.
+
+mod pairing;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bake_cache::write::Hash;
+use bake_interface::Target;
+use bake_translator::{Diagnostic, Interface, Linkage, Member, Outcome};
+
+use crate::job::{Chain, Job, step};
+use crate::plan::{Group, Plan};
+
+/// An index into the plan's units, a variant and a target.
+pub type OutputId = (usize, u32, Target);
+
+/// The blob that holds each linked output's interface, or `None` if it did not compile.
+pub type Interfaces = HashMap<OutputId, Option<Hash>>;
+
+type Linked = Arc<Outcome<Linkage>>;
+
+/// Each output's linkage, with the group that gave it.
+#[derive(Default)]
+pub struct Links(HashMap<OutputId, (Linked, usize)>);
+
+impl Links {
+    pub fn resolve(plan: &Plan, interfaces: &Interfaces, chain: &Chain) -> Self {
+        let mut linker = Linker { plan, chain, loaded: HashMap::new(), numbered: HashMap::new() };
+        let mut links = Self::default();
+        for (index, group) in plan.groups.iter().enumerate() {
+            for &target in Target::ALL {
+                let mut known = HashMap::new();
+                let state = |output: OutputId| {
+                    Some((*interfaces.get(&output)?, linker.numbered.get(&output).cloned()))
+                };
+                let pairings = pairing::find(plan, &group.units, target, |output| {
+                    state(output)
+                        .map(|(interface, pins)| (interface, pins.map(|pins| Arc::as_ptr(&pins))))
+                });
+                for pairing in &pairings {
+                    let states: Vec<_> =
+                        pairing.iter().map(|part| (part.unit, part.state)).collect();
+                    let outputs =
+                        || pairing.iter().map(|part| (part.unit, part.variants[0], target));
+                    let results = known
+                        .entry(states)
+                        .or_insert_with(|| linker.link(group, outputs().collect(), interfaces));
+                    for (part, linked) in pairing.iter().zip(results.iter()) {
+                        for &variant in part.variants.iter() {
+                            let output = (part.unit, variant, target);
+                            if !group.is_pipeline {
+                                linker.numbered.insert(output, linked.clone());
+                            }
+                            links.add(plan, output, linked, index);
+                        }
+                    }
+                }
+            }
+        }
+        links
+    }
+
+    fn add(&mut self, plan: &Plan, output: OutputId, linked: &Linked, group: usize) {
+        let (earlier, earlier_group) =
+            self.0.entry(output).or_insert_with(|| (linked.clone(), group));
+        if Arc::ptr_eq(earlier, linked) || earlier.value.is_none() {
+            return;
+        }
+        let is_replaced = linked.value.is_none()
+            || !plan.groups[*earlier_group].is_pipeline && plan.groups[group].is_pipeline;
+        if is_replaced {
+            (*earlier, *earlier_group) = (linked.clone(), group);
+        } else if earlier.value != linked.value {
+            *earlier = Arc::new(Outcome::failed(conflict(plan, output.0, [*earlier_group, group])));
+        } else if linked.diagnostics.iter().any(|said| !earlier.diagnostics.contains(said)) {
+            let diagnostics = [&earlier.diagnostics[..], &linked.diagnostics].concat();
+            *earlier = Arc::new(Outcome { value: linked.value.clone(), diagnostics });
+        }
+    }
+
+    /// The job for some of a unit's targets, with their linkages.
+    pub fn job(&self, plan: &Plan, unit: usize, variant: u32, targets: &[Target]) -> Job {
+        let mut job = plan.units[unit].job(variant, targets);
+        for (emit, &target) in job.emits.iter_mut().zip(targets) {
+            emit.link = self.0.get(&(unit, variant, target)).map(|(linked, _)| Outcome {
+                value: linked.value.as_ref().map(step::encode),
+                diagnostics: linked.diagnostics.clone(),
+            });
+        }
+        job
+    }
+}
+
+fn conflict(plan: &Plan, unit: usize, groups: [usize; 2]) -> Diagnostic {
+    let partners = |group: usize| {
+        let others = plan.groups[group].units.iter().filter(|&&other| other != unit);
+        Vec::from_iter(others.map(|&other| format!("`{}`", plan.units[other].label())))
+            .join(" and ")
+    };
+    let label = plan.units[unit].label();
+    let message = match groups.map(partners) {
+        [one, _] if groups[0] == groups[1] => {
+            format!("`{label}` needs different code for different variants of {one}")
+        }
+        [one, two] => format!("`{label}` needs different code to link with {one} than with {two}"),
+    };
+    Diagnostic::error(message).with_help(
+        "fix HLSL's locations with the layout's `varyings` list, or bake the file again under another `name` for each",
+    )
+}
+
+struct Linker<'a> {
+    plan: &'a Plan<'a>,
+    chain: &'a Chain<'a>,
+    loaded: HashMap<Hash, Option<Interface>>,
+    /// The locations that an output has from being numbered with its shader's other entry points.
+    numbered: HashMap<OutputId, Linked>,
+}
+
+impl Linker<'_> {
+    fn interface(&mut self, output: OutputId, hash: Option<Hash>) -> Option<Interface> {
+        let hash = hash?;
+        let interface =
+            self.loaded.entry(hash).or_insert_with(|| self.chain.interface(&hash)).clone()?;
+        match self.numbered.get(&output) {
+            Some(numbered) => numbered.value.as_ref().map(|linkage| interface.pinned_by(linkage)),
+            None => Some(interface),
+        }
+    }
+
+    fn link(&mut self, group: &Group, outputs: Vec<OutputId>, hashes: &Interfaces) -> Vec<Linked> {
+        if let Some(name) = &group.missing {
+            let error = Diagnostic::error(format!(
+                "this stage is in a pipeline with `{name}`, which failed"
+            ));
+            return vec![Arc::new(Outcome::failed(error)); outputs.len()];
+        }
+        let interfaces: Vec<_> =
+            outputs.iter().map(|&output| self.interface(output, hashes[&output])).collect();
+        let units: Vec<_> = outputs.iter().map(|output| &self.plan.units[output.0]).collect();
+        let labels: Vec<_> = units.iter().map(|unit| unit.label()).collect();
+        let target = outputs[0].2;
+        let member = |at: usize| Member {
+            label: &labels[at],
+            stage: units[at].entry.stage,
+            interface: interfaces[at].as_ref(),
+            varyings: units[at].shader.layout().map_or(&[], |layout| &layout.varyings),
+            flip_y: units[at].shader.block.settings.flip_y.contains(&target),
+        };
+        let members: Vec<_> = (0..outputs.len()).map(member).collect();
+        let results = match group.is_pipeline {
+            true => bake_translator::link(&members, target),
+            false => bake_translator::number(&members),
+        };
+        results.into_iter().map(Arc::new).collect()
+    }
+}
