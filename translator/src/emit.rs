@@ -211,7 +211,7 @@ impl<'a> Shader<'a> {
         for constant in self.constants.iter_mut().filter(|constant| ids.contains(&constant.id)) {
             constant.frozen = true;
             if remaining.contains(&constant.id) {
-                values.insert(constant.id, constant.bits);
+                values.insert(constant.id, None);
                 let message =
                     format!("{} is frozen at its default: {why}", specialise::describe(constant));
                 let help = "list it under `constants` to choose its value on every target";

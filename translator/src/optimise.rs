@@ -1,5 +1,7 @@
 //! Step 3: from a compiler's module to one valid entry point, with its declared interface.
 
+use std::collections::HashSet;
+
 use bake_interface::Language;
 use rspirv::spirv::{Op, StorageClass, Word};
 
@@ -108,6 +110,9 @@ fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
     let mut spirv = Spirv::load(words)?;
     if spirv.module.annotations.iter().any(|inst| inst.op() == Op::DecorationGroup) {
         run_flags(&mut spirv, vulkan, &["--flatten-decorations"])?;
+        let mut seen = HashSet::new();
+        spirv.module.annotations.retain(|inst| seen.insert(inst.clone()));
+        spirv.reindex();
     }
     Ok(spirv)
 }

@@ -59,8 +59,8 @@ pub enum MetalClass {
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Place {
-    /// The API's own mechanism, which has no number: Vulkan's push constants, or Direct3D 12's
-    /// descriptor heaps.
+    /// The API's own mechanism, which has no number: Vulkan's push constants, Direct3D 12's
+    /// descriptor heaps, or a static sampler that is part of Metal's code.
     #[default]
     Native,
     /// A Vulkan descriptor.
@@ -84,6 +84,13 @@ pub enum Place {
         /// The buffer index.
         index: u32,
     },
+    /// A member of the Metal tier 2 argument buffer that stands for a set.
+    ArgumentBufferMember {
+        /// The buffer index.
+        index: u32,
+        /// Its `[[id(n)]]`. It lies 8 × `id` bytes into the buffer.
+        id: u32,
+    },
     /// An entry in a bindless table.
     Table {
         /// The set that the table stands for.
@@ -91,4 +98,11 @@ pub enum Place {
         /// The entry's index in it.
         slot: u32,
     },
+    /// An entry in the table of `dynamic` buffers.
+    DynamicTable {
+        /// The entry's index in it.
+        slot: u32,
+    },
+    /// An array whose index is an index into the heap, so that no table has an entry for it.
+    Heap,
 }

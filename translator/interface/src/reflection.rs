@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, Language, Place, Resource, Scalar, Stage, Target, Type};
+use crate::{Block, Count, Language, Place, Resource, ResourceKind, Scalar, Stage, Target, Type};
 
 /// The version of the reflection that this crate describes. Added fields do not change it.
 pub const REFLECTION_VERSION: u32 = 1;
@@ -110,10 +110,37 @@ pub struct PushConstants {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Table {
-    /// The set.
+    /// The set. The table of dynamic buffers has the layout's lowest bindless set.
     pub set: u32,
+    /// Whether it is the one table of `dynamic` buffers, and not the set's own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dynamic: bool,
     /// Where the host binds it, as a read-only storage buffer or a raw view.
     pub place: Place,
+    /// The byte offset in the push constants of a `uint` that is added to every slot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<u32>,
+    /// The entries that the code reads, by slot.
+    #[serde(default)]
+    pub entries: Vec<TableEntry>,
+}
+
+/// The slots of a [`Table`] that one resource takes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TableEntry {
+    /// The resource's name.
+    pub name: String,
+    /// What it is.
+    pub kind: ResourceKind,
+    /// Its first slot.
+    pub slot: u32,
+    /// How many elements it has. Element `i` is at `slot + i`, or at `slot + 2 * i` if `sized`.
+    pub count: Count,
+    /// Whether a second entry follows each, with the buffer's size in bytes and its counter's heap
+    /// index.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sized: bool,
 }
 
 /// An array of descriptors that table entries index.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, Place, Register, Scalar};
+use crate::{Block, Place, Register, Scalar, StaticSampler};
 
 /// A resource that the code uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,12 @@ pub struct Resource {
     /// Where the host puts an HLSL buffer's counter. On Direct3D 12 it is the buffer's own view.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counter_place: Option<Place>,
+    /// The state of a sampler, or of a combined sampler's, if the layout fixes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub static_sampler: Option<StaticSampler>,
+    /// Whether the code reads a buffer's length or counter, for which a table's entry must be `sized`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_size: bool,
     /// Whether the code compares depths with this sampler or in this texture.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub comparison: bool,

@@ -77,7 +77,7 @@ pub fn apply(
             let ty = format!("{:?}", constant.scalar).to_lowercase();
             refuse(format!("has the type {ty}, which cannot hold this value"))
         })?;
-        if values.insert(constant.id, bits).is_some_and(|earlier| earlier != bits) {
+        if values.insert(constant.id, Some(bits)).is_some_and(|earlier| earlier != Some(bits)) {
             return Err(refuse("is given two values".into()).with_help("list it once").into());
         }
         (constant.bits, constant.frozen) = (bits, true);
@@ -124,13 +124,15 @@ fn encode(value: ConstantValue, scalar: Scalar) -> Option<u64> {
     })
 }
 
-/// Freezes the constants with these ids at these bits.
-pub fn freeze(spirv: &mut Spirv, values: &BTreeMap<u32, u64>) {
+/// Freezes the constants with these ids at these bits, or each declaration at its own default.
+pub fn freeze(spirv: &mut Spirv, values: &BTreeMap<u32, Option<u64>>) {
     if values.is_empty() {
         return;
     }
     let chosen: BTreeMap<Word, (Scalar, u64)> = declarations(spirv)
-        .filter_map(|(word, id)| Some((word, (scalar(spirv, word), *values.get(&id)?))))
+        .filter_map(|(word, id)| {
+            Some((word, (scalar(spirv, word), values.get(&id)?.or(spirv.value(word))?)))
+        })
         .collect();
     let mut open = HashSet::new();
     for inst in &mut spirv.module.types_global_values {

@@ -200,3 +200,16 @@ fn types_past_the_limits_are_refused() {
     assert_says(&nest(32, "a").refusal(Target::Spirv), &["`S32`", "32 deep"]);
     assert_says(&nest(16, "a, b").refusal(Target::Spirv), &["100000 members"]);
 }
+
+#[test]
+fn a_group_may_repeat_a_decoration() {
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    let text = String::from_utf8(case_text("two-entry-points.spvasm")).unwrap();
+    let grouped = "OpDecorate %group Binding 2\n%group = OpDecorationGroup\nOpGroupDecorate %group %tint\nOpGroupDecorate %group %tint";
+    let module =
+        tools.assemble(&text.replace("OpDecorate %tint Binding 2", grouped), "vulkan1.0").unwrap();
+    assert_eq!(
+        entry(&module, "shade", Stage::Fragment).bake(Target::Spirv).places(),
+        ["set0_binding2: 0/2"]
+    );
+}

@@ -1,0 +1,77 @@
+//! Samplers whose state `bake.toml` fixes.
+
+use serde::{Deserialize, Serialize};
+
+/// A static sampler: an immutable sampler on Vulkan, part of the root signature on Direct3D 12, and
+/// part of the code on Metal. Every mip level may be used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct StaticSampler {
+    /// Within a level, both when shrinking and when enlarging.
+    pub filter: Filter,
+    /// Between levels.
+    pub mip_filter: Filter,
+    /// Along u, v and w.
+    pub address: [Address; 3],
+    /// The most samples of anisotropic filtering, from 2 to 16.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anisotropy: Option<u32>,
+    /// How a comparison sampler compares.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compare: Option<Compare>,
+    /// The colour outside the texture, for [`Address::Border`].
+    pub border: Border,
+}
+
+/// How texels are blended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Filter {
+    Nearest,
+    #[default]
+    Linear,
+}
+
+/// What a coordinate outside 0 to 1 reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Address {
+    #[default]
+    Repeat,
+    Mirror,
+    Clamp,
+    Border,
+}
+
+/// How the shader's reference value must relate to a texel to pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Compare {
+    Never,
+    Less,
+    Equal,
+    LessEqual,
+    Greater,
+    NotEqual,
+    GreaterEqual,
+    Always,
+}
+
+/// The border colours that all three APIs have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Border {
+    #[default]
+    TransparentBlack,
+    OpaqueBlack,
+    OpaqueWhite,
+}
