@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use bake_interface::{Reflection, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Number};
@@ -16,7 +17,7 @@ pub struct Data {
     pub seed: u64,
     /// The group counts of a dispatch.
     pub groups: Option<[u32; 3]>,
-    /// The width and height of a fragment shader's picture.
+    /// The width and height of a fragment shader's picture, or of a launch of rays.
     pub size: [u32; 2],
     /// The number of vertices that a vertex shader draws, a multiple of 3.
     pub vertices: u32,
@@ -26,6 +27,16 @@ pub struct Data {
     pub first_vertex: u32,
     /// The index of its first instance.
     pub first_instance: u32,
+    /// The number of primitives or patches that a geometry or tessellation shader is given.
+    pub primitives: u32,
+    /// The number of control points in a patch.
+    pub patch_vertices: Option<u32>,
+    /// The payload that a mesh or ray tracing shader is given. The list repeats.
+    pub payload: Vec<Number>,
+    /// The 32-bit words of a ray tracing shader's record.
+    pub record: Vec<Number>,
+    /// If not 0, chooses a way to move each seeded float by one unit in its last place.
+    pub nudge: u64,
     /// Specialisation constants, by name or id.
     pub constants: BTreeMap<String, Number>,
     /// By location or name: each vertex's components. `Position` moves the triangle.
@@ -46,11 +57,31 @@ impl Default for Data {
             instances: 2,
             first_vertex: 0,
             first_instance: 1,
+            primitives: 2,
+            patch_vertices: None,
+            payload: Vec::new(),
+            record: Vec::new(),
+            nudge: 0,
             constants: BTreeMap::new(),
             inputs: BTreeMap::new(),
             push_constants: Contents::default(),
             resources: BTreeMap::new(),
         }
+    }
+}
+
+impl Data {
+    /// Without the resources, constants and inputs that belong to the other stage of a pair.
+    pub(crate) fn part_for(&self, reflection: &Reflection) -> Self {
+        let mut part = self.clone();
+        part.resources.retain(|name, _| reflection.resource(name).is_some());
+        part.constants.retain(|key, _| {
+            reflection.constants.iter().any(|it| it.name == *key || it.id.to_string() == *key)
+        });
+        if reflection.stage == Stage::TessEval {
+            part.inputs.clear();
+        }
+        part
     }
 }
 

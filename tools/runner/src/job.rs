@@ -10,12 +10,15 @@ pub struct BufferId(pub usize);
 pub struct ImageId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SamplerId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SceneId(pub usize);
 
 #[derive(Default)]
 pub struct Job {
     pub buffers: Vec<Buffer>,
     pub images: Vec<Image>,
     pub samplers: Vec<Sampler>,
+    pub scenes: Vec<Scene>,
     /// They run in order, each seeing what those before it wrote.
     pub passes: Vec<Pass>,
 }
@@ -79,8 +82,21 @@ pub struct Sampler {
     pub comparison: bool,
 }
 
+/// An acceleration structure: several instances of one list of geometries.
+pub struct Scene {
+    /// Whether a primitive is a box's two corners, and not a triangle's three.
+    pub boxes: bool,
+    /// The corners of each geometry's primitives. Only the first geometry is opaque.
+    pub geometries: Vec<Vec<[f32; 3]>>,
+    /// Each one's matrix, row by row, and its custom index.
+    pub instances: Vec<([f32; 12], u32)>,
+    /// The first hit record of every instance.
+    pub record: u32,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Descriptor {
+    Scene(SceneId),
     Sampler(SamplerId),
     Texture(ImageId),
     Combined(ImageId, SamplerId),
@@ -120,23 +136,50 @@ impl Stage {
 pub enum Work {
     Dispatch([u32; 3]),
     Draw(Draw),
+    Trace(Trace),
+}
+
+pub struct Trace {
+    pub size: [u32; 2],
+    /// For ray generation, misses, hits and callable shaders.
+    pub tables: [Vec<Record>; 4],
+}
+
+#[derive(Clone)]
+pub struct Record {
+    /// Its shaders, as indices into the pass's stages.
+    pub stages: Vec<usize>,
+    pub data: Vec<u8>,
+}
+
+/// What a draw's first stage is given.
+#[derive(Clone, Copy, Default)]
+pub enum Source {
+    #[default]
+    Triangles,
+    Primitives(vk::PrimitiveTopology),
+    /// Patches of this many control points.
+    Patches(u32),
+    /// The group counts of a task or mesh shader.
+    Groups([u32; 3]),
 }
 
 /// The viewport is this many times the picture's size, and centred on it, so that a triangle that
 /// covers the picture is not clipped. lavapipe's clipper can turn `noperspective` inputs into NaN.
 pub const OVERSCAN: f32 = 4.0;
 
-/// A list of triangles.
 #[derive(Default)]
 pub struct Draw {
+    pub source: Source,
     pub vertices: std::ops::Range<u32>,
     pub instances: std::ops::Range<u32>,
     /// A vertex has 16 bytes for each attribute, in this order: its location and format.
     pub attributes: Vec<(u32, vk::Format)>,
     pub vertex_buffer: Option<BufferId>,
-    /// Where transform feedback writes. With it, nothing is rasterised.
-    pub capture: Option<BufferId>,
-    pub size: [u32; 2],
+    /// Where transform feedback writes, by stream.
+    pub capture: BTreeMap<u32, BufferId>,
+    /// The picture's size. Without one, nothing is rasterised.
+    pub size: Option<[u32; 2]>,
     /// By location.
     pub colours: BTreeMap<u32, ImageId>,
     /// By input attachment index.

@@ -20,6 +20,7 @@ mod vulkan;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bake_interface::Stage;
 pub use data::{Address, Contents, Data, Filter};
 pub use error::Error;
 pub use number::Number;
@@ -73,5 +74,22 @@ impl Runner {
         let plan = plan::Plan::new(&shader.reflection, &program, data)?;
         let buffers = self.gpu.execute(&plan.job, self.options.timeout)?;
         Ok(plan.outcome(&buffers))
+    }
+
+    /// Runs a hull shader and its domain shader together. The outputs are the domain shader's,
+    /// for each vertex of each primitive that the tessellator makes.
+    pub fn run_pair(
+        &mut self,
+        hull: &Shader,
+        domain: &Shader,
+        data: &Data,
+    ) -> Result<Outcome, Error> {
+        if [hull, domain].map(|it| it.reflection.stage) != [Stage::TessControl, Stage::TessEval] {
+            return Err(Error::Input("a pair is a hull shader, then a domain shader".into()));
+        }
+        let program = |shader| shader::Program::new(shader, self.options.readback.as_deref());
+        let pair = [(&hull.reflection, &program(hull)?), (&domain.reflection, &program(domain)?)];
+        let plan = plan::Plan::pair(pair, data)?;
+        Ok(plan.outcome(&self.gpu.execute(&plan.job, self.options.timeout)?))
     }
 }

@@ -28,6 +28,9 @@ pub struct Output {
     pub written: bool,
     /// The distance between neighbouring values of a normalised format, else 0.
     pub step: f64,
+    /// The values that SPIR-V left undefined, by index. DXIL may set them to 0.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub undefined: BTreeSet<usize>,
 }
 
 /// How far apart two floats may be: this share of the larger, plus a hundredth of the share.
@@ -84,6 +87,18 @@ impl Outcome {
 
     /// The outputs on which this run and another disagree.
     pub fn differences(&self, other: &Self, tolerance: Tolerance) -> Vec<Difference> {
+        self.stable_differences(other, tolerance, &[])
+    }
+
+    /// The same, without the values that rounding explains. `nudged` are runs of this same shader
+    /// with [`Data::nudge`](crate::Data::nudge) set. A value is unstable if they move it at least
+    /// a quarter as far as it is from the other run's.
+    pub fn stable_differences(
+        &self,
+        other: &Self,
+        tolerance: Tolerance,
+        nudged: &[Self],
+    ) -> Vec<Difference> {
         let names: BTreeSet<&String> = self.outputs.keys().chain(other.outputs.keys()).collect();
         let absent = Output::default();
         let compare = |name: &String| {
@@ -98,8 +113,21 @@ impl Outcome {
             };
             let total = sides[0].values.len().max(sides[1].values.len());
             let at = |index: usize| sides.map(|side| side.values.get(index).copied());
+            let is_unstable = |index: usize, own, other| {
+                let mut moved =
+                    nudged.iter().filter_map(|it| it.outputs.get(name)?.values.get(index));
+                moved.any(|&moved| UNSTABLE * distance(own, moved) >= distance(own, other))
+            };
+            let stands_in = |side: usize, index, other: Number| {
+                sides[side].undefined.contains(&index) && other.as_f64() == 0.0
+            };
             let mut differing = (0..total).filter(|&index| match at(index) {
-                [Some(left), Some(right)] => !tolerance.allows(left, right, sides[0].step),
+                [Some(left), Some(right)] => {
+                    !(tolerance.allows(left, right, sides[0].step)
+                        || stands_in(0, index, right)
+                        || stands_in(1, index, left)
+                        || is_unstable(index, left, right))
+                }
                 _ => true,
             });
             let index = differing.next()?;
@@ -108,6 +136,20 @@ impl Outcome {
         };
         names.into_iter().filter_map(compare).collect()
     }
+}
+
+/// How many times further apart two runs may be than one is from itself when it is nudged.
+const UNSTABLE: f64 = 4.0;
+
+/// Never 0 between an integer and a float, and infinite between a number and NaN.
+fn distance(left: Number, right: Number) -> f64 {
+    let gap = match (left, right) {
+        _ if Tolerance(0.0).allows(left, right, 0.0) => 0.0,
+        (Number::Integer(a), Number::Integer(b)) => a.abs_diff(b) as f64,
+        (Number::Float(a), Number::Float(b)) => (a - b).abs(),
+        _ => f64::NAN,
+    };
+    if gap.is_nan() { f64::INFINITY } else { gap }
 }
 
 /// One bake may drop a resource that is never written, and Direct3D has no point size.
@@ -122,7 +164,7 @@ mod tests {
     use Number::{Float, Integer};
 
     fn outcome(values: &[Number]) -> Outcome {
-        let output = Output { values: values.to_vec(), written: true, step: 0.0 };
+        let output = Output { values: values.to_vec(), written: true, ..Output::default() };
         Outcome { outputs: [("out".to_string(), output)].into(), ..Outcome::default() }
     }
 
@@ -153,6 +195,15 @@ mod tests {
         assert_eq!(count(&undefined, 0.0), 0);
         assert_eq!(count(&undefined, 1.0), 1);
         assert_eq!(count(&Outcome::default(), 0.0), 1);
+    }
+
+    #[test]
+    fn only_a_value_that_moves_as_far_by_itself_is_unstable() {
+        let own = outcome(&[Float(1.0), Float(1.0), Float(1.0)]);
+        let other = outcome(&[Float(1.1), Float(1.1), Float(2.0)]);
+        let nudged = [outcome(&[Float(1.0), Float(0.95), Float(1.05)])];
+        let found = own.stable_differences(&other, Tolerance::default(), &nudged);
+        assert_eq!((found[0].index, found[0].count), (0, 2));
     }
 
     #[test]

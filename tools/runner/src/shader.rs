@@ -4,10 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bake_interface::{Reflection, Register, Target};
+use bake_interface::{Reflection, Register, Resource, Target, Varying};
 use serde::Deserialize;
 
+use crate::Data;
 use crate::error::{Error, Result, unsupported};
+use crate::number::Encoding;
+
+const GLOBALS: &str = "$Globals";
 
 /// One output of bake.
 #[derive(Clone, Debug)]
@@ -27,6 +31,49 @@ impl Shader {
         let reflection = serde_json::from_slice(&json).map_err(|e| Error::Input(at(&path, e)))?;
         Ok(Self { code, reflection })
     }
+
+    /// Describes DXC's own DXIL in the terms of `model`, a bake of the same HLSL through SPIR-V,
+    /// so that both get the same data and name their outputs alike. Places stay as they are.
+    ///
+    /// DXC ignores the `vk::` attributes: it numbers bindings and locations otherwise, and makes
+    /// constants and push constants members of `$Globals`.
+    pub fn imitate(&mut self, model: &Reflection, data: &mut Data) {
+        let own = &mut self.reflection;
+        for resource in &mut own.resources {
+            let Some(other) = model.resource(&resource.name) else { continue };
+            (resource.set, resource.binding) = (other.set, other.binding);
+            (resource.register, resource.comparison) = (other.register, other.comparison);
+            if let Some((image, other)) = resource.image.as_mut().zip(other.image.as_ref()) {
+                image.format.clone_from(&other.format);
+            }
+        }
+        for (varyings, others) in
+            [(&mut own.inputs, &model.inputs), (&mut own.outputs, &model.outputs)]
+        {
+            let key = |it: &Varying| (it.semantic.as_deref().map(str::to_uppercase), it.patch);
+            for varying in varyings.iter_mut().filter(|it| it.semantic.is_some()) {
+                if let Some(other) = others.iter().find(|other| key(other) == key(varying)) {
+                    *varying = other.clone();
+                }
+            }
+        }
+
+        let is_globals = |it: &Resource| it.name == GLOBALS && model.resource(GLOBALS).is_none();
+        let Some(index) = own.resources.iter().position(is_globals) else { return };
+        let block = own.resources[index].block.clone().unwrap_or_default();
+        let has = |name: &str| block.members.iter().any(|member| member.name == name);
+        let constants = model.constants.iter().filter(|it| has(&it.name)).map(|it| {
+            (it.name.clone(), vec![Encoding::from(it.scalar).read(&it.bits.to_le_bytes())])
+        });
+        match model.push_constants.clone().filter(|push| has(&push.name)) {
+            Some(mut push) if own.push_constants.is_none() => {
+                data.push_constants.members.extend(constants);
+                (push.place, push.block) = (own.resources.remove(index).place, block);
+                own.push_constants = Some(push);
+            }
+            _ => data.resources.entry(GLOBALS.into()).or_default().members.extend(constants),
+        }
+    }
 }
 
 fn at(path: &Path, error: impl std::fmt::Display) -> String {
@@ -38,6 +85,7 @@ fn at(path: &Path, error: impl std::fmt::Display) -> String {
 pub(crate) struct Program {
     #[serde(skip)]
     pub spirv: Vec<u8>,
+    #[serde(skip)]
     pub entry_point: String,
     pub registers: Vec<RegisterRange>,
 }
@@ -87,5 +135,7 @@ fn read_back(shader: &Shader, tool: &Path) -> Result<Program> {
     }
     let program: Program =
         serde_json::from_slice(&finished.stdout).map_err(|e| Error::Readback(at(tool, e)))?;
-    Ok(Program { spirv: fs::read(output).map_err(failed)?, ..program })
+    // dxil-spirv gives every entry point this name.
+    let entry_point = "main".into();
+    Ok(Program { spirv: fs::read(output).map_err(failed)?, entry_point, ..program })
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod compare;
 mod folder;
 mod report;
 mod worker;
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use bake_interface::Target;
-use bake_runner::{Data, Error, Options, Outcome, Tolerance};
+use bake_runner::{Data, Error, Options, Outcome};
 use clap::{Args, Parser, Subcommand};
 use report::{Tally, Verdict};
 use worker::Worker;
@@ -33,20 +34,7 @@ enum Command {
         common: Common,
     },
     /// Compares two folders file by file, or one folder's SPIR-V with its DXIL
-    Compare {
-        /// An exported folder, or one file
-        left: PathBuf,
-        /// Another, from the same sources
-        right: Option<PathBuf>,
-        /// How far apart two floats may be, as a share of the larger
-        #[arg(long, default_value_t = Tolerance::default().0)]
-        tolerance: f64,
-        /// How many seeds to try on each shader
-        #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..))]
-        seeds: u64,
-        #[command(flatten)]
-        common: Common,
-    },
+    Compare(compare::Options),
     #[command(hide = true)]
     Worker { options: String },
 }
@@ -106,9 +94,7 @@ impl Common {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run { path, common } => run(&path, &common),
-        Command::Compare { left, right, tolerance, seeds, common } => {
-            compare(&left, right.as_deref(), Tolerance(tolerance), seeds, &common)
-        }
+        Command::Compare(options) => compare::run(&options),
         Command::Worker { options } => worker::serve(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
@@ -120,7 +106,7 @@ pub fn main() -> ExitCode {
 fn run(path: &Path, common: &Common) -> Result<ExitCode, Error> {
     let data = common.data()?;
     if !path.is_dir() {
-        let outcome: Outcome = common.worker()?.run(path, &data)?;
+        let outcome: Outcome = common.worker()?.run(&path.to_path_buf().into(), &data)?;
         println!("{}", serde_json::json!(outcome));
         return Ok(ExitCode::SUCCESS);
     }
@@ -128,7 +114,7 @@ fn run(path: &Path, common: &Common) -> Result<ExitCode, Error> {
     let mut worker = common.worker()?;
     let mut tally = Tally::new("ran");
     for file in files {
-        let verdict = match worker.run(&path.join(&file), &data) {
+        let verdict = match worker.run(&path.join(&file).into(), &data) {
             Ok(outcome) if outcome.is_blank() => Verdict::Blank,
             Ok(_) => Verdict::Good,
             Err(error) => Verdict::of_error(&path.join(&file), error),
@@ -136,57 +122,4 @@ fn run(path: &Path, common: &Common) -> Result<ExitCode, Error> {
         tally.add(&file, verdict);
     }
     Ok(tally.finish(&format!("on {}", worker.device)))
-}
-
-fn compare(
-    left: &Path,
-    right: Option<&Path>,
-    tolerance: Tolerance,
-    seeds: u64,
-    common: &Common,
-) -> Result<ExitCode, Error> {
-    if !(0.0..1.0).contains(&tolerance.0) {
-        return Err(Error::Input("--tolerance must be at least 0 and below 1".into()));
-    }
-    let data = common.data()?;
-    let pairs = folder::pairs(left, right, common.target, &common.only)?;
-    let mut worker = common.worker()?;
-    let mut tally = Tally::new("agree");
-    for (name, files) in pairs {
-        tally.add(&name, judge(&mut worker, &files, &data, tolerance, seeds));
-    }
-    let (device, share) = (&worker.device, tolerance.0);
-    Ok(tally.finish(&format!("on {device}, with {seeds} seeds and a tolerance of {share}")))
-}
-
-fn judge(
-    worker: &mut Worker,
-    files: &[PathBuf; 2],
-    data: &Data,
-    tolerance: Tolerance,
-    seeds: u64,
-) -> Verdict {
-    if let Some(missing) = files.iter().find(|file| !file.exists()) {
-        return Verdict::Unpaired(missing.clone());
-    }
-    let mut verdict = Verdict::Blank;
-    for round in 0..seeds {
-        let mut data = data.clone();
-        data.seed = data.seed.wrapping_add(round);
-        let mut outcomes = Vec::new();
-        for file in files {
-            match worker.run(file, &data) {
-                Ok(outcome) => outcomes.push(outcome),
-                Err(error) => return Verdict::of_error(file, error),
-            }
-        }
-        let differences = outcomes[0].differences(&outcomes[1], tolerance);
-        if !differences.is_empty() {
-            return Verdict::Differs { seed: data.seed, differences };
-        }
-        if !outcomes[0].is_blank() {
-            verdict = Verdict::Good;
-        }
-    }
-    verdict
 }

@@ -11,6 +11,8 @@ pub enum Verdict {
         seed: u64,
         differences: Vec<Difference>,
     },
+    /// It differs only in values that its own rounding moves as far.
+    Unstable(Difference),
     Failed(PathBuf, Error),
     Blank,
     Unsupported(Error),
@@ -34,6 +36,7 @@ pub struct Tally {
     good: usize,
     differing: usize,
     failed: usize,
+    unstable: usize,
     blank: usize,
     unsupported: usize,
     unpaired: usize,
@@ -58,6 +61,10 @@ impl Tally {
                 println!("failed: {}\n    {error}", file.display());
                 &mut self.failed
             }
+            Verdict::Unstable(difference) => {
+                println!("unstable: {name}: {difference}");
+                &mut self.unstable
+            }
             Verdict::Blank => {
                 println!("blank: {name}");
                 &mut self.blank
@@ -76,10 +83,10 @@ impl Tally {
 
     /// A folder in which nothing ran has shown nothing, so that is a failure too.
     pub fn finish(self, conditions: &str) -> ExitCode {
-        let Self { word, good, differing, failed, blank, unsupported, unpaired } = self;
+        let Self { word, good, differing, failed, unstable, blank, unsupported, unpaired } = self;
         println!(
-            "{good} {word}, {differing} differ, {failed} failed; not run: {blank} blank, \
-             {unsupported} unsupported, {unpaired} unpaired ({conditions})"
+            "{good} {word}, {differing} differ, {failed} failed, {unstable} unstable; not run: \
+             {blank} blank, {unsupported} unsupported, {unpaired} unpaired ({conditions})"
         );
         if good > 0 && differing + failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }

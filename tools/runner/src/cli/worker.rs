@@ -3,7 +3,7 @@
 //! Requests and replies are JSON, one a line. Drivers print too, so a reply has a mark before it.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -11,8 +11,8 @@ use std::{env, io, thread};
 
 use bake_judges::Vulkan;
 use bake_runner::{Data, Error, Options, Outcome, Runner, Shader};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 const MARK: &str = "bake-runner reply: ";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -22,6 +22,40 @@ pub struct Worker {
     options: Options,
     lavapipe: Option<Vulkan>,
     process: Option<Process>,
+}
+
+/// What to run.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Subject {
+    pub file: PathBuf,
+    /// The bake through SPIR-V that this file from DXC is to imitate.
+    pub model: Option<PathBuf>,
+    /// The hull shader that this domain shader runs with.
+    pub hull: Option<Box<Subject>>,
+}
+
+impl From<PathBuf> for Subject {
+    fn from(file: PathBuf) -> Self {
+        Self { file, model: None, hull: None }
+    }
+}
+
+impl Subject {
+    fn load(&self, data: &mut Data) -> Result<Shader, Error> {
+        let mut shader = Shader::load(&self.file)?;
+        if let Some(model) = &self.model {
+            shader.imitate(&Shader::load(model)?.reflection, data);
+        }
+        Ok(shader)
+    }
+
+    fn run(&self, runner: &mut Runner, mut data: Data) -> Result<Outcome, Error> {
+        let shader = self.load(&mut data)?;
+        match &self.hull {
+            Some(hull) => runner.run_pair(&hull.load(&mut data)?, &shader, &data),
+            None => runner.run(&shader, &data),
+        }
+    }
 }
 
 struct Process {
@@ -65,9 +99,9 @@ impl Worker {
         Ok(process)
     }
 
-    pub fn run(&mut self, file: &Path, data: &Data) -> Result<Outcome, Error> {
-        let request = serde_json::to_string(&(file, data))
-            .map_err(|error| Error::Input(format!("{}: {error}", file.display())))?;
+    pub fn run(&mut self, subject: &Subject, data: &Data) -> Result<Outcome, Error> {
+        let request = serde_json::to_string(&(subject, data))
+            .map_err(|error| Error::Input(format!("{}: {error}", subject.file.display())))?;
         let mut process = self.process.take().map_or_else(|| self.spawn(), Ok)?;
         let input = process.child.stdin.as_mut().ok_or_else(|| broken("no pipe"))?;
         input.write_all(format!("{request}\n").as_bytes()).map_err(broken)?;
@@ -112,9 +146,9 @@ pub fn serve(options: &str) -> Result<(), Error> {
     };
     reply(Ok(runner.device()));
     for line in io::stdin().lines() {
-        let (file, data): (PathBuf, Data) =
+        let (subject, data): (Subject, Data) =
             serde_json::from_str(&line.map_err(broken)?).map_err(broken)?;
-        reply(Shader::load(&file).and_then(|shader| runner.run(&shader, &data)));
+        reply(subject.run(&mut runner, data));
     }
     Ok(())
 }

@@ -1,18 +1,18 @@
 //! The contents of uniform buffers, storage buffers and push constants.
 
-use bake_interface::{Block, Scalar, Type};
+use bake_interface::{Block, Place, Reflection, Scalar, Type};
 
 use super::seeded::{Given, Seeded};
-use super::{Planner, Watch, check_known, check_size};
+use super::{Planner, Reading, Watch, check_known, check_size};
 use crate::Contents;
 use crate::error::{Result, unsupported};
 use crate::job::{Buffer, BufferId};
-use crate::number::{Cell, Encoding};
+use crate::number::{Cell, Encoding, Number};
 
 /// Fills padding, so that a load from the wrong offset gives neither zero nor a likely value.
 const PADDING: u8 = 0x45;
 
-/// The floats behind a buffer address, whose type the reflection does not give.
+/// The numbers behind a buffer address, whose type the reflection does not give.
 const POINTEE_LENGTH: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,14 +77,24 @@ impl Planner<'_> {
             let mut cells = Vec::new();
             for (cell, role) in walk.found {
                 is_padding[cell.range()].fill(false);
-                let number = match role {
-                    Role::Address => {
-                        let pointee = self.fill_pointee(name, cell.offset - start, seeded);
-                        self.place_address(&mut buffer, cell.offset, pointee)?;
-                        continue;
+                let pointee = match role {
+                    Role::Address => Some(Encoding::F32),
+                    // Integers are safe as indices too, and nothing says what it points to.
+                    _ if self.has_addresses() && cell.encoding == Scalar::U64.into() => {
+                        Some(Encoding::U32)
                     }
+                    _ => None,
+                };
+                if let Some(encoding) = pointee {
+                    let pointee = self.fill_pointee(name, cell.offset - start, encoding, seeded);
+                    self.place_address(&mut buffer, cell.offset, pointee)?;
+                    continue;
+                }
+                let number = match role {
+                    // A member that is given leaves the seeded values of the others as they are.
+                    _ if contents.members.contains_key(&member.name) => Number::Integer(0),
                     Role::Matrix { diagonal } => seeded.matrix_element(diagonal),
-                    Role::Plain => seeded.number(cell.encoding),
+                    _ => seeded.number(cell.encoding),
                 };
                 cell.encoding.write(own.or(given.or(number)), &mut buffer.bytes[cell.offset..]);
                 cells.push(cell);
@@ -100,17 +110,29 @@ impl Planner<'_> {
             outputs.into_iter().for_each(|(name, cells)| self.watch(name, buffer, cells));
             let padding = (0..start + size).filter(|&offset| is_padding[offset]);
             let cells =
-                padding.map(|offset| Cell { offset, encoding: Scalar::U8.into() }).collect();
+                padding.map(|offset| Some(Cell { offset, encoding: Scalar::U8.into() })).collect();
             let name = format!("{name} padding");
-            self.watches.push(Watch { name, buffer, cells, padding: true });
+            self.watches.push(Watch { name, buffer, cells, reading: Reading::Padding });
         }
         Ok(buffer)
     }
 
-    fn fill_pointee(&mut self, name: &str, offset: usize, seeded: &mut Seeded) -> BufferId {
-        let encoding = Encoding::F32;
+    /// Whether the code follows addresses, so that any 64-bit unsigned integer may be one.
+    fn has_addresses(&self) -> bool {
+        let Reflection { host, heaps, tables, .. } = self.reflection;
+        host.features.iter().any(|name| name == "PhysicalStorageBufferAddresses")
+            || (tables.is_empty() && heaps.iter().any(|heap| heap.place == Place::Native))
+    }
+
+    fn fill_pointee(
+        &mut self,
+        name: &str,
+        offset: usize,
+        encoding: Encoding,
+        seeded: &mut Seeded,
+    ) -> BufferId {
         let mut bytes = vec![0; 4 * POINTEE_LENGTH];
-        bytes.chunks_mut(4).for_each(|float| encoding.write(seeded.number(encoding), float));
+        bytes.chunks_mut(4).for_each(|word| encoding.write(seeded.number(encoding), word));
         let buffer = self.job.add_buffer(bytes.into());
         let cells = (0..POINTEE_LENGTH).map(|index| Cell { offset: 4 * index, encoding }).collect();
         self.watch(format!("{name} address {offset}"), buffer, cells);

@@ -94,6 +94,10 @@ impl Planner<'_> {
             (Dimension::D2, false) => (View::TYPE_2D, [32, 16, 1]),
             (Dimension::D2, true) => (View::TYPE_2D_ARRAY, [32, 16, 4]),
             (Dimension::D3, _) => (View::TYPE_3D, [16, 8, 4]),
+            // Direct3D has no writable cubes.
+            (Dimension::Cube, arrayed) if filling.resource.unordered_access => {
+                (View::TYPE_2D_ARRAY, [8, 8, if arrayed { 24 } else { 6 }])
+            }
             (Dimension::Cube, false) => (View::CUBE, [8, 8, 6]),
             (Dimension::Cube, true) => (View::CUBE_ARRAY, [8, 8, 24]),
             (other, _) => return unsupported(format!("an image whose dimension is {other:?}")),

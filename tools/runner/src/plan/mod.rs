@@ -3,7 +3,11 @@
 mod blocks;
 mod formats;
 mod images;
+mod meshes;
+mod outputs;
 mod places;
+mod primitives;
+mod rays;
 mod resources;
 mod seeded;
 mod stages;
@@ -11,10 +15,10 @@ mod varyings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_interface::Reflection;
+use bake_interface::{Reflection, Target};
 
 use crate::error::{Error, Result};
-use crate::job::{BufferId, ImageId, Job, Pass};
+use crate::job::{BufferId, Draw, ImageId, Job, Pass, Stage};
 use crate::number::Cell;
 use crate::shader::Program;
 use crate::{Data, Number, Outcome, Output};
@@ -26,15 +30,31 @@ pub struct Plan {
     pub job: Job,
     watches: Vec<Watch>,
     undefined: BTreeSet<String>,
+    /// DXIL has no undefined outputs: it must write them all.
+    may_leave_undefined: bool,
 }
 
 /// Numbers that the shader may write.
 struct Watch {
     name: String,
     buffer: BufferId,
-    cells: Vec<Cell>,
-    /// Whether these are bytes that it must leave alone, of which only the changes are counted.
-    padding: bool,
+    /// `None` stands for a component that no varying covers.
+    cells: Vec<Option<Cell>>,
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    All,
+    /// Bytes that the shader must leave alone, of which only the changes are counted.
+    Padding,
+    /// Vertices of `stride` bytes and `width` numbers, as far as the last one that was written.
+    Vertices {
+        stride: usize,
+        width: usize,
+    },
+    /// Numbers that are undefined until the shader stores to them.
+    Stored,
 }
 
 struct Planner<'a> {
@@ -48,11 +68,80 @@ struct Planner<'a> {
     input_attachments: BTreeMap<u32, ImageId>,
     /// Passes that follow the shader's own.
     afterwards: Vec<Pass>,
+    /// The real stages that come before a domain shader, and the draw that feeds them.
+    earlier: Option<(Vec<Stage>, Draw)>,
 }
 
 impl Plan {
     pub fn new(reflection: &Reflection, program: &Program, data: &Data) -> Result<Self> {
-        let mut planner = Planner {
+        let mut planner = Planner::new(reflection, program, data);
+        let push_constants = planner.fill()?;
+        planner.finish(push_constants)
+    }
+
+    /// A hull shader and its domain shader, whose outputs are the result.
+    pub fn pair(shaders: [(&Reflection, &Program); 2], data: &Data) -> Result<Self> {
+        let [hull_data, domain_data] = shaders.map(|(reflection, _)| data.part_for(reflection));
+        let resources = shaders.iter().flat_map(|(reflection, _)| &reflection.resources);
+        let names: Vec<String> = resources.map(|resource| resource.name.clone()).collect();
+        check_known("resource", data.resources.keys(), &names)?;
+        let mut domain = Planner::new(shaders[1].0, shaders[1].1, &domain_data);
+        let own_push_constants = domain.fill()?;
+
+        // Each stage has resources of its own, and the hull shader's come after the others.
+        let mut hull = Planner::new(shaders[0].0, shaders[0].1, &hull_data);
+        (hull.job, hull.afterwards) = (domain.job, domain.afterwards);
+        let push_constants = hull.fill()?.into_iter().chain(own_push_constants);
+        let distance = domain.places.end();
+        domain.earlier = Some(hull.before_domain(distance)?);
+        let shift = |((set, binding), all): ((u32, u32), _)| ((set, binding + distance), all);
+        domain.places.bindings.extend(hull.places.bindings.into_iter().map(shift));
+        let rename = |it: Watch| Watch { name: format!("hull {}", it.name), ..it };
+        domain.watches.extend(hull.watches.into_iter().map(rename));
+        (domain.job, domain.afterwards) = (hull.job, hull.afterwards);
+        let longest = push_constants.max_by_key(|id| domain.job.buffers[id.0].bytes.len());
+        domain.finish(longest)
+    }
+
+    /// Reads the results from the job's buffers, as the device left them.
+    pub fn outcome(&self, buffers: &[Vec<u8>]) -> Outcome {
+        let read = |watch: &Watch| Some((watch.name.clone(), self.read(watch, buffers)?));
+        Outcome {
+            outputs: self.watches.iter().filter_map(read).collect(),
+            undefined: self.undefined.clone(),
+        }
+    }
+
+    fn read(&self, watch: &Watch, buffers: &[Vec<u8>]) -> Option<Output> {
+        let (before, after) = (&self.job.buffers[watch.buffer.0].bytes, &buffers[watch.buffer.0]);
+        let mut cells = &watch.cells[..];
+        if let Reading::Vertices { stride, width } = watch.reading {
+            let last = before.iter().zip(after).rposition(|(old, new)| old != new);
+            cells = &cells[..last.map_or(0, |byte| byte / stride + 1) * width];
+        }
+        let value = |cell: &Cell| cell.encoding.read(&after[cell.offset..]);
+        let is_changed = |cell: &Cell| before[cell.range()] != after[cell.range()];
+        let changed = cells.iter().flatten().filter(|cell| is_changed(cell));
+        let count = changed.filter(|cell| !value(cell).as_f64().is_nan()).count();
+        let values = match watch.reading {
+            Reading::Padding if count == 0 => return None,
+            Reading::Padding => vec![Number::Integer(count as i128)],
+            _ => cells.iter().map(|cell| cell.as_ref().map_or(Number::Integer(0), value)).collect(),
+        };
+        let is_undefined = |&index: &usize| {
+            self.may_leave_undefined
+                && cells[index]
+                    .is_none_or(|it| watch.reading == Reading::Stored && !is_changed(&it))
+        };
+        let step = cells.iter().flatten().next().map_or(0.0, |cell| cell.encoding.step());
+        let undefined = (0..cells.len()).filter(is_undefined).collect();
+        Some(Output { values, written: count > 0, step, undefined })
+    }
+}
+
+impl<'a> Planner<'a> {
+    fn new(reflection: &'a Reflection, program: &'a Program, data: &'a Data) -> Self {
+        Self {
             reflection,
             program,
             data,
@@ -62,45 +151,31 @@ impl Plan {
             places: places::Places::new(data.seed),
             input_attachments: BTreeMap::new(),
             afterwards: Vec::new(),
-        };
-        planner.fill_resources()?;
-        let push_constants = planner.fill_push_constants()?;
-        planner.fill_helpers()?;
-        let bindings = planner.finish_bindings()?;
-        let (stages, work) = planner.stages()?;
-
-        let Planner { mut job, watches, undefined, afterwards, .. } = planner;
-        job.passes.push(Pass { stages, bindings, push_constants, work });
-        job.passes.extend(afterwards);
-        Ok(Self { job, watches, undefined })
-    }
-
-    /// Reads the results from the job's buffers, as the device left them.
-    pub fn outcome(&self, buffers: &[Vec<u8>]) -> Outcome {
-        let read = |watch: &Watch| {
-            let (before, after) =
-                (&self.job.buffers[watch.buffer.0].bytes, &buffers[watch.buffer.0]);
-            let value = |cell: &Cell| cell.encoding.read(&after[cell.offset..]);
-            let changed = watch.cells.iter().filter(|c| before[c.range()] != after[c.range()]);
-            let count = changed.filter(|cell| !value(cell).as_f64().is_nan()).count();
-            let values = match watch.padding {
-                true if count == 0 => return None,
-                true => vec![Number::Integer(count as i128)],
-                false => watch.cells.iter().map(value).collect(),
-            };
-            let step = watch.cells.first().map_or(0.0, |cell| cell.encoding.step());
-            Some((watch.name.clone(), Output { values, written: count > 0, step }))
-        };
-        Outcome {
-            outputs: self.watches.iter().filter_map(read).collect(),
-            undefined: self.undefined.clone(),
+            earlier: None,
         }
     }
-}
 
-impl Planner<'_> {
+    /// Makes and binds all that the reflection lists, and returns Vulkan's push constants.
+    fn fill(&mut self) -> Result<Option<BufferId>> {
+        self.fill_resources()?;
+        let push_constants = self.fill_push_constants()?;
+        self.fill_helpers()?;
+        self.write_tables()?;
+        Ok(push_constants)
+    }
+
+    fn finish(mut self, push_constants: Option<BufferId>) -> Result<Plan> {
+        let (stages, work) = self.stages()?;
+        let Self { mut job, watches, undefined, afterwards, places, reflection, .. } = self;
+        job.passes.push(Pass { stages, bindings: places.bindings, push_constants, work });
+        job.passes.extend(afterwards);
+        let may_leave_undefined = reflection.target == Target::Spirv;
+        Ok(Plan { job, watches, undefined, may_leave_undefined })
+    }
+
     fn watch(&mut self, name: String, buffer: BufferId, cells: Vec<Cell>) {
-        self.watches.push(Watch { name, buffer, cells, padding: false });
+        let cells = cells.into_iter().map(Some).collect();
+        self.watches.push(Watch { name, buffer, cells, reading: Reading::All });
     }
 }
 

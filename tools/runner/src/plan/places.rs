@@ -17,7 +17,7 @@ const REGISTER_SET: u32 = 0;
 const HEAP_SET: u32 = 1;
 
 pub struct Places {
-    bindings: Bindings,
+    pub bindings: Bindings,
     /// By set, then slot: an entry's two words.
     tables: BTreeMap<u32, BTreeMap<u32, [u32; 2]>>,
     resource_indices: Shuffled,
@@ -54,6 +54,11 @@ impl Places {
             in_heap: Vec::new(),
             seeded: Seeded::new(seed, "heaps"),
         }
+    }
+
+    /// One past the highest binding of any set.
+    pub fn end(&self) -> u32 {
+        self.bindings.keys().map(|&(_, binding)| binding.saturating_add(1)).max().unwrap_or(0)
     }
 
     pub fn buffer_offset(&mut self) -> u32 {
@@ -168,6 +173,7 @@ impl Planner<'_> {
         }
         let (kind, readback_binding, stored) = match what {
             Descriptor::Sampler(_) => (HeapKind::Samplers, 0, what),
+            Descriptor::Scene(_) => (HeapKind::AccelerationStructures, 6, what),
             Descriptor::Texture(_) => (HeapKind::Textures, 1, what),
             Descriptor::StorageImage(_) => (HeapKind::StorageImages, 2, what),
             Descriptor::UniformTexels(_) => (HeapKind::UniformTexelBuffers, 3, what),
@@ -212,8 +218,13 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Writes the tables, and returns all that is bound.
-    pub(super) fn finish_bindings(&mut self) -> Result<Bindings> {
+    /// Binds something of the runner's own in set 0, past all else, and returns its binding.
+    pub(super) fn bind_own(&mut self, what: Descriptor) -> Result<u32> {
+        let binding = self.places.end();
+        self.places.put((0, binding), 0, what).map(|()| binding)
+    }
+
+    pub(super) fn write_tables(&mut self) -> Result<()> {
         for table in &self.reflection.tables {
             let Some(entries) = self.places.tables.get(&table.set) else {
                 let set = table.set;
@@ -229,6 +240,6 @@ impl Planner<'_> {
             let buffer = self.job.add_buffer(bytes.into());
             self.bind(table.place, 0, Descriptor::Storage(buffer))?;
         }
-        Ok(std::mem::take(&mut self.places.bindings))
+        Ok(())
     }
 }

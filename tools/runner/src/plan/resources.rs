@@ -96,6 +96,7 @@ impl Planner<'_> {
             ResourceKind::Sampler => {
                 Descriptor::Sampler(self.make_sampler(&resource, contents, seeded))
             }
+            ResourceKind::AccelerationStructure => Descriptor::Scene(self.make_scene()),
             ResourceKind::Texture => Descriptor::Texture(self.fill_image(texels, seeded, given)?),
             ResourceKind::CombinedSampler => Descriptor::Combined(
                 self.fill_image(texels, seeded, given)?,

@@ -9,6 +9,8 @@ pub struct Seeded {
     pub random: fastrand::Rng,
     any_sign: bool,
     largest_integer: u8,
+    /// Chooses which way each float moves, if they are to be nudged.
+    nudges: Option<fastrand::Rng>,
 }
 
 impl Planner<'_> {
@@ -16,7 +18,13 @@ impl Planner<'_> {
     pub(super) fn seeded(&self, identity: impl Hash) -> Seeded {
         let lengths = self.reflection.resources.iter().filter_map(|it| it.count.fixed());
         let shortest = lengths.filter(|&length| length > 1).fold(4, u32::min);
-        Seeded { largest_integer: shortest as u8 - 1, ..Seeded::new(self.data.seed, identity) }
+        let nudge = self.data.nudge;
+        let nudges = (nudge != 0).then(|| Seeded::new(nudge, &identity).random);
+        Seeded {
+            largest_integer: shortest as u8 - 1,
+            nudges,
+            ..Seeded::new(self.data.seed, identity)
+        }
     }
 }
 
@@ -28,6 +36,7 @@ impl Seeded {
             random: fastrand::Rng::with_seed(hasher.finish()),
             any_sign: seed % 2 == 1,
             largest_integer: 3,
+            nudges: None,
         }
     }
 
@@ -42,14 +51,24 @@ impl Seeded {
             _ => {
                 let size = 0.05 + 0.95 * self.random.f64();
                 let negative = self.random.u8(0..4) == 0 && self.any_sign;
-                Number::Float(if negative { -size } else { size })
+                self.float(if negative { -size } else { size })
             }
         }
     }
 
     /// An element of a matrix that is near the identity, so invertible, but not symmetric.
     pub fn matrix_element(&mut self, diagonal: bool) -> Number {
-        Number::Float(f64::from(u8::from(diagonal)) + 0.4 * (self.random.f64() - 0.5))
+        let value = f64::from(u8::from(diagonal)) + 0.4 * (self.random.f64() - 0.5);
+        self.float(value)
+    }
+
+    fn float(&mut self, value: f64) -> Number {
+        let value = value as f32;
+        Number::Float(f64::from(match self.nudges.as_mut().map(fastrand::Rng::bool) {
+            None => value,
+            Some(true) => value.next_up(),
+            Some(false) => value.next_down(),
+        }))
     }
 }
 

@@ -3,29 +3,25 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
-use bake_interface::{Stage as Kind, Target};
+use bake_interface::Stage as Kind;
 use rspirv::binary::Assemble;
 use rspirv::dr::Module;
 use rspirv::spirv::{BuiltIn, Capability, StorageClass};
 
 use super::formats::Format;
-use super::{Planner, check_known, check_size};
+use super::outputs::CLEAR;
+use super::{Planner, Reading, check_known, check_size};
 use crate::Number;
 use crate::error::{Error, Result, unsupported};
-use crate::job::{BufferId, Draw, Image, ImageId, OVERSCAN, Stage, Work};
+use crate::job::{Draw, Image, ImageId, OVERSCAN, Stage, Work};
 use crate::number::{Cell, Encoding};
-use crate::spirv::{self, Slot};
+use crate::spirv::{self, Slot, partners};
 
-/// What colour targets and captured varyings hold until the shader writes them: the float -77.
-const CLEAR: [u8; 4] = (-77f32).to_le_bytes();
 const CLEAR_DEPTH: [u8; 4] = 0.987_654_3f32.to_le_bytes();
 
 /// A triangle that covers the picture, with unequal depths and `w`s so that both matter.
 const TRIANGLE: [[f64; 4]; 3] =
     [[-1.0, -1.0, 0.25, 1.0], [3.75, -1.25, 0.625, 1.25], [-1.5, 4.5, 1.125, 1.5]];
-
-/// By output name, then component: its cell for each vertex or pixel.
-type Lanes = BTreeMap<String, BTreeMap<u32, Vec<Cell>>>;
 
 impl Planner<'_> {
     /// By default, two groups along x, and along y if a group is more than a row.
@@ -50,19 +46,29 @@ impl Planner<'_> {
             Kind::Vertex => {
                 let mut draw = self.draw_vertices(&module)?;
                 let count = draw.vertices.len() * draw.instances.len();
-                draw.capture = Some(self.capture_outputs(&mut module, count)?);
+                draw.capture = self.capture_outputs(&mut module, count)?;
                 Ok((vec![self.own_stage(Flags::VERTEX, module.assemble())?], Work::Draw(draw)))
             }
             Kind::Fragment => {
-                let partner = Stage::generated(Flags::VERTEX, self.feed_fragments(&module)?);
-                let stage = self.own_stage(Flags::FRAGMENT, spirv::words(&self.program.spirv)?)?;
+                let partner = Stage::generated(Flags::VERTEX, self.feed_fragments(&mut module)?);
+                let stage = self.own_stage(Flags::FRAGMENT, module.assemble())?;
                 Ok((vec![partner, stage], Work::Draw(self.draw_picture(&module)?)))
             }
+            Kind::Geometry => self.geometry(module),
+            Kind::TessControl => self.hull(module),
+            Kind::TessEval => self.domain(module),
+            Kind::Task | Kind::Mesh => self.meshes(module),
+            Kind::RayGen
+            | Kind::ClosestHit
+            | Kind::AnyHit
+            | Kind::Miss
+            | Kind::Intersection
+            | Kind::Callable => self.rays(&module),
             stage => unsupported(format!("a {stage} shader")),
         }
     }
 
-    fn own_stage(&self, kind: vk::ShaderStageFlags, words: Vec<u32>) -> Result<Stage> {
+    pub(super) fn own_stage(&self, kind: vk::ShaderStageFlags, words: Vec<u32>) -> Result<Stage> {
         let keys =
             |constant: &bake_interface::Constant| [constant.name.clone(), constant.id.to_string()];
         let known: Vec<String> = self.reflection.constants.iter().flat_map(keys).collect();
@@ -93,7 +99,6 @@ impl Planner<'_> {
         let mut draw = Draw {
             vertices: first_vertex..first_vertex.saturating_add(vertices),
             instances: first_instance..first_instance.saturating_add(instances),
-            size: [1, 1],
             ..Draw::default()
         };
         let mut by_location: BTreeMap<u32, Vec<Slot>> = BTreeMap::new();
@@ -121,43 +126,8 @@ impl Planner<'_> {
         Ok(draw)
     }
 
-    /// Makes the last stage before rasterising write its outputs to a buffer.
-    fn capture_outputs(&mut self, module: &mut Module, vertices: usize) -> Result<BufferId> {
-        if self.reflection.target == Target::Spirv {
-            let outputs = spirv::interface(module, StorageClass::Output)?.slots;
-            let unused = outputs.iter().filter(|slot| !slot.used);
-            self.undefined.extend(unused.map(|slot| format!("location {}", slot.location)));
-        }
-        let captured = spirv::capture(module)?;
-        let size = check_size("captured vertices", captured.stride.max(4) * vertices)?;
-        let buffer = self.job.add_buffer(CLEAR.repeat(size / 4).into());
-        let mut lanes = Lanes::new();
-        for (slot, offset) in &captured.slots {
-            let (name, first) = match (slot.builtin, self.declared(slot, &self.reflection.outputs))
-            {
-                (Some(builtin), _) => (format!("{builtin:?}"), slot.row),
-                (None, Some((location, first))) => (format!("location {location}"), first),
-                (None, None) => (format!("{}, which is not reflected", slot.name), slot.row * 4),
-            };
-            for lane in 0..slot.width {
-                let start = offset + 4 * lane as usize;
-                let cells = (start..size).step_by(captured.stride);
-                let cells = cells.map(|offset| Cell { offset, encoding: slot.encoding }).collect();
-                lanes.entry(name.clone()).or_default().insert(first + lane, cells);
-            }
-        }
-        lanes.into_iter().for_each(|(name, lanes)| self.watch_lanes(name, buffer, &lanes));
-        Ok(buffer)
-    }
-
-    fn watch_lanes(&mut self, name: String, buffer: BufferId, lanes: &BTreeMap<u32, Vec<Cell>>) {
-        let length = lanes.values().map(Vec::len).min().unwrap_or(0);
-        let cells = (0..length).flat_map(|index| lanes.values().map(move |lane| lane[index]));
-        self.watch(name, buffer, cells.collect());
-    }
-
     /// A vertex shader that draws one triangle with the inputs that this module reads.
-    fn feed_fragments(&self, module: &Module) -> Result<Vec<u32>> {
+    fn feed_fragments(&self, module: &mut Module) -> Result<Vec<u32>> {
         let inputs = spirv::interface(module, StorageClass::Input)?;
         if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
             return unsupported("a fragment shader that reads clip or cull distances");
@@ -172,12 +142,19 @@ impl Planner<'_> {
         for along in positions.iter_mut().flat_map(|corner| &mut corner[..2]) {
             *along = Number::Float(along.as_f64() / f64::from(OVERSCAN));
         }
-        let mut outputs = vec![(Slot::position(), positions)];
+        let mut outputs = vec![(Slot::position(), positions.to_vec())];
+        if inputs.uses(BuiltIn::PointCoord) {
+            // A triangle has none, so it gets the centre, as a point of one pixel does.
+            let location = inputs.slots.iter().map(|slot| slot.location + 1).max().unwrap_or(0);
+            spirv::move_builtin(module, BuiltIn::PointCoord, location);
+            let slot = Slot { builtin: None, location, width: 2, ..Slot::position() };
+            outputs.push((slot, vec![vec![Number::Float(0.5); 2]; 3]));
+        }
         for slot in inputs.slots {
-            let values = [0, 1, 2].map(|vertex| self.slot_values(&slot, vertex));
+            let values = (0..3).map(|vertex| self.slot_values(&slot, vertex)).collect();
             outputs.push((slot, values));
         }
-        spirv::triangle(&outputs)
+        partners::vertex(&outputs)
     }
 
     fn draw_picture(&mut self, module: &Module) -> Result<Draw> {
@@ -188,7 +165,7 @@ impl Planner<'_> {
         let mut draw = Draw {
             vertices: 0..3,
             instances: 0..1,
-            size: self.data.size,
+            size: Some(self.data.size),
             inputs: self.input_attachments.clone(),
             dual_source: outputs.slots.iter().any(|slot| slot.blend_index > 0),
             ..Draw::default()
@@ -225,7 +202,7 @@ impl Planner<'_> {
             let offsets = (4 * channel as usize..size).step_by(texel_size);
             (channel, offsets.map(|offset| Cell { offset, encoding: format.encoding }).collect())
         };
-        self.watch_lanes(name, texels, &channels.into_iter().map(lane).collect());
+        self.watch_lanes(name, texels, &channels.into_iter().map(lane).collect(), Reading::All);
         Ok(self.job.add_image(Image {
             format: format.vulkan,
             view: vk::ImageViewType::TYPE_2D,

@@ -1,6 +1,6 @@
 //! Adds transform feedback to a module. Only decorations are added: its code stays as baked.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
@@ -8,6 +8,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
 use super::{Slot, interface};
 use crate::error::{Result, unsupported};
 
+#[derive(Default)]
 pub struct Captured {
     /// The bytes of one vertex.
     pub stride: usize,
@@ -15,7 +16,8 @@ pub struct Captured {
     pub slots: Vec<(Slot, usize)>,
 }
 
-pub fn capture(module: &mut Module) -> Result<Captured> {
+/// By stream, which is also the number of its buffer.
+pub fn capture(module: &mut Module) -> Result<BTreeMap<u32, Captured>> {
     let xfb = Operand::ExecutionMode(ExecutionMode::Xfb);
     if module.execution_modes.iter().any(|mode| mode.operands.contains(&xfb)) {
         return unsupported("a shader with transform feedback of its own");
@@ -27,11 +29,12 @@ pub fn capture(module: &mut Module) -> Result<Captured> {
         module.annotations.push(Instruction::new(opcode, None, None, [target, &rest].concat()));
     };
 
-    let mut captured = Captured { stride: 0, slots: Vec::new() };
+    let mut streams = BTreeMap::<u32, Captured>::new();
     for slot in outputs.builtins.into_iter().chain(outputs.slots).filter(|slot| slot.used) {
         if slot.encoding.size != 4 {
-            return unsupported("a vertex shader with 16-bit outputs");
+            return unsupported("a shader with 16-bit outputs to capture");
         }
+        let captured = streams.entry(slot.stream).or_default();
         let offset = captured.stride;
         match slot.owner {
             _ if slot.row > 0 => {}
@@ -44,10 +47,12 @@ pub fn capture(module: &mut Module) -> Result<Captured> {
         captured.stride += 4 * slot.width as usize;
         captured.slots.push((slot, offset));
     }
-    let variables: BTreeSet<_> = captured.slots.iter().map(|(slot, _)| slot.owner.0).collect();
-    for variable in variables {
-        decorate(&[Operand::IdRef(variable)], Decoration::XfbBuffer, 0);
-        decorate(&[Operand::IdRef(variable)], Decoration::XfbStride, captured.stride);
+    for (&stream, captured) in &streams {
+        let variables: BTreeSet<_> = captured.slots.iter().map(|(slot, _)| slot.owner.0).collect();
+        for variable in variables {
+            decorate(&[Operand::IdRef(variable)], Decoration::XfbBuffer, stream as usize);
+            decorate(&[Operand::IdRef(variable)], Decoration::XfbStride, captured.stride);
+        }
     }
 
     let capability = vec![Operand::Capability(Capability::TransformFeedback)];
@@ -56,5 +61,5 @@ pub fn capture(module: &mut Module) -> Result<Captured> {
         let mode = vec![function.clone(), xfb.clone()];
         module.execution_modes.push(Instruction::new(Op::ExecutionMode, None, None, mode));
     }
-    Ok(captured)
+    Ok(streams)
 }

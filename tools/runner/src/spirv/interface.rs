@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass, Word};
 
 use crate::error::{Error, Result, unsupported};
 use crate::number::{Encoding, Kind};
@@ -26,6 +26,12 @@ pub struct Slot {
     pub blend_index: u32,
     pub width: u32,
     pub encoding: Encoding,
+    /// How many vertices or primitives its variable has an element for, if it is such an array.
+    pub vertices: Option<u32>,
+    pub patch: bool,
+    pub stream: u32,
+    /// How many numbers of its variable, or of one such element, come before it.
+    pub word: u32,
     /// Whether the code names its owner at all.
     pub used: bool,
 }
@@ -45,6 +51,10 @@ impl Slot {
             blend_index: 0,
             width: 4,
             encoding: Encoding::F32,
+            vertices: None,
+            patch: false,
+            stream: 0,
+            word: 0,
             used: true,
         }
     }
@@ -64,7 +74,7 @@ impl Interface {
 pub fn interface(module: &Module, class: StorageClass) -> Result<Interface> {
     let globals = module.types_global_values.iter();
     let definitions = globals.filter_map(|global| Some((global.result_id?, global))).collect();
-    let mut reader = Reader { module, definitions, slots: Vec::new(), steps: 0 };
+    let mut reader = Reader { module, class, definitions, slots: Vec::new(), steps: 0 };
     for variable in &module.types_global_values {
         if variable.class.opcode == Op::Variable
             && variable.operands.first() == Some(&Operand::StorageClass(class))
@@ -82,6 +92,7 @@ pub fn interface(module: &Module, class: StorageClass) -> Result<Interface> {
 
 struct Reader<'a> {
     module: &'a Module,
+    class: StorageClass,
     definitions: HashMap<Word, &'a Instruction>,
     slots: Vec<Slot>,
     steps: u32,
@@ -91,7 +102,7 @@ fn malformed() -> Error {
     Error::Input("a varying's type is malformed".into())
 }
 
-fn literal(operand: Option<&Operand>) -> Option<u32> {
+pub(super) fn literal(operand: Option<&Operand>) -> Option<u32> {
     match operand? {
         &Operand::LiteralBit32(value) => Some(value),
         _ => None,
@@ -129,6 +140,8 @@ impl<'a> Reader<'a> {
                 (Decoration::Location, _, Some(location)) => slot.location = location,
                 (Decoration::Component, _, Some(component)) => slot.component = component.min(3),
                 (Decoration::Index, _, Some(index)) => slot.blend_index = index,
+                (Decoration::Stream, _, Some(stream)) => slot.stream = stream,
+                (Decoration::Patch, ..) => slot.patch = true,
                 (_, Some(&Operand::BuiltIn(builtin)), _) => slot.builtin = Some(builtin),
                 _ => {}
             }
@@ -139,23 +152,33 @@ impl<'a> Reader<'a> {
         self.decorations(id, None).iter().any(|&(decoration, _)| decoration == wanted)
     }
 
-    fn is_used(&self, variable: Word, member: Option<u32>) -> bool {
+    fn is_used(&self, variable: Word, member: Option<u32>, arrayed: bool) -> bool {
+        let index = 1 + usize::from(arrayed);
         let mut code = self.module.functions.iter().flat_map(|function| function.all_inst_iter());
         code.any(|instruction| {
             let is_chain =
                 matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain);
-            let picked = || literal(self.operand(instruction, 1).ok()?.operands.first());
+            let picked = || literal(self.operand(instruction, index).ok()?.operands.first());
             instruction.operands.contains(&Operand::IdRef(variable))
-                && (member.is_none() || !is_chain || picked() == member)
+                && (member.is_none() || !is_chain || picked().is_none_or(|it| Some(it) == member))
         })
+    }
+
+    /// Whether a variable's outer array has an element for each vertex or primitive.
+    fn is_arrayed(&self, slot: &Slot) -> bool {
+        use ExecutionModel::{Geometry, MeshEXT, TessellationControl, TessellationEvaluation};
+        let is_input = self.class == StorageClass::Input;
+        match super::model(self.module) {
+            Some(TessellationControl) => !slot.patch,
+            Some(TessellationEvaluation | Geometry) => is_input && !slot.patch,
+            Some(MeshEXT) => !is_input,
+            _ => self.has(slot.owner.0, Decoration::PerVertexKHR),
+        }
     }
 
     fn variable(&mut self, variable: &Instruction) -> Result<()> {
         let id = variable.result_id.ok_or_else(malformed)?;
         let mut ty = self.operand(self.defined(variable.result_type)?, 1)?;
-        if self.has(id, Decoration::PerVertexKHR) {
-            ty = self.operand(ty, 0)?;
-        }
         let name = self.module.debug_names.iter().find_map(|name| match name.operands.as_slice() {
             [Operand::IdRef(on), Operand::LiteralString(name)] if *on == id => Some(name.clone()),
             _ => None,
@@ -164,17 +187,24 @@ impl<'a> Reader<'a> {
             name: name.unwrap_or_default(),
             owner: (id, None),
             builtin: None,
-            used: self.is_used(id, None),
+            used: self.is_used(id, None, false),
             ..Slot::position()
         };
         self.decorate(&mut slot, id, None);
+        slot.patch |=
+            matches!(slot.builtin, Some(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
+        if ty.class.opcode == Op::TypeArray && self.is_arrayed(&slot) {
+            slot.vertices = literal(self.operand(ty, 1)?.operands.first());
+            ty = self.operand(ty, 0)?;
+        }
 
         let block = ty.result_id.ok_or_else(malformed)?;
         if !self.has(block, Decoration::Block) {
             return self.flatten(ty, &mut slot);
         }
         for index in 0..ty.operands.len() as u32 {
-            let (owner, used) = ((id, Some((block, index))), self.is_used(id, Some(index)));
+            let owner = (id, Some((block, index)));
+            let used = self.is_used(id, Some(index), slot.vertices.is_some());
             slot = Slot { owner, used, row: 0, component: 0, builtin: None, ..slot };
             self.decorate(&mut slot, block, Some(index));
             self.flatten(self.operand(ty, index as usize)?, &mut slot)?;
@@ -219,6 +249,7 @@ impl<'a> Reader<'a> {
         self.slots.push(Slot { width, encoding, ..next.clone() });
         next.location = next.location.saturating_add(1);
         next.row += 1;
+        next.word += width;
         Ok(())
     }
 }

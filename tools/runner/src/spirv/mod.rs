@@ -1,14 +1,21 @@
 //! Reads a module's varyings, makes it write them to a buffer, and generates its partners.
 
 mod capture;
-mod generate;
 mod interface;
+pub mod partners;
+pub mod rays;
+mod samples;
+mod shape;
+mod tap;
+mod writer;
 
 pub use capture::capture;
-pub use generate::{Direction, copy_samples, triangle};
 pub use interface::{Slot, interface};
-use rspirv::dr::{Module, Operand};
-use rspirv::spirv::{Capability, Op};
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op};
+pub use samples::{Direction, copy_samples};
+pub use shape::{Shape, Types};
+pub use tap::{COUNTS, tap};
 
 use crate::error::{Error, Result};
 
@@ -29,4 +36,47 @@ pub fn declares(module: &Module, capability: Capability) -> bool {
 pub fn discards(module: &Module) -> bool {
     let discards = [Op::Kill, Op::TerminateInvocation, Op::DemoteToHelperInvocation];
     module.all_inst_iter().any(|instruction| discards.contains(&instruction.class.opcode))
+}
+
+pub fn model(module: &Module) -> Option<ExecutionModel> {
+    match module.entry_points.first()?.operands.first()? {
+        &Operand::ExecutionModel(model) => Some(model),
+        _ => None,
+    }
+}
+
+fn is_mode(instruction: &Instruction, mode: ExecutionMode) -> bool {
+    instruction.operands.get(1) == Some(&Operand::ExecutionMode(mode))
+}
+
+/// The first value of an execution mode that the module has, or 0 if that takes none.
+pub fn mode(module: &Module, mode: ExecutionMode) -> Option<u32> {
+    let found = module.execution_modes.iter().find(|it| is_mode(it, mode))?;
+    Some(interface::literal(found.operands.get(2)).unwrap_or(0))
+}
+
+pub fn remove_modes(module: &mut Module, modes: &[ExecutionMode]) {
+    module.execution_modes.retain(|it| !modes.iter().any(|&mode| is_mode(it, mode)));
+}
+
+/// Turns a built-in input into an ordinary one, which a partner can feed.
+pub fn move_builtin(module: &mut Module, builtin: BuiltIn, location: u32) {
+    for annotation in &mut module.annotations {
+        if let [_, decoration, value] = &mut annotation.operands[..]
+            && *value == Operand::BuiltIn(builtin)
+        {
+            *decoration = Operand::Decoration(Decoration::Location);
+            *value = Operand::LiteralBit32(location);
+        }
+    }
+}
+
+pub fn shift_bindings(module: &mut Module, distance: u32) {
+    for annotation in &mut module.annotations {
+        if let [_, Operand::Decoration(Decoration::Binding), Operand::LiteralBit32(binding)] =
+            &mut annotation.operands[..]
+        {
+            *binding = binding.saturating_add(distance);
+        }
+    }
 }

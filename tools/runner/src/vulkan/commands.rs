@@ -8,9 +8,10 @@ use super::Gpu;
 use super::descriptors::Layout;
 use super::objects::Objects;
 use super::pipeline::{self, Module, Targets};
+use super::rays;
 use super::scope::Scope;
 use crate::error::{Error, Result, unsupported};
-use crate::job::{Draw, Job, Pass, Work};
+use crate::job::{Draw, Job, Pass, Source, Work};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -28,16 +29,15 @@ impl Gpu {
 
 fn execute(scope: &mut Scope, job: &Job, timeout: Duration) -> Result<Vec<Vec<u8>>> {
     let (gpu, device) = (scope.gpu, &scope.gpu.device);
-    let objects = Objects::new(scope, job)?;
     unsafe {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
         let pool =
             scope.own(device.create_command_pool(&info, None), Device::destroy_command_pool)?;
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool);
         let commands = device.allocate_command_buffers(&info.command_buffer_count(1))?;
-        let recorder = Recorder { device, commands: commands[0], job, objects: &objects };
-
         device.begin_command_buffer(commands[0], &Default::default())?;
+        let objects = Objects::new(scope, job, commands[0])?;
+        let recorder = Recorder { device, commands: commands[0], job, objects: &objects };
         recorder.prepare_images();
         recorder.copy_texels(true);
         for pass in &job.passes {
@@ -77,26 +77,20 @@ struct Recorder<'a> {
     objects: &'a Objects,
 }
 
+/// Orders everything before against everything after, the host included.
+pub fn barrier(device: &Device, commands: vk::CommandBuffer, images: &[vk::ImageMemoryBarrier]) {
+    use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+    let memory = vk::MemoryBarrier::default()
+        .src_access_mask(Access::MEMORY_WRITE)
+        .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ);
+    let (before, after) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
+    let flags = vk::DependencyFlags::empty();
+    unsafe { device.cmd_pipeline_barrier(commands, before, after, flags, &[memory], &[], images) };
+}
+
 impl Recorder<'_> {
-    /// Orders everything before against everything after, the host included.
     fn barrier(&self, images: &[vk::ImageMemoryBarrier]) {
-        use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
-        let memory = vk::MemoryBarrier::default()
-            .src_access_mask(Access::MEMORY_WRITE)
-            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ);
-        let (before, after) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
-        let flags = vk::DependencyFlags::empty();
-        unsafe {
-            (self.device).cmd_pipeline_barrier(
-                self.commands,
-                before,
-                after,
-                flags,
-                &[memory],
-                &[],
-                images,
-            );
-        }
+        barrier(self.device, self.commands, images);
     }
 
     fn prepare_images(&self) {
@@ -175,6 +169,11 @@ impl Recorder<'_> {
                 unsafe { device.cmd_dispatch(commands, x, y, z) };
                 Ok(())
             }
+            Work::Trace(trace) => {
+                let (pipeline, tables) = rays::pipeline(scope, &modules, layout.handle, trace)?;
+                bind(vk::PipelineBindPoint::RAY_TRACING_KHR, pipeline);
+                rays::trace(scope.gpu, commands, &tables, trace.size)
+            }
             Work::Draw(draw) => {
                 let targets = Targets::new(scope, job, objects, draw)?;
                 let pipeline = pipeline::graphics(scope, &modules, layout.handle, draw, &targets)?;
@@ -186,10 +185,10 @@ impl Recorder<'_> {
 
     fn draw(&self, gpu: &Gpu, draw: &Draw, targets: &Targets) -> Result<()> {
         let Self { device, commands, objects, .. } = *self;
-        let feedback = match (draw.capture, &gpu.feedback) {
-            (Some(id), Some(extension)) => Some((objects.buffers[id.0].handle, extension.fp())),
-            (Some(_), None) => return unsupported("a vertex shader without transform feedback"),
-            (None, _) => None,
+        let feedback = match &gpu.feedback {
+            _ if draw.capture.is_empty() => None,
+            Some(extension) => Some(extension.fp()),
+            None => return unsupported("it on a device without transform feedback"),
         };
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(targets.render_pass)
@@ -203,21 +202,31 @@ impl Recorder<'_> {
             if let Some(id) = draw.vertex_buffer {
                 device.cmd_bind_vertex_buffers(commands, 0, &[objects.buffers[id.0].handle], &[0]);
             }
-            if let Some((buffer, calls)) = feedback {
-                let whole = vk::WHOLE_SIZE;
-                (calls.cmd_bind_transform_feedback_buffers_ext)(
-                    commands, 0, 1, &buffer, &0, &whole,
-                );
+            if let Some(calls) = feedback {
+                for (&stream, id) in &draw.capture {
+                    let (buffer, whole) = (objects.buffers[id.0].handle, vk::WHOLE_SIZE);
+                    (calls.cmd_bind_transform_feedback_buffers_ext)(
+                        commands, stream, 1, &buffer, &0, &whole,
+                    );
+                }
                 (calls.cmd_begin_transform_feedback_ext)(commands, 0, 0, no_counters, no_offsets);
             }
-            device.cmd_draw(
-                commands,
-                vertex_count,
-                instance_count,
-                vertices.start,
-                instances.start,
-            );
-            if let Some((_, calls)) = feedback {
+            match (draw.source, &gpu.meshes) {
+                (Source::Groups([x, y, z]), Some(calls)) => {
+                    calls.cmd_draw_mesh_tasks(commands, x, y, z);
+                }
+                (Source::Groups(_), None) => {
+                    return unsupported("it on a device without mesh shaders");
+                }
+                _ => device.cmd_draw(
+                    commands,
+                    vertex_count,
+                    instance_count,
+                    vertices.start,
+                    instances.start,
+                ),
+            }
+            if let Some(calls) = feedback {
                 (calls.cmd_end_transform_feedback_ext)(commands, 0, 0, no_counters, no_offsets);
             }
             device.cmd_end_render_pass(commands);

@@ -19,6 +19,7 @@ pub struct Layout {
 fn descriptor_type(descriptor: &Descriptor) -> vk::DescriptorType {
     use vk::DescriptorType as Type;
     match descriptor {
+        Descriptor::Scene(_) => Type::ACCELERATION_STRUCTURE_KHR,
         Descriptor::Sampler(_) => Type::SAMPLER,
         Descriptor::Texture(_) => Type::SAMPLED_IMAGE,
         Descriptor::Combined(..) => Type::COMBINED_IMAGE_SAMPLER,
@@ -111,12 +112,18 @@ impl Layout {
 fn write(device: &Device, objects: &Objects, place: vk::WriteDescriptorSet, what: &Descriptor) {
     let mut image = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
     let mut buffer = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
-    let view;
+    let (view, scene, mut scenes);
     let place = place.descriptor_type(descriptor_type(what));
     if let Descriptor::Sampler(id) | Descriptor::Combined(_, id) = what {
         image[0].sampler = objects.samplers[id.0];
     }
     let write = match what {
+        Descriptor::Scene(id) => {
+            scene = [objects.scenes[id.0]];
+            scenes = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                .acceleration_structures(&scene);
+            place.descriptor_count(1).push_next(&mut scenes)
+        }
         Descriptor::Sampler(_) => place.image_info(&image),
         Descriptor::Texture(id)
         | Descriptor::Combined(id, _)

@@ -19,6 +19,11 @@ pub struct Gpu {
     pub(super) queue_family: u32,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) feedback: Option<ext::transform_feedback::Device>,
+    pub(super) meshes: Option<ext::mesh_shader::Device>,
+    pub(super) scenes: Option<khr::acceleration_structure::Device>,
+    pub(super) rays: Option<khr::ray_tracing_pipeline::Device>,
+    /// The bytes by which a record names its shaders.
+    pub(super) handle_size: usize,
     /// Whether work may still be running, in which case nothing can be destroyed.
     pub(super) hung: std::cell::Cell<bool>,
     instance: std::mem::ManuallyDrop<Instance>,
@@ -171,25 +176,47 @@ impl Gpu {
             .queue_priorities(&[1.0])];
         let (device, extensions) = create_device!(handle, physical, &queues, [
             ext::fragment_shader_interlock::NAME => PhysicalDeviceFragmentShaderInterlockFeaturesEXT,
+            ext::mesh_shader::NAME => PhysicalDeviceMeshShaderFeaturesEXT,
             ext::robustness2::NAME => PhysicalDeviceRobustness2FeaturesEXT,
             ext::shader_atomic_float::NAME => PhysicalDeviceShaderAtomicFloatFeaturesEXT,
             ext::shader_atomic_float2::NAME => PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
             ext::shader_image_atomic_int64::NAME => PhysicalDeviceShaderImageAtomicInt64FeaturesEXT,
             ext::shader_viewport_index_layer::NAME,
             ext::transform_feedback::NAME => PhysicalDeviceTransformFeedbackFeaturesEXT,
+            khr::acceleration_structure::NAME => PhysicalDeviceAccelerationStructureFeaturesKHR,
+            khr::deferred_host_operations::NAME,
+            khr::maintenance5::NAME => PhysicalDeviceMaintenance5FeaturesKHR,
+            khr::ray_query::NAME => PhysicalDeviceRayQueryFeaturesKHR,
+            khr::ray_tracing_maintenance1::NAME => PhysicalDeviceRayTracingMaintenance1FeaturesKHR,
+            khr::ray_tracing_pipeline::NAME => PhysicalDeviceRayTracingPipelineFeaturesKHR,
+            khr::ray_tracing_position_fetch::NAME => PhysicalDeviceRayTracingPositionFetchFeaturesKHR,
             khr::fragment_shader_barycentric::NAME => PhysicalDeviceFragmentShaderBarycentricFeaturesKHR,
             khr::fragment_shading_rate::NAME => PhysicalDeviceFragmentShadingRateFeaturesKHR,
             khr::shader_maximal_reconvergence::NAME => PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
             khr::shader_quad_control::NAME => PhysicalDeviceShaderQuadControlFeaturesKHR,
             COMPUTE_DERIVATIVES => PhysicalDeviceComputeShaderDerivativesFeaturesNV,
         ]);
-        let has_feedback = extensions.contains(&ext::transform_feedback::NAME);
+        macro_rules! calls {
+            ($($module:ident)::*) => {
+                extensions.contains(&$($module)::*::NAME).then(|| $($module)::*::Device::new(handle, &device))
+            };
+        }
+        let rays = calls!(khr::ray_tracing_pipeline);
+        let mut ray_limits = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR::default();
+        if rays.is_some() {
+            let mut limits = vk::PhysicalDeviceProperties2::default().push_next(&mut ray_limits);
+            unsafe { handle.get_physical_device_properties2(physical, &mut limits) };
+        }
         let gpu = Self {
             name,
             queue: unsafe { device.get_device_queue(queue_family, 0) },
             queue_family,
             memory: unsafe { handle.get_physical_device_memory_properties(physical) },
-            feedback: has_feedback.then(|| ext::transform_feedback::Device::new(handle, &device)),
+            feedback: calls!(ext::transform_feedback),
+            meshes: calls!(ext::mesh_shader),
+            scenes: calls!(khr::acceleration_structure),
+            rays,
+            handle_size: ray_limits.shader_group_handle_size as usize,
             hung: false.into(),
             device,
             instance: std::mem::ManuallyDrop::new(instance),

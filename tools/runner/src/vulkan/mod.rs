@@ -10,6 +10,7 @@ mod descriptors;
 mod device;
 mod objects;
 mod pipeline;
+mod rays;
 mod scope;
 
 pub use device::Gpu;

@@ -2,6 +2,7 @@
 
 use ash::{Device, vk};
 
+use super::rays;
 use super::scope::Scope;
 use crate::error::{Error, Result};
 use crate::job::{self, Job};
@@ -10,12 +11,13 @@ pub struct Objects {
     pub buffers: Vec<Buffer>,
     pub images: Vec<Image>,
     pub samplers: Vec<vk::Sampler>,
+    pub scenes: Vec<vk::AccelerationStructureKHR>,
 }
 
 pub struct Buffer {
     pub handle: vk::Buffer,
     pub view: vk::BufferView,
-    address: u64,
+    pub address: u64,
     mapped: *mut u8,
     size: usize,
 }
@@ -27,19 +29,21 @@ pub struct Image {
 }
 
 impl Objects {
-    pub fn new(scope: &mut Scope, job: &Job) -> Result<Self> {
+    /// Scenes are built by `commands`.
+    pub fn new(scope: &mut Scope, job: &Job, commands: vk::CommandBuffer) -> Result<Self> {
         let buffers: Vec<Buffer> =
             job.buffers.iter().map(|buffer| make_buffer(scope, buffer)).collect::<Result<_>>()?;
         for (made, wanted) in buffers.iter().zip(&job.buffers) {
             // SAFETY: the mapping has `size` bytes, and the device does not use them yet.
             let bytes = unsafe { std::slice::from_raw_parts_mut(made.mapped, made.size) };
-            bytes.copy_from_slice(&wanted.bytes);
             for &(offset, pointee) in &wanted.addresses {
                 bytes[offset..][..8].copy_from_slice(&buffers[pointee.0].address.to_le_bytes());
             }
         }
+        let scenes = job.scenes.iter().map(|scene| rays::build(scope, commands, scene));
         Ok(Self {
             buffers,
+            scenes: scenes.collect::<Result<_>>()?,
             images: job.images.iter().map(|i| make_image(scope, i)).collect::<Result<_>>()?,
             samplers: job.samplers.iter().map(|s| make_sampler(scope, s)).collect::<Result<_>>()?,
         })
@@ -74,7 +78,7 @@ fn allocate(
     scope.own(unsafe { gpu.device.allocate_memory(&info, None) }, Device::free_memory)
 }
 
-fn make_buffer(scope: &mut Scope, wanted: &job::Buffer) -> Result<Buffer> {
+pub fn make_buffer(scope: &mut Scope, wanted: &job::Buffer) -> Result<Buffer> {
     use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Memory};
     let device = &scope.gpu.device;
     let mut usage = Usage::TRANSFER_SRC
@@ -89,6 +93,13 @@ fn make_buffer(scope: &mut Scope, wanted: &job::Buffer) -> Result<Buffer> {
     if scope.gpu.feedback.is_some() {
         usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
     }
+    if scope.gpu.scenes.is_some() {
+        usage |= Usage::ACCELERATION_STRUCTURE_STORAGE_KHR
+            | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+    }
+    if scope.gpu.rays.is_some() {
+        usage |= Usage::SHADER_BINDING_TABLE_KHR;
+    }
     let size = wanted.bytes.len();
     let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
     unsafe {
@@ -97,6 +108,7 @@ fn make_buffer(scope: &mut Scope, wanted: &job::Buffer) -> Result<Buffer> {
         let memory = allocate(scope, needs, Memory::HOST_VISIBLE | Memory::HOST_COHERENT)?;
         device.bind_buffer_memory(handle, memory, 0)?;
         let mapped = device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?.cast();
+        std::ptr::copy_nonoverlapping(wanted.bytes.as_ptr(), mapped, size);
         let address = device
             .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(handle));
         let mut view = vk::BufferView::null();

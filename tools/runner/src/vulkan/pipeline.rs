@@ -8,13 +8,13 @@ use ash::{Device, vk};
 use super::objects::Objects;
 use super::scope::Scope;
 use crate::error::{Error, Result, unsupported};
-use crate::job::{Draw, ImageId, Job, OVERSCAN, Stage};
+use crate::job::{Draw, ImageId, Job, OVERSCAN, Source, Stage};
 
 const MOST_ATTACHMENTS: u32 = 64;
 
 /// A shader module, and what its pipeline stage points to.
 pub struct Module {
-    kind: vk::ShaderStageFlags,
+    pub kind: vk::ShaderStageFlags,
     handle: vk::ShaderModule,
     entry_point: CString,
     entries: Vec<vk::SpecializationMapEntry>,
@@ -41,11 +41,11 @@ impl Module {
         Ok(Self { kind: stage.kind, handle, entry_point, entries, values })
     }
 
-    fn constants(&self) -> vk::SpecializationInfo<'_> {
+    pub fn constants(&self) -> vk::SpecializationInfo<'_> {
         vk::SpecializationInfo::default().map_entries(&self.entries).data(&self.values)
     }
 
-    fn stage<'a>(
+    pub fn stage<'a>(
         &'a self,
         constants: &'a vk::SpecializationInfo,
     ) -> vk::PipelineShaderStageCreateInfo<'a> {
@@ -115,13 +115,14 @@ impl Targets {
         let made = unsafe { device.create_render_pass(&info, None) };
         let render_pass = scope.own(made, Device::destroy_render_pass)?;
 
-        let [width, height] = draw.size;
+        let [width, height] = draw.size.unwrap_or([1, 1]);
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(render_pass)
             .attachments(&views)
             .width(width)
             .height(height)
-            .layers(1);
+            // The layer objects to a shader that chooses a layer when there is only one.
+            .layers(if draw.size.is_some() { 1 } else { 2 });
         let made = unsafe { device.create_framebuffer(&info, None) };
         let framebuffer = scope.own(made, Device::destroy_framebuffer)?;
         let area = vk::Extent2D { width, height }.into();
@@ -152,10 +153,16 @@ pub fn graphics(
     let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(if attributes.is_empty() { &[] } else { &buffers })
         .vertex_attribute_descriptions(&attributes);
-    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-        .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+    let (topology, control_points) = match draw.source {
+        Source::Triangles | Source::Groups(_) => (vk::PrimitiveTopology::TRIANGLE_LIST, 1),
+        Source::Primitives(topology) => (topology, 1),
+        Source::Patches(count) => (vk::PrimitiveTopology::PATCH_LIST, count),
+    };
+    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
+    let patches =
+        vk::PipelineTessellationStateCreateInfo::default().patch_control_points(control_points);
 
-    let [width, height] = draw.size.map(|length| length as f32);
+    let [width, height] = draw.size.unwrap_or([1, 1]).map(|length| length as f32);
     let [x, y] = [width, height].map(|length| length * (1.0 - OVERSCAN) / 2.0);
     let [width, height] = [width, height].map(|length| length * OVERSCAN);
     let viewports = [vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }];
@@ -163,7 +170,7 @@ pub fn graphics(
     let viewport =
         vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
     let rasteriser = vk::PipelineRasterizationStateCreateInfo::default()
-        .rasterizer_discard_enable(draw.capture.is_some())
+        .rasterizer_discard_enable(draw.size.is_none())
         .front_face(vk::FrontFace::CLOCKWISE)
         .line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
@@ -189,6 +196,7 @@ pub fn graphics(
         .stages(&stages)
         .vertex_input_state(&vertex_input)
         .input_assembly_state(&assembly)
+        .tessellation_state(&patches)
         .viewport_state(&viewport)
         .rasterization_state(&rasteriser)
         .multisample_state(&multisample)

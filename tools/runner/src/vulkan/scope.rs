@@ -21,8 +21,12 @@ impl<'a> Scope<'a> {
     /// Takes an object that was just made, to destroy it when the scope ends.
     pub fn own<T: Copy + 'a>(&mut self, made: VkResult<T>, destroy: Destroy<T>) -> Result<T> {
         let (handle, device) = (made?, &self.gpu.device);
-        self.destructors.push(Box::new(move || unsafe { destroy(device, handle, None) }));
+        self.defer(move || unsafe { destroy(device, handle, None) });
         Ok(handle)
+    }
+
+    pub fn defer(&mut self, destroy: impl FnOnce() + 'a) {
+        self.destructors.push(Box::new(destroy));
     }
 }
 

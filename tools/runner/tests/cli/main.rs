@@ -96,7 +96,7 @@ fn compare_gives_each_pair_its_verdict_and_outlives_a_crash() {
         "blank: blank.spv",
         "the driver crashed",
         "differs: fault.spv, with seed 0\n    `result`: 1 of 1 values differ; value 0 is 7 against 8",
-        "1 agree, 1 differ, 1 failed; not run: 1 blank, 0 unsupported, 1 unpaired",
+        "1 agree, 1 differ, 1 failed, 0 unstable; not run: 1 blank, 0 unsupported, 1 unpaired",
     ];
     check(folder.path(), "compare left right", 1, &expected);
     check(folder.path(), "compare left right --only sound", 0, &["1 agree, 0 differ"]);

@@ -1,0 +1,121 @@
+//! The `compare` command.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use bake_interface::Stage;
+use bake_runner::{Data, Error, Outcome, Shader, Tolerance};
+
+use super::report::{Tally, Verdict};
+use super::worker::{Subject, Worker};
+use super::{Common, folder};
+
+/// How many times a shader that differs is run again, to see how far its rounding moves it.
+const NUDGES: u64 = 16;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// An exported folder, or one file
+    left: PathBuf,
+    /// Another, from the same sources
+    right: Option<PathBuf>,
+    /// How far apart two floats may be, as a share of the larger
+    #[arg(long, default_value_t = Tolerance::default().0)]
+    tolerance: f64,
+    /// How many seeds to try on each shader
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
+    /// RIGHT was baked with route = "dxc", and LEFT was not
+    #[arg(long, requires = "right")]
+    dxc_route: bool,
+    /// Runs each X.tesc with its X.tese, in place of every shader alone
+    #[arg(long)]
+    pairs: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode, Error> {
+    let Options { left, right, tolerance, seeds, common, .. } = options;
+    if !(0.0..1.0).contains(tolerance) {
+        return Err(Error::Input("--tolerance must be at least 0 and below 1".into()));
+    }
+    let data = common.data()?;
+    let pairs = folder::pairs(left, right.as_deref(), common.target, &common.only)?;
+    let mut worker = common.worker()?;
+    let mut tally = Tally::new("agree");
+    let mut by_stage = BTreeMap::<Stage, usize>::new();
+    for (name, files) in pairs {
+        let Some(subjects) = options.subjects(&files) else { continue };
+        let verdict = options.judge(&mut worker, &subjects, &data).unwrap_or_else(|early| early);
+        if matches!(verdict, Verdict::Good) {
+            *by_stage.entry(Shader::load(&files[0])?.reflection.stage).or_default() += 1;
+        }
+        tally.add(&name, verdict);
+    }
+    let counts = by_stage.iter().map(|(stage, count)| format!("{count} {stage}"));
+    println!("agree, by stage: {}", counts.collect::<Vec<_>>().join(", "));
+    let device = &worker.device;
+    Ok(tally.finish(&format!("on {device}, with {seeds} seeds and a tolerance of {tolerance}")))
+}
+
+fn hull_of(domain: &Path) -> Option<PathBuf> {
+    let (stem, rest) = domain.file_name()?.to_str()?.rsplit_once(".tese.")?;
+    Some(domain.with_file_name(format!("{stem}.tesc.{rest}")))
+}
+
+impl Options {
+    fn subjects(&self, files: &[PathBuf; 2]) -> Option<[Subject; 2]> {
+        let alone = |[left, right]: [PathBuf; 2]| {
+            let model = self.dxc_route.then(|| left.clone());
+            [left.into(), Subject { model, ..right.into() }]
+        };
+        let mut subjects = alone(files.clone());
+        if self.pairs {
+            let hulls = alone([hull_of(&files[0])?, hull_of(&files[1])?]);
+            subjects.iter_mut().zip(hulls).for_each(|(it, hull)| it.hull = Some(hull.into()));
+        }
+        Some(subjects)
+    }
+
+    /// A verdict that ends the comparison early is an `Err`.
+    fn judge(
+        &self,
+        worker: &mut Worker,
+        subjects: &[Subject; 2],
+        data: &Data,
+    ) -> Result<Verdict, Verdict> {
+        let mut all = subjects.iter().chain(subjects.iter().filter_map(|it| it.hull.as_deref()));
+        if let Some(missing) = all.find(|subject| !subject.file.exists()) {
+            return Err(Verdict::Unpaired(missing.file.clone()));
+        }
+        let tolerance = Tolerance(self.tolerance);
+        let mut verdict = Verdict::Blank;
+        for seed in (0..self.seeds).map(|round| data.seed.wrapping_add(round)) {
+            let mut run = |subject: &Subject, nudge| -> Result<Outcome, Verdict> {
+                let mut data = data.clone();
+                (data.seed, data.nudge) = (seed, nudge);
+                worker.run(subject, &data).map_err(|error| Verdict::of_error(&subject.file, error))
+            };
+            let (left, right) = (run(&subjects[0], data.nudge)?, run(&subjects[1], data.nudge)?);
+            let mut differences = left.differences(&right, tolerance);
+            let Some(first) = differences.first().cloned() else {
+                if matches!(verdict, Verdict::Blank) && !left.is_blank() {
+                    verdict = Verdict::Good;
+                }
+                continue;
+            };
+            let mut nudged = Vec::new();
+            while !differences.is_empty() && (nudged.len() as u64) < NUDGES {
+                nudged.push(run(&subjects[0], nudged.len() as u64 + 1)?);
+                differences = left.stable_differences(&right, tolerance, &nudged);
+            }
+            if !differences.is_empty() {
+                return Err(Verdict::Differs { seed, differences });
+            }
+            verdict = Verdict::Unstable(first);
+        }
+        Ok(verdict)
+    }
+}
