@@ -98,6 +98,8 @@ pub(crate) struct HlslResource {
     /// The variable that holds its counter.
     pub counter: Option<Word>,
     pub normalisation: Option<Normalisation>,
+    /// How many channels an image's texel type has, where the source says so plainly.
+    pub channels: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

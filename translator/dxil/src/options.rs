@@ -10,7 +10,7 @@ pub struct Options {
     /// The shader model is `6.shader_model_minor`.
     pub shader_model_minor: u32,
     pub meaning: Meaning,
-    /// By variable: every resource that the code uses, and the push constants.
+    /// By variable: every resource that the code uses, the push constants and the shader record.
     pub bindings: BTreeMap<Word, Binding>,
     /// By variable: an HLSL input's or output's semantic as written, such as `NORMAL0` or
     /// `SV_Target1`. Any other location L is `TEXCOORD<L>`, or `SV_Target<L>` for a colour.
@@ -18,6 +18,8 @@ pub struct Options {
     /// For a domain shader in a pipeline: all that the hull shader writes, built-ins too, which
     /// it must declare alike. Both then have the tessellation modes of both.
     pub hull_outputs: Option<Vec<Varying>>,
+    /// A hull shader's own outputs, or a domain shader's own inputs, in the same form.
+    pub own_patch: Vec<Varying>,
     /// For a hull shader: the number of control points that it is given.
     pub patch_vertices: Option<u32>,
     /// The constant buffer whose words 0, 1 and 2 are the base vertex, base instance and draw
@@ -51,6 +53,8 @@ pub struct Binding {
     pub counter: Option<Word>,
     /// For an HLSL image declared `unorm` or `snorm`. Otherwise the image's format decides.
     pub normalisation: Option<Normalisation>,
+    /// How many channels an HLSL image's texel type has. Otherwise the image's format decides.
+    pub channels: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,6 +42,10 @@ pub struct Reflection {
     /// The push constants, if the code reads any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub push_constants: Option<PushConstants>,
+    /// The data that a ray tracing shader reads from its record in the shader table. On
+    /// Direct3D 12 its place is a constant buffer, for root constants in a local root signature.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shader_record: Option<PushConstants>,
     /// The bindless tables that the code reads.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<Table>,
@@ -94,7 +98,7 @@ pub struct Varying {
     pub ty: Type,
 }
 
-/// A shader's push constants.
+/// A shader's push constants, or its shader record.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PushConstants {
@@ -233,6 +237,13 @@ pub struct HostNeeds {
     /// SPIR-V's extensions.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub extensions: Vec<String>,
+    /// Direct3D 12: the size in bytes of the largest ray payload that the code is given or traces.
+    /// A pipeline's shader config needs the largest of its shaders'.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload_size: Option<u32>,
+    /// Direct3D 12: the same for hit attributes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attribute_size: Option<u32>,
     /// Vulkan: a block's layout needs `scalarBlockLayout`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub scalar_block_layout: bool,

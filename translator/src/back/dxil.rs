@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use bake_dxil::{Binding, Error, Meaning, Normalisation, Options, Slot};
 use bake_interface::{
-    BufferView, HeapKind, Helper, HelperKind, Language, Place, Reflection, Register, Stage, Varying,
+    BufferView, Heap, HeapKind, Helper, HelperKind, Language, Place, Reflection, Register, Stage,
+    Varying,
 };
 use rspirv::spirv::Word;
 
@@ -15,8 +16,10 @@ use crate::reflect::filled;
 use crate::{Diagnostic, Location, products};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
-    let push_constants = shader.push_constants().map(|each| (&*each.constants.name, each.register));
-    let places = direct3d::place(&shader.bound(resources), &resources.tables.sets, push_constants)?;
+    let unbound = [shader.push_constants(), shader.shader_record()]
+        .map(|declared| declared.map(|each| (&*each.constants.name, each.register)));
+    let places = direct3d::place(&shader.bound(resources), &resources.tables.sets, unbound)?;
+    let mut reflection = shader.reflect(resources, &places)?;
     let is_hlsl = shader.source.language == Language::Hlsl;
     let options = Options {
         shader_model_minor: shader.options.version.1,
@@ -24,6 +27,11 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         bindings: bindings(shader, resources, &places),
         semantics: shader.semantics.clone(),
         hull_outputs: shader.linkage.hull_outputs.clone(),
+        own_patch: match reflection.stage {
+            Stage::TessControl => reflection.outputs.clone(),
+            Stage::TessEval => reflection.inputs.clone(),
+            _ => Vec::new(),
+        },
         patch_vertices: shader.options.patch_vertices,
         draw_parameters: direct3d::DRAW_PARAMETERS,
         names: !shader.options.strip,
@@ -31,8 +39,13 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
     let output = bake_dxil::write(&shader.spirv.module, &options).map_err(diagnose)?;
     output.warnings.into_iter().for_each(|warning| shader.warn(warning));
 
-    let mut reflection = shader.reflect(resources, &places)?;
     reflection.host.features = output.features.into_iter().map(String::from).collect();
+    reflection.host.payload_size = Some(output.payload_size).filter(|&size| size > 0);
+    reflection.host.attribute_size = Some(output.attribute_size).filter(|&size| size > 0);
+    let has_heap = reflection.heaps.iter().any(|heap| heap.kind == HeapKind::Resources);
+    if output.indexes_resource_heap && !has_heap {
+        reflection.heaps.push(filled!(Heap { kind: HeapKind::Resources, place: Place::Native }));
+    }
     if output.reads_draw_parameters {
         let place = Place::Register(direct3d::DRAW_PARAMETERS);
         reflection.helpers.push(filled!(Helper { kind: HelperKind::DrawParameters, place }));
@@ -72,6 +85,7 @@ fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap
         view,
         counter: None,
         normalisation: None,
+        channels: None,
     };
     let bound = shader.declared().iter().filter_map(|declared| {
         let placed = places.resources.get(&declared.variable)?;
@@ -81,12 +95,17 @@ fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap
             normalisation: normalisation(
                 declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
             ),
+            channels: declared.hlsl.as_ref().and_then(|hlsl| hlsl.channels),
             ..plain(&declared.resource.name, Slot::Register(register(placed.place)?), placed.view)
         };
         Some((declared.variable, binding))
     });
-    let push_constants = shader.push_constants().and_then(|declared| {
-        let slot = Slot::Register(register(places.push_constants)?);
+    let unbound = [
+        (shader.push_constants(), places.push_constants),
+        (shader.shader_record(), places.shader_record),
+    ];
+    let unbound = unbound.into_iter().filter_map(|(declared, place)| {
+        let (declared, slot) = (declared?, Slot::Register(register(place)?));
         Some((declared.variable, plain(&declared.constants.name, slot, Some(BufferView::Constant))))
     });
     let tables = resources.added.tables.iter().filter_map(|(set, &variable)| {
@@ -102,7 +121,7 @@ fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap
             Binding { normalisation: normalisation(heap.usage.normalisation), ..binding },
         )
     });
-    bound.chain(push_constants).chain(tables).chain(heaps).collect()
+    bound.chain(unbound).chain(tables).chain(heaps).collect()
 }
 
 fn diagnose(error: Error) -> Diagnostic {

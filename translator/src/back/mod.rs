@@ -27,4 +27,8 @@ impl<'a> Shader<'a> {
     fn push_constants(&self) -> Option<&'a DeclaredPushConstants> {
         self.known.declared.push_constants.iter().find(|each| self.has(each.variable))
     }
+
+    fn shader_record(&self) -> Option<&'a DeclaredPushConstants> {
+        self.known.declared.shader_records.iter().find(|each| self.has(each.variable))
+    }
 }

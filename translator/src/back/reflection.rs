@@ -48,6 +48,11 @@ impl Shader<'_> {
             constants.place = places.push_constants;
             constants
         });
+        reflection.shader_record = self.shader_record().map(|declared| {
+            let mut record = declared.constants.clone();
+            record.place = places.shader_record;
+            record
+        });
         let tables =
             places.tables.iter().filter(|(set, _)| resources.added.tables.contains_key(set));
         reflection.tables = tables.map(|(&set, &place)| filled!(Table { set, place })).collect();

@@ -18,6 +18,7 @@ const SPACES_PER_ALIAS: u32 = 10_000_000;
 
 const PUSH_CONSTANTS: Register = Register { class: RegisterClass::B, index: 0, space: OWN_SPACE };
 pub const DRAW_PARAMETERS: Register = Register { index: 1, ..PUSH_CONSTANTS };
+const SHADER_RECORD: Register = Register { index: 2, ..PUSH_CONSTANTS };
 
 /// Registers that something takes.
 struct Range<'a> {
@@ -27,11 +28,11 @@ struct Range<'a> {
     declared: Option<&'a DeclaredResource>,
 }
 
-/// `push_constants` is their name and HLSL register, if the code reads them.
+/// The push constants and the shader record each have a name and an HLSL register, if they are read.
 pub fn place(
     bound: &[Bound],
     table_sets: &[u32],
-    push_constants: Option<(&str, Option<Register>)>,
+    [push_constants, shader_record]: [Option<(&str, Option<Register>)>; 2],
 ) -> Result<Places> {
     let single = |name, first| Range { name, first, count: Count::One, declared: None };
     let mut places = Places::default();
@@ -39,6 +40,11 @@ pub fn place(
     if let Some((name, register)) = push_constants {
         let register = register.unwrap_or(PUSH_CONSTANTS);
         places.push_constants = Place::Register(register);
+        ranges.push(single(name, register));
+    }
+    if let Some((name, register)) = shader_record {
+        let register = register.unwrap_or(SHADER_RECORD);
+        places.shader_record = Place::Register(register);
         ranges.push(single(name, register));
     }
     for &set in table_sets {

@@ -46,6 +46,7 @@ pub struct Places {
     /// By set.
     pub tables: BTreeMap<u32, Place>,
     pub push_constants: Place,
+    pub shader_record: Place,
 }
 
 fn clash(first: &str, second: &str, place: &str) -> Diagnostic {

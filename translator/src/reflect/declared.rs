@@ -22,6 +22,7 @@ pub struct Declared {
     /// By set and binding.
     pub resources: Vec<DeclaredResource>,
     pub push_constants: Vec<DeclaredPushConstants>,
+    pub shader_records: Vec<DeclaredPushConstants>,
     /// HLSL's, by variable.
     pub semantics: BTreeMap<Word, String>,
     /// The HLSL varyings whose source states their location.
@@ -95,16 +96,21 @@ impl Declared {
         };
         for variable in spirv.variables().map(Inst::id).filter(|id| !counters.contains(id)) {
             let hlsl = facts.resources.get(&variable);
-            if spirv.class_of(variable) == Some(StorageClass::PushConstant) {
+            let unbound = match spirv.class_of(variable) {
+                Some(StorageClass::PushConstant) => {
+                    Some((&mut declared.push_constants, "push_constants"))
+                }
+                Some(StorageClass::ShaderRecordBufferKHR) => {
+                    Some((&mut declared.shader_records, "shader_record"))
+                }
+                _ => None,
+            };
+            if let Some((list, default_name)) = unbound {
                 let block = types.block(spirv.content_type(variable))?;
-                let name = first_name([spirv.name(variable), &block.name, "push_constants"]);
+                let name = first_name([spirv.name(variable), &block.name, default_name]);
                 let constants = filled!(PushConstants { name, block });
                 let register = hlsl.and_then(|hlsl| hlsl.register);
-                declared.push_constants.push(DeclaredPushConstants {
-                    variable,
-                    constants,
-                    register,
-                });
+                list.push(DeclaredPushConstants { variable, constants, register });
             } else if spirv.has(variable, Decoration::Binding) {
                 declared.resources.push(resource(types, variable, hlsl)?);
             }

@@ -13,13 +13,6 @@ fn a_refusal_has_its_line_when_the_module_does() {
 }
 
 #[test]
-fn buffer_addresses() {
-    let declarations =
-        "layout(buffer_reference) buffer R { uint x; }; layout(push_constant) uniform P { R r; };";
-    compute("EXT_buffer_reference", declarations, "u[0] = r.x;").is_refused("buffer addresses");
-}
-
-#[test]
 fn sizes_past_direct3d_s_limits() {
     compute("", "shared float s[8193];", "s[u[0]] = 1; f[0] = s[u[1]];")
         .is_refused("32768 bytes of workgroup memory");

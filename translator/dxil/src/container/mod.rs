@@ -2,10 +2,11 @@
 
 mod hash;
 mod pipeline_state;
+mod runtime_data;
 mod signature;
 
 pub use self::hash::sign;
-use crate::shader::{Dependencies, Features, Shader};
+use crate::shader::{Dependencies, Features, Shader, Stage};
 
 /// Little-endian fields, one after another.
 #[derive(Default)]
@@ -40,14 +41,21 @@ pub fn write(shader: &mut Shader, features: &Features) -> Vec<u8> {
     let dependencies = Dependencies::of(shader);
     let bitcode = shader.bitcode(features, &dependencies);
     let program = program(shader, bitcode);
-    let parts = [
-        (b"SFI0", Bytes(features.required.to_le_bytes().into())),
-        (b"ISG1", signature::part(&shader.inputs, signature::Direction::In)),
-        (b"OSG1", signature::part(&shader.outputs, signature::Direction::Out)),
-        (b"PSV0", pipeline_state::part(shader, features, &dependencies)),
-        (b"HASH", hash::part(&program.0[PROGRAM_HEADER_SIZE as usize..])),
-        (b"DXIL", program),
-    ];
+    let mut parts = vec![(b"SFI0", Bytes(features.required.to_le_bytes().into()))];
+    if let Stage::Ray(ray) = shader.stage {
+        parts.push((b"RDAT", runtime_data::part(shader, ray, features)));
+    } else {
+        use signature::Direction::{In, Out};
+        parts.push((b"ISG1", signature::part(&shader.inputs, In, shader.stage)));
+        parts.push((b"OSG1", signature::part(&shader.outputs, Out, shader.stage)));
+        if !shader.patch.elements.is_empty() {
+            let direction = if matches!(shader.stage, Stage::Domain(_)) { In } else { Out };
+            parts.push((b"PSG1", signature::part(&shader.patch, direction, shader.stage)));
+        }
+        parts.push((b"PSV0", pipeline_state::part(shader, features, &dependencies)));
+    }
+    parts.push((b"HASH", hash::part(&program.0[PROGRAM_HEADER_SIZE as usize..])));
+    parts.push((b"DXIL", program));
 
     const HEADER_SIZE: u32 = 32;
     const VERSION: u32 = 1;
@@ -75,7 +83,7 @@ fn program(shader: &Shader, bitcode: Vec<u32>) -> Bytes {
     let words = bitcode.len() as u32;
     let mut part = Bytes::default();
     part.words([
-        shader.stage.kind().0 << 16 | 6 << 4 | shader.minor,
+        shader.stage.profile().0 << 16 | 6 << 4 | shader.minor,
         PROGRAM_HEADER_SIZE / 4 + words,
     ]);
     part.words([u32::from_le_bytes(*b"DXIL"), 1 << 8 | shader.minor, BITCODE_OFFSET, 4 * words]);

@@ -1,7 +1,5 @@
 //! The `PSV0` part, version 3: what the runtime checks a pipeline against without reading code.
 
-use bake_interface::RegisterClass;
-
 use super::Bytes;
 use super::signature::component_type;
 use crate::shader::{
@@ -14,10 +12,11 @@ const RESOURCE_SIZE: u32 = 24;
 const ELEMENT_SIZE: u32 = 16;
 
 pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependencies) -> Bytes {
-    let (inputs, outputs) = (&shader.inputs, &shader.outputs);
+    let (inputs, outputs, patch) = (&shader.inputs, &shader.outputs, &shader.patch);
     let mut tables = Tables::default();
     tables.strings.text("");
-    inputs.elements.iter().chain(&outputs.elements).for_each(|element| tables.add(element));
+    let signatures = [inputs, outputs, patch];
+    signatures.iter().flat_map(|it| &it.elements).for_each(|element| tables.add(element));
     let entry_name = tables.strings.text(&shader.functions[0].name);
     tables.strings.align();
 
@@ -26,17 +25,20 @@ pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependen
     part.words(stage_info(shader));
     // Any wave size will do.
     part.words([0, u32::MAX]);
-    part.bytes([shader.stage.kind().0, features.uses_view_id().into(), 0, 0]);
-    part.bytes([inputs.elements.len() as u32, outputs.elements.len() as u32, 0]);
-    part.bytes([inputs.row_count(), outputs.row_count(), 0, 0, 0]);
+    part.bytes([shader.stage.profile().0, features.uses_view_id().into()]);
+    part.bytes(match shader.stage {
+        Stage::Geometry(geometry) => [geometry.vertices, geometry.vertices >> 8],
+        Stage::Mesh(mesh) => [patch.row_count(0), mesh.topology],
+        _ => [patch.row_count(0), 0],
+    });
+    part.bytes(signatures.map(|signature| signature.elements.len() as u32));
+    part.bytes([inputs.row_count(0)]);
+    part.bytes((0..4).map(|stream| outputs.row_count(stream)));
     part.words(shader.stage.threads().unwrap_or_default());
     part.words([entry_name, shader.resources.len() as u32]);
 
     part.words((!shader.resources.is_empty()).then_some(RESOURCE_SIZE));
-    for class in [RegisterClass::B, RegisterClass::S, RegisterClass::T, RegisterClass::U] {
-        let resources = shader.resources.iter().filter(|resource| resource.view.class == class);
-        part.words(resources.flat_map(binding));
-    }
+    part.words(shader.resources_by_class().flat_map(|(_, resource)| binding(resource)));
 
     part.words([tables.strings.len()]);
     part.0.extend(tables.strings.0);
@@ -45,18 +47,26 @@ pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependen
     part.words((tables.elements.len() > 0).then_some(ELEMENT_SIZE));
     part.0.extend(tables.elements.0);
 
-    let words = |&set: &u128| Dependencies::words(set, 4 * outputs.row_count());
+    let tables = dependencies.tables(shader);
     if features.uses_view_id() {
-        part.words(words(&dependencies.on_view));
+        part.words(tables.iter().flat_map(|table| table.on_view()));
     }
-    part.words(dependencies.on_input[..4 * inputs.row_count() as usize].iter().flat_map(words));
+    part.words(tables.iter().flat_map(|it| it.on_inputs(it.input_scalars.next_multiple_of(4))));
     part
 }
 
 fn stage_info(shader: &Shader) -> [u32; 4] {
     use SystemValue::{Depth, DepthGreaterEqual, DepthLessEqual};
+    let has_position = shader.outputs.has(SystemValue::Position).into();
     match shader.stage {
-        Stage::Vertex => [shader.outputs.has(SystemValue::Position).into(), 0, 0, 0],
+        Stage::Vertex => [has_position, 0, 0, 0],
+        Stage::Hull(it) => [it.input_points, it.output_points, it.domain as u32, it.primitive],
+        Stage::Domain(it) => [it.input_points, has_position, it.domain as u32, 0],
+        Stage::Geometry(it) => [it.input, it.topology, it.streams, has_position],
+        Stage::Mesh(it) => {
+            [shader.shared_bytes(), 0, it.payload_size, it.vertices | it.primitives << 16]
+        }
+        Stage::Amplification { payload_size, .. } => [payload_size, 0, 0, 0],
         Stage::Pixel { .. } => {
             let depths = [Depth, DepthLessEqual, DepthGreaterEqual];
             let writes_depth = depths.into_iter().any(|depth| shader.outputs.has(depth));
@@ -67,7 +77,7 @@ fn stage_info(shader: &Shader) -> [u32; 4] {
             });
             [u32::from(writes_depth) | u32::from(per_sample) << 8, 0, 0, 0]
         }
-        Stage::Compute { .. } => [0; 4],
+        Stage::Compute { .. } | Stage::Ray(_) => [0; 4],
     }
 }
 
@@ -114,7 +124,7 @@ impl Tables {
             element.system_value as u32,
             component_type(element.ty),
             element.interpolation as u32,
-            0,
+            element.stream << 4,
             0,
         ]);
     }

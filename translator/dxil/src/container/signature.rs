@@ -1,7 +1,7 @@
 //! The signature parts, by which the runtime links stages and input layouts.
 
 use super::Bytes;
-use crate::shader::{ComponentType, Signature, SystemValue};
+use crate::shader::{ComponentType, Domain, Signature, Stage, SystemValue};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -9,7 +9,8 @@ pub(super) enum Direction {
     Out,
 }
 
-pub(super) fn part(signature: &Signature, direction: Direction) -> Bytes {
+pub(super) fn part(signature: &Signature, direction: Direction, stage: Stage) -> Bytes {
+    let domain = stage.tessellation().map(|it| it.domain);
     const HEADER_SIZE: u32 = 8;
     const ROW_SIZE: u32 = 32;
     let row_count: u32 = signature.elements.iter().map(|element| element.rows).sum();
@@ -26,10 +27,10 @@ pub(super) fn part(signature: &Signature, direction: Direction) -> Bytes {
         let usage = if direction == Direction::In { used } else { !used & 15 };
         for row in 0..element.rows {
             rows.push([
-                0,
+                element.stream,
                 HEADER_SIZE + ROW_SIZE * row_count + name,
                 element.index + row,
-                system_value(element.system_value),
+                system_value(element.system_value, domain, row),
                 component_type(element.ty),
                 element.row.map_or(u32::MAX, |first| first + row),
                 mask | usage << 8,
@@ -62,7 +63,7 @@ pub(super) fn component_type(ty: ComponentType) -> u32 {
 }
 
 /// `D3D_NAME`.
-fn system_value(value: SystemValue) -> u32 {
+fn system_value(value: SystemValue, domain: Option<Domain>, row: u32) -> u32 {
     match value {
         SystemValue::None => 0,
         SystemValue::Position => 1,
@@ -75,8 +76,15 @@ fn system_value(value: SystemValue) -> u32 {
         SystemValue::InstanceID => 8,
         SystemValue::IsFrontFace => 9,
         SystemValue::SampleIndex => 10,
+        SystemValue::TessFactor if domain == Some(Domain::Quad) => 11,
+        SystemValue::InsideTessFactor if domain == Some(Domain::Quad) => 12,
+        // The number of lines, and then of the segments in each.
+        SystemValue::TessFactor if domain == Some(Domain::Isoline) => 16 - row,
+        SystemValue::TessFactor => 13,
+        SystemValue::InsideTessFactor => 14,
         SystemValue::Barycentrics => 23,
         SystemValue::ShadingRate => 24,
+        SystemValue::CullPrimitive => 25,
         SystemValue::Target => 64,
         SystemValue::Depth => 65,
         SystemValue::Coverage => 66,

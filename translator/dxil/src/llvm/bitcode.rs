@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::bitstream::{Bitstream, signed};
 use super::body::{alignment, attribute_set, write_body};
-use super::ir::{Constant, Definition, Function, Module, Value};
+use super::ir::{Cast, Constant, Definition, Function, Module, Value};
 use super::numbering::Numbering;
 use super::types::{Type, TypeKind};
 
@@ -16,8 +16,9 @@ const SYMBOL_BLOCK: u64 = 14;
 const METADATA_BLOCK: u64 = 15;
 const TYPE_BLOCK: u64 = 17;
 
-/// The number that we give the `dx.precise` kind of attachment.
+/// The numbers that we give the `dx.precise` and `dx.nonuniform` kinds of attachment.
 pub(super) const PRECISE_KIND: u64 = 16;
+pub(super) const NON_UNIFORM_KIND: u64 = 17;
 
 #[derive(Clone, Debug)]
 pub enum Metadata {
@@ -77,15 +78,18 @@ pub fn write_bitcode(
     data_layout: &str,
 ) -> Vec<u32> {
     let mut table = MetadataTable::default();
-    let precise = table.add(module, Metadata::Node(vec![Metadata::Scalar(Type::I32, 1)])) - 1;
+    let one = table.add(module, Metadata::Node(vec![Metadata::Scalar(Type::I32, 1)])) - 1;
     let mut add_all = |nodes: Vec<_>| nodes.into_iter().map(|n| table.add(module, n) - 1).collect();
     let named: Vec<(_, Vec<_>)> =
         named.into_iter().map(|(name, nodes)| (name, add_all(nodes))).collect();
-    let entry_type =
-        module.types.intern(TypeKind::Function { result: Type::VOID, parameters: Vec::new() });
-    let entry_pointer = module.types.pointer(entry_type, 0);
+    let signature = |function: &Function| {
+        let parameters = function.parameters.iter().map(|&it| module.type_of(it)).collect();
+        let ty = module.types.intern(TypeKind::Function { result: Type::VOID, parameters });
+        (ty, module.types.pointer(ty, 0))
+    };
+    let signatures = functions.iter().map(signature).collect();
     let numbering = Numbering::new(module, functions, &table.values);
-    let writer = Writer { module, functions, numbering: &numbering };
+    let writer = Writer { module, functions, signatures, numbering: &numbering };
 
     let mut stream = Bitstream::new();
     stream.block(MODULE_BLOCK, |stream| {
@@ -97,12 +101,12 @@ pub fn write_bitcode(
         stream.block(TYPE_BLOCK, |stream| writer.types(stream));
         stream.text(TRIPLE, &[], "dxil-ms-dx");
         stream.text(DATA_LAYOUT, &[], data_layout);
-        writer.globals(stream, entry_type);
+        writer.globals(stream);
         stream.block(CONSTANT_BLOCK, |stream| writer.constants(stream));
-        writer.metadata(stream, &table, &named, entry_pointer);
+        writer.metadata(stream, &table, &named);
         stream.block(SYMBOL_BLOCK, |stream| writer.symbols(stream));
         for function in functions {
-            write_body(stream, module, &numbering, function, precise);
+            write_body(stream, module, &numbering, function, one);
         }
     });
     stream.into_words()
@@ -114,6 +118,7 @@ fn write_attributes(stream: &mut Bitstream) {
     const GROUP: u64 = 3;
     const OF_FUNCTION: u64 = u32::MAX as u64;
     const NO_DUPLICATE: u64 = 12;
+    const NO_RETURN: u64 = 17;
     const NO_UNWIND: u64 = 18;
     const READ_NONE: u64 = 20;
     const READ_ONLY: u64 = 21;
@@ -122,9 +127,10 @@ fn write_attributes(stream: &mut Bitstream) {
         stream.record(GROUP, &[2, OF_FUNCTION, 0, NO_UNWIND, 0, READ_ONLY]);
         stream.record(GROUP, &[3, OF_FUNCTION, 0, NO_UNWIND]);
         stream.record(GROUP, &[4, OF_FUNCTION, 0, NO_DUPLICATE, 0, NO_UNWIND]);
+        stream.record(GROUP, &[5, OF_FUNCTION, 0, NO_RETURN, 0, NO_UNWIND]);
     });
     stream.block(ATTRIBUTE_SET_BLOCK, |stream| {
-        (1..=4).for_each(|group| stream.record(SET, &[group]));
+        (1..=5).for_each(|group| stream.record(SET, &[group]));
     });
 }
 
@@ -135,6 +141,8 @@ pub(super) fn id(ty: Type) -> u64 {
 struct Writer<'a> {
     module: &'a Module,
     functions: &'a [Function],
+    /// Each function's type, and that of a pointer to it.
+    signatures: Vec<(Type, Type)>,
     numbering: &'a Numbering,
 }
 
@@ -187,7 +195,7 @@ impl Writer<'_> {
         }
     }
 
-    fn globals(&self, stream: &mut Bitstream, entry_type: Type) {
+    fn globals(&self, stream: &mut Bitstream) {
         const VARIABLE: u64 = 7;
         const FUNCTION: u64 = 8;
         const EXPLICIT_TYPE: u64 = 2;
@@ -197,12 +205,12 @@ impl Writer<'_> {
             let pointer = self.module.type_of(value);
             let (ty, space) = self.module.types.pointee(pointer);
             let is_table = u64::from(global.contents.is_some());
-            let flags = is_table | EXPLICIT_TYPE | u64::from(space) << 2;
+            let flags = u64::from(space == 0) | EXPLICIT_TYPE | u64::from(space) << 2;
             let contents = global.contents.map_or(0, |value| self.numbering.value(value) + 1);
-            let align = alignment(self.module.types.array_behind(pointer).0);
+            let align = alignment(self.module, ty);
             stream.record(VARIABLE, &[id(ty), flags, contents, is_table * INTERNAL, align, 0]);
         }
-        let defined = self.functions.iter().map(|_| (entry_type, 0, 0));
+        let defined = self.signatures.iter().map(|&(ty, _)| (ty, 0, 0));
         let declared = self.numbering.declarations.iter();
         let declared = declared.map(|function| (function.ty, 1, attribute_set(function.access)));
         for (ty, is_declaration, attributes) in defined.chain(declared) {
@@ -219,6 +227,7 @@ impl Writer<'_> {
         const INTEGER: u64 = 4;
         const FLOAT: u64 = 6;
         const AGGREGATE: u64 = 7;
+        const CAST: u64 = 11;
         const ELEMENT: u64 = 20;
         const DATA: u64 = 22;
         let module = self.module;
@@ -241,6 +250,10 @@ impl Writer<'_> {
                     stream.record(AGGREGATE, &fields);
                 }
                 Constant::Array(elements) => stream.record(DATA, elements),
+                &Constant::Cast(global) => {
+                    let (from, global) = (module.type_of(global), self.numbering.value(global));
+                    stream.record(CAST, &[Cast::Bits as u64, id(from), global]);
+                }
                 Constant::Element(parts) => {
                     let mut fields = vec![id(module.types.pointee(module.type_of(parts[0])).0)];
                     for &part in parts {
@@ -252,13 +265,7 @@ impl Writer<'_> {
         }
     }
 
-    fn metadata(
-        &self,
-        stream: &mut Bitstream,
-        table: &MetadataTable,
-        named: &[(&str, Vec<u64>)],
-        entry_pointer: Type,
-    ) {
+    fn metadata(&self, stream: &mut Bitstream, table: &MetadataTable, named: &[(&str, Vec<u64>)]) {
         const TEXT: u64 = 1;
         const VALUE: u64 = 2;
         const NODE: u64 = 3;
@@ -274,7 +281,8 @@ impl Writer<'_> {
                         stream.record(VALUE, &[id(ty), self.numbering.value(value)]);
                     }
                     MetadataRecord::Function(index) => {
-                        stream.record(VALUE, &[id(entry_pointer), self.numbering.function(index)]);
+                        let pointer = self.signatures[index].1;
+                        stream.record(VALUE, &[id(pointer), self.numbering.function(index)]);
                     }
                     MetadataRecord::Node(ref parts) => stream.record(NODE, parts),
                 }
@@ -284,7 +292,10 @@ impl Writer<'_> {
                 stream.record(NAMED_NODE, nodes);
             }
         });
-        stream.block(METADATA_BLOCK, |stream| stream.text(KIND, &[PRECISE_KIND], "dx.precise"));
+        stream.block(METADATA_BLOCK, |stream| {
+            stream.text(KIND, &[PRECISE_KIND], "dx.precise");
+            stream.text(KIND, &[NON_UNIFORM_KIND], "dx.nonuniform");
+        });
     }
 
     fn symbols(&self, stream: &mut Bitstream) {

@@ -2,7 +2,7 @@
 //!
 //! Its blocks are in reverse postorder, so only a phi can name a value that comes later.
 
-use super::bitcode::{PRECISE_KIND, id};
+use super::bitcode::{NON_UNIFORM_KIND, PRECISE_KIND, id};
 use super::bitstream::{Bitstream, signed};
 use super::intrinsic::Access;
 use super::ir::{Block, Exit, Function, Instruction, Module, Operation, Value};
@@ -18,6 +18,7 @@ const CAST: u64 = 3;
 const RETURN: u64 = 10;
 const BRANCH: u64 = 11;
 const SWITCH: u64 = 12;
+const UNREACHABLE: u64 = 15;
 const PHI: u64 = 16;
 const ALLOCATE: u64 = 19;
 const LOAD: u64 = 20;
@@ -37,9 +38,9 @@ const ACROSS_THREADS: u64 = 1;
 const EXPLICIT_CALL_TYPE: u64 = 1 << 15;
 const EXPLICIT_ALLOCATION_TYPE: u64 = 1 << 6;
 
-/// One more than the logarithm of a scalar's size.
-pub fn alignment(ty: Type) -> u64 {
-    u64::from((ty.bits() / 8).max(1).ilog2()) + 1
+/// One more than the logarithm of a type's alignment.
+pub fn alignment(module: &Module, ty: Type) -> u64 {
+    u64::from(module.types.layout(ty).1.ilog2()) + 1
 }
 
 pub fn attribute_set(access: Access) -> u64 {
@@ -48,6 +49,7 @@ pub fn attribute_set(access: Access) -> u64 {
         Access::Constant | Access::Reads => 2,
         Access::Lanes | Access::Writes => 3,
         Access::Barrier => 4,
+        Access::NeverReturns => 5,
     }
 }
 
@@ -56,14 +58,14 @@ pub fn write_body(
     module: &Module,
     numbering: &Numbering,
     function: &Function,
-    precise_node: u64,
+    node_of_one: u64,
 ) {
-    let mut body =
-        Body { module, numbering, next: numbering.first_instruction(), fields: Vec::new() };
+    let next = numbering.first_instruction() + function.parameters.len() as u64;
+    let mut body = Body { module, numbering, next, fields: Vec::new() };
     stream.block(FUNCTION_BLOCK, |stream| {
         stream.record(BLOCK_COUNT, &[function.blocks.len() as u64]);
         let mut position = 0;
-        let mut precise_calls = Vec::new();
+        let mut marks = Vec::new();
         for block in &function.blocks {
             for &value in block.phis.iter().chain(&block.body) {
                 let Some(instruction) = module.instruction(value) else { continue };
@@ -72,7 +74,10 @@ pub fn write_body(
                 let code = body.instruction(block, ty, instruction);
                 stream.record(code, &body.fields);
                 if instruction.precise && code == CALL && ty.is_float() {
-                    precise_calls.push(position);
+                    marks.push((position, PRECISE_KIND));
+                }
+                if instruction.operation == (Operation::Member { non_uniform: true }) {
+                    marks.push((position, NON_UNIFORM_KIND));
                 }
                 body.next += u64::from(ty != Type::VOID);
                 position += 1;
@@ -80,10 +85,10 @@ pub fn write_body(
             body.exit(stream, &block.exit);
             position += 1;
         }
-        if !precise_calls.is_empty() {
+        if !marks.is_empty() {
             stream.block(ATTACHMENT_BLOCK, |stream| {
-                for position in precise_calls {
-                    stream.record(ATTACHMENT, &[position, PRECISE_KIND, precise_node]);
+                for (position, kind) in marks {
+                    stream.record(ATTACHMENT, &[position, kind, node_of_one]);
                 }
             });
         }
@@ -156,22 +161,23 @@ impl Body<'_> {
                 PHI
             }
             Operation::Allocate => {
-                let align = alignment(module.types.array_behind(ty).0) | EXPLICIT_ALLOCATION_TYPE;
-                let array = id(module.types.pointee(ty).0);
-                self.fields.extend([array, id(Type::I32), self.numbering.value(one), align]);
+                let held = module.types.pointee(ty).0;
+                let align = alignment(module, held) | EXPLICIT_ALLOCATION_TYPE;
+                self.fields.extend([id(held), id(Type::I32), self.numbering.value(one), align]);
                 ALLOCATE
             }
-            Operation::Element => {
+            Operation::Element | Operation::Member { .. } => {
                 self.fields.extend([1, id(module.types.pointee(module.type_of(operands[0])).0)]);
-                self.push(&[operands[0], zero, operands[1]], &[]);
+                self.push(&[operands[0], zero], &[]);
+                self.push(&operands[1..], &[]);
                 ELEMENT
             }
             Operation::Load => {
-                self.push(operands, &[id(ty), alignment(ty), 0]);
+                self.push(operands, &[id(ty), alignment(module, ty), 0]);
                 LOAD
             }
             Operation::Store => {
-                self.push(operands, &[alignment(module.type_of(operands[1])), 0]);
+                self.push(operands, &[alignment(module, module.type_of(operands[1])), 0]);
                 STORE
             }
             Operation::Atomic(atomic) => {
@@ -189,6 +195,7 @@ impl Body<'_> {
     fn exit(&self, stream: &mut Bitstream, exit: &Exit) {
         match *exit {
             Exit::Return => stream.record(RETURN, &[]),
+            Exit::Unreachable => stream.record(UNREACHABLE, &[]),
             Exit::Jump(target) => stream.record(BRANCH, &[target as u64]),
             Exit::Branch(condition, [then, otherwise]) => {
                 stream.record(BRANCH, &[then as u64, otherwise as u64, self.relative(condition)]);

@@ -40,8 +40,14 @@ impl Builder {
         }
     }
 
-    pub fn finish(self, name: String) -> (Module, Function) {
-        (self.module.into_inner(), Function { name, blocks: self.blocks.into_inner() })
+    /// Ends the function, and starts another.
+    pub fn finish_function(&self, name: String, parameters: Vec<Value>) -> Function {
+        self.current.set(0);
+        Function { name, parameters, blocks: self.blocks.replace(vec![Block::default()]) }
+    }
+
+    pub fn into_module(self) -> Module {
+        self.module.into_inner()
     }
 
     /// The borrow must end before the next call on this builder.
@@ -77,6 +83,25 @@ impl Builder {
             blocks[target].predecessors.push(self.current.get());
         }
         blocks[self.current.get()].exit = exit;
+    }
+
+    /// Goes on in a new block, and gives the old one, to which code can be added later.
+    pub fn leave_gap(&self) -> BlockId {
+        let (gap, next) = (self.current.get(), self.new_block());
+        self.exit(Exit::Jump(next));
+        self.move_to(next);
+        gap
+    }
+
+    /// Builds code that runs only if `condition` holds.
+    pub fn when<T>(&self, condition: Value, build: impl FnOnce() -> T) -> T {
+        let (then, join) = (self.new_block(), self.new_block());
+        self.exit(Exit::Branch(condition, [then, join]));
+        self.move_to(then);
+        let result = build();
+        self.exit(Exit::Jump(join));
+        self.move_to(join);
+        result
     }
 
     pub fn predecessors(&self, block: BlockId) -> Vec<BlockId> {
@@ -243,6 +268,9 @@ impl Builder {
             let halves = self.apply(Intrinsic::SplitDouble, &[value]);
             return [0, 1].map(|half| self.extract(halves, half));
         }
+        if let Some(words) = joined_words(&self.module(), value) {
+            return words;
+        }
         let high = self.shift_right(value, self.like(value, 32.0));
         [value, high].map(|word| self.resize(word, Type::I32))
     }
@@ -297,8 +325,24 @@ impl Builder {
     /// A pointer to an array that belongs to this thread.
     pub fn allocate(&self, element: Type, length: u32) -> Value {
         let array = self.module().types.array(element, length);
-        let pointer = self.module().types.pointer(array, 0);
+        self.allocate_one(array)
+    }
+
+    pub fn allocate_one(&self, ty: Type) -> Value {
+        let pointer = self.module().types.pointer(ty, 0);
         self.in_entry(|| self.push(pointer, Operation::Allocate, &[]))
+    }
+
+    /// The address of a part of what `base` points at.
+    pub fn member(&self, base: Value, path: &[Value], non_uniform: bool) -> Value {
+        let ty = {
+            let mut module = self.module();
+            let (whole, space) = module.types.pointee(module.type_of(base));
+            let step = |ty, &at| module.types.part(ty, module.bits(at).unwrap_or(0) as usize);
+            let part = path.iter().fold(whole, step);
+            module.types.pointer(part, space)
+        };
+        self.push(ty, Operation::Member { non_uniform }, &[&[base], path].concat())
     }
 
     pub fn element(&self, array: Value, index: Value) -> Value {
@@ -333,4 +377,20 @@ impl Builder {
         let ty = self.module().types.intern(TypeKind::Struct { name: None, fields });
         self.extract(self.push(ty, Operation::CompareExchange, &[pointer, expected, new]), 0)
     }
+}
+
+/// The words that [`Builder::join`] made an integer from, so that an address needs no 64-bit code.
+fn joined_words(module: &Module, value: Value) -> Option<[Value; 2]> {
+    let made_by = |value, operation| {
+        module.instruction(value).filter(|it| it.operation == operation).map(|it| &it.operands[..])
+    };
+    let word = |wide| {
+        let narrow = made_by(wide, Operation::Cast(Cast::ZeroExtend))?[0];
+        (module.type_of(narrow) == Type::I32).then_some(narrow)
+    };
+    let &[a, b] = made_by(value, Operation::Binary(Binary::Or))? else { return None };
+    [(a, b), (b, a)].into_iter().find_map(|(low, high)| {
+        let shift = made_by(high, Operation::Binary(Binary::ShiftLeft))?;
+        (module.bits(shift[1]) == Some(32)).then_some([word(low)?, word(shift[0])?])
+    })
 }

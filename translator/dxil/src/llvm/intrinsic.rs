@@ -11,6 +11,8 @@ enum Returns {
     Int,
     Float,
     Handle,
+    /// A pointer to the overload.
+    Pointer,
     /// Sixteen bytes of a constant buffer.
     Row,
     /// Four channels and a residency status.
@@ -32,6 +34,7 @@ pub(super) enum Access {
     Lanes,
     Writes,
     Barrier,
+    NeverReturns,
 }
 
 macro_rules! intrinsics {
@@ -130,8 +133,17 @@ intrinsics! {
     GroupId = 94, "groupId", Overload, None;
     ThreadIdInGroup = 95, "threadIdInGroup", Overload, None;
     ThreadIndexInGroup = 96, "flattenedThreadIdInGroup", Overload, None;
+    EmitVertex = 97, "emitStream", Void, Writes;
+    EndPrimitive = 98, "cutStream", Void, Writes;
+    GeometryInstance = 100, "gsInstanceID", Overload, None;
     MakeDouble = 101, "makeDouble", Overload, None;
     SplitDouble = 102, "splitDouble", Halves, None;
+    LoadControlPoint = 103, "loadOutputControlPoint", Overload, None;
+    LoadPatchConstant = 104, "loadPatchConstant", Overload, None;
+    DomainLocation = 105, "domainLocation", Overload, None;
+    StorePatchConstant = 106, "storePatchConstant", Void, Writes;
+    ControlPointId = 107, "outputControlPointID", Overload, None;
+    PrimitiveId = 108, "primitiveID", Overload, None;
     WaveIsFirstLane = 110, "waveIsFirstLane", Bool, Lanes;
     WaveLaneIndex = 111, "waveGetLaneIndex", Int, Reads;
     WaveLaneCount = 112, "waveGetLaneCount", Int, None;
@@ -152,6 +164,33 @@ intrinsics! {
     ViewId = 138, "viewID", Overload, None;
     RawBufferLoad = 139, "rawBufferLoad", Texel, Reads;
     RawBufferStore = 140, "rawBufferStore", Void, Writes;
+    HitInstanceId = 141, "instanceID", Overload, None;
+    HitInstanceIndex = 142, "instanceIndex", Overload, None;
+    HitKind = 143, "hitKind", Overload, None;
+    RayFlags = 144, "rayFlags", Overload, None;
+    RayIndex = 145, "dispatchRaysIndex", Overload, None;
+    RayCounts = 146, "dispatchRaysDimensions", Overload, None;
+    WorldRayOrigin = 147, "worldRayOrigin", Overload, None;
+    WorldRayDirection = 148, "worldRayDirection", Overload, None;
+    ObjectRayOrigin = 149, "objectRayOrigin", Overload, None;
+    ObjectRayDirection = 150, "objectRayDirection", Overload, None;
+    ObjectToWorld = 151, "objectToWorld", Overload, None;
+    WorldToObject = 152, "worldToObject", Overload, None;
+    RayMinimum = 153, "rayTMin", Overload, None;
+    RayDistance = 154, "rayTCurrent", Overload, Reads;
+    IgnoreHit = 155, "ignoreHit", Void, NeverReturns;
+    AcceptHit = 156, "acceptHitAndEndSearch", Void, NeverReturns;
+    TraceRay = 157, "traceRay", Void, Writes;
+    ReportHit = 158, "reportHit", Bool, Writes;
+    CallShader = 159, "callShader", Void, Writes;
+    HandleForLibrary = 160, "createHandleForLib", Handle, Constant;
+    HitPrimitive = 161, "primitiveIndex", Overload, None;
+    SetMeshCounts = 168, "setMeshOutputCounts", Void, Writes;
+    EmitIndices = 169, "emitIndices", Void, Writes;
+    MeshPayload = 170, "getMeshPayload", Pointer, Constant;
+    StoreVertex = 171, "storeVertexOutput", Void, Writes;
+    StorePrimitive = 172, "storePrimitiveOutput", Void, Writes;
+    DispatchMesh = 173, "dispatchMesh", Void, Writes;
     AllocateRayQuery = 178, "allocateRayQuery", Int, Lanes;
     QueryTrace = 179, "rayQuery_TraceRayInline", Void, Writes;
     QueryProceed = 180, "rayQuery_Proceed", Overload, Writes;
@@ -187,6 +226,7 @@ intrinsics! {
     CommittedPrimitive = 210, "rayQuery_StateScalar", Overload, Reads;
     CommittedOrigin = 211, "rayQuery_StateVector", Overload, Reads;
     CommittedDirection = 212, "rayQuery_StateVector", Overload, Reads;
+    HitGeometry = 213, "geometryIndex", Overload, None;
     CandidateHitGroup = 214, "rayQuery_StateScalar", Overload, Reads;
     CommittedHitGroup = 215, "rayQuery_StateScalar", Overload, Reads;
     AnnotateHandle = 216, "annotateHandle", Handle, None;
@@ -213,13 +253,17 @@ impl Intrinsic {
         match self.access() {
             Access::None | Access::Constant => Effect::Pure,
             Access::Reads | Access::Lanes => Effect::Reads,
-            Access::Writes | Access::Barrier => Effect::Writes,
+            Access::Writes | Access::Barrier | Access::NeverReturns => Effect::Writes,
         }
     }
 
     /// Whether DXIL lacks the 64-bit float overload of an operation on floats.
     pub fn lacks_doubles(self) -> bool {
         matches!(self as u32, 8..=29 | 54..=56 | 83..=89)
+    }
+
+    pub fn takes_derivatives(self) -> bool {
+        matches!(self as u32, 60 | 61 | 64 | 81 | 83..=86 | 255)
     }
 
     pub fn is_wave(self) -> bool {
@@ -234,10 +278,8 @@ impl Intrinsic {
             Returns::Bool => Type::I1,
             Returns::Int => Type::I32,
             Returns::Float => Type::F32,
-            Returns::Handle => {
-                let bytes = types.pointer(Type::I8, 0);
-                types.structure("dx.types.Handle", &[bytes])
-            }
+            Returns::Handle => types.handle(),
+            Returns::Pointer => types.pointer(overload, 0),
             Returns::Row => {
                 let count = 128 / overload.bits() as usize;
                 let native = if count == 8 { ".8" } else { "" };

@@ -30,12 +30,14 @@ pub enum Constant {
     Array(Vec<u64>),
     /// The address of an element of a global array: the array, zero and the index.
     Element([Value; 3]),
+    /// A global, as a pointer of another type.
+    Cast(Value),
 }
 
 #[derive(Clone, Debug)]
 pub struct Global {
     pub name: String,
-    /// A global with contents is a constant table.
+    /// A global with contents is a constant table. One without is shared memory or a resource.
     pub contents: Option<Value>,
 }
 
@@ -127,6 +129,10 @@ pub enum Operation {
     Allocate,
     /// A pointer to an array, and an index.
     Element,
+    /// A pointer to any aggregate, and an index for each step into it.
+    Member {
+        non_uniform: bool,
+    },
     Load,
     /// Pointer, value.
     Store,
@@ -168,6 +174,7 @@ impl Instruction {
 pub(super) enum Definition {
     Constant(Constant),
     Global(Global),
+    Parameter,
     Instruction(Instruction),
     /// An instruction that a pass found equal to another value.
     Replaced(Value),
@@ -177,6 +184,8 @@ pub(super) enum Definition {
 pub enum Exit {
     #[default]
     Return,
+    /// After a call that never returns.
+    Unreachable,
     Jump(BlockId),
     Branch(Value, [BlockId; 2]),
     /// The first target is the default, and the others go with `cases`.
@@ -190,7 +199,7 @@ pub enum Exit {
 impl Exit {
     pub fn targets(&self) -> &[BlockId] {
         match self {
-            Self::Return => &[],
+            Self::Return | Self::Unreachable => &[],
             Self::Jump(target) => std::slice::from_ref(target),
             Self::Branch(_, targets) => targets,
             Self::Switch { targets, .. } => targets,
@@ -199,7 +208,7 @@ impl Exit {
 
     pub(super) fn targets_mut(&mut self) -> &mut [BlockId] {
         match self {
-            Self::Return => &mut [],
+            Self::Return | Self::Unreachable => &mut [],
             Self::Jump(target) => std::slice::from_mut(target),
             Self::Branch(_, targets) => targets,
             Self::Switch { targets, .. } => targets,
@@ -229,10 +238,11 @@ pub struct Block {
     pub predecessors: Vec<BlockId>,
 }
 
-/// A function without parameters or result, as every entry point is.
+/// A function without a result, as every entry point is.
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
+    pub parameters: Vec<Value>,
     pub blocks: Vec<Block>,
 }
 
@@ -299,6 +309,11 @@ impl Module {
         self.define(ty, Definition::Global(global))
     }
 
+    pub fn parameter(&mut self, pointee: Type) -> Value {
+        let ty = self.types.pointer(pointee, 0);
+        self.define(ty, Definition::Parameter)
+    }
+
     /// The bits of a scalar constant.
     pub fn bits(&self, value: Value) -> Option<u64> {
         match self.definition(value) {
@@ -347,12 +362,13 @@ impl Module {
         self.instruction(value).map_or(&[], |instruction| &instruction.operands)
     }
 
-    /// The array that a pointer points into.
+    /// The array or struct that a pointer points into.
     pub fn array_of(&self, pointer: Value) -> Value {
+        use Operation::{Element, Member};
         match self.definition(pointer) {
             Definition::Constant(Constant::Element([array, ..])) => *array,
-            Definition::Instruction(element) if element.operation == Operation::Element => {
-                element.operands[0]
+            Definition::Instruction(it) if matches!(it.operation, Element | Member { .. }) => {
+                it.operands[0]
             }
             _ => pointer,
         }

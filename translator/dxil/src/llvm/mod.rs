@@ -18,11 +18,12 @@ mod types;
 
 pub use bitcode::{Metadata, write_bitcode};
 pub use builder::Builder;
+pub use dominators::Dominators;
 pub use flow::every_block_can_return;
 pub use intrinsic::Intrinsic;
 pub use ir::{
-    Atomic, Binary, BlockId, Cast, Constant, Exit, Function, Global, Instruction, Module,
+    Atomic, Binary, BlockId, Cast, Constant, Effect, Exit, Function, Global, Instruction, Module,
     Operation, Predicate, Value, Values,
 };
 pub use optimise::optimise;
-pub use types::{GROUP_SHARED, Type, TypeKind};
+pub use types::{GROUP_SHARED, Type, TypeKind, Types};

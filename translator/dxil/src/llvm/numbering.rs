@@ -1,7 +1,7 @@
 //! Finds what the module's code and metadata use, and gives each thing its number in the bitcode.
 //!
-//! Globals come first, then defined functions, declared ones, constants and instructions. The
-//! validator rejects an unused global or declaration, so nothing else gets a number.
+//! Globals come first, then defined functions, declared ones, constants, parameters and
+//! instructions. The validator rejects an unused global or declaration, so nothing else gets a number.
 
 use rustc_hash::FxHashMap;
 
@@ -71,7 +71,7 @@ impl Numbering {
         if self.callees.contains_key(&(intrinsic, overload)) {
             return None;
         }
-        let name = format!("dx.op.{}{}", intrinsic.class(), overload.suffix());
+        let name = format!("dx.op.{}{}", intrinsic.class(), module.types.suffix(overload));
         let known = self.declarations.iter().position(|declaration| declaration.name == name);
         let declaration = known.unwrap_or_else(|| {
             let arguments = module.operands(call).iter().map(|&value| module.type_of(value));
@@ -102,6 +102,7 @@ impl Numbering {
                     match constant {
                         Constant::Struct(parts) => used.extend(parts),
                         Constant::Element(parts) => used.extend(parts),
+                        Constant::Cast(global) => used.push(*global),
                         _ => {}
                     }
                     self.constants.push(value);
@@ -123,6 +124,7 @@ impl Numbering {
         }
         for function in functions {
             let results = function.instructions().filter(|&v| module.type_of(v) != Type::VOID);
+            let results = function.parameters.iter().copied().chain(results);
             for (value, number) in results.zip(self.first_instruction() as u32..) {
                 self.numbers[value.index()] = number;
             }

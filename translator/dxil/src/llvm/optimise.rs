@@ -132,7 +132,8 @@ mod tests {
         let code = Builder::new(Module::default());
         let result = build(&code, code.call(Intrinsic::Coverage, Type::I32, &[]));
         code.call(Intrinsic::Barrier, Type::VOID, &[result]);
-        let (mut module, mut function) = code.finish("main".into());
+        let mut function = code.finish_function("main".into(), Vec::new());
+        let mut module = code.into_module();
         optimise(&mut module, &mut function);
         let all: Vec<_> =
             function.instructions().map(|it| module.instruction(it).unwrap()).collect();

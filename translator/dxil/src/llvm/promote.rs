@@ -92,7 +92,10 @@ fn survey(module: &Module, function: &Function) -> BTreeMap<Value, Uses> {
                     *uses.contents.entry(index).or_insert(bits) != bits
                 });
             }
-            Operation::Call(..) | Operation::Atomic(_) | Operation::CompareExchange => {
+            Operation::Call(..)
+            | Operation::Member { .. }
+            | Operation::Atomic(_)
+            | Operation::CompareExchange => {
                 for &operand in operands {
                     arrays.entry(module.array_of(operand)).and_modify(|uses| uses.escapes = true);
                 }

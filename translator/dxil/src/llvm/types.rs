@@ -114,6 +114,47 @@ impl Types {
         &self.kinds
     }
 
+    /// How the names of overloads spell a scalar or a named struct.
+    pub fn suffix(&self, ty: Type) -> String {
+        match self.kind(ty) {
+            TypeKind::Struct { name: Some(name), .. } => format!(".{name}"),
+            _ => ty.suffix().into(),
+        }
+    }
+
+    /// A type's size and alignment in bytes. DXIL aligns a vector as it does an array.
+    pub fn layout(&self, ty: Type) -> (u32, u32) {
+        match *self.kind(ty) {
+            TypeKind::Int(bits) | TypeKind::Float(bits) => (bits.div_ceil(8), bits.div_ceil(8)),
+            TypeKind::Array { element, length } | TypeKind::Vector { element, length } => {
+                let (size, alignment) = self.layout(element);
+                (size * length, alignment)
+            }
+            TypeKind::Struct { ref fields, .. } => {
+                let (mut end, mut widest) = (0u32, 1);
+                for (size, alignment) in fields.iter().map(|&field| self.layout(field)) {
+                    (end, widest) = (end.next_multiple_of(alignment) + size, widest.max(alignment));
+                }
+                (end.next_multiple_of(widest), widest)
+            }
+            _ => (4, 4),
+        }
+    }
+
+    /// The type of a field, element or component.
+    pub fn part(&self, ty: Type, index: usize) -> Type {
+        match *self.kind(ty) {
+            TypeKind::Array { element, .. } | TypeKind::Vector { element, .. } => element,
+            TypeKind::Struct { ref fields, .. } => fields[index],
+            _ => Type::VOID,
+        }
+    }
+
+    pub fn handle(&mut self) -> Type {
+        let bytes = self.pointer(Type::I8, 0);
+        self.structure("dx.types.Handle", &[bytes])
+    }
+
     /// What a pointer points at, and its address space.
     pub fn pointee(&self, pointer: Type) -> (Type, u32) {
         match *self.kind(pointer) {

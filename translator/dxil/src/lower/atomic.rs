@@ -8,7 +8,9 @@ use super::descriptor::Descriptor;
 use super::pointer::Place;
 use super::source::Inst;
 use super::{Lowering, Result, unsupported};
-use crate::llvm::{Atomic, Builder, Exit, Intrinsic, Predicate, Type, Value, Values};
+use crate::llvm::{
+    Atomic, Builder, Cast, Exit, GROUP_SHARED, Intrinsic, Predicate, Type, Value, Values,
+};
 use crate::shader::{ResourceKind, View};
 
 const SYNCHRONISE_GROUP: u32 = 1;
@@ -24,6 +26,12 @@ enum Cell {
 }
 
 impl Cell {
+    /// Atomics take integers, so a float's address is cast.
+    fn shared(code: &Builder, address: Value, bits: Type) -> Self {
+        let ty = code.module().types.pointer(bits, GROUP_SHARED);
+        Self::Shared(code.cast(Cast::Bits, address, ty))
+    }
+
     fn update(self, code: &Builder, atomic: Atomic, value: Value) -> Value {
         match self {
             Self::Shared(pointer) => code.atomic(atomic, pointer, value),
@@ -101,10 +109,9 @@ impl Lowering<'_> {
         let atomic = integer_atomic(op);
 
         let cell = match &pointer.place {
-            Place::Memory(place) if !ty.is_float() => Cell::Shared(self.addresses(*place)[0]),
-            Place::Memory(_) if op == Op::AtomicLoad => return self.load_scalars(&pointer),
-            Place::Memory(_) if op == Op::AtomicStore => {
-                return self.store(&pointer, &[value]).map(|()| Values::new());
+            Place::Memory(place) => Cell::shared(code, self.addresses(*place)[0], bits),
+            Place::Payload { base, path } => {
+                Cell::shared(code, code.member(*base, path, false), bits)
             }
             Place::Buffer(place) => {
                 if let Some(variable) = self.counter_owner(place.descriptor.variable) {
@@ -122,13 +129,13 @@ impl Lowering<'_> {
                 let [a, b] = address(code, view, &place.offset);
                 Cell::Resource(handle, [a, b, code.undefined(Type::I32)])
             }
-            Place::Texel { image, coordinates } if !ty.is_float() => {
+            Place::Texel { image, coordinates } => {
                 let (handle, view) = self.handle(*image)?;
                 self.require_writable(*image, view)?;
                 let at = code.padded(coordinates, 3, Type::I32);
                 Cell::Resource(handle, [at[0], at[1], at[2]])
             }
-            _ => return unsupported("float atomics on images or on workgroup memory"),
+            _ => return unsupported("atomics on this kind of variable"),
         };
 
         let on_floats = |change: &dyn Fn(Value) -> Value| {

@@ -22,7 +22,7 @@ pub struct Offset {
 }
 
 impl Offset {
-    fn advance(&mut self, code: &Builder, index: Value, stride: u32) {
+    pub fn advance(&mut self, code: &Builder, index: Value, stride: u32) {
         match code.bits(index) {
             Some(index) => self.constant = self.constant.wrapping_add(index * u64::from(stride)),
             None => self.terms.push((index, stride)),
@@ -45,7 +45,7 @@ impl Offset {
         )
     }
 
-    fn value(&self, code: &Builder) -> Value {
+    pub fn value(&self, code: &Builder) -> Value {
         let terms = self.terms.iter().map(|&(index, stride)| code.mul(index, code.int(stride)));
         code.add(
             terms.fold(code.int(0), |sum, term| code.add(sum, term)),
@@ -132,21 +132,19 @@ impl Lowering<'_> {
         let descriptor = Descriptor { variable: 0, index: self.code.int(0), non_uniform: false };
         let (mut place, mut ty) = (BufferPlace::start_of(descriptor), block);
         loop {
-            let last = match self.types.shape(ty) {
-                Ok(Shape::Scalar(scalar)) => {
+            let last = match self.types.shape(ty)? {
+                Shape::Scalar(scalar) => {
                     return Ok(place.offset.constant.saturating_add(scalar.bytes().into()));
                 }
-                Ok(Shape::Array(_, 0)) => {
+                Shape::Array(_, 0) => {
                     return unsupported("an unsized array in a constant buffer");
                 }
-                Ok(Shape::Struct(members)) => {
+                Shape::Struct(members) => {
                     let offset =
                         |&member: &u32| self.source.number((ty, member), Decoration::Offset);
                     (0..members.len() as u32).max_by_key(offset)
                 }
-                Ok(shape) => shape.sequence().map(|(_, length)| length - 1),
-                // A buffer address, which is refused if it is ever loaded.
-                Err(_) => return Ok(place.offset.constant.saturating_add(8)),
+                shape => shape.sequence().map(|(_, length)| length - 1),
             };
             let Some(last) = last else { return Ok(place.offset.constant) };
             place = self.step_in_buffer(place, ty, self.code.int(last))?;

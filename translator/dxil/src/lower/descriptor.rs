@@ -4,12 +4,13 @@ use bake_interface::{BufferView, Register, RegisterClass};
 use rspirv::spirv::{Decoration, ExecutionMode, Word};
 use rustc_hash::FxHashMap;
 
+use super::address::ADDRESSED;
 use super::buffer::BufferPlace;
 use super::pointer::{Place, Pointer};
 use super::source::Inst;
 use super::types::Shape;
 use super::{Item, Lowering, Result, internal, unsupported};
-use crate::llvm::{Intrinsic, Type, Value};
+use crate::llvm::{Global, Intrinsic, Type, Value};
 use crate::shader::{Handle, Resource, ResourceKind, View};
 use crate::{Binding, Slot};
 
@@ -28,6 +29,7 @@ pub struct Resources {
     pub handles: FxHashMap<Value, Handle>,
     views: FxHashMap<Word, View>,
     counts: FxHashMap<Word, Option<u32>>,
+    pub addresses_are_coherent: Option<bool>,
     /// By buffer: whether its counter goes up. Direct3D allows one way in a shader.
     pub counter_directions: FxHashMap<Word, bool>,
 }
@@ -92,7 +94,7 @@ impl<'a> Lowering<'a> {
         let aliases = self.aliases(variable, binding);
         let mut view = match (self.types.shape(self.resource_type(variable)?.0)?, binding.view) {
             (Shape::Image(image) | Shape::SampledImage(image), _) => {
-                super::image::view_of(image, class, binding.normalisation)?
+                super::image::view_of(image, class, binding)?
             }
             (Shape::AccelerationStructure, _) => {
                 View::new(class, ResourceKind::RaytracingAccelerationStructure)
@@ -178,7 +180,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Ordering by pixel is at least as strict as each of these.
-    fn has_interlock(&self) -> Result<bool> {
+    pub fn has_interlock(&self) -> Result<bool> {
         use ExecutionMode::*;
         let any = |modes: &[ExecutionMode]| modes.iter().any(|&mode| self.source.has_mode(mode));
         if any(&[ShadingRateInterlockOrderedEXT, ShadingRateInterlockUnorderedEXT]) {
@@ -193,6 +195,9 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn handle(&mut self, descriptor: Descriptor) -> Result<(Value, View)> {
+        if descriptor.variable == ADDRESSED {
+            return self.address_handle(descriptor.index);
+        }
         let view = self.view(descriptor.variable)?;
         Ok((self.handle_as(descriptor, view)?, view))
     }
@@ -234,8 +239,13 @@ impl<'a> Lowering<'a> {
         count: Option<u32>,
         view: View,
     ) -> Result<usize> {
-        let shown = if self.options.names { name } else { "" };
-        let new = Resource { name: shown.into(), register, count, view, has_wide_atomics: false };
+        let shown = match self.options.names {
+            true => name.into(),
+            false if self.stage.is_ray() => symbol_name(register),
+            false => String::new(),
+        };
+        let new =
+            Resource { name: shown, register, count, view, has_wide_atomics: false, symbol: None };
         let declared = &self.resources.declared;
         let overlaps = |old: &Resource| {
             (old.register.class, old.register.space) == (register.class, register.space)
@@ -275,6 +285,9 @@ impl<'a> Lowering<'a> {
         let mut create = || {
             // The validator rejects a constant index outside the range.
             let index = known.map_or(index, |known| code.int((known as u32).min(last - first)));
+            if self.stage.is_ray() {
+                return self.library_handle(resource, view, index, non_uniform);
+            }
             let (register, non_uniform) =
                 (code.add(index, code.int(first)), code.boolean(non_uniform));
             let class = code.byte(view.class_number());
@@ -297,7 +310,39 @@ impl<'a> Lowering<'a> {
         if known.is_some() { code.in_entry(create) } else { create() }
     }
 
-    fn annotate(&mut self, handle: Value, meaning: Handle) -> Value {
+    /// A library makes its handles from globals, whose type shader model 6.6 changed.
+    fn library_handle(
+        &mut self,
+        resource: usize,
+        view: View,
+        index: Value,
+        non_uniform: bool,
+    ) -> Value {
+        let code = self.code;
+        let is_annotated = self.options.shader_model_minor >= 6;
+        let declared = &mut self.resources.declared[resource];
+        let global = declared.symbol.unwrap_or_else(|| {
+            let mut module = code.module();
+            let types = &mut module.types;
+            let one = if is_annotated { types.handle() } else { declared.class_type(types) };
+            let whole = declared.whole_type(types, one);
+            module.global(whole, 0, Global { name: symbol_name(declared.register), contents: None })
+        });
+        declared.symbol = Some(global);
+        let is_array = declared.count != Some(1);
+        let loaded =
+            code.load(if is_array { code.member(global, &[index], non_uniform) } else { global });
+        code.mark_unchanging(loaded);
+        let handle = code.apply(Intrinsic::HandleForLibrary, &[loaded]);
+        let meaning = Handle { view, resource: Some(resource) };
+        if is_annotated {
+            return self.annotate(handle, meaning);
+        }
+        self.resources.handles.insert(handle, meaning);
+        handle
+    }
+
+    pub fn annotate(&mut self, handle: Value, meaning: Handle) -> Value {
         let code = self.code;
         let properties = meaning.view.properties().map(|word| code.int(word));
         let properties = code.constant_struct("dx.types.ResourceProperties", &properties);
@@ -305,4 +350,9 @@ impl<'a> Lowering<'a> {
         self.resources.handles.insert(handle, meaning);
         handle
     }
+}
+
+/// Libraries that are linked into one pipeline share a global by its name.
+fn symbol_name(register: Register) -> String {
+    format!("{:?}{}_space{}", register.class, register.index, register.space)
 }

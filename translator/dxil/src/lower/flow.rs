@@ -1,7 +1,7 @@
 //! Blocks, branches and phis.
 //!
 //! Block 0 sets up what is shared, and grows as things are first used. Every `OpReturn` goes to one
-//! last block, which writes the outputs.
+//! last block, which writes the outputs. A hull shader is lowered in spans, from barrier to barrier.
 
 use rspirv::dr;
 use rspirv::spirv::{ExecutionMode, Op, Word};
@@ -22,21 +22,44 @@ fn successors(block: &dr::Block) -> Vec<Word> {
     }
 }
 
+/// The index of a block, and of an instruction in it.
+pub type Position = (usize, usize);
+
 impl Lowering<'_> {
-    /// Leaves the builder in the last block.
     pub fn function_body(&mut self) -> Result<()> {
+        self.span((0, 0), None, &[])
+    }
+
+    /// Lowers all that runs from `from` until `to` or the end, and leaves the builder after it.
+    /// Every way must lead to `to`, and none to another of the `stops`.
+    pub fn span(&mut self, from: Position, to: Option<Position>, stops: &[Position]) -> Result<()> {
         let code = self.code;
         let blocks = &self.source.function.blocks;
         let label = |block: &dr::Block| block.label_id().unwrap_or(0);
-        let by_label: FxHashMap<_, _> = blocks.iter().map(|block| (label(block), block)).collect();
-        let Some(first) = blocks.first() else { return internal("the entry point has no body") };
+        let by_label: FxHashMap<_, _> = blocks.iter().map(label).zip(0..).collect();
+        let Some(first) = blocks.get(from.0) else {
+            return internal("the entry point has no body");
+        };
+        let end_in = |block: usize| to.filter(|to| to.0 == block).map(|to| to.1);
+        let stray = || unsupported("a tessellation control shader's barrier in a branch or a loop");
 
         let mut starts = FxHashMap::from_iter([(label(first), code.new_block())]);
-        let mut pending = vec![first];
+        let mut pending = vec![from.0];
         while let Some(block) = pending.pop() {
-            for next in successors(block) {
+            if end_in(block).is_some() {
+                continue;
+            }
+            let exit = blocks[block].instructions.last().map(|exit| Inst(exit).op());
+            if to.is_some() && exit == Some(Op::Return) {
+                return stray();
+            }
+            for next in successors(&blocks[block]) {
+                let index = by_label.get(&next).copied().unwrap_or(0);
+                if stops.iter().any(|stop| stop.0 == index) && end_in(index).is_none() {
+                    return stray();
+                }
                 starts.entry(next).or_insert_with(|| {
-                    pending.extend(by_label.get(&next).copied());
+                    pending.push(index);
                     code.new_block()
                 });
             }
@@ -47,11 +70,12 @@ impl Lowering<'_> {
         let all_precise = self.source.has_mode(ExecutionMode::SignedZeroInfNanPreserve);
         let mut labels_by_end = FxHashMap::default();
         let mut phis = Vec::new();
-        for block in blocks {
+        for (index, block) in blocks.iter().enumerate() {
             let Some(&start) = starts.get(&label(block)) else { continue };
             let Some((exit, body)) = block.instructions.split_last() else { continue };
             code.move_to(start);
-            for inst in body.iter().map(Inst) {
+            let begin = if index == from.0 { from.1 } else { 0 };
+            for inst in body[begin..end_in(index).unwrap_or(body.len())].iter().map(Inst) {
                 if inst.op() == Op::Phi {
                     let zeros = self.zero(inst.ty())?;
                     let values: Values =
@@ -63,17 +87,23 @@ impl Lowering<'_> {
                 }
             }
             labels_by_end.insert(code.current_block(), label(block));
-            code.exit(self.block_exit(Inst(exit), &starts, last)?);
+            // Values from before a barrier are used after it, so no other way may lead there.
+            code.exit(match end_in(index) {
+                Some(_) => Exit::Jump(last),
+                None if to.is_some() && Inst(exit).op() == Op::Unreachable => Exit::Return,
+                None => self.block_exit(Inst(exit), &starts, last)?,
+            });
         }
         for (phi, block) in phis {
             self.complete_phi(phi, block, &labels_by_end)?;
         }
         code.move_to(last);
+        self.line = None;
         Ok(())
     }
 
     fn block_exit(
-        &self,
+        &mut self,
         inst: Inst,
         starts: &FxHashMap<Word, BlockId>,
         last: BlockId,
@@ -102,6 +132,12 @@ impl Lowering<'_> {
                 self.demote();
                 Exit::Jump(last)
             }
+            Op::EmitMeshTasksEXT => {
+                self.keep_group_counts(inst, 3)?;
+                Exit::Jump(last)
+            }
+            Op::IgnoreIntersectionKHR => self.end_hit(Intrinsic::IgnoreHit),
+            Op::TerminateRayKHR => self.end_hit(Intrinsic::AcceptHit),
             _ => return inst.refuse(),
         })
     }

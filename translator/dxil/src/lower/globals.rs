@@ -8,8 +8,9 @@ use super::descriptor::Descriptor;
 use super::pointer::{Place, Pointer};
 use super::source::Inst;
 use super::types::Shape;
-use super::{Item, Lowering, Result, internal, unsupported};
-use crate::llvm::{Intrinsic, Type};
+use super::{Form, Item, Lowering, Result, internal, unsupported};
+use crate::llvm::Type;
+use crate::shader::Stage;
 
 impl Lowering<'_> {
     pub fn globals(&mut self) -> Result<()> {
@@ -60,7 +61,8 @@ impl Lowering<'_> {
             self.define(id, variable.ty(), Item::Pointer(pointer))?;
         }
         match self.item(id)? {
-            Item::Pointer(pointer) => Ok(pointer.clone()),
+            Item::Pointer(pointer) | Item::Address(pointer, _) => Ok(pointer.clone()),
+            _ if self.types.is_address(self.type_of(id)) => self.follow_address(id),
             _ => internal(format!("%{id} is no pointer")),
         }
     }
@@ -69,15 +71,30 @@ impl Lowering<'_> {
         use StorageClass::*;
         let code = self.code;
         let ty = self.types.pointee(inst.ty())?;
-        let place = match (inst.storage_class(), self.types.shape(ty)?) {
-            (_, Shape::RayQuery) => {
-                self.require(5, "a ray query")?;
-                Place::RayQuery(code.call(Intrinsic::AllocateRayQuery, Type::VOID, &[code.int(0)]))
-            }
-            (Function | Private | Output, _) => self.allocate(inst.id(), ty, false)?,
-            (Workgroup, _) => self.allocate(inst.id(), ty, true)?,
-            (Input, _) => self.input_place(inst.id(), ty)?,
-            (UniformConstant | Uniform | StorageBuffer | PushConstant, _) => {
+        let class = inst.storage_class();
+        let is_mesh_output = class == Output && matches!(self.stage, Stage::Mesh(_));
+        let is_shared = class == Workgroup || is_mesh_output && self.form == Form::Fallback;
+        let (innermost, count) = self.types.innermost(ty)?;
+        let place = match (class, self.types.shape(innermost)?) {
+            (_, Shape::RayQuery) => self.allocate_ray_queries(ty, count.unwrap_or(1))?,
+            _ if is_shared => Place::Memory(self.allocate(inst.id(), ty, true)?),
+            _ if class == Input || is_mesh_output => self.input_place(inst.id(), ty)?,
+            (
+                Function
+                | Private
+                | Output
+                | RayPayloadKHR
+                | IncomingRayPayloadKHR
+                | CallableDataKHR
+                | IncomingCallableDataKHR
+                | HitAttributeKHR,
+                _,
+            ) => Place::Memory(self.allocate(inst.id(), ty, false)?),
+            (TaskPayloadWorkgroupEXT, _) => self.task_payload(ty)?,
+            (
+                UniformConstant | Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR,
+                _,
+            ) => {
                 let descriptor =
                     Descriptor { variable: inst.id(), index: code.int(0), non_uniform: false };
                 self.descriptor_place(descriptor, ty)?
@@ -88,7 +105,7 @@ impl Lowering<'_> {
         if inst.len() > 1 {
             let initial = self.scalars(inst.word(1))?.to_vec();
             self.store(&pointer, &initial)?;
-            if inst.storage_class() == Workgroup {
+            if is_shared {
                 self.synchronise_group();
             }
         }

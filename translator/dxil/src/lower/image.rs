@@ -12,9 +12,9 @@ use super::pointer::{Place, Pointer};
 use super::source::Inst;
 use super::types::{Class, Image, Shape};
 use super::{Lowering, Result, internal, unsupported};
-use crate::Normalisation;
 use crate::llvm::{Binary, Intrinsic, Type, Value, Values};
 use crate::shader::{ComponentType, ResourceKind, View};
+use crate::{Binding, Normalisation};
 
 /// The ids of an image instruction's optional operands.
 #[derive(Default)]
@@ -64,8 +64,9 @@ impl Image {
     }
 }
 
-pub fn view_of(image: Image, class: RegisterClass, stated: Option<Normalisation>) -> Result<View> {
+pub fn view_of(image: Image, class: RegisterClass, binding: &Binding) -> Result<View> {
     use ResourceKind::*;
+    let stated = binding.normalisation;
     let is_writable = class == RegisterClass::U;
     let kind = match (image.dim, image.arrayed, image.multisampled) {
         (Dim::DimBuffer, ..) => Buffer,
@@ -90,7 +91,8 @@ pub fn view_of(image: Image, class: RegisterClass, stated: Option<Normalisation>
             (_, Some(Normalisation::Signed)) => ComponentType::SignedNormalised,
             _ => ComponentType::F32,
         };
-    let channels = if image.is_storage { channels } else { 4 };
+    let declared = binding.channels.filter(|_| image.format == ImageFormat::Unknown);
+    let channels = if image.is_storage { declared.unwrap_or(channels) } else { 4 };
     Ok(View { texel: Some((ty, channels)), ..View::new(class, kind) })
 }
 

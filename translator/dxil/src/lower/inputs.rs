@@ -29,24 +29,44 @@ const GROUP_COUNTS: u32 = 4;
 
 #[derive(Default)]
 pub struct Inputs {
-    distances: Distances,
+    pub distances: Distances,
     pub wave_index: Option<Value>,
 }
 
+/// A part of an input, or of an output that the shader has no copy of.
 #[derive(Clone, Debug)]
 pub struct InputPlace {
     leaves: Rc<[Leaf]>,
     first: usize,
     /// Each index that is only known at run time, with its stride and its bound.
-    choices: SmallVec<[(Value, usize, u32); 1]>,
+    pub choices: SmallVec<[(Value, usize, u32); 1]>,
+    /// Whether the next index picks a vertex or primitive.
+    pub is_all_points: bool,
+    point: Option<Value>,
+}
+
+impl InputPlace {
+    /// The first leaf for each value of the run-time indices, the last index running fastest.
+    pub fn starts(&self) -> Vec<usize> {
+        let mut starts = vec![self.first];
+        for &(_, stride, count) in &self.choices {
+            let spread = |start: usize| (0..count as usize).map(move |at| start + at * stride);
+            starts = starts.into_iter().flat_map(spread).collect();
+        }
+        starts
+    }
+
+    pub fn leaf(&self, at: usize) -> Leaf {
+        Leaf { point: self.point, ..self.leaves[at] }
+    }
 }
 
 impl Lowering<'_> {
     pub fn declare_inputs(&mut self) -> Result<()> {
-        let mut leaves = Vec::new();
-        for (variable, ty) in self.interface(StorageClass::Input)? {
-            leaves.extend(self.leaves(variable, ty)?);
+        if let Stage::Domain(_) = self.stage {
+            return Ok(());
         }
+        let leaves = self.declared_leaves(StorageClass::Input)?;
         self.input_state.distances = Distances::count(leaves.iter());
         let keeps_all = self.options.meaning == Meaning::Direct3D;
         for leaf in &leaves {
@@ -85,7 +105,7 @@ impl Lowering<'_> {
             let is_free = |&row: &u32| self.inputs.is_free(row);
             let row = match self.inputs.elements[id].system_value {
                 SystemValue::VertexID | SystemValue::InstanceID => {
-                    (self.inputs.row_count()..VERTEX_ROWS).chain(0..VERTEX_ROWS).find(is_free)
+                    (self.inputs.row_count(0)..VERTEX_ROWS).chain(0..VERTEX_ROWS).find(is_free)
                 }
                 // High rows are the least likely to hold an output that this stage ignores.
                 SystemValue::IsFrontFace => {
@@ -103,7 +123,8 @@ impl Lowering<'_> {
 
     pub fn input_place(&self, variable: Word, ty: Word) -> Result<Place> {
         let leaves = self.leaves(variable, ty)?.into();
-        Ok(Place::Input(InputPlace { leaves, first: 0, choices: SmallVec::new() }))
+        let (choices, is_all_points) = (SmallVec::new(), self.points(variable, ty)?.is_some());
+        Ok(Place::Input(InputPlace { leaves, first: 0, choices, is_all_points, point: None }))
     }
 
     pub fn step_in_input(
@@ -112,6 +133,14 @@ impl Lowering<'_> {
         ty: Word,
         index: Value,
     ) -> Result<InputPlace> {
+        if place.is_all_points {
+            // GLSL declares more control points than a patch has.
+            let last = self.stage.input_points().filter(|_| !self.reads_outputs(&place));
+            let known = self.code.bits(index).zip(last);
+            let point =
+                known.map_or(index, |(at, count)| self.code.int((at as u32).min(count - 1)));
+            return Ok(InputPlace { is_all_points: false, point: Some(point), ..place });
+        }
         match (self.types.shape(ty)?, self.code.bits(index)) {
             (Shape::Struct(_), Some(member)) => {
                 place.first += self.types.part(ty, member as u32)?.1
@@ -130,6 +159,10 @@ impl Lowering<'_> {
         Ok(place)
     }
 
+    fn reads_outputs(&self, place: &InputPlace) -> bool {
+        place.leaves.first().is_some_and(|leaf| self.is_output(leaf.variable))
+    }
+
     /// Each element is one row, so a run-time index reads every candidate and picks one.
     pub fn load_input(
         &mut self,
@@ -137,14 +170,10 @@ impl Lowering<'_> {
         ty: Word,
         mut read: impl FnMut(&mut Self, &Leaf) -> Result<Value>,
     ) -> Result<Values> {
-        let mut starts = vec![place.first];
-        for &(_, stride, count) in &place.choices {
-            let spread = |start: usize| (0..count as usize).map(move |at| start + at * stride);
-            starts = starts.into_iter().flat_map(spread).collect();
-        }
+        let starts = place.starts();
         let mut values = Values::new();
         for offset in 0..self.types.scalar_count(ty) {
-            let reads = starts.iter().map(|start| read(self, &place.leaves[start + offset]));
+            let reads = starts.iter().map(|start| read(self, &place.leaf(start + offset)));
             let mut candidates = reads.collect::<Result<Values>>()?;
             for &(index, _, count) in place.choices.iter().rev() {
                 candidates =
@@ -166,9 +195,20 @@ impl Lowering<'_> {
 
     pub fn read_input(&mut self, leaf: &Leaf) -> Result<Value> {
         let (code, ty) = (self.code, leaf.scalar.in_code());
+        if self.is_output(leaf.variable) && matches!(self.stage, Stage::Mesh(_)) {
+            self.needs_fallback = true;
+            return Ok(code.scalar(ty, 0));
+        }
+        if leaf.built_in() == Some(BuiltIn::PointSize) {
+            self.warn("Direct3D's points are one pixel, so gl_PointSize is 1");
+            return Ok(code.float(1.0));
+        }
+        if let Some(value) = self.read_hull_output(leaf)? {
+            return Ok(value);
+        }
         let (location, component) = match leaf.slot {
             Slot::BuiltIn(built_in, index) => {
-                let value = self.read_built_in(built_in, index, leaf.interpolation)?;
+                let value = self.read_built_in(built_in, index, leaf)?;
                 let is_flag = ty == Type::I1 && code.type_of(value) != ty;
                 return Ok(if is_flag { code.is_set(value) } else { code.resize(value, ty) });
             }
@@ -176,6 +216,9 @@ impl Lowering<'_> {
         };
         let read = |ty, component| -> Result<Value> {
             let [id, row, column] = self.location_arguments(location, component)?;
+            if let Some(point) = leaf.point {
+                return Ok(code.call(Intrinsic::LoadInput, ty, &[id, row, column, point]));
+            }
             Ok(code.in_entry(|| match leaf.vertex {
                 Some(at) => {
                     code.call(Intrinsic::AttributeAtVertex, ty, &[id, row, column, code.byte(at)])
@@ -202,12 +245,19 @@ impl Lowering<'_> {
         code.in_entry(|| code.call(Intrinsic::LoadInput, ty, &arguments))
     }
 
-    fn read_built_in(
-        &mut self,
-        built_in: BuiltIn,
-        index: u32,
-        mode: Interpolation,
-    ) -> Result<Value> {
+    /// A built-in of one of the vertices that a hull or geometry shader is given.
+    fn vertex_built_in(&mut self, built_in: BuiltIn, index: u32, leaf: &Leaf) -> Result<Value> {
+        let code = self.code;
+        let (element, column) = match built_in {
+            BuiltIn::Position => (position_element(Interpolation::Linear), index),
+            _ => self.input_state.distances.element(built_in, index)?,
+        };
+        let id = code.int(find_or_add(&mut self.inputs, element) as u32);
+        let point = leaf.point.unwrap_or_else(|| code.int(0));
+        Ok(code.call(Intrinsic::LoadInput, Type::F32, &[id, code.int(0), code.byte(column), point]))
+    }
+
+    fn read_built_in(&mut self, built_in: BuiltIn, index: u32, leaf: &Leaf) -> Result<Value> {
         use BuiltIn::*;
         let code = self.code;
         let word = |intrinsic, arguments: &[Value]| {
@@ -228,7 +278,10 @@ impl Lowering<'_> {
             BaseVertex => self.draw_parameter(BASE_VERTEX)?,
             BaseInstance => self.draw_parameter(BASE_INSTANCE)?,
             DrawIndex => self.draw_parameter(DRAW_INDEX)?,
-            NumWorkgroups => self.draw_parameter(GROUP_COUNTS + index)?,
+            NumWorkgroups => {
+                self.check_group_counts_are_known()?;
+                self.draw_parameter(GROUP_COUNTS + index)?
+            }
             GlobalInvocationId => word(Intrinsic::ThreadId, &[code.int(index)]),
             WorkgroupId => word(Intrinsic::GroupId, &[code.int(index)]),
             LocalInvocationId => word(Intrinsic::ThreadIdInGroup, &[code.int(index)]),
@@ -245,7 +298,22 @@ impl Lowering<'_> {
             | SubgroupGtMask
             | SubgroupLeMask
             | SubgroupLtMask => self.wave_built_in(built_in, index)?,
-            _ if self.stage.is_pixel() => self.pixel_built_in(built_in, index, mode)?,
+            _ if self.stage.is_pixel() => {
+                self.pixel_built_in(built_in, index, leaf.interpolation)?
+            }
+            _ if self.stage.is_ray() => self.ray_built_in(built_in, index)?,
+            Position | ClipDistance | CullDistance => {
+                self.vertex_built_in(built_in, index, leaf)?
+            }
+            PrimitiveId if matches!(self.stage, Stage::Geometry(_)) => {
+                let element = Element::system(SystemValue::PrimitiveID, ComponentType::U32, 1);
+                find_or_add(&mut self.inputs, Element { kept: true, ..element });
+                word(Intrinsic::PrimitiveId, &[])
+            }
+            InvocationId if matches!(self.stage, Stage::Geometry(_)) => {
+                word(Intrinsic::GeometryInstance, &[])
+            }
+            _ if self.stage.tessellation().is_some() => self.patch_built_in(built_in, index)?,
             _ => return unsupported(format!("the built-in input {built_in:?}")),
         })
     }
@@ -338,6 +406,7 @@ fn is_in_signature(built_in: BuiltIn) -> bool {
             built_in,
             VertexIndex
                 | InstanceIndex
+                | Position
                 | FragCoord
                 | FrontFacing
                 | ClipDistance

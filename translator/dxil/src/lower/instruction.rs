@@ -54,6 +54,9 @@ impl Lowering<'_> {
             AtomicStore => drop(self.atomic(inst)?),
             ControlBarrier | MemoryBarrier => self.barrier(inst)?,
             ImageWrite => self.write_image(inst)?,
+            EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => self.emit(inst)?,
+            SetMeshOutputsEXT => self.set_mesh_counts(inst)?,
+            TraceRayKHR | ExecuteCallableKHR => self.call_shader(inst)?,
             DemoteToHelperInvocation => self.demote(),
             _ if inst.0.class.opname.starts_with("RayQuery") => self.drive_ray_query(inst)?,
             _ => return inst.refuse(),
@@ -66,8 +69,8 @@ impl Lowering<'_> {
         let name = inst.0.class.opname;
         Ok(Item::Scalars(match inst.op() {
             Variable => return Ok(Item::Pointer(self.variable(inst)?)),
-            AccessChain | InBoundsAccessChain => {
-                return Ok(Item::Pointer(self.access_chain(inst)?));
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
+                return self.access_chain(inst);
             }
             ImageTexelPointer => return Ok(Item::Pointer(self.texel_pointer(inst)?)),
             Load => {
@@ -87,6 +90,7 @@ impl Lowering<'_> {
             Undef => return Ok(self.zero(inst.ty()).map_or_else(Item::Refused, Item::Scalars)),
             FunctionCall => self.call_function(inst).map(|()| Values::new())?,
             ExtInst => self.extended(inst)?,
+            ReportIntersectionKHR => self.report_hit(inst)?,
             ArrayLength => self.array_length(inst)?,
             IsHelperInvocationEXT => self.is_helper_lane()?,
             DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse
@@ -123,15 +127,12 @@ impl Lowering<'_> {
             | MatrixTimesMatrix => self.linear_algebra(inst),
             Bitcast => self.bitcast(inst),
             ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert
-            | FConvert | QuantizeToF16 => self.convert(inst),
+            | FConvert | QuantizeToF16 | ConvertUToPtr | ConvertPtrToU => self.convert(inst),
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => self.with_overflow(inst),
             BitFieldInsert | BitFieldSExtract | BitFieldUExtract | BitReverse | BitCount => {
                 self.bit_field(inst)
             }
             SDot | UDot | SUDot => self.integer_dot(inst),
-            ConvertUToPtr | ConvertPtrToU => {
-                unsupported("buffer addresses (PhysicalStorageBuffer)")
-            }
             _ => self.arithmetic(inst),
         }
     }

@@ -27,18 +27,32 @@ pub struct Memory {
     shared_bytes: u64,
 }
 
+impl Memory {
+    pub fn forget_stores(&mut self) {
+        self.written.clear();
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct MemoryPlace {
     /// The first of its arrays.
     array: usize,
-    index: Value,
+    pub index: Value,
     is_shared: bool,
     /// For a component chosen at run time: which one, and how many there are.
     component: Option<(Value, u32)>,
+    /// Whether it is an array of which one element stands for all.
+    is_one_for_all: bool,
+}
+
+impl MemoryPlace {
+    pub fn for_every_index(self) -> Self {
+        Self { is_one_for_all: true, ..self }
+    }
 }
 
 impl Lowering<'_> {
-    pub fn allocate(&mut self, variable: Word, ty: Word, is_shared: bool) -> Result<Place> {
+    pub fn allocate(&mut self, variable: Word, ty: Word, is_shared: bool) -> Result<MemoryPlace> {
         if is_shared && self.source.has(ty, Decoration::Block) {
             return unsupported("workgroup memory with an explicit layout");
         }
@@ -54,21 +68,26 @@ impl Lowering<'_> {
             };
             self.memory.arrays.push(array);
         }
-        Ok(Place::Memory(MemoryPlace {
+        Ok(MemoryPlace {
             array,
             index: self.code.int(0),
             is_shared,
             component: None,
-        }))
+            is_one_for_all: false,
+        })
     }
 
     pub fn shared_array(&mut self, name: String, element: Type, length: u32) -> Result<Value> {
-        self.memory.shared_bytes += u64::from(length) * u64::from(element.bits() / 8);
+        let ty = self.code.module().types.array(element, length);
+        self.shared_global(name, ty)
+    }
+
+    pub fn shared_global(&mut self, name: String, ty: Type) -> Result<Value> {
+        let mut module = self.code.module();
+        self.memory.shared_bytes += u64::from(module.types.layout(ty).0);
         if self.memory.shared_bytes > MOST_SHARED_BYTES {
             return unsupported(format!("more than {MOST_SHARED_BYTES} bytes of workgroup memory"));
         }
-        let mut module = self.code.module();
-        let ty = module.types.array(element, length);
         Ok(module.global(ty, GROUP_SHARED, Global { name, contents: None }))
     }
 
@@ -99,7 +118,7 @@ impl Lowering<'_> {
             | Shape::Array(element, count) => {
                 self.list_arrays(element, length.saturating_mul(count), is_shared, arrays)?;
             }
-            Shape::RayQuery => return unsupported("an array or struct of ray queries"),
+            Shape::RayQuery => return unsupported("a struct that holds a ray query"),
             Shape::Pointer(_) => return unsupported("variable pointers"),
             _ => return unsupported("a texture or sampler that is held in a variable"),
         }
@@ -115,6 +134,7 @@ impl Lowering<'_> {
         let code = self.code;
         let shape = self.types.shape(ty)?;
         match (&shape, shape.sequence(), code.bits(index)) {
+            _ if place.is_one_for_all => place.is_one_for_all = false,
             (Shape::Struct(_), _, Some(member)) => {
                 let before = self.types.before(ty, member as usize);
                 place.array += before.arrays[usize::from(place.is_shared)] as usize;

@@ -5,6 +5,7 @@
 //! descriptions of a place: code is written when one is used. DXIL has no 8-bit integers either,
 //! so one is kept zero-extended in 32 bits.
 
+mod address;
 mod arithmetic;
 mod atomic;
 mod buffer;
@@ -15,23 +16,31 @@ mod doubles;
 mod extended;
 mod flow;
 mod fragment;
+mod geometry;
 mod globals;
+mod hull;
 mod image;
 mod inputs;
 mod instruction;
 mod integer;
 mod matrix;
 mod memory;
+mod mesh;
 mod outputs;
 mod packing;
+mod patch;
+mod payload;
 mod pointer;
 mod ray_query;
+mod ray_tracing;
 mod sample;
 mod source;
 mod stage;
 mod types;
 mod varyings;
 mod wave;
+
+use std::ops::Range;
 
 use rspirv::dr;
 use rspirv::spirv::{Decoration, Word};
@@ -41,7 +50,7 @@ use self::descriptor::{Descriptor, Resources};
 use self::pointer::Pointer;
 use self::source::{Inst, Source};
 use self::types::Types;
-use crate::llvm::{Builder, Module, Value, Values};
+use crate::llvm::{BlockId, Builder, Function, Module, Value, Values};
 use crate::shader::{Shader, Signature, Stage};
 use crate::{Error, Options};
 
@@ -50,12 +59,24 @@ type Result<T> = std::result::Result<T, Error>;
 /// The most values that a shader may grow to, which is far past what a driver would compile.
 const MOST_VALUES: usize = 1 << 22;
 
+/// Hull and mesh shaders have a second form, for what Direct3D forbids in the first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Direct,
+    Fallback,
+}
+
 pub struct Lowered {
     pub shader: Shader,
     pub warnings: Vec<String>,
+    /// The sizes of the largest ray payload and of the hit attributes.
+    pub ray_sizes: [u32; 2],
+    /// The values of code that a hull shader's other phase runs too.
+    pub repeated: Range<usize>,
+    pub needs_fallback: bool,
 }
 
-pub fn lower(module: &dr::Module, options: &Options) -> Result<Lowered> {
+pub fn lower(module: &dr::Module, options: &Options, form: Form) -> Result<Lowered> {
     let source = Source::new(module)?;
     let code = Builder::new(Module::default());
     let mut lowering = Lowering {
@@ -72,25 +93,36 @@ pub fn lower(module: &dr::Module, options: &Options) -> Result<Lowered> {
         inputs: Signature::default(),
         input_state: inputs::Inputs::default(),
         outputs: Signature::default(),
+        patch: Signature::default(),
+        output_distances: varyings::Distances::default(),
+        form,
+        needs_fallback: false,
+        hull: hull::Hull::default(),
+        emits: Vec::new(),
+        group_counts: None,
+        rays: ray_tracing::Rays::default(),
+        has_narrow_payload: false,
         warnings: Vec::new(),
         line: None,
         scalars_defined: 0,
     };
-    lowering.entry_point().map_err(|error| lowering.locate(error))?;
+    let functions = lowering.functions().map_err(|error| lowering.locate(error))?;
 
-    let Lowering { stage, inputs, outputs, resources, warnings, .. } = lowering;
-    let (module, function) = code.finish(source.entry_name.into());
+    let Lowering { stage, inputs, outputs, patch, resources, warnings, hull, rays, .. } = lowering;
+    let Lowering { needs_fallback, has_narrow_payload, .. } = lowering;
     let shader = Shader {
         stage,
         minor: options.shader_model_minor,
-        module,
-        functions: vec![function],
+        module: code.into_module(),
+        functions,
         inputs,
         outputs,
+        patch,
+        has_narrow_payload,
         resources: resources.declared,
         handles: resources.handles,
     };
-    Ok(Lowered { shader, warnings })
+    Ok(Lowered { shader, warnings, ray_sizes: rays.sizes, repeated: hull.repeated, needs_fallback })
 }
 
 /// What a SPIR-V id stands for.
@@ -98,6 +130,8 @@ pub fn lower(module: &dr::Module, options: &Options) -> Result<Lowered> {
 enum Item {
     Scalars(Values),
     Pointer(Pointer),
+    /// A pointer that comes from a buffer address, and the number that it is.
+    Address(Pointer, Value),
     Descriptor(Descriptor),
     SampledImage {
         image: Descriptor,
@@ -123,6 +157,18 @@ struct Lowering<'a> {
     inputs: Signature,
     input_state: inputs::Inputs,
     outputs: Signature,
+    patch: Signature,
+    /// Those of a hull or mesh shader's outputs.
+    output_distances: varyings::Distances,
+    form: Form,
+    needs_fallback: bool,
+    hull: hull::Hull,
+    /// Where a geometry shader emits a vertex, and to which stream.
+    emits: Vec<(BlockId, u32)>,
+    /// The array that holds the counts of a task shader's groups, or of a mesh shader's outputs.
+    group_counts: Option<Value>,
+    rays: ray_tracing::Rays,
+    has_narrow_payload: bool,
     warnings: Vec<String>,
     /// The id of the current file's name, and the line in it.
     line: Option<(Word, u32)>,
@@ -138,14 +184,24 @@ fn internal<T>(what: impl Into<String>) -> Result<T> {
 }
 
 impl Lowering<'_> {
-    fn entry_point(&mut self) -> Result<()> {
+    fn functions(&mut self) -> Result<Vec<Function>> {
         self.globals()?;
         self.read_thread_count()?;
+        self.declare_patch()?;
         self.declare_inputs()?;
-        self.function_body()?;
-        self.line = None;
-        self.write_outputs()?;
-        self.place_floating_inputs()
+        match self.stage {
+            Stage::Hull(_) => return self.hull_shader(),
+            Stage::Ray(ray) => return Ok(vec![self.ray_shader(ray)?]),
+            Stage::Geometry(_) => self.geometry_shader()?,
+            Stage::Mesh(mesh) => self.mesh_shader(mesh)?,
+            Stage::Amplification { .. } => self.task_shader()?,
+            _ => {
+                self.function_body()?;
+                self.write_outputs(0)?;
+                self.place_floating_inputs()?;
+            }
+        }
+        Ok(vec![self.code.finish_function(self.source.entry_name.into(), Vec::new())])
     }
 
     fn locate(&self, error: Error) -> Error {
@@ -182,7 +238,7 @@ impl Lowering<'_> {
                 Item::SampledImage { image, sampler } => {
                     (image.non_uniform, sampler.non_uniform) = (true, true);
                 }
-                Item::Scalars(_) | Item::Refused(_) => {}
+                Item::Scalars(_) | Item::Address(..) | Item::Refused(_) => {}
             }
         }
         if let Item::Scalars(scalars) = &item {
@@ -215,6 +271,7 @@ impl Lowering<'_> {
     fn scalars(&self, id: Word) -> Result<&[Value]> {
         match self.item(id)? {
             Item::Scalars(scalars) => Ok(scalars),
+            Item::Address(_, number) => Ok(std::slice::from_ref(number)),
             Item::Pointer(_) => unsupported("variable pointers"),
             _ => {
                 unsupported("a texture or sampler that is held in a variable or chosen by a branch")

@@ -1,17 +1,18 @@
-//! Outputs. The shader reads and writes a copy of its own, which is stored once, as it ends.
+//! Outputs. The shader reads and writes a copy of its own, which is stored once, as it ends,
+//! or for each vertex that it emits.
 
 use std::collections::BTreeMap;
 
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::varyings::{
-    Distances, Leaf, Slot, add_location, find_or_add, position_element, primitive_element,
-    varying_row,
+    Distances, Leaf, Slot, add_location, find_or_add, flat_word, position_element,
+    primitive_element, varying_row,
 };
 use super::{Lowering, Result, unsupported};
 use crate::Meaning;
-use crate::llvm::{Intrinsic, Value};
-use crate::shader::{ComponentType, Element, Interpolation, Stage, SystemValue};
+use crate::llvm::{Intrinsic, Type, Value};
+use crate::shader::{ComponentType, Element, Interpolation, Signature, Stage, SystemValue};
 
 const RENDER_TARGETS: u32 = 8;
 
@@ -22,11 +23,11 @@ struct Output {
 }
 
 impl Lowering<'_> {
-    pub fn write_outputs(&mut self) -> Result<()> {
-        let code = self.code;
-        let outputs = self.final_outputs()?;
+    pub fn write_outputs(&mut self, stream: u32) -> Result<()> {
+        let mut outputs = self.final_outputs()?;
+        outputs.retain(|output| output.leaf.stream == stream);
         let distances = Distances::count(outputs.iter().map(|output| &output.leaf));
-        // By element and column: the value, and whether it is invariant.
+        // In the order of elements and columns.
         let mut stores = BTreeMap::new();
         for Output { leaf, value, is_written } in outputs {
             let Some((id, column)) = self.output_element(&leaf, distances)? else { continue };
@@ -34,19 +35,35 @@ impl Lowering<'_> {
             if !is_written && self.stage.is_pixel() {
                 continue;
             }
-            let words =
-                if leaf.scalar.bits == 64 { code.split(value).to_vec() } else { vec![value] };
-            stores.extend(
-                (column..).zip(words).map(|(at, word)| ((id, at), (word, leaf.is_invariant))),
-            );
+            stores.insert([id as u32, 0, column], (leaf, value));
         }
-        for ((id, column), (value, is_invariant)) in stores {
-            let was_precise = code.precise.replace(is_invariant);
-            let arguments = [code.int(id as u32), code.int(0), code.byte(column), value];
-            code.call(Intrinsic::StoreOutput, code.type_of(value), &arguments);
-            code.precise.set(was_precise);
+        for (at, (leaf, value)) in stores {
+            self.store_leaf(Intrinsic::StoreOutput, at, &leaf, value);
         }
         Ok(())
+    }
+
+    /// Stores to an element, row and column; and to the next column too, for a 64-bit scalar.
+    pub fn store_leaf(
+        &self,
+        store: Intrinsic,
+        [id, row, column]: [u32; 3],
+        leaf: &Leaf,
+        value: Value,
+    ) {
+        let code = self.code;
+        let words = match code.type_of(value).bits() {
+            64 => code.split(value).to_vec(),
+            1 => vec![code.resize(value, Type::I32)],
+            _ => vec![value],
+        };
+        let was_precise = code.precise.replace(leaf.is_invariant);
+        for (column, word) in (column..).zip(words) {
+            let mut arguments = vec![code.int(id), code.int(row), code.byte(column), word];
+            arguments.extend(leaf.point);
+            code.call(store, code.type_of(word), &arguments);
+        }
+        code.precise.set(was_precise);
     }
 
     /// Each scalar that belongs in the signature. GLSL declares built-ins that it never writes.
@@ -62,10 +79,7 @@ impl Lowering<'_> {
                 is_written,
             }));
         }
-        let built_in = |output: &Output| match output.leaf.slot {
-            Slot::BuiltIn(built_in, _) => Some(built_in),
-            Slot::Location { .. } => None,
-        };
+        let built_in = |output: &Output| output.leaf.built_in();
         let mut written: Vec<_> =
             outputs.iter().filter(|it| it.is_written).filter_map(built_in).collect();
         if self.options.meaning == Meaning::Direct3D {
@@ -76,7 +90,7 @@ impl Lowering<'_> {
     }
 
     /// The element and column of a scalar, unless Direct3D has no place for it.
-    fn output_element(
+    pub fn output_element(
         &mut self,
         leaf: &Leaf,
         distances: Distances,
@@ -89,7 +103,7 @@ impl Lowering<'_> {
                     Stage::Pixel { .. } => self.colour_element(leaf, location, element)?,
                     _ => element.at(varying_row(location)?, 0),
                 };
-                return Ok(Some((add_location(&mut self.outputs, element)?, component)));
+                return Ok(Some((add_location(self.signature_for(leaf), element)?, component)));
             }
         };
         let word = |system_value| Element::system(system_value, ComponentType::U32, 1);
@@ -106,13 +120,19 @@ impl Lowering<'_> {
             },
             BuiltIn::SampleMask if index > 0 => return Ok(None),
             BuiltIn::SampleMask => (word(SystemValue::Coverage), 0),
+            BuiltIn::CullPrimitiveEXT => (flat_word(SystemValue::CullPrimitive), 0),
             BuiltIn::FragStencilRefEXT => (word(SystemValue::StencilRef), 0),
             _ => match primitive_element(built_in) {
                 Some(element) => (element, 0),
                 None => return unsupported(format!("the built-in output {built_in:?}")),
             },
         };
-        Ok(Some((find_or_add(&mut self.outputs, element), column)))
+        let element = Element { stream: leaf.stream, ..element };
+        Ok(Some((find_or_add(self.signature_for(leaf), element), column)))
+    }
+
+    fn signature_for(&mut self, leaf: &Leaf) -> &mut Signature {
+        if self.is_of_primitive(leaf) { &mut self.patch } else { &mut self.outputs }
     }
 
     fn colour_element(&self, leaf: &Leaf, location: u32, element: Element) -> Result<Element> {

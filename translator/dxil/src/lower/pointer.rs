@@ -24,12 +24,21 @@ pub enum Place {
     Input(InputPlace),
     /// An opaque resource, or an array of any resources.
     Descriptor(Descriptor),
+    /// A struct that another shader sees, and the indices into it.
+    Payload {
+        base: Value,
+        path: Values,
+    },
     Buffer(BufferPlace),
     Texel {
         image: Descriptor,
         coordinates: Values,
     },
-    RayQuery(Value),
+    /// One of a variable's queries, with arrays of arrays flattened.
+    RayQuery {
+        all: Values,
+        index: Value,
+    },
 }
 
 impl Pointer {
@@ -38,22 +47,26 @@ impl Pointer {
             Place::Descriptor(descriptor)
             | Place::Buffer(BufferPlace { descriptor, .. })
             | Place::Texel { image: descriptor, .. } => descriptor.non_uniform = true,
-            Place::Memory(_) | Place::Input(_) | Place::RayQuery(_) => {}
+            Place::Memory(_) | Place::Input(_) | Place::Payload { .. } | Place::RayQuery { .. } => {
+            }
         }
     }
 }
 
 impl Lowering<'_> {
-    pub fn access_chain(&mut self, inst: Inst) -> Result<Pointer> {
+    pub fn access_chain(&mut self, inst: Inst) -> Result<Item> {
         self.types.shape(inst.ty())?;
         let mut pointer = self.pointer(inst.word(0))?;
-        for id in inst.words(1) {
+        if !inst.is_access_chain() {
+            pointer = self.neighbour(pointer, inst)?;
+        }
+        for id in inst.words(if inst.is_access_chain() { 1 } else { 2 }) {
             if matches!(pointer.place, Place::Descriptor(_)) && self.non_uniform.contains(&id) {
                 pointer.mark_non_uniform();
             }
             pointer = self.step(pointer, self.code.resize(self.scalar(id)?, Type::I32))?;
         }
-        Ok(pointer)
+        Ok(self.pointer_item(pointer))
     }
 
     /// The pointer to one member or element.
@@ -70,7 +83,17 @@ impl Lowering<'_> {
                 let index = code.add(code.mul(array.index, code.int(length)), index);
                 self.descriptor_place(Descriptor { index, ..array }, ty)?
             }
-            Place::Texel { .. } | Place::RayQuery(_) => return internal("this place has no parts"),
+            Place::Payload { base, mut path } => {
+                let last = self.types.shape(whole)?.sequence().map(|(_, length)| length - 1);
+                let known = code.bits(index).zip(last);
+                path.push(known.map_or(index, |(at, last)| code.int((at as u32).min(last))));
+                Place::Payload { base, path }
+            }
+            Place::RayQuery { all, index: outer } => {
+                let length = self.types.shape(whole)?.sequence().map_or(0, |(_, length)| length);
+                Place::RayQuery { all, index: code.add(code.mul(outer, code.int(length)), index) }
+            }
+            Place::Texel { .. } => return internal("this place has no parts"),
         };
         Ok(Pointer { ty, place })
     }
@@ -93,6 +116,12 @@ impl Lowering<'_> {
         })
     }
 
+    fn elements(&self, array: &Pointer) -> Result<Vec<Pointer>> {
+        self.types.check_flattens(array.ty)?;
+        let length = self.types.shape(array.ty)?.sequence().map_or(0, |(_, length)| length);
+        (0..length).map(|at| self.step(array.clone(), self.code.int(at))).collect()
+    }
+
     pub fn load(&mut self, pointer: &Pointer) -> Result<Item> {
         match pointer.place {
             Place::Descriptor(descriptor) => self.loaded_descriptor(descriptor, pointer.ty),
@@ -103,6 +132,14 @@ impl Lowering<'_> {
     pub fn load_scalars(&mut self, pointer: &Pointer) -> Result<Values> {
         match &pointer.place {
             Place::Memory(_) => self.load_from_memory(pointer),
+            Place::Payload { .. } => self.load_from_payload(pointer),
+            Place::Input(place) if place.is_all_points => {
+                let mut values = Values::new();
+                for point in self.elements(pointer)? {
+                    values.extend(self.load_scalars(&point)?);
+                }
+                Ok(values)
+            }
             Place::Input(place) => self.load_input(place, pointer.ty, Self::read_input),
             Place::Buffer(place) => self.load_from_buffer(place.descriptor, pointer),
             _ => unsupported("a copy of a resource or of a ray query"),
@@ -112,6 +149,15 @@ impl Lowering<'_> {
     pub fn store(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
         match &pointer.place {
             Place::Memory(_) => self.store_to_memory(pointer, values),
+            Place::Payload { .. } => self.store_to_payload(pointer, values),
+            Place::Input(place) if place.is_all_points => {
+                for (at, point) in self.elements(pointer)?.iter().enumerate() {
+                    let count = self.types.scalar_count(point.ty);
+                    self.store(point, &values[at * count..][..count])?;
+                }
+                Ok(())
+            }
+            Place::Input(place) => self.store_mesh_output(place, values),
             Place::Buffer(place) => self.store_to_buffer(place.descriptor, pointer, values),
             _ => unsupported("a store to a resource or to a ray query"),
         }

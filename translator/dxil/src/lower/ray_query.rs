@@ -1,6 +1,6 @@
 //! Ray queries. Their flags and the kinds of committed hit have the same numbers in both APIs.
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Op, Word};
 
 use super::pointer::Place;
 use super::source::Inst;
@@ -8,10 +8,18 @@ use super::{Lowering, Result, unsupported};
 use crate::llvm::{Intrinsic, Type, Value, Values};
 
 impl Lowering<'_> {
+    pub fn allocate_ray_queries(&self, ty: Word, count: u32) -> Result<Place> {
+        self.require(5, "a ray query")?;
+        self.types.check_flattens(ty)?;
+        let code = self.code;
+        let allocate = |_| code.call(Intrinsic::AllocateRayQuery, Type::VOID, &[code.int(0)]);
+        Ok(Place::RayQuery { all: (0..count).map(allocate).collect(), index: code.int(0) })
+    }
+
     fn ray_query(&mut self, inst: Inst) -> Result<Value> {
         match self.pointer(inst.word(0))?.place {
-            Place::RayQuery(query) => Ok(query),
-            _ => unsupported("an array or struct of ray queries"),
+            Place::RayQuery { all, index } => Ok(self.code.pick(index, &all)),
+            _ => unsupported("a struct that holds a ray query"),
         }
     }
 

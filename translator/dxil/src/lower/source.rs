@@ -56,6 +56,14 @@ impl<'a> Inst<'a> {
         (from..self.len()).map(move |at| self.word(at))
     }
 
+    pub fn ids(self) -> impl Iterator<Item = Word> + use<'a> {
+        self.0.operands.iter().filter_map(Operand::id_ref_any)
+    }
+
+    pub fn is_access_chain(self) -> bool {
+        matches!(self.op(), Op::AccessChain | Op::InBoundsAccessChain)
+    }
+
     pub fn text(self, at: usize) -> &'a str {
         match self.operand(at) {
             Some(Operand::LiteralString(text)) => text,
@@ -153,6 +161,24 @@ impl<'a> Source<'a> {
 
     pub fn has_mode(&self, mode: ExecutionMode) -> bool {
         self.mode(mode).is_some()
+    }
+
+    /// The first number of a mode that has one.
+    pub fn mode_number(&self, mode: ExecutionMode) -> Option<u32> {
+        self.mode(mode).map(|mode| mode.word(2))
+    }
+
+    /// What goes with the first of these modes that the entry point has.
+    pub fn choose<T: Copy>(&self, choices: &[(ExecutionMode, T)]) -> Option<T> {
+        choices.iter().find(|&&(mode, _)| self.has_mode(mode)).map(|&(_, choice)| choice)
+    }
+
+    pub fn body(&self) -> impl Iterator<Item = Inst<'a>> + use<'a> {
+        self.function.blocks.iter().flat_map(|block| &block.instructions).map(Inst)
+    }
+
+    pub fn decorates_any_member(&self, wanted: Decoration) -> bool {
+        self.decorations.keys().any(|&(target, it)| target.1.is_some() && it == wanted)
     }
 
     pub fn uses_vulkan_memory_model(&self) -> bool {

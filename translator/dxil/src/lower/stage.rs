@@ -4,7 +4,7 @@ use rspirv::spirv::{BuiltIn, ExecutionMode, ExecutionModel};
 
 use super::source::{Inst, Source};
 use super::{Lowering, Result, internal, unsupported};
-use crate::shader::Stage;
+use crate::shader::{Ray, RayKind, Stage, Tessellation};
 
 pub fn of(source: &Source) -> Result<Stage> {
     use ExecutionModel::*;
@@ -13,17 +13,26 @@ pub fn of(source: &Source) -> Result<Stage> {
             return unsupported(format!("the execution mode {mode:?}"));
         }
     }
+    let ray = |kind| Ok(Stage::Ray(Ray { kind, payload_size: None, attribute_size: None }));
     match source.model {
         Vertex => Ok(Stage::Vertex),
         Fragment => Ok(Stage::Pixel {
             early_depth_stencil: source.has_mode(ExecutionMode::EarlyFragmentTests),
         }),
         GLCompute => Ok(Stage::Compute { threads: [1; 3] }),
-        Geometry => unsupported("geometry shaders"),
-        TessellationControl | TessellationEvaluation => unsupported("tessellation shaders"),
-        MeshEXT | MeshNV | TaskEXT | TaskNV => unsupported("mesh and task shaders"),
+        Geometry => super::geometry::modes(source).map(Stage::Geometry),
+        TessellationControl => Ok(Stage::Hull(Tessellation::default())),
+        TessellationEvaluation => Ok(Stage::Domain(Tessellation::default())),
+        MeshEXT => super::mesh::modes(source).map(Stage::Mesh),
+        TaskEXT => Ok(Stage::Amplification { threads: [1; 3], payload_size: 0 }),
+        RayGenerationKHR => ray(RayKind::Generation),
+        IntersectionKHR => ray(RayKind::Intersection),
+        AnyHitKHR => ray(RayKind::AnyHit),
+        ClosestHitKHR => ray(RayKind::ClosestHit),
+        MissKHR => ray(RayKind::Miss),
+        CallableKHR => ray(RayKind::Callable),
+        MeshNV | TaskNV => unsupported("NV_mesh_shader: use EXT_mesh_shader"),
         Kernel => unsupported("OpenCL kernels"),
-        _ => unsupported("ray tracing shaders"),
     }
 }
 
@@ -51,13 +60,20 @@ impl Lowering<'_> {
             };
         }
         let [x, y, z] = size;
-        if z > 64 || !(1..=1024).contains(&x.saturating_mul(y).saturating_mul(z)) {
+        let (most, deepest) = match self.stage {
+            Stage::Compute { .. } => (1024, 64),
+            _ => (128, 128),
+        };
+        if z > deepest || !(1..=most).contains(&x.saturating_mul(y).saturating_mul(z)) {
             return unsupported(format!(
-                "a workgroup of {x}×{y}×{z}: Direct3D allows 1 to 1024 threads, at most 64 deep"
+                "a workgroup of {x}×{y}×{z}: Direct3D allows 1 to {most} threads in this stage, at most {deepest} deep"
             ));
         }
-        let Stage::Compute { threads } = &mut self.stage else { return Ok(()) };
-        *threads = size;
+        match &mut self.stage {
+            Stage::Compute { threads } | Stage::Amplification { threads, .. } => *threads = size,
+            Stage::Mesh(mesh) => mesh.threads = size,
+            _ => {}
+        }
         Ok(())
     }
 

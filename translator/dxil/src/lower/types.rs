@@ -113,11 +113,15 @@ struct Info {
 }
 
 #[derive(Default)]
-pub struct Types(FxHashMap<Word, Info>);
+pub struct Types {
+    all: FxHashMap<Word, Info>,
+    /// What each type of buffer address points at. Its shape is that of a 64-bit integer.
+    addressed: FxHashMap<Word, Word>,
+}
 
 impl Types {
     pub fn shape(&self, ty: Word) -> Result<Shape> {
-        match self.0.get(&ty).map(|info| &info.shape) {
+        match self.all.get(&ty).map(|info| &info.shape) {
             Some(Shape::Unsupported(what)) => unsupported(*what),
             Some(shape) => Ok(shape.clone()),
             None => internal(format!("%{ty} is no type")),
@@ -125,12 +129,12 @@ impl Types {
     }
 
     pub fn scalar_count(&self, ty: Word) -> usize {
-        self.0.get(&ty).map_or(0, |info| info.counts.scalars as usize)
+        self.all.get(&ty).map_or(0, |info| info.counts.scalars as usize)
     }
 
     /// Refuses a type that is too large to walk scalar by scalar.
     pub fn check_flattens(&self, ty: Word) -> Result<()> {
-        if self.0.get(&ty).is_some_and(|info| info.counts.parts > MOST_PARTS) {
+        if self.all.get(&ty).is_some_and(|info| info.counts.parts > MOST_PARTS) {
             return unsupported(format!("a value or variable of more than {MOST_PARTS} parts"));
         }
         Ok(())
@@ -151,8 +155,13 @@ impl Types {
     pub fn pointee(&self, ty: Word) -> Result<Word> {
         match self.shape(ty)? {
             Shape::Pointer(pointee) => Ok(pointee),
+            _ if self.is_address(ty) => Ok(self.addressed[&ty]),
             _ => internal(format!("%{ty} is no pointer")),
         }
+    }
+
+    pub fn is_address(&self, ty: Word) -> bool {
+        self.addressed.contains_key(&ty)
     }
 
     /// What is inside all the arrays of `ty`, and how many of it; none for a run-time array.
@@ -177,7 +186,11 @@ impl Types {
     }
 
     pub fn before(&self, structure: Word, member: usize) -> Counts {
-        self.0.get(&structure).and_then(|info| info.before.get(member)).copied().unwrap_or_default()
+        self.all
+            .get(&structure)
+            .and_then(|info| info.before.get(member))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn for_each_scalar(&self, ty: Word, visit: &mut dyn FnMut(Scalar)) -> Result<()> {
@@ -209,7 +222,7 @@ impl Types {
         let own = matches!(shape, Shape::Scalar(_)).into();
         let mut counts = Counts { scalars: own, arrays: [own; 2], parts: 1 };
         let (mut before, mut depth) = (Vec::new(), 0);
-        for member in members.iter().filter_map(|member| self.0.get(member)) {
+        for member in members.iter().filter_map(|member| self.all.get(member)) {
             before.push(counts);
             counts = counts.and(member.counts, repeats);
             depth = depth.max(member.depth + 1);
@@ -220,13 +233,12 @@ impl Types {
         if depth > MOST_DEPTH {
             shape = Shape::Unsupported("types nested more than 64 deep");
         }
-        self.0.insert(id, Info { shape, counts, before, depth });
+        self.all.insert(id, Info { shape, counts, before, depth });
     }
 }
 
 impl Lowering<'_> {
     pub fn declare_type(&mut self, inst: Inst) -> Result<()> {
-        const ADDRESSES: Shape = Shape::Unsupported("buffer addresses (PhysicalStorageBuffer)");
         let scalar = |class, bits| Shape::Scalar(Scalar { class, bits });
         let shape = match inst.op() {
             Op::TypeBool => scalar(Class::Bool, 1),
@@ -243,11 +255,12 @@ impl Lowering<'_> {
             Op::TypeRuntimeArray => Shape::Array(inst.word(0), 0),
             Op::TypeStruct => Shape::Struct(inst.words(0).collect()),
             Op::TypeForwardPointer => {
-                self.types.insert(inst.word(0), ADDRESSES);
+                self.types.insert(inst.word(0), scalar(Class::Unsigned, 64));
                 return Ok(());
             }
             Op::TypePointer if inst.storage_class() == StorageClass::PhysicalStorageBuffer => {
-                ADDRESSES
+                self.types.addressed.insert(inst.id(), inst.word(1));
+                scalar(Class::Unsigned, 64)
             }
             Op::TypePointer => Shape::Pointer(inst.word(1)),
             Op::TypeImage => self.image_shape(inst),

@@ -8,7 +8,8 @@ use rspirv::spirv::{BuiltIn, Decoration, StorageClass, Word};
 use super::source::Target;
 use super::types::{Class, Scalar, Shape};
 use super::{Lowering, Result, internal, unsupported};
-use crate::shader::{ComponentType, Element, Interpolation, Signature, SystemValue};
+use crate::llvm::Value;
+use crate::shader::{ComponentType, Element, Interpolation, Signature, Stage, SystemValue};
 
 pub const POSITION_ROW: u32 = 0;
 pub const LAST_LOCATION: u32 = 27;
@@ -36,7 +37,20 @@ pub struct Leaf {
     pub interpolation: Interpolation,
     /// For a fragment input that is read at one of the triangle's vertices.
     pub vertex: Option<u32>,
+    /// The vertex, control point or primitive, where the stage has several.
+    pub point: Option<Value>,
+    pub stream: u32,
+    pub is_per_primitive: bool,
     pub is_invariant: bool,
+}
+
+impl Leaf {
+    pub fn built_in(&self) -> Option<BuiltIn> {
+        match self.slot {
+            Slot::BuiltIn(built_in, _) => Some(built_in),
+            Slot::Location { .. } => None,
+        }
+    }
 }
 
 /// What a variable or member passes down to its parts.
@@ -45,7 +59,9 @@ struct Qualifiers {
     built_in: Option<BuiltIn>,
     component: u32,
     vertex: Option<u32>,
+    stream: u32,
     per_vertex: bool,
+    per_primitive: bool,
     flat: bool,
     no_perspective: bool,
     centroid: bool,
@@ -56,8 +72,11 @@ struct Qualifiers {
 impl Qualifiers {
     fn interpolation(self, scalar: Scalar) -> Interpolation {
         use Interpolation::*;
-        let is_flat =
-            self.flat || self.per_vertex || scalar.class != Class::Float || scalar.bits == 64;
+        let is_flat = self.flat
+            || self.per_vertex
+            || self.per_primitive
+            || scalar.class != Class::Float
+            || scalar.bits == 64;
         match (self.no_perspective, self.centroid, self.sample) {
             _ if is_flat => Constant,
             (false, _, true) => Sample,
@@ -85,6 +104,8 @@ impl Walk<'_, '_> {
         inherited.built_in = source.built_in(target);
         inherited.component = source.number(target, Component).unwrap_or(0);
         inherited.per_vertex |= source.has(target, PerVertexKHR);
+        inherited.per_primitive |= source.has(target, PerPrimitiveEXT);
+        inherited.stream = source.number(target, Stream).unwrap_or(inherited.stream);
         inherited.flat |= source.has(target, Flat);
         inherited.no_perspective |= source.has(target, NoPerspective);
         inherited.centroid |= source.has(target, Centroid);
@@ -146,6 +167,9 @@ impl Walk<'_, '_> {
             scalar,
             interpolation: qualifiers.interpolation(scalar),
             vertex: qualifiers.vertex,
+            point: None,
+            stream: qualifiers.stream,
+            is_per_primitive: qualifiers.per_primitive,
             is_invariant: qualifiers.invariant,
         });
     }
@@ -165,8 +189,8 @@ pub fn component_type(scalar: Scalar) -> ComponentType {
 
 /// The id of the element that has this one's semantic, which is added if it is new.
 pub fn find_or_add(signature: &mut Signature, element: Element) -> usize {
-    let same = |it: &Element| (it.system_value, it.index) == (element.system_value, element.index);
-    signature.elements.iter().position(same).unwrap_or_else(|| {
+    let key = |it: &Element| (it.system_value, it.index, it.stream);
+    signature.elements.iter().position(|it| key(it) == key(&element)).unwrap_or_else(|| {
         signature.elements.push(element);
         signature.elements.len() - 1
     })
@@ -175,7 +199,7 @@ pub fn find_or_add(signature: &mut Signature, element: Element) -> usize {
 /// Adds a location's element, or widens the one that is in its row, and gives its id.
 pub fn add_location(signature: &mut Signature, element: Element) -> Result<usize> {
     let elements = &mut signature.elements;
-    let kind = |it: &Element| (it.system_value, it.row);
+    let kind = |it: &Element| (it.system_value, it.row, it.stream);
     if let Some(id) = elements.iter().position(|it| kind(it) == kind(&element)) {
         let known = &mut elements[id];
         if known.ty.in_code() != element.ty.in_code()
@@ -187,7 +211,8 @@ pub fn add_location(signature: &mut Signature, element: Element) -> Result<usize
         return Ok(id);
     }
     let Element { semantic, index, .. } = &element;
-    if elements.iter().any(|it| it.index == *index && it.semantic.eq_ignore_ascii_case(semantic)) {
+    let mut rivals = elements.iter().filter(|it| it.stream == element.stream);
+    if rivals.any(|it| it.index == *index && it.semantic.eq_ignore_ascii_case(semantic)) {
         return unsupported(format!("two variables with the semantic {semantic}{index}"));
     }
     elements.push(element);
@@ -197,8 +222,8 @@ pub fn add_location(signature: &mut Signature, element: Element) -> Result<usize
 /// How many clip and cull distances a signature has. They share two rows.
 #[derive(Clone, Copy, Default)]
 pub struct Distances {
-    clip: u32,
-    cull: u32,
+    pub clip: u32,
+    pub cull: u32,
 }
 
 impl Distances {
@@ -277,7 +302,62 @@ impl Lowering<'_> {
         wanted.map(|variable| Ok((variable.id(), self.types.pointee(variable.ty())?))).collect()
     }
 
+    /// The element type and length, if the variable has an element for each vertex or primitive.
+    pub fn points(&self, variable: Word, ty: Word) -> Result<Option<(Word, u32)>> {
+        use BuiltIn::*;
+        let has_several = match (self.stage, self.is_output(variable)) {
+            (Stage::Mesh(_), is_output) => is_output,
+            (Stage::Hull(_), _) | (Stage::Domain(_) | Stage::Geometry(_), false) => {
+                let block = self.types.innermost(ty)?.0;
+                let is_patch = self.source.has(variable, Decoration::Patch)
+                    || self.source.has((block, 0), Decoration::Patch);
+                let of_vertex =
+                    |it| matches!(it, Position | PointSize | ClipDistance | CullDistance);
+                !is_patch && self.source.built_in(variable).is_none_or(of_vertex)
+            }
+            _ => false,
+        };
+        Ok(match self.types.shape(ty)? {
+            Shape::Array(element, length) if has_several => Some((element, length)),
+            _ => None,
+        })
+    }
+
+    pub fn is_output(&self, variable: Word) -> bool {
+        self.variables.get(&variable).is_some_and(|it| it.storage_class() == StorageClass::Output)
+    }
+
+    /// For each use of a variable, its index at step `depth`, if that is a constant.
+    pub fn indices(&self, variable: Word, depth: usize) -> impl Iterator<Item = Option<u32>> {
+        let uses = self.source.body().filter(move |inst| inst.ids().any(|id| id == variable));
+        uses.map(move |inst| {
+            let index = inst.is_access_chain().then(|| self.constant(inst.word(1 + depth)).ok());
+            index.flatten().map(|index| index as u32)
+        })
+    }
+
+    /// The leaves of all variables of a class, but for the members of `gl_PerVertex` that the code
+    /// never touches.
+    pub fn declared_leaves(&self, class: StorageClass) -> Result<Vec<Leaf>> {
+        let mut all = Vec::new();
+        for (variable, ty) in self.interface(class)? {
+            let mut leaves = self.leaves(variable, ty)?;
+            let points = self.points(variable, ty)?;
+            let block = points.map_or(ty, |(element, _)| element);
+            let members = || self.indices(variable, points.is_some().into());
+            if self.source.built_in((block, 0)).is_some() && members().all(|it| it.is_some()) {
+                let touched: Vec<_> =
+                    members().flatten().map(|at| self.source.built_in((block, at))).collect();
+                leaves.retain(|leaf| touched.contains(&leaf.built_in()));
+            }
+            all.extend(leaves);
+        }
+        Ok(all)
+    }
+
+    /// Those of one vertex or primitive, where the variable has several.
     pub fn leaves(&self, variable: Word, ty: Word) -> Result<Vec<Leaf>> {
+        let ty = self.points(variable, ty)?.map_or(ty, |(element, _)| element);
         self.types.check_flattens(ty)?;
         let mut walk = Walk { lowering: self, variable, location: 0, leaves: Vec::new() };
         walk.enter(variable.into(), ty, Qualifiers::default())?;
@@ -288,9 +368,8 @@ impl Lowering<'_> {
     pub fn location_element(&self, leaf: &Leaf, location: u32, component: u32) -> Element {
         let (semantic, index) = match self.options.semantics.get(&leaf.variable) {
             Some(written) => {
-                let name = written.trim_end_matches(|c: char| c.is_ascii_digit());
+                let (name, index) = split_semantic(written);
                 let first = self.source.number(leaf.variable, Decoration::Location).unwrap_or(0);
-                let index: u32 = written[name.len()..].parse().unwrap_or(0);
                 (name, index.saturating_add(location.saturating_sub(first)))
             }
             None => ("TEXCOORD", location),
@@ -300,10 +379,17 @@ impl Lowering<'_> {
             semantic: semantic.into(),
             index,
             interpolation: leaf.interpolation,
+            stream: leaf.stream,
             kept: true,
             ..Element::system(SystemValue::None, component_type(leaf.scalar), columns)
         }
     }
+}
+
+/// `NORMAL1` is `NORMAL` and 1.
+pub fn split_semantic(written: &str) -> (&str, u32) {
+    let name = written.trim_end_matches(|c: char| c.is_ascii_digit());
+    (name, written[name.len()..].parse().unwrap_or(0))
 }
 
 /// The row between two stages that holds a location.

@@ -3,92 +3,155 @@
 //! Drivers use this to share work between views. The answer errs towards "depends": whatever
 //! decides any branch counts for every phi and store.
 
-use super::Shader;
-use super::signature::reads_input;
-use crate::llvm::{Intrinsic, Operation};
+use super::signature::Side;
+use super::{Shader, Stage};
+use crate::llvm::{Effect, Intrinsic, Operation};
 
-/// Sets of output scalars, four to a row.
-pub struct Dependencies {
-    pub on_view: u128,
-    /// By input scalar.
-    pub on_input: [u128; 128],
-}
+/// Past this many passes, every output is said to depend on everything that is read.
+const MOST_PASSES: usize = 16;
+/// The patch constants or primitive outputs come after the four streams.
+const PATCH: usize = 4;
 
+/// Sets of scalars, four to a row.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Sources {
     inputs: u128,
+    patch_inputs: u128,
     view: bool,
 }
 
 impl Sources {
     fn with(self, other: Self) -> Self {
-        Self { inputs: self.inputs | other.inputs, view: self.view | other.view }
+        Self {
+            inputs: self.inputs | other.inputs,
+            patch_inputs: self.patch_inputs | other.patch_inputs,
+            view: self.view | other.view,
+        }
+    }
+
+    /// Says whether it grew.
+    fn add(&mut self, other: Self) -> bool {
+        std::mem::replace(self, self.with(other)) != *self
     }
 }
 
-/// Past this many passes, every output is said to depend on everything that is read.
-const MOST_PASSES: usize = 16;
+pub struct Dependencies {
+    /// By stream, and then by scalar.
+    outputs: Vec<[Option<Sources>; 128]>,
+    control: Sources,
+}
+
+/// How the scalars of one signature reach those of another.
+pub struct Table {
+    /// The count that comes before this table in the metadata.
+    pub stated_scalars: u32,
+    pub input_scalars: u32,
+    /// For each output scalar, the inputs that it depends on.
+    inputs: Vec<u128>,
+    /// For each output scalar, unless an earlier table has said.
+    view: Vec<bool>,
+}
+
+fn words(bits: &[bool]) -> impl Iterator<Item = u32> {
+    bits.chunks(32).map(|word| word.iter().rfold(0, |rest, &bit| rest << 1 | u32::from(bit)))
+}
+
+impl Table {
+    pub fn on_view(&self) -> impl Iterator<Item = u32> {
+        words(&self.view)
+    }
+
+    /// For each of the first `count` input scalars, the outputs that depend on it.
+    pub fn on_inputs(&self, count: u32) -> impl Iterator<Item = u32> {
+        (0..count).flat_map(|input| {
+            let reached: Vec<_> = self.inputs.iter().map(|set| set >> input & 1 == 1).collect();
+            words(&reached).collect::<Vec<_>>()
+        })
+    }
+}
 
 impl Dependencies {
     pub fn of(shader: &Shader) -> Self {
-        let mut dependencies = Self { on_view: 0, on_input: [0; 128] };
-        if shader.outputs.elements.is_empty() {
-            return dependencies;
+        let mut found = Self { outputs: vec![[None; 128]; PATCH + 1], control: Sources::default() };
+        if shader.outputs.elements.is_empty() && shader.patch.elements.is_empty() {
+            return found;
         }
         let mut sources = vec![Sources::default(); shader.module.value_count()];
-        let mut control = Sources::default();
         let is_straight = shader.functions.iter().all(|function| function.blocks.len() == 1);
-        let settled =
-            (0..MOST_PASSES).any(|_| !spread(shader, &mut sources, &mut control) || is_straight);
-        if !settled {
-            control = sources.iter().copied().fold(control, Sources::with);
+        if !(0..MOST_PASSES).any(|_| !found.spread(shader, &mut sources) || is_straight) {
+            found.control = sources.into_iter().fold(found.control, Sources::with);
         }
-        for (call, intrinsic, arguments) in shader.calls() {
-            if intrinsic != Intrinsic::StoreOutput {
-                continue;
-            }
-            let Some(output) = shader.outputs.scalar(&shader.module, arguments) else { continue };
-            let Sources { mut inputs, view } = sources[call.index()].with(control);
-            dependencies.on_view |= u128::from(view) << output;
-            while inputs != 0 {
-                dependencies.on_input[inputs.trailing_zeros() as usize] |= 1 << output;
-                inputs &= inputs - 1;
-            }
-        }
-        dependencies
+        found
     }
 
-    /// A set of outputs as the words that hold `scalars` bits.
-    pub fn words(set: u128, scalars: u32) -> impl Iterator<Item = u32> {
-        (0..scalars.div_ceil(32)).map(move |word| (set >> (32 * word)) as u32)
-    }
-}
-
-/// Says whether anything grew.
-fn spread(shader: &Shader, sources: &mut [Sources], control: &mut Sources) -> bool {
-    let module = &shader.module;
-    let mut grew = false;
-    for (value, instruction) in shader.instructions() {
-        let operands = &instruction.operands;
-        let mut found =
-            operands.iter().map(|v| sources[v.index()]).fold(Sources::default(), Sources::with);
-        let mut target = value;
-        match instruction.operation {
-            Operation::Call(Intrinsic::ViewId, _) => found.view = true,
-            Operation::Call(intrinsic, _) if reads_input(intrinsic) => {
-                found.inputs |= shader.inputs.scalar(module, operands).map_or(0, |at| 1 << at);
+    /// In the order that both the metadata and the container have them.
+    pub fn tables(&self, shader: &Shader) -> Vec<Table> {
+        let sources = |stream: usize, count: u32| {
+            let outputs = self.outputs[stream][..count as usize].iter();
+            outputs.map(|it| it.map_or_else(Sources::default, |it| it.with(self.control)))
+        };
+        let from_inputs = |stream, count| Table {
+            stated_scalars: count,
+            input_scalars: shader.inputs.scalar_count(0),
+            inputs: sources(stream, count).map(|it| it.inputs).collect(),
+            view: sources(stream, count).map(|it| it.view).collect(),
+        };
+        let stream = |at: u32| from_inputs(at as usize, shader.outputs.scalar_count(at));
+        let patch = shader.patch.scalar_count(0);
+        match shader.stage {
+            Stage::Geometry(_) => (0..4).map(stream).collect(),
+            Stage::Hull(_) | Stage::Mesh(_) => vec![stream(0), from_inputs(PATCH, patch)],
+            Stage::Domain(_) => {
+                let outputs = sources(0, shader.outputs.scalar_count(0));
+                let (inputs, view) = (outputs.map(|it| it.patch_inputs).collect(), Vec::new());
+                vec![stream(0), Table { stated_scalars: patch, input_scalars: patch, inputs, view }]
             }
-            Operation::Store => target = module.array_of(operands[0]),
-            Operation::Load => found = found.with(sources[module.array_of(operands[0]).index()]),
-            _ => {}
+            _ => vec![stream(0)],
         }
-        let known = &mut sources[target.index()];
-        grew |= found.with(*known) != *known;
-        *known = found.with(*known);
     }
-    let blocks = shader.functions.iter().flat_map(|function| &function.blocks);
-    for condition in blocks.filter_map(|block| block.exit.condition()) {
-        *control = control.with(sources[condition.index()]);
+
+    /// Says whether anything grew.
+    fn spread(&mut self, shader: &Shader, sources: &mut [Sources]) -> bool {
+        let module = &shader.module;
+        let mut grew = false;
+        for (value, instruction) in shader.instructions() {
+            let operands = &instruction.operands;
+            let mut found =
+                operands.iter().map(|v| sources[v.index()]).fold(Sources::default(), Sources::with);
+            let mut target = value;
+            match instruction.operation {
+                Operation::Call(Intrinsic::ViewId, _) => found.view = true,
+                Operation::Call(intrinsic, _) => {
+                    let side = Side::of(intrinsic);
+                    let scalar = side.and_then(|side| match side {
+                        Side::Inputs => shader.inputs.scalar(module, operands),
+                        Side::Outputs => shader.outputs.scalar(module, operands),
+                        Side::Patch => Some((PATCH, shader.patch.scalar(module, operands)?.1)),
+                    });
+                    match side.zip(scalar) {
+                        Some((_, (stream, at))) if instruction.effect == Effect::Writes => {
+                            grew |= self.outputs[stream][at].get_or_insert_default().add(found);
+                        }
+                        Some((Side::Inputs, (_, at))) => found.inputs |= 1 << at,
+                        Some((Side::Patch, (_, at))) => found.patch_inputs |= 1 << at,
+                        Some((_, (stream, at))) => {
+                            found = found.with(self.outputs[stream][at].unwrap_or_default());
+                        }
+                        None => {}
+                    }
+                }
+                Operation::Store => target = module.array_of(operands[0]),
+                Operation::Load => {
+                    found = found.with(sources[module.array_of(operands[0]).index()])
+                }
+                _ => {}
+            }
+            grew |= sources[target.index()].add(found);
+        }
+        let blocks = shader.functions.iter().flat_map(|function| &function.blocks);
+        for condition in blocks.filter_map(|block| block.exit.condition()) {
+            self.control.add(sources[condition.index()]);
+        }
+        grew
     }
-    grew
 }

@@ -28,6 +28,7 @@ const NATIVE_WIDTHS: Feature = Feature("", 23, None, 2);
 const SHADING_RATE: Feature = Feature("ShadingRate", 24, Some(19), 4);
 const RAY_QUERIES: Feature = Feature("RaytracingTier1_1", 25, Some(20), 5);
 const WIDE_SHARED_ATOMICS: Feature = Feature("AtomicInt64OnGroupShared", 28, Some(23), 6);
+const MESH_DERIVATIVES: Feature = Feature("DerivativesInMeshAndAmpShaders", 29, Some(24), 6);
 const RESOURCE_HEAP: Feature = Feature("ResourceDescriptorHeapIndexing", 30, Some(25), 6);
 const SAMPLER_HEAP: Feature = Feature("SamplerDescriptorHeapIndexing", 31, Some(26), 6);
 const WIDE_HEAP_ATOMICS: Feature = Feature("AtomicInt64OnHeapResource", 32, Some(28), 6);
@@ -45,6 +46,8 @@ pub struct Features {
     pub names: Vec<&'static str>,
     /// The least shader model that has them all, and what asks for it.
     least_minor: (u32, &'static str),
+    /// `required` and the least shader model for the code alone, which a library states too.
+    pub of_code: (u64, u32),
 }
 
 impl Features {
@@ -56,12 +59,14 @@ impl Features {
                 features.note_call(shader, intrinsic, overload, &instruction.operands);
             }
         }
+        features.note_comparisons(shader);
+        features.of_code = (features.required, features.least_minor.0.max(features.of_code.1));
         features.note_resources(shader);
         features.note_signatures(shader);
         features
             .set(EARLY_DEPTH_STENCIL, shader.stage == Stage::Pixel { early_depth_stencil: true });
-        features.set(NATIVE_WIDTHS, features.has(&LOW_PRECISION));
-        features.follow_validator(shader);
+        features.set(NATIVE_WIDTHS, features.has(&LOW_PRECISION) || shader.has_narrow_payload);
+        features.note_aliasing(shader);
         features.names.sort_unstable();
         match features.least_minor {
             (minor, name) if minor > shader.minor => {
@@ -73,6 +78,10 @@ impl Features {
 
     pub fn uses_view_id(&self) -> bool {
         self.has(&VIEW_ID)
+    }
+
+    pub fn uses_resource_heap(&self) -> bool {
+        self.has(&RESOURCE_HEAP)
     }
 
     pub fn uses_native_widths(&self) -> bool {
@@ -98,10 +107,9 @@ impl Features {
         }
     }
 
-    /// Two flags whose rule is the validator's own habit.
-    fn follow_validator(&mut self, shader: &Shader) {
+    fn note_comparisons(&mut self, shader: &Shader) {
         use Intrinsic::*;
-        // It looks only at the last of these calls.
+        // The validator looks only at the last of these calls.
         let last = shader.calls().map(|(_, call, _)| call).filter(|call| {
             matches!(
                 call,
@@ -117,8 +125,10 @@ impl Features {
             COMPARE_GRADIENT,
             matches!(last.last(), Some(SampleCompareGrad | SampleCompareBias)),
         );
+    }
 
-        // Views may alias, but it cannot be told so by a shader that has no other flag.
+    /// Views may alias, but the validator cannot be told so by a shader that has no other flag.
+    fn note_aliasing(&mut self, shader: &Shader) {
         let mut handles = shader.calls().filter_map(|(call, ..)| shader.handles.get(&call));
         let must_promise = self.flags == 0 && shader.minor >= 7;
         self.set(NO_ALIASING, must_promise && handles.any(|handle| handle.view.is_writable()));
@@ -159,6 +169,16 @@ impl Features {
         let module = &shader.module;
         let handle = || shader.handles.get(&with[0]);
         self.set(WAVES, call.is_wave());
+        let is_meshing = matches!(shader.stage, Stage::Mesh(_) | Stage::Amplification { .. });
+        self.set(MESH_DERIVATIVES, is_meshing && call.takes_derivatives());
+        self.of_code.1 = self.of_code.1.max(match call {
+            AtomicBinary | AtomicCompareExchange if overload == Type::I64 => 6,
+            SampleCompareGrad => 8,
+            _ => 0,
+        });
+        if let Some(view) = with.first().and_then(|_| handle()).map(|handle| handle.view) {
+            self.set(WRITABLE_SAMPLES, view.is_writable() && view.kind.is_multisampled());
+        }
         if matches!(call as u32, 60..=65 | 254 | 255) {
             let varies = |&offset: &Value| module.instruction(offset).is_some();
             self.set(ADVANCED_TEXTURES, with[6..9].iter().any(varies));
@@ -172,7 +192,7 @@ impl Features {
             InnerCoverage => self.set(INNER_COVERAGE, true),
             ViewId => self.set(VIEW_ID, true),
             AttributeAtVertex => self.set(BARYCENTRICS, true),
-            AllocateRayQuery => self.set(RAY_QUERIES, true),
+            AllocateRayQuery | HitGeometry => self.set(RAY_QUERIES, true),
             SampleCompareLevel | TextureStoreSample => self.set(ADVANCED_TEXTURES, true),
             TextureLoad | BufferLoad => {
                 let view = handle().map(|handle| handle.view).filter(|view| view.is_writable());
@@ -198,25 +218,25 @@ impl Features {
             }
         }
         self.set(MANY_UAVS, writable > 8);
-        let is_geometric = !shader.stage.is_pixel() && shader.stage.threads().is_none();
+        let is_geometric = matches!(
+            shader.stage,
+            Stage::Vertex | Stage::Hull(_) | Stage::Domain(_) | Stage::Geometry(_)
+        );
         self.set(UAVS_AT_EVERY_STAGE, writable > 0 && is_geometric);
-        for (value, ..) in shader.calls() {
-            if let Some(view) = shader.handles.get(&value).map(|handle| handle.view) {
-                self.set(WRITABLE_SAMPLES, view.is_writable() && view.kind.is_multisampled());
-            }
-        }
     }
 
     fn note_signatures(&mut self, shader: &Shader) {
         let (inputs, outputs) = (&shader.inputs, &shader.outputs);
         let picks_layer = outputs.has(SystemValue::RenderTargetArrayIndex)
             || outputs.has(SystemValue::ViewportArrayIndex);
-        self.set(LAYER_FROM_ANY_STAGE, picks_layer && shader.stage == Stage::Vertex);
+        let is_early = matches!(shader.stage, Stage::Vertex | Stage::Domain(_));
+        self.set(LAYER_FROM_ANY_STAGE, picks_layer && is_early);
         self.set(STENCIL_REFERENCE, outputs.has(SystemValue::StencilRef));
         self.set(BARYCENTRICS, inputs.has(SystemValue::Barycentrics));
         for element in inputs.elements.iter().chain(&outputs.elements) {
             self.set(SHADING_RATE, element.system_value == SystemValue::ShadingRate);
-            self.set(NATIVE_WIDTHS, element.ty.in_code().bits() == 16);
         }
+        let mut all = [inputs, outputs, &shader.patch].into_iter().flat_map(|it| &it.elements);
+        self.set(NATIVE_WIDTHS, all.any(|element| element.ty.in_code().bits() == 16));
     }
 }

@@ -2,9 +2,9 @@
 
 use bake_interface::RegisterClass;
 
-use super::{Dependencies, Element, Features, Resource, ResourceKind, Shader, Signature};
+use super::{Dependencies, Element, Features, Resource, ResourceKind, Shader, Signature, Stage};
 use crate::llvm::Metadata::{self, Node, Null, Text};
-use crate::llvm::{Constant, Module, Type, TypeKind, write_bitcode};
+use crate::llvm::{Constant, Module, Type, write_bitcode};
 
 /// The validator version whose rules for flags and container parts we follow is 1.8.
 const VALIDATOR_MINOR: u32 = 8;
@@ -37,7 +37,7 @@ fn list(items: Vec<Metadata>) -> Metadata {
 
 impl Shader {
     pub fn bitcode(&mut self, features: &Features, dependencies: &Dependencies) -> Vec<u32> {
-        let model = Node(vec![Text(self.stage.kind().1.into()), int(6), int(self.minor)]);
+        let model = Node(vec![Text(self.stage.profile().1.into()), int(6), int(self.minor)]);
         let mut named = vec![
             ("llvm.ident", vec![Node(vec![Text("bake".into())])]),
             ("dx.version", vec![ints([1, self.minor])]),
@@ -48,33 +48,86 @@ impl Shader {
         if !self.resources.is_empty() {
             named.push(("dx.resources", vec![resources.clone()]));
         }
-        if self.inputs.scalar_count() + self.outputs.scalar_count() > 0 {
-            named.push(("dx.viewIdState", vec![self.view_state(features, dependencies)]));
+        if let Some(state) = self.view_state(features, dependencies) {
+            named.push(("dx.viewIdState", vec![state]));
         }
-        let entry = vec![
-            Metadata::Function(0),
-            Text(self.functions[0].name.clone()),
-            list(vec![signature(&self.inputs), signature(&self.outputs), Null]),
-            resources,
-            self.properties(features),
-        ];
-        named.push(("dx.entryPoints", vec![Node(entry)]));
+        let signatures = list([&self.inputs, &self.outputs, &self.patch].map(signature).into());
+        let (function, name) = (Metadata::Function(0), Text(self.functions[0].name.clone()));
+        let mut properties = Vec::new();
+        if features.flags != 0 {
+            const FLAGS: u32 = 0;
+            properties.extend([int(FLAGS), Metadata::Scalar(Type::I64, features.flags)]);
+        }
+        let entries = if self.stage.is_ray() {
+            named.push(("dx.typeAnnotations", vec![self.parameter_directions()]));
+            vec![
+                Node(vec![Null, Text(String::new()), Null, resources, list(properties)]),
+                Node(vec![function, name, Null, Null, Node(self.stage_properties())]),
+            ]
+        } else {
+            properties.extend(self.stage_properties());
+            vec![Node(vec![function, name, signatures, resources, list(properties)])]
+        };
+        named.push(("dx.entryPoints", entries));
         let layout = if features.uses_native_widths() { NATIVE_LAYOUT } else { PADDED_LAYOUT };
         write_bitcode(&mut self.module, &self.functions, named, layout)
     }
 
     /// Pairs of a tag and a value.
-    fn properties(&self, features: &Features) -> Metadata {
-        const FLAGS: u32 = 0;
+    fn stage_properties(&self) -> Vec<Metadata> {
+        const GEOMETRY: u32 = 1;
+        const DOMAIN: u32 = 2;
+        const HULL: u32 = 3;
         const THREADS: u32 = 4;
-        let mut properties = Vec::new();
-        if features.flags != 0 {
-            properties.extend([int(FLAGS), Metadata::Scalar(Type::I64, features.flags)]);
+        const AUTOMATIC_SPACE: u32 = 5;
+        const PAYLOAD_SIZE: u32 = 6;
+        const ATTRIBUTE_SIZE: u32 = 7;
+        const KIND: u32 = 8;
+        const MESH: u32 = 9;
+        const AMPLIFICATION: u32 = 10;
+        match self.stage {
+            Stage::Vertex | Stage::Pixel { .. } => Vec::new(),
+            Stage::Compute { threads } => vec![int(THREADS), ints(threads)],
+            Stage::Geometry(it) => {
+                let state = [it.input, it.vertices, it.streams, it.topology, it.instances];
+                vec![int(GEOMETRY), ints(state)]
+            }
+            Stage::Domain(it) => vec![int(DOMAIN), ints([it.domain as u32, it.input_points])],
+            Stage::Hull(it) => {
+                let mut state = vec![Metadata::Function(1)];
+                state.extend([it.input_points, it.output_points, it.domain as u32].map(int));
+                state.extend([it.partitioning, it.primitive].map(int));
+                let highest_factor = 64f32;
+                state.push(Metadata::Scalar(Type::F32, highest_factor.to_bits().into()));
+                vec![int(HULL), Node(state)]
+            }
+            Stage::Mesh(it) => {
+                let mut state = vec![ints(it.threads)];
+                state.extend([it.vertices, it.primitives, it.topology, it.payload_size].map(int));
+                vec![int(MESH), Node(state)]
+            }
+            Stage::Amplification { threads, payload_size } => {
+                vec![int(AMPLIFICATION), Node(vec![ints(threads), int(payload_size)])]
+            }
+            Stage::Ray(ray) => {
+                let mut tags = vec![KIND, ray.kind as u32];
+                tags.extend(ray.payload_size.into_iter().flat_map(|size| [PAYLOAD_SIZE, size]));
+                tags.extend(ray.attribute_size.into_iter().flat_map(|size| [ATTRIBUTE_SIZE, size]));
+                tags.into_iter().chain([AUTOMATIC_SPACE]).map(int).chain([ints([0])]).collect()
+            }
         }
-        if let Some(threads) = self.stage.threads() {
-            properties.extend([int(THREADS), ints(threads)]);
-        }
-        list(properties)
+    }
+
+    /// Which way the result, the payload and the attributes go.
+    fn parameter_directions(&self) -> Metadata {
+        const OF_FUNCTIONS: u32 = 1;
+        const IN: u32 = 0;
+        const OUT: u32 = 1;
+        const BOTH: u32 = 2;
+        let directions = &[OUT, BOTH, IN][..=self.functions[0].parameters.len()];
+        let describe = |&way: &u32| Node(vec![int(way), Node(Vec::new()), Node(Vec::new())]);
+        let described = Node(directions.iter().map(describe).collect());
+        Node(vec![int(OF_FUNCTIONS), Metadata::Function(0), described])
     }
 
     fn resource_lists(&mut self) -> Metadata {
@@ -86,24 +139,27 @@ impl Shader {
         list(classes.map(list).into())
     }
 
-    fn view_state(&mut self, features: &Features, dependencies: &Dependencies) -> Metadata {
-        let (inputs, outputs) = (self.inputs.scalar_count(), self.outputs.scalar_count());
-        let mut words = vec![inputs, outputs];
-        if features.uses_view_id() {
-            words.extend(Dependencies::words(dependencies.on_view, outputs));
+    fn view_state(&mut self, features: &Features, dependencies: &Dependencies) -> Option<Metadata> {
+        let mut words = vec![self.inputs.scalar_count(0)];
+        for table in dependencies.tables(self) {
+            words.push(table.stated_scalars);
+            words.extend(table.on_view().filter(|_| features.uses_view_id()));
+            words.extend(table.on_inputs(table.input_scalars));
         }
-        for &set in &dependencies.on_input[..inputs as usize] {
-            words.extend(Dependencies::words(set, outputs));
+        if words.iter().all(|&word| word == 0) {
+            return None;
         }
         let ty = self.module.types.array(Type::I32, words.len() as u32);
         let words = Constant::Array(words.into_iter().map(u64::from).collect());
-        Node(vec![Metadata::Value(self.module.constant(ty, words))])
+        Some(Node(vec![Metadata::Value(self.module.constant(ty, words))]))
     }
 }
 
 fn signature(signature: &Signature) -> Metadata {
+    const STREAM: u32 = 0;
     const USED_COLUMNS: u32 = 3;
     let record = |(id, element): (u32, &Element)| {
+        let tags = [[STREAM, element.stream], [USED_COLUMNS, element.used]];
         Node(vec![
             int(id),
             Text(element.semantic.clone()),
@@ -115,7 +171,7 @@ fn signature(signature: &Signature) -> Metadata {
             byte(element.columns),
             int(element.row.unwrap_or(u32::MAX)),
             byte(element.row.map_or(u32::MAX, |_| element.column)),
-            if element.used == 0 { Null } else { ints([USED_COLUMNS, element.used]) },
+            ints(tags.into_iter().filter(|&[_, value]| value != 0).flatten()),
         ])
     };
     list((0..).zip(&signature.elements).map(record).collect())
@@ -126,10 +182,17 @@ fn resource_record(module: &mut Module, id: u32, resource: &Resource) -> Metadat
     const STRIDE: u32 = 1;
     const WIDE_ATOMICS: u32 = 3;
     let view = resource.view;
-    let symbol = symbol_type(module, resource);
+    let class = resource.class_type(&mut module.types);
+    let whole = resource.whole_type(&mut module.types, class);
+    let pointer = module.types.pointer(whole, 0);
+    let symbol = match resource.symbol {
+        Some(global) if module.type_of(global) == pointer => global,
+        Some(global) => module.constant(pointer, Constant::Cast(global)),
+        None => module.constant(pointer, Constant::Undefined),
+    };
     let mut fields = vec![
         int(id),
-        Metadata::Value(module.constant(symbol, Constant::Undefined)),
+        Metadata::Value(symbol),
         Text(resource.name.clone()),
         int(resource.register.space),
         int(resource.register.index),
@@ -157,34 +220,4 @@ fn resource_record(module: &mut Module, id: u32, resource: &Resource) -> Metadat
     }
     fields.push(ints(tags));
     Node(fields)
-}
-
-/// The type of the variable that HLSL would declare. Tools read a texel's width from it.
-fn symbol_type(module: &mut Module, resource: &Resource) -> Type {
-    let (view, types) = (resource.view, &mut module.types);
-    let (access, kind) = (if view.is_writable() { "RW" } else { "" }, view.kind);
-    let one = match view.texel {
-        Some((ty, length)) => {
-            let element = ty.in_code();
-            let name = if element.is_float() { "float" } else { "int" };
-            if length == 1 {
-                types.structure(&format!("class.{access}{kind:?}<{name}>"), &[element])
-            } else {
-                let texel = types.intern(TypeKind::Vector { element, length });
-                let name = format!("class.{access}{kind:?}<vector<{name}, {length}> >");
-                types.structure(&name, &[texel])
-            }
-        }
-        None if view.bytes > 0 => {
-            let words = types.array(Type::I32, view.bytes.div_ceil(4));
-            types.structure(&format!("class.{access}{kind:?}<Bytes{}>", view.bytes), &[words])
-        }
-        None if view.compares => types.structure("struct.SamplerComparisonState", &[Type::I32]),
-        None => types.structure(&format!("struct.{access}{kind:?}"), &[Type::I32]),
-    };
-    let whole = match resource.count {
-        Some(1) => one,
-        count => types.array(one, count.unwrap_or(0)),
-    };
-    types.pointer(whole, 0)
 }

@@ -2,9 +2,12 @@
 
 mod dependencies;
 mod features;
+mod limits;
 mod metadata;
 mod resource;
+mod rules;
 mod signature;
+mod stage;
 
 use rustc_hash::FxHashMap;
 
@@ -12,39 +15,9 @@ pub use dependencies::Dependencies;
 pub use features::Features;
 pub use resource::{Resource, ResourceKind, View};
 pub use signature::{ComponentType, Element, Interpolation, Signature, SystemValue};
+pub use stage::{Domain, Geometry, Mesh, Ray, RayKind, Stage, Tessellation};
 
 use crate::llvm::{Function, Instruction, Intrinsic, Module, Operation, Value};
-
-/// The stage, with the settings that only it has.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Pixel { early_depth_stencil: bool },
-    Vertex,
-    Compute { threads: [u32; 3] },
-}
-
-impl Stage {
-    /// Its number in the container, and its name in the metadata.
-    pub fn kind(&self) -> (u32, &'static str) {
-        match self {
-            Self::Pixel { .. } => (0, "ps"),
-            Self::Vertex => (1, "vs"),
-            Self::Compute { .. } => (5, "cs"),
-        }
-    }
-
-    pub fn is_pixel(&self) -> bool {
-        matches!(self, Self::Pixel { .. })
-    }
-
-    /// The size of a thread group, for a stage that has them.
-    pub fn threads(&self) -> Option<[u32; 3]> {
-        match *self {
-            Self::Compute { threads } => Some(threads),
-            _ => None,
-        }
-    }
-}
 
 /// What a handle in the code stands for.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +32,14 @@ pub struct Shader {
     /// The shader model is `6.minor`.
     pub minor: u32,
     pub module: Module,
-    /// The entry point is the first.
+    /// The entry point, and then a hull shader's patch constant function.
     pub functions: Vec<Function>,
     pub inputs: Signature,
     pub outputs: Signature,
+    /// The patch constants, or a mesh shader's outputs for each primitive.
+    pub patch: Signature,
+    /// Whether a payload has 16-bit members, whose size depends on a flag.
+    pub has_narrow_payload: bool,
     /// A resource's id is its rank among those of its class here.
     pub resources: Vec<Resource>,
     pub handles: FxHashMap<Value, Handle>,

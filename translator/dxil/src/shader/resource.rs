@@ -3,7 +3,7 @@
 use bake_interface::{Register, RegisterClass};
 
 use super::{ComponentType, Shader};
-use crate::llvm::Intrinsic;
+use crate::llvm::{Intrinsic, Type, TypeKind, Types, Value};
 
 /// The discriminants are DXIL's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,17 +98,59 @@ pub struct Resource {
     pub count: Option<u32>,
     pub view: View,
     pub has_wide_atomics: bool,
+    /// In a library, the global that its handles are made from.
+    pub symbol: Option<Value>,
 }
 
 impl Resource {
     pub fn last_register(&self) -> u32 {
         self.count.map_or(u32::MAX, |count| self.register.index.saturating_add(count - 1))
     }
+
+    /// The type of the variable that HLSL would declare. Tools read a texel's width from it.
+    pub fn class_type(&self, types: &mut Types) -> Type {
+        let view = self.view;
+        let (access, kind) = (if view.is_writable() { "RW" } else { "" }, view.kind);
+        match view.texel {
+            Some((ty, length)) => {
+                let element = ty.in_code();
+                let name = if element.is_float() { "float" } else { "int" };
+                if length == 1 {
+                    types.structure(&format!("class.{access}{kind:?}<{name}>"), &[element])
+                } else {
+                    let texel = types.intern(TypeKind::Vector { element, length });
+                    let name = format!("class.{access}{kind:?}<vector<{name}, {length}> >");
+                    types.structure(&name, &[texel])
+                }
+            }
+            None if view.bytes > 0 => {
+                let words = types.array(Type::I32, view.bytes.div_ceil(4));
+                types.structure(&format!("class.{access}{kind:?}<Bytes{}>", view.bytes), &[words])
+            }
+            None if view.compares => types.structure("struct.SamplerComparisonState", &[Type::I32]),
+            None => types.structure(&format!("struct.{access}{kind:?}"), &[Type::I32]),
+        }
+    }
+
+    /// `one`, or an array of as many as it has registers.
+    pub fn whole_type(&self, types: &mut Types, one: Type) -> Type {
+        match self.count {
+            Some(1) => one,
+            count => types.array(one, count.unwrap_or(0)),
+        }
+    }
 }
 
 impl Shader {
     pub fn binds(&self, register: Register) -> bool {
         self.resources.iter().any(|resource| resource.register == register)
+    }
+
+    /// Each resource with its id, in the order of the container's tables.
+    pub fn resources_by_class(&self) -> impl Iterator<Item = (u32, &Resource)> {
+        use RegisterClass::{B, S, T, U};
+        let of = |class| self.resources.iter().filter(move |it| it.view.class == class);
+        [B, S, T, U].into_iter().flat_map(move |class| (0..).zip(of(class)))
     }
 
     /// Keeps the resources that the final code uses, in order of register, and gives each its id.

@@ -1,6 +1,6 @@
 //! The rows and columns through which stages pass values.
 
-use super::Shader;
+use super::{Shader, Stage};
 use crate::llvm::{Intrinsic, Module, Type, Value};
 
 /// The discriminants of this enum and the next two are DXIL's.
@@ -59,8 +59,11 @@ pub enum SystemValue {
     DepthLessEqual = 18,
     DepthGreaterEqual = 19,
     StencilRef = 20,
+    TessFactor = 25,
+    InsideTessFactor = 26,
     Barycentrics = 28,
     ShadingRate = 29,
+    CullPrimitive = 30,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +79,8 @@ pub struct Element {
     pub rows: u32,
     pub column: u32,
     pub columns: u32,
+    /// Each stream of a geometry shader has rows of its own.
+    pub stream: u32,
     /// The columns that the code reads or writes, counted from `column`.
     pub used: u32,
     /// Whether it stays in the signature even if the code does not use it.
@@ -94,6 +99,7 @@ impl Element {
             rows: 1,
             column: 0,
             columns,
+            stream: 0,
             used: 0,
             kept: false,
         }
@@ -111,15 +117,23 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub fn row_count(&self) -> u32 {
-        let ends = self.elements.iter().filter_map(|element| Some(element.row? + element.rows));
-        ends.max().unwrap_or(0)
+    fn in_stream(&self, stream: u32) -> impl Iterator<Item = &Element> {
+        self.elements.iter().filter(move |element| element.stream == stream)
+    }
+
+    pub fn row_count(&self, stream: u32) -> u32 {
+        self.scalar_count(stream).div_ceil(4)
     }
 
     /// One past the last scalar in use, with four to a row.
-    pub fn scalar_count(&self) -> u32 {
+    pub fn scalar_count(&self, stream: u32) -> u32 {
         let end = |e: &Element| Some((e.row? + e.rows - 1) * 4 + e.column + e.columns);
-        self.elements.iter().filter_map(end).max().unwrap_or(0)
+        self.in_stream(stream).filter_map(end).max().unwrap_or(0)
+    }
+
+    /// How many scalars its elements hold.
+    pub fn size(&self) -> u32 {
+        self.elements.iter().map(|element| element.rows * element.columns).sum()
     }
 
     pub fn has(&self, system_value: SystemValue) -> bool {
@@ -132,11 +146,21 @@ impl Signature {
         !self.elements.iter().any(covers)
     }
 
-    /// The scalar that a call's first three arguments name, if it is in a row.
-    pub fn scalar(&self, module: &Module, arguments: &[Value]) -> Option<usize> {
+    /// The stream and scalar that a call's first three arguments name, if it is in a row.
+    pub fn scalar(&self, module: &Module, arguments: &[Value]) -> Option<(usize, usize)> {
         let [id, row, column] = [0, 1, 2].map(|at| module.bits(arguments[at]));
         let element = &self.elements[id? as usize];
-        Some(((element.row? + row? as u32) * 4 + element.column + column? as u32) as usize)
+        let scalar = (element.row? + row? as u32) * 4 + element.column + column? as u32;
+        Some((element.stream as usize, scalar as usize))
+    }
+
+    /// Leaves no row empty. The elements must be sorted, and one row high.
+    fn close_gaps(&mut self) {
+        let mut rows: Vec<_> = self.elements.iter().filter_map(|element| element.row).collect();
+        rows.dedup();
+        for row in self.elements.iter_mut().filter_map(|element| element.row.as_mut()) {
+            *row = rows.partition_point(|other| other < row) as u32;
+        }
     }
 
     /// Notes which columns `calls` use, drops the elements that nothing needs, and sorts the rest.
@@ -150,7 +174,9 @@ impl Signature {
         let mut ids = vec![0; self.elements.len()];
         let mut elements: Vec<_> = self.elements.drain(..).enumerate().collect();
         elements.retain(|(_, element)| element.kept || element.used != 0);
-        elements.sort_by_key(|(_, element)| (element.row.unwrap_or(u32::MAX), element.column));
+        elements.sort_by_key(|(_, element)| {
+            (element.stream, element.row.unwrap_or(u32::MAX), element.column)
+        });
         for (old, element) in elements {
             ids[old] = self.elements.len() as u32;
             self.elements.push(element);
@@ -164,23 +190,42 @@ impl Signature {
     }
 }
 
-pub fn reads_input(intrinsic: Intrinsic) -> bool {
-    use Intrinsic::*;
-    matches!(
-        intrinsic,
-        LoadInput | EvaluateAtCentroid | EvaluateAtOffset | EvaluateAtSample | AttributeAtVertex
-    )
+/// One of a shader's three signatures.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Inputs,
+    Outputs,
+    Patch,
+}
+
+impl Side {
+    /// The signature whose element a call names.
+    pub fn of(intrinsic: Intrinsic) -> Option<Self> {
+        use Intrinsic::*;
+        Some(match intrinsic {
+            LoadInput | EvaluateAtCentroid | EvaluateAtOffset | EvaluateAtSample
+            | AttributeAtVertex => Self::Inputs,
+            StoreOutput | StoreVertex | LoadControlPoint => Self::Outputs,
+            LoadPatchConstant | StorePatchConstant | StorePrimitive => Self::Patch,
+            _ => return None,
+        })
+    }
 }
 
 impl Shader {
     /// Fits the signatures to the code, once that is final.
     pub fn settle_signatures(&mut self) {
-        let calls = |wanted: fn(Intrinsic) -> bool| -> Vec<Value> {
-            self.calls().filter(|call| wanted(call.1)).map(|call| call.0).collect()
+        let calls = |side| -> Vec<Value> {
+            self.calls().filter(|call| Side::of(call.1) == Some(side)).map(|call| call.0).collect()
         };
-        let reads = calls(reads_input);
-        let writes = calls(|intrinsic| intrinsic == Intrinsic::StoreOutput);
-        self.inputs.settle(&mut self.module, &reads);
-        self.outputs.settle(&mut self.module, &writes);
+        let [inputs, outputs, patch] = [Side::Inputs, Side::Outputs, Side::Patch].map(calls);
+        self.inputs.settle(&mut self.module, &inputs);
+        self.outputs.settle(&mut self.module, &outputs);
+        self.patch.settle(&mut self.module, &patch);
+        // These link by semantic, and have 32 rows between them.
+        if let Stage::Mesh(_) = self.stage {
+            self.outputs.close_gaps();
+            self.patch.close_gaps();
+        }
     }
 }

@@ -174,11 +174,12 @@ fn class(spirv: &Spirv, variable: Word) -> Option<RegisterClass> {
             RegisterClass::U
         }
         (StorageClass::UniformConstant, _) => RegisterClass::T,
-        (StorageClass::Uniform | StorageClass::PushConstant, _)
-            if !spirv.has(ty, Decoration::BufferBlock) =>
-        {
-            RegisterClass::B
-        }
+        (
+            StorageClass::Uniform
+            | StorageClass::PushConstant
+            | StorageClass::ShaderRecordBufferKHR,
+            _,
+        ) if !spirv.has(ty, Decoration::BufferBlock) => RegisterClass::B,
         (StorageClass::Uniform | StorageClass::StorageBuffer, _) if read_only() => RegisterClass::T,
         (StorageClass::Uniform | StorageClass::StorageBuffer, _) => RegisterClass::U,
         _ => return None,
@@ -190,8 +191,35 @@ fn count(spirv: &Spirv, variable: Word) -> Option<u32> {
 }
 
 impl Resource<'_, '_> {
+    /// A shader record counts, since it too has no binding and may have no register.
     pub fn is_push_constant(&self, spirv: &Spirv) -> bool {
-        spirv.class_of(self.variable) == Some(StorageClass::PushConstant)
+        use StorageClass::{PushConstant, ShaderRecordBufferKHR};
+        matches!(spirv.class_of(self.variable), Some(PushConstant | ShaderRecordBufferKHR))
+    }
+
+    /// From a texel type such as `float` or `uint2`. `vector<…>` is left unknown.
+    fn channels(&self) -> Option<u32> {
+        const SCALARS: [&str; 11] = [
+            "float",
+            "half",
+            "int",
+            "uint",
+            "dword",
+            "min16float",
+            "min16int",
+            "min16uint",
+            "float16_t",
+            "int16_t",
+            "uint16_t",
+        ];
+        let count = |word: &String| {
+            SCALARS.iter().find_map(|scalar| match word.strip_prefix(scalar)? {
+                "" => Some(1),
+                digit => digit.parse().ok().filter(|count| (1..=4).contains(count)),
+            })
+        };
+        let is_plain = !self.type_words.iter().any(|word| word.starts_with("vector"));
+        self.type_words.iter().filter_map(count).max().filter(|_| is_plain)
     }
 
     pub fn lacks_register(&self, spirv: &Spirv) -> bool {
@@ -323,10 +351,10 @@ pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Word, Hls
             _ => None,
         });
         let register = resource.index.map(|index| Register { class, index, space });
-        let structured = resource.is_structured();
+        let (structured, channels) = (resource.is_structured(), resource.channels());
         (
             resource.variable,
-            HlslResource { register, states_binding, structured, counter, normalisation },
+            HlslResource { register, states_binding, structured, counter, normalisation, channels },
         )
     };
     let listed = resources

@@ -1,0 +1,64 @@
+//! Rules that decide between the two forms of a hull or mesh shader.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::{Shader, Stage, SystemValue};
+use crate::llvm::{Dominators, Effect, Intrinsic, Operation, Value};
+
+impl Shader {
+    /// Lets clean-up remove what code that runs a second time would write to resources. Gives the
+    /// instructions that must then be gone, since they would not give the same result twice.
+    pub fn drop_effects(&mut self, repeated: &Range<usize>) -> FxHashSet<Value> {
+        let changes = |value| self.module.instruction(value).map(|call| call.effect);
+        let touches_view = |arguments: &[Value]| {
+            let handle = arguments.first().and_then(|first| self.handles.get(first));
+            handle.is_some_and(|handle| handle.view.is_writable())
+        };
+        let accesses: FxHashSet<_> = self
+            .calls()
+            .filter(|(call, _, arguments)| {
+                repeated.contains(&call.index()) && touches_view(arguments)
+            })
+            .map(|(call, ..)| call)
+            .filter(|&call| changes(call) != Some(Effect::Pure))
+            .collect();
+        if !accesses.iter().any(|&call| changes(call) == Some(Effect::Writes)) {
+            return FxHashSet::default();
+        }
+        for &call in &accesses {
+            if let Some(call) = self.module.instruction_mut(call) {
+                call.effect = Effect::Reads;
+            }
+        }
+        accesses
+    }
+
+    /// One call sets the counts before any output is stored, and no system value is left in part.
+    pub fn follows_mesh_rules(&self) -> bool {
+        use Intrinsic::{EmitIndices, SetMeshCounts, StorePrimitive, StoreVertex};
+        if !matches!(self.stage, Stage::Mesh(_)) {
+            return true;
+        }
+        let function = &self.functions[0];
+        let dominators = Dominators::new(function);
+        let mut counted_in = None;
+        for (id, block) in function.blocks.iter().enumerate() {
+            for instruction in block.body.iter().filter_map(|&it| self.module.instruction(it)) {
+                let holds = match instruction.operation {
+                    Operation::Call(SetMeshCounts, _) => counted_in.replace(id).is_none(),
+                    Operation::Call(StoreVertex | StorePrimitive | EmitIndices, _) => {
+                        counted_in.is_some_and(|first| dominators.dominates(first, id))
+                    }
+                    _ => true,
+                };
+                if !holds {
+                    return false;
+                }
+            }
+        }
+        let mut outputs = self.outputs.elements.iter();
+        outputs.all(|it| it.system_value == SystemValue::None || it.used == (1 << it.columns) - 1)
+    }
+}
