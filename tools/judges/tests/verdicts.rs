@@ -63,3 +63,65 @@ fn a_missing_judge_is_a_named_skip_and_in_ci_a_failure() {
     assert_eq!(std::fs::read_to_string(&log).unwrap(), format!("{test}\tDXC\n"));
     assert!(!passes("true"));
 }
+
+const METAL: &str = "using namespace metal;
+    struct V { float4 p [[position]]; };
+    struct P { uint id [[primitive_id]]; };
+    struct B { float4 v; float4x4 m; };
+    using M = mesh<V, P, 3, 1, topology::triangle>;
+    [[object]] void o(mesh_grid_properties g, object_data uint& p [[payload]]) {
+        g.set_threadgroups_per_grid(uint3(p));
+    }
+    [[mesh]] void m(M out, const object_data uint& q [[payload]], uint t [[thread_index_in_threadgroup]]) {
+        out.set_vertex(t, V{});
+    }
+    kernel void k(texture2d<uint, access::read_write, memory_coherence_device> i [[texture(0)]],
+                  coherent device B& b [[buffer(0)]], volatile device B& c [[buffer(1)]]) {
+        raytracing::intersection_query<raytracing::instancing, raytracing::triangle_data> r;
+        c.v = b.v + c.v + r.get_committed_triangle_barycentric_coord().x;
+        i.atomic_fetch_add(uint2(0), uint4(1));
+    }";
+
+#[test]
+fn the_msl_checker_knows_meshes_ray_queries_and_texture_atomics() {
+    let Some(checker) = bake_judges::msl_checker() else { return };
+    let faults = [
+        ("", "", ""),
+        ("p [[position]]", "p", "need [[position]]"),
+        ("[[primitive_id]]", "[[point_size]]", "wrong one of a mesh's two types"),
+        ("P, 3, 1", "P, 300, 1", "too large"),
+        ("const object_data", "object_data", "only an object function writes"),
+        ("object_data uint& p", "device uint& p", "reference to object_data"),
+        ("[[thread_index_in_threadgroup]]", "[[vertex_id]]", "not for a mesh function"),
+        ("void k(", "void k(mesh_grid_properties g, ", "not for a kernel function"),
+        ("V{}", "P{}", "no viable conversion"),
+        (", raytracing::triangle_data", "", "barycentric"),
+        ("read_write", "read", "atomic_fetch_add"),
+        ("b.v +", "(c.m * b.v) +", "volatile"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let write = |(index, (right, wrong, _)): (usize, &(&str, &str, &str))| {
+        let path = folder.path().join(index.to_string());
+        std::fs::write(&path, METAL.replacen(right, wrong, 1)).unwrap();
+        path
+    };
+    let paths: Vec<_> = faults.iter().enumerate().map(write).collect();
+    let verdicts = checker.for_version("3.2").validate_files(&paths);
+    assert_eq!(verdicts[0], Ok(()));
+    for (verdict, (_, wrong, reason)) in verdicts.into_iter().zip(faults).skip(1) {
+        let rejection = verdict.expect_err(wrong);
+        assert!(rejection.0.contains(reason), "{wrong}: {rejection}");
+    }
+}
+
+#[test]
+fn the_msl_checker_keeps_each_feature_to_its_version() {
+    let Some(checker) = bake_judges::msl_checker() else { return };
+    let incoherent = METAL.replace(", memory_coherence_device", "");
+    let passes = |version, text: &str| {
+        checker.clone().for_version(version).validate(text.as_bytes()).is_ok()
+    };
+    assert!(!passes("3.1", &incoherent) && !passes("3.1", &METAL.replace("coherent ", "")));
+    let atomics_alone = incoherent.replace("coherent ", "");
+    assert!(passes("3.1", &atomics_alone) && !passes("3.0", &atomics_alone));
+}

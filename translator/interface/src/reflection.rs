@@ -206,6 +206,8 @@ pub enum HelperKind {
     BufferSizes,
     /// Metal: words 0 and 1 are the first view and the number of views of a multiview pass.
     ViewRange,
+    /// Metal: word 0 is the draw index.
+    DrawIndex,
 }
 
 /// A specialisation constant.

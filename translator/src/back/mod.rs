@@ -3,6 +3,8 @@
 pub mod dxil;
 pub mod msl;
 mod msl_names;
+mod msl_support;
+mod msl_text;
 mod reflection;
 pub mod spirv;
 

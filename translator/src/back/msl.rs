@@ -2,14 +2,14 @@
 //!
 //! SPIRV-Cross finds a resource's index by its set and binding, so each place is first given a
 //! binding of its own. It is known to write some things wrongly without saying so, and those are
-//! lowered or refused here.
+//! lowered here, mended in `msl_text` or refused in `msl_support`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroU32;
 
 use bake_interface::{Count, Helper, HelperKind, Place, Reflection, Stage};
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass, Word};
 use spirv_cross2::compile::msl::{
     ArgumentBuffersTier, BindTarget, CompilerOptions, MslVersion, ResourceBinding,
     ShaderInterfaceVariable, ShaderVariableFormat, ShaderVariableRate,
@@ -17,72 +17,49 @@ use spirv_cross2::compile::msl::{
 use spirv_cross2::targets::Msl;
 use spirv_cross2::{Compiler, Module, SpirvCrossError};
 
-use super::msl_names;
+pub use super::msl_support::check_code as check_support;
+use super::msl_support::{check_interface, require, unsupported};
+use super::{msl_names, msl_text};
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::passes::byte_access::{Qualifiers, View};
-use crate::passes::{kill, packing, strip};
+use crate::passes::{array_extracts, kill, packing, signed_modulo, strip, workgroup_size};
 use crate::place::{Placed, Places, metal};
 use crate::reflect::filled;
-use crate::spirv::{Inst, Shape};
+use crate::spirv::{Inst, Shape, Spirv};
 use crate::{Diagnostic, Version};
 
 /// Every variable moves to this set.
 const SET: u32 = 0;
-
-fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::unsupported(format!("the MSL back end does not support {what}"))
-}
-
-fn require(shader: &Shader, needed: Version, what: &str) -> Result<()> {
-    if shader.options.version >= needed {
-        return Ok(());
-    }
-    let error = Diagnostic::unsupported(format!("{what} needs MSL {needed}"));
-    Err(error.with_help(format!("set `version = \"{needed}\"` under `[msl]`")).into())
-}
-
-/// Refuses what no pass can mend.
-pub fn check_support(shader: &Shader) -> Result<()> {
-    let stage = shader.source.entry.stage;
-    if !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
-        return Err(unsupported(format!("the {stage} stage")).into());
-    }
-    let globals = &shader.spirv.module.types_global_values;
-    if globals.iter().any(|inst| inst.op() == Op::TypeFloat && inst.literal_at(0) == 64) {
-        return Err(unsupported("64-bit floats, which Metal lacks").into());
-    }
-    match shader.spirv.body().find(|inst| inst.class.opname.starts_with("ImageSparse")) {
-        Some(inst) => {
-            Err(unsupported(format!("sparse residency (Op{})", inst.class.opname)).into())
-        }
-        None => Ok(()),
-    }
-}
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
     check_resources(shader, resources)?;
     let (places, spare_buffer) = metal::place(&shader.bound(resources), &resources.tables.sets)?;
     let mut reflection = shader.reflect(resources, &places)?;
     let spirv = &shader.spirv;
+    check_interface(spirv, &reflection)?;
     reflection.host.preserve_invariance = spirv.decorates_any(Decoration::Invariant);
     reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
         || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
-    let is_multiview = spirv.variables().any(|v| spirv.builtin(v.id()) == Some(BuiltIn::ViewIndex));
-    let no_buffer = || Box::new(unsupported("multiview with every buffer slot taken"));
-    let view_range = is_multiview.then(|| spare_buffer.ok_or_else(no_buffer)).transpose()?;
+    let mut spare_buffers = spare_buffer.into_iter().flat_map(|first| first..metal::VERTEX_BUFFERS);
+    let mut buffer_for = |builtin| {
+        let is_read = spirv.variables().any(|inst| spirv.builtin(inst.id()) == Some(builtin));
+        let no_buffer =
+            || Box::new(unsupported(format!("{builtin:?} with every buffer slot taken")));
+        is_read.then(|| spare_buffers.next().ok_or_else(no_buffer)).transpose()
+    };
+    let view_range = buffer_for(BuiltIn::ViewIndex)?;
+    let draw_index = buffer_for(BuiltIn::DrawIndex)?;
 
-    if shader.options.version >= Version(2, 3) {
-        if kill::needs_inlining(&shader.spirv) {
-            shader.inline()?;
-        }
-        kill::run(&mut shader.spirv)?;
-    }
+    lower(shader)?;
     let bindings = rebind(shader, resources, &places)?;
-    read_by_offset(shader, &bindings, |shader, ty| packing::overlaps_padding(&shader.spirv, ty))?;
+    read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
+        packing::overlaps_padding(spirv, ty)
+            || (qualifiers.coherent || qualifiers.volatile) && moves_classes(spirv, ty)
+    })?;
     let written = match cross(shader, &bindings, view_range) {
         Err(error) if error.contains("packing") || error.contains("represent") => {
-            read_by_offset(shader, &bindings, |_, _| true)?;
+            read_by_offset(shader, &bindings, |_, _, _| true)?;
             cross(shader, &bindings, view_range)
         }
         other => other,
@@ -93,10 +70,61 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
     reflection.entry_point = written.entry_point;
     let sizes =
         written.reads_buffer_sizes.then_some((HelperKind::BufferSizes, metal::BUFFER_SIZES));
-    let helpers = sizes.into_iter().chain(view_range.map(|index| (HelperKind::ViewRange, index)));
+    let view_range = view_range.map(|index| (HelperKind::ViewRange, index));
+    let mut text = written.text;
+    if let Some(index) = draw_index {
+        text = msl_text::move_draw_index(&text, index);
+    }
+    if reflection.stage == Stage::Mesh {
+        text = msl_text::index_mesh_outputs(&msl_text::mend_mesh_clip_distances(&text));
+    }
+    let draw_index = draw_index.map(|index| (HelperKind::DrawIndex, index));
+    let helpers = [sizes, view_range, draw_index].into_iter().flatten();
     let helper = |(kind, index)| filled!(Helper { kind, place: metal::buffer(index) });
     reflection.helpers = helpers.map(helper).collect();
-    Ok((written.text.into_bytes(), reflection))
+    Ok((text.into_bytes(), reflection))
+}
+
+fn lower(shader: &mut Shader) -> Result<()> {
+    let demotes = shader.options.version >= Version(2, 3);
+    // SPIRV-Cross ends a task shader, as it does a discarded fragment, with a plain `return`.
+    if shader.source.entry.stage == Stage::Task || demotes && kill::needs_inlining(&shader.spirv) {
+        shader.inline()?;
+    }
+    let spirv = &mut shader.spirv;
+    if launches_from_a_callee(spirv) {
+        return Err(unsupported("launching meshes from a function that cannot be inlined").into());
+    }
+    if demotes {
+        kill::run(spirv)?;
+    }
+    let is_per_primitive = |&id: &Word| {
+        spirv.class_of(id) == Some(StorageClass::Input)
+            && spirv.has(id, Decoration::PerPrimitiveEXT)
+    };
+    for input in spirv.interface().filter(is_per_primitive).collect::<Vec<_>>() {
+        spirv.decorate(input, Decoration::Flat, &[]);
+    }
+    workgroup_size::run(spirv);
+    signed_modulo::run(spirv)
+}
+
+fn launches_from_a_callee(spirv: &Spirv) -> bool {
+    let callees =
+        spirv.module.functions.iter().filter(|it| it.def_id() != Some(spirv.entry_function()));
+    callees.flat_map(|it| it.all_inst_iter()).any(|inst| inst.op() == Op::EmitMeshTasksEXT)
+}
+
+/// Whether the code may use a matrix of `block`, or move a structure or array of it whole. In C++
+/// those are classes, which have no methods or copies for `volatile` objects.
+fn moves_classes(spirv: &Spirv, block: Word) -> bool {
+    let parts = spirv.with_parts([block]);
+    let is_class = |ty| {
+        parts.contains(&ty) && matches!(spirv.shape(ty), Shape::Struct(_) | Shape::Array { .. })
+    };
+    let values = spirv.body().chain(&spirv.module.types_global_values);
+    parts.iter().any(|&ty| matches!(spirv.shape(ty), Shape::Matrix { .. }))
+        || values.map(Inst::ty).any(is_class)
 }
 
 fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
@@ -204,12 +232,12 @@ fn make_unsized(shader: &mut Shader, variable: Word, name: &str, count: Count) -
 fn read_by_offset(
     shader: &mut Shader,
     bindings: &Bindings,
-    is_needed: impl Fn(&Shader, Word) -> bool,
+    is_needed: impl Fn(&Spirv, Word, Qualifiers) -> bool,
 ) -> Result<()> {
     let mut lowered = Vec::new();
     for &(variable, name, binding, qualifiers) in &bindings.buffers {
         let ty = shader.spirv.content_type(variable);
-        if !shader.has(variable) || !is_needed(shader, ty) {
+        if !shader.has(variable) || !is_needed(&shader.spirv, ty, qualifiers) {
             continue;
         }
         if matches!(shader.spirv.shape(ty), Shape::Array { .. }) {
@@ -244,6 +272,7 @@ fn cross(
     if shader.options.strip {
         strip::debug(&mut spirv);
     }
+    array_extracts::run(&mut spirv).map_err(|error| error.message)?;
     msl_names::make_safe(&mut spirv);
     let entry = &spirv.module.entry_points[0];
     let Operand::ExecutionModel(model) = entry.operands[0] else { return Err("no stage".into()) };
@@ -297,20 +326,10 @@ fn compile(
     let compiled = compiler.compile(options)?;
     let name = compiled.cleansed_entry_point_name(entry, model)?;
     Ok(Written {
-        text: plain_alias_pointers(compiled.to_string()),
+        text: msl_text::plain_alias_pointers(compiled.to_string()),
         entry_point: name.map_or_else(|| entry.into(), |name| name.to_string()),
         reads_buffer_sizes: compiled.buffer_requirements().needs_buffer_size_buffer,
         rasterises: !compiled.is_rasterization_disabled(),
-    })
-}
-
-/// Aliases share one `void*` argument, which takes the qualifiers of whichever comes first. Each
-/// alias states its own, and a heap's would not convert.
-fn plain_alias_pointers(text: String) -> String {
-    let qualified = ["volatile device", "coherent device", "volatile const device"];
-    qualified.into_iter().fold(text, |text, space| {
-        let plain = space.split_once(' ').map_or(space, |(_, rest)| rest);
-        text.replace(&format!("{space} void* spvBuffer"), &format!("{plain} void* spvBuffer"))
     })
 }
 

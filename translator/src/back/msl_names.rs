@@ -1,5 +1,7 @@
 //! Keeps a source's names clear of Metal's. SPIRV-Cross knows only some of them.
 
+use std::collections::HashMap;
+
 use rspirv::dr::Operand;
 
 use crate::spirv::{Inst, Spirv};
@@ -54,6 +56,7 @@ pub fn make_safe(spirv: &mut Spirv) {
     let functions: Vec<_> = spirv.module.functions.iter().filter_map(|f| f.def_id()).collect();
     let entry = spirv.entry_function();
     let module = &mut spirv.module;
+    let mut overloads = HashMap::<String, u32>::new();
     let names = module.debug_names.iter_mut().map(|inst| {
         // Any function of the library could be a better match than the source's own.
         let is_function = inst.id_at(0) != entry && functions.contains(&inst.id_at(0));
@@ -67,6 +70,11 @@ pub fn make_safe(spirv: &mut Spirv) {
         name.truncate(name.find('(').unwrap_or(name.len()));
         if is_function || is_reserved(name, is_member) {
             name.push('_');
+        }
+        // Two overloads can have the same parameters once they are Metal's.
+        if is_function {
+            let earlier = *overloads.entry(name.clone()).and_modify(|it| *it += 1).or_default();
+            name.extend((earlier > 0).then(|| format!("overload{earlier}")));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Changes to a valid module, one a file. `optimise` and `emit` hold their order.
 
+pub mod array_extracts;
 pub mod bindless;
 pub mod byte_access;
 pub mod d3d_builtins;
@@ -12,5 +13,7 @@ pub mod linkage;
 pub mod non_uniform;
 pub mod packing;
 pub mod prune;
+pub mod signed_modulo;
 pub mod specialise;
 pub mod strip;
+pub mod workgroup_size;

@@ -11,6 +11,8 @@ use crate::reflect::DeclaredResource;
 
 pub const PUSH_CONSTANTS: u32 = 30;
 pub const BUFFER_SIZES: u32 = 29;
+/// The first of the indices that are kept free for them.
+pub const VERTEX_BUFFERS: u32 = 19;
 const RESOURCE_HEAP: u32 = 28;
 const SAMPLER_HEAP: u32 = 27;
 
@@ -27,7 +29,7 @@ fn slots(class: MetalClass) -> u32 {
     match class {
         MetalClass::Texture => 128,
         MetalClass::Sampler => 16,
-        _ => 19,
+        _ => VERTEX_BUFFERS,
     }
 }
 

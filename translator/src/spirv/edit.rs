@@ -34,7 +34,7 @@ impl Spirv {
     }
 
     /// The global with these contents, declared if it is missing. `op` is among [`SHARED`].
-    fn intern(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
+    pub fn intern(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
         if self.interned.is_empty() {
             let globals = self.module.types_global_values.iter().rev();
             self.interned = globals

@@ -5,11 +5,15 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 
+use bake_interface::Scalar;
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Decoration};
 use spirv_tools::val::{Validator, ValidatorOptions};
 use spirv_tools_sys::diagnostics::{MessageLevel, Position};
 use spirv_tools_sys::opt;
 use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
 
+use super::{Inst, Shape, Spirv, literal, store};
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Version};
 
@@ -38,10 +42,36 @@ fn check(
     options: ValidatorOptions,
 ) -> std::result::Result<(), Invalid> {
     let validator = spirv_tools::val::create(Some(environment(vulkan)));
-    validator.validate(words, Some(options)).map_err(|error| match error.diagnostic {
-        Some(found) => Invalid(format!("{}\n{}", found.message, found.notes).trim_end().into()),
-        None => Invalid(error.inner.to_string()),
+    let verdict = |words: &[u32]| {
+        validator.validate(words, Some(options.clone())).map_err(|error| match error.diagnostic {
+            Some(found) => Invalid(format!("{}\n{}", found.message, found.notes).trim_end().into()),
+            None => Invalid(error.inner.to_string()),
+        })
+    };
+    verdict(words).or_else(|invalid| match invalid.0.contains("an array of booleans") {
+        true => verdict(&without_primitive_builtins(words).ok_or(invalid)?),
+        false => Err(invalid),
     })
+}
+
+/// With mesh shading declared, this validator wants each of these built-ins to be a mesh's array of
+/// signed integers. Vulkan also allows unsigned ones, as HLSL's are, and a fragment's inputs. So it
+/// is shown them as plain varyings.
+fn without_primitive_builtins(words: &[u32]) -> Option<Vec<u32>> {
+    use BuiltIn::{Layer, PrimitiveId, PrimitiveShadingRateKHR, ViewportIndex};
+    let spirv = Spirv::load(words).ok()?;
+    let mut module = spirv.module.clone();
+    for (inst, location) in module.annotations.iter_mut().zip(1000..) {
+        let ty = spirv.flatten(spirv.content_type(inst.id_at(0))).0;
+        if matches!(spirv.shape(ty), Shape::Scalar(Scalar::I32 | Scalar::U32))
+            && let [_, kind, value] = &mut inst.operands[..]
+            && let Operand::BuiltIn(PrimitiveId | Layer | ViewportIndex | PrimitiveShadingRateKHR) =
+                value
+        {
+            (*kind, *value) = (Decoration::Location.into(), literal(location));
+        }
+    }
+    Some(store(&module))
 }
 
 pub fn validate(words: &[u32], vulkan: Version) -> std::result::Result<Validity, Invalid> {

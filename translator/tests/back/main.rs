@@ -5,5 +5,6 @@ mod constants;
 mod isolation;
 mod meaning;
 mod metal;
+mod metal_stages;
 mod places;
 mod shader;

@@ -1,6 +1,6 @@
 //! What Metal needs, and what it lacks.
 
-use bake_interface::{Language, Stage, Target};
+use bake_interface::{HelperKind, Language, Stage, Target, Type};
 use bake_translator::{Severity, Version};
 
 use crate::shader::{Shader, assert_says, case_text, spell};
@@ -77,9 +77,106 @@ fn discard_leaves_the_shader() {
 }
 
 #[test]
-fn a_vec3_takes_twelve_bytes() {
-    let baked = Shader::case(Stage::Compute, "row-major-and-vec3.comp").bake(Target::Msl);
-    assert!(baked.text().contains("packed_float3 centre;"), "{}", baked.text());
+fn overloads_keep_apart() {
+    let text = "layout(binding = 0) uniform sampler2D plain;
+        layout(binding = 1) uniform sampler2DShadow shadow;
+        layout(location = 0) out float c;
+        float read(sampler2D s) { return texture(s, vec2(0)).x; }
+        float read(sampler2DShadow s) { return texture(s, vec3(0)); }
+        void main() { c = read(plain) + read(shadow); }";
+    let [_, unoptimised] = Shader::glsl(Stage::Fragment, text).both_ways();
+    assert!(unoptimised.bake(Target::Msl).text().contains("read_overload1("));
+}
+
+#[test]
+fn a_vec3_takes_twelve_bytes_and_a_row_major_matrix_keeps_its_order() {
+    let offsets = [("pose", 0), ("centre", 48), ("radius", 60), ("basis", 64), ("weight", 112)];
+    let shader = Shader::case(Stage::Compute, "row-major-and-vec3.comp");
+    for target in [Target::Spirv, Target::Dxil, Target::Msl] {
+        let block = shader.bake(target).resource("Bodies").block.clone().unwrap();
+        let Type::Array { element, stride: 128, .. } = &block.members[0].ty else {
+            panic!("{block:?}")
+        };
+        let Type::Struct(body) = &**element else { panic!("{element:?}") };
+        let found: Vec<_> = body.members.iter().map(|it| (it.name.as_str(), it.offset)).collect();
+        assert_eq!(found, offsets);
+    }
+    for shader in shader.both_ways() {
+        let mut text = shader.bake(Target::Msl).text().to_owned();
+        // Metal's three columns of four are the source's three rows.
+        assert!(text.contains("].pose = transpose(float4x3("), "{text}");
+        for (member, offset) in offsets {
+            text +=
+                &format!("static_assert(__builtin_offsetof(Body, {member}) == {offset}, \"\");\n");
+        }
+        text += "static_assert(sizeof(Body) == 128 && sizeof(Body::centre) == 12, \"\");
+            static_assert(__is_same(decltype(Body::pose), float3x4), \"\");";
+        let Some(checker) = bake_judges::msl_checker() else { return };
+        checker.validate(text.as_bytes()).unwrap();
+    }
+}
+
+#[test]
+fn the_opcode_decides_a_remainders_sign() {
+    let library = "#define kernel
+        #define device
+        #define constant const
+        typedef unsigned uint;
+        struct uint3 { uint3(uint, uint = 0, uint = 0) {} };
+        template <class T> T select(T no, T yes, bool which) { return which ? yes : no; }
+        float floor(float x) { return int(x) - (int(x) > x); }
+        float fmod(float x, float y) { return x - y * int(x / y); }
+        extern \"C\" int printf(const char *, ...);";
+    let driver = r#"
+        template <class Rows> void run(void (&entry)(Rows &, uint), int a, int b) {
+            struct { int words[6]; float floats[2]; } row = {{a, b}};
+            entry((Rows &)row, 0);
+            int *word = row.words;
+            printf("%d %d %d %u %g %g\n", word[2], word[3], word[4], word[5], row.floats[0], row.floats[1]);
+        }
+        int main() { run(main0, 11, 4); run(main0, -11, 4); run(main0, 11, -4); run(main0, -11, -4); }"#;
+    let module = case_text("remainders-of-unsigned-types.spv");
+    for shader in Shader::new(Language::Spirv, Stage::Compute, module).both_ways() {
+        let baked = shader.bake(Target::Msl);
+        let is_portable = |line: &&str| !line.starts_with("#include") && !line.starts_with("using");
+        let kernel: Vec<_> = baked.text().lines().filter(is_portable).collect();
+        let Some(checker) = bake_judges::msl_checker() else { return };
+        let printed = checker.run_as_cpp(&[library, &kernel.join("\n"), driver].join("\n"));
+        let expected =
+            ["2 3 3 3 3 3", "-2 -3 1 1 -3 1", "-2 3 -1 11 3 -1", "2 -3 -3 4294967285 -3 -3"];
+        assert_eq!(printed.lines().collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn coherent_memory_and_image_atomics_follow_the_version() {
+    let text = "struct S { vec4 a; float r[2]; };
+        layout(binding = 0) coherent buffer Plain { vec4 v; vec3 p; float f; };
+        layout(binding = 1) coherent buffer Classes { S s[2]; mat4 m; };
+        layout(binding = 2, r32ui) coherent uniform uimage2D heads;
+        void main() {
+            v = vec4(p.zxy, f); p = v.xyz; s[1] = s[0]; m = m * m;
+            memoryBarrier();
+            f = imageAtomicCompSwap(heads, ivec2(0), 1, 2) + imageAtomicMax(heads, ivec2(1), 3);
+        }";
+    for mut shader in Shader::glsl(Stage::Compute, text).both_ways() {
+        shader.msl = Version(3, 1);
+        assert!(shader.bake(Target::Msl).warns("`Plain` is coherent"));
+        shader.msl = Version(3, 2);
+        let baked = shader.bake(Target::Msl);
+        assert!(baked.warnings.is_empty() && baked.text().contains("coherent device Plain&"));
+        assert!(baked.text().contains("memory_coherence_device"));
+    }
+}
+
+#[test]
+fn the_draw_index_has_a_buffer_that_the_reflection_names() {
+    let text =
+        "layout(binding = 0) uniform B { vec4 p; }; void main() { gl_Position = p * gl_DrawID; }";
+    let baked = Shader::glsl(Stage::Vertex, text).bake(Target::Msl);
+    let [helper] = &baked.reflection.helpers[..] else { panic!("{:?}", baked.reflection.helpers) };
+    assert_eq!((helper.kind, spell(helper.place)), (HelperKind::DrawIndex, "buffer 1".into()));
+    assert!(baked.text().contains("spvDrawIndex [[buffer(1)]]"), "{}", baked.text());
 }
 
 #[test]
@@ -117,6 +214,24 @@ fn what_metal_lacks_is_refused_by_name() {
             "#extension GL_EXT_fragment_shading_rate : require\nlayout(location = 0) out int c; void main() { c = gl_ShadingRateEXT; }",
             "ShadingRateKHR",
         ),
+        (Stage::Vertex, "void main() { gl_CullDistance[0] = 1; }", "CullDistance"),
+        (
+            Stage::Fragment,
+            "layout(binding = 0) uniform sampler1DShadow s; void main() { gl_FragDepth = texture(s, vec3(0)); }",
+            "comparison in a 1D texture",
+        ),
+        (
+            Stage::Compute,
+            "layout(binding = 0, rgba8) uniform image2DMS i; void main() { imageStore(i, ivec2(0), 1, vec4(1)); }",
+            "multisampled image",
+        ),
+        (
+            Stage::Compute,
+            "#extension GL_EXT_shader_realtime_clock : require\nlayout(binding = 0) buffer B { uvec2 t; }; void main() { t = clockRealtime2x32EXT(); }",
+            "shader clocks",
+        ),
+        (Stage::TessEval, "layout(triangles) in; void main() {}", "tess_eval stage"),
+        (Stage::Miss, "#extension GL_EXT_ray_tracing : require\nvoid main() {}", "miss stage"),
     ];
     for (stage, text, what) in refused {
         let refusal = Shader::glsl(stage, text).refusal(Target::Msl);

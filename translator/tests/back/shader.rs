@@ -138,7 +138,9 @@ impl Shader {
         let code = &baked.code;
         let verdict = match target {
             Target::Dxil => bake_judges::dxil_validator().map(|judge| judge.validate(code)),
-            Target::Msl => bake_judges::msl_checker().map(|judge| judge.validate(code)),
+            Target::Msl => bake_judges::msl_checker().map(|judge| {
+                judge.for_version(&self.msl.max(Version(3, 0)).to_string()).validate(code)
+            }),
             _ => bake_judges::spirv_tools().map(|judge| {
                 let environment = format!("vulkan{}", self.front.vulkan);
                 let mut arguments = vec!["--target-env", &environment];

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod builtin;
+mod cull;
 mod declarations;
 pub(super) mod dxc;
 mod formats;
@@ -150,6 +151,7 @@ pub(super) fn compile(
         list_unused_varyings(&mut spirv);
     }
     mend_arithmetic(&mut spirv);
+    cull::make_boolean(&mut spirv)?;
     formats::settle(&mut spirv, &resources)?;
     repack(&mut spirv, &resources, &declarations, options)?;
 

@@ -62,7 +62,8 @@ pub(in crate::front) fn compile(
         function.transpose()?;
     }
     let mut said = messages::in_text(messages::from_dxc(&run.log), preprocessed);
-    said.retain(|said| !is_noise(said));
+    let has_others = said.iter().filter(|said| said.severity == Severity::Error).count() > 1;
+    said.retain(|said| !(is_noise(said) || has_others && said.message == "validation errors"));
     let bytes = run.conclude(said, diagnostics)?;
 
     let is_push_constant = |global: &&Declaration| global.attribute("vk::push_constant").is_some();

@@ -1,0 +1,167 @@
+//! Refuses, by name, what Metal lacks and what SPIRV-Cross would write wrongly without saying so.
+
+use std::collections::HashSet;
+
+use bake_interface::{Reflection, Scalar, Stage};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
+
+use crate::diagnostic::Result;
+use crate::emit::Shader;
+use crate::spirv::{Inst, Shape, Spirv};
+use crate::{Diagnostic, Version};
+
+/// The endings of vendors' own instructions.
+const VENDORS: [&str; 5] = ["AMD", "AMDX", "ARM", "NV", "QCOM"];
+const INSTRUCTION_SETS: [&str; 3] =
+    ["GLSL.std.450", "SPV_AMD_shader_trinary_minmax", "NonSemantic."];
+
+const MESH_LIMITS: [(ExecutionMode, u32, &str); 2] = [
+    (ExecutionMode::OutputVertices, 256, "vertices"),
+    (ExecutionMode::OutputPrimitivesEXT, 512, "primitives"),
+];
+
+pub fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::unsupported(format!("the MSL back end does not support {what}"))
+}
+
+fn refuse(what: Option<String>) -> Result<()> {
+    what.map_or(Ok(()), |what| Err(unsupported(what).into()))
+}
+
+pub fn require(shader: &Shader, needed: Version, what: &str) -> Result<()> {
+    if shader.options.version >= needed {
+        return Ok(());
+    }
+    let error = Diagnostic::unsupported(format!("{what} needs MSL {needed}"));
+    Err(error.with_help(format!("set `version = \"{needed}\"` under `[msl]`")).into())
+}
+
+/// What can be told before any pass has run.
+pub fn check_code(shader: &Shader) -> Result<()> {
+    let spirv = &shader.spirv;
+    match shader.source.entry.stage {
+        Stage::Vertex | Stage::Fragment | Stage::Compute => {}
+        stage @ (Stage::Task | Stage::Mesh) => {
+            require(shader, Version(3, 0), &format!("the {stage} stage"))?;
+            refuse(spirv.module.execution_modes.iter().find_map(too_large_a_mesh))?;
+        }
+        stage => return refuse(Some(format!("the {stage} stage"))),
+    }
+    let globals = &spirv.module.types_global_values;
+    if globals.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR) {
+        require(shader, Version(2, 4), "a ray query")?;
+    }
+    refuse(globals.iter().chain(spirv.body()).find_map(|inst| lacks(spirv, inst)))?;
+    refuse(compares_in_one_dimension(spirv).then(|| "a depth comparison in a 1D texture".into()))
+}
+
+fn too_large_a_mesh(mode: &Instruction) -> Option<String> {
+    let (_, most, what) = MESH_LIMITS.into_iter().find(|&(limited, most, _)| {
+        mode.operands[1] == Operand::ExecutionMode(limited) && mode.literal_at(2) > most
+    })?;
+    Some(format!("a mesh of more than {most} {what}"))
+}
+
+fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
+    let name = inst.class.opname;
+    let takes_sample = |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::SAMPLE));
+    let what = match inst.op() {
+        Op::TypeFloat if inst.literal_at(0) == 64 => {
+            return Some("64-bit floats, which Metal lacks".into());
+        }
+        Op::TypeFloat if inst.operands.len() > 1 => "floats that are not IEEE's",
+        Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
+            "storing to a multisampled image"
+        }
+        Op::ImageTexelPointer if !holds_32_bit_integers(spirv, inst.ty()) => {
+            "atomics on texels other than 32-bit integers"
+        }
+        Op::ReadClockKHR => "shader clocks",
+        Op::RayQueryGetRayFlagsKHR => "reading a ray query's flags",
+        Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => "fetching a hit's vertices",
+        Op::SpecConstantOp if is_signed_remainder_of_unsigned(spirv, inst) => {
+            "a signed remainder of unsigned specialisation constants"
+        }
+        Op::ExtInst => {
+            let mut sets = spirv.module.ext_inst_imports.iter();
+            let set = sets.find(|set| set.id() == inst.id_at(0))?.string_at(0);
+            let is_known = INSTRUCTION_SETS.iter().any(|known| set.starts_with(known));
+            return (!is_known).then(|| format!("the instructions of {set}"));
+        }
+        _ if name.starts_with("ImageSparse") => "sparse residency",
+        _ if name.contains("Cooperative") => "cooperative matrices and vectors",
+        _ if VENDORS.iter().any(|vendor| name.ends_with(vendor)) => "one vendor's instructions",
+        _ => return None,
+    };
+    Some(format!("{what} (Op{name})"))
+}
+
+fn holds_32_bit_integers(spirv: &Spirv, pointer: u32) -> bool {
+    let texel = spirv.global(pointer).and_then(|pointer| spirv.scalar_of(pointer.id_at(1)));
+    matches!(texel, Some(Scalar::I32 | Scalar::U32))
+}
+
+fn is_signed_remainder_of_unsigned(spirv: &Spirv, inst: &Instruction) -> bool {
+    let is_unsigned = |id| {
+        let scalar = spirv.global(id).and_then(|operand| spirv.scalar_of(operand.ty()));
+        matches!(scalar, Some(Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64))
+    };
+    matches!(inst.operands[0], Operand::LiteralSpecConstantOpInteger(Op::SRem | Op::SMod))
+        && inst.ids().any(is_unsigned)
+}
+
+fn compares_in_one_dimension(spirv: &Spirv) -> bool {
+    let is_flat = |inst: &&Instruction| {
+        spirv.image_type(inst.ty()).is_some_and(|image| image.dim == Dim::Dim1D)
+    };
+    let values = spirv.module.functions.iter().flat_map(|function| function.all_inst_iter());
+    let images: HashSet<_> = values.filter(is_flat).map(Inst::id).collect();
+    spirv.body().any(|inst| inst.class.opname.contains("Dref") && images.contains(&inst.id_at(0)))
+}
+
+/// What only shows once unused inputs and outputs are gone.
+pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
+    let is_meshing = matches!(reflection.stage, Stage::Task | Stage::Mesh);
+    let varyings = reflection.inputs.iter().chain(&reflection.outputs);
+    refuse(varyings.filter_map(|each| each.builtin.as_deref()).find_map(
+        |builtin| match builtin {
+            "CullDistance" => Some("CullDistance, which Metal lacks".into()),
+            "DrawIndex" | "ViewIndex" if is_meshing => {
+                Some(format!("{builtin} in the {} stage", reflection.stage))
+            }
+            _ => None,
+        },
+    ))?;
+    if reflection.stage != Stage::Mesh {
+        return Ok(());
+    }
+    if !reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position")) {
+        return refuse(Some("a mesh without positions".into()));
+    }
+    let mut outputs =
+        spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Output));
+    refuse(outputs.find_map(|variable| {
+        let Shape::Array { element, .. } = spirv.shape(spirv.content_type(variable)) else {
+            return None;
+        };
+        let is_builtin = spirv.builtin(variable).or(spirv.builtin((element, 0))).is_some();
+        let is_simple = match spirv.shape(element) {
+            Shape::Struct(members) => members.into_iter().all(|member| is_copied(spirv, member)),
+            _ => is_copied(spirv, element),
+        };
+        let what = "which nests structures or arrays, or has an array of one";
+        (!is_builtin && !is_simple)
+            .then(|| format!("the mesh output `{}`, {what}", spirv.name(variable)))
+    }))
+}
+
+/// Whether `msl_text` can have a mesh output of this type copied out.
+fn is_copied(spirv: &Spirv, ty: u32) -> bool {
+    let is_vector = |ty| matches!(spirv.shape(ty), Shape::Scalar(_) | Shape::Vector { .. });
+    match spirv.shape(ty) {
+        Shape::Array { element, length } => is_vector(element) && length > Some(1),
+        Shape::Matrix { .. } => true,
+        _ => is_vector(ty),
+    }
+}

@@ -1,0 +1,38 @@
+//! In MSL a buffer's structures hold C arrays, which SPIRV-Cross cannot copy into a temporary. So
+//! their elements are taken straight from the structure.
+//!
+//! ```text
+//! %array = OpCompositeExtract %floats %whole 1
+//! %x = OpCompositeExtract %float %array 0      ->  %x = OpCompositeExtract %float %whole 1 0
+//! ```
+
+use std::collections::HashMap;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Op, Word};
+
+use crate::diagnostic::Result;
+use crate::spirv::{Inst, Shape, Spirv};
+
+pub fn run(spirv: &mut Spirv) -> Result<()> {
+    let mut arrays = HashMap::<Word, Vec<Operand>>::new();
+    spirv.rewrite(|code, mut inst| {
+        if inst.op() == Op::CompositeExtract {
+            if let Some(path) = arrays.get(&inst.id_at(0)) {
+                inst.operands.splice(..1, path.iter().cloned());
+            }
+            if matches!(code.spirv.shape(inst.ty()), Shape::Array { .. }) {
+                arrays.insert(inst.id(), inst.operands.clone());
+            }
+        }
+        Ok(Some(inst))
+    })?;
+    if arrays.is_empty() {
+        return Ok(());
+    }
+    let used = spirv.used();
+    spirv.rewrite(|_, inst| {
+        let is_dead = arrays.contains_key(&inst.id()) && !used.contains(&inst.id());
+        Ok((!is_dead).then_some(inst))
+    })
+}
