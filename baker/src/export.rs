@@ -1,6 +1,6 @@
 //! `bake export`: each output and its reflection as files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::{fs, io};
 
@@ -22,22 +22,20 @@ pub fn export(session: &Session, round: &Round, folder: &Path, reporter: &Report
     let (mut files, mut errors) = (Vec::new(), Vec::new());
     let mut owners = HashMap::new();
     for entry in &round.entries {
-        for list in &entry.targets {
-            let target: Target = list.target.parse().expect("this build wrote the name");
-            for &(variant, state) in &list.variants {
-                let name = file_name(entry, variant, target);
-                // Windows and macOS take names that differ only in case for one.
-                match owners.insert(name.to_lowercase(), &entry.name) {
-                    None => files.push((name, state)),
-                    Some(other) => errors.push(format!(
-                        "outputs of {other} and {} would share the file {name}, letter case aside; \
-                         rename one",
-                        entry.name
-                    )),
-                }
+        for (name, state) in outputs(entry) {
+            // Windows and macOS take names that differ only in case for one.
+            match owners.insert(name.to_lowercase(), &entry.name) {
+                None => files.push((name, state)),
+                Some(other) => errors.push(format!(
+                    "outputs of {other} and {} would share the file {name}, letter case aside; \
+                     rename one",
+                    entry.name
+                )),
             }
         }
     }
+    let old = earlier_outputs(&round.unplanned, folder).into_iter();
+    files.extend(old.filter(|(name, _)| !owners.contains_key(&name.to_lowercase())));
     let written = files.par_iter().filter_map(|(name, state)| {
         let path = folder.join(name);
         let failed = write_output(store, &path, *state).err();
@@ -49,14 +47,52 @@ pub fn export(session: &Session, round: &Round, folder: &Path, reporter: &Report
     status
 }
 
-/// `NAME.ENTRY[.AXIS=VALUE…].EXTENSION`, which cannot lead out of the folder.
-fn file_name(entry: &EntryPoint<Hash>, variant: u32, target: Target) -> String {
-    let parts = entry.name.split('/').filter(|part| !part.is_empty()).map(|part| {
+/// Each output's file name and state.
+fn outputs(entry: &EntryPoint<Hash>) -> impl Iterator<Item = (String, State<Hash>)> {
+    entry.targets.iter().flat_map(move |list| {
+        let target: Target = list.target.parse().expect("this build wrote the name");
+        list.variants
+            .iter()
+            .map(move |&(variant, state)| (file_name(entry, variant, target), state))
+    })
+}
+
+/// What earlier exports wrote for shaders whose entry points are now unknown. The folder's names
+/// say which they had, and a reflection beside a file tells it from one of the user's.
+fn earlier_outputs(shaders: &[EntryPoint<Hash>], folder: &Path) -> Vec<(String, State<Hash>)> {
+    let mut listings = HashMap::<String, BTreeSet<String>>::new();
+    let mut found = Vec::new();
+    for shader in shaders {
+        let start = format!("{}.", shader_path(&shader.name));
+        let (inner, _) = start.split_at(start.rfind('/').map_or(0, |slash| slash + 1));
+        let names = listings.entry(inner.into()).or_insert_with(|| {
+            let files = fs::read_dir(folder.join(inner)).into_iter().flatten().flatten();
+            files.map(|file| format!("{inner}{}", file.file_name().display())).collect()
+        });
+        let rests = names.range(start.clone()..).map_while(|name| name.strip_prefix(&start));
+        for entry in BTreeSet::from_iter(rests.filter_map(|rest| rest.split('.').next())) {
+            let entry = EntryPoint { entry: entry.into(), ..shader.clone() };
+            found.extend(
+                outputs(&entry).filter(|(name, _)| names.contains(&format!("{name}.json"))),
+            );
+        }
+    }
+    found
+}
+
+/// A shader's name as a path that cannot lead out of the folder.
+fn shader_path(name: &str) -> String {
+    let parts = name.split('/').filter(|part| !part.is_empty()).map(|part| {
         // Windows drops a name's last dots and spaces, so `.. ` leads up too.
         let is_dots = part.chars().all(|letter| letter == '.' || letter == ' ');
         if is_dots { "_".repeat(part.len()) } else { escaped(part) }
     });
-    let mut name = format!("{}.{}", parts.collect::<Vec<_>>().join("/"), escaped(&entry.entry));
+    parts.collect::<Vec<_>>().join("/")
+}
+
+/// `NAME.ENTRY[.AXIS=VALUE…].EXTENSION`
+fn file_name(entry: &EntryPoint<Hash>, variant: u32, target: Target) -> String {
+    let mut name = format!("{}.{}", shader_path(&entry.name), escaped(&entry.entry));
     for (axis, value) in named_choices(&entry.axes, variant) {
         name += &format!(".{}={}", escaped(axis), escaped(value));
     }

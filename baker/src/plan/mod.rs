@@ -14,7 +14,7 @@ use bake_translator::{
 };
 
 use self::dxc::Dxc;
-pub use self::entries::{Cause, Plan, find_entries};
+pub use self::entries::{Cause, Plan, Unplanned, find_entries};
 pub use self::pipelines::Group;
 pub use self::sources::find_sources;
 use crate::config::{Block, CompilerChoice, Config, Settings};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bake_interface::Target;
-use bake_translator::{Diagnostic, Location};
+use bake_translator::{Diagnostic, Location, Severity};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -22,6 +22,8 @@ pub enum Level {
 pub struct Message {
     #[serde(rename = "severity")]
     pub level: Level,
+    /// Whether it refuses a valid shader, be that an error or a skip.
+    pub unsupported: bool,
     pub message: String,
     /// The location's file, or else the source that the message is about.
     pub file: Option<String>,
@@ -39,7 +41,8 @@ pub struct Message {
 #[derive(Clone, Serialize)]
 pub struct Affected {
     pub name: String,
-    pub entry: String,
+    /// `None` if the shader failed before its entry points were known.
+    pub entry: Option<String>,
     pub targets: Vec<Target>,
     #[serde(skip)]
     pub is_every_target: bool,
@@ -70,7 +73,8 @@ impl Message {
     pub fn of(level: Level, diagnostic: &Diagnostic) -> Self {
         let Diagnostic { message, location, included_from, help, .. } = diagnostic.clone();
         let file = location.as_ref().map(|location| location.file.clone());
-        Self { level, message, file, location, included_from, help, ..Self::default() }
+        let unsupported = diagnostic.severity == Severity::Unsupported;
+        Self { level, unsupported, message, file, location, included_from, help, ..Self::default() }
     }
 }
 

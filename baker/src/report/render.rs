@@ -84,9 +84,9 @@ fn underlined(text: &str, column: Option<u32>) -> Range<usize> {
     let start =
         text.char_indices().nth(column.saturating_sub(1) as usize).map_or(text.len(), |(at, _)| at);
     let rest = &text[start..];
-    let length = match rest.strip_prefix('"') {
-        Some(string) => string.find('"').map_or(1, |end| end + 2),
-        None => rest
+    let length = match rest.chars().next() {
+        Some(quote @ ('"' | '\'')) => rest[1..].find(quote).map_or(1, |end| end + 2),
+        _ => rest
             .find(|letter: char| !letter.is_alphanumeric() && letter != '_')
             .unwrap_or(rest.len()),
     };
@@ -113,5 +113,6 @@ fn describe(affected: &Affected) -> String {
     } else {
         format!(", for {}", targets.join(" and "))
     };
-    format!("in {name}:{entry}{which}{targets}")
+    let entry = entry.as_ref().map_or(String::new(), |entry| format!(":{entry}"));
+    format!("in {name}{entry}{which}{targets}")
 }

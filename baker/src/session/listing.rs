@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::execute::{Finished, state};
 use super::links::{Interfaces, Links};
 use crate::job::Chain;
-use crate::plan::{Plan, Unit};
+use crate::plan::{Plan, Unit, Unplanned};
 
 /// One for each of the plan's units.
 pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
@@ -29,6 +29,22 @@ pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
         }
     }
     entries
+}
+
+/// The failed outputs of each shader that has no units, under an empty entry name.
+pub fn of_unplanned(plan: &Plan) -> Vec<EntryPoint<Hash>> {
+    let failed = |Unplanned { shader, .. }: &Unplanned| {
+        let all = &shader.block.variants;
+        let variants = || all.numbers.iter().map(|&variant| (variant, State::Failed)).collect();
+        let list = |target| TargetOutputs { variants: variants(), ..no_outputs(target) };
+        EntryPoint {
+            name: shader.name.clone(),
+            entry: String::new(),
+            axes: all.axes.clone(),
+            targets: shader.targets.iter().map(list).collect(),
+        }
+    };
+    plan.unplanned.iter().map(failed).collect()
 }
 
 fn no_outputs(target: &Target) -> TargetOutputs<Hash> {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::execute::Finished;
 use crate::config::Span;
-use crate::plan::{Cause, Plan, Shader, Unit};
+use crate::plan::{Cause, Plan, Shader, Unit, Unplanned};
 use crate::report::{Affected, ConfigText, Level, Message};
 
 /// Two diagnostics are one message if these are equal. The include chain is not among them, so a
@@ -23,31 +23,42 @@ struct Identity<'a> {
     skip_unsupported: bool,
 }
 
-/// The variants and targets that have a diagnostic, by unit.
-type Reach = BTreeMap<usize, (BTreeSet<u32>, BTreeSet<Target>)>;
+/// What has a diagnostic, by its index in the plan.
+#[derive(Default)]
+struct Reach {
+    units: BTreeMap<usize, (BTreeSet<u32>, BTreeSet<Target>)>,
+    unplanned: BTreeSet<usize>,
+}
 
 pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Message> {
     let mut folded: IndexMap<Identity, (&Diagnostic, Reach)> = IndexMap::new();
-    let mut messages = Vec::new();
-    for unplanned in plan.unplanned.iter().filter(|failed| !failed.shader.targets.is_empty()) {
-        match &unplanned.cause {
-            Cause::Block(mistake) => messages.push(text.message(mistake.clone())),
+    let mut mistakes: IndexMap<_, Message> = IndexMap::new();
+    for (at, failed) in plan.unplanned.iter().enumerate() {
+        let Unplanned { shader, cause } = failed;
+        if shader.targets.is_empty() {
+            continue;
+        }
+        match cause {
+            Cause::Block(mistake) => {
+                let message = mistakes.entry((&mistake.message, &mistake.span));
+                let message = message.or_insert_with(|| text.message(mistake.clone()));
+                message.affected.extend(all_outputs(shader));
+            }
             Cause::Source(diagnostics) => diagnostics.iter().for_each(|diagnostic| {
-                let identity = identity(unplanned.shader, diagnostic);
-                folded
-                    .entry(Identity { skip_unsupported: false, ..identity })
-                    .or_insert((diagnostic, Reach::new()));
+                let identity = Identity { skip_unsupported: false, ..identity(shader, diagnostic) };
+                let (_, reach) = folded.entry(identity).or_insert((diagnostic, Reach::default()));
+                reach.unplanned.insert(at);
             }),
         }
     }
-    messages.dedup_by(|a, b| a.message == b.message && a.location == b.location);
+    let mut messages: Vec<_> = mistakes.into_values().collect();
 
     for job in finished {
         for (target, output) in job.outputs() {
             for diagnostic in job.result.diagnostics.iter().chain(&output.diagnostics) {
                 let identity = identity(plan.units[job.unit].shader, diagnostic);
-                let (_, reach) = folded.entry(identity).or_insert((diagnostic, Reach::new()));
-                let (variants, targets) = reach.entry(job.unit).or_default();
+                let (_, reach) = folded.entry(identity).or_insert((diagnostic, Reach::default()));
+                let (variants, targets) = reach.units.entry(job.unit).or_default();
                 variants.insert(job.variant);
                 targets.insert(target);
             }
@@ -99,17 +110,36 @@ fn message(
             Some("to go without, narrow the shader's `targets` or set `unsupported = \"skip\"`"),
         ),
     };
-    let affected = |(unit, (variants, targets))| affected(&plan.units[unit], &variants, targets);
+    let of_unit = |(unit, (variants, targets))| {
+        let Unit { shader, entry, .. } = &plan.units[unit];
+        affected(shader, Some(&entry.name), &variants, targets)
+    };
+    let unplanned = reach.unplanned.iter().flat_map(|&at| all_outputs(plan.unplanned[at].shader));
     let mut message = Message::of(level, diagnostic);
     message.note = note;
     message.file = file.map(String::from).or(message.file);
     message.setting = setting.map(|span| text.locate(&span));
-    message.affected = reach.into_iter().map(affected).collect();
+    message.affected = unplanned.chain(reach.units.into_iter().map(of_unit)).collect();
     message
 }
 
-fn affected(unit: &Unit, variants: &BTreeSet<u32>, targets: BTreeSet<Target>) -> Affected {
-    let all = &unit.shader.block.variants;
+/// Every output of a shader that failed before it had jobs.
+fn all_outputs(shader: &Shader) -> Vec<Affected> {
+    let variants = shader.block.variants.numbers.iter().copied().collect();
+    let of = |entry| affected(shader, entry, &variants, shader.targets.iter().copied().collect());
+    match &shader.block.entries[..] {
+        [] => vec![of(None)],
+        listed => listed.iter().map(|entry| of(Some(&entry.name))).collect(),
+    }
+}
+
+fn affected(
+    shader: &Shader,
+    entry: Option<&str>,
+    variants: &BTreeSet<u32>,
+    targets: BTreeSet<Target>,
+) -> Affected {
+    let all = &shader.block.variants;
     let mut named = variants.iter().map(|&variant| named_choices(&all.axes, variant));
     let first = named.next().unwrap_or_default();
     let mut common = first.clone();
@@ -118,9 +148,9 @@ fn affected(unit: &Unit, variants: &BTreeSet<u32>, targets: BTreeSet<Target>) ->
         pairs.into_iter().map(|(axis, value)| (axis.into(), value.into())).collect()
     };
     Affected {
-        name: unit.shader.name.clone(),
-        entry: unit.entry.name.clone(),
-        is_every_target: targets.len() == unit.shader.targets.len(),
+        name: shader.name.clone(),
+        entry: entry.map(String::from),
+        is_every_target: targets.len() == shader.targets.len(),
         targets: targets.into_iter().collect(),
         variants: variants.len(),
         of_variants: all.numbers.len(),

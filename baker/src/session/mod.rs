@@ -56,6 +56,8 @@ pub struct Round {
     pub summary: Summary,
     /// The outputs that were asked for.
     pub(crate) entries: Vec<EntryPoint<Hash>>,
+    /// Those of each shader that failed before it had jobs, under an empty entry name.
+    pub(crate) unplanned: Vec<EntryPoint<Hash>>,
 }
 
 pub struct Session {
@@ -170,7 +172,7 @@ impl Session {
             reporter.message(&text.message(mistake));
             status = Status::BadConfig;
         }
-        Ok(Round { status, summary, entries })
+        Ok(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) })
     }
 
     fn read_config(&self) -> Result<ConfigText, Box<Message>> {

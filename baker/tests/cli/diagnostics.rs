@@ -53,6 +53,7 @@ fn a_warning_comes_back_on_a_hit_and_follows_its_line() {
         let run = project.write("a.frag", source(gap)).json(&[]);
         assert_eq!(run.exits(0).counts(), counts);
         assert_eq!(run.messages("warning")[0]["location"]["line"], line);
+        assert_eq!(run.messages("warning")[0]["unsupported"], false);
     }
 }
 
@@ -71,6 +72,7 @@ fn what_a_target_lacks_fails_or_is_skipped_with_one_warning() {
     let run = project.write("bake.toml", format!("unsupported = 'skip'\n{block}")).json(&[]);
     assert_eq!(run.exits(0).counts(), [0, 2, 0, 2]);
     assert_eq!((run.messages("warning").len(), run.messages("error").len()), (1, 0));
+    assert_eq!(run.messages("warning")[0]["unsupported"], true);
 }
 
 #[test]
@@ -98,4 +100,22 @@ fn a_headers_error_prints_once_for_all_its_shaders() {
     let run = project.write("common.h", "float f = missing;\n").run(&[]);
     run.exits(1).says("included from a.frag:2").says("in a.frag:main").says("in b.frag:main");
     assert_eq!(run.stderr.matches("error").count(), 1, "{}", run.stderr);
+}
+
+#[test]
+fn an_error_before_the_entry_points_are_known_names_its_shaders() {
+    let project = Project::new(
+        "hlsl.compiler = 'builtin'\n[[shader]]\npath = '*.hlsl'\nvariants = { N = [1, 2] }\n\
+         [[shader]]\npath = 'absent.hlsl'\nentries = { go = 'compute' }",
+    );
+    project.write("a.hlsl", "#include \"common.h\"").write("b.hlsl", "#include \"common.h\"");
+    let run = project.write("common.h", "#include \"absent.h\"").json(&[]);
+    let affected = |error: &serde_json::Value| {
+        let each = error["affected"].as_array().unwrap().iter();
+        Vec::from_iter(each.map(|one| json!([one["name"], one["entry"], one["variants"]])))
+    };
+    assert_eq!(
+        json!(Vec::from_iter(run.exits(1).messages("error").iter().map(affected))),
+        json!([[["absent.hlsl", "go", 1]], [["a.hlsl", null, 2], ["b.hlsl", null, 2]]])
+    );
 }

@@ -57,3 +57,23 @@ fn what_cannot_be_written_is_an_error() {
     project.run(&["export", "out"]).exits(1).says("would share the file a.frag.main.V=A.spv");
     project.run(&["export", "a.frag"]).exits(1).says("cannot make the folder a.frag");
 }
+
+#[test]
+fn a_shader_whose_entry_points_are_unknown_leaves_no_old_file() {
+    let project = Project::new(
+        "targets = ['spirv']\nhlsl.compiler = 'builtin'\n\
+         [[shader]]\npath = 'a_ps.hlsl'\nname = 'post/a'\nvariants = { N = [1, 2] }\n\
+         [[shader]]\npath = 'b.frag'\nname = 'post/a.b'",
+    );
+    project.write("a_ps.hlsl", "float4 main() : SV_Target { return N; }");
+    project.write("b.frag", fragment("", "1")).write("out/post/a.mine.N=1.spv", "the user's");
+    project.run(&["export", "out"]).exits(0);
+    assert_eq!(files_in(&project.path("out")).len(), 7);
+
+    project.write("a_ps.hlsl", "#include \"absent.h\"").run(&[]).exits(1);
+    project.run(&["export", "out"]).exits(1);
+    assert_eq!(
+        files_in(&project.path("out/post")),
+        ["a.b.main.spv", "a.b.main.spv.json", "a.mine.N=1.spv"]
+    );
+}
