@@ -14,8 +14,8 @@ pub struct Group {
     pub units: Vec<usize>,
     /// Whether it is one pipeline. If not, its varyings are only numbered together.
     pub is_pipeline: bool,
-    /// A listed shader that failed before its stages were known.
-    pub missing: Option<String>,
+    /// Why its stages cannot be linked. Baked alone they might not fit their partners, so they fail.
+    pub failure: Option<String>,
 }
 
 /// A shader's own groups come first, since a pipeline keeps the numbers that they give.
@@ -26,8 +26,13 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
         by_name.entry(&shader.name).or_default().push(index);
         by_path.entry(&shader.path).or_default().push(index);
     }
-    let own = by_name.values().map(|units| group(plan, units.clone(), None));
-    let mut groups: Vec<_> = own.filter(|group| group.units.len() > 1).collect();
+    let unplanned = plan.unplanned.iter().map(|failed| failed.shader);
+    let failed: HashMap<_, _> = unplanned.map(|shader| (&*shader.name, &shader.path)).collect();
+    let own = by_name.iter().map(|(name, units)| {
+        group(plan, units.clone(), failed.get(name).map(|path| failed_partner(path)))
+    });
+    let mut groups: Vec<_> =
+        own.filter(|group| group.units.len() > 1 || group.failure.is_some()).collect();
     groups.sort_by_key(|group| group.is_pipeline);
 
     let mut mistakes: Vec<_> =
@@ -36,7 +41,13 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
     for members in &config.pipelines {
         match listed(plan, members, named) {
             Ok(group) => groups.push(group),
-            Err(mistake) => mistakes.push(mistake),
+            Err(mistake) => {
+                mistakes.push(mistake);
+                let known = members.iter().filter_map(|member| pick(plan, member, named).ok());
+                let failure = "this stage is in a `[[pipeline]]` that has a mistake";
+                let alone = |unit| group(plan, vec![unit], Some(failure.into()));
+                groups.extend(known.flatten().flatten().map(alone));
+            }
         }
     }
     plan.groups = groups;
@@ -47,11 +58,15 @@ fn rank(unit: &Unit) -> Option<usize> {
     LINKED_STAGES.iter().position(|&stage| stage == unit.entry.stage)
 }
 
-fn group(plan: &Plan, mut units: Vec<usize>, missing: Option<String>) -> Group {
+fn failed_partner(name: &str) -> String {
+    format!("this stage is in a pipeline with `{name}`, which failed")
+}
+
+fn group(plan: &Plan, mut units: Vec<usize>, failure: Option<String>) -> Group {
     units.retain(|&unit| rank(&plan.units[unit]).is_some());
     units.sort_by_key(|&unit| rank(&plan.units[unit]));
     let is_pipeline = rivals(plan, &units).is_none();
-    Group { units, is_pipeline, missing }
+    Group { units, is_pipeline, failure }
 }
 
 /// Two of `units`, which are in order, that no pipeline can hold together.
@@ -60,47 +75,58 @@ fn rivals<'a>(plan: &'a Plan, units: &[usize]) -> Option<[&'a Unit<'a>; 2]> {
     pairs.find(|[one, two]| one.entry.stage == two.entry.stage || two.entry.stage == Stage::Mesh)
 }
 
+/// The units that one item of a `[[pipeline]]` names, or `None` if its shader failed before it had any.
+fn pick<'u>(
+    plan: &Plan,
+    PipelineMember { text, span }: &PipelineMember,
+    named: impl Fn(&str) -> Option<&'u [usize]>,
+) -> Result<Option<Vec<usize>>, Mistake> {
+    let failed = |name: &str| {
+        plan.unplanned.iter().any(|each| each.shader.name == name || each.shader.path == name)
+    };
+    let (name, entry) = match text.rsplit_once(':') {
+        Some((name, entry)) if named(text).is_none() && !failed(text) => (name, Some(entry)),
+        _ => (text.as_str(), None),
+    };
+    let Some(found) = named(name) else {
+        if failed(name) {
+            return Ok(None);
+        }
+        let names: Vec<_> =
+            plan.units.iter().map(|unit| unit.shader.name.as_str()).take(1000).collect();
+        let mistake = Mistake::new(span, format!("no `[[shader]]` has the name or path `{name}`"));
+        return Err(mistake.suggesting(name, &names));
+    };
+    let entry_of = |unit: &usize| &plan.units[*unit].entry;
+    let picked = found.iter().filter(|unit| entry.is_none_or(|name| entry_of(unit).name == name));
+    let picked: Vec<usize> = picked.copied().collect();
+    if let Some(entry) = entry.filter(|_| picked.is_empty()) {
+        if failed(name) {
+            return Ok(None);
+        }
+        let entries: Vec<_> = found.iter().map(|unit| entry_of(unit).name.as_str()).collect();
+        let mistake = Mistake::new(span, format!("`{name}` has no entry point `{entry}`"));
+        return Err(mistake.suggesting(entry, &entries));
+    }
+    let draws =
+        |unit: &usize| rank(&plan.units[*unit]).is_some() || entry_of(unit).stage == Stage::Task;
+    if !picked.iter().any(draws) {
+        return Err(Mistake::new(span, format!("`{text}` is no stage of a graphics pipeline")));
+    }
+    Ok(Some(picked))
+}
+
 fn listed<'u>(
     plan: &Plan,
     members: &[PipelineMember],
     named: impl Fn(&str) -> Option<&'u [usize]>,
 ) -> Result<Group, Mistake> {
-    let (mut units, mut missing) = (Vec::new(), None);
-    for PipelineMember { text, span } in members {
-        let failed = |name: &str| {
-            plan.unplanned.iter().any(|each| each.shader.name == name || each.shader.path == name)
-        };
-        let (name, entry) = match text.rsplit_once(':') {
-            Some((name, entry)) if named(text).is_none() && !failed(text) => (name, Some(entry)),
-            _ => (text.as_str(), None),
-        };
-        let Some(found) = named(name) else {
-            if failed(name) {
-                missing = Some(name.to_owned());
-                continue;
-            }
-            let names: Vec<_> =
-                plan.units.iter().map(|unit| unit.shader.name.as_str()).take(1000).collect();
-            let mistake =
-                Mistake::new(span, format!("no `[[shader]]` has the name or path `{name}`"));
-            return Err(mistake.suggesting(name, &names));
-        };
-        let entry_of = |unit: &usize| &plan.units[*unit].entry;
-        let picked =
-            found.iter().filter(|unit| entry.is_none_or(|name| entry_of(unit).name == name));
-        let picked: Vec<usize> = picked.copied().collect();
-        if let Some(entry) = entry.filter(|_| picked.is_empty()) {
-            let entries: Vec<_> = found.iter().map(|unit| entry_of(unit).name.as_str()).collect();
-            let mistake = Mistake::new(span, format!("`{name}` has no entry point `{entry}`"));
-            return Err(mistake.suggesting(entry, &entries));
+    let (mut units, mut failure) = (Vec::new(), None);
+    for member in members {
+        match pick(plan, member, &named)? {
+            Some(picked) => units.extend(picked),
+            None => failure = Some(failed_partner(&member.text)),
         }
-        let draws = |unit: &usize| {
-            rank(&plan.units[*unit]).is_some() || entry_of(unit).stage == Stage::Task
-        };
-        if !picked.iter().any(draws) {
-            return Err(Mistake::new(span, format!("`{text}` is no stage of a graphics pipeline")));
-        }
-        units.extend(picked);
         if let Some([one, two]) = rivals(plan, &group(plan, units.clone(), None).units) {
             let message = format!(
                 "a pipeline cannot have both the {} shader `{}` and the {} shader `{}`",
@@ -109,12 +135,11 @@ fn listed<'u>(
                 two.entry.stage,
                 two.label()
             );
-            return Err(
-                Mistake::new(span, message).with_help("pick one entry point with \"NAME:ENTRY\"")
-            );
+            let help = "pick one entry point with \"NAME:ENTRY\"";
+            return Err(Mistake::new(&member.span, message).with_help(help));
         }
     }
-    let group = group(plan, units, missing);
+    let group = group(plan, units, failure);
     match mixed_routes(plan, &group) {
         Some(mistake) => Err(Mistake { span: members[0].span.clone(), ..mistake }),
         None => Ok(group),

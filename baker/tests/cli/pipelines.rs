@@ -348,3 +348,67 @@ fn a_pipeline_may_not_mix_routes() {
         .exits(2)
         .says("its partner `a_vs.hlsl:main` does not");
 }
+
+#[test]
+fn a_fragment_shader_does_not_flip_its_partner() {
+    const F_NEGATE: u32 = 4 << 16 | 127;
+    let config = |last: &str| {
+        format!(
+            "targets = ['spirv']\nflip_y = true\n[[shader]]\npath = 'a.vert'\nflip_y = false\n\
+             [[shader]]\npath = '{last}'\n[[pipeline]]\nshaders = ['a.vert', '{last}']"
+        )
+    };
+    let project = Project::new(&config("a.frag"));
+    project.write("a.vert", vertex("")).write("a.frag", fragment("", "1")).run(&[]).exits(0);
+    assert!(!project.spirv("a.vert", &[]).words().contains(&F_NEGATE));
+
+    project.write(
+        "a.geom",
+        "#version 450\nlayout(points) in; layout(points, max_vertices = 1) out;\nvoid main() {}",
+    );
+    project.write("bake.toml", config("a.geom")).run(&[]).says("although `a.vert:main` does not");
+}
+
+/// Two HLSL files whose one shared varying has another location in each, when they are baked alone.
+fn misfits(config: &str) -> Project {
+    let project = Project::new(&format!("targets = ['spirv']\n{BUILTIN}{config}"));
+    project.write("a_vs.hlsl", writes("main", THREE));
+    project.write("a_ps.hlsl", reads("main", "float2 uv : TEXCOORD0", "uv.x"));
+    project
+}
+
+#[test]
+fn a_variant_without_a_partner_is_a_warning() {
+    let project = misfits(&format!(
+        "[[shader]]\npath = 'a_vs.hlsl'\nvariants = {{ Q = [0, 1] }}\n\
+         [[shader]]\npath = 'a_ps.hlsl'\nvariants = {{ Q = [0, 1, 2] }}\n{PAIR}"
+    ));
+    let run = project.run(&[]);
+    run.exits(0).says("pairs with no variant of `a_vs.hlsl:main`").says("a_ps.hlsl:main with Q=2");
+    assert_eq!(run.stderr.matches("warning").count(), 1, "{}", run.stderr);
+}
+
+#[test]
+fn the_stages_of_a_mistaken_pipeline_are_not_baked_alone() {
+    let project = misfits(&PAIR.replace("\"a_vs.hlsl\"", "\"a_sv.hlsl\""));
+    assert_eq!(project.json(&[]).exits(2).counts(), [1, 0, 1, 0]);
+    assert!(project.library().find("a_ps.hlsl", "main", &[], Target::Spirv).is_err());
+}
+
+#[test]
+fn a_stage_is_not_baked_alone_when_another_block_of_its_name_fails() {
+    let project = misfits(
+        "[[shader]]\nname = 'a'\npath = 'absent.hlsl'\nentries = { vs = 'vertex' }\n\
+         [[shader]]\nname = 'a'\npath = 'a_ps.hlsl'",
+    );
+    project.run(&[]).exits(1).says("with `absent.hlsl`, which failed").says("2 failed");
+}
+
+#[test]
+fn a_varying_that_the_list_lacks_is_a_warning_without_a_partner() {
+    let shaders =
+        "[layout.l]\nvaryings = ['TEXCORD0']\n[[shader]]\npath = '*.hlsl'\nlayout = 'l'\n";
+    misfits(shaders).run(&[]).exits(0).says("TEXCOORD0 is not in the layout's `varyings`");
+    let linked = misfits(&format!("{shaders}[[pipeline]]\nshaders = ['a_vs.hlsl', 'a_ps.hlsl']"));
+    assert_eq!(linked.json(&[]).exits(0).messages("warning").len(), 0);
+}

@@ -51,6 +51,12 @@ impl<'a> Side<'a> {
         self.semantics().any(|(port, _)| self.pin(port).is_none())
     }
 
+    /// The semantics that the layout's list, if there is one, leaves without a location.
+    pub fn unlisted(&self) -> impl Iterator<Item = Semantic> {
+        let open = self.semantics().filter(|(port, _)| self.pin(port).is_none());
+        open.filter(|_| !self.listed.is_empty()).map(|(_, semantic)| semantic)
+    }
+
     fn semantics(&self) -> impl Iterator<Item = (&'a Port, Semantic)> {
         self.ports.iter().filter_map(|port| Some((port, Semantic::of(&port.varying)?)))
     }

@@ -129,6 +129,13 @@ fn waits_for(failed: &Member) -> Diagnostic {
     ))
 }
 
+fn unlisted(semantic: &Semantic) -> Diagnostic {
+    Diagnostic::warning(format!(
+        "{semantic} is not in the layout's `varyings`, so another stage may give it another location"
+    ))
+    .with_help("add it to that list, or list the stages in a `[[pipeline]]`")
+}
+
 /// Changes one stage's linkage, or fails that stage.
 fn amend(result: &mut Outcome<Linkage>, change: impl FnOnce(&mut Linkage) -> Result<()>) {
     if let Some(Err(error)) = result.value.as_mut().map(change) {
@@ -153,6 +160,11 @@ fn join(
     }
     if let Some((at, side)) = after.zip(reader.as_ref()) {
         amend(&mut results[at], |linkage| table.ports(side).map(|ports| linkage.inputs = ports));
+    }
+    if let (Some((at, side)), None) | (None, Some((at, side))) =
+        (before.zip(writer.as_ref()), after.zip(reader.as_ref()))
+    {
+        results[at].diagnostics.extend(side.unlisted().map(|semantic| unlisted(&semantic)));
     }
     let (Some((before, writer)), Some((after, reader))) = (before.zip(writer), after.zip(reader))
     else {
@@ -228,10 +240,9 @@ fn widening(input: &Varying, output: Option<&Varying>) -> Option<(u32, u32)> {
 /// Only the last stage before rasterising negates Y.
 fn flip(members: &[Member], results: &mut [Outcome<Linkage>]) {
     let is_last = |m: &Member| !matches!(m.stage, Stage::TessControl | Stage::Fragment);
-    let Some(last) = members.iter().rposition(is_last).filter(|_| members.iter().any(|m| m.flip_y))
-    else {
-        return;
-    };
+    // A fragment shader has no say: it may only have inherited what the vertex shader turned off.
+    let with = |flip_y| members.iter().find(|m| m.stage != Stage::Fragment && m.flip_y == flip_y);
+    let Some((last, asking)) = members.iter().rposition(is_last).zip(with(true)) else { return };
     let stage = members[last].stage;
     if stage == Stage::Vertex && members.iter().any(|member| member.stage == Stage::TessControl) {
         return;
@@ -243,6 +254,13 @@ fn flip(members: &[Member], results: &mut [Outcome<Linkage>]) {
         results[last].diagnostics.push(
             warning.with_help("list them all in a `[[pipeline]]`, so that only the last one flips"),
         );
+    }
+    if let Some(other) = with(false) {
+        let warning = Diagnostic::warning(format!(
+            "Y is negated, since `{}` has `flip_y`, although `{}` does not",
+            asking.label, other.label
+        ));
+        results[last].diagnostics.push(warning.with_help("give the two the same `flip_y`"));
     }
     if let Some(linkage) = &mut results[last].value {
         linkage.flips = true;

@@ -58,7 +58,32 @@ impl Links {
                 }
             }
         }
+        for group in 0..plan.groups.len() {
+            links.add_unpaired(&mut linker, group, interfaces);
+        }
         links
+    }
+
+    /// Warns of the variants of a group that meet no variant of their partners.
+    fn add_unpaired(&mut self, linker: &mut Linker, index: usize, interfaces: &Interfaces) {
+        let plan = linker.plan;
+        let group = &plan.groups[index];
+        for &unit in &group.units {
+            let variants = plan.units[unit].shader.block.variants.numbers.iter();
+            let outputs = variants.flat_map(|&variant| {
+                Target::ALL.iter().map(move |&target| (unit, variant, target))
+            });
+            for output in outputs.filter(|output| interfaces.contains_key(output)) {
+                let giver = self.0.get(&output).map(|&(_, giver)| &plan.groups[giver]);
+                if giver.is_some_and(|giver| giver.is_pipeline || !group.is_pipeline) {
+                    continue;
+                }
+                let mut alone =
+                    Arc::unwrap_or_clone(linker.link(group, vec![output], interfaces).remove(0));
+                alone.diagnostics.push(unpaired(plan, unit, index));
+                self.0.insert(output, (Arc::new(alone), index));
+            }
+        }
     }
 
     fn add(&mut self, plan: &Plan, output: OutputId, linked: &Linked, group: usize) {
@@ -92,14 +117,22 @@ impl Links {
     }
 }
 
+fn partners(plan: &Plan, unit: usize, group: usize) -> String {
+    let others = plan.groups[group].units.iter().filter(|&&other| other != unit);
+    Vec::from_iter(others.map(|&other| format!("`{}`", plan.units[other].label()))).join(" and ")
+}
+
+fn unpaired(plan: &Plan, unit: usize, group: usize) -> Diagnostic {
+    Diagnostic::warning(format!(
+        "this variant pairs with no variant of {}, so it is baked alone and its varyings may not fit",
+        partners(plan, unit, group)
+    ))
+    .with_help("give the axes that the stages share the same values, and the same `exclude`")
+}
+
 fn conflict(plan: &Plan, unit: usize, groups: [usize; 2]) -> Diagnostic {
-    let partners = |group: usize| {
-        let others = plan.groups[group].units.iter().filter(|&&other| other != unit);
-        Vec::from_iter(others.map(|&other| format!("`{}`", plan.units[other].label())))
-            .join(" and ")
-    };
     let label = plan.units[unit].label();
-    let message = match groups.map(partners) {
+    let message = match groups.map(|group| partners(plan, unit, group)) {
         [one, _] if groups[0] == groups[1] => {
             format!("`{label}` needs different code for different variants of {one}")
         }
@@ -130,11 +163,8 @@ impl Linker<'_> {
     }
 
     fn link(&mut self, group: &Group, outputs: Vec<OutputId>, hashes: &Interfaces) -> Vec<Linked> {
-        if let Some(name) = &group.missing {
-            let error = Diagnostic::error(format!(
-                "this stage is in a pipeline with `{name}`, which failed"
-            ));
-            return vec![Arc::new(Outcome::failed(error)); outputs.len()];
+        if let Some(failure) = &group.failure {
+            return vec![Arc::new(Outcome::failed(Diagnostic::error(failure))); outputs.len()];
         }
         let interfaces: Vec<_> =
             outputs.iter().map(|&output| self.interface(output, hashes[&output])).collect();
