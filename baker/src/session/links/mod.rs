@@ -164,7 +164,8 @@ impl Linker<'_> {
 
     fn link(&mut self, group: &Group, outputs: Vec<OutputId>, hashes: &Interfaces) -> Vec<Linked> {
         if let Some(failure) = &group.failure {
-            return vec![Arc::new(Outcome::failed(Diagnostic::error(failure))); outputs.len()];
+            let failed = Arc::new(Outcome::failed(Diagnostic::error(failure)));
+            return vec![failed; outputs.len()];
         }
         let interfaces: Vec<_> =
             outputs.iter().map(|&output| self.interface(output, hashes[&output])).collect();
