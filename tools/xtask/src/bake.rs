@@ -64,9 +64,7 @@ enum Message {
 pub struct Diagnostic {
     severity: String,
     pub message: String,
-    rendered: String,
-    pub file: Option<String>,
-    /// Empty if bake could not even find the file's entry points.
+    unsupported: bool,
     pub affected: Vec<Affected>,
 }
 
@@ -77,14 +75,15 @@ impl Diagnostic {
 
     /// Whether it is the warning with which bake skips an output.
     pub fn is_refusal(&self) -> bool {
-        self.severity == "warning" && self.rendered.contains(r#"unsupported = "skip""#)
+        self.severity == "warning" && self.unsupported
     }
 }
 
 #[derive(Deserialize)]
 pub struct Affected {
     pub name: String,
-    pub entry: String,
+    /// `None` if bake could not even find the file's entry points.
+    pub entry: Option<String>,
     pub targets: Vec<Target>,
 }
 

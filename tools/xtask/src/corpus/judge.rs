@@ -109,8 +109,9 @@ fn explained(messages: &Messages, target: Target) -> BTreeMap<&str, Fates<'_>> {
     for diagnostic in errors.chain(refusals) {
         let fate = if diagnostic.is_error() { Fate::Failed } else { Fate::Refused };
         for affected in diagnostic.affected.iter().filter(|each| each.targets.contains(&target)) {
+            let Some(entry) = &affected.entry else { continue };
             let entries = fates.entry(&*affected.name).or_default();
-            entries.entry(&affected.entry).or_insert_with(|| (fate, diagnostic.message.clone()));
+            entries.entry(entry).or_insert_with(|| (fate, diagnostic.message.clone()));
         }
     }
     fates
@@ -118,9 +119,8 @@ fn explained(messages: &Messages, target: Target) -> BTreeMap<&str, Fates<'_>> {
 
 /// Why bake could not tell which outputs a source has.
 fn unreadable(messages: &Messages, source: &Source) -> String {
-    let is_source = |file: &String| Path::new(file).ends_with(&source.name);
     let mut errors = messages.diagnostics.iter().filter(|each| each.is_error());
-    let error = errors.find(|each| each.affected.is_empty() && each.file.iter().any(is_source));
+    let error = errors.find(|each| each.affected.iter().any(|one| one.name == source.name));
     let unknown = "its entry points were not found; use --keep, and run bake there to see why";
     error.map_or(unknown, |error| &error.message).into()
 }
