@@ -16,6 +16,7 @@
 
 mod error;
 mod format;
+mod host;
 mod library;
 mod lookup;
 mod shader;
@@ -25,5 +26,6 @@ pub mod write;
 
 pub use bake_interface::*;
 pub use error::Error;
+pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
 pub use library::{Library, Output};
 pub use shader::Shader;

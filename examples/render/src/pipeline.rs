@@ -1,21 +1,16 @@
 //! Puts resources where the reflection says, whether that is a descriptor or a bindless table.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, btree_map};
 use std::slice;
 
 use anyhow::{Context, Result, bail, ensure};
 use ash::vk::{self, DescriptorType};
-use bake_cache::{
-    Block, HeapKind, Place, Reflection, Resource, ResourceKind, Shader, TABLE_ENTRY_SIZE,
-};
+use bake_cache::vulkan::PipelineLayout;
+use bake_cache::{Block, Entry, HeapKind, Place, Reflection, Resource, ResourceKind, Shader};
 
 use crate::scene::Vertex;
 use crate::values::Value;
-use crate::vulkan::{Arena, Bound, Descriptor, Image, Layout, Raster, Slot};
-
-/// The descriptors in each heap.
-const HEAP_SIZE: u32 = 64;
+use crate::vulkan::{Arena, Bound, Descriptor, HEAP_SIZE, Image, Layout, Raster};
 
 /// What a resource, or the push constants, should hold.
 #[derive(Clone)]
@@ -77,14 +72,12 @@ impl<'a> Pipeline<'a> {
         create: impl FnOnce(&Layout) -> Result<vk::Pipeline>,
     ) -> Result<Self> {
         let stages: Vec<_> = shaders.iter().map(|shader| shader.reflection().clone()).collect();
-        let push_constants = stages.iter().flat_map(|stage| &stage.push_constants);
-        let push_size = push_constants.map(|constants| constants.block.size).max();
-        let layout = arena.layout(&slots(&stages)?, push_size)?;
+        let layout = arena.layout(PipelineLayout::new(&stages)?)?;
 
         let mut heaps = Heaps::default();
         for heap in stages.iter().flat_map(|stage| &stage.heaps) {
             let (set, _) = descriptor_place(heap.place)?;
-            if let Entry::Vacant(entry) = heaps.sets.entry(set) {
+            if let btree_map::Entry::Vacant(entry) = heaps.sets.entry(set) {
                 entry.insert(arena.descriptor_set(&layout, set)?);
             }
         }
@@ -102,43 +95,47 @@ impl<'a> Pipeline<'a> {
             None => self.arena.descriptor_set(&self.layout, set),
         });
         let sets = sets.collect::<Result<Vec<_>>>()?;
-        let write = |place, index, kind, descriptor| {
+        let write = |place, index, descriptor| {
             let (set, binding) = descriptor_place(place)?;
+            let kind = self.layout.description.sets[&set].bindings[&binding].descriptor_type;
+            let kind = DescriptorType::from_raw(kind as i32);
             self.arena.write(sets[set as usize], binding, index, kind, descriptor);
             anyhow::Ok(())
         };
 
-        let mut tables = BTreeMap::<u32, Vec<u8>>::new();
+        let mut tables = BTreeMap::<u32, Vec<Entry>>::new();
         for (stage, resource) in resources(&self.stages) {
             let descriptor = descriptor(self.arena, resource, find(&resource.name)?)?;
             let Place::Table { set, slot } = resource.place else {
-                write(resource.place, 0, descriptor_type(resource.kind)?, descriptor)?;
+                write(resource.place, 0, descriptor)?;
                 continue;
             };
 
             // The descriptor goes into its heap, and its index there into the table.
-            let (kind, word, next_index) = match resource.kind {
-                ResourceKind::Sampler => (HeapKind::Samplers, 1, &mut self.heaps.samplers),
-                ResourceKind::Texture => (HeapKind::Textures, 0, &mut self.heaps.resources),
+            let Heaps { resources, samplers, .. } = &mut self.heaps;
+            let (kind, entry, next_index) = match resource.kind {
+                ResourceKind::Sampler => (HeapKind::Samplers, Entry::sampler(*samplers), samplers),
+                ResourceKind::Texture => {
+                    (HeapKind::Textures, Entry::texture(*resources), resources)
+                }
                 ResourceKind::UniformBuffer | ResourceKind::StorageBuffer => {
-                    (HeapKind::Buffers, 0, &mut self.heaps.resources)
+                    (HeapKind::Buffers, Entry::buffer(*resources, 0)?, resources)
                 }
                 other => bail!("this renderer puts no {other:?} in a table"),
             };
             ensure!(*next_index < HEAP_SIZE, "the heap of {kind:?} is full");
             let heap = stage.heaps.iter().find(|heap| heap.kind == kind).context("no such heap")?;
-            write(heap.place, *next_index, heap_type(kind)?, descriptor)?;
+            write(heap.place, *next_index, descriptor)?;
 
             let table = tables.entry(set).or_default();
-            table.resize(table.len().max(((slot + 1) * TABLE_ENTRY_SIZE) as usize), 0);
-            let start = (slot * TABLE_ENTRY_SIZE + 4 * word) as usize;
-            table[start..start + 4].copy_from_slice(&next_index.to_le_bytes());
+            table.resize(table.len().max(slot as usize + 1), Entry::default());
+            table[slot as usize] = entry;
             *next_index += 1;
         }
         for table in self.stages.iter().flat_map(|stage| &stage.tables) {
             let entries = tables.get(&table.set).context("a table has no entries")?;
-            let buffer = Descriptor::Buffer(self.arena.buffer(entries)?);
-            write(table.place, 0, DescriptorType::STORAGE_BUFFER, buffer)?;
+            let bytes: Vec<u8> = entries.iter().flat_map(|entry| entry.to_bytes()).collect();
+            write(table.place, 0, Descriptor::Buffer(self.arena.buffer(&bytes)?))?;
         }
 
         let constants = self.stages.iter().find_map(|stage| stage.push_constants.as_ref());
@@ -146,34 +143,19 @@ impl<'a> Pipeline<'a> {
             Some(constants) => encode(find(&constants.name)?, &constants.block)?,
             None => Vec::new(),
         };
-        Ok(Bound { pipeline: self.handle, layout: self.layout.handle, sets, push_constants })
+        let push_range = self.layout.description.push_range.unwrap_or_default();
+        Ok(Bound {
+            pipeline: self.handle,
+            layout: self.layout.handle,
+            sets,
+            push_constants,
+            push_stages: vk::ShaderStageFlags::from_raw(push_range.stage_flags),
+        })
     }
 }
 
 fn resources(stages: &[Reflection]) -> impl Iterator<Item = (&Reflection, &Resource)> {
     stages.iter().flat_map(|stage| stage.resources.iter().map(move |resource| (stage, resource)))
-}
-
-/// Every descriptor that the stages read, by set and binding.
-fn slots(stages: &[Reflection]) -> Result<BTreeMap<(u32, u32), Slot>> {
-    let mut slots = BTreeMap::new();
-    for stage in stages {
-        for resource in &stage.resources {
-            if let Place::Descriptor { set, binding } = resource.place {
-                let kind = descriptor_type(resource.kind)?;
-                slots.insert((set, binding), Slot { kind, count: 1 });
-            }
-        }
-        for table in &stage.tables {
-            let kind = DescriptorType::STORAGE_BUFFER;
-            slots.insert(descriptor_place(table.place)?, Slot { kind, count: 1 });
-        }
-        for heap in &stage.heaps {
-            let kind = heap_type(heap.kind)?;
-            slots.insert(descriptor_place(heap.place)?, Slot { kind, count: HEAP_SIZE });
-        }
-    }
-    Ok(slots)
 }
 
 fn descriptor(arena: &Arena, resource: &Resource, input: &Input) -> Result<Descriptor> {
@@ -194,25 +176,4 @@ fn encode(input: &Input, block: &Block) -> Result<Vec<u8>> {
 fn descriptor_place(place: Place) -> Result<(u32, u32)> {
     let Place::Descriptor { set, binding } = place else { bail!("{place:?} is no descriptor") };
     Ok((set, binding))
-}
-
-fn descriptor_type(kind: ResourceKind) -> Result<DescriptorType> {
-    Ok(match kind {
-        ResourceKind::Sampler => DescriptorType::SAMPLER,
-        ResourceKind::Texture => DescriptorType::SAMPLED_IMAGE,
-        ResourceKind::CombinedSampler => DescriptorType::COMBINED_IMAGE_SAMPLER,
-        ResourceKind::StorageImage => DescriptorType::STORAGE_IMAGE,
-        ResourceKind::UniformBuffer => DescriptorType::UNIFORM_BUFFER,
-        ResourceKind::StorageBuffer => DescriptorType::STORAGE_BUFFER,
-        other => bail!("this renderer binds no {other:?}"),
-    })
-}
-
-fn heap_type(kind: HeapKind) -> Result<DescriptorType> {
-    Ok(match kind {
-        HeapKind::Samplers => DescriptorType::SAMPLER,
-        HeapKind::Textures => DescriptorType::SAMPLED_IMAGE,
-        HeapKind::Buffers => DescriptorType::STORAGE_BUFFER,
-        other => bail!("this renderer has no heap of {other:?}"),
-    })
 }

@@ -11,6 +11,7 @@ pub struct Bound {
     pub layout: vk::PipelineLayout,
     pub sets: Vec<vk::DescriptorSet>,
     pub push_constants: Vec<u8>,
+    pub push_stages: vk::ShaderStageFlags,
 }
 
 #[derive(Clone, Copy)]
@@ -137,7 +138,7 @@ impl Arena<'_> {
     }
 
     fn bind(&self, commands: vk::CommandBuffer, point: vk::PipelineBindPoint, bound: &Bound) {
-        let Bound { pipeline, layout, sets, push_constants } = bound;
+        let Bound { pipeline, layout, sets, push_constants, push_stages } = bound;
         let device = self.device();
         unsafe {
             device.cmd_bind_pipeline(commands, point, *pipeline);
@@ -145,8 +146,7 @@ impl Arena<'_> {
                 device.cmd_bind_descriptor_sets(commands, point, *layout, 0, sets, &[]);
             }
             if !push_constants.is_empty() {
-                let stages = vk::ShaderStageFlags::ALL;
-                device.cmd_push_constants(commands, *layout, stages, 0, push_constants);
+                device.cmd_push_constants(commands, *layout, *push_stages, 0, push_constants);
             }
         }
     }

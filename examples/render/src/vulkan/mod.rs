@@ -15,7 +15,7 @@ use std::cell::RefCell;
 pub use commands::{Bound, Draw, Geometry, Pass};
 pub use gpu::{Gpu, GpuOptions};
 pub use memory::{Image, ImageShape, Sampling};
-pub use pipelines::{Descriptor, Layout, Raster, Slot};
+pub use pipelines::{Descriptor, HEAP_SIZE, Layout, Raster};
 
 type Destructor = Box<dyn FnOnce(&ash::Device)>;
 

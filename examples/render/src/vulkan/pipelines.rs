@@ -1,23 +1,20 @@
 //! Layouts, descriptor sets and pipelines.
 
-use std::collections::BTreeMap;
 use std::ffi::CString;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use ash::{Device, vk};
+use bake_cache::vulkan::{PipelineLayout, SetLayout};
 use bake_cache::{Shader, Stage};
 
 use super::Arena;
 
-/// One binding. An array may be partly filled.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    pub kind: vk::DescriptorType,
-    pub count: u32,
-}
+/// The descriptors in each heap or unsized array.
+pub const HEAP_SIZE: u32 = 64;
 
 pub struct Layout {
     pub handle: vk::PipelineLayout,
+    pub description: PipelineLayout,
     sets: Vec<(vk::DescriptorSetLayout, Vec<vk::DescriptorPoolSize>)>,
 }
 
@@ -44,50 +41,57 @@ pub struct Raster {
 // SAFETY, for each block below: handles come from this arena, bake has validated the code, and all
 // that is passed lives until the call returns.
 impl Arena<'_> {
-    /// A layout with these slots, by set and binding.
-    pub fn layout(
-        &self,
-        slots: &BTreeMap<(u32, u32), Slot>,
-        push_size: Option<u32>,
-    ) -> Result<Layout> {
-        let mut sets = Vec::new();
-        for set in 0..slots.keys().map(|(set, _)| set + 1).max().unwrap_or(0) {
+    pub fn layout(&self, description: PipelineLayout) -> Result<Layout> {
+        let (mut sets, empty) = (Vec::new(), SetLayout::default());
+        for number in 0..description.sets.keys().last().map_or(0, |last| last + 1) {
+            let set = description.sets.get(&number).unwrap_or(&empty);
             let (mut bindings, mut flags, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
-            for (&(_, binding), slot) in slots.range((set, 0)..(set + 1, 0)) {
+            for (&number, binding) in &set.bindings {
+                ensure!(
+                    binding.immutable_sampler.is_none(),
+                    "this renderer has no static samplers"
+                );
+                let ty = vk::DescriptorType::from_raw(binding.descriptor_type as i32);
+                let descriptor_count = binding.count.fixed().unwrap_or(HEAP_SIZE);
                 bindings.push(
                     vk::DescriptorSetLayoutBinding::default()
-                        .binding(binding)
-                        .descriptor_type(slot.kind)
-                        .descriptor_count(slot.count)
-                        .stage_flags(vk::ShaderStageFlags::ALL),
+                        .binding(number)
+                        .descriptor_type(ty)
+                        .descriptor_count(descriptor_count)
+                        .stage_flags(vk::ShaderStageFlags::from_raw(binding.stage_flags)),
                 );
-                flags.push(match slot.count {
-                    1 => vk::DescriptorBindingFlags::empty(),
-                    _ => vk::DescriptorBindingFlags::PARTIALLY_BOUND,
-                });
-                sizes.push(vk::DescriptorPoolSize { ty: slot.kind, descriptor_count: slot.count });
+                flags.push(vk::DescriptorBindingFlags::from_raw(binding.binding_flags));
+                sizes.push(vk::DescriptorPoolSize { ty, descriptor_count });
             }
             let mut flags =
                 vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            let info = info.push_next(&mut flags);
+            let info = vk::DescriptorSetLayoutCreateInfo::default()
+                .flags(vk::DescriptorSetLayoutCreateFlags::from_raw(set.flags))
+                .bindings(&bindings)
+                .push_next(&mut flags);
             let layout = unsafe { self.device().create_descriptor_set_layout(&info, None) }?;
             sets.push((self.own(layout, Device::destroy_descriptor_set_layout), sizes));
         }
 
         let set_layouts: Vec<_> = sets.iter().map(|(layout, _)| *layout).collect();
-        let range = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL);
-        let range = push_size.map(|size| range.size(size));
+        let range = description.push_range.map(|range| vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::from_raw(range.stage_flags),
+            offset: 0,
+            size: range.size,
+        });
         let info = vk::PipelineLayoutCreateInfo::default()
             .set_layouts(&set_layouts)
             .push_constant_ranges(range.as_slice());
         let handle = unsafe { self.device().create_pipeline_layout(&info, None) }?;
-        Ok(Layout { handle: self.own(handle, Device::destroy_pipeline_layout), sets })
+        Ok(Layout { handle: self.own(handle, Device::destroy_pipeline_layout), description, sets })
     }
 
     pub fn descriptor_set(&self, layout: &Layout, set: u32) -> Result<vk::DescriptorSet> {
         let (layout, sizes) = &layout.sets[set as usize];
-        let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(sizes);
+        // The heaps need such a pool, and it serves other sets too.
+        let flags = vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND;
+        let info =
+            vk::DescriptorPoolCreateInfo::default().flags(flags).max_sets(1).pool_sizes(sizes);
         let pool = unsafe { self.device().create_descriptor_pool(&info, None) }?;
         let info = vk::DescriptorSetAllocateInfo::default()
             .descriptor_pool(self.own(pool, Device::destroy_descriptor_pool))
