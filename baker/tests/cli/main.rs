@@ -2,6 +2,7 @@
 
 mod cache;
 mod config;
+mod debugging;
 mod diagnostics;
 mod export;
 mod pipelines;

@@ -1,0 +1,52 @@
+# The checks that need Direct3D 12 or Apple's compiler. .ci/run has all the others.
+name: Platforms
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    name: ${{ matrix.name }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - name: Direct3D 12 on WARP
+            runner: windows-2025
+            package: bake-d3d12
+            arguments: --warp
+          - name: xcrun metal
+            runner: macos-15
+            package: bake-metal
+            arguments: ""
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - uses: actions/cache@v4
+        with:
+          path: target
+          key: ${{ matrix.runner }}-${{ hashFiles('Cargo.lock') }}
+          restore-keys: ${{ matrix.runner }}-
+      - name: Add Direct3D's debug layer
+        if: runner.os == 'Windows'
+        shell: pwsh
+        run: |
+          if (-not (Test-Path "$env:SystemRoot\System32\d3d12SDKLayers.dll")) {
+            Add-WindowsCapability -Online -Name 'Tools.Graphics.DirectX~~~~0.0.1.0'
+          }
+      - name: Build bake
+        run: cargo build --locked
+      - name: Test
+        run: cargo test --locked --package ${{ matrix.package }}
+      - name: Export the example's shaders
+        run: cargo run --locked -- export exported
+      - name: Check them
+        run: cargo run --locked --package ${{ matrix.package }} -- exported ${{ matrix.arguments }}
