@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ConstantKey;
+use crate::{ConstantKey, Own};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Severity {
@@ -29,6 +29,8 @@ pub struct Location {
 pub enum Setting {
     Constant(ConstantKey),
     HeapSet,
+    /// An entry of the layout's `places`.
+    Own(Own),
     Set(u32),
     /// The rule at `index` in a set's `bindings`.
     Binding {

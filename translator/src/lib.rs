@@ -16,6 +16,7 @@ mod diagnostic;
 mod direct;
 mod emit;
 mod front;
+mod layout;
 mod link;
 mod optimise;
 mod options;
@@ -28,11 +29,11 @@ mod spirv;
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
 pub use emit::{emit, emit_linked};
 pub use front::{Files, Front, identity};
+pub use layout::{BindingRule, Layout, Own, Pick, Pins, SetLayout, Treatment};
 pub use link::{Interface, LINKED_STAGES, Linkage, Member, Semantic, describe, link, number};
 pub use optimise::optimise;
 pub use options::{
-    BindingRule, ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions,
-    HlslCompiler, HlslOptions, Layout, OptimiseOptions, Packing, Pick, Route, SetLayout, Shifts,
-    Source, Version,
+    ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler,
+    HlslOptions, OptimiseOptions, Packing, Route, Shifts, Source, Version,
 };
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};

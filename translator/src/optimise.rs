@@ -6,11 +6,11 @@ use bake_interface::Language;
 use rspirv::spirv::{Op, StorageClass, Word};
 
 use crate::diagnostic::Result;
-use crate::passes::{d3d_nan, isolate, limits, non_uniform, prune, specialise};
+use crate::passes::{d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, specialise};
 use crate::products::Known;
 use crate::reflect::Declared;
 use crate::spirv::{
-    Inst, Invalid, Spirv, Validity, is_legal_hlsl, run_passes, strings_of, validate,
+    Flow, Inst, Invalid, Spirv, Validity, is_legal_hlsl, run_passes, strings_of, validate,
 };
 use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
 
@@ -32,8 +32,16 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
             known: None,
             unmatched: Vec::new(),
         };
-        let (words, hlsl) = (&compiled.spirv, language == Language::Hlsl);
-        let needs_legalising = match validate(words, vulkan) {
+        let (mut words, hlsl) = (&compiled.spirv, language == Language::Hlsl);
+        let mut verdict = validate(words, vulkan);
+        let flat = (verdict.is_err() && language == Language::Glsl)
+            .then(|| flattened(words))
+            .transpose()?
+            .flatten();
+        if let Some(flat) = &flat {
+            (words, verdict) = (flat, validate(flat, vulkan));
+        }
+        let needs_legalising = match verdict {
             Ok(_) => false,
             Err(Invalid(reason)) if is_too_new(words, &reason) => {
                 if vulkan < Version(1, 2) {
@@ -72,15 +80,20 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
         tidy(&mut spirv, &declared, hlsl);
 
         optimised.spirv = spirv.words();
-        let validity: Validity = validate(&optimised.spirv, vulkan).map_err(|invalid| {
-            let caused_by_source = needs_legalising || froze;
-            if caused_by_source {
-                refusal(compiled, invalid)
-            } else {
-                broken("the optimiser", invalid)
+        let verdict = validate(&optimised.spirv, vulkan);
+        let chooses_resources = verdict.is_err()
+            && hlsl
+            && spirv.body().any(|inst| Flow::is_choice(&spirv, inst))
+            && is_legal_hlsl(&optimised.spirv, vulkan).is_ok();
+        let validity = match verdict {
+            Ok(validity) => validity,
+            Err(_) if chooses_resources => Validity::default(),
+            Err(invalid) if needs_legalising || froze => {
+                return Err(refusal(compiled, invalid).into());
             }
-        })?;
-        optimised.known = Some(Known { declared, constants, validity });
+            Err(invalid) => return Err(broken("the optimiser", invalid).into()),
+        };
+        optimised.known = Some(Known { declared, constants, validity, chooses_resources });
         Ok(optimised)
     })
 }
@@ -103,6 +116,23 @@ pub(crate) fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
 
 pub(crate) fn broken(culprit: &str, Invalid(reason): Invalid) -> Diagnostic {
     Diagnostic::internal(format!("{culprit} made invalid SPIR-V: {reason}"))
+}
+
+/// glslang's module with flat arrays of resources, if it has any that are not.
+fn flattened(words: &[u32]) -> Result<Option<Vec<u32>>> {
+    let Some(mut spirv) =
+        Spirv::load(words).ok().filter(|spirv| !flat_arrays::nested(spirv).is_empty())
+    else {
+        return Ok(None);
+    };
+    if !specialise::sizing(&spirv, flat_arrays::nested(&spirv)).is_empty() {
+        let error = Diagnostic::unsupported(
+            "a specialisation constant sizes an array of arrays of resources",
+        );
+        return Err(error.with_help("make it one flat array").into());
+    }
+    flat_arrays::run(&mut spirv)?;
+    Ok(Some(spirv.words()))
 }
 
 /// Loads the module with each decoration on its own subject, not in a group.

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use bake_interface::{Language, Register, Stage, Target};
+use bake_interface::{Language, Stage, Target};
 use serde::{Deserialize, Serialize};
+
+use crate::Layout;
 
 /// A Vulkan version, shader model or MSL version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -140,41 +142,4 @@ pub struct EmitOptions {
     pub flip_y: bool,
     /// DXIL: the size of the patches that a hull shader is drawn with, which only HLSL states.
     pub patch_vertices: Option<u32>,
-}
-
-/// A `[layout]` of `bake.toml`. The default leaves every resource bound at its default place.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Layout {
-    /// Vulkan's set of heaps; by default one past the highest in `sets`.
-    pub heap_set: Option<u32>,
-    pub sets: BTreeMap<u32, SetLayout>,
-    /// HLSL semantics, in the order of their locations.
-    pub varyings: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SetLayout {
-    pub bindless: bool,
-    pub bindings: Vec<BindingRule>,
-}
-
-/// Gives a resource of a bindless set its slot.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BindingRule {
-    pub pick: Pick,
-    /// Only in this stage.
-    pub stage: Option<Stage>,
-    pub slot: u32,
-    /// The number of slots kept for it, if more than the array that one shader declares.
-    pub count: Option<u32>,
-    /// `access = "read"`: a storage resource is an SRV on Direct3D 12, and may not be written.
-    pub read_only: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Pick {
-    Name(String),
-    Binding(u32),
-    /// Its space is the rule's set, unless `bake.toml` gives another.
-    Register(Register),
 }

@@ -130,6 +130,8 @@ pub(crate) struct Known {
     pub declared: crate::reflect::Declared,
     pub constants: Vec<bake_interface::Constant>,
     pub validity: crate::spirv::Validity,
+    /// Whether HLSL chooses between resources at run time, so that only a heap makes it valid.
+    pub chooses_resources: bool,
 }
 
 /// The result of step 4.

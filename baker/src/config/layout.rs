@@ -2,12 +2,29 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use bake_interface::{Register, RegisterClass};
-use bake_translator::{BindingRule, Layout, Pick, Semantic, SetLayout, Setting};
+use bake_interface::RegisterClass;
+use bake_translator::{Layout, Own, Pins, Semantic, SetLayout, Setting};
 
-use super::value::{Mistake, Result, Span, Value};
+use super::rule;
+use super::value::{Mistake, Result, Span, Table, Value};
 
-const RULE_KEYS: &[&str] = &["name", "binding", "register", "stage", "slot", "count", "access"];
+const SET_KEYS: &[&str] = &["bindless", "bindings", "start", "argument_buffer", "place"];
+
+/// Direct3D 12's root signature holds no more bytes.
+const MAX_PUSH_CONSTANTS: u32 = 256;
+
+/// The keys of `places`, and the keys under each.
+const PLACES: [(&str, Own, &[&str]); 9] = [
+    ("push_constants", Own::PushConstants, &["dxil", "msl"]),
+    ("draw_parameters", Own::DrawParameters, &["dxil", "msl"]),
+    ("shader_record", Own::ShaderRecord, &["dxil"]),
+    ("dynamic_table", Own::DynamicTable, rule::EVERY_TARGET),
+    ("buffer_sizes", Own::BufferSizes, &["msl"]),
+    ("view_range", Own::ViewRange, &["msl"]),
+    ("resource_heap", Own::ResourceHeap, &["msl"]),
+    ("sampler_heap", Own::SamplerHeap, &["msl"]),
+    ("vertex_buffers", Own::VertexBuffers, &["msl", "count"]),
+];
 
 pub struct NamedLayout {
     pub name: String,
@@ -18,14 +35,23 @@ pub struct NamedLayout {
 
 impl NamedLayout {
     pub(super) fn read(value: &Value) -> Result<Self> {
-        let table = value.table(&["heap_set", "set", "varyings"])?;
+        let table = value.table(&["heap_set", "set", "varyings", "places"])?;
         let mut layout = Layout::default();
         let heap_span = table.get("heap_set").map_or(value.key_span.clone(), Value::span);
         let mut spans = BTreeMap::from([(Setting::HeapSet, heap_span)]);
         layout.heap_set = table.read("heap_set", Value::number)?;
         layout.varyings = read_varyings(&table.list("varyings")?)?;
 
-        for pair in table.pairs("set")? {
+        read_places(&table, &mut layout, &mut spans)?;
+
+        let sets = table.pairs("set")?;
+        let mut bindless = HashSet::<u32>::new();
+        for pair in &sets {
+            if pair.table(SET_KEYS)?.read("bindless", Value::boolean)? == Some(true) {
+                bindless.extend(pair.key.parse::<u32>());
+            }
+        }
+        for pair in sets {
             let at_key = |message: String| Mistake::new(&pair.key_span, message);
             let set = pair.key.parse::<u32>().map_err(|_| {
                 at_key(format!("`{}` is not the number of a set", pair.key))
@@ -36,7 +62,11 @@ impl NamedLayout {
                     .with_help("give the heaps a set of their own"));
             }
             spans.insert(Setting::Set(set), pair.key_span.clone());
-            if layout.sets.insert(set, read_set(&pair, set, &mut spans)?).is_some() {
+            if layout
+                .sets
+                .insert(set, read_set(&pair, set, |set| bindless.contains(&set), &mut spans)?)
+                .is_some()
+            {
                 return Err(at_key(format!("set {set} is given twice")));
             }
         }
@@ -61,68 +91,80 @@ fn read_varyings(items: &[Value]) -> Result<Vec<String>> {
     items.iter().map(read).collect()
 }
 
-fn read_set(value: &Value, set: u32, spans: &mut BTreeMap<Setting, Span>) -> Result<SetLayout> {
-    let table = value.table(&["bindless", "bindings"])?;
-    let bindless = table.read("bindless", Value::boolean)?.unwrap_or(false);
-    let mut bindings = Vec::new();
-    for (index, rule) in table.list("bindings")?.iter().enumerate() {
-        bindings.push(read_rule(rule, set)?);
-        spans.insert(Setting::Binding { set, index }, rule.span());
-        if !bindless {
-            return Err(rule
-                .mistake(format!("only a bindless set has slots, and set {set} is bound"))
-                .with_help("add `bindless = true` to the set"));
-        }
+fn read_places(
+    table: &Table,
+    layout: &mut Layout,
+    spans: &mut BTreeMap<Setting, Span>,
+) -> Result<()> {
+    let places = table.table("places", &PLACES.map(|(key, ..)| key))?;
+    for (key, own, known) in PLACES {
+        let Some(value) = places.get(key) else { continue };
+        let table = value.table(known)?;
+        let class = if own == Own::DynamicTable { RegisterClass::T } else { RegisterClass::B };
+        layout.places.insert(own, read_pins(&table, class)?);
+        layout.vertex_buffer_count =
+            table.read("count", Value::number)?.or(layout.vertex_buffer_count);
+        spans.insert(Setting::Own(own), value.span());
     }
-    Ok(SetLayout { bindless, bindings })
+    Ok(())
 }
 
-fn read_rule(value: &Value, set: u32) -> Result<BindingRule> {
-    let table = value.table(RULE_KEYS)?;
-    let pick = match (table.get("name"), table.get("binding"), table.get("register")) {
-        (Some(name), None, None) => Pick::Name(name.text()?.into()),
-        (None, Some(binding), None) => Pick::Binding(binding.number()?),
-        (None, None, Some(register)) => {
-            Pick::Register(parse_register(register.text()?, set).ok_or_else(|| {
-                register
-                    .mistake("this is not a register")
-                    .with_help("write \"t3\" or \"t3, space1\"")
-            })?)
+/// The places of something that bake adds, whose register has this letter.
+fn read_pins(table: &Table, class: RegisterClass) -> Result<Pins> {
+    let pins = rule::pins(table, 0)?;
+    match table.get("dxil").zip(pins.dxil) {
+        Some((value, register)) if register.class != class => {
+            let letter = format!("{class:?}").to_lowercase();
+            Err(value.mistake(format!("this needs a `{letter}` register")))
         }
-        _ => {
-            return Err(
-                value.mistake("pick the resource by one of `name`, `binding` and `register`")
-            );
-        }
+        _ => Ok(pins),
+    }
+}
+
+/// `is_bindless` says so of any set of the layout.
+fn read_set(
+    value: &Value,
+    set: u32,
+    is_bindless: impl Fn(u32) -> bool,
+    spans: &mut BTreeMap<Setting, Span>,
+) -> Result<SetLayout> {
+    let table = value.table(SET_KEYS)?;
+    let bindless = is_bindless(set);
+    let argument_buffer = table.read("argument_buffer", Value::boolean)?.unwrap_or(false);
+    let needs_table = |value: &Value, what: &str, set: u32| {
+        value
+            .mistake(format!("only a bindless set has {what}, and set {set} is bound"))
+            .with_help(format!("give set {set} `bindless = true`"))
     };
-    let slot = table.read("slot", Value::number)?.ok_or_else(|| {
-        value.mistake("this rule has no `slot`").with_help("add its place in the table: `slot = 0`")
+    let start = table.read("start", |start| {
+        let offset = start.table(&["push_constant"])?.read("push_constant", Value::number)?;
+        match offset {
+            _ if !bindless => Err(needs_table(start, "a `start`", set)),
+            Some(offset) if offset % 4 == 0 && offset < MAX_PUSH_CONSTANTS => Ok(offset),
+            _ => Err(start.mistake(format!(
+                "`push_constant` must be a multiple of 4 below {MAX_PUSH_CONSTANTS}"
+            ))),
+        }
     })?;
-    let count = table.read("count", |count| match count.number()? {
-        0 => Err(count.mistake("`count` must be at least 1")),
-        number => Ok(number),
-    })?;
-    Ok(BindingRule {
-        pick,
-        stage: table.read("stage", Value::named)?,
-        slot,
-        count,
-        read_only: table.read("access", |access| access.choice(&[("read", ())]))?.is_some(),
+    if let Some(place) = table.get("place").filter(|_| !bindless && !argument_buffer) {
+        return Err(needs_table(place, "a table to place", set));
+    }
+    let place = table.table("place", if bindless { rule::EVERY_TARGET } else { &["msl"] })?;
+    let mut bindings = Vec::new();
+    for (index, value) in table.list("bindings")?.iter().enumerate() {
+        let (rule, keys) = rule::read(value, set)?;
+        let home = rule.to_set.unwrap_or(set);
+        if !is_bindless(home) && rule::TABLE_KEYS.iter().any(|key| rule::is_set(&keys, key)) {
+            return Err(needs_table(value, "slots", home));
+        }
+        spans.insert(Setting::Binding { set, index }, value.span());
+        bindings.push(rule);
+    }
+    Ok(SetLayout {
+        bindless,
+        argument_buffer,
+        place: read_pins(&place, RegisterClass::T)?,
+        start,
+        bindings,
     })
-}
-
-fn parse_register(text: &str, set: u32) -> Option<Register> {
-    let (register, space) = match text.split_once(',') {
-        Some((register, space)) => (register, space.trim().strip_prefix("space")?.parse().ok()?),
-        None => (text, set),
-    };
-    let (letter, index) = register.trim().split_at_checked(1)?;
-    let class = match letter {
-        "b" => RegisterClass::B,
-        "t" => RegisterClass::T,
-        "u" => RegisterClass::U,
-        "s" => RegisterClass::S,
-        _ => return None,
-    };
-    Some(Register { class, index: index.parse().ok()?, space })
 }

@@ -2,6 +2,7 @@
 
 mod layout;
 mod pipeline;
+mod rule;
 mod settings;
 mod shader;
 mod value;

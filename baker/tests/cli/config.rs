@@ -64,13 +64,16 @@ fn a_mistake_in_a_layout_points_at_its_line() {
     let rule = |rule, expected| {
         check(&format!("[layout.a.set.1]\nbindless = true\nbindings = [{{ {rule} }}]"), expected);
     };
-    rule("name = 'x'", "has no `slot`");
+    rule("name = 'x', heap = true, sized = true", "both `heap` and `sized`");
     rule("name = 'x', binding = 1, slot = 0", "by one of");
     rule("register = 'é1', slot = 0", "not a register");
-    rule("name = 'x', slot = 0, dynamic = true", "unknown key `dynamic`");
+    rule("name = 'x', slot = 0, dinamic = true", "did you mean `dynamic`?");
     check("[layout.a.set.one]", "not the number of a set");
     check("[layout.a]\nheap_set = 1\nset.1.bindless = true", "is also this layout's `heap_set`");
-    check("[layout.a.set.1]\nbindings = [{ name = 'x', slot = 0 }]", "add `bindless = true`");
+    check(
+        "[layout.a.set.1]\nbindings = [{ name = 'x', slot = 0 }]",
+        "give set 1 `bindless = true`",
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod export;
 mod pipelines;
 mod plan;
 mod project;
+mod remapping;
 mod route;
 mod watch;
 mod workers;

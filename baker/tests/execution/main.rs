@@ -8,3 +8,4 @@ mod compute;
 mod graphics;
 mod harness;
 mod spelled_out;
+mod tables;

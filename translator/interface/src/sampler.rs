@@ -15,10 +15,8 @@ pub struct StaticSampler {
     /// Along u, v and w.
     pub address: [Address; 3],
     /// The most samples of anisotropic filtering, from 2 to 16.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub anisotropy: Option<u32>,
     /// How a comparison sampler compares.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub compare: Option<Compare>,
     /// The colour outside the texture, for [`Address::Border`].
     pub border: Border,

@@ -13,13 +13,14 @@ use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::place::{Places, direct3d};
 use crate::reflect::filled;
-use crate::{Diagnostic, Location, products};
+use crate::{Diagnostic, Location, Own, products};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
     let unbound = [shader.push_constants(), shader.shader_record()]
         .map(|declared| declared.map(|each| (&*each.constants.name, each.register)));
-    let places = direct3d::place(&shader.bound(resources), &resources.tables.sets, unbound)?;
+    let places = direct3d::place(&resources.plan, unbound)?;
     let mut reflection = shader.reflect(resources, &places)?;
+    let draw_parameters = direct3d::own_register(resources.plan.layout, Own::DrawParameters);
     let is_hlsl = shader.source.language == Language::Hlsl;
     let options = Options {
         shader_model_minor: shader.options.version.1,
@@ -33,7 +34,7 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
             _ => Vec::new(),
         },
         patch_vertices: shader.options.patch_vertices,
-        draw_parameters: direct3d::DRAW_PARAMETERS,
+        draw_parameters,
         names: !shader.options.strip,
     };
     let output = bake_dxil::write(&shader.spirv.module, &options).map_err(diagnose)?;
@@ -47,7 +48,7 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         reflection.heaps.push(filled!(Heap { kind: HeapKind::Resources, place: Place::Native }));
     }
     if output.reads_draw_parameters {
-        let place = Place::Register(direct3d::DRAW_PARAMETERS);
+        let place = Place::Register(draw_parameters);
         reflection.helpers.push(filled!(Helper { kind: HelperKind::DrawParameters, place }));
     }
     name_by_location(&mut reflection.inputs, "TEXCOORD");
@@ -87,7 +88,7 @@ fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap
         normalisation: None,
         channels: None,
     };
-    let bound = shader.declared().iter().filter_map(|declared| {
+    let bound = resources.plan.bound().map(|tenant| &tenant.declared).filter_map(|declared| {
         let placed = places.resources.get(&declared.variable)?;
         let binding = Binding {
             sampler: placed.sampler.and_then(register),
@@ -108,8 +109,8 @@ fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap
         let (declared, slot) = (declared?, Slot::Register(register(place)?));
         Some((declared.variable, plain(&declared.constants.name, slot, Some(BufferView::Constant))))
     });
-    let tables = resources.added.tables.iter().filter_map(|(set, &variable)| {
-        let slot = Slot::Register(register(*places.tables.get(set)?)?);
+    let tables = resources.added.tables.iter().filter_map(|(table, &variable)| {
+        let slot = Slot::Register(register(*places.tables.get(table)?)?);
         Some((variable, plain(shader.spirv.name(variable), slot, Some(BufferView::Raw))))
     });
     let heaps = resources.added.heaps.iter().map(|heap| {

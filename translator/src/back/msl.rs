@@ -1,58 +1,52 @@
 //! Metal Shading Language, through SPIRV-Cross.
 //!
-//! SPIRV-Cross finds a resource's index by its set and binding, so each place is first given a
-//! binding of its own. It is known to write some things wrongly without saying so, and those are
-//! lowered here, mended in `msl_text` or refused in `msl_support`.
+//! SPIRV-Cross is known to write some things wrongly without saying so, and those are lowered
+//! here, mended in `msl_text` or refused in `msl_support`.
 
-use std::collections::{BTreeMap, HashMap};
-use std::num::NonZeroU32;
-
-use bake_interface::{Count, Helper, HelperKind, Place, Reflection, Stage};
+use bake_interface::{Helper, HelperKind, Reflection, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass, Word};
-use spirv_cross2::compile::msl::{
-    ArgumentBuffersTier, BindTarget, CompilerOptions, MslVersion, ResourceBinding,
-    ShaderInterfaceVariable, ShaderVariableFormat, ShaderVariableRate,
-};
+use spirv_cross2::compile::msl::{ArgumentBuffersTier, CompilerOptions, MslVersion};
 use spirv_cross2::targets::Msl;
 use spirv_cross2::{Compiler, Module, SpirvCrossError};
 
+use super::msl_bindings::Bindings;
 pub use super::msl_support::check_code as check_support;
 use super::msl_support::{check_interface, require, unsupported};
 use super::{msl_names, msl_text};
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
-use crate::passes::byte_access::{Qualifiers, View};
+use crate::passes::byte_access::Qualifiers;
 use crate::passes::{array_extracts, kill, packing, signed_modulo, strip, workgroup_size};
-use crate::place::{Placed, Places, metal};
+use crate::place::metal;
 use crate::reflect::filled;
 use crate::spirv::{Inst, Shape, Spirv};
-use crate::{Diagnostic, Version};
-
-/// Every variable moves to this set.
-const SET: u32 = 0;
+use crate::{Diagnostic, Own, Version};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
     check_resources(shader, resources)?;
-    let (places, spare_buffer) = metal::place(&shader.bound(resources), &resources.tables.sets)?;
+    let layout = resources.plan.layout;
+    let (places, spare_buffers) = metal::place(&resources.plan)?;
     let mut reflection = shader.reflect(resources, &places)?;
     let spirv = &shader.spirv;
     check_interface(spirv, &reflection)?;
     reflection.host.preserve_invariance = spirv.decorates_any(Decoration::Invariant);
     reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
         || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
-    let mut spare_buffers = spare_buffer.into_iter().flat_map(|first| first..metal::VERTEX_BUFFERS);
-    let mut buffer_for = |builtin| {
+    let mut spare_buffers = spare_buffers.into_iter();
+    let mut buffer_for = |builtin, own| {
         let is_read = spirv.variables().any(|inst| spirv.builtin(inst.id()) == Some(builtin));
         let no_buffer =
             || Box::new(unsupported(format!("{builtin:?} with every buffer slot taken")));
-        is_read.then(|| spare_buffers.next().ok_or_else(no_buffer)).transpose()
+        is_read
+            .then(|| layout.pins(own).msl.or_else(|| spare_buffers.next()).ok_or_else(no_buffer))
+            .transpose()
     };
-    let view_range = buffer_for(BuiltIn::ViewIndex)?;
-    let draw_index = buffer_for(BuiltIn::DrawIndex)?;
+    let view_range = buffer_for(BuiltIn::ViewIndex, Own::ViewRange)?;
+    let draw_index = buffer_for(BuiltIn::DrawIndex, Own::DrawParameters)?;
 
     lower(shader)?;
-    let bindings = rebind(shader, resources, &places)?;
+    let bindings = Bindings::assign(shader, resources, &places)?;
     read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
         packing::overlaps_padding(spirv, ty)
             || (qualifiers.coherent || qualifiers.volatile) && moves_classes(spirv, ty)
@@ -68,8 +62,9 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
     check_text(&written, &reflection)?;
 
     reflection.entry_point = written.entry_point;
-    let sizes =
-        written.reads_buffer_sizes.then_some((HelperKind::BufferSizes, metal::BUFFER_SIZES));
+    let sizes = written
+        .reads_buffer_sizes
+        .then_some((HelperKind::BufferSizes, metal::own_index(layout, Own::BufferSizes)));
     let view_range = view_range.map(|index| (HelperKind::ViewRange, index));
     let mut text = written.text;
     if let Some(index) = draw_index {
@@ -128,14 +123,12 @@ fn moves_classes(spirv: &Spirv, block: Word) -> bool {
 }
 
 fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
-    for declared in shader.declared().iter().filter(|each| resources.used.contains(&each.variable))
+    for declared in
+        resources.plan.tenants.iter().filter(|each| each.used).map(|each| &each.declared)
     {
         let name = &declared.resource.name;
         if resources.usage.atomic_images.contains(&declared.variable) {
             require(shader, Version(3, 1), &format!("an atomic on the image `{name}`"))?;
-        }
-        if resources.tables.slots.contains_key(&declared.variable) {
-            require(shader, Version(3, 0), &format!("the bindless resource `{name}`"))?;
         }
         if declared.qualifiers.coherent && shader.options.version < Version(3, 2) {
             let message = format!("`{name}` is coherent, which MSL can only say from 3.2");
@@ -147,87 +140,6 @@ fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
     Ok(())
 }
 
-/// The places in [`SET`], by binding, and what is at each.
-#[derive(Default)]
-struct Bindings<'a> {
-    places: Vec<(Place, Option<Place>)>,
-    /// Each buffer's variable, name, binding and qualifiers.
-    buffers: Vec<(Word, &'a str, u32, Qualifiers)>,
-    /// By location, the length that an input must have to link.
-    input_lengths: BTreeMap<u32, u32>,
-}
-
-fn rebind<'a>(
-    shader: &mut Shader<'a>,
-    resources: &Resources,
-    places: &Places,
-) -> Result<Bindings<'a>> {
-    let input_lengths = shader.linkage.input_lengths.clone();
-    let mut bindings = Bindings { input_lengths, ..Bindings::default() };
-    let mut numbers = HashMap::new();
-    let mut bind = |shader: &mut Shader, variable, place, sampler| {
-        let binding = *numbers.entry(place).or_insert_with(|| {
-            bindings.places.push((place, sampler));
-            bindings.places.len() as u32 - 1
-        });
-        shader.spirv.bind(variable, SET, binding);
-        binding
-    };
-    for declared in shader.declared() {
-        let Some(&Placed { place, sampler, counter, .. }) =
-            places.resources.get(&declared.variable)
-        else {
-            continue;
-        };
-        let (variable, name) = (declared.variable, declared.resource.name.as_str());
-        let binding = bind(shader, variable, place, sampler);
-        if let Some((counter, place)) =
-            declared.counter.filter(|c| shader.has(c.variable)).zip(counter)
-        {
-            bind(shader, counter.variable, place, None);
-        }
-        if declared.is_buffer() {
-            bindings.buffers.push((variable, name, binding, declared.qualifiers));
-        }
-        if matches!(place, Place::ArgumentBuffer { .. }) {
-            require(shader, Version(3, 0), &format!("the argument buffer for the array `{name}`"))?;
-            make_unsized(shader, variable, name, declared.resource.count)?;
-        }
-    }
-    for (set, &variable) in &resources.added.tables {
-        bind(shader, variable, places.tables.get(set).copied().unwrap_or_default(), None);
-    }
-    if let Some(declared) = shader.push_constants() {
-        let binding = bind(shader, declared.variable, places.push_constants, None);
-        let qualifiers = Qualifiers { non_writable: true, ..Qualifiers::default() };
-        bindings.buffers.push((declared.variable, &declared.constants.name, binding, qualifiers));
-    }
-    for heap in &resources.added.heaps {
-        let place = Place::ArgumentBuffer { index: metal::heap_index(heap.kind) };
-        bind(shader, heap.variable, place, None);
-    }
-    Ok(bindings)
-}
-
-/// SPIRV-Cross gives an unsized array an argument buffer of its own.
-fn make_unsized(shader: &mut Shader, variable: Word, name: &str, count: Count) -> Result<()> {
-    let spirv = &mut shader.spirv;
-    let content = spirv.content_type(variable);
-    match spirv.shape(content) {
-        Shape::Array { element, .. } if element == spirv.flatten(content).0 => {
-            if count != Count::Unsized {
-                let array = spirv.unsized_array_type(element);
-                spirv.set_content_type(variable, array);
-            }
-            Ok(())
-        }
-        _ => {
-            Err(unsupported(format!("`{name}` in an argument buffer, as it is no flat array"))
-                .into())
-        }
-    }
-}
-
 /// Lowers the buffers whose block `is_needed` picks to accesses at byte offsets.
 fn read_by_offset(
     shader: &mut Shader,
@@ -235,16 +147,15 @@ fn read_by_offset(
     is_needed: impl Fn(&Spirv, Word, Qualifiers) -> bool,
 ) -> Result<()> {
     let mut lowered = Vec::new();
-    for &(variable, name, binding, qualifiers) in &bindings.buffers {
+    for &(variable, name, view) in &bindings.buffers {
         let ty = shader.spirv.content_type(variable);
-        if !shader.has(variable) || !is_needed(&shader.spirv, ty, qualifiers) {
+        if !shader.has(variable) || !is_needed(&shader.spirv, ty, view.qualifiers) {
             continue;
         }
         if matches!(shader.spirv.shape(ty), Shape::Array { .. }) {
             let error = unsupported(format!("the packing of `{name}` in an array of buffers"));
             return Err(error.with_help("make its set bindless").into());
         }
-        let view = View { set: SET, binding, qualifiers, unordered_access: false };
         lowered.push((variable, name, view));
     }
     if !lowered.is_empty() {
@@ -273,15 +184,18 @@ fn cross(
         strip::debug(&mut spirv);
     }
     array_extracts::run(&mut spirv).map_err(|error| error.message)?;
+    let bindings = &bindings.padded(&mut spirv);
     msl_names::make_safe(&mut spirv);
     let entry = &spirv.module.entry_points[0];
     let Operand::ExecutionModel(model) = entry.operands[0] else { return Err("no stage".into()) };
     let mut options = CompilerOptions::default();
     let Version(major, minor) = shader.options.version;
     options.version = MslVersion::new(major, minor, 0);
+    options.argument_buffers = bindings.has_argument_buffers();
+    options.force_active_argument_buffer_resources = true;
     options.argument_buffers_tier = ArgumentBuffersTier::Tier2;
     options.texture_buffer_native = shader.options.version >= Version(2, 1);
-    options.buffer_size_buffer_index = metal::BUFFER_SIZES;
+    options.buffer_size_buffer_index = metal::own_index(&shader.options.layout, Own::BufferSizes);
     options.multiview = view_range.is_some();
     options.view_mask_buffer_index = view_range.unwrap_or(0);
     // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
@@ -301,28 +215,8 @@ fn compile(
     bindings: &Bindings,
     options: &CompilerOptions,
 ) -> std::result::Result<Written, SpirvCrossError> {
-    let index = |place| match place {
-        Place::Argument { index, .. } | Place::ArgumentBuffer { index } => index,
-        _ => 0,
-    };
-    let at = |first, sampler| BindTarget { buffer: first, texture: first, sampler, count: None };
     let mut compiler = Compiler::<Msl>::new(Module::from_words(words))?;
-    for (&(place, sampler), binding) in bindings.places.iter().zip(0..) {
-        let target = at(index(place), index(sampler.unwrap_or(place)));
-        let binding = ResourceBinding::from_qualified(SET, binding);
-        compiler.add_resource_binding(model, binding, &target)?;
-    }
-    let push_constants = at(metal::PUSH_CONSTANTS, 0);
-    compiler.add_resource_binding(model, ResourceBinding::PushConstantBuffer, &push_constants)?;
-    for (&location, &length) in &bindings.input_lengths {
-        let input = ShaderInterfaceVariable {
-            builtin: None,
-            vecsize: NonZeroU32::new(length),
-            format: ShaderVariableFormat::Other,
-            rate: ShaderVariableRate::PerVertex,
-        };
-        compiler.add_shader_input(location, &input)?;
-    }
+    bindings.tell(&mut compiler, model)?;
     let compiled = compiler.compile(options)?;
     let name = compiled.cleansed_entry_point_name(entry, model)?;
     Ok(Written {

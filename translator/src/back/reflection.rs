@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use bake_interface::{
     BufferView, Heap, HeapKind, HostNeeds, Place, REFLECTION_VERSION, Reflection, RegisterClass,
-    Resource, Table, Target,
+    Resource, Table, TableEntry, Target,
 };
-use rspirv::spirv::StorageClass;
+use rspirv::spirv::{StorageClass, Word};
 
 use crate::diagnostic::Result;
-use crate::emit::{Resources, Shader, is_unordered_access};
-use crate::place::{Placed, Places, metal, vulkan};
-use crate::reflect::{DeclaredResource, filled, varyings_by_variable, workgroup_size};
+use crate::emit::{Resources, Shader};
+use crate::place::{Home, Placed, Places, Plan, TableId, Tenant, metal, vulkan};
+use crate::reflect::{filled, varyings_by_variable, workgroup_size};
 use crate::{EmitOptions, Optimised};
 
 /// What can be said of a module without reading it.
@@ -41,8 +41,12 @@ impl Shader<'_> {
         reflection.workgroup_size = workgroup_size(&self.spirv);
         reflection.constants.clone_from(&self.constants);
 
-        let used = self.declared().iter().filter(|each| resources.used.contains(&each.variable));
-        reflection.resources = used.map(|each| self.resource(each, resources, places)).collect();
+        let is_added =
+            |tenant: &Tenant| resources.static_samplers.values().any(|&id| id == tenant.variable());
+        let used = resources.plan.tenants.iter().filter(|tenant| tenant.used && !is_added(tenant));
+        reflection.resources =
+            used.map(|tenant| self.resource(tenant, resources, places)).collect();
+        reflection.resources.sort_by_key(|resource| (resource.set, resource.binding));
         reflection.push_constants = self.push_constants().map(|declared| {
             let mut constants = declared.constants.clone();
             constants.place = places.push_constants;
@@ -53,39 +57,49 @@ impl Shader<'_> {
             record.place = places.shader_record;
             record
         });
-        let tables =
-            places.tables.iter().filter(|(set, _)| resources.added.tables.contains_key(set));
-        reflection.tables = tables.map(|(&set, &place)| filled!(Table { set, place })).collect();
+        let tables = places.tables.iter().filter(|(id, _)| resources.added.tables.contains_key(id));
+        reflection.tables = tables.map(|(&id, &place)| table(&resources.plan, id, place)).collect();
         reflection.heaps = self.heaps(resources);
         Ok(reflection)
     }
 
-    fn resource(
-        &self,
-        declared: &DeclaredResource,
-        resources: &Resources,
-        places: &Places,
-    ) -> Resource {
-        let variable = declared.variable;
+    fn resource(&self, tenant: &Tenant, resources: &Resources, places: &Places) -> Resource {
+        let (declared, variable) = (&tenant.declared, tenant.variable());
         let is_dxil = self.options.target == Target::Dxil;
-        let slot = resources.tables.slots.get(&variable);
-        let placed = match slot {
-            Some(slot) => Placed {
-                view: (is_dxil && declared.is_buffer()).then_some(BufferView::Raw),
-                ..Place::Table { set: slot.set, slot: slot.slot }.into()
-            },
-            None => places.resources.get(&variable).copied().unwrap_or_default(),
+        let bound = |variable: &Word| places.resources.get(variable).copied();
+        let in_heap = |place, counter| Placed {
+            place,
+            sampler: resources
+                .static_samplers
+                .get(&variable)
+                .and_then(bound)
+                .map(|each| each.place),
+            counter,
+            view: (is_dxil && declared.is_buffer()).then_some(BufferView::Raw),
         };
+        let placed = match tenant.home {
+            Home::Bound => bound(&variable).unwrap_or_default(),
+            Home::Heap => in_heap(Place::Heap, None),
+            Home::Table { table, slot } => {
+                let at = |slot| match table {
+                    TableId::Set(set) => Place::Table { set, slot },
+                    TableId::Dynamic => Place::DynamicTable { slot },
+                };
+                in_heap(at(slot.unwrap_or(0)), slot.map(|slot| at(slot + 1)))
+            }
+        };
+        let is_counted = resources.counted.contains(&variable);
         let mut resource = declared.resource.clone();
         resource.place = placed.place;
         resource.sampler_place = placed.sampler;
-        let is_counted = declared.counter.is_some_and(|counter| self.has(counter.variable));
         resource.counter_place = placed.counter.filter(|_| is_counted);
         resource.view = placed.view;
+        resource.static_sampler = tenant.treatment.sampler;
+        resource.needs_size = is_counted || resources.usage.measured.contains(&variable);
         resource.comparison = resources.usage.compared.contains(&variable);
         resource.unordered_access = match placed.place {
             Place::Register(register) => register.class == RegisterClass::U,
-            _ => is_dxil && slot.is_some_and(|slot| is_unordered_access(declared, slot)),
+            _ => is_dxil && tenant.is_unordered_access(),
         };
         resource
     }
@@ -98,13 +112,27 @@ impl Shader<'_> {
         });
         let place = |kind| match target {
             Target::Dxil => Place::Native,
-            Target::Msl => Place::ArgumentBuffer { index: metal::heap_index(kind) },
+            Target::Msl => {
+                Place::ArgumentBuffer { index: metal::heap_index(resources.plan.layout, kind) }
+            }
             _ => Place::Descriptor {
-                set: resources.tables.heap_set,
+                set: resources.plan.heap_set(),
                 binding: vulkan::heap_binding(kind),
             },
         };
         let kinds: BTreeSet<_> = kinds.collect();
         kinds.into_iter().map(|kind| filled!(Heap { kind, place: place(kind) })).collect()
     }
+}
+
+fn table(plan: &Plan, id: TableId, place: Place) -> Table {
+    let entry = |(tenant, slot): (&Tenant, Option<u32>)| {
+        let Resource { ref name, kind, count, .. } = tenant.declared.resource;
+        let (name, slot) = (name.clone(), slot.filter(|_| tenant.used)?);
+        Some(filled!(TableEntry { name, kind, slot, count, sized: tenant.treatment.sized }))
+    };
+    let mut entries: Vec<_> = plan.members(id).filter_map(entry).collect();
+    entries.sort_by_key(|entry| entry.slot);
+    let (set, dynamic, start) = (plan.set_of(id), id == TableId::Dynamic, plan.start_of(id));
+    filled!(Table { set, dynamic, place, start, entries })
 }

@@ -13,9 +13,21 @@ use crate::spirv::{strings_of, validate};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Setting};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
-    let places = vulkan::place(&shader.bound(resources), &resources.tables.sets)?;
-    for (&variable, placed) in &places.resources {
-        if let Place::Descriptor { set, binding } = placed.place {
+    let places = vulkan::place(&resources.plan)?;
+    let bound = resources
+        .plan
+        .bound()
+        .filter_map(|tenant| Some((tenant, places.resources.get(&tenant.variable())?)));
+    let bound = bound.flat_map(|(tenant, placed)| {
+        let counter = tenant.declared.counter.map(|counter| counter.variable).zip(placed.counter);
+        [(tenant.variable(), placed.place)].into_iter().chain(counter)
+    });
+    let tables =
+        resources.added.tables.iter().map(|(table, &variable)| (variable, places.tables[table]));
+    for (variable, place) in bound.chain(tables) {
+        if let Place::Descriptor { set, binding } = place
+            && shader.has(variable)
+        {
             shader.spirv.bind(variable, set, binding);
         }
     }
@@ -47,10 +59,11 @@ pub fn write_unread(
     reflection.host.extensions = strings_of(&source.spirv, Op::Extension);
     let what =
         format!("bake cannot read a module with {}", reflection.host.extensions.join(" and "));
-    let is_bindless = options.layout.sets.values().any(|set| set.bindless);
+    let is_bindless =
+        options.layout.sets.values().any(|set| set.bindless || !set.bindings.is_empty());
     let has_constants = source.unmatched.iter().any(|each| matches!(each, Setting::Constant(_)));
     if options.target != Target::Spirv || is_bindless || has_constants || options.flip_y {
-        let help = "it can only go to SPIR-V, with no constants, bindless set or `flip_y`";
+        let help = "it can only go to SPIR-V, with no constants, moved resources or `flip_y`";
         return Err(Diagnostic::unsupported(what).with_help(help).into());
     }
     let help = "it is written as it is: not validated, optimised or stripped, and with no resources in its reflection";

@@ -4,71 +4,80 @@ use bake_interface::{
     Access, BufferView, Count, Place, Register, RegisterClass, ResourceKind, Type,
 };
 
-use super::{Bound, Placed, Places, clash};
+use super::{Claim, Placed, Places, Plan, TableId, Tenant};
 use crate::diagnostic::Result;
 use crate::reflect::DeclaredResource;
-use crate::{Diagnostic, Setting};
+use crate::{Diagnostic, Layout, Own, Setting};
 
 /// The space of all that bake adds.
 const OWN_SPACE: u32 = 1000;
-/// `t31` is kept for the table of dynamic buffers.
-const LAST_TABLE: u32 = 30;
+const DYNAMIC_TABLE: u32 = 31;
 const ARRAY_SPACES_PER_SET: u32 = 100_000;
 const SPACES_PER_ALIAS: u32 = 10_000_000;
 
-const PUSH_CONSTANTS: Register = Register { class: RegisterClass::B, index: 0, space: OWN_SPACE };
-pub const DRAW_PARAMETERS: Register = Register { index: 1, ..PUSH_CONSTANTS };
-const SHADER_RECORD: Register = Register { index: 2, ..PUSH_CONSTANTS };
+/// The register of a constant buffer that bake adds.
+pub fn own_register(layout: &Layout, own: Own) -> Register {
+    let index = match own {
+        Own::PushConstants => 0,
+        Own::DrawParameters => 1,
+        _ => 2,
+    };
+    layout.pins(own).dxil.unwrap_or(Register { class: RegisterClass::B, index, space: OWN_SPACE })
+}
 
 /// Registers that something takes.
 struct Range<'a> {
-    name: &'a str,
+    claim: Claim<'a>,
     first: Register,
     count: Count,
-    declared: Option<&'a DeclaredResource>,
 }
 
 /// The push constants and the shader record each have a name and an HLSL register, if they are read.
-pub fn place(
-    bound: &[Bound],
-    table_sets: &[u32],
-    [push_constants, shader_record]: [Option<(&str, Option<Register>)>; 2],
-) -> Result<Places> {
-    let single = |name, first| Range { name, first, count: Count::One, declared: None };
+pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Result<Places> {
+    let layout = plan.layout;
+    let single = |claim, first| Range { claim, first, count: Count::One };
     let mut places = Places::default();
-    let mut ranges = vec![single("bake's draw parameters", DRAW_PARAMETERS)];
-    if let Some((name, register)) = push_constants {
-        let register = register.unwrap_or(PUSH_CONSTANTS);
-        places.push_constants = Place::Register(register);
-        ranges.push(single(name, register));
+    let draw_parameters = Claim::own("bake's draw parameters", Setting::Own(Own::DrawParameters));
+    let mut ranges = vec![single(draw_parameters, own_register(layout, Own::DrawParameters))];
+    let owns = [
+        (Own::PushConstants, &mut places.push_constants),
+        (Own::ShaderRecord, &mut places.shader_record),
+    ];
+    for (block, (own, place)) in unbound.into_iter().zip(owns) {
+        let Some((name, declared)) = block else { continue };
+        let register = layout.pins(own).dxil.or(declared).unwrap_or(own_register(layout, own));
+        *place = Place::Register(register);
+        ranges.push(single(Claim::own(format!("`{name}`"), Setting::Own(own)), register));
     }
-    if let Some((name, register)) = shader_record {
-        let register = register.unwrap_or(SHADER_RECORD);
-        places.shader_record = Place::Register(register);
-        ranges.push(single(name, register));
+    for (table, pins, claim) in plan.tables() {
+        let index = match table {
+            TableId::Set(set) => set,
+            TableId::Dynamic => DYNAMIC_TABLE,
+        };
+        let register =
+            pins.dxil.unwrap_or(Register { class: RegisterClass::T, index, space: OWN_SPACE });
+        places.tables.insert(table, Place::Register(register));
+        ranges.push(single(claim, register));
     }
-    for &set in table_sets {
-        if set > LAST_TABLE {
-            let message = format!("on Direct3D 12 only sets 0 to {LAST_TABLE} can be bindless");
-            return Err(Diagnostic::error(message).about(Setting::Set(set)).into());
-        }
-        let register = Register { class: RegisterClass::T, index: set, space: OWN_SPACE };
-        places.tables.insert(set, Place::Register(register));
-        ranges.push(single("a bindless table", register));
-    }
-    for aliases in bound.chunk_by(|one, two| binding_of(one) == binding_of(two)) {
-        for (at, &Bound { declared, .. }) in aliases.iter().enumerate().filter(|(_, b)| b.used) {
-            let resource = &declared.resource;
-            let first = match (resource.register, &declared.hlsl) {
-                (Some(register), _) => register,
-                (None, Some(_)) => return Err(no_register(declared).into()),
-                (None, None) => from_binding(aliases, at)?,
-            };
-            let is_combined = resource.kind == ResourceKind::CombinedSampler;
-            let sampler = is_combined.then_some(Register { class: RegisterClass::S, ..first });
-            let (name, count) = (resource.name.as_str(), resource.count);
+    let bound: Vec<_> = plan.bound().collect();
+    for aliases in bound.chunk_by(|one, two| one.order() == two.order()) {
+        for (at, &tenant) in aliases.iter().enumerate().filter(|(_, each)| each.used) {
+            let (declared, count) = (&tenant.declared, tenant.declared.resource.count);
+            let first = register(aliases, at)?;
+            let sampler = (declared.resource.kind == ResourceKind::CombinedSampler).then(|| {
+                tenant
+                    .treatment
+                    .sampler_place
+                    .dxil
+                    .unwrap_or(Register { class: RegisterClass::S, ..first })
+            });
+            if sampler.is_some_and(|register| register.class != RegisterClass::S) {
+                return Err(tenant
+                    .error(format!("the sampler of `{}` needs an `s` register", tenant.name()))
+                    .into());
+            }
             let own = [first].into_iter().chain(sampler);
-            ranges.extend(own.map(|first| Range { name, first, count, declared: Some(declared) }));
+            ranges.extend(own.map(|first| Range { claim: Claim::of(tenant), first, count }));
             let place = Place::Register(first);
             let (sampler, counter) =
                 (sampler.map(Place::Register), declared.counter.map(|_| place));
@@ -80,8 +89,34 @@ pub fn place(
     Ok(places)
 }
 
-fn binding_of(bound: &Bound) -> (u32, u32) {
-    (bound.declared.resource.set, bound.declared.resource.binding)
+/// The register of `aliases[at]`, among all that are declared on its binding.
+fn register(aliases: &[&Tenant], at: usize) -> Result<Register> {
+    let tenant = aliases[at];
+    let (declared, treatment) = (&tenant.declared, tenant.treatment);
+    let mut default = match (declared.resource.register, &declared.hlsl) {
+        (Some(register), _) if tenant.set == declared.resource.set => register,
+        (Some(register), _) => Register { space: tenant.set, ..register },
+        (None, Some(_)) if treatment.place.dxil.is_none() => {
+            return Err(no_register(declared).into());
+        }
+        (None, _) => from_binding(aliases, at)?,
+    };
+    if treatment.read_only && default.class == RegisterClass::U {
+        default.class = RegisterClass::T;
+    }
+    let register = treatment.place.dxil.unwrap_or(default);
+    let fits = match register.class {
+        class if class == default.class => true,
+        RegisterClass::U => declared.is_storage() && !treatment.read_only,
+        RegisterClass::T => declared.is_storage() && declared.qualifiers.non_writable,
+        _ => false,
+    };
+    if !fits {
+        let letter = format!("{:?}", default.class).to_lowercase();
+        let error = tenant.error(format!("`{}` cannot be at {register}", tenant.name()));
+        return Err(error.with_help(format!("give it a `{letter}` register")).into());
+    }
+    Ok(register)
 }
 
 fn no_register(declared: &DeclaredResource) -> Diagnostic {
@@ -89,10 +124,9 @@ fn no_register(declared: &DeclaredResource) -> Diagnostic {
         .with_help("give it one with `register(…)`")
 }
 
-/// The register of `aliases[at]`, among all that are declared on its binding.
-fn from_binding(aliases: &[Bound], at: usize) -> Result<Register> {
+fn from_binding(aliases: &[&Tenant], at: usize) -> Result<Register> {
     let is_storage_buffer = |r: &DeclaredResource| r.resource.kind == ResourceKind::StorageBuffer;
-    let all = || aliases.iter().map(|bound| bound.declared);
+    let all = || aliases.iter().map(|tenant| &tenant.declared);
     let is_written = all().any(|r| is_storage_buffer(r) && r.resource.access != Access::Read);
     let class_of = |declared: &DeclaredResource| match declared.resource.kind {
         ResourceKind::Sampler => RegisterClass::S,
@@ -101,7 +135,7 @@ fn from_binding(aliases: &[Bound], at: usize) -> Result<Register> {
         _ if declared.is_storage() => RegisterClass::U,
         _ => RegisterClass::T,
     };
-    let declared = aliases[at].declared;
+    let (declared, set) = (&aliases[at].declared, aliases[at].set);
     let (class, resource) = (class_of(declared), &declared.resource);
     // Buffers share a register, and so do samplers. Each image needs its own.
     let shares = |other: &DeclaredResource| {
@@ -117,9 +151,9 @@ fn from_binding(aliases: &[Bound], at: usize) -> Result<Register> {
         other.resource.count != Count::One && (other.variable == declared.variable || shares(other))
     });
     let (index, space) = match is_array {
-        false => (resource.binding, Some(resource.set)),
+        false => (resource.binding, Some(set)),
         true => {
-            let first = resource.set.saturating_add(1).checked_mul(ARRAY_SPACES_PER_SET);
+            let first = set.saturating_add(1).checked_mul(ARRAY_SPACES_PER_SET);
             (0, first.and_then(|first| first.checked_add(resource.binding)))
         }
     };
@@ -165,8 +199,8 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
             .fixed()
             .map_or(u64::MAX, |count| u64::from(range.first.index) + u64::from(count))
     };
-    let are_aliases = |one: &Range, two: &Range| match (one.declared, two.declared) {
-        (Some(a), Some(b)) => {
+    let are_aliases = |one: &Range, two: &Range| match one.claim.tenant.zip(two.claim.tenant) {
+        Some((Tenant { declared: a, .. }, Tenant { declared: b, .. })) => {
             let shareable = one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
             one.first == two.first && shareable && a.hlsl.is_none() && a.is_alias_of(b)
         }
@@ -178,9 +212,10 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
         let mut longest = &space[0];
         for range in &space[1..] {
             if u64::from(range.first.index) < end(longest) && !are_aliases(longest, range) {
-                let error = clash(longest.name, range.name, &range.first.to_string());
-                return Err(error
-                    .with_help("move one of them; an array takes a register for each element")
+                let help = "move one, in the source or with `dxil` in the layout; an array takes a register for each element";
+                return Err(longest
+                    .claim
+                    .clash(&range.claim, &range.first.to_string(), help)
                     .into());
             }
             longest = if end(range) > end(longest) { range } else { longest };

@@ -3,24 +3,120 @@
 
 pub mod direct3d;
 pub mod metal;
-pub mod tables;
+mod rules;
+mod tables;
 pub mod vulkan;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use bake_interface::{BufferView, Place};
+use bake_interface::{BufferView, Place, RegisterClass, Stage};
 use rspirv::spirv::Word;
 
-use crate::Diagnostic;
+pub use self::tables::TableId;
+use crate::diagnostic::Result;
 use crate::reflect::DeclaredResource;
+use crate::{Diagnostic, Layout, Setting, Treatment};
 
-/// A declared resource that no table holds.
-#[derive(Clone, Copy)]
-pub struct Bound<'a> {
-    pub declared: &'a DeclaredResource,
+/// What a layout makes of one shader's resources, on every target alike.
+pub struct Plan<'a> {
+    pub layout: &'a Layout,
+    pub stage: Stage,
+    /// By set and binding.
+    pub tenants: Vec<Tenant>,
+    /// The rules that picked nothing.
+    pub unmatched: Vec<Setting>,
+}
+
+/// A declared resource under a layout.
+#[derive(Clone)]
+pub struct Tenant {
+    pub declared: DeclaredResource,
+    /// After `to_set`.
+    pub set: u32,
+    pub home: Home,
+    pub treatment: Treatment,
+    /// The rule that picked it, or else its set, if the layout names that.
+    pub setting: Option<Setting>,
+    /// Whether the code uses it. That may decide what is an error, but never a place.
     pub used: bool,
-    /// Whether its set is bindless all the same.
-    pub beside_table: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Bound,
+    /// The slot is `None` for one that has only a register and is not listed.
+    Table {
+        table: TableId,
+        slot: Option<u32>,
+    },
+    /// Its index is an index into the heap.
+    Heap,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(layout: &'a Layout, stage: Stage, resources: &[DeclaredResource]) -> Result<Self> {
+        let (tenants, unmatched) = rules::apply(layout, stage, resources)?;
+        Ok(Self { layout, stage, tenants, unmatched })
+    }
+
+    /// Notes which variables the code uses, and checks their slots.
+    pub fn settle(&mut self, used: &HashSet<Word>) -> Result<()> {
+        self.tenants.iter_mut().for_each(|each| each.used = used.contains(&each.declared.variable));
+        tables::check(self)
+    }
+
+    /// Adds a tenant, keeping the order.
+    pub fn add(&mut self, tenant: Tenant) {
+        let at = self.tenants.partition_point(|other| other.order() <= tenant.order());
+        self.tenants.insert(at, tenant);
+    }
+
+    pub fn bound(&self) -> impl Iterator<Item = &Tenant> {
+        self.tenants.iter().filter(|each| each.home == Home::Bound)
+    }
+
+    /// The tenants that the code reaches through a heap.
+    pub fn lowered(&self) -> impl Iterator<Item = &Tenant> {
+        self.tenants.iter().filter(|each| each.used && each.home != Home::Bound)
+    }
+
+    pub fn heap_set(&self) -> u32 {
+        let past_last =
+            self.layout.sets.keys().next_back().map_or(0, |last| last.saturating_add(1));
+        self.layout.heap_set.unwrap_or(past_last)
+    }
+
+    fn is_bindless(&self, set: u32) -> bool {
+        self.layout.sets.get(&set).is_some_and(|set| set.bindless)
+    }
+}
+
+impl Tenant {
+    pub fn name(&self) -> &str {
+        &self.declared.resource.name
+    }
+
+    pub fn variable(&self) -> Word {
+        self.declared.variable
+    }
+
+    fn order(&self) -> (u32, u32, u32) {
+        (self.set, self.declared.resource.binding, self.declared.resource.set)
+    }
+
+    /// An error that points at its part of the layout.
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { setting: self.setting.clone(), ..Diagnostic::error(message) }
+    }
+
+    /// Whether its view in Direct3D 12's heap is a UAV. A slot's view is the same in every shader,
+    /// so it does not depend on what this one declares that it will do.
+    pub fn is_unordered_access(&self) -> bool {
+        let declared = &self.declared;
+        let is_t = declared.resource.register.is_some_and(|r| r.class == RegisterClass::T)
+            || declared.is_hlsl_heap() && declared.qualifiers.non_writable;
+        declared.is_storage() && !self.treatment.read_only && !is_t
+    }
 }
 
 /// One resource's places on one target.
@@ -43,12 +139,39 @@ impl From<Place> for Placed {
 pub struct Places {
     /// The bound resources that the code uses, by variable.
     pub resources: HashMap<Word, Placed>,
-    /// By set.
-    pub tables: BTreeMap<u32, Place>,
+    pub tables: BTreeMap<TableId, Place>,
     pub push_constants: Place,
     pub shader_record: Place,
 }
 
-fn clash(first: &str, second: &str, place: &str) -> Diagnostic {
-    Diagnostic::error(format!("`{first}` and `{second}` are both at {place}"))
+/// Something that takes a place, for messages.
+#[derive(Clone)]
+struct Claim<'a> {
+    /// With its backticks, if it is a name.
+    what: String,
+    setting: Option<Setting>,
+    tenant: Option<&'a Tenant>,
+}
+
+impl<'a> Claim<'a> {
+    fn of(tenant: &'a Tenant) -> Self {
+        Self {
+            what: format!("`{}`", tenant.name()),
+            setting: tenant.setting.clone(),
+            tenant: Some(tenant),
+        }
+    }
+
+    fn own(what: impl Into<String>, setting: Setting) -> Self {
+        Self { what: what.into(), setting: Some(setting), tenant: None }
+    }
+
+    fn clash(&self, other: &Self, place: &str, help: &str) -> Diagnostic {
+        let is_rule = |setting: &&Setting| matches!(setting, Setting::Binding { .. });
+        let settings = || other.setting.iter().chain(&self.setting);
+        let setting = settings().find(is_rule).or(settings().next()).cloned();
+        let error =
+            Diagnostic::error(format!("{} and {} are both at {place}", self.what, other.what));
+        Diagnostic { setting, ..error.with_help(help) }
+    }
 }

@@ -65,6 +65,14 @@ impl DeclaredResource {
         matches!(self.resource.kind, StorageBuffer | StorageImage | StorageTexelBuffer)
     }
 
+    /// Whether it is one of the arrays that DXC declares for `ResourceDescriptorHeap`, its counters
+    /// or `SamplerDescriptorHeap`.
+    pub fn is_hlsl_heap(&self) -> bool {
+        let name = self.resource.name.trim_start_matches("counter.var.");
+        self.resource.count == Count::Unsized
+            && ["ResourceDescriptorHeap", "SamplerDescriptorHeap"].contains(&name)
+    }
+
     /// Whether the source gives its binding, and does not leave it to a register and a shift.
     pub fn states_binding(&self) -> bool {
         self.hlsl.as_ref().is_none_or(|hlsl| hlsl.states_binding)

@@ -11,6 +11,8 @@ pub struct Usage {
     /// The textures and samplers that compare depths.
     pub compared: HashSet<Word>,
     pub written: HashSet<Word>,
+    /// The buffers whose length is read.
+    pub measured: HashSet<Word>,
     /// The images that atomics work on.
     pub atomic_images: HashSet<Word>,
 }
@@ -29,6 +31,7 @@ impl Usage {
                 Op::AtomicLoad => false,
                 _ => name.starts_with("Atomic"),
             }),
+            measured: operands_of(|op, _| op == Op::ArrayLength),
             atomic_images: operands_of(|op, _| op == Op::ImageTexelPointer),
         }
     }

@@ -46,6 +46,11 @@ impl Flow {
         }
     }
 
+    /// Whether `inst` picks one of several pointers or handles at run time.
+    pub fn is_choice(spirv: &Spirv, inst: &Instruction) -> bool {
+        matches!(inst.op(), Op::Select | Op::Phi) && Self::source_count(spirv, inst).is_some()
+    }
+
     /// `ids` and all that they were made from.
     pub fn sources(&self, ids: impl IntoIterator<Item = Word>) -> HashSet<Word> {
         let mut found = HashSet::new();

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use bake_interface::{Stage, Target};
-use bake_translator::{BindingRule, Setting, Version};
+use bake_translator::{Setting, Treatment, Version};
 use rspirv::spirv::{Capability, Decoration, Op};
 
-use crate::shader::{Baked, Shader, assert_says, first_id, rule, spell};
+use crate::shader::{Baked, Shader, assert_says, first_id, rule, spell, treated};
 
 fn heaps(baked: &Baked) -> Vec<String> {
     baked.reflection.heaps.iter().map(|heap| spell(heap.place)).collect()
@@ -161,13 +161,36 @@ fn an_overlap_offers_a_table_that_works() {
 fn a_mistake_in_the_layout_points_at_its_entry() {
     let mistakes = [
         (vec![rule("layers", 4), rule("layers", 6)], 1, "picks `layers` too"),
-        (vec![BindingRule { count: Some(1), ..rule("layers", 4) }], 0, "needs 2 slots"),
         (
-            vec![rule("layers", 4), BindingRule { read_only: true, ..rule("Sums", 2) }],
+            vec![treated(
+                "layers",
+                Treatment { count: Some(1), slot: Some(4), ..Treatment::default() },
+            )],
+            0,
+            "needs 2 slots",
+        ),
+        (
+            vec![
+                rule("layers", 4),
+                treated(
+                    "Sums",
+                    Treatment { read_only: true, slot: Some(2), ..Treatment::default() },
+                ),
+            ],
             1,
             "`Sums` is written",
         ),
-        (vec![BindingRule { count: Some(8), ..rule("layers", 4) }, rule("Sums", 11)], 1, "slot 11"),
+        (
+            vec![
+                treated(
+                    "layers",
+                    Treatment { count: Some(8), slot: Some(4), ..Treatment::default() },
+                ),
+                rule("Sums", 11),
+            ],
+            1,
+            "slot 11",
+        ),
     ];
     for (rules, index, words) in mistakes {
         let refusal =

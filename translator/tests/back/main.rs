@@ -3,6 +3,7 @@
 mod bindless;
 mod constants;
 mod isolation;
+mod layouts;
 mod meaning;
 mod metal;
 mod metal_stages;

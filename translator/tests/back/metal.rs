@@ -20,7 +20,7 @@ fn a_buffers_index_does_not_depend_on_what_is_used() {
 fn large_and_unsized_arrays_get_argument_buffers() {
     let large = Shader::case(Stage::Fragment, "large-texture-array.frag").bake(Target::Msl);
     assert_eq!(large.places(), ["Pick: buffer 0", "atlas: arguments 1", "smoothing: sampler 0"]);
-    assert!(large.text().contains("device const void* spvDescriptorSet0Binding1 [[buffer(1)]]"));
+    assert!(large.text().contains("device const void* spvDescriptorSet8Binding1 [[buffer(1)]]"));
 
     let mut shader = Shader::case(Stage::Fragment, "unsized-sampler-array.frag");
     let baked = shader.bake(Target::Msl);

@@ -6,7 +6,7 @@ use bake_interface::{Language, Place, Reflection, Resource, Stage, Target};
 use bake_translator::{
     Artifact, BindingRule, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions,
     HlslCompiler, HlslOptions, Layout, OptimiseOptions, Outcome, Pick, SetLayout, Severity, Source,
-    Version, emit, optimise,
+    Treatment, Version, emit, optimise,
 };
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -35,7 +35,11 @@ pub fn case_text(name: &str) -> Vec<u8> {
 }
 
 pub fn rule(name: &str, slot: u32) -> BindingRule {
-    BindingRule { pick: Pick::Name(name.into()), stage: None, slot, count: None, read_only: false }
+    treated(name, Treatment { slot: Some(slot), ..Treatment::default() })
+}
+
+pub fn treated(name: &str, treatment: Treatment) -> BindingRule {
+    BindingRule { pick: Pick::Name(name.into()), stage: None, to_set: None, treatment }
 }
 
 impl Shader {
@@ -79,7 +83,9 @@ impl Shader {
     }
 
     pub fn bindless(mut self, set: u32, bindings: Vec<BindingRule>) -> Self {
-        self.layout.sets.insert(set, SetLayout { bindless: true, bindings });
+        self.layout
+            .sets
+            .insert(set, SetLayout { bindless: true, bindings, ..SetLayout::default() });
         self
     }
 
@@ -223,6 +229,9 @@ pub fn spell(place: Place) -> String {
         Place::Argument { class, index } => format!("{class:?} {index}").to_lowercase(),
         Place::ArgumentBuffer { index } => format!("arguments {index}"),
         Place::Table { set, slot } => format!("table {set} slot {slot}"),
+        Place::DynamicTable { slot } => format!("dynamic slot {slot}"),
+        Place::ArgumentBufferMember { index, id } => format!("arguments {index} id {id}"),
+        Place::Heap => "heap".into(),
         _ => "native".into(),
     }
 }

@@ -163,9 +163,23 @@ impl Planner<'_> {
             _ => !holds_integers(resource),
         };
         let usual = [Address::Repeat, Address::Mirror, Address::Clamp][seeded.random.usize(0..3)];
+        let (linear, address) = match resource.static_sampler {
+            Some(state) => (
+                state.filter == bake_interface::Filter::Linear,
+                match state.address[0] {
+                    bake_interface::Address::Repeat => Address::Repeat,
+                    bake_interface::Address::Mirror => Address::Mirror,
+                    _ => Address::Clamp,
+                },
+            ),
+            None => (
+                contents.filter.map_or(may_filter, |filter| filter == Filter::Linear),
+                contents.address.unwrap_or(usual),
+            ),
+        };
         self.job.samplers.push(Sampler {
-            linear: contents.filter.map_or(may_filter, |filter| filter == Filter::Linear),
-            address: match contents.address.unwrap_or(usual) {
+            linear,
+            address: match address {
                 Address::Repeat => vk::SamplerAddressMode::REPEAT,
                 Address::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
                 Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,

@@ -6,7 +6,7 @@ use bake_interface::{
     HeapKind, Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target,
 };
 
-use super::resources::Made;
+use super::resources::{Made, UNSIZED_COUNT};
 use super::seeded::Seeded;
 use super::{Planner, check_size};
 use crate::error::{Error, Result, unsupported};
@@ -18,8 +18,10 @@ const HEAP_SET: u32 = 1;
 
 pub struct Places {
     pub bindings: Bindings,
-    /// By set, then slot: an entry's two words.
-    tables: BTreeMap<u32, BTreeMap<u32, [u32; 2]>>,
+    /// By set, or `None` for the dynamic table, then by slot: an entry's two words.
+    tables: BTreeMap<Option<u32>, BTreeMap<u32, [u32; 2]>>,
+    /// Their bytes, in which a table may have its start.
+    pub push_constants: Option<BufferId>,
     resource_indices: Shuffled,
     sampler_indices: Shuffled,
     /// The heap index of each view that has one, and whether it is a UAV.
@@ -35,7 +37,9 @@ struct Shuffled {
 }
 
 impl Shuffled {
-    fn take(&mut self, seeded: &mut Seeded) -> u32 {
+    /// Indices below `least` are left to the arrays that index the heap themselves.
+    fn take(&mut self, seeded: &mut Seeded, least: u32) -> u32 {
+        self.highest = self.highest.max(least);
         if self.free.len() < 32 {
             self.free.extend(self.highest + 1..=self.highest + 64);
             self.highest += 64;
@@ -49,6 +53,7 @@ impl Places {
         Self {
             bindings: Bindings::new(),
             tables: BTreeMap::new(),
+            push_constants: None,
             resource_indices: Shuffled::default(),
             sampler_indices: Shuffled::default(),
             in_heap: Vec::new(),
@@ -81,15 +86,24 @@ impl Places {
         Ok(())
     }
 
-    fn entry(&mut self, set: u32, slot: u32) -> &mut [u32; 2] {
+    fn entry(&mut self, set: Option<u32>, slot: u32) -> &mut [u32; 2] {
         self.tables.entry(set).or_default().entry(slot).or_default()
+    }
+}
+
+/// The set of a place's table, or `None` for the dynamic one, and its slot.
+pub(super) fn slot_of(place: Place) -> Option<(Option<u32>, u32)> {
+    match place {
+        Place::Table { set, slot } => Some((Some(set), slot)),
+        Place::DynamicTable { slot } => Some((None, slot)),
+        _ => None,
     }
 }
 
 impl Planner<'_> {
     pub(super) fn place(&mut self, resource: &Resource, element: u32, made: Made) -> Result<()> {
-        let in_table = matches!(resource.place, Place::Table { .. });
-        let apart = resource.sampler_place.or(in_table.then_some(resource.place));
+        let in_heap = resource.place == Place::Heap || slot_of(resource.place).is_some();
+        let apart = resource.sampler_place.or(in_heap.then_some(resource.place));
         let parts = match (made.descriptor, apart) {
             (Descriptor::Combined(image, sampler), Some(place)) => vec![
                 (resource.place, Descriptor::Texture(image)),
@@ -97,23 +111,32 @@ impl Planner<'_> {
             ],
             (whole, _) => vec![(resource.place, whole)],
         };
-        // A buffer with a counter has a second entry, which also holds its size.
-        let stride = if made.counter.is_some() { 2 } else { 1 };
+        let mut entries = self.reflection.tables.iter().flat_map(|table| &table.entries);
+        let sized = entries.any(|entry| entry.name == resource.name && entry.sized);
         for (place, descriptor) in parts {
-            let Place::Table { set, slot } = place else {
-                self.bind(place, element, descriptor)?;
+            let Some((set, slot)) = slot_of(place) else {
+                match place {
+                    Place::Heap => self
+                        .put_at(descriptor, resource.unordered_access, Some(element))
+                        .map(drop)?,
+                    // An array in a heap has one static sampler for all its elements.
+                    _ if in_heap && element > 0 => {}
+                    _ => self.bind(place, element, descriptor)?,
+                }
                 continue;
             };
-            let slot = slot.saturating_add(stride * element);
+            let slot = slot.saturating_add(element << u32::from(sized));
             let index = self.put_in_heap(descriptor, resource.unordered_access)?;
             match descriptor {
                 Descriptor::Sampler(_) => self.places.entry(set, slot)[1] = index,
                 Descriptor::Uniform(buffer) | Descriptor::Storage(buffer) => {
                     *self.places.entry(set, slot) = [index, made.start];
-                    if let Some(counter) = made.counter {
+                    if sized {
                         let size = self.job.buffers[buffer.0].bytes.len() as u32 - made.start;
-                        let counter = self.put_in_heap(Descriptor::Storage(counter), true)?;
-                        *self.places.entry(set, slot.saturating_add(1)) = [size, counter];
+                        let counter =
+                            made.counter.map(|id| self.put_in_heap(Descriptor::Storage(id), true));
+                        *self.places.entry(set, slot.saturating_add(1)) =
+                            [size, counter.transpose()?.unwrap_or(0)];
                     }
                 }
                 _ => self.places.entry(set, slot)[0] = index,
@@ -123,7 +146,7 @@ impl Planner<'_> {
             (Some(counter), _, Place::Register(register)) => {
                 self.bind_register(register, true, element, Descriptor::StorageTexels(counter))
             }
-            (Some(counter), Some(place), _) if !in_table => {
+            (Some(counter), Some(place), _) if !in_heap => {
                 self.bind(place, element, Descriptor::Storage(counter))
             }
             _ => Ok(()),
@@ -167,10 +190,18 @@ impl Planner<'_> {
 
     /// Returns the heap index. `is_uav` decides between Direct3D's two views of a buffer.
     fn put_in_heap(&mut self, what: Descriptor, is_uav: bool) -> Result<u32> {
-        let places = &mut self.places;
-        if let Some(&(.., index)) = places.in_heap.iter().find(|v| (v.0, v.1) == (what, is_uav)) {
-            return Ok(index);
+        match self.places.in_heap.iter().find(|v| (v.0, v.1) == (what, is_uav)) {
+            Some(&(.., index)) => Ok(index),
+            None => self.put_at(what, is_uav, None),
         }
+    }
+
+    fn put_at(&mut self, what: Descriptor, is_uav: bool, index: Option<u32>) -> Result<u32> {
+        let arrays =
+            self.reflection.resources.iter().filter(|resource| resource.place == Place::Heap);
+        let least =
+            arrays.map(|array| array.count.fixed().unwrap_or(UNSIZED_COUNT)).max().unwrap_or(0);
+        let places = &mut self.places;
         let (kind, readback_binding, stored) = match what {
             Descriptor::Sampler(_) => (HeapKind::Samplers, 0, what),
             Descriptor::Scene(_) => (HeapKind::AccelerationStructures, 6, what),
@@ -185,10 +216,10 @@ impl Planner<'_> {
                 return unsupported("an input attachment in a table");
             }
         };
-        let index = match kind {
-            HeapKind::Samplers => places.sampler_indices.take(&mut places.seeded),
-            _ => places.resource_indices.take(&mut places.seeded),
-        };
+        let index = index.unwrap_or_else(|| match kind {
+            HeapKind::Samplers => places.sampler_indices.take(&mut places.seeded, least),
+            _ => places.resource_indices.take(&mut places.seeded, least),
+        });
         places.in_heap.push((what, is_uav, index));
         let listed = |heap: &&bake_interface::Heap| {
             heap.kind == kind || (heap.kind == HeapKind::Resources && kind != HeapKind::Samplers)
@@ -226,15 +257,20 @@ impl Planner<'_> {
 
     pub(super) fn write_tables(&mut self) -> Result<()> {
         for table in &self.reflection.tables {
-            let Some(entries) = self.places.tables.get(&table.set) else {
+            let Some(entries) = self.places.tables.get(&(!table.dynamic).then_some(table.set))
+            else {
                 let set = table.set;
                 return Err(Error::Input(format!("no reflected resource is in table {set}")));
             };
             let entry_size = TABLE_ENTRY_SIZE as usize;
-            let length = entries.keys().last().map_or(0, |&slot| slot as usize + 1);
+            let pushed =
+                self.places.push_constants.map_or(&[][..], |id| &self.job.buffers[id.0].bytes);
+            let start = table.start.and_then(|offset| pushed.get(offset as usize..)?.first_chunk());
+            let start = start.map_or(0, |&bytes| u32::from_le_bytes(bytes) as usize);
+            let length = start + entries.keys().last().map_or(0, |&slot| slot as usize + 1);
             let mut bytes = vec![0; check_size("a table", length * entry_size)?];
             for (&slot, words) in entries {
-                let entry = &mut bytes[slot as usize * entry_size..][..entry_size];
+                let entry = &mut bytes[(start + slot as usize) * entry_size..][..entry_size];
                 entry.copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
             }
             let buffer = self.job.add_buffer(bytes.into());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bake_interface::{Access, Count, HelperKind, Place, Resource, ResourceKind, Target};
 
+use super::places::slot_of;
 use super::seeded::{Given, Seeded};
 use super::{Planner, blocks, check_known, images};
 use crate::Contents;
@@ -12,7 +13,7 @@ use crate::job::{Buffer, BufferId, Descriptor};
 use crate::number::{Cell, Encoding};
 
 /// The length of an unsized array of resources, which covers every seeded integer.
-const UNSIZED_COUNT: u32 = 8;
+pub(super) const UNSIZED_COUNT: u32 = 8;
 const LARGEST_COUNT: u32 = 1 << 16;
 
 /// One element of a resource.
@@ -86,6 +87,14 @@ impl Planner<'_> {
         if aliases.iter().any(|alias| alias.access != Access::Read) {
             resource.access = Access::ReadWrite;
         }
+        // A storage image that is an SRV is read back as a texture.
+        if self.reflection.target == Target::Dxil && !resource.unordered_access {
+            resource.kind = match resource.kind {
+                ResourceKind::StorageImage => ResourceKind::Texture,
+                ResourceKind::StorageTexelBuffer => ResourceKind::UniformTexelBuffer,
+                kind => kind,
+            };
+        }
         let name = &match resource.count {
             Count::One => resource.name.clone(),
             _ => format!("{}[{element}]", resource.name),
@@ -123,7 +132,7 @@ impl Planner<'_> {
             ResourceKind::UniformBuffer | ResourceKind::StorageBuffer => {
                 let missing = || Error::Input(format!("the reflection gives `{name}` no block"));
                 let block = resource.block.as_ref().ok_or_else(missing)?;
-                if aliases.iter().all(|alias| matches!(alias.place, Place::Table { .. })) {
+                if aliases.iter().all(|alias| slot_of(alias.place).is_some()) {
                     start = self.places.buffer_offset();
                 }
                 let blocks = aliases.iter().filter_map(|alias| alias.block.as_ref());
@@ -172,6 +181,7 @@ impl Planner<'_> {
         };
         let mut seeded = self.seeded("push constants");
         let buffer = self.fill_block(&filling, &mut seeded, &mut Given::new(&contents.values))?;
+        self.places.push_constants = Some(buffer);
         if push.place == Place::Native {
             return Ok(Some(buffer));
         }

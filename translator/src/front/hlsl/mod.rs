@@ -3,7 +3,6 @@
 //! Either compiler gives a legal module. The same passes then give it Direct3D's meaning and
 //! record, in [`HlslFacts`], what SPIR-V cannot say.
 
-mod arrays;
 mod builtin;
 mod cull;
 mod declarations;
@@ -29,6 +28,7 @@ use self::resources::Resource;
 use super::includes::Loader;
 use super::{binary, entries, glsl, glslang, messages, origins};
 use crate::diagnostic::Result;
+use crate::passes::flat_arrays;
 use crate::products::HlslFacts;
 use crate::spirv::{self, Inst, Spirv};
 use crate::{
@@ -123,7 +123,14 @@ pub(super) fn compile(
     let (mut spirv, compiler, semantics) = match &options.hlsl.compiler {
         HlslCompiler::Dxc(path) => {
             let dxc = libraries.get(path)?;
+            // Before 1.8 DXC crashes on the heaps, and early builds of 1.8 refuse them.
+            if ["1.5.", "1.6.", "1.7."].iter().any(|old| dxc.version.starts_with(old)) {
+                refusals::check_no_heaps(preprocessed)?;
+            }
             let run = dxc.compile(preprocessed.text(), entry, options)?;
+            if run.value.is_none() && run.log.contains("DescriptorHeap not yet supported") {
+                refusals::check_no_heaps(preprocessed)?;
+            }
             // A syntax error can hide the function from bake, and is then the better message.
             if run.value.is_some() || run.log.contains("missing entry point") {
                 function?;
@@ -134,6 +141,7 @@ pub(super) fn compile(
             (spirv, format!("DXC {}", dxc.version), semantics)
         }
         HlslCompiler::Builtin => {
+            refusals::check_no_heaps(preprocessed)?;
             let spirv = builtin::compile(preprocessed, &declarations, entry, options, diagnostics)?;
             let semantics = builtin::semantics(&spirv, &declarations, function?)?;
             (spirv, glslang::NAME.to_owned(), semantics)
@@ -142,7 +150,7 @@ pub(super) fn compile(
 
     let mut resources = resources::collect(&spirv, &declarations, preprocessed, &options.hlsl)?;
     resources::bind(&mut spirv, &resources, &options.hlsl)?;
-    arrays::flatten(&mut spirv, &resources)?;
+    flat_arrays::run(&mut spirv)?;
     if options.hlsl.compiler == HlslCompiler::Builtin {
         spirv = builtin::legalise(spirv, options.vulkan)?;
     }

@@ -62,13 +62,19 @@ pub(super) fn check_globals(
         };
         return Err(lost(preprocessed, what, declaration.name.start));
     }
+    Ok(())
+}
+
+pub(super) const HEAPS: [&str; 2] = ["ResourceDescriptorHeap", "SamplerDescriptorHeap"];
+
+/// For a compiler that cannot put HLSL's heaps into SPIR-V.
+pub(super) fn check_no_heaps(preprocessed: &Preprocessed) -> Result<()> {
     let text = preprocessed.text();
-    let heaps = ["ResourceDescriptorHeap", "SamplerDescriptorHeap"];
     if text.contains("DescriptorHeap")
-        && let Some(heap) = tokens(text).find(|token| heaps.contains(&token.text))
+        && let Some(heap) = tokens(text).find(|token| HEAPS.contains(&token.text))
     {
-        let error = Diagnostic::unsupported(format!("`{}` is not supported", heap.text)).with_help(
-            "index an unsized array of resources, or bake for DXIL alone with `route = \"dxc\"`",
+        let error = Diagnostic::error(format!("`{}` needs DXC 1.8.2502 or later", heap.text)).with_help(
+            "install that, or index an unsized array that the layout gives `heap = true`, or bake for DXIL alone with `route = \"dxc\"`",
         );
         return Err(preprocessed.place_at(error, heap.start).into());
     }

@@ -52,6 +52,13 @@ pub(super) fn collect<'d, 'a>(
             continue;
         }
         let name = spirv.name(variable);
+        // The heaps have no register, and a layout places them.
+        if super::refusals::HEAPS
+            .iter()
+            .any(|heap| name.trim_start_matches("counter.var.") == *heap)
+        {
+            continue;
+        }
         // Namespaces may share a name, which SPIR-V does not qualify.
         let repeat = *seen.entry(name).and_modify(|count| *count += 1).or_default();
         let root = name.split(['.', '[']).next().and_then(|root| root.rsplit("::").next());

@@ -13,30 +13,47 @@
 //! A buffer's entry holds a heap index and a byte offset, and [`ByteAccess`] does the rest. Every
 //! call has been inlined, so each access leads back to one variable.
 
+mod choices;
+mod entries;
 mod heaps;
 
 use std::collections::{BTreeMap, HashMap};
 
-use bake_interface::{HeapKind, ResourceKind, TABLE_ENTRY_SIZE};
+use bake_interface::{HeapKind, ResourceKind};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Op, Word};
 
-pub use heaps::HeapVariable;
-use heaps::Heaps;
-
-use super::byte_access::{ByteAccess, Pointer, Qualifiers, Sum, View, check_all_replaced};
+use self::entries::Tables;
+pub use self::heaps::HeapVariable;
+use self::heaps::Heaps;
+use super::byte_access::{ByteAccess, Pointer, Qualifiers, Size, Sum, View, check_all_replaced};
+use super::table_start::Start;
 use crate::diagnostic::Result;
+use crate::place::TableId;
 use crate::products::Normalisation;
 use crate::spirv::{Code, Inst, Shape, Spirv, ids};
 
-/// A resource that moves into a table.
+/// A variable whose descriptors move into the heaps.
+#[derive(Clone, Copy)]
 pub struct Lowered<'a> {
     pub variable: Word,
     pub name: &'a str,
     pub kind: ResourceKind,
-    pub set: u32,
-    pub slot: u32,
+    pub source: Source,
+    /// Whether the code reads a buffer's length.
+    pub reads_size: bool,
+    /// The variable that holds a combined sampler's sampler, if that stays bound.
+    pub static_sampler: Option<Word>,
     pub usage: Usage,
+}
+
+/// Where an element's heap index comes from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// The entry at `slot` plus `stride` for each element before it. A counter's is in word 1.
+    Table { table: TableId, slot: u32, stride: u32, is_counter: bool },
+    /// It is the element's own index.
+    Heap,
 }
 
 /// What resources must agree on to share a heap variable, besides their type.
@@ -53,8 +70,7 @@ pub struct Usage {
 /// The variables that the pass declared, at their places on Vulkan.
 #[derive(Default)]
 pub struct Added {
-    /// By set.
-    pub tables: BTreeMap<u32, Word>,
+    pub tables: BTreeMap<TableId, Word>,
     pub heaps: Vec<HeapVariable>,
 }
 
@@ -63,28 +79,43 @@ pub struct Added {
 struct Descriptor<'a> {
     resource: &'a Lowered<'a>,
     ty: Word,
-    slot: Sum,
+    /// Its distance from the resource's first entry, or its index in the heap.
+    index: Sum,
     non_uniform: bool,
     /// The entry's two words, once one element is picked.
     entry: Option<[Word; 2]>,
+    size: Size,
 }
 
 struct Pass<'a> {
     descriptors: HashMap<Word, Descriptor<'a>>,
-    /// The entries at constant slots that are loaded already, by set and slot.
-    hoisted: HashMap<(u32, u32), [Word; 2]>,
+    /// Each choice between resources, and one that it may give.
+    choices: HashMap<Word, &'a Lowered<'a>>,
+    /// The phis that still list resources, and which word of their entries each wants.
+    open_phis: HashMap<Word, usize>,
+    tables: Tables,
     buffers: ByteAccess,
     heaps: Heaps,
 }
 
-pub fn run(spirv: &mut Spirv, resources: &[Lowered], heap_set: u32) -> Result<Added> {
+pub fn run(
+    spirv: &mut Spirv,
+    resources: &[Lowered],
+    starts: BTreeMap<TableId, Start>,
+    heap_set: u32,
+) -> Result<Added> {
     let descriptors = resources.iter().map(|resource| {
-        let (ty, slot) = (spirv.content_type(resource.variable), Sum::of(resource.slot));
-        (resource.variable, Descriptor { resource, ty, slot, non_uniform: false, entry: None })
+        let (ty, index, size) = (spirv.content_type(resource.variable), Sum::of(0), Size::Unknown);
+        (
+            resource.variable,
+            Descriptor { resource, ty, index, non_uniform: false, entry: None, size },
+        )
     });
     let mut pass = Pass {
         descriptors: descriptors.collect(),
-        hoisted: HashMap::new(),
+        choices: choices::find(spirv, resources)?,
+        open_phis: HashMap::new(),
+        tables: Tables::new(starts),
         buffers: ByteAccess::default(),
         heaps: Heaps::new(heap_set),
     };
@@ -96,21 +127,16 @@ pub fn run(spirv: &mut Spirv, resources: &[Lowered], heap_set: u32) -> Result<Ad
         }
         pass.rewrite(code, inst)
     })?;
+    pass.close_phis(spirv)?;
     check_all_replaced(spirv, |id| pass.name_of(id))?;
 
-    let mut added = Added { heaps: pass.heaps.declared, ..Added::default() };
-    for alias in pass.buffers.aliases.declared {
-        let (variable, View { set, qualifiers, unordered_access, .. }) =
-            (alias.variable, alias.view);
-        if alias.is_heap {
-            let usage = Usage { qualifiers, unordered_access, ..Usage::default() };
-            added.heaps.push(HeapVariable { variable, kind: HeapKind::Buffers, usage });
-        } else {
-            spirv.add_name(variable, &format!("bake_table{set}"));
-            added.tables.insert(set, variable);
-        }
-    }
-    Ok(added)
+    let buffers = pass.buffers.aliases.declared.into_iter().map(|(variable, view)| {
+        let View { qualifiers, unordered_access, .. } = view;
+        let usage = Usage { qualifiers, unordered_access, ..Usage::default() };
+        HeapVariable { variable, kind: HeapKind::Buffers, usage }
+    });
+    let heaps = pass.heaps.declared.into_iter().chain(buffers).collect();
+    Ok(Added { tables: pass.tables.variables, heaps })
 }
 
 impl<'a> Pass<'a> {
@@ -124,6 +150,9 @@ impl<'a> Pass<'a> {
             if let Some(&descriptor) = self.descriptors.get(&id) {
                 self.settle(code, id, descriptor, &mut std::iter::empty())?;
             }
+        }
+        if let Some(&resource) = self.choices.get(&inst.id()) {
+            return self.choose(code, &inst, resource).map(|()| None);
         }
         let Some(&first) = self.descriptors.get(&inst.id_at(0)) else {
             self.load_operands(code, &mut inst);
@@ -168,8 +197,11 @@ impl<'a> Pass<'a> {
         while let Shape::Array { element, .. } = code.spirv.shape(descriptor.ty)
             && let Some(index) = indices.next()
         {
-            let stride = code.spirv.flatten(element).1.unwrap_or(1);
-            descriptor.slot = descriptor.slot.plus_scaled(code, index, stride);
+            let stride = match descriptor.resource.source {
+                Source::Table { stride, .. } => stride,
+                Source::Heap => 1,
+            };
+            descriptor.index = descriptor.index.plus_scaled(code, index, stride);
             descriptor.ty = element;
         }
         self.settle(code, id, descriptor, &mut indices)
@@ -186,46 +218,52 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let shape = code.spirv.shape(descriptor.ty);
         if descriptor.entry.is_none() && !matches!(shape, Shape::Array { .. }) {
-            descriptor.entry = Some(self.entry(code, &descriptor));
+            self.read_entry(code, &mut descriptor);
         }
         let (Shape::Struct(_), Some([index, offset])) = (shape, descriptor.entry) else {
             self.descriptors.insert(id, descriptor);
             return Ok(());
         };
         let Lowered { name, usage, .. } = *descriptor.resource;
-        let view = self.heaps.buffer_view(usage);
-        let buffer = Pointer::new(name, view, Some(index), Sum::aligned(offset), descriptor.ty);
+        let offset = if code.spirv.fixed_value(offset) == Some(0) {
+            Sum::of(0)
+        } else {
+            Sum::aligned(offset)
+        };
+        let mut buffer =
+            Pointer::new(name, self.heaps.buffer_view(usage), Some(index), offset, descriptor.ty);
+        buffer.size = descriptor.size;
         self.buffers.pointers.insert(id, buffer.follow(code, indices)?);
         self.descriptors.remove(&id);
         Ok(())
     }
 
-    fn entry(&mut self, code: &mut Code, descriptor: &Descriptor) -> [Word; 2] {
-        let Descriptor { resource, slot, non_uniform, .. } = *descriptor;
-        let aliases = &mut self.buffers.aliases;
-        let mut read = |code: &mut Code| {
-            let qualifiers = Qualifiers { non_writable: true, ..Qualifiers::default() };
-            let view = View { set: resource.set, binding: 0, qualifiers, unordered_access: false };
-            let uint = code.spirv.uint_type();
-            let ty = code.spirv.vector_type(uint, TABLE_ENTRY_SIZE / 4);
-            let table = aliases.variable(code.spirv, view, false, ty);
-            let path = [table, code.spirv.uint(0), slot.in_units(code, 1)];
-            let pointer = code.chain(StorageClass::StorageBuffer, ty, path);
-            let entry = code.load(ty, pointer);
-            [0, 1].map(|word| code.extract(uint, entry, word))
+    fn read_entry(&mut self, code: &mut Code, descriptor: &mut Descriptor) {
+        let Descriptor { resource, index, non_uniform, .. } = *descriptor;
+        let is_buffer = matches!(code.spirv.shape(descriptor.ty), Shape::Struct(_));
+        let words = match resource.source {
+            Source::Heap => {
+                let index = index.in_units(code, 1);
+                descriptor.size = Size::View;
+                [index, if is_buffer { code.spirv.uint(0) } else { index }]
+            }
+            Source::Table { table, slot, is_counter, .. } => {
+                let is_sure =
+                    code.spirv.flatten(code.spirv.content_type(resource.variable)).1.is_some();
+                let mut entry = |slot| self.tables.entry(code, table, index.plus(slot), is_sure);
+                let words = entry(slot);
+                if resource.reads_size {
+                    descriptor.size = Size::Bytes(entry(slot + 1)[0]);
+                }
+                if is_counter { [words[1], code.spirv.uint(0)] } else { words }
+            }
         };
-        // An entry that the table must have is read once, at the start. Any other may be read only
-        // where the shader says.
-        let is_sized = code.spirv.flatten(code.spirv.content_type(resource.variable)).1.is_some();
-        if slot.dynamic.is_none() && is_sized {
-            let hoisted = self.hoisted.entry((resource.set, slot.constant));
-            return *hoisted.or_insert_with(|| code.at_start(read));
+        for word in words.into_iter().filter(|_| non_uniform && index.dynamic.is_some()) {
+            if code.spirv.global(word).is_none() {
+                code.spirv.decorate(word, Decoration::NonUniform, &[]);
+            }
         }
-        let words = read(code);
-        for word in words.into_iter().filter(|_| non_uniform) {
-            code.spirv.decorate(word, Decoration::NonUniform, &[]);
-        }
-        words
+        descriptor.entry = Some(words);
     }
 
     /// Takes images and samplers from their heaps just before `inst`, since a sampled image may not
@@ -246,7 +284,10 @@ impl<'a> Pass<'a> {
                 Shape::SampledImage { image } if resource.kind == ResourceKind::CombinedSampler => {
                     let image = self.heaps.load(code, image, usage, index);
                     let sampler_type = code.spirv.sampler_type();
-                    let sampler = self.heaps.load(code, sampler_type, usage, sampler);
+                    let sampler = match resource.static_sampler {
+                        Some(variable) => code.load(sampler_type, variable),
+                        None => self.heaps.load(code, sampler_type, usage, sampler),
+                    };
                     code.value(Op::SampledImage, ty, ids([image, sampler]))
                 }
                 _ => self.heaps.load(code, ty, usage, index),

@@ -41,16 +41,10 @@ pub struct View {
     pub unordered_access: bool,
 }
 
-pub struct Alias {
-    pub variable: Word,
-    pub view: View,
-    pub is_heap: bool,
-}
-
 #[derive(Default)]
 pub struct Aliases {
     known: HashMap<(View, bool, Word), Word>,
-    pub declared: Vec<Alias>,
+    pub declared: Vec<(Word, View)>,
 }
 
 /// The size of a scalar, vector or buffer address.
@@ -67,7 +61,7 @@ impl Aliases {
     pub fn variable(&mut self, spirv: &mut Spirv, view: View, is_heap: bool, ty: Word) -> Word {
         *self.known.entry((view, is_heap, ty)).or_insert_with(|| {
             let variable = declare(spirv, view, is_heap, ty);
-            self.declared.push(Alias { variable, view, is_heap });
+            self.declared.push((variable, view));
             variable
         })
     }

@@ -17,10 +17,10 @@ use std::collections::HashMap;
 
 use bake_interface::Scalar;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, MemoryAccess, Op, Word};
+use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass, Word};
 
 pub use aliases::{Aliases, Qualifiers, View};
-pub use pointer::{Pointer, Sum};
+pub use pointer::{Pointer, Size, Sum};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
@@ -88,11 +88,6 @@ impl ByteAccess {
 
     /// The number of elements in the unsized array that is `member` of the buffer.
     fn length(&mut self, code: &mut Code, buffer: &Pointer, member: u32) -> Result<()> {
-        if buffer.element.is_some() {
-            let message = format!("a bindless table does not hold the length of `{}`", buffer.name);
-            let help = "leave its set bound, or pass the length in another buffer";
-            return Err(Diagnostic::unsupported(message).with_help(help).into());
-        }
         let spirv = &mut *code.spirv;
         let start = spirv.number((buffer.pointee, member), Decoration::Offset).unwrap_or(0);
         let array = match spirv.shape(buffer.pointee) {
@@ -101,9 +96,27 @@ impl ByteAccess {
         };
         let stride = spirv.number(array, Decoration::ArrayStride).unwrap_or(1);
         let (uint, stride) = (spirv.uint_type(), spirv.uint(stride));
-        let words = self.aliases.variable(spirv, buffer.view, false, uint);
-        let words = code.value(Op::ArrayLength, uint, vec![Operand::IdRef(words), literal(0)]);
-        let size = code.uint_op_by(Op::IMul, words, Scalar::U32.size());
+        let size = match buffer.size {
+            Size::Bytes(size) => size,
+            Size::View => {
+                let mut words =
+                    self.aliases.variable(spirv, buffer.view, buffer.element.is_some(), uint);
+                if let Some(element) = buffer.element {
+                    let block = spirv.flatten(spirv.content_type(words)).0;
+                    words = code.chain(StorageClass::StorageBuffer, block, [words, element]);
+                }
+                let words =
+                    code.value(Op::ArrayLength, uint, vec![Operand::IdRef(words), literal(0)]);
+                code.uint_op_by(Op::IMul, words, Scalar::U32.size())
+            }
+            Size::Unknown => {
+                return Err(Diagnostic::unsupported(format!(
+                    "the length of `{}` is not known here",
+                    buffer.name
+                ))
+                .into());
+            }
+        };
         let rest = code.uint_op_by(Op::ISub, size, start);
         code.uint_op(Op::UDiv, rest, stride);
         Ok(())

@@ -74,6 +74,15 @@ struct MatrixLayout {
     row_major: bool,
 }
 
+/// How many bytes a buffer has.
+#[derive(Clone, Copy, Debug)]
+pub enum Size {
+    /// All of its view.
+    View,
+    Bytes(Word),
+    Unknown,
+}
+
 #[derive(Clone, Debug)]
 pub struct Pointer {
     /// The resource's name, for messages.
@@ -82,6 +91,7 @@ pub struct Pointer {
     /// The buffer's index, if `view` is a heap.
     pub element: Option<Word>,
     pub offset: Sum,
+    pub size: Size,
     pub pointee: Word,
     matrix: MatrixLayout,
 }
@@ -89,7 +99,7 @@ pub struct Pointer {
 impl Pointer {
     pub fn new(name: &str, view: View, element: Option<Word>, offset: Sum, block: Word) -> Self {
         let matrix = MatrixLayout::default();
-        Self { name: name.into(), view, element, offset, pointee: block, matrix }
+        Self { name: name.into(), view, element, offset, size: Size::View, pointee: block, matrix }
     }
 
     /// Whether a vector's components lie apart, as in a column of a row-major matrix.

@@ -1,19 +1,20 @@
 //! Step 4: the passes that a target needs, in order, and then its back end.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+mod resources;
 
-use bake_interface::{Constant, Language, RegisterClass, Target};
+use std::collections::{BTreeMap, BTreeSet};
+
+use bake_interface::{Constant, Language, Target};
 use rspirv::spirv::{Op, Word};
 
+pub(crate) use self::resources::Resources;
 use crate::diagnostic::Result;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::optimise::{FOLD, run_flags, tidy};
-use crate::passes::bindless::{self, Added, Lowered};
-use crate::passes::byte_access::Qualifiers;
 use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, specialise, strip};
-use crate::place::tables::{self, Slot, Tables};
+use crate::place::{Plan, Tenant};
 use crate::products::Known;
-use crate::reflect::{DeclaredResource, Usage};
+use crate::reflect::DeclaredPushConstants;
 use crate::spirv::{Inst, Spirv};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, back};
 
@@ -30,10 +31,6 @@ const INLINE: [&str; 10] = [
     "--ssa-rewrite",
 ];
 
-/// Shares the table entries, handles and offsets that the bindless pass wrote more than once.
-const SHARE: [&str; 3] =
-    ["--simplify-instructions", "--redundancy-elimination", "--eliminate-dead-code-aggressive"];
-
 /// A shader on its way to a back end.
 pub(crate) struct Shader<'a> {
     pub spirv: Spirv,
@@ -44,15 +41,9 @@ pub(crate) struct Shader<'a> {
     /// HLSL's, by variable.
     pub semantics: BTreeMap<Word, String>,
     pub constants: Vec<Constant>,
+    /// Those that the source declares, until a table's start is added to them.
+    push_constants: Vec<DeclaredPushConstants>,
     pub warnings: &'a mut Vec<Diagnostic>,
-}
-
-/// What the code does with its declared resources, and what now stands for the bindless ones.
-pub(crate) struct Resources {
-    pub used: HashSet<Word>,
-    pub usage: Usage,
-    pub tables: Tables,
-    pub added: Added,
 }
 
 /// Emits a stage that is in no pipeline.
@@ -88,6 +79,7 @@ pub fn emit_linked(
             linkage,
             semantics,
             constants,
+            push_constants: known.declared.push_constants.clone(),
             warnings,
         };
         let target = options.target;
@@ -97,18 +89,19 @@ pub fn emit_linked(
         if target != Target::Spirv && strip::non_semantic(&mut shader.spirv) {
             shader.warn(format!("`debugPrintf` does nothing in {}", shader.target_name()));
         }
-        shader.freeze_and_inline()?;
+        let plan = Plan::new(&options.layout, optimised.entry.stage, &known.declared.resources)?;
+        shader.freeze_and_inline(&plan)?;
         if optimised.language == Language::Hlsl && target != Target::Dxil {
             d3d_builtins::run(&mut shader.spirv)?;
         }
         shader.tidy();
-        let resources = shader.lower_bindless_sets()?;
+        let resources = shader.lower_resources(plan)?;
         let (code, reflection) = match target {
             Target::Dxil => back::dxil::write(&mut shader, &resources)?,
             Target::Msl => back::msl::write(&mut shader, &resources)?,
             _ => back::spirv::write(&mut shader, &resources)?,
         };
-        let unmatched = [&optimised.unmatched[..], &resources.tables.unmatched].concat();
+        let unmatched = [&optimised.unmatched[..], &resources.plan.unmatched].concat();
         Ok(Artifact { code, reflection, unmatched })
     })
 }
@@ -138,9 +131,14 @@ fn link_alone(
     result
 }
 
-impl<'a> Shader<'a> {
-    pub fn declared(&self) -> &'a [DeclaredResource] {
-        &self.known.declared.resources
+impl Shader<'_> {
+    /// The push constants that the code reads.
+    pub fn push_constants(&self) -> Option<&DeclaredPushConstants> {
+        self.push_constants.iter().find(|each| self.has(each.variable))
+    }
+
+    pub fn shader_record(&self) -> Option<&DeclaredPushConstants> {
+        self.known.declared.shader_records.iter().find(|each| self.has(each.variable))
     }
 
     /// Whether the module still has this global.
@@ -189,11 +187,9 @@ impl<'a> Shader<'a> {
         Ok(())
     }
 
-    fn freeze_and_inline(&mut self) -> Result<()> {
-        let layout = &self.options.layout;
-        let in_tables = self.declared().iter().filter(|each| tables::holds(layout, each));
+    fn freeze_and_inline(&mut self, plan: &Plan) -> Result<()> {
         let in_tables: Vec<Word> =
-            in_tables.map(|each| each.variable).filter(|&id| self.has(id)).collect();
+            plan.lowered().map(Tenant::variable).filter(|&id| self.has(id)).collect();
         let target = self.options.target;
         let inline = target == Target::Dxil || !in_tables.is_empty();
         let (ids, why): (BTreeSet<u32>, _) = match target {
@@ -221,65 +217,4 @@ impl<'a> Shader<'a> {
         specialise::freeze(&mut self.spirv, &values);
         self.reoptimise(if values.is_empty() { &[] } else { &[FOLD] }, inline)
     }
-
-    fn lower_bindless_sets(&mut self) -> Result<Resources> {
-        let variables = self.declared().iter().map(|each| each.variable);
-        let used: HashSet<Word> = variables.filter(|&id| self.has(id)).collect();
-        let usage = Usage::of(&self.spirv);
-        let tables =
-            tables::plan(&self.options.layout, self.source.entry.stage, self.declared(), &used)?;
-        let slotted = self
-            .declared()
-            .iter()
-            .filter_map(|each| Some((each, tables.slots.get(&each.variable)?)));
-        let lowered = slotted.map(|(declared, slot)| self.lowered(declared, slot, &usage));
-        let lowered = lowered.collect::<Result<Vec<_>>>()?;
-        if lowered.is_empty() {
-            return Ok(Resources { used, usage, tables, added: Added::default() });
-        }
-        let mut added = bindless::run(&mut self.spirv, &lowered, tables.heap_set)?;
-        non_uniform::run(&mut self.spirv);
-        self.tidy();
-        if self.source.optimize {
-            self.run_flags(&SHARE)?;
-        }
-        added.tables.retain(|_, &mut variable| self.has(variable));
-        added.heaps.retain(|heap| self.has(heap.variable));
-        Ok(Resources { used, usage, tables, added })
-    }
-
-    fn lowered(
-        &self,
-        declared: &'a DeclaredResource,
-        slot: &Slot,
-        usage: &Usage,
-    ) -> Result<Lowered<'a>> {
-        let (variable, resource) = (declared.variable, &declared.resource);
-        let name = resource.name.as_str();
-        if slot.read_only && usage.written.contains(&variable) {
-            let error =
-                Diagnostic::error(format!("`{name}` is written, but its access is \"read\""));
-            return Err(error.with_help("remove `access`").about(slot.setting()).into());
-        }
-        if declared.counter.is_some_and(|counter| self.has(counter.variable)) {
-            let message = format!("a bindless table does not hold the counter of `{name}`");
-            return Err(Diagnostic::unsupported(message).with_help("leave its set bound").into());
-        }
-        let non_writable = declared.qualifiers.non_writable || slot.read_only;
-        let usage = bindless::Usage {
-            qualifiers: Qualifiers { non_writable, ..declared.qualifiers },
-            unordered_access: is_unordered_access(declared, slot),
-            comparison: usage.compared.contains(&variable),
-            normalisation: declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
-        };
-        Ok(Lowered { variable, name, kind: resource.kind, set: slot.set, slot: slot.slot, usage })
-    }
-}
-
-/// Whether a slot's view on Direct3D 12 is a UAV. It is the same in every shader, so it does not
-/// depend on what this one declares that it will do.
-pub(crate) fn is_unordered_access(declared: &DeclaredResource, slot: &Slot) -> bool {
-    let is_t =
-        declared.resource.register.is_some_and(|register| register.class == RegisterClass::T);
-    declared.is_storage() && !slot.read_only && !is_t
 }

@@ -1,4 +1,4 @@
-//! Flattens arrays of arrays of resources, which Direct3D allows and Vulkan does not.
+//! Flattens arrays of arrays of resources, which HLSL and GLSL allow and Vulkan does not.
 //!
 //! ```text
 //! Texture2D grid[2][3];  grid[i][j]   →   Texture2D grid[6];  grid[i * 3 + j]
@@ -8,7 +8,6 @@ use std::collections::HashMap;
 
 use rspirv::spirv::{Decoration, Op, Word};
 
-use super::resources::Resource;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::spirv::{Inst, Shape, Spirv, ids};
@@ -24,19 +23,28 @@ struct Partial {
     non_uniform: bool,
 }
 
-pub(super) fn flatten(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
+/// The resources that are arrays of arrays.
+pub fn nested(spirv: &Spirv) -> Vec<Word> {
+    let resources =
+        spirv.variables().map(Inst::id).filter(|&id| spirv.has(id, Decoration::Binding));
+    let is_nested = |&variable: &Word| {
+        let array = spirv.content_type(variable);
+        matches!(spirv.shape(array), Shape::Array { element, .. } if element != spirv.flatten(array).0)
+    };
+    resources.filter(is_nested).collect()
+}
+
+pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut partials = HashMap::new();
-    for &Resource { variable, .. } in resources {
+    for variable in nested(spirv) {
         let array = spirv.content_type(variable);
         let (innermost, count) = spirv.flatten(array);
-        if matches!(spirv.shape(array), Shape::Array { element, .. } if element != innermost) {
-            let flat = match count.map(|count| spirv.uint(count)) {
-                Some(length) => spirv.add_global(Op::TypeArray, None, ids([innermost, length])),
-                None => spirv.unsized_array_type(innermost),
-            };
-            spirv.set_content_type(variable, flat);
-            partials.insert(variable, Partial { variable, array, index: None, non_uniform: false });
-        }
+        let flat = match count.map(|count| spirv.uint(count)) {
+            Some(length) => spirv.add_global(Op::TypeArray, None, ids([innermost, length])),
+            None => spirv.unsized_array_type(innermost),
+        };
+        spirv.set_content_type(variable, flat);
+        partials.insert(variable, Partial { variable, array, index: None, non_uniform: false });
     }
     if partials.is_empty() {
         return Ok(());

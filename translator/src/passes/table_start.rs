@@ -1,0 +1,83 @@
+//! Finds the `uint` in the push constants at which a table starts, or adds it to them.
+
+use bake_interface::Scalar;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+
+use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+
+/// The way to a 32-bit number in the push constants.
+#[derive(Clone)]
+pub struct Start {
+    variable: Word,
+    path: Vec<u32>,
+    ty: Word,
+}
+
+impl Start {
+    pub fn load(&self, code: &mut Code) -> Word {
+        let indices: Vec<Word> = self.path.iter().map(|&index| code.spirv.uint(index)).collect();
+        let pointer = code.chain(
+            StorageClass::PushConstant,
+            self.ty,
+            [self.variable].into_iter().chain(indices),
+        );
+        let (value, uint) = (code.load(self.ty, pointer), code.spirv.uint_type());
+        if self.ty == uint { value } else { code.value(Op::Bitcast, uint, ids([value])) }
+    }
+}
+
+/// Declares push constants with nothing in them yet.
+pub fn declare(spirv: &mut Spirv, name: &str) -> Word {
+    let block = spirv.add_global(Op::TypeStruct, None, Vec::new());
+    spirv.decorate(block, Decoration::Block, &[]);
+    spirv.add_name(block, "BakePushConstants");
+    spirv.add_variable(StorageClass::PushConstant, block, name)
+}
+
+/// The 32-bit number that `variable` holds at `offset`, if it has one there.
+pub fn find(spirv: &Spirv, variable: Word, mut offset: u32) -> Option<Start> {
+    let (mut ty, mut path) = (spirv.content_type(variable), Vec::new());
+    loop {
+        let (index, start, inner) = match spirv.shape(ty) {
+            Shape::Scalar(Scalar::U32 | Scalar::I32 | Scalar::F32) if offset == 0 => {
+                return Some(Start { variable, path, ty });
+            }
+            Shape::Struct(members) => {
+                let starts = (0..).zip(members).filter_map(|(index, member)| {
+                    Some((index, spirv.number((ty, index), Decoration::Offset)?, member))
+                });
+                starts
+                    .filter(|&(_, start, _)| start <= offset)
+                    .max_by_key(|&(_, start, _)| start)?
+            }
+            Shape::Array { element, length: Some(length) } | Shape::Vector { element, length } => {
+                let stride = spirv
+                    .number(ty, Decoration::ArrayStride)
+                    .or(spirv.scalar_of(element).map(Scalar::size))?;
+                let index = offset.checked_div(stride).filter(|&index| index < length)?;
+                (index, index * stride, element)
+            }
+            _ => return None,
+        };
+        path.push(index);
+        (ty, offset) = (inner, offset - start);
+    }
+}
+
+/// Adds a `uint` at `offset`, which no member covers.
+pub fn add(spirv: &mut Spirv, variable: Word, offset: u32, name: &str) -> Start {
+    let (block, uint) = (spirv.content_type(variable), spirv.uint_type());
+    let globals = &mut spirv.module.types_global_values;
+    // A type is declared before its uses.
+    globals.sort_by_key(|inst| inst.id() != uint);
+    let mut index = 0;
+    if let Some(block) = globals.iter_mut().find(|inst| inst.id() == block) {
+        index = block.operands.len() as u32;
+        block.operands.push(Operand::IdRef(uint));
+    }
+    spirv.reindex();
+    spirv.decorate((block, index), Decoration::Offset, &[literal(offset)]);
+    spirv.add_name((block, index), name);
+    Start { variable, path: vec![index], ty: uint }
+}

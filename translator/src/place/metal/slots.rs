@@ -1,0 +1,114 @@
+//! Hands out Metal's slots: first the pinned ones, then the rest in order.
+
+use std::collections::HashMap;
+
+use bake_interface::MetalClass;
+
+use super::{Need, Space};
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::place::Claim;
+
+pub(super) fn size(space: Space) -> u32 {
+    match space {
+        Space::Class(MetalClass::Texture) => 128,
+        Space::Class(MetalClass::Sampler) => 16,
+        Space::Class(_) => 31,
+        Space::Arguments(_) => 500_000,
+    }
+}
+
+fn name(space: Space) -> String {
+    match space {
+        Space::Class(class) => format!("{class:?}").to_lowercase(),
+        Space::Arguments(set) => format!("set {set}'s argument"),
+    }
+}
+
+struct Pinned<'a> {
+    first: u32,
+    end: u32,
+    claim: Claim<'a>,
+    is_used: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Slots<'a> {
+    /// In order of their first slots.
+    pinned: HashMap<Space, Vec<Pinned<'a>>>,
+    next: HashMap<Space, u32>,
+}
+
+impl<'a> Slots<'a> {
+    /// Keeps the slots of a need that has a pin.
+    pub fn pin(&mut self, need: &Need<'a>) -> Result<()> {
+        let Need { ref claim, space, count, pin: Some(first), is_used } = *need else {
+            return Ok(());
+        };
+        let end = first.saturating_add(count);
+        if end > size(space) {
+            let message = format!(
+                "{} would reach past Metal's {} {} slots",
+                claim.what,
+                size(space),
+                name(space)
+            );
+            return Err(Diagnostic {
+                setting: claim.setting.clone(),
+                ..Diagnostic::error(message)
+            }
+            .with_help("give it a lower `msl`")
+            .into());
+        }
+        let pinned = self.pinned.entry(space).or_default();
+        if let Some(other) = pinned
+            .iter()
+            .find(|other| other.first < end && first < other.end && other.is_used && is_used)
+        {
+            let place = format!("Metal's {} {}", name(space), first.max(other.first));
+            return Err(other
+                .claim
+                .clash(
+                    claim,
+                    &place,
+                    "give one another `msl`; bake's own move under the layout's `places`",
+                )
+                .into());
+        }
+        let at = pinned.partition_point(|other| other.first < first);
+        pinned.insert(at, Pinned { first, end, claim: claim.clone(), is_used });
+        Ok(())
+    }
+
+    /// The need's first slot. One that is not used may lie past the last.
+    pub fn take(&mut self, need: &Need) -> Result<u32> {
+        if let Some(pin) = need.pin {
+            return Ok(pin);
+        }
+        let next = self.next.entry(need.space).or_default();
+        let mut first = *next;
+        for pinned in self.pinned.get(&need.space).into_iter().flatten() {
+            if pinned.first < first.saturating_add(need.count) && pinned.first < pinned.end {
+                first = first.max(pinned.end);
+            }
+        }
+        *next = first.saturating_add(need.count);
+        if *next > size(need.space) && need.is_used {
+            let (count, class) = (size(need.space), name(need.space));
+            let error = Diagnostic::unsupported(format!(
+                "Metal's {count} {class} slots run out before {}",
+                need.claim.what
+            ));
+            let help = "every declared resource takes one, used or not; give a set `argument_buffer = true`, or make it bindless";
+            return Err(error.with_help(help).into());
+        }
+        Ok(first)
+    }
+
+    /// The slots after the last that was ranked, without the pinned ones.
+    pub fn free(&self, space: Space) -> impl Iterator<Item = u32> {
+        let pinned = self.pinned.get(&space).map_or(&[][..], Vec::as_slice);
+        let later = self.next.get(&space).copied().unwrap_or(0)..size(space);
+        later.filter(move |slot| !pinned.iter().any(|each| (each.first..each.end).contains(slot)))
+    }
+}

@@ -1,0 +1,159 @@
+//! Matches a layout's rules with a shader's resources.
+
+use std::collections::BTreeSet;
+
+use bake_interface::{Count, ResourceKind, Stage};
+
+use super::{Home, TableId, Tenant};
+use crate::diagnostic::Result;
+use crate::reflect::DeclaredResource;
+use crate::{BindingRule, Diagnostic, Layout, Pick, Pins, Setting, Treatment};
+
+/// Gives the tenants in order, and the rules that picked nothing.
+pub(super) fn apply(
+    layout: &Layout,
+    stage: Stage,
+    resources: &[DeclaredResource],
+) -> Result<(Vec<Tenant>, Vec<Setting>)> {
+    let mut matcher = Matcher { layout, stage, matched: BTreeSet::new() };
+    let mut tenants = Vec::new();
+    let binding_of = |each: &DeclaredResource| (each.resource.set, each.resource.binding);
+    for neighbours in resources.chunk_by(|one, two| binding_of(one) == binding_of(two)) {
+        for declared in neighbours {
+            // An alias is the same descriptor, so it goes along.
+            let aliases = neighbours.iter().filter(|other| {
+                other.is_alias_of(declared)
+                    && !other.combines_with(declared)
+                    && !other.is_hlsl_heap()
+            });
+            let tenant = matcher.tenant(declared, &Vec::from_iter(aliases))?;
+            check(&tenant)?;
+            tenants.push(tenant);
+        }
+    }
+    tenants.sort_by_key(Tenant::order);
+    let rules = layout.sets.iter().flat_map(|(&set, each)| {
+        (0..each.bindings.len()).map(move |index| Setting::Binding { set, index })
+    });
+    Ok((tenants, rules.filter(|rule| !matcher.matched.contains(rule)).collect()))
+}
+
+struct Matcher<'a> {
+    layout: &'a Layout,
+    stage: Stage,
+    matched: BTreeSet<Setting>,
+}
+
+impl<'a> Matcher<'a> {
+    fn tenant(
+        &mut self,
+        declared: &DeclaredResource,
+        aliases: &[&DeclaredResource],
+    ) -> Result<Tenant> {
+        let mut found = self.rule(declared.resource.set, declared, aliases, false)?;
+        let set = found.as_ref().and_then(|(_, rule)| rule.to_set).unwrap_or(declared.resource.set);
+        let only_moves =
+            found.as_ref().is_some_and(|(_, rule)| rule.treatment == Treatment::default());
+        if set != declared.resource.set && only_moves {
+            found = self.rule(set, declared, aliases, true)?.or(found);
+        }
+        let treatment = found.as_ref().map(|(_, rule)| rule.treatment).unwrap_or_default();
+        let set_layout = self.layout.sets.get(&set);
+        let kind = declared.resource.kind;
+        let stays = treatment.bound
+            || kind == ResourceKind::InputAttachment
+            || kind == ResourceKind::Sampler && treatment.sampler.is_some();
+        let home = if treatment.heap || declared.is_hlsl_heap() {
+            Home::Heap
+        } else if stays || !set_layout.is_some_and(|set| set.bindless) {
+            Home::Bound
+        } else {
+            let default = declared.states_binding().then_some(declared.resource.binding);
+            let table = if treatment.dynamic { TableId::Dynamic } else { TableId::Set(set) };
+            Home::Table { table, slot: treatment.slot.or(default) }
+        };
+        let setting = found.map(|(setting, _)| setting).or(set_layout.map(|_| Setting::Set(set)));
+        Ok(Tenant { declared: declared.clone(), set, home, treatment, setting, used: true })
+    }
+
+    /// The rule of `set` that picks `declared`, or else an alias of it.
+    fn rule(
+        &mut self,
+        set: u32,
+        declared: &DeclaredResource,
+        aliases: &[&DeclaredResource],
+        has_moved: bool,
+    ) -> Result<Option<(Setting, &'a BindingRule)>> {
+        let rules = self.layout.sets.get(&set).map_or(&[][..], |set| &set.bindings);
+        for candidate in [declared].into_iter().chain(aliases.iter().copied()) {
+            let picks = |rule: &BindingRule| {
+                let resource = &candidate.resource;
+                rule.stage.is_none_or(|stage| stage == self.stage)
+                    && !candidate.is_hlsl_heap()
+                    && match &rule.pick {
+                        Pick::Name(name) => resource.name == *name,
+                        Pick::Binding(binding) => resource.binding == *binding && !has_moved,
+                        Pick::Register(register) => resource.register == Some(*register),
+                    }
+            };
+            let found = rules.iter().enumerate().filter(|(_, rule)| picks(rule));
+            let mut found = found.map(|(index, rule)| (Setting::Binding { set, index }, rule));
+            let Some(first) = found.next() else { continue };
+            if let Some((second, _)) = found.next() {
+                let message = format!("an earlier entry picks `{}` too", candidate.resource.name);
+                return Err(Diagnostic::error(message)
+                    .with_help("list each resource once")
+                    .about(second)
+                    .into());
+            }
+            self.matched.insert(first.0.clone());
+            return Ok(Some(first));
+        }
+        Ok(None)
+    }
+}
+
+/// Refuses a key that this kind of resource cannot take, so that none is passed over in silence.
+fn check(tenant: &Tenant) -> Result<()> {
+    use ResourceKind::{CombinedSampler, InputAttachment, Sampler};
+    let Tenant { declared, treatment, home, .. } = tenant;
+    let (kind, count) = (declared.resource.kind, declared.resource.count);
+    let is_in_table = matches!(home, Home::Table { .. });
+    let is_set = |pins: Pins| pins != Pins::default();
+    let needs_table = treatment.slot.is_some()
+        || treatment.count.is_some()
+        || treatment.sized
+        || treatment.dynamic;
+    let has_bound_sampler =
+        kind == CombinedSampler && (*home == Home::Bound || treatment.sampler.is_some());
+    let (problem, help) = if needs_table && !is_in_table {
+        ("is in no table", "remove `slot`, `count`, `sized` and `dynamic`")
+    } else if is_set(treatment.place) && *home != Home::Bound {
+        ("is not bound, so it has no place to move", "add `bound = true`, or give it a `slot`")
+    } else if (treatment.sized || treatment.dynamic) && !declared.is_buffer() {
+        ("is no buffer", "remove `sized` and `dynamic`")
+    } else if treatment.heap && (count == Count::One || kind == InputAttachment) {
+        ("is no array that a heap can stand for", "remove `heap`")
+    } else if treatment.sampler.is_some() && !matches!(kind, Sampler | CombinedSampler) {
+        ("has no sampler", "remove `sampler`, or pick the sampler by its name")
+    } else if treatment.sampler.is_some()
+        && count != Count::One
+        && (kind == Sampler || *home == Home::Bound)
+    {
+        ("is an array of samplers, which cannot be static", "remove `sampler`")
+    } else if is_set(treatment.sampler_place) && !has_bound_sampler {
+        ("has no bound sampler beside its texture", "remove `sampler_place`")
+    } else if is_set(treatment.counter_place)
+        && (kind != ResourceKind::StorageBuffer || *home != Home::Bound)
+    {
+        ("has no bound counter", "remove `counter_place`")
+    } else if treatment.count.zip(count.fixed()).is_some_and(|(kept, needed)| needed > kept) {
+        let (kept, needed) = treatment.count.zip(count.fixed()).unwrap_or_default();
+        let error = tenant
+            .error(format!("`{}` needs {needed} slots, but `count` is {kept}", tenant.name()));
+        return Err(error.with_help("raise or remove `count`").into());
+    } else {
+        return Ok(());
+    };
+    Err(tenant.error(format!("`{}` {problem}", tenant.name())).with_help(help).into())
+}
