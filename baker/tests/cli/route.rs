@@ -53,6 +53,7 @@ struct Light { float3 position; row_major float2x3 frame; double power; float2 t
 cbuffer Camera : register(b1, space2) { float a[2]; float b; float4x3 view; Light lights[2]; };
 struct Tint { float4 colour; uint index; };
 ConstantBuffer<Tint> tint : register(b3);
+cbuffer same : register(b5) { Tint same; };
 [[vk::push_constant]] ConstantBuffer<Tint> pushed : register(b4);
 StructuredBuffer<Light> many : register(t1);
 AppendStructuredBuffer<uint2> found : register(u2);
@@ -67,7 +68,7 @@ float4 main(float4 p : SV_Position, float2 uv : TEXCOORD3, uint i : INDEX) : SV_
     found.Append(i);
     raw.Store(0, i);
     image[uint3(i, 0, 0)] = 1;
-    return b + tint.colour + pushed.colour + many[i].position.x + texels[i] + uv.x + p.x
+    return b + same.colour + tint.colour + pushed.colour + many[i].position.x + texels[i] + uv.x + p.x
         + cubes[i][1].Sample(plain, p.xyz) + all_samples[i].Load(0, 0);
 }";
 
@@ -94,7 +95,7 @@ fn resources_are_reflected_as_on_the_other_route() {
         }
     }
     assert_eq!(column(&ours["resources"], "name"), column(&theirs["resources"], "name"));
-    assert_eq!(ours["resources"].as_array().unwrap().len(), 10);
+    assert_eq!(ours["resources"].as_array().unwrap().len(), 11);
     for resource in ours["resources"].as_array().unwrap() {
         let name = resource["name"].as_str().unwrap();
         assert_eq!(layout(resource), layout(named(&theirs["resources"], name)), "{name}");
@@ -118,6 +119,8 @@ struct V { float4 p : SV_Position; };
 struct Factors { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; float f : F; };
 struct [raypayload] P { float4 c : read(caller) : write(caller, miss, closesthit, anyhit); };
 struct A { float2 uv; };
+struct [raypayload] Wide { float a : read(caller) : write(caller); double b[2] : read(caller) : write(caller); };
+RaytracingAccelerationStructure scene : register(t0, space1);
 RWStructuredBuffer<float> o;
 groupshared A task;
 [shader("vertex")] V vs(float4 p : POSITION) { V v = { p }; return v; }
@@ -132,7 +135,7 @@ V hs(InputPatch<V, 3> v, uint i : SV_OutputControlPointID) { return v[i]; }
 [shader("amplification")] [numthreads(5, 1, 1)] void as() { task.uv = 0; DispatchMesh(1, 1, 1, task); }
 [shader("mesh")] [outputtopology("triangle")] [numthreads(3, 2, 1)]
 void ms(out vertices V v[3], out indices uint3 i[1]) { SetMeshOutputCounts(3, 1); v[0].p = 1; i[0] = 0; }
-[shader("raygeneration")] void rg() { o[1] = 2; }
+[shader("raygeneration")] void rg() { Wide w = (Wide)0; TraceRay(scene, 0, 1, 0, 0, 0, (RayDesc)1, w); o[1] = w.a + (float)w.b[1]; }
 [shader("miss")] void miss(inout P p) { p.c = 1; }
 [shader("closesthit")] void ch(inout P p, A a) { p.c = a.uv.x; }
 [shader("anyhit")] void ah(inout P p, A a) { p.c = a.uv.y; }
@@ -148,6 +151,15 @@ void ms(out vertices V v[3], out indices uint3 i[1]) { SetMeshOutputCounts(3, 1)
     }
     assert_eq!(named(&direct.output("hs").1["outputs"], "F0")["type"]["scalar"], "f32");
     assert_eq!(named(&direct.output("ds").1["inputs"], "F0")["type"]["scalar"], "f32");
+    for (entry, sizes) in [
+        ("rg", json!([24, null])),
+        ("ch", json!([16, 8])),
+        ("is", json!([null, 8])),
+        ("call", json!([null, null])),
+    ] {
+        let host = &direct.output(entry).1["host"];
+        assert_eq!(json!([host["payload_size"], host["attribute_size"]]), sizes, "{entry}");
+    }
     let (listing, reflection) = direct.output("rg");
     assert!(listing.contains("?rg@") && !listing.contains("?miss@"));
     assert_eq!(

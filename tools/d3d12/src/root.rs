@@ -54,6 +54,7 @@ fn registers(reflection: &Reflection) -> BTreeMap<Register, u32> {
         [resource.place].into_iter().chain(resource.sampler_place).map(move |place| (place, count))
     });
     let others = (reflection.push_constants.iter().map(|constants| constants.place))
+        .chain(reflection.shader_record.iter().map(|record| record.place))
         .chain(reflection.tables.iter().map(|table| table.place))
         .chain(reflection.helpers.iter().map(|helper| helper.place));
     let mut registers = BTreeMap::new();

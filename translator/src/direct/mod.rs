@@ -6,6 +6,7 @@
 mod blocks;
 mod container;
 mod metadata;
+mod rays;
 mod resources;
 mod signatures;
 
@@ -61,13 +62,21 @@ const HEAPS: [(HeapKind, &str); 2] = [
     (HeapKind::Resources, "ResourceDescriptorHeapIndexing"),
 ];
 
-/// `disassembly` is that of the container's `STAT` part, and `push_constants` names the global
-/// that is marked as such. Gives `None` if either holds what bake does not know.
+/// What the source says of its globals, and DXIL does not.
+pub(crate) struct Globals<'a> {
+    /// Those declared with `cbuffer` or `tbuffer`.
+    pub blocks: Vec<&'a str>,
+    pub push_constants: Option<&'a str>,
+    pub shader_record: Option<&'a str>,
+}
+
+/// `disassembly` is that of the container's `STAT` part. Gives `None` if either holds what bake
+/// does not know.
 pub(crate) fn reflect(
     container: &Container,
     disassembly: &str,
     entry: &Entry,
-    push_constants: Option<&str>,
+    globals: &Globals,
     options: &FrontOptions,
 ) -> Option<Reflection> {
     let module = Module::read(disassembly);
@@ -79,12 +88,15 @@ pub(crate) fn reflect(
         stage: entry.stage,
         language: Language::Hlsl,
         entry_point: entry.name.clone(),
-        resources: resources::all(&module, options.hlsl.shifts)?,
+        resources: resources::all(&module, options.hlsl.shifts, &globals.blocks)?,
         heaps: heaps.map(|&(kind, _)| filled!(Heap { kind, place: Place::Native })).collect(),
         host: filled!(HostNeeds { version: options.shader_model.to_string(), features }),
     });
-    reflection.push_constants =
-        push_constants.and_then(|name| take_push_constants(&mut reflection.resources, name));
+    let mut take = |name: Option<&str>| take_constants(&mut reflection.resources, name?);
+    (reflection.push_constants, reflection.shader_record) =
+        (take(globals.push_constants), take(globals.shader_record));
+    (reflection.host.payload_size, reflection.host.attribute_size) =
+        rays::sizes(&module, disassembly);
     if entry.stage == Stage::Library {
         reflection.exports = container.exports()?;
     } else {
@@ -112,9 +124,9 @@ fn workgroup_size(properties: Node) -> Option<[u32; 3]> {
     Some([threads.at(0).number()?, threads.at(1).number()?, threads.at(2).number()?])
 }
 
-/// To DXC they are a constant buffer, or a member of `$Globals`. They are told apart as on the
+/// To DXC, push constants and a shader record are a constant buffer, or a member of `$Globals`. They are told apart as on the
 /// other route, unless they share that buffer with other globals.
-fn take_push_constants(resources: &mut Vec<Resource>, name: &str) -> Option<PushConstants> {
+fn take_constants(resources: &mut Vec<Resource>, name: &str) -> Option<PushConstants> {
     let (index, block) = resources.iter().enumerate().find_map(|(index, resource)| {
         let block = resource.block.as_ref()?;
         match &block.members[..] {

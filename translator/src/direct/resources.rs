@@ -23,7 +23,8 @@ const STRIDE: u32 = 1;
 
 const COMPARISON_SAMPLER: u32 = 1;
 
-pub fn all(module: &Module, shifts: Shifts) -> Option<Vec<Resource>> {
+/// `cbuffers` names those declared with `cbuffer` or `tbuffer`.
+pub fn all(module: &Module, shifts: Shifts, cbuffers: &[&str]) -> Option<Vec<Resource>> {
     use RegisterClass::{B, S, T, U};
     let blocks = Blocks::new(module);
     let lists = module.named("dx.resources").at(0).items();
@@ -31,7 +32,16 @@ pub fn all(module: &Module, shifts: Shifts) -> Option<Vec<Resource>> {
     let mut resources = Vec::new();
     for (list, (class, shift)) in lists.zip(classes) {
         for record in list.items() {
-            resources.push(resource(record, class, shift, &blocks)?);
+            let mut resource = resource(record, class, shift, &blocks)?;
+            // `ConstantBuffer<T> x` is a buffer whose one member is `x`. Its block is `T`.
+            if let Some([Member { name, ty: Type::Struct(inner), .. }]) =
+                resource.block.as_ref().map(|block| &block.members[..])
+                && *name == resource.name
+                && !cbuffers.contains(&name.as_str())
+            {
+                resource.block = Some(inner.clone());
+            }
+            resources.push(resource);
         }
     }
     resources.sort_by_key(|resource| (resource.set, resource.binding));
@@ -66,22 +76,11 @@ fn resource(record: Node, class: RegisterClass, shift: u32, blocks: &Blocks) -> 
         RegisterClass::B => {
             resource.kind = ResourceKind::UniformBuffer;
             resource.view = Some(BufferView::Constant);
-            resource.block = Some(constants(&resource.name, ty, blocks)?);
+            resource.block = Some(blocks.block(ty, Packing::Constant)?);
         }
         RegisterClass::T | RegisterClass::U => describe_view(&mut resource, record, ty, blocks)?,
     }
     Some(resource)
-}
-
-/// `ConstantBuffer<T> x` is a buffer whose one member is `x`. Its block is `T`.
-fn constants(name: &str, ty: &str, blocks: &Blocks) -> Option<Block> {
-    let block = blocks.block(ty, Packing::Constant)?;
-    Some(match &block.members[..] {
-        [Member { name: only, ty: Type::Struct(inner), offset: 0, .. }] if only == name => {
-            inner.clone()
-        }
-        _ => block,
-    })
 }
 
 fn describe_view(resource: &mut Resource, record: Node, ty: &str, blocks: &Blocks) -> Option<()> {
@@ -113,7 +112,7 @@ fn describe_view(resource: &mut Resource, record: Node, ty: &str, blocks: &Block
             };
             resource.image = Some(image);
             if kind == TEXTURE_BUFFER {
-                resource.block = Some(constants(&resource.name, ty, blocks)?);
+                resource.block = Some(blocks.block(ty, Packing::Constant)?);
             }
         }
     }

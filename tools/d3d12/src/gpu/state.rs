@@ -13,9 +13,6 @@ use super::Gpu;
 use crate::Shader;
 use crate::container::Element;
 
-/// The reflection does not give a payload's size, so a collection allows for a large one.
-const RAY_PAYLOAD_SIZE: u32 = 1024;
-
 /// Each part is its type and then its value, and starts at a multiple of a pointer's size.
 #[derive(Default)]
 struct Stream(Vec<MaybeUninit<usize>>);
@@ -97,7 +94,7 @@ impl Gpu {
             pGlobalRootSignature: ManuallyDrop::new(Some(root.clone())),
         };
         let sizes = D3D12_RAYTRACING_SHADER_CONFIG {
-            MaxPayloadSizeInBytes: RAY_PAYLOAD_SIZE,
+            MaxPayloadSizeInBytes: shader.reflection.host.payload_size.unwrap_or(0),
             MaxAttributeSizeInBytes: D3D12_RAYTRACING_MAX_ATTRIBUTE_SIZE_IN_BYTES,
         };
         let depth = D3D12_RAYTRACING_PIPELINE_CONFIG { MaxTraceRecursionDepth: 2 };

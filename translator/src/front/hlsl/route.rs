@@ -2,11 +2,11 @@
 
 use bake_interface::Stage;
 
-use super::declarations::{Declaration, Declarations, Kind};
+use super::declarations::{Declarations, Kind};
 use super::dxc::{INSTALL, Libraries};
 use super::{check_stage, entry_function, is_ray_stage, refusals};
 use crate::diagnostic::Result;
-use crate::direct::{self, Container};
+use crate::direct::{self, Container, Globals};
 use crate::front::includes::ROOT_NAME;
 use crate::front::paths::is_absolute;
 use crate::front::tokens::tokens;
@@ -66,11 +66,18 @@ pub(in crate::front) fn compile(
     said.retain(|said| !(is_noise(said) || has_others && said.message == "validation errors"));
     let bytes = run.conclude(said, diagnostics)?;
 
-    let is_push_constant = |global: &&Declaration| global.attribute("vk::push_constant").is_some();
-    let push_constants = declarations.globals().find(is_push_constant).map(|it| it.name.text);
+    let marked = |attribute| {
+        let mut globals = declarations.globals();
+        globals.find(|it| it.attribute(attribute).is_some()).map(|it| it.name.text)
+    };
+    let globals = Globals {
+        blocks: declarations.of_kind(Kind::Block).map(|block| block.name.text).collect(),
+        push_constants: marked("vk::push_constant"),
+        shader_record: marked("vk::shader_record_ext"),
+    };
     let finished = Container::read(&bytes).and_then(|mut container| {
         let text = dxc.disassemble(container.reflection()?)?;
-        let mut reflection = direct::reflect(&container, &text, entry, push_constants, options)?;
+        let mut reflection = direct::reflect(&container, &text, entry, &globals, options)?;
         reflection.compiler = format!("DXC {}", dxc.version);
         if direct.strip {
             container.remove_reflection();
