@@ -51,7 +51,7 @@ pub(super) fn part(signature: &Signature, direction: Direction, stage: Stage) ->
 /// `D3D_REGISTER_COMPONENT_TYPE`.
 pub(super) fn component_type(ty: ComponentType) -> u32 {
     match ty {
-        ComponentType::U32 => 1,
+        ComponentType::Bool | ComponentType::U32 => 1,
         ComponentType::I32 => 2,
         ComponentType::F32
         | ComponentType::SignedNormalised

@@ -67,6 +67,12 @@ impl BufferPlace {
     pub fn start_of(descriptor: Descriptor) -> Self {
         Self { descriptor, offset: Offset::default(), matrix_stride: 0, is_row_major: false }
     }
+
+    /// Whether only the descriptor's index and the offset tell the two apart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let kind = |it: &Self| (it.descriptor.variable, it.matrix_stride, it.is_row_major);
+        kind(self) == kind(other)
+    }
 }
 
 /// A scalar in a buffer, and its place in the value that is loaded or stored.
@@ -338,6 +344,11 @@ fn runs(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
 pub fn address(code: &Builder, view: View, offset: &Offset) -> [Value; 2] {
     if view.kind == ResourceKind::StructuredBuffer {
         let (element, within) = offset.divide(view.bytes);
+        // A variable pointer's offset is one number, which may span elements.
+        if within.terms.iter().any(|&(_, stride)| stride == 1) {
+            let (whole, stride) = (offset.value(code), code.int(view.bytes));
+            return [Binary::UnsignedDiv, Binary::UnsignedRem].map(|it| code.binary(it, whole, stride));
+        }
         return [element.value(code), within.value(code)];
     }
     [offset.value(code), code.undefined(Type::I32)]

@@ -2,9 +2,13 @@
 
 use crate::llvm::{Builder, Intrinsic, Predicate, Type, Value};
 
-/// Applies an intrinsic of one float, spelling out the roundings for a double.
+/// Applies an intrinsic of one float, spelling out the roundings and roots for a double.
 pub fn apply(code: &Builder, intrinsic: Intrinsic, x: Value) -> Value {
     use Intrinsic::*;
+    if code.type_of(x) == Type::F64 && matches!(intrinsic, Sqrt | InverseSqrt) {
+        let root = square_root(code, x);
+        return if intrinsic == Sqrt { root } else { code.div(code.like(x, 1.0), root) };
+    }
     if code.type_of(x) != Type::F64
         || !matches!(intrinsic, RoundEven | Floor | Ceil | Truncate | Fraction)
     {
@@ -27,6 +31,26 @@ pub fn apply(code: &Builder, intrinsic: Intrinsic, x: Value) -> Value {
         Fraction => code.sub(x, floor),
         _ => nearest,
     };
+    code.precise.set(was_precise);
+    result
+}
+
+/// Heron's method. Halving the exponent is within 7%, and each step doubles the right digits.
+fn square_root(code: &Builder, x: Value) -> Value {
+    let was_precise = code.precise.replace(true);
+    let less = |a, b| code.compare(Predicate::OrderedLt, a, b);
+    let power = |exponent| code.like(x, 2f64.powi(exponent));
+    // A subnormal's exponent says too little.
+    let is_tiny = less(x, power(-900));
+    let scaled = code.select(is_tiny, code.mul(x, power(200)), x);
+    let high = code.add(code.shift_right(code.split(scaled)[1], code.int(1)), code.int(0x1ff8_0000));
+    let step = |root, _| code.mul(code.add(root, code.div(scaled, root)), power(-1));
+    let root = (0..4).fold(code.join(Type::F64, [code.int(0), high]), step);
+    let root = code.select(is_tiny, code.mul(root, power(-100)), root);
+    // Zero, infinity and NaN are their own roots.
+    let is_plain = code.and(less(code.like(x, 0.0), x), less(x, code.like(x, f64::INFINITY)));
+    let special = code.select(less(x, code.like(x, 0.0)), code.like(x, f64::NAN), x);
+    let result = code.select(is_plain, root, special);
     code.precise.set(was_precise);
     result
 }

@@ -9,13 +9,14 @@ use super::arithmetic::Sign;
 use super::integer::highest_bit;
 use super::matrix::{determinant, dot, inverse};
 use super::source::Inst;
-use super::{Lowering, Result, unsupported};
+use super::{Lowering, Result, doubles, unsupported};
 use crate::llvm::{Builder, Intrinsic, Predicate, Type, Value, Values};
 
 impl Lowering<'_> {
     pub fn extended(&mut self, inst: Inst) -> Result<Values> {
         match (self.source.string(inst.word(0)), Glsl::from_u32(inst.word(1))) {
             ("GLSL.std.450", Some(function)) => self.glsl(inst, function),
+            ("SPV_AMD_shader_trinary_minmax", _) => self.of_three(inst),
             ("NonSemantic.DebugPrintf", _) => {
                 self.warn("Direct3D has no debugPrintf, so the call is dropped");
                 Ok(Values::new())
@@ -27,10 +28,29 @@ impl Lowering<'_> {
         }
     }
 
+    /// The least, greatest and middle of three, each for floats, unsigned and signed integers.
+    fn of_three(&self, inst: Inst) -> Result<Values> {
+        use Intrinsic::*;
+        let number = inst.word(1).wrapping_sub(1);
+        let (sign, min, max) = match number % 3 {
+            0 => (Sign::Unsigned, FloatMin, FloatMax),
+            1 => (Sign::Unsigned, UnsignedMin, UnsignedMax),
+            _ => (Sign::Signed, SignedMin, SignedMax),
+        };
+        self.each_as(sign, inst, |code, [a, b, c]| {
+            let (least, most) = (code.apply(min, &[a, b]), code.apply(max, &[a, b]));
+            match number / 3 {
+                0 => code.apply(min, &[least, c]),
+                1 => code.apply(max, &[most, c]),
+                _ => code.apply(max, &[least, code.apply(min, &[most, c])]),
+            }
+        })
+    }
+
     fn glsl(&mut self, inst: Inst, function: Glsl) -> Result<Values> {
         use Glsl::*;
         if let Some(intrinsic) = direct(function) {
-            return self.each(inst, |code, [x]| super::doubles::apply(code, intrinsic, x));
+            return self.each(inst, |code, [x]| doubles::apply(code, intrinsic, x));
         }
         match function {
             Modf | ModfStruct | Frexp | FrexpStruct => self.two_results(inst, function),
@@ -151,7 +171,7 @@ impl Lowering<'_> {
                     .collect())
             }
             Glsl::Normalize => {
-                let scale = code.apply(Intrinsic::InverseSqrt, &[dot(code, first, first)]);
+                let scale = doubles::apply(code, Intrinsic::InverseSqrt, dot(code, first, first));
                 self.each(inst, |code, [x]| code.mul(x, scale))
             }
             Glsl::FaceForward => {
@@ -167,7 +187,7 @@ impl Lowering<'_> {
                 let cosine = dot(code, first, argument(1)?);
                 let sine_squared = code.sub(constant(1.0), code.mul(cosine, cosine));
                 let k = code.sub(constant(1.0), code.mul(code.mul(ratio, ratio), sine_squared));
-                let scale = code.add(code.mul(ratio, cosine), code.apply(Intrinsic::Sqrt, &[k]));
+                let scale = code.add(code.mul(ratio, cosine), doubles::apply(code, Intrinsic::Sqrt, k));
                 self.each(inst, |code, [ray, normal]| {
                     let bent = code.sub(code.mul(ray, ratio), code.mul(normal, scale));
                     code.select(is_negative(code, k), constant(0.0), bent)
@@ -249,5 +269,5 @@ fn length(code: &Builder, vector: &[Value]) -> Value {
     if let [x] = vector {
         return code.apply(Intrinsic::Abs, &[*x]);
     }
-    code.apply(Intrinsic::Sqrt, &[dot(code, vector, vector)])
+    doubles::apply(code, Intrinsic::Sqrt, dot(code, vector, vector))
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::source::{Inst, find_function};
 use super::{Item, Lowering, Result, internal, unsupported};
-use crate::llvm::{BlockId, Exit, Intrinsic, Type, Values};
+use crate::llvm::{BlockId, Exit, Intrinsic, Type, Value, Values};
 
 /// The labels that a block may go to.
 fn successors(block: &dr::Block) -> Vec<Word> {
@@ -76,12 +76,14 @@ impl Lowering<'_> {
             code.move_to(start);
             let begin = if index == from.0 { from.1 } else { 0 };
             for inst in body[begin..end_in(index).unwrap_or(body.len())].iter().map(Inst) {
-                if inst.op() == Op::Phi {
+                if inst.op() == Op::Phi && self.is_pointer(inst.ty()) {
+                    phis.push((inst, start, self.start_pointer_phi(inst)?));
+                } else if inst.op() == Op::Phi {
                     let zeros = self.zero(inst.ty())?;
                     let values: Values =
                         zeros.iter().map(|&it| code.phi(code.type_of(it))).collect();
-                    self.define(inst.id(), inst.ty(), Item::Scalars(values))?;
-                    phis.push((inst, start));
+                    self.define(inst.id(), inst.ty(), Item::Scalars(values.clone()))?;
+                    phis.push((inst, start, values));
                 } else {
                     self.instruction(inst, all_precise)?;
                 }
@@ -94,8 +96,8 @@ impl Lowering<'_> {
                 None => self.block_exit(Inst(exit), &starts, last)?,
             });
         }
-        for (phi, block) in phis {
-            self.complete_phi(phi, block, &labels_by_end)?;
+        for (phi, block, values) in phis {
+            self.complete_phi(phi, &values, block, &labels_by_end)?;
         }
         code.move_to(last);
         self.line = None;
@@ -136,15 +138,18 @@ impl Lowering<'_> {
                 self.keep_group_counts(inst, 3)?;
                 Exit::Jump(last)
             }
-            Op::IgnoreIntersectionKHR => self.end_hit(Intrinsic::IgnoreHit),
-            Op::TerminateRayKHR => self.end_hit(Intrinsic::AcceptHit),
+            Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
+                self.end_hit(inst);
+                Exit::Unreachable
+            }
             _ => return inst.refuse(),
         })
     }
 
     fn complete_phi(
-        &self,
+        &mut self,
         phi: Inst,
+        values: &[Value],
         block: BlockId,
         labels: &FxHashMap<BlockId, Word>,
     ) -> Result<()> {
@@ -152,7 +157,8 @@ impl Lowering<'_> {
         let incoming: FxHashMap<_, _> = pairs.collect();
         for from in self.code.predecessors(block) {
             let id = labels.get(&from).and_then(|label| incoming.get(label)).copied().unwrap_or(0);
-            for (&phi, &value) in self.scalars(phi.id())?.iter().zip(self.scalars(id)?) {
+            self.code.move_to(from);
+            for (&phi, value) in values.iter().zip(self.incoming(phi.id(), id)?) {
                 self.code.add_incoming(phi, value);
             }
         }

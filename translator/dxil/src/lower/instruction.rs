@@ -1,10 +1,11 @@
 //! Sends each instruction to the file that translates it.
 
 use rspirv::spirv::{Decoration, Op, Word};
+use smallvec::smallvec;
 
 use super::source::Inst;
 use super::{Item, Lowering, Result, unsupported};
-use crate::llvm::Values;
+use crate::llvm::{Exit, Values};
 
 impl Lowering<'_> {
     pub fn instruction(&mut self, inst: Inst, all_precise: bool) -> Result<()> {
@@ -56,7 +57,13 @@ impl Lowering<'_> {
             ImageWrite => self.write_image(inst)?,
             EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => self.emit(inst)?,
             SetMeshOutputsEXT => self.set_mesh_counts(inst)?,
-            TraceRayKHR | ExecuteCallableKHR => self.call_shader(inst)?,
+            TraceRayKHR | TraceNV | ExecuteCallableKHR | ExecuteCallableNV => self.call_shader(inst)?,
+            // These do not end their block, as the KHR forms do.
+            IgnoreIntersectionNV | TerminateRayNV => {
+                self.end_hit(inst);
+                self.code.exit(Exit::Unreachable);
+                self.code.move_to(self.code.new_block());
+            }
             DemoteToHelperInvocation => self.demote(),
             _ if inst.0.class.opname.starts_with("RayQuery") => self.drive_ray_query(inst)?,
             _ => return inst.refuse(),
@@ -72,6 +79,9 @@ impl Lowering<'_> {
             AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
                 return self.access_chain(inst);
             }
+            Select if self.is_pointer(inst.ty()) => return self.select_pointer(inst),
+            PtrEqual => smallvec![self.pointers_are_equal(inst)?],
+            PtrNotEqual => smallvec![self.code.not(self.pointers_are_equal(inst)?)],
             ImageTexelPointer => return Ok(Item::Pointer(self.texel_pointer(inst)?)),
             Load => {
                 let pointer = self.pointer(inst.word(0))?;
@@ -120,7 +130,7 @@ impl Lowering<'_> {
     pub fn compute(&mut self, inst: Inst) -> Result<Values> {
         use Op::*;
         match inst.op() {
-            CompositeConstruct => self.construct(inst),
+            CompositeConstruct | CompositeConstructReplicateEXT => self.construct(inst),
             CompositeExtract | CompositeInsert => self.extract_or_insert(inst),
             VectorShuffle | VectorExtractDynamic | VectorInsertDynamic => self.swizzle(inst),
             Dot | Transpose | OuterProduct | MatrixTimesVector | VectorTimesMatrix

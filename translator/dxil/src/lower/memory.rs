@@ -46,6 +46,11 @@ pub struct MemoryPlace {
 }
 
 impl MemoryPlace {
+    /// Whether only the index tells the two apart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.array, self.component) == (other.array, other.component)
+    }
+
     pub fn for_every_index(self) -> Self {
         Self { is_one_for_all: true, ..self }
     }
@@ -119,7 +124,7 @@ impl Lowering<'_> {
                 self.list_arrays(element, length.saturating_mul(count), is_shared, arrays)?;
             }
             Shape::RayQuery => return unsupported("a struct that holds a ray query"),
-            Shape::Pointer(_) => return unsupported("variable pointers"),
+            Shape::Pointer(_) => return unsupported("a pointer that is held in a variable"),
             _ => return unsupported("a texture or sampler that is held in a variable"),
         }
         Ok(())

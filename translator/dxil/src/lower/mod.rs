@@ -9,6 +9,7 @@ mod address;
 mod arithmetic;
 mod atomic;
 mod buffer;
+mod choice;
 mod composite;
 mod convert;
 mod descriptor;

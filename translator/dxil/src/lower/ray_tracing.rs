@@ -3,13 +3,13 @@
 //! The shader works on copies of its payloads and attributes, which clean-up takes out of memory.
 //! They are copied to the real structs only where another shader can see them.
 
-use rspirv::spirv::{BuiltIn, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::source::Inst;
 use super::{Lowering, Result, unsupported};
-use crate::llvm::{BlockId, Exit, Function, Intrinsic, Type, TypeKind, Value, Values};
+use crate::llvm::{BlockId, Function, Intrinsic, Type, TypeKind, Value, Values};
 use crate::shader::{Ray, RayKind, Stage};
 
 const MOST_ATTRIBUTE_BYTES: u32 = 32;
@@ -130,16 +130,30 @@ impl Lowering<'_> {
         self.check_size()
     }
 
-    pub fn end_hit(&mut self, call: Intrinsic) -> Exit {
+    /// The call itself is added once the payload can be given back before it.
+    pub fn end_hit(&mut self, inst: Inst) {
+        let ignores = matches!(inst.op(), Op::IgnoreIntersectionKHR | Op::IgnoreIntersectionNV);
+        let call = if ignores { Intrinsic::IgnoreHit } else { Intrinsic::AcceptHit };
         self.rays.endings.push((self.code.current_block(), call));
-        Exit::Unreachable
+    }
+
+    /// NV_ray_tracing names a payload by its location.
+    fn located(&self, class: StorageClass, id: Word) -> Result<Word> {
+        let location = Some(self.constant(id)? as u32);
+        let all = self.variables.values().filter(|it| it.storage_class() == class).map(|it| it.id());
+        let found = all.filter(|&it| self.source.number(it, Decoration::Location) == location).min();
+        found.map_or_else(|| unsupported("a payload's location that no variable has"), Ok)
     }
 
     /// Traces a ray, or runs a callable shader.
     pub fn call_shader(&mut self, inst: Inst) -> Result<()> {
         let code = self.code;
-        let (is_ray, last) = (inst.op() == Op::TraceRayKHR, inst.len() - 1);
-        let variable = inst.word(last);
+        let (is_ray, last) = (matches!(inst.op(), Op::TraceRayKHR | Op::TraceNV), inst.len() - 1);
+        let variable = match inst.op() {
+            Op::TraceNV => self.located(StorageClass::RayPayloadKHR, inst.word(last))?,
+            Op::ExecuteCallableNV => self.located(StorageClass::CallableDataKHR, inst.word(last))?,
+            _ => inst.word(last),
+        };
         let held = self.pointer(variable)?.ty;
         let ty = self.payload_type(&format!("Payload{held}"), held)?;
         let payload = *self.rays.outgoing.entry(variable).or_insert_with(|| code.allocate_one(ty));
@@ -162,7 +176,13 @@ impl Lowering<'_> {
         let (ty, variable) = self.attributes()?;
         let entry = self.rays.outgoing.entry(variable.unwrap_or(0));
         let attributes = *entry.or_insert_with(|| code.allocate_one(ty));
-        variable.map(|variable| self.copy_out(variable, attributes)).transpose()?;
+        match variable {
+            Some(variable) => self.copy_out(variable, attributes)?,
+            None => {
+                let component = |at| code.member(attributes, &[code.int(0), code.int(at)], false);
+                (0..2).for_each(|at| code.store(component(at), code.float(0.0)));
+            }
+        }
         let arguments = [self.scalar(inst.word(0))?, self.scalar(inst.word(1))?, attributes];
         Ok(smallvec![code.call(Intrinsic::ReportHit, ty, &arguments)])
     }
@@ -183,7 +203,7 @@ impl Lowering<'_> {
             ObjectToWorldKHR => cell(Intrinsic::ObjectToWorld),
             WorldToObjectKHR => cell(Intrinsic::WorldToObject),
             RayTminKHR => code.call(Intrinsic::RayMinimum, Type::F32, &[]),
-            RayTmaxKHR => code.call(Intrinsic::RayDistance, Type::F32, &[]),
+            RayTmaxKHR | HitTNV => code.call(Intrinsic::RayDistance, Type::F32, &[]),
             IncomingRayFlagsKHR => word(Intrinsic::RayFlags),
             InstanceCustomIndexKHR => word(Intrinsic::HitInstanceId),
             InstanceId => word(Intrinsic::HitInstanceIndex),

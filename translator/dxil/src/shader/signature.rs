@@ -6,6 +6,7 @@ use crate::llvm::{Intrinsic, Module, Type, Value};
 /// The discriminants of this enum and the next two are DXIL's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ComponentType {
+    Bool = 1,
     I16 = 2,
     U16 = 3,
     I32 = 4,
@@ -20,7 +21,7 @@ impl ComponentType {
     pub fn in_code(self) -> Type {
         match self {
             Self::I16 | Self::U16 => Type::I16,
-            Self::I32 | Self::U32 => Type::I32,
+            Self::Bool | Self::I32 | Self::U32 => Type::I32,
             Self::F16 => Type::F16,
             Self::F32 | Self::SignedNormalised | Self::UnsignedNormalised => Type::F32,
         }
