@@ -74,6 +74,10 @@ fn finished(
         if !llvm::every_block_can_return(function) {
             return Err(Error::Unsupported { what: "a loop that never ends".into(), line: None });
         }
+        if let shader::Stage::Hull(_) = shader.stage {
+            llvm::decide_idle_branches(&mut shader.module, function);
+            llvm::optimise(&mut shader.module, function);
+        }
     }
     shader.settle_signatures();
     let holds = !lowered.needs_fallback

@@ -231,3 +231,63 @@ fn the_same_source_gives_the_same_bytes() {
     );
     assert_eq!(shader.valid().code, shader.run().value.unwrap().code);
 }
+
+#[test]
+fn roots_of_doubles() {
+    let body = "d.x = sqrt(d.y) + length(d) + inversesqrt(d.z); d = normalize(d);";
+    compute("", "layout(binding = 2) buffer D { dvec3 d; };", body)
+        .needs(0, &["DoubleExtensions", "Doubles"]);
+}
+
+#[test]
+fn float_atomics_on_images_and_workgroup_memory() {
+    let declarations = "shared float s[2]; layout(binding = 2, r32f) uniform image2D image;";
+    let body = "f[0] = atomicAdd(s[u[0]], 1.0) + atomicExchange(s[0], 2.0);
+        f[1] = imageAtomicAdd(image, ivec2(0), 1.0) + imageAtomicExchange(image, ivec2(1), 2.0);";
+    compute("EXT_shader_atomic_float", declarations, body).needs(0, &[]);
+}
+
+#[test]
+fn an_array_of_ray_queries() {
+    let body =
+        "rayQueryEXT q[2]; rayQueryInitializeEXT(q[u[0]], scene, 0, 255, vec3(0), 0, vec3(1), 9);
+        u[1] = uint(rayQueryProceedEXT(q[1]));";
+    compute("EXT_ray_query", "layout(binding = 2) uniform accelerationStructureEXT scene;", body)
+        .needs(5, &["RaytracingTier1_1"]);
+}
+
+#[test]
+fn derivatives_in_a_mesh_shader() {
+    let text = "layout(local_size_x = 4) in; layout(derivative_group_linearKHR) in;
+        layout(triangles, max_vertices = 4, max_primitives = 1) out;
+        void main() {
+            SetMeshOutputsEXT(4, 0);
+            gl_MeshVerticesEXT[0].gl_Position = vec4(dFdx(float(gl_LocalInvocationIndex)));
+        }";
+    Shader::glsl(Stage::Mesh, "EXT_mesh_shader KHR_compute_shader_derivatives", text)
+        .needs(6, &["DerivativesInMeshAndAmpShaders"]);
+}
+
+#[test]
+fn an_hlsl_image_has_the_channels_of_its_texel_type() {
+    let wide = ["TypedUAVLoadAdditionalFormats"];
+    for (texel, features) in
+        [("float", &[][..]), ("unorm float", &[]), ("uint2", &wide), ("vector<float, 4>", &wide)]
+    {
+        let text = format!(
+            "RWTexture2D<{texel} > image; [numthreads(1, 1, 1)] void main() {{ image[uint2(0, 0)] += 1; }}"
+        );
+        let Some(shader) = Shader::hlsl(Stage::Compute, &text) else { return };
+        shader.needs(0, features);
+    }
+}
+
+#[test]
+fn the_middle_of_three() {
+    compute(
+        "AMD_shader_trinary_minmax",
+        "",
+        "u[0] = mid3(u[1], u[2], u[3]); f[0] = min3(f[1], f[2], f[3]);",
+    )
+    .shows(&["UMin(", "UMax(", "FMin(", "!FMax("]);
+}

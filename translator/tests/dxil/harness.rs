@@ -3,12 +3,13 @@
 use bake_interface::{Language, Stage, Target};
 use bake_translator::{
     Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, HlslCompiler,
-    HlslOptions, Layout, OptimiseOptions, Outcome, Source, Version, emit, optimise,
+    HlslOptions, Layout, Member, OptimiseOptions, Optimised, Outcome, Source, Version, describe,
+    emit, emit_linked, link, optimise,
 };
 
 #[derive(Clone)]
 pub struct Shader {
-    text: String,
+    bytes: Vec<u8>,
     language: Language,
     stage: Stage,
     hlsl: HlslOptions,
@@ -16,11 +17,24 @@ pub struct Shader {
     pub minor: u32,
     pub optimize: bool,
     pub debug: bool,
+    patch_vertices: Option<u32>,
+}
+
+fn keep<T>(outcome: Outcome<T>, said: &mut Vec<Diagnostic>) -> Option<T> {
+    said.extend(outcome.diagnostics);
+    outcome.value
+}
+
+/// The rows of a signature in a disassembly, without the columns that the code uses.
+pub fn signature_rows(disassembly: &str, title: &str) -> Vec<String> {
+    let lines = disassembly.lines().skip_while(|line| !line.starts_with(&format!("; {title} sig")));
+    let rows = lines.skip(4).take_while(|line| line.len() > 2);
+    rows.map(|row| row.split_whitespace().skip(1).take(6).collect::<Vec<_>>().join(" ")).collect()
 }
 
 impl Files for Shader {
     fn read(&mut self, _: &str) -> std::io::Result<Option<Vec<u8>>> {
-        Ok(Some(self.text.clone().into_bytes()))
+        Ok(Some(self.bytes.clone()))
     }
 }
 
@@ -30,20 +44,21 @@ impl Shader {
         let require = |name| format!("#extension GL_{name} : require\n");
         let extensions: String = extensions.split_whitespace().map(require).collect();
         Self {
-            text: format!("#version 460\n{extensions}#line 1\n{text}"),
+            bytes: format!("#version 460\n{extensions}#line 1\n{text}").into(),
             language: Language::Glsl,
             stage,
             hlsl: HlslOptions::default(),
             minor: 6,
             optimize: true,
             debug: false,
+            patch_vertices: None,
         }
     }
 
     /// None if DXC is missing.
     pub fn hlsl(stage: Stage, text: &str) -> Option<Self> {
         let mut shader = Self::glsl(stage, "", "");
-        (shader.text, shader.language) = (text.into(), Language::Hlsl);
+        (shader.bytes, shader.language) = (text.into(), Language::Hlsl);
         shader.hlsl.compiler = HlslCompiler::Dxc(bake_judges::dxc()?);
         Some(shader)
     }
@@ -52,11 +67,17 @@ impl Shader {
         Self { minor, ..self }
     }
 
-    pub fn run(&self) -> Outcome<Artifact> {
-        fn keep<T>(outcome: Outcome<T>, said: &mut Vec<Diagnostic>) -> Option<T> {
-            said.extend(outcome.diagnostics);
-            outcome.value
-        }
+    pub fn patch_of(self, vertices: u32) -> Self {
+        Self { patch_vertices: Some(vertices), ..self }
+    }
+
+    /// A compute shader. None if the assembler is missing.
+    pub fn assembled(text: &str) -> Option<Self> {
+        let bytes = bake_judges::spirv_tools()?.assemble(text, "vulkan1.2").unwrap();
+        Some(Self { bytes, language: Language::Spirv, ..Self::glsl(Stage::Compute, "", "") })
+    }
+
+    fn optimised(&self, said: &mut Vec<Diagnostic>) -> Option<Optimised> {
         let entry = Entry { name: "main".into(), stage: self.stage };
         let (language, version) = (self.language, Version(6, self.minor));
         let source =
@@ -66,22 +87,56 @@ impl Shader {
             shader_model: version,
             hlsl: self.hlsl.clone(),
             debug: self.debug,
+            route: Default::default(),
         };
         let middle = OptimiseOptions { optimize: self.optimize, constants: Vec::new() };
-        let last = EmitOptions {
+        let mut front = Front::default();
+        let text = keep(front.preprocess(&source, &entry, &first, &mut self.clone()), said)?;
+        let compiled = keep(front.compile(&text, &entry, &first), said)?;
+        keep(optimise(&compiled, &middle), said)
+    }
+
+    fn emit_options(&self) -> EmitOptions {
+        EmitOptions {
             target: Target::Dxil,
-            version,
+            version: Version(6, self.minor),
             layout: Layout::default(),
             strip: false,
             flip_y: false,
-            patch_vertices: None,
-        };
-        let (mut front, mut said) = (Front::default(), Vec::new());
-        let value = keep(front.preprocess(&source, &entry, &first, &mut self.clone()), &mut said)
-            .and_then(|text| keep(front.compile(&text, &entry, &first), &mut said))
-            .and_then(|compiled| keep(optimise(&compiled, &middle), &mut said))
-            .and_then(|optimised| keep(emit(&optimised, &last), &mut said));
+            patch_vertices: self.patch_vertices,
+        }
+    }
+
+    pub fn run(&self) -> Outcome<Artifact> {
+        let mut said = Vec::new();
+        let optimised = self.optimised(&mut said);
+        let value = optimised.and_then(|it| keep(emit(&it, &self.emit_options()), &mut said));
         Outcome { value, diagnostics: said }
+    }
+
+    /// Bakes the two as a pipeline, without a warning, and gives their judged disassemblies.
+    pub fn linked_with(&self, next: &Self) -> Option<[String; 2]> {
+        let (judge, mut said) = (bake_judges::dxil_validator()?, Vec::new());
+        let shaders = [self, next];
+        let modules = shaders.map(|shader| shader.optimised(&mut said).unwrap());
+        let interfaces = modules.each_ref().map(|module| describe(module).value.unwrap());
+        let members = [0, 1].map(|at| Member {
+            label: "main",
+            stage: shaders[at].stage,
+            interface: Some(&interfaces[at]),
+            varyings: &[],
+            flip_y: false,
+        });
+        let mut linkages = link(&members, Target::Dxil).into_iter();
+        let texts = [0, 1].map(|at| {
+            let linkage = keep(linkages.next().unwrap(), &mut said);
+            let outcome = emit_linked(&modules[at], &shaders[at].emit_options(), linkage);
+            let code = keep(outcome, &mut said).unwrap_or_else(|| panic!("{said:#?}")).code;
+            judge.validate(&code).unwrap();
+            judge.disassemble(&code)
+        });
+        assert_eq!(said, []);
+        Some(texts)
     }
 
     /// Bakes with the optimiser off and on, has both judged, and gives the second.

@@ -1,6 +1,11 @@
 //! The DXIL writer, judged by the validator inside DXC. `baker/tests/execution` checks its numbers.
 
+mod addresses;
 mod features;
+mod geometry;
 mod harness;
+mod mesh;
+mod ray_tracing;
 mod refusals;
 mod signatures;
+mod tessellation;

@@ -6,9 +6,9 @@ use crate::harness::{Shader, compute, fragment};
 
 #[test]
 fn a_refusal_has_its_line_when_the_module_does() {
-    let mut shader = compute("", "layout(binding = 2) buffer D { double d; };", "\nd = sqrt(d);");
+    let mut shader = compute("EXT_shader_realtime_clock", "", "\nu[0] = clockRealtime2x32EXT().x;");
     shader.debug = true;
-    let refusal = shader.is_refused("Sqrt on 64-bit floats");
+    let refusal = shader.is_refused("OpReadClockKHR");
     assert_eq!(refusal.location.map(|location| location.line), Some(5));
 }
 

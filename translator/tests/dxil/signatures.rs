@@ -96,3 +96,21 @@ fn hlsl_keeps_its_semantics_and_its_unread_inputs() {
         "!cbuffer",
     ]);
 }
+
+#[test]
+fn a_column_major_vertex_input_has_a_row_for_each_column() {
+    let text = "struct V { float3x4 m : M; row_major float2x3 r : R; int2x3 i[2] : I; };
+        #pragma pack_matrix(row_major)
+        float4 main(V v, float2x3 late : L, column_major float2x3 c : C) : SV_Position {
+            return float4(v.m[0][1], v.r[1][2], v.i[1][0][2], late[0][0] + c[1][0]);
+        }";
+    let Some(shader) = Shader::hlsl(Stage::Vertex, text) else { return };
+    shader.shows(&[
+        "M 1 xyz 1 NONE float x ; M 2 xyz 2 NONE float ; M 3 xyz 3",
+        "R 1 xyz 5 NONE float z",
+        "I 5 xy 11 NONE int x",
+        "L 0 xyz 12 NONE float x",
+        "C 0 xy 14 NONE float y",
+        "C 2 xy 16",
+    ]);
+}

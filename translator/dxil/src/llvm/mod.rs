@@ -9,6 +9,8 @@ mod builder;
 mod dominators;
 mod flow;
 mod fold;
+mod forward;
+mod idle;
 mod intrinsic;
 mod ir;
 mod numbering;
@@ -20,6 +22,7 @@ pub use bitcode::{Metadata, write_bitcode};
 pub use builder::Builder;
 pub use dominators::Dominators;
 pub use flow::every_block_can_return;
+pub use idle::decide_idle_branches;
 pub use intrinsic::Intrinsic;
 pub use ir::{
     Atomic, Binary, BlockId, Cast, Constant, Effect, Exit, Function, Global, Instruction, Module,

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::dominators::Dominators;
 use super::flow::{sole_value, tidy};
 use super::fold::fold;
+use super::forward::forward_vertex_inputs;
 use super::ir::{BlockId, Effect, Function, Module, Operation, Value, Values};
 use super::promote::promote;
 
@@ -18,6 +19,7 @@ pub fn optimise(module: &mut Module, function: &mut Function) {
     for round in 0..MOST_ROUNDS {
         let tidied = tidy(module, function);
         let dominators = Dominators::new(function);
+        forward_vertex_inputs(module, function);
         if !promote(module, function, &dominators) && !tidied && round > 0 {
             break;
         }

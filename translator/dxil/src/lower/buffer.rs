@@ -347,7 +347,8 @@ pub fn address(code: &Builder, view: View, offset: &Offset) -> [Value; 2] {
         // A variable pointer's offset is one number, which may span elements.
         if within.terms.iter().any(|&(_, stride)| stride == 1) {
             let (whole, stride) = (offset.value(code), code.int(view.bytes));
-            return [Binary::UnsignedDiv, Binary::UnsignedRem].map(|it| code.binary(it, whole, stride));
+            return [Binary::UnsignedDiv, Binary::UnsignedRem]
+                .map(|it| code.binary(it, whole, stride));
         }
         return [element.value(code), within.value(code)];
     }

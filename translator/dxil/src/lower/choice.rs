@@ -54,8 +54,10 @@ impl Lowering<'_> {
 
     pub fn select_pointer(&mut self, inst: Inst) -> Result<Item> {
         let (code, condition) = (self.code, self.scalar(inst.word(0))?);
-        let (then, otherwise) = (self.chosen_pointer(inst.word(1))?, self.chosen_pointer(inst.word(2))?);
-        let pairs = self.coordinates(&then, &then)?.into_iter().zip(self.coordinates(&otherwise, &then)?);
+        let (then, otherwise) =
+            (self.chosen_pointer(inst.word(1))?, self.chosen_pointer(inst.word(2))?);
+        let pairs =
+            self.coordinates(&then, &then)?.into_iter().zip(self.coordinates(&otherwise, &then)?);
         let chosen: Values = pairs.map(|(a, b)| code.select(condition, a, b)).collect();
         Ok(Item::Pointer(self.with_coordinates(then, &chosen)))
     }
@@ -63,7 +65,9 @@ impl Lowering<'_> {
     /// Defines the pointer, and gives the phis of its coordinates.
     pub fn start_pointer_phi(&mut self, inst: Inst) -> Result<Values> {
         let is_known = |id: &Word| self.items.contains_key(id) || self.variables.contains_key(id);
-        let Some(first) = inst.words(0).step_by(2).find(is_known) else { return unsupported(APART) };
+        let Some(first) = inst.words(0).step_by(2).find(is_known) else {
+            return unsupported(APART);
+        };
         let model = self.chosen_pointer(first)?;
         let count = if matches!(model.place, Place::Buffer(_)) { 2 } else { 1 };
         let phis: Values = (0..count).map(|_| self.code.phi(Type::I32)).collect();
@@ -82,8 +86,10 @@ impl Lowering<'_> {
 
     pub fn pointers_are_equal(&mut self, inst: Inst) -> Result<Value> {
         let code = self.code;
-        let (left, right) = (self.chosen_pointer(inst.word(0))?, self.chosen_pointer(inst.word(1))?);
-        let pairs = self.coordinates(&left, &left)?.into_iter().zip(self.coordinates(&right, &left)?);
+        let (left, right) =
+            (self.chosen_pointer(inst.word(0))?, self.chosen_pointer(inst.word(1))?);
+        let pairs =
+            self.coordinates(&left, &left)?.into_iter().zip(self.coordinates(&right, &left)?);
         let same = pairs.map(|(a, b)| code.equals(code.xor(a, b), 0));
         Ok(same.fold(code.boolean(true), |all, one| code.and(all, one)))
     }

@@ -16,7 +16,8 @@ impl Lowering<'_> {
             values.extend_from_slice(self.scalars(part)?);
         }
         if inst.0.class.opname.ends_with("ReplicateEXT") {
-            values = values.iter().copied().cycle().take(self.types.scalar_count(inst.ty())).collect();
+            values =
+                values.iter().copied().cycle().take(self.types.scalar_count(inst.ty())).collect();
         }
         if values.len() != self.types.scalar_count(inst.ty()) {
             return internal(format!("%{} has the wrong number of parts", inst.id()));

@@ -43,7 +43,8 @@ fn square_root(code: &Builder, x: Value) -> Value {
     // A subnormal's exponent says too little.
     let is_tiny = less(x, power(-900));
     let scaled = code.select(is_tiny, code.mul(x, power(200)), x);
-    let high = code.add(code.shift_right(code.split(scaled)[1], code.int(1)), code.int(0x1ff8_0000));
+    let high =
+        code.add(code.shift_right(code.split(scaled)[1], code.int(1)), code.int(0x1ff8_0000));
     let step = |root, _| code.mul(code.add(root, code.div(scaled, root)), power(-1));
     let root = (0..4).fold(code.join(Type::F64, [code.int(0), high]), step);
     let root = code.select(is_tiny, code.mul(root, power(-100)), root);

@@ -187,7 +187,8 @@ impl Lowering<'_> {
                 let cosine = dot(code, first, argument(1)?);
                 let sine_squared = code.sub(constant(1.0), code.mul(cosine, cosine));
                 let k = code.sub(constant(1.0), code.mul(code.mul(ratio, ratio), sine_squared));
-                let scale = code.add(code.mul(ratio, cosine), doubles::apply(code, Intrinsic::Sqrt, k));
+                let scale =
+                    code.add(code.mul(ratio, cosine), doubles::apply(code, Intrinsic::Sqrt, k));
                 self.each(inst, |code, [ray, normal]| {
                     let bent = code.sub(code.mul(ray, ratio), code.mul(normal, scale));
                     code.select(is_negative(code, k), constant(0.0), bent)

@@ -38,7 +38,10 @@ impl Lowering<'_> {
                 let bits = inst.literal(0) & Type::int(scalar.bits).mask();
                 smallvec![code.scalar(scalar.in_code(), bits)]
             }
-            Op::ConstantComposite | Op::SpecConstantComposite | Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => self.construct(inst)?,
+            Op::ConstantComposite
+            | Op::SpecConstantComposite
+            | Op::ConstantCompositeReplicateEXT
+            | Op::SpecConstantCompositeReplicateEXT => self.construct(inst)?,
             Op::ConstantNull | Op::Undef => self.zero(inst.ty())?,
             Op::SpecConstantOp => {
                 let Some(&Operand::LiteralSpecConstantOpInteger(op)) = inst.operand(0) else {

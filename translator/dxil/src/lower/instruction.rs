@@ -57,7 +57,9 @@ impl Lowering<'_> {
             ImageWrite => self.write_image(inst)?,
             EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => self.emit(inst)?,
             SetMeshOutputsEXT => self.set_mesh_counts(inst)?,
-            TraceRayKHR | TraceNV | ExecuteCallableKHR | ExecuteCallableNV => self.call_shader(inst)?,
+            TraceRayKHR | TraceNV | ExecuteCallableKHR | ExecuteCallableNV => {
+                self.call_shader(inst)?
+            }
             // These do not end their block, as the KHR forms do.
             IgnoreIntersectionNV | TerminateRayNV => {
                 self.end_hit(inst);

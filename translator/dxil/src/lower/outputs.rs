@@ -120,7 +120,9 @@ impl Lowering<'_> {
             },
             BuiltIn::SampleMask if index > 0 => return Ok(None),
             BuiltIn::SampleMask => (word(SystemValue::Coverage), 0),
-            BuiltIn::CullPrimitiveEXT => (Element { ty: ComponentType::Bool, ..flat_word(SystemValue::CullPrimitive) }, 0),
+            BuiltIn::CullPrimitiveEXT => {
+                (Element { ty: ComponentType::Bool, ..flat_word(SystemValue::CullPrimitive) }, 0)
+            }
             BuiltIn::FragStencilRefEXT => (word(SystemValue::StencilRef), 0),
             _ => match primitive_element(built_in) {
                 Some(element) => (element, 0),

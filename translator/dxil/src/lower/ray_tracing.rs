@@ -140,8 +140,10 @@ impl Lowering<'_> {
     /// NV_ray_tracing names a payload by its location.
     fn located(&self, class: StorageClass, id: Word) -> Result<Word> {
         let location = Some(self.constant(id)? as u32);
-        let all = self.variables.values().filter(|it| it.storage_class() == class).map(|it| it.id());
-        let found = all.filter(|&it| self.source.number(it, Decoration::Location) == location).min();
+        let all =
+            self.variables.values().filter(|it| it.storage_class() == class).map(|it| it.id());
+        let found =
+            all.filter(|&it| self.source.number(it, Decoration::Location) == location).min();
         found.map_or_else(|| unsupported("a payload's location that no variable has"), Ok)
     }
 
@@ -151,7 +153,9 @@ impl Lowering<'_> {
         let (is_ray, last) = (matches!(inst.op(), Op::TraceRayKHR | Op::TraceNV), inst.len() - 1);
         let variable = match inst.op() {
             Op::TraceNV => self.located(StorageClass::RayPayloadKHR, inst.word(last))?,
-            Op::ExecuteCallableNV => self.located(StorageClass::CallableDataKHR, inst.word(last))?,
+            Op::ExecuteCallableNV => {
+                self.located(StorageClass::CallableDataKHR, inst.word(last))?
+            }
             _ => inst.word(last),
         };
         let held = self.pointer(variable)?.ty;

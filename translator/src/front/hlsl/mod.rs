@@ -9,6 +9,7 @@ mod declarations;
 pub(super) mod dxc;
 mod formats;
 mod locations;
+mod matrices;
 mod packing;
 mod refusals;
 mod resources;
@@ -158,6 +159,14 @@ pub(super) fn compile(
     if !is_ray_stage(entry.stage) {
         list_unused_varyings(&mut spirv);
     }
+    let located = locations::stated(&spirv, &declarations, entry, &semantics);
+    if entry.stage == Stage::Vertex && options.hlsl.packing == Packing::D3d {
+        let function = entry_function(preprocessed, &declarations, entry);
+        let (text, arguments) = (preprocessed.text(), &options.hlsl.args);
+        let wanted =
+            function.map(|it| matrices::column_major_inputs(text, &declarations, it, arguments));
+        matrices::transpose_inputs(&mut spirv, &wanted.unwrap_or_default(), &semantics, &located)?;
+    }
     mend_arithmetic(&mut spirv);
     cull::make_boolean(&mut spirv)?;
     formats::settle(&mut spirv, &resources)?;
@@ -172,7 +181,6 @@ pub(super) fn compile(
         resources::assign_registers(&spirv, &mut resources, &used);
     }
     let resources = resources::facts(&spirv, &resources);
-    let located = locations::stated(&spirv, &declarations, entry, &semantics);
     Ok((words, compiler, HlslFacts { resources, semantics, located }))
 }
 

@@ -1,0 +1,52 @@
+//! Reads a vertex's input where it is wanted, in place of a local copy of every vertex's.
+//!
+//! DXC copies a whole input patch into an array before it indexes that.
+
+use rustc_hash::FxHashMap;
+
+use super::intrinsic::Intrinsic::{LoadControlPoint, LoadInput};
+use super::ir::{Function, Instruction, Module, Operation, Value};
+
+/// Leaves such an array unread, for [`super::promote`] to remove.
+pub fn forward_vertex_inputs(module: &mut Module, function: &Function) {
+    // By array: the read that each of its stores repeats with its own index, if there is one.
+    let mut copies = FxHashMap::<Value, Option<Instruction>>::default();
+    for instruction in function.instructions().filter_map(|value| module.instruction(value)) {
+        let (Operation::Store, &[pointer, stored]) =
+            (instruction.operation, &instruction.operands[..])
+        else {
+            continue;
+        };
+        let Some((array, index)) = local_element(module, pointer) else { continue };
+        let read = module.instruction(module.resolve(stored)).filter(|read| {
+            matches!(read.operation, Operation::Call(LoadInput | LoadControlPoint, _))
+                && read.operands[3] == index
+        });
+        let known = copies.entry(array).or_insert_with(|| read.cloned());
+        let agree = |(a, b): (&Instruction, &Instruction)| {
+            a.operation == b.operation && a.operands[..3] == b.operands[..3]
+        };
+        if !known.as_ref().zip(read).is_some_and(agree) {
+            *known = None;
+        }
+    }
+    copies.retain(|_, read| read.is_some());
+    for value in function.instructions().filter(|_| !copies.is_empty()) {
+        let load = module.instruction(value).filter(|it| it.operation == Operation::Load);
+        let element = load.and_then(|load| local_element(module, load.operands[0]));
+        let Some((array, index)) = element else { continue };
+        if let Some((Some(read), load)) = copies.get(&array).zip(module.instruction_mut(value)) {
+            *load = read.clone();
+            load.operands[3] = index;
+        }
+    }
+}
+
+fn local_element(module: &Module, pointer: Value) -> Option<(Value, Value)> {
+    let element = module.instruction(module.resolve(pointer))?;
+    let (Operation::Element, &[array, index]) = (element.operation, &element.operands[..]) else {
+        return None;
+    };
+    (module.instruction(array)?.operation == Operation::Allocate)
+        .then(|| (array, module.resolve(index)))
+}

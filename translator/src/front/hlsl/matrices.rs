@@ -1,0 +1,153 @@
+//! Gives a matrix among a vertex shader's inputs Direct3D's orientation.
+//!
+//! ```text
+//! column_major float3x4 m : M     Direct3D: M0 to M3 are its columns     DXC's SPIR-V: three rows
+//! ```
+//!
+//! Such an input is declared transposed, and each load of it transposes it back.
+
+use std::collections::{BTreeMap, HashSet};
+
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+
+use super::declarations::{Declaration, Declarations};
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::front::tokens::tokens;
+use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+
+/// The semantics, in capitals, of the entry point's matrix inputs that are column-major.
+pub(super) fn column_major_inputs(
+    text: &str,
+    declarations: &Declarations,
+    function: &Declaration,
+    arguments: &[String],
+) -> HashSet<String> {
+    let last_flag =
+        arguments.iter().rev().find_map(|argument| argument.get(1..)?.strip_prefix("Zp"));
+    let all: Vec<_> = tokens(text).collect();
+    let pragmas = all.windows(4).filter(|it| [it[0].text, it[1].text] == ["pragma", "pack_matrix"]);
+    let pragmas: Vec<_> = pragmas.map(|it| (it[0].start, it[3].text == "row_major")).collect();
+    let is_column_major = |declaration: &Declaration| {
+        let ty = declarations.full_type(declaration);
+        let pragma = pragmas.iter().rfind(|&&(start, _)| start < declaration.name.start);
+        let by_rows = pragma.map_or(last_flag == Some("r"), |&(_, by_rows)| by_rows);
+        ty.iter().any(|word| is_matrix(word))
+            && (ty.contains(&"column_major") || !by_rows && !ty.contains(&"row_major"))
+    };
+    let mut pending: Vec<_> =
+        function.members.iter().filter(|it| !it.ty.contains(&"out")).collect();
+    let (mut seen, mut found) = (HashSet::new(), HashSet::new());
+    while let Some(declaration) = pending.pop() {
+        if seen.insert(declaration.name.start) {
+            pending.extend(declaration.members.iter().chain(declarations.structures(declaration)));
+            let semantic = declaration.semantic.filter(|_| is_column_major(declaration));
+            found.extend(semantic.map(str::to_ascii_uppercase));
+        }
+    }
+    found
+}
+
+fn is_matrix(word: &str) -> bool {
+    word == "matrix" || matches!(word.as_bytes(), [_, .., b'2'..=b'4', b'x', b'2'..=b'4'])
+}
+
+/// `located` are the inputs whose locations the source states. The others close up or make room.
+pub(super) fn transpose_inputs(
+    spirv: &mut Spirv,
+    wanted: &HashSet<String>,
+    semantics: &BTreeMap<Word, String>,
+    located: &[Word],
+) -> Result<()> {
+    let is_input = |spirv: &Spirv, variable| spirv.class_of(variable) == Some(StorageClass::Input);
+    let mut transposed = HashSet::new();
+    for (&variable, semantic) in semantics {
+        let old = spirv.content_type(variable);
+        if !is_input(spirv, variable) || !wanted.contains(&semantic.to_ascii_uppercase()) {
+            continue;
+        }
+        let Some(new) = transposed_type(spirv, old) else { continue };
+        spirv.set_content_type(variable, new);
+        transposed.insert(variable);
+        let own = spirv.number(variable, Decoration::Location);
+        let (before, after) = (locations(spirv, old), locations(spirv, new));
+        for &other in semantics.keys().filter(|other| !located.contains(other)) {
+            let location = spirv.number(other, Decoration::Location);
+            if let Some(location) = location.filter(|_| location > own && is_input(spirv, other)) {
+                let moved = (location + after).saturating_sub(before);
+                spirv.decorate(other, Decoration::Location, &[literal(moved)]);
+            }
+        }
+    }
+    spirv.rewrite(|code, inst| {
+        let variable = inst.id_at(0);
+        if !transposed.contains(&variable) {
+            return Ok(Some(inst));
+        }
+        if inst.op() != Op::Load {
+            let message =
+                format!("bake cannot transpose the matrix input `{}`", semantics[&variable]);
+            let help = "declare it `row_major`, or as one vector for each column";
+            return Err(Diagnostic::unsupported(message).with_help(help).into());
+        }
+        let ty = code.spirv.content_type(variable);
+        let loaded = code.load(ty, variable);
+        transpose(code, loaded, ty, inst.ty());
+        code.define_last_as(inst.id());
+        Ok(None)
+    })
+}
+
+/// The element type and length of a vector, matrix or array.
+fn parts(spirv: &Spirv, ty: Word) -> Option<(Word, u32)> {
+    match spirv.shape(ty) {
+        Shape::Vector { element, length } => Some((element, length)),
+        Shape::Matrix { column, columns } => Some((column, columns)),
+        Shape::Array { element, length } => Some((element, length?)),
+        _ => None,
+    }
+}
+
+fn locations(spirv: &Spirv, ty: Word) -> u32 {
+    match parts(spirv, ty).filter(|_| !matches!(spirv.shape(ty), Shape::Vector { .. })) {
+        Some((part, count)) => count.saturating_mul(locations(spirv, part)),
+        None => 1,
+    }
+}
+
+/// A matrix of integers is an array of vectors in SPIR-V.
+fn transposed_type(spirv: &mut Spirv, ty: Word) -> Option<Word> {
+    let (part, count) = parts(spirv, ty)?;
+    let (part, count) = match spirv.shape(part) {
+        Shape::Vector { element, length } => (spirv.vector_type(element, count), length),
+        _ => (transposed_type(spirv, part)?, count),
+    };
+    let (op, operands) = match spirv.shape(ty) {
+        Shape::Matrix { .. } => (Op::TypeMatrix, vec![ids([part]).remove(0), literal(count)]),
+        _ => (Op::TypeArray, ids([part, spirv.uint(count)])),
+    };
+    let mut globals = spirv.module.types_global_values.iter();
+    let known = globals.find(|it| op == Op::TypeMatrix && it.op() == op && it.operands == operands);
+    Some(known.map(Inst::id).unwrap_or_else(|| spirv.add_global(op, None, operands)))
+}
+
+fn transpose(code: &mut Code, value: Word, from: Word, to: Word) -> Word {
+    let (Some((old, old_count)), Some((new, count))) =
+        (parts(code.spirv, from), parts(code.spirv, to))
+    else {
+        return value;
+    };
+    let olds: Vec<_> = (0..old_count).map(|at| code.extract(old, value, at)).collect();
+    let news: Vec<_> = match code.spirv.shape(new) {
+        Shape::Vector { element, .. } => {
+            let across = |at| {
+                let scalars: Vec<_> =
+                    olds.iter().map(|&it| code.extract(element, it, at)).collect();
+                code.value(Op::CompositeConstruct, new, ids(scalars))
+            };
+            (0..count).map(across).collect()
+        }
+        _ => olds.iter().map(|&it| transpose(code, it, old, new)).collect(),
+    };
+    code.value(Op::CompositeConstruct, to, ids(news))
+}
