@@ -4,9 +4,11 @@ mod bake;
 mod bench;
 mod corpus;
 mod fetch;
+mod generated;
 mod programs;
 mod sources;
 mod test;
+mod versus;
 
 use std::process::ExitCode;
 
@@ -24,6 +26,10 @@ enum Task {
     Corpus(corpus::Options),
     /// Time a cold bake of a folder of GLSL beside ninja, glslc and spirv-cross
     Bench(bench::Options),
+    /// Bake seeded programs in four ways, run them, and compare each with the CPU's answer
+    Generated(generated::Options),
+    /// Compare the bindings, vertex inputs and size of bake's DXIL with DXC's, for a folder of HLSL
+    VersusDxc(corpus::Options),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +38,8 @@ fn main() -> ExitCode {
         Task::Fetch => fetch::run(),
         Task::Corpus(options) => corpus::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Generated(options) => generated::run(&options),
+        Task::VersusDxc(options) => versus::run(&options),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -26,8 +26,8 @@ pub struct Options {
     /// How many seeds to try on each shader
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
-    /// RIGHT was baked with route = "dxc", and LEFT was not
-    #[arg(long, requires = "right")]
+    /// The second of each pair is DXIL baked with route = "dxc"
+    #[arg(long)]
     dxc_route: bool,
     /// Runs each X.tesc with its X.tese, in place of every shader alone
     #[arg(long)]

@@ -15,7 +15,7 @@ use crate::bake::{self, Profile};
 use crate::sources::{self, Source};
 use report::Fate;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Options {
     /// Its shaders are baked, at any depth
     folder: PathBuf,
@@ -98,6 +98,23 @@ pub fn run(options: &Options) -> Result<()> {
     ensure!(refused == skipped, "bake skipped {skipped} outputs, but gave a reason for {refused}");
     ensure!(invalid == 0, "{invalid} of the {written} files written are invalid");
     Ok(())
+}
+
+/// Exports the folder's HLSL as DXIL by each route, and returns the two folders. `scratch` holds
+/// them unless the options keep them.
+pub fn export_both_routes(options: &Options, scratch: &Path) -> Result<[PathBuf; 2]> {
+    let sources = sources::find(&options.folder, Language::Hlsl, options.filter.as_ref())?;
+    let program = bake::program(options.bake.as_deref(), Profile::Dev)?;
+    let export = |route: &str| -> Result<PathBuf> {
+        let options = Options { route: route.into(), language: Language::Hlsl, ..options.clone() };
+        let project = prepare(&options.keep.as_deref().unwrap_or(scratch).join(route))?;
+        let config = toml::to_string(&config(&options, &sources, &[Target::Dxil], &project)?)?;
+        fs::write(project.join("bake.toml"), format!("{BANNER}{config}"))?;
+        let messages = bake::run(&program, &project, &["export", "export"])?;
+        println!("route = \"{route}\": {}", messages.summary);
+        Ok(project.join("export"))
+    };
+    Ok([export("spirv")?, export("dxc")?])
 }
 
 /// Makes the folder ready for a new export, in which no older file may pass for a result.
