@@ -58,9 +58,19 @@ impl State {
     pub fn new([x, y, z, w]: [u32; 4]) -> Self {
         let (ints, floats) = ([w as i32, z as i32 >> 27], [small(x as i32), small(w as i32)]);
         let item = |count, size, pair| Item { count, size, pair };
-        let items =
-            [item(ints[0], floats[0], [x, y]), item(ints[1], floats[1], [z, w]), item(7, 1.5, [w, x])];
-        Self { uints: [x, y, z & 15], ints, floats, list: [w, z, y, x], items, counters: [0; LOOPS] }
+        let items = [
+            item(ints[0], floats[0], [x, y]),
+            item(ints[1], floats[1], [z, w]),
+            item(7, 1.5, [w, x]),
+        ];
+        Self {
+            uints: [x, y, z & 15],
+            ints,
+            floats,
+            list: [w, z, y, x],
+            items,
+            counters: [0; LOOPS],
+        }
     }
 
     /// The factor is odd, so a change to any one variable shows.

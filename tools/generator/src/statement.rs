@@ -98,7 +98,9 @@ impl Maker {
             }),
             11 => {
                 let from = self.index(3).map("items[$]", |at| at);
-                assign("items[$]", self.index(3), from, |it, to, from| it.items[to] = it.items[from])
+                assign("items[$]", self.index(3), from, |it, to, from| {
+                    it.items[to] = it.items[from]
+                })
             }
             // In a loop, these become phis that depend on each other.
             _ => statement("{ uint old = u0; u0 = u1; u1 = u2; u2 = old; }\n".into(), |state| {
@@ -112,7 +114,8 @@ impl Maker {
         let (test, yes) = (self.bool(1), self.block(2, depth, may_break));
         let no = self.random.bool().then(|| self.block(2, depth, may_break));
         let otherwise = no.as_ref().map(|no| format!(" else {{\n{}}}", no.text));
-        let text = format!("if ({}) {{\n{}}}{}\n", test.text, yes.text, otherwise.unwrap_or_default());
+        let text =
+            format!("if ({}) {{\n{}}}{}\n", test.text, yes.text, otherwise.unwrap_or_default());
         statement(text, move |state| match (test.value)(state) {
             true => (yes.run)(state),
             false => no.as_ref().map_or(Flow::Next, |no| (no.run)(state)),
@@ -160,7 +163,8 @@ impl Maker {
         self.loops += 1;
         let body = self.block(3, depth, true);
         self.loops -= 1;
-        let (n, end, inside, form) = (format!("n{level}"), &limit.text, &body.text, self.random.u8(..4));
+        let (n, end, inside, form) =
+            (format!("n{level}"), &limit.text, &body.text, self.random.u8(..4));
         let text = match form {
             0 => format!("{{ uint {n} = 0u; do {{\n{inside}}} while (++{n} < {end}); }}\n"),
             1 => format!("for (uint {n} = 0u; ; ++{n}) {{\nif ({n} >= {end}) break;\n{inside}}}\n"),

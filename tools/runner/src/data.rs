@@ -33,9 +33,9 @@ pub struct Data {
     pub patch_vertices: Option<u32>,
     /// The payload that a mesh or ray tracing shader is given. The list repeats.
     pub payload: Vec<Number>,
-    /// The 32-bit words of a ray tracing shader's record.
-    pub record: Vec<Number>,
-    /// If not 0, chooses a way to move each seeded float by one unit in its last place.
+    /// A ray tracing shader's record.
+    pub record: Contents,
+    /// If not 0, chooses a way to move each seeded float by 1 to 4 units in its last place.
     pub nudge: u64,
     /// Specialisation constants, by name or id.
     pub constants: BTreeMap<String, Number>,
@@ -60,7 +60,7 @@ impl Default for Data {
             primitives: 2,
             patch_vertices: None,
             payload: Vec::new(),
-            record: Vec::new(),
+            record: Contents::default(),
             nudge: 0,
             constants: BTreeMap::new(),
             inputs: BTreeMap::new(),

@@ -4,14 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bake_interface::{Reflection, Register, Resource, Target, Varying};
+use bake_interface::{Reflection, Register, Target, Varying};
 use serde::Deserialize;
 
-use crate::Data;
 use crate::error::{Error, Result, unsupported};
-use crate::number::Encoding;
-
-const GLOBALS: &str = "$Globals";
 
 /// One output of bake.
 #[derive(Clone, Debug)]
@@ -35,9 +31,9 @@ impl Shader {
     /// Describes DXC's own DXIL in the terms of `model`, a bake of the same HLSL through SPIR-V,
     /// so that both get the same data and name their outputs alike. Places stay as they are.
     ///
-    /// DXC ignores the `vk::` attributes: it numbers bindings and locations otherwise, and makes
-    /// constants and push constants members of `$Globals`.
-    pub fn imitate(&mut self, model: &Reflection, data: &mut Data) {
+    /// DXC ignores the `vk::` attributes: it numbers bindings and locations otherwise, and takes a
+    /// shader record for a constant buffer.
+    pub fn imitate(&mut self, model: &Reflection) {
         let own = &mut self.reflection;
         for resource in &mut own.resources {
             let Some(other) = model.resource(&resource.name) else { continue };
@@ -58,20 +54,12 @@ impl Shader {
             }
         }
 
-        let is_globals = |it: &Resource| it.name == GLOBALS && model.resource(GLOBALS).is_none();
-        let Some(index) = own.resources.iter().position(is_globals) else { return };
-        let block = own.resources[index].block.clone().unwrap_or_default();
-        let has = |name: &str| block.members.iter().any(|member| member.name == name);
-        let constants = model.constants.iter().filter(|it| has(&it.name)).map(|it| {
-            (it.name.clone(), vec![Encoding::from(it.scalar).read(&it.bits.to_le_bytes())])
-        });
-        match model.push_constants.clone().filter(|push| has(&push.name)) {
-            Some(mut push) if own.push_constants.is_none() => {
-                data.push_constants.members.extend(constants);
-                (push.place, push.block) = (own.resources.remove(index).place, block);
-                own.push_constants = Some(push);
-            }
-            _ => data.resources.entry(GLOBALS.into()).or_default().members.extend(constants),
+        if let Some(record) = &model.shader_record
+            && let Some(index) = own.resources.iter().position(|it| it.name == record.name)
+        {
+            let (resource, mut record) = (own.resources.remove(index), record.clone());
+            (record.place, record.block) = (resource.place, resource.block.unwrap_or_default());
+            own.shader_record = Some(record);
         }
     }
 }

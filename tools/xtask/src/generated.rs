@@ -1,11 +1,9 @@
 //! Bakes seeded programs, runs them, and compares each bake with the CPU's answer.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use bake_generator::{Batch, PROFILES};
 use bake_judges::find;
 use bake_runner::Runner;
 use walkdir::WalkDir;
@@ -42,17 +40,16 @@ pub fn run(options: &Options) -> Result<()> {
     let project = options.keep.as_deref().unwrap_or(scratch.path());
     fs::create_dir_all(project)?;
     ensure!(fs::read_dir(project)?.next().is_none(), "give --keep an empty folder");
-    let (first, end) = (u64::from(options.seed), u64::from(options.seed) + u64::from(options.count));
-    let batch = |start| Batch::new(start..end.min(start + u64::from(options.batch)));
-    let batches: Vec<Batch> = (first..end).step_by(options.batch as usize).map(batch).collect();
-    bake_generator::write_project(project, &batches)?;
-    for (profile, folder) in PROFILES {
-        let messages = bake::run(&program, project, &["export", folder, "--profile", profile])?;
-        println!("{folder}: {}", messages.summary);
+    let (first, end) =
+        (u64::from(options.seed), u64::from(options.seed) + u64::from(options.count));
+    let export = |project: &Path, arguments: &[&str]| {
+        let messages = bake::run(&program, project, arguments)?;
         for error in messages.diagnostics.iter().filter(|each| each.is_error()) {
             println!("{}: {}", error.file.as_deref().unwrap_or_default(), error.message);
         }
-    }
+        Ok(())
+    };
+    let report = bake_generator::check(first..end, options.batch, project, &mut runner, &export)?;
 
     let files = WalkDir::new(project).into_iter().map(|entry| Ok(entry?.into_path()));
     let mut files = files.collect::<Result<Vec<_>>>()?;
@@ -65,16 +62,23 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
 
-    let mut wrong = BTreeSet::new();
-    for batch in &batches {
-        for mismatch in batch.check(&mut runner, project)? {
-            println!("{mismatch}");
-            wrong.insert(mismatch.seed);
+    for (word, programs) in [("wrong", &report.wrong), ("unread", &report.unread)] {
+        for (seed, fault) in programs {
+            println!(
+                "{word}: program {seed}: {}",
+                fault.lines().take(2).collect::<Vec<_>>().join(" ")
+            );
         }
     }
-    let (count, wrong, files) = (options.count as usize, wrong.len(), files.len());
-    println!("{} of {count} programs agree in every bake", count - wrong);
+    let (wrong, unread, files) = (report.wrong.len(), report.unread.len(), files.len());
+    let agree = options.count as usize - wrong - unread;
+    println!(
+        "{agree} programs agree in all four bakes, {wrong} are wrong, {unread} were not read back"
+    );
     println!("{} of {files} DXIL files are valid", files - invalid);
-    ensure!(wrong + invalid == 0, "to see one program alone: generated 1 --seed N --keep FOLDER");
+    ensure!(
+        agree > 0 && wrong + invalid == 0,
+        "to see one program alone: generated 1 --seed N --keep FOLDER"
+    );
     Ok(())
 }

@@ -41,19 +41,19 @@ impl From<PathBuf> for Subject {
 }
 
 impl Subject {
-    fn load(&self, data: &mut Data) -> Result<Shader, Error> {
+    fn load(&self) -> Result<Shader, Error> {
         let mut shader = Shader::load(&self.file)?;
         if let Some(model) = &self.model {
-            shader.imitate(&Shader::load(model)?.reflection, data);
+            shader.imitate(&Shader::load(model)?.reflection);
         }
         Ok(shader)
     }
 
-    fn run(&self, runner: &mut Runner, mut data: Data) -> Result<Outcome, Error> {
-        let shader = self.load(&mut data)?;
+    fn run(&self, runner: &mut Runner, data: &Data) -> Result<Outcome, Error> {
+        let shader = self.load()?;
         match &self.hull {
-            Some(hull) => runner.run_pair(&hull.load(&mut data)?, &shader, &data),
-            None => runner.run(&shader, &data),
+            Some(hull) => runner.run_pair(&hull.load()?, &shader, data),
+            None => runner.run(&shader, data),
         }
     }
 }
@@ -148,7 +148,7 @@ pub fn serve(options: &str) -> Result<(), Error> {
     for line in io::stdin().lines() {
         let (subject, data): (Subject, Data) =
             serde_json::from_str(&line.map_err(broken)?).map_err(broken)?;
-        reply(subject.run(&mut runner, data));
+        reply(subject.run(&mut runner, &data));
     }
     Ok(())
 }

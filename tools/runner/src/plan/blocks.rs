@@ -7,7 +7,7 @@ use super::{Planner, Reading, Watch, check_known, check_size};
 use crate::Contents;
 use crate::error::{Result, unsupported};
 use crate::job::{Buffer, BufferId};
-use crate::number::{Cell, Encoding, Number};
+use crate::number::{Cell, Encoding};
 
 /// Fills padding, so that a load from the wrong offset gives neither zero nor a likely value.
 const PADDING: u8 = 0x45;
@@ -91,8 +91,6 @@ impl Planner<'_> {
                     continue;
                 }
                 let number = match role {
-                    // A member that is given leaves the seeded values of the others as they are.
-                    _ if contents.members.contains_key(&member.name) => Number::Integer(0),
                     Role::Matrix { diagonal } => seeded.matrix_element(diagonal),
                     _ => seeded.number(cell.encoding),
                 };

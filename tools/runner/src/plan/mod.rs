@@ -30,7 +30,7 @@ pub struct Plan {
     pub job: Job,
     watches: Vec<Watch>,
     undefined: BTreeSet<String>,
-    /// DXIL has no undefined outputs: it must write them all.
+    /// DXIL must write all of its outputs, but need not write a task's payload.
     may_leave_undefined: bool,
 }
 
@@ -158,6 +158,7 @@ impl<'a> Planner<'a> {
     /// Makes and binds all that the reflection lists, and returns Vulkan's push constants.
     fn fill(&mut self) -> Result<Option<BufferId>> {
         self.fill_resources()?;
+        self.places.spread_samplers();
         let push_constants = self.fill_push_constants()?;
         self.fill_helpers()?;
         self.write_tables()?;
@@ -169,7 +170,8 @@ impl<'a> Planner<'a> {
         let Self { mut job, watches, undefined, afterwards, places, reflection, .. } = self;
         job.passes.push(Pass { stages, bindings: places.bindings, push_constants, work });
         job.passes.extend(afterwards);
-        let may_leave_undefined = reflection.target == Target::Spirv;
+        let may_leave_undefined =
+            reflection.target == Target::Spirv || reflection.stage == bake_interface::Stage::Task;
         Ok(Plan { job, watches, undefined, may_leave_undefined })
     }
 

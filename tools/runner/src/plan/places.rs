@@ -86,6 +86,18 @@ impl Places {
         Ok(())
     }
 
+    /// A binding has one type, so a sampler that shares it with an array joins every texture.
+    pub fn spread_samplers(&mut self) {
+        for elements in self.bindings.values_mut() {
+            let Some(&Descriptor::Combined(_, sampler)) = elements.get(&0) else { continue };
+            for element in elements.values_mut() {
+                if let Descriptor::Texture(image) = *element {
+                    *element = Descriptor::Combined(image, sampler);
+                }
+            }
+        }
+    }
+
     fn entry(&mut self, set: Option<u32>, slot: u32) -> &mut [u32; 2] {
         self.tables.entry(set).or_default().entry(slot).or_default()
     }

@@ -41,7 +41,7 @@ impl Planner<'_> {
         .find(|&(mode, ..)| spirv::mode(&module, mode).is_some())
         .ok_or_else(|| Error::Input("the geometry shader has no input primitive".into()))?;
         let mut draw = self.draw_primitives(Source::Primitives(topology), corners)?;
-        let partner = partners::vertex(&self.feeds(&module, draw.vertices.end)?)?;
+        let partner = partners::vertex(&self.feeds(&module, self.data.primitives, corners)?)?;
 
         // Strips are captured as lists, which are up to three times as long.
         let count = |mode| spirv::mode(&module, mode).unwrap_or(1).max(1) as usize;
@@ -72,7 +72,7 @@ impl Planner<'_> {
         let usual = spirv::mode(module, Mode::OutputVertices).unwrap_or(3);
         let points = self.control_points(module, usual)?;
         let draw = self.draw_primitives(Source::Patches(points), points)?;
-        let before = partners::vertex(&self.feeds(module, draw.vertices.end)?)?;
+        let before = partners::vertex(&self.feeds(module, self.data.primitives, points)?)?;
         let own = self.own_stage(Flags::TESSELLATION_CONTROL, module.assemble())?;
         Ok((vec![Stage::generated(Flags::VERTEX, before), own], draw))
     }
@@ -99,7 +99,7 @@ impl Planner<'_> {
             .find_map(|(mode, corners)| spirv::mode(module, mode).map(|_| corners));
         let points = self.control_points(module, usual.unwrap_or(3))?;
 
-        let mut feeds = self.feeds(module, points)?;
+        let mut feeds = self.feeds(module, 1, points)?;
         for (builtin, usual) in
             [(BuiltIn::TessLevelOuter, &[2., 3., 4., 5.][..]), (BuiltIn::TessLevelInner, &[4., 3.])]
         {
@@ -137,16 +137,19 @@ impl Planner<'_> {
         Ok(Draw { source, vertices, instances: 0..1, ..Draw::default() })
     }
 
-    /// What the stage before must write, for this many vertices.
-    fn feeds(&self, module: &Module, vertices: u32) -> Result<Vec<Feed>> {
+    /// What the stage before must write, for this many primitives of this many corners.
+    fn feeds(&self, module: &Module, primitives: u32, corners: u32) -> Result<Vec<Feed>> {
         let inputs = spirv::interface(module, StorageClass::Input)?;
         if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
             return unsupported("a shader that reads clip or cull distances");
         }
         let builtins = inputs.builtins.into_iter().filter(|it| it.used && it.vertices.is_some());
+        // Seeded values must not depend on a patch's size, which two bakes may guess differently.
+        let step = if self.data.inputs.is_empty() { MOST_CONTROL_POINTS } else { corners };
         let feed = |slot: Slot| {
-            let count = if slot.patch { 1 } else { vertices };
-            let values = (0..count).map(|vertex| self.slot_values(&slot, vertex)).collect();
+            let count = if slot.patch { 1 } else { primitives * corners };
+            let key = |vertex| vertex / corners * step + vertex % corners;
+            let values = (0..count).map(|vertex| self.slot_values(&slot, key(vertex))).collect();
             (slot, values)
         };
         Ok(builtins.chain(inputs.slots).map(feed).collect())

@@ -20,7 +20,6 @@ use crate::spirv::{self, Shape, Types};
 
 /// Covers every offset and stride that a ray can ask for, with two geometries.
 const OWN_HIT_RECORD: u32 = 32;
-const RECORD_WORDS: usize = 64;
 
 /// Two geometries, each a unit square in z = 0 of two triangles, or of two boxes.
 fn scene(boxes: bool, record: u32) -> Scene {
@@ -93,7 +92,7 @@ impl Planner<'_> {
         let mut hits = table(Model::ClosestHitKHR, Op::TraceRayKHR, OWN_HIT_RECORD)?;
         let mut callables = table(Model::CallableKHR, Op::ExecuteCallableKHR, OWN_RECORD)?;
 
-        let own = Record { stages: vec![0], data: self.record() };
+        let own = Record { stages: vec![0], data: self.record()? };
         let mut first = own.clone();
         match kind {
             Kind::RayGen => {}
@@ -127,14 +126,16 @@ impl Planner<'_> {
         Ok(Launch::Trace { binding, mask: if kind == Kind::Miss { 0 } else { 0xff } })
     }
 
-    /// The reflection does not give a record's type, so it is floats unless the data says more.
-    pub(super) fn record(&self) -> Vec<u8> {
-        let (mut seeded, mut given) = (self.seeded("record"), Given::new(&self.data.record));
-        let word = |_| match given.or(seeded.number(Encoding::F32)) {
-            Number::Integer(value) => (value as u32).to_le_bytes(),
-            Number::Float(value) => (value as f32).to_le_bytes(),
-        };
-        (0..RECORD_WORDS).flat_map(word).collect()
+    /// DXIL reads it as a constant buffer, as a local root signature would give it.
+    fn record(&mut self) -> Result<Vec<u8>> {
+        let record = self.reflection.shader_record.as_ref();
+        match self.fill_inline(record, &self.data.record, "record")? {
+            Some(id) if self.job.buffers[id.0].addresses.is_empty() => {
+                Ok(self.job.buffers[id.0].bytes.clone())
+            }
+            Some(_) => unsupported("a shader record that holds an address"),
+            None => Ok(Vec::new()),
+        }
     }
 
     fn make_log(&mut self, payload: Option<&Shape>, attributes: Option<&Shape>) -> Result<Log> {

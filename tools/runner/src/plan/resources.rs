@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Access, Count, HelperKind, Place, Resource, ResourceKind, Target};
+use bake_interface::{
+    Access, Count, HelperKind, Place, PushConstants, Resource, ResourceKind, Target,
+};
 
 use super::places::slot_of;
 use super::seeded::{Given, Seeded};
@@ -169,8 +171,18 @@ impl Planner<'_> {
 
     /// Returns their bytes if they are Vulkan's own push constants.
     pub(super) fn fill_push_constants(&mut self) -> Result<Option<BufferId>> {
-        let Some(push) = &self.reflection.push_constants else { return Ok(None) };
-        let contents = &self.data.push_constants;
+        let push = self.reflection.push_constants.as_ref();
+        self.fill_inline(push, &self.data.push_constants, "push constants")
+    }
+
+    /// Fills push constants or a shader record. Only Vulkan's own are left to the caller to place.
+    pub(super) fn fill_inline(
+        &mut self,
+        inline: Option<&PushConstants>,
+        contents: &Contents,
+        identity: &str,
+    ) -> Result<Option<BufferId>> {
+        let Some(push) = inline else { return Ok(None) };
         let filling = blocks::Filling {
             name: &push.name,
             block: &push.block,
@@ -179,7 +191,7 @@ impl Planner<'_> {
             least_size: 0,
             writable: false,
         };
-        let mut seeded = self.seeded("push constants");
+        let mut seeded = self.seeded(identity);
         let buffer = self.fill_block(&filling, &mut seeded, &mut Given::new(&contents.values))?;
         self.places.push_constants = Some(buffer);
         if push.place == Place::Native {

@@ -9,7 +9,7 @@ pub struct Seeded {
     pub random: fastrand::Rng,
     any_sign: bool,
     largest_integer: u8,
-    /// Chooses which way each float moves, if they are to be nudged.
+    /// Chooses how each float moves, if they are to be nudged.
     nudges: Option<fastrand::Rng>,
 }
 
@@ -63,12 +63,12 @@ impl Seeded {
     }
 
     fn float(&mut self, value: f64) -> Number {
-        let value = value as f32;
-        Number::Float(f64::from(match self.nudges.as_mut().map(fastrand::Rng::bool) {
-            None => value,
-            Some(true) => value.next_up(),
-            Some(false) => value.next_down(),
-        }))
+        let mut bits = (value as f32).to_bits();
+        if let Some(nudges) = &mut self.nudges {
+            let sign = if nudges.bool() { 1 } else { -1 };
+            bits = bits.saturating_add_signed(sign * nudges.i32(1..=4));
+        }
+        Number::Float(f32::from_bits(bits).into())
     }
 }
 

@@ -39,8 +39,18 @@ impl Planner<'_> {
         match (self.builtin(slot), self.declared(slot, &self.reflection.outputs)) {
             (Some((builtin, first)), _) => (format!("{builtin:?}"), first),
             (None, Some((location, first))) => (format!("location {location}"), first),
+            // To DXC this is an ordinary varying.
+            (None, None) if self.is_point_size(slot) => ("PointSize".into(), 0),
             (None, None) => (format!("{}, which is not reflected", slot.name), slot.row * 4),
         }
+    }
+
+    fn is_point_size(&self, slot: &Slot) -> bool {
+        let mut sizes =
+            self.reflection.outputs.iter().filter(|it| it.builtin.as_deref() == Some("PointSize"));
+        sizes.any(|it| {
+            it.semantic.as_deref().map(split_semantic) == Some(split_semantic(&slot.name))
+        })
     }
 
     /// One number of what the data gives under this key. Its lists repeat.

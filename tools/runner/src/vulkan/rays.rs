@@ -12,7 +12,6 @@ use crate::job::{Record, Scene, Trace};
 
 /// A multiple of every alignment that Vulkan lets a device ask for here.
 const ALIGNMENT: usize = 256;
-const RECORD_STRIDE: usize = 512;
 
 /// The launcher's ray, and one that the shader traces from a hit.
 const DEPTH: u32 = 2;
@@ -164,17 +163,19 @@ pub fn pipeline(
     let (count, size) = (groups.len() as u32, groups.len() * handle_size);
     let handles = unsafe { calls.get_ray_tracing_shader_group_handles(pipeline, 0, count, size) }?;
 
+    let longest = trace.tables.iter().flatten().map(|it| it.data.len()).max().unwrap_or(0);
+    let stride = (handle_size + longest).next_multiple_of(ALIGNMENT);
     let record = |record: &Record| {
         let group = lists.partition_point(|&list| list < &record.stages[..]);
         let mut bytes = [&handles[group * handle_size..][..handle_size], &record.data].concat();
-        bytes.resize(RECORD_STRIDE, 0);
+        bytes.resize(stride, 0);
         bytes
     };
     let mut tables = Tables::default();
     for (table, records) in tables.iter_mut().zip(&trace.tables) {
         table.device_address = upload(scope, records.iter().flat_map(record).collect())?;
-        table.stride = RECORD_STRIDE as u64;
-        table.size = (records.len() * RECORD_STRIDE) as u64;
+        table.stride = stride as u64;
+        table.size = (records.len() * stride) as u64;
     }
     Ok((pipeline, tables))
 }

@@ -137,7 +137,8 @@ define void @main() {
 !9 = !{i32 1}"#;
         let listing = Listing::read(text).unwrap();
         let register = "u5, space2".into();
-        let wanted = Binding { register, count: -1, kind: Some(12), stride: Some(24), counter: true };
+        let wanted =
+            Binding { register, count: -1, kind: Some(12), stride: Some(24), counter: true };
         assert_eq!(listing.bindings, [("a".into(), wanted)].into());
         assert_eq!(listing.inputs, ["NORMAL [1] of type i8 9"]);
         assert_eq!(listing.instructions, 2);

@@ -29,7 +29,8 @@ pub fn run(options: &corpus::Options) -> Result<()> {
     let mut by_kind = BTreeMap::<&str, Vec<String>>::new();
     let (mut sizes, mut equal) = (Vec::new(), 0);
     for name in ours.intersection(&theirs) {
-        let read = |folder: &Path| Listing::read(&validator.disassemble(&fs::read(folder.join(name))?));
+        let read =
+            |folder: &Path| Listing::read(&validator.disassemble(&fs::read(folder.join(name))?));
         let (ours, theirs) = (read(&folders[0])?, read(&folders[1])?);
         let found = differences(&ours, &theirs);
         equal += usize::from(found.is_empty());
@@ -46,7 +47,8 @@ pub fn run(options: &corpus::Options) -> Result<()> {
 
     ensure!(!sizes.is_empty(), "no shader was written by both");
     sizes.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (count, median) = (sizes.len(), (sizes[sizes.len() / 2].0 + sizes[(sizes.len() - 1) / 2].0) / 2.);
+    let (count, median) =
+        (sizes.len(), (sizes[sizes.len() / 2].0 + sizes[(sizes.len() - 1) / 2].0) / 2.);
     println!("\nbake has {median:.3} times DXC's instructions at the median; the worst:");
     for (ratio, ours, theirs, name) in sizes.iter().take(5) {
         println!("    {ratio:.2} ({ours} against {theirs}): {name}");
@@ -83,11 +85,15 @@ fn differences(ours: &Listing, theirs: &Listing) -> Vec<(&'static str, String)> 
         }
     }
     for (name, other) in theirs.bindings.iter().filter(|(_, it)| at(ours, &it.register).is_none()) {
-        let kind = if name == GLOBALS { "only DXC has $Globals" } else { "only DXC uses a register" };
+        let kind =
+            if name == GLOBALS { "only DXC has $Globals" } else { "only DXC uses a register" };
         found.push((kind, format!("`{name}` at {}", other.register)));
     }
     if ours.inputs != theirs.inputs {
-        found.push(("other vertex inputs", format!("{:?} against {:?}", ours.inputs, theirs.inputs)));
+        found.push((
+            "other vertex inputs",
+            format!("{:?} against {:?}", ours.inputs, theirs.inputs),
+        ));
     }
     found
 }
@@ -109,7 +115,10 @@ mod tests {
         };
         let usual = || listing("a", "t0, space0", Some(12), "NORMAL");
         assert!(kinds(usual(), usual()).is_empty());
-        assert_eq!(kinds(usual(), listing("a", "t0, space0", Some(16), "NORMAL")), ["another view"]);
+        assert_eq!(
+            kinds(usual(), listing("a", "t0, space0", Some(16), "NORMAL")),
+            ["another view"]
+        );
         assert_eq!(
             kinds(usual(), listing(GLOBALS, "b0, space0", None, "COLOR")),
             ["only bake uses a register", "only DXC has $Globals", "other vertex inputs"]
