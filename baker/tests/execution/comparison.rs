@@ -73,7 +73,7 @@ fn a_picture_with_no_pixel_drawn_is_blank() {
     let text = "#version 450
         layout(location = 0) out vec4 colour;
         void main() { if (gl_FragCoord.x < 99.0) discard; colour = vec4(1.0); }";
-    for bake in Source::new("main.frag", text.into()).bakes().unwrap() {
+    for bake in Source::new("main.frag", text).bakes().unwrap() {
         assert!(run(&mut runner, &bake.shader).is_blank(), "{}", bake.label);
     }
 }
@@ -96,4 +96,28 @@ fn a_constant_that_is_not_frozen_can_be_set_when_run() {
             assert!(result.unwrap_err().to_string().contains("`SCALE` is frozen at 3"));
         }
     }
+}
+
+#[test]
+fn rounding_explains_a_hash_and_not_the_fault_beside_it() {
+    let Some(mut runner) = runner() else { return };
+    let shader = |angle: &str, plain: &str| {
+        let text = format!(
+            "#version 450
+            layout(location = 0) in float x;
+            layout(location = 0) out float hash;
+            layout(location = 1) out float plain;
+            void main() {{ hash = fract(sin({angle}) * 43758.5); plain = {plain}; }}"
+        );
+        Source::new("main.frag", text).bakes().unwrap().remove(0).shader
+    };
+    let (sound, other) = (shader("x", "x"), shader("x * 1.0000001", "x * 1.01"));
+    let nudged = (1..=16)
+        .map(|nudge| runner.run(&sound, &format!("nudge = {nudge}").parse().unwrap()).unwrap());
+    let nudged: Vec<Outcome> = nudged.collect();
+    let (sound, other) = (run(&mut runner, &sound), run(&mut runner, &other));
+    assert_eq!(differing(&sound, &other), ["location 0", "location 1"]);
+    let stable = sound.stable_differences(&other, Tolerance::default(), &nudged);
+    let stable: Vec<_> = stable.iter().map(|it| (&*it.output, it.count)).collect();
+    assert_eq!(stable, [("location 1", 256)]);
 }

@@ -1,15 +1,12 @@
-use crate::harness::Source;
+use crate::harness::{CLEAR, Source};
 
 /// A triangle with no perspective, on which `uv` runs from 0 to 1 across the picture.
 const FLAT: &str = "inputs.Position = [[-1, -1, 0, 1], [3, -1, 0, 1], [-1, 3, 0, 1]]
     inputs.0 = [[0, 0], [2, 0], [0, 2]]";
 
-/// What a discarded pixel keeps.
-const CLEAR: f32 = -77.;
-
 #[test]
 fn varyings_are_interpolated_and_discard_keeps_the_pixel() {
-    let (clear, clear_bits) = (CLEAR.into(), (CLEAR.to_bits() as i32).into());
+    let (clear, clear_bits) = (CLEAR, ((CLEAR as f32).to_bits() as i32).into());
     let colours = [[1., 1.5, 4., 4.], [1.5, 2.5, 4., 4.], [2.5, 3.5, 4., 4.], [clear; 4]];
     Source::shader("varyings.frag").check(
         &format!(
@@ -94,4 +91,40 @@ fn vertex_indices_include_their_base() {
             ("location 3", &[1., 3., 5., 1., 3., 5.]),
         ],
     );
+}
+
+#[test]
+fn the_second_source_of_a_blend_is_the_second() {
+    let glsl = "#version 450
+        layout(location = 0, index = 1) out vec4 second;
+        layout(location = 0, index = 0) out vec4 first;
+        void main() { first = vec4(1, 2, 3, 4); second = vec4(0, 0.25, 0.5, 1); }";
+    let blended = [1., 2. + CLEAR / 4., 3. + CLEAR / 2., 4. + CLEAR];
+    Source::new("main.frag", glsl).check("size = [1, 1]", &[("location 0", &blended)]);
+}
+
+#[test]
+fn outputs_keep_their_components_across_a_gap() {
+    let glsl = "#version 450
+        layout(location = 2, component = 1) out float first;
+        layout(location = 2, component = 3) out float second;
+        void main() { first = 5.0; second = 7.0; }";
+    Source::new("main.vert", glsl)
+        .check("instances = 1", &[("location 2", &[0., 5., 0., 7.].repeat(3))]);
+}
+
+#[test]
+fn an_entry_point_may_have_any_name() {
+    Source::new("main.hlsl", "float shade() : SV_Target { return 3; }")
+        .with("entries.shade = 'fragment'")
+        .entry("shade")
+        .check("size = [1, 1]", &[("location 0", &[3.])]);
+}
+
+#[test]
+fn a_point_coordinate_is_the_centre() {
+    let glsl = "#version 450
+        layout(location = 0) out vec2 target;
+        void main() { target = gl_PointCoord * vec2(2, 6); }";
+    Source::new("main.frag", glsl).check("size = [1, 1]", &[("location 0", &[1., 3.])]);
 }

@@ -7,16 +7,22 @@ use std::process::Command;
 
 use bake_interface::{Count, Language, Place, Reflection, ResourceKind, Target};
 use bake_runner::{Data, Options, Outcome, Runner, Shader};
+use tempfile::TempDir;
 
 /// An output's name, and its values.
 pub type Expected<'a> = &'a [(&'a str, &'a [f64])];
 
+/// What a discarded pixel keeps, and an output that nothing wrote.
+pub const CLEAR: f64 = -77.;
+
 pub struct Source {
     file: String,
-    text: String,
+    text: Vec<u8>,
+    entry: &'static str,
     /// Further lines of its `[[shader]]` block.
     settings: String,
     bindless: bool,
+    compilers: &'static [&'static str],
 }
 
 pub struct Bake {
@@ -25,8 +31,23 @@ pub struct Bake {
 }
 
 impl Source {
-    pub fn new(file: &str, text: String) -> Self {
-        Self { file: file.into(), text, settings: String::new(), bindless: true }
+    pub fn new(file: &str, text: impl Into<Vec<u8>>) -> Self {
+        let (file, text, settings) = (file.into(), text.into(), String::new());
+        Self { file, text, entry: "main", settings, bindless: true, compilers: &["dxc"] }
+    }
+
+    /// A file of `cases/`. HLSL is baked with each compiler.
+    pub fn case(case: &str, file: &str) -> Self {
+        let source = Self::new(file, fs::read(in_tests(&format!("cases/{case}/{file}"))).unwrap());
+        if file.ends_with(".hlsl") { source.with_both_compilers() } else { source }
+    }
+
+    pub fn with_both_compilers(self) -> Self {
+        Self { compilers: &["dxc", "builtin"], ..self }
+    }
+
+    pub fn entry(self, entry: &'static str) -> Self {
+        Self { entry, ..self }
     }
 
     /// A file of `shaders/`.
@@ -44,63 +65,103 @@ impl Source {
 
     /// SPIR-V and DXIL, optimised and not, bound and bindless. `None` if DXC is missing.
     pub fn bakes(&self) -> Option<Vec<Bake>> {
-        let dxc = if self.file.ends_with(".hlsl") { Some(bake_judges::dxc()?) } else { None };
+        if self.file.ends_with(".hlsl") {
+            bake_judges::dxc()?;
+        }
         let mut bakes = Vec::new();
-        for optimize in [true, false] {
-            let bound = self.export(optimize, None, dxc.as_deref());
-            let reflection = &bound[0].shader.reflection;
-            if self.bindless && !reflection.resources.is_empty() {
-                let bindless = self.export(optimize, Some(layout(reflection)), dxc.as_deref());
-                bindless.iter().for_each(assert_bindless);
-                bakes.extend(bindless);
+        for &compiler in self.compilers {
+            for optimize in [true, false] {
+                let bound = self.export(compiler, optimize, None);
+                let reflection = &bound[0].shader.reflection;
+                if self.bindless && !reflection.resources.is_empty() {
+                    let bindless = self.export(compiler, optimize, Some(layout(reflection)));
+                    bindless.iter().for_each(assert_bindless);
+                    bakes.extend(bindless);
+                }
+                bakes.extend(bound);
             }
-            bakes.extend(bound);
         }
         Some(bakes)
     }
 
-    fn export(&self, optimize: bool, layout: Option<String>, dxc: Option<&Path>) -> [Bake; 2] {
-        let Self { file, text, settings, .. } = self;
-        let folder = tempfile::tempdir().unwrap();
+    fn export(&self, compiler: &str, optimize: bool, layout: Option<String>) -> [Bake; 2] {
+        let Self { file, text, entry, settings, .. } = self;
+        let is_hlsl = file.ends_with(".hlsl");
+        let hlsl = if is_hlsl { format!("hlsl.compiler = '{compiler}'\n") } else { String::new() };
         let config = format!(
-            "targets = ['spirv', 'dxil']\n[profile.dev]\noptimize = {optimize}\n\
+            "{hlsl}profile.dev.optimize = {optimize}\n\
              [[shader]]\nname = 'shader'\npath = '{file}'\n{settings}\n{}",
             layout.as_deref().unwrap_or_default()
         );
-        fs::write(folder.path().join("bake.toml"), &config).unwrap();
-        fs::write(folder.path().join(file), text).unwrap();
-        let mut bake = Command::new(env!("CARGO_BIN_EXE_bake"));
-        bake.args(["export", "out", "-j", "1"]).current_dir(folder.path());
-        let finished = bake.envs(dxc.map(|dxc| ("BAKE_DXC", dxc))).output().unwrap();
-        let said = String::from_utf8_lossy(&finished.stderr);
-        assert!(finished.status.success(), "{config}\n{said}");
-
+        let exported = Exported::new(&[(file, text)], &config);
         let placement = if layout.is_some() { "bindless" } else { "bound" };
-        [Target::Spirv, Target::Dxil].map(|target| {
-            let path = folder.path().join(format!("out/shader.main.{}", target.extension()));
-            let label = format!("{file} as {target}, {placement}, optimize = {optimize}");
-            Bake { label, shader: Shader::load(&path).unwrap() }
+        let by = if is_hlsl { format!(" by {compiler}") } else { String::new() };
+        [Target::Spirv, Target::Dxil].map(|target| Bake {
+            label: format!("{file}{by} as {target}, {placement}, optimize = {optimize}"),
+            shader: exported.shader(&format!("shader.{entry}"), target),
         })
     }
 
     /// Runs every bake on a data file's text.
     pub fn check(&self, data: &str, expected: Expected) {
+        self.check_with(data, |_, outcome| wrong(outcome, expected).collect());
+    }
+
+    /// The same, with a function that describes each fault.
+    pub fn check_with(&self, data: &str, judge: impl Fn(&Shader, &Outcome) -> Vec<String>) {
         let (Some(mut runner), Some(bakes)) = (runner(), self.bakes()) else { return };
         let data: Data = data.parse().unwrap();
         let mut faults = String::new();
         for Bake { label, shader } in bakes {
-            match runner.run(&shader, &data) {
-                Ok(outcome) => wrong(&outcome, expected)
-                    .for_each(|fault| writeln!(faults, "{label}: {fault}").unwrap()),
-                Err(error) => writeln!(faults, "{label}: {error}").unwrap(),
+            let found = runner.run(&shader, &data).map(|outcome| judge(&shader, &outcome));
+            for fault in found.unwrap_or_else(|error| vec![error.to_string()]) {
+                writeln!(faults, "{label}: {fault}").unwrap();
             }
         }
         assert!(faults.is_empty(), "{faults}");
     }
 }
 
+/// A project's SPIR-V and DXIL.
+pub struct Exported(TempDir);
+
+impl Exported {
+    pub fn new(files: &[(&str, impl AsRef<[u8]>)], config: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let config = format!("targets = ['spirv', 'dxil']\n{config}");
+        fs::write(folder.path().join("bake.toml"), config).unwrap();
+        for (file, text) in files {
+            fs::write(folder.path().join(file), text).unwrap();
+        }
+        bake(folder.path(), &["export", "out"]);
+        Self(folder)
+    }
+
+    /// By `NAME.ENTRY`.
+    pub fn shader(&self, name: &str, target: Target) -> Shader {
+        Shader::load(&self.0.path().join(format!("out/{name}.{}", target.extension()))).unwrap()
+    }
+}
+
+pub fn bake(project: &Path, arguments: &[&str]) {
+    let mut bake = Command::new(env!("CARGO_BIN_EXE_bake"));
+    bake.args(arguments).args(["-j", "1"]).current_dir(project);
+    let dxc = bake_judges::find::dxc().ok();
+    let finished = bake.envs(dxc.map(|dxc| ("BAKE_DXC", dxc))).output().unwrap();
+    let config = fs::read_to_string(project.join("bake.toml")).unwrap();
+    assert!(finished.status.success(), "{config}\n{}", String::from_utf8_lossy(&finished.stderr));
+}
+
+fn in_tests(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
+}
+
 pub fn read(path: &str) -> String {
-    fs::read_to_string(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)).unwrap()
+    fs::read_to_string(in_tests(path)).unwrap()
+}
+
+pub fn values(outcome: &Outcome, name: &str) -> Vec<f64> {
+    outcome.outputs.get(name).into_iter().flat_map(|it| &it.values).map(|it| it.as_f64()).collect()
 }
 
 pub fn runner() -> Option<Runner> {
@@ -134,7 +195,10 @@ fn assert_bindless(Bake { label, shader }: &Bake) {
 }
 
 /// Describes each output that is not as expected, and each one that was written unexpectedly.
-fn wrong<'a>(outcome: &'a Outcome, expected: Expected<'a>) -> impl Iterator<Item = String> + 'a {
+pub fn wrong<'a>(
+    outcome: &'a Outcome,
+    expected: Expected<'a>,
+) -> impl Iterator<Item = String> + 'a {
     let unequal = expected.iter().filter_map(|&(name, wanted)| {
         let values = outcome.outputs.get(name).map_or(&[][..], |output| &output.values);
         let agrees = |(value, wanted): (&bake_runner::Number, &f64)| match value {

@@ -5,7 +5,14 @@
 mod cases;
 mod comparison;
 mod compute;
+mod generated;
 mod graphics;
 mod harness;
+mod layouts;
+mod linking;
+mod meaning;
+mod meshes;
+mod primitives;
+mod rays;
 mod spelled_out;
 mod tables;

@@ -152,10 +152,11 @@ fn distance(left: Number, right: Number) -> f64 {
     if gap.is_nan() { f64::INFINITY } else { gap }
 }
 
-/// One bake may drop a resource that is never written, and Direct3D has no point size.
+/// One bake may drop a resource that is never written, and Direct3D has no point size. It demands
+/// attributes of every hit, which nothing may read if the source declares none.
 fn may_be_absent(name: &str, output: &Output, is_undefined: bool) -> bool {
     let is_zero = || output.values.iter().all(|value| value.as_f64() == 0.0);
-    !output.written || name == "PointSize" || (is_undefined && is_zero())
+    !output.written || name == "PointSize" || (is_undefined && (is_zero() || name == "attributes"))
 }
 
 #[cfg(test)]

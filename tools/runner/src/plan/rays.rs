@@ -64,6 +64,7 @@ impl Planner<'_> {
             Kind::Intersection => types.first(StorageClass::HitAttributeKHR)?,
             _ => None,
         };
+        let own = Record { stages: vec![0], data: self.record()? };
         let log = self.make_log(payload.as_ref(), attributes.as_ref())?;
 
         let mut stages = vec![self.own_stage(flag, spirv::words(&self.program.spirv)?)?];
@@ -92,7 +93,6 @@ impl Planner<'_> {
         let mut hits = table(Model::ClosestHitKHR, Op::TraceRayKHR, OWN_HIT_RECORD)?;
         let mut callables = table(Model::CallableKHR, Op::ExecuteCallableKHR, OWN_RECORD)?;
 
-        let own = Record { stages: vec![0], data: self.record()? };
         let mut first = own.clone();
         match kind {
             Kind::RayGen => {}

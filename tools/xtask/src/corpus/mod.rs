@@ -55,6 +55,9 @@ pub struct Options {
     /// Vulkan's set of heaps, with --bindless
     #[arg(long, default_value_t = 7, value_name = "SET")]
     heap_set: u32,
+    /// Make a pipeline of each X.tesc and its X.tese
+    #[arg(long)]
+    pairs: bool,
     /// Keep bake.toml, the cache and the export in this folder, which must be empty or kept before
     #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
@@ -165,6 +168,15 @@ fn config(
     if options.language == Language::Hlsl {
         config.insert("hlsl".into(), hlsl(options)?.into());
         config.extend(toml! { dxil = { route = (options.route.as_str()) } });
+    }
+    if options.pairs {
+        let pair = |hull: &Source| {
+            let domain = hull.name.replace(".tesc", ".tese");
+            let domain = sources.iter().find(|it| it.name == domain && it.name != hull.name)?;
+            Some(toml! { shaders = [(hull.name.as_str()), (domain.name.as_str())] })
+        };
+        config
+            .insert("pipeline".into(), sources.iter().filter_map(pair).collect::<Vec<_>>().into());
     }
     if !options.bindless.is_empty() {
         let bindless = |set: &u32| (set.to_string(), toml! { bindless = true }.into());

@@ -4,18 +4,20 @@ mod listing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use bake_interface::{Place, PushConstants, Reflection};
 use bake_judges::find;
 use listing::{Binding, Listing};
 use walkdir::WalkDir;
 
 use crate::{bake, corpus, sources};
 
-const GLOBALS: &str = "$Globals";
-/// Where bake puts what it adds.
-const OWN_SPACE: &str = "space1000";
+/// The one difference that docs/placement.md promises. DXC gives such a buffer, or `$Globals`, the
+/// first free `b` register.
+const PROMISED: &str =
+    "push constants or a shader record with no register, which bake puts in space1000";
 
 pub fn run(options: &corpus::Options) -> Result<()> {
     let validator = find::dxil_validator()?;
@@ -27,13 +29,14 @@ pub fn run(options: &corpus::Options) -> Result<()> {
     }
 
     let mut by_kind = BTreeMap::<&str, Vec<String>>::new();
-    let (mut sizes, mut equal) = (Vec::new(), 0);
+    let (mut sizes, mut equal, mut unequal) = (Vec::new(), 0, 0);
     for name in ours.intersection(&theirs) {
         let read =
             |folder: &Path| Listing::read(&validator.disassemble(&fs::read(folder.join(name))?));
         let (ours, theirs) = (read(&folders[0])?, read(&folders[1])?);
-        let found = differences(&ours, &theirs);
+        let found = differences(&ours, &theirs, &moved(&folders, name)?);
         equal += usize::from(found.is_empty());
+        unequal += usize::from(found.iter().any(|&(kind, _)| kind != PROMISED));
         for (kind, detail) in found {
             by_kind.entry(kind).or_default().push(format!("{name}: {detail}"));
         }
@@ -53,9 +56,33 @@ pub fn run(options: &corpus::Options) -> Result<()> {
     for (ratio, ours, theirs, name) in sizes.iter().take(5) {
         println!("    {ratio:.2} ({ours} against {theirs}): {name}");
     }
-    println!("{equal} of {count} shaders have DXC's bindings and vertex inputs");
-    ensure!(equal == count, "{} differ", count - equal);
+    let promised = count - equal - unequal;
+    println!(
+        "of {count} shaders, {equal} have DXC's bindings and vertex inputs, {promised} differ only \
+         in what bake puts in space1000, and {unequal} differ otherwise"
+    );
+    ensure!(unequal == 0, "{unequal} shaders do not look to a host as DXC's do");
     Ok(())
+}
+
+/// The registers of push constants and shader records by each route, where bake chose its own.
+fn moved(folders: &[PathBuf; 2], name: &str) -> Result<Vec<[String; 2]>> {
+    let read = |folder: &PathBuf| -> Result<Reflection> {
+        Ok(serde_json::from_slice(&fs::read(folder.join(name).with_added_extension("json"))?)?)
+    };
+    let (ours, theirs) = (read(&folders[0])?, read(&folders[1])?);
+    let pair = |own: &PushConstants| {
+        let inline = theirs.push_constants.iter().chain(&theirs.shader_record);
+        let inline = inline.filter(|it| it.name == own.name).map(|it| it.place);
+        let buffers = [&*own.name, "$Globals"].map(|name| theirs.resource(name));
+        match (own.place, inline.chain(buffers.iter().flatten().map(|it| it.place)).next()?) {
+            (Place::Register(own), Place::Register(other)) if own.space == 1000 => {
+                Some([own, other].map(|register| register.to_string()))
+            }
+            _ => None,
+        }
+    };
+    Ok(ours.push_constants.iter().chain(&ours.shader_record).filter_map(pair).collect())
 }
 
 fn containers(folder: &Path) -> Result<BTreeSet<String>> {
@@ -68,7 +95,11 @@ fn containers(folder: &Path) -> Result<BTreeSet<String>> {
 }
 
 /// Each difference's kind, and what it is. Resources are matched by register.
-fn differences(ours: &Listing, theirs: &Listing) -> Vec<(&'static str, String)> {
+fn differences(
+    ours: &Listing,
+    theirs: &Listing,
+    moved: &[[String; 2]],
+) -> Vec<(&'static str, String)> {
     let at = |listing: &Listing, register: &str| -> Option<Binding> {
         listing.bindings.values().find(|it| it.register == register).cloned()
     };
@@ -78,16 +109,16 @@ fn differences(ours: &Listing, theirs: &Listing) -> Vec<(&'static str, String)> 
         match at(theirs, &own.register) {
             Some(other) if other == *own => {}
             Some(other) => found.push(("another view", format!("{own:?} against {other:?}"))),
-            None if own.register.ends_with(OWN_SPACE) => {
-                found.push(("only bake has a buffer in its own space", detail));
-            }
-            None => found.push(("only bake uses a register", detail)),
+            None => match moved.iter().find(|[ours, _]| *ours == own.register) {
+                Some([_, other]) => found.push((PROMISED, format!("{detail}, against {other}"))),
+                None => found.push(("only bake uses a register", detail)),
+            },
         }
     }
-    for (name, other) in theirs.bindings.iter().filter(|(_, it)| at(ours, &it.register).is_none()) {
-        let kind =
-            if name == GLOBALS { "only DXC has $Globals" } else { "only DXC uses a register" };
-        found.push((kind, format!("`{name}` at {}", other.register)));
+    for Binding { register, .. } in theirs.bindings.values() {
+        if at(ours, register).is_none() && moved.iter().all(|[_, theirs]| theirs != register) {
+            found.push(("only DXC uses a register", register.clone()));
+        }
     }
     if ours.inputs != theirs.inputs {
         found.push((
@@ -111,7 +142,7 @@ mod tests {
             Listing { bindings, inputs: vec![input.into()], instructions: 1 }
         };
         let kinds = |ours, theirs| -> Vec<_> {
-            differences(&ours, &theirs).into_iter().map(|(kind, _)| kind).collect()
+            differences(&ours, &theirs, &[]).into_iter().map(|(kind, _)| kind).collect()
         };
         let usual = || listing("a", "t0, space0", Some(12), "NORMAL");
         assert!(kinds(usual(), usual()).is_empty());
@@ -120,8 +151,8 @@ mod tests {
             ["another view"]
         );
         assert_eq!(
-            kinds(usual(), listing(GLOBALS, "b0, space0", None, "COLOR")),
-            ["only bake uses a register", "only DXC has $Globals", "other vertex inputs"]
+            kinds(usual(), listing("b", "b0, space0", None, "COLOR")),
+            ["only bake uses a register", "only DXC uses a register", "other vertex inputs"]
         );
     }
 }
