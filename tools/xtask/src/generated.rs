@@ -45,7 +45,8 @@ pub fn run(options: &Options) -> Result<()> {
     let export = |project: &Path, arguments: &[&str]| {
         let messages = bake::run(&program, project, arguments)?;
         for error in messages.diagnostics.iter().filter(|each| each.is_error()) {
-            println!("{}: {}", error.file.as_deref().unwrap_or_default(), error.message);
+            let names: Vec<_> = error.affected.iter().map(|each| &*each.name).collect();
+            println!("{}: {}", names.join(", "), error.message);
         }
         Ok(())
     };
