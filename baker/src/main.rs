@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use bake_cli::{Format, Options, ProfileName, Reporter, Session, Status, WorkerPool};
+use bake_cli::{Format, LayoutForm, Options, ProfileName, Reporter, Session, Status, WorkerPool};
 use bake_interface::Target;
 use clap::{Parser, Subcommand};
 
@@ -52,6 +52,17 @@ enum Command {
         /// The folder to write into
         dir: PathBuf,
     },
+    /// Print where each resource lives on each target
+    Layout {
+        /// A layout, or else a shader [default: all]
+        name: Option<String>,
+        /// Print a table for bake.toml that pins those places, and gives slots to what lacks them
+        #[arg(long)]
+        toml: bool,
+        /// Print the Direct3D 12 root signature as HLSL
+        #[arg(long, conflicts_with = "toml", requires = "name")]
+        root_signature: bool,
+    },
     #[command(name = bake_cli::WORKER_COMMAND, hide = true)]
     Worker { identity: String, root: PathBuf },
 }
@@ -84,7 +95,18 @@ fn run(arguments: Arguments, reporter: &Reporter) -> Result<Status, Box<dyn std:
     if let Some(Command::Watch) = arguments.command {
         return Ok(bake_cli::watch(&mut session, reporter)?);
     }
-    let mut round = match session.bake(reporter) {
+    let round = match &arguments.command {
+        Some(Command::Layout { name, toml, root_signature }) => {
+            let form = match (toml, root_signature) {
+                (true, _) => LayoutForm::Toml,
+                (_, true) => LayoutForm::RootSignature,
+                _ => LayoutForm::Places,
+            };
+            bake_cli::show_layout(&mut session, name.as_deref(), form, reporter)
+        }
+        _ => session.bake(reporter),
+    };
+    let mut round = match round {
         Ok(round) => round,
         Err(status) => return Ok(status),
     };

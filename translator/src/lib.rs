@@ -12,6 +12,7 @@
 //! crate is an inner part of bake, and its items may change in any release.
 
 mod back;
+mod declarations;
 mod diagnostic;
 mod direct;
 mod emit;
@@ -26,6 +27,7 @@ mod products;
 mod reflect;
 mod spirv;
 
+pub use declarations::{Declaration, declarations};
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
 pub use emit::{emit, emit_linked};
 pub use front::{Files, Front, identity};

@@ -174,6 +174,15 @@ impl<'a> Chain<'a> {
         )
     }
 
+    /// The product of step 3, unless the job fails before it or takes the DXC route.
+    pub fn optimised_module(&self, job: &Job) -> Result<Option<bake_translator::Optimised>, Error> {
+        if job.direct().is_some() {
+            return Ok(None);
+        }
+        let optimised = self.optimised(job, &mut Shared::default())?;
+        Ok(optimised.and_then(|(product, _)| step::decode(&product.bytes).ok()))
+    }
+
     pub fn interface(&self, hash: &Hash) -> Option<Interface> {
         step::decode(&self.records.store.blob(hash)?).ok()
     }

@@ -71,6 +71,14 @@ impl Reporter {
             writeln!(anstream::stderr(), "{}{gap}", render::render(&message, &Renderer::styled()));
     }
 
+    /// What a command was asked for, on standard output.
+    pub(crate) fn result(&self, text: &str, json: serde_json::Value) {
+        match self.format {
+            Format::Json => write_json(&json),
+            Format::Human => drop(std::io::stdout().write_all(text.as_bytes())),
+        }
+    }
+
     pub fn summary(&self, summary: &Summary) {
         if self.format == Format::Json {
             return write_json(&Line::Summary(summary));
@@ -96,7 +104,7 @@ impl Reporter {
     }
 }
 
-fn write_json(line: &Line) {
+fn write_json(line: &impl Serialize) {
     let line = serde_json::to_string(line).expect("plain data serialises");
     let mut output = std::io::stdout().lock();
     let _ = writeln!(output, "{line}").and_then(|()| output.flush());

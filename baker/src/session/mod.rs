@@ -4,6 +4,7 @@ mod execute;
 mod links;
 mod listing;
 mod messages;
+mod trial;
 mod unmatched;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,10 @@ use bake_cache::write::{EntryPoint, Hash, Lock, Store};
 use bake_interface::Target;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use crate::config::{CompilerChoice, Config, ProfileName};
+pub(crate) use self::execute::Finished;
+pub(crate) use self::links::{OutputId, pairing::find as pairings};
+pub(crate) use self::trial::Trial;
+use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
 use crate::files::{self, FileState, Snapshot};
 use crate::job::Chain;
 use crate::job::step::Executor;
@@ -94,6 +98,21 @@ impl Session {
     /// Bakes what changed and publishes the result. An `Err` has been reported, and leaves the
     /// last index as it was.
     pub fn bake(&mut self, reporter: &Reporter) -> Result<Round, Status> {
+        self.round(
+            reporter,
+            |_| Ok(()),
+            |session, shaders, store, text| session.bake_shaders(shaders, store, text, reporter),
+        )
+    }
+
+    /// Reads the project, and runs `work` on the shaders under the cache's lock.
+    fn round(
+        &mut self,
+        reporter: &Reporter,
+        choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
+        work: impl FnOnce(&Self, &[Shader], &Store, &ConfigText) -> Result<Round, bake_cache::Error>
+        + Send,
+    ) -> Result<Round, Status> {
         let started = Instant::now();
         self.snapshot = Snapshot::new(self.root.clone());
         self.globs.clear();
@@ -113,13 +132,17 @@ impl Session {
         let lock = Lock::take(&self.root.join(CACHE_FOLDER), waiting).map_err(cache_failed)?;
         let store = Store::open(&lock, self.store.take()).map_err(cache_failed)?;
 
-        let sources = plan::find_sources(&config, &self.root, &self.options.targets);
+        let mut sources = plan::find_sources(&config, &self.root, &self.options.targets);
+        // The fault is in the command line, so no line of the file is shown.
+        choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {
+            stop(Status::BadConfig, Message { help, ..Message::error(message) })
+        })?;
         self.globs = sources.globs;
         let round = self
             .find_dxc(&sources.shaders, reporter)
             .map_err(|message| stop(Status::BadConfig, *message))
             .and_then(|()| {
-                let bake = || self.bake_shaders(&sources.shaders, &store, &text, reporter);
+                let bake = || work(self, &sources.shaders, &store, &text);
                 self.threads.install(bake).map_err(cache_failed)
             });
         match store.take_damage() {
@@ -154,6 +177,8 @@ impl Session {
         let plan = plan::find_entries(shaders, dxc, &chain, &self.snapshot)?;
         let finished = execute::run(&plan, &chain, reporter)?;
 
+        let clashes = crate::layout::check::run(&plan, &finished, store)?;
+
         let entries = listing::of_round(&plan, &finished);
         let mut published = entries.clone();
         listing::add_other_targets(&mut published, &plan, &chain);
@@ -168,7 +193,9 @@ impl Session {
             .for_each(|message| reporter.message(message));
         let summary = execute::count(&plan, &finished);
         let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
-        for mistake in plan.mistakes.iter().cloned().chain(unmatched::find(&plan, &finished)) {
+        for mistake in
+            plan.mistakes.iter().cloned().chain(unmatched::find(&plan, &finished)).chain(clashes)
+        {
             reporter.message(&text.message(mistake));
             status = Status::BadConfig;
         }

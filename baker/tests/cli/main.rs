@@ -5,6 +5,7 @@ mod config;
 mod debugging;
 mod diagnostics;
 mod export;
+mod layout;
 mod pipelines;
 mod plan;
 mod project;

@@ -164,6 +164,11 @@ impl Store {
         Ok(hash)
     }
 
+    /// Writes out what has been put, for a bake that will not publish.
+    pub fn flush(&self) -> Result<(), Error> {
+        self.contents().flush()
+    }
+
     /// How many damaged pieces were dropped since the last call.
     pub fn take_damage(&self) -> usize {
         std::mem::take(&mut self.contents().damaged_pieces)

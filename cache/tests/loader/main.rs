@@ -1,5 +1,6 @@
 //! The loader against what the writer wrote, now and in each earlier format.
 
+mod host;
 mod lookup;
 mod safety;
 

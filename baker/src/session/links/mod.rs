@@ -1,6 +1,6 @@
 //! Works out what its partners add to each linked output, between steps 3 and 4.
 
-mod pairing;
+pub mod pairing;
 
 use std::collections::HashMap;
 use std::sync::Arc;

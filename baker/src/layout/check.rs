@@ -1,0 +1,139 @@
+//! Finds the slots that shaders disagree about, which no one shader's bake can see.
+//!
+//! Two shaders may use one slot for different things, since they need not share a table. So only
+//! two cases are mistakes: a slot that the layout lists, which then means one thing to all its
+//! shaders, and the stages of one pipeline, which do share a table.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bake_cache::Error;
+use bake_cache::write::{Hash, Store};
+use bake_interface::{Reflection, Target};
+use bake_translator::Setting;
+use indexmap::IndexMap;
+
+use super::claims::{Claim, Slots, clash};
+use crate::config::{Mistake, NamedLayout};
+use crate::plan::Plan;
+use crate::session::{Finished, OutputId, pairings};
+
+pub fn run(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mistake>, Error> {
+    let mut outputs = BTreeMap::<usize, Vec<(OutputId, Hash)>>::new();
+    for job in finished {
+        let shader = plan.units[job.unit].shader;
+        let has_tables = shader.layout().is_some_and(|it| it.sets.values().any(|set| set.bindless));
+        let Some(layout) = shader.block.layout.filter(|_| has_tables) else { continue };
+        outputs.entry(layout).or_default().extend(job.outputs().filter_map(|(target, output)| {
+            Some(((job.unit, job.variant, target), output.stored.as_ref()?.reflection))
+        }));
+    }
+    let mut mistakes = Vec::new();
+    for (layout, outputs) in outputs {
+        let named = &plan.units[0].shader.config.layouts[layout];
+        let pipelines = pipelines(plan, &outputs);
+        let mut seen = HashSet::new();
+        let distinct = outputs.iter().filter(|(_, hash)| seen.insert(*hash));
+        let distinct: Vec<_> = distinct.map(|&((unit, ..), hash)| (unit, hash)).collect();
+
+        // A pass is recorded, so that a bake in which nothing changed reads no reflection.
+        let inputs = ("tables", crate::job::identity(), &named.layout, &distinct, &pipelines);
+        let key = blake3::hash(&postcard::to_stdvec(&inputs).expect("plain data")).into();
+        if store.record(&key).is_some() {
+            continue;
+        }
+        let found = Claims::read(plan, named, &distinct, store).mistakes(&pipelines);
+        if found.is_empty() {
+            store.put_record(key, Vec::new())?;
+        }
+        mistakes.extend(found);
+    }
+    Ok(mistakes)
+}
+
+/// The reflections of each set of stages that can be drawn with.
+fn pipelines(plan: &Plan, outputs: &[(OutputId, Hash)]) -> Vec<Vec<Hash>> {
+    let hashes: HashMap<_, _> = outputs.iter().copied().collect();
+    let units: HashSet<_> = outputs.iter().map(|((unit, ..), _)| unit).collect();
+    let mut all = Vec::new();
+    for group in plan.groups.iter().filter(|group| group.is_pipeline) {
+        let stages: Vec<_> = group.units.iter().copied().filter(|it| units.contains(it)).collect();
+        for &target in Target::ALL.iter().filter(|_| stages.len() > 1) {
+            let found = pairings(plan, &stages, target, |id| Some(hashes.get(&id).copied()));
+            all.extend(found.iter().map(|parts| parts.iter().filter_map(|it| it.state).collect()));
+        }
+    }
+    all.sort();
+    all.dedup();
+    all
+}
+
+struct Claims<'a> {
+    named: &'a NamedLayout,
+    /// Each with the reflections that have it.
+    distinct: IndexMap<(String, Slots), (Claim, HashSet<Hash>)>,
+    /// Indices into `distinct`, with the shader's name.
+    by_reflection: HashMap<Hash, (String, Vec<usize>)>,
+}
+
+impl<'a> Claims<'a> {
+    fn read(plan: &Plan, named: &'a NamedLayout, outputs: &[(usize, Hash)], store: &Store) -> Self {
+        let mut claims = Self { named, distinct: IndexMap::new(), by_reflection: HashMap::new() };
+        for &(unit, hash) in outputs {
+            let json = store.blob(&hash).unwrap_or_default();
+            let Ok(reflection) = serde_json::from_slice::<Reflection>(&json) else { continue };
+            let (shader, mut own) = (plan.units[unit].label(), Vec::new());
+            for resource in &reflection.resources {
+                let Some(slots) = Slots::of(&named.layout, &reflection, resource) else { continue };
+                let entry = claims.distinct.entry((resource.name.clone(), slots));
+                own.push(entry.index());
+                let claim = || Claim { resource: resource.clone(), shader: shader.clone(), slots };
+                entry.or_insert_with(|| (claim(), HashSet::new())).1.insert(hash);
+            }
+            claims.by_reflection.insert(hash, (shader, own));
+        }
+        claims
+    }
+
+    /// At most one for each line of the layout.
+    fn mistakes(&self, pipelines: &[Vec<Hash>]) -> Vec<Mistake> {
+        let mut found = BTreeMap::new();
+        let mut judge = |indices: [usize; 2], shaders: Option<[&String; 2]>| {
+            let [(one, in_one), (two, in_two)] = indices.map(|index| &self.distinct[index]);
+            // What one shader holds together, such as aliases, its own bake has judged.
+            if clash(one, two, shaders.is_some()).is_none() || !in_one.is_disjoint(in_two) {
+                return;
+            }
+            let [one, two] = [(one, 0), (two, 1)].map(|(claim, at)| Claim {
+                shader: shaders.map_or(&claim.shader, |names| names[at]).clone(),
+                resource: claim.resource.clone(),
+                slots: claim.slots,
+            });
+            let setting = match one.slots.rule.max(two.slots.rule) {
+                Some((set, index)) => Setting::Binding { set, index },
+                None => Setting::Set(one.slots.table.unwrap_or(one.resource.set)),
+            };
+            let span = self.named.spans.get(&setting).cloned().unwrap_or_default();
+            if let Some((message, cure)) = clash(&one, &two, shaders.is_some()) {
+                let help = format!("{cure}; `bake layout --toml` proposes a table");
+                found.entry(span.start).or_insert(Mistake::new(&span, message).with_help(help));
+            }
+        };
+
+        let all = 0..self.distinct.len();
+        for listed in all.clone().filter(|&index| self.distinct[index].0.slots.rule.is_some()) {
+            all.clone().for_each(|other| judge([listed, other], None));
+        }
+        for stages in pipelines {
+            let stages: Vec<_> =
+                stages.iter().filter_map(|it| self.by_reflection.get(it)).collect();
+            for (at, (first, earlier)) in stages.iter().enumerate() {
+                for (second, later) in &stages[at + 1..] {
+                    for &one in earlier {
+                        later.iter().for_each(|&two| judge([one, two], Some([first, second])));
+                    }
+                }
+            }
+        }
+        found.into_values().collect()
+    }
+}

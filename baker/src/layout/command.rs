@@ -1,0 +1,244 @@
+//! `bake layout`.
+
+use bake_cache::d3d12::RootSignature;
+use bake_interface::Target;
+use bake_translator::{Layout, Route};
+use indexmap::IndexMap;
+use serde_json::json;
+use toml::Table;
+use toml_writer::ToTomlValue;
+
+use super::document::Document;
+use super::listing::Listing;
+use super::proposal::{self, Member};
+use super::survey::{self, Surveyed};
+use super::{check, pins};
+use crate::config::{Mistake, NamedLayout};
+use crate::job::Chain;
+use crate::plan::{Plan, Shader};
+use crate::report::{ConfigText, Level, Message};
+use crate::session::{Finished, Trial};
+use crate::{Reporter, Round, Session, Status};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LayoutForm {
+    Places,
+    Toml,
+    RootSignature,
+}
+
+/// Bakes the shaders that `name` covers, leaving the index as it is, and prints their places.
+pub fn show_layout(
+    session: &mut Session,
+    name: Option<&str>,
+    form: LayoutForm,
+    reporter: &Reporter,
+) -> Result<Round, Status> {
+    let choose = |shaders: &mut [Shader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
+    session.try_out(reporter, choose, |trial| {
+        let Trial { plan, finished, chain, store, text, .. } = trial;
+        let printer = Printer { plan, chain, text, reporter };
+        let mut status = Status::Success;
+        // What is wrong with today's table is what the proposal cures.
+        let is_cured = |it: &Message| form == LayoutForm::Toml && it.setting.is_some();
+        for message in
+            trial.messages().iter().filter(|it| it.level == Level::Error && !is_cured(it))
+        {
+            reporter.message(message);
+            status = Status::Failed;
+        }
+        if form != LayoutForm::Toml {
+            for mistake in check::run(plan, finished, store)? {
+                reporter.message(&text.message(mistake));
+                status = Status::BadConfig;
+            }
+        }
+        for subject in subjects(plan, finished) {
+            let shaders = survey::outputs(plan, &subject.jobs, store);
+            status = status.max(match form {
+                LayoutForm::Places => printer.places(&subject, &shaders),
+                LayoutForm::Toml => printer.toml(&subject, shaders)?,
+                LayoutForm::RootSignature => printer.root_signature(&subject, &shaders),
+            });
+        }
+        Ok(status)
+    })
+}
+
+/// Takes the targets from the shaders that are not asked for. A layout's name comes before a
+/// shader's, and a shader stands for its whole layout except in the list of places.
+fn choose(shaders: &mut [Shader], name: &str, form: LayoutForm) -> Result<(), Mistake> {
+    let Some(config) = shaders.first().map(|shader| shader.config) else { return Ok(()) };
+    let layout = config.layouts.iter().position(|layout| layout.name == name);
+    let is_named =
+        |shader: &Shader| layout.is_none() && (shader.name == name || shader.path == name);
+    let mut layouts = Vec::from_iter(layout);
+    if form != LayoutForm::Places {
+        layouts.extend(shaders.iter().filter(|it| is_named(it)).filter_map(|it| it.block.layout));
+    }
+    let is_chosen =
+        |it: &Shader| is_named(it) || it.block.layout.is_some_and(|own| layouts.contains(&own));
+    if layout.is_some() && !shaders.iter().any(is_chosen) {
+        return Err(Mistake::new(&(0..0), format!("no shader has the layout `{name}`"))
+            .with_help(format!("give one `layout = {}`", name.to_toml_value())));
+    }
+    if !shaders.iter().any(is_chosen) {
+        let names =
+            config.layouts.iter().map(|it| &it.name).chain(shaders.iter().map(|it| &it.name));
+        let names: Vec<_> = names.map(String::as_str).collect();
+        let message = format!("the project has no layout or shader `{name}`");
+        return Err(Mistake::new(&(0..0), message).suggesting(name, &names));
+    }
+    shaders.iter_mut().filter(|shader| !is_chosen(shader)).for_each(|it| it.targets.clear());
+    Ok(())
+}
+
+/// A layout, or a shader that has none.
+struct Subject<'a> {
+    name: &'a str,
+    layout: Option<&'a NamedLayout>,
+    jobs: Vec<&'a Finished>,
+}
+
+impl Subject<'_> {
+    fn kind(&self) -> &'static str {
+        if self.layout.is_some() { "layout" } else { "shader" }
+    }
+
+    fn has_failures(&self) -> bool {
+        let outputs =
+            self.jobs.iter().flat_map(|job| job.result.outputs.iter().map(move |it| (job, it)));
+        { outputs }.any(|(job, output)| {
+            let mut said = job.result.diagnostics.iter().chain(&output.diagnostics);
+            said.any(|it| it.severity == bake_translator::Severity::Error)
+        })
+    }
+}
+
+fn subjects<'a>(plan: &'a Plan, finished: &'a [Finished]) -> Vec<Subject<'a>> {
+    let mut all = IndexMap::new();
+    for job in finished {
+        let shader = plan.units[job.unit].shader;
+        let layout = shader.block.layout.map(|index| &shader.config.layouts[index]);
+        let name = layout.map_or(&shader.name, |layout| &layout.name);
+        let new = || Subject { name, layout, jobs: Vec::new() };
+        all.entry((layout.is_some(), name)).or_insert_with(new).jobs.push(job);
+    }
+    all.into_values().collect()
+}
+
+struct Printer<'a> {
+    plan: &'a Plan<'a>,
+    chain: &'a Chain<'a>,
+    text: &'a ConfigText,
+    reporter: &'a Reporter,
+}
+
+impl Printer<'_> {
+    fn places(&self, subject: &Subject, shaders: &[Surveyed]) -> Status {
+        let (listing, kind, name) = (Listing::new(shaders), subject.kind(), subject.name);
+        let text = format!("{kind} {}\n{}\n", name.replace(char::is_control, " "), listing.text());
+        self.reporter
+            .result(&text, json!({ "type": "places", kind: name, "rows": listing.json() }));
+        Status::Success
+    }
+
+    fn toml(
+        &self,
+        subject: &Subject,
+        mut shaders: Vec<Surveyed>,
+    ) -> Result<Status, bake_cache::Error> {
+        let Subject { name, layout: named, jobs } = subject;
+        let settings = &self.plan.units[jobs[0].unit].shader.block.settings;
+        if settings.route(Target::Dxil) == Route::Dxc && settings.targets.contains(&Target::Dxil) {
+            self.reporter
+                .note(format!("`{name}` goes by `route = \"dxc\"`, which takes no layout"));
+            return Ok(Status::Success);
+        }
+        let default = Layout::default();
+        let layout = named.map_or(&default, |named| &named.layout);
+        let mut status = Status::Success;
+        let mut refused = survey::declare(&mut shaders, (self.plan, jobs), layout, self.chain)?;
+        refused.dedup_by(|one, two| one.1 == two.1);
+        for (index, diagnostic) in refused {
+            let span = diagnostic
+                .setting
+                .as_ref()
+                .and_then(|it| named.and_then(|named| named.spans.get(it)));
+            let mut message = Message::of(Level::Error, &diagnostic);
+            message.message += &format!(", in {}", shaders[index].label);
+            self.reporter
+                .message(&Message { setting: span.map(|it| self.text.locate(it)), ..message });
+            status = Status::BadConfig;
+        }
+
+        let project: Table = self.text.text.parse().unwrap_or_default();
+        let written = named.and_then(|_| project.get("layout")?.get(name)?.as_table());
+        let mut document = Document::new(name, written.cloned().unwrap_or_default());
+        if named.is_none() {
+            document
+                .remarks
+                .push(format!("Give its [[shader]] `layout = {}`.", name.to_toml_value()));
+        }
+        let members = Member::all(&shaders);
+        for problem in proposal::propose(&mut document, layout, &members) {
+            let help = "rename one, or give their shaders different layouts";
+            self.reporter.message(&Message { help: Some(help.into()), ..Message::error(problem) });
+            status = Status::BadConfig;
+        }
+        if !subject.has_failures() {
+            pins::pin(&mut document, &shaders, &members);
+        } else if members.iter().any(|member| member.declared.is_bound) {
+            let remark = "Bound resources are not pinned, since not every shader bakes yet.";
+            document.remarks.push(remark.into());
+        }
+        if let Some(set) = heap_set(layout, &members) {
+            document.values.insert("heap_set".into(), set.into());
+        }
+        let text = document.text();
+        let line = json!({ "type": "toml", subject.kind(): name, "text": text });
+        self.reporter.result(&format!("{text}\n"), line);
+        Ok(status)
+    }
+
+    fn root_signature(&self, subject: &Subject, shaders: &[Surveyed]) -> Status {
+        let reflections = shaders.iter().flat_map(|shader| &shader.reflections);
+        let dxil: Vec<_> =
+            reflections.filter(|it| it.target == Target::Dxil).map(|it| &**it).collect();
+        let (kind, name) = (subject.kind(), subject.name);
+        let signature = match RootSignature::new(dxil.iter().copied()) {
+            _ if subject.has_failures() => Err("not every shader bakes".into()),
+            _ if dxil.is_empty() => Err("it has no DXIL output; try `--target dxil`".into()),
+            made => made.map_err(|error| error.to_string()),
+        };
+        match signature.map(|signature| signature.to_hlsl()) {
+            Ok(text) => {
+                let lines = Vec::from_iter(text.lines().map(|line| format!("    \"{line}\"")));
+                let define = format!("#define ROOT_SIGNATURE \\\n{}\n", lines.join(" \\\n"));
+                let line = json!({ "type": "root_signature", kind: name, "text": text });
+                self.reporter.result(&define, line);
+                Status::Success
+            }
+            Err(why) => {
+                self.reporter.error(format!("the {kind} `{name}` has no root signature: {why}"));
+                Status::Failed
+            }
+        }
+    }
+}
+
+/// Today's set of heaps if it is free, since naming more sets would move the default.
+fn heap_set(layout: &Layout, members: &[Member]) -> Option<u32> {
+    let rules = || layout.sets.values().flat_map(|set| &set.bindings);
+    let has_heaps = layout.sets.values().any(|set| set.bindless)
+        || members.iter().any(|it| !it.declared.is_bound);
+    let bound = members.iter().filter(|it| it.declared.is_bound && it.declared.is_used);
+    let mut taken: Vec<u32> = bound.map(|it| it.declared.set).collect();
+    taken
+        .extend(layout.sets.keys().copied().chain(rules().filter_map(|it| it.treatment.place.set)));
+    let today = members.iter().map(|it| it.declared.heap_set).max().filter(|_| has_heaps)?;
+    match taken.contains(&today) {
+        true => taken.iter().max().map(|last| last.saturating_add(1)),
+        false => Some(today),
+    }
+}

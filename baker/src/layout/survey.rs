@@ -1,0 +1,74 @@
+//! Bakes some of a project's shaders without publishing them, to learn their resources.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bake_cache::Error;
+use bake_cache::write::Store;
+use bake_interface::{Reflection, Stage};
+use bake_translator::{Declaration, Diagnostic, Layout};
+use rayon::prelude::*;
+
+use crate::job::Chain;
+use crate::plan::Plan;
+use crate::session::Finished;
+
+/// One entry point and variant.
+pub struct Surveyed {
+    pub label: String,
+    pub stage: Stage,
+    /// The unit and the groups that it is a stage of, as numbers that no other unit or group has.
+    pub companies: Vec<usize>,
+    /// For each target that it has baked for.
+    pub reflections: Vec<Arc<Reflection>>,
+    /// Used or not, and whether or not it has baked.
+    pub declarations: Vec<Declaration>,
+}
+
+/// One for each of `jobs`, without declarations.
+pub fn outputs(plan: &Plan, jobs: &[&Finished], store: &Store) -> Vec<Surveyed> {
+    let mut loaded = HashMap::new();
+    let mut companies = HashMap::<usize, Vec<usize>>::new();
+    for (index, group) in plan.groups.iter().enumerate() {
+        for &unit in &group.units {
+            companies.entry(unit).or_default().push(plan.units.len() + index);
+        }
+    }
+    let survey = |job: &&Finished| {
+        let stored = job.result.outputs.iter().filter_map(|output| output.stored.as_ref());
+        let reflections = stored.filter_map(|stored| {
+            let load =
+                || serde_json::from_slice(&store.blob(&stored.reflection)?).ok().map(Arc::new);
+            loaded.entry(stored.reflection).or_insert_with(load).clone()
+        });
+        let groups = companies.get(&job.unit).into_iter().flatten().copied();
+        Surveyed {
+            label: plan.units[job.unit].label(),
+            stage: plan.units[job.unit].entry.stage,
+            companies: groups.chain([job.unit]).collect(),
+            reflections: reflections.collect(),
+            declarations: Vec::new(),
+        }
+    };
+    jobs.iter().map(survey).collect()
+}
+
+/// Fills in the declarations from step 3, which no want of slots can fail. Gives the shaders on
+/// which a rule cannot work at all, by index.
+pub fn declare(
+    surveyed: &mut [Surveyed],
+    (plan, jobs): (&Plan, &[&Finished]),
+    layout: &Layout,
+    chain: &Chain,
+) -> Result<Vec<(usize, Diagnostic)>, Error> {
+    let each = surveyed.par_iter_mut().zip(jobs).enumerate().map(|(index, (shader, job))| {
+        let job = plan.units[job.unit].job(job.variant, &job.targets);
+        let Some(module) = chain.optimised_module(&job)? else { return Ok(None) };
+        match bake_translator::declarations(&module, layout) {
+            Ok(declarations) => shader.declarations = declarations,
+            Err(error) => return Ok(Some((index, *error))),
+        }
+        Ok(None)
+    });
+    each.filter_map(Result::transpose).collect()
+}

@@ -1,0 +1,65 @@
+//! What a shader declares, and what a layout makes of it, without baking it for any target.
+
+use std::collections::HashSet;
+
+use bake_interface::{Register, Resource};
+
+use crate::diagnostic::Result;
+use crate::place::{Home, Plan};
+use crate::reflect::Usage;
+use crate::spirv::Spirv;
+use crate::{Layout, Optimised, Setting, Treatment};
+
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    /// Without places or a block.
+    pub resource: Resource,
+    /// Its set, its binding, and its register if that is what gave the binding. Aliases have one.
+    pub origin: (u32, u32, Option<Register>),
+    /// After `to_set`.
+    pub set: u32,
+    pub heap_set: u32,
+    /// The set and index of the rule that governs it.
+    pub rule: Option<(u32, usize)>,
+    pub treatment: Treatment,
+    pub is_bound: bool,
+    pub in_table: bool,
+    pub slot: Option<u32>,
+    pub is_used: bool,
+    /// Whether the code reads its length or counter.
+    pub needs_size: bool,
+    pub unordered_access: bool,
+}
+
+/// Every declared resource, used or not. Slots are not checked, so that a caller can mend them.
+pub fn declarations(optimised: &Optimised, layout: &Layout) -> Result<Vec<Declaration>> {
+    let Some(known) = &optimised.known else { return Ok(Vec::new()) };
+    let spirv = Spirv::load(&optimised.spirv)?;
+    let plan = Plan::new(layout, optimised.entry.stage, &known.declared.resources)?;
+    let (used, counted) = (spirv.used(), known.declared.counted_buffers(&spirv));
+    let measured: HashSet<_> = Usage::of(&spirv).measured;
+    let all = plan.tenants.iter().map(|tenant| {
+        let (declared, variable) = (&tenant.declared, tenant.variable());
+        let mut resource = declared.resource.clone();
+        resource.block = None;
+        let register = resource.register.filter(|_| !declared.states_binding());
+        Declaration {
+            origin: (resource.set, resource.binding, register),
+            resource,
+            set: tenant.set,
+            heap_set: plan.heap_set(),
+            rule: match tenant.setting {
+                Some(Setting::Binding { set, index }) => Some((set, index)),
+                _ => None,
+            },
+            treatment: tenant.treatment,
+            is_bound: tenant.home == Home::Bound,
+            in_table: matches!(tenant.home, Home::Table { .. }),
+            slot: if let Home::Table { slot, .. } = tenant.home { slot } else { None },
+            is_used: used.contains(&variable) || counted.contains(&variable),
+            needs_size: measured.contains(&variable) || counted.contains(&variable),
+            unordered_access: tenant.is_unordered_access(),
+        }
+    });
+    Ok(all.collect())
+}
