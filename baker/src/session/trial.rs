@@ -43,7 +43,12 @@ impl Session {
                 reporter.message(&text.message(mistake.clone()));
                 status = Status::BadConfig;
             }
-            Ok(Round { status, summary: execute::count(plan, finished), entries: Vec::new() })
+            Ok(Round {
+                status,
+                summary: execute::count(plan, finished),
+                entries: Vec::new(),
+                unplanned: Vec::new(),
+            })
         })
     }
 }

@@ -99,7 +99,9 @@ fn a_pasted_table_keeps_every_place_when_the_source_moves() {
     let earlier = "layout(set = 1, binding = 5) uniform sampler2D unused;";
     project.write("a.frag", fragment(&format!("{earlier}{moved}"), LIT_VALUE));
     let places = |all: &[Reflection]| {
-        Vec::from_iter(all.iter().flat_map(|it| &it.resources).map(|it| (it.place, it.sampler_place)))
+        Vec::from_iter(
+            all.iter().flat_map(|it| &it.resources).map(|it| (it.place, it.sampler_place)),
+        )
     };
     assert_eq!(places(&reflections(&project)), places(&before));
 }
@@ -156,7 +158,9 @@ fn one_name_on_two_bindings_in_two_stages_stays_two_resources() {
     let head = head("a.*");
     let project = Project::new(&format!("{head}{BINDLESS}"));
     let block = |binding| format!("layout(binding = {binding}) uniform U {{ vec4 v; }} ubo;");
-    project.write("a.vert", vertex(&block(0), "ubo.v")).write("a.frag", fragment(&block(1), "ubo.v"));
+    project
+        .write("a.vert", vertex(&block(0), "ubo.v"))
+        .write("a.frag", fragment(&block(1), "ubo.v"));
     let before = slots(&project);
     paste(&project, &head);
     assert_eq!(slots(&project), before);
@@ -181,9 +185,14 @@ fn unsized_arrays_go_last_and_all_but_one_get_a_count() {
 fn a_name_that_no_entry_can_settle_is_an_error() {
     let project = Project::new(&format!("{}{BINDLESS}", head("*.frag")));
     project.write("a.frag", fragment("layout(binding = 0) uniform U { vec4 v; } x;", "x.v"));
-    project.write("b.frag", fragment("layout(binding = 0) uniform sampler2D x;", "texture(x, vec2(0))"));
+    project.write(
+        "b.frag",
+        fragment("layout(binding = 0) uniform sampler2D x;", "texture(x, vec2(0))"),
+    );
     let run = project.run(&["layout", "--toml"]);
-    run.exits(2).says("the uniform buffer `x` (set 0, binding 0) of a.frag:main").says("rename one");
+    run.exits(2)
+        .says("the uniform buffer `x` (set 0, binding 0) of a.frag:main")
+        .says("rename one");
 }
 
 #[test]

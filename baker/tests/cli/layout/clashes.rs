@@ -8,8 +8,11 @@ const PIPELINE: &str = "[[pipeline]]\nshaders = ['a.vert', 'a.frag']\n";
 
 /// `camera` on binding 0 of a vertex shader, and a fragment shader.
 fn project(pipeline: &str, bindings: &str, declaration: &str, value: &str) -> Project {
-    let project = Project::new(&format!("{}{pipeline}{BINDLESS}bindings = [\n{bindings}]", head("a.*")));
-    project.write("a.vert", vertex(BLOCK, "camera.v")).write("a.frag", fragment(declaration, value));
+    let project =
+        Project::new(&format!("{}{pipeline}{BINDLESS}bindings = [\n{bindings}]", head("a.*")));
+    project
+        .write("a.vert", vertex(BLOCK, "camera.v"))
+        .write("a.frag", fragment(declaration, value));
     project
 }
 

@@ -16,8 +16,10 @@ fn parts(container: &[u8]) -> Vec<&[u8]> {
 
 /// The root signature part that DXC makes of a `#define ROOT_SIGNATURE`.
 fn compiled(define: &str) -> Vec<u8> {
-    let project = Project::new("targets = ['dxil']\ndxil.route = 'dxc'\n[[shader]]\npath = 'a_ps.hlsl'");
-    project.write("a_ps.hlsl", format!("{define}\n[RootSignature(ROOT_SIGNATURE)] void main() {{}}"));
+    let project =
+        Project::new("targets = ['dxil']\ndxil.route = 'dxc'\n[[shader]]\npath = 'a_ps.hlsl'");
+    project
+        .write("a_ps.hlsl", format!("{define}\n[RootSignature(ROOT_SIGNATURE)] void main() {{}}"));
     Run::of(project.command(&[]).env("BAKE_DXC", bake_judges::dxc().unwrap())).exits(0);
     let shader = outputs(&project, Target::Dxil).remove(0);
     parts(shader.code()).into_iter().find(|part| part.starts_with(b"RTS0")).unwrap().into()
@@ -48,14 +50,18 @@ fn scene() -> Project {
         layout(set = 1, binding = 0) uniform C { vec4 eye; } camera;";
     let own = "layout(binding = 0) uniform B { vec4 v; } bones;";
     let value = "bones.v + camera.eye + push.tint * gl_VertexIndex + position";
-    project.write("a.vert", vertex(&format!("{shared}{own}layout(location = 0) in vec4 position;"), value));
+    project.write(
+        "a.vert",
+        vertex(&format!("{shared}{own}layout(location = 0) in vec4 position;"), value),
+    );
     let own = "layout(binding = 1) uniform sampler2D albedo;
         layout(binding = 2) uniform sampler2DShadow shadow;
         layout(binding = 3) uniform sampler2D detail;
         layout(set = 1, binding = 1) uniform sampler2D probes[3];
         layout(set = 1, binding = 2) uniform sampler2D all_maps[];
         layout(set = 2, binding = 0) buffer H { int n; } hits;";
-    let value = "texture(albedo, camera.eye.xy) + texture(shadow, vec3(0)) + texture(detail, vec2(0))
+    let value =
+        "texture(albedo, camera.eye.xy) + texture(shadow, vec3(0)) + texture(detail, vec2(0))
         + texture(probes[2], vec2(0)) + texture(all_maps[atomicAdd(hits.n, 1)], vec2(0))";
     let extension = "#extension GL_EXT_nonuniform_qualifier : require\n";
     project.write("a.frag", fragment(&format!("{extension}{shared}{own}"), value));
@@ -114,7 +120,10 @@ fn parameters_come_in_the_documented_order() {
     let ranges: Vec<_> = ranges.iter().map(|range| (range.name.as_str(), range.offset)).collect();
     assert_eq!(ranges, [("camera", 0), ("probes", 1)]);
     let visible: Vec<_> = parameters[..4].iter().map(|parameter| parameter.visibility).collect();
-    assert_eq!(visible, [Visibility::All, Visibility::Vertex, Visibility::Vertex, Visibility::Pixel]);
+    assert_eq!(
+        visible,
+        [Visibility::All, Visibility::Vertex, Visibility::Vertex, Visibility::Pixel]
+    );
 }
 
 #[test]
@@ -128,7 +137,10 @@ fn more_than_64_dwords_are_refused() {
         project.write("a.frag", fragment(&declarations, "u.v * p.f[1]"))
     };
     assert!(signature(write(62)).is_ok());
-    assert!(matches!(signature(write(63)), Err(HostError::RootSignatureTooLarge { dwords: 65, .. })));
+    assert!(matches!(
+        signature(write(63)),
+        Err(HostError::RootSignatureTooLarge { dwords: 65, .. })
+    ));
     project.run(&["layout", "scene", "--root-signature"]).exits(1).says("65 dwords");
 }
 
@@ -136,14 +148,21 @@ fn more_than_64_dwords_are_refused() {
 fn shaders_that_disagree_about_a_register_are_refused() {
     let project = Project::new(&format!("{}[layout.scene]", head("*.hlsl")));
     let write = |file, declaration, value| {
-        project.write(file, format!("{declaration};\nfloat4 main() : SV_Target {{ return {value}; }}"))
+        project
+            .write(file, format!("{declaration};\nfloat4 main() : SV_Target {{ return {value}; }}"))
     };
     write("a_ps.hlsl", "Texture2D maps[2] : register(t0)", "maps[1].Load(0)");
     assert!(signature(write("b_ps.hlsl", "Texture2D b : register(t2)", "b.Load(0)")).is_ok());
     for declaration in ["Texture2D b : register(t1)", "Buffer<float4> b : register(t0)"] {
         let error = signature(write("b_ps.hlsl", declaration, "b.Load(0)")).unwrap_err();
-        assert!(matches!(&error, HostError::Conflict { names, .. } if *names == ["maps", "b"]), "{error}");
+        assert!(
+            matches!(&error, HostError::Conflict { names, .. } if *names == ["maps", "b"]),
+            "{error}"
+        );
     }
     let spirv = outputs(&project, Target::Spirv);
-    assert!(matches!(RootSignature::new([spirv[0].reflection()]), Err(HostError::WrongTarget { .. })));
+    assert!(matches!(
+        RootSignature::new([spirv[0].reflection()]),
+        Err(HostError::WrongTarget { .. })
+    ));
 }

@@ -28,7 +28,12 @@ unsafe extern "system" fn complain(
 }
 
 /// What the layer says of a compute pipeline on a device with nothing but `needs` turned on.
-fn complaints(judge: &bake_judges::Vulkan, shader: &Shader, layout: &PipelineLayout, needs: &Requirements) -> Vec<String> {
+fn complaints(
+    judge: &bake_judges::Vulkan,
+    shader: &Shader,
+    layout: &PipelineLayout,
+    needs: &Requirements,
+) -> Vec<String> {
     let complaints = Complaints::default();
     // SAFETY: all that is passed outlives its call, and `complaints` outlives the instance.
     unsafe {
@@ -95,10 +100,17 @@ unsafe fn device(instance: &ash::Instance, needs: &Requirements) -> ash::Device 
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&core);
     let info = info.enabled_extension_names(&names);
     let info = info.push_next(&mut later).push_next(&mut scenes).push_next(&mut queries);
-    unsafe { instance.create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None) }.unwrap()
+    unsafe {
+        instance.create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None)
+    }
+    .unwrap()
 }
 
-unsafe fn pipeline(device: &ash::Device, shader: &Shader, layout: &PipelineLayout) -> Result<(), vk::Result> {
+unsafe fn pipeline(
+    device: &ash::Device,
+    shader: &Shader,
+    layout: &PipelineLayout,
+) -> Result<(), vk::Result> {
     let samplers = [unsafe { device.create_sampler(&Default::default(), None) }?];
     let mut sets = Vec::new();
     for number in 0..=*layout.sets.keys().last().unwrap() {
@@ -109,14 +121,18 @@ unsafe fn pipeline(device: &ash::Device, shader: &Shader, layout: &PipelineLayou
                 .descriptor_type(vk::DescriptorType::from_raw(binding.descriptor_type as i32))
                 .descriptor_count(binding.count.fixed().unwrap_or(4))
                 .stage_flags(vk::ShaderStageFlags::from_raw(binding.stage_flags));
-            let made = binding.immutable_sampler.map_or(made, |_| made.immutable_samplers(&samplers));
+            let made =
+                binding.immutable_sampler.map_or(made, |_| made.immutable_samplers(&samplers));
             (made, vk::DescriptorBindingFlags::from_raw(binding.binding_flags))
         });
         let (bindings, flags): (Vec<_>, Vec<_>) = bindings.unzip();
-        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let mut flags =
+            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         let info = info.flags(vk::DescriptorSetLayoutCreateFlags::from_raw(set.flags));
-        sets.push(unsafe { device.create_descriptor_set_layout(&info.push_next(&mut flags), None) }?);
+        sets.push(unsafe {
+            device.create_descriptor_set_layout(&info.push_next(&mut flags), None)
+        }?);
     }
     let range = layout.push_range.map(|range| vk::PushConstantRange {
         stage_flags: vk::ShaderStageFlags::from_raw(range.stage_flags),
@@ -124,7 +140,9 @@ unsafe fn pipeline(device: &ash::Device, shader: &Shader, layout: &PipelineLayou
         size: range.size,
     });
     let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
-    let layout = unsafe { device.create_pipeline_layout(&info.push_constant_ranges(range.as_slice()), None) }?;
+    let layout = unsafe {
+        device.create_pipeline_layout(&info.push_constant_ranges(range.as_slice()), None)
+    }?;
     let info = vk::ShaderModuleCreateInfo::default().code(shader.words());
     let stage = vk::PipelineShaderStageCreateInfo::default()
         .stage(vk::ShaderStageFlags::COMPUTE)
@@ -163,7 +181,10 @@ fn the_layer_accepts_the_layout_and_the_features_and_no_less() {
     let Some(judge) = bake_judges::vulkan() else { return };
     let rules = "bindings = [{ name = 'fixed_map', sampler = {} }, { name = 'bones', slot = 0, dynamic = true }]";
     for layout in [format!("{BINDLESS}{rules}"), String::new()] {
-        let config = format!("targets = ['spirv']\n{}[layout.scene]\nheap_set = 3\n{layout}", head("a.comp"));
+        let config = format!(
+            "targets = ['spirv']\n{}[layout.scene]\nheap_set = 3\n{layout}",
+            head("a.comp")
+        );
         let project = Project::new(&config);
         project.write("a.comp", EVERY_KIND).run(&[]).exits(0);
         let shader = outputs(&project, Target::Spirv).remove(0);
@@ -196,6 +217,7 @@ fn stages_are_merged_and_two_types_on_a_binding_are_refused() {
     let stages = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
     assert_eq!(binding.descriptor_type, DescriptorType::UniformBuffer);
     assert_eq!((binding.count, binding.stage_flags), (Count::Array(3), stages.as_raw()));
-    let error = layout("layout(binding = 1) uniform sampler2D t;", "texture(t, vec2(0))").unwrap_err();
+    let error =
+        layout("layout(binding = 1) uniform sampler2D t;", "texture(t, vec2(0))").unwrap_err();
     assert!(matches!(&error, HostError::Conflict { names, .. } if *names == ["t", "u"]), "{error}");
 }
