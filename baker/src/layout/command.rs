@@ -39,7 +39,7 @@ pub fn show_layout(
         let Trial { plan, finished, chain, store, text, .. } = trial;
         let printer = Printer { plan, chain, text, reporter };
         let mut status = Status::Success;
-        // What is wrong with today's table is what the proposal cures.
+        // What is wrong with today's table is reported only if the proposal does not cure it.
         let is_cured = |it: &Message| form == LayoutForm::Toml && it.setting.is_some();
         for message in
             trial.messages().iter().filter(|it| it.level == Level::Error && !is_cured(it))
@@ -196,6 +196,12 @@ impl Printer<'_> {
             document.values.insert("heap_set".into(), set.into());
         }
         let text = document.text();
+        if status == Status::Success {
+            for message in survey::remaining_errors(self.plan, jobs, &text, self.chain)? {
+                self.reporter.message(&message);
+                status = Status::Failed;
+            }
+        }
         let line = json!({ "type": "toml", subject.kind(): name, "text": text });
         self.reporter.result(&format!("{text}\n"), line);
         Ok(status)

@@ -16,26 +16,29 @@ type Places = [Option<Place>; 3];
 pub fn pin(document: &mut Document, shaders: &[Surveyed], members: &[Member]) {
     let (entries, is_whole) = entries(members);
     let entries: Vec<_> = entries.iter().map(|(key, members)| (*key, places(members))).collect();
-    let helpers = shaders.iter().flat_map(|it| &it.reflections).flat_map(|it| &it.helpers);
-    let view_ranges = helpers.filter(|it| it.kind == HelperKind::ViewRange);
-    let view_ranges: HashSet<_> = view_ranges.map(|it| it.place).collect();
+    let metal = shaders.iter().flat_map(|it| &it.reflections).filter(|it| it.target == Target::Msl);
+    // These take the indices that ranking leaves.
+    let helpers =
+        [(HelperKind::ViewRange, "view_range"), (HelperKind::DrawParameters, "draw_parameters")];
+    let helpers = helpers.map(|(kind, key)| {
+        let all = metal.clone().flat_map(|it| &it.helpers).filter(|it| it.kind == kind);
+        (key, HashSet::<_>::from_iter(all.map(|it| it.place)))
+    });
 
     // Metal ranks what is not pinned around what is, so pinning some would move the others.
     let pins_metal = is_whole
-        && view_ranges.len() <= 1
+        && helpers.iter().all(|(_, places)| places.len() <= 1)
         && entries.iter().all(|(_, places)| places.get(&Target::Msl) != Some(&None));
-    let has_metal =
-        shaders.iter().flat_map(|it| &it.reflections).any(|it| it.target == Target::Msl);
-    if has_metal && !pins_metal {
+    if metal.clone().next().is_some() && !pins_metal {
         let remark =
             "Metal's indices are left ranked, since no one list gives each shader those of today.";
         document.remarks.push(remark.into());
     }
-    for index in view_ranges.into_iter().filter(|_| pins_metal).filter_map(value) {
-        let places = document.values.entry("places").or_insert_with(|| Table::new().into());
-        places
-            .as_table_mut()
-            .map(|it| it.insert("view_range".into(), toml! { msl = index }.into()));
+    for (key, places) in helpers.into_iter().filter(|_| pins_metal) {
+        if let Some(index) = places.into_iter().find_map(value) {
+            let places = table_at(&mut document.values, "places");
+            table_at(places, key).insert("msl".into(), index);
+        }
     }
 
     for (key, places) in entries.into_iter().filter(|(_, places)| !places.is_empty()) {
@@ -123,6 +126,11 @@ fn places(members: &[Member]) -> BTreeMap<Target, Option<Places>> {
         }
     }
     all
+}
+
+fn table_at<'a>(table: &'a mut Table, key: &str) -> &'a mut Table {
+    let value = table.entry(key).or_insert_with(|| Table::new().into());
+    value.as_table_mut().expect("the layout has been checked")
 }
 
 fn value(place: Place) -> Option<Value> {

@@ -80,6 +80,7 @@ fn arrange(mut waiting: Vec<Class>) -> Vec<Class> {
             false => displaced.push(class),
         }
     }
+    displaced.sort_by_key(|class| class.slots.contains(&None));
     for mut class in displaced {
         placed.sort_by_key(|other| other.start);
         class.start = 0;

@@ -1,16 +1,20 @@
 //! Bakes some of a project's shaders without publishing them, to learn their resources.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use bake_cache::Error;
 use bake_cache::write::Store;
 use bake_interface::{Reflection, Stage};
-use bake_translator::{Declaration, Diagnostic, Layout};
+use bake_translator::{Declaration, Diagnostic, Layout, Severity};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use crate::config::{Config, ProfileName};
 use crate::job::Chain;
 use crate::plan::Plan;
+use crate::report::{Level, Message};
 use crate::session::Finished;
 
 /// One entry point and variant.
@@ -71,4 +75,47 @@ pub fn declare(
         Ok(None)
     });
     each.filter_map(Result::transpose).collect()
+}
+
+/// Bakes the jobs with a proposed layout, and gives the errors that it leaves or brings.
+pub fn remaining_errors(
+    plan: &Plan,
+    jobs: &[&Finished],
+    proposal: &str,
+    chain: &Chain,
+) -> Result<Vec<Message>, Error> {
+    let project = format!("{proposal}[[shader]]\npath = 'any'\n");
+    let layout = match Config::parse(&project, Path::new(""), ProfileName::Dev) {
+        Ok(mut config) => config.layouts.remove(0).layout,
+        Err(mistake) => {
+            let message = format!("with the proposed table, {}", mistake.message);
+            return Ok(vec![Message { help: mistake.help, ..Message::error(message) }]);
+        }
+    };
+    let results = jobs.par_iter().map(|today| {
+        let mut job = plan.units[today.unit].job(today.variant, &today.targets);
+        job.emits.iter_mut().for_each(|emit| emit.options.layout = layout.clone());
+        chain.run(&job)
+    });
+    let mut errors = IndexMap::new();
+    for (today, result) in jobs.iter().zip(results.collect::<Result<Vec<_>, _>>()?) {
+        let shader = plan.units[today.unit].shader;
+        for (before, after) in today.result.outputs.iter().zip(result.outputs) {
+            let is_reported =
+                |it: &Diagnostic| it.setting.is_none() && before.diagnostics.contains(it);
+            for error in after.diagnostics.into_iter().filter(|it| !is_reported(it)) {
+                let is_skipped =
+                    error.severity == Severity::Unsupported && shader.config.skip_unsupported;
+                if error.severity != Severity::Warning && !is_skipped {
+                    errors.entry(error).or_insert(&shader.path);
+                }
+            }
+        }
+    }
+    let message = |(error, path): (Diagnostic, &String)| Message {
+        message: format!("with the proposed table, {}", error.message),
+        file: Some(path.clone()),
+        ..Message::of(Level::Error, &error)
+    };
+    Ok(errors.into_iter().map(message).collect())
 }

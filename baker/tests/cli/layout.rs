@@ -66,7 +66,10 @@ const LIT_VALUE: &str = "texture(albedo, camera.eye.xy) + texture(shadows[1], ve
 
 #[test]
 fn places_are_listed_for_each_target_and_nothing_is_published() {
-    let project = Project::new(&format!("{}{BINDLESS}[[shader]]\npath = 'x.vert'", head("a.frag")));
+    let project = Project::new(&format!(
+        "{}[layout.scene]\nheap_set = 4\n{BINDLESS}[[shader]]\npath = 'x.vert'",
+        head("a.frag")
+    ));
     project.write("a.frag", fragment(LIT, LIT_VALUE)).write("x.vert", vertex("", "1"));
 
     let run = project.run(&["layout", "scene"]);
@@ -193,6 +196,13 @@ fn a_name_that_no_entry_can_settle_is_an_error() {
     run.exits(2)
         .says("the uniform buffer `x` (set 0, binding 0) of a.frag:main")
         .says("rename one");
+}
+
+#[test]
+fn what_the_proposed_table_does_not_cure_is_an_error() {
+    let project = Project::new(&format!("dxil.shader_model = '6.0'\n{}{BINDLESS}", head("a.frag")));
+    project.write("a.frag", fragment(LIT, LIT_VALUE));
+    project.run(&["layout", "--toml"]).exits(1).says("with the proposed table").says("6.6");
 }
 
 #[test]

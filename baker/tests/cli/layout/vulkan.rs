@@ -14,6 +14,16 @@ use crate::project::{Project, fragment};
 
 type Complaints = Mutex<Vec<String>>;
 
+/// Destroying a null handle does nothing.
+#[derive(Default)]
+struct Objects {
+    sampler: vk::Sampler,
+    sets: Vec<vk::DescriptorSetLayout>,
+    layout: vk::PipelineLayout,
+    module: vk::ShaderModule,
+    pipeline: vk::Pipeline,
+}
+
 unsafe extern "system" fn complain(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
@@ -52,12 +62,17 @@ fn complaints(
             .user_data((&raw const complaints).cast_mut().cast());
         let messenger = debug.create_debug_utils_messenger(&info, None).unwrap();
         let device = device(&instance, needs);
-        let made = pipeline(&device, shader, layout);
-        let mut said = complaints.lock().unwrap().clone();
-        said.extend(made.err().map(|error| error.to_string()));
-        // The device's objects go with it, of which the layer is not to complain.
-        debug.destroy_debug_utils_messenger(messenger, None);
+        let mut made = Objects::default();
+        let failure = pipeline(&device, shader, layout, &mut made).err();
+        device.destroy_pipeline(made.pipeline, None);
+        device.destroy_shader_module(made.module, None);
+        device.destroy_pipeline_layout(made.layout, None);
+        made.sets.iter().for_each(|&set| device.destroy_descriptor_set_layout(set, None));
+        device.destroy_sampler(made.sampler, None);
         device.destroy_device(None);
+        debug.destroy_debug_utils_messenger(messenger, None);
+        let mut said = complaints.lock().unwrap().clone();
+        said.extend(failure.map(|error| error.to_string()));
         instance.destroy_instance(None);
         said
     }
@@ -110,9 +125,10 @@ unsafe fn pipeline(
     device: &ash::Device,
     shader: &Shader,
     layout: &PipelineLayout,
+    made: &mut Objects,
 ) -> Result<(), vk::Result> {
-    let samplers = [unsafe { device.create_sampler(&Default::default(), None) }?];
-    let mut sets = Vec::new();
+    made.sampler = unsafe { device.create_sampler(&Default::default(), None) }?;
+    let samplers = [made.sampler];
     for number in 0..=*layout.sets.keys().last().unwrap() {
         let set = layout.sets.get(&number).cloned().unwrap_or_default();
         let bindings = set.bindings.iter().map(|(&number, binding)| {
@@ -130,7 +146,7 @@ unsafe fn pipeline(
             vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         let info = info.flags(vk::DescriptorSetLayoutCreateFlags::from_raw(set.flags));
-        sets.push(unsafe {
+        made.sets.push(unsafe {
             device.create_descriptor_set_layout(&info.push_next(&mut flags), None)
         }?);
     }
@@ -139,18 +155,21 @@ unsafe fn pipeline(
         offset: 0,
         size: range.size,
     });
-    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
-    let layout = unsafe {
+    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&made.sets);
+    made.layout = unsafe {
         device.create_pipeline_layout(&info.push_constant_ranges(range.as_slice()), None)
     }?;
     let info = vk::ShaderModuleCreateInfo::default().code(shader.words());
+    made.module = unsafe { device.create_shader_module(&info, None) }?;
     let stage = vk::PipelineShaderStageCreateInfo::default()
         .stage(vk::ShaderStageFlags::COMPUTE)
-        .module(unsafe { device.create_shader_module(&info, None) }?)
+        .module(made.module)
         .name(c"main");
-    let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
-    let made = unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-    made.map(drop).map_err(|(_, error)| error)
+    let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(made.layout);
+    let result =
+        unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+    made.pipeline = result.map_err(|(_, error)| error)?[0];
+    Ok(())
 }
 
 const EVERY_KIND: &str = "#version 460
