@@ -101,7 +101,10 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
 /// Runs some of SPIRV-Tools' passes, if any are named.
 pub(crate) fn run_flags(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
     if !flags.is_empty() {
+        let bound = spirv.module.header.as_ref().map_or(0, |header| header.bound);
         *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
+        // The passes lower the bound, and a new id must never be that of a declared variable.
+        spirv.module.header.iter_mut().for_each(|header| header.bound = header.bound.max(bound));
     }
     Ok(())
 }
