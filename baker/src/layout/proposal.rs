@@ -76,9 +76,12 @@ fn group<'a>(
     let (mut entries, mut by_name) = (Entries::new(), IndexMap::<_, Vec<Member>>::new());
     // A new entry must not pick these too.
     let mut others = HashMap::<_, HashMap<Stage, Member>>::new();
+    // A rule that also keeps something out of the table cannot be replaced.
+    let outside = members.iter().filter(|member| !member.declared.in_table);
+    let needed: HashSet<_> = outside.filter_map(|member| member.declared.rule).collect();
     for &member in members {
         let Declaration { rule, in_table, .. } = *member.declared;
-        if in_table && !(keep_rules && rule.is_some()) {
+        if in_table && !rule.is_some_and(|rule| keep_rules || needed.contains(&rule)) {
             by_name.entry(member.name()).or_default().push(member);
             continue;
         }
