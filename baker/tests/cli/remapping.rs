@@ -236,6 +236,8 @@ fn each_mistake_points_at_its_line_and_names_the_declaration() {
     for (layout, status, message) in mistakes {
         project(&layout).run(&[]).exits(status).says(message).says("bake.toml:9");
     }
+    let offered = "{ name = \"Lights\", slot = 0, sized = true },\n";
+    project("set.1.bindless = true").run(&[]).says(offered).says("{ name = \"Bones\", slot = 2 },");
     let at_the_set = [
         ("set.1.bindless = true".to_owned(), "the length of `Lights`, which is not `sized`"),
         (

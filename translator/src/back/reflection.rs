@@ -95,7 +95,7 @@ impl Shader<'_> {
         resource.counter_place = placed.counter.filter(|_| is_counted);
         resource.view = placed.view;
         resource.static_sampler = tenant.treatment.sampler;
-        resource.needs_size = is_counted || resources.usage.measured.contains(&variable);
+        resource.needs_size = tenant.needs_size;
         resource.comparison = resources.usage.compared.contains(&variable);
         resource.unordered_access = match placed.place {
             Place::Register(register) => register.class == RegisterClass::U,

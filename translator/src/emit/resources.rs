@@ -7,7 +7,6 @@ use bake_interface::{
     Type,
 };
 use rspirv::spirv::{StorageClass, Word};
-use toml_writer::ToTomlValue;
 
 use super::Shader;
 use crate::diagnostic::Result;
@@ -38,11 +37,16 @@ pub(crate) struct Resources<'a> {
 impl<'a> Shader<'a> {
     pub(crate) fn lower_resources(&mut self, mut plan: Plan<'a>) -> Result<Resources<'a>> {
         let variables = plan.tenants.iter().map(Tenant::variable);
-        plan.settle(&variables.filter(|&id| self.has(id)).collect())?;
+        let (usage, counted) =
+            (Usage::of(&self.spirv), self.known.declared.counted_buffers(&self.spirv));
+        plan.settle(
+            &variables.filter(|&id| self.has(id)).collect(),
+            &(&usage.measured | &counted),
+        )?;
         let mut resources = Resources {
             plan,
-            usage: Usage::of(&self.spirv),
-            counted: self.known.declared.counted_buffers(&self.spirv),
+            usage,
+            counted,
             static_samplers: HashMap::new(),
             added: Added::default(),
         };
@@ -108,18 +112,6 @@ impl<'a> Shader<'a> {
             Home::Bound => return Ok(()),
             _ if let Some((needed, help)) = too_old => {
                 (format!("is in a heap, which needs {needed}"), help)
-            }
-            Home::Table { .. }
-                if !treatment.sized && (is_counted || usage.measured.contains(&variable)) =>
-            {
-                let what = if is_counted { "counter" } else { "length" };
-                let message =
-                    format!("the shader uses the {what} of `{name}`, which is not `sized`");
-                let entry = name.to_toml_value();
-                let help = format!(
-                    "list it with a free slot and the one after: `{{ name = {entry}, slot = …, sized = true }}`; `bake layout --toml` prints a whole table"
-                );
-                return Err(tenant.error(message).with_help(help).into());
             }
             Home::Heap if is_counted || name.starts_with("counter.var.") => (
                 "has a counter, for which a heap has no room".into(),

@@ -39,6 +39,8 @@ pub struct Tenant {
     pub setting: Option<Setting>,
     /// Whether the code uses it. That may decide what is an error, but never a place.
     pub used: bool,
+    /// Whether the code reads its length or its counter.
+    pub needs_size: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +61,12 @@ impl<'a> Plan<'a> {
         Ok(Self { layout, stage, tenants, unmatched })
     }
 
-    /// Notes which variables the code uses, and checks their slots.
-    pub fn settle(&mut self, used: &HashSet<Word>) -> Result<()> {
-        self.tenants.iter_mut().for_each(|each| each.used = used.contains(&each.declared.variable));
+    /// Notes which variables the code uses, and whose length or counter, and checks their slots.
+    pub fn settle(&mut self, used: &HashSet<Word>, need_size: &HashSet<Word>) -> Result<()> {
+        for tenant in &mut self.tenants {
+            tenant.used = used.contains(&tenant.variable());
+            tenant.needs_size = need_size.contains(&tenant.variable());
+        }
         tables::check(self)
     }
 

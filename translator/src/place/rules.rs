@@ -73,7 +73,15 @@ impl<'a> Matcher<'a> {
             Home::Table { table, slot: treatment.slot.or(default) }
         };
         let setting = found.map(|(setting, _)| setting).or(set_layout.map(|_| Setting::Set(set)));
-        Ok(Tenant { declared: declared.clone(), set, home, treatment, setting, used: true })
+        Ok(Tenant {
+            declared: declared.clone(),
+            set,
+            home,
+            treatment,
+            setting,
+            used: true,
+            needs_size: false,
+        })
     }
 
     /// The rule of `set` that picks `declared`, or else an alias of it.

@@ -94,6 +94,17 @@ pub(super) fn check(plan: &Plan) -> Result<()> {
         };
         let mut slots = Vec::new();
         for (tenant, slot) in plan.members(table) {
+            if tenant.needs_size && !tenant.treatment.sized {
+                let what =
+                    if tenant.declared.counter.is_some() { "length or counter" } else { "length" };
+                return Err(refuse(
+                    tenant,
+                    format!(
+                        "the shader uses the {what} of `{}`, which is not `sized`",
+                        tenant.name()
+                    ),
+                ));
+            }
             match slot {
                 Some(slot) => slots.push((u64::from(slot), tenant)),
                 None if tenant.used => {
@@ -142,13 +153,17 @@ const MAX_SLOTS: u64 = 1 << 28;
 
 /// Entries to paste that give everything room.
 fn offer(plan: &Plan, table: TableId) -> String {
-    let members: Vec<&Tenant> = plan.members(table).map(|(tenant, _)| tenant).collect();
+    let mut members: Vec<Tenant> = plan.members(table).map(|(tenant, _)| tenant.clone()).collect();
+    for aliases in members.chunk_by_mut(|a, b| a.declared.is_alias_of(&b.declared)) {
+        let needs_size = aliases.iter().any(|each| each.needs_size);
+        aliases.iter_mut().for_each(|each| each.treatment.sized |= needs_size);
+    }
     let mut groups: Vec<_> = members
         .chunk_by(|a, b| {
             a.declared.is_alias_of(&b.declared) && !a.declared.combines_with(&b.declared)
         })
         .collect();
-    let extent = |aliases: &[&Tenant]| {
+    let extent = |aliases: &[Tenant]| {
         aliases.iter().try_fold(1, |most, each| Some(each.extent()?.max(most)))
     };
     groups.sort_by_key(|aliases| extent(aliases).is_none());
@@ -158,7 +173,7 @@ fn offer(plan: &Plan, table: TableId) -> String {
     );
     let mut slot = 0;
     for aliases in groups {
-        let (tenant, treatment) = (aliases[0], aliases[0].treatment);
+        let (tenant, treatment) = (&aliases[0], aliases[0].treatment);
         // Only one array can run to the table's end.
         let offered = (extent(aliases).is_none() && unsized_arrays > 1).then_some(OFFERED_COUNT);
         let keys = [

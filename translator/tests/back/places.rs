@@ -3,7 +3,7 @@
 use bake_interface::{Access, BufferView, Count, Stage, Target, Type};
 use bake_translator::Shifts;
 
-use crate::shader::{Shader, assert_says, case_text, spell};
+use crate::shader::{Shader, assert_says, case_text, rule, spell};
 
 const EVERY_KIND: &str = "
     layout(set = 0, binding = 0) uniform View { vec4 tint; };
@@ -161,5 +161,28 @@ fn a_cbuffer_has_direct3ds_layout_on_every_target() {
             "{}",
             metal.text()
         );
+    }
+}
+
+#[test]
+fn registers_that_meet_on_a_binding_are_no_aliases_in_a_table() {
+    for mut shader in Shader::hlsl(Stage::Compute, case_text("registers-with-one-number.hlsl")) {
+        shader.front.hlsl.shifts = Shifts { t: 0, s: 0, b: 0, u: 0 };
+        let names = ["Grade", "scene", "smoothing", "graded", "dirt", "$Globals"];
+        shader.layout.heap_set = Some(2);
+        let with = |slots: [u32; 6]| {
+            shader
+                .clone()
+                .bindless(0, names.iter().zip(slots).map(|(name, slot)| rule(name, slot)).collect())
+        };
+        assert_says(
+            &with([0, 0, 2, 3, 4, 5]).refusal(Target::Spirv),
+            &["`Grade`", "`scene`", "both take slot 0"],
+        );
+        let shader = with([0, 1, 2, 3, 4, 5]);
+        for &target in Target::ALL {
+            let entries = shader.bake(target).reflection.tables.remove(0).entries;
+            assert_eq!(Vec::from_iter(entries.iter().map(|entry| entry.name.as_str())), names);
+        }
     }
 }
