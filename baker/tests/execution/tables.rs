@@ -1,6 +1,6 @@
 //! Each kind of table entry, and each way to move a resource, with known numbers.
 
-use crate::harness::{Expected, Source};
+use crate::harness::{Expected, Source, read, runner};
 
 /// Runs a compute shader under one layout. The runner fills tables from the reflection alone.
 fn check(file: &str, text: &str, layout: &str, data: &str, expected: Expected) {
@@ -241,4 +241,43 @@ fn hlsl_may_choose_between_resources_in_a_table() {
         far = { size = [1, 1, 1], levels = 1, format = 'r32f', values = [10] }
         evens.values = [100]\nodds.values = [200]\nresult = { length = 4, values = [0] }";
     check("a.hlsl", text, &layout, data, &[("result", &[101., 201., 111., 221.])]);
+}
+
+#[test]
+fn a_list_of_addresses_is_walked_across_two_buffers() {
+    // The runner gives `head` and `sums` a buffer each, in which the shader first builds its list.
+    let walk = read("cases/buffer-address/main.comp").replace("void main()", "void walk()");
+    let text = walk
+        .replace("require\n", "require\n#extension GL_EXT_buffer_reference_uvec2 : require\n")
+        + "layout(binding = 0) buffer Out { uint result[5]; };
+        Node at(uvec2 base, uint bytes) { return Node(base + uvec2(bytes, 0)); }
+        void main() {
+            if (gl_LocalInvocationIndex == 0) {
+                Node second = at(uvec2(push.sums), 64), third = at(uvec2(push.head), 32);
+                push.head.next = second;
+                push.head.weight = 3;
+                second.next = third;
+                second.weight = 5;
+                third.next = push.head;
+                third.weight = 7;
+                push.sums.grand = 100;
+            }
+            memoryBarrierBuffer();
+            barrier();
+            walk();
+            memoryBarrierBuffer();
+            barrier();
+            result[gl_LocalInvocationIndex] = push.sums.each[gl_LocalInvocationIndex];
+            result[4] = push.sums.grand;
+        }";
+    let (Some(mut runner), Some(bakes)) = (runner(), Source::new("main.comp", text).bakes()) else {
+        return;
+    };
+    let data = "groups = [1, 1, 1]\npush_constants.members.length_of_list = [3]".parse().unwrap();
+    for bake in bakes {
+        let outcome = runner.run(&bake.shader, &data).unwrap();
+        let values: Vec<_> =
+            outcome.outputs["Out"].values.iter().map(|value| value.as_f64()).collect();
+        assert_eq!(values, [15., 15., 15., 15., 160.], "{}", bake.label);
+    }
 }

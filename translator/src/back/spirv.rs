@@ -9,7 +9,7 @@ use crate::emit::{Resources, Shader};
 use crate::optimise::broken;
 use crate::passes::strip;
 use crate::place::vulkan;
-use crate::spirv::{strings_of, validate};
+use crate::spirv::{sets_of, strings_of, validate};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Setting};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
@@ -59,10 +59,10 @@ pub fn write_unread(
     reflection.host.extensions = strings_of(&source.spirv, Op::Extension);
     let what =
         format!("bake cannot read a module with {}", reflection.host.extensions.join(" and "));
-    let is_bindless =
-        options.layout.sets.values().any(|set| set.bindless || !set.bindings.is_empty());
+    let mut sets = sets_of(&source.spirv).filter_map(|set| options.layout.sets.get(&set));
+    let is_moved = sets.any(|set| set.bindless || !set.bindings.is_empty());
     let has_constants = source.unmatched.iter().any(|each| matches!(each, Setting::Constant(_)));
-    if options.target != Target::Spirv || is_bindless || has_constants || options.flip_y {
+    if options.target != Target::Spirv || is_moved || has_constants || options.flip_y {
         let help = "it can only go to SPIR-V, with no constants, moved resources or `flip_y`";
         return Err(Diagnostic::unsupported(what).with_help(help).into());
     }

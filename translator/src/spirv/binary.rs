@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use rspirv::binary::{Assemble, Consumer, ParseAction, parse_words};
 use rspirv::dr::{Block, Function, Instruction, Module, ModuleHeader, Operand};
-use rspirv::spirv::Op;
+use rspirv::spirv::{Decoration, Op};
 
 use super::Inst;
 use crate::Diagnostic;
@@ -40,6 +40,14 @@ pub fn strings_of(words: &[u32], op: Op) -> Vec<String> {
         String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into()
     };
     instructions(words).filter(|inst| is(inst, op)).map(|inst| text(&inst[1..])).collect()
+}
+
+/// The descriptor sets that a module names, also if it cannot be loaded.
+pub fn sets_of(words: &[u32]) -> impl Iterator<Item = u32> {
+    instructions(words).filter(|inst| is(inst, Op::Decorate)).filter_map(|inst| match *inst {
+        [_, _, decoration, set] if decoration == Decoration::DescriptorSet as u32 => Some(set),
+        _ => None,
+    })
 }
 
 fn is(instruction: &[u32], op: Op) -> bool {

@@ -178,11 +178,13 @@ fn a_module_that_only_glslang_knows_goes_to_spirv_as_it_is() {
         "#extension GL_EXT_descriptor_heap : require
         #extension GL_EXT_nonuniform_qualifier : require
         layout(descriptor_heap) buffer Counts { uint count; } counts[];
-        void main() { counts[1].count = 1; }",
+        layout(set = 1, binding = 0) uniform Step { uint step; };
+        void main() { counts[1].count = step; }",
     );
     assert!(shader.unjudged(Target::Spirv).warns("SPV_EXT_descriptor_heap"));
     assert_eq!(shader.refusal(Target::Dxil).severity, Severity::Unsupported);
-    assert_eq!(shader.bindless(0, vec![]).refusal(Target::Spirv).severity, Severity::Unsupported);
+    shader.clone().bindless(0, vec![]).unjudged(Target::Spirv);
+    assert_eq!(shader.bindless(1, vec![]).refusal(Target::Spirv).severity, Severity::Unsupported);
 }
 
 #[test]
