@@ -202,6 +202,12 @@ impl Printer<'_> {
                 status = Status::Failed;
             }
         }
+        if status == Status::Success && subject.has_failures() {
+            let note = format!(
+                "`{name}` does not bake as it is, which the summary counts; paste this table"
+            );
+            self.reporter.note(note);
+        }
         let line = json!({ "type": "toml", subject.kind(): name, "text": text });
         self.reporter.result(&format!("{text}\n"), line);
         Ok(status)
