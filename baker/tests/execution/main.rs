@@ -14,5 +14,6 @@ mod meaning;
 mod meshes;
 mod primitives;
 mod rays;
+mod rewritten;
 mod spelled_out;
 mod tables;

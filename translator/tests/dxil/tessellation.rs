@@ -126,6 +126,9 @@ fn hlsl_states_all_that_a_hull_shader_needs() {
         "!alloca",
     ]);
     assert_eq!(shader.run().diagnostics, []);
+    let limited = text.replace("[domain", "[maxtessfactor(20)] [domain");
+    let said = Shader::hlsl(Stage::TessControl, &limited).unwrap().run().diagnostics;
+    assert!(said[0].message.contains("maxtessfactor"), "{said:?}");
 }
 
 #[test]

@@ -8,10 +8,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
 use super::declarations::{Declaration, Declarations};
-use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
 use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
@@ -60,7 +60,8 @@ pub(super) fn transpose_inputs(
     located: &[Word],
 ) -> Result<()> {
     let is_input = |spirv: &Spirv, variable| spirv.class_of(variable) == Some(StorageClass::Input);
-    let mut transposed = HashSet::new();
+    // With the types that the code expects.
+    let mut transposed = BTreeMap::new();
     for (&variable, semantic) in semantics {
         let old = spirv.content_type(variable);
         if !is_input(spirv, variable) || !wanted.contains(&semantic.to_ascii_uppercase()) {
@@ -68,7 +69,7 @@ pub(super) fn transpose_inputs(
         }
         let Some(new) = transposed_type(spirv, old) else { continue };
         spirv.set_content_type(variable, new);
-        transposed.insert(variable);
+        transposed.insert(variable, old);
         let own = spirv.number(variable, Decoration::Location);
         let (before, after) = (locations(spirv, old), locations(spirv, new));
         for &other in semantics.keys().filter(|other| !located.contains(other)) {
@@ -79,23 +80,37 @@ pub(super) fn transpose_inputs(
             }
         }
     }
-    spirv.rewrite(|code, inst| {
-        let variable = inst.id_at(0);
-        if !transposed.contains(&variable) {
+    // glslang also reads parts of an input, which then come from a private copy.
+    let (mut copies, mut into_copies) = (BTreeMap::new(), HashSet::new());
+    spirv.rewrite(|code, mut inst| {
+        let base = inst.id_at(0);
+        if let Some(&old) = transposed.get(&base) {
+            let ty = code.spirv.content_type(base);
+            let loaded = code.load(ty, base);
+            let value = transpose(code, loaded, ty, old);
+            if inst.op() == Op::Load {
+                code.define_last_as(inst.id());
+                return Ok(None);
+            }
+            let add_copy = || code.spirv.add_variable(StorageClass::Private, old, "transposed");
+            let copy = *copies.entry(base).or_insert_with(add_copy);
+            code.effect(Op::Store, ids([copy, value]));
+            inst.operands[0] = Operand::IdRef(copy);
+        } else if !into_copies.contains(&base) {
             return Ok(Some(inst));
         }
-        if inst.op() != Op::Load {
-            let message =
-                format!("bake cannot transpose the matrix input `{}`", semantics[&variable]);
-            let help = "declare it `row_major`, or as one vector for each column";
-            return Err(Diagnostic::unsupported(message).with_help(help).into());
+        if let Shape::Pointer { pointee, .. } = code.spirv.shape(inst.ty()) {
+            inst.result_type = Some(code.spirv.pointer_type(StorageClass::Private, pointee));
+            into_copies.insert(inst.id());
         }
-        let ty = code.spirv.content_type(variable);
-        let loaded = code.load(ty, variable);
-        transpose(code, loaded, ty, inst.ty());
-        code.define_last_as(inst.id());
-        Ok(None)
-    })
+        Ok(Some(inst))
+    })?;
+    // From SPIR-V 1.4, an entry point lists every variable that it uses.
+    if spirv.version() >= (1, 4) {
+        let listed: Vec<_> = spirv.interface().chain(copies.into_values()).collect();
+        spirv.set_interface(listed);
+    }
+    Ok(())
 }
 
 /// The element type and length of a vector, matrix or array.
@@ -123,7 +138,7 @@ fn transposed_type(spirv: &mut Spirv, ty: Word) -> Option<Word> {
         _ => (transposed_type(spirv, part)?, count),
     };
     let (op, operands) = match spirv.shape(ty) {
-        Shape::Matrix { .. } => (Op::TypeMatrix, vec![ids([part]).remove(0), literal(count)]),
+        Shape::Matrix { .. } => (Op::TypeMatrix, vec![Operand::IdRef(part), literal(count)]),
         _ => (Op::TypeArray, ids([part, spirv.uint(count)])),
     };
     let mut globals = spirv.module.types_global_values.iter();

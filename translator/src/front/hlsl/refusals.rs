@@ -1,6 +1,6 @@
 //! Finds the HLSL features that SPIR-V cannot carry, so that none is dropped in silence.
 
-use super::declarations::{Declaration, Declarations, Kind};
+use super::declarations::{Attribute, Declaration, Declarations, Kind};
 use super::is_ray_stage;
 use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
@@ -36,6 +36,12 @@ pub(super) fn check_entry(
         if let Some(attribute) = function.attribute(name) {
             return Err(lost(preprocessed, what, attribute.start));
         }
+    }
+    let lowers_limit = |it: &&Attribute| it.argument != "64";
+    if let Some(attribute) = function.attribute("maxtessfactor").filter(lowers_limit) {
+        let warning = Diagnostic::warning("`[maxtessfactor]` is left out, so the limit is 64")
+            .with_help("clamp the factors in the patch constant function");
+        diagnostics.push(preprocessed.place_at(warning, attribute.start));
     }
     if let Some(attribute) = function.attribute("rootsignature") {
         let warning = Diagnostic::warning("the root signature is left out of the baked shader")
