@@ -14,7 +14,7 @@ fn forty_programs_give_their_answers() {
         Ok(())
     };
     let report = bake_generator::check(0..40, 5, folder.path(), &mut runner, &export).unwrap();
-    // dxil-spirv cannot read about one in twenty-five, so three dozen must run.
+    // dxil-spirv cannot read about one in sixteen, so three dozen must run.
     assert!(report.wrong.is_empty() && report.unread.len() <= 4, "{report:#?}");
 }
 

@@ -69,7 +69,8 @@ const INT_UNARY: &[Unary<i32, i32>] = &[
     ("($ / 4)", |a| a / 4),
     ("($ / -3)", |a| a / -3),
     ("clamp($, -9, 40)", |a| a.clamp(-9, 40)),
-    ("findMSB($)", |a| (a ^ a >> 31).checked_ilog2().map_or(-1, |bit| bit as i32)),
+    // lavapipe 26 gets `findMSB(int(x))` wrong where x is minus a power of two.
+    ("findMSB($ | 1)", |a| ((a | 1) ^ a >> 31).checked_ilog2().map_or(-1, |bit| bit as i32)),
     ("bitfieldExtract($, 3, 6)", |a| a << 23 >> 26),
 ];
 
