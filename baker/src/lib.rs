@@ -22,4 +22,4 @@ pub use layout::{LayoutForm, show_layout};
 pub use report::{Format, Reporter};
 pub use session::{Options, Round, Session, Status};
 pub use watch::watch;
-pub use worker::{WORKER_COMMAND, WorkerPool, serve};
+pub use worker::{Limits, WORKER_COMMAND, WorkerPool, serve};

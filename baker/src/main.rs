@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use bake_cli::{Format, LayoutForm, Options, ProfileName, Reporter, Session, Status, WorkerPool};
+use bake_cli::{
+    Format, LayoutForm, Limits, Options, ProfileName, Reporter, Session, Status, WorkerPool,
+};
 use bake_interface::Target;
+use bytesize::ByteSize;
 use clap::{Parser, Subcommand};
 
 /// Bakes GLSL, HLSL and SPIR-V into SPIR-V, DXIL and MSL, in a cache that a game loads.
@@ -36,6 +39,10 @@ struct Arguments {
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 
+    /// Stop a compiler that takes more memory than this
+    #[arg(long, global = true, value_name = "SIZE", default_value = "2GiB")]
+    max_memory: ByteSize,
+
     /// How to write messages
     #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value_t)]
     message_format: Format,
@@ -63,14 +70,31 @@ enum Command {
         #[arg(long, conflicts_with = "toml", requires = "name")]
         root_signature: bool,
     },
+    /// Say why each shader would be compiled, or last was
+    Explain {
+        /// A shader's name or path, or NAME:ENTRY [default: all]
+        name: Option<String>,
+    },
+    /// Check every blob in the cache
+    Verify {
+        /// Also compare every output with a clean bake's
+        #[arg(long)]
+        rebuild: bool,
+    },
+    /// Drop from the cache what the last bake did not use
+    Gc {
+        /// Keep the most recently used of the rest, up to this size in all
+        #[arg(long, value_name = "SIZE", default_value = "0")]
+        keep: ByteSize,
+    },
     #[command(name = bake_cli::WORKER_COMMAND, hide = true)]
-    Worker { identity: String, root: PathBuf },
+    Worker { identity: String, memory: u64, root: PathBuf },
 }
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    if let Some(Command::Worker { identity, root }) = arguments.command {
-        return bake_cli::serve(&identity, root);
+    if let Some(Command::Worker { identity, memory, root }) = arguments.command {
+        return bake_cli::serve(&identity, root, memory);
     }
     let reporter = Reporter::new(arguments.message_format, &arguments.config);
     let status = run(arguments, &reporter).unwrap_or_else(|error| {
@@ -89,8 +113,9 @@ fn run(arguments: Arguments, reporter: &Reporter) -> Result<Status, Box<dyn std:
         jobs: arguments.jobs.map_or_else(cores, usize::from),
         keep_last_good: matches!(arguments.command, Some(Command::Watch)),
     };
-    let timeout = Duration::from_secs(arguments.timeout.into());
-    let workers = WorkerPool::new(std::env::current_exe()?, options.root(), timeout);
+    let time = Duration::from_secs(arguments.timeout.into());
+    let limits = Limits { time, memory: arguments.max_memory };
+    let workers = WorkerPool::new(std::env::current_exe()?, options.root(), limits);
     let mut session = Session::new(options, Box::new(workers))?;
     if let Some(Command::Watch) = arguments.command {
         return Ok(bake_cli::watch(&mut session, reporter)?);
@@ -104,6 +129,11 @@ fn run(arguments: Arguments, reporter: &Reporter) -> Result<Status, Box<dyn std:
             };
             bake_cli::show_layout(&mut session, name.as_deref(), form, reporter)
         }
+        Some(Command::Explain { name }) => {
+            return Ok(session.explain(name.as_deref(), reporter).unwrap_or_else(|status| status));
+        }
+        Some(Command::Verify { rebuild }) => return Ok(session.verify(*rebuild, reporter)?),
+        Some(Command::Gc { keep }) => return Ok(session.collect(*keep, reporter)?),
         _ => session.bake(reporter),
     };
     let mut round = match round {

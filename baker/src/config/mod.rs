@@ -10,6 +10,7 @@ mod variants;
 
 use std::path::Path;
 
+use bytesize::ByteSize;
 use toml::de::DeTable;
 
 pub use self::layout::NamedLayout;
@@ -36,6 +37,7 @@ pub struct Profile {
 }
 
 pub struct Config {
+    pub max_cache_size: ByteSize,
     pub skip_unsupported: bool,
     pub profile: Profile,
     pub layouts: Vec<NamedLayout>,
@@ -48,12 +50,21 @@ impl Config {
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
         let document = DeTable::parse(text).map_err(|error| bad_syntax(text, &error))?;
         let known =
-            [&["shader", "pipeline", "layout", "profile", "unsupported"], settings::KEYS].concat();
+            [&["shader", "pipeline", "layout", "profile", "unsupported", "cache"], settings::KEYS]
+                .concat();
         let table = Table::document(document.get_ref(), &known)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;
         let unsupported = |value: &Value| value.choice(&[("error", false), ("skip", true)]);
         let skip_unsupported = table.read("unsupported", unsupported)?.unwrap_or(false);
+
+        let size = |value: &Value| {
+            let help = "write a size such as \"500 MiB\" or \"2 GB\"";
+            let text = value.text().map_err(|mistake| mistake.with_help(help))?;
+            text.parse().map_err(|_| value.mistake("this is not a size").with_help(help))
+        };
+        let max_cache_size = table.table("cache", &["max_size"])?.read("max_size", size)?;
+        let max_cache_size = max_cache_size.unwrap_or(ByteSize::gib(2));
 
         let profiles = table.table("profile", &["dev", "release"])?;
         let dev = read_profile(&profiles, "dev", false)?;
@@ -76,7 +87,7 @@ impl Config {
             .map_err(|mistake| mistake.with_help("start each pipeline with `[[pipeline]]`"))?;
         let pipelines =
             pipelines.iter().map(|block| pipeline::read(block, root)).collect::<Result<_>>()?;
-        Ok(Self { skip_unsupported, profile, layouts, blocks, pipelines })
+        Ok(Self { max_cache_size, skip_unsupported, profile, layouts, blocks, pipelines })
     }
 }
 

@@ -11,6 +11,7 @@ use super::value::{Mistake, Result, Scalar, Span, Table, Value};
 /// The most combinations that one shader's axes may have, before `exclude`.
 const MAX_VARIANTS: u32 = 1 << 18;
 
+#[derive(Default)]
 pub struct Variants {
     /// The macros' axes, and then those of the constants that have a list.
     pub axes: Vec<Axis>,
@@ -19,6 +20,8 @@ pub struct Variants {
     pub constants: Vec<Constant>,
     /// The number of each variant that is not excluded, in order. There is at least one.
     pub numbers: Vec<u32>,
+    /// Set, with no axes, if there are too many. That fails this shader alone.
+    pub refusal: Option<Mistake>,
 }
 
 pub struct Constant {
@@ -33,12 +36,7 @@ type Exclusion = Vec<(usize, Vec<usize>)>;
 
 impl Variants {
     pub(super) fn read(table: &Table) -> Result<Self> {
-        let mut variants = Self {
-            axes: Vec::new(),
-            macros: Vec::new(),
-            constants: Vec::new(),
-            numbers: Vec::new(),
-        };
+        let mut variants = Self::default();
         for pair in table.pairs("variants")? {
             macro_name(&pair)?;
             variants.add_axis(&pair)?;
@@ -58,6 +56,10 @@ impl Variants {
                 span: pair.key_span,
                 axis,
             });
+        }
+
+        if variants.refusal.is_some() {
+            return Ok(Self { numbers: vec![0], refusal: variants.refusal, ..Self::default() });
         }
 
         let rules = table.list("exclude")?;
@@ -120,9 +122,11 @@ impl Variants {
             return Err(pair.mistake(format!("`{name}` has no values")));
         }
         self.axes.push(Axis { name: name.into(), values });
-        if self.combinations() > MAX_VARIANTS.into() {
-            return Err(at_key(format!("`{name}` takes this shader past {MAX_VARIANTS} variants"))
-                .with_help("split the shader, or branch on a specialisation constant"));
+        if self.refusal.is_none() && self.combinations() > MAX_VARIANTS.into() {
+            self.refusal = Some(
+                at_key(format!("`{name}` takes this shader past {MAX_VARIANTS} variants"))
+                    .with_help("split the shader, or branch on a specialisation constant"),
+            );
         }
         Ok(self.axes.len() - 1)
     }

@@ -9,6 +9,7 @@ use serde_bytes::ByteBuf;
 
 use super::records::{Claim, Records};
 use super::step::{self, Crash, Emitted, Executor, Reply, Step, Text};
+use super::trail::Trails;
 use super::{Emit, FrontEnd, Job, JobResult, OutputResult, Stored};
 use crate::files::Snapshot;
 
@@ -77,6 +78,10 @@ impl Shared {
 impl<'a> Chain<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot, executor: &'a dyn Executor) -> Self {
         Self { records: Records::new(store, snapshot), executor }
+    }
+
+    pub fn trails(&self) -> Trails<'_> {
+        Trails(&self.records)
     }
 
     pub fn entries(
@@ -188,7 +193,7 @@ impl<'a> Chain<'a> {
     }
 
     fn cached_text(&self, job: &Job, shared: &mut Shared) -> Option<TextHashes> {
-        shared.take(self.records.get_with_files(&self.preprocess_key(job))?)
+        shared.take(self.records.get_with_files(&job.preprocess_key(&self.records))?)
     }
 
     /// The hash of step 3's product, or `Some(None)` for a failure, if the cache has steps 2 and 3.
@@ -238,10 +243,6 @@ impl<'a> Chain<'a> {
         Ok(self.product(job, keys, &step, shared)?.map(|optimised| (optimised, claim)))
     }
 
-    fn preprocess_key(&self, job: &Job) -> Hash {
-        self.records.key("preprocess", (&job.source, &job.entry, job.front.keyed()))
-    }
-
     /// Comments and line positions reach a result only through diagnostics and `debug`.
     fn compile_keys(&self, job: &Job, text: TextHashes) -> Keys {
         let rest = (job.source.language, &job.entry, job.front.keyed());
@@ -285,7 +286,7 @@ impl<'a> Chain<'a> {
             (TextHashes { code: code_hash, whole: blake3::hash(&input).into() }, input)
         });
         let record = Outcome { value: value.as_ref().map(|(hashes, _)| *hashes), diagnostics };
-        self.records.put_with_files(self.preprocess_key(job), reads, &record)?;
+        self.records.put_with_files(job.preprocess_key(&self.records), reads, &record)?;
         Ok(Outcome { value, diagnostics: record.diagnostics })
     }
 
@@ -325,7 +326,7 @@ impl<'a> Chain<'a> {
         let hash = value.as_ref().map(|bytes| store.put_blob(bytes)).transpose()?;
         let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
         let record = Outcome { value: hash, diagnostics };
-        self.records.put(key, &record)?;
+        self.records.put(key, &record, hash.as_slice())?;
         Ok(shared.take(record).zip(value).map(|(hash, bytes)| Product { hash, bytes }))
     }
 
@@ -357,7 +358,8 @@ impl<'a> Chain<'a> {
         };
         let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
         let record = Outcome { value: value.map(store).transpose()?, diagnostics };
-        self.records.put(key, &record)?;
+        let blobs = record.value.iter().flat_map(|stored| [stored.code, stored.reflection]);
+        self.records.put(key, &record, &Vec::from_iter(blobs))?;
         Ok(OutputResult { stored: record.value, diagnostics: record.diagnostics, compiled: true })
     }
 

@@ -3,6 +3,7 @@
 mod chain;
 mod records;
 pub mod step;
+mod trail;
 
 use bake_cache::write::Hash;
 use bake_translator::{
@@ -13,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::chain::{Chain, Described};
+use self::records::Records;
+pub use self::trail::{JobName, Verdict};
 
 /// What tells this build of bake from any other, on every platform alike.
 pub fn identity() -> String {
@@ -44,6 +47,10 @@ impl Emit {
 }
 
 impl Job {
+    fn preprocess_key(&self, records: &Records) -> Hash {
+        records.key("preprocess", (&self.source, &self.entry, self.front.keyed()))
+    }
+
     /// On the DXC route, a job has one output, which is not linked.
     pub fn direct(&self) -> Option<DirectOptions> {
         let (optimize, strip) = (self.optimise.optimize, self.emits.first()?.options.strip);
@@ -60,10 +67,10 @@ pub struct FrontEnd {
 
 impl FrontEnd {
     /// What enters a key: the library's bytes in place of its path.
-    fn keyed(&self) -> impl Serialize + use<> {
+    fn keyed(&self) -> Self {
         let mut options = self.options.clone();
         options.hlsl.compiler = HlslCompiler::Builtin;
-        (options, self.dxc_hash)
+        Self { options, ..*self }
     }
 }
 

@@ -31,10 +31,14 @@ pub struct Claim<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot) -> Self {
+        Self::of_build(&super::identity(), store, snapshot)
+    }
+
+    fn of_build(identity: &str, store: &'a Store, snapshot: &'a Snapshot) -> Self {
         Self {
             store,
             snapshot,
-            keys: blake3::Hasher::new_keyed(blake3::hash(super::identity().as_bytes()).as_bytes()),
+            keys: blake3::Hasher::new_keyed(blake3::hash(identity.as_bytes()).as_bytes()),
             manifests: Mutex::default(),
             claimed: Mutex::default(),
             released: Condvar::new(),
@@ -51,8 +55,14 @@ impl<'a> Records<'a> {
         postcard::from_bytes(&self.store.record(key)?).ok()
     }
 
-    pub fn put(&self, key: Hash, value: &impl Serialize) -> Result<(), Error> {
-        self.store.put_record(key, encode(value))
+    /// `blobs` are those that `value` names.
+    pub fn put(&self, key: Hash, value: &impl Serialize, blobs: &[Hash]) -> Result<(), Error> {
+        self.store.put_record(key, encode(value), blobs)
+    }
+
+    /// The key of the manifest of a step that reads files, whether or not it still holds.
+    pub fn manifest_of(&self, key: &Hash) -> Option<Hash> {
+        self.get(key)
     }
 
     /// The outcome of a step that reads files, if they are all as they were then.
@@ -84,8 +94,8 @@ impl<'a> Records<'a> {
             return Ok(());
         }
         let manifest = self.key("manifest", &reads);
-        self.put(manifest, &reads)?;
-        self.put(key, &(manifest, outcome))
+        self.put(manifest, &reads, &[])?;
+        self.put(key, &(manifest, outcome), &[])
     }
 
     /// Waits for any thread that is working on `key`, whose result is then in the cache.
@@ -103,6 +113,25 @@ impl Drop for Claim<'_> {
     }
 }
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("plain data serialises")
+}
+
+#[cfg(test)]
+mod tests {
+    use bake_cache::write::Lock;
+
+    use super::*;
+
+    #[test]
+    fn another_build_of_bake_misses_and_the_first_still_hits() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&Lock::take(folder.path(), || {}).unwrap(), None).unwrap();
+        let snapshot = Snapshot::new(folder.path().into());
+        let this = Records::new(&store, &snapshot);
+        let other = Records::of_build("another", &store, &snapshot);
+        this.put(this.key("step", 1), &"result", &[]).unwrap();
+        let found = |records: &Records| records.get::<String>(&records.key("step", 1));
+        assert_eq!([found(&other), found(&this)], [None, Some("result".into())]);
+    }
 }

@@ -27,6 +27,10 @@ pub enum Step {
 }
 
 impl Step {
+    pub(crate) fn preprocesses(&self) -> bool {
+        matches!(self, Self::Entries { .. } | Self::Preprocess { .. })
+    }
+
     pub(crate) fn activity(&self) -> String {
         match self {
             Self::Entries { .. } => "looking for entry points in".into(),

@@ -43,7 +43,7 @@ pub fn run(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mist
         }
         let found = Claims::read(plan, named, &distinct, store).mistakes(&pipelines);
         if found.is_empty() {
-            store.put_record(key, Vec::new())?;
+            store.put_record(key, Vec::new(), &[])?;
         }
         mistakes.extend(found);
     }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use bake_cache::Error;
 use bake_interface::{Language, Stage};
-use bake_translator::{Diagnostic, Entry, FoundEntry};
+use bake_translator::{Diagnostic, Entry, FoundEntry, Outcome};
 use rayon::prelude::*;
 
 use super::dxc::Dxc;
 use super::{Group, Shader, Unit, naming, pipelines, route};
-use crate::config::{CompilerChoice, Mistake};
+use crate::config::{Block, CompilerChoice, Mistake};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
 
@@ -90,6 +90,9 @@ fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), 
         return Err(Mistake::new(&block.path_span, format!("there is no file {path}"))
             .with_help("paths start at this file's folder, and `FOLDER/*.frag` names many"));
     }
+    if let Some(refusal) = &block.variants.refusal {
+        return Err(refusal.clone());
+    }
     if shader.language.is_none() {
         return Err(Mistake::new(&block.path_span, format!("cannot tell the language of {path}"))
             .with_help("set `language` to glsl, hlsl or spirv; a header needs no block"));
@@ -115,8 +118,7 @@ fn entries(
     if let Some(stage @ Stage::Library) = block.stage {
         return Ok(Ok(vec![Entry { name: stage.name().into(), stage }]));
     }
-    let source = shader.source(block.variants.numbers[0], block.settings.targets[0]);
-    let outcome = chain.entries(source, &shader.front_end(dxc))?;
+    let outcome = search(shader, dxc, chain)?;
     let Some(found) = outcome.value else {
         // GLSL can only have `main`, so its other variants need not fail with the first.
         let stage = block.stage.or_else(|| naming::stage(&shader.path));
@@ -125,6 +127,40 @@ fn entries(
         return Ok(main.ok_or(Cause::Source(outcome.diagnostics)));
     };
     Ok(with_stages(shader, found).map_err(Cause::Block))
+}
+
+/// The entry points that any variant has, for any target; if none can be read, the first's errors.
+fn search(
+    shader: &Shader,
+    dxc: Option<&Dxc>,
+    chain: &Chain,
+) -> Result<Outcome<Vec<FoundEntry>>, Error> {
+    let Block { variants, settings, .. } = shader.block;
+    let groups = shader.groups(&settings.targets);
+    let all = variants
+        .numbers
+        .iter()
+        .flat_map(|&variant| groups.iter().map(move |group| (variant, group[0])));
+    // Only HLSL lets a macro decide which entry points there are.
+    let count = if shader.language == Some(Language::Hlsl) { usize::MAX } else { 1 };
+    let front = shader.front_end(dxc);
+    let outcomes = Vec::from_iter(all.take(count)).into_par_iter();
+    let outcomes =
+        outcomes.map(|(variant, target)| chain.entries(shader.source(variant, target), &front));
+    let mut outcomes = outcomes.collect::<Result<Vec<_>, _>>()?;
+
+    let mut found: Vec<FoundEntry> = Vec::new();
+    for entry in outcomes.iter().filter_map(|outcome| outcome.value.as_ref()).flatten() {
+        if !found.contains(entry) {
+            found.push(entry.clone());
+        }
+    }
+    // A variant that marks no function is taken to have `main`, which the others' marks overrule.
+    if found.iter().any(|entry| entry.stage.is_some()) {
+        found.retain(|entry| entry.stage.is_some());
+    }
+    let first = outcomes.swap_remove(0);
+    Ok(if found.is_empty() { first } else { Outcome { value: Some(found), ..first } })
 }
 
 /// The source's word on a stage comes first, then the block's, then the file name's.

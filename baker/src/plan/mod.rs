@@ -8,6 +8,7 @@ mod pipelines;
 mod route;
 mod sources;
 
+use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
 use bake_translator::{
     EmitOptions, Entry, FrontOptions, HlslCompiler, Layout, OptimiseOptions, Source,
@@ -18,7 +19,7 @@ pub use self::entries::{Cause, Plan, Unplanned, find_entries};
 pub use self::pipelines::Group;
 pub use self::sources::find_sources;
 use crate::config::{Block, CompilerChoice, Config, Settings};
-use crate::job::{Emit, FrontEnd, Job};
+use crate::job::{Emit, FrontEnd, Job, JobName};
 
 /// A source file, and the block that says how to bake it.
 #[derive(Clone)]
@@ -104,6 +105,11 @@ impl Shader<'_> {
 impl Unit<'_> {
     pub fn label(&self) -> String {
         format!("{}:{}", self.shader.name, self.entry.name)
+    }
+
+    pub fn job_name(&self, variant: u32, job: &Job) -> JobName<'_> {
+        let values = named_choices(&self.shader.block.variants.axes, variant);
+        (&self.shader.name, &self.entry.name, values, job.emits[0].options.target.name())
     }
 
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.

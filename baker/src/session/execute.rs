@@ -7,7 +7,7 @@ use bake_translator::{Diagnostic, Severity};
 use rayon::prelude::*;
 
 use super::links::{Interfaces, Links};
-use crate::job::{Chain, Described, JobResult, OutputResult};
+use crate::job::{Chain, Described, Job, JobResult, OutputResult};
 use crate::plan::{Plan, Unit};
 use crate::report::{Reporter, Summary};
 
@@ -29,7 +29,26 @@ impl Finished {
 /// A job that is yet to run: an index into the plan's units, a variant, and targets.
 type Planned = (usize, u32, Vec<Target>);
 
+/// Is shown each job as it finishes, with its unit and variant.
+type Observer<'a> = dyn Fn(&Unit, u32, &Job, &JobResult) -> Result<(), Error> + Sync + 'a;
+
 pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
+    run_observed(plan, chain, reporter, &|_, _, _, _| Ok(()))
+}
+
+/// Also notes what each job was made from, for `bake explain`.
+pub fn run_noted(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
+    run_observed(plan, chain, reporter, &|unit, variant, job, result| {
+        chain.trails().note(&unit.job_name(variant, job), job, result)
+    })
+}
+
+pub fn run_observed(
+    plan: &Plan,
+    chain: &Chain,
+    reporter: &Reporter,
+    observe: &Observer,
+) -> Result<Vec<Finished>, Error> {
     let mut jobs: Vec<Planned> = Vec::new();
     for (index, Unit { shader, .. }) in plan.units.iter().enumerate() {
         let groups = shader.groups(&shader.targets);
@@ -43,11 +62,13 @@ pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finish
     let finish =
         |((unit, variant, targets), described): (Planned, Option<Described>)| -> Result<_, Error> {
             let compiled = matches!(described, Some(Described::Ready { compiled: true, .. }));
+            let job = links.job(plan, unit, variant, &targets);
             let mut result = match described {
                 Some(Described::Failed(result)) => result,
-                _ => chain.run(&links.job(plan, unit, variant, &targets))?,
+                _ => chain.run(&job)?,
             };
             result.outputs.iter_mut().for_each(|output| output.compiled |= compiled);
+            observe(&plan.units[unit], variant, &job, &result)?;
             progress.inc(targets.len() as u64);
             Ok(Finished { unit, variant, targets, result })
         };

@@ -1,11 +1,13 @@
 //! One project, baked once or round after round.
 
 mod execute;
+mod explain;
 mod links;
 mod listing;
 mod messages;
 mod trial;
 mod unmatched;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -128,8 +130,7 @@ impl Session {
             .map_err(|mistake| stop(Status::BadConfig, text.message(mistake)))?;
 
         // Sources are read under the lock, so the bake that publishes last has seen the latest.
-        let waiting = || reporter.note("waiting for another bake of this folder to finish");
-        let lock = Lock::take(&self.root.join(CACHE_FOLDER), waiting).map_err(cache_failed)?;
+        let lock = self.lock(reporter).map_err(cache_failed)?;
         let store = Store::open(&lock, self.store.take()).map_err(cache_failed)?;
 
         let mut sources = plan::find_sources(&config, &self.root, &self.options.targets);
@@ -150,6 +151,9 @@ impl Session {
             count => {
                 reporter.note(format!("rebuilt {count} damaged or missing piece(s) of the cache"))
             }
+        }
+        if store.take_published() {
+            upkeep::hold_to(config.max_cache_size, &store, reporter);
         }
         self.store = Some(store);
 
@@ -175,7 +179,7 @@ impl Session {
         let chain = Chain::new(store, &self.snapshot, &*self.executor);
         let dxc = self.dxc.as_ref().and_then(Option::as_ref);
         let plan = plan::find_entries(shaders, dxc, &chain, &self.snapshot)?;
-        let finished = execute::run(&plan, &chain, reporter)?;
+        let finished = execute::run_noted(&plan, &chain, reporter)?;
 
         let clashes = crate::layout::check::run(&plan, &finished, store)?;
 
@@ -200,6 +204,11 @@ impl Session {
             status = Status::BadConfig;
         }
         Ok(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) })
+    }
+
+    fn lock(&self, reporter: &Reporter) -> Result<Lock, bake_cache::Error> {
+        let waiting = || reporter.note("waiting for another bake of this folder to finish");
+        Lock::take(&self.root.join(CACHE_FOLDER), waiting)
     }
 
     fn read_config(&self) -> Result<ConfigText, Box<Message>> {

@@ -1,5 +1,6 @@
 //! Long-lived worker processes, so that a compiler that aborts or hangs costs one step.
 
+mod limits;
 mod serve;
 mod wire;
 
@@ -9,8 +10,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::Duration;
 
+pub use self::limits::Limits;
 pub use self::serve::serve;
 use crate::files::locked;
 use crate::job::step::{Crash, Executor, Reply, Step};
@@ -22,7 +23,7 @@ pub const WORKER_COMMAND: &str = "__worker";
 pub struct WorkerPool {
     program: PathBuf,
     root: PathBuf,
-    timeout: Duration,
+    limits: Limits,
     /// The last is the warmest.
     idle: Mutex<Vec<Worker>>,
 }
@@ -35,8 +36,8 @@ struct Worker {
 }
 
 impl WorkerPool {
-    pub fn new(program: PathBuf, root: PathBuf, timeout: Duration) -> Self {
-        Self { program, root, timeout, idle: Mutex::default() }
+    pub fn new(program: PathBuf, root: PathBuf, limits: Limits) -> Self {
+        Self { program, root, limits, idle: Mutex::default() }
     }
 
     fn take(&self) -> io::Result<Worker> {
@@ -52,6 +53,7 @@ impl WorkerPool {
         let (output, output_end) = io::pipe()?;
         let mut child = Command::new(&self.program)
             .args([WORKER_COMMAND, "--", &crate::job::identity()])
+            .arg(self.limits.memory.0.to_string())
             .arg(&self.root)
             .stdin(Stdio::piped())
             .stdout(output_end.try_clone()?)
@@ -83,17 +85,15 @@ impl Executor for WorkerPool {
         let request = wire::encode(step).map_err(unstarted)?;
         let mut worker = self.take().map_err(unstarted)?;
         let _ = worker.requests.send(request);
-        match worker.replies.recv_timeout(self.timeout) {
+        match worker.replies.recv_timeout(self.limits.time_for(step)) {
             Ok(Ok(reply)) => {
                 locked(&self.idle).push(worker);
                 Ok(reply)
             }
+            Ok(Err(_)) if worker.has_run_out_of_memory() => Err(self.limits.out_of_memory(step)),
             Ok(Err(printed)) => Err(worker.crash(&printed)),
             Err(RecvTimeoutError::Disconnected) => Err(worker.crash(&[])),
-            Err(RecvTimeoutError::Timeout) => Err(Crash {
-                what: format!("was stopped after {} s", self.timeout.as_secs()),
-                help: Some("if the shader really needs longer, raise `--timeout`".into()),
-            }),
+            Err(RecvTimeoutError::Timeout) => Err(self.limits.out_of_time(step)),
         }
     }
 
@@ -103,6 +103,12 @@ impl Executor for WorkerPool {
 }
 
 impl Worker {
+    /// For a worker that gave no reply. One that is already exiting keeps its own status.
+    fn has_run_out_of_memory(&mut self) -> bool {
+        let _ = self.child.kill();
+        self.child.wait().is_ok_and(|end| end.code() == Some(limits::OUT_OF_MEMORY))
+    }
+
     fn crash(&mut self, printed: &[u8]) -> Crash {
         let _ = self.child.kill();
         let status =

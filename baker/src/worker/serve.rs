@@ -6,6 +6,7 @@ use std::process::{self, ExitCode};
 use std::sync::mpsc;
 use std::thread;
 
+use super::limits::MemoryGuard;
 use super::wire;
 use crate::job::step::{Compilers, Step};
 
@@ -13,7 +14,7 @@ use crate::job::step::{Compilers, Step};
 const STACK_SIZE: usize = 64 << 20;
 
 /// Runs steps from standard input until it closes.
-pub fn serve(identity: &str, root: PathBuf) -> ExitCode {
+pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
     if identity != crate::job::identity() {
         eprintln!("the bake program was replaced while it ran; start it again");
         return ExitCode::FAILURE;
@@ -23,9 +24,11 @@ pub fn serve(identity: &str, root: PathBuf) -> ExitCode {
     let compile = move || {
         let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             let mut compilers = Compilers::new(root);
+            let guard = MemoryGuard::start(memory)?;
             received.iter().try_for_each(|step| {
                 let mut output = io::stdout();
-                output.write_all(&wire::encode(&compilers.run(&step))?)?;
+                let reply = guard.during(&step, || compilers.run(&step));
+                output.write_all(&wire::encode(&reply)?)?;
                 output.flush()
             })
         }));

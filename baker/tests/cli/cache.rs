@@ -92,6 +92,60 @@ fn an_include_behind_a_false_condition_is_no_dependency() {
 }
 
 #[test]
+fn an_include_named_by_a_macro_depends_on_that_file_alone() {
+    let glsl = Project::from_case("include-named-by-a-macro", FRAGMENTS);
+    glsl.run(&[]).exits(1).says("macro.frag:8").says("#include");
+
+    let Some(dxc) = bake_judges::dxc() else { return };
+    for (cold, value, used, unused) in
+        [(false, 0.1, "warm.inc", "cold.inc"), (true, 0.6, "cold.inc", "warm.inc")]
+    {
+        let config = format!(
+            "targets = ['spirv']\ndefines.COLD = {cold}\n[[shader]]\npath = 'macro.hlsl'\nstage = 'fragment'"
+        );
+        let project = Project::from_case("include-named-by-a-macro", &config);
+        let compiled = || {
+            Run::of(project.command(&["--message-format=json"]).env("BAKE_DXC", &dxc)).counts()[0]
+        };
+        assert_eq!(compiled(), 1);
+        assert!(holds(&project.spirv("macro.hlsl", &[]), value));
+        project.write(unused, "not a shader");
+        assert_eq!(compiled(), 0);
+        project.write(used, "#define HUE 0.75\n");
+        assert_eq!(compiled(), 1);
+        assert!(holds(&project.spirv("macro.hlsl", &[]), 0.75));
+    }
+}
+
+#[test]
+fn an_entry_point_that_only_a_later_variant_has_is_found() {
+    let project = Project::new(
+        "targets = ['spirv']\n[[shader]]\npath = 'a.hlsl'\nvariants = { MORE = [false, true] }",
+    );
+    let entry = |name| format!("[shader(\"compute\")] [numthreads(1, 1, 1)] void {name}() {{}}\n");
+    project.write("a.hlsl", format!("{}#ifdef MORE\n{}#endif\n", entry("always"), entry("extra")));
+    project.run(&[]).exits(1).says("a.hlsl:extra with MORE=0");
+    assert!(project.library().find("a.hlsl", "extra", &[("MORE", "1")], Target::Spirv).is_ok());
+}
+
+#[test]
+fn a_bindless_layout_misses_for_its_shaders_and_undoing_it_hits() {
+    let project = two_shaders("");
+    let image = "layout(set = 1, binding = 0) uniform sampler2D albedo;";
+    project.write("a.frag", fragment(image, "texture(albedo, vec2(0))"));
+    for (slot, compiled) in [(0, 2), (3, 1), (0, 0)] {
+        let layout = format!(
+            "[layout.scene.set.1]\nbindless = true\nbindings = [{{ name = 'albedo', slot = {slot} }}]"
+        );
+        project.write(
+            "bake.toml",
+            format!("{FRAGMENTS}[[shader]]\npath = 'a.frag'\nlayout = 'scene'\n{layout}"),
+        );
+        assert_eq!(project.bake(), [compiled, 2 - compiled, 0, 0]);
+    }
+}
+
+#[test]
 fn an_option_misses_only_for_the_outputs_that_it_affects() {
     let project = two_shaders("[[shader]]\npath = 'a.frag'");
     project.bake();
@@ -152,7 +206,7 @@ fn a_damaged_piece_is_rebuilt_with_a_notice() {
         project.write(file, bytes).run(&[]).exits(0).says("damaged").says("2 compiled");
         assert!(holds(&project.spirv("a.frag", &[]), 0.25));
     }
-    assert_eq!(project.write(".bake/index", "").bake(), [0, 2, 0, 0]);
+    project.write(".bake/index", "").run(&[]).exits(0).says("damaged").says("2 cached");
     assert!(holds(&project.spirv("a.frag", &[]), 0.25));
 }
 

@@ -54,9 +54,6 @@ fn a_mistake_in_a_block_points_at_its_line() {
     check_in_block("constants = { A = 'x' }", "takes a number");
     check_in_block("layout = 'scene'", "there is no `[layout.scene]`");
     check_in_block("[[shader]]\npath = 'a.*'", "two outputs would be called `a.frag:main`");
-
-    let axes: Vec<_> = (0..40).map(|axis| format!("A{axis} = [0, 1]")).collect();
-    check_in_block(&format!("variants = {{ {} }}", axes.join(", ")), "past 262144 variants");
 }
 
 #[test]

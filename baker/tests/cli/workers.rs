@@ -58,6 +58,16 @@ fn a_compiler_that_hangs_is_stopped_and_costs_one_job() {
 }
 
 #[test]
+fn a_compiler_that_eats_memory_is_stopped_and_costs_one_job() {
+    let project = project(&format!(
+        "for _ in 0..400 {{ std::thread::sleep(std::time::Duration::from_millis(1)); \
+         vec![1u8; 1 << 20].leak(); }} {HANG}"
+    ));
+    let run = Run::of(&mut bake(&project, &["-j1", "--max-memory=400MiB"]));
+    run.exits(1).says("memory limit of 100.0 MiB").says("2 compiled, 0 cached, 1 failed");
+}
+
+#[test]
 fn a_hung_worker_ends_when_bake_is_killed() {
     // The worker holds a lock for as long as it lives.
     let project = project(&format!(

@@ -142,6 +142,13 @@ impl Index {
     }
 }
 
+/// Whether the checksums of an index hold.
+#[cfg(feature = "write")]
+pub fn is_whole(bytes: &[u8]) -> bool {
+    let body = super::after_header(bytes, MAGIC, Path::new(FILE)).unwrap_or_default();
+    body.split_first_chunk::<32>().is_some_and(|(hash, rest)| blake3::hash(rest) == *hash)
+}
+
 fn take_section<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8; 4], &'a [u8])> {
     let (tag, rest) = bytes.split_first_chunk()?;
     let (length, rest) = rest.split_first_chunk()?;

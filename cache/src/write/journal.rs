@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::{self, Stamp};
 use crate::Error;
 use crate::format::blob::Blob;
 use crate::format::{self, Hash};
@@ -22,13 +23,31 @@ pub const MAGIC: &[u8; 8] = b"BAKEJRNL";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Batch {
     pub blobs: Vec<Blob>,
-    pub records: Vec<(Hash, Vec<u8>)>,
+    pub records: Vec<(Hash, Record)>,
+    /// Each record whose last use has changed. A bake that uses what the one before used adds none.
+    pub uses: Vec<(Hash, LastUse)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub value: Box<[u8]>,
+    /// The blobs that stay for as long as the record does.
+    pub blobs: Box<[Hash]>,
+}
+
+/// Counted in bakes, since clocks differ between the machines that share a folder.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LastUse {
+    /// A higher number is later.
+    Earlier(u64),
+    LatestBake,
 }
 
 pub struct Journal {
     path: PathBuf,
     file: File,
     length: u64,
+    stamp: Option<Stamp>,
 }
 
 impl Journal {
@@ -50,33 +69,49 @@ impl Journal {
             sound = bytes.len() - rest.len();
         }
         let cut = sound < bytes.len();
-        let mut journal = Self { path, file, length: sound as u64 };
+        let mut journal = Self { path, file, length: sound as u64, stamp: None };
         if cut {
             journal.file.set_len(journal.length).map_err(Error::io(&journal.path))?;
         }
         if sound == 0 {
             journal.write(&format::header(MAGIC))?;
         }
+        journal.stamp = Stamp::of(journal.file.metadata());
         Ok((journal, cut))
     }
 
     pub fn append(&mut self, batch: &Batch) -> Result<(), Error> {
-        let body = postcard::to_stdvec(batch).expect("plain data serialises");
-        let length = (body.len() as u64).to_le_bytes();
-        self.write(&[&length[..], blake3::hash(&body).as_bytes(), &body].concat())
+        self.write(&frame(batch))
     }
 
-    /// Whether the file on disk still ends where we left it.
+    /// Makes `batch` the whole of the folder's journal.
+    pub fn replace(folder: &Path, batch: &Batch) -> Result<(), Error> {
+        disk::replace(&folder.join(FILE), &[format::header(MAGIC), frame(batch)].concat())
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Whether the file on disk is as we left it.
     pub fn is_untouched(&self) -> bool {
-        self.path.metadata().is_ok_and(|found| found.len() == self.length)
+        self.stamp.is_some() && Stamp::of(self.path.metadata()) == self.stamp
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.stamp = None;
         self.file.seek(SeekFrom::Start(self.length)).map_err(Error::io(&self.path))?;
         self.file.write_all(bytes).map_err(Error::io(&self.path))?;
         self.length += bytes.len() as u64;
+        self.stamp = Stamp::of(self.file.metadata());
         Ok(())
     }
+}
+
+fn frame(batch: &Batch) -> Vec<u8> {
+    let body = postcard::to_stdvec(batch).expect("plain data serialises");
+    let length = (body.len() as u64).to_le_bytes();
+    [&length[..], blake3::hash(&body).as_bytes(), &body].concat()
 }
 
 fn take_frame(bytes: &mut &[u8]) -> Option<Batch> {

@@ -7,22 +7,28 @@
 //! 3. the index, under another name and then renamed.
 //!
 //! A kill before 3 leaves the old index, all of whose blobs are where they were. Games take no
-//! lock, since no byte that an index names is ever written again.
+//! lock, since no byte that an index names is ever written again. The packs and the new index are
+//! synced before the rename, so the same holds of a power cut. The journal only saves work, and is not.
 
+mod collect;
+mod disk;
 mod journal;
 mod packs;
 mod publish;
+mod verify;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use self::journal::{Batch, Journal};
+pub use self::collect::Collected;
+use self::journal::{Batch, Journal, LastUse, Record};
 use self::packs::Packs;
+pub use self::verify::Verified;
 use crate::Error;
 pub use crate::format::Hash;
 use crate::format::blob::{self, Blob, Pack};
@@ -85,12 +91,20 @@ pub struct Store {
 
 struct Contents {
     blobs: HashMap<Hash, KnownBlob>,
-    records: HashMap<Hash, Arc<[u8]>>,
+    records: HashMap<Hash, KnownRecord>,
     packs: Packs,
     journal: Journal,
     pending: Batch,
     flushed: Instant,
     damaged_pieces: usize,
+    has_published: bool,
+}
+
+struct KnownRecord {
+    record: Record,
+    last_use: LastUse,
+    /// Whether it was read or put since the last index was published.
+    used: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -100,17 +114,30 @@ struct KnownBlob {
     checked: bool,
 }
 
+impl From<Blob> for KnownBlob {
+    fn from(place: Blob) -> Self {
+        Self { place, checked: false }
+    }
+}
+
 impl Store {
     /// Reads the journal, unless nothing has been written since `earlier` was last used.
     pub fn open(lock: &Lock, earlier: Option<Self>) -> Result<Self, Error> {
         if let Some(earlier) = earlier.filter(Self::is_untouched) {
             return Ok(earlier);
         }
-        let (mut blobs, mut records) = (HashMap::new(), HashMap::new());
+        let (mut blobs, mut records) = (HashMap::new(), HashMap::<_, KnownRecord>::new());
+        let exists = |file| lock.folder.join(file).exists();
+        let is_lost = exists(index::FILE) && !exists(journal::FILE);
         let (journal, cut) = Journal::open(&lock.folder, |batch| {
-            let unchecked = |place: Blob| (place.hash, KnownBlob { place, checked: false });
-            blobs.extend(batch.blobs.into_iter().map(unchecked));
-            records.extend(batch.records.into_iter().map(|(key, value)| (key, value.into())));
+            blobs.extend(batch.blobs.into_iter().map(|place| (place.hash, place.into())));
+            // What a killed bake made has no use written down, and must not be the first to go.
+            let last_use = LastUse::LatestBake;
+            let known = |(key, record)| (key, KnownRecord { record, last_use, used: false });
+            records.extend(batch.records.into_iter().map(known));
+            for (key, last_use) in batch.uses {
+                records.entry(key).and_modify(|known| known.last_use = last_use);
+            }
         })?;
         let contents = Contents {
             blobs,
@@ -119,20 +146,30 @@ impl Store {
             journal,
             pending: Batch::default(),
             flushed: Instant::now(),
-            damaged_pieces: cut.into(),
+            damaged_pieces: (cut || is_lost).into(),
+            has_published: false,
         };
         Ok(Self { folder: lock.folder.clone(), contents: Mutex::new(contents) })
     }
 
-    pub fn record(&self, key: &Hash) -> Option<Arc<[u8]>> {
-        self.contents().records.get(key).cloned()
+    pub fn record(&self, key: &Hash) -> Option<Box<[u8]>> {
+        let mut contents = self.contents();
+        let known = contents.records.get_mut(key)?;
+        known.used = true;
+        Some(known.record.value.clone())
     }
 
-    /// Put the blobs that a record names before the record.
-    pub fn put_record(&self, key: Hash, value: Vec<u8>) -> Result<(), Error> {
+    /// `blobs` are those that `value` names. Put them first.
+    pub fn put_record(&self, key: Hash, value: Vec<u8>, blobs: &[Hash]) -> Result<(), Error> {
+        let record = Record { value: value.into(), blobs: blobs.into() };
         let mut contents = self.contents();
-        if contents.records.insert(key, value[..].into()).is_none_or(|old| *old != *value) {
-            contents.pending.records.push((key, value));
+        match contents.records.get_mut(&key).filter(|known| known.record == record) {
+            Some(known) => known.used = true,
+            None => {
+                contents.pending.records.push((key, record.clone()));
+                let last_use = LastUse::LatestBake;
+                contents.records.insert(key, KnownRecord { record, last_use, used: true });
+            }
         }
         if contents.flushed.elapsed() > FLUSH_INTERVAL { contents.flush() } else { Ok(()) }
     }
@@ -167,6 +204,11 @@ impl Store {
     /// Writes out what has been put, for a bake that will not publish.
     pub fn flush(&self) -> Result<(), Error> {
         self.contents().flush()
+    }
+
+    /// Whether an index was published since the last call.
+    pub fn take_published(&self) -> bool {
+        std::mem::take(&mut self.contents().has_published)
     }
 
     /// How many damaged pieces were dropped since the last call.
@@ -212,10 +254,28 @@ impl Store {
 }
 
 impl Contents {
+    /// Ends a bake, and notes which records it took up and which it left.
+    fn note_uses(&mut self) {
+        self.has_published = true;
+        let earlier = self.records.values().filter_map(|known| match known.last_use {
+            LastUse::Earlier(number) => Some(number.saturating_add(1)),
+            LastUse::LatestBake => None,
+        });
+        let left = LastUse::Earlier(earlier.max().unwrap_or(0));
+        for (key, known) in &mut self.records {
+            known.last_use = match (std::mem::take(&mut known.used), known.last_use) {
+                (true, LastUse::Earlier(_)) => LastUse::LatestBake,
+                (false, LastUse::LatestBake) => left,
+                _ => continue,
+            };
+            self.pending.uses.push((*key, known.last_use));
+        }
+    }
+
     fn flush(&mut self) -> Result<(), Error> {
         self.flushed = Instant::now();
         let batch = std::mem::take(&mut self.pending);
-        if batch.blobs.is_empty() && batch.records.is_empty() {
+        if batch.blobs.is_empty() && batch.records.is_empty() && batch.uses.is_empty() {
             return Ok(());
         }
         self.journal.append(&batch)

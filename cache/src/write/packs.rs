@@ -1,26 +1,44 @@
 //! A folder's packs, and the end of the last one, where new blobs go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Write;
+use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::disk::Stamp;
 use crate::Error;
-use crate::format::blob::{Pack, pack_path};
+use crate::format::blob::{Blob, Pack, pack_path};
 use crate::format::{self, HEADER_SIZE};
 
 pub const MAGIC: &[u8; 8] = b"BAKEPACK";
 
-/// A pack of this size takes no more, so that collecting can go a pack at a time.
+/// A pack of this size takes no more.
 const FULL: u64 = 256 << 20;
 
 pub struct Packs {
     folder: PathBuf,
-    /// Each with its length.
-    open: BTreeMap<u32, (Arc<Pack>, u64)>,
+    open: BTreeMap<u32, OpenPack>,
     /// The last pack, once this process has appended to it.
     tail: Option<File>,
+}
+
+struct OpenPack {
+    pack: Arc<Pack>,
+    /// `None` if the system will not say, and then the pack takes no more.
+    stamp: Option<Stamp>,
+}
+
+impl OpenPack {
+    fn new(folder: &Path, number: u32) -> Result<Self, Error> {
+        let stamp = Stamp::of(pack_path(folder, number).metadata());
+        Ok(Self { pack: Arc::new(Pack::open(folder, number)?), stamp })
+    }
+
+    fn length(&self) -> u64 {
+        self.stamp.map_or(0, |stamp| stamp.length)
+    }
 }
 
 /// The numbers of the packs in `folder`.
@@ -28,8 +46,9 @@ pub fn numbers(folder: &Path) -> Result<Vec<u32>, Error> {
     let mut numbers = Vec::new();
     for file in fs::read_dir(folder).map_err(Error::io(folder))? {
         let path = file.map_err(Error::io(folder))?.path();
-        let number = path.file_stem().and_then(|stem| stem.to_str()?.parse::<u16>().ok());
-        numbers.extend(number.map(u32::from).filter(|&number| pack_path(folder, number) == path));
+        let number = path.file_stem().and_then(|stem| stem.to_str()?.parse::<u32>().ok());
+        let number = number.filter(|&number| number < u32::MAX / 2);
+        numbers.extend(number.filter(|&number| pack_path(folder, number) == path));
     }
     Ok(numbers)
 }
@@ -38,55 +57,76 @@ impl Packs {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let mut open = BTreeMap::new();
         for number in numbers(folder)? {
-            let path = pack_path(folder, number);
-            let length = path.metadata().map_err(Error::io(&path))?.len();
-            open.insert(number, (Arc::new(Pack::open(folder, number)?), length));
+            open.insert(number, OpenPack::new(folder, number)?);
         }
         Ok(Self { folder: folder.into(), open, tail: None })
     }
 
     pub fn get(&self, number: u32) -> Option<Arc<Pack>> {
-        self.open.get(&number).map(|(pack, _)| pack.clone())
+        self.open.get(&number).map(|open| open.pack.clone())
     }
 
-    /// Whether each pack on disk still ends where we left it.
+    pub fn size(&self) -> u64 {
+        self.open.values().map(OpenPack::length).sum()
+    }
+
+    /// Whether the folder has these packs and no others, each as we left it.
     pub fn are_untouched(&self) -> bool {
-        self.open.iter().all(|(&number, &(_, length))| {
-            pack_path(&self.folder, number).metadata().is_ok_and(|found| found.len() == length)
-        })
+        numbers(&self.folder).is_ok_and(|numbers| numbers.len() == self.open.len())
+            && self.open.iter().all(|(&number, OpenPack { stamp, .. })| {
+                stamp.is_some() && Stamp::of(pack_path(&self.folder, number).metadata()) == *stamp
+            })
     }
 
     /// Gives the pack and the offset at which `stored` now lies.
     pub fn append(&mut self, stored: &[u8]) -> Result<(u32, u64), Error> {
         let number = match self.open.last_key_value() {
-            Some((&last, (_, length))) if (HEADER_SIZE as u64..FULL).contains(length) => last,
-            last => self.start(last.map_or(1, |(last, _)| last + 1))?,
+            Some((&last, open)) if (HEADER_SIZE as u64..FULL).contains(&open.length()) => last,
+            _ => self.start()?,
         };
         let path = pack_path(&self.folder, number);
         let mut tail = match self.tail.take() {
             Some(tail) => tail,
             None => File::options().append(true).open(&path).map_err(Error::io(&path))?,
         };
+        let open = self.open.get_mut(&number).expect("the last pack is open");
+        let offset = open.length();
         let written = tail.write_all(stored);
-        let length = &mut self.open.get_mut(&number).expect("the last pack is open").1;
-        let offset = *length;
         // A full disk may have taken a part, which the next blob must come after.
-        *length = match written {
-            Ok(()) => offset + stored.len() as u64,
-            Err(_) => tail.metadata().map_or(FULL, |found| found.len()),
-        };
+        open.stamp = Stamp::of(tail.metadata());
         self.tail = Some(tail);
         written.map(|()| (number, offset)).map_err(Error::io(&path))
     }
 
-    fn start(&mut self, number: u32) -> Result<u32, Error> {
+    /// Starts a pack after the last, so that a number never comes to mean another file.
+    pub fn start(&mut self) -> Result<u32, Error> {
+        let number = self.open.last_key_value().map_or(1, |(last, _)| last + 1);
         let path = pack_path(&self.folder, number);
         let created = File::create_new(&path);
         created
             .and_then(|mut file| file.write_all(&format::header(MAGIC)))
             .map_err(Error::io(&path))?;
-        self.open.insert(number, (Arc::new(Pack::open(&self.folder, number)?), HEADER_SIZE as u64));
+        self.open.insert(number, OpenPack::new(&self.folder, number)?);
         self.tail = None;
         Ok(number)
+    }
+
+    /// Waits until the packs that hold `blobs` are on the disk, whichever bake wrote them.
+    pub fn sync<'a>(&self, blobs: impl IntoIterator<Item = &'a Blob>) -> Result<(), Error> {
+        for number in BTreeSet::from_iter(blobs.into_iter().map(|blob| blob.pack)) {
+            let path = pack_path(&self.folder, number);
+            let file = File::options().append(true).open(&path);
+            file.and_then(|file| file.sync_data()).map_err(Error::io(&path))?;
+        }
+        Ok(())
+    }
+
+    /// A game that has one open goes on reading it. If the system refuses, a later collection tries again.
+    pub fn remove(&mut self, numbers: impl RangeBounds<u32>) {
+        self.tail = None;
+        for (number, open) in self.open.extract_if(numbers, |_, _| true) {
+            drop(open);
+            let _ = fs::remove_file(pack_path(&self.folder, number));
+        }
     }
 }

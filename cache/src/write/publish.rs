@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use super::{EntryPoint, Hash, State, Store, TargetOutputs};
+use super::{EntryPoint, Hash, State, Store, TargetOutputs, disk};
 use crate::Error;
 use crate::format::index::{self, Index};
 
@@ -12,6 +12,7 @@ impl Store {
     /// [`has_blob`](Self::has_blob) or come from [`put_blob`](Self::put_blob).
     pub fn publish(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
         let mut contents = self.contents();
+        contents.note_uses();
         contents.flush()?;
 
         let mut entries = entries;
@@ -24,15 +25,17 @@ impl Store {
             })
         };
         let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
-        let bytes = Index { blobs, entries }.encode();
+        let index = Index { blobs, entries };
+        let bytes = index.encode();
 
         let path = self.folder.join(index::FILE);
-        if fs::read(&path).is_ok_and(|current| current == bytes) {
-            return Ok(());
+        match fs::read(&path) {
+            Ok(current) if current == bytes => return Ok(()),
+            Ok(current) if !index::is_whole(&current) => contents.damaged_pieces += 1,
+            _ => {}
         }
-        let draft = path.with_extension("new");
-        fs::write(&draft, bytes).map_err(Error::io(&draft))?;
-        fs::rename(&draft, &path).map_err(Error::io(&path))
+        contents.packs.sync(&index.blobs)?;
+        disk::replace(&path, &bytes)
     }
 
     /// What games see now, sorted by name and entry; nothing if the index is missing or damaged.

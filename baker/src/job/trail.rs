@@ -1,0 +1,196 @@
+//! What each job was last baked from, for `bake explain`.
+//!
+//! A job's inputs are the [`Job`] that its keys are made of, serialised whole, and the manifest
+//! that step 1 checks. So an option that enters a key shows here with no code of its own.
+
+use std::collections::BTreeSet;
+
+use bake_cache::Error;
+use bake_cache::write::Hash;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::records::{Records, encode};
+use super::{Emit, Job, JobResult};
+use crate::files::{FileState, Manifest};
+
+/// A shader's name, an entry point, a variant's values and the job's first target.
+pub type JobName<'a> = (&'a str, &'a str, Vec<(&'a str, &'a str)>, &'a str);
+
+#[derive(Serialize, Deserialize)]
+struct Trail {
+    /// Tells whether `now` still holds, without reading it.
+    digest: Hash,
+    now: Inputs,
+    before: Option<Inputs>,
+    /// Whether going from `before` to `now` ran a compiler.
+    compiled: bool,
+}
+
+/// Two blobs of JSON, which any build of bake can compare.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Inputs {
+    settings: Hash,
+    files: Hash,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    WouldCompile,
+    WouldFail,
+    /// Its inputs have changed, and the cache has the result.
+    WouldReuse,
+    WasCompiled,
+    WasReused,
+}
+
+pub struct Trails<'a>(pub(super) &'a Records<'a>);
+
+impl Trails<'_> {
+    /// Notes what a finished job was made from.
+    pub fn note(&self, name: &JobName, job: &Job, result: &JobResult) -> Result<(), Error> {
+        let Self(records) = self;
+        let (key, store) = (key(name), records.store);
+        let old = records.get::<Trail>(&key);
+        let manifest = records.manifest_of(&job.preprocess_key(records));
+        // A failure leaves the trail at the last good bake, which is what one wants to compare with.
+        let is_baked = result.outputs.iter().any(|output| output.stored.is_some());
+        let Some(manifest) = manifest.filter(|_| is_baked) else {
+            return Ok(());
+        };
+        let Job { source, entry, front, optimise, emits } = job;
+        let digest =
+            records.key("trail", (source, entry, front.keyed(), optimise, emits, manifest));
+        if old.as_ref().is_some_and(|old| old.digest == digest) {
+            return Ok(());
+        }
+        let files = records.get::<Manifest>(&manifest).unwrap_or_default();
+        let now = Inputs {
+            settings: store.put_blob(settings(job).to_string().as_bytes())?,
+            files: store.put_blob(json!(files).to_string().as_bytes())?,
+        };
+        let before = old.map(|old| old.now);
+        let blobs = before.iter().chain([&now]).flat_map(|inputs| [inputs.settings, inputs.files]);
+        let compiled = result.outputs.iter().any(|output| output.compiled);
+        records.put(key, &Trail { digest, now, before, compiled }, &Vec::from_iter(blobs))
+    }
+
+    /// `result` is of a run in which no compiler was let past step 1.
+    pub fn explain(&self, name: &JobName, job: &Job, result: &JobResult) -> (Verdict, Vec<String>) {
+        let Self(records) = self;
+        let trail = records.get::<Trail>(&key(name));
+        let last = trail.as_ref().and_then(|trail| self.load(trail.now));
+        let mut reasons = match &last {
+            Some((old_settings, files)) => {
+                let state = |(path, _): &(String, _)| (path.clone(), records.snapshot.state(path));
+                let now = (settings(job), files.iter().map(state).collect());
+                differences(&(old_settings.clone(), files.clone()), &now)
+            }
+            None => vec!["no earlier bake of it is on record".into()],
+        };
+        if result.outputs.iter().any(|output| output.compiled) {
+            if reasons.is_empty() {
+                reasons.push("its result is not in the cache: it was damaged or collected, or a compiler crashed".into());
+            }
+            // Linking is not known until every stage has been compiled.
+            if reasons.iter().any(|reason| reason != PARTNERS) {
+                reasons.retain(|reason| reason != PARTNERS);
+            }
+            return (Verdict::WouldCompile, reasons);
+        }
+        if result.outputs.iter().all(|output| output.stored.is_none()) {
+            return (Verdict::WouldFail, reasons);
+        }
+        let Some((trail, last)) = trail.zip(last).filter(|_| reasons.is_empty()) else {
+            return (Verdict::WouldReuse, reasons);
+        };
+        let reasons = match trail.before.and_then(|before| self.load(before)) {
+            Some(before) => differences(&before, &last),
+            None => vec!["it was new".into()],
+        };
+        (if trail.compiled { Verdict::WasCompiled } else { Verdict::WasReused }, reasons)
+    }
+
+    fn load(&self, inputs: Inputs) -> Option<(Value, Manifest)> {
+        let store = self.0.store;
+        let settings = serde_json::from_slice(&store.blob(&inputs.settings)?).ok()?;
+        Some((settings, serde_json::from_slice(&store.blob(&inputs.files)?).ok()?))
+    }
+}
+
+/// Unlike other keys it lacks bake's identity, so that a new build can say that it is the cause.
+fn key(name: &JobName) -> Hash {
+    blake3::derive_key("bake trail 1", &encode(name))
+}
+
+const PARTNERS: &str = "another stage of its pipeline changed";
+
+fn settings(job: &Job) -> Value {
+    let Job { source, entry, front, optimise, emits } = job;
+    let front = front.keyed();
+    let mut all = json!(source);
+    let mut add = |fields: Value| {
+        let fields = fields.as_object().into_iter().flatten();
+        fields.for_each(|(name, value)| all[name] = value.clone());
+    };
+    add(json!(front.options));
+    add(json!(optimise));
+    add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::identity() }));
+    for Emit { options, link } in emits {
+        let mut fields = json!(options);
+        let linkage = link.as_ref().and_then(|link| link.value.as_ref());
+        fields["link"] = json!(linkage.map(|bytes| blake3::hash(bytes).to_string()));
+        add(json!({ options.target.name(): fields }));
+    }
+    all
+}
+
+fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> {
+    let mut reasons = Vec::new();
+    for (path, was) in &old.1 {
+        let Ok(at) = new.1.binary_search_by(|(other, _)| other.cmp(path)) else { continue };
+        reasons.push(match (was, new.1[at].1) {
+            (was, now) if *was == now => continue,
+            (FileState::Missing, _) => {
+                format!("{path} appeared, where an include had looked in vain")
+            }
+            (_, FileState::Missing) => format!("{path} was removed"),
+            _ => format!("{path} changed"),
+        });
+    }
+    compare("", &old.0, &new.0, &mut reasons);
+    // A file that is no longer reached has no state to compare; the one that took its place has.
+    if reasons.is_empty() {
+        let is_new =
+            |file: &&(String, _)| matches!(file.1, FileState::Bytes(_)) && !old.1.contains(file);
+        reasons.extend(new.1.iter().filter(is_new).map(|(path, _)| format!("{path} is now read")));
+    }
+    reasons.dedup();
+    reasons
+}
+
+fn compare(name: &str, old: &Value, new: &Value, reasons: &mut Vec<String>) {
+    const LONGEST_SHOWN: usize = 60;
+    if old == new {
+        return;
+    }
+    if let (Some(old_fields), Some(new_fields)) = (old.as_object(), new.as_object()) {
+        for field in BTreeSet::from_iter(old_fields.keys().chain(new_fields.keys())) {
+            let inner = if name.is_empty() { field.clone() } else { format!("{name}.{field}") };
+            compare(&inner, &old[field], &new[field], reasons);
+        }
+        return;
+    }
+    let [was, now] = [old, new].map(|value| match value {
+        Value::Null => "unset".into(),
+        value => value.to_string(),
+    });
+    reasons.push(match name.split_once('.').unwrap_or((name, "")) {
+        ("bake", "") => "bake itself is another build".into(),
+        ("DXC", "") => "the DXC library changed".into(),
+        ("spirv" | "dxil" | "msl", "link") => PARTNERS.into(),
+        _ if was.len().max(now.len()) > LONGEST_SHOWN => format!("`{name}` changed"),
+        _ => format!("`{name}` went from {was} to {now}"),
+    });
+}

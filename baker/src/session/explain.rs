@@ -1,0 +1,133 @@
+//! `bake explain`: a bake in which no compiler goes past the preprocessor, and nothing is published.
+
+use std::sync::Mutex;
+
+use bake_interface::Target;
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::{Round, Session, Status, execute};
+use crate::files::locked;
+use crate::job::step::{Crash, Executor, Reply, Step};
+use crate::job::{Chain, Job, JobResult, Verdict};
+use crate::plan::{self, Unit};
+use crate::report::Reporter;
+
+struct PreprocessOnly<'a>(&'a dyn Executor);
+
+impl Executor for PreprocessOnly<'_> {
+    fn run(&self, step: &Step) -> Result<Reply, Crash> {
+        if step.preprocesses() {
+            return self.0.run(step);
+        }
+        Err(Crash { what: "was not run".into(), help: None })
+    }
+
+    fn restart(&self) {}
+}
+
+/// What one job has to say for itself.
+struct Told {
+    name: String,
+    entry: String,
+    variant: u32,
+    values: Vec<(String, String)>,
+    targets: Vec<Target>,
+    verdict: Verdict,
+    reasons: Vec<String>,
+}
+
+impl Session {
+    /// `wanted` is a shader's name or path, or `NAME:ENTRY`.
+    pub fn explain(&mut self, wanted: Option<&str>, reporter: &Reporter) -> Result<Status, Status> {
+        let is_wanted = |names: [&str; 3]| wanted.is_none_or(|wanted| names.contains(&wanted));
+        let (told, mut unplanned, mut names) = (Mutex::new(Vec::new()), Vec::new(), Vec::new());
+        self.round(
+            reporter,
+            |_| Ok(()),
+            |session, shaders, store, _| {
+                let executor = PreprocessOnly(&*session.executor);
+                let chain = Chain::new(store, &session.snapshot, &executor);
+                let dxc = session.dxc.as_ref().and_then(Option::as_ref);
+                let plan = plan::find_entries(shaders, dxc, &chain, &session.snapshot)?;
+                let tell = |unit: &Unit, variant, job: &Job, result: &JobResult| {
+                    if is_wanted([&unit.shader.name, &unit.shader.path, &unit.label()]) {
+                        let name = unit.job_name(variant, job);
+                        let (verdict, reasons) = chain.trails().explain(&name, job, result);
+                        locked(&told).push(Told {
+                            name: name.0.into(),
+                            entry: name.1.into(),
+                            variant,
+                            values: name
+                                .2
+                                .iter()
+                                .map(|&(axis, value)| (axis.into(), value.into()))
+                                .collect(),
+                            targets: job.emits.iter().map(|emit| emit.options.target).collect(),
+                            verdict,
+                            reasons,
+                        });
+                    }
+                    Ok(())
+                };
+                let finished = execute::run_observed(&plan, &chain, reporter, &tell)?;
+                let failed = plan.unplanned.iter().map(|failed| failed.shader);
+                let failed =
+                    failed.filter(|shader| is_wanted([&shader.name, &shader.path, &shader.name]));
+                unplanned.extend(failed.map(|shader| shader.name.clone()));
+                names.extend(shaders.iter().map(|shader| shader.name.clone()));
+                // Nothing was rebuilt, so there is no notice to give.
+                store.take_damage();
+                let (status, summary) = (Status::Success, execute::count(&plan, &finished));
+                Ok(Round { status, summary, entries: Vec::new(), unplanned: Vec::new() })
+            },
+        )?;
+        let mut told = std::mem::take(&mut *locked(&told));
+
+        if let Some(wanted) = wanted.filter(|_| told.is_empty() && unplanned.is_empty()) {
+            let nearest = names.iter().min_by_key(|name| strsim::levenshtein(wanted, name));
+            let hint = nearest.map_or(String::new(), |name| format!("; the nearest is `{name}`"));
+            reporter.error(format!("the project has no shader `{wanted}`{hint}"));
+            return Ok(Status::BadConfig);
+        }
+        told.sort_by_cached_key(|job| {
+            (job.name.clone(), job.entry.clone(), job.variant, job.targets.clone())
+        });
+        let mut alike = IndexMap::<_, Vec<&Told>>::new();
+        for job in &told {
+            let said = (&job.name, &job.entry, &job.targets, job.verdict, &job.reasons);
+            alike.entry(said).or_default().push(job);
+        }
+        alike.values().for_each(|jobs| report(jobs, reporter));
+        for name in &unplanned {
+            reporter.error(format!("{name} cannot be baked; `bake` says why"));
+        }
+        Ok(if unplanned.is_empty() { Status::Success } else { Status::Failed })
+    }
+}
+
+/// `jobs` are the variants of one entry point that have the same to say.
+fn report(jobs: &[&Told], reporter: &Reporter) {
+    let Told { name, entry, values, targets, verdict, reasons, .. } = jobs[0];
+    let mut text = format!("{name}:{entry}");
+    text.extend(values.iter().map(|(axis, value)| format!(" {axis}={value}")));
+    if jobs.len() > 1 {
+        text += &format!(" and {} more", jobs.len() - 1);
+    }
+    let verdict_text = match verdict {
+        Verdict::WouldCompile => "would be compiled, because",
+        Verdict::WouldFail => "would fail or be skipped; `bake` says why",
+        Verdict::WouldReuse => "would come from the cache, although",
+        Verdict::WasCompiled => "is up to date; it was compiled because",
+        Verdict::WasReused => "is up to date; it came from the cache, although",
+    };
+    let target_names = Vec::from_iter(targets.iter().map(|target| target.name()));
+    text += &format!(" ({}) {verdict_text}", target_names.join(", "));
+    text.extend(reasons.iter().map(|reason| format!("\n  {reason}")));
+    let first: IndexMap<_, _> = values.iter().cloned().collect();
+    let fields = json!({
+        "type": "explanation", "name": name, "entry": entry, "targets": targets,
+        "variants": jobs.len(), "first": first, "verdict": verdict, "reasons": reasons,
+    });
+    reporter.result(&(text + "\n"), fields);
+}

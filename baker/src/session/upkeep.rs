@@ -1,0 +1,134 @@
+//! `bake verify` and `bake gc`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bake_cache::Error;
+use bake_cache::write::{Collected, EntryPoint, Hash, Lock, State, Store, named_choices};
+use bytesize::ByteSize;
+use serde_json::json;
+
+use super::{CACHE_FOLDER, Session, Status};
+use crate::report::{Level, Message, Reporter};
+
+/// A stale header can outdate a whole project, and the first few outputs tell as much.
+const MOST_LISTED: usize = 20;
+
+impl Session {
+    /// Drops all that the last bake did not use, but for the most recent that fits in `keep`.
+    pub fn collect(&self, keep: ByteSize, reporter: &Reporter) -> Result<Status, Error> {
+        let (_lock, store) = self.existing_store(reporter)?;
+        let Collected { before, after } = store.collect(keep.0)?;
+        let text = format!("the cache went from {} to {}", ByteSize(before), ByteSize(after));
+        reporter.result(&(text + "\n"), json!({ "type": "gc", "before": before, "after": after }));
+        Ok(Status::Success)
+    }
+
+    pub fn verify(&mut self, rebuild: bool, reporter: &Reporter) -> Result<Status, Error> {
+        let verified = self.existing_store(reporter)?.1.verify();
+        verified.faults.iter().for_each(|fault| reporter.error(fault.to_string()));
+        let (blobs, damaged) = (verified.blobs, verified.faults.len());
+        let mut text = format!("{blobs} blobs checked, {damaged} damaged file(s)");
+        let mut fields = json!({ "type": "verify", "blobs": blobs, "damaged": damaged });
+        let mut faults = damaged;
+        if damaged > 0 {
+            reporter
+                .note("`bake` rebuilds what it needs, and `bake gc` then drops the other damage");
+        } else if rebuild {
+            let (compared, different) = match self.compare_with_clean_bake(reporter) {
+                Ok(counts) => counts,
+                Err(status) => return Ok(status),
+            };
+            text +=
+                &format!("; {compared} outputs compared with a clean bake, {different} different");
+            (fields["compared"], fields["different"]) = (compared.into(), different.into());
+            faults += different;
+        }
+        reporter.result(&(text + "\n"), fields);
+        Ok(if faults == 0 { Status::Success } else { Status::Failed })
+    }
+
+    /// How many outputs there are, and how many differ.
+    fn compare_with_clean_bake(&mut self, reporter: &Reporter) -> Result<(usize, usize), Status> {
+        let folder = tempfile::tempdir().map_err(|error| {
+            reporter.error(format!("cannot make a folder for the clean bake: {error}"));
+            Status::Failed
+        })?;
+        let (mut cached, mut clean) = (BTreeMap::new(), BTreeMap::new());
+        self.round(
+            reporter,
+            |_| Ok(()),
+            |session, shaders, store, text| {
+                let lock = Lock::take(folder.path(), || {})?;
+                let empty = Store::open(&lock, None)?;
+                let round = session.bake_shaders(shaders, &empty, text, reporter)?;
+                (cached, clean) = (outputs(&store.published()), outputs(&empty.published()));
+                Ok(round)
+            },
+        )?;
+        let asked = &self.options.targets;
+        cached.retain(|(_, target), _| {
+            asked.is_empty() || asked.iter().any(|asked| asked.name() == target)
+        });
+
+        let all = BTreeSet::from_iter(cached.keys().chain(clean.keys()));
+        let different =
+            Vec::from_iter(all.iter().filter(|&&output| cached.get(output) != clean.get(output)));
+        for output in different.iter().take(MOST_LISTED).map(|output| **output) {
+            let (label, target) = output;
+            let how = match (cached.get(output), clean.get(output)) {
+                (None, _) => "is missing from the cache",
+                (_, None) => "is in the cache, but not in a clean bake",
+                _ => "differs from a clean bake's",
+            };
+            reporter.error(format!("{label} ({target}) {how}"));
+        }
+        if !different.is_empty() {
+            reporter.note(
+                "run `bake` with the same flags; a difference that is left is a fault in bake",
+            );
+        }
+        Ok((all.len(), different.len()))
+    }
+
+    /// Upkeep makes no cache where there is none.
+    fn existing_store(&self, reporter: &Reporter) -> Result<(Lock, Store), Error> {
+        let folder = self.root.join(CACHE_FOLDER);
+        if !folder.is_dir() {
+            bake_cache::Library::open(&folder)?;
+        }
+        let lock = self.lock(reporter)?;
+        let store = Store::open(&lock, None)?;
+        Ok((lock, store))
+    }
+}
+
+/// The bake has been published, so a collection that fails is only a warning.
+pub(super) fn hold_to(limit: ByteSize, store: &Store, reporter: &Reporter) {
+    let text = match store.hold_to(limit.0) {
+        Err(error) => format!("the cache was not collected: {error}"),
+        Ok(_) if store.size() <= limit.0 => return,
+        Ok(_) => format!(
+            "the cache holds {}, more than `cache.max_size` ({limit}), since this bake needs most of it",
+            ByteSize(store.size())
+        ),
+    };
+    reporter.message(&Message { level: Level::Warning, ..Message::error(text) });
+}
+
+/// Each output's state, by its label and target. The code that a watcher kept counts as a failure.
+fn outputs(entries: &[EntryPoint<Hash>]) -> BTreeMap<(String, String), State<Hash>> {
+    let mut outputs = BTreeMap::new();
+    for EntryPoint { name, entry, axes, targets } in entries {
+        for list in targets {
+            for &(variant, state) in &list.variants {
+                let mut label = format!("{name}:{entry}");
+                let values = named_choices(axes, variant).into_iter();
+                label.extend(values.map(|(axis, value)| format!(" {axis}={value}")));
+                let state =
+                    if matches!(state, State::Outdated { .. }) { State::Failed } else { state };
+                outputs.insert((label, list.target.clone()), state);
+            }
+        }
+    }
+    outputs
+}

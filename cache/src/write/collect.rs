@@ -1,0 +1,156 @@
+//! Dropping what was used least recently.
+//!
+//! 1. The blobs that stay are copied to new packs, which are synced.
+//! 2. The index is replaced by one that names the copies, and then the journal.
+//! 3. The old packs are removed.
+//!
+//! Before 3 both places of a blob are good, so a kill anywhere loses nothing. A game that read the
+//! old index before 2 and finds a pack gone after 3 reads the index again.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{fs, io};
+
+use super::journal::{Batch, Journal, LastUse};
+use super::{Contents, Hash, Store, disk};
+use crate::Error;
+use crate::format::blob::{self, Blob};
+use crate::format::index::{self, Index};
+
+/// No less than the journal spends on a blob, or on a record beside its value and blobs.
+const BOOKKEEPING: u64 = 80;
+
+/// A folder's size in bytes, before and after.
+#[derive(Clone, Copy, Debug)]
+pub struct Collected {
+    /// With everything.
+    pub before: u64,
+    /// With what stayed.
+    pub after: u64,
+}
+
+/// What stays.
+#[derive(Default)]
+struct Kept {
+    blobs: HashMap<Hash, Blob>,
+    records: Vec<Hash>,
+    size: u64,
+}
+
+impl Store {
+    /// The bytes that the folder's files hold.
+    pub fn size(&self) -> u64 {
+        let contents = self.contents();
+        let index = self.folder.join(index::FILE).metadata().map_or(0, |found| found.len());
+        contents.packs.size() + contents.journal.length() + index
+    }
+
+    /// Collects if the folder is above `limit`. Every collection frees a quarter or more, so that
+    /// the copying stays in proportion to the baking.
+    pub fn hold_to(&self, limit: u64) -> Result<Option<Collected>, Error> {
+        let size = self.size();
+        if size <= limit {
+            return Ok(None);
+        }
+        let index = self.read_index()?;
+        let kept = self.contents().choose(index.as_ref(), limit / 4 * 3);
+        (kept.size <= size / 4 * 3).then(|| self.keep_only(index, kept)).transpose()
+    }
+
+    /// Keeps what the index names and the last bake used, and then the most recent of the rest
+    /// that fits in `room` with them.
+    pub fn collect(&self, room: u64) -> Result<Collected, Error> {
+        let index = self.read_index()?;
+        let kept = self.contents().choose(index.as_ref(), room);
+        self.keep_only(index, kept)
+    }
+
+    /// The index and its size, if there is one.
+    pub(super) fn read_index(&self) -> Result<Option<(Index, u64)>, Error> {
+        let path = self.folder.join(index::FILE);
+        match fs::read(&path) {
+            Ok(bytes) => Ok(Some((Index::decode(&bytes, &path)?, bytes.len() as u64))),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(source) => Err(Error::Io { path, source }),
+        }
+    }
+
+    fn keep_only(&self, index: Option<(Index, u64)>, kept: Kept) -> Result<Collected, Error> {
+        let before = self.size();
+        let mut contents = self.contents();
+        let mut index = index.map(|(index, _)| index);
+        let first = contents.packs.start()?;
+        let mut copy = || -> Result<_, Error> {
+            let copies = contents.copy(&kept)?;
+            if let Some(index) = &mut index {
+                for blob in &mut index.blobs {
+                    let damaged = || Error::damaged(&blob::pack_path(&self.folder, blob.pack));
+                    *blob = *copies.get(&blob.hash).ok_or_else(damaged)?;
+                }
+                disk::replace(&self.folder.join(index::FILE), &index.encode())?;
+            }
+            Ok(copies)
+        };
+        let copies = copy().inspect_err(|_| contents.packs.remove(first..))?;
+
+        let known = kept.records.iter().map(|key| (*key, &contents.records[key]));
+        let earlier = known.clone().filter(|(_, known)| known.last_use != LastUse::LatestBake);
+        let batch = Batch {
+            blobs: copies.into_values().collect(),
+            records: known.map(|(key, known)| (key, known.record.clone())).collect(),
+            uses: earlier.map(|(key, known)| (key, known.last_use)).collect(),
+        };
+        Journal::replace(&self.folder, &batch)?;
+        disk::sync_folder(&self.folder);
+        contents.packs.remove(..first);
+        contents.blobs = batch.blobs.iter().map(|&place| (place.hash, place.into())).collect();
+        contents.journal = Journal::open(&self.folder, drop)?.0;
+        let stay: HashSet<_> = kept.records.iter().collect();
+        contents.records.retain(|key, _| stay.contains(key));
+        contents.pending = Batch::default();
+        drop(contents);
+        Ok(Collected { before, after: self.size() })
+    }
+}
+
+impl Contents {
+    fn choose(&self, index: Option<&(Index, u64)>, room: u64) -> Kept {
+        let cost = |blob: &Blob| u64::from(blob.stored_size) + BOOKKEEPING;
+        let mut kept = Kept::default();
+        if let Some((index, size)) = index {
+            kept.blobs.extend(index.blobs.iter().map(|blob| (blob.hash, *blob)));
+            kept.size = size + index.blobs.iter().map(cost).sum::<u64>();
+        }
+        let mut records: Vec<_> = self.records.iter().collect();
+        records.sort_unstable_by_key(|&(key, known)| std::cmp::Reverse((known.last_use, key)));
+        for (key, known) in records {
+            let new = known.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
+            let new: Vec<_> = new.filter_map(|hash| Some(self.blobs.get(hash)?.place)).collect();
+            let own = known.record.value.len() + size_of_val(&*known.record.blobs);
+            let size = kept.size + own as u64 + BOOKKEEPING + new.iter().map(cost).sum::<u64>();
+            if size > room && known.last_use != LastUse::LatestBake {
+                break;
+            }
+            kept.size = size;
+            kept.records.push(*key);
+            kept.blobs.extend(new.into_iter().map(|blob| (blob.hash, blob)));
+        }
+        kept
+    }
+
+    /// Appends each sound blob to the last pack, and gives the new places.
+    fn copy(&mut self, kept: &Kept) -> Result<BTreeMap<Hash, Blob>, Error> {
+        let mut blobs: Vec<_> = kept.blobs.values().collect();
+        blobs.sort_unstable_by_key(|blob| (blob.pack, blob.offset));
+        let mut copies = BTreeMap::new();
+        for blob in blobs {
+            let stored = match self.packs.get(blob.pack).map(|pack| pack.stored(blob)) {
+                Some(Err(Error::Damaged { .. })) | None => continue,
+                Some(read) => read?,
+            };
+            let (pack, offset) = self.packs.append(&stored)?;
+            copies.insert(blob.hash, Blob { pack, offset, ..*blob });
+        }
+        self.packs.sync(copies.values())?;
+        Ok(copies)
+    }
+}
