@@ -84,6 +84,8 @@ pub(crate) struct HlslFacts {
     pub semantics: BTreeMap<Word, String>,
     /// Those among them that have a `vk::location`.
     pub located: Vec<Word>,
+    /// The members of buffers that are booleans, which SPIR-V holds as integers.
+    pub booleans: Vec<(Word, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use super::reflection::heading;
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::optimise::broken;
-use crate::passes::strip;
+use crate::passes::{matrix_padding, strip};
 use crate::place::vulkan;
 use crate::spirv::{sets_of, strings_of, validate};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Setting};
@@ -32,6 +32,9 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         }
     }
     let mut reflection = shader.reflect(resources, &places)?;
+    if matrix_padding::run(&mut shader.spirv)? {
+        shader.tidy();
+    }
     if shader.options.strip {
         strip::debug(&mut shader.spirv);
         shader.tidy();

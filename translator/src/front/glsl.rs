@@ -26,7 +26,7 @@ pub(super) fn preprocess(
         directives(text).find(|directive| texts(directive).get(1) == Some(&"version"))
     else {
         let error = Diagnostic::error("this GLSL has no `#version`").with_help(
-            "start it with `#version 450`; if it is a header, do not list it as a shader",
+            "start it with `#version 450`; if it is HLSL, set `language = \"hlsl\"`; if it is a header, do not list it as a shader",
         );
         return Err(loader.origins.place(error, Origin { inclusion: 0, line: 1 }, |_| None).into());
     };

@@ -57,7 +57,17 @@ pub(super) fn from_glslang(log: &str) -> Vec<Message> {
                 (Severity::Error, rest)
             }
             Some(("Missing functionality", _)) => (Severity::Error, line),
-            _ => continue,
+            // This follows "Recursion detected:". A name ends with its parameters' codes.
+            _ => {
+                if let Some((caller, callee)) = line.trim().split_once(" calling ")
+                    && let Some(Message { diagnostic, .. }) = messages.last_mut()
+                {
+                    let [caller, callee] =
+                        [caller, callee].map(|name| name.split('(').next().unwrap_or(name));
+                    diagnostic.message += &format!(" `{caller}` calls `{callee}`");
+                }
+                continue;
+            }
         };
         if !messages.is_empty() && rest.contains("No code generated") {
             continue;

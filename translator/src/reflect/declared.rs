@@ -95,7 +95,7 @@ impl DeclaredResource {
 
 impl Declared {
     pub fn record(spirv: &Spirv, language: Language, facts: &HlslFacts) -> Result<Self> {
-        let types = Types { spirv, language };
+        let types = Types { spirv, language, booleans: &facts.booleans };
         let counters: HashSet<Word> = facts.resources.values().filter_map(|r| r.counter).collect();
         let mut declared = Self {
             semantics: facts.semantics.clone(),

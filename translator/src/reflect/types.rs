@@ -1,6 +1,6 @@
 //! The types of block members and varyings.
 
-use bake_interface::{Block, Language, Member, Type};
+use bake_interface::{Block, Language, Member, Scalar, Type};
 use rspirv::spirv::{Decoration, StorageClass, Word};
 
 use super::filled;
@@ -12,6 +12,8 @@ use crate::spirv::{Shape, Spirv};
 pub struct Types<'a> {
     pub spirv: &'a Spirv,
     pub language: Language,
+    /// The members that HLSL declares as booleans.
+    pub booleans: &'a [(Word, u32)],
 }
 
 impl Types<'_> {
@@ -37,8 +39,10 @@ impl Types<'_> {
     /// `member` is the structure's member that holds this type, which lays out its matrices.
     pub fn describe(self, ty: Word, member: Option<(Word, u32)>) -> Result<Type> {
         let spirv = self.spirv;
-        Ok(match (spirv.shape(ty), spirv.scalar_of(ty)) {
-            (Shape::Scalar(scalar), _) => Type::Scalar { scalar },
+        let is_bool = member.is_some_and(|member| self.booleans.contains(&member));
+        let scalar = spirv.scalar_of(ty).map(|scalar| if is_bool { Scalar::Bool } else { scalar });
+        Ok(match (spirv.shape(ty), scalar) {
+            (Shape::Scalar(_), Some(scalar)) => Type::Scalar { scalar },
             (Shape::Vector { length, .. }, Some(scalar)) => Type::Vector { scalar, length },
             (Shape::Matrix { column, columns }, Some(scalar)) => {
                 let Shape::Vector { length: rows, .. } = spirv.shape(column) else {

@@ -18,7 +18,7 @@ pub fn varyings_by_variable(
     semantics: &BTreeMap<Word, String>,
     class: StorageClass,
 ) -> Result<Vec<(Word, Varying)>> {
-    let types = Types { spirv, language };
+    let types = Types { spirv, language, booleans: &[] };
     let mut found = Vec::new();
     for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
         let content = spirv.content_type(variable);

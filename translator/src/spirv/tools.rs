@@ -15,6 +15,7 @@ use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
 
 use super::{Inst, Shape, Spirv, literal, store};
 use crate::diagnostic::Result;
+use crate::passes::matrix_padding;
 use crate::{Diagnostic, Version};
 
 /// What a valid module asks of the host.
@@ -48,10 +49,24 @@ fn check(
             None => Invalid(error.inner.to_string()),
         })
     };
-    verdict(words).or_else(|invalid| match invalid.0.contains("an array of booleans") {
-        true => verdict(&without_primitive_builtins(words).ok_or(invalid)?),
-        false => Err(invalid),
+    let verdict = |words: &[u32]| {
+        verdict(words).or_else(|invalid| match invalid.0.contains("an array of booleans") {
+            true => verdict(&without_primitive_builtins(words).ok_or(invalid)?),
+            false => Err(invalid),
+        })
+    };
+    verdict(words).or_else(|invalid| match options.scalar_block_layout {
+        true if invalid.0.contains("overlaps previous") => {
+            verdict(&without_matrix_padding(words).ok_or(invalid)?)
+        }
+        _ => Err(invalid),
     })
+}
+
+/// A member may lie in a matrix's padding until the SPIR-V back end, which makes this same change.
+fn without_matrix_padding(words: &[u32]) -> Option<Vec<u32>> {
+    let mut spirv = Spirv::load(words).ok()?;
+    matrix_padding::run(&mut spirv).ok()?.then(|| spirv.words())
 }
 
 /// With mesh shading declared, this validator wants each of these built-ins to be a mesh's array of

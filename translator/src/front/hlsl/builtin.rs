@@ -6,16 +6,17 @@ use bake_interface::{Language, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass, Word};
 
+use super::code::{Code, Edits, is_float, matrix_type};
 use super::declarations::{Declaration, Declarations, Kind};
 use super::dxc::INSTALL;
-use super::{is_ray_stage, varyings};
+use super::packing::Rule;
+use super::{conversions, dimensions, intrinsics, is_ray_stage, matrix_products, varyings};
 use crate::diagnostic::Result;
 use crate::front::glslang::Job;
 use crate::front::includes::Loader;
 use crate::front::messages::{self, Run};
-use crate::front::tokens::tokens;
 use crate::spirv::{self, Inst, Spirv};
-use crate::{Diagnostic, Entry, FrontOptions, Preprocessed, Severity, Version};
+use crate::{Diagnostic, Entry, FrontOptions, Packing, Preprocessed, Severity, Version};
 
 /// glslang would pass over any other with a warning.
 const KNOWN_VK_ATTRIBUTES: [&str; 7] = [
@@ -109,16 +110,22 @@ fn job<'a>(text: &'a str, stage: Stage, options: &FrontOptions) -> Result<Job<'a
 
 pub(super) fn compile(
     preprocessed: &Preprocessed,
+    code: &Code,
     declarations: &Declarations,
     entry: &Entry,
     options: &FrontOptions,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Spirv> {
-    let text = preprocessed.text();
-    let mended = respell(text, declarations);
+    let mut edits = Edits::default();
+    intrinsics::replace(code, declarations, (&entry.name, false), &mut edits);
+    respell(code, declarations, &mut edits);
+    conversions::check_remainders(code, preprocessed)?;
+    conversions::expand_assignments(code, &mut edits);
+    let has_products = matrix_products::mark(code, preprocessed, &mut edits)?;
+    let large = conversions::large_literals(code, preprocessed)?;
+    let mended = edits.clone().apply(code.text);
     let mut job = job(&mended, entry.stage, options)?;
-    let all: Vec<_> = tokens(text).collect();
-    for window in all.windows(4) {
+    for window in code.tokens.windows(4) {
         let what = match [0, 1, 2, 3].map(|at| window[at].text) {
             ["vk", ":", ":", name] if !KNOWN_VK_ATTRIBUTES.contains(&name) => {
                 format!("`vk::{name}`")
@@ -137,7 +144,7 @@ pub(super) fn compile(
     }
 
     let run = job.compile(&entry.name, options.debug);
-    let mut said = messages::from_glslang(&run.log);
+    let mut said = messages::from_glslang(&intrinsics::restore(&run.log));
     // Those that are left are either read by bake or only hints.
     said.retain(|said| {
         !said.diagnostic.message.contains("attribute")
@@ -145,7 +152,24 @@ pub(super) fn compile(
     });
     let words = run.conclude(with_advice(messages::in_text(said, preprocessed)), diagnostics)?;
 
+    if let Some(&first) = large.first() {
+        large.iter().for_each(|&at| edits.replace(&code.tokens[at], format!("{}u", code.at(at))));
+        let unsigned = Job { text: &edits.apply(code.text), ..job }.compile(&entry.name, false);
+        let signed = options.debug.then(|| job.compile(&entry.name, false).value).flatten();
+        if unsigned.value.as_ref() != Some(signed.as_ref().unwrap_or(&words)) {
+            return Err(conversions::too_large(code, preprocessed, first).into());
+        }
+    }
+
     let mut spirv = Spirv::load(&words)?;
+    if has_products {
+        matrix_products::mend(&mut spirv)?;
+    }
+    let rule = match options.hlsl.packing {
+        Packing::D3d => Rule::D3dStructured,
+        Packing::Vulkan => Rule::VulkanStorage,
+    };
+    dimensions::mend_strides(&mut spirv, rule)?;
     if job.vulkan != options.vulkan {
         lower_to_spirv_1_5(&mut spirv);
     }
@@ -154,21 +178,36 @@ pub(super) fn compile(
     Ok(spirv)
 }
 
-/// Spells in glslang's way what it would refuse or misread. Every line keeps its number.
-fn respell(text: &str, declarations: &Declarations) -> String {
-    let mut text = text.to_owned();
+/// Spells in glslang's way what it would refuse or misread.
+fn respell(code: &Code, declarations: &Declarations, edits: &mut Edits) {
     // A plain structure would lose its attribute and join `$Globals`.
-    for variable in declarations.of_kind(Kind::Variable).rev() {
+    for variable in declarations.of_kind(Kind::Variable) {
         if variable.attribute("vk::push_constant").is_some()
-            && let Some(&ty) = variable.ty.last().filter(|&&last| last != ">")
-            && let Some(start) =
-                text[..variable.name.start].trim_end().strip_suffix(ty).map(str::len)
+            && let Some(name) = code.tokens.iter().position(|it| it.start == variable.name.start)
+            && let Some(&ty) =
+                variable.ty.last().filter(|&&ty| ty != ">" && ty == code.before(name))
         {
-            text.replace_range(start..start + ty.len(), &format!("ConstantBuffer<{ty}>"));
+            edits.replace(&code.tokens[name - 1], format!("ConstantBuffer<{ty}>"));
         }
     }
     // A space needs a register before it. Which one does not matter, as bake reads its own.
-    text.replace("register(space", "register(t0,space")
+    for at in code.calls("register").filter(|&at| code.at(at + 2).starts_with("space")) {
+        edits.insert(code.tokens[at + 2].start, "t0,");
+    }
+}
+
+/// Names the type that SPIR-V lacks, if that is why glslang's module is invalid.
+pub(super) fn explain_invalid(
+    preprocessed: &Preprocessed,
+    code: &Code,
+    reason: &str,
+) -> Diagnostic {
+    let is_lacking = |(scalar, rows, columns)| rows == 1 || columns == 1 || !is_float(scalar);
+    let lacking = code.tokens.iter().find(|token| matrix_type(token.text).is_some_and(is_lacking));
+    match lacking.filter(|_| reason.contains("OpTypeMatrix") || reason.contains("OpTypeVector")) {
+        Some(ty) => preprocessed.place_at(needs_dxc(&format!("the type `{}`", ty.text)), ty.start),
+        None => needs_dxc(&format!("this shader to valid SPIR-V: {reason}")),
+    }
 }
 
 fn lower_to_spirv_1_5(spirv: &mut Spirv) {
@@ -210,36 +249,6 @@ fn name_as_dxc_does(spirv: &mut Spirv) {
     }
 }
 
-/// Inlines and simplifies until no resource is held in a variable or passed to a function.
-pub(super) fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
-    let invalid =
-        |spirv::Invalid(reason)| needs_dxc(&format!("this shader to valid SPIR-V: {reason}"));
-    spirv::is_legal_hlsl(&spirv.words(), vulkan).map_err(invalid)?;
-
-    // What the entry point lists is kept, used or not.
-    let listed = spirv.module.entry_points.clone();
-    let unlisted: Vec<Word> = spirv
-        .variables()
-        .map(Inst::id)
-        .filter(|&id| !spirv.interface().any(|listed| listed == id))
-        .collect();
-    for entry in &mut spirv.module.entry_points {
-        entry.operands.extend(spirv::ids(unlisted.iter().copied()));
-    }
-    let mut legal = Spirv::load(&spirv::run_passes(&spirv.words(), vulkan, &["--legalize-hlsl"])?)?;
-    legal.module.entry_points = listed;
-    let exists: Vec<Word> = legal.variables().map(Inst::id).collect();
-    for entry in &mut legal.module.entry_points {
-        let interface = entry.operands.split_off(3);
-        entry.operands.extend(
-            interface
-                .into_iter()
-                .filter(|id| id.id_ref_any().is_some_and(|id| exists.contains(&id))),
-        );
-    }
-    Ok(legal)
-}
-
 /// Finds each input's and output's semantic from its name, which glslang makes of the path to it:
 /// `input.uv`, or `@entryPointOutput.colour`.
 pub(super) fn semantics(
@@ -272,6 +281,7 @@ pub(super) fn semantics(
     };
 
     let mut semantics = BTreeMap::new();
+    let mut rows_taken = BTreeMap::<_, u32>::new();
     for variable in varyings(spirv) {
         let name = spirv.name(variable);
         let is_struct = matches!(
@@ -289,7 +299,21 @@ pub(super) fn semantics(
             (None, Some(semantic)) if !is_struct => semantic,
             _ => return Err(needs_dxc(&format!("`{name}`, whose semantic it cannot tell")).into()),
         };
-        semantics.insert(variable, semantic.to_owned());
+        let mut semantic = semantic.to_owned();
+        // glslang splits an array in a nested structure. Each element takes the next indices.
+        if name.contains('[') && spirv.builtin(variable).is_none() {
+            let path: Vec<_> = name.split('.').map(|part| part.split('[').next()).collect();
+            let is_input = spirv.class_of(variable) == Some(StorageClass::Input);
+            let taken = rows_taken.entry((is_input, path)).or_default();
+            let stem = semantic.trim_end_matches(|c: char| c.is_ascii_digit());
+            let first: u32 = semantic[stem.len()..].parse().unwrap_or(0);
+            semantic = format!("{stem}{}", first.saturating_add(*taken));
+            *taken += match spirv.shape(spirv.flatten(spirv.content_type(variable)).0) {
+                spirv::Shape::Matrix { columns, .. } => columns,
+                _ => 1,
+            };
+        }
+        semantics.insert(variable, semantic);
     }
     Ok(semantics)
 }

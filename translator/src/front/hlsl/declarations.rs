@@ -30,6 +30,8 @@ pub(super) struct Declaration<'a> {
     pub space: Option<u32>,
     /// Whether `packoffset` or a `c` register places it.
     pub has_offset: bool,
+    /// The byte that its `packoffset` names.
+    pub packoffset: Option<u32>,
     /// Fields, or parameters.
     pub members: Vec<Declaration<'a>>,
 }
@@ -241,12 +243,22 @@ fn declarator<'a>(
     for (at, pair) in annotations.windows(2).enumerate() {
         match (pair[0].text, pair[1].text) {
             (":", "register") => read_register(group(&annotations[at + 2..]).0, &mut declaration),
-            (":", "packoffset") => declaration.has_offset = true,
+            (":", "packoffset") => {
+                declaration.has_offset = true;
+                declaration.packoffset = read_offset(group(&annotations[at + 2..]).0);
+            }
             (":", semantic) => declaration.semantic = Some(semantic),
             _ => {}
         }
     }
     Some(declaration)
+}
+
+/// Reads `c2` or `c2.y`.
+fn read_offset(arguments: Tokens) -> Option<u32> {
+    let row: u32 = arguments.first()?.text.get(1..)?.parse().ok()?;
+    let component = arguments.get(2).map_or(Some(0), |name| "xyzwrgba".find(name.text))?;
+    row.checked_mul(16)?.checked_add(component as u32 % 4 * 4)
 }
 
 fn read_register(arguments: Tokens, declaration: &mut Declaration) {
@@ -266,7 +278,11 @@ fn read_register(arguments: Tokens, declaration: &mut Declaration) {
     }
 }
 
-fn named<'a>(name: Token<'a>, ty: Vec<&'a str>, attributes: &[Attribute<'a>]) -> Declaration<'a> {
+pub(super) fn named<'a>(
+    name: Token<'a>,
+    ty: Vec<&'a str>,
+    attributes: &[Attribute<'a>],
+) -> Declaration<'a> {
     Declaration {
         kind: Kind::Variable,
         name,
@@ -276,6 +292,7 @@ fn named<'a>(name: Token<'a>, ty: Vec<&'a str>, attributes: &[Attribute<'a>]) ->
         register: None,
         space: None,
         has_offset: false,
+        packoffset: None,
         members: Vec::new(),
     }
 }

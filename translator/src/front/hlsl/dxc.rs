@@ -199,15 +199,18 @@ impl Dxc {
     }
 
     /// Gives legal SPIR-V that is not optimised, since DXC's optimiser drops unused inputs.
+    /// With `keep_calls`, DXC runs no pass, and the caller must make the module legal.
     pub(super) fn compile(
         &self,
         text: &str,
         entry: &Entry,
         options: &FrontOptions,
+        keep_calls: bool,
     ) -> Result<Run<Vec<u32>>> {
         let fixed =
             ["-O0", "-Vd", "-fspv-reflect", "-fspv-preserve-bindings", "-fspv-preserve-interface"];
         let mut arguments = Vec::from(fixed.map(String::from));
+        arguments.extend(keep_calls.then(|| "-fcgl".into()));
         for (multiple, (_, letter)) in (1..).zip(CLASSES) {
             arguments.extend([
                 format!("-fvk-{letter}-shift"),

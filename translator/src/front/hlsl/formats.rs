@@ -10,9 +10,9 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Dim, ImageFormat, Op, Word};
 
 use super::resources::Resource;
-use super::retype::retype;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
+use crate::passes::retype::retype;
 use crate::spirv::{Inst, Shape, Spirv};
 
 const FORMAT_OPERAND: usize = 6;

@@ -3,37 +3,46 @@
 //! Either compiler gives a legal module. The same passes then give it Direct3D's meaning and
 //! record, in [`HlslFacts`], what SPIR-V cannot say.
 
+mod arguments;
+mod arithmetic;
 mod builtin;
+mod code;
+mod conversions;
 mod cull;
 mod declarations;
+mod dimensions;
 pub(super) mod dxc;
 mod formats;
+mod intrinsics;
 mod locations;
 mod matrices;
+mod matrix_products;
+mod members;
 mod packing;
 mod refusals;
 mod resources;
-mod retype;
 pub(super) mod route;
 
 use std::collections::{BTreeMap, HashSet};
 
 use bake_interface::{RegisterClass, Stage};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, StorageClass, Word};
 
+use self::code::{Code, Edits};
 use self::declarations::{Attribute, Declaration, Declarations, Kind};
-use self::dxc::Libraries;
+use self::dxc::{Dxc, Libraries};
 use self::packing::Rule;
 use self::resources::Resource;
 use super::includes::Loader;
 use super::{binary, entries, glsl, glslang, messages, origins};
 use crate::diagnostic::Result;
-use crate::passes::flat_arrays;
+use crate::passes::{flat_arrays, retype};
 use crate::products::HlslFacts;
 use crate::spirv::{self, Inst, Spirv};
 use crate::{
-    Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Route, Source,
+    Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Route,
+    Source, Version,
 };
 
 fn is_ray_stage(stage: Stage) -> bool {
@@ -121,6 +130,9 @@ pub(super) fn compile(
     }
     refusals::check_globals(preprocessed, &declarations, entry)?;
 
+    let code = Code::read(preprocessed.text());
+    let is_builtin = options.hlsl.compiler == HlslCompiler::Builtin;
+    let mut left = Left { legalising: is_builtin, offsets: false };
     let (mut spirv, compiler, semantics) = match &options.hlsl.compiler {
         HlslCompiler::Dxc(path) => {
             let dxc = libraries.get(path)?;
@@ -128,7 +140,8 @@ pub(super) fn compile(
             if ["1.5.", "1.6.", "1.7."].iter().any(|old| dxc.version.starts_with(old)) {
                 refusals::check_no_heaps(preprocessed)?;
             }
-            let run = dxc.compile(preprocessed.text(), entry, options)?;
+            refusals::check_raw_matrices(preprocessed, &code, &declarations, &options.hlsl)?;
+            let run = run_dxc(dxc, &code, &declarations, entry, options, &mut left)?;
             if run.value.is_none() && run.log.contains("DescriptorHeap not yet supported") {
                 refusals::check_no_heaps(preprocessed)?;
             }
@@ -136,14 +149,17 @@ pub(super) fn compile(
             if run.value.is_some() || run.log.contains("missing entry point") {
                 function?;
             }
-            let said = messages::in_text(messages::from_dxc(&run.log), preprocessed);
-            let spirv = Spirv::load(&run.conclude(said, diagnostics)?)?;
+            let log = intrinsics::restore(&run.log);
+            let said = messages::in_text(messages::from_dxc(&log), preprocessed);
+            let mut spirv = Spirv::load(&run.conclude(said, diagnostics)?)?;
+            arithmetic::convert_copied_booleans(&mut spirv)?;
             let semantics = reflected_semantics(&spirv);
             (spirv, format!("DXC {}", dxc.version), semantics)
         }
         HlslCompiler::Builtin => {
             refusals::check_no_heaps(preprocessed)?;
-            let spirv = builtin::compile(preprocessed, &declarations, entry, options, diagnostics)?;
+            let spirv =
+                builtin::compile(preprocessed, &code, &declarations, entry, options, diagnostics)?;
             let semantics = builtin::semantics(&spirv, &declarations, function?)?;
             (spirv, glslang::NAME.to_owned(), semantics)
         }
@@ -152,8 +168,18 @@ pub(super) fn compile(
     let mut resources = resources::collect(&spirv, &declarations, preprocessed, &options.hlsl)?;
     resources::bind(&mut spirv, &resources, &options.hlsl)?;
     flat_arrays::run(&mut spirv)?;
-    if options.hlsl.compiler == HlslCompiler::Builtin {
-        spirv = builtin::legalise(spirv, options.vulkan)?;
+    arithmetic::mend(&mut spirv, is_builtin)?;
+    if left.offsets {
+        members::place(&mut spirv, &resources);
+    }
+    if left.legalising {
+        spirv = legalise(spirv, options.vulkan, |reason| match is_builtin {
+            true => builtin::explain_invalid(preprocessed, &code, &reason),
+            false => wrote_invalid(&reason),
+        })?;
+    }
+    if is_builtin {
+        dimensions::count_bytes(&mut spirv, &resources)?;
     }
     strip_reflection(&mut spirv);
     if !is_ray_stage(entry.stage) {
@@ -167,7 +193,6 @@ pub(super) fn compile(
             function.map(|it| matrices::column_major_inputs(text, &declarations, it, arguments));
         matrices::transpose_inputs(&mut spirv, &wanted.unwrap_or_default(), &semantics, &located)?;
     }
-    mend_arithmetic(&mut spirv);
     cull::make_boolean(&mut spirv)?;
     formats::settle(&mut spirv, &resources)?;
     repack(&mut spirv, &resources, &declarations, options)?;
@@ -180,8 +205,87 @@ pub(super) fn compile(
         };
         resources::assign_registers(&spirv, &mut resources, &used);
     }
+    let booleans = match code.text.contains("bool") {
+        true => members::booleans(&spirv, &resources, &declarations),
+        false => Vec::new(),
+    };
     let resources = resources::facts(&spirv, &resources);
-    Ok((words, compiler, HlslFacts { resources, semantics, located }))
+    Ok((words, compiler, HlslFacts { resources, semantics, located, booleans }))
+}
+
+/// What a compiler left for bake to do.
+struct Left {
+    legalising: bool,
+    /// Applying each `packoffset`.
+    offsets: bool,
+}
+
+fn run_dxc(
+    dxc: &Dxc,
+    code: &Code,
+    declarations: &Declarations,
+    entry: &Entry,
+    options: &FrontOptions,
+    left: &mut Left,
+) -> Result<messages::Run<Vec<u32>>> {
+    let compile = |edits: &Edits, keep_calls| {
+        dxc.compile(&edits.clone().apply(code.text), entry, options, keep_calls)
+    };
+    let mut edits = Edits::default();
+    intrinsics::replace(code, declarations, (&entry.name, true), &mut edits);
+    let mut run = compile(&edits, false)?;
+    if run.log.contains("packoffset caused overlap")
+        && members::remove_offsets(code, declarations, &mut edits)
+    {
+        (run, left.offsets) = (compile(&edits, false)?, true);
+    }
+    if run.value.is_some()
+        && arguments::may_alias(code, declarations)
+        && let Some(words) = compile(&edits, true)?.value
+    {
+        let mut spirv = Spirv::load(&words)?;
+        if arguments::copy_aliased(&mut spirv) {
+            (run.value, left.legalising) = (Some(spirv.words()), true);
+        }
+    }
+    Ok(run)
+}
+
+fn wrote_invalid(reason: &str) -> Diagnostic {
+    Diagnostic::error(format!("the HLSL compiler wrote invalid SPIR-V: {reason}"))
+}
+
+/// Inlines and simplifies until no resource is held in a variable or passed to a function.
+fn legalise(
+    mut spirv: Spirv,
+    vulkan: Version,
+    explain: impl Fn(String) -> Diagnostic,
+) -> Result<Spirv> {
+    spirv::is_legal_hlsl(&spirv.words(), vulkan)
+        .map_err(|spirv::Invalid(reason)| explain(reason))?;
+
+    // What the entry point lists is kept, used or not.
+    let listed = spirv.module.entry_points.clone();
+    let unlisted: Vec<Word> = spirv
+        .variables()
+        .map(Inst::id)
+        .filter(|&id| !spirv.interface().any(|listed| listed == id))
+        .collect();
+    for entry in &mut spirv.module.entry_points {
+        entry.operands.extend(spirv::ids(unlisted.iter().copied()));
+    }
+    let mut legal = Spirv::load(&spirv::run_passes(&spirv.words(), vulkan, &["--legalize-hlsl"])?)?;
+    legal.module.entry_points = listed;
+    let exists: Vec<Word> = legal.variables().map(Inst::id).collect();
+    for entry in &mut legal.module.entry_points {
+        let interface = entry.operands.split_off(3);
+        entry.operands.extend(
+            interface
+                .into_iter()
+                .filter(|id| id.id_ref_any().is_some_and(|id| exists.contains(&id))),
+        );
+    }
+    Ok(legal)
 }
 
 fn entry_function<'d, 'a>(
@@ -266,18 +370,6 @@ fn list_unused_varyings(spirv: &mut Spirv) {
     }
 }
 
-/// In HLSL a remainder has the sign of the dividend, and a NaN differs from everything.
-fn mend_arithmetic(spirv: &mut Spirv) {
-    for inst in spirv.body_mut() {
-        match inst.op() {
-            Op::FMod => inst.set_op(Op::FRem),
-            Op::SMod => inst.set_op(Op::SRem),
-            Op::FOrdNotEqual => inst.set_op(Op::FUnordNotEqual),
-            _ => {}
-        }
-    }
-}
-
 fn repack(
     spirv: &mut Spirv,
     resources: &[Resource],
@@ -286,6 +378,8 @@ fn repack(
 ) -> Result<()> {
     let is_builtin = options.hlsl.compiler == HlslCompiler::Builtin;
     let mut changes = Vec::new();
+    // Buffers may share a type, which is turned once.
+    let mut turned = HashSet::new();
     for resource in resources {
         let is_push_constant = resource.is_push_constant(spirv);
         let is_constant = resource.class == RegisterClass::B
@@ -300,7 +394,12 @@ fn repack(
         };
         let scalar_layout =
             options.hlsl.args.iter().any(|argument| argument == "-fvk-use-scalar-layout");
-        let dxc_is_wrong = is_push_constant && rule == Rule::D3dConstant && !scalar_layout;
+        let is_turned = rule == Rule::D3dStructured
+            && !options.hlsl.args.iter().any(|argument| argument.ends_with("Zpr"))
+            && members::store_by_columns(spirv, resource);
+        turned.extend(is_turned.then(|| spirv.flatten(spirv.content_type(resource.variable)).0));
+        let dxc_is_wrong = is_push_constant && rule == Rule::D3dConstant && !scalar_layout
+            || turned.contains(&spirv.flatten(spirv.content_type(resource.variable)).0);
         if !is_builtin && !dxc_is_wrong {
             continue;
         }
@@ -332,9 +431,8 @@ fn used_once_optimised(
     entry: &Entry,
     options: &FrontOptions,
 ) -> Result<HashSet<Word>> {
-    spirv::is_legal_hlsl(words, options.vulkan).map_err(|spirv::Invalid(reason)| {
-        Diagnostic::error(format!("the HLSL compiler wrote invalid SPIR-V: {reason}"))
-    })?;
+    spirv::is_legal_hlsl(words, options.vulkan)
+        .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
     let optimised = Spirv::load(&spirv::run_passes(words, options.vulkan, &["--legalize-hlsl"])?)?;
     let function = optimised.module.entry_points.iter().find(|inst| {
         let stage = match inst.operands[0] {

@@ -4,9 +4,9 @@
 //! though to Direct3D they are a constant buffer.
 
 use bake_interface::Scalar;
-use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, Word};
 
+use crate::passes::retype::{array_of, copy_notes};
 use crate::spirv::{Inst, Shape, Spirv, ids, literal};
 
 /// The size of a constant buffer's register, which a vector may not straddle.
@@ -137,27 +137,6 @@ fn place_struct(
         }
     }
     Placed { ty, size, align, matrix_stride: None }
-}
-
-/// A new array as long as `old`.
-fn array_of(spirv: &mut Spirv, old: Word, element: Word) -> Word {
-    match spirv.global(old).filter(|inst| inst.op() == Op::TypeArray).map(|inst| inst.id_at(1)) {
-        Some(length) => spirv.add_global(Op::TypeArray, None, ids([element, length])),
-        None => spirv.unsized_array_type(element),
-    }
-}
-
-/// Gives `new` the names and decorations of `old`.
-fn copy_notes(spirv: &mut Spirv, old: Word, new: Word) {
-    for notes in [&mut spirv.module.debug_names, &mut spirv.module.annotations] {
-        let mut copies: Vec<_> =
-            notes.iter().filter(|note| note.id_at(0) == old).cloned().collect();
-        for copy in &mut copies {
-            copy.operands[0] = Operand::IdRef(new);
-        }
-        notes.append(&mut copies);
-    }
-    spirv.reindex();
 }
 
 /// The validator refuses a layout that reaches this far.

@@ -24,7 +24,7 @@ struct Changed {
 }
 
 /// `changes` pairs each variable with the type that it is to hold.
-pub(super) fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
+pub fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
     let mut changed = HashMap::new();
     for &(variable, content) in changes {
         if let Some(class) =
@@ -90,6 +90,27 @@ pub(super) fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> 
     })
 }
 
+/// A new array as long as `old`.
+pub fn array_of(spirv: &mut Spirv, old: Word, element: Word) -> Word {
+    match spirv.global(old).filter(|inst| inst.op() == Op::TypeArray).map(|inst| inst.id_at(1)) {
+        Some(length) => spirv.add_global(Op::TypeArray, None, ids([element, length])),
+        None => spirv.unsized_array_type(element),
+    }
+}
+
+/// Gives `new` the names and decorations of `old`.
+pub fn copy_notes(spirv: &mut Spirv, old: Word, new: Word) {
+    for notes in [&mut spirv.module.debug_names, &mut spirv.module.annotations] {
+        let mut copies: Vec<_> =
+            notes.iter().filter(|note| note.id_at(0) == old).cloned().collect();
+        for copy in &mut copies {
+            copy.operands[0] = Operand::IdRef(new);
+        }
+        notes.append(&mut copies);
+    }
+    spirv.reindex();
+}
+
 fn part(spirv: &Spirv, ty: Word, index: Word) -> Word {
     match spirv.shape(ty) {
         Shape::Struct(members) => {
@@ -109,6 +130,7 @@ fn convert(code: &mut Code, value: Word, from: Word, to: Word) -> Word {
     let parts = |ty| match code.spirv.shape(ty) {
         Shape::Struct(members) => members,
         Shape::Array { element, length } => vec![element; length.unwrap_or(0) as usize],
+        Shape::Matrix { column, columns } => vec![column; columns as usize],
         _ => Vec::new(),
     };
     let pairs = parts(from).into_iter().zip(parts(to));

@@ -1,0 +1,82 @@
+//! Mends what glslang's `GetDimensions` gives for buffers.
+
+use std::collections::HashSet;
+
+use bake_interface::Scalar;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op, Word};
+
+use super::builtin::needs_dxc;
+use super::packing::{self, Rule};
+use super::resources::Resource;
+use crate::diagnostic::Result;
+use crate::spirv::{Inst, Shape, Spirv};
+
+fn measures(spirv: &Spirv) -> bool {
+    spirv.body().any(|inst| inst.op() == Op::ArrayLength)
+}
+
+/// glslang stores a structured buffer's length, and then the stride of its own packing. This is for
+/// the module as glslang wrote it.
+pub(super) fn mend_strides(spirv: &mut Spirv, rule: Rule) -> Result<()> {
+    if !measures(spirv) {
+        return Ok(());
+    }
+    // The right stride, and how many stores come before the one that needs it.
+    let mut pending = None;
+    spirv.rewrite(|code, mut inst| {
+        match (inst.op(), pending) {
+            (Op::ArrayLength, _) => {
+                let pointer = code.spirv.shape(code.type_of(inst.id_at(0)));
+                let Shape::Pointer { pointee, .. } = pointer else { return Ok(Some(inst)) };
+                let new = packing::repack(code.spirv, pointee, rule, false);
+                let [old, new] = [pointee, new].map(|block| stride(code.spirv, block));
+                // A raw buffer has no stride to store, and is the same in every packing.
+                pending = new.filter(|_| new != old).map(|stride| (stride, 1));
+            }
+            (Op::Store, Some((stride, 1))) => pending = Some((stride, 0)),
+            (Op::Store, Some((stride, _))) => {
+                let ty = code.spirv.global(inst.id_at(1)).map_or(0, Inst::ty);
+                let bits = match code.spirv.shape(ty) {
+                    Shape::Scalar(Scalar::U32 | Scalar::I32) => stride,
+                    Shape::Scalar(Scalar::F32) => (stride as f32).to_bits(),
+                    _ => return Err(needs_dxc("this use of `GetDimensions`").into()),
+                };
+                inst.operands[1] = Operand::IdRef(code.spirv.constant(ty, bits));
+                pending = None;
+            }
+            _ => {}
+        }
+        Ok(Some(inst))
+    })
+}
+
+fn stride(spirv: &Spirv, block: Word) -> Option<u32> {
+    spirv.number(spirv.global(block)?.id_at(0), Decoration::ArrayStride)
+}
+
+/// glslang counts a raw buffer's words. This is for the module once its calls are inlined.
+pub(super) fn count_bytes(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
+    let is_raw = |resource: &&Resource| {
+        resource.type_words.iter().any(|word| word.ends_with("byteaddressbuffer"))
+    };
+    let mut raw: HashSet<Word> =
+        resources.iter().filter(is_raw).map(|resource| resource.variable).collect();
+    if raw.is_empty() || !measures(spirv) {
+        return Ok(());
+    }
+    spirv.rewrite(|code, inst| {
+        match inst.op() {
+            _ if !raw.contains(&inst.id_at(0)) => {}
+            Op::ArrayLength => {
+                let words = code.value(Op::ArrayLength, inst.ty(), inst.operands.clone());
+                code.uint_op_by(Op::IMul, words, Scalar::U32.size());
+                code.define_last_as(inst.id());
+                return Ok(None);
+            }
+            Op::AccessChain | Op::CopyObject => _ = raw.insert(inst.id()),
+            _ => {}
+        }
+        Ok(Some(inst))
+    })
+}

@@ -1,0 +1,133 @@
+//! Stands in for the intrinsics that a compiler turns into the wrong SPIR-V.
+//!
+//! A call is renamed to a function that is defined ahead of the text. The new name is as long as
+//! the old, so messages keep their columns.
+
+use super::code::{Code, Edits};
+use super::declarations::{Declarations, Kind};
+
+struct Intrinsic {
+    name: &'static str,
+    /// Whether DXC needs it too.
+    for_dxc: bool,
+    /// Each overload's result, parameter types and body. The parameters are `a`, `b` and `c`, and
+    /// `#` stands for each length of vector.
+    overloads: &'static [(&'static str, &'static [&'static str], &'static str)],
+}
+
+const INTRINSICS: [Intrinsic; 8] = [
+    Intrinsic {
+        name: "lit",
+        for_dxc: true,
+        overloads: &[(
+            "float4",
+            &["float", "float", "float"],
+            "return float4(1, a < 0 ? 0.0 : a, a < 0 || b < 0 ? 0.0 : pow(b, c), 1);",
+        )],
+    },
+    Intrinsic {
+        name: "msad4",
+        for_dxc: true,
+        overloads: &[(
+            "uint4",
+            &["uint", "uint2", "uint4"],
+            "uint4 w = uint4(b.x, b.x >> 8 | b.y << 24, b.x >> 16 | b.y << 16, b.x >> 24 | b.y << 8); \
+             for (uint s = 0; s < 32; s += 8) { uint4 r = a >> s & 255; uint4 v = w >> s & 255; \
+             if (r.x != 0) c += max(r, v) - min(r, v); } return c;",
+        )],
+    },
+    Intrinsic {
+        name: "sign",
+        for_dxc: false,
+        overloads: &[
+            ("int#", &["float#"], "return (int#)sign(a);"),
+            ("int#", &["int#"], "return sign(a);"),
+            ("uint#", &["uint#"], "return min(a, (uint#)1);"),
+        ],
+    },
+    Intrinsic {
+        name: "ldexp",
+        for_dxc: false,
+        overloads: &[("float#", &["float#", "float#"], "return a * exp2(b);")],
+    },
+    // glslang folds constants to the divisor's sign.
+    Intrinsic {
+        name: "fmod",
+        for_dxc: false,
+        overloads: &[("float#", &["float#", "float#"], "return a % b;")],
+    },
+    Intrinsic {
+        name: "countbits",
+        for_dxc: false,
+        overloads: &[
+            ("uint#", &["int#"], "return countbits((uint#)a);"),
+            ("uint#", &["uint#"], "return countbits(a);"),
+        ],
+    },
+    Intrinsic {
+        name: "firstbithigh",
+        for_dxc: false,
+        overloads: &[
+            ("uint#", &["int#"], "return (uint#)firstbithigh(a);"),
+            ("uint#", &["uint#"], "return firstbithigh(a);"),
+        ],
+    },
+    Intrinsic {
+        name: "firstbitlow",
+        for_dxc: false,
+        overloads: &[
+            ("uint#", &["int#"], "return firstbitlow((uint#)a);"),
+            ("uint#", &["uint#"], "return firstbitlow(a);"),
+        ],
+    },
+];
+
+fn stand_in(name: &str) -> String {
+    let (most, last) = name.split_at(name.len() - 2);
+    most.to_owned() + &last.to_ascii_uppercase()
+}
+
+/// Renames the calls, and defines what they then call. The source's own overloads are renamed too.
+pub(super) fn replace(
+    code: &Code,
+    declarations: &Declarations,
+    (entry, is_dxc): (&str, bool),
+    edits: &mut Edits,
+) {
+    let mut definitions = String::new();
+    for Intrinsic { name, overloads, .. } in
+        INTRINSICS.iter().filter(|each| (each.for_dxc || !is_dxc) && each.name != entry)
+    {
+        if code.calls(name).next().is_none() {
+            continue;
+        }
+        let new = stand_in(name);
+        code.calls(name).for_each(|at| edits.replace(&code.tokens[at], &new));
+        let own = declarations.of_kind(Kind::Function).filter(|own| own.name.text == *name);
+        for (result, types, body) in *overloads {
+            let lengths: &[&str] = if result.contains('#') { &["", "2", "3", "4"] } else { &[""] };
+            for length in lengths {
+                let types: Vec<String> = types.iter().map(|ty| ty.replace('#', length)).collect();
+                let is_taken = own.clone().any(|own| {
+                    own.members.iter().filter_map(|each| each.ty.last()).eq(types.iter())
+                });
+                if !is_taken {
+                    let named = types.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}"));
+                    let parameters = named.collect::<Vec<_>>().join(", ");
+                    definitions +=
+                        &format!("{result} {new}({parameters}) {{ {body} }} ").replace('#', length);
+                }
+            }
+        }
+    }
+    if !definitions.is_empty() {
+        edits.insert(0, definitions + "\n#line 1\n");
+    }
+}
+
+/// A compiler's log, with the names that the source has.
+pub(super) fn restore(log: &str) -> String {
+    INTRINSICS.iter().fold(log.into(), |log, Intrinsic { name, .. }| {
+        log.replace(&format!("'{}'", stand_in(name)), &format!("'{name}'"))
+    })
+}
