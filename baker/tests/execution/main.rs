@@ -8,6 +8,7 @@ mod compute;
 mod generated;
 mod graphics;
 mod harness;
+mod hlsl_meaning;
 mod layouts;
 mod linking;
 mod meaning;

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod glsl;
 mod hlsl;
+mod hlsl_differences;
 mod includes;
 mod project;
 mod registers;

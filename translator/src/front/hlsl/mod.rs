@@ -26,8 +26,8 @@ pub(super) mod route;
 use std::collections::{BTreeMap, HashSet};
 
 use bake_interface::{RegisterClass, Stage};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, StorageClass, Word};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Capability, Decoration, GroupOperation, Op, StorageClass, Word};
 
 use self::code::{Code, Edits};
 use self::declarations::{Attribute, Declaration, Declarations, Kind};
@@ -182,6 +182,7 @@ pub(super) fn compile(
         dimensions::count_bytes(&mut spirv, &resources)?;
     }
     strip_reflection(&mut spirv);
+    drop_unused_partitions(&mut spirv);
     if !is_ray_stage(entry.stage) {
         list_unused_varyings(&mut spirv);
     }
@@ -245,7 +246,13 @@ fn run_dxc(
     {
         let mut spirv = Spirv::load(&words)?;
         if arguments::copy_aliased(&mut spirv) {
-            (run.value, left.legalising) = (Some(spirv.words()), true);
+            // DXC declares capabilities in advance, and leaves it to this pass to take them back.
+            let words = spirv.words();
+            let trimmed = match spirv::is_legal_hlsl(&words, options.vulkan) {
+                Ok(()) => spirv::run_passes(&words, options.vulkan, &["--trim-capabilities"])?,
+                Err(spirv::Invalid(reason)) => return Err(wrote_invalid(&reason).into()),
+            };
+            (run.value, left.legalising) = (Some(trimmed), true);
         }
     }
     Ok(run)
@@ -359,6 +366,23 @@ fn strip_reflection(spirv: &mut Spirv) {
         .retain(|inst| !inst.operands.iter().any(|operand| stripped.contains(operand)));
     module.extensions.retain(|inst| !inst.string_at(0).starts_with("SPV_GOOGLE_"));
     spirv.reindex();
+}
+
+/// DXC asks for NVIDIA's partitions wherever a wave adds or multiplies, and other drivers refuse.
+fn drop_unused_partitions(spirv: &mut Spirv) {
+    use GroupOperation::{ClusteredReduce, ExclusiveScan, InclusiveScan, Reduce};
+    let capability = Capability::GroupNonUniformPartitionedEXT;
+    let partitions = |inst: &Instruction| match inst.operands.get(1) {
+        Some(Operand::GroupOperation(operation)) => {
+            !matches!(operation, Reduce | InclusiveScan | ExclusiveScan | ClusteredReduce)
+        }
+        _ => inst.op() == Op::GroupNonUniformPartitionEXT,
+    };
+    if spirv.capabilities().any(|each| each == capability) && !spirv.body().any(partitions) {
+        let module = &mut spirv.module;
+        module.capabilities.retain(|inst| inst.operands != [capability.into()]);
+        module.extensions.retain(|inst| !inst.string_at(0).ends_with("_subgroup_partitioned"));
+    }
 }
 
 /// DXC's legalisation keeps an unused input, but takes it off the entry point's list.
