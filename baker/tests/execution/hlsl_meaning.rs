@@ -2,12 +2,17 @@
 
 use bake_interface::{ResourceKind, Scalar, Type};
 
+use self::Compilers::{Both, Dxc};
 use crate::harness::Source;
 
-const BOTH: &[&str] = &["dxc", "builtin"];
+#[derive(PartialEq)]
+enum Compilers {
+    Dxc,
+    Both,
+}
 
 /// Runs `body` on one thread. It has `v`, which is (1, 2, 3, 4), and fills `results`.
-fn check(compilers: &[&str], (globals, body): (&str, &str), data: &str, expected: &[f64]) {
+fn check(compilers: Compilers, (globals, body): (&str, &str), data: &str, expected: &[f64]) {
     let text = format!(
         "{globals}
         StructuredBuffer<float4> given; RWStructuredBuffer<float4> results;
@@ -18,11 +23,9 @@ fn check(compilers: &[&str], (globals, body): (&str, &str), data: &str, expected
         resources.results.length = {}\n{data}",
         expected.len() / 4
     );
-    for compiler in compilers {
-        let source = Source::new("meaning.hlsl", text.clone());
-        let settings = format!("stage = 'compute'\nhlsl.compiler = '{compiler}'");
-        source.with(&settings).bound_only().check(&data, &[("results", expected)]);
-    }
+    let source = Source::new("meaning.hlsl", text).with("stage = 'compute'").bound_only();
+    let source = if compilers == Both { source.with_both_compilers() } else { source };
+    source.check(&data, &[("results", expected)]);
 }
 
 #[test]
@@ -30,7 +33,7 @@ fn a_star_between_matrices_multiplies_components() {
     let globals = "static const float2x2 K = float2x2(1, 2, 3, 4);";
     let body = "float2x2 m = float2x2(v), n = mul(m, m) * m; m *= m; float2x2 k = K * K;
         results[0] = float4(n[0], n[1]); results[1] = float4(m[0], k[1]);";
-    check(BOTH, (globals, body), "", &[7., 20., 45., 88., 1., 4., 9., 16.]);
+    check(Both, (globals, body), "", &[7., 20., 45., 88., 1., 4., 9., 16.]);
 }
 
 #[test]
@@ -43,13 +46,13 @@ fn intrinsics_give_what_direct3d_does() {
         results[3] = float4(fmod(-5.5, 2.0), mad(k, k, k), countbits(k) / -1, WavePrefixSum(v.w));";
     let expected =
         [[1., 1., 0.125, 1.], [6., 15., 26., 39.], [0.75, 2., 12., 0.], [-1.5, 6., 0., 0.]];
-    check(BOTH, ("", body), "", expected.as_flattened());
+    check(Both, ("", body), "", expected.as_flattened());
 }
 
 #[test]
 fn an_unsigned_number_is_its_own_absolute_value() {
     let body = "uint u = (int)-v.x; results[0] = abs(u) >> 28;";
-    check(&["dxc"], ("", body), "", &[15.; 4]);
+    check(Dxc, ("", body), "", &[15.; 4]);
 }
 
 #[test]
@@ -57,7 +60,7 @@ fn a_compound_assignment_converts_last() {
     let body =
         "int4 n = v * 10; n.x *= 0.5; n[1] /= 2.5; n.z -= v.x / 2; n.w += v.x > 0 ? -0.5 : 9;
         results[0] = n;";
-    check(BOTH, ("", body), "", &[5., 8., 29., 39.]);
+    check(Both, ("", body), "", &[5., 8., 29., 39.]);
 }
 
 #[test]
@@ -68,7 +71,7 @@ fn output_arguments_are_copied() {
         void both(inout float p, inout float q) { p += 1; q += 10; }";
     let body = "add(total); share(common[1]); float t = v.x; both(t, t);
         results[0] = float4(total, common[1], t, 0);";
-    check(BOTH, (globals, body), "", &[13., 5., 11., 0.]);
+    check(Both, (globals, body), "", &[13., 5., 11., 0.]);
 }
 
 #[test]
@@ -78,7 +81,7 @@ fn buffers_give_their_sizes_in_bytes() {
         "uint count, stride, bytes; parts.GetDimensions(count, stride); raw.GetDimensions(bytes);
         results[0] = float4(count, stride, bytes, v.x);";
     let data = "resources.parts.length = 5\nresources.raw.length = 8";
-    check(BOTH, (globals, body), data, &[5., 48., 32., 1.]);
+    check(Both, (globals, body), data, &[5., 48., 32., 1.]);
 }
 
 #[test]
@@ -95,15 +98,15 @@ fn a_member_may_lie_in_a_matrix_s_padding() {
         &counting[..7]
     );
     let expected = [10., 11., 12., 13., 70., 80., 90., 23., 20., 21., 22., 13.];
-    check(BOTH, (globals, body), &data, &expected);
+    check(Both, (globals, body), &data, &expected);
 }
 
 #[test]
 fn a_matrix_with_a_member_in_its_padding_is_reflected_as_declared() {
     let text = "cbuffer Rig { row_major float4x3 m; float z; bool on; };
         float4 main() : SV_Target { return float4(m[3], z) * on; }";
-    let source = Source::new("rig.hlsl", text.into()).with("stage = 'fragment'").bound_only();
-    for bake in source.bakes().into_iter().flatten() {
+    let source = Source::new("rig.hlsl", text).with("stage = 'fragment'").bound_only();
+    for bake in source.with_both_compilers().bakes().into_iter().flatten() {
         let rig = &bake.shader.reflection.resources[0];
         let members = &rig.block.as_ref().unwrap().members;
         assert_eq!(rig.kind, ResourceKind::UniformBuffer);
@@ -118,5 +121,5 @@ fn a_boolean_may_follow_a_matrix_of_one_row() {
     let source =
         ("cbuffer Rig { float1x3 row; bool on; };", "results[0] = float4(row[0], on) * v;");
     let data = "resources.Rig.members = { row = [5, 6, 7], on = [1] }";
-    check(&["dxc"], source, data, &[5., 12., 21., 4.]);
+    check(Dxc, source, data, &[5., 12., 21., 4.]);
 }

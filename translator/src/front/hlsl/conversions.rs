@@ -66,6 +66,8 @@ pub(super) fn large_literals(code: &Code, preprocessed: &Preprocessed) -> Result
     for at in code.indices() {
         let Some(left) = literal(code, at) else { continue };
         let (value, after) = match [1, 2].map(|next| code.at(at + next)) {
+            // In `x * 2 * 3` the literals never meet.
+            _ if matches!(code.before(at), "*" | "/" | "%") => (left, at + 1),
             ["<", "<"] if let Some(by @ ..64) = literal(code, at + 3) => {
                 (left.saturating_mul(1 << by), at + 4)
             }
