@@ -331,8 +331,8 @@ fn constexpr(state: StaticSampler) -> ConstexprSampler {
         lod_clamp_min: 0.0,
         lod_clamp_max: 0.0,
         max_anisotropy: state.anisotropy.unwrap_or(1).cast_signed(),
-        compare_enable: state.compare.is_some().into(),
-        lod_clamp_enable: false.into(),
-        anisotropy_enable: state.anisotropy.is_some().into(),
+        compare_enable: state.compare.is_some(),
+        lod_clamp_enable: false,
+        anisotropy_enable: state.anisotropy.is_some(),
     }
 }

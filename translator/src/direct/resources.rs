@@ -101,6 +101,7 @@ fn describe_view(resource: &mut Resource, record: Node, ty: &str, blocks: &Block
             resource.view = Some(BufferView::Structured { stride });
             resource.block = Some(elements(source_name(ty), element, stride));
             resource.counter_place = record.at(8).is_true().then_some(resource.place);
+            resource.needs_size = resource.counter_place.is_some();
         }
         kind => {
             let image = image(kind, properties)?;

@@ -174,10 +174,10 @@ impl<'a> Shader<'a> {
             .members
             .iter()
             .find(|each| each.offset < end && offset < each.offset.saturating_add(each.ty.size()));
-        let is_in_code = !self
+        let is_in_code = self
             .spirv
             .global(self.spirv.content_type(push.variable))
-            .is_some_and(|ty| ty.operands.len() < block.members.len());
+            .is_none_or(|ty| ty.operands.len() >= block.members.len());
         let name = format!("bake_table{set}_start");
         let start = match (table_start::find(&self.spirv, push.variable, offset), covering) {
             (Some(start), _) => start,
