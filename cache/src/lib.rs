@@ -19,6 +19,7 @@ mod format;
 mod host;
 mod library;
 mod lookup;
+mod poll;
 mod shader;
 #[cfg(feature = "write")]
 #[doc(hidden)]
@@ -28,4 +29,5 @@ pub use bake_interface::*;
 pub use error::Error;
 pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
 pub use library::{Library, Output};
+pub use poll::{Change, ChangeKind, Diagnostic, Event};
 pub use shader::Shader;

@@ -5,6 +5,7 @@
 //! section = tag[4] length:u64 body                   a lower-case tag may be skipped
 //! "BLOB"  = postcard(Vec<Blob>)
 //! "ENTR"  = postcard(Vec<EntryPoint<u32>>)           sorted by name, then entry
+//! "errs"  = postcard(Vec<Diagnostic>)                only if the bake had errors
 //! ```
 
 // The writer re-exports these types for bake alone.
@@ -15,7 +16,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
-use crate::Error;
+use crate::{Diagnostic, Error};
 
 pub const FILE: &str = "index";
 pub const MAGIC: &[u8; 8] = b"BAKEINDX";
@@ -24,6 +25,7 @@ pub const MAGIC: &[u8; 8] = b"BAKEINDX";
 pub struct Index {
     pub blobs: Vec<Blob>,
     pub entries: Vec<EntryPoint<u32>>,
+    pub errors: Vec<Diagnostic>,
 }
 
 /// All the outputs of one entry point. `B` names a blob: by hash, or by its place in the index.
@@ -101,17 +103,18 @@ impl Index {
         if blake3::hash(rest) != *hash {
             return Err(damaged());
         }
-        let (mut blobs, mut entries) = (None, None);
+        let (mut blobs, mut entries, mut errors) = (None, None, Vec::new());
         while !rest.is_empty() {
             let (tag, section) = take_section(&mut rest).ok_or_else(damaged)?;
             match tag {
                 b"BLOB" => blobs = postcard::from_bytes(section).ok(),
                 b"ENTR" => entries = postcard::from_bytes(section).ok(),
+                b"errs" => errors = postcard::from_bytes(section).map_err(|_| damaged())?,
                 [b'a'..=b'z', ..] => {}
                 _ => return Err(damaged()),
             }
         }
-        let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries });
+        let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries, errors });
         index.filter(Self::is_sound).ok_or_else(damaged)
     }
 
@@ -132,7 +135,9 @@ impl Index {
     pub fn encode(&self) -> Vec<u8> {
         let mut sections = Vec::new();
         let bodies = [postcard::to_stdvec(&self.blobs), postcard::to_stdvec(&self.entries)];
-        for (tag, body) in [b"BLOB", b"ENTR"].into_iter().zip(bodies) {
+        let errors =
+            (!self.errors.is_empty()).then(|| (b"errs", postcard::to_stdvec(&self.errors)));
+        for (tag, body) in [b"BLOB", b"ENTR"].into_iter().zip(bodies).chain(errors) {
             let body = body.expect("plain data serialises");
             sections.extend_from_slice(tag);
             sections.extend_from_slice(&(body.len() as u64).to_le_bytes());

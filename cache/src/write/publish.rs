@@ -2,15 +2,25 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::Path;
 
-use super::{EntryPoint, Hash, State, Store, TargetOutputs, disk};
-use crate::Error;
+use super::{EntryPoint, Hash, Lock, State, Store, TargetOutputs, disk};
 use crate::format::index::{self, Index};
+use crate::{Diagnostic, Error};
 
 impl Store {
     /// Makes `entries` what games see. Each blob that they name must have passed
     /// [`has_blob`](Self::has_blob) or come from [`put_blob`](Self::put_blob).
     pub fn publish(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
+        self.publish_with_errors(entries, Vec::new())
+    }
+
+    /// The same, with the errors that [`Library::poll`](crate::Library::poll) is to report.
+    pub fn publish_with_errors(
+        &self,
+        entries: Vec<EntryPoint<Hash>>,
+        errors: Vec<Diagnostic>,
+    ) -> Result<(), Error> {
         let mut contents = self.contents();
         contents.note_uses();
         contents.flush()?;
@@ -25,7 +35,7 @@ impl Store {
             })
         };
         let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
-        let index = Index { blobs, entries };
+        let index = Index { blobs, entries, errors };
         let bytes = index.encode();
 
         let path = self.folder.join(index::FILE);
@@ -38,14 +48,27 @@ impl Store {
         disk::replace(&path, &bytes)
     }
 
+    /// Changes nothing but the errors of the index, if there is a sound one.
+    pub fn replace_errors(lock: &Lock, errors: Vec<Diagnostic>) -> Result<(), Error> {
+        match current(&lock.folder).filter(|index| index.errors != errors) {
+            Some(index) => {
+                disk::replace(&lock.folder.join(index::FILE), &Index { errors, ..index }.encode())
+            }
+            None => Ok(()),
+        }
+    }
+
     /// What games see now, sorted by name and entry; nothing if the index is missing or damaged.
     pub fn published(&self) -> Vec<EntryPoint<Hash>> {
-        let path = self.folder.join(index::FILE);
-        let index = fs::read(&path).ok().and_then(|bytes| Index::decode(&bytes, &path).ok());
-        let Some(Index { blobs, entries }) = index else { return Vec::new() };
+        let Some(Index { blobs, entries, .. }) = current(&self.folder) else { return Vec::new() };
         let mut hash = |number: u32| blobs[number as usize].hash;
         entries.into_iter().map(|entry| rename_blobs(entry, &mut hash)).collect()
     }
+}
+
+fn current(folder: &Path) -> Option<Index> {
+    let path = folder.join(index::FILE);
+    Index::decode(&fs::read(&path).ok()?, &path).ok()
 }
 
 fn rename_blobs<A, B>(entry: EntryPoint<A>, rename: &mut impl FnMut(A) -> B) -> EntryPoint<B> {

@@ -1,0 +1,154 @@
+//! Hot reload: what differs between the bake that a library shows and the latest.
+
+use std::fmt;
+
+use bake_interface::Target;
+use serde::{Deserialize, Serialize};
+
+use crate::format::Hash;
+use crate::format::index::{EntryPoint, Index, State, named_choices};
+
+/// What [`Library::poll`](crate::Library::poll) found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The library now gives other shaders. Replace them all before the next draw, since linked
+    /// stages fit only those of the same bake.
+    #[non_exhaustive]
+    Changed {
+        /// Every output that differs.
+        changes: Vec<Change>,
+    },
+    /// The latest bake has errors. The library still gives the shaders that they affect, as they
+    /// last were.
+    #[non_exhaustive]
+    Failed {
+        /// All its errors, which replace those of any earlier event.
+        diagnostics: Vec<Diagnostic>,
+    },
+    /// The errors of the last [`Failed`](Self::Failed) are gone.
+    Recovered,
+}
+
+/// An output that differs, named as [`Library::find`](crate::Library::find) takes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The shader's name.
+    pub name: String,
+    /// The entry point's name in the source.
+    pub entry: String,
+    /// Every axis and its value, in the order of `bake.toml`.
+    pub variant: Vec<(String, String)>,
+    /// The target.
+    pub target: Target,
+    /// How it differs.
+    pub kind: ChangeKind,
+}
+
+/// How an output differs. When a shader's axes change, each variant is removed and added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// Its reflection is the same, so layouts, descriptor sets and buffers still fit.
+    Code,
+    /// Its reflection differs.
+    Interface,
+    /// The library did not have it.
+    Added,
+    /// It has left the project.
+    Removed,
+}
+
+/// An error of a bake. It displays as `bake` prints it, without colour.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// The file that it is about, from the folder of `bake.toml`.
+    pub file: Option<String>,
+    /// Its line, from 1.
+    pub line: Option<u32>,
+    /// Its column, from 1, in characters.
+    pub column: Option<u32>,
+    /// All of that with the line's text and the cure, over several lines.
+    pub rendered: String,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.rendered)
+    }
+}
+
+/// What differs, or `None` if `new` has failed on an output that `old` has. Such a bake may have
+/// moved that output's partners on without it.
+pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
+    let mut changes = Vec::new();
+    for (entry, target, variant, state) in outputs(new) {
+        let namesake = namesake(old, entry);
+        let before = blobs_like(old, namesake, entry, target, variant);
+        if state == State::Failed
+            && (before.is_some() || namesake.is_some_and(|old| old.axes != entry.axes))
+        {
+            return None;
+        }
+        let kind = match (before, hashes(new, state)) {
+            (None, Some(_)) => ChangeKind::Added,
+            (Some([_, before]), Some([_, now])) if before != now => ChangeKind::Interface,
+            (Some(before), Some(now)) if before != now => ChangeKind::Code,
+            _ => continue,
+        };
+        changes.push(change(entry, target, variant, kind));
+    }
+    for (entry, target, variant, state) in outputs(old) {
+        let now = || blobs_like(new, namesake(new, entry), entry, target, variant);
+        if state.blobs().is_some() && now().is_none() {
+            changes.push(change(entry, target, variant, ChangeKind::Removed));
+        }
+    }
+    Some(changes)
+}
+
+fn outputs(index: &Index) -> impl Iterator<Item = (&EntryPoint<u32>, Target, u32, State<u32>)> {
+    index.entries.iter().flat_map(|entry| {
+        let known = entry.targets.iter().filter_map(|list| Some((list.target.parse().ok()?, list)));
+        known.flat_map(move |(target, list)| {
+            list.variants.iter().map(move |&(variant, state)| (entry, target, variant, state))
+        })
+    })
+}
+
+fn namesake<'a>(index: &'a Index, of: &EntryPoint<u32>) -> Option<&'a EntryPoint<u32>> {
+    let order = |other: &EntryPoint<u32>| (&other.name, &other.entry).cmp(&(&of.name, &of.entry));
+    Some(&index.entries[index.entries.binary_search_by(order).ok()?])
+}
+
+/// The blobs that `namesake`, of `index`, has for an output of `entry`, of another index.
+fn blobs_like(
+    index: &Index,
+    namesake: Option<&EntryPoint<u32>>,
+    entry: &EntryPoint<u32>,
+    target: Target,
+    variant: u32,
+) -> Option<[Hash; 2]> {
+    let lists = &namesake.filter(|namesake| namesake.axes == entry.axes)?.targets;
+    let variants = &lists.iter().find(|list| list.target == target.name())?.variants;
+    hashes(index, variants[variants.binary_search_by_key(&variant, |&(number, _)| number).ok()?].1)
+}
+
+fn hashes(index: &Index, state: State<u32>) -> Option<[Hash; 2]> {
+    Some(state.blobs()?.map(|number| index.blobs[number as usize].hash))
+}
+
+fn change(entry: &EntryPoint<u32>, target: Target, variant: u32, kind: ChangeKind) -> Change {
+    let choices = named_choices(&entry.axes, variant).into_iter();
+    Change {
+        name: entry.name.clone(),
+        entry: entry.entry.clone(),
+        variant: choices.map(|(axis, value)| (axis.into(), value.into())).collect(),
+        target,
+        kind,
+    }
+}
