@@ -48,17 +48,22 @@ struct Sources {
     shadowed: bool,
     renamed: bool,
     commented: bool,
+    /// An edit to the vertex shader that reaches the fragment shader's MSL only by linking.
+    widened: bool,
 }
 
 impl Sources {
     fn files(self) -> BTreeMap<&'static str, String> {
         let comment = if self.commented { "// A remark.\n" } else { "" };
         let body = ["near", "far + near", "undeclared"][self.body];
-        let vertex = "layout(location = 0) out vec4 far;\nlayout(location = 1) out vec4 near;\n\
-            void main() { far = vec4(KNOB); near = far * 2; gl_Position = near; }\n";
+        let width = if self.widened { 4 } else { 3 };
+        let vertex = format!(
+            "layout(location = 0) out vec3 far;\nlayout(location = 1) out vec{width} near;\n\
+             void main() {{ far = vec3(KNOB); near = vec{width}(2); gl_Position = vec4(1); }}\n"
+        );
         let fragment = format!(
-            "layout(location = 0) in vec4 far;\nlayout(location = 1) in vec4 near;\n\
-             layout(location = 0) out vec4 colour;\nvoid main() {{\n colour = {body};\n\
+            "layout(location = 0) in vec3 far;\nlayout(location = 1) in vec3 near;\n\
+             layout(location = 0) out vec4 colour;\nvoid main() {{\n colour = vec4({body}, 1);\n\
              #ifdef FOG\n colour *= KNOB;\n#endif\n}}\n"
         );
         let post = "#ifndef GAIN\n#define GAIN 2\n#endif\nlayout(location = 0) out vec4 colour;\n\
@@ -87,12 +92,13 @@ impl Sources {
     }
 
     fn edit(&mut self, rng: &mut Rng) {
-        match rng.u8(..6) {
+        match rng.u8(..7) {
             0 => self.settings = rng.usize(..SETTINGS.len()),
             1 => self.body = rng.usize(..3),
             2 => self.knob ^= true,
             3 => self.shadowed ^= true,
             4 => self.renamed ^= true,
+            5 => self.widened ^= true,
             _ => self.commented ^= true,
         }
     }

@@ -166,7 +166,9 @@ pub fn values(outcome: &Outcome, name: &str) -> Vec<f64> {
 
 pub fn runner() -> Option<Runner> {
     let (loader, readback) = (bake_judges::vulkan()?.loader, bake_judges::dxil_readback()?);
-    let options = Options { loader: Some(loader), readback: Some(readback), ..Options::default() };
+    let device = std::env::var("BAKE_TEST_DEVICE").ok();
+    let options =
+        Options { loader: Some(loader), readback: Some(readback), device, ..Options::default() };
     Some(Runner::open(options).expect("`cargo xtask test` leads the loader to lavapipe"))
 }
 

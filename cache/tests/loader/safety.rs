@@ -119,3 +119,15 @@ fn a_kept_store_sees_what_another_bake_wrote() {
     write_sample(folder.path(), "base");
     assert_eq!(open(Some(kept)).blob(blake3::hash(b"base").as_bytes()).unwrap(), b"base");
 }
+
+#[test]
+fn the_writer_takes_up_a_folder_of_format_1() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["index", "journal", "1.pack"] {
+        fs::copy(fixture.join(file), folder.path().join(file)).unwrap();
+    }
+    let store = Store::open(&Lock::take(folder.path(), || {}).unwrap(), None).unwrap();
+    assert!(store.verify().faults.is_empty());
+    assert_eq!(store.blob(blake3::hash(b"base").as_bytes()).unwrap(), b"base");
+}
