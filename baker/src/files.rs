@@ -55,6 +55,15 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// How files differ from what a round saw. A later one outranks an earlier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    None,
+    Content,
+    /// A file is now missing or empty, as in the middle of a save.
+    Vanished,
+}
+
 /// The files as one round saw them, by path from the project's folder. Each is hashed once.
 pub struct Snapshot {
     root: PathBuf,
@@ -88,10 +97,22 @@ impl Snapshot {
         locked(&self.states).keys().map(|path| self.root.join(path)).collect()
     }
 
-    /// Whether any file now differs from what the round saw.
-    pub fn is_outdated(&self) -> bool {
-        self.torn.load(Ordering::Relaxed)
-            || locked(&self.states).par_iter().any(|(path, &state)| self.look(path) != state)
+    pub fn clear(&self) {
+        locked(&self.states).clear();
+        self.torn.store(false, Ordering::Relaxed);
+    }
+
+    /// Reads every file again. A round may go on meanwhile.
+    pub fn change(&self) -> Change {
+        let empty = FileState::of(&Ok(Some(Vec::new())));
+        let states = locked(&self.states).clone();
+        let changes = states.par_iter().map(|(path, &state)| match self.look(path) {
+            now if now == state => Change::None,
+            now if now == FileState::Missing || now == empty => Change::Vanished,
+            _ => Change::Content,
+        });
+        let least = if self.torn.load(Ordering::Relaxed) { Change::Content } else { Change::None };
+        changes.max().map_or(least, |change| change.max(least))
     }
 
     fn look(&self, path: &str) -> FileState {

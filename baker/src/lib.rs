@@ -17,6 +17,7 @@ mod worker;
 
 pub use config::ProfileName;
 pub use export::export;
+pub use job::Cancel;
 pub use job::step::{Compilers, Crash, Executor, Reply, Step};
 pub use layout::{LayoutForm, show_layout};
 pub use report::{Format, Reporter};

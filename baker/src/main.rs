@@ -53,7 +53,11 @@ enum Command {
     /// Bake what changed (the default)
     Build,
     /// Bake what changed, on every save
-    Watch,
+    Watch {
+        /// Look for changes this often, for network and container folders that send no events
+        #[arg(long, value_name = "MILLISECONDS", num_args = 0..=1, default_missing_value = "500", value_parser = clap::value_parser!(u32).range(10..))]
+        poll: Option<u32>,
+    },
     /// Bake, then write each output and its reflection as files
     Export {
         /// The folder to write into
@@ -111,14 +115,15 @@ fn run(arguments: Arguments, reporter: &Reporter) -> Result<Status, Box<dyn std:
         profile: arguments.profile,
         targets: arguments.targets,
         jobs: arguments.jobs.map_or_else(cores, usize::from),
-        keep_last_good: matches!(arguments.command, Some(Command::Watch)),
+        keep_last_good: matches!(arguments.command, Some(Command::Watch { .. })),
     };
     let time = Duration::from_secs(arguments.timeout.into());
     let limits = Limits { time, memory: arguments.max_memory };
     let workers = WorkerPool::new(std::env::current_exe()?, options.root(), limits);
     let mut session = Session::new(options, Box::new(workers))?;
-    if let Some(Command::Watch) = arguments.command {
-        return Ok(bake_cli::watch(&mut session, reporter)?);
+    if let Some(Command::Watch { poll }) = arguments.command {
+        let poll = poll.map(|interval| Duration::from_millis(interval.into()));
+        return bake_cli::watch(&mut session, reporter, poll);
     }
     let round = match &arguments.command {
         Some(Command::Layout { name, toml, root_signature }) => {

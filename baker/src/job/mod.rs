@@ -1,5 +1,6 @@
 //! A job: one entry point and variant, for the targets that share steps 1 to 3.
 
+mod cancel;
 mod chain;
 mod records;
 pub mod step;
@@ -13,6 +14,7 @@ use bake_translator::{
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+pub use self::cancel::Cancel;
 pub use self::chain::{Chain, Described};
 use self::records::Records;
 pub use self::trail::{JobName, Verdict};

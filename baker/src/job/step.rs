@@ -81,6 +81,11 @@ pub trait Executor: Send + Sync {
 
     /// Unloads the compilers, since a library of theirs has changed on disk.
     fn restart(&self);
+
+    /// The flag that makes steps give up with a [`Crash`], if this executor can stop them.
+    fn cancel_flag(&self) -> super::Cancel {
+        super::Cancel::default()
+    }
 }
 
 /// The compilers themselves, which can abort or hang.

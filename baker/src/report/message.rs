@@ -76,6 +76,17 @@ impl Message {
         let unsupported = diagnostic.severity == Severity::Unsupported;
         Self { level, unsupported, message, file, location, included_from, help, ..Self::default() }
     }
+
+    /// As the index keeps it, for `Library::poll`.
+    pub fn for_games(&self) -> bake_cache::Diagnostic {
+        let mut diagnostic = bake_cache::Diagnostic::default();
+        diagnostic.message = self.message.clone();
+        diagnostic.file = self.file.clone();
+        diagnostic.line = self.location.as_ref().map(|location| location.line);
+        diagnostic.column = self.location.as_ref().and_then(|location| location.column);
+        diagnostic.rendered = super::render::render(self, &annotate_snippets::Renderer::plain());
+        diagnostic
+    }
 }
 
 /// The text of `bake.toml`, for pointing into.

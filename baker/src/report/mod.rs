@@ -5,12 +5,14 @@ mod render;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use annotate_snippets::Renderer;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 pub use self::message::{Affected, ConfigText, Level, Message, Summary};
+use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -26,6 +28,7 @@ pub struct Reporter {
     format: Format,
     /// From the working folder to the project's, so that editors can follow the paths shown.
     project: PathBuf,
+    last_error: Mutex<Option<Message>>,
 }
 
 #[derive(Serialize)]
@@ -41,7 +44,15 @@ enum Line<'a> {
 
 impl Reporter {
     pub fn new(format: Format, config: &Path) -> Self {
-        Self { format, project: config.parent().unwrap_or(Path::new("")).into() }
+        Self {
+            format,
+            project: config.parent().unwrap_or(Path::new("")).into(),
+            last_error: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn last_error(&self) -> Option<Message> {
+        locked(&self.last_error).clone()
     }
 
     pub fn error(&self, text: String) {
@@ -53,6 +64,9 @@ impl Reporter {
     }
 
     pub(crate) fn message(&self, message: &Message) {
+        if message.level == Level::Error {
+            *locked(&self.last_error) = Some(message.clone());
+        }
         let mut message = message.clone();
         let locations = message
             .location

@@ -10,7 +10,7 @@ use super::{Round, Session, Status, execute};
 use crate::files::locked;
 use crate::job::step::{Crash, Executor, Reply, Step};
 use crate::job::{Chain, Job, JobResult, Verdict};
-use crate::plan::{self, Unit};
+use crate::plan::{self, Sources, Unit};
 use crate::report::Reporter;
 
 struct PreprocessOnly<'a>(&'a dyn Executor);
@@ -45,7 +45,7 @@ impl Session {
         self.round(
             reporter,
             |_| Ok(()),
-            |session, shaders, store, _| {
+            |session, Sources { shaders, mistakes, .. }, store, text| {
                 let executor = PreprocessOnly(&*session.executor);
                 let chain = Chain::new(store, &session.snapshot, &executor);
                 let dxc = session.dxc.as_ref().and_then(Option::as_ref);
@@ -76,10 +76,11 @@ impl Session {
                     failed.filter(|shader| is_wanted([&shader.name, &shader.path, &shader.name]));
                 unplanned.extend(failed.map(|shader| shader.name.clone()));
                 names.extend(shaders.iter().map(|shader| shader.name.clone()));
+                mistakes.iter().for_each(|each| reporter.message(&text.message(each.clone())));
                 // Nothing was rebuilt, so there is no notice to give.
                 store.take_damage();
                 let (status, summary) = (Status::Success, execute::count(&plan, &finished));
-                Ok(Round { status, summary, entries: Vec::new(), unplanned: Vec::new() })
+                Ok(Some(Round { status, summary, entries: Vec::new(), unplanned: Vec::new() }))
             },
         )?;
         let mut told = std::mem::take(&mut *locked(&told));

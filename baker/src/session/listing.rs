@@ -101,6 +101,16 @@ fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
     plan.linked_units().into_par_iter().flat_map_iter(of_unit).collect()
 }
 
+/// A published state, kept although the sources have moved on.
+pub fn outdated(state: State<Hash>, store: &Store) -> State<Hash> {
+    match state.blobs() {
+        Some([code, reflection]) if store.has_blob(&code) && store.has_blob(&reflection) => {
+            State::Outdated { code, reflection }
+        }
+        _ => State::Failed,
+    }
+}
+
 /// Gives each failed output the code that the current index has for it.
 pub fn keep_last_good(entries: &mut Vec<EntryPoint<Hash>>, plan: &Plan, store: &Store) {
     let mut outputs =
@@ -109,12 +119,6 @@ pub fn keep_last_good(entries: &mut Vec<EntryPoint<Hash>>, plan: &Plan, store: &
         return;
     }
     let published = store.published();
-    let outdated = |state: State<Hash>| match state.blobs() {
-        Some([code, reflection]) if store.has_blob(&code) && store.has_blob(&reflection) => {
-            State::Outdated { code, reflection }
-        }
-        _ => State::Failed,
-    };
 
     for entry in entries.iter_mut() {
         let place = published
@@ -128,7 +132,7 @@ pub fn keep_last_good(entries: &mut Vec<EntryPoint<Hash>>, plan: &Plan, store: &
                 list.variants.iter_mut().filter(|(_, state)| *state == State::Failed)
             {
                 if let Ok(place) = old.binary_search_by_key(variant, |&(variant, _)| variant) {
-                    *state = outdated(old[place].1);
+                    *state = outdated(old[place].1, store);
                 }
             }
         }
@@ -141,7 +145,7 @@ pub fn keep_last_good(entries: &mut Vec<EntryPoint<Hash>>, plan: &Plan, store: &
     for mut old in published {
         if unplanned.contains(&old.name) && !planned.contains(&(&old.name, &old.entry)) {
             let outputs = old.targets.iter_mut().flat_map(|list| &mut list.variants);
-            outputs.for_each(|(_, state)| *state = outdated(*state));
+            outputs.for_each(|(_, state)| *state = outdated(*state, store));
             entries.push(old);
         }
     }

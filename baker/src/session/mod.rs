@@ -5,11 +5,13 @@ mod explain;
 mod links;
 mod listing;
 mod messages;
+mod partners;
 mod trial;
 mod unmatched;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use bake_cache::write::{EntryPoint, Hash, Lock, Store};
@@ -20,12 +22,12 @@ pub(crate) use self::execute::Finished;
 pub(crate) use self::links::{OutputId, pairing::find as pairings};
 pub(crate) use self::trial::Trial;
 use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
-use crate::files::{self, FileState, Snapshot};
-use crate::job::Chain;
+use crate::files::{self, Change, FileState, Snapshot};
 use crate::job::step::Executor;
+use crate::job::{Cancel, Chain};
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::Matches;
-use crate::plan::{self, Shader};
+use crate::plan::{self, Shader, Sources};
 use crate::report::{ConfigText, Level, Message, Reporter, Summary};
 
 pub const CACHE_FOLDER: &str = ".bake";
@@ -66,6 +68,9 @@ pub struct Round {
     pub(crate) unplanned: Vec<EntryPoint<Hash>>,
 }
 
+/// `None` if the round was cancelled.
+type Outcome = Result<Option<Round>, bake_cache::Error>;
+
 pub struct Session {
     options: Options,
     executor: Box<dyn Executor>,
@@ -73,8 +78,12 @@ pub struct Session {
     pub(crate) threads: ThreadPool,
     pub(crate) store: Option<Store>,
     /// With `globs`, all that the last round depended on.
-    pub(crate) snapshot: Snapshot,
+    pub(crate) snapshot: Arc<Snapshot>,
     pub(crate) globs: Vec<(String, Matches)>,
+    /// Once set, the round publishes and reports nothing.
+    pub(crate) cancel: Cancel,
+    /// Whether a round is cancelled if its sources have changed by its end.
+    pub(crate) drops_outdated: bool,
     /// `None` until a shader has needed the search.
     dxc: Option<Option<Dxc>>,
 }
@@ -87,7 +96,9 @@ impl Session {
         let root = options.root();
         Ok(Self {
             threads: ThreadPoolBuilder::new().num_threads(options.jobs).build()?,
-            snapshot: Snapshot::new(root.clone()),
+            snapshot: Arc::new(Snapshot::new(root.clone())),
+            cancel: executor.cancel_flag(),
+            drops_outdated: false,
             options,
             executor,
             root,
@@ -97,13 +108,13 @@ impl Session {
         })
     }
 
-    /// Bakes what changed and publishes the result. An `Err` has been reported, and leaves the
-    /// last index as it was.
+    /// Bakes what changed and publishes the result. An `Err` has been reported, unless the round
+    /// was cancelled, and leaves the last index as it was.
     pub fn bake(&mut self, reporter: &Reporter) -> Result<Round, Status> {
         self.round(
             reporter,
             |_| Ok(()),
-            |session, shaders, store, text| session.bake_shaders(shaders, store, text, reporter),
+            |session, sources, store, text| session.bake_shaders(sources, store, text, reporter),
         )
     }
 
@@ -112,11 +123,10 @@ impl Session {
         &mut self,
         reporter: &Reporter,
         choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
-        work: impl FnOnce(&Self, &[Shader], &Store, &ConfigText) -> Result<Round, bake_cache::Error>
-        + Send,
+        work: impl FnOnce(&Self, &Sources, &Store, &ConfigText) -> Outcome + Send,
     ) -> Result<Round, Status> {
         let started = Instant::now();
-        self.snapshot = Snapshot::new(self.root.clone());
+        self.snapshot.clear();
         self.globs.clear();
         let stop = |status, message: Message| {
             reporter.message(&message);
@@ -138,12 +148,12 @@ impl Session {
         choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {
             stop(Status::BadConfig, Message { help, ..Message::error(message) })
         })?;
-        self.globs = sources.globs;
+        self.globs = std::mem::take(&mut sources.globs);
         let round = self
             .find_dxc(&sources.shaders, reporter)
             .map_err(|message| stop(Status::BadConfig, *message))
             .and_then(|()| {
-                let bake = || work(self, &sources.shaders, &store, &text);
+                let bake = || work(self, &sources, &store, &text);
                 self.threads.install(bake).map_err(cache_failed)
             });
         match store.take_damage() {
@@ -157,10 +167,7 @@ impl Session {
         }
         self.store = Some(store);
 
-        let mut round = round?;
-        for mistake in sources.mistakes {
-            round.status = stop(Status::BadConfig, text.message(mistake));
-        }
+        let mut round = round?.ok_or(Status::Failed)?;
         round.summary.elapsed = started.elapsed();
         Ok(round)
     }
@@ -171,39 +178,51 @@ impl Session {
 
     fn bake_shaders(
         &self,
-        shaders: &[Shader],
+        sources: &Sources,
         store: &Store,
         text: &ConfigText,
         reporter: &Reporter,
-    ) -> Result<Round, bake_cache::Error> {
+    ) -> Outcome {
         let chain = Chain::new(store, &self.snapshot, &*self.executor);
         let dxc = self.dxc.as_ref().and_then(Option::as_ref);
-        let plan = plan::find_entries(shaders, dxc, &chain, &self.snapshot)?;
+        let plan = plan::find_entries(&sources.shaders, dxc, &chain, &self.snapshot)?;
         let finished = execute::run_noted(&plan, &chain, reporter)?;
-
+        // Such a round may have read old files for one stage and new ones for its partner.
+        if self.cancel.is_set() || self.drops_outdated && self.snapshot.change() != Change::None {
+            self.cancel.set();
+            return Ok(None);
+        }
         let clashes = crate::layout::check::run(&plan, &finished, store)?;
 
         let entries = listing::of_round(&plan, &finished);
         let mut published = entries.clone();
         listing::add_other_targets(&mut published, &plan, &chain);
+        let mut held = Vec::new();
         if self.options.keep_last_good {
             listing::keep_last_good(&mut published, &plan, store);
+            held = partners::hold_back(&mut published, &plan, store);
         }
         published.retain(|entry| !entry.targets.is_empty());
-        store.publish(published)?;
 
-        messages::collect(&plan, &finished, text)
-            .iter()
-            .for_each(|message| reporter.message(message));
+        let mut messages = messages::collect(&plan, &finished, text);
         let summary = execute::count(&plan, &finished);
         let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
+        let unmatched = unmatched::find(&plan, &finished);
         for mistake in
-            plan.mistakes.iter().cloned().chain(unmatched::find(&plan, &finished)).chain(clashes)
+            plan.mistakes.iter().chain(&unmatched).chain(&clashes).chain(&sources.mistakes)
         {
-            reporter.message(&text.message(mistake));
+            messages.push(text.message(mistake.clone()));
             status = Status::BadConfig;
         }
-        Ok(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) })
+        let errors = messages.iter().filter(|message| message.level == Level::Error);
+        store.publish_with_errors(published, errors.map(Message::for_games).collect())?;
+
+        messages.iter().for_each(|message| reporter.message(message));
+        if !held.is_empty() {
+            let held = held.join(", ");
+            reporter.note(format!("games keep the old {held} until the linked stages compile"));
+        }
+        Ok(Some(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) }))
     }
 
     fn lock(&self, reporter: &Reporter) -> Result<Lock, bake_cache::Error> {

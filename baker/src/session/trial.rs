@@ -32,23 +32,23 @@ impl Session {
         choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
         look: impl FnOnce(Trial) -> Result<Status, Error> + Send,
     ) -> Result<Round, Status> {
-        self.round(reporter, choose, |session, shaders, store, text| {
+        self.round(reporter, choose, |session, sources, store, text| {
             let chain = &Chain::new(store, &session.snapshot, &*session.executor);
             let dxc = session.dxc.as_ref().and_then(Option::as_ref);
-            let plan = &plan::find_entries(shaders, dxc, chain, &session.snapshot)?;
+            let plan = &plan::find_entries(&sources.shaders, dxc, chain, &session.snapshot)?;
             let finished = &execute::run(plan, chain, reporter)?;
             store.flush()?;
             let mut status = look(Trial { plan, finished, chain, store, text })?;
-            for mistake in &plan.mistakes {
+            for mistake in plan.mistakes.iter().chain(&sources.mistakes) {
                 reporter.message(&text.message(mistake.clone()));
                 status = Status::BadConfig;
             }
-            Ok(Round {
+            Ok(Some(Round {
                 status,
                 summary: execute::count(plan, finished),
                 entries: Vec::new(),
                 unplanned: Vec::new(),
-            })
+            }))
         })
     }
 }

@@ -57,10 +57,10 @@ impl Session {
         self.round(
             reporter,
             |_| Ok(()),
-            |session, shaders, store, text| {
+            |session, sources, store, text| {
                 let lock = Lock::take(folder.path(), || {})?;
                 let empty = Store::open(&lock, None)?;
-                let round = session.bake_shaders(shaders, &empty, text, reporter)?;
+                let round = session.bake_shaders(sources, &empty, text, reporter)?;
                 (cached, clean) = (outputs(&store.published()), outputs(&empty.published()));
                 Ok(round)
             },

@@ -10,20 +10,29 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
+use std::time::{Duration, Instant};
 
 pub use self::limits::Limits;
 pub use self::serve::serve;
 use crate::files::locked;
+use crate::job::Cancel;
 use crate::job::step::{Crash, Executor, Reply, Step};
 
 /// The hidden subcommand that makes `bake` a worker.
 pub const WORKER_COMMAND: &str = "__worker";
+
+/// A cancelled step may run this long, since a new worker takes about as long to warm up.
+const GRACE: Duration = Duration::from_millis(400);
+
+/// How often a running step is checked on.
+const TICK: Duration = Duration::from_millis(20);
 
 /// Starts a worker whenever a step finds none idle, so a bake with nothing to do starts none.
 pub struct WorkerPool {
     program: PathBuf,
     root: PathBuf,
     limits: Limits,
+    cancel: Cancel,
     /// The last is the warmest.
     idle: Mutex<Vec<Worker>>,
 }
@@ -37,7 +46,7 @@ struct Worker {
 
 impl WorkerPool {
     pub fn new(program: PathBuf, root: PathBuf, limits: Limits) -> Self {
-        Self { program, root, limits, idle: Mutex::default() }
+        Self { program, root, limits, cancel: Cancel::default(), idle: Mutex::default() }
     }
 
     fn take(&self) -> io::Result<Worker> {
@@ -82,10 +91,24 @@ impl WorkerPool {
 impl Executor for WorkerPool {
     fn run(&self, step: &Step) -> Result<Reply, Crash> {
         let unstarted = |error| Crash { what: format!("could not start ({error})"), help: None };
+        let cancelled = || Crash { what: "was cancelled".into(), help: None };
+        if self.cancel.is_set() {
+            return Err(cancelled());
+        }
         let request = wire::encode(step).map_err(unstarted)?;
         let mut worker = self.take().map_err(unstarted)?;
         let _ = worker.requests.send(request);
-        match worker.replies.recv_timeout(self.limits.time_for(step)) {
+        let (started, limit) = (Instant::now(), self.limits.time_for(step));
+        let reply = loop {
+            match worker.replies.recv_timeout(TICK) {
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < limit => {}
+                reply => break reply,
+            }
+            if self.cancel.is_set() && started.elapsed() > GRACE {
+                return Err(cancelled());
+            }
+        };
+        match reply {
             Ok(Ok(reply)) => {
                 locked(&self.idle).push(worker);
                 Ok(reply)
@@ -99,6 +122,10 @@ impl Executor for WorkerPool {
 
     fn restart(&self) {
         locked(&self.idle).clear();
+    }
+
+    fn cancel_flag(&self) -> Cancel {
+        self.cancel.clone()
     }
 }
 

@@ -153,3 +153,11 @@ pub fn files_in(folder: &Path) -> Vec<String> {
         |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
     files.map(|file| inside(file.path())).collect()
 }
+
+/// Whether it happens within a minute.
+pub fn eventually(mut has_happened: impl FnMut() -> bool) -> bool {
+    (0..3000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        has_happened()
+    })
+}

@@ -80,10 +80,11 @@ fn four_bakes_and_their_collections_never_show_a_reader_a_torn_state() {
             let (project, config) = (&project, format!("--config={number}.toml"));
             scope.spawn(move || (0..8).for_each(|_| _ = project.run(&["-j1", &config]).exits(0)))
         });
-        let (first, polled) = (project.library(), project.library());
+        let (first, mut polled) = (project.library(), project.library());
         let first_knob = knob_of(&first);
         while !bakes.iter().all(|bake| bake.is_finished()) {
-            knob_of(&polled);
+            let before = knob_of(&polled);
+            assert_eq!(polled.poll().is_empty(), knob_of(&polled) == before);
             knob_of(&project.library());
             std::thread::sleep(Duration::from_millis(1));
         }

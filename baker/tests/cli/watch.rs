@@ -1,73 +1,11 @@
 //! `bake watch`.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
-use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use serde_json::Value;
-
 use crate::cache::two_shaders;
-use crate::project::{FRAGMENTS, Project, counts, fragment, holds};
-
-const PATIENCE: Duration = Duration::from_secs(120);
-
-struct Watcher {
-    child: Child,
-    lines: Receiver<Value>,
-}
-
-impl Watcher {
-    /// Returns once the first round is over.
-    fn start(project: &Project) -> Self {
-        let mut command = project.command(&["watch", "--message-format=json"]);
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(child.stdout.take().unwrap());
-        let (sender, lines) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut parsed =
-                output.lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap());
-            parsed.try_for_each(|line| sender.send(line))
-        });
-        let watcher = Self { child, lines };
-        assert_eq!(watcher.round()[2], 0);
-        watcher
-    }
-
-    fn next(&self, kind: &str) -> Value {
-        loop {
-            let line = self.lines.recv_timeout(PATIENCE).expect("a line from the watcher");
-            println!("{line}");
-            if line["type"] == kind {
-                return line;
-            }
-        }
-    }
-
-    fn round(&self) -> [u64; 4] {
-        counts(&self.next("summary"))
-    }
-
-    /// For changes that take several calls, between which a round may run.
-    fn until(&self, is_done: impl Fn() -> bool) {
-        while self.round()[2] > 0 || !is_done() {}
-    }
-}
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
-    }
-}
-
-/// Replaces a file in one step, so that exactly one round follows.
-fn save(project: &Project, file: &str, text: impl AsRef<[u8]>) {
-    project.write("draft.tmp", text);
-    fs::create_dir_all(project.path(file).parent().unwrap()).unwrap();
-    fs::rename(project.path("draft.tmp"), project.path(file)).unwrap();
-}
+use crate::project::{FRAGMENTS, Project, files_in, fragment, holds};
+use crate::watcher::{Watcher, save};
 
 #[test]
 fn saving_a_header_bakes_just_what_uses_it_and_then_all_is_idle() {
@@ -79,29 +17,74 @@ fn saving_a_header_bakes_just_what_uses_it_and_then_all_is_idle() {
 
     save(&project, "a.frag", project.read("a.frag"));
     project.write("notes.txt", "unrelated");
-    assert_eq!(watcher.lines.recv_timeout(Duration::from_secs(1)).ok(), None);
+    files_in(&project.path("")).iter().for_each(|file| _ = project.read(file));
+    assert_eq!(watcher.lines.recv_timeout(Duration::from_secs(5)).ok(), None);
 }
 
-#[test]
-fn each_way_of_saving_is_followed() {
+fn follows_each_way_of_saving(arguments: &[&str]) {
     let project = two_shaders(FRAGMENTS);
-    let watcher = Watcher::start(&project);
-    for step in 1..=9 {
+    let watcher = Watcher::of(&mut project.command(arguments));
+    watcher.round();
+    for step in 0..18 {
         let value = step as f32 + 0.5;
-        let text = format!("#define KNOB {value}\n");
+        let (file, name, text) = match step / 9 {
+            0 => ("knob.h", "a.frag", format!("#define KNOB {value}\n")),
+            _ => ("b.frag", "b.frag", fragment("", &value.to_string())),
+        };
         match step % 3 {
-            0 => fs::rename(project.path("knob.h"), project.path("knob.h~")).unwrap(),
-            1 => save(&project, "knob.h", &text),
+            0 => fs::rename(project.path(file), project.path("backup~")).unwrap(),
+            1 => save(&project, file, &text),
             _ => {
-                project.write("knob.h", "");
+                project.write(file, "");
                 std::thread::sleep(Duration::from_millis(60));
             }
         }
         if step % 3 != 1 {
-            project.write("knob.h", text);
+            project.write(file, text);
         }
-        watcher.until(|| holds(&project.spirv("a.frag", &[]), value));
+        watcher.until(|| {
+            let shader = project.library().find(name, "main", &[], bake_cache::Target::Spirv);
+            shader.is_ok_and(|shader| holds(&shader, value))
+        });
     }
+}
+
+#[test]
+fn each_way_of_saving_is_followed() {
+    follows_each_way_of_saving(&["watch"]);
+}
+
+#[test]
+fn each_way_of_saving_is_followed_by_polling() {
+    follows_each_way_of_saving(&["watch", "--poll=20"]);
+}
+
+#[test]
+fn a_switch_of_two_thousand_files_ends_at_their_last_content() {
+    let project = Project::new(FRAGMENTS);
+    let switch = |value: f32| {
+        for number in 0..2000 {
+            let (file, before) = (format!("{}/{number}.h", number % 20), number.max(1) - 1);
+            let _ = fs::remove_file(project.path(&file));
+            let text = match number % 1000 {
+                999 => format!("#define V{number} {value}\n"),
+                _ => format!("#define V{number} {before} // {value}\n"),
+            };
+            project.write(&file, text);
+        }
+    };
+    switch(0.25);
+    for first in [0, 1000] {
+        let include = |number| format!("#include \"{}/{number}.h\"\n", number % 20);
+        let includes: String = (first..first + 1000).map(include).collect();
+        project.write(&format!("{first}.frag"), fragment(&includes, &format!("V{}", first + 999)));
+    }
+    let watcher = Watcher::start(&project);
+    switch(0.5);
+    switch(0.75);
+    watcher.until(|| {
+        ["0.frag", "1000.frag"].iter().all(|name| holds(&project.spirv(name, &[]), 0.75))
+    });
 }
 
 #[test]
@@ -155,7 +138,8 @@ fn a_header_outside_the_project_is_followed_and_a_deleted_cache_comes_back() {
     let project =
         Project::new(&format!("include = ['{}']\n{FRAGMENTS}", engine.path("").display()));
     let watcher = Watcher::start(project.write("a.frag", engine.read("a.frag")));
-    fs::remove_dir_all(project.path(".bake")).unwrap();
+    fs::rename(project.path(".bake"), engine.path("bin")).unwrap();
+    assert_eq!(watcher.round(), [1, 0, 0, 0]);
     save(&engine, "knob.h", "#define KNOB 0.75\n");
     assert_eq!(watcher.round(), [1, 0, 0, 0]);
     assert!(holds(&project.spirv("a.frag", &[]), 0.75));

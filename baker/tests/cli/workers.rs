@@ -2,9 +2,9 @@
 
 use std::fs::{self, File};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
-use crate::project::{FRAGMENTS, Project, Run, fragment, holds};
+use crate::project::{FRAGMENTS, Project, Run, eventually, fragment, holds};
+use crate::watcher::{Watcher, save};
 
 const LIBRARY: &str = "stand-in.library";
 const HANG: &str = "loop { std::thread::park() }";
@@ -67,26 +67,53 @@ fn a_compiler_that_eats_memory_is_stopped_and_costs_one_job() {
     run.exits(1).says("memory limit of 100.0 MiB").says("2 compiled, 0 cached, 1 failed");
 }
 
-#[test]
-fn a_hung_worker_ends_when_bake_is_killed() {
-    // The worker holds a lock for as long as it lives.
-    let project = project(&format!(
+/// Its worker hangs, and holds a lock for as long as it lives.
+fn hanging_project() -> Project {
+    project(&format!(
         "let file = std::fs::File::create(\"held\").unwrap(); file.lock().unwrap(); \
          std::fs::write(\"hung\", \"\").unwrap(); {HANG}"
-    ));
-    let eventually = |has_happened: &dyn Fn() -> bool| {
-        let start = Instant::now();
-        while !has_happened() && start.elapsed() < Duration::from_secs(60) {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        has_happened()
-    };
+    ))
+}
+
+fn hangs(project: &Project) -> bool {
+    eventually(|| project.path("hung").exists())
+}
+
+fn worker_ends(project: &Project) -> bool {
+    eventually(|| File::open(project.path("held")).unwrap().try_lock().is_ok())
+}
+
+#[test]
+fn a_newer_save_cancels_the_work_that_it_outdates() {
+    let project = hanging_project();
+    let watcher = Watcher::of(&mut bake(&project, &["watch", "--timeout=3600"]));
+    assert!(hangs(&project));
+    save(&project, "bake.toml", FRAGMENTS);
+    assert_eq!(watcher.next("summary")["outputs"], 2);
+    assert!(worker_ends(&project));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_stops_a_watcher_and_its_workers() {
+    let project = hanging_project();
+    let mut watcher = Watcher::of(&mut bake(&project, &["watch", "--timeout=3600"]));
+    assert!(hangs(&project));
+    Run::of(Command::new("sh").args(["-c", "kill -INT $0", &watcher.child.id().to_string()]))
+        .exits(0);
+    assert!(watcher.child.wait().unwrap().success());
+    assert!(worker_ends(&project));
+    assert!(watcher.lines.iter().all(|line| line["severity"] == "note"));
+}
+
+#[test]
+fn a_hung_worker_ends_when_bake_is_killed() {
+    let project = hanging_project();
     let mut child = bake(&project, &[]).stderr(Stdio::null()).spawn().unwrap();
-    let has_hung = eventually(&|| project.path("hung").exists());
+    let has_hung = hangs(&project);
     child.kill().unwrap();
     child.wait().unwrap();
-    assert!(has_hung);
-    assert!(eventually(&|| File::open(project.path("held")).unwrap().try_lock().is_ok()));
+    assert!(has_hung && worker_ends(&project));
 
     fs::write(project.path("bake.toml"), FRAGMENTS).unwrap();
     project.run(&[]).exits(0);

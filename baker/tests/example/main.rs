@@ -1,5 +1,7 @@
 //! The default project, baked by the `bake` program and drawn by `examples/render`.
 
+mod window;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -8,12 +8,14 @@ mod renderer;
 mod scene;
 mod values;
 mod vulkan;
+mod window;
 
 use anyhow::Result;
 use bake_cache::Library;
 
 pub use picture::Picture;
 pub use vulkan::{Gpu, GpuOptions};
+pub use window::show;
 
 /// Draws the scene with the shaders in `library`.
 pub fn draw(gpu: &Gpu, library: &Library, width: u32, height: u32) -> Result<Picture> {

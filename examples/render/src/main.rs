@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use bake_cache::Library;
-use bake_example_render::{Gpu, GpuOptions, draw};
+use bake_example_render::{Gpu, GpuOptions, draw, show};
 use clap::{Parser, value_parser};
 
 /// Draws the default project with Vulkan and writes a PNG
@@ -11,6 +11,9 @@ struct Arguments {
     /// The file to write
     #[arg(default_value = "example.png")]
     output: PathBuf,
+    /// Show the picture in place of writing it, and draw it again whenever a shader is baked
+    #[arg(long, conflicts_with = "output")]
+    window: bool,
     /// The cache that `bake` wrote
     #[arg(long, default_value = ".bake")]
     cache: PathBuf,
@@ -27,14 +30,19 @@ struct Arguments {
 }
 
 fn main() -> Result<()> {
-    let Arguments { output, cache, width, height, loader, validate } = Arguments::parse();
+    let Arguments { output, window, cache, width, height, loader, validate } = Arguments::parse();
     let library = Library::open(&cache).context("cannot load the shaders; run `bake` first")?;
     let gpu = Gpu::new(&GpuOptions { loader, validate })?;
-    let picture = draw(&gpu, &library, width, height);
+    let picture = match window {
+        true => show(&gpu, library, width, height).map(|()| None),
+        false => draw(&gpu, &library, width, height).map(Some),
+    };
 
     let complaints = gpu.complaints();
     ensure!(complaints.is_empty(), "the validation layer reports:\n{}", complaints.join("\n"));
-    picture?.save(&output).with_context(|| format!("cannot write {}", output.display()))?;
-    println!("wrote {}", output.display());
+    if let Some(picture) = picture? {
+        picture.save(&output).with_context(|| format!("cannot write {}", output.display()))?;
+        println!("wrote {}", output.display());
+    }
     Ok(())
 }

@@ -91,6 +91,10 @@ pub fn clang() -> Result<PathBuf, Missing> {
     })
 }
 
+pub fn xvfb() -> Result<PathBuf, Missing> {
+    which::which("Xvfb").map_err(|_| Missing { judge: "Xvfb", cure: "install it, and libXcursor" })
+}
+
 pub fn python() -> Result<PathBuf, Missing> {
     let name = if cfg!(windows) { "python" } else { "python3" };
     which::which(name).map_err(|_| Missing { judge: "Python", cure: "install 3.10 or later" })

@@ -61,3 +61,8 @@ pub fn vulkan() -> Option<Vulkan> {
 pub fn dxil_readback() -> Option<PathBuf> {
     skip::unless(find::dxil_readback())
 }
+
+/// An X server that needs no screen.
+pub fn xvfb() -> Option<PathBuf> {
+    skip::unless(find::xvfb())
+}

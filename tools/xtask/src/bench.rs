@@ -97,7 +97,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn bake_file(sources: &[Source], include: Vec<String>, project: &Path) -> Result<String> {
+pub fn bake_file(sources: &[Source], include: Vec<String>, project: &Path) -> Result<String> {
     let blocks = sources.iter().map(|source| source.block(project).map(Value::from));
     let blocks = blocks.collect::<Result<Vec<_>>>()?;
     let config = toml! {
@@ -128,12 +128,12 @@ fn ninja_file(sources: &[Source], include: &[String], project: &Path) -> Result<
     Ok(text)
 }
 
-fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
+pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     let start = Instant::now();
     work().map(|result| (start.elapsed().as_secs_f64(), result))
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
+pub fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2.0
 }

@@ -6,6 +6,7 @@ mod corpus;
 mod fetch;
 mod generated;
 mod programs;
+mod reload;
 mod sources;
 mod test;
 mod versus;
@@ -26,6 +27,8 @@ enum Task {
     Corpus(corpus::Options),
     /// Time a cold bake of a folder of GLSL beside ninja, glslc and spirv-cross
     Bench(bench::Options),
+    /// Time a save until a game has the new shader, beside one glslc, and follow the watcher's memory
+    Reload(reload::Options),
     /// Bake seeded programs in four ways, run them, and compare each with the CPU's answer
     Generated(generated::Options),
     /// Compare the bindings, vertex inputs and size of bake's DXIL with DXC's, for a folder of HLSL
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Task::Fetch => fetch::run(),
         Task::Corpus(options) => corpus::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Reload(options) => reload::run(&options),
         Task::Generated(options) => generated::run(&options),
         Task::VersusDxc(options) => versus::run(&options),
     };

@@ -1,0 +1,152 @@
+//! All that wakes a watcher: the system's file events, Ctrl-C, and the end of a round.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use notify::event::ModifyKind;
+use notify::{Event, EventKind};
+
+use super::folders::Folders;
+use crate::job::Cancel;
+use crate::session::CACHE_FOLDER;
+
+/// A save is several events, and is taken to be over after this long without one.
+const QUIET: Duration = Duration::from_millis(10);
+
+/// A file that is written without pause must not hold up every round.
+const LONGEST_WAIT: Duration = Duration::from_millis(300);
+
+/// How long Ctrl-C waits for a round, which may be waiting for another bake's lock.
+const LONGEST_STOP: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wake {
+    Files,
+    Time,
+    RoundOver,
+    Stop,
+}
+
+enum Signal {
+    Files(notify::Result<Event>),
+    RoundOver,
+    Stop,
+}
+
+pub struct Events {
+    pub poll: Option<Duration>,
+    cache: PathBuf,
+    /// `None` when polling.
+    folders: Option<Folders>,
+    sender: Sender<Signal>,
+    signals: Receiver<Signal>,
+    is_stopped: Arc<AtomicBool>,
+}
+
+/// Dropping it wakes [`Events::wait`], also after a panic.
+pub struct RoundEnd(Sender<Signal>);
+
+impl Drop for RoundEnd {
+    fn drop(&mut self) {
+        let _ = self.0.send(Signal::RoundOver);
+    }
+}
+
+impl Events {
+    pub fn new(root: PathBuf, poll: Option<Duration>) -> Result<Self, Box<dyn Error>> {
+        let (sender, signals) = mpsc::channel();
+        let (cache, files) = (root.join(CACHE_FOLDER), sender.clone());
+        let forward = move |event| drop(files.send(Signal::Files(event)));
+        let folders = poll.is_none().then(|| Folders::new(root, forward));
+        let folders = folders.transpose().map_err(unwatchable)?;
+        Ok(Self { poll, cache, folders, sender, signals, is_stopped: Arc::default() })
+    }
+
+    pub fn stop_on_ctrl_c(&self, cancel: Cancel) -> Result<(), ctrlc::Error> {
+        let (sender, is_stopped) = (self.sender.clone(), self.is_stopped.clone());
+        ctrlc::set_handler(move || {
+            is_stopped.store(true, Ordering::SeqCst);
+            cancel.set();
+            let _ = sender.send(Signal::Stop);
+            thread::sleep(LONGEST_STOP);
+            process::exit(0);
+        })
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::SeqCst)
+    }
+
+    pub fn begin_round(&self) -> RoundEnd {
+        RoundEnd(self.sender.clone())
+    }
+
+    /// Watches `folders`, and those of `files`. Says whether any watch is new.
+    pub fn cover(
+        &mut self,
+        mut folders: Vec<PathBuf>,
+        files: Vec<PathBuf>,
+    ) -> Result<bool, Box<dyn Error>> {
+        let Some(watched) = &mut self.folders else { return Ok(false) };
+        for file in files {
+            let link_target = file.is_symlink().then(|| dunce::canonicalize(&file).ok()).flatten();
+            folders.extend(
+                link_target.iter().chain([&file]).filter_map(|file| Some(file.parent()?.into())),
+            );
+        }
+        watched.cover(folders).map_err(unwatchable)
+    }
+
+    /// Sleeps until something has happened and then stopped happening, or for `limit`.
+    pub fn wait(&mut self, limit: Option<Duration>) -> Wake {
+        let mut deadline = limit.map(|limit| Instant::now() + limit);
+        let mut first = None;
+        loop {
+            let signal = match deadline {
+                Some(deadline) => deadline
+                    .checked_duration_since(Instant::now())
+                    .and_then(|left| self.signals.recv_timeout(left).ok()),
+                None => self.signals.recv().ok(),
+            };
+            match signal {
+                None if first.is_some() => return Wake::Files,
+                None => return Wake::Time,
+                Some(Signal::Stop) => return Wake::Stop,
+                Some(Signal::RoundOver) => return Wake::RoundOver,
+                Some(Signal::Files(event)) => {
+                    if self.take(event) {
+                        let latest = *first.get_or_insert_with(Instant::now) + LONGEST_WAIT;
+                        deadline = Some(latest.min(Instant::now() + QUIET));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Says whether the event is a reason to look.
+    fn take(&mut self, event: notify::Result<Event>) -> bool {
+        let Some(folders) = &mut self.folders else { return false };
+        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+            folders.forget(Path::new(""));
+            return true;
+        };
+        let is_removal = matches!(event.kind, EventKind::Remove(_));
+        let is_renaming = matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)));
+        if is_removal || is_renaming {
+            event.paths.iter().for_each(|path| folders.forget(path));
+        }
+        // Bakes append to the cache's files and rename them all the time.
+        let is_routine =
+            |path: &PathBuf| path.starts_with(&self.cache) && !(is_renaming && *path == self.cache);
+        is_removal || !event.paths.iter().all(is_routine)
+    }
+}
+
+fn unwatchable(error: notify::Error) -> Box<dyn Error> {
+    format!("cannot watch for changes: {error}; `--poll` needs no events from the system").into()
+}

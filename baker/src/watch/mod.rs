@@ -1,0 +1,174 @@
+//! `bake watch`.
+//!
+//! An event is only a reason to look. A round runs when a file that the last round read, or looked
+//! for, differs in content, or a glob matches other files. So it does not matter how an editor
+//! saves, and neither bake's own writes nor anyone's reads start a round.
+
+mod events;
+mod folders;
+
+use std::error::Error;
+use std::thread;
+use std::time::Duration;
+
+use bake_cache::Library;
+use bake_cache::write::{Lock, Store};
+
+use self::events::{Events, Wake};
+use crate::files::{Change, Snapshot};
+use crate::job::Cancel;
+use crate::plan::glob;
+use crate::session::CACHE_FOLDER;
+use crate::{Reporter, Round, Session, Status};
+
+/// How long an editor may leave a file missing or empty in the middle of a save.
+const MID_SAVE: Duration = Duration::from_millis(250);
+
+/// How often the folders that a running round has come upon are added to the watch.
+const COVER_INTERVAL: Duration = Duration::from_millis(250);
+
+/// After so many cancelled rounds in a row, one runs to its end. Otherwise a file that is written
+/// without pause would hold up every shader.
+const MOST_CANCELLED: usize = 20;
+
+/// Returns after Ctrl-C, or if there is no project to watch, or the system will not watch it. With
+/// `poll`, it looks that often and asks the system for no events.
+pub fn watch(
+    session: &mut Session,
+    reporter: &Reporter,
+    poll: Option<Duration>,
+) -> Result<Status, Box<dyn Error>> {
+    let mut events = Events::new(session.root.clone(), poll)?;
+    events.stop_on_ctrl_c(session.cancel.clone())?;
+    let (mut is_first, mut cancelled, mut cache_failures) = (true, 0, 0);
+    loop {
+        session.drops_outdated = cancelled < MOST_CANCELLED;
+        let round = run_round(session, reporter, &mut events);
+        if events.is_stopped() {
+            return Ok(Status::Success);
+        }
+        if round.is_err() && session.cancel.is_set() {
+            cancelled += 1;
+            let_save_end(look_at_sources(session, &mut events)?, session, &mut events)?;
+            continue;
+        }
+        cancelled = 0;
+        if std::mem::take(&mut is_first) {
+            if !session.has_config() {
+                return Ok(Status::BadConfig);
+            }
+            reporter.note("watching for changes; press Ctrl-C to stop");
+        }
+        match &round {
+            Ok(round) => reporter.summary(&round.summary),
+            Err(Status::BadConfig) => tell_games(session, reporter),
+            Err(_) => {}
+        }
+        // The cache may have been deleted under a round, but a second failure has another cause.
+        cache_failures = if matches!(round, Err(Status::Failed)) { cache_failures + 1 } else { 0 };
+        let mends_cache = round.is_ok() || cache_failures == 1;
+
+        let mut change = look_at_sources(session, &mut events)?;
+        while change == Change::None && !(mends_cache && is_cache_lost(session)) {
+            if events.wait(poll) == Wake::Stop {
+                return Ok(Status::Success);
+            }
+            change = look_at_sources(session, &mut events)?;
+        }
+        let_save_end(change, session, &mut events)?;
+    }
+}
+
+/// Bakes, while another thread looks out for a save that outdates the work.
+fn run_round(
+    session: &mut Session,
+    reporter: &Reporter,
+    events: &mut Events,
+) -> Result<Round, Status> {
+    session.snapshot.clear();
+    session.cancel.clear();
+    if events.is_stopped() {
+        return Err(Status::Failed);
+    }
+    if !session.drops_outdated {
+        return session.bake(reporter);
+    }
+    let (snapshot, cancel) = (session.snapshot.clone(), session.cancel.clone());
+    let end = events.begin_round();
+    thread::scope(|scope| {
+        scope.spawn(|| look_out(&snapshot, &cancel, events));
+        let _end = end;
+        session.bake(reporter)
+    })
+}
+
+fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
+    let mut covered = 0;
+    loop {
+        let must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL))) {
+            Wake::Stop | Wake::RoundOver => return,
+            Wake::Files => true,
+            Wake::Time => {
+                let files = snapshot.paths();
+                // A failure comes again after the round, and is reported then.
+                let has_grown = std::mem::replace(&mut covered, files.len()) != files.len();
+                events.poll.is_some()
+                    || has_grown && events.cover(Vec::new(), files).unwrap_or(false)
+            }
+        };
+        if must_look && !cancel.is_set() && snapshot.change() != Change::None {
+            cancel.set();
+        }
+    }
+}
+
+/// Watches come before the look, so any change is either seen now or sends an event.
+fn look_at_sources(session: &Session, events: &mut Events) -> Result<Change, Box<dyn Error>> {
+    loop {
+        let mut wanted = vec![session.root.join(CACHE_FOLDER)];
+        let mut change = Change::None;
+        for (pattern, earlier) in &session.globs {
+            let now = glob::expand(&session.root, pattern);
+            if (&now.files, &now.error) != (&earlier.files, &earlier.error) {
+                change = Change::Content;
+            }
+            wanted.extend(now.folders);
+        }
+        if !events.cover(wanted, session.snapshot.paths())? {
+            return Ok(change.max(session.threads.install(|| session.snapshot.change())));
+        }
+    }
+}
+
+/// A round that ran in the middle of a save would report false errors, and forget the last good
+/// code of a file that has left its glob.
+fn let_save_end(
+    mut change: Change,
+    session: &Session,
+    events: &mut Events,
+) -> Result<(), Box<dyn Error>> {
+    let start = std::time::Instant::now();
+    while change == Change::Vanished
+        && let Some(left) = MID_SAVE.checked_sub(start.elapsed())
+        && events.wait(Some(left)) == Wake::Files
+    {
+        change = look_at_sources(session, events)?;
+    }
+    Ok(())
+}
+
+fn is_cache_lost(session: &Session) -> bool {
+    use bake_cache::Error::{Damaged, NoCache};
+    matches!(Library::open(session.root.join(CACHE_FOLDER)), Err(NoCache { .. } | Damaged { .. }))
+}
+
+/// Adds the mistake that stopped a round to the index, whose shaders stay as they are.
+fn tell_games(session: &Session, reporter: &Reporter) {
+    let folder = session.root.join(CACHE_FOLDER);
+    let Some(error) = reporter.last_error().filter(|_| folder.is_dir()) else { return };
+    let told = Lock::take(&folder, || {})
+        .and_then(|lock| Store::replace_errors(&lock, vec![error.for_games()]));
+    if let Err(error) = told {
+        reporter.error(error.to_string());
+    }
+}
