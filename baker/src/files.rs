@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
@@ -68,13 +67,12 @@ pub enum Change {
 pub struct Snapshot {
     root: PathBuf,
     states: Mutex<HashMap<String, FileState>>,
-    /// Whether some file was seen in two states.
-    torn: AtomicBool,
+    torn: Mutex<Option<String>>,
 }
 
 impl Snapshot {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, states: Mutex::default(), torn: AtomicBool::new(false) }
+        Self { root, states: Mutex::default(), torn: Mutex::default() }
     }
 
     pub fn state(&self, path: &str) -> FileState {
@@ -89,8 +87,13 @@ impl Snapshot {
     /// Adds what someone else saw.
     pub fn note(&self, path: &str, state: FileState) {
         if *locked(&self.states).entry(path.into()).or_insert(state) != state {
-            self.torn.store(true, Ordering::Relaxed);
+            *locked(&self.torn) = Some(path.into());
         }
+    }
+
+    /// A file that was seen in two states, if any was.
+    pub fn torn(&self) -> Option<String> {
+        locked(&self.torn).clone()
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {
@@ -99,7 +102,7 @@ impl Snapshot {
 
     pub fn clear(&self) {
         locked(&self.states).clear();
-        self.torn.store(false, Ordering::Relaxed);
+        *locked(&self.torn) = None;
     }
 
     /// Reads every file again. A round may go on meanwhile.
@@ -111,7 +114,7 @@ impl Snapshot {
             now if now == FileState::Missing || now == empty => Change::Vanished,
             _ => Change::Content,
         });
-        let least = if self.torn.load(Ordering::Relaxed) { Change::Content } else { Change::None };
+        let least = if self.torn().is_some() { Change::Content } else { Change::None };
         changes.max().map_or(least, |change| change.max(least))
     }
 

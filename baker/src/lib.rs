@@ -18,7 +18,7 @@ mod worker;
 pub use config::ProfileName;
 pub use export::export;
 pub use job::Cancel;
-pub use job::step::{Compilers, Crash, Executor, Reply, Step};
+pub use job::step::{Crash, Executor, Reply, Step};
 pub use layout::{LayoutForm, show_layout};
 pub use report::{Format, Reporter};
 pub use session::{Options, Round, Session, Status};

@@ -95,7 +95,7 @@ impl Library {
     /// nothing new, it reads 48 bytes of one file.
     ///
     /// All that changed since the last call comes in one [`Event::Changed`], and shaders that were
-    /// handed out stay valid. The library stays as it is while the cache is missing or damaged,
+    /// handed out stay valid. The library stays as it is while the index cannot be opened,
     /// and while the latest bake has failed on an output that the library has and kept no code for
     /// it, as a plain `bake` does.
     ///

@@ -16,7 +16,7 @@ pub fn find(
     target: Target,
 ) -> Result<[u32; 2], Error> {
     let not_found = |message| Error::NotFound { message };
-    let found = entry_point(entries, name, entry).map_err(not_found)?;
+    let found = entry_point(entries, name, entry)?;
     let number = variant_number(name, &found.axes, variant).map_err(not_found)?;
     let Some(outputs) = found.targets.iter().find(|outputs| outputs.target == target.name()) else {
         let has = nearest(target.name(), found.targets.iter().map(|outputs| &*outputs.target));
@@ -46,16 +46,21 @@ fn entry_point<'a>(
     entries: &'a [EntryPoint<u32>],
     name: &str,
     entry: &str,
-) -> Result<&'a EntryPoint<u32>, String> {
+) -> Result<&'a EntryPoint<u32>, Error> {
     let start = entries.partition_point(|other| other.name.as_str() < name);
     let named = entries[start..].iter().take_while(|other| other.name == name);
     if named.clone().next().is_none() {
         let has = nearest(name, entries.iter().map(|other| &*other.name));
-        return Err(format!("the cache has no shader {name}; it has {has}"));
+        let message = format!("the cache has no shader {name}; it has {has}");
+        return Err(Error::NotFound { message });
     }
     named.clone().find(|other| other.entry == entry).ok_or_else(|| {
+        if named.clone().any(|other| other.entry.is_empty()) {
+            let message = format!("{name} failed to bake; run `bake` to see why");
+            return Error::NotBaked { message };
+        }
         let has = nearest(entry, named.map(|other| &*other.entry));
-        format!("{name} has no entry point {entry}; it has {has}")
+        Error::NotFound { message: format!("{name} has no entry point {entry}; it has {has}") }
     })
 }
 

@@ -1,5 +1,6 @@
 //! Hot reload: what differs between the bake that a library shows and the latest.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use bake_interface::Target;
@@ -82,17 +83,17 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-/// What differs, or `None` if `new` has failed on an output that `old` has. Such a bake may have
+/// What differs, or `None` if a failure has cost `new` an output that `old` has. Such a bake may have
 /// moved that output's partners on without it.
 pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
-    let mut changes = Vec::new();
+    let (mut changes, mut failed) = (Vec::new(), HashSet::new());
     for (entry, target, variant, state) in outputs(new) {
-        let namesake = namesake(old, entry);
-        let before = blobs_like(old, namesake, entry, target, variant);
-        if state == State::Failed
-            && (before.is_some() || namesake.is_some_and(|old| old.axes != entry.axes))
-        {
-            return None;
+        let before = blobs_like(old, namesake(old, entry), entry, target, variant);
+        if state == State::Failed {
+            if before.is_some() {
+                return None;
+            }
+            failed.insert(&entry.name);
         }
         let kind = match (before, hashes(new, state)) {
             (None, Some(_)) => ChangeKind::Added,
@@ -103,8 +104,12 @@ pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
         changes.push(change(entry, target, variant, kind));
     }
     for (entry, target, variant, state) in outputs(old) {
-        let now = || blobs_like(new, namesake(new, entry), entry, target, variant);
-        if state.blobs().is_some() && now().is_none() {
+        let now = namesake(new, entry);
+        if state.blobs().is_some() && blobs_like(new, now, entry, target, variant).is_none() {
+            // A source that does not compile may hide its entry points.
+            if failed.contains(&entry.name) && now.is_none_or(|now| now.axes != entry.axes) {
+                return None;
+            }
             changes.push(change(entry, target, variant, ChangeKind::Removed));
         }
     }

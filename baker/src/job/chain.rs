@@ -291,10 +291,10 @@ impl<'a> Chain<'a> {
     }
 
     fn read_sources(&self, step: &Step, path: &str) -> Reply {
-        // A crash reports no reads, and a watcher must still see the source change.
+        // So that a watcher sees it change while the step runs.
         self.records.snapshot.state(path);
-        self.executor.run(step).unwrap_or_else(|crash| Reply {
-            reads: Vec::new(),
+        self.executor.run(step).unwrap_or_else(|mut crash| Reply {
+            reads: std::mem::take(&mut crash.reads),
             outcome: Outcome::failed(crashed(crash, step, path)),
         })
     }

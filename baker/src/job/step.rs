@@ -43,7 +43,6 @@ impl Step {
     }
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Reply {
     /// The hashes are of the very bytes that the compiler was given.
     pub(crate) reads: Manifest,
@@ -72,9 +71,17 @@ pub struct Crash {
     /// Follows "the compiler": "crashed (signal: 6)".
     pub what: String,
     pub help: Option<String>,
+    /// The files that it had looked at, one of which a watcher may see mended.
+    pub(crate) reads: Manifest,
 }
 
-/// Runs steps: in other processes, on the calling thread with [`Compilers`], or on other machines.
+impl Crash {
+    pub fn new(what: String, help: Option<String>) -> Self {
+        Self { what, help, reads: Manifest::new() }
+    }
+}
+
+/// Runs steps: in other processes, or on other machines.
 /// As many threads call it at once as there are jobs.
 pub trait Executor: Send + Sync {
     fn run(&self, step: &Step) -> Result<Reply, Crash>;
@@ -99,10 +106,15 @@ impl Compilers {
         Self { front: Front::default(), root }
     }
 
-    pub fn run(&mut self, step: &Step) -> Reply {
+    /// `on_read` hears of each look at a file as it happens, since the step may never end.
+    pub(crate) fn run(
+        &mut self,
+        step: &Step,
+        on_read: &mut dyn FnMut(&str, FileState),
+    ) -> Outcome<ByteBuf> {
         let front = &mut self.front;
-        let mut files = RecordedFiles { root: &self.root, reads: Manifest::new() };
-        let outcome = match step {
+        let mut files = RecordedFiles { root: &self.root, on_read };
+        match step {
             Step::Entries { source, options } => {
                 encoded(front.entries(source, options, &mut files))
             }
@@ -133,8 +145,7 @@ impl Compilers {
             Step::Direct { input, entry, options, direct } => from_input(input, |input| {
                 emitted(front.compile_direct(&input, entry, options, *direct))
             }),
-        };
-        Reply { reads: files.reads, outcome }
+        }
     }
 }
 
@@ -172,13 +183,13 @@ fn from_input<I: DeserializeOwned, T: Serialize>(
 
 struct RecordedFiles<'a> {
     root: &'a Path,
-    reads: Manifest,
+    on_read: &'a mut dyn FnMut(&str, FileState),
 }
 
 impl Files for RecordedFiles<'_> {
     fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>> {
         let read = files::read(&self.root.join(path));
-        self.reads.push((path.into(), FileState::of(&read)));
+        (self.on_read)(path, FileState::of(&read));
         read
     }
 }

@@ -20,7 +20,7 @@ impl Executor for PreprocessOnly<'_> {
         if step.preprocesses() {
             return self.0.run(step);
         }
-        Err(Crash { what: "was not run".into(), help: None })
+        Err(Crash::new("was not run".into(), None))
     }
 
     fn restart(&self) {}

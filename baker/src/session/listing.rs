@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bake_cache::write::{EntryPoint, Hash, State, Store, TargetOutputs};
+use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs};
 use bake_interface::Target;
 use rayon::prelude::*;
 
@@ -45,6 +45,22 @@ pub fn of_unplanned(plan: &Plan) -> Vec<EntryPoint<Hash>> {
         }
     };
     plan.unplanned.iter().map(failed).collect()
+}
+
+/// One for each shader that has no units, so that a game can tell it from one that was removed.
+pub fn marks_of_unplanned(plan: &Plan) -> impl Iterator<Item = EntryPoint<Hash>> {
+    let mut names = HashSet::new();
+    let shaders = plan.unplanned.iter().map(|failed| failed.shader);
+    shaders.filter(move |shader| names.insert(&shader.name)).map(|shader| {
+        let list =
+            |target| TargetOutputs { variants: vec![(0, State::Failed)], ..no_outputs(target) };
+        EntryPoint {
+            name: shader.name.clone(),
+            entry: String::new(),
+            axes: Vec::new(),
+            targets: shader.targets.iter().map(list).collect(),
+        }
+    })
 }
 
 fn no_outputs(target: &Target) -> TargetOutputs<Hash> {
@@ -99,54 +115,4 @@ fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
         })
     };
     plan.linked_units().into_par_iter().flat_map_iter(of_unit).collect()
-}
-
-/// A published state, kept although the sources have moved on.
-pub fn outdated(state: State<Hash>, store: &Store) -> State<Hash> {
-    match state.blobs() {
-        Some([code, reflection]) if store.has_blob(&code) && store.has_blob(&reflection) => {
-            State::Outdated { code, reflection }
-        }
-        _ => State::Failed,
-    }
-}
-
-/// Gives each failed output the code that the current index has for it.
-pub fn keep_last_good(entries: &mut Vec<EntryPoint<Hash>>, plan: &Plan, store: &Store) {
-    let mut outputs =
-        entries.iter().flat_map(|entry| &entry.targets).flat_map(|list| &list.variants);
-    if plan.unplanned.is_empty() && !outputs.any(|(_, state)| *state == State::Failed) {
-        return;
-    }
-    let published = store.published();
-
-    for entry in entries.iter_mut() {
-        let place = published
-            .binary_search_by(|old| (&old.name, &old.entry).cmp(&(&entry.name, &entry.entry)));
-        // With other axes, a variant's number means another variant.
-        let old = place.ok().map(|place| &published[place]).filter(|old| old.axes == entry.axes);
-        for list in &mut entry.targets {
-            let old = old.and_then(|old| old.targets.iter().find(|old| old.target == list.target));
-            let Some(TargetOutputs { variants: old, .. }) = old else { continue };
-            for (variant, state) in
-                list.variants.iter_mut().filter(|(_, state)| *state == State::Failed)
-            {
-                if let Ok(place) = old.binary_search_by_key(variant, |&(variant, _)| variant) {
-                    *state = outdated(old[place].1, store);
-                }
-            }
-        }
-    }
-
-    // A shader whose entry points could not be found keeps those that it had.
-    let unplanned: HashSet<_> = plan.unplanned.iter().map(|failed| &failed.shader.name).collect();
-    let planned: HashSet<_> =
-        plan.units.iter().map(|unit| (&unit.shader.name, &unit.entry.name)).collect();
-    for mut old in published {
-        if unplanned.contains(&old.name) && !planned.contains(&(&old.name, &old.entry)) {
-            let outputs = old.targets.iter_mut().flat_map(|list| &mut list.variants);
-            outputs.for_each(|(_, state)| *state = outdated(*state, store));
-            entries.push(old);
-        }
-    }
 }

@@ -1,7 +1,10 @@
 //! One project, baked once or round after round.
 
+mod bake;
 mod execute;
 mod explain;
+mod first_error;
+mod last_good;
 mod links;
 mod listing;
 mod messages;
@@ -11,7 +14,7 @@ mod unmatched;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use bake_cache::write::{EntryPoint, Hash, Lock, Store};
@@ -22,9 +25,9 @@ pub(crate) use self::execute::Finished;
 pub(crate) use self::links::{OutputId, pairing::find as pairings};
 pub(crate) use self::trial::Trial;
 use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
-use crate::files::{self, Change, FileState, Snapshot};
+use crate::files::{self, FileState, Snapshot};
+use crate::job::Cancel;
 use crate::job::step::Executor;
-use crate::job::{Cancel, Chain};
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::Matches;
 use crate::plan::{self, Shader, Sources};
@@ -68,7 +71,7 @@ pub struct Round {
     pub(crate) unplanned: Vec<EntryPoint<Hash>>,
 }
 
-/// `None` if the round was cancelled.
+/// `None` if the round was cancelled, or its sources changed under it.
 type Outcome = Result<Option<Round>, bake_cache::Error>;
 
 pub struct Session {
@@ -84,6 +87,10 @@ pub struct Session {
     pub(crate) cancel: Cancel,
     /// Whether a round is cancelled if its sources have changed by its end.
     pub(crate) drops_outdated: bool,
+    /// What this watcher last published. Another bake may since have dropped its last good code.
+    last_good: Mutex<Option<Vec<EntryPoint<Hash>>>>,
+    /// The cache's fault in the last round, which a watcher that tries again does not repeat.
+    cache_fault: Option<String>,
     /// `None` until a shader has needed the search.
     dxc: Option<Option<Dxc>>,
 }
@@ -104,18 +111,10 @@ impl Session {
             root,
             store: None,
             globs: Vec::new(),
+            last_good: Mutex::default(),
+            cache_fault: None,
             dxc: None,
         })
-    }
-
-    /// Bakes what changed and publishes the result. An `Err` has been reported, unless the round
-    /// was cancelled, and leaves the last index as it was.
-    pub fn bake(&mut self, reporter: &Reporter) -> Result<Round, Status> {
-        self.round(
-            reporter,
-            |_| Ok(()),
-            |session, sources, store, text| session.bake_shaders(sources, store, text, reporter),
-        )
     }
 
     /// Reads the project, and runs `work` on the shaders under the cache's lock.
@@ -132,16 +131,24 @@ impl Session {
             reporter.message(&message);
             status
         };
-        let cache_failed =
-            |error: bake_cache::Error| stop(Status::Failed, Message::error(error.to_string()));
+        let known_fault = self.cache_fault.take();
+        let cache_failed = |fault: &mut Option<String>, error: bake_cache::Error| {
+            let text = fault.insert(error.to_string());
+            if known_fault.as_ref() != Some(text) {
+                reporter.error(text.clone());
+            }
+            Status::Failed
+        };
 
         let text = self.read_config().map_err(|message| stop(Status::BadConfig, *message))?;
         let config = Config::parse(&text.text, &self.root, self.options.profile)
             .map_err(|mistake| stop(Status::BadConfig, text.message(mistake)))?;
 
         // Sources are read under the lock, so the bake that publishes last has seen the latest.
-        let lock = self.lock(reporter).map_err(cache_failed)?;
-        let store = Store::open(&lock, self.store.take()).map_err(cache_failed)?;
+        let lock =
+            self.lock(reporter).map_err(|error| cache_failed(&mut self.cache_fault, error))?;
+        let store = Store::open(&lock, self.store.take())
+            .map_err(|error| cache_failed(&mut self.cache_fault, error))?;
 
         let mut sources = plan::find_sources(&config, &self.root, &self.options.targets);
         // The fault is in the command line, so no line of the file is shown.
@@ -154,7 +161,9 @@ impl Session {
             .map_err(|message| stop(Status::BadConfig, *message))
             .and_then(|()| {
                 let bake = || work(self, &sources, &store, &text);
-                self.threads.install(bake).map_err(cache_failed)
+                self.threads
+                    .install(bake)
+                    .map_err(|error| cache_failed(&mut self.cache_fault, error))
             });
         match store.take_damage() {
             0 => {}
@@ -173,56 +182,12 @@ impl Session {
     }
 
     pub(crate) fn has_config(&self) -> bool {
-        self.options.config.is_file()
+        self.root.join(self.config_file()).is_file()
     }
 
-    fn bake_shaders(
-        &self,
-        sources: &Sources,
-        store: &Store,
-        text: &ConfigText,
-        reporter: &Reporter,
-    ) -> Outcome {
-        let chain = Chain::new(store, &self.snapshot, &*self.executor);
-        let dxc = self.dxc.as_ref().and_then(Option::as_ref);
-        let plan = plan::find_entries(&sources.shaders, dxc, &chain, &self.snapshot)?;
-        let finished = execute::run_noted(&plan, &chain, reporter)?;
-        // Such a round may have read old files for one stage and new ones for its partner.
-        if self.cancel.is_set() || self.drops_outdated && self.snapshot.change() != Change::None {
-            self.cancel.set();
-            return Ok(None);
-        }
-        let clashes = crate::layout::check::run(&plan, &finished, store)?;
-
-        let entries = listing::of_round(&plan, &finished);
-        let mut published = entries.clone();
-        listing::add_other_targets(&mut published, &plan, &chain);
-        let mut held = Vec::new();
-        if self.options.keep_last_good {
-            listing::keep_last_good(&mut published, &plan, store);
-            held = partners::hold_back(&mut published, &plan, store);
-        }
-        published.retain(|entry| !entry.targets.is_empty());
-
-        let mut messages = messages::collect(&plan, &finished, text);
-        let summary = execute::count(&plan, &finished);
-        let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
-        let unmatched = unmatched::find(&plan, &finished);
-        for mistake in
-            plan.mistakes.iter().chain(&unmatched).chain(&clashes).chain(&sources.mistakes)
-        {
-            messages.push(text.message(mistake.clone()));
-            status = Status::BadConfig;
-        }
-        let errors = messages.iter().filter(|message| message.level == Level::Error);
-        store.publish_with_errors(published, errors.map(Message::for_games).collect())?;
-
-        messages.iter().for_each(|message| reporter.message(message));
-        if !held.is_empty() {
-            let held = held.join(", ");
-            reporter.note(format!("games keep the old {held} until the linked stages compile"));
-        }
-        Ok(Some(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) }))
+    /// From `root`, since the working folder may be replaced under a watcher.
+    fn config_file(&self) -> &Path {
+        self.options.config.file_name().unwrap_or_default().as_ref()
     }
 
     fn lock(&self, reporter: &Reporter) -> Result<Lock, bake_cache::Error> {
@@ -232,8 +197,8 @@ impl Session {
 
     fn read_config(&self) -> Result<ConfigText, Box<Message>> {
         let path = &self.options.config;
-        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let read = files::read(path);
+        let file = self.config_file().to_string_lossy().into_owned();
+        let read = files::read(&self.root.join(self.config_file()));
         self.snapshot.note(&file, FileState::of(&read));
         match read {
             Ok(Some(bytes)) => Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into())),

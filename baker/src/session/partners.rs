@@ -3,17 +3,23 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bake_cache::write::{EntryPoint, Hash, State, Store};
+use bake_cache::write::{EntryPoint, Hash, State};
 use bake_interface::Target;
 
-use super::listing::outdated;
+use super::last_good::LastGood;
 use crate::plan::Plan;
 
 type Variants = [(u32, State<Hash>)];
 
-/// Gives the partners of each outdated output the code that the current index has for them, and
-/// names those that would have changed. `entries` starts with one for each of the plan's units.
-pub fn hold_back(entries: &mut [EntryPoint<Hash>], plan: &Plan, store: &Store) -> Vec<String> {
+/// Gives the partners of each outdated output their last good code, and names those that would have
+/// changed. `entries` starts with one for each of the plan's units. If the round `is_torn`, partners
+/// may have read two versions of one header, and all are held back.
+pub fn hold_back(
+    entries: &mut [EntryPoint<Hash>],
+    plan: &Plan,
+    last: &LastGood,
+    is_torn: bool,
+) -> Vec<String> {
     let mut groups_of = HashMap::<usize, Vec<usize>>::new();
     for (index, group) in plan.groups.iter().enumerate() {
         group.units.iter().for_each(|&unit| groups_of.entry(unit).or_default().push(index));
@@ -23,21 +29,17 @@ pub fn hold_back(entries: &mut [EntryPoint<Hash>], plan: &Plan, store: &Store) -
         groups_of.keys().flat_map(|unit| Target::ALL.iter().map(move |target| (unit, target)))
     {
         let is_outdated = |(_, state): &(u32, _)| matches!(state, State::Outdated { .. });
-        if variants(&entries[unit], target).iter().any(is_outdated) {
+        if is_torn || variants(&entries[unit], target).iter().any(is_outdated) {
             behind.push((unit, target));
         }
     }
-    if behind.is_empty() {
-        return Vec::new();
-    }
 
-    let published = store.published();
     let (mut held, mut seen) = (BTreeSet::new(), BTreeSet::new());
     while let Some((unit, target)) = behind.pop() {
         let groups = groups_of[&unit].iter().filter(|&&group| seen.insert((group, target)));
         for &partner in groups.flat_map(|&group| &plan.groups[group].units) {
             // One that stays the same fits its other partners, which may then move on.
-            if restore(&mut entries[partner], target, &published, store) {
+            if restore(&mut entries[partner], target, last) {
                 held.insert(partner);
                 behind.push((partner, target));
             }
@@ -52,16 +54,9 @@ fn variants(entry: &EntryPoint<Hash>, target: Target) -> &Variants {
 }
 
 /// Takes back each output that differs from the published one. Says whether any did.
-fn restore(
-    entry: &mut EntryPoint<Hash>,
-    target: Target,
-    published: &[EntryPoint<Hash>],
-    store: &Store,
-) -> bool {
-    let place =
-        published.binary_search_by(|old| (&old.name, &old.entry).cmp(&(&entry.name, &entry.entry)));
+fn restore(entry: &mut EntryPoint<Hash>, target: Target, last: &LastGood) -> bool {
     // With other axes, a variant's number means another variant.
-    let old = place.ok().map(|place| &published[place]).filter(|old| old.axes == entry.axes);
+    let old = last.namesake(entry).filter(|old| old.axes == entry.axes);
     let old = old.map_or(&[][..], |old| variants(old, target));
     let lists = entry.targets.iter_mut().filter(|list| list.target == target.name());
     let mut has_differed = false;
@@ -69,7 +64,7 @@ fn restore(
         let place = old.binary_search_by_key(variant, |&(variant, _)| variant);
         let earlier = place.map_or(State::Failed, |place| old[place].1);
         if matches!(state, State::Baked { .. }) && state.blobs() != earlier.blobs() {
-            *state = outdated(earlier, store);
+            *state = last.outdated(earlier);
             has_differed = true;
         }
     }

@@ -1,6 +1,8 @@
 //! All that wakes a watcher: the system's file events, Ctrl-C, and the end of a round.
 
+use std::collections::HashSet;
 use std::error::Error;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +13,7 @@ use std::{process, thread};
 use notify::event::ModifyKind;
 use notify::{Event, EventKind};
 
-use super::folders::Folders;
+use super::folders::{Folders, follow_links};
 use crate::job::Cancel;
 use crate::session::CACHE_FOLDER;
 
@@ -43,6 +45,8 @@ pub struct Events {
     cache: PathBuf,
     /// `None` when polling.
     folders: Option<Folders>,
+    /// Those of the files that matter. Names would not do, as systems respell their accents.
+    extensions: HashSet<OsString>,
     sender: Sender<Signal>,
     signals: Receiver<Signal>,
     is_stopped: Arc<AtomicBool>,
@@ -64,7 +68,15 @@ impl Events {
         let forward = move |event| drop(files.send(Signal::Files(event)));
         let folders = poll.is_none().then(|| Folders::new(root, forward));
         let folders = folders.transpose().map_err(unwatchable)?;
-        Ok(Self { poll, cache, folders, sender, signals, is_stopped: Arc::default() })
+        Ok(Self {
+            poll,
+            cache,
+            folders,
+            extensions: HashSet::new(),
+            sender,
+            signals,
+            is_stopped: Arc::default(),
+        })
     }
 
     pub fn stop_on_ctrl_c(&self, cancel: Cancel) -> Result<(), ctrlc::Error> {
@@ -94,10 +106,11 @@ impl Events {
     ) -> Result<bool, Box<dyn Error>> {
         let Some(watched) = &mut self.folders else { return Ok(false) };
         for file in files {
-            let link_target = file.is_symlink().then(|| dunce::canonicalize(&file).ok()).flatten();
-            folders.extend(
-                link_target.iter().chain([&file]).filter_map(|file| Some(file.parent()?.into())),
-            );
+            let target = file.is_symlink().then(|| follow_links(file.clone(), &mut folders));
+            for file in target.iter().chain([&file]) {
+                self.extensions.insert(extension(file));
+                folders.extend(file.parent().map(PathBuf::from));
+            }
         }
         watched.cover(folders).map_err(unwatchable)
     }
@@ -128,6 +141,14 @@ impl Events {
         }
     }
 
+    /// Sleeps for `time`, or until Ctrl-C.
+    pub fn rest(&mut self, time: Duration) {
+        let start = Instant::now();
+        while let Some(left) = time.checked_sub(start.elapsed())
+            && self.wait(Some(left)) != Wake::Stop
+        {}
+    }
+
     /// Says whether the event is a reason to look.
     fn take(&mut self, event: notify::Result<Event>) -> bool {
         let Some(folders) = &mut self.folders else { return false };
@@ -140,11 +161,23 @@ impl Events {
         if is_removal || is_renaming {
             event.paths.iter().for_each(|path| folders.forget(path));
         }
+        // Such as a game's log, beside bake.toml.
+        let is_write = matches!(
+            event.kind,
+            EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) | EventKind::Access(_)
+        );
+        if is_write && !event.paths.iter().any(|path| self.extensions.contains(&extension(path))) {
+            return false;
+        }
         // Bakes append to the cache's files and rename them all the time.
         let is_routine =
             |path: &PathBuf| path.starts_with(&self.cache) && !(is_renaming && *path == self.cache);
         is_removal || !event.paths.iter().all(is_routine)
     }
+}
+
+fn extension(file: &Path) -> OsString {
+    file.extension().unwrap_or_default().to_ascii_lowercase()
 }
 
 fn unwatchable(error: notify::Error) -> Box<dyn Error> {

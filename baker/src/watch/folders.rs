@@ -1,11 +1,15 @@
 //! The folders that the system watches for us.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use notify::{
     Config, ErrorKind, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher,
 };
+
+/// More links in a row than any system follows.
+const MOST_LINKS: usize = 64;
 
 /// Folders are watched one by one, since a project's root may hold a whole engine's build.
 pub struct Folders {
@@ -16,17 +20,19 @@ pub struct Folders {
 
 impl Folders {
     pub fn new(root: PathBuf, handler: impl EventHandler) -> notify::Result<Self> {
-        let watcher = RecommendedWatcher::new(
-            handler,
-            Config::default().with_event_kinds(EventKindMask::CORE),
-        )?;
+        // A write through a mapping shows only when the file is closed.
+        let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
+        let watcher = RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds))?;
         Ok(Self { root, watcher, watched: BTreeSet::new() })
     }
 
     /// Watches each folder, or where it would appear. Says whether any watch is new.
     pub fn cover(&mut self, wanted: Vec<PathBuf>) -> notify::Result<bool> {
         let mut folders = BTreeSet::new();
-        for folder in BTreeSet::from_iter(wanted) {
+        let mut links = Vec::new();
+        let wanted = BTreeSet::from_iter(wanted).into_iter();
+        let wanted = Vec::from_iter(wanted.map(|folder| follow_links(folder, &mut links)));
+        for folder in wanted.into_iter().chain(links) {
             // Those between it and the root may be renamed, and take it along.
             let mut existing = folder.ancestors().filter(|folder| folder.is_dir());
             let nearest = existing.next();
@@ -44,6 +50,7 @@ impl Folders {
                 Ok(()) => drop(self.watched.insert(folder)),
                 Err(error) if matches!(error.kind, ErrorKind::PathNotFound) || !folder.is_dir() => {
                 }
+                Err(error) if is_forbidden(&error) => continue,
                 Err(error) => return Err(error),
             }
             is_any_new = true;
@@ -58,4 +65,22 @@ impl Folders {
             let _ = self.watcher.unwatch(&folder);
         }
     }
+}
+
+/// Where `path` leads, whether or not anything is there. Each link on the way may be turned
+/// elsewhere, so its folder is added to `folders`.
+pub fn follow_links(mut path: PathBuf, folders: &mut Vec<PathBuf>) -> PathBuf {
+    for _ in 0..MOST_LINKS {
+        let first = path.ancestors().filter_map(|part| Some((part, part.read_link().ok()?))).last();
+        let Some((link, target)) = first else { break };
+        let (Some(folder), Ok(rest)) = (link.parent(), path.strip_prefix(link)) else { break };
+        folders.push(folder.into());
+        path = folder.join(target).join(rest).components().collect();
+    }
+    path
+}
+
+/// Bake cannot read such a folder either, and hears from its parent when that changes.
+fn is_forbidden(error: &notify::Error) -> bool {
+    matches!(&error.kind, ErrorKind::Io(error) if error.kind() == io::ErrorKind::PermissionDenied)
 }

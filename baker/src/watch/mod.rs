@@ -31,6 +31,9 @@ const COVER_INTERVAL: Duration = Duration::from_millis(250);
 /// without pause would hold up every shader.
 const MOST_CANCELLED: usize = 20;
 
+/// How long to wait between tries at a cache that cannot be written. No event tells of a freed disk.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
 /// Returns after Ctrl-C, or if there is no project to watch, or the system will not watch it. With
 /// `poll`, it looks that often and asks the system for no events.
 pub fn watch(
@@ -40,7 +43,7 @@ pub fn watch(
 ) -> Result<Status, Box<dyn Error>> {
     let mut events = Events::new(session.root.clone(), poll)?;
     events.stop_on_ctrl_c(session.cancel.clone())?;
-    let (mut is_first, mut cancelled, mut cache_failures) = (true, 0, 0);
+    let (mut is_first, mut cancelled, mut has_failed) = (true, 0, false);
     loop {
         session.drops_outdated = cancelled < MOST_CANCELLED;
         let round = run_round(session, reporter, &mut events);
@@ -64,12 +67,17 @@ pub fn watch(
             Err(Status::BadConfig) => tell_games(session, reporter),
             Err(_) => {}
         }
-        // The cache may have been deleted under a round, but a second failure has another cause.
-        cache_failures = if matches!(round, Err(Status::Failed)) { cache_failures + 1 } else { 0 };
-        let mends_cache = round.is_ok() || cache_failures == 1;
+        if matches!(round, Err(Status::Failed)) {
+            // The cache may have been deleted under a round, but a second failure has another cause.
+            if std::mem::replace(&mut has_failed, true) {
+                events.rest(RETRY_INTERVAL);
+            }
+            continue;
+        }
+        has_failed = false;
 
         let mut change = look_at_sources(session, &mut events)?;
-        while change == Change::None && !(mends_cache && is_cache_lost(session)) {
+        while change == Change::None && !(round.is_ok() && is_cache_lost(session)) {
             if events.wait(poll) == Wake::Stop {
                 return Ok(Status::Success);
             }

@@ -49,10 +49,8 @@ fn growth_for(memory: u64, step: &Step) -> u64 {
 
 fn stopped(when: String, step: &Step, flag: &str) -> Crash {
     let cause = if step.preprocesses() { "look for a macro that multiplies itself; " } else { "" };
-    Crash {
-        what: format!("was stopped {when}"),
-        help: Some(format!("{cause}if the shader really needs more, raise `{flag}`")),
-    }
+    let help = format!("{cause}if the shader really needs more, raise `{flag}`");
+    Crash::new(format!("was stopped {when}"), Some(help))
 }
 
 /// Ends the process when a step takes too much memory. It looks, since macOS enforces no limit,

@@ -7,14 +7,18 @@ mod wire;
 use std::io::{self, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use bake_translator::Outcome;
+use serde_bytes::ByteBuf;
+
 pub use self::limits::Limits;
 pub use self::serve::serve;
-use crate::files::locked;
+use self::wire::Said;
+use crate::files::{Manifest, locked};
 use crate::job::Cancel;
 use crate::job::step::{Crash, Executor, Reply, Step};
 
@@ -41,7 +45,9 @@ struct Worker {
     child: Child,
     requests: Sender<Vec<u8>>,
     /// A reply, or what the worker printed before it died.
-    replies: Receiver<Result<Reply, Vec<u8>>>,
+    replies: Receiver<Result<Outcome<ByteBuf>, Vec<u8>>>,
+    /// Of the step that it is running.
+    reads: Arc<Mutex<Manifest>>,
 }
 
 impl WorkerPool {
@@ -71,14 +77,21 @@ impl WorkerPool {
         let mut input = child.stdin.take().expect("its input is piped");
         let (requests, requested) = mpsc::channel::<Vec<u8>>();
         let (replied, replies) = mpsc::channel();
-        let worker = Worker { child, requests, replies };
+        let reads = Arc::<Mutex<Manifest>>::default();
+        let worker = Worker { child, requests, replies, reads: reads.clone() };
         // Pipes have no time-outs, so a thread blocks on them in the job's stead.
         thread::Builder::new().spawn(move || {
             let (mut output, mut printed) = (BufReader::with_capacity(1 << 16, output), Vec::new());
             for request in requested {
                 // If the worker is dead the read fails too, and finds its last words.
                 let _ = input.write_all(&request);
-                let reply = wire::receive(&mut output, &mut printed).map_err(|_| printed.clone());
+                let reply = loop {
+                    match wire::receive(&mut output, &mut printed) {
+                        Ok(Said::Read(path, state)) => locked(&reads).push((path, state)),
+                        Ok(Said::Outcome(outcome)) => break Ok(outcome),
+                        Err(_) => break Err(printed.clone()),
+                    }
+                };
                 if replied.send(reply).is_err() {
                     break;
                 }
@@ -90,8 +103,8 @@ impl WorkerPool {
 
 impl Executor for WorkerPool {
     fn run(&self, step: &Step) -> Result<Reply, Crash> {
-        let unstarted = |error| Crash { what: format!("could not start ({error})"), help: None };
-        let cancelled = || Crash { what: "was cancelled".into(), help: None };
+        let unstarted = |error| Crash::new(format!("could not start ({error})"), None);
+        let cancelled = || Crash::new("was cancelled".into(), None);
         if self.cancel.is_set() {
             return Err(cancelled());
         }
@@ -108,16 +121,18 @@ impl Executor for WorkerPool {
                 return Err(cancelled());
             }
         };
-        match reply {
-            Ok(Ok(reply)) => {
+        let reads = std::mem::take(&mut *locked(&worker.reads));
+        let crash = match reply {
+            Ok(Ok(outcome)) => {
                 locked(&self.idle).push(worker);
-                Ok(reply)
+                return Ok(Reply { reads, outcome });
             }
-            Ok(Err(_)) if worker.has_run_out_of_memory() => Err(self.limits.out_of_memory(step)),
-            Ok(Err(printed)) => Err(worker.crash(&printed)),
-            Err(RecvTimeoutError::Disconnected) => Err(worker.crash(&[])),
-            Err(RecvTimeoutError::Timeout) => Err(self.limits.out_of_time(step)),
-        }
+            Ok(Err(_)) if worker.has_run_out_of_memory() => self.limits.out_of_memory(step),
+            Ok(Err(printed)) => worker.crash(&printed),
+            Err(RecvTimeoutError::Disconnected) => worker.crash(&[]),
+            Err(RecvTimeoutError::Timeout) => self.limits.out_of_time(step),
+        };
+        Err(Crash { reads, ..crash })
     }
 
     fn restart(&self) {
@@ -141,10 +156,8 @@ impl Worker {
         let status =
             self.child.wait().map_or_else(|error| error.to_string(), |end| end.to_string());
         let printed = String::from_utf8_lossy(printed);
-        Crash {
-            what: format!("crashed ({status})"),
-            help: (!printed.trim().is_empty()).then(|| format!("it printed: {}", printed.trim())),
-        }
+        let help = (!printed.trim().is_empty()).then(|| format!("it printed: {}", printed.trim()));
+        Crash::new(format!("crashed ({status})"), help)
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::limits::MemoryGuard;
-use super::wire;
+use super::wire::{self, Said};
 use crate::job::step::{Compilers, Step};
 
 /// The C++ compilers recurse as deep as a shader nests, and Windows gives a main thread 1 MiB.
@@ -26,10 +26,15 @@ pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
             let mut compilers = Compilers::new(root);
             let guard = MemoryGuard::start(memory)?;
             received.iter().try_for_each(|step| {
-                let mut output = io::stdout();
-                let reply = guard.during(&step, || compilers.run(&step));
-                output.write_all(&wire::encode(&reply)?)?;
-                output.flush()
+                let mut told = Ok(());
+                let outcome = guard.during(&step, || {
+                    compilers.run(&step, &mut |path, state| {
+                        if told.is_ok() {
+                            told = say(&Said::Read(path.into(), state));
+                        }
+                    })
+                });
+                told.and_then(|()| say(&Said::Outcome(outcome)))
             })
         }));
         if !matches!(served, Ok(Ok(()))) {
@@ -47,4 +52,10 @@ pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
         }
     }
     ExitCode::SUCCESS
+}
+
+fn say(said: &Said) -> io::Result<()> {
+    let mut output = io::stdout();
+    output.write_all(&wire::encode(said)?)?;
+    output.flush()
 }

@@ -1,7 +1,7 @@
 //! Messages between bake and a worker.
 //!
 //! ```text
-//! message = MARKER length:u64 postcard(Step or Reply)
+//! message = MARKER length:u64 postcard(Step or Said)
 //! ```
 //!
 //! The C++ compilers may print, and their text shares the pipe with the replies. The marker lets
@@ -9,13 +9,24 @@
 
 use std::io::{self, BufRead, Read};
 
-use serde::Serialize;
+use bake_translator::Outcome;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::files::FileState;
 
 const MARKER: &[u8] = b"\0bake message\0\n";
 
 /// How much of the text between messages is kept.
 const KEPT: usize = 2048;
+
+/// What a worker says of a step: each look at a file, and last the outcome.
+#[derive(Serialize, Deserialize)]
+pub enum Said {
+    Read(String, FileState),
+    Outcome(Outcome<ByteBuf>),
+}
 
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let body = postcard::to_stdvec(message).map_err(io::Error::other)?;

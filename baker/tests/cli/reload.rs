@@ -112,3 +112,63 @@ fn a_plain_bake_that_fails_or_a_lost_cache_takes_nothing_away() {
     assert_eq!(Vec::from_iter(changes.iter().map(|change| change.kind)), [ChangeKind::Code]);
     assert!(has(&library, "a.frag", 0.75));
 }
+
+const MARKED: &str = "[shader(\"vertex\")] float4 vs() : SV_Position { return 1; }
+[shader(\"pixel\")] float4 ps() : SV_Target { return 0.5; }\n";
+
+#[test]
+fn a_source_that_hides_its_entry_points_takes_none_away() {
+    let project = Project::new("targets = ['spirv']\n[[shader]]\npath = 'a_ps.hlsl'");
+    let broken = [
+        MARKED.replacen('}', "", 1),
+        "#include \"typo.h\"\n".to_owned() + MARKED,
+        "// gone".into(),
+    ];
+    project.write("a_ps.hlsl", MARKED).bake();
+    let mut library = project.library();
+    let mut only_failed = || {
+        assert!(matches!(library.poll()[..], [Event::Failed { .. }]));
+        library.find("a_ps.hlsl", "ps", &[], Target::Spirv).unwrap();
+    };
+    for text in &broken {
+        project.write("a_ps.hlsl", text).bake();
+        only_failed();
+    }
+    project.write("a_ps.hlsl", &broken[1]).bake();
+    let found = project.library().find("a_ps.hlsl", "ps", &[], Target::Spirv);
+    assert!(matches!(found, Err(bake_cache::Error::NotBaked { .. })));
+
+    let watcher = Watcher::start(project.write("a_ps.hlsl", MARKED));
+    for text in &broken {
+        save(&project, "a_ps.hlsl", text);
+        watcher.round();
+        only_failed();
+        project.library().find("a_ps.hlsl", "ps", &[], Target::Spirv).unwrap();
+    }
+}
+
+#[test]
+fn last_good_code_outlives_a_plain_bake_a_lost_journal_and_a_new_axis() {
+    let project = two_shaders(FRAGMENTS);
+    let watcher = Watcher::start(&project);
+    let mut library = project.library();
+    let mut others_reload = |value: f32| {
+        save(&project, "knob.h", format!("#define KNOB {value}\n"));
+        assert!(eventually(|| {
+            library.poll();
+            has(&library, "a.frag", value)
+        }));
+        assert!(has(&project.library(), "b.frag", 0.125));
+    };
+    save(&project, "b.frag", fragment("", "nope"));
+    watcher.round();
+    project.bake();
+    others_reload(0.75);
+    fs::remove_file(project.path(".bake/journal")).unwrap();
+    others_reload(0.375);
+
+    save(&project, "b.frag", fragment("", "0.125 + EXTRA"));
+    let block = "[[shader]]\npath = 'b.frag'\nvariants = { EXTRA = ['0', 'nope'] }";
+    save(&project, "bake.toml", format!("{FRAGMENTS}{block}"));
+    others_reload(0.625);
+}

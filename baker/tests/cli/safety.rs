@@ -1,4 +1,4 @@
-//! Kills, full disks, and bakes that race each other or an editor.
+//! Kills, full disks, and bakes that race each other.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,9 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bake_cache::{Library, Target};
-use bake_cli::{
-    Crash, Executor, Format, Limits, Options, Reply, Reporter, Session, Step, WorkerPool,
-};
 
 use crate::cache::two_shaders;
 use crate::model::outputs;
@@ -132,61 +129,6 @@ fn a_read_only_folder_is_named() {
     // Permissions do not bind the superuser.
     if fs::write(project.path(".bake/probe"), "").is_err() {
         project.run(&[]).exits(1).says(".bake").says("Permission denied");
-    }
-}
-
-/// Saves a header just before or just after the first step that reads it.
-struct Editor {
-    workers: WorkerPool,
-    header: PathBuf,
-    saves_first: bool,
-    has_saved: AtomicBool,
-}
-
-impl Executor for Editor {
-    fn run(&self, step: &Step) -> Result<Reply, Crash> {
-        let is_time = match step {
-            Step::Preprocess { .. } => self.saves_first,
-            Step::Compile { .. } => !self.saves_first,
-            _ => false,
-        };
-        if is_time && !self.has_saved.swap(true, Ordering::Relaxed) {
-            fs::write(&self.header, "#define KNOB 0.75\n").unwrap();
-        }
-        self.workers.run(step)
-    }
-
-    fn restart(&self) {}
-}
-
-#[test]
-fn an_edit_made_while_the_compiler_runs_is_seen() {
-    for (saves_first, afterwards) in [(true, 0.5), (false, 0.75)] {
-        let project = two_shaders("targets = ['spirv']\n[[shader]]\npath = 'a.frag'");
-        project.bake();
-        project.write("knob.h", "#define KNOB 0.5\n");
-        let config = project.path("bake.toml");
-        let reporter = Reporter::new(Format::Human, &config);
-        let options = Options {
-            config,
-            profile: Default::default(),
-            targets: Vec::new(),
-            jobs: 1,
-            keep_last_good: false,
-        };
-        let limits = Limits { time: Duration::from_secs(120), memory: bytesize::ByteSize::gib(2) };
-        let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits);
-        let editor = Editor {
-            workers,
-            header: project.path("knob.h"),
-            saves_first,
-            has_saved: false.into(),
-        };
-        assert!(Session::new(options, Box::new(editor)).unwrap().bake(&reporter).is_ok());
-        assert_eq!(project.read("knob.h"), b"#define KNOB 0.75\n");
-
-        project.write("knob.h", format!("#define KNOB {afterwards}\n")).bake();
-        assert!(holds(&project.spirv("a.frag", &[]), afterwards));
     }
 }
 

@@ -75,6 +75,12 @@ fn verify_finds_damage_in_each_file_and_bake_with_gc_mends_it() {
         project.run(&["gc"]).exits(0);
     }
     project.run(&["verify"]).exits(0);
+
+    let mut pack = project.read(".bake/4.pack");
+    pack[0] ^= 1;
+    project.write(".bake/4.pack", pack).run(&["verify"]).exits(1).says("4.pack is damaged");
+    project.run(&["gc"]).exits(0);
+    project.run(&["verify"]).exits(0);
 }
 
 #[test]

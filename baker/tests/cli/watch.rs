@@ -144,3 +144,92 @@ fn a_header_outside_the_project_is_followed_and_a_deleted_cache_comes_back() {
     assert_eq!(watcher.round(), [1, 0, 0, 0]);
     assert!(holds(&project.spirv("a.frag", &[]), 0.75));
 }
+
+#[cfg(unix)]
+#[test]
+fn each_link_on_the_way_to_a_header_is_followed() {
+    use std::os::unix::fs::symlink;
+    let (project, sdk) = (two_shaders(FRAGMENTS), Project::new(""));
+    fs::remove_file(project.path("knob.h")).unwrap();
+    symlink(sdk.path("links/current/knob.h"), project.path("knob.h")).unwrap();
+    let point_at = |version| {
+        symlink(version, sdk.path("draft")).unwrap();
+        fs::rename(sdk.path("draft"), sdk.path("links/current")).unwrap();
+    };
+    fs::create_dir(sdk.path("links")).unwrap();
+    point_at("../all/1");
+    let watcher = Watcher::of(&mut project.command(&["watch"]));
+    assert_eq!(watcher.round()[2], 1);
+    let until = |value| watcher.until(|| holds(&project.spirv("a.frag", &[]), value));
+
+    sdk.write("all/1/knob.h", "#define KNOB 0.75\n");
+    until(0.75);
+    sdk.write("all/2/knob.h", "#define KNOB 0.375\n");
+    point_at("../all/2");
+    until(0.375);
+    fs::remove_dir_all(sdk.path("all")).unwrap();
+    assert_eq!(watcher.round()[2], 1);
+    sdk.write("all/2/knob.h", "#define KNOB 0.625\n");
+    until(0.625);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_project_folder_that_is_replaced_is_followed() {
+    let (outer, source) = (Project::new(""), two_shaders(FRAGMENTS));
+    let fill = || {
+        for file in ["a.frag", "knob.h", "bake.toml"] {
+            save(&outer, &format!("game/{file}"), source.read(file));
+        }
+    };
+    fill();
+    let watcher = Watcher::of(outer.command(&["watch"]).current_dir(outer.path("game")));
+    watcher.round();
+    fs::remove_dir_all(outer.path("game")).unwrap();
+    source.write("knob.h", "#define KNOB 0.75\n");
+    fill();
+    watcher.until(|| {
+        let library = bake_cache::Library::open(outer.path("game/.bake"));
+        let shader =
+            library.and_then(|it| it.find("a.frag", "main", &[], bake_cache::Target::Spirv));
+        shader.is_ok_and(|shader| holds(&shader, 0.75))
+    });
+}
+
+#[test]
+fn a_cache_that_cannot_be_opened_is_named_once_and_tried_again() {
+    let project = two_shaders(FRAGMENTS);
+    fs::create_dir_all(project.path(".bake/lock")).unwrap();
+    let watcher = Watcher::of(&mut project.command(&["watch"]));
+    assert!(watcher.next("diagnostic")["message"].as_str().unwrap().contains("lock"));
+    assert_eq!(watcher.next("diagnostic")["severity"], "note");
+    assert_eq!(watcher.lines.recv_timeout(Duration::from_millis(2500)).ok(), None);
+    fs::remove_dir(project.path(".bake/lock")).unwrap();
+    assert_eq!(watcher.round(), [2, 0, 0, 0]);
+}
+
+#[test]
+fn a_header_that_stopped_the_preprocessor_is_followed() {
+    let project = two_shaders(FRAGMENTS);
+    let doubling = |level| format!("#define M{}(x) M{level}(M{level}(x x))\n", level + 1);
+    let levels: String = (0..30).map(doubling).collect();
+    project.write("knob.h", format!("#define M0(x) x x\n{levels}M30(1)\n"));
+    let watcher =
+        Watcher::of(&mut project.command(&["watch", "--max-memory=400MiB", "--timeout=5"]));
+    assert!(watcher.next("diagnostic")["message"].as_str().unwrap().contains("was stopped"));
+    watcher.round();
+    save(&project, "knob.h", "#define KNOB 0.75\n");
+    watcher.until(|| holds(&project.spirv("a.frag", &[]), 0.75));
+}
+
+#[test]
+fn the_first_error_does_not_wait_for_a_long_round() {
+    let values = Vec::from_iter(0..4000);
+    let many = format!("[[shader]]\npath = 'b.frag'\nvariants = {{ N = {values:?} }}");
+    let project =
+        Project::new(&format!("targets = ['spirv']\n[[shader]]\npath = 'a.frag'\n{many}"));
+    project.write("a.frag", fragment("", "nope")).write("b.frag", fragment("", "N"));
+    let watcher = Watcher::of(&mut project.command(&["watch", "-j1"]));
+    let first = watcher.next("diagnostic");
+    assert_eq!([&first["severity"], &first["file"]], ["note", "a.frag"]);
+}

@@ -32,6 +32,7 @@ pub struct Index {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntryPoint<B> {
     pub name: String,
+    /// Empty, with no axes, for a shader that failed before its entry points were known.
     pub entry: String,
     pub axes: Vec<Axis>,
     pub targets: Vec<TargetOutputs<B>>,

@@ -51,6 +51,7 @@ impl Store {
         if size <= limit {
             return Ok(None);
         }
+        self.recall()?;
         let index = self.read_index()?;
         let kept = self.contents().choose(index.as_ref(), limit / 4 * 3);
         (kept.size <= size / 4 * 3).then(|| self.keep_only(index, kept)).transpose()
@@ -59,6 +60,7 @@ impl Store {
     /// Keeps what the index names and the last bake used, and then the most recent of the rest
     /// that fits in `room` with them.
     pub fn collect(&self, room: u64) -> Result<Collected, Error> {
+        self.recall()?;
         let index = self.read_index()?;
         let kept = self.contents().choose(index.as_ref(), room);
         self.keep_only(index, kept)

@@ -12,6 +12,7 @@
 
 mod collect;
 mod disk;
+mod forget;
 mod journal;
 mod packs;
 mod publish;
@@ -98,6 +99,8 @@ struct Contents {
     flushed: Instant,
     damaged_pieces: usize,
     has_published: bool,
+    /// Whether the journal has records that were dropped from memory.
+    is_partial: bool,
 }
 
 struct KnownRecord {
@@ -105,6 +108,8 @@ struct KnownRecord {
     last_use: LastUse,
     /// Whether it was read or put since the last index was published.
     used: bool,
+    /// Whether this process made it.
+    is_own: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -126,30 +131,10 @@ impl Store {
         if let Some(earlier) = earlier.filter(Self::is_untouched) {
             return Ok(earlier);
         }
-        let (mut blobs, mut records) = (HashMap::new(), HashMap::<_, KnownRecord>::new());
-        let exists = |file| lock.folder.join(file).exists();
-        let is_lost = exists(index::FILE) && !exists(journal::FILE);
-        let (journal, cut) = Journal::open(&lock.folder, |batch| {
-            blobs.extend(batch.blobs.into_iter().map(|place| (place.hash, place.into())));
-            // What a killed bake made has no use written down, and must not be the first to go.
-            let last_use = LastUse::LatestBake;
-            let known = |(key, record)| (key, KnownRecord { record, last_use, used: false });
-            records.extend(batch.records.into_iter().map(known));
-            for (key, last_use) in batch.uses {
-                records.entry(key).and_modify(|known| known.last_use = last_use);
-            }
-        })?;
-        let contents = Contents {
-            blobs,
-            records,
-            packs: Packs::open(&lock.folder)?,
-            journal,
-            pending: Batch::default(),
-            flushed: Instant::now(),
-            damaged_pieces: (cut || is_lost).into(),
-            has_published: false,
-        };
-        Ok(Self { folder: lock.folder.clone(), contents: Mutex::new(contents) })
+        Ok(Self {
+            folder: lock.folder.clone(),
+            contents: Mutex::new(Contents::read(&lock.folder)?),
+        })
     }
 
     pub fn record(&self, key: &Hash) -> Option<Box<[u8]>> {
@@ -168,7 +153,9 @@ impl Store {
             None => {
                 contents.pending.records.push((key, record.clone()));
                 let last_use = LastUse::LatestBake;
-                contents.records.insert(key, KnownRecord { record, last_use, used: true });
+                contents
+                    .records
+                    .insert(key, KnownRecord { record, last_use, used: true, is_own: true });
             }
         }
         if contents.flushed.elapsed() > FLUSH_INTERVAL { contents.flush() } else { Ok(()) }
@@ -254,22 +241,58 @@ impl Store {
 }
 
 impl Contents {
-    /// Ends a bake, and notes which records it took up and which it left.
-    fn note_uses(&mut self) {
+    fn read(folder: &Path) -> Result<Self, Error> {
+        let (mut blobs, mut records) = (HashMap::new(), HashMap::<_, KnownRecord>::new());
+        let exists = |file| folder.join(file).exists();
+        let is_lost = exists(index::FILE) && !exists(journal::FILE);
+        let (journal, cut) = Journal::open(folder, |batch| {
+            blobs.extend(batch.blobs.into_iter().map(|place| (place.hash, place.into())));
+            // What a killed bake made has no use written down, and must not be the first to go.
+            let last_use = LastUse::LatestBake;
+            let known =
+                |(key, record)| (key, KnownRecord { record, last_use, used: false, is_own: false });
+            records.extend(batch.records.into_iter().map(known));
+            for (key, last_use) in batch.uses {
+                records.entry(key).and_modify(|known| known.last_use = last_use);
+            }
+        })?;
+        let mut pending = Batch::default();
+        if cut || is_lost {
+            // The index also knows where its blobs are, and a watcher may yet need them.
+            let named = publish::current(folder).map_or(Vec::new(), |index| index.blobs);
+            pending.blobs.extend(named.into_iter().filter(|blob| !blobs.contains_key(&blob.hash)));
+            blobs.extend(pending.blobs.iter().map(|&place| (place.hash, place.into())));
+        }
+        Ok(Self {
+            blobs,
+            records,
+            packs: Packs::open(folder)?,
+            journal,
+            pending,
+            flushed: Instant::now(),
+            damaged_pieces: (cut || is_lost).into(),
+            has_published: false,
+            is_partial: false,
+        })
+    }
+
+    /// Ends a bake, and notes which records it took up and which it left. Gives the bake's number.
+    fn note_uses(&mut self) -> u64 {
         self.has_published = true;
         let earlier = self.records.values().filter_map(|known| match known.last_use {
             LastUse::Earlier(number) => Some(number.saturating_add(1)),
             LastUse::LatestBake => None,
         });
-        let left = LastUse::Earlier(earlier.max().unwrap_or(0));
+        let number = earlier.max().unwrap_or(0);
         for (key, known) in &mut self.records {
             known.last_use = match (std::mem::take(&mut known.used), known.last_use) {
                 (true, LastUse::Earlier(_)) => LastUse::LatestBake,
-                (false, LastUse::LatestBake) => left,
+                (false, LastUse::LatestBake) => LastUse::Earlier(number),
                 _ => continue,
             };
             self.pending.uses.push((*key, known.last_use));
         }
+        number
     }
 
     fn flush(&mut self) -> Result<(), Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -68,6 +68,15 @@ impl Packs {
 
     pub fn size(&self) -> u64 {
         self.open.values().map(OpenPack::length).sum()
+    }
+
+    /// A pack that is shorter than a header was cut short by a kill, and holds nothing.
+    pub fn with_damaged_header(&self) -> impl Iterator<Item = u32> {
+        self.open.keys().copied().filter(|&number| {
+            let (path, mut header) = (pack_path(&self.folder, number), [0; HEADER_SIZE]);
+            File::open(&path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+                && format::after_header(&header, MAGIC, &path).is_err()
+        })
     }
 
     /// Whether the folder has these packs and no others, each as we left it.

@@ -22,7 +22,7 @@ impl Store {
         errors: Vec<Diagnostic>,
     ) -> Result<(), Error> {
         let mut contents = self.contents();
-        contents.note_uses();
+        let bake = contents.note_uses();
         contents.flush()?;
 
         let mut entries = entries;
@@ -37,6 +37,7 @@ impl Store {
         let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
         let index = Index { blobs, entries, errors };
         let bytes = index.encode();
+        contents.forget_old_work(bake, &index.blobs);
 
         let path = self.folder.join(index::FILE);
         match fs::read(&path) {
@@ -66,7 +67,7 @@ impl Store {
     }
 }
 
-fn current(folder: &Path) -> Option<Index> {
+pub(super) fn current(folder: &Path) -> Option<Index> {
     let path = folder.join(index::FILE);
     Index::decode(&fs::read(&path).ok()?, &path).ok()
 }

@@ -40,6 +40,9 @@ impl Store {
                 contents.packs.get(blob.pack).ok_or_else(missing).and_then(|pack| pack.read(blob));
             faults.extend(read.err().filter(|_| faulty.insert(blob.pack)));
         }
+        for number in contents.packs.with_damaged_header().filter(|&pack| faulty.insert(pack)) {
+            faults.push(Error::damaged(&pack_path(&self.folder, number)));
+        }
         Verified { blobs: all.len(), faults }
     }
 }

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use bake_cache::write::{Lock, Store};
+use bake_cache::write::{EntryPoint, Lock, State, Store, TargetOutputs};
 use bake_cache::{Error, Library};
 
 use crate::{default_code, write_sample};
@@ -130,4 +130,27 @@ fn the_writer_takes_up_a_folder_of_format_1() {
     let store = Store::open(&Lock::take(folder.path(), || {}).unwrap(), None).unwrap();
     assert!(store.verify().faults.is_empty());
     assert_eq!(store.blob(blake3::hash(b"base").as_bytes()).unwrap(), b"base");
+}
+
+#[test]
+fn a_long_lived_store_forgets_its_old_work_and_the_folder_keeps_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let lock = Lock::take(folder.path(), || {}).unwrap();
+    let store = Store::open(&lock, None).unwrap();
+    let blobs = Vec::from_iter((0..=200).map(|bake| {
+        let blob = store.put_blob(&[bake]).unwrap();
+        store.put_record([bake; 32], vec![bake], &[blob]).unwrap();
+        // As a watcher keeps the last good code, whose record is not used.
+        let kept = store.put_blob(&[0]).unwrap();
+        let variants = vec![(0, State::Outdated { code: kept, reflection: kept })];
+        let targets = vec![TargetOutputs { target: "spirv".into(), variants }];
+        let entry = EntryPoint { name: "a".into(), entry: "b".into(), axes: vec![], targets };
+        store.publish(vec![entry]).unwrap();
+        blob
+    }));
+    let knows =
+        |bake: u8| [store.record(&[bake; 32]).is_some(), store.has_blob(&blobs[bake as usize])];
+    assert_eq!([0, 1, 190].map(knows), [[false, true], [false, false], [true, true]]);
+    store.collect(u64::MAX).unwrap();
+    assert_eq!(knows(1), [true, true]);
 }

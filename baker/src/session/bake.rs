@@ -1,0 +1,138 @@
+//! The round that publishes.
+
+use bake_cache::Error;
+use bake_cache::write::{EntryPoint, Hash, Store};
+
+use super::last_good::LastGood;
+use super::{
+    Outcome, Round, Session, Status, execute, first_error, listing, messages, partners, unmatched,
+};
+use crate::files::{Change, locked};
+use crate::job::Chain;
+use crate::job::step::Executor;
+use crate::plan::{self, Plan, Sources};
+use crate::report::{ConfigText, Level, Message, Reporter};
+
+/// How often a plain bake starts, if a file changes under it each time.
+const ATTEMPTS: usize = 4;
+
+impl Session {
+    /// Bakes what changed and publishes the result. An `Err` has been reported, unless the round
+    /// was cancelled, and leaves the last index as it was.
+    pub fn bake(&mut self, reporter: &Reporter) -> Result<Round, Status> {
+        for _ in 0..ATTEMPTS {
+            let round = self.round(
+                reporter,
+                |_| Ok(()),
+                |session, sources, store, text| {
+                    session.bake_shaders(sources, store, text, reporter)
+                },
+            );
+            if round.is_ok() || self.options.keep_last_good || self.snapshot.torn().is_none() {
+                return round;
+            }
+        }
+        reporter.message(&Message {
+            help: Some("bake again once it has settled, or use `bake watch`".into()),
+            ..Message::error(format!(
+                "{} keeps changing, so nothing was baked",
+                self.snapshot.torn().unwrap_or_default()
+            ))
+        });
+        Err(Status::Failed)
+    }
+
+    pub(super) fn bake_shaders(
+        &self,
+        sources: &Sources,
+        store: &Store,
+        text: &ConfigText,
+        reporter: &Reporter,
+    ) -> Outcome {
+        let bake = |executor: &dyn Executor| {
+            self.bake_with(
+                &Chain::new(store, &self.snapshot, executor),
+                sources,
+                store,
+                text,
+                reporter,
+            )
+        };
+        match self.options.keep_last_good {
+            true => first_error::shown_early(&*self.executor, reporter, bake),
+            false => bake(&*self.executor),
+        }
+    }
+
+    fn bake_with(
+        &self,
+        chain: &Chain,
+        sources: &Sources,
+        store: &Store,
+        text: &ConfigText,
+        reporter: &Reporter,
+    ) -> Outcome {
+        let dxc = self.dxc.as_ref().and_then(Option::as_ref);
+        let plan = plan::find_entries(&sources.shaders, dxc, chain, &self.snapshot)?;
+        let finished = execute::run_noted(&plan, chain, reporter)?;
+        // Such rounds may have read old files for one stage and new ones for its partner.
+        if self.cancel.is_set() || self.drops_outdated && self.snapshot.change() != Change::None {
+            self.cancel.set();
+            return Ok(None);
+        }
+        if let Some(file) = self.snapshot.torn().filter(|_| !self.options.keep_last_good) {
+            reporter.note(format!("{file} changed while it was being baked"));
+            return store.flush().map(|()| None);
+        }
+        let clashes = crate::layout::check::run(&plan, &finished, store)?;
+
+        let entries = listing::of_round(&plan, &finished);
+        let mut published = entries.clone();
+        listing::add_other_targets(&mut published, &plan, chain);
+        published.extend(listing::marks_of_unplanned(&plan));
+
+        let mut messages = messages::collect(&plan, &finished, text);
+        let summary = execute::count(&plan, &finished);
+        let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
+        let unmatched = unmatched::find(&plan, &finished);
+        for mistake in
+            plan.mistakes.iter().chain(&unmatched).chain(&clashes).chain(&sources.mistakes)
+        {
+            messages.push(text.message(mistake.clone()));
+            status = Status::BadConfig;
+        }
+        let held = self.publish(published, &plan, &messages, store)?;
+
+        messages.iter().for_each(|message| reporter.message(message));
+        if !held.is_empty() {
+            let held = held.join(", ");
+            reporter.note(format!("games keep the old {held} until the linked stages compile"));
+        }
+        Ok(Some(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) }))
+    }
+
+    /// Names the stages that were held back for their partners.
+    fn publish(
+        &self,
+        mut entries: Vec<EntryPoint<Hash>>,
+        plan: &Plan,
+        messages: &[Message],
+        store: &Store,
+    ) -> Result<Vec<String>, Error> {
+        let mut last_good = locked(&self.last_good);
+        let mut held = Vec::new();
+        if self.options.keep_last_good {
+            let last =
+                LastGood { entries: last_good.get_or_insert_with(|| store.published()), store };
+            last.keep(&mut entries);
+            held = partners::hold_back(&mut entries, plan, &last, self.snapshot.torn().is_some());
+        }
+        entries.retain(|entry| !entry.targets.is_empty());
+        entries.sort_by(|a, b| (&a.name, &a.entry).cmp(&(&b.name, &b.entry)));
+        let kept = self.options.keep_last_good.then(|| entries.clone());
+        let errors = messages.iter().filter(|message| message.level == Level::Error);
+        store.publish_with_errors(entries, errors.map(Message::for_games).collect())?;
+        *last_good = kept;
+        Ok(held)
+    }
+}

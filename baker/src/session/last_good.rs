@@ -1,0 +1,82 @@
+//! The code that a watcher keeps for what no longer compiles.
+
+use std::collections::HashSet;
+
+use bake_cache::write::{EntryPoint, Hash, State, Store};
+
+/// What games were last given, sorted by name and entry.
+pub struct LastGood<'a> {
+    pub entries: &'a [EntryPoint<Hash>],
+    pub store: &'a Store,
+}
+
+impl LastGood<'_> {
+    pub fn namesake(&self, of: &EntryPoint<Hash>) -> Option<&EntryPoint<Hash>> {
+        let order = |old: &EntryPoint<Hash>| (&old.name, &old.entry).cmp(&(&of.name, &of.entry));
+        Some(&self.entries[self.entries.binary_search_by(order).ok()?])
+    }
+
+    /// An earlier state, kept although the sources have moved on.
+    pub fn outdated(&self, state: State<Hash>) -> State<Hash> {
+        match state.blobs().filter(|blobs| blobs.iter().all(|blob| self.store.has_blob(blob))) {
+            Some([code, reflection]) => State::Outdated { code, reflection },
+            None => State::Failed,
+        }
+    }
+
+    /// Gives each failed output its last good code. A shader that has one also keeps its old axes,
+    /// and the entry points that its errors may hide.
+    pub fn keep(&self, entries: &mut Vec<EntryPoint<Hash>>) {
+        let failed =
+            entries.iter().filter(|entry| states(entry).any(|state| state == State::Failed));
+        let failed: HashSet<_> = failed.map(|entry| entry.name.clone()).collect();
+        let mut present = HashSet::new();
+        for entry in entries.iter_mut().filter(|entry| failed.contains(&entry.name)) {
+            let Some(old) = self.namesake(entry).filter(|old| has_code(old)) else { continue };
+            present.insert((&old.name, &old.entry));
+            // With other axes, a variant's number means another variant.
+            if old.axes == entry.axes {
+                self.fill_failures(entry, old);
+            } else {
+                *entry = self.whole(old);
+            }
+        }
+        let hidden = self.entries.iter().filter(|old| {
+            failed.contains(&old.name)
+                && has_code(old)
+                && !present.contains(&(&old.name, &old.entry))
+        });
+        entries.extend(hidden.map(|old| self.whole(old)));
+    }
+
+    fn fill_failures(&self, entry: &mut EntryPoint<Hash>, old: &EntryPoint<Hash>) {
+        for list in &mut entry.targets {
+            let Some(old) = old.targets.iter().find(|old| old.target == list.target) else {
+                continue;
+            };
+            for (variant, state) in &mut list.variants {
+                let place = old.variants.binary_search_by_key(variant, |&(variant, _)| variant);
+                if let (State::Failed, Ok(place)) = (*state, place) {
+                    *state = self.outdated(old.variants[place].1);
+                }
+            }
+        }
+    }
+
+    fn whole(&self, old: &EntryPoint<Hash>) -> EntryPoint<Hash> {
+        let mut kept = old.clone();
+        let outputs = kept.targets.iter_mut().flat_map(|list| &mut list.variants);
+        for (_, state) in outputs.filter(|(_, state)| *state != State::Skipped) {
+            *state = self.outdated(*state);
+        }
+        kept
+    }
+}
+
+fn states(entry: &EntryPoint<Hash>) -> impl Iterator<Item = State<Hash>> {
+    entry.targets.iter().flat_map(|list| &list.variants).map(|&(_, state)| state)
+}
+
+fn has_code(entry: &EntryPoint<Hash>) -> bool {
+    states(entry).any(|state| state.blobs().is_some())
+}

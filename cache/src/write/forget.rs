@@ -1,0 +1,45 @@
+//! Keeps a watcher's memory flat. What it made many saves ago stays on disk, for the next bake that
+//! opens the folder, but leaves its tables.
+
+use std::collections::HashSet;
+
+use super::journal::LastUse;
+use super::{Contents, Store};
+use crate::Error;
+use crate::format::blob::Blob;
+
+/// For how many bakes an unused record stays in memory, at least. It is also how often they go.
+const REMEMBERED: u64 = 50;
+
+impl Contents {
+    /// `published` are the blobs that the index of bake `number` names.
+    pub(super) fn forget_old_work(&mut self, number: u64, published: &[Blob]) {
+        if !number.is_multiple_of(REMEMBERED) {
+            return;
+        }
+        let oldest = LastUse::Earlier(number.saturating_sub(REMEMBERED));
+        let mut unnamed = HashSet::new();
+        for (_, old) in self.records.extract_if(|_, known| known.is_own && known.last_use < oldest)
+        {
+            self.is_partial = true;
+            unnamed.extend(old.record.blobs);
+        }
+        let named = self.records.values().flat_map(|known| &known.record.blobs);
+        for hash in named.chain(published.iter().map(|blob| &blob.hash)) {
+            unnamed.remove(hash);
+        }
+        self.blobs.retain(|hash, _| !unnamed.contains(hash));
+    }
+}
+
+impl Store {
+    /// Reads back what was forgotten.
+    pub(super) fn recall(&self) -> Result<(), Error> {
+        let mut contents = self.contents();
+        if contents.is_partial {
+            contents.flush()?;
+            *contents = Contents::read(&self.folder)?;
+        }
+        Ok(())
+    }
+}
