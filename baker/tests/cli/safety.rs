@@ -1,8 +1,6 @@
 //! Kills, full disks, and bakes that race each other.
 
 use std::fs;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bake_cache::{Library, Target};
