@@ -3,7 +3,7 @@
 use bake_interface::{ResourceKind, Scalar, Type};
 
 use self::Compilers::{Both, Dxc};
-use crate::harness::Source;
+use crate::harness::{Source, values};
 
 #[derive(PartialEq)]
 enum Compilers {
@@ -122,4 +122,123 @@ fn a_boolean_may_follow_a_matrix_of_one_row() {
         ("cbuffer Rig { float1x3 row; bool on; };", "results[0] = float4(row[0], on) * v;");
     let data = "resources.Rig.members = { row = [5, 6, 7], on = [1] }";
     check(Dxc, source, data, &[5., 12., 21., 4.]);
+}
+
+#[test]
+fn any_scalar_fills_a_matrix() {
+    let globals = "typedef float2x2 M; typedef M Again; static const int N = 5;
+        static const M K = (M)(N + 1); struct Holder { float4x4 m; int n; };";
+    let casts = [
+        ("(float4x4)0", 0.),
+        ("(float2x2)1", 1.),
+        ("(Again)-2", -2.),
+        ("(float3x2)3u", 3.),
+        ("(half2x2)true", 1.),
+        ("(double2x2)4", 4.),
+        ("(matrix<float, 2, 3>)N", 5.),
+        ("K", 6.),
+        ("(M)(N >= 2)", 1.),
+        ("(M)(int)-7.5", -7.),
+        ("(M)(N) - (M)2", 3.),
+        ("(M)7 / 2", 3.5),
+        ("(M)2.5e-1 + (M).5", 0.75),
+        ("(M)max(N, 8)", 8.),
+        ("(M)int2(8, 9).y", 9.),
+        ("(M)(int)v.z", 3.),
+        ("(M)v", 3.),
+        ("(M)float3x3(v, v, 0)", 4.),
+        ("(M)mul(M(v), M(v))", 15.),
+        ("((Holder)2).m", 2.),
+    ];
+    let lines = casts.iter().enumerate();
+    let body: String =
+        lines.map(|(at, (cast, _))| format!("results[{at}] = (float)({cast})[1][0];\n")).collect();
+    check(Both, (globals, &body), "", casts.map(|(_, value)| [value; 4]).as_flattened());
+}
+
+#[test]
+fn a_gather_with_four_offsets_takes_each_component_from_its_own_footprint() {
+    // A texel holds 1 + x + 16y. With no offset, the footprint is (0, 1), (1, 1), (1, 0), (0, 0).
+    let globals = "Texture2D<float4> map; SamplerState plain;
+        Texture2D<float> depths; SamplerComparisonState less;";
+    let body = "float2 uv = float2(1.0 / 16, 1.0 / 4); int2 none = 0;
+        results[0] = map.GatherRed(plain, uv, int2(0, 0), int2(0, 0), int2(0, 0), int2(0, 0));
+        results[1] = map.GatherRed(plain, uv, int2(1, 0), int2(0, 1), int2(12, 0), int2(3, 2));
+        results[2] = map.GatherRed(plain, uv, int2(v.x, 0), int2(0, v.x), none, int2(v.zy));
+        results[3] = depths.GatherCmpRed(less, 0.5, 0.5, int2(0, 0), int2(0, 0), int2(0, 0), int2(0, 0));";
+    let data = format!(
+        "resources.map = {{ format = 'r32f', size = [16, 4, 1], levels = 1, values = {:?} }}
+        resources.depths = {{ size = [2, 2, 1], levels = 1, values = [0.25, 0.75, 0.75, 0.25] }}",
+        Vec::from_iter(1..=64)
+    );
+    let expected =
+        [[17., 18., 2., 1.], [18., 34., 14., 36.], [18., 34., 2., 36.], [1., 0., 1., 0.]];
+    check(Both, (globals, body), &data, expected.as_flattened());
+}
+
+#[test]
+fn a_constant_that_is_not_static_is_the_host_s_to_set() {
+    let globals =
+        "const float given_one = 2, second = 3; const float bare; static const float own = 4;";
+    let body = "results[0] = float4(given_one, second, bare, own) * v;";
+    check(Both, (globals, body), "resources.'$Globals'.values = [5, 6, 7]", &[5., 12., 21., 16.]);
+}
+
+#[test]
+fn a_wave_compares_vectors_component_by_component() {
+    let text = "RWStructuredBuffer<float4> results;
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
+            results[t] = WaveActiveAllEqual(uint4(1, t, 2, t));
+            results[t + 2] = float4(WaveActiveAllEqual(float2(t, 3)), WaveActiveAllEqual(t), WaveActiveAllEqual(t < 2));
+        }";
+    let expected = [[1., 0., 1., 0.], [1., 0., 1., 0.], [0., 1., 0., 1.], [0., 1., 0., 1.]];
+    let source = Source::new("wave.hlsl", text).with("stage = 'compute'").bound_only();
+    let data = "groups = [1, 1, 1]\nresources.results.length = 4";
+    source.with_both_compilers().check(data, &[("results", expected.as_flattened())]);
+}
+
+#[test]
+fn a_pixel_reads_its_coverage() {
+    let entries = [
+        "float4 main(uint c : SV_Coverage) : SV_Target { return c + 2; }",
+        "float4 main(const uint c : SV_Coverage, out uint o : SV_Coverage) : SV_Target { o = c; return c + 2; }",
+        "float4 main(inout uint c : SV_Coverage) : SV_Target { return c + 2; }",
+        "struct In { float4 p : SV_Position; uint c : SV_Coverage; };
+        struct Out { float4 colour : SV_Target; uint c : SV_Coverage; };
+        Out main(In i) { Out o; o.colour = i.c + 4 * i.p.x; o.c = i.c; return o; }",
+    ];
+    for text in entries {
+        let source = Source::new("coverage.hlsl", text).with("stage = 'fragment'");
+        source.with_both_compilers().check(
+            "size = [1, 1]\ninputs.Position = [[-1, -1, 0, 1], [3, -1, 0, 1], [-1, 3, 0, 1]]",
+            &[("location 0", &[3.; 4])],
+        );
+    }
+}
+
+#[test]
+fn a_patch_constant_function_reads_the_output_patch() {
+    let text = r#"struct Point { float height : HEIGHT; };
+        struct Patch { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; };
+        Patch constants(const OutputPatch<Point, 3> made) {
+            Patch patch;
+            for (int i = 0; i < 3; i++) patch.edges[i] = made[i].height;
+            patch.inside = made[0].height + made[2].height;
+            return patch;
+        }
+        [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")]
+        [outputcontrolpoints(3)] [patchconstantfunc("constants")]
+        Point main(CONST InputPatch<Point, 3> given, CONST uint id : SV_OutputControlPointID, uint patch : SV_PrimitiveID) {
+            Point made; made.height = given[id].height * 2 + patch; return made;
+        }"#;
+    for qualifier in ["", "const"] {
+        let source = Source::new("patch.tesc.hlsl", text.replace("CONST", qualifier));
+        let data = "patch_vertices = 3\ninputs.0 = [[1], [2], [4], [5], [6], [7]]";
+        source.with_both_compilers().check_with(data, |_, outcome| {
+            // A triangle leaves the last of each patch's four levels unused.
+            let levels = values(outcome, "TessLevelOuter");
+            let edges = Vec::from_iter(levels.chunks(levels.len() / 2).map(|patch| &patch[..3]));
+            Vec::from_iter((edges != [[2., 4., 8.], [11., 13., 15.]]).then(|| format!("{edges:?}")))
+        });
+    }
 }

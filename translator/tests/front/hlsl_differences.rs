@@ -1,9 +1,9 @@
 //! Where a compiler's SPIR-V differs from Direct3D in layout or names, or is refused.
 
-use bake_interface::Stage::{Compute, Fragment, Vertex};
+use bake_interface::Stage::{Compute, Fragment, TessControl, Vertex};
 use bake_translator::HlslCompiler;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Decoration};
+use rspirv::spirv::{Capability, Decoration, Op};
 
 use crate::project::{Project, assert_says, dxc, hlsl_compilers, place};
 
@@ -128,4 +128,100 @@ fn recursion_and_a_missing_version_say_what_to_change() {
     assert_says(&Project::new(&files).error("a.frag", Fragment), "` calls `");
     let help = Project::new(&files).error("b.frag", Fragment).help.unwrap();
     assert!(help.contains("language = \"hlsl\""));
+}
+
+#[test]
+fn a_raw_matrix_is_found_behind_any_name() {
+    let Some(dxc) = dxc() else { return };
+    let globals = "RWByteAddressBuffer r; \
+        namespace N { struct Rows { row_major float2x2 m; }; struct Plain { float2x2 m; }; } \
+        typedef float2x2 M; struct Aliased { row_major M m; }; struct Derived : N::Rows {}; \
+        template<typename T> struct Box { T m; }; \
+        template<typename T> T get() { return r.Load<T>(0); } \
+        template<typename U> U relay() { return get<U>(); } \
+        template<typename T> void put(T value) { r.Store<T>(0, value); }";
+    let refused = [
+        "o[0] = r.Load<N::Rows>(0).m[1].x;",
+        "o[0] = r.Load<Aliased>(0).m[1].x;",
+        "o[0] = r.Load<Derived>(0).m[1].x;",
+        "o[0] = r.Load<Box<N::Rows> >(0).m.m[1].x;",
+        "typedef float2x2 Local; o[0] = r.Load<Local>(0)[1].x;",
+        "struct Local { row_major float2x2 m; }; o[0] = r.Load<Local>(0).m[1].x;",
+        "o[0] = get<float2x2>()[1].x;",
+        "o[0] = relay<M>()[1].x;",
+        "float2x2 turned = float2x2(o[1]); put(turned);",
+    ];
+    for body in refused {
+        assert_says(&compute(globals, body, &dxc).error("a.hlsl", Compute), "would transpose");
+    }
+    let accepted = "float2x2 k = r.Load<Box<float2x2> >(0).m + relay<N::Plain>().m;
+        float4 v = get<float4>(); put(v); put<float2>(k[0]);";
+    compute(globals, accepted, &dxc).compile("a.hlsl", Compute);
+}
+
+#[test]
+fn a_gather_with_four_offsets_is_mapped_only_if_each_footprint_is() {
+    let Some(dxc) = dxc() else { return };
+    let body = "uint status; o[0] = t.GatherRed(s, 0.5, int2(1, 0), int2(0, 1), int2(2, 0), int2(0, 2), status);
+        o[1] = CheckAccessFullyMapped(status);";
+    let module = compute("Texture2D t; SamplerState s;", body, &dxc).compile("a.hlsl", Compute);
+    assert_eq!(module.all(Op::ImageSparseGather).count(), 4);
+    assert_eq!(module.all(Op::ImageSparseTexelsResident).count(), 4);
+}
+
+#[test]
+fn a_cast_of_a_matrix_costs_no_arithmetic() {
+    let body = "o[0].xyz = mul((float3x3)world, o[1].xyz);";
+    let module =
+        compute("float4x4 world;", body, &HlslCompiler::Builtin).compile("a.hlsl", Compute);
+    assert!(!module.has(Op::MatrixTimesScalar) && !module.has(Op::VectorTimesScalar));
+}
+
+#[test]
+fn an_ignored_initialiser_is_pointed_out() {
+    let mut project = compute("const float h = 2;", "o[0] = h;", &HlslCompiler::Builtin);
+    let said = project.compile("a.hlsl", Compute).diagnostics;
+    assert_says(&said[0], "static const");
+    assert_eq!(place(&said[0]), "a.hlsl:1:13");
+    let mut project =
+        compute("typedef const float C; C h = 2;", "o[0] = h;", &HlslCompiler::Builtin);
+    assert_says(&project.error("a.hlsl", Compute), "`const` is in a `typedef`");
+}
+
+#[test]
+fn an_output_patch_that_cannot_be_worked_out_again_is_refused() {
+    let cases = [
+        ("uint id : SV_OutputControlPointID", "count(); return given[id];", "writes a global"),
+        ("Ids ids", "return given[ids.id];", "is in a structure"),
+    ];
+    for (parameter, body, words) in cases {
+        let source = format!(
+            r#"struct P {{ float h : H; }}; struct Ids {{ uint id : SV_OutputControlPointID; }};
+            struct C {{ float e[3] : SV_TessFactor; float i : SV_InsideTessFactor; }};
+            RWStructuredBuffer<uint> counts; void count() {{ counts[0] += 1; }}
+            C constants(OutputPatch<P, 3> made) {{ return (C)made[1].h; }}
+            [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")]
+            [outputcontrolpoints(3)] [patchconstantfunc("constants")]
+            P main(InputPatch<P, 3> given, {parameter}) {{ {body} }}"#
+        );
+        let mut project = Project::new(&[("a.hlsl", source)]).with(&HlslCompiler::Builtin);
+        let error = project.error("a.hlsl", TessControl);
+        assert_says(&error, words);
+        assert_eq!(place(&error), "a.hlsl:7:15");
+    }
+}
+
+#[test]
+fn a_bracket_that_hides_entry_points_is_an_error() {
+    let entry = |name| format!("[shader(\"compute\")] [numthreads(1, 1, 1)] void {name}() {{}}");
+    let broken = [("void f() { if (true) { }", 10), ("float a[2;", 8), ("void f() { g(1; }", 13)];
+    for compiler in hlsl_compilers() {
+        for (line, column) in broken {
+            let source = format!("{}\n{line}\n{}", entry("first"), entry("second"));
+            let found = Project::new(&[("a.hlsl", source)]).with(&compiler).entries("a.hlsl");
+            assert!(found.value.is_none(), "{line}");
+            assert_says(&found.diagnostics[0], "is not closed");
+            assert_eq!(place(&found.diagnostics[0]), format!("a.hlsl:2:{column}"));
+        }
+    }
 }

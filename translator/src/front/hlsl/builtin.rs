@@ -10,11 +10,14 @@ use super::code::{Code, Edits, is_float, matrix_type};
 use super::declarations::{Declaration, Declarations, Kind};
 use super::dxc::INSTALL;
 use super::packing::Rule;
-use super::{conversions, dimensions, intrinsics, is_ray_stage, matrix_products, varyings};
+use super::{
+    conversions, dimensions, intrinsics, is_ray_stage, matrix_casts, matrix_products, varyings,
+};
 use crate::diagnostic::Result;
 use crate::front::glslang::Job;
 use crate::front::includes::Loader;
 use crate::front::messages::{self, Run};
+use crate::front::tokens::Token;
 use crate::spirv::{self, Inst, Spirv};
 use crate::{Diagnostic, Entry, FrontOptions, Packing, Preprocessed, Severity, Version};
 
@@ -119,6 +122,8 @@ pub(super) fn compile(
     let mut edits = Edits::default();
     intrinsics::replace(code, declarations, (&entry.name, false), &mut edits);
     respell(code, declarations, &mut edits);
+    unfold_constants(preprocessed, code, declarations, &mut edits, diagnostics)?;
+    matrix_casts::convert_operands(code, declarations, &mut edits);
     conversions::check_remainders(code, preprocessed)?;
     conversions::expand_assignments(code, &mut edits);
     let has_products = matrix_products::mark(code, preprocessed, &mut edits)?;
@@ -162,6 +167,7 @@ pub(super) fn compile(
     }
 
     let mut spirv = Spirv::load(&words)?;
+    matrix_casts::drop_products(&mut spirv);
     if has_products {
         matrix_products::mend(&mut spirv)?;
     }
@@ -194,6 +200,41 @@ fn respell(code: &Code, declarations: &Declarations, edits: &mut Edits) {
     for at in code.calls("register").filter(|&at| code.at(at + 2).starts_with("space")) {
         edits.insert(code.tokens[at + 2].start, "t0,");
     }
+}
+
+/// A `const` global that is not `static` is the host's to set. glslang would fold it.
+fn unfold_constants(
+    preprocessed: &Preprocessed,
+    code: &Code,
+    declarations: &Declarations,
+    edits: &mut Edits,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<()> {
+    for variable in declarations.globals() {
+        let is_specialised = variable.attribute("vk::constant_id").is_some();
+        if is_specialised || !declarations.full_type(variable).contains(&"const") {
+            continue;
+        }
+        let Token { text: name, start, .. } = variable.name;
+        let at = code.tokens.partition_point(|token| token.start < start);
+        let keyword = code.tokens[..at].iter().rfind(|token| token.text == "const");
+        let Some(keyword) = keyword.filter(|_| variable.ty.contains(&"const")) else {
+            let error = needs_dxc(&format!("`{name}`, whose `const` is in a `typedef`"));
+            return Err(preprocessed.place_at(error, start).into());
+        };
+        edits.blank(keyword);
+        let mut after = at + 1;
+        while code.at(after) == "[" {
+            after = code.partner(after) + 1;
+        }
+        if code.at(after) == "=" {
+            let message = format!("the host sets `{name}`, so its initialiser is ignored");
+            let warning =
+                Diagnostic::warning(message).with_help("write `static const` for a constant");
+            diagnostics.push(preprocessed.place_at(warning, start));
+        }
+    }
+    Ok(())
 }
 
 /// Names the type that SPIR-V lacks, if that is why glslang's module is invalid.

@@ -46,6 +46,21 @@ impl<'a> Code<'a> {
         self.partners.get(index).copied().unwrap_or(index)
     }
 
+    /// The `>` that closes the `<` at `at`, or else the end of the statement.
+    pub fn angle_end(&self, mut at: usize) -> usize {
+        let mut depth = 0;
+        loop {
+            match self.at(at) {
+                "" | ";" => return at,
+                ">" if depth <= 1 => return at,
+                ">" => depth -= 1,
+                "<" => depth += 1,
+                _ => at = self.partner(at).max(at),
+            }
+            at += 1;
+        }
+    }
+
     pub fn indices(&self) -> Range<usize> {
         0..self.tokens.len()
     }

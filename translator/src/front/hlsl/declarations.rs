@@ -62,14 +62,7 @@ pub(super) struct Declarations<'a>(pub Vec<Declaration<'a>>);
 
 impl<'a> Declarations<'a> {
     pub fn read(text: &'a str) -> Self {
-        let mut in_directive = false;
-        let outside_directives = tokens(text).filter(|token| {
-            if token.opens_line {
-                in_directive = token.text == "#";
-            }
-            !in_directive
-        });
-        Self(scope(&outside_directives.collect::<Vec<_>>(), 0))
+        Self(scope(&outside_directives(text), 0))
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Declaration<'a>> + Clone {
@@ -116,6 +109,37 @@ impl<'a> Declarations<'a> {
 }
 
 type Tokens<'t, 'a> = &'t [Token<'a>];
+
+pub(super) fn outside_directives(text: &str) -> Vec<Token<'_>> {
+    let mut in_directive = false;
+    let outside = tokens(text).filter(|token| {
+        if token.opens_line {
+            in_directive = token.text == "#";
+        }
+        !in_directive
+    });
+    outside.collect()
+}
+
+/// The first bracket that is found to have no partner.
+pub(super) fn unclosed<'a>(tokens: Tokens<'_, 'a>) -> Option<Token<'a>> {
+    let mut open = Vec::new();
+    let mut counts = [0_usize; 3];
+    for &token in tokens {
+        if let Some(kind) = ["(", "[", "{"].iter().position(|&it| it == token.text) {
+            open.push((kind, token));
+            counts[kind] += 1;
+        } else if let Some(kind) = [")", "]", "}"].iter().position(|&it| it == token.text)
+            && counts[kind] > 0
+        {
+            counts[kind] -= 1;
+            if let Some((_, inner)) = open.pop().filter(|&(inner, _)| inner != kind) {
+                return Some(inner);
+            }
+        }
+    }
+    open.pop().map(|(_, token)| token)
+}
 
 fn scope<'a>(mut rest: Tokens<'_, 'a>, depth: usize) -> Vec<Declaration<'a>> {
     let mut found = Vec::new();

@@ -11,11 +11,11 @@ struct Intrinsic {
     /// Whether DXC needs it too.
     for_dxc: bool,
     /// Each overload's result, parameter types and body. The parameters are `a`, `b` and `c`, and
-    /// `#` stands for each length of vector.
+    /// `#` stands for each length of vector. A body with `$` is the value of each component.
     overloads: &'static [(&'static str, &'static [&'static str], &'static str)],
 }
 
-const INTRINSICS: [Intrinsic; 8] = [
+const INTRINSICS: [Intrinsic; 9] = [
     Intrinsic {
         name: "lit",
         for_dxc: true,
@@ -80,11 +80,31 @@ const INTRINSICS: [Intrinsic; 8] = [
             ("uint#", &["uint#"], "return firstbitlow(a);"),
         ],
     },
+    // glslang gives one answer for a whole vector.
+    Intrinsic {
+        name: "WaveActiveAllEqual",
+        for_dxc: false,
+        overloads: &[
+            ("bool#", &["float#"], "WaveActiveAllEqual(a.$)"),
+            ("bool#", &["double#"], "WaveActiveAllEqual(a.$)"),
+            ("bool#", &["int#"], "WaveActiveAllEqual(a.$)"),
+            ("bool#", &["uint#"], "WaveActiveAllEqual(a.$)"),
+            ("bool#", &["bool#"], "WaveActiveAllEqual((uint)a.$)"),
+        ],
+    },
 ];
 
 fn stand_in(name: &str) -> String {
     let (most, last) = name.split_at(name.len() - 2);
     most.to_owned() + &last.to_ascii_uppercase()
+}
+
+fn statements(result: &str, body: &str, length: usize) -> String {
+    if !body.contains('$') {
+        return body.into();
+    }
+    let components = ["x", "y", "z", "w"].map(|component| body.replace('$', component));
+    format!("return {result}({});", components[..length].join(", "))
 }
 
 /// Renames the calls, and defines what they then call. The source's own overloads are renamed too.
@@ -114,6 +134,7 @@ pub(super) fn replace(
                 if !is_taken {
                     let named = types.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}"));
                     let parameters = named.collect::<Vec<_>>().join(", ");
+                    let body = statements(result, body, length.parse().unwrap_or(1));
                     definitions +=
                         &format!("{result} {new}({parameters}) {{ {body} }} ").replace('#', length);
                 }

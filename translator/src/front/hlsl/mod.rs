@@ -13,15 +13,19 @@ mod declarations;
 mod dimensions;
 pub(super) mod dxc;
 mod formats;
+mod gathers;
 mod intrinsics;
 mod locations;
 mod matrices;
+mod matrix_casts;
 mod matrix_products;
 mod members;
 mod packing;
+mod raw_matrices;
 mod refusals;
 mod resources;
 pub(super) mod route;
+mod wrapper;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -35,6 +39,7 @@ use self::dxc::{Dxc, Libraries};
 use self::packing::Rule;
 use self::resources::Resource;
 use super::includes::Loader;
+use super::tokens::Token;
 use super::{binary, entries, glsl, glslang, messages, origins};
 use crate::diagnostic::Result;
 use crate::passes::{flat_arrays, retype};
@@ -79,6 +84,7 @@ pub(super) fn preprocess(
 
 /// Every `[shader("…")]` function, or the one library that must hold them all.
 pub(super) fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
+    check_brackets(preprocessed)?;
     let declarations = Declarations::read(preprocessed.text());
     if route == Route::Dxc && route::needs_library(&declarations) {
         return Ok(vec![FoundEntry {
@@ -99,6 +105,22 @@ pub(super) fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Resul
         }
     }
     Ok(found)
+}
+
+/// An open bracket would hide the entry points after it. The compiler reports any other.
+fn check_brackets(preprocessed: &Preprocessed) -> Result<()> {
+    let tokens = declarations::outside_directives(preprocessed.text());
+    let is_mark =
+        |pair: &&[Token]| pair[0].text.eq_ignore_ascii_case("shader") && pair[1].text == "(";
+    let last_mark = tokens.windows(2).rfind(is_mark).map_or(0, |pair| pair[0].start);
+    match declarations::unclosed(&tokens).filter(|bracket| bracket.start < last_mark) {
+        Some(bracket) => {
+            let error = Diagnostic::error(format!("this `{}` is not closed", bracket.text))
+                .with_help("close it, so that the entry points after it can be found");
+            Err(preprocessed.place_at(error, bracket.start).into())
+        }
+        None => Ok(()),
+    }
 }
 
 fn marked_stage(
@@ -140,7 +162,7 @@ pub(super) fn compile(
             if ["1.5.", "1.6.", "1.7."].iter().any(|old| dxc.version.starts_with(old)) {
                 refusals::check_no_heaps(preprocessed)?;
             }
-            refusals::check_raw_matrices(preprocessed, &code, &declarations, &options.hlsl)?;
+            raw_matrices::check(preprocessed, &code, &options.hlsl)?;
             let run = run_dxc(dxc, &code, &declarations, entry, options, &mut left)?;
             if run.value.is_none() && run.log.contains("DescriptorHeap not yet supported") {
                 refusals::check_no_heaps(preprocessed)?;
@@ -158,9 +180,11 @@ pub(super) fn compile(
         }
         HlslCompiler::Builtin => {
             refusals::check_no_heaps(preprocessed)?;
-            let spirv =
+            let mut spirv =
                 builtin::compile(preprocessed, &code, &declarations, entry, options, diagnostics)?;
-            let semantics = builtin::semantics(&spirv, &declarations, function?)?;
+            let function = function?;
+            wrapper::mend(&mut spirv, preprocessed, &declarations, function, entry.stage)?;
+            let semantics = builtin::semantics(&spirv, &declarations, function)?;
             (spirv, glslang::NAME.to_owned(), semantics)
         }
     };
@@ -169,6 +193,7 @@ pub(super) fn compile(
     resources::bind(&mut spirv, &resources, &options.hlsl)?;
     flat_arrays::run(&mut spirv)?;
     arithmetic::mend(&mut spirv, is_builtin)?;
+    gathers::split(&mut spirv)?;
     if left.offsets {
         members::place(&mut spirv, &resources);
     }

@@ -1,13 +1,10 @@
 //! Finds the HLSL features that SPIR-V cannot carry, so that none is dropped in silence.
 
-use std::collections::HashSet;
-
-use super::code::{Code, is_matrix};
-use super::declarations::{Attribute, Declaration, Declarations, Kind, named};
+use super::declarations::{Attribute, Declaration, Declarations, Kind};
 use super::is_ray_stage;
 use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
-use crate::{Diagnostic, Entry, HlslOptions, Preprocessed};
+use crate::{Diagnostic, Entry, Preprocessed};
 
 const USE_DXC_ROUTE: &str = "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
 
@@ -86,48 +83,6 @@ pub(super) fn check_no_heaps(preprocessed: &Preprocessed) -> Result<()> {
             "install that, or index an unsized array that the layout gives `heap = true`, or bake for DXIL alone with `route = \"dxc\"`",
         );
         return Err(preprocessed.place_at(error, heap.start).into());
-    }
-    Ok(())
-}
-
-/// DXC's SPIR-V moves every matrix of `Load<T>` and `Store<T>` in the default order. Its DXIL moves a
-/// lone matrix by rows, and a member as that is declared.
-pub(super) fn check_raw_matrices(
-    preprocessed: &Preprocessed,
-    code: &Code,
-    declarations: &Declarations,
-    options: &HlslOptions,
-) -> Result<()> {
-    let by_rows = options.args.iter().any(|argument| argument.ends_with("Zpr"));
-    let other_order = if by_rows { "column_major" } else { "row_major" };
-    let is_access = |&at: &usize| matches!(code.at(at), "Load" | "Store") && code.at(at + 1) == "<";
-    let mut checked = HashSet::new();
-    for at in code.indices().filter(is_access).filter(|&at| checked.insert(code.at(at + 2))) {
-        let has_pragma = code.calls("pack_matrix").any(|at| code.at(at + 2) == other_order);
-        let mut pending = vec![named(code.tokens[at], vec![code.at(at + 2)], &[])];
-        let mut seen = HashSet::new();
-        while let Some(part) = pending.pop() {
-            let ty = declarations.full_type(&part);
-            let states_order = ty.contains(&"row_major") || ty.contains(&"column_major");
-            let differs = match seen.is_empty() {
-                true => !by_rows,
-                false => ty.contains(&other_order) || has_pragma && !states_order,
-            };
-            if differs && ty.iter().any(|word| is_matrix(word)) {
-                let message =
-                    format!("DXC's SPIR-V would transpose a matrix in this `{}`", code.at(at));
-                let help =
-                    "move its rows as vectors, or bake for DXIL alone with `route = \"dxc\"`";
-                let error = Diagnostic::error(message).with_help(help);
-                return Err(preprocessed.place_at(error, code.tokens[at].start).into());
-            }
-            for structure in declarations.structures(&part) {
-                if seen.insert(structure.name.start) {
-                    let fields = structure.members.iter().filter(|it| it.kind == Kind::Variable);
-                    pending.extend(fields.cloned());
-                }
-            }
-        }
     }
     Ok(())
 }

@@ -1,0 +1,74 @@
+//! Gives a gather with four offsets Direct3D's meaning.
+//!
+//! Vulkan's `ConstOffsets` takes the same corner from each of the four footprints. Direct3D takes
+//! component i from footprint i, so this makes four gathers, as DXC does for offsets that vary.
+
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{ImageOperands, Op, Word};
+
+use crate::diagnostic::Result;
+use crate::spirv::{Code, Inst, Shape, Spirv, ids};
+
+/// The index of the image operands' mask, which the offsets follow.
+const MASK: usize = 3;
+
+fn four_offsets(inst: &Instruction) -> Option<ImageOperands> {
+    match inst.operands.get(MASK)? {
+        Operand::ImageOperands(mask) if mask.contains(ImageOperands::CONST_OFFSETS) => Some(*mask),
+        _ => None,
+    }
+}
+
+pub(super) fn split(spirv: &mut Spirv) -> Result<()> {
+    if !spirv.body().any(|inst| four_offsets(inst).is_some()) {
+        return Ok(());
+    }
+    spirv.rewrite(|code, inst| {
+        let Some(mask) = four_offsets(&inst) else { return Ok(Some(inst)) };
+        let gathers = [0, 1, 2, 3].map(|index| {
+            let (kind, offset) = offset(code, inst.id_at(MASK + 1), index);
+            let mut operands = inst.operands.clone();
+            operands[MASK] = mask.difference(ImageOperands::CONST_OFFSETS).union(kind).into();
+            operands[MASK + 1] = Operand::IdRef(offset);
+            code.value(inst.op(), inst.ty(), operands)
+        });
+        if let Shape::Struct(parts) = code.spirv.shape(inst.ty()) {
+            let statuses = gathers.map(|gather| code.extract(parts[0], gather, 0));
+            let status = worst_status(code, parts[0], statuses);
+            let texels = gathers.map(|gather| code.extract(parts[1], gather, 1));
+            let texels = diagonal(code, parts[1], texels);
+            code.value(Op::CompositeConstruct, inst.ty(), ids([status, texels]));
+        } else {
+            diagonal(code, inst.ty(), gathers);
+        }
+        code.define_last_as(inst.id());
+        Ok(None)
+    })
+}
+
+/// glslang also writes `ConstOffsets` for offsets that are not constant.
+fn offset(code: &mut Code, offsets: Word, index: u32) -> (ImageOperands, Word) {
+    match code.spirv.global(offsets).filter(|all| all.op() == Op::ConstantComposite) {
+        Some(all) => (ImageOperands::CONST_OFFSET, all.id_at(index as usize)),
+        None => {
+            let (ty, _) = code.spirv.flatten(code.type_of(offsets));
+            (ImageOperands::OFFSET, code.extract(ty, offsets, index))
+        }
+    }
+}
+
+/// Component i of vector i.
+fn diagonal(code: &mut Code, ty: Word, vectors: [Word; 4]) -> Word {
+    let scalar = code.spirv.global(ty).map_or(0, |vector| vector.id_at(0));
+    let parts = [0, 1, 2, 3].map(|index| code.extract(scalar, vectors[index as usize], index));
+    code.value(Op::CompositeConstruct, ty, ids(parts))
+}
+
+/// A residency code that says "mapped" only if all four do.
+fn worst_status(code: &mut Code, ty: Word, [first, others @ ..]: [Word; 4]) -> Word {
+    let boolean = code.spirv.bool_type();
+    others.into_iter().fold(first, |worst, next| {
+        let is_mapped = code.value(Op::ImageSparseTexelsResident, boolean, ids([worst]));
+        code.value(Op::Select, ty, ids([is_mapped, next, worst]))
+    })
+}
