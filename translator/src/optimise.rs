@@ -6,7 +6,9 @@ use bake_interface::Language;
 use rspirv::spirv::{Op, StorageClass, Word};
 
 use crate::diagnostic::Result;
-use crate::passes::{d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, specialise};
+use crate::passes::{
+    d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, specialise, wave_loops,
+};
 use crate::products::Known;
 use crate::reflect::Declared;
 use crate::spirv::{
@@ -74,8 +76,11 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
             legalise(&mut spirv, vulkan)?;
         }
         let froze = constants.iter().any(|constant| constant.frozen);
-        let flags = [froze.then_some(FOLD), options.optimize.then_some("-O")];
-        run_flags(&mut spirv, vulkan, &Vec::from_iter(flags.into_iter().flatten()))?;
+        let mut flags = Vec::from_iter(froze.then_some(FOLD));
+        if options.optimize {
+            flags.extend(wave_loops::optimiser_flags(&spirv));
+        }
+        run_flags(&mut spirv, vulkan, &flags)?;
         non_uniform::run(&mut spirv);
         tidy(&mut spirv, &declared, hlsl);
 

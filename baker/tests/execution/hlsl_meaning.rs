@@ -242,3 +242,11 @@ fn a_patch_constant_function_reads_the_output_patch() {
         });
     }
 }
+
+#[test]
+fn an_inner_index_stays_in_its_element() {
+    let globals = "struct S { float w[4]; }; StructuredBuffer<S> s;";
+    let body = "int j = -v.x; results[0] = float4(s[0].w[j + 4], s[1].w[2 * j + 4], s[j + 2].w[j + 1], 0);";
+    let data = "resources.s.values = [1, 2, 3, 4, 5, 6, 7, 8]";
+    check(Both, (globals, body), data, &[4., 7., 5., 0.]);
+}

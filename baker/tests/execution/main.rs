@@ -18,3 +18,4 @@ mod rays;
 mod rewritten;
 mod spelled_out;
 mod tables;
+mod wave_loops;

@@ -17,7 +17,9 @@ use super::{msl_names, msl_text};
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::passes::byte_access::Qualifiers;
-use crate::passes::{array_extracts, kill, packing, signed_modulo, strip, workgroup_size};
+use crate::passes::{
+    array_extracts, gather_offsets, kill, packing, signed_modulo, strip, workgroup_size,
+};
 use crate::place::metal;
 use crate::reflect::filled;
 use crate::spirv::{Inst, Shape, Spirv};
@@ -101,6 +103,7 @@ fn lower(shader: &mut Shader) -> Result<()> {
         spirv.decorate(input, Decoration::Flat, &[]);
     }
     workgroup_size::run(spirv);
+    gather_offsets::run(spirv)?;
     signed_modulo::run(spirv)
 }
 

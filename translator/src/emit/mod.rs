@@ -11,7 +11,7 @@ pub(crate) use self::resources::Resources;
 use crate::diagnostic::Result;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::optimise::{FOLD, run_flags, tidy};
-use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, specialise, strip};
+use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, specialise, strip, wave_loops};
 use crate::place::{Plan, Tenant};
 use crate::products::Known;
 use crate::reflect::DeclaredPushConstants;
@@ -176,7 +176,9 @@ impl Shader<'_> {
         if flags.is_empty() {
             return Ok(());
         }
-        flags.extend(self.source.optimize.then_some("-O"));
+        if self.source.optimize {
+            flags.extend(wave_loops::optimiser_flags(&self.spirv));
+        }
         self.run_flags(&flags)
     }
 

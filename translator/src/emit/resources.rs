@@ -181,9 +181,10 @@ impl<'a> Shader<'a> {
         let name = format!("bake_table{set}_start");
         let start = match (table_start::find(&self.spirv, push.variable, offset), covering) {
             (Some(start), _) => start,
-            (None, Some(member)) if is_in_code => {
+            // Members that this stage never reads still count, since another stage may.
+            (None, Some(member)) if is_in_code || !table_start::is_integer(member, offset) => {
                 let message = format!(
-                    "byte {offset} of the push constants is inside `{}`, and no 32-bit number starts there",
+                    "byte {offset} of the push constants is inside `{}`, and no 32-bit integer starts there",
                     member.name
                 );
                 let error = Diagnostic::error(message)

@@ -1,12 +1,12 @@
 //! Finds the `uint` in the push constants at which a table starts, or adds it to them.
 
-use bake_interface::Scalar;
+use bake_interface::{Member, Scalar, Type};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
 use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
 
-/// The way to a 32-bit number in the push constants.
+/// The way to a 32-bit integer in the push constants.
 #[derive(Clone)]
 pub struct Start {
     variable: Word,
@@ -35,12 +35,12 @@ pub fn declare(spirv: &mut Spirv, name: &str) -> Word {
     spirv.add_variable(StorageClass::PushConstant, block, name)
 }
 
-/// The 32-bit number that `variable` holds at `offset`, if it has one there.
+/// The 32-bit integer that `variable` holds at `offset`, if it has one there.
 pub fn find(spirv: &Spirv, variable: Word, mut offset: u32) -> Option<Start> {
     let (mut ty, mut path) = (spirv.content_type(variable), Vec::new());
     loop {
         let (index, start, inner) = match spirv.shape(ty) {
-            Shape::Scalar(Scalar::U32 | Scalar::I32 | Scalar::F32) if offset == 0 => {
+            Shape::Scalar(Scalar::U32 | Scalar::I32) if offset == 0 => {
                 return Some(Start { variable, path, ty });
             }
             Shape::Struct(members) => {
@@ -63,6 +63,25 @@ pub fn find(spirv: &Spirv, variable: Word, mut offset: u32) -> Option<Start> {
         path.push(index);
         (ty, offset) = (inner, offset - start);
     }
+}
+
+/// Whether a 32-bit integer starts at `offset` of the block that `member` is in.
+pub fn is_integer(member: &Member, offset: u32) -> bool {
+    offset.checked_sub(member.offset).is_some_and(|offset| has_integer(&member.ty, offset))
+}
+
+fn has_integer(ty: &Type, offset: u32) -> bool {
+    offset < ty.size()
+        && match ty {
+            Type::Scalar { scalar } | Type::Vector { scalar, .. } => {
+                matches!(scalar, Scalar::U32 | Scalar::I32) && offset.is_multiple_of(4)
+            }
+            Type::Array { element, stride, .. } => {
+                offset.checked_rem(*stride).is_some_and(|offset| has_integer(element, offset))
+            }
+            Type::Struct(block) => block.members.iter().any(|member| is_integer(member, offset)),
+            _ => false,
+        }
 }
 
 /// Adds a `uint` at `offset`, which no member covers.

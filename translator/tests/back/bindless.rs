@@ -269,3 +269,28 @@ fn an_acceleration_structure_is_in_the_resource_heap() {
     assert_eq!(heaps(&shader.bake(Target::Dxil)), ["native"]);
     assert_eq!(heaps(&shader.bake(Target::Msl)), ["arguments 28"]);
 }
+
+#[test]
+fn a_table_starts_only_at_an_integer() {
+    for read in ["1", "gain"] {
+        let text = format!(
+            "struct Pair {{ uint i; float f; }};
+            layout(push_constant) uniform Push {{ float gain; int first; Pair pairs[3]; vec4 tint; }};
+            layout(binding = 0) buffer Out {{ float result; }};
+            void main() {{ result = {read}; }}"
+        );
+        let starting_at = |offset| {
+            let mut shader = Shader::glsl(Stage::Compute, &text).bindless(0, vec![]);
+            shader.layout.sets.get_mut(&0).unwrap().start = Some(offset);
+            shader
+        };
+        for (offset, member) in [(0, "`gain`"), (20, "`pairs`"), (36, "`tint`")] {
+            let refusal = starting_at(offset).refusal(Target::Spirv);
+            assert_says(&refusal, &[member, "no 32-bit integer", "point `start` at a uint"]);
+            assert_eq!(refusal.setting, Some(Setting::Set(0)));
+        }
+        for offset in [4, 16, 48] {
+            starting_at(offset).bake(Target::Spirv);
+        }
+    }
+}

@@ -249,3 +249,29 @@ fn an_old_metal_cannot_both_store_and_rasterise() {
     shader.msl = Version(2, 0);
     assert_says(&shader.refusal(Target::Msl), &["both a position and a resource", "2.2"]);
 }
+
+#[test]
+fn a_gather_with_four_offsets_becomes_four_gathers() {
+    for (gather, call) in [
+        ("combined, uv", ".gather("),
+        ("sampler2D(image, filtering), uv", ".gather("),
+        ("sampler2DShadow(image, comparing), uv, 0.5", ".gather_compare("),
+    ] {
+        let text = format!(
+            "layout(binding = 0) uniform sampler2D combined; layout(binding = 1) uniform texture2D image;
+            layout(binding = 2) uniform sampler filtering; layout(binding = 3) uniform samplerShadow comparing;
+            layout(location = 0) in vec2 uv; layout(location = 0) out vec4 c;
+            const ivec2 offsets[4] = {{ {{0, 1}}, {{1, 0}}, {{2, 3}}, {{-4, 5}} }};
+            void main() {{ c = textureGatherOffsets({gather}, offsets); }}"
+        );
+        let bound = Shader::glsl(Stage::Fragment, &text);
+        for shader in [bound.clone(), bound.bindless(0, vec![])].map(Shader::both_ways).concat() {
+            let baked = shader.bake(Target::Msl);
+            let calls: Vec<_> = baked.text().split(call).skip(1).collect();
+            assert_eq!(calls.len(), 4, "{}", baked.text());
+            for (call, offset) in calls.iter().zip(["(0, 1)", "(1, 0)", "(2, 3)", "(-4, 5)"]) {
+                assert!(call.contains(offset) && call.contains(").w"), "{}", baked.text());
+            }
+        }
+    }
+}

@@ -8,4 +8,6 @@ mod mesh;
 mod ray_tracing;
 mod refusals;
 mod signatures;
+mod structured;
 mod tessellation;
+mod wave_loops;

@@ -123,7 +123,8 @@ impl Lowering<'_> {
             Shape::Vector(..) if place.is_row_major => place.matrix_stride,
             _ => self.types.scalar(ty)?.bytes(),
         };
-        let (index, constant) = split_constant(code, index);
+        let length = self.types.shape(ty)?.sequence().map_or(0, |(_, length)| length);
+        let (index, constant) = split_constant(code, index, length);
         place.offset.advance(code, index, stride);
         place.offset.advance(code, code.int(constant), stride);
         Ok(place)
@@ -314,12 +315,16 @@ impl Lowering<'_> {
 }
 
 /// Takes `i + 3` apart, so that neighbouring elements share their address arithmetic.
-fn split_constant(code: &Builder, index: Value) -> (Value, u32) {
+///
+/// `i` may be negative. So the constant must be below `length`, unless that is 0 for unsized, or
+/// it would count towards the next element of a structured buffer.
+fn split_constant(code: &Builder, index: Value, length: u32) -> (Value, u32) {
+    let limit = if length == 0 { 1 << 16 } else { i64::from(length).min(1 << 16) };
     let module = code.module();
     let sum = module.instruction(index).filter(|it| it.operation == Operation::Binary(Binary::Add));
     let parts = sum.and_then(|sum| Some((sum.operands[0], module.signed(sum.operands[1])?)));
     parts
-        .filter(|&(_, constant)| (0..1 << 16).contains(&constant))
+        .filter(|&(_, constant)| (0..limit).contains(&constant))
         .map_or((index, 0), |(i, c)| (i, c as u32))
 }
 

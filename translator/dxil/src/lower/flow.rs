@@ -7,12 +7,13 @@ use rspirv::dr;
 use rspirv::spirv::{ExecutionMode, Op, Word};
 use rustc_hash::FxHashMap;
 
+use super::breaks::held_loops;
 use super::source::{Inst, find_function};
 use super::{Item, Lowering, Result, internal, unsupported};
 use crate::llvm::{BlockId, Exit, Intrinsic, Type, Value, Values};
 
 /// The labels that a block may go to.
-fn successors(block: &dr::Block) -> Vec<Word> {
+pub fn successors(block: &dr::Block) -> Vec<Word> {
     let Some(exit) = block.instructions.last().map(Inst) else { return Vec::new() };
     match exit.op() {
         Op::Branch => vec![exit.word(0)],
@@ -67,6 +68,15 @@ impl Lowering<'_> {
         let last = code.new_block();
         code.exit(Exit::Jump(starts[&label(first)]));
 
+        // All of a held loop's ways back meet in one latch, or LLVM would see several loops.
+        let mut held = held_loops(self.source.function);
+        held.retain(|it| starts.contains_key(&it.header));
+        let latches: Vec<_> = held.iter().map(|_| code.new_block()).collect();
+        for (held, &latch) in held.iter().zip(&latches) {
+            code.move_to(latch);
+            code.exit(Exit::Jump(starts[&held.header]));
+        }
+
         let all_precise = self.source.has_mode(ExecutionMode::SignedZeroInfNanPreserve);
         let mut labels_by_end = FxHashMap::default();
         let mut phis = Vec::new();
@@ -88,16 +98,24 @@ impl Lowering<'_> {
                     self.instruction(inst, all_precise)?;
                 }
             }
+            let loops = || held.iter().zip(latches.iter().copied());
+            for (_, latch) in loops().filter(|(it, _)| it.leavers.contains(&label(block))) {
+                self.seem_to_repeat(latch);
+            }
+            let target = |to: Word| {
+                let closed = loops().find(|(it, _)| (it.back, it.header) == (label(block), to));
+                closed.map_or(starts[&to], |(_, latch)| latch)
+            };
             labels_by_end.insert(code.current_block(), label(block));
             // Values from before a barrier are used after it, so no other way may lead there.
             code.exit(match end_in(index) {
                 Some(_) => Exit::Jump(last),
                 None if to.is_some() && Inst(exit).op() == Op::Unreachable => Exit::Return,
-                None => self.block_exit(Inst(exit), &starts, last)?,
+                None => self.block_exit(Inst(exit), target, last)?,
             });
         }
         for (phi, block, values) in phis {
-            self.complete_phi(phi, &values, block, &labels_by_end)?;
+            self.complete_phi(phi, &values, block, &labels_by_end, &latches)?;
         }
         code.move_to(last);
         self.line = None;
@@ -107,11 +125,11 @@ impl Lowering<'_> {
     fn block_exit(
         &mut self,
         inst: Inst,
-        starts: &FxHashMap<Word, BlockId>,
+        block_of: impl Fn(Word) -> BlockId,
         last: BlockId,
     ) -> Result<Exit> {
         let code = self.code;
-        let target = |at: usize| starts[&inst.word(at)];
+        let target = |at: usize| block_of(inst.word(at));
         Ok(match inst.op() {
             Op::Branch => Exit::Jump(target(0)),
             Op::BranchConditional => {
@@ -152,14 +170,29 @@ impl Lowering<'_> {
         values: &[Value],
         block: BlockId,
         labels: &FxHashMap<BlockId, Word>,
+        latches: &[BlockId],
     ) -> Result<()> {
+        let code = self.code;
         let pairs = (0..phi.len()).step_by(2).map(|at| (phi.word(at + 1), phi.word(at)));
         let incoming: FxHashMap<_, _> = pairs.collect();
-        for from in self.code.predecessors(block) {
-            let id = labels.get(&from).and_then(|label| incoming.get(label)).copied().unwrap_or(0);
-            self.code.move_to(from);
-            for (&phi, value) in values.iter().zip(self.incoming(phi.id(), id)?) {
-                self.code.add_incoming(phi, value);
+        for from in code.predecessors(block) {
+            code.move_to(from);
+            let types = values.iter().map(|&it| code.type_of(it));
+            let given: Values = match labels.get(&from) {
+                None if latches.contains(&from) => {
+                    let joined: Values = types.map(|ty| code.phi(ty)).collect();
+                    self.complete_phi(phi, &joined, from, labels, latches)?;
+                    joined
+                }
+                // This way is never taken.
+                None if latches.contains(&block) => types.map(|ty| code.scalar(ty, 0)).collect(),
+                label => {
+                    let id = label.and_then(|label| incoming.get(label)).copied().unwrap_or(0);
+                    self.incoming(phi.id(), id)?
+                }
+            };
+            for (&phi, value) in values.iter().zip(given) {
+                code.add_incoming(phi, value);
             }
         }
         self.check_size()

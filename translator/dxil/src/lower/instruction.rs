@@ -115,7 +115,7 @@ impl Lowering<'_> {
             ImageSparseTexelsResident => self.each(inst, |code, [status]| code.is_set(status))?,
             _ if name.starts_with("Image") => self.sample(inst)?,
             _ if name.starts_with("Atomic") => self.atomic(inst)?,
-            _ if name.starts_with("Group") || name.starts_with("Subgroup") => self.wave(inst)?,
+            _ if inst.is_wave() => self.wave(inst)?,
             _ if name.starts_with("RayQuery") => self.read_ray_query(inst)?,
             _ => self.compute(inst)?,
         }))

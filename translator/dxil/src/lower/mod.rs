@@ -8,6 +8,7 @@
 mod address;
 mod arithmetic;
 mod atomic;
+mod breaks;
 mod buffer;
 mod choice;
 mod composite;
@@ -101,6 +102,7 @@ pub fn lower(module: &dr::Module, options: &Options, form: Form) -> Result<Lower
         hull: hull::Hull::default(),
         emits: Vec::new(),
         group_counts: None,
+        break_condition: None,
         rays: ray_tracing::Rays::default(),
         has_narrow_payload: false,
         warnings: Vec::new(),
@@ -168,6 +170,8 @@ struct Lowering<'a> {
     emits: Vec<(BlockId, u32)>,
     /// The array that holds the counts of a task shader's groups, or of a mesh shader's outputs.
     group_counts: Option<Value>,
+    /// The global `dx.break.cond`, once a loop needs it.
+    break_condition: Option<Value>,
     rays: ray_tracing::Rays,
     has_narrow_payload: bool,
     warnings: Vec<String>,

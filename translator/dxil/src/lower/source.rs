@@ -64,6 +64,10 @@ impl<'a> Inst<'a> {
         matches!(self.op(), Op::AccessChain | Op::InBoundsAccessChain)
     }
 
+    pub fn is_wave(self) -> bool {
+        ["Group", "Subgroup"].iter().any(|prefix| self.0.class.opname.starts_with(prefix))
+    }
+
     pub fn text(self, at: usize) -> &'a str {
         match self.operand(at) {
             Some(Operand::LiteralString(text)) => text,

@@ -1,0 +1,76 @@
+//! A wave operation on the way out of a loop sees only the lanes that leave in the same turn.
+
+use crate::harness::Source;
+
+/// Runs `body` on four lanes, as GLSL and as HLSL. `v` is 0, 0, 1 and 1, and `t` is the lane.
+fn check(functions: &str, body: &str, expected: [f64; 4]) {
+    let glsl = format!(
+        "#version 460
+        #extension GL_KHR_shader_subgroup_arithmetic : require
+        #extension GL_KHR_shader_subgroup_ballot : require
+        #define sum subgroupAdd
+        #define first subgroupBroadcastFirst
+        layout(local_size_x = 4) in; layout(binding = 0) buffer results {{ uint o[4]; }};
+        {functions}
+        void main() {{ uint t = gl_LocalInvocationIndex, v = t / 2; {body} }}"
+    );
+    Source::new("loop.comp", glsl).check("groups = [1, 1, 1]", &[("results", &expected)]);
+    let hlsl = format!(
+        "#define sum WaveActiveSum
+        #define first WaveReadLaneFirst
+        RWStructuredBuffer<uint> o;
+        {functions}
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {{ uint v = t / 2; {body} }}"
+    );
+    let source = Source::new("loop.hlsl", hlsl).with("stage = 'compute'").bound_only();
+    source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &expected)]);
+}
+
+const IN_PAIRS: [f64; 4] = [20., 20., 21., 21.];
+
+#[test]
+fn before_a_break() {
+    check("", "for (;;) if (v == first(v)) { o[t] = sum(10u) + first(v); break; }", IN_PAIRS);
+}
+
+#[test]
+fn before_a_return() {
+    check("", "for (;;) if (v == first(v)) { o[t] = sum(10u) + first(v); return; }", IN_PAIRS);
+    let function = "uint f(uint v) { for (;;) if (v == first(v)) return sum(10u) + first(v); }";
+    check(function, "o[t] = f(v);", IN_PAIRS);
+}
+
+#[test]
+fn in_a_function_that_the_loop_calls() {
+    let functions =
+        "uint g(uint v) { return sum(10u) + first(v); } uint f(uint v) { return g(v); }";
+    check(functions, "for (uint i = 0; ; i++) if (i == v) { o[t] = f(v); break; }", IN_PAIRS);
+}
+
+#[test]
+fn in_a_loop_that_carries_values_and_has_two_ways_out() {
+    let body = "uint r = 0;
+        for (uint i = 0; i < 4; i++) { r += sum(1u); if (i >= v) { r += sum(10u); break; } }
+        o[t] = r + sum(100u);";
+    check("", body, [424., 424., 426., 426.]);
+}
+
+#[test]
+fn in_a_branch_before_a_break() {
+    let body = "uint r = 0;
+        for (;;) if (v == first(v)) { if (t != 0) r = sum(10u); r += sum(1u); break; }
+        o[t] = r;";
+    check("", body, [2., 12., 22., 22.]);
+}
+
+#[test]
+fn in_nested_loops() {
+    let inner = "for (;;) if (t == first(t)) { r = sum(10u); break; }";
+    let body = format!(
+        "uint r = 0; for (;;) if (v == first(v)) {{ {inner} r += sum(1u); break; }} o[t] = r;"
+    );
+    check("", &body, [12.; 4]);
+    let body = "for (uint i = 0; i < 2; i++) for (uint j = 0; j < 2; j++)
+        if (i + j == v) { o[t] = sum(10u) + first(v); return; }";
+    check("", body, IN_PAIRS);
+}

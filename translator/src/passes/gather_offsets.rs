@@ -1,0 +1,65 @@
+//! Metal's gather takes one offset, and SPIRV-Cross spells out four only for a combined sampler
+//! that is a variable.
+//!
+//! ```text
+//! %r = OpImageGather ... ConstOffsets %o  ->  %gN = OpImageGather ... ConstOffset %o[N]
+//!                                             %r = OpCompositeConstruct %g0.w %g1.w %g2.w %g3.w
+//! ```
+
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{ImageOperands, Op, Word};
+
+use crate::diagnostic::Result;
+use crate::spirv::{Inst, Shape, Spirv, ids};
+
+/// Where the mask of image operands stands.
+const MASK: usize = 3;
+/// The component of a gather that holds the texel at the offset itself.
+const CORNER: u32 = 3;
+
+pub fn run(spirv: &mut Spirv) -> Result<()> {
+    if !spirv.body().any(|inst| mask_with_four_offsets(inst).is_some()) {
+        return Ok(());
+    }
+    spirv.rewrite(|code, inst| {
+        let (Some(mask), Shape::Vector { element, .. }) =
+            (mask_with_four_offsets(&inst), code.spirv.shape(inst.ty()))
+        else {
+            return Ok(Some(inst));
+        };
+        let before = mask & (ImageOperands::BIAS | ImageOperands::LOD);
+        let at = MASK + 1 + before.bits().count_ones() as usize;
+        let mask = mask.difference(ImageOperands::CONST_OFFSETS).union(ImageOperands::CONST_OFFSET);
+        let texels = [0, 1, 2, 3].map(|index| {
+            let mut operands = inst.operands.clone();
+            operands[MASK] = Operand::ImageOperands(mask);
+            operands[at] = Operand::IdRef(offset(code.spirv, inst.id_at(at), index));
+            let gathered = code.value(inst.op(), inst.ty(), operands);
+            code.extract(element, gathered, CORNER)
+        });
+        code.value(Op::CompositeConstruct, inst.ty(), ids(texels));
+        code.define_last_as(inst.id());
+        Ok(None)
+    })
+}
+
+fn mask_with_four_offsets(inst: &Instruction) -> Option<ImageOperands> {
+    match (inst.op(), inst.operands.get(MASK)) {
+        (Op::ImageGather | Op::ImageDrefGather, Some(&Operand::ImageOperands(mask))) => {
+            mask.contains(ImageOperands::CONST_OFFSETS).then_some(mask)
+        }
+        _ => None,
+    }
+}
+
+/// An element of a constant array.
+fn offset(spirv: &mut Spirv, array: Word, index: usize) -> Word {
+    let Some(array) = spirv.global(array) else { return 0 };
+    match (array.op(), spirv.shape(array.ty())) {
+        (Op::ConstantNull, Shape::Array { element, .. }) => {
+            spirv.add_global(Op::ConstantNull, Some(element), Vec::new())
+        }
+        (Op::ConstantCompositeReplicateEXT, _) => array.id_at(0),
+        _ => array.id_at(index),
+    }
+}
