@@ -180,6 +180,9 @@ pub(super) fn compile(
         }
         HlslCompiler::Builtin => {
             refusals::check_no_heaps(preprocessed)?;
+            if let Ok(function) = function {
+                wrapper::check(preprocessed, &declarations, function)?;
+            }
             let mut spirv =
                 builtin::compile(preprocessed, &code, &declarations, entry, options, diagnostics)?;
             let function = function?;

@@ -13,6 +13,20 @@ use crate::Preprocessed;
 use crate::diagnostic::Result;
 use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
 
+/// Refuses what would crash glslang as it writes that function.
+pub(super) fn check(
+    preprocessed: &Preprocessed,
+    declarations: &Declarations,
+    entry: &Declaration,
+) -> Result<()> {
+    if inputs(declarations, entry, "SV_OutputControlPointID").iter().any(|(_, path)| path.len() > 1)
+    {
+        let error = needs_dxc("an `SV_OutputControlPointID` that is in a structure");
+        return Err(preprocessed.place_at(error, entry.name.start).into());
+    }
+    Ok(())
+}
+
 pub(super) fn mend(
     spirv: &mut Spirv,
     preprocessed: &Preprocessed,
@@ -35,12 +49,7 @@ pub(super) fn mend(
             Ok(())
         }
         (Stage::TessControl, [first, again @ ..]) if !again.is_empty() => {
-            let ids = inputs(declarations, entry, "SV_OutputControlPointID");
-            if ids.iter().any(|(_, path)| path.len() > 1) {
-                refuse(
-                    "an `OutputPatch` parameter when `SV_OutputControlPointID` is in a structure",
-                )
-            } else if has_effects(spirv, first.id_at(0)) {
+            if has_effects(spirv, first.id_at(0)) {
                 refuse(
                     "an `OutputPatch` parameter when this function writes a global or a resource",
                 )
