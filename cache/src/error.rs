@@ -1,9 +1,9 @@
-//! Why a cache could not be opened or a shader found.
+//! Why a cache or archive could not be opened or a shader found.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-/// Why a cache could not be opened or a shader found. Its text says what to do.
+/// Why a cache or archive could not be opened or a shader found. Its text says what to do.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
@@ -21,11 +21,13 @@ pub enum Error {
         /// The folder.
         path: PathBuf,
     },
-    /// A file fails its checksum or is cut short. The next bake mends it.
+    /// A file fails its checksum or is cut short. The next bake mends a cache.
     #[non_exhaustive]
     Damaged {
         /// The file.
         path: PathBuf,
+        /// Whether it is an archive, and not part of a cache.
+        is_archive: bool,
     },
     /// A file was written by a later bake, in a format that this one cannot read.
     #[non_exhaustive]
@@ -34,6 +36,26 @@ pub enum Error {
         path: PathBuf,
         /// Its format's major version.
         version: u16,
+        /// Whether it is an archive, and not part of a cache.
+        is_archive: bool,
+    },
+    /// This file was not written by `bake pack`.
+    #[non_exhaustive]
+    NotAnArchive {
+        /// The file.
+        path: PathBuf,
+    },
+    /// A patch was opened alone, or mounted on other shaders than it was made for.
+    #[non_exhaustive]
+    WrongBase {
+        /// The patch.
+        path: PathBuf,
+    },
+    /// A whole archive was mounted.
+    #[non_exhaustive]
+    NotAPatch {
+        /// The archive.
+        path: PathBuf,
     },
     /// The project has no such shader, entry point, variant or target.
     #[non_exhaustive]
@@ -55,7 +77,7 @@ impl Error {
     }
 
     pub(crate) fn damaged(path: &Path) -> Self {
-        Self::Damaged { path: path.into() }
+        Self::Damaged { path: path.into(), is_archive: false }
     }
 }
 
@@ -68,15 +90,41 @@ impl fmt::Display for Error {
                 "{} holds no baked shaders; run `bake`, and open the `.bake` folder beside bake.toml",
                 path.display()
             ),
-            Self::Damaged { path } => {
+            Self::Damaged { path, is_archive: false } => {
                 write!(f, "{} is damaged; run `bake` to mend it", path.display())
             }
-            Self::NewerFormat { path, version } => write!(
+            Self::Damaged { path, is_archive: true } => {
+                write!(f, "{} is damaged or cut short; install or pack it again", path.display())
+            }
+            &Self::NewerFormat { ref path, version, is_archive } => {
+                let (kind, cure) = match is_archive {
+                    true => ("archive", "pack it with the bake that matches this loader"),
+                    false => ("cache", "delete the cache folder and bake again"),
+                };
+                write!(
+                    f,
+                    "{} was written by a newer bake ({kind} format {version}; this one reads \
+                     format {}); update, or {cure}",
+                    path.display(),
+                    crate::format::major(is_archive),
+                )
+            }
+            Self::NotAnArchive { path } => write!(
                 f,
-                "{} was written by a newer bake (cache format {version}; this one reads format {}); \
-                 update, or delete the cache folder and bake again",
-                path.display(),
-                crate::format::MAJOR,
+                "{} is not a shader archive; open a file from `bake pack`, or a `.bake` folder",
+                path.display()
+            ),
+            Self::WrongBase { path } => write!(
+                f,
+                "{} is a patch for an archive that is not open; open the one that `bake pack \
+                 --base` was given, and mount its patches in order",
+                path.display()
+            ),
+            Self::NotAPatch { path } => write!(
+                f,
+                "{} is a whole archive; open it as a library of its own, or make a patch with \
+                 `bake pack --base`",
+                path.display()
             ),
             Self::NotFound { message } | Self::NotBaked { message } => f.write_str(message),
         }

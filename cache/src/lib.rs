@@ -3,7 +3,7 @@
 //! ```no_run
 //! use bake_cache::{Library, Target};
 //!
-//! let library = Library::open(".bake")?;
+//! let library = Library::open(".bake")?; // or an archive
 //! let shader = library.find("pbr", "ps_main", &[("SKINNED", "1")], Target::Spirv)?;
 //! println!("{} has {} words", shader.entry_point(), shader.words().len());
 //! for resource in &shader.reflection().resources {
@@ -14,20 +14,27 @@
 
 #![deny(missing_docs)]
 
+mod archive;
 mod error;
+mod folder;
 mod format;
 mod host;
+mod key;
 mod library;
 mod lookup;
 mod poll;
 mod shader;
+mod used;
 #[cfg(feature = "write")]
 #[doc(hidden)]
 pub mod write;
 
 pub use bake_interface::*;
+/// Generated structures are `Pod`, so `bytemuck::bytes_of` gives what goes in a buffer.
+pub use bytemuck;
 pub use error::Error;
 pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
+pub use key::Key;
 pub use library::{Library, Output};
 pub use poll::{Change, ChangeKind, Diagnostic, Event};
 pub use shader::Shader;

@@ -1,42 +1,27 @@
-//! An open cache.
+//! An open cache or archive.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-use std::{fmt, fs, io};
+use std::fmt;
+use std::io::Write;
+use std::path::Path;
 
 use bake_interface::Target;
 
-use crate::format::HEADER_SIZE;
-use crate::format::blob::Pack;
-use crate::format::index::{self, Index};
-use crate::{Diagnostic, Error, Event, Shader, lookup, poll};
+use crate::archive::{Archive, Layer};
+use crate::folder::Folder;
+use crate::lookup::Query;
+use crate::used::UseLog;
+use crate::{Error, Event, Key, Shader};
 
-/// An index's header and hash, which tell it from any other.
-type Stamp = [u8; HEADER_SIZE + 32];
-
-/// How often `open` starts over because the index was replaced under it.
-const ATTEMPTS: usize = 16;
-
-/// How long `poll` leaves alone an index that it could not open.
-const RETRY_INTERVAL: Duration = Duration::from_millis(250);
-
-/// The shaders of one bake. A bake that runs later, or meanwhile, does not disturb it until
-/// [`poll`](Self::poll) is called.
+/// The shaders of one bake, from a cache folder or an archive. A bake that runs later, or
+/// meanwhile, does not disturb it until [`poll`](Self::poll) is called.
 pub struct Library {
-    folder: PathBuf,
-    index_path: PathBuf,
-    index: Index,
-    packs: BTreeMap<u32, Pack>,
-    /// Of the last index that was looked at, which need not be `index`.
-    stamp: Option<Stamp>,
-    /// When that one is worth opening again.
-    retry: Option<Instant>,
-    /// Whether `poll` has yet to report the errors that were there at the start.
-    is_fresh: bool,
-    reported: Vec<Diagnostic>,
+    pub(crate) source: Source,
+    log: Option<UseLog>,
+}
+
+pub(crate) enum Source {
+    Folder(Box<Folder>),
+    Archive(Archive),
 }
 
 /// The name of one output, as [`Library::find`] takes it.
@@ -54,45 +39,58 @@ pub struct Output<'a> {
 }
 
 impl Library {
-    /// Opens a `.bake` folder. It writes nothing and takes no lock.
-    pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
-        let folder = folder.as_ref();
-        // Between reading an index and opening its packs, a bake may have put others in their place.
-        for _ in 1..ATTEMPTS {
-            let before = stamp(&folder.join(index::FILE));
-            let library = Self::read(folder);
-            if stamp(&folder.join(index::FILE)) == before {
-                return library;
-            }
-        }
-        Self::read(folder)
+    /// Opens a `.bake` folder, or maps an archive from `bake pack`. It writes nothing and takes no
+    /// lock.
+    ///
+    /// An open archive may be deleted or replaced by a rename, as `bake pack` does. It must not be
+    /// written to or shortened; where that could happen, use [`from_bytes`](Self::from_bytes).
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let source = match path.is_file() {
+            true => Source::Archive(Archive::new(Layer::map(path)?)?),
+            false => Source::Folder(Box::new(Folder::open(path)?)),
+        };
+        Ok(Self { source, log: None })
     }
 
-    fn read(folder: &Path) -> Result<Self, Error> {
-        let index_path = folder.join(index::FILE);
-        let bytes = fs::read(&index_path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
-                Error::NoCache { path: folder.into() }
-            }
-            _ => Error::io(&index_path)(error),
-        })?;
-        let index = Index::decode(&bytes, &index_path)?;
-        let numbers: BTreeSet<u32> = index.blobs.iter().map(|blob| blob.pack).collect();
-        let packs = numbers.into_iter().map(|number| Ok((number, Pack::open(folder, number)?)));
-        Ok(Self {
-            packs: packs.collect::<Result<_, Error>>()?,
-            index_path,
-            index,
-            folder: folder.into(),
-            stamp: bytes.first_chunk().copied(),
-            retry: None,
-            is_fresh: true,
-            reported: Vec::new(),
-        })
+    /// For `bake-build`: opens the cache `built`, and moves to `watched` when that is next baked.
+    /// What it holds before then may be older than the program.
+    #[doc(hidden)]
+    pub fn open_until_baked(built: &str, watched: &str) -> Result<Self, Error> {
+        let mut folder = Folder::open(built.as_ref())?;
+        folder.follow(watched.as_ref());
+        Ok(Self { source: Source::Folder(Box::new(folder)), log: None })
+    }
+
+    /// Opens an archive that is in memory, such as one from `include_bytes!`. It is not copied, and
+    /// needs no alignment.
+    pub fn from_bytes(archive: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {
+        Ok(Self { source: Source::Archive(Archive::new(Layer::in_memory(archive)?)?), log: None })
+    }
+
+    /// Lays a patch from `bake pack --base` over the archive or patch that it was made for, in
+    /// place of any others that lay over that one. After an error the library is as it was.
+    pub fn mount(&mut self, patch: impl AsRef<Path>) -> Result<(), Error> {
+        self.lay(Layer::map(patch.as_ref())?)
+    }
+
+    /// [`mount`](Self::mount) for a patch that is in memory.
+    pub fn mount_bytes(
+        &mut self,
+        patch: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        self.lay(Layer::in_memory(patch)?)
+    }
+
+    fn lay(&mut self, patch: Layer) -> Result<(), Error> {
+        match &mut self.source {
+            Source::Archive(archive) => archive.mount(patch),
+            Source::Folder(_) => Err(patch.misfit()),
+        }
     }
 
     /// Moves on to the latest bake, and says what differs. Call it once a frame: when there is
-    /// nothing new, it reads 48 bytes of one file.
+    /// nothing new, it reads 48 bytes of one file. An archive never has anything new.
     ///
     /// All that changed since the last call comes in one [`Event::Changed`], and shaders that were
     /// handed out stay valid. The library stays as it is while the index cannot be opened,
@@ -116,35 +114,10 @@ impl Library {
     /// # Ok::<(), bake_cache::Error>(())
     /// ```
     pub fn poll(&mut self) -> Vec<Event> {
-        let mut events = Vec::new();
-        let mut errors = std::mem::take(&mut self.is_fresh).then(|| self.index.errors.clone());
-        let now = stamp(&self.index_path);
-        let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
-        if now.is_some() && (now != self.stamp || is_due) {
-            (self.stamp, self.retry) = (now, None);
-            match Self::open(&self.folder) {
-                Ok(latest) => {
-                    (self.stamp, errors) = (latest.stamp, Some(latest.index.errors.clone()));
-                    if let Some(changes) = poll::changes(&self.index, &latest.index) {
-                        (self.index, self.packs) = (latest.index, latest.packs);
-                        events.extend((!changes.is_empty()).then_some(Event::Changed { changes }));
-                    }
-                }
-                Err(error @ Error::NewerFormat { .. }) => {
-                    let (message, rendered) = (error.to_string(), format!("error: {error}"));
-                    errors = Some(vec![Diagnostic { message, rendered, ..Diagnostic::default() }]);
-                }
-                Err(_) => self.retry = Some(Instant::now() + RETRY_INTERVAL),
-            }
+        match &mut self.source {
+            Source::Folder(folder) => folder.poll(),
+            Source::Archive(_) => Vec::new(),
         }
-        if let Some(diagnostics) = errors.filter(|errors| *errors != self.reported) {
-            self.reported.clone_from(&diagnostics);
-            events.push(match diagnostics.is_empty() {
-                true => Event::Recovered,
-                false => Event::Failed { diagnostics },
-            });
-        }
-        events
     }
 
     /// Reads, checks and unpacks one output.
@@ -158,40 +131,56 @@ impl Library {
         variant: &[(&str, &str)],
         target: Target,
     ) -> Result<Shader, Error> {
-        let [code, reflection] = lookup::find(&self.index.entries, name, entry, variant, target)?
-            .map(|number| &self.index.blobs[number as usize]);
-        let json = self.packs[&reflection.pack].read(reflection)?;
-        let reflection =
-            serde_json::from_slice(&json).map_err(|_| Error::damaged(&self.index_path))?;
-        Ok(Shader::new(&self.packs[&code.pack].read(code)?, code.hash, reflection))
+        let query = Query { name, entry, variant, target, log: self.log.as_ref() };
+        match &self.source {
+            Source::Folder(folder) => folder.find(&query),
+            Source::Archive(archive) => archive.find(&query),
+        }
     }
 
-    /// Every output that [`find`](Self::find) can give, by name and then entry.
+    /// [`find`](Self::find), by a key from [`include_shaders!`](crate::include_shaders).
+    pub fn get<K: Key>(&self, key: K, target: Target) -> Result<Shader, Error> {
+        self.find(K::NAME, K::ENTRY, &key.variant(), target)
+    }
+
+    /// Every output that [`find`](Self::find) can give, by name and then entry. Those in a damaged
+    /// part of an archive are left out; [`verify`](Self::verify) says if there is one.
     pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
-        self.index.entries.iter().flat_map(|entry| {
-            let known = entry.targets.iter().filter_map(|outputs| {
-                Some((outputs.target.parse::<Target>().ok()?, &outputs.variants))
-            });
-            known.flat_map(move |(target, variants)| {
-                let baked = variants.iter().filter(|(_, state)| state.blobs().is_some());
-                baked.map(move |&(variant, _)| Output {
-                    name: &entry.name,
-                    entry: &entry.entry,
-                    variant: index::named_choices(&entry.axes, variant),
-                    target,
-                })
-            })
-        })
+        let outputs: Box<dyn Iterator<Item = Output<'_>> + Send> = match &self.source {
+            Source::Folder(folder) => Box::new(folder.outputs()),
+            Source::Archive(archive) => Box::new(archive.outputs()),
+        };
+        outputs
     }
-}
 
-fn stamp(index: &Path) -> Option<Stamp> {
-    let mut stamp = [0; size_of::<Stamp>()];
-    File::open(index).and_then(|mut file| file.read_exact(&mut stamp)).ok().map(|()| stamp)
+    /// Checks every checksum now. Otherwise each part is checked when it is first read.
+    pub fn verify(&self) -> Result<(), Error> {
+        match &self.source {
+            Source::Folder(folder) => folder.verify(),
+            Source::Archive(archive) => archive.verify(),
+        }
+    }
+
+    /// From now on, writes a line to `log` the first time that each variant is asked for.
+    /// `bake pack --used` then keeps only those. If a line cannot be written, that look-up fails.
+    ///
+    /// ```no_run
+    /// # let mut library = bake_cache::Library::open(".bake")?;
+    /// library.record_use(std::fs::File::options().create(true).append(true).open("used.log")?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn record_use(&mut self, log: impl Write + Send + 'static) {
+        self.log = Some(UseLog::new(Box::new(log)));
+    }
 }
 
 impl fmt::Debug for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Library").field("index", &self.index_path).finish_non_exhaustive()
+        let mut library = f.debug_struct("Library");
+        match &self.source {
+            Source::Folder(folder) => library.field("index", &folder.index_path),
+            Source::Archive(archive) => library.field("archives", &Vec::from_iter(archive.paths())),
+        };
+        library.finish_non_exhaustive()
     }
 }

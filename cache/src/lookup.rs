@@ -1,81 +1,90 @@
-//! From names to an output's blobs, or to a message that says what was near.
+//! From names to a variant's number, or to a message that says what was near.
 
 use bake_interface::Target;
 
 use crate::Error;
-use crate::format::index::{Axis, EntryPoint, State, named_choices};
+use crate::format::index::{Axis, named_choices};
+use crate::used::UseLog;
 
 /// The most names that a message offers.
 const OFFERED: usize = 5;
 
-pub fn find(
-    entries: &[EntryPoint<u32>],
-    name: &str,
-    entry: &str,
-    variant: &[(&str, &str)],
-    target: Target,
-) -> Result<[u32; 2], Error> {
-    let not_found = |message| Error::NotFound { message };
-    let found = entry_point(entries, name, entry)?;
-    let number = variant_number(name, &found.axes, variant).map_err(not_found)?;
-    let Some(outputs) = found.targets.iter().find(|outputs| outputs.target == target.name()) else {
-        let has = nearest(target.name(), found.targets.iter().map(|outputs| &*outputs.target));
-        return Err(not_found(format!("{name} was not baked for {target}; it has {has}")));
-    };
-    let described = || {
-        let values = named_choices(&found.axes, number).into_iter();
-        values
-            .fold(format!("{name}:{entry}"), |text, (axis, value)| format!("{text} {axis}={value}"))
-    };
-    let place = outputs.variants.binary_search_by_key(&number, |&(variant, _)| variant);
-    match place.map(|place| outputs.variants[place].1) {
-        Ok(State::Baked { code, reflection } | State::Outdated { code, reflection }) => {
-            Ok([code, reflection])
-        }
-        Ok(State::Failed) => Err(Error::NotBaked {
-            message: format!("{} failed to bake for {target}; run `bake` to see why", described()),
-        }),
-        Ok(State::Skipped) => Err(Error::NotBaked {
-            message: format!("{} was skipped, as unsupported on {target}", described()),
-        }),
-        Err(_) => Err(not_found(format!("{} is excluded in bake.toml", described()))),
-    }
+pub struct Query<'a> {
+    pub name: &'a str,
+    pub entry: &'a str,
+    pub variant: &'a [(&'a str, &'a str)],
+    pub target: Target,
+    pub log: Option<&'a UseLog>,
 }
 
-fn entry_point<'a>(
-    entries: &'a [EntryPoint<u32>],
-    name: &str,
-    entry: &str,
-) -> Result<&'a EntryPoint<u32>, Error> {
-    let start = entries.partition_point(|other| other.name.as_str() < name);
-    let named = entries[start..].iter().take_while(|other| other.name == name);
-    if named.clone().next().is_none() {
-        let has = nearest(name, entries.iter().map(|other| &*other.name));
-        let message = format!("the cache has no shader {name}; it has {has}");
-        return Err(Error::NotFound { message });
+impl Query<'_> {
+    /// The variant's number. It is logged even if it then proves missing, so that the log of a game
+    /// with a trimmed archive says what to add.
+    pub fn number<S: AsRef<str>>(&self, axes: &[Axis<S>]) -> Result<u32, Error> {
+        let number = variant_number(self.name, axes, self.variant)
+            .map_err(|message| Error::NotFound { message })?;
+        if let Some(log) = self.log {
+            log.note(self.name, self.entry, named_choices(axes, number))?;
+        }
+        Ok(number)
     }
-    named.clone().find(|other| other.entry == entry).ok_or_else(|| {
-        if named.clone().any(|other| other.entry.is_empty()) {
+
+    /// `known` has every shader and entry point in `place`.
+    pub fn no_entry(&self, place: &str, known: Vec<(&str, &str)>) -> Error {
+        let Self { name, entry, .. } = *self;
+        let entries = known.iter().filter(|known| known.0 == name).map(|known| known.1);
+        let message = if entries.clone().any(str::is_empty) {
             let message = format!("{name} failed to bake; run `bake` to see why");
             return Error::NotBaked { message };
+        } else if entries.clone().next().is_some() {
+            format!("{name} has no entry point {entry}; it has {}", nearest(entry, entries))
+        } else {
+            let has = nearest(name, known.iter().map(|known| known.0));
+            format!("the {place} has no shader {name}; it has {has}")
+        };
+        Error::NotFound { message }
+    }
+
+    pub fn no_target<'a>(&self, targets: impl Iterator<Item = &'a str>) -> Error {
+        let Self { name, target, .. } = *self;
+        let has = nearest(target.name(), targets);
+        Error::NotFound { message: format!("{name} was not baked for {target}; it has {has}") }
+    }
+
+    pub fn described<S: AsRef<str>>(&self, axes: &[Axis<S>], number: u32) -> String {
+        let values = named_choices(axes, number).into_iter();
+        let values: String = values.map(|(axis, value)| format!(" {axis}={value}")).collect();
+        format!("{}:{}{values}", self.name, self.entry)
+    }
+
+    pub fn failed(&self, output: String) -> Error {
+        let message = format!("{output} failed to bake for {}; run `bake` to see why", self.target);
+        Error::NotBaked { message }
+    }
+
+    pub fn skipped(&self, output: String) -> Error {
+        Error::NotBaked {
+            message: format!("{output} was skipped, as unsupported on {}", self.target),
         }
-        let has = nearest(entry, named.map(|other| &*other.entry));
-        Error::NotFound { message: format!("{name} has no entry point {entry}; it has {has}") }
-    })
+    }
 }
 
-fn variant_number(name: &str, axes: &[Axis], variant: &[(&str, &str)]) -> Result<u32, String> {
+fn variant_number<S: AsRef<str>>(
+    name: &str,
+    axes: &[Axis<S>],
+    variant: &[(&str, &str)],
+) -> Result<u32, String> {
     let mut chosen = vec![None; axes.len()];
     for &(axis, value) in variant {
-        let Some(place) = axes.iter().position(|other| other.name == axis) else {
-            let has = nearest(axis, axes.iter().map(|other| &*other.name));
+        let Some(place) = axes.iter().position(|other| other.name.as_ref() == axis) else {
+            let has = nearest(axis, axes.iter().map(|other| other.name.as_ref()));
             return Err(format!("{name} has no axis {axis}; it has {has}"));
         };
         let values = &axes[place].values;
-        let position = |value: &str| values.iter().position(|other| other == value);
+        let position = |value: &str| values.iter().position(|other| other.as_ref() == value);
         let as_bool = || position(if value.parse().ok()? { "1" } else { "0" });
         let Some(choice) = position(value).or_else(as_bool) else {
-            let has = nearest(value, values.iter().map(String::as_str));
+            let has = nearest(value, values.iter().map(S::as_ref));
             return Err(format!("{name}'s axis {axis} has no value {value}; it has {has}"));
         };
         if chosen[place].replace(choice).is_some_and(|earlier| earlier != choice) {

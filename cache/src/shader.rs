@@ -22,7 +22,8 @@ impl Shader {
         Self { storage, size: code.len(), hash, reflection }
     }
 
-    /// A SPIR-V module, a DXIL container or MSL text, aligned to four bytes.
+    /// A SPIR-V module, a DXIL container, MSL text or, if [`Reflection::metallib`] is set, a Metal
+    /// library. It is aligned to four bytes.
     pub fn code(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.storage)[..self.size]
     }

@@ -51,7 +51,7 @@ impl Pack {
         let path = pack_path(folder, number);
         match File::open(&path) {
             Ok(file) => Ok(Self { path, file: Mutex::new(file) }),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::Damaged { path }),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::damaged(&path)),
             Err(source) => Err(Error::Io { path, source }),
         }
     }

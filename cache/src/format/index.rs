@@ -40,9 +40,9 @@ pub struct EntryPoint<B> {
 
 /// One way in which a shader's variants differ. Its first value is the default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Axis {
-    pub name: String,
-    pub values: Vec<String>,
+pub struct Axis<S = String> {
+    pub name: S,
+    pub values: Vec<S>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl<B: Copy> State<B> {
 }
 
 /// Which value each axis has in a variant. They are its number's digits, the first axis lowest.
-pub fn choices(axes: &[Axis], mut variant: u32) -> impl Iterator<Item = usize> {
+pub fn choices<S>(axes: &[Axis<S>], mut variant: u32) -> impl Iterator<Item = usize> {
     axes.iter().map(move |axis| {
         let radix = axis.values.len() as u32;
         let choice = variant % radix;
@@ -91,9 +91,16 @@ pub fn choices(axes: &[Axis], mut variant: u32) -> impl Iterator<Item = usize> {
 }
 
 /// A variant as pairs of axis and value.
-pub fn named_choices(axes: &[Axis], variant: u32) -> Vec<(&str, &str)> {
+pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: u32) -> Vec<(&str, &str)> {
     let chosen = axes.iter().zip(choices(axes, variant));
-    chosen.map(|(axis, choice)| (axis.name.as_str(), axis.values[choice].as_str())).collect()
+    chosen.map(|(axis, choice)| (axis.name.as_ref(), axis.values[choice].as_ref())).collect()
+}
+
+/// Whether there are variants, and a `u32` can number them all.
+pub fn are_sound<S>(axes: &[Axis<S>]) -> bool {
+    let times =
+        |product: u32, axis: &Axis<S>| product.checked_mul(axis.values.len().try_into().ok()?);
+    axes.iter().try_fold(1, times).is_some_and(|count| count > 0)
 }
 
 impl Index {
@@ -122,13 +129,9 @@ impl Index {
     /// Whether look-ups can index and divide without checks of their own.
     fn is_sound(&self) -> bool {
         self.entries.iter().all(|entry| {
-            let variants = entry.axes.iter().try_fold(1u32, |product, axis| {
-                product.checked_mul(u32::try_from(axis.values.len()).ok()?)
-            });
             let states = entry.targets.iter().flat_map(|outputs| &outputs.variants);
             let mut blobs = states.filter_map(|(_, state)| state.blobs()).flatten();
-            variants.is_some_and(|count| count > 0)
-                && blobs.all(|blob| (blob as usize) < self.blobs.len())
+            are_sound(&entry.axes) && blobs.all(|blob| (blob as usize) < self.blobs.len())
         })
     }
 

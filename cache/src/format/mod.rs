@@ -1,12 +1,15 @@
-//! The files of a cache folder, which `docs/cache.md` gives field by field.
+//! The files of a cache folder and archives, which `docs/cache.md` and `docs/archives.md` give
+//! field by field.
 //!
 //! ```text
 //! header = magic[8] major:u16 minor:u16 check[4]     check = BLAKE3 of the 12 bytes before it
 //! ```
 
+pub mod archive;
 pub mod blob;
 pub mod index;
 
+use std::cmp::Ordering;
 use std::path::Path;
 
 use crate::Error;
@@ -14,27 +17,36 @@ use crate::Error;
 /// A BLAKE3 hash.
 pub type Hash = [u8; 32];
 
-pub const MAJOR: u16 = 1;
+const MAJOR: u16 = 1;
 pub const HEADER_SIZE: usize = 16;
+
+/// The major version that this build reads and writes for a kind of file.
+pub fn major(is_archive: bool) -> u16 {
+    if is_archive { archive::MAJOR } else { MAJOR }
+}
 
 #[cfg(feature = "write")]
 pub fn header(magic: &[u8; 8]) -> Vec<u8> {
     const MINOR: u16 = 0;
-    let mut bytes = [&magic[..], &MAJOR.to_le_bytes(), &MINOR.to_le_bytes()].concat();
+    let major = major(magic == archive::MAGIC);
+    let mut bytes = [&magic[..], &major.to_le_bytes(), &MINOR.to_le_bytes()].concat();
     bytes.extend_from_slice(&blake3::hash(&bytes).as_bytes()[..4]);
     bytes
 }
 
 /// What follows the header. The header's own check tells a flipped bit from a newer version.
 pub fn after_header<'a>(bytes: &'a [u8], magic: &[u8; 8], path: &Path) -> Result<&'a [u8], Error> {
-    let (header, rest) = bytes.split_at_checked(HEADER_SIZE).ok_or_else(|| Error::damaged(path))?;
+    let is_archive = magic == archive::MAGIC;
+    let damaged = || Error::Damaged { path: path.into(), is_archive };
+    let (header, rest) = bytes.split_at_checked(HEADER_SIZE).ok_or_else(damaged)?;
     let (fields, check) = header.split_at(12);
     if !fields.starts_with(magic) || !blake3::hash(fields).as_bytes().starts_with(check) {
-        return Err(Error::damaged(path));
+        return Err(damaged());
     }
-    match u16::from_le_bytes([fields[8], fields[9]]) {
-        MAJOR => Ok(rest),
-        version if version > MAJOR => Err(Error::NewerFormat { path: path.into(), version }),
-        _ => Err(Error::damaged(path)),
+    let version = u16::from_le_bytes([fields[8], fields[9]]);
+    match version.cmp(&major(is_archive)) {
+        Ordering::Equal => Ok(rest),
+        Ordering::Greater => Err(Error::NewerFormat { path: path.into(), version, is_archive }),
+        Ordering::Less => Err(damaged()),
     }
 }

@@ -10,6 +10,7 @@
 //! lock, since no byte that an index names is ever written again. The packs and the new index are
 //! synced before the rename, so the same holds of a power cut. The journal only saves work, and is not.
 
+pub mod archive;
 mod collect;
 mod disk;
 mod forget;
@@ -35,6 +36,7 @@ pub use crate::format::Hash;
 use crate::format::blob::{self, Blob, Pack};
 pub use crate::format::index::{Axis, EntryPoint, State, TargetOutputs, choices, named_choices};
 use crate::format::{self, HEADER_SIZE, index};
+pub use crate::used::Use;
 
 /// The most work that a killed bake loses.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);

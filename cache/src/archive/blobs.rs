@@ -1,0 +1,105 @@
+//! Unpacks an archive's blobs.
+
+use std::cell::RefCell;
+
+use zstd::zstd_safe::{DCtx, DDict};
+
+use super::{Archive, Layer};
+use crate::Error;
+use crate::format::archive::{
+    BlobHeader, Codec, FIRST_ADDRESS, Line, MAX_BUNDLE_SIZE, MAX_DICTIONARY_SIZE,
+};
+use crate::format::blob::MAX_SIZE;
+
+thread_local! {
+    static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+}
+
+impl Archive {
+    pub fn code(&self, address: u64) -> Result<Vec<u8>, Error> {
+        self.blob(address, MAX_SIZE)
+    }
+
+    pub fn bundle(&self, address: u64) -> Result<Vec<u8>, Error> {
+        self.blob(address, MAX_BUNDLE_SIZE)
+    }
+
+    pub(super) fn reflection(&self, line: Line) -> Result<crate::Reflection, Error> {
+        let bundle = self.bundle(line.bundle)?;
+        let parse = || {
+            let json = str::from_utf8(&bundle).ok()?.lines().nth(line.number.try_into().ok()?)?;
+            serde_json::from_str(json).ok()
+        };
+        parse().ok_or_else(|| self.place(line.bundle).0.pages.damaged())
+    }
+
+    /// The bytes of the first archive's dictionary at `address`, which itself needs none.
+    pub fn dictionary(&self, address: u64) -> Result<Vec<u8>, Error> {
+        let (layer, offset) = self.place(address);
+        let unpacked = layer
+            .blob(offset)
+            .and_then(|(header, stored)| unpack(header, stored, None, MAX_DICTIONARY_SIZE));
+        unpacked.ok_or_else(|| layer.pages.damaged())
+    }
+
+    /// Where a patch's own blobs would start.
+    #[cfg(feature = "write")]
+    pub fn next_address(&self) -> u64 {
+        FIRST_ADDRESS + self.layers.iter().map(|layer| layer.tables.data.length).sum::<u64>()
+    }
+
+    /// An address that is in no layer gives an offset past the end of the last.
+    fn place(&self, address: u64) -> (&Layer, u64) {
+        let mut offset = address.wrapping_sub(FIRST_ADDRESS);
+        for layer in &self.layers {
+            match offset.checked_sub(layer.tables.data.length) {
+                Some(rest) => offset = rest,
+                None => return (layer, offset),
+            }
+        }
+        (self.top(), u64::MAX)
+    }
+
+    fn blob(&self, address: u64, limit: u32) -> Result<Vec<u8>, Error> {
+        let (layer, offset) = self.place(address);
+        let (header, stored) = layer.blob(offset).ok_or_else(|| layer.pages.damaged())?;
+        let dictionary = match header.codec {
+            Codec::ZstdWith(number) => Some(self.prepared(number.into())?),
+            Codec::Plain | Codec::Zstd => None,
+        };
+        unpack(header, stored, dictionary, limit).ok_or_else(|| layer.pages.damaged())
+    }
+
+    fn prepared(&self, number: usize) -> Result<&DDict<'static>, Error> {
+        let first = &self.layers[0];
+        let prepare =
+            || DDict::try_create(&self.dictionary(first.tables.dictionaries[number].1).ok()?);
+        let prepared =
+            self.dictionaries.get(number).and_then(|it| it.get_or_init(prepare).as_ref());
+        prepared.ok_or_else(|| first.pages.damaged())
+    }
+}
+
+/// zstd is given room for the stated size alone, so a frame cannot expand past it.
+fn unpack(
+    header: BlobHeader,
+    stored: &[u8],
+    dictionary: Option<&DDict>,
+    limit: u32,
+) -> Option<Vec<u8>> {
+    if header.size.max(header.stored_size) > limit {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(header.size as usize).ok()?;
+    match (header.codec, dictionary) {
+        (Codec::Plain, _) => bytes.extend_from_slice(stored),
+        (Codec::Zstd, _) => {
+            CONTEXT.with_borrow_mut(|context| context.decompress(&mut bytes, stored)).ok()?;
+        }
+        (Codec::ZstdWith(_), dictionary) => CONTEXT.with_borrow_mut(|context| {
+            context.decompress_using_ddict(&mut bytes, stored, dictionary?).ok().map(drop)
+        })?,
+    }
+    (bytes.len() == header.size as usize).then_some(bytes)
+}

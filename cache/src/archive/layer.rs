@@ -1,0 +1,157 @@
+//! One file's directory and tables. Every `None` here means damage.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::path::Path;
+
+use super::map::map;
+use super::pages::{Bytes, Pages, Span, little_endian};
+use crate::Error;
+use crate::format::Hash;
+use crate::format::archive::{
+    BlobHeader, DIRECTORY_ITEM_SIZE, MAX_DICTIONARIES, MAX_RECORD_SIZE, MAX_SECTIONS, Record, Row,
+};
+use crate::format::index::are_sound;
+
+/// An archive or a patch.
+pub struct Layer {
+    pub pages: Pages,
+    pub tables: Tables,
+}
+
+#[derive(Default)]
+pub struct Tables {
+    pub base: Option<Hash>,
+    /// What each dictionary is for, and its address.
+    pub dictionaries: Vec<(String, u64)>,
+    pub data: Span,
+    record_ends: Span,
+    records: Span,
+    widths: [u8; 4],
+    rows: Span,
+}
+
+impl Tables {
+    fn read(pages: &Pages) -> Option<Self> {
+        let (body, mut tables) = (pages.body(), Self::default());
+        let count = pages.number(body, 0, 4).filter(|&count| count <= MAX_SECTIONS)?;
+        let directory = pages.read(body.part(4, count * DIRECTORY_ITEM_SIZE)?)?;
+        for item in directory.chunks(DIRECTORY_ITEM_SIZE as usize) {
+            let section = body.part(little_endian(&item[4..12]), little_endian(&item[12..]))?;
+            let small = || pages.read(Some(section).filter(|it| it.length <= 1024)?);
+            match &item[..4] {
+                b"BASE" => tables.base = Some(small()?.try_into().ok()?),
+                b"DICT" => tables.dictionaries = postcard::from_bytes(small()?).ok()?,
+                b"DATA" => tables.data = section,
+                b"ENTR" => {
+                    tables.record_ends = section.part(4, 4 * pages.number(section, 0, 4)?)?;
+                    tables.records = section.after(4 + tables.record_ends.length)?;
+                }
+                b"ROWS" => {
+                    tables.widths = pages.read(section.part(0, 4)?)?.try_into().ok()?;
+                    tables.rows = section.after(4)?;
+                }
+                [b'a'..=b'z', ..] => {}
+                _ => return None,
+            }
+        }
+        let has_rows = matches!(tables.widths, [0..=4, 1..=8, 0..=8, 0..=8]);
+        (has_rows && tables.dictionaries.len() <= MAX_DICTIONARIES).then_some(tables)
+    }
+}
+
+impl Layer {
+    pub fn map(path: &Path) -> Result<Self, Error> {
+        Self::new(Box::new(map(path).map_err(Error::io(path))?), path)
+    }
+
+    pub fn in_memory(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {
+        Self::new(Box::new(bytes), "the file in memory".as_ref())
+    }
+
+    fn new(bytes: Bytes, path: &Path) -> Result<Self, Error> {
+        let pages = Pages::new(bytes, path.into())?;
+        let tables = Tables::read(&pages).ok_or_else(|| pages.damaged())?;
+        Ok(Self { pages, tables })
+    }
+
+    /// Why it cannot be mounted, where its base is not open.
+    pub fn misfit(&self) -> Error {
+        let path = self.pages.path.clone();
+        if self.tables.base.is_some() {
+            Error::WrongBase { path }
+        } else {
+            Error::NotAPatch { path }
+        }
+    }
+
+    pub fn record_numbers(&self) -> Range<u64> {
+        0..self.tables.record_ends.length / 4
+    }
+
+    fn record_bytes(&self, number: u64) -> Option<&[u8]> {
+        let end_of = |number| self.pages.number(self.tables.record_ends, 4 * number, 4);
+        let start = number.checked_sub(1).map_or(Some(0), end_of)?;
+        let length = end_of(number)?.checked_sub(start).filter(|&it| it <= MAX_RECORD_SIZE)?;
+        self.pages.read(self.tables.records.part(start, length)?)
+    }
+
+    /// A record's shader and entry point.
+    pub fn names(&self, number: u64) -> Option<(&str, &str)> {
+        postcard::from_bytes(self.record_bytes(number)?).ok()
+    }
+
+    pub fn record(&self, names: (&str, &str)) -> Option<Option<Record<'_>>> {
+        let found = search(self.record_numbers(), |number| Some(self.names(number)?.cmp(&names)))?;
+        let Some(number) = found else { return Some(None) };
+        let record: Record = postcard::from_bytes(self.record_bytes(number)?).ok()?;
+        let rows: u64 = record.targets.iter().map(|&(_, count)| u64::from(count)).sum();
+        let fits = record.first_row.checked_add(rows)? <= self.tables.rows.length / self.row_size();
+        (fits && are_sound(&record.axes)).then_some(Some(record))
+    }
+
+    fn row_size(&self) -> u64 {
+        self.tables.widths.into_iter().map(u64::from).sum()
+    }
+
+    /// A row, and its variant.
+    pub fn row(&self, number: u64) -> Option<(u32, Row)> {
+        let size = self.row_size();
+        let mut bytes = self.pages.read(self.tables.rows.part(number * size, size)?)?;
+        let [variant, columns @ ..] = self.tables.widths.map(|width| {
+            let (column, rest) = bytes.split_at(width.into());
+            bytes = rest;
+            little_endian(column)
+        });
+        Some((variant as u32, Row::from_columns(columns)))
+    }
+
+    pub fn row_of(&self, rows: Range<u64>, variant: u32) -> Option<Option<Row>> {
+        match search(rows, |number| Some(self.row(number)?.0.cmp(&variant)))? {
+            Some(number) => Some(Some(self.row(number)?.1)),
+            None => Some(None),
+        }
+    }
+
+    /// The blob that starts `offset` bytes into the data, as it is stored.
+    pub fn blob(&self, offset: u64) -> Option<(BlobHeader, &[u8])> {
+        let rest = self.tables.data.after(offset)?;
+        let start = self.pages.read(rest.part(0, rest.length.min(BlobHeader::MAX_SIZE))?)?;
+        let (header, after) = postcard::take_from_bytes::<BlobHeader>(start).ok()?;
+        let stored = rest.part((start.len() - after.len()) as u64, header.stored_size.into())?;
+        Some((header, self.pages.read(stored)?))
+    }
+}
+
+/// A binary search whose comparison can fail.
+fn search(mut range: Range<u64>, order: impl Fn(u64) -> Option<Ordering>) -> Option<Option<u64>> {
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        match order(middle)? {
+            Ordering::Less => range.start = middle + 1,
+            Ordering::Greater => range.end = middle,
+            Ordering::Equal => return Some(Some(middle)),
+        }
+    }
+    Some(None)
+}

@@ -1,0 +1,172 @@
+//! An open cache folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use bake_interface::Target;
+
+use crate::format::HEADER_SIZE;
+use crate::format::blob::Pack;
+use crate::format::index::{self, Index, State};
+use crate::lookup::Query;
+use crate::{Diagnostic, Error, Event, Output, Shader, poll};
+
+/// An index's header and hash, which tell it from any other.
+type Stamp = [u8; HEADER_SIZE + 32];
+
+/// How often `open` starts over because the index was replaced under it.
+const ATTEMPTS: usize = 16;
+
+/// How long `poll` leaves alone an index that it could not open.
+const RETRY_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Folder {
+    folder: PathBuf,
+    pub index_path: PathBuf,
+    index: Index,
+    packs: BTreeMap<u32, Pack>,
+    /// Of the last index that was looked at, which need not be `index`.
+    stamp: Option<Stamp>,
+    /// When that one is worth opening again.
+    retry: Option<Instant>,
+    /// Whether `poll` has yet to report the errors that were there at the start.
+    is_fresh: bool,
+    reported: Vec<Diagnostic>,
+}
+
+impl Folder {
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        // Between reading an index and opening its packs, a bake may have put others in their place.
+        for _ in 1..ATTEMPTS {
+            let before = stamp(&folder.join(index::FILE));
+            let library = Self::read(folder);
+            if stamp(&folder.join(index::FILE)) == before {
+                return library;
+            }
+        }
+        Self::read(folder)
+    }
+
+    fn read(folder: &Path) -> Result<Self, Error> {
+        let index_path = folder.join(index::FILE);
+        let bytes = fs::read(&index_path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
+                Error::NoCache { path: folder.into() }
+            }
+            _ => Error::io(&index_path)(error),
+        })?;
+        let index = Index::decode(&bytes, &index_path)?;
+        let numbers: BTreeSet<u32> = index.blobs.iter().map(|blob| blob.pack).collect();
+        let packs = numbers.into_iter().map(|number| Ok((number, Pack::open(folder, number)?)));
+        Ok(Self {
+            packs: packs.collect::<Result<_, Error>>()?,
+            index_path,
+            index,
+            folder: folder.into(),
+            stamp: bytes.first_chunk().copied(),
+            retry: None,
+            is_fresh: true,
+            reported: Vec::new(),
+        })
+    }
+
+    /// Has `poll` look at another folder, but not at the bake that is there now.
+    pub fn follow(&mut self, folder: &Path) {
+        (self.folder, self.index_path) = (folder.into(), folder.join(index::FILE));
+        self.stamp = stamp(&self.index_path);
+    }
+
+    pub fn poll(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        let mut errors = std::mem::take(&mut self.is_fresh).then(|| self.index.errors.clone());
+        let now = stamp(&self.index_path);
+        let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
+        if now.is_some() && (now != self.stamp || is_due) {
+            (self.stamp, self.retry) = (now, None);
+            match Self::open(&self.folder) {
+                Ok(latest) => {
+                    (self.stamp, errors) = (latest.stamp, Some(latest.index.errors.clone()));
+                    if let Some(changes) = poll::changes(&self.index, &latest.index) {
+                        (self.index, self.packs) = (latest.index, latest.packs);
+                        events.extend((!changes.is_empty()).then_some(Event::Changed { changes }));
+                    }
+                }
+                Err(error @ Error::NewerFormat { .. }) => {
+                    let (message, rendered) = (error.to_string(), format!("error: {error}"));
+                    errors = Some(vec![Diagnostic { message, rendered, ..Diagnostic::default() }]);
+                }
+                Err(_) => self.retry = Some(Instant::now() + RETRY_INTERVAL),
+            }
+        }
+        if let Some(diagnostics) = errors.filter(|errors| *errors != self.reported) {
+            self.reported.clone_from(&diagnostics);
+            events.push(match diagnostics.is_empty() {
+                true => Event::Recovered,
+                false => Event::Failed { diagnostics },
+            });
+        }
+        events
+    }
+
+    pub fn find(&self, query: &Query) -> Result<Shader, Error> {
+        let [code, reflection] =
+            self.blobs(query)?.map(|number| &self.index.blobs[number as usize]);
+        let json = self.packs[&reflection.pack].read(reflection)?;
+        let reflection =
+            serde_json::from_slice(&json).map_err(|_| Error::damaged(&self.index_path))?;
+        Ok(Shader::new(&self.packs[&code.pack].read(code)?, code.hash, reflection))
+    }
+
+    fn blobs(&self, query: &Query) -> Result<[u32; 2], Error> {
+        let entries = &self.index.entries;
+        let place = entries.binary_search_by(|other| {
+            (&*other.name, &*other.entry).cmp(&(query.name, query.entry))
+        });
+        let names = || entries.iter().map(|other| (&*other.name, &*other.entry)).collect();
+        let found = &entries[place.map_err(|_| query.no_entry("cache", names()))?];
+        let number = query.number(&found.axes)?;
+        let outputs = found.targets.iter().find(|outputs| outputs.target == query.target.name());
+        let targets = found.targets.iter().map(|outputs| &*outputs.target);
+        let variants = &outputs.ok_or_else(|| query.no_target(targets))?.variants;
+        let described = || query.described(&found.axes, number);
+        let place = variants.binary_search_by_key(&number, |&(variant, _)| variant);
+        match place.map(|place| variants[place].1) {
+            Ok(State::Baked { code, reflection } | State::Outdated { code, reflection }) => {
+                Ok([code, reflection])
+            }
+            Ok(State::Failed) => Err(query.failed(described())),
+            Ok(State::Skipped) => Err(query.skipped(described())),
+            Err(_) => Err(Error::NotFound { message: described() + " is excluded in bake.toml" }),
+        }
+    }
+
+    pub fn verify(&self) -> Result<(), Error> {
+        self.index.blobs.iter().try_for_each(|blob| self.packs[&blob.pack].stored(blob).map(drop))
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
+        self.index.entries.iter().flat_map(|entry| {
+            let known = entry.targets.iter().filter_map(|outputs| {
+                Some((outputs.target.parse::<Target>().ok()?, &outputs.variants))
+            });
+            known.flat_map(move |(target, variants)| {
+                let baked = variants.iter().filter(|(_, state)| state.blobs().is_some());
+                baked.map(move |&(variant, _)| Output {
+                    name: &entry.name,
+                    entry: &entry.entry,
+                    variant: index::named_choices(&entry.axes, variant),
+                    target,
+                })
+            })
+        })
+    }
+}
+
+fn stamp(index: &Path) -> Option<Stamp> {
+    let mut stamp = [0; size_of::<Stamp>()];
+    File::open(index).and_then(|mut file| file.read_exact(&mut stamp)).ok().map(|()| stamp)
+}

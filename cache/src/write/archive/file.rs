@@ -1,0 +1,87 @@
+//! Puts the tables and the blobs into a file.
+
+use std::io;
+
+use super::blobs::Data;
+use super::{Axis, Hash, Listed};
+use crate::format::archive::{
+    DIRECTORY_ITEM_SIZE, MAGIC, MAX_RECORD_SIZE, PAGE_SIZE, Record, Row, page_check,
+};
+use crate::format::header;
+
+pub fn write(listing: &[Listed], data: Data, base: Option<Hash>) -> io::Result<Vec<u8>> {
+    let first = match base {
+        Some(id) => (b"BASE", id.into()),
+        None => (b"DICT", postcard::to_stdvec(&data.dictionaries).expect("plain data serialises")),
+    };
+    let sections = [
+        first,
+        (b"ENTR", records(listing)?),
+        (b"ROWS", rows(listing, &data)),
+        (b"DATA", data.bytes),
+    ];
+
+    let mut body = Vec::from((sections.len() as u32).to_le_bytes());
+    let mut offset = 4 + sections.len() as u64 * DIRECTORY_ITEM_SIZE;
+    for (tag, section) in &sections {
+        let length = section.len() as u64;
+        body.extend([&tag[..], &offset.to_le_bytes(), &length.to_le_bytes()].concat());
+        offset += length;
+    }
+    sections.into_iter().for_each(|(_, section)| body.extend(section));
+    Ok(seal(&body))
+}
+
+/// The file that holds `body`, with its header and checksums.
+pub fn seal(body: &[u8]) -> Vec<u8> {
+    let id = blake3::hash(body).into();
+    let pages = body.chunks(PAGE_SIZE).enumerate();
+    let checks = Vec::from_iter(pages.flat_map(|(number, page)| page_check(&id, number, page)));
+    [&header(MAGIC), &id[..], &(body.len() as u64).to_le_bytes(), body, &checks].concat()
+}
+
+fn records(listing: &[Listed]) -> io::Result<Vec<u8>> {
+    let mut ends = Vec::from((listing.len() as u32).to_le_bytes());
+    let (mut records, mut first_row) = (Vec::new(), 0);
+    for &Listed { name, entry, axes, inherits, ref targets } in listing {
+        let axes = axes.iter().map(|Axis { name, values }| Axis {
+            name: name.as_str(),
+            values: values.iter().map(String::as_str).collect(),
+        });
+        let targets = targets.iter().map(|(target, rows)| (*target, rows.len() as u32)).collect();
+        let record = Record { name, entry, axes: axes.collect(), inherits, first_row, targets };
+        first_row += record.targets.iter().map(|&(_, count)| u64::from(count)).sum::<u64>();
+        let record = postcard::to_stdvec(&record).expect("plain data serialises");
+        if record.len() as u64 > MAX_RECORD_SIZE {
+            let message = format!("the names of {name}'s axes and values pass the limit of 1 MiB");
+            return Err(io::Error::other(message));
+        }
+        records.extend(record);
+        ends.extend(u32::try_from(records.len()).map_err(io::Error::other)?.to_le_bytes());
+    }
+    Ok([ends, records].concat())
+}
+
+fn rows(listing: &[Listed], data: &Data) -> Vec<u8> {
+    let all = listing.iter().flat_map(|listed| &listed.targets).flat_map(|(_, rows)| rows);
+    let rows = Vec::from_iter(all.map(|&(variant, row)| {
+        let [code, bundle, line] = match row {
+            Row::Baked { code, reflection } => {
+                Row::Baked { code: data.code[&code], reflection: data.reflections[&reflection] }
+            }
+            Row::Skipped => Row::Skipped,
+            Row::Removed => Row::Removed,
+        }
+        .columns();
+        [variant.into(), code, bundle, line]
+    }));
+    // The code's column is never empty, so that a table's size bounds its rows.
+    let largest = rows
+        .iter()
+        .fold([0, 1, 0, 0], |most: [u64; 4], row| std::array::from_fn(|at| most[at].max(row[at])));
+    let widths = largest.map(|number| (u64::BITS - number.leading_zeros()).div_ceil(8) as u8);
+    let columns = rows.into_iter().flat_map(|row| row.into_iter().zip(widths));
+    let bytes =
+        columns.flat_map(|(number, width)| number.to_le_bytes().into_iter().take(width.into()));
+    widths.into_iter().chain(bytes).collect()
+}

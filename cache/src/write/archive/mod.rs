@@ -1,0 +1,96 @@
+//! Makes an archive, or a patch for one. The same outputs always give the same bytes.
+
+mod base;
+mod blobs;
+mod dictionary;
+mod file;
+
+use std::io;
+
+use self::base::Base;
+pub use self::file::seal;
+use super::{Axis, EntryPoint, Hash, State};
+use crate::format::archive::Row;
+use crate::library::Source;
+use crate::{Error, Library};
+
+/// A finished file.
+pub struct Packed {
+    /// All its bytes.
+    pub bytes: Vec<u8>,
+    /// How many outputs it holds code for. A patch leaves out those that its base has.
+    pub outputs: usize,
+    /// How many distinct code blobs it stores.
+    pub blobs: usize,
+}
+
+/// Gives the blob with a hash, or `None` if that is lost.
+pub type Fetch<'a> = &'a (dyn Fn(&Hash) -> Option<Vec<u8>> + Sync);
+
+/// A record, with its rows and their blobs' hashes.
+struct Listed<'a> {
+    name: &'a str,
+    entry: &'a str,
+    axes: &'a [Axis],
+    inherits: bool,
+    targets: Vec<(&'a str, Vec<(u32, HashedRow)>)>,
+}
+
+type HashedRow = Row<Hash, Hash>;
+
+/// With a `base`, which must be an archive, the result is a patch for it as it is mounted.
+pub fn pack(
+    entries: &[EntryPoint<Hash>],
+    fetch: Fetch,
+    base: Option<&Library>,
+) -> io::Result<Packed> {
+    let mut listing = entries.iter().map(Listed::whole).collect::<io::Result<Vec<_>>>()?;
+    let base = match base.map(|library| &library.source) {
+        Some(Source::Archive(archive)) => Some(Base::read(archive).map_err(io::Error::other)?),
+        Some(Source::Folder(folder)) => {
+            return Err(io::Error::other(Error::NotAnArchive { path: folder.index_path.clone() }));
+        }
+        None => None,
+    };
+    listing.retain(|listed| !listed.targets.is_empty());
+    if let Some(base) = &base {
+        listing = base.difference(listing);
+    }
+    listing.sort_by_key(|listed| (listed.name, listed.entry));
+    let data = blobs::store(&listing, fetch, base.as_ref())?;
+    Ok(Packed {
+        outputs: listing.iter().flat_map(Listed::baked).count(),
+        blobs: data.new_code,
+        bytes: file::write(&listing, data, base.as_ref().map(|base| base.id))?,
+    })
+}
+
+impl<'a> Listed<'a> {
+    fn whole(EntryPoint { name, entry, axes, targets }: &'a EntryPoint<Hash>) -> io::Result<Self> {
+        let row = |&(variant, state): &(u32, State<Hash>)| match state {
+            State::Baked { code, reflection } => Ok((variant, Row::Baked { code, reflection })),
+            State::Skipped => Ok((variant, Row::Skipped)),
+            State::Outdated { .. } | State::Failed => {
+                Err(io::Error::other(format!("{name} failed to bake")))
+            }
+        };
+        let mut lists = Vec::new();
+        for list in targets {
+            let mut rows = list.variants.iter().map(row).collect::<io::Result<Vec<_>>>()?;
+            rows.sort_by_key(|&(variant, _)| variant);
+            lists.push((&*list.target, rows));
+        }
+        lists.sort_by_key(|&(target, _)| target);
+        Ok(Self { name, entry, axes, inherits: false, targets: lists })
+    }
+
+    /// Each output's target, code and reflection.
+    fn baked(&self) -> impl Iterator<Item = (&'a str, Hash, Hash)> {
+        self.targets.iter().flat_map(|(target, rows)| {
+            rows.iter().filter_map(|&(_, row)| match row {
+                Row::Baked { code, reflection } => Some((*target, code, reflection)),
+                Row::Skipped | Row::Removed => None,
+            })
+        })
+    }
+}
