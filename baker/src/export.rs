@@ -72,9 +72,10 @@ fn earlier_outputs(shaders: &[EntryPoint<Hash>], folder: &Path) -> Vec<(String, 
         let rests = names.range(start.clone()..).map_while(|name| name.strip_prefix(&start));
         for entry in BTreeSet::from_iter(rests.filter_map(|rest| rest.split('.').next())) {
             let entry = EntryPoint { entry: entry.into(), ..shader.clone() };
-            found.extend(
-                outputs(&entry).filter(|(name, _)| names.contains(&format!("{name}.json"))),
-            );
+            let is_there = |name| {
+                [".json", "lib.json"].iter().any(|end| names.contains(&format!("{name}{end}")))
+            };
+            found.extend(outputs(&entry).filter(|(name, _)| is_there(name.clone())));
         }
     }
     found
@@ -108,17 +109,27 @@ fn escaped(text: &str) -> String {
 }
 
 fn write_output(store: &Store, path: &Path, state: State<Hash>) -> io::Result<()> {
-    let json_path = path.with_added_extension("json");
+    // An earlier export's file would pass for this source's code.
+    let remove = |old: &Path| {
+        let files = [old.to_owned(), old.with_added_extension("json")];
+        files.into_iter().filter(|old| old.is_file()).try_for_each(fs::remove_file)
+    };
+    let is_msl = path.extension().is_some_and(|extension| extension == Target::Msl.extension());
+    let library = is_msl.then(|| path.with_extension("metallib"));
+    // Users compile the text into libraries themselves, and theirs have no reflection beside them.
+    let is_ours = |old: &&Path| old.with_added_extension("json").is_file();
     let State::Baked { code, reflection } = state else {
-        // An earlier export's file would pass for this source's code.
-        return [path, &json_path]
-            .into_iter()
-            .filter(|old| old.is_file())
-            .try_for_each(fs::remove_file);
+        return [path].into_iter().chain(library.as_deref().filter(is_ours)).try_for_each(remove);
     };
     let blob =
         |hash| store.blob(hash).ok_or_else(|| io::Error::other("the cache is damaged; bake again"));
     let reflection: Reflection = serde_json::from_slice(&blob(&reflection)?)?;
+    let (path, other_form) = match library.as_deref() {
+        Some(library) if reflection.metallib.is_some() => (library, Some(path)),
+        library => (path, library),
+    };
+    other_form.filter(is_ours).map_or(Ok(()), remove)?;
+    let json_path = path.with_added_extension("json");
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     write_if_changed(path, &blob(&code)?)?;
     write_if_changed(&json_path, (serde_json::to_string_pretty(&reflection)? + "\n").as_bytes())

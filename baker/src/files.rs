@@ -1,6 +1,7 @@
-//! Reading sources, and remembering what was read.
+//! Reading sources, remembering what was read, and writing results.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
@@ -47,6 +48,21 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
         }
         Ok(_) => fs::read(path).map(Some),
     }
+}
+
+/// Puts a new file in the old one's place, which a game may have mapped. If that has these bytes it
+/// stays, so that build systems stay idle.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
+    fs::create_dir_all(&folder)?;
+    // A plain temporary file would be readable by its owner alone.
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(path).map(drop)?)
 }
 
 /// Locks a mutex whose data no panic can leave half changed.
@@ -100,6 +116,10 @@ impl Snapshot {
         locked(&self.states).keys().map(|path| self.root.join(path)).collect()
     }
 
+    pub fn states(&self) -> HashMap<String, FileState> {
+        locked(&self.states).clone()
+    }
+
     pub fn clear(&self) {
         locked(&self.states).clear();
         *locked(&self.torn) = None;
@@ -108,7 +128,7 @@ impl Snapshot {
     /// Reads every file again. A round may go on meanwhile.
     pub fn change(&self) -> Change {
         let empty = FileState::of(&Ok(Some(Vec::new())));
-        let states = locked(&self.states).clone();
+        let states = self.states();
         let changes = states.par_iter().map(|(path, &state)| match self.look(path) {
             now if now == state => Change::None,
             now if now == FileState::Missing || now == empty => Change::Vanished,

@@ -76,6 +76,8 @@ fn bake(
     let config = project.path().join("bake.toml");
     let reporter = Reporter::new(Format::Human, &config);
     let options = Options {
+        cache: None,
+        system: None,
         config,
         profile: Default::default(),
         targets: Vec::new(),

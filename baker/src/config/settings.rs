@@ -8,6 +8,7 @@ use bake_translator::{HlslOptions, Packing, Route, Version};
 use relative_path::{PathExt, RelativePath};
 
 use super::value::{Mistake, Result, Span, Table, Value};
+use crate::metal::Sdk;
 
 pub const KEYS: &[&str] =
     &["targets", "include", "defines", "flip_y", "hlsl", "spirv", "dxil", "msl"];
@@ -37,6 +38,8 @@ pub struct Settings {
     pub route: Route,
     pub route_span: Span,
     pub msl_version: Version,
+    pub metallib: bool,
+    pub sdk: Sdk,
     /// The targets that negate Y.
     pub flip_y: BTreeSet<Target>,
     pub patch_vertices: Option<u32>,
@@ -56,6 +59,8 @@ impl Default for Settings {
             route: Route::Spirv,
             route_span: 0..0,
             msl_version: Version(3, 0),
+            metallib: false,
+            sdk: Sdk::Mac,
             flip_y: BTreeSet::new(),
             patch_vertices: None,
         }
@@ -85,7 +90,7 @@ impl Settings {
         let spirv = table.table("spirv", &["vulkan", "defines", "flip_y"])?;
         let dxil = table
             .table("dxil", &["shader_model", "route", "defines", "flip_y", "patch_vertices"])?;
-        let msl = table.table("msl", &["version", "defines", "flip_y"])?;
+        let msl = table.table("msl", &["version", "metallib", "sdk", "defines", "flip_y"])?;
         spirv.update("vulkan", &mut self.vulkan, |value| version(value, VULKAN_VERSIONS))?;
         dxil.update("shader_model", &mut self.shader_model, |value| version(value, SHADER_MODELS))?;
         if let Some(value) = dxil.get("route") {
@@ -93,6 +98,10 @@ impl Settings {
             self.route_span = value.span();
         }
         msl.update("version", &mut self.msl_version, |value| version(value, MSL_VERSIONS))?;
+        msl.update("metallib", &mut self.metallib, Value::boolean)?;
+        msl.update("sdk", &mut self.sdk, |value| {
+            value.choice(&Sdk::ALL.map(|sdk| (sdk.name(), sdk)))
+        })?;
         dxil.update("patch_vertices", &mut self.patch_vertices, |value| match value.number()? {
             count @ 1..=32 => Ok(Some(count)),
             _ => Err(value.mistake("`patch_vertices` must be from 1 to 32")),

@@ -10,8 +10,9 @@ use serde_bytes::ByteBuf;
 use super::records::{Claim, Records};
 use super::step::{self, Crash, Emitted, Executor, Reply, Step, Text};
 use super::trail::Trails;
-use super::{Emit, FrontEnd, Job, JobResult, OutputResult, Stored};
+use super::{Emit, FrontEnd, Job, JobResult, MetalCompiler, OutputResult, Stored};
 use crate::files::Snapshot;
+use crate::metal::Sdk;
 
 pub struct Chain<'a> {
     records: Records<'a>,
@@ -84,6 +85,10 @@ impl<'a> Chain<'a> {
         Trails(&self.records)
     }
 
+    pub fn find_metal(&self, sdk: Sdk) -> MetalCompiler {
+        MetalCompiler::find(sdk, self.executor)
+    }
+
     pub fn entries(
         &self,
         source: Source,
@@ -113,7 +118,10 @@ impl<'a> Chain<'a> {
             return Some(shared.failed(job));
         };
         let output = |emit| {
-            linked(emit, || self.cached_output(self.emit_keys(emit, &optimised)).ok_or(())).ok()
+            let make = || self.cached_output(self.emit_keys(emit, &optimised)).ok_or(());
+            let output = linked(emit, make).ok()?;
+            let Some(metal) = &emit.metallib else { return Some(output) };
+            metal.cached(&self.records, &output)
         };
         Some(shared.finished(job.emits.iter().map(output).collect::<Option<_>>()?))
     }
@@ -141,7 +149,10 @@ impl<'a> Chain<'a> {
                 options: emit.options.clone(),
                 linkage: emit.linkage().cloned(),
             };
-            linked(emit, || self.output(job, self.emit_keys(emit, &optimised.hash), step))
+            let make = || self.output(job, self.emit_keys(emit, &optimised.hash), step);
+            let output = linked(emit, make)?;
+            let Some(metal) = &emit.metallib else { return Ok(output) };
+            metal.compile(&self.records, self.executor, output)
         });
         Ok(shared.finished(outputs.collect::<Result<_, _>>()?))
     }

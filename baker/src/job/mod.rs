@@ -2,6 +2,7 @@
 
 mod cancel;
 mod chain;
+mod metallib;
 mod records;
 pub mod step;
 mod trail;
@@ -16,6 +17,7 @@ use serde_bytes::ByteBuf;
 
 pub use self::cancel::Cancel;
 pub use self::chain::{Chain, Described};
+pub use self::metallib::MetalCompiler;
 use self::records::Records;
 pub use self::trail::{JobName, Verdict};
 
@@ -40,6 +42,8 @@ pub struct Emit {
     pub options: EmitOptions,
     /// The encoded linkage, or why there is none, for a stage that has partners.
     pub link: Option<Outcome<ByteBuf>>,
+    /// What turns the MSL into a library, if one is wanted.
+    pub metallib: Option<MetalCompiler>,
 }
 
 impl Emit {

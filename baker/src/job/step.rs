@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::files::{self, FileState, Manifest};
+use crate::metal;
 
 /// Each `input` is the step before's product, which only the translator looks into.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Step {
     Entries { source: Source, options: FrontOptions },
     Preprocess { source: Source, entry: Entry, options: FrontOptions },
@@ -24,18 +25,24 @@ pub enum Step {
     Describe { input: ByteBuf },
     Emit { input: ByteBuf, options: EmitOptions, linkage: Option<ByteBuf> },
     Direct { input: ByteBuf, entry: Entry, options: FrontOptions, direct: DirectOptions },
+    Metal(metal::Call),
 }
 
 impl Step {
     pub(crate) fn preprocesses(&self) -> bool {
-        matches!(self, Self::Entries { .. } | Self::Preprocess { .. })
+        matches!(
+            self,
+            Self::Entries { .. }
+                | Self::Preprocess { .. }
+                | Self::Metal(metal::Call::Version { .. })
+        )
     }
 
     pub(crate) fn activity(&self) -> String {
         match self {
             Self::Entries { .. } => "looking for entry points in".into(),
             Self::Preprocess { .. } => "preprocessing".into(),
-            Self::Compile { .. } | Self::Direct { .. } => "compiling".into(),
+            Self::Compile { .. } | Self::Direct { .. } | Self::Metal(_) => "compiling".into(),
             Self::Optimise { .. } => "optimising".into(),
             Self::Describe { .. } => "reading the interface of".into(),
             Self::Emit { options, .. } => format!("writing {} for", options.target),
@@ -145,6 +152,7 @@ impl Compilers {
             Step::Direct { input, entry, options, direct } => from_input(input, |input| {
                 emitted(front.compile_direct(&input, entry, options, *direct))
             }),
+            Step::Metal(call) => call.run(metal::DEFAULT_TIME),
         }
     }
 }

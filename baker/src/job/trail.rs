@@ -137,8 +137,9 @@ fn settings(job: &Job) -> Value {
     add(json!(front.options));
     add(json!(optimise));
     add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::identity() }));
-    for Emit { options, link } in emits {
+    for Emit { options, link, metallib } in emits {
         let mut fields = json!(options);
+        fields["metallib"] = json!(metallib.as_ref().map(|compiler| compiler.keyed()));
         let linkage = link.as_ref().and_then(|link| link.value.as_ref());
         fields["link"] = json!(linkage.map(|bytes| blake3::hash(bytes).to_string()));
         add(json!({ options.target.name(): fields }));
@@ -189,6 +190,8 @@ fn compare(name: &str, old: &Value, new: &Value, reasons: &mut Vec<String>) {
     reasons.push(match name.split_once('.').unwrap_or((name, "")) {
         ("bake", "") => "bake itself is another build".into(),
         ("DXC", "") => "the DXC library changed".into(),
+        ("spirv" | "dxil" | "msl", "") if old.is_null() => format!("{name} is a new target"),
+        ("spirv" | "dxil" | "msl", "") => format!("{name} is no longer a target"),
         ("spirv" | "dxil" | "msl", "link") => PARTNERS.into(),
         _ if was.len().max(now.len()) > LONGEST_SHOWN => format!("`{name}` changed"),
         _ => format!("`{name}` went from {was} to {now}"),

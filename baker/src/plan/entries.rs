@@ -51,15 +51,22 @@ pub fn find_entries<'a>(
         Err(mistake) => Ok(Err(Cause::Block(mistake))),
     });
     let mut plan = Plan::default();
-    let mut owners = HashMap::new();
+    let (mut owners, mut metal) = (HashMap::new(), HashMap::new());
     for (shader, found) in shaders.iter().zip(found.collect::<Result<Vec<_>, _>>()?) {
         let entries = found.unwrap_or_else(|cause| {
             plan.unplanned.push(Unplanned { shader, cause });
             Vec::new()
         });
+        let sdk = shader.block.settings.metallib.then_some(shader.block.settings.sdk);
+        let metallib = sdk.map(|sdk| &*metal.entry(sdk).or_insert_with(|| chain.find_metal(sdk)));
         for entry in entries {
             match owners.insert((&shader.name, entry.name.clone()), &shader.path) {
-                None => plan.units.push(Unit { shader, entry, front: shader.front_end(dxc) }),
+                None => plan.units.push(Unit {
+                    shader,
+                    entry,
+                    front: shader.front_end(dxc),
+                    metallib: metallib.cloned(),
+                }),
                 Some(other) => plan.mistakes.push(clash(shader, &entry, other)),
             }
         }

@@ -19,7 +19,7 @@ pub use self::entries::{Cause, Plan, Unplanned, find_entries};
 pub use self::pipelines::Group;
 pub use self::sources::{Sources, find_sources};
 use crate::config::{Block, CompilerChoice, Config, Settings};
-use crate::job::{Emit, FrontEnd, Job, JobName};
+use crate::job::{Emit, FrontEnd, Job, JobName, MetalCompiler};
 
 /// A source file, and the block that says how to bake it.
 #[derive(Clone)]
@@ -39,6 +39,7 @@ pub struct Unit<'a> {
     pub shader: &'a Shader<'a>,
     pub entry: Entry,
     pub front: FrontEnd,
+    pub metallib: Option<MetalCompiler>,
 }
 
 impl Shader<'_> {
@@ -115,13 +116,17 @@ impl Unit<'_> {
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.
     pub fn job(&self, variant: u32, group: &[Target]) -> Job {
         let Shader { config, block, .. } = self.shader;
-        let emit = |&target: &Target| EmitOptions {
+        let options = |&target: &Target| EmitOptions {
             target,
             version: block.settings.version(target),
             layout: self.shader.layout().cloned().unwrap_or_default(),
             strip: config.profile.strip,
             flip_y: block.settings.flip_y.contains(&target),
             patch_vertices: block.settings.patch_vertices.filter(|_| target == Target::Dxil),
+        };
+        let emit = |target| {
+            let metallib = self.metallib.clone().filter(|_| target == &Target::Msl);
+            Emit { options: options(target), link: None, metallib }
         };
         let mut front = self.front.clone();
         front.options.route = block.settings.route(group[0]);
@@ -133,7 +138,7 @@ impl Unit<'_> {
                 optimize: config.profile.optimize,
                 constants: block.variants.constant_values(variant),
             },
-            emits: group.iter().map(emit).map(|options| Emit { options, link: None }).collect(),
+            emits: group.iter().map(emit).collect(),
         }
     }
 }

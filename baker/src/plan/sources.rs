@@ -51,6 +51,23 @@ pub fn find_sources<'a>(config: &'a Config, root: &Path, asked: &[Target]) -> So
     sources
 }
 
+impl Sources<'_> {
+    /// Drops the targets that `system` has no API for, unless that leaves none, as in a project that
+    /// uses Vulkan on macOS.
+    pub fn narrow_to(&mut self, system: &str) {
+        let native: &[Target] = match system {
+            "windows" => &[Target::Spirv, Target::Dxil],
+            "macos" | "ios" | "tvos" | "visionos" => &[Target::Msl],
+            _ => &[Target::Spirv],
+        };
+        if self.shaders.iter().flat_map(|shader| &shader.targets).any(|it| native.contains(it)) {
+            self.shaders
+                .iter_mut()
+                .for_each(|shader| shader.targets.retain(|it| native.contains(it)));
+        }
+    }
+}
+
 fn targets(block: &Block, asked: &[Target]) -> Vec<Target> {
     let is_wanted = |target: &Target| {
         let listed = block.settings.targets.contains(target);

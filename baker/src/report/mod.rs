@@ -28,6 +28,8 @@ pub struct Reporter {
     format: Format,
     /// From the working folder to the project's, so that editors can follow the paths shown.
     project: PathBuf,
+    /// The JSON, if that is not to be printed.
+    captured: Option<Mutex<String>>,
     last_error: Mutex<Option<Message>>,
 }
 
@@ -47,8 +49,17 @@ impl Reporter {
         Self {
             format,
             project: config.parent().unwrap_or(Path::new("")).into(),
+            captured: None,
             last_error: Mutex::default(),
         }
+    }
+
+    pub(crate) fn capturing(config: &Path) -> Self {
+        Self { captured: Some(Mutex::default()), ..Self::new(Format::Json, config) }
+    }
+
+    pub(crate) fn into_captured(self) -> String {
+        self.captured.and_then(|captured| captured.into_inner().ok()).unwrap_or_default()
     }
 
     pub(crate) fn last_error(&self) -> Option<Message> {
@@ -78,7 +89,7 @@ impl Reporter {
         }
         if self.format == Format::Json {
             let rendered = render::render(&message, &Renderer::plain());
-            return write_json(&Line::Diagnostic { message: &message, rendered });
+            return self.write_json(&Line::Diagnostic { message: &message, rendered });
         }
         let gap = if message.level == Level::Note { "" } else { "\n" };
         let _ =
@@ -88,14 +99,14 @@ impl Reporter {
     /// What a command was asked for, on standard output.
     pub(crate) fn result(&self, text: &str, json: serde_json::Value) {
         match self.format {
-            Format::Json => write_json(&json),
+            Format::Json => self.write_json(&json),
             Format::Human => drop(std::io::stdout().write_all(text.as_bytes())),
         }
     }
 
     pub fn summary(&self, summary: &Summary) {
         if self.format == Format::Json {
-            return write_json(&Line::Summary(summary));
+            return self.write_json(&Line::Summary(summary));
         }
         let Summary { outputs, compiled, cached, failed, skipped, elapsed } = summary;
         let _ = writeln!(
@@ -116,10 +127,13 @@ impl Reporter {
         let style = style.expect("the template is sound").progress_chars("=> ");
         ProgressBar::new(outputs).with_style(style).with_finish(ProgressFinish::AndClear)
     }
-}
 
-fn write_json(line: &impl Serialize) {
-    let line = serde_json::to_string(line).expect("plain data serialises");
-    let mut output = std::io::stdout().lock();
-    let _ = writeln!(output, "{line}").and_then(|()| output.flush());
+    fn write_json(&self, line: &impl Serialize) {
+        let line = serde_json::to_string(line).expect("plain data serialises") + "\n";
+        if let Some(captured) = &self.captured {
+            return locked(captured).push_str(&line);
+        }
+        let mut output = std::io::stdout().lock();
+        let _ = output.write_all(line.as_bytes()).and_then(|()| output.flush());
+    }
 }

@@ -108,7 +108,14 @@ impl Session {
             let held = held.join(", ");
             reporter.note(format!("games keep the old {held} until the linked stages compile"));
         }
-        Ok(Some(Round { status, summary, entries, unplanned: listing::of_unplanned(&plan) }))
+        Ok(Some(Round {
+            status,
+            summary,
+            entries,
+            unplanned: listing::of_unplanned(&plan),
+            layouts: listing::layouts(&plan),
+            written_slots: listing::written_slots(&plan),
+        }))
     }
 
     /// Names the stages that were held back for their partners.

@@ -80,7 +80,7 @@ impl Session {
                 // Nothing was rebuilt, so there is no notice to give.
                 store.take_damage();
                 let (status, summary) = (Status::Success, execute::count(&plan, &finished));
-                Ok(Some(Round { status, summary, entries: Vec::new(), unplanned: Vec::new() }))
+                Ok(Some(Round::without_outputs(status, summary)))
             },
         )?;
         let mut told = std::mem::take(&mut *locked(&told));

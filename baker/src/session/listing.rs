@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs};
 use bake_interface::Target;
+use bake_translator::{BindingRule, Pick};
 use rayon::prelude::*;
 
 use super::execute::{Finished, state};
 use super::links::{Interfaces, Links};
+use crate::generate::Slot;
 use crate::job::Chain;
 use crate::plan::{Plan, Unit, Unplanned};
 
@@ -29,6 +31,27 @@ pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
         }
     }
     entries
+}
+
+pub fn layouts(plan: &Plan) -> Vec<Option<String>> {
+    let name =
+        |Unit { shader, .. }: &Unit| Some(shader.config.layouts[shader.block.layout?].name.clone());
+    plan.units.iter().map(name).collect()
+}
+
+pub fn written_slots(plan: &Plan) -> Vec<(String, String, Slot)> {
+    let mut slots = Vec::new();
+    for named in plan.units.first().iter().flat_map(|unit| &unit.shader.config.layouts) {
+        for (&set, rules) in &named.layout.sets {
+            for BindingRule { pick, to_set, treatment, .. } in &rules.bindings {
+                if let (Pick::Name(name), Some(slot)) = (pick, treatment.slot) {
+                    let set = (!treatment.dynamic).then_some(to_set.unwrap_or(set));
+                    slots.push((named.name.clone(), name.clone(), Slot { set, slot }));
+                }
+            }
+        }
+    }
+    slots
 }
 
 /// The failed outputs of each shader that has no units, under an empty entry name.

@@ -4,6 +4,7 @@ mod bake;
 mod execute;
 mod explain;
 mod first_error;
+mod inputs;
 mod last_good;
 mod links;
 mod listing;
@@ -26,6 +27,7 @@ pub(crate) use self::links::{OutputId, pairing::find as pairings};
 pub(crate) use self::trial::Trial;
 use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
 use crate::files::{self, FileState, Snapshot};
+use crate::generate::Slot;
 use crate::job::Cancel;
 use crate::job::step::Executor;
 use crate::plan::dxc::Dxc;
@@ -33,13 +35,15 @@ use crate::plan::glob::Matches;
 use crate::plan::{self, Shader, Sources};
 use crate::report::{ConfigText, Level, Message, Reporter, Summary};
 
-pub const CACHE_FOLDER: &str = ".bake";
-
 pub struct Options {
     pub config: PathBuf,
+    /// In place of `.bake`. It is absolute.
+    pub cache: Option<PathBuf>,
     pub profile: ProfileName,
     /// In place of the project's list, unless empty.
     pub targets: Vec<Target>,
+    /// Leaves out the targets that this system has no API for, unless that leaves none.
+    pub system: Option<String>,
     pub jobs: usize,
     /// Whether an output that fails keeps its last good code in the index.
     pub keep_last_good: bool,
@@ -69,6 +73,17 @@ pub struct Round {
     pub(crate) entries: Vec<EntryPoint<Hash>>,
     /// Those of each shader that failed before it had jobs, under an empty entry name.
     pub(crate) unplanned: Vec<EntryPoint<Hash>>,
+    /// The name of the layout of each of `entries`.
+    pub(crate) layouts: Vec<Option<String>>,
+    /// The slots that those layouts give to resources by name, after the layout's and the resource's.
+    pub(crate) written_slots: Vec<(String, String, Slot)>,
+}
+
+impl Round {
+    fn without_outputs(status: Status, summary: Summary) -> Self {
+        let (layouts, written_slots) = Default::default();
+        Self { status, summary, entries: Vec::new(), unplanned: Vec::new(), layouts, written_slots }
+    }
 }
 
 /// `None` if the round was cancelled, or its sources changed under it.
@@ -78,6 +93,7 @@ pub struct Session {
     options: Options,
     executor: Box<dyn Executor>,
     pub(crate) root: PathBuf,
+    pub(crate) cache: PathBuf,
     pub(crate) threads: ThreadPool,
     pub(crate) store: Option<Store>,
     /// With `globs`, all that the last round depended on.
@@ -93,6 +109,8 @@ pub struct Session {
     cache_fault: Option<String>,
     /// `None` until a shader has needed the search.
     dxc: Option<Option<Dxc>>,
+    /// Whether `compiler = "auto"` fell back on the built-in compiler.
+    pub(crate) lacks_dxc: bool,
 }
 
 impl Session {
@@ -106,6 +124,7 @@ impl Session {
             snapshot: Arc::new(Snapshot::new(root.clone())),
             cancel: executor.cancel_flag(),
             drops_outdated: false,
+            cache: options.cache.clone().unwrap_or_else(|| root.join(".bake")),
             options,
             executor,
             root,
@@ -114,6 +133,7 @@ impl Session {
             last_good: Mutex::default(),
             cache_fault: None,
             dxc: None,
+            lacks_dxc: false,
         })
     }
 
@@ -151,6 +171,9 @@ impl Session {
             .map_err(|error| cache_failed(&mut self.cache_fault, error))?;
 
         let mut sources = plan::find_sources(&config, &self.root, &self.options.targets);
+        if let Some(system) = &self.options.system {
+            sources.narrow_to(system);
+        }
         // The fault is in the command line, so no line of the file is shown.
         choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {
             stop(Status::BadConfig, Message { help, ..Message::error(message) })
@@ -192,7 +215,7 @@ impl Session {
 
     fn lock(&self, reporter: &Reporter) -> Result<Lock, bake_cache::Error> {
         let waiting = || reporter.note("waiting for another bake of this folder to finish");
-        Lock::take(&self.root.join(CACHE_FOLDER), waiting)
+        Lock::take(&self.cache, waiting)
     }
 
     fn read_config(&self) -> Result<ConfigText, Box<Message>> {
@@ -224,6 +247,7 @@ impl Session {
         }
         self.executor.restart();
         if users.any(|shader| shader.block.settings.compiler == CompilerChoice::Auto) {
+            self.lacks_dxc = found.is_none();
             reporter.note(match &found {
                 Some(dxc) => format!("HLSL is compiled by DXC, from {}", dxc.path.display()),
                 None => {

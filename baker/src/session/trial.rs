@@ -35,7 +35,10 @@ impl Session {
         self.round(reporter, choose, |session, sources, store, text| {
             let chain = &Chain::new(store, &session.snapshot, &*session.executor);
             let dxc = session.dxc.as_ref().and_then(Option::as_ref);
-            let plan = &plan::find_entries(&sources.shaders, dxc, chain, &session.snapshot)?;
+            let mut plan = plan::find_entries(&sources.shaders, dxc, chain, &session.snapshot)?;
+            // Looking needs no library, so it works where Apple's compiler is missing.
+            plan.units.iter_mut().for_each(|unit| unit.metallib = None);
+            let plan = &plan;
             let finished = &execute::run(plan, chain, reporter)?;
             store.flush()?;
             let mut status = look(Trial { plan, finished, chain, store, text })?;
@@ -43,12 +46,7 @@ impl Session {
                 reporter.message(&text.message(mistake.clone()));
                 status = Status::BadConfig;
             }
-            Ok(Some(Round {
-                status,
-                summary: execute::count(plan, finished),
-                entries: Vec::new(),
-                unplanned: Vec::new(),
-            }))
+            Ok(Some(Round::without_outputs(status, execute::count(plan, finished))))
         })
     }
 }

@@ -7,7 +7,7 @@ use bake_cache::write::{Collected, EntryPoint, Hash, Lock, State, Store, named_c
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::{CACHE_FOLDER, Session, Status};
+use super::{Session, Status};
 use crate::report::{Level, Message, Reporter};
 
 /// A stale header can outdate a whole project, and the first few outputs tell as much.
@@ -92,9 +92,8 @@ impl Session {
 
     /// Upkeep makes no cache where there is none.
     fn existing_store(&self, reporter: &Reporter) -> Result<(Lock, Store), Error> {
-        let folder = self.root.join(CACHE_FOLDER);
-        if !folder.is_dir() {
-            bake_cache::Library::open(&folder)?;
+        if !self.cache.is_dir() {
+            bake_cache::Library::open(&self.cache)?;
         }
         let lock = self.lock(reporter)?;
         let store = Store::open(&lock, None)?;

@@ -15,7 +15,6 @@ use notify::{Event, EventKind};
 
 use super::folders::{Folders, follow_links};
 use crate::job::Cancel;
-use crate::session::CACHE_FOLDER;
 
 /// A save is several events, and is taken to be over after this long without one.
 const QUIET: Duration = Duration::from_millis(10);
@@ -62,9 +61,13 @@ impl Drop for RoundEnd {
 }
 
 impl Events {
-    pub fn new(root: PathBuf, poll: Option<Duration>) -> Result<Self, Box<dyn Error>> {
+    pub fn new(
+        root: PathBuf,
+        cache: PathBuf,
+        poll: Option<Duration>,
+    ) -> Result<Self, Box<dyn Error>> {
         let (sender, signals) = mpsc::channel();
-        let (cache, files) = (root.join(CACHE_FOLDER), sender.clone());
+        let files = sender.clone();
         let forward = move |event| drop(files.send(Signal::Files(event)));
         let folders = poll.is_none().then(|| Folders::new(root, forward));
         let folders = folders.transpose().map_err(unwatchable)?;

@@ -18,7 +18,6 @@ use self::events::{Events, Wake};
 use crate::files::{Change, Snapshot};
 use crate::job::Cancel;
 use crate::plan::glob;
-use crate::session::CACHE_FOLDER;
 use crate::{Reporter, Round, Session, Status};
 
 /// How long an editor may leave a file missing or empty in the middle of a save.
@@ -41,7 +40,7 @@ pub fn watch(
     reporter: &Reporter,
     poll: Option<Duration>,
 ) -> Result<Status, Box<dyn Error>> {
-    let mut events = Events::new(session.root.clone(), poll)?;
+    let mut events = Events::new(session.root.clone(), session.cache.clone(), poll)?;
     events.stop_on_ctrl_c(session.cancel.clone())?;
     let (mut is_first, mut cancelled, mut has_failed) = (true, 0, false);
     loop {
@@ -133,7 +132,7 @@ fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
 /// Watches come before the look, so any change is either seen now or sends an event.
 fn look_at_sources(session: &Session, events: &mut Events) -> Result<Change, Box<dyn Error>> {
     loop {
-        let mut wanted = vec![session.root.join(CACHE_FOLDER)];
+        let mut wanted = vec![session.cache.clone()];
         let mut change = Change::None;
         for (pattern, earlier) in &session.globs {
             let now = glob::expand(&session.root, pattern);
@@ -167,14 +166,14 @@ fn let_save_end(
 
 fn is_cache_lost(session: &Session) -> bool {
     use bake_cache::Error::{Damaged, NoCache};
-    matches!(Library::open(session.root.join(CACHE_FOLDER)), Err(NoCache { .. } | Damaged { .. }))
+    matches!(Library::open(&session.cache), Err(NoCache { .. } | Damaged { .. }))
 }
 
 /// Adds the mistake that stopped a round to the index, whose shaders stay as they are.
 fn tell_games(session: &Session, reporter: &Reporter) {
-    let folder = session.root.join(CACHE_FOLDER);
+    let folder = &session.cache;
     let Some(error) = reporter.last_error().filter(|_| folder.is_dir()) else { return };
-    let told = Lock::take(&folder, || {})
+    let told = Lock::take(folder, || {})
         .and_then(|lock| Store::replace_errors(&lock, vec![error.for_games()]));
     if let Err(error) = told {
         reporter.error(error.to_string());

@@ -2,6 +2,8 @@
 
 mod limits;
 mod serve;
+mod threads;
+mod tokens;
 mod wire;
 
 use std::io::{self, BufReader, Write};
@@ -17,6 +19,8 @@ use serde_bytes::ByteBuf;
 
 pub use self::limits::Limits;
 pub use self::serve::serve;
+pub use self::threads::WorkerThreads;
+pub use self::tokens::{Metered, jobserver};
 use self::wire::Said;
 use crate::files::{Manifest, locked};
 use crate::job::Cancel;
@@ -107,6 +111,10 @@ impl Executor for WorkerPool {
         let cancelled = || Crash::new("was cancelled".into(), None);
         if self.cancel.is_set() {
             return Err(cancelled());
+        }
+        // It is a process of its own already, which a worker's death would leave running.
+        if let Step::Metal(call) = step {
+            return Ok(Reply { reads: Vec::new(), outcome: call.run(self.limits.time) });
         }
         let request = wire::encode(step).map_err(unstarted)?;
         let mut worker = self.take().map_err(unstarted)?;

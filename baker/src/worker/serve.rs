@@ -11,7 +11,7 @@ use super::wire::{self, Said};
 use crate::job::step::{Compilers, Step};
 
 /// The C++ compilers recurse as deep as a shader nests, and Windows gives a main thread 1 MiB.
-const STACK_SIZE: usize = 64 << 20;
+pub const STACK_SIZE: usize = 64 << 20;
 
 /// Runs steps from standard input until it closes.
 pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {

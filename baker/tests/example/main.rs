@@ -124,6 +124,24 @@ fn patches(picture: &Picture) -> Vec<f32> {
 }
 
 #[test]
+fn a_shipped_archive_draws_what_the_cache_does() {
+    let Some(vulkan) = bake_judges::vulkan() else { return };
+    let gpu = Gpu::new(&GpuOptions { loader: Some(vulkan.loader), validate: true }).unwrap();
+    let project = bake(Hlsl::Builtin, unchanged, &[Target::Spirv]);
+    let picture = |path: &Path| draw(&gpu, &Library::open(path).unwrap(), 280, 120).unwrap().rgba;
+    let cached = picture(&project.path().join(".bake"));
+
+    let shipped = tempfile::tempdir().unwrap();
+    let archive = shipped.path().join("game.shaders");
+    let mut pack = Command::new(env!("CARGO_BIN_EXE_bake"));
+    pack.args(["pack", "--target=spirv", "-o"]).arg(&archive).current_dir(&project);
+    assert!(pack.status().unwrap().success());
+    drop(project);
+    assert!(picture(&archive) == cached);
+    assert_eq!(gpu.complaints(), [""; 0]);
+}
+
+#[test]
 fn outputs_are_valid_with_the_builtin_compiler() {
     every_output_is_valid(Hlsl::Builtin);
 }

@@ -14,8 +14,8 @@ struct Arguments {
     /// Show the picture in place of writing it, and draw it again whenever a shader is baked
     #[arg(long, conflicts_with = "output")]
     window: bool,
-    /// The cache that `bake` wrote
-    #[arg(long, default_value = ".bake")]
+    /// The cache that `bake` wrote, or an archive from `bake pack`
+    #[arg(long, visible_alias = "archive", default_value = ".bake")]
     cache: PathBuf,
     #[arg(long, default_value_t = 1120, value_parser = value_parser!(u32).range(1..=2048))]
     width: u32,

@@ -5,8 +5,10 @@ mod bench;
 mod corpus;
 mod fetch;
 mod generated;
+mod install;
 mod programs;
 mod reload;
+mod size;
 mod sources;
 mod test;
 mod versus;
@@ -33,6 +35,10 @@ enum Task {
     Generated(generated::Options),
     /// Compare the bindings, vertex inputs and size of bake's DXIL with DXC's, for a folder of HLSL
     VersusDxc(corpus::Options),
+    /// Pack a folder of GLSL, and compare the archive with its blobs compressed one by one
+    Size(size::Options),
+    /// Install bake and depend on it from outside the checkout, as a user would
+    Install(install::Options),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +49,8 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Reload(options) => reload::run(&options),
         Task::Generated(options) => generated::run(&options),
+        Task::Size(options) => size::run(&options),
+        Task::Install(options) => install::run(&options),
         Task::VersusDxc(options) => versus::run(&options),
     };
     match result {

@@ -17,7 +17,7 @@ use crate::{programs, sources};
 
 const SAVED: &str = "saved.frag";
 /// An ordinary shader, and the number in it that each save changes.
-const SHADER: (&str, &str) = (include_str!("../../../shaders/tonemap.frag"), "0.42");
+pub const SHADER: (&str, &str) = (include_str!("../../../shaders/tonemap.frag"), "0.42");
 
 #[derive(clap::Args)]
 pub struct Options {

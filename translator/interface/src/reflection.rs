@@ -60,6 +60,9 @@ pub struct Reflection {
     pub constants: Vec<Constant>,
     /// What the host must turn on.
     pub host: HostNeeds,
+    /// Set if the code is a compiled Metal library, and not MSL text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metallib: Option<Metallib>,
 }
 
 impl Reflection {
@@ -67,6 +70,17 @@ impl Reflection {
     pub fn resource(&self, name: &str) -> Option<&Resource> {
         self.resources.iter().find(|resource| resource.name == name)
     }
+}
+
+/// How a Metal library was compiled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Metallib {
+    /// The system that it loads on, as `xcrun` names it: `macosx`, `iphoneos`.
+    pub sdk: String,
+    /// Apple's compiler, with its version.
+    pub compiler: String,
 }
 
 /// An input or output of a stage.

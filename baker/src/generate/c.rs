@@ -1,0 +1,218 @@
+//! Writes a header for C11 and C++11. C has no modules, so each name starts with the header's and
+//! its shader's.
+
+use std::collections::BTreeMap;
+
+use bake_cache::write::{EntryPoint, Hash};
+use bake_interface::Scalar;
+
+use super::blocks::{Data, Structure};
+use super::model::{Definition, Module, as_flag};
+use super::names::{self, Names, avoiding, camel, shouty, snake};
+
+/// Keywords, the types that fields have, and what system headers and compilers define.
+const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch cdecl char \
+    char16_t char32_t char8_t class co_await co_return co_yield compl complex concept const const_cast \
+    consteval constexpr constinit continue decltype default delete do double dynamic_cast else enum errno \
+    explicit export extern false far float for friend goto hyper i386 if inline int int16_t int32_t int64_t \
+    int8_t interface linux long mutable namespace near new noexcept noreturn not not_eq nullptr operator or \
+    or_eq pascal private protected public register reinterpret_cast requires restrict return short signed \
+    sizeof small static static_assert static_cast stderr stdin stdout struct switch template this \
+    thread_local throw true try typedef typeid typename typeof typeof_unqual uint16_t uint32_t uint64_t \
+    uint8_t union unix unsigned using virtual void volatile wchar_t while xor xor_eq";
+
+pub fn write(modules: &BTreeMap<&str, Module>, names: &Names, stem: &str) -> String {
+    let mut text = String::new();
+    for (&name, module) in modules {
+        let prefix = format!("{}_{}", snake(stem), names.claim("modules", snake(name), name));
+        text += &Writer { names, name, prefix, module }.items();
+    }
+    let guard = format!("BAKE_GENERATED_{}", shouty(stem));
+    format!(
+        "// Written by bake. Edits are lost at the next bake.
+// Include bake.h before this to get the functions that find shaders.
+#ifndef {guard}
+#define {guard}
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+{text}
+#endif
+"
+    )
+}
+
+/// A string literal that no compiler's character set or trigraphs can change. It also suits a comment.
+fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", String::from_iter(escaped))
+}
+
+struct Writer<'a> {
+    names: &'a Names,
+    name: &'a str,
+    prefix: String,
+    module: &'a Module<'a>,
+}
+
+impl Writer<'_> {
+    fn items(&self) -> String {
+        let mut text = format!("\n// From {}.\n", quoted(self.name));
+        for entry in &self.module.keys {
+            text += &self.key(entry);
+        }
+        for Definition { label, identity, value } in self.module.slots.all() {
+            let table = value.set.map_or("dynamic buffers".into(), |set| format!("set {set}"));
+            let name = self.item(&shouty(&label), &format!("slot {identity}"));
+            text += &format!(
+                "\n// A slot in the table of {table}.\nenum {{ {name} = {} }};\n",
+                value.slot
+            );
+        }
+        for structure in self.module.structures.all() {
+            text += &self.structure(structure);
+        }
+        for Definition { label, identity, value } in self.module.tails.all() {
+            let item = self.item(&camel(&format!("{label} item")), &format!("item {identity}"));
+            text += &format!(
+                "\n// An element of the unsized array in {}, and where that starts.\ntypedef {};\nenum {{ {} = {} }};\n",
+                quoted(&label),
+                self.declaration(&value.item, item),
+                self.item(&shouty(&format!("{label} items offset")), &format!("offset {identity}")),
+                value.offset,
+            );
+        }
+        text
+    }
+
+    fn item(&self, wanted: &str, identity: &str) -> String {
+        self.global(format!("{}_{wanted}", self.prefix), identity)
+    }
+
+    fn global(&self, wanted: String, identity: &str) -> String {
+        self.names.claim("", wanted, &format!("{:?} {identity}", self.name))
+    }
+
+    fn field(&self, owner: &str, name: &str, identity: &str) -> String {
+        self.names.claim(owner, avoiding(RESERVED, snake(name)), identity)
+    }
+
+    fn key(&self, EntryPoint { name, entry, axes, .. }: &EntryPoint<Hash>) -> String {
+        let key = self.item(&camel(entry), &format!("key {entry}"));
+        let function = |what| self.global(format!("{key}_{what}"), &format!("{what} {entry}"));
+        let (mut text, mut fields, mut defaults, mut choices) =
+            (String::new(), String::new(), Vec::new(), String::new());
+        for axis in axes {
+            let field = self.field(&key, &axis.name, &axis.name);
+            let (ty, values) = match as_flag(axis) {
+                Some(default) => ("bool".into(), vec![default.to_string(), (!default).to_string()]),
+                None => {
+                    let (label, identity, is_first) = self.module.axis(entry, axis);
+                    let ty = self.item(&camel(&label), &identity);
+                    let constant = |value: &String| {
+                        self.global(
+                            format!("{ty}_{}", names::value(value)),
+                            &format!("{identity} {value:?}"),
+                        )
+                    };
+                    let values = Vec::from_iter(axis.values.iter().map(constant));
+                    if is_first {
+                        text += &format!(
+                            "\ntypedef enum {ty} {{\n    {}\n}} {ty};\n",
+                            values.join(",\n    ")
+                        );
+                    }
+                    (ty, values)
+                }
+            };
+            // A number that is none of the values finds nothing.
+            let tests = values.iter().zip(&axis.values);
+            let tests: String = tests
+                .map(|(constant, value)| {
+                    format!("key.{field} == {constant} ? {} : ", quoted(value))
+                })
+                .collect();
+            fields += &format!("    {ty} {field};\n");
+            choices += &format!("        {{{}, {tests}NULL}},\n", quoted(&axis.name));
+            defaults.push(values[0].clone());
+        }
+        text += &format!("\n// The entry point {}.\n", quoted(entry));
+        let (mut parameter, mut variant, mut arguments) =
+            (String::new(), String::new(), "NULL, 0".to_owned());
+        if !axes.is_empty() {
+            text += &format!(
+                "typedef struct {key} {{\n{fields}}} {key};\n\n\
+                 static inline {key} {}(void) {{\n    {key} key = {{{}}};\n    return key;\n}}\n\n",
+                function("default"),
+                defaults.join(", "),
+            );
+            parameter = format!("{key} key, ");
+            variant = format!("    const BakeChoice variant[] = {{\n{choices}    }};\n");
+            arguments = format!("variant, {}", axes.len());
+        }
+        text + &format!(
+            "#ifdef BAKE_H
+static inline BakeStatus {}(
+    const BakeLibrary *library, {parameter}BakeTarget target, BakeShader **shader) {{
+{variant}    return bake_library_find(library, {}, {}, {arguments}, target, shader);
+}}
+#endif
+",
+            function("find"),
+            quoted(name),
+            quoted(entry),
+        )
+    }
+
+    fn structure_name(&self, structure: &Definition<Structure>) -> String {
+        self.item(&camel(&structure.label), &format!("structure {}", structure.identity))
+    }
+
+    fn structure(&self, structure: Definition<Structure>) -> String {
+        let (ty, mut fields, mut checks) =
+            (self.structure_name(&structure), String::new(), String::new());
+        for field in &structure.value.fields {
+            let name = match &field.name {
+                Some(name) => self.field(&ty, name, &format!("{name} {}", field.offset)),
+                None => format!("_padding{}", field.offset),
+            };
+            checks += &format!(
+                "static_assert(offsetof({ty}, {name}) == {}, \"offset\");\n",
+                field.offset
+            );
+            fields += &format!("    {};\n", self.declaration(&field.data, name));
+        }
+        let mut declaration = format!("typedef struct {ty} {{\n{fields}}} {ty};\n");
+        if structure.value.alignment().is_none() {
+            declaration = format!("#pragma pack(push, 1)\n{declaration}#pragma pack(pop)\n");
+        }
+        format!(
+            "\n// The layout of {}.\n{declaration}{checks}static_assert(sizeof({ty}) == {}, \"size\");\n",
+            quoted(&structure.label),
+            structure.value.size,
+        )
+    }
+
+    fn declaration(&self, data: &Data, name: String) -> String {
+        let ty = match data {
+            Data::Array(element, length) => {
+                return self.declaration(element, format!("{name}[{length}]"));
+            }
+            Data::Structure(structure) => {
+                self.structure_name(&self.module.structures.of(structure))
+            }
+            Data::Scalar(Scalar::F32) => "float".into(),
+            Data::Scalar(Scalar::F64) => "double".into(),
+            Data::Scalar(signed @ (Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)) => {
+                format!("int{}_t", 8 * signed.size())
+            }
+            Data::Scalar(other) => format!("uint{}_t", 8 * other.size()),
+        };
+        format!("{ty} {name}")
+    }
+}

@@ -1,0 +1,54 @@
+//! Source code for a game: a type for each entry point's variants, table slots, and buffers' layouts.
+
+mod blocks;
+mod c;
+mod model;
+mod names;
+mod rust;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::model::Slot;
+use self::names::Names;
+use crate::{Reporter, Round, Session, Status, files};
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Generate {
+    /// Also write shader keys, table slots and buffer layouts as Rust
+    #[arg(long, value_name = "FILE")]
+    rust: Option<PathBuf>,
+    /// Also write them as a header for C and C++
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
+}
+
+impl Generate {
+    /// A bake with errors has only some of the declarations, and writes none.
+    pub fn write(&self, session: &Session, round: &Round, reporter: &Reporter) -> Status {
+        if round.status != Status::Success || self.rust.is_none() && self.header.is_none() {
+            return round.status;
+        }
+        let save = |path: &Path, text: String| {
+            files::replace(path, text.as_bytes())
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))
+        };
+        let write = || {
+            let modules = model::modules(
+                round,
+                session.store.as_ref().expect("a round leaves its store open"),
+            )?;
+            if let Some(path) = &self.rust {
+                save(path, Names::settle(|names| rust::write(&modules, names)))?;
+            }
+            if let Some(path) = &self.header {
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                save(path, Names::settle(|names| c::write(&modules, names, &stem)))?;
+            }
+            Ok(Status::Success)
+        };
+        write().unwrap_or_else(|error| {
+            reporter.error(error);
+            Status::Failed
+        })
+    }
+}

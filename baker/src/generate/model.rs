@@ -1,0 +1,186 @@
+//! What the generated code declares, in users' own words.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
+
+use bake_cache::write::{Axis, EntryPoint, Store, named_choices};
+use bake_interface::{Block, Reflection, Type};
+use indexmap::IndexMap;
+
+use super::blocks::{Structure, Tail};
+use crate::Round;
+
+/// All that belongs to one shader, one layout, or one of each with the same name.
+#[derive(Default)]
+pub struct Module<'a> {
+    pub keys: Vec<&'a EntryPoint<bake_cache::write::Hash>>,
+    pub slots: Definitions<Slot>,
+    /// Each comes after those that it holds.
+    pub structures: Definitions<Structure>,
+    pub tails: Definitions<Tail>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Slot {
+    /// `None` for the table of dynamic buffers.
+    pub set: Option<u32>,
+    pub slot: u32,
+}
+
+/// Things by name. A name may stand for several, as when a variant adds a member to a block.
+pub struct Definitions<T> {
+    /// With the first output that has each.
+    users: IndexMap<(String, T), String>,
+    counts: HashMap<String, usize>,
+}
+
+pub struct Definition<'a, T> {
+    /// Its name, and where that is not enough, its first user's.
+    pub label: String,
+    /// Unique among its kind.
+    pub identity: String,
+    pub value: &'a T,
+}
+
+impl<T> Default for Definitions<T> {
+    fn default() -> Self {
+        Self { users: IndexMap::new(), counts: HashMap::new() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Definitions<T> {
+    fn add(&mut self, name: &str, value: &T, user: &str) {
+        self.users.entry((name.into(), value.clone())).or_insert_with(|| {
+            *self.counts.entry(name.into()).or_default() += 1;
+            user.into()
+        });
+    }
+
+    fn at(&self, place: usize) -> Definition<'_, T> {
+        let ((name, value), user) = self.users.get_index(place).expect("it was added");
+        match self.counts[name] {
+            1 => Definition { label: name.clone(), identity: format!("{name:?}"), value },
+            _ => Definition {
+                label: format!("{name} {user}"),
+                identity: format!("{name:?} {place}"),
+                value,
+            },
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Definition<'_, T>> {
+        (0..self.users.len()).map(|place| self.at(place))
+    }
+}
+
+impl Definitions<Structure> {
+    pub fn of(&self, structure: &Structure) -> Definition<'_, Structure> {
+        let place = self.users.get_index_of(&(structure.name.clone(), structure.clone()));
+        self.at(place.expect("what a structure holds is added before it"))
+    }
+
+    fn add_nested(&mut self, structure: &Structure, user: &str) {
+        for inner in structure.fields.iter().filter_map(|field| field.data.structure()) {
+            self.add_nested(inner, user);
+        }
+        self.add(&structure.name, structure, user);
+    }
+}
+
+/// Whether the axis is off or on, and if so, its default.
+pub fn as_flag(axis: &Axis) -> Option<bool> {
+    (axis.values == ["0", "1"] || axis.values == ["1", "0"]).then(|| axis.values[0] == "1")
+}
+
+pub fn modules<'a>(
+    round: &'a Round,
+    store: &Store,
+) -> Result<BTreeMap<&'a str, Module<'a>>, String> {
+    let mut modules = BTreeMap::<_, Module>::new();
+    let mut seen = HashSet::new();
+    for (entry, layout) in round.entries.iter().zip(&round.layouts) {
+        modules.entry(&*entry.name).or_default().keys.push(entry);
+        let outputs = entry.targets.iter().flat_map(|list| &list.variants);
+        for (variant, [_, hash]) in
+            outputs.filter_map(|&(variant, state)| Some((variant, state.blobs()?)))
+        {
+            if !seen.insert((&entry.name, layout, hash)) {
+                continue;
+            }
+            let reflection: Reflection = store
+                .blob(&hash)
+                .and_then(|json| serde_json::from_slice(&json).ok())
+                .ok_or("the cache is damaged; bake again")?;
+            let chosen = named_choices(&entry.axes, variant).into_iter().zip(&entry.axes);
+            let unusual = chosen.filter(|((_, value), axis)| *value != axis.values[0]);
+            let user = unusual.fold(entry.entry.clone(), |user, ((axis, value), _)| {
+                format!("{user} {axis} {value}")
+            });
+
+            let module = modules.entry(&*entry.name).or_default();
+            let resources =
+                reflection.resources.iter().filter_map(|it| Some((&it.name, it.block.as_ref()?)));
+            let constants = reflection.push_constants.iter().chain(&reflection.shader_record);
+            for (name, block) in resources.chain(constants.map(|it| (&it.name, &it.block))) {
+                module.add_block(name, block, &user).ok_or_else(|| {
+                    format!(
+                        "the members of `{name}` in {} overlap, so no structure can stand for it",
+                        entry.name
+                    )
+                })?;
+            }
+            for (layout, table) in
+                layout.iter().flat_map(|it| reflection.tables.iter().map(move |table| (it, table)))
+            {
+                let (slots, set) = (
+                    &mut modules.entry(&**layout).or_default().slots,
+                    (!table.dynamic).then_some(table.set),
+                );
+                for it in &table.entries {
+                    slots.add(
+                        &it.name,
+                        &Slot { set, slot: it.slot },
+                        &format!("{} {user}", entry.name),
+                    );
+                }
+            }
+        }
+    }
+    // So that a game still builds when its shaders stop using one.
+    for (layout, name, slot) in &round.written_slots {
+        modules.entry(&**layout).or_default().slots.add(name, slot, "as written");
+    }
+    Ok(modules)
+}
+
+impl Module<'_> {
+    fn add_block(&mut self, resource: &str, block: &Block, user: &str) -> Option<()> {
+        let structure = Structure::of(block)?;
+        if structure.size > 0 {
+            self.structures.add_nested(&structure, user);
+        }
+        for member in
+            block.members.iter().filter(|it| matches!(it.ty, Type::Array { length: None, .. }))
+        {
+            let tail = Tail::of(member)?;
+            if let Some(inner) = tail.item.structure() {
+                self.structures.add_nested(inner, user);
+            }
+            self.tails.add(resource, &tail, user);
+        }
+        Some(())
+    }
+
+    /// The label and identity of the type of one of `entry`'s axes, and whether no earlier entry
+    /// point has that type.
+    pub fn axis(&self, entry: &str, axis: &Axis) -> (String, String, bool) {
+        let first =
+            self.keys.iter().find(|key| key.axes.contains(axis)).map_or(entry, |key| &key.entry);
+        let mut all = self.keys.iter().flat_map(|key| &key.axes);
+        let label = match all.any(|other| other.name == axis.name && other != axis) {
+            true => format!("{} {first}", axis.name),
+            false => axis.name.clone(),
+        };
+        (label.clone(), format!("axis {label}"), first == entry)
+    }
+}

@@ -1,0 +1,116 @@
+//! `bake pack`: a bake's outputs as one file that ships.
+
+mod used;
+
+use std::path::{Path, PathBuf};
+
+use bake_cache::Library;
+use bake_cache::write::archive::{self, Packed};
+use bytesize::ByteSize;
+use serde_json::json;
+
+use self::used::Used;
+use crate::report::{Level, Message};
+use crate::{Reporter, Round, Session, Status, files};
+
+/// What to pack, read before the bake so that a mistake costs no wait.
+pub struct Pack {
+    output: PathBuf,
+    base: Option<Library>,
+    used: Option<Used>,
+}
+
+impl Pack {
+    /// `bases` are an archive and then its patches. An `Err` has been reported.
+    pub fn prepare(
+        output: &Path,
+        bases: &[PathBuf],
+        logs: &[PathBuf],
+        reporter: &Reporter,
+    ) -> Result<Self, Status> {
+        let stop = |status, message: Message| {
+            reporter.message(&message);
+            status
+        };
+        let real = |path: &Path| dunce::canonicalize(path).ok();
+        if real(output)
+            .is_some_and(|output| bases.iter().any(|base| real(base).as_ref() == Some(&output)))
+        {
+            let message = format!("the patch would replace its own base, {}", output.display());
+            let help = Some("give `-o` another file".into());
+            return Err(stop(Status::BadConfig, Message { help, ..Message::error(message) }));
+        }
+        let base = open(bases).map_err(|error| stop(Status::Failed, Message::error(error)))?;
+        let used = (!logs.is_empty()).then(|| Used::read(logs)).transpose();
+        let used = used.map_err(|message| stop(Status::Failed, *message))?;
+        Ok(Self { output: output.into(), base, used })
+    }
+
+    pub fn write(self, session: &Session, round: &mut Round, reporter: &Reporter) -> Status {
+        let path = self.output.display();
+        if round.status != Status::Success {
+            reporter.note(format!("{path} was not written, because of the errors above"));
+            return round.status;
+        }
+        let warn =
+            |message: Message| reporter.message(&Message { level: Level::Warning, ..message });
+        if session.lacks_dxc {
+            warn(Message {
+                help: Some("install DXC, or set `[hlsl] compiler = \"builtin\"`".into()),
+                ..Message::error(
+                    "DXC was not found, so the built-in compiler made this archive's HLSL".into(),
+                )
+            });
+        }
+        if let Some(used) = &self.used {
+            let stale = used.trim(&mut round.entries);
+            if stale.len() == used.len() {
+                reporter.error(format!(
+                    "the logs name no variant of this project, so {path} was not written"
+                ));
+                return Status::Failed;
+            }
+            stale.into_iter().for_each(warn);
+        }
+        let store = session.store.as_ref().expect("a round leaves its store open");
+        let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());
+        let packed = session.threads.install(pack);
+        match packed.and_then(|packed| files::replace(&self.output, &packed.bytes).map(|()| packed))
+        {
+            Ok(packed) => {
+                self.report(&packed, reporter);
+                Status::Success
+            }
+            Err(error) => {
+                reporter.error(format!("cannot write {path}: {error}"));
+                Status::Failed
+            }
+        }
+    }
+
+    fn report(&self, Packed { bytes, outputs, blobs }: &Packed, reporter: &Reporter) {
+        let (path, size) = (self.output.display().to_string(), bytes.len());
+        let shown = ByteSize(size as u64);
+        let kind = if self.base.is_some() { "new or changed output(s)" } else { "output(s)" };
+        reporter.result(
+            &format!("{path}: {outputs} {kind}, {blobs} distinct, in {shown}\n"),
+            json!({
+                "type": "archive", "path": path, "patch": self.base.is_some(),
+                "bytes": size, "outputs": outputs, "distinct": blobs,
+            }),
+        );
+    }
+}
+
+fn open(bases: &[PathBuf]) -> Result<Option<Library>, String> {
+    let [first, patches @ ..] = bases else { return Ok(None) };
+    if !first.is_file() {
+        return Err(format!("there is no archive {} to be the base", first.display()));
+    }
+    let mount = || {
+        let mut library = Library::open(first)?;
+        patches.iter().try_for_each(|patch| library.mount(patch))?;
+        library.verify().map(|()| Some(library))
+    };
+    mount().map_err(|error| error.to_string())
+}

@@ -1,0 +1,90 @@
+//! Keeps only the variants that games' logs name.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::PathBuf;
+
+use bake_cache::write::{Axis, EntryPoint, Hash, Use, choices};
+
+use crate::report::Message;
+
+/// Each distinct line, and the file and line where it first stands.
+pub struct Used(Vec<(Use, String)>);
+
+impl Used {
+    pub fn read(logs: &[PathBuf]) -> Result<Self, Box<Message>> {
+        let (mut lines, mut seen) = (Vec::new(), HashSet::new());
+        for log in logs {
+            let bytes = fs::read(log).map_err(|error| {
+                Message::error(format!("cannot read {}: {error}", log.display()))
+            })?;
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
+            {
+                let place = format!("{}:{number}", log.display());
+                let used: Use = serde_json::from_str(line).map_err(|error| Message {
+                    help: Some(
+                        r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#.into(),
+                    ),
+                    ..Message::error(format!("{place} is not a line from `Library::record_use`: {error}"))
+                })?;
+                if seen.insert(used.clone()) {
+                    lines.push((used, place));
+                }
+            }
+        }
+        Ok(Self(lines))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Drops every output that no line names, and gives a message for each line that names none.
+    pub fn trim(&self, entries: &mut [EntryPoint<Hash>]) -> Vec<Message> {
+        let mut by_entry = HashMap::<_, Vec<_>>::new();
+        for (line, (used, _)) in self.0.iter().enumerate() {
+            by_entry.entry((&*used.name, &*used.entry)).or_default().push((line, used));
+        }
+        let mut matched = HashSet::new();
+        for EntryPoint { name, entry, axes, targets } in entries {
+            // An axis that is newer than a line keeps all its values, so lines group by the axes that they give.
+            let mut patterns = BTreeMap::<Vec<bool>, HashMap<Vec<usize>, Vec<usize>>>::new();
+            for &(line, used) in by_entry.get(&(&**name, &**entry)).into_iter().flatten() {
+                let given = axes.iter().map(|axis| used.variant.contains_key(&axis.name)).collect();
+                if let Some(chosen) = chosen(axes, used) {
+                    patterns.entry(given).or_default().entry(chosen).or_default().push(line);
+                }
+            }
+            for list in targets {
+                list.variants.retain(|&(variant, _)| {
+                    let lines = patterns.iter().filter_map(|(given, lines)| {
+                        let digits = choices(axes, variant).zip(given);
+                        lines.get(&Vec::from_iter(
+                            digits.filter_map(|(digit, given)| given.then_some(digit)),
+                        ))
+                    });
+                    lines.flatten().map(|&line| matched.insert(line)).count() > 0
+                });
+            }
+        }
+        let stale = self.0.iter().enumerate().filter(|(line, _)| !matched.contains(line));
+        stale.map(|(_, (used, place))| names_nothing(used, place)).collect()
+    }
+}
+
+/// The line's choice for each axis that it gives, unless one is no longer there.
+fn chosen(axes: &[Axis], used: &Use) -> Option<Vec<usize>> {
+    let given = axes.iter().filter_map(|axis| Some((axis, used.variant.get(&axis.name)?)));
+    given.map(|(axis, value)| axis.values.iter().position(|other| other == value)).collect()
+}
+
+fn names_nothing(Use { name, entry, variant }: &Use, place: &str) -> Message {
+    let values: String = variant.iter().map(|(axis, value)| format!(" {axis}={value}")).collect();
+    Message {
+        help: Some("if it was renamed, record a new log".into()),
+        ..Message::error(format!(
+            "{place} names {name}:{entry}{values}, which is not among the outputs"
+        ))
+    }
+}

@@ -1,0 +1,308 @@
+// bake's shader loader. This file is generated from the sources of bake-cache-c.
+//
+// Text is UTF-8 and ends in a zero. A pointer must be null or valid, and null gives
+// BAKE_BAD_ARGUMENT or an empty result. A function that fails sets its results to null.
+// Any number of threads may share a const pointer.
+
+#ifndef BAKE_H
+#define BAKE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// An open cache or archive.
+typedef struct BakeLibrary BakeLibrary;
+
+// The code and reflection of one output. All that its functions give is valid until it is freed.
+typedef struct BakeShader BakeShader;
+
+// How a call went. Anything but `BAKE_OK` is a failure, and later releases may add more.
+typedef uint32_t BakeStatus;
+
+// A variant's value for one axis.
+typedef struct BakeChoice {
+  const char *axis;
+  const char *value;
+} BakeChoice;
+
+typedef uint32_t BakeTarget;
+
+// The name of an output, as `bake_library_find` takes it.
+typedef struct BakeOutput {
+  const char *name;
+  const char *entry;
+  const struct BakeChoice *variant;
+  size_t variant_count;
+  BakeTarget target;
+} BakeOutput;
+
+typedef uint32_t BakeChangeKind;
+
+typedef struct BakeChange {
+  struct BakeOutput output;
+  BakeChangeKind kind;
+} BakeChange;
+
+// An error of a bake.
+typedef struct BakeDiagnostic {
+  const char *message;
+  // From the folder of bake.toml, or empty.
+  const char *file;
+  // From 1, or 0 if it has none.
+  uint32_t line;
+  uint32_t column;
+  // All of that with the line's text and the cure.
+  const char *rendered;
+} BakeDiagnostic;
+
+typedef struct BakePoll {
+  // Replace them all before the next draw, since linked stages fit only those of the same bake.
+  const struct BakeChange *changes;
+  size_t change_count;
+  // Whether `errors` replaces the last poll's list. An empty one then means that all is mended.
+  bool errors_changed;
+  const struct BakeDiagnostic *errors;
+  size_t error_count;
+} BakePoll;
+
+// What the numbers of a `BakePlace` mean.
+typedef uint32_t BakePlaceKind;
+
+// Where the host puts something.
+typedef struct BakePlace {
+  BakePlaceKind kind;
+  uint32_t group;
+  uint32_t index;
+} BakePlace;
+
+typedef uint32_t BakeResourceKind;
+
+typedef struct BakeResource {
+  const char *name;
+  BakeResourceKind kind;
+  // How many descriptors it takes, or 0 if the host decides.
+  uint32_t count;
+  // A buffer's size, without an unsized array's elements.
+  uint32_t size;
+  struct BakePlace place;
+  // Of a combined sampler's sampler, if that is apart from the texture.
+  struct BakePlace sampler_place;
+  struct BakePlace counter_place;
+} BakeResource;
+
+// An input or output that has a location.
+typedef struct BakeVarying {
+  const char *name;
+  // Direct3D's semantic with its index, or empty.
+  const char *semantic;
+  uint32_t location;
+  // 1 to 4, or 0 if it is neither a scalar nor a vector.
+  uint32_t components;
+} BakeVarying;
+
+// The buffer that stands for a bindless set.
+typedef struct BakeTable {
+  uint32_t set;
+  bool dynamic;
+  struct BakePlace place;
+} BakeTable;
+
+typedef struct BakeReflection {
+  // As in bake.toml: "vertex", "fragment", "compute" and so on.
+  const char *stage;
+  // Zeros if the stage has none.
+  uint32_t workgroup_size[3];
+  uint32_t push_constant_size;
+  struct BakePlace push_constant_place;
+  const struct BakeResource *resources;
+  size_t resource_count;
+  const struct BakeVarying *inputs;
+  size_t input_count;
+  const struct BakeVarying *outputs;
+  size_t output_count;
+  const struct BakeTable *tables;
+  size_t table_count;
+  // The whole reflection, as `bake export` writes it. It adds members, heaps, helper buffers,
+  // static samplers, constants and the features that the host must turn on.
+  const char *json;
+} BakeReflection;
+
+// The reflection is the same, so layouts and buffers still fit.
+#define BAKE_CHANGED_CODE 0
+
+#define BAKE_CHANGED_INTERFACE 1
+
+#define BAKE_ADDED 2
+
+#define BAKE_REMOVED 3
+
+#define BAKE_SPIRV 0
+
+#define BAKE_DXIL 1
+
+#define BAKE_MSL 2
+
+// The shader has no such thing.
+#define BAKE_PLACE_NONE 0
+
+// The API's own mechanism, such as Vulkan's push constants.
+#define BAKE_PLACE_NATIVE 1
+
+// Vulkan's set `group` and binding `index`.
+#define BAKE_PLACE_DESCRIPTOR 2
+
+// These four are Direct3D's space `group` and register `index`.
+#define BAKE_PLACE_REGISTER_B 3
+
+#define BAKE_PLACE_REGISTER_T 4
+
+#define BAKE_PLACE_REGISTER_U 5
+
+#define BAKE_PLACE_REGISTER_S 6
+
+// These three are Metal's argument `index`.
+#define BAKE_PLACE_METAL_BUFFER 7
+
+#define BAKE_PLACE_METAL_TEXTURE 8
+
+#define BAKE_PLACE_METAL_SAMPLER 9
+
+// All of Metal's argument buffer at buffer `index`.
+#define BAKE_PLACE_ARGUMENT_BUFFER 10
+
+// The id `index` in Metal's argument buffer at buffer `group`.
+#define BAKE_PLACE_ARGUMENT_BUFFER_MEMBER 11
+
+// The slot `index` in the table of set `group`.
+#define BAKE_PLACE_TABLE 12
+
+// The slot `index` in the table of dynamic buffers.
+#define BAKE_PLACE_DYNAMIC_TABLE 13
+
+// An array that is indexed as the heap is.
+#define BAKE_PLACE_HEAP 14
+
+// Only the JSON describes it.
+#define BAKE_PLACE_OTHER 15
+
+#define BAKE_SAMPLER 0
+
+#define BAKE_TEXTURE 1
+
+#define BAKE_COMBINED_SAMPLER 2
+
+#define BAKE_STORAGE_IMAGE 3
+
+#define BAKE_UNIFORM_TEXEL_BUFFER 4
+
+#define BAKE_STORAGE_TEXEL_BUFFER 5
+
+#define BAKE_UNIFORM_BUFFER 6
+
+#define BAKE_STORAGE_BUFFER 7
+
+#define BAKE_INPUT_ATTACHMENT 8
+
+#define BAKE_ACCELERATION_STRUCTURE 9
+
+#define BAKE_OTHER_RESOURCE 10
+
+#define BAKE_OK 0
+
+// A pointer is null, a text is not UTF-8, or a number means nothing.
+#define BAKE_BAD_ARGUMENT 1
+
+// A fault in the loader, or a failure that has no number yet.
+#define BAKE_INTERNAL 2
+
+#define BAKE_IO 3
+
+// There is no archive at the path, and nothing was baked there.
+#define BAKE_NO_CACHE 4
+
+#define BAKE_DAMAGED 5
+
+#define BAKE_NEWER_FORMAT 6
+
+#define BAKE_NOT_AN_ARCHIVE 7
+
+#define BAKE_WRONG_BASE 8
+
+#define BAKE_NOT_A_PATCH 9
+
+// There is no such shader, entry point, variant or target.
+#define BAKE_NOT_FOUND 10
+
+// The bake failed on this output, or skipped it.
+#define BAKE_NOT_BAKED 11
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Lists every output. The list is valid until this is called again, or the library is closed.
+BakeStatus bake_library_outputs(struct BakeLibrary *library,
+                                const struct BakeOutput **outputs,
+                                size_t *count);
+
+// Moves a cache on to the latest bake, and says what differs. Call it once a frame. The lists are
+// valid until this is called again, or the library is closed.
+BakeStatus bake_library_poll(struct BakeLibrary *library, struct BakePoll *poll);
+
+// Opens a `.bake` folder, or maps an archive. That file must not be written to while it is open.
+BakeStatus bake_library_open(const char *path, struct BakeLibrary **library);
+
+// Opens an archive in memory. It is not copied, and must stay unchanged until the library is closed.
+BakeStatus bake_library_open_bytes(const void *bytes,
+                                   size_t size,
+                                   struct BakeLibrary **library);
+
+// Lays a patch over the archive that it was made for. After a failure the library is as it was.
+BakeStatus bake_library_mount(struct BakeLibrary *library, const char *path);
+
+// The same for a patch in memory, which must stay unchanged until the library is closed.
+BakeStatus bake_library_mount_bytes(struct BakeLibrary *library, const void *bytes, size_t size);
+
+// From now on, appends each variant that is asked for to a log for `bake pack --used`.
+BakeStatus bake_library_record_use(struct BakeLibrary *library, const char *path);
+
+// Checks every checksum now. Otherwise each part is checked when it is first read.
+BakeStatus bake_library_verify(const struct BakeLibrary *library);
+
+// Unpacks one output, for `bake_shader_free` to free. An axis that `variant` leaves out has its default.
+BakeStatus bake_library_find(const struct BakeLibrary *library,
+                             const char *name,
+                             const char *entry,
+                             const struct BakeChoice *variant,
+                             size_t variant_count,
+                             BakeTarget target,
+                             struct BakeShader **shader);
+
+// Shaders that it gave stay valid.
+void bake_library_close(struct BakeLibrary *library);
+
+// A SPIR-V module, a DXIL container or MSL text, aligned to four bytes. Text has no final zero.
+const void *bake_shader_code(const struct BakeShader *shader);
+
+// The code's size in bytes.
+size_t bake_shader_size(const struct BakeShader *shader);
+
+// The entry point's name in the code, to give to the graphics API.
+const char *bake_shader_entry_point(const struct BakeShader *shader);
+
+// The 32 bytes of the code's BLAKE3 hash.
+const uint8_t *bake_shader_hash(const struct BakeShader *shader);
+
+const struct BakeReflection *bake_shader_reflection(const struct BakeShader *shader);
+
+void bake_shader_free(struct BakeShader *shader);
+
+// What this thread's last failure was, and its cure. It is valid until the thread's next failure.
+const char *bake_error(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* BAKE_H */

@@ -1,0 +1,159 @@
+//! What a library holds, and what has changed in it.
+
+use std::ffi::c_char;
+use std::ptr::null;
+
+use bake_cache::{ChangeKind, Diagnostic, Event, Target};
+
+use crate::library::{BakeChoice, BakeLibrary, BakeTarget, TARGETS};
+use crate::status::{BakeStatus, guarded};
+use crate::text::{Keeper, cleared, required};
+
+pub type BakeChangeKind = u32;
+/// The reflection is the same, so layouts and buffers still fit.
+pub const BAKE_CHANGED_CODE: BakeChangeKind = 0;
+pub const BAKE_CHANGED_INTERFACE: BakeChangeKind = 1;
+pub const BAKE_ADDED: BakeChangeKind = 2;
+pub const BAKE_REMOVED: BakeChangeKind = 3;
+
+/// The name of an output, as `bake_library_find` takes it.
+#[repr(C)]
+pub struct BakeOutput {
+    pub name: *const c_char,
+    pub entry: *const c_char,
+    pub variant: *const BakeChoice,
+    pub variant_count: usize,
+    pub target: BakeTarget,
+}
+
+#[repr(C)]
+pub struct BakeChange {
+    pub output: BakeOutput,
+    pub kind: BakeChangeKind,
+}
+
+/// An error of a bake.
+#[repr(C)]
+pub struct BakeDiagnostic {
+    pub message: *const c_char,
+    /// From the folder of bake.toml, or empty.
+    pub file: *const c_char,
+    /// From 1, or 0 if it has none.
+    pub line: u32,
+    pub column: u32,
+    /// All of that with the line's text and the cure.
+    pub rendered: *const c_char,
+}
+
+#[repr(C)]
+pub struct BakePoll {
+    /// Replace them all before the next draw, since linked stages fit only those of the same bake.
+    pub changes: *const BakeChange,
+    pub change_count: usize,
+    /// Whether `errors` replaces the last poll's list. An empty one then means that all is mended.
+    pub errors_changed: bool,
+    pub errors: *const BakeDiagnostic,
+    pub error_count: usize,
+}
+
+fn output<S: AsRef<str>>(
+    keeper: &mut Keeper,
+    [name, entry]: [&str; 2],
+    variant: &[(S, S)],
+    target: Target,
+) -> Option<BakeOutput> {
+    let target = TARGETS.iter().find(|it| it.1 == target)?.0;
+    let choices = variant.iter().map(|(axis, value)| BakeChoice {
+        axis: keeper.text(axis.as_ref()),
+        value: keeper.text(value.as_ref()),
+    });
+    let choices = choices.collect();
+    let (variant, variant_count) = keeper.list(choices);
+    Some(BakeOutput {
+        name: keeper.text(name),
+        entry: keeper.text(entry),
+        variant,
+        variant_count,
+        target,
+    })
+}
+
+fn diagnostic(keeper: &mut Keeper, error: &Diagnostic) -> BakeDiagnostic {
+    BakeDiagnostic {
+        message: keeper.text(&error.message),
+        file: keeper.text(error.file.as_deref().unwrap_or_default()),
+        line: error.line.unwrap_or(0),
+        column: error.column.unwrap_or(0),
+        rendered: keeper.text(&error.rendered),
+    }
+}
+
+/// Lists every output. The list is valid until this is called again, or the library is closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_outputs(
+    library: *mut BakeLibrary,
+    outputs: *mut *const BakeOutput,
+    count: *mut usize,
+) -> BakeStatus {
+    guarded(|| {
+        let (outputs, count) =
+            unsafe { (cleared(outputs, null(), "outputs")?, cleared(count, 0, "count")?) };
+        let BakeLibrary { library, listed, .. } = required(unsafe { library.as_mut() }, "library")?;
+        *listed = Keeper::default();
+        let all = library
+            .outputs()
+            .filter_map(|it| output(listed, [it.name, it.entry], &it.variant, it.target));
+        let all = all.collect();
+        (*outputs, *count) = listed.list(all);
+        Ok(())
+    })
+}
+
+/// Moves a cache on to the latest bake, and says what differs. Call it once a frame. The lists are
+/// valid until this is called again, or the library is closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_poll(
+    library: *mut BakeLibrary,
+    poll: *mut BakePoll,
+) -> BakeStatus {
+    guarded(|| {
+        let nothing = BakePoll {
+            changes: null(),
+            change_count: 0,
+            errors_changed: false,
+            errors: null(),
+            error_count: 0,
+        };
+        let poll = unsafe { cleared(poll, nothing, "poll") }?;
+        let BakeLibrary { library, polled, .. } = required(unsafe { library.as_mut() }, "library")?;
+        *polled = Keeper::default();
+        for event in library.poll() {
+            match event {
+                Event::Changed { changes, .. } => {
+                    let changes = changes.iter().filter_map(|it| {
+                        let kind = match it.kind {
+                            ChangeKind::Code => BAKE_CHANGED_CODE,
+                            ChangeKind::Added => BAKE_ADDED,
+                            ChangeKind::Removed => BAKE_REMOVED,
+                            _ => BAKE_CHANGED_INTERFACE,
+                        };
+                        Some(BakeChange {
+                            output: output(polled, [&it.name, &it.entry], &it.variant, it.target)?,
+                            kind,
+                        })
+                    });
+                    let changes = changes.collect();
+                    (poll.changes, poll.change_count) = polled.list(changes);
+                }
+                Event::Failed { diagnostics, .. } => {
+                    let errors = diagnostics.iter().map(|it| diagnostic(polled, it)).collect();
+                    (poll.errors, poll.error_count) = polled.list(errors);
+                    poll.errors_changed = true;
+                }
+                Event::Recovered => poll.errors_changed = true,
+                _ => {}
+            }
+        }
+        Ok(())
+    })
+}

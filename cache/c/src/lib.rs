@@ -1,0 +1,17 @@
+//! The loader for C and C++. `include/bake.h` is generated from this crate, and states what every
+//! function asks of its pointers.
+
+#![allow(clippy::missing_safety_doc)]
+
+mod events;
+mod library;
+mod reflection;
+mod shader;
+mod status;
+mod text;
+
+pub use events::*;
+pub use library::*;
+pub use reflection::*;
+pub use shader::*;
+pub use status::*;

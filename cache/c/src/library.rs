@@ -1,0 +1,150 @@
+//! Opening a cache or an archive, and finding shaders in it.
+
+use std::ffi::{c_char, c_void};
+use std::fs::File;
+use std::ptr::null_mut;
+
+use bake_cache::{Library, Target};
+
+use crate::shader::BakeShader;
+use crate::status::{BAKE_IO, BakeStatus, Failure, guarded};
+use crate::text::{Keeper, cleared, list, required, text};
+
+pub type BakeTarget = u32;
+pub const BAKE_SPIRV: BakeTarget = 0;
+pub const BAKE_DXIL: BakeTarget = 1;
+pub const BAKE_MSL: BakeTarget = 2;
+
+pub(crate) const TARGETS: [(BakeTarget, Target); 3] =
+    [(BAKE_SPIRV, Target::Spirv), (BAKE_DXIL, Target::Dxil), (BAKE_MSL, Target::Msl)];
+
+/// An open cache or archive.
+pub struct BakeLibrary {
+    pub(crate) library: Library,
+    pub(crate) listed: Keeper,
+    pub(crate) polled: Keeper,
+}
+
+/// A variant's value for one axis.
+#[repr(C)]
+pub struct BakeChoice {
+    pub axis: *const c_char,
+    pub value: *const c_char,
+}
+
+unsafe fn open(
+    result: *mut *mut BakeLibrary,
+    how: impl FnOnce() -> Result<Library, Failure>,
+) -> BakeStatus {
+    guarded(|| {
+        let result = unsafe { cleared(result, null_mut(), "library") }?;
+        let (listed, polled) = Default::default();
+        *result = Box::into_raw(Box::new(BakeLibrary { library: how()?, listed, polled }));
+        Ok(())
+    })
+}
+
+unsafe fn with(
+    library: *mut BakeLibrary,
+    body: impl FnOnce(&mut Library) -> Result<(), Failure>,
+) -> BakeStatus {
+    guarded(|| body(&mut required(unsafe { library.as_mut() }, "library")?.library))
+}
+
+/// Opens a `.bake` folder, or maps an archive. That file must not be written to while it is open.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_open(
+    path: *const c_char,
+    library: *mut *mut BakeLibrary,
+) -> BakeStatus {
+    unsafe { open(library, || Ok(Library::open(text(path, "path")?)?)) }
+}
+
+/// Opens an archive in memory. It is not copied, and must stay unchanged until the library is closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_open_bytes(
+    bytes: *const c_void,
+    size: usize,
+    library: *mut *mut BakeLibrary,
+) -> BakeStatus {
+    unsafe { open(library, || Ok(Library::from_bytes(list::<u8>(bytes.cast(), size, "bytes")?)?)) }
+}
+
+/// Lays a patch over the archive that it was made for. After a failure the library is as it was.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_mount(
+    library: *mut BakeLibrary,
+    path: *const c_char,
+) -> BakeStatus {
+    unsafe { with(library, |library| Ok(library.mount(text(path, "path")?)?)) }
+}
+
+/// The same for a patch in memory, which must stay unchanged until the library is closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_mount_bytes(
+    library: *mut BakeLibrary,
+    bytes: *const c_void,
+    size: usize,
+) -> BakeStatus {
+    unsafe {
+        with(library, |library| {
+            Ok(library.mount_bytes(list::<u8>(bytes.cast(), size, "bytes")?)?)
+        })
+    }
+}
+
+/// From now on, appends each variant that is asked for to a log for `bake pack --used`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_record_use(
+    library: *mut BakeLibrary,
+    path: *const c_char,
+) -> BakeStatus {
+    let record = |library: &mut Library| {
+        let path = unsafe { text(path, "path") }?;
+        let log = File::options().create(true).append(true).open(path);
+        library.record_use(
+            log.map_err(|error| Failure(BAKE_IO, format!("cannot use {path}: {error}")))?,
+        );
+        Ok(())
+    };
+    unsafe { with(library, record) }
+}
+
+/// Checks every checksum now. Otherwise each part is checked when it is first read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_verify(library: *const BakeLibrary) -> BakeStatus {
+    guarded(|| Ok(required(unsafe { library.as_ref() }, "library")?.library.verify()?))
+}
+
+/// Unpacks one output, for `bake_shader_free` to free. An axis that `variant` leaves out has its default.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_find(
+    library: *const BakeLibrary,
+    name: *const c_char,
+    entry: *const c_char,
+    variant: *const BakeChoice,
+    variant_count: usize,
+    target: BakeTarget,
+    shader: *mut *mut BakeShader,
+) -> BakeStatus {
+    guarded(|| unsafe {
+        let result = cleared(shader, null_mut(), "shader")?;
+        let library = &required(library.as_ref(), "library")?.library;
+        let choices = list(variant, variant_count, "variant")?.iter();
+        let choices = choices.map(|it| Ok((text(it.axis, "axis")?, text(it.value, "value")?)));
+        let variant = choices.collect::<Result<Vec<_>, Failure>>()?;
+        let target = TARGETS.iter().find(|it| it.0 == target);
+        let target = target.ok_or_else(|| Failure::bad("target", "not a target"))?.1;
+        let found = library.find(text(name, "name")?, text(entry, "entry")?, &variant, target)?;
+        *result = Box::into_raw(Box::new(BakeShader::new(found)));
+        Ok(())
+    })
+}
+
+/// Shaders that it gave stay valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bake_library_close(library: *mut BakeLibrary) {
+    if !library.is_null() {
+        drop(unsafe { Box::from_raw(library) });
+    }
+}

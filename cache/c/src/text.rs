@@ -1,0 +1,55 @@
+//! Text and lists, to and from C.
+
+use std::any::Any;
+use std::ffi::{CStr, CString, c_char};
+
+use crate::status::Failure;
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
+}
+
+pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str, Failure> {
+    let text = unsafe { CStr::from_ptr(required(pointer.as_ref().map(|_| pointer), name)?) };
+    text.to_str().map_err(|_| Failure::bad(name, "not UTF-8"))
+}
+
+pub unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T], Failure> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    required(
+        (!pointer.is_null()).then(|| unsafe { std::slice::from_raw_parts(pointer, count) }),
+        name,
+    )
+}
+
+pub fn required<T>(value: Option<T>, name: &str) -> Result<T, Failure> {
+    value.ok_or_else(|| Failure::bad(name, "null"))
+}
+
+/// Empties a result, which may be uninitialised, and gives it to be set.
+pub unsafe fn cleared<'a, T>(result: *mut T, empty: T, name: &str) -> Result<&'a mut T, Failure> {
+    required((!result.is_null()).then_some(()), name)?;
+    unsafe {
+        result.write(empty);
+        Ok(&mut *result)
+    }
+}
+
+/// Owns what C has been given pointers to.
+#[derive(Default)]
+pub struct Keeper(Vec<Box<dyn Any>>);
+
+impl Keeper {
+    pub fn text(&mut self, text: &str) -> *const c_char {
+        self.list(c_string(text).into_bytes_with_nul()).0.cast()
+    }
+
+    /// Moving a `Vec` leaves its items where they are.
+    pub fn list<T: 'static>(&mut self, items: Vec<T>) -> (*const T, usize) {
+        let list = (if items.is_empty() { std::ptr::null() } else { items.as_ptr() }, items.len());
+        self.0.push(Box::new(items));
+        list
+    }
+}

@@ -1,0 +1,131 @@
+//! What `examples/c` does not try: wrong calls, hot reload, and the header itself.
+
+use std::ffi::{CStr, CString, c_char};
+use std::mem::MaybeUninit;
+use std::path::Path;
+use std::ptr::{null, null_mut};
+use std::{env, fs, slice};
+
+use bake_cache::write::{EntryPoint, Lock, State, Store, TargetOutputs};
+use bake_cache_c::*;
+
+const BASE: &[u8] = include_bytes!("../../tests/fixtures/archive-1/base.shaders");
+const PATCH: &[u8] = include_bytes!("../../tests/fixtures/archive-1/patch.shaders");
+
+unsafe fn text<'a>(pointer: *const c_char) -> &'a str {
+    unsafe { CStr::from_ptr(pointer) }.to_str().unwrap()
+}
+
+#[test]
+fn the_header_is_up_to_date() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
+    let bindings = cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs"));
+    let mut header = Vec::new();
+    bindings.generate().unwrap().write(&mut header);
+    if env::var_os("BAKE_UPDATE_HEADER").is_some() {
+        fs::write(folder.join("include/bake.h"), &header).unwrap();
+    }
+    assert!(
+        fs::read(folder.join("include/bake.h")).unwrap() == header,
+        "run this with BAKE_UPDATE_HEADER=1"
+    );
+}
+
+#[test]
+fn a_failure_has_a_number_and_a_text() {
+    let (mut library, mut shader) = (std::ptr::dangling_mut(), null_mut());
+    let check = |status, expected, words| unsafe {
+        assert_eq!(status, expected);
+        assert!(text(bake_error()).contains(words), "{}", text(bake_error()));
+    };
+    unsafe {
+        check(bake_library_open(null(), &mut library), BAKE_BAD_ARGUMENT, "`path` is null");
+        assert!(library.is_null());
+        check(bake_library_open(c"\xff".as_ptr(), &mut library), BAKE_BAD_ARGUMENT, "not UTF-8");
+        check(bake_library_open(c"none".as_ptr(), &mut library), BAKE_NO_CACHE, "none");
+        check(bake_library_open(c"none".as_ptr(), null_mut()), BAKE_BAD_ARGUMENT, "`library`");
+        check(bake_library_verify(null()), BAKE_BAD_ARGUMENT, "`library`");
+        let mut open = |bytes: &[u8]| {
+            bake_library_open_bytes(bytes.as_ptr().cast(), bytes.len(), &mut library)
+        };
+        check(open(&BASE[..99]), BAKE_DAMAGED, "cut short");
+        check(open(PATCH), BAKE_WRONG_BASE, "is a patch");
+        assert_eq!(open(BASE), BAKE_OK);
+
+        let mut find = |value: *const c_char, target| {
+            let choice = BakeChoice { axis: c"FOG".as_ptr(), value };
+            bake_library_find(
+                library,
+                c"s7".as_ptr(),
+                c"main".as_ptr(),
+                &choice,
+                1,
+                target,
+                &mut shader,
+            )
+        };
+        check(find(null(), BAKE_MSL), BAKE_BAD_ARGUMENT, "`value` is null");
+        check(find(c"0".as_ptr(), 9), BAKE_BAD_ARGUMENT, "not a target");
+        check(find(c"9".as_ptr(), BAKE_MSL), BAKE_NOT_FOUND, "has no value 9");
+        check(find(c"2".as_ptr(), BAKE_MSL), BAKE_NOT_BAKED, "skipped");
+        assert_eq!(bake_library_mount_bytes(library, PATCH.as_ptr().cast(), PATCH.len()), BAKE_OK);
+        assert_eq!(find(c"0".as_ptr(), BAKE_MSL), BAKE_OK);
+        bake_library_close(library);
+        let code: &[u8] =
+            slice::from_raw_parts(bake_shader_code(shader).cast(), bake_shader_size(shader));
+        assert!(code.starts_with(b"new 7 msl"));
+        bake_shader_free(shader);
+
+        assert!(bake_shader_reflection(null()).is_null() && bake_shader_size(null()) == 0);
+        bake_shader_free(null_mut());
+        bake_library_close(null_mut());
+    }
+}
+
+#[test]
+fn a_poll_gives_changes_and_errors() {
+    let folder = tempfile::tempdir().unwrap();
+    let publish = |code: &[u8], error: Option<&str>| {
+        let store = Store::open(&Lock::take(folder.path(), || {}).unwrap(), None).unwrap();
+        let [code, reflection] = [code, b"{}"].map(|bytes| store.put_blob(bytes).unwrap());
+        let targets = vec![TargetOutputs {
+            target: "dxil".into(),
+            variants: vec![(0, State::Baked { code, reflection })],
+        }];
+        let entry =
+            EntryPoint { name: "sky".into(), entry: "main".into(), axes: Vec::new(), targets };
+        let errors = error.map(|message| {
+            let mut error = bake_cache::Diagnostic::default();
+            (error.message, error.line) = (message.into(), Some(3));
+            error
+        });
+        store.publish_with_errors(vec![entry], Vec::from_iter(errors)).unwrap();
+    };
+    publish(b"old", None);
+    let (path, mut library) = (CString::new(folder.path().to_str().unwrap()).unwrap(), null_mut());
+    unsafe {
+        assert_eq!(bake_library_open(path.as_ptr(), &mut library), BAKE_OK);
+        let poll = || {
+            let mut poll = MaybeUninit::uninit();
+            assert_eq!(bake_library_poll(library, poll.as_mut_ptr()), BAKE_OK);
+            poll.assume_init()
+        };
+        let counts = |poll: &BakePoll| (poll.change_count, poll.errors_changed, poll.error_count);
+        assert_eq!(counts(&poll()), (0, false, 0));
+
+        publish(b"new", Some("wrong"));
+        let found = poll();
+        assert_eq!(counts(&found), (1, true, 1));
+        let (BakeChange { output, kind }, error) = (&*found.changes, &*found.errors);
+        assert_eq!(
+            (text(output.name), output.target, *kind),
+            ("sky", BAKE_DXIL, BAKE_CHANGED_CODE)
+        );
+        assert_eq!((text(error.message), error.line), ("wrong", 3));
+
+        publish(b"new", None);
+        assert_eq!(counts(&poll()), (0, true, 0));
+        bake_library_close(library);
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> Result<(), bake_build::Error> {
+    bake_build::Build::new("../../bake.toml").target(bake_build::Target::Spirv).run()
+}

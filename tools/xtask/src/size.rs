@@ -1,0 +1,70 @@
+//! Compares an archive with its code compressed blob by blob, and a patch with its base.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use bake_cache::Library;
+use bake_interface::Language;
+
+use crate::bake::{self, Profile};
+use crate::bench::bake_file;
+use crate::reload::SHADER;
+use crate::sources;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Its vertex, fragment and compute GLSL shaders are packed for all three targets
+    folder: PathBuf,
+    /// A folder to search for includes (repeatable)
+    #[arg(long, short = 'I', value_name = "FOLDER")]
+    include: Vec<PathBuf>,
+    /// The bake program [default: a dev build]
+    #[arg(long, value_name = "PATH")]
+    bake: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut sources = sources::find(&options.folder, Language::Glsl, None)?;
+    sources.retain(|source| source.has_common_stage() == Some(true));
+    let program = bake::program(options.bake.as_deref(), Profile::Dev)?;
+    let scratch = bake::scratch()?;
+    let project = &sources::real(scratch.path())?;
+    let include = options.include.iter().map(|folder| sources::real(folder));
+    let include = include.map(|folder| sources::relative(&folder?, project));
+    let config = bake_file(&sources, include.collect::<Result<_>>()?, project)?;
+    let pack = |config: &str, arguments: &[&str]| -> Result<usize> {
+        fs::write(project.join("bake.toml"), config)?;
+        let summary = bake::run(&program, project, &[&["pack", "-o"], arguments].concat())?.summary;
+        ensure!(summary.failed == 0, "{summary}");
+        Ok(fs::read(project.join(arguments[0]))?.len())
+    };
+
+    let archive = pack(&config, &["base"])?;
+    let library = Library::open(project.join("base"))?;
+    let (mut blobs, mut outputs) = (HashMap::new(), 0);
+    for it in library.outputs() {
+        let shader = library.find(it.name, it.entry, &it.variant, it.target)?;
+        blobs.insert(
+            shader.hash(),
+            [shader.code().len(), zstd::bulk::compress(shader.code(), 19)?.len()],
+        );
+        outputs += 1;
+    }
+    let [raw, alone] = [0, 1].map(|at| blobs.values().map(|sizes| sizes[at]).sum::<usize>());
+    let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole as f64;
+    println!("{outputs} outputs, with {} distinct code blobs of {raw} bytes", blobs.len());
+    println!("  each under zstd -19  {alone:9}");
+    println!("  the whole archive    {archive:9}  {:.1}% of that", percent(archive, alone));
+
+    // The new text has nothing in common with the old, which is the worst that an edit can do.
+    let mut edited: toml::Table = config.parse()?;
+    let first = edited.get_mut("shader").and_then(|all| all.get_mut(0)?.as_table_mut());
+    let first = first.context("the folder has no shader")?;
+    first.extend([("path".into(), "edited.frag".into()), ("stage".into(), "fragment".into())]);
+    fs::write(project.join("edited.frag"), SHADER.0)?;
+    let patch = pack(&edited.to_string(), &["patch", "--base", "base"])?;
+    println!("  one shader's patch   {patch:9}  {:.2}% of the archive", percent(patch, archive));
+    Ok(())
+}
