@@ -14,7 +14,8 @@ const COMPILERS: [&str; 3] = ["glslang-sys", "spirv-tools-sys", "spirv-cross-sys
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut hasher = blake3::Hasher::new();
-    for root in SOURCES {
+    // A package lacks the inner crates. Its manifest names them by exact version instead.
+    for root in SOURCES.into_iter().filter(|root| Path::new(root).exists()) {
         println!("cargo::rerun-if-changed={root}");
         for entry in WalkDir::new(root).sort_by_file_name() {
             let path = entry?.into_path();
@@ -27,7 +28,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
 
-    let manifest = fs::read_to_string(Path::new("Cargo.toml"))?;
+    // `cargo package` rewrites the manifest, and keeps ours beside it.
+    let manifest =
+        fs::read_to_string("Cargo.toml.orig").or_else(|_| fs::read_to_string("Cargo.toml"))?;
     let mut identity = String::new();
     for name in COMPILERS {
         let version = manifest
