@@ -80,6 +80,12 @@ impl Archive {
     }
 }
 
+/// A look-up from a destructor may come after this thread's context has gone.
+fn with_context<T>(mut work: impl FnMut(&mut DCtx<'static>) -> T) -> T {
+    let kept = CONTEXT.try_with(|context| work(&mut context.borrow_mut()));
+    kept.unwrap_or_else(|_| work(&mut DCtx::create()))
+}
+
 /// zstd is given room for the stated size alone, so a frame cannot expand past it.
 fn unpack(
     header: BlobHeader,
@@ -95,9 +101,9 @@ fn unpack(
     match (header.codec, dictionary) {
         (Codec::Plain, _) => bytes.extend_from_slice(stored),
         (Codec::Zstd, _) => {
-            CONTEXT.with_borrow_mut(|context| context.decompress(&mut bytes, stored)).ok()?;
+            with_context(|context| context.decompress(&mut bytes, stored)).ok()?;
         }
-        (Codec::ZstdWith(_), dictionary) => CONTEXT.with_borrow_mut(|context| {
+        (Codec::ZstdWith(_), dictionary) => with_context(|context| {
             context.decompress_using_ddict(&mut bytes, stored, dictionary?).ok().map(drop)
         })?,
     }

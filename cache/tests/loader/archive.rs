@@ -241,3 +241,20 @@ fn each_variant_is_recorded_once() {
     library.record_use(fs::File::open(&log).unwrap());
     assert!(matches!(library.find("s1", "main", &[], Target::Msl), Err(Error::Io { .. })));
 }
+
+#[test]
+fn a_shader_can_be_found_while_its_thread_ends() {
+    struct Late(Library, std::sync::mpsc::Sender<bool>);
+    impl Drop for Late {
+        fn drop(&mut self) {
+            self.1.send(self.0.find("s1", "main", &[], Target::Msl).is_ok()).unwrap();
+        }
+    }
+    thread_local!(static LATE: std::cell::OnceCell<Late> = const { std::cell::OnceCell::new() });
+
+    let library = Library::from_bytes(Bake::sample("old").pack(None)).unwrap();
+    let (sender, found) = std::sync::mpsc::channel();
+    let find = |late: &Late| late.0.find("s0", "main", &[], Target::Msl).unwrap();
+    std::thread::spawn(move || LATE.with(|late| find(late.get_or_init(|| Late(library, sender)))));
+    assert_eq!(found.recv(), Ok(true));
+}
