@@ -237,6 +237,9 @@ typedef struct BakeReflection {
 // The bake failed on this output, or skipped it.
 #define BAKE_NOT_BAKED 11
 
+// The list of outputs would pass 256 MiB.
+#define BAKE_TOO_LARGE 12
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus

@@ -1,12 +1,13 @@
 //! What a library holds, and what has changed in it.
 
+use std::collections::HashMap;
 use std::ffi::c_char;
 use std::ptr::null;
 
 use bake_cache::{ChangeKind, Diagnostic, Event, Target};
 
 use crate::library::{BakeChoice, BakeLibrary, BakeTarget, TARGETS};
-use crate::status::{BakeStatus, guarded};
+use crate::status::{BAKE_TOO_LARGE, BakeStatus, Failure, guarded};
 use crate::text::{Keeper, cleared, required};
 
 pub type BakeChangeKind = u32;
@@ -56,26 +57,31 @@ pub struct BakePoll {
     pub error_count: usize,
 }
 
+/// Rows of a few bytes can share a record with thousands of axes, so a file's size is no limit.
+const MAX_LISTING_SIZE: usize = 256 << 20;
+
+/// The copy of each text, by the place and length of the original. Outputs repeat their names.
+type Copies = HashMap<(*const u8, usize), *const c_char>;
+
+/// The texts must stay where they are for as long as `copies` is used.
 fn output<S: AsRef<str>>(
     keeper: &mut Keeper,
+    copies: &mut Copies,
     [name, entry]: [&str; 2],
     variant: &[(S, S)],
     target: Target,
 ) -> Option<BakeOutput> {
     let target = TARGETS.iter().find(|it| it.1 == target)?.0;
-    let choices = variant.iter().map(|(axis, value)| BakeChoice {
-        axis: keeper.text(axis.as_ref()),
-        value: keeper.text(value.as_ref()),
-    });
+    let mut text = |text: &str| {
+        *copies.entry((text.as_ptr(), text.len())).or_insert_with(|| keeper.text(text))
+    };
+    let (name, entry) = (text(name), text(entry));
+    let choices = variant
+        .iter()
+        .map(|(axis, value)| BakeChoice { axis: text(axis.as_ref()), value: text(value.as_ref()) });
     let choices = choices.collect();
     let (variant, variant_count) = keeper.list(choices);
-    Some(BakeOutput {
-        name: keeper.text(name),
-        entry: keeper.text(entry),
-        variant,
-        variant_count,
-        target,
-    })
+    Some(BakeOutput { name, entry, variant, variant_count, target })
 }
 
 fn diagnostic(keeper: &mut Keeper, error: &Diagnostic) -> BakeDiagnostic {
@@ -100,10 +106,16 @@ pub unsafe extern "C" fn bake_library_outputs(
             unsafe { (cleared(outputs, null(), "outputs")?, cleared(count, 0, "count")?) };
         let BakeLibrary { library, listed, .. } = required(unsafe { library.as_mut() }, "library")?;
         *listed = Keeper::default();
-        let all = library
-            .outputs()
-            .filter_map(|it| output(listed, [it.name, it.entry], &it.variant, it.target));
-        let all = all.collect();
+        let (mut all, mut copies, mut size) = (Vec::new(), Copies::new(), 0);
+        for it in library.outputs() {
+            size += size_of::<BakeOutput>() + it.variant.len() * size_of::<BakeChoice>();
+            if size > MAX_LISTING_SIZE {
+                *listed = Keeper::default();
+                let message = "the list of outputs would pass the limit of 256 MiB";
+                return Err(Failure(BAKE_TOO_LARGE, message.into()));
+            }
+            all.extend(output(listed, &mut copies, [it.name, it.entry], &it.variant, it.target));
+        }
         (*outputs, *count) = listed.list(all);
         Ok(())
     })
@@ -130,6 +142,7 @@ pub unsafe extern "C" fn bake_library_poll(
         for event in library.poll() {
             match event {
                 Event::Changed { changes, .. } => {
+                    let mut copies = Copies::new();
                     let changes = changes.iter().filter_map(|it| {
                         let kind = match it.kind {
                             ChangeKind::Code => BAKE_CHANGED_CODE,
@@ -138,7 +151,13 @@ pub unsafe extern "C" fn bake_library_poll(
                             _ => BAKE_CHANGED_INTERFACE,
                         };
                         Some(BakeChange {
-                            output: output(polled, [&it.name, &it.entry], &it.variant, it.target)?,
+                            output: output(
+                                polled,
+                                &mut copies,
+                                [&it.name, &it.entry],
+                                &it.variant,
+                                it.target,
+                            )?,
                             kind,
                         })
                     });

@@ -27,6 +27,8 @@ pub const BAKE_NOT_A_PATCH: BakeStatus = 9;
 pub const BAKE_NOT_FOUND: BakeStatus = 10;
 /// The bake failed on this output, or skipped it.
 pub const BAKE_NOT_BAKED: BakeStatus = 11;
+/// The list of outputs would pass 256 MiB.
+pub const BAKE_TOO_LARGE: BakeStatus = 12;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();

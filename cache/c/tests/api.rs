@@ -6,7 +6,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::{env, fs, slice};
 
-use bake_cache::write::{EntryPoint, Lock, State, Store, TargetOutputs};
+use bake_cache::write::{Axis, EntryPoint, Lock, State, Store, TargetOutputs, archive};
 use bake_cache_c::*;
 
 const BASE: &[u8] = include_bytes!("../../tests/fixtures/archive-1/base.shaders");
@@ -81,6 +81,36 @@ fn a_failure_has_a_number_and_a_text() {
         bake_shader_free(null_mut());
         bake_library_close(null_mut());
     }
+}
+
+#[test]
+fn a_small_archive_cannot_list_without_limit() {
+    let list = |axes: usize, check: &dyn Fn(BakeStatus, *const BakeOutput, usize)| unsafe {
+        let values = (0..2000).map(|value| value.to_string()).collect();
+        let mut axes = vec![Axis { name: "A".into(), values: vec!["0".into()] }; axes];
+        axes[0].values = values;
+        let state = State::Baked { code: [0; 32], reflection: [1; 32] };
+        let variants = (0..2000).map(|variant| (variant, state)).collect();
+        let targets = vec![TargetOutputs { target: "msl".into(), variants }];
+        let entry = EntryPoint { name: "n".repeat(1000), entry: "main".into(), axes, targets };
+        let bytes = archive::pack(&[entry], &|_| Some(b"{}".into()), None).unwrap().bytes;
+        assert!(bytes.len() < 100_000);
+
+        let (mut library, mut outputs, mut count) = (null_mut(), null(), 0);
+        let opened = bake_library_open_bytes(bytes.as_ptr().cast(), bytes.len(), &mut library);
+        assert_eq!(opened, BAKE_OK);
+        let status = bake_library_outputs(library, &mut outputs, &mut count);
+        check(status, outputs, count);
+        bake_library_close(library);
+    };
+    list(2, &|status, outputs, count| unsafe {
+        assert_eq!((status, count), (BAKE_OK, 2000));
+        let last = &*outputs.add(1999);
+        assert_eq!((last.name, text((*last.variant).value)), ((*outputs).name, "1999"));
+    });
+    list(10_000, &|status, outputs, count| {
+        assert_eq!((status, outputs, count), (BAKE_TOO_LARGE, null(), 0));
+    });
 }
 
 #[test]
