@@ -41,8 +41,8 @@ struct Arguments {
     #[arg(long = "target", global = true, value_name = "TARGET")]
     targets: Vec<Target>,
 
-    /// Leave out the targets that this system cannot run: windows, macos, linux, or another of Rust's names
-    #[arg(long, global = true, value_name = "OS", conflicts_with = "targets")]
+    /// Choose the targets and Metal's SDK for this system: windows, macos, ios, ios-sim, linux, or another of Rust's names
+    #[arg(long, global = true, value_name = "OS")]
     system: Option<String>,
 
     /// How many shaders to compile at once [default: the number of cores]

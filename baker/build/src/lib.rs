@@ -95,9 +95,7 @@ impl Build {
         add("--cache", folder.join("cache").into());
         add("--rust", folder.join("items.rs").into());
         add("--jobs", variable("NUM_JOBS")?);
-        if self.targets.is_empty() {
-            add("--system", variable("CARGO_CFG_TARGET_OS")?);
-        }
+        add("--system", system()?);
         for target in &self.targets {
             add("--target", target.name().into());
         }
@@ -135,6 +133,15 @@ impl Build {
 fn variable(name: &str) -> Result<OsString, Error> {
     env::var_os(name)
         .ok_or_else(|| Error(format!("{name} is not set; call this from a build script")))
+}
+
+/// Cargo's target system. Apple's simulators and Mac Catalyst need Metal libraries of their own.
+fn system() -> Result<OsString, Error> {
+    let mut system = variable("CARGO_CFG_TARGET_OS")?;
+    if let Ok(abi @ ("sim" | "macabi")) = env::var("CARGO_CFG_TARGET_ABI").as_deref() {
+        system.push(format!("-{abi}"));
+    }
+    Ok(system)
 }
 
 fn text(path: &Path) -> Result<&str, Error> {

@@ -57,8 +57,8 @@ pub fn find_entries<'a>(
             plan.unplanned.push(Unplanned { shader, cause });
             Vec::new()
         });
-        let sdk = shader.block.settings.metallib.then_some(shader.block.settings.sdk);
-        let metallib = sdk.map(|sdk| &*metal.entry(sdk).or_insert_with(|| chain.find_metal(sdk)));
+        let metallib =
+            shader.sdk.map(|sdk| &*metal.entry(sdk).or_insert_with(|| chain.find_metal(sdk)));
         for entry in entries {
             match owners.insert((&shader.name, entry.name.clone()), &shader.path) {
                 None => plan.units.push(Unit {

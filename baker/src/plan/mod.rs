@@ -20,6 +20,7 @@ pub use self::pipelines::Group;
 pub use self::sources::{Sources, find_sources};
 use crate::config::{Block, CompilerChoice, Config, Settings};
 use crate::job::{Emit, FrontEnd, Job, JobName, MetalCompiler};
+use crate::metal::Sdk;
 
 /// A source file, and the block that says how to bake it.
 #[derive(Clone)]
@@ -32,6 +33,8 @@ pub struct Shader<'a> {
     pub language: Option<Language>,
     /// What to bake now.
     pub targets: Vec<Target>,
+    /// The system of its Metal libraries, if it has them.
+    pub sdk: Option<Sdk>,
 }
 
 /// One entry point of a shader.

@@ -8,6 +8,7 @@ use bake_interface::Target;
 use super::glob::{self, Matches};
 use super::{Shader, naming};
 use crate::config::{Block, Config, Mistake};
+use crate::metal::Sdk;
 
 #[derive(Default)]
 pub struct Sources<'a> {
@@ -30,6 +31,7 @@ pub fn find_sources<'a>(config: &'a Config, root: &Path, asked: &[Target]) -> So
             path: path.clone(),
             language: block.language.or_else(|| naming::language(path)),
             targets: targets(block, asked),
+            sdk: block.settings.metallib.then_some(block.settings.sdk),
         };
         if named.contains(block.path.as_str()) {
             sources.shaders.push(shader(&block.path));
@@ -57,7 +59,7 @@ impl Sources<'_> {
     pub fn narrow_to(&mut self, system: &str) {
         let native: &[Target] = match system {
             "windows" => &[Target::Spirv, Target::Dxil],
-            "macos" | "ios" | "tvos" | "visionos" => &[Target::Msl],
+            _ if has_metal(system) => &[Target::Msl],
             _ => &[Target::Spirv],
         };
         if self.shaders.iter().flat_map(|shader| &shader.targets).any(|it| native.contains(it)) {
@@ -66,6 +68,31 @@ impl Sources<'_> {
                 .for_each(|shader| shader.targets.retain(|it| native.contains(it)));
         }
     }
+
+    /// Makes Metal libraries for `system`, which could not load those of another.
+    pub fn choose_sdk(&mut self, system: &str) {
+        let sdk = match system {
+            "macos" => Some(Sdk::Mac),
+            "ios" => Some(Sdk::Phone),
+            "ios-sim" => Some(Sdk::Simulator),
+            _ if has_metal(system) => None,
+            _ => return,
+        };
+        let has_libraries =
+            |it: &&mut Shader| it.sdk.is_some() && it.targets.contains(&Target::Msl);
+        let mut shaders = self.shaders.iter_mut().filter(has_libraries).peekable();
+        if let Some(first) = shaders.peek().filter(|_| sdk.is_none()) {
+            let message = format!("bake cannot make Metal libraries for {system}");
+            let help = "set `metallib = false`, and compile the text in the game";
+            self.mistakes.push(Mistake::new(&first.block.path_span, message).with_help(help));
+        }
+        shaders.for_each(|shader| shader.sdk = sdk);
+    }
+}
+
+/// A simulator or Mac Catalyst follows its system's name, as in `ios-sim`.
+fn has_metal(system: &str) -> bool {
+    matches!(system.split('-').next(), Some("macos" | "ios" | "tvos" | "visionos"))
 }
 
 fn targets(block: &Block, asked: &[Target]) -> Vec<Target> {

@@ -42,7 +42,7 @@ pub struct Options {
     pub profile: ProfileName,
     /// In place of the project's list, unless empty.
     pub targets: Vec<Target>,
-    /// Leaves out the targets that this system has no API for, unless that leaves none.
+    /// The system that runs the game. It chooses Metal's SDK, and narrows the project's targets.
     pub system: Option<String>,
     pub jobs: usize,
     /// Whether an output that fails keeps its last good code in the index.
@@ -172,7 +172,10 @@ impl Session {
 
         let mut sources = plan::find_sources(&config, &self.root, &self.options.targets);
         if let Some(system) = &self.options.system {
-            sources.narrow_to(system);
+            if self.options.targets.is_empty() {
+                sources.narrow_to(system);
+            }
+            sources.choose_sdk(system);
         }
         // The fault is in the command line, so no line of the file is shown.
         choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {

@@ -18,6 +18,7 @@ pub struct Mode {
     /// Empty for the bundled one.
     pub program: &'static str,
     pub embed: bool,
+    /// With its ABI after a dash, if it has one.
     pub system: &'static str,
 }
 
@@ -62,11 +63,13 @@ impl Game {
              [profile.dev]\ndebug = false\nincremental = false",
             repository().join("cache").display()
         );
+        let (system, abi) = system.split_once('-').unwrap_or((system, ""));
         let script = format!(
             r#"fn main() {{
                 let status = std::process::Command::new({:?})
                     .args(["--ignored", "--nocapture", "build_script"])
                     .envs([("BAKE", {program:?}), ("EMBED", "{embed}"), ("CARGO_CFG_TARGET_OS", {system:?})])
+                    .env("CARGO_CFG_TARGET_ABI", {abi:?})
                     .status();
                 assert!(status.unwrap().success());
             }}"#,

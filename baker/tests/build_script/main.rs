@@ -135,6 +135,13 @@ fn targets_follow_the_system() {
 }
 
 #[test]
+fn a_mac_s_metal_library_is_not_embedded_for_another_system() {
+    let game = lister(Mode { system: "tvos-sim", ..MODES[0] });
+    game.write("bake.toml", format!("msl.metallib = true\n{GLOB}"));
+    assert!(!game.build().says("cannot make Metal libraries for tvos-sim").has_succeeded);
+}
+
+#[test]
 fn another_version_of_bake_is_refused() {
     lister(Mode { program: env!("CARGO"), ..MODES[0] }).build().says("says that it is \"cargo ");
     lister(Mode { program: "no-such-bake", ..MODES[0] })

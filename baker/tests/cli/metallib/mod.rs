@@ -72,6 +72,27 @@ fn the_loader_gets_a_library_of_the_text_and_can_tell_them_apart() {
 }
 
 #[test]
+fn the_system_chooses_the_sdk() {
+    let project = project();
+    project.write("bake.toml", config("metallib = true\nsdk = 'iphonesimulator'"));
+    for (system, sdk) in [
+        ("ios", "iphoneos"),
+        ("macos", "macosx"),
+        ("ios-sim", "iphonesimulator"),
+        ("linux", "iphonesimulator"),
+    ] {
+        run(&project, &["--target=msl", "--system", system], &[]).exits(0);
+        let library = metal(&project.library(), "a.frag");
+        assert!(given(&library).0.starts_with(&format!("-sdk {sdk} ")), "{system}");
+    }
+    for system in ["tvos", "visionos-sim", "ios-macabi"] {
+        let run = run(&project, &["--system", system], &[]);
+        run.exits(2).says(&format!("cannot make Metal libraries for {system}"));
+    }
+    run(&project, &["--target=spirv", "--system=tvos"], &[]).exits(0);
+}
+
+#[test]
 fn the_options_follow_the_reflection_and_the_sdk() {
     let project = project();
     project.write(
