@@ -73,10 +73,15 @@ impl Used {
     }
 }
 
-/// The line's choice for each axis that it gives, unless one is no longer there.
+/// The line's choice for each axis that it gives, unless one is no longer there. As in a look-up,
+/// `true` and `false` stand for 1 and 0.
 fn chosen(axes: &[Axis], used: &Use) -> Option<Vec<usize>> {
     let given = axes.iter().filter_map(|axis| Some((axis, used.variant.get(&axis.name)?)));
-    given.map(|(axis, value)| axis.values.iter().position(|other| other == value)).collect()
+    let choice = |(axis, value): (&Axis, &String)| {
+        let position = |value: &str| axis.values.iter().position(|other| other == value);
+        position(value).or_else(|| position(if value.parse().ok()? { "1" } else { "0" }))
+    };
+    given.map(choice).collect()
 }
 
 fn names_nothing(Use { name, entry, variant }: &Use, place: &str) -> Message {

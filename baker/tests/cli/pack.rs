@@ -132,6 +132,9 @@ fn a_log_chooses_the_variants() {
     run.exits(0).says("warning: edited:3 names a.frag:main X=4");
     assert_eq!(names, ["a.frag2", "b.frag"]);
 
+    project.write("flag", line(r#""a.frag","variant":{"X":"true"}"#));
+    assert_eq!(kept(&["--used=flag"]).1, ["a.frag1"]);
+
     project.write("bake.toml", VARIANTS.replace("3] }", "3], NEW = [7, 8] }"));
     assert_eq!(kept(&["--used=log"]).1, ["a.frag27", "a.frag28"]);
 
