@@ -7,7 +7,8 @@ use bake_cache::write::{Axis, EntryPoint, Store, named_choices};
 use bake_interface::{Block, Reflection, Type};
 use indexmap::IndexMap;
 
-use super::blocks::{Structure, Tail};
+use super::blocks::{Data, Field, Structure, Tail};
+use super::names::camel;
 use crate::Round;
 
 /// All that belongs to one shader, one layout, or one of each with the same name.
@@ -29,9 +30,28 @@ pub struct Slot {
 
 /// Things by name. A name may stand for several, as when a variant adds a member to a block.
 pub struct Definitions<T> {
-    /// With the first output that has each.
-    users: IndexMap<(String, T), String>,
+    /// With the first use of each, and how many earlier ones nothing tells from it.
+    users: IndexMap<(String, T), (User, usize)>,
     counts: HashMap<String, usize>,
+    /// By name and output.
+    namesakes: HashMap<(String, String), Vec<User>>,
+}
+
+/// Where something is used. Names come from this and never from an order, which would hand them to
+/// other layouts when a shader gains a buffer.
+#[derive(Clone, Debug, PartialEq)]
+struct User {
+    /// The entry point, and the axes that are off their defaults.
+    output: String,
+    target: String,
+    /// The resource and the members that lead to it, or a slot's table.
+    path: String,
+}
+
+impl User {
+    fn within(&self, part: &str) -> Self {
+        Self { path: format!("{} {part}", self.path), ..self.clone() }
+    }
 }
 
 pub struct Definition<'a, T> {
@@ -44,32 +64,51 @@ pub struct Definition<'a, T> {
 
 impl<T> Default for Definitions<T> {
     fn default() -> Self {
-        Self { users: IndexMap::new(), counts: HashMap::new() }
+        Self { users: IndexMap::new(), counts: HashMap::new(), namesakes: HashMap::new() }
     }
 }
 
 impl<T: Clone + Eq + Hash> Definitions<T> {
-    fn add(&mut self, name: &str, value: &T, user: &str) {
+    fn add(&mut self, name: &str, value: &T, user: &User) {
         self.users.entry((name.into(), value.clone())).or_insert_with(|| {
             *self.counts.entry(name.into()).or_default() += 1;
-            user.into()
+            let namesakes = self.namesakes.entry((name.into(), user.output.clone())).or_default();
+            let twins = namesakes.iter().filter(|&other| other == user).count();
+            namesakes.push(user.clone());
+            (user.clone(), twins)
         });
     }
 
     fn at(&self, place: usize) -> Definition<'_, T> {
-        let ((name, value), user) = self.users.get_index(place).expect("it was added");
-        match self.counts[name] {
-            1 => Definition { label: name.clone(), identity: format!("{name:?}"), value },
-            _ => Definition {
-                label: format!("{name} {user}"),
-                identity: format!("{name:?} {place}"),
-                value,
-            },
+        let ((name, value), (user, twins)) = self.users.get_index(place).expect("it was added");
+        if self.counts[name] == 1 {
+            return Definition { label: name.clone(), identity: format!("{name:?}"), value };
+        }
+        let User { output, target, path } = user;
+        let namesakes = &self.namesakes[&(name.clone(), output.clone())];
+        let mut label = format!("{name} {output}");
+        if namesakes.iter().any(|other| other.path != *path) {
+            label += path;
+        }
+        if namesakes.iter().any(|other| other.target != *target) {
+            label += &format!(" {target}");
+        }
+        Definition {
+            label,
+            identity: format!("{name:?} {output:?} {target} {path:?} {twins}"),
+            value,
         }
     }
 
     pub fn all(&self) -> impl Iterator<Item = Definition<'_, T>> {
         (0..self.users.len()).map(|place| self.at(place))
+    }
+}
+
+impl Definitions<Slot> {
+    fn add_slot(&mut self, name: &str, slot: Slot, user: &User) {
+        let table = slot.set.map_or("dynamic".into(), |set| format!("set {set}"));
+        self.add(name, &slot, &user.within(&table));
     }
 }
 
@@ -79,9 +118,11 @@ impl Definitions<Structure> {
         self.at(place.expect("what a structure holds is added before it"))
     }
 
-    fn add_nested(&mut self, structure: &Structure, user: &str) {
-        for inner in structure.fields.iter().filter_map(|field| field.data.structure()) {
-            self.add_nested(inner, user);
+    fn add_nested(&mut self, structure: &Structure, user: &User) {
+        for field in &structure.fields {
+            if let Some((name, inner)) = field.name.as_ref().zip(field.data.structure()) {
+                self.add_nested(inner, &user.within(name));
+            }
         }
         self.add(&structure.name, structure, user);
     }
@@ -100,10 +141,11 @@ pub fn modules<'a>(
     let mut seen = HashSet::new();
     for (entry, layout) in round.entries.iter().zip(&round.layouts) {
         modules.entry(&*entry.name).or_default().keys.push(entry);
-        let outputs = entry.targets.iter().flat_map(|list| &list.variants);
-        for (variant, [_, hash]) in
-            outputs.filter_map(|&(variant, state)| Some((variant, state.blobs()?)))
-        {
+        let outputs = entry.targets.iter().flat_map(|list| {
+            let baked = list.variants.iter();
+            baked.filter_map(|&(variant, state)| Some((&list.target, variant, state.blobs()?)))
+        });
+        for (target, variant, [_, hash]) in outputs {
             if !seen.insert((&entry.name, layout, hash)) {
                 continue;
             }
@@ -113,16 +155,17 @@ pub fn modules<'a>(
                 .ok_or("the cache is damaged; bake again")?;
             let chosen = named_choices(&entry.axes, variant).into_iter().zip(&entry.axes);
             let unusual = chosen.filter(|((_, value), axis)| *value != axis.values[0]);
-            let user = unusual.fold(entry.entry.clone(), |user, ((axis, value), _)| {
-                format!("{user} {axis} {value}")
+            let output = unusual.fold(entry.entry.clone(), |output, ((axis, value), _)| {
+                format!("{output} {axis} {value}")
             });
+            let user = User { output, target: target.clone(), path: String::new() };
 
             let module = modules.entry(&*entry.name).or_default();
             let resources =
                 reflection.resources.iter().filter_map(|it| Some((&it.name, it.block.as_ref()?)));
             let constants = reflection.push_constants.iter().chain(&reflection.shader_record);
             for (name, block) in resources.chain(constants.map(|it| (&it.name, &it.block))) {
-                module.add_block(name, block, &user).ok_or_else(|| {
+                module.add_block(name, block, &user.within(name)).ok_or_else(|| {
                     format!(
                         "the members of `{name}` in {} overlap, so no structure can stand for it",
                         entry.name
@@ -136,26 +179,41 @@ pub fn modules<'a>(
                     &mut modules.entry(&**layout).or_default().slots,
                     (!table.dynamic).then_some(table.set),
                 );
+                let user =
+                    User { output: format!("{} {}", entry.name, user.output), ..user.clone() };
                 for it in &table.entries {
-                    slots.add(
-                        &it.name,
-                        &Slot { set, slot: it.slot },
-                        &format!("{} {user}", entry.name),
-                    );
+                    slots.add_slot(&it.name, Slot { set, slot: it.slot }, &user);
                 }
             }
         }
     }
     // So that a game still builds when its shaders stop using one.
+    let user = User { output: "as written".into(), target: String::new(), path: String::new() };
     for (layout, name, slot) in &round.written_slots {
-        modules.entry(&**layout).or_default().slots.add(name, slot, "as written");
+        modules.entry(&**layout).or_default().slots.add_slot(name, *slot, &user);
     }
     Ok(modules)
 }
 
+/// A block's name without what one compiler or route adds, so that a game builds with any.
+fn source_name(block: &str) -> &str {
+    match block {
+        "$Global" => "$Globals",
+        // DXC writes `ConstantBuffer.Light` and `PushConstant.Light` in SPIR-V alone.
+        _ => block.split_once('.').map_or(block, |(_, name)| name),
+    }
+}
+
 impl Module<'_> {
-    fn add_block(&mut self, resource: &str, block: &Block, user: &str) -> Option<()> {
-        let structure = Structure::of(block)?;
+    fn add_block(&mut self, resource: &str, block: &Block, user: &User) -> Option<()> {
+        let mut structure = Structure::of(block)?;
+        structure.name = source_name(&structure.name).into();
+        // `cbuffer ubo { UBO ubo; }` is one layout, and as two they would clash.
+        if let [Field { data: Data::Structure(inner), .. }] = &structure.fields[..]
+            && camel(&inner.name) == camel(&structure.name)
+        {
+            structure = (**inner).clone();
+        }
         if structure.size > 0 {
             self.structures.add_nested(&structure, user);
         }

@@ -5,6 +5,7 @@ mod config;
 mod debugging;
 mod diagnostics;
 mod export;
+mod generated;
 mod layout;
 mod limits;
 mod metallib;
