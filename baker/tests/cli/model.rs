@@ -67,7 +67,7 @@ impl Sources {
              #ifdef FOG\n colour *= KNOB;\n#endif\n}}\n"
         );
         let post = "#ifndef GAIN\n#define GAIN 2\n#endif\nlayout(location = 0) out vec4 colour;\n\
-            void main() { colour = vec4(GAIN); }\n";
+            void main() { float gain = GAIN; colour = vec4(gain); }\n";
         let mut files = BTreeMap::from([
             ("bake.toml", format!("{}{SHADERS}", SETTINGS[self.settings])),
             ("engine/knob.h", format!("#define KNOB 0.{}5\n", if self.knob { 7 } else { 2 })),
@@ -207,6 +207,19 @@ fn run_history(seed: u64, steps: usize, clean: &CleanBakes) {
 #[test]
 fn a_short_history_gives_a_clean_bakes_bytes_at_every_step() {
     run_history(0, 60, &CleanBakes::default());
+}
+
+/// A short history may never try some setting.
+#[test]
+fn each_setting_gives_a_clean_bakes_bytes() {
+    let (project, clean) = (Project::new(""), CleanBakes::default());
+    for settings in 0..SETTINGS.len() {
+        let sources = Sources { settings, ..Sources::default() };
+        sources.write(&project);
+        assert_eq!(bake(&project, "-j1"), *clean.of(sources), "{}", SETTINGS[settings]);
+        let changes_code = clean.of(sources).outputs != clean.of(Sources::default()).outputs;
+        assert_eq!(changes_code, settings > 0, "{}", SETTINGS[settings]);
+    }
 }
 
 #[test]
