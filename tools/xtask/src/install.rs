@@ -81,7 +81,7 @@ pub fn run(options: &Options) -> Result<()> {
             ensure!(summary.compiled == 6, "{summary}");
             Library::open(folder.join("archive"))?.find("tint", "main", &[], Target::Dxil)?;
         }
-        println!("{route:?} works, after a cold build of {seconds:.0} s");
+        println!("{route:?} works, after a build of {seconds:.0} s");
     }
     Ok(())
 }
