@@ -213,12 +213,12 @@ fn a_short_history_gives_a_clean_bakes_bytes_at_every_step() {
 #[test]
 fn each_setting_gives_a_clean_bakes_bytes() {
     let (project, clean) = (Project::new(""), CleanBakes::default());
-    for settings in 0..SETTINGS.len() {
+    for (settings, text) in SETTINGS.iter().enumerate() {
         let sources = Sources { settings, ..Sources::default() };
         sources.write(&project);
-        assert_eq!(bake(&project, "-j1"), *clean.of(sources), "{}", SETTINGS[settings]);
+        assert_eq!(bake(&project, "-j1"), *clean.of(sources), "{text}");
         let changes_code = clean.of(sources).outputs != clean.of(Sources::default()).outputs;
-        assert_eq!(changes_code, settings > 0, "{}", SETTINGS[settings]);
+        assert_eq!(changes_code, settings > 0, "{text}");
     }
 }
 
