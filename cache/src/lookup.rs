@@ -80,11 +80,8 @@ fn variant_number<S: AsRef<str>>(
             let has = nearest(axis, axes.iter().map(|other| other.name.as_ref()));
             return Err(format!("{name} has no axis {axis}; it has {has}"));
         };
-        let values = &axes[place].values;
-        let position = |value: &str| values.iter().position(|other| other.as_ref() == value);
-        let as_bool = || position(if value.parse().ok()? { "1" } else { "0" });
-        let Some(choice) = position(value).or_else(as_bool) else {
-            let has = nearest(value, values.iter().map(S::as_ref));
+        let Some(choice) = axes[place].choice(value) else {
+            let has = nearest(value, axes[place].values.iter().map(S::as_ref));
             return Err(format!("{name}'s axis {axis} has no value {value}; it has {has}"));
         };
         if chosen[place].replace(choice).is_some_and(|earlier| earlier != choice) {

@@ -73,15 +73,10 @@ impl Used {
     }
 }
 
-/// The line's choice for each axis that it gives, unless one is no longer there. As in a look-up,
-/// `true` and `false` stand for 1 and 0.
+/// The line's choice for each axis that it gives, unless one is no longer there.
 fn chosen(axes: &[Axis], used: &Use) -> Option<Vec<usize>> {
     let given = axes.iter().filter_map(|axis| Some((axis, used.variant.get(&axis.name)?)));
-    let choice = |(axis, value): (&Axis, &String)| {
-        let position = |value: &str| axis.values.iter().position(|other| other == value);
-        position(value).or_else(|| position(if value.parse().ok()? { "1" } else { "0" }))
-    };
-    given.map(choice).collect()
+    given.map(|(axis, value)| axis.choice(value)).collect()
 }
 
 fn names_nothing(Use { name, entry, variant }: &Use, place: &str) -> Message {

@@ -45,6 +45,14 @@ pub struct Axis<S = String> {
     pub values: Vec<S>,
 }
 
+impl<S: AsRef<str>> Axis<S> {
+    /// The place of `value`, where `true` and `false` also stand for 1 and 0.
+    pub fn choice(&self, value: &str) -> Option<usize> {
+        let position = |value: &str| self.values.iter().position(|other| other.as_ref() == value);
+        position(value).or_else(|| position(if value.parse().ok()? { "1" } else { "0" }))
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TargetOutputs<B> {
     /// A name, so that a reader can pass over a target that it does not know.

@@ -8,7 +8,6 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use bake_interface::Language;
 use regex_lite::Regex;
 use toml::{Value, toml};
 
@@ -37,8 +36,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut sources = sources::find(&options.folder, Language::Glsl, options.filter.as_ref())?;
-    sources.retain(|source| source.has_common_stage() == Some(true));
+    let sources = sources::common_glsl(&options.folder, options.filter.as_ref())?;
     ensure!(!sources.is_empty(), "there is no vertex, fragment or compute shader");
     for peer in ["ninja", "glslc", "spirv-cross"] {
         which::which(peer).with_context(|| format!("the benchmark needs {peer} on PATH"))?;
@@ -48,9 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     let scratch = bake::scratch()?;
     let project = &sources::real(scratch.path())?;
-    let include = options.include.iter().map(|folder| sources::real(folder));
-    let include = include.map(|folder| sources::relative(&folder?, project));
-    let include = include.collect::<Result<Vec<_>>>()?;
+    let include = sources::include_paths(&options.include, project)?;
     fs::write(project.join("build.ninja"), ninja_file(&sources, &include, project)?)?;
     fs::write(project.join("bake.toml"), bake_file(&sources, include, project)?)?;
 

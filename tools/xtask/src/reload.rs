@@ -8,7 +8,6 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use bake_cache::{Library, Target};
-use bake_interface::Language;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::bake::{self, Profile};
@@ -44,16 +43,14 @@ impl Drop for Watcher {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut sources = sources::find(&options.folder, Language::Glsl, None)?;
-    sources.retain(|source| source.has_common_stage() == Some(true));
+    let sources = sources::common_glsl(&options.folder, None)?;
     which::which("glslc").context("the benchmark needs glslc on PATH")?;
     let program = bake::program(options.bake.as_deref(), Profile::Release)?;
 
     let scratch = bake::scratch()?;
     let project = &sources::real(scratch.path())?;
-    let include = options.include.iter().map(|folder| sources::real(folder));
-    let include = include.map(|folder| sources::relative(&folder?, project));
-    let config = bake_file(&sources, include.collect::<Result<_>>()?, project)?;
+    let include = sources::include_paths(&options.include, project)?;
+    let config = bake_file(&sources, include, project)?;
     fs::write(project.join("bake.toml"), format!("{config}\n[[shader]]\npath = '{SAVED}'\n"))?;
     fs::write(project.join(SAVED), SHADER.0)?;
     println!("{}", bake::run(&program, project, &["build"])?.summary);

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use bake_cache::Library;
-use bake_interface::Language;
 
 use crate::bake::{self, Profile};
 use crate::bench::bake_file;
@@ -26,14 +25,12 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut sources = sources::find(&options.folder, Language::Glsl, None)?;
-    sources.retain(|source| source.has_common_stage() == Some(true));
+    let sources = sources::common_glsl(&options.folder, None)?;
     let program = bake::program(options.bake.as_deref(), Profile::Dev)?;
     let scratch = bake::scratch()?;
     let project = &sources::real(scratch.path())?;
-    let include = options.include.iter().map(|folder| sources::real(folder));
-    let include = include.map(|folder| sources::relative(&folder?, project));
-    let config = bake_file(&sources, include.collect::<Result<_>>()?, project)?;
+    let include = sources::include_paths(&options.include, project)?;
+    let config = bake_file(&sources, include, project)?;
     let pack = |config: &str, arguments: &[&str]| -> Result<usize> {
         fs::write(project.join("bake.toml"), config)?;
         let summary = bake::run(&program, project, &[&["pack", "-o"], arguments].concat())?.summary;

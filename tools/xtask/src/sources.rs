@@ -82,6 +82,18 @@ pub fn relative(path: &Path, base: &Path) -> Result<String> {
     Ok(if text.is_empty() { ".".into() } else { text.replace(std::path::MAIN_SEPARATOR, "/") })
 }
 
+/// The vertex, fragment and compute GLSL shaders below `folder`, on which figures are measured.
+pub fn common_glsl(folder: &Path, filter: Option<&Regex>) -> Result<Vec<Source>> {
+    let mut sources = find(folder, Language::Glsl, filter)?;
+    sources.retain(|source| source.has_common_stage() == Some(true));
+    Ok(sources)
+}
+
+/// Folders from the command line, as a `bake.toml` in `project` names them.
+pub fn include_paths(folders: &[PathBuf], project: &Path) -> Result<Vec<String>> {
+    folders.iter().map(|folder| relative(&real(folder)?, project)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

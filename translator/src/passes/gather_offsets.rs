@@ -13,7 +13,7 @@ use crate::diagnostic::Result;
 use crate::spirv::{Inst, Shape, Spirv, ids};
 
 /// Where the mask of image operands stands.
-const MASK: usize = 3;
+pub const MASK: usize = 3;
 /// The component of a gather that holds the texel at the offset itself.
 const CORNER: u32 = 3;
 
@@ -43,11 +43,10 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     })
 }
 
-fn mask_with_four_offsets(inst: &Instruction) -> Option<ImageOperands> {
-    match (inst.op(), inst.operands.get(MASK)) {
-        (Op::ImageGather | Op::ImageDrefGather, Some(&Operand::ImageOperands(mask))) => {
-            mask.contains(ImageOperands::CONST_OFFSETS).then_some(mask)
-        }
+/// The image operands of a gather that has four offsets.
+pub fn mask_with_four_offsets(inst: &Instruction) -> Option<ImageOperands> {
+    match inst.operands.get(MASK)? {
+        Operand::ImageOperands(mask) if mask.contains(ImageOperands::CONST_OFFSETS) => Some(*mask),
         _ => None,
     }
 }

@@ -3,28 +3,19 @@
 //! Vulkan's `ConstOffsets` takes the same corner from each of the four footprints. Direct3D takes
 //! component i from footprint i, so this makes four gathers, as DXC does for offsets that vary.
 
-use rspirv::dr::{Instruction, Operand};
+use rspirv::dr::Operand;
 use rspirv::spirv::{ImageOperands, Op, Word};
 
 use crate::diagnostic::Result;
+use crate::passes::gather_offsets::{MASK, mask_with_four_offsets};
 use crate::spirv::{Code, Inst, Shape, Spirv, ids};
 
-/// The index of the image operands' mask, which the offsets follow.
-const MASK: usize = 3;
-
-fn four_offsets(inst: &Instruction) -> Option<ImageOperands> {
-    match inst.operands.get(MASK)? {
-        Operand::ImageOperands(mask) if mask.contains(ImageOperands::CONST_OFFSETS) => Some(*mask),
-        _ => None,
-    }
-}
-
 pub(super) fn split(spirv: &mut Spirv) -> Result<()> {
-    if !spirv.body().any(|inst| four_offsets(inst).is_some()) {
+    if !spirv.body().any(|inst| mask_with_four_offsets(inst).is_some()) {
         return Ok(());
     }
     spirv.rewrite(|code, inst| {
-        let Some(mask) = four_offsets(&inst) else { return Ok(Some(inst)) };
+        let Some(mask) = mask_with_four_offsets(&inst) else { return Ok(Some(inst)) };
         let gathers = [0, 1, 2, 3].map(|index| {
             let (kind, offset) = offset(code, inst.id_at(MASK + 1), index);
             let mut operands = inst.operands.clone();
