@@ -142,9 +142,7 @@ fn config(
     project: &Path,
 ) -> Result<Table> {
     let targets: Vec<_> = targets.iter().map(|target| target.name()).collect();
-    let include = options.include.iter().map(|folder| sources::real(folder));
-    let include = include.map(|folder| sources::relative(&folder?, project));
-    let include = include.collect::<Result<Vec<_>>>()?;
+    let include = sources::include_paths(&options.include, project)?;
     let defines = options.define.iter().map(|text| text.split_once('=').unwrap_or((text, "1")));
     let defines: Table = defines.map(|(name, value)| (name.into(), value.into())).collect();
 
