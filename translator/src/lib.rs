@@ -36,6 +36,6 @@ pub use link::{Interface, LINKED_STAGES, Linkage, Member, Semantic, describe, li
 pub use optimise::optimise;
 pub use options::{
     ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler,
-    HlslOptions, OptimiseOptions, Packing, Route, Shifts, Source, Version,
+    HlslOptions, OptimiseOptions, Packing, Preset, Route, Shifts, Source, Version,
 };
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};

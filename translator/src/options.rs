@@ -142,4 +142,16 @@ pub struct EmitOptions {
     pub flip_y: bool,
     /// DXIL: the size of the patches that a hull shader is drawn with, which only HLSL states.
     pub patch_vertices: Option<u32>,
+    /// It places every resource, and implies the two below.
+    pub preset: Option<Preset>,
+    /// DXIL: whether HLSL's structured buffers are read through raw views.
+    pub raw_buffers: bool,
+    /// DXIL: whether HLSL's vertex inputs are renamed `TEXCOORD<location>`.
+    pub semantics_by_location: bool,
+}
+
+/// A host library that has its own rule for where resources go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Preset {
+    Sdl3,
 }

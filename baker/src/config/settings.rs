@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use bake_interface::Target;
-use bake_translator::{HlslOptions, Packing, Route, Version};
+use bake_translator::{HlslOptions, Packing, Preset, Route, Version};
 use relative_path::{PathExt, RelativePath};
 
 use super::value::{Mistake, Result, Span, Table, Value};
 use crate::metal::Sdk;
 
 pub const KEYS: &[&str] =
-    &["targets", "include", "defines", "flip_y", "hlsl", "spirv", "dxil", "msl"];
+    &["targets", "preset", "include", "defines", "flip_y", "hlsl", "spirv", "dxil", "msl"];
 
 const VULKAN_VERSIONS: &[&str] = &["1.0", "1.1", "1.2", "1.3", "1.4"];
 const SHADER_MODELS: &[&str] = &["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"];
@@ -43,6 +43,13 @@ pub struct Settings {
     /// The targets that negate Y.
     pub flip_y: BTreeSet<Target>,
     pub patch_vertices: Option<u32>,
+    pub preset: Option<Preset>,
+    /// As stated; a preset turns both on by itself.
+    pub raw_buffers: bool,
+    pub semantics_by_location: bool,
+    /// A version that the file states outlasts a preset's default.
+    stated_vulkan: Option<Version>,
+    stated_shader_model: Option<Version>,
 }
 
 impl Default for Settings {
@@ -54,8 +61,8 @@ impl Default for Settings {
             compiler: CompilerChoice::Auto,
             compiler_span: 0..0,
             hlsl: HlslOptions::default(),
-            vulkan: Version(1, 2),
-            shader_model: Version(6, 6),
+            vulkan: default_versions(None).0,
+            shader_model: default_versions(None).1,
             route: Route::Spirv,
             route_span: 0..0,
             msl_version: Version(3, 0),
@@ -63,7 +70,20 @@ impl Default for Settings {
             sdk: Sdk::Mac,
             flip_y: BTreeSet::new(),
             patch_vertices: None,
+            preset: None,
+            raw_buffers: false,
+            semantics_by_location: false,
+            stated_vulkan: None,
+            stated_shader_model: None,
         }
+    }
+}
+
+/// Vulkan's version and the shader model.
+fn default_versions(preset: Option<Preset>) -> (Version, Version) {
+    match preset {
+        Some(Preset::Sdl3) => (Version(1, 0), Version(6, 0)),
+        None => (Version(1, 2), Version(6, 6)),
     }
 }
 
@@ -88,11 +108,20 @@ impl Settings {
         self.read_hlsl(&table.table("hlsl", &["compiler", "args", "shifts", "packing"])?)?;
 
         let spirv = table.table("spirv", &["vulkan", "defines", "flip_y"])?;
-        let dxil = table
-            .table("dxil", &["shader_model", "route", "defines", "flip_y", "patch_vertices"])?;
+        let dxil = table.table(
+            "dxil",
+            &[
+                "shader_model",
+                "route",
+                "defines",
+                "flip_y",
+                "patch_vertices",
+                "buffers",
+                "vertex_semantics",
+            ],
+        )?;
         let msl = table.table("msl", &["version", "metallib", "sdk", "defines", "flip_y"])?;
-        spirv.update("vulkan", &mut self.vulkan, |value| version(value, VULKAN_VERSIONS))?;
-        dxil.update("shader_model", &mut self.shader_model, |value| version(value, SHADER_MODELS))?;
+        self.read_preset(table, &spirv, &dxil)?;
         if let Some(value) = dxil.get("route") {
             self.route = value.choice(&[("spirv", Route::Spirv), ("dxc", Route::Dxc)])?;
             self.route_span = value.span();
@@ -123,6 +152,38 @@ impl Settings {
             }
         }
         Ok(self)
+    }
+
+    /// `preset`, and the keys that it decides or gives defaults to.
+    fn read_preset(&mut self, table: &Table, spirv: &Table, dxil: &Table) -> Result<()> {
+        table.update("preset", &mut self.preset, |value| {
+            value.choice(&[("none", None), ("sdl3", Some(Preset::Sdl3))])
+        })?;
+        spirv.update("vulkan", &mut self.stated_vulkan, |value| {
+            version(value, VULKAN_VERSIONS).map(Some)
+        })?;
+        dxil.update("shader_model", &mut self.stated_shader_model, |value| {
+            version(value, SHADER_MODELS).map(Some)
+        })?;
+        let (vulkan, shader_model) = default_versions(self.preset);
+        self.vulkan = self.stated_vulkan.unwrap_or(vulkan);
+        self.shader_model = self.stated_shader_model.unwrap_or(shader_model);
+
+        let has_preset = self.preset.is_some();
+        for (key, field, needed) in [
+            ("buffers", &mut self.raw_buffers, "raw"),
+            ("vertex_semantics", &mut self.semantics_by_location, "location"),
+        ] {
+            dxil.update(key, field, |value| {
+                match value.choice(&[("source", false), (needed, true)])? {
+                    false if has_preset => Err(value
+                        .mistake(format!("`preset = \"sdl3\"` needs `{key} = \"{needed}\"`"))
+                        .with_help("remove this key")),
+                    chosen => Ok(chosen),
+                }
+            })?;
+        }
+        Ok(())
     }
 
     fn read_hlsl(&mut self, table: &Table) -> Result<()> {

@@ -47,6 +47,7 @@ impl Block {
                 .mistake("a shader cannot have both `stage` and `entries`")
                 .with_help("`entries` gives each entry point its stage; remove `stage`"));
         }
+        let settings = inherited.clone().overridden_by(&table, root)?;
         Ok(Self {
             path: settings::path(path, root)?,
             path_span: path.span(),
@@ -55,8 +56,8 @@ impl Block {
             stage: table.read("stage", Value::named)?,
             entries,
             variants: Variants::read(&table)?,
-            layout: table.read("layout", |value| layout(value, layouts))?,
-            settings: inherited.clone().overridden_by(&table, root)?,
+            layout: table.read("layout", |value| layout(value, layouts, &settings))?,
+            settings,
             has_own_targets: table.get("targets").is_some(),
         })
     }
@@ -79,10 +80,17 @@ fn entries(value: &Value) -> Result<Vec<Entry>> {
     pairs.iter().map(|pair| Ok(Entry { name: pair.key.into(), stage: pair.named()? })).collect()
 }
 
-fn layout(value: &Value, layouts: &[NamedLayout]) -> Result<usize> {
+fn layout(value: &Value, layouts: &[NamedLayout], settings: &Settings) -> Result<usize> {
     let name = value.text()?;
     let names: Vec<_> = layouts.iter().map(|layout| layout.name.as_str()).collect();
-    names.iter().position(|other| *other == name).ok_or_else(|| {
+    let index = names.iter().position(|other| *other == name).ok_or_else(|| {
         value.mistake(format!("there is no `[layout.{name}]`")).suggesting(name, &names)
-    })
+    })?;
+    let layout = &layouts[index].layout;
+    if settings.preset.is_some() && !(layout.sets.is_empty() && layout.places.is_empty()) {
+        return Err(value
+            .mistake(format!("the layout `{name}` places resources, and so does `preset = \"sdl3\"`"))
+            .with_help("SDL3 fixes every place and has no bindless sets; leave only `varyings` in the layout, or give this shader `preset = \"none\"`"));
+    }
+    Ok(index)
 }

@@ -126,6 +126,9 @@ impl Unit<'_> {
             strip: config.profile.strip,
             flip_y: block.settings.flip_y.contains(&target),
             patch_vertices: block.settings.patch_vertices.filter(|_| target == Target::Dxil),
+            preset: block.settings.preset,
+            raw_buffers: block.settings.raw_buffers && target == Target::Dxil,
+            semantics_by_location: block.settings.semantics_by_location && target == Target::Dxil,
         };
         let emit = |target| {
             let metallib = self.metallib.clone().filter(|_| target == &Target::Msl);

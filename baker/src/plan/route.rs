@@ -29,6 +29,12 @@ pub fn check(shader: &Shader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
         (at_route, format!("cannot give {path} the layout `{name}`"), OTHER_ROUTE)
     } else if settings.flip_y.contains(&Target::Dxil) {
         (at_route, "cannot apply `flip_y`".into(), OTHER_ROUTE)
+    } else if settings.preset.is_some() {
+        (at_route, "cannot apply a `preset`".into(), OTHER_ROUTE)
+    } else if settings.raw_buffers {
+        (at_route, "cannot apply `buffers = \"raw\"`".into(), OTHER_ROUTE)
+    } else if settings.semantics_by_location {
+        (at_route, "cannot apply `vertex_semantics = \"location\"`".into(), OTHER_ROUTE)
     } else if let Some(constant) = block.variants.constants.first() {
         (&constant.span, "has no specialisation constants".into(), "use `variants` or `defines`")
     } else {

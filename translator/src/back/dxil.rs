@@ -7,18 +7,28 @@ use bake_interface::{
     BufferView, Heap, HeapKind, Helper, HelperKind, Language, Place, Reflection, Register, Stage,
     Varying,
 };
-use rspirv::spirv::Word;
+use rspirv::spirv::{Decoration, StorageClass, Word};
 
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
+use crate::link::Semantic;
 use crate::place::{Places, direct3d};
 use crate::reflect::filled;
 use crate::{Diagnostic, Location, Own, products};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
+    let has_preset = shader.options.preset.is_some();
+    if (has_preset || shader.options.semantics_by_location)
+        && shader.source.entry.stage == Stage::Vertex
+    {
+        drop_input_semantics(shader);
+    }
     let unbound = [shader.push_constants(), shader.shader_record()]
         .map(|declared| declared.map(|each| (&*each.constants.name, each.register)));
-    let places = direct3d::place(&resources.plan, unbound)?;
+    let mut places = direct3d::place(&resources.plan, unbound)?;
+    if has_preset || shader.options.raw_buffers {
+        make_views_raw(resources, &mut places)?;
+    }
     let mut reflection = shader.reflect(resources, &places)?;
     let draw_parameters = direct3d::own_register(resources.plan.layout, Own::DrawParameters);
     let is_hlsl = shader.source.language == Language::Hlsl;
@@ -55,6 +65,44 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
     let is_fragment = reflection.stage == Stage::Fragment;
     name_by_location(&mut reflection.outputs, if is_fragment { "SV_Target" } else { "TEXCOORD" });
     Ok((output.container, reflection))
+}
+
+/// An input without a semantic is named by its location.
+fn drop_input_semantics(shader: &mut Shader) {
+    let spirv = &shader.spirv;
+    let inputs = spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Input));
+    let dropped: Vec<_> = inputs
+        .filter_map(|id| {
+            Some((spirv.number(id, Decoration::Location)?, shader.semantics.remove(&id)?))
+        })
+        .collect();
+    // A source that names them all so has meant the numbers.
+    let is_meant = dropped.iter().all(|(_, old)| old.to_uppercase().starts_with("TEXCOORD"));
+    for (location, old) in dropped.iter().filter(|_| is_meant) {
+        let new = format!("TEXCOORD{location}");
+        if Semantic::parse(old) != Semantic::parse(&new) {
+            let message =
+                format!("the vertex input {old} is at location {location}, so it becomes {new}");
+            let help =
+                "locations follow the order of the inputs; `[[vk::location(N)]]` chooses one";
+            shader.warnings.push(Diagnostic::warning(message).with_help(help));
+        }
+    }
+}
+
+fn make_views_raw(resources: &Resources, places: &mut Places) -> Result<()> {
+    for tenant in resources.plan.bound() {
+        let Some(placed) = places.resources.get_mut(&tenant.variable()) else { continue };
+        if resources.counted.contains(&tenant.variable()) {
+            let message = format!("`{}` has a counter, which a raw view lacks", tenant.name());
+            let help = "count with `InterlockedAdd` in a buffer, or give this shader `dxil.buffers = \"source\"`";
+            return Err(Diagnostic::error(message).with_help(help).into());
+        }
+        if let Some(BufferView::Structured { .. }) = placed.view {
+            placed.view = Some(BufferView::Raw);
+        }
+    }
+    Ok(())
 }
 
 fn name_by_location(varyings: &mut [Varying], name: &str) {

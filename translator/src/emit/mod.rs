@@ -57,6 +57,9 @@ pub fn emit_linked(
     linkage: Option<Linkage>,
 ) -> Outcome<Artifact> {
     Outcome::of(|warnings| {
+        if options.preset.is_some() {
+            return Err(Diagnostic::error("this build cannot place resources for SDL3").into());
+        }
         let Some(known) = &optimised.known else {
             return back::spirv::write_unread(optimised, options, warnings);
         };

@@ -117,6 +117,9 @@ impl Shader {
             strip: self.strip,
             flip_y: false,
             patch_vertices: None,
+            preset: None,
+            raw_buffers: false,
+            semantics_by_location: false,
         };
         let mut front = Front::default();
         let value =

@@ -104,6 +104,9 @@ impl Shader {
             strip: false,
             flip_y: false,
             patch_vertices: self.patch_vertices,
+            preset: None,
+            raw_buffers: false,
+            semantics_by_location: false,
         }
     }
 
