@@ -1,7 +1,9 @@
 //! The one command that runs every test.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
 
 use anyhow::Result;
 use bake_judges::{SKIP_LOG, find, in_ci};
@@ -25,16 +27,15 @@ pub fn run(options: &Options) -> Result<()> {
     }
 
     let log = tempfile::NamedTempFile::new()?;
-    let mut command = programs::cargo();
-    command.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(&options.arguments);
-    command.env(SKIP_LOG, log.path());
-    if let Ok(dxc) = find::dxc() {
-        command.env("BAKE_DXC", dxc);
+    let mut workspace = cargo_test(log.path());
+    let mut tested = programs::run(workspace.arg("--workspace").args(&options.arguments));
+    if !has_cargo_options(&options.arguments) {
+        // The workspace's tests have just built bake beside this program.
+        let bake = env::current_exe()?.with_file_name(format!("bake{}", env::consts::EXE_SUFFIX));
+        let mut wgpu = cargo_test(log.path());
+        wgpu.args(["--manifest-path", "examples/wgpu/Cargo.toml", "--target-dir", "target/wgpu"]);
+        tested = tested.and(programs::run(wgpu.env("BAKE", bake).args(&options.arguments)));
     }
-    if let Ok(vulkan) = find::vulkan() {
-        command.envs(vulkan.environment());
-    }
-    let tested = programs::run(&mut command);
 
     // Last, where it does not scroll away.
     if let Err(error) = fetched {
@@ -42,6 +43,23 @@ pub fn run(options: &Options) -> Result<()> {
     }
     eprint!("{}", skip_report(&fs::read_to_string(&log)?));
     tested
+}
+
+fn cargo_test(skip_log: &Path) -> Command {
+    let mut command = programs::cargo();
+    command.args(["test", "--locked", "--no-fail-fast"]).env(SKIP_LOG, skip_log);
+    if let Ok(dxc) = find::dxc() {
+        command.env("BAKE_DXC", dxc);
+    }
+    if let Ok(vulkan) = find::vulkan() {
+        command.envs(vulkan.environment());
+    }
+    command
+}
+
+/// Options such as `--test cli` pick from the workspace, and mean nothing to a crate outside it.
+fn has_cargo_options(arguments: &[String]) -> bool {
+    arguments.iter().take_while(|&word| word != "--").any(|word| word.starts_with('-'))
 }
 
 fn skip_report(log: &str) -> String {
@@ -60,6 +78,14 @@ fn skip_report(log: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_options_for_cargo_leave_out_the_wgpu_example() {
+        let lines = ["", "wgpu", "wgpu -- --nocapture", "--test cli", "name --release"];
+        let words = |line: &str| Vec::from_iter(line.split_whitespace().map(String::from));
+        let found = lines.map(|line| super::has_cargo_options(&words(line)));
+        assert_eq!(found, [false, false, false, true, true]);
+    }
+
     #[test]
     fn each_skipped_test_is_named_once_under_its_judge() {
         let report = super::skip_report("b\tDXC\nc\tclang\na\tDXC\nb\tDXC\n");
