@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -121,6 +122,8 @@ enum Command {
         #[arg(long, value_name = "SIZE", default_value = "0")]
         keep: ByteSize,
     },
+    /// Print the JSON Schema of bake.toml, for editors
+    Schema,
     #[command(name = crate::worker::WORKER_COMMAND, hide = true)]
     Worker { identity: String, memory: u64, root: PathBuf },
 }
@@ -171,6 +174,10 @@ fn run(
     workers: Workers,
     reporter: &Reporter,
 ) -> Result<Status, Box<dyn std::error::Error>> {
+    if let Some(Command::Schema) = arguments.command {
+        writeln!(std::io::stdout(), "{:#}", crate::config::schema())?;
+        return Ok(Status::Success);
+    }
     let jobserver = jobserver();
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let pack = match &arguments.command {

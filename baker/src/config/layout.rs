@@ -5,26 +5,62 @@ use std::collections::{BTreeMap, HashSet};
 use bake_interface::RegisterClass;
 use bake_translator::{Layout, Own, Pins, Semantic, SetLayout, Setting};
 
-use super::rule;
+use super::key::Kind::{List, Map, Number, Text};
+use super::key::{Key, Kind, NUMBER, Names, flag, key};
+use super::rule::{self, DXIL, EVERY_TARGET, MSL};
 use super::value::{Mistake, Result, Span, Table, Value};
 
-const SET_KEYS: &[&str] = &["bindless", "bindings", "start", "argument_buffer", "place"];
+pub(super) const LAYOUT: Kind = Kind::Table(&[KEYS]);
+
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    key("heap_set", NUMBER, "Vulkan's set of heaps; by default one past the highest set named"),
+    key("set", Map(Names::Numbers, &Kind::Table(&[SET])), "Sets, by number"),
+    key("varyings", List(&Text), "HLSL's semantics between stages, from location 0"),
+    key("places", Kind::Table(&[&PLACE_KEYS]), "Moves what bake adds to a shader"),
+];
+
+#[rustfmt::skip]
+const SET: &[Key] = &[
+    flag("bindless", "Its resources move into a table"),
+    key("bindings", List(&rule::RULE), "What becomes of each resource"),
+    key("start", Kind::Table(&[START]), "A number that is added to every slot"),
+    flag("argument_buffer", "On Metal, what stays bound is in one argument buffer"),
+    key("place", EVERY_TARGET, "The place of its table, or the `msl` index of its argument buffer"),
+];
+
+#[rustfmt::skip]
+const START: &[Key] = &[
+    key("push_constant", Number(0, MAX_PUSH_CONSTANTS - 4), "The byte offset of that uint in the push constants, a multiple of 4").required(),
+];
 
 /// Direct3D 12's root signature holds no more bytes.
 const MAX_PUSH_CONSTANTS: u32 = 256;
 
-/// The keys of `places`, and the keys under each.
-const PLACES: [(&str, Own, &[&str]); 9] = [
-    ("push_constants", Own::PushConstants, &["dxil", "msl"]),
-    ("draw_parameters", Own::DrawParameters, &["dxil", "msl"]),
-    ("shader_record", Own::ShaderRecord, &["dxil"]),
-    ("dynamic_table", Own::DynamicTable, rule::EVERY_TARGET),
-    ("buffer_sizes", Own::BufferSizes, &["msl"]),
-    ("view_range", Own::ViewRange, &["msl"]),
-    ("resource_heap", Own::ResourceHeap, &["msl"]),
-    ("sampler_heap", Own::SamplerHeap, &["msl"]),
-    ("vertex_buffers", Own::VertexBuffers, &["msl", "count"]),
+#[rustfmt::skip]
+const PLACES: [(Own, Key); 9] = [
+    (Own::PushConstants, key("push_constants", Kind::Table(&[&[DXIL, MSL]]), "The push constants")),
+    (Own::DrawParameters, key("draw_parameters", Kind::Table(&[&[DXIL, MSL]]), "The base vertex and instance, draw index and group counts")),
+    (Own::ShaderRecord, key("shader_record", Kind::Table(&[&[DXIL]]), "A ray tracing shader's record")),
+    (Own::DynamicTable, key("dynamic_table", EVERY_TARGET, "The table of dynamic buffers")),
+    (Own::BufferSizes, key("buffer_sizes", Kind::Table(&[&[MSL]]), "The sizes of bound buffers")),
+    (Own::ViewRange, key("view_range", Kind::Table(&[&[MSL]]), "The first view and the view count")),
+    (Own::ResourceHeap, key("resource_heap", Kind::Table(&[&[MSL]]), "The resource heap")),
+    (Own::SamplerHeap, key("sampler_heap", Kind::Table(&[&[MSL]]), "The sampler heap")),
+    (Own::VertexBuffers, key("vertex_buffers", Kind::Table(&[&[MSL, VERTEX_BUFFER_COUNT]]), "The indices kept free for vertex buffers")),
 ];
+
+const PLACE_KEYS: [Key; PLACES.len()] = {
+    let mut keys = [MSL; PLACES.len()];
+    let mut at = 0;
+    while at < keys.len() {
+        keys[at] = PLACES[at].1;
+        at += 1;
+    }
+    keys
+};
+
+const VERTEX_BUFFER_COUNT: Key = key("count", NUMBER, "How many indices are kept free");
 
 pub struct NamedLayout {
     pub name: String,
@@ -35,7 +71,7 @@ pub struct NamedLayout {
 
 impl NamedLayout {
     pub(super) fn read(value: &Value) -> Result<Self> {
-        let table = value.table(&["heap_set", "set", "varyings", "places"])?;
+        let table = value.table()?;
         let mut layout = Layout::default();
         let heap_span = table.get("heap_set").map_or(value.key_span.clone(), Value::span);
         let mut spans = BTreeMap::from([(Setting::HeapSet, heap_span)]);
@@ -47,7 +83,7 @@ impl NamedLayout {
         let sets = table.pairs("set")?;
         let mut bindless = HashSet::<u32>::new();
         for pair in &sets {
-            if pair.table(SET_KEYS)?.read("bindless", Value::boolean)? == Some(true) {
+            if pair.table()?.read("bindless", Value::boolean)? == Some(true) {
                 bindless.extend(pair.key.parse::<u32>());
             }
         }
@@ -96,10 +132,10 @@ fn read_places(
     layout: &mut Layout,
     spans: &mut BTreeMap<Setting, Span>,
 ) -> Result<()> {
-    let places = table.table("places", &PLACES.map(|(key, ..)| key))?;
-    for (key, own, known) in PLACES {
-        let Some(value) = places.get(key) else { continue };
-        let table = value.table(known)?;
+    let places = table.table("places")?;
+    for (own, key) in PLACES {
+        let Some(value) = places.get(key.name) else { continue };
+        let table = value.table()?;
         let class = if own == Own::DynamicTable { RegisterClass::T } else { RegisterClass::B };
         layout.places.insert(own, read_pins(&table, class)?);
         layout.vertex_buffer_count =
@@ -128,7 +164,7 @@ fn read_set(
     is_bindless: impl Fn(u32) -> bool,
     spans: &mut BTreeMap<Setting, Span>,
 ) -> Result<SetLayout> {
-    let table = value.table(SET_KEYS)?;
+    let table = value.table()?;
     let bindless = is_bindless(set);
     let argument_buffer = table.read("argument_buffer", Value::boolean)?.unwrap_or(false);
     let needs_table = |value: &Value, what: &str, set: u32| {
@@ -137,10 +173,10 @@ fn read_set(
             .with_help(format!("give set {set} `bindless = true`"))
     };
     let start = table.read("start", |start| {
-        let offset = start.table(&["push_constant"])?.read("push_constant", Value::number)?;
+        let offset = start.table()?.read("push_constant", Value::number)?;
         match offset {
             _ if !bindless => Err(needs_table(start, "a `start`", set)),
-            Some(offset) if offset % 4 == 0 && offset < MAX_PUSH_CONSTANTS => Ok(offset),
+            Some(offset) if offset % 4 == 0 => Ok(offset),
             _ => Err(start.mistake(format!(
                 "`push_constant` must be a multiple of 4 below {MAX_PUSH_CONSTANTS}"
             ))),
@@ -149,7 +185,10 @@ fn read_set(
     if let Some(place) = table.get("place").filter(|_| !bindless && !argument_buffer) {
         return Err(needs_table(place, "a table to place", set));
     }
-    let place = table.table("place", if bindless { rule::EVERY_TARGET } else { &["msl"] })?;
+    let place = table.table("place")?;
+    if let Some(value) = place.get("spirv").or(place.get("dxil")).filter(|_| !bindless) {
+        return Err(needs_table(value, "a table to place", set));
+    }
     let mut bindings = Vec::new();
     for (index, value) in table.list("bindings")?.iter().enumerate() {
         let (rule, keys) = rule::read(value, set)?;

@@ -1,10 +1,14 @@
 //! `bake.toml`, read and checked. No source file is looked at here.
 
+mod key;
 mod layout;
 mod pipeline;
 mod rule;
+mod schema;
 mod settings;
 mod shader;
+#[cfg(test)]
+mod tests;
 mod value;
 mod variants;
 
@@ -13,12 +17,43 @@ use std::path::Path;
 use bytesize::ByteSize;
 use toml::de::DeTable;
 
+use self::key::{Choices, Key, Kind, Names, flag, key, words};
 pub use self::layout::NamedLayout;
 pub use self::pipeline::PipelineMember;
+pub use self::schema::schema;
 pub use self::settings::{CompilerChoice, Settings};
 pub use self::shader::Block;
 pub use self::value::{Mistake, Span};
 use self::value::{Result, Table, Value};
+
+const PROJECT: Kind = Kind::Table(&[KEYS, settings::KEYS]);
+
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    key("shader", Kind::List(&shader::SHADER), "The files to bake").required(),
+    key("pipeline", Kind::List(&pipeline::PIPELINE), "Stages that are checked against each other and linked"),
+    key("layout", Kind::Map(Names::Any, &layout::LAYOUT), "Layouts by name, which move resources and make sets bindless"),
+    key("profile", Kind::Table(&[PROFILES]), "What each value of --profile means"),
+    key("unsupported", Kind::Word(|| words(SKIPS)), "What becomes of a valid shader that a target cannot have").default("'error'"),
+    key("cache", Kind::Table(&[CACHE]), "The folder that holds what was baked"),
+];
+
+const SKIPS: Choices<bool> = &[("error", false), ("skip", true)];
+
+#[rustfmt::skip]
+const CACHE: &[Key] = &[
+    key("max_size", Kind::Text, "Above this size, a bake drops what was used least recently").default("'2 GiB'"),
+];
+
+const PROFILES: &[Key] = &[
+    key("dev", Kind::Table(&[PROFILE]), "The default profile; names stay in the code"),
+    key("release", Kind::Table(&[PROFILE]), "Names leave the code, unless `debug` is set"),
+];
+
+const PROFILE: &[Key] = &[
+    flag("debug", "Embed the source and its lines"),
+    key("optimize", Kind::Boolean, "Run the optimiser").default("true"),
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum ProfileName {
@@ -29,7 +64,7 @@ pub enum ProfileName {
     Release,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Profile {
     pub debug: bool,
     pub optimize: bool,
@@ -49,13 +84,10 @@ impl Config {
     /// `root` is the absolute path of the file's folder.
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
         let document = DeTable::parse(text).map_err(|error| bad_syntax(text, &error))?;
-        let known =
-            [&["shader", "pipeline", "layout", "profile", "unsupported", "cache"], settings::KEYS]
-                .concat();
-        let table = Table::document(document.get_ref(), &known)?;
+        let table = Table::document(document.get_ref(), PROJECT)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;
-        let unsupported = |value: &Value| value.choice(&[("error", false), ("skip", true)]);
+        let unsupported = |value: &Value| value.choice(SKIPS);
         let skip_unsupported = table.read("unsupported", unsupported)?.unwrap_or(false);
 
         let size = |value: &Value| {
@@ -63,10 +95,10 @@ impl Config {
             let text = value.text().map_err(|mistake| mistake.with_help(help))?;
             text.parse().map_err(|_| value.mistake("this is not a size").with_help(help))
         };
-        let max_cache_size = table.table("cache", &["max_size"])?.read("max_size", size)?;
+        let max_cache_size = table.table("cache")?.read("max_size", size)?;
         let max_cache_size = max_cache_size.unwrap_or(ByteSize::gib(2));
 
-        let profiles = table.table("profile", &["dev", "release"])?;
+        let profiles = table.table("profile")?;
         let dev = read_profile(&profiles, "dev", false)?;
         let release = read_profile(&profiles, "release", true)?;
         let profile = if profile == ProfileName::Dev { dev } else { release };
@@ -104,7 +136,7 @@ fn bad_syntax(text: &str, error: &toml::de::Error) -> Mistake {
 }
 
 fn read_profile(profiles: &Table, name: &str, strips: bool) -> Result<Profile> {
-    let table = profiles.table(name, &["debug", "optimize"])?;
+    let table = profiles.table(name)?;
     let debug = table.read("debug", Value::boolean)?.unwrap_or(false);
     let optimize = table.read("optimize", Value::boolean)?.unwrap_or(true);
     Ok(Profile { debug, optimize, strip: strips && !debug })

@@ -3,29 +3,73 @@
 use bake_interface::{Address, Border, Compare, Filter, Register, RegisterClass, StaticSampler};
 use bake_translator::{BindingRule, Pick, Pins, Treatment};
 
+use super::key::Kind::{Number, OneOrList, Text, Word};
+use super::key::{Choices, Key, Kind, NUMBER, STAGE, flag, key, words};
 use super::value::{Result, Table, Value};
 
-pub(super) const EVERY_TARGET: &[&str] = &["spirv", "dxil", "msl"];
+pub(super) const RULE: Kind = Kind::Table(&[KEYS, &[SPIRV, DXIL, MSL]]);
 
-const KEYS: &[&str] = &[
-    "name",
-    "binding",
-    "register",
-    "stage",
-    "to_set",
-    "slot",
-    "count",
-    "access",
-    "sized",
-    "dynamic",
-    "bound",
-    "heap",
-    "sampler",
-    "spirv",
-    "dxil",
-    "msl",
-    "sampler_place",
-    "counter_place",
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    key("name", Text, "Picks the resource by its name"),
+    key("binding", NUMBER, "Picks the resource by its declared binding"),
+    key("register", Text, "Picks the resource by its HLSL register: \"t3\" or \"t3, space2\""),
+    key("stage", STAGE, "Applies the entry in this stage only"),
+    key("to_set", NUMBER, "Treats the resource as declared in that set"),
+    key("slot", NUMBER, "Its first entry in the table; by default its binding number"),
+    key("count", Number(1, u32::MAX), "The elements kept for an array"),
+    key("access", Word(|| words(ACCESS)), "A storage resource is an SRV on Direct3D 12, and may not be written"),
+    flag("sized", "A second entry follows each buffer, with its size and counter"),
+    flag("dynamic", "The buffer's slot is in the one table of dynamic buffers"),
+    flag("bound", "It stays bound, although its set is bindless"),
+    flag("heap", "The array's index is an index into the heap"),
+    key("sampler", Kind::Table(&[SAMPLER]), "Makes a sampler, or a combined sampler's, static"),
+    key("sampler_place", EVERY_TARGET, "The place of a combined sampler's sampler"),
+    key("counter_place", Kind::Table(&[&[SPIRV, MSL]]), "The place of an HLSL buffer's counter"),
+];
+
+pub(super) const EVERY_TARGET: Kind = Kind::Table(&[&[SPIRV, DXIL, MSL]]);
+const SPIRV: Key = key("spirv", Kind::Table(&[DESCRIPTOR]), "Its place on Vulkan");
+pub(super) const DXIL: Key =
+    key("dxil", Text, "Its register on Direct3D 12: \"t3\" or \"t3, space1\"");
+pub(super) const MSL: Key =
+    key("msl", NUMBER, "Its index on Metal, or its id in an argument buffer");
+
+const DESCRIPTOR: &[Key] =
+    &[key("set", NUMBER, "Its descriptor set"), key("binding", NUMBER, "Its binding in that set")];
+
+#[rustfmt::skip]
+const SAMPLER: &[Key] = &[
+    key("filter", Word(|| words(FILTERS)), "The filter within a level").default("'linear'"),
+    key("mip_filter", Word(|| words(FILTERS)), "The filter between levels; by default the same as `filter`"),
+    key("address", OneOrList(&Word(|| words(ADDRESSES))), "What lies outside the texture; one value, or three for u, v and w").default("'repeat'"),
+    key("anisotropy", Number(2, 16), "The most samples of anisotropic filtering, which needs linear filters"),
+    key("compare", Word(|| words(COMPARISONS)), "The test of a sampler that compares depths"),
+    key("border", Word(|| words(BORDERS)), "The border's colour").default("'transparent_black'"),
+];
+
+const ACCESS: Choices<()> = &[("read", ())];
+const FILTERS: Choices<Filter> = &[("nearest", Filter::Nearest), ("linear", Filter::Linear)];
+const ADDRESSES: Choices<Address> = &[
+    ("repeat", Address::Repeat),
+    ("mirror", Address::Mirror),
+    ("clamp", Address::Clamp),
+    ("border", Address::Border),
+];
+const COMPARISONS: Choices<Compare> = &[
+    ("never", Compare::Never),
+    ("less", Compare::Less),
+    ("equal", Compare::Equal),
+    ("less_equal", Compare::LessEqual),
+    ("greater", Compare::Greater),
+    ("not_equal", Compare::NotEqual),
+    ("greater_equal", Compare::GreaterEqual),
+    ("always", Compare::Always),
+];
+const BORDERS: Choices<Border> = &[
+    ("transparent_black", Border::TransparentBlack),
+    ("opaque_black", Border::OpaqueBlack),
+    ("opaque_white", Border::OpaqueWhite),
 ];
 
 /// The keys that only an entry in a table can have, and those that keep it out of one.
@@ -33,7 +77,7 @@ pub(super) const TABLE_KEYS: [&str; 4] = ["slot", "count", "sized", "dynamic"];
 const OTHER_HOMES: [&str; 2] = ["bound", "heap"];
 
 pub(super) fn read<'a>(value: &Value<'a>, set: u32) -> Result<(BindingRule, Table<'a>)> {
-    let table = value.table(KEYS)?;
+    let table = value.table()?;
     let pick = match (table.get("name"), table.get("binding"), table.get("register")) {
         (Some(name), None, None) => Pick::Name(name.text()?.into()),
         (None, Some(binding), None) => Pick::Binding(binding.number()?),
@@ -49,19 +93,16 @@ pub(super) fn read<'a>(value: &Value<'a>, set: u32) -> Result<(BindingRule, Tabl
     let flag = |key| Ok(table.read(key, Value::boolean)?.unwrap_or(false));
     let treatment = Treatment {
         slot: table.read("slot", Value::number)?,
-        count: table.read("count", |count| match count.number()? {
-            0 => Err(count.mistake("`count` must be at least 1")),
-            number => Ok(number),
-        })?,
-        read_only: table.read("access", |access| access.choice(&[("read", ())]))?.is_some(),
+        count: table.read("count", Value::number)?,
+        read_only: table.read("access", |access| access.choice(ACCESS))?.is_some(),
         sized: flag("sized")?,
         dynamic: flag("dynamic")?,
         bound: flag("bound")?,
         heap: flag("heap")?,
         sampler: table.read("sampler", sampler)?,
         place: pins(&table, space)?,
-        sampler_place: pins(&table.table("sampler_place", EVERY_TARGET)?, space)?,
-        counter_place: pins(&table.table("counter_place", &["spirv", "msl"])?, space)?,
+        sampler_place: pins(&table.table("sampler_place")?, space)?,
+        counter_place: pins(&table.table("counter_place")?, space)?,
     };
     for (at, home) in OTHER_HOMES.iter().enumerate().filter(|(_, key)| is_set(&table, key)) {
         if let Some(rival) =
@@ -81,7 +122,7 @@ pub(super) fn is_set(table: &Table, key: &str) -> bool {
 
 /// The keys `spirv`, `dxil` and `msl`. A register is in `space`, unless it names another.
 pub(super) fn pins(table: &Table, space: u32) -> Result<Pins> {
-    let spirv = table.table("spirv", &["set", "binding"])?;
+    let spirv = table.table("spirv")?;
     Ok(Pins {
         set: spirv.read("set", Value::number)?,
         binding: spirv.read("binding", Value::number)?,
@@ -113,50 +154,24 @@ fn parse_register(text: &str, space: u32) -> Option<Register> {
 }
 
 fn sampler(value: &Value) -> Result<StaticSampler> {
-    let table =
-        value.table(&["filter", "mip_filter", "address", "anisotropy", "compare", "border"])?;
-    let filter =
-        |value: &Value| value.choice(&[("nearest", Filter::Nearest), ("linear", Filter::Linear)]);
+    let table = value.table()?;
+    let filter = |value: &Value| value.choice(FILTERS);
     let mut sampler = StaticSampler::default();
     table.update("filter", &mut sampler.filter, filter)?;
     sampler.mip_filter = table.read("mip_filter", filter)?.unwrap_or(sampler.filter);
     table.update("address", &mut sampler.address, addresses)?;
     let is_linear = [sampler.filter, sampler.mip_filter] == [Filter::Linear; 2];
     sampler.anisotropy = table.read("anisotropy", |value| match value.number()? {
-        samples @ 2..=16 if is_linear => Ok(samples),
-        _ => Err(value.mistake("`anisotropy` must be from 2 to 16, with linear filters")),
+        samples if is_linear => Ok(samples),
+        _ => Err(value.mistake("`anisotropy` needs linear filters")),
     })?;
-    sampler.compare = table.read("compare", |value| {
-        value.choice(&[
-            ("never", Compare::Never),
-            ("less", Compare::Less),
-            ("equal", Compare::Equal),
-            ("less_equal", Compare::LessEqual),
-            ("greater", Compare::Greater),
-            ("not_equal", Compare::NotEqual),
-            ("greater_equal", Compare::GreaterEqual),
-            ("always", Compare::Always),
-        ])
-    })?;
-    table.update("border", &mut sampler.border, |value| {
-        value.choice(&[
-            ("transparent_black", Border::TransparentBlack),
-            ("opaque_black", Border::OpaqueBlack),
-            ("opaque_white", Border::OpaqueWhite),
-        ])
-    })?;
+    sampler.compare = table.read("compare", |value| value.choice(COMPARISONS))?;
+    table.update("border", &mut sampler.border, |value| value.choice(BORDERS))?;
     Ok(sampler)
 }
 
 fn addresses(value: &Value) -> Result<[Address; 3]> {
-    let address = |value: &Value| {
-        value.choice(&[
-            ("repeat", Address::Repeat),
-            ("mirror", Address::Mirror),
-            ("clamp", Address::Clamp),
-            ("border", Address::Border),
-        ])
-    };
+    let address = |value: &Value| value.choice(ADDRESSES);
     if !value.is_list() {
         return Ok([address(value)?; 3]);
     }

@@ -7,12 +7,78 @@ use bake_interface::Target;
 use bake_translator::{HlslOptions, Packing, Preset, Route, Version};
 use relative_path::{PathExt, RelativePath};
 
+use super::key::Kind::{Boolean, List, Map, Number, Scalar, Text, Word};
+use super::key::{Choices, Key, Kind, NUMBER, Names, flag, key, words};
 use super::value::{Mistake, Result, Span, Table, Value};
 use crate::metal::Sdk;
 
-pub const KEYS: &[&str] =
-    &["targets", "preset", "include", "defines", "flip_y", "hlsl", "spirv", "dxil", "msl"];
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    key("targets", List(&TARGET), "The targets to bake for").default("['spirv', 'dxil', 'msl']"),
+    key("preset", Word(|| words(PRESETS)), "Place resources as a host library requires").default("'none'"),
+    key("include", List(&Text), "Folders searched, in order, after the including file's own"),
+    key("defines", DEFINES, "Macros: true is defined as 1, and false is left undefined"),
+    flag("flip_y", "Negate Y before rasterising"),
+    key("hlsl", Kind::Table(&[HLSL]), "How HLSL is compiled"),
+    key("spirv", Kind::Table(&[SPIRV, EACH_TARGET]), "Settings of the SPIR-V target"),
+    key("dxil", Kind::Table(&[DXIL, EACH_TARGET]), "Settings of the DXIL target"),
+    key("msl", Kind::Table(&[MSL, EACH_TARGET]), "Settings of the MSL target"),
+];
 
+#[rustfmt::skip]
+const HLSL: &[Key] = &[
+    key("compiler", Word(|| words(COMPILERS)), "With auto, DXC if it is found, else the built-in compiler").default("'auto'"),
+    key("args", List(&Text), "Arguments passed to DXC"),
+    key("shifts", Kind::Table(&[SHIFTS]), "Added to a register to give its Vulkan binding"),
+    key("packing", Word(|| words(PACKINGS)), "How buffers are packed: vulkan is for code written against DXC's Vulkan default").default("'d3d'"),
+];
+
+const SHIFTS: &[Key] = &[
+    key("t", NUMBER, "Added to each t register").default("0"),
+    key("s", NUMBER, "Added to each s register").default("128"),
+    key("b", NUMBER, "Added to each b register").default("256"),
+    key("u", NUMBER, "Added to each u register").default("384"),
+];
+
+#[rustfmt::skip]
+const SPIRV: &[Key] = &[
+    key("vulkan", Word(|| VULKAN_VERSIONS.into()), "The Vulkan version; a preset may change the default").default("'1.2'"),
+];
+
+#[rustfmt::skip]
+const DXIL: &[Key] = &[
+    key("shader_model", Word(|| SHADER_MODELS.into()), "Also HLSL's profile for every target; a preset may change the default").default("'6.6'"),
+    key("route", Word(|| words(ROUTES)), "With dxc, DXC writes the DXIL, from HLSL alone").default("'spirv'"),
+    key("buffers", Word(|| words(BUFFERS)), "With raw, HLSL's structured buffers take raw views").default("'source'"),
+    key("vertex_semantics", Word(|| words(SEMANTICS)), "With location, HLSL's vertex inputs become TEXCOORD and their location").default("'source'"),
+    key("patch_vertices", Number(1, 32), "The vertices in each patch that a GLSL tessellation control shader is given"),
+];
+
+#[rustfmt::skip]
+const MSL: &[Key] = &[
+    key("version", Word(|| MSL_VERSIONS.into()), "The version of Metal's language").default("'3.0'"),
+    flag("metallib", "Have Apple's compiler turn the text into a library"),
+    key("sdk", Word(|| Sdk::ALL.map(Sdk::name).into()), "The system that a Metal library is for").default("'macosx'"),
+];
+
+const EACH_TARGET: &[Key] = &[
+    key("defines", DEFINES, "Macros for this target alone"),
+    key("flip_y", Boolean, "Negate Y before rasterising, on this target alone"),
+];
+
+const TARGET: Kind = Word(|| Target::ALL.iter().map(|target| target.name()).collect());
+const DEFINES: Kind = Map(Names::Macros, &Scalar);
+
+const PRESETS: Choices<Option<Preset>> = &[("none", None), ("sdl3", Some(Preset::Sdl3))];
+const COMPILERS: Choices<CompilerChoice> = &[
+    ("auto", CompilerChoice::Auto),
+    ("builtin", CompilerChoice::Builtin),
+    ("dxc", CompilerChoice::Dxc),
+];
+const PACKINGS: Choices<Packing> = &[("d3d", Packing::D3d), ("vulkan", Packing::Vulkan)];
+const ROUTES: Choices<Route> = &[("spirv", Route::Spirv), ("dxc", Route::Dxc)];
+const BUFFERS: Choices<bool> = &[("source", false), ("raw", true)];
+const SEMANTICS: Choices<bool> = &[("source", false), ("location", true)];
 const VULKAN_VERSIONS: &[&str] = &["1.0", "1.1", "1.2", "1.3", "1.4"];
 const SHADER_MODELS: &[&str] = &["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"];
 const MSL_VERSIONS: &[&str] = &["2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2"];
@@ -24,7 +90,7 @@ pub enum CompilerChoice {
     Dxc,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub targets: Vec<Target>,
     pub include: Vec<String>,
@@ -48,8 +114,8 @@ pub struct Settings {
     pub raw_buffers: bool,
     pub semantics_by_location: bool,
     /// A version that the file states outlasts a preset's default.
-    stated_vulkan: Option<Version>,
-    stated_shader_model: Option<Version>,
+    pub(super) stated_vulkan: Option<Version>,
+    pub(super) stated_shader_model: Option<Version>,
 }
 
 impl Default for Settings {
@@ -105,36 +171,22 @@ impl Settings {
         let include = table.list("include")?;
         let include = include.iter().map(|folder| path(folder, root));
         self.include.splice(..0, include.collect::<Result<Vec<_>>>()?);
-        self.read_hlsl(&table.table("hlsl", &["compiler", "args", "shifts", "packing"])?)?;
+        self.read_hlsl(&table.table("hlsl")?)?;
 
-        let spirv = table.table("spirv", &["vulkan", "defines", "flip_y"])?;
-        let dxil = table.table(
-            "dxil",
-            &[
-                "shader_model",
-                "route",
-                "defines",
-                "flip_y",
-                "patch_vertices",
-                "buffers",
-                "vertex_semantics",
-            ],
-        )?;
-        let msl = table.table("msl", &["version", "metallib", "sdk", "defines", "flip_y"])?;
+        let spirv = table.table("spirv")?;
+        let dxil = table.table("dxil")?;
+        let msl = table.table("msl")?;
         self.read_preset(table, &spirv, &dxil)?;
         if let Some(value) = dxil.get("route") {
-            self.route = value.choice(&[("spirv", Route::Spirv), ("dxc", Route::Dxc)])?;
+            self.route = value.choice(ROUTES)?;
             self.route_span = value.span();
         }
-        msl.update("version", &mut self.msl_version, |value| version(value, MSL_VERSIONS))?;
+        msl.update("version", &mut self.msl_version, version)?;
         msl.update("metallib", &mut self.metallib, Value::boolean)?;
         msl.update("sdk", &mut self.sdk, |value| {
             value.choice(&Sdk::ALL.map(|sdk| (sdk.name(), sdk)))
         })?;
-        dxil.update("patch_vertices", &mut self.patch_vertices, |value| match value.number()? {
-            count @ 1..=32 => Ok(Some(count)),
-            _ => Err(value.mistake("`patch_vertices` must be from 1 to 32")),
-        })?;
+        dxil.update("patch_vertices", &mut self.patch_vertices, |value| value.number().map(Some))?;
 
         for (target, own) in [(Target::Spirv, spirv), (Target::Dxil, dxil), (Target::Msl, msl)] {
             match own.read("flip_y", Value::boolean)?.or(table.read("flip_y", Value::boolean)?) {
@@ -156,49 +208,41 @@ impl Settings {
 
     /// `preset`, and the keys that it decides or gives defaults to.
     fn read_preset(&mut self, table: &Table, spirv: &Table, dxil: &Table) -> Result<()> {
-        table.update("preset", &mut self.preset, |value| {
-            value.choice(&[("none", None), ("sdl3", Some(Preset::Sdl3))])
-        })?;
-        spirv.update("vulkan", &mut self.stated_vulkan, |value| {
-            version(value, VULKAN_VERSIONS).map(Some)
-        })?;
+        table.update("preset", &mut self.preset, |value| value.choice(PRESETS))?;
+        spirv.update("vulkan", &mut self.stated_vulkan, |value| version(value).map(Some))?;
         dxil.update("shader_model", &mut self.stated_shader_model, |value| {
-            version(value, SHADER_MODELS).map(Some)
+            version(value).map(Some)
         })?;
         let (vulkan, shader_model) = default_versions(self.preset);
         self.vulkan = self.stated_vulkan.unwrap_or(vulkan);
         self.shader_model = self.stated_shader_model.unwrap_or(shader_model);
 
         let has_preset = self.preset.is_some();
-        for (key, field, needed) in [
-            ("buffers", &mut self.raw_buffers, "raw"),
-            ("vertex_semantics", &mut self.semantics_by_location, "location"),
+        for (key, field, choices) in [
+            ("buffers", &mut self.raw_buffers, BUFFERS),
+            ("vertex_semantics", &mut self.semantics_by_location, SEMANTICS),
         ] {
-            dxil.update(key, field, |value| {
-                match value.choice(&[("source", false), (needed, true)])? {
-                    false if has_preset => Err(value
-                        .mistake(format!("`preset = \"sdl3\"` needs `{key} = \"{needed}\"`"))
-                        .with_help("remove this key")),
-                    chosen => Ok(chosen),
-                }
+            let (needed, _) = choices[1];
+            dxil.update(key, field, |value| match value.choice(choices)? {
+                false if has_preset => Err(value
+                    .mistake(format!("`preset = \"sdl3\"` needs `{key} = \"{needed}\"`"))
+                    .with_help("remove this key")),
+                chosen => Ok(chosen),
             })?;
         }
         Ok(())
     }
 
     fn read_hlsl(&mut self, table: &Table) -> Result<()> {
-        use CompilerChoice::{Auto, Builtin, Dxc};
         if let Some(value) = table.get("compiler") {
-            self.compiler = value.choice(&[("auto", Auto), ("builtin", Builtin), ("dxc", Dxc)])?;
+            self.compiler = value.choice(COMPILERS)?;
             self.compiler_span = value.span();
         }
         table.update("args", &mut self.hlsl.args, |value| {
             value.list()?.iter().map(|argument| Ok(argument.text()?.into())).collect()
         })?;
-        table.update("packing", &mut self.hlsl.packing, |value| {
-            value.choice(&[("d3d", Packing::D3d), ("vulkan", Packing::Vulkan)])
-        })?;
-        let shifts = table.table("shifts", &["t", "s", "b", "u"])?;
+        table.update("packing", &mut self.hlsl.packing, |value| value.choice(PACKINGS))?;
+        let shifts = table.table("shifts")?;
         shifts.update("t", &mut self.hlsl.shifts.t, Value::number)?;
         shifts.update("s", &mut self.hlsl.shifts.s, Value::number)?;
         shifts.update("b", &mut self.hlsl.shifts.b, Value::number)?;
@@ -216,7 +260,8 @@ fn targets(value: &Value) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
-fn version(value: &Value, known: &[&str]) -> Result<Version> {
+fn version(value: &Value) -> Result<Version> {
+    let known = value.kind.words();
     let help = || format!("use one of \"{}\"", known.join("\", \""));
     let text = value.text().map_err(|mistake| mistake.with_help(help()))?;
     match *text.as_bytes() {

@@ -5,13 +5,29 @@ use std::path::Path;
 use bake_interface::{Language, Stage};
 use bake_translator::Entry;
 
+use super::key::Kind::{Constant, List, Map, OneOrList, Scalar, Text, Word};
+use super::key::{Key, Kind, Names, STAGE, key};
 use super::layout::NamedLayout;
 use super::settings::{self, Settings};
 use super::value::{Result, Span, Value};
 use super::variants::Variants;
 
-const KEYS: &[&str] =
-    &["path", "name", "language", "stage", "entries", "variants", "exclude", "constants", "layout"];
+pub(super) const SHADER: Kind = Kind::Table(&[KEYS, settings::KEYS]);
+
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    key("path", Text, "A file or a glob").required(),
+    key("name", Text, "What the game and `bake export` call it; by default the file's path"),
+    key("language", LANGUAGE, "The source's language; by default from the file's name"),
+    key("stage", STAGE, "Without `entries`: the stage of `main`, or which found entry points to keep"),
+    key("entries", Map(Names::Any, &STAGE), "Entry points and their stages; by default found in the source"),
+    key("variants", Map(Names::Macros, &List(&Scalar)), "Macros, each with a list of values; every combination is baked"),
+    key("exclude", List(&Map(Names::Any, &OneOrList(&Scalar))), "Combinations to leave out; a list of values matches any of them"),
+    key("constants", Map(Names::Any, &OneOrList(&Constant)), "Specialisation constants to freeze, by name or id; a list is one more axis"),
+    key("layout", Text, "The name of a layout; by default every resource stays bound"),
+];
+
+const LANGUAGE: Kind = Word(|| Language::ALL.iter().map(|language| language.name()).collect());
 
 pub struct Block {
     /// A file or a glob.
@@ -37,7 +53,7 @@ impl Block {
         layouts: &[NamedLayout],
         root: &Path,
     ) -> Result<Self> {
-        let table = value.table(&[KEYS, settings::KEYS].concat())?;
+        let table = value.table()?;
         let path = table.get("path").ok_or_else(|| {
             value.mistake("this shader has no `path`").with_help("add `path = \"FILE OR GLOB\"`")
         })?;

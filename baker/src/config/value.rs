@@ -7,6 +7,8 @@ use bake_interface::UnknownName;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::key::{Kind, words};
+
 /// Bytes of `bake.toml`.
 pub type Span = Range<usize>;
 
@@ -72,6 +74,8 @@ impl Scalar {
 pub struct Value<'a> {
     pub key: &'a str,
     pub key_span: Span,
+    /// What its key is declared to take.
+    pub kind: Kind,
     value: &'a Spanned<DeValue<'a>>,
 }
 
@@ -99,8 +103,15 @@ impl<'a> Value<'a> {
 
     pub fn number(&self) -> Result<u32> {
         let integer = self.value.get_ref().as_integer().ok_or_else(|| self.expected("a number"))?;
-        u32::from_str_radix(integer.as_str(), integer.radix())
-            .map_err(|_| self.mistake(format!("`{}` must be from 0 to {}", self.key, u32::MAX)))
+        let (least, most) = self.kind.range();
+        let number = u32::from_str_radix(integer.as_str(), integer.radix()).ok();
+        match number {
+            Some(number) if (least..=most).contains(&number) => Ok(number),
+            Some(_) if most == u32::MAX => {
+                Err(self.mistake(format!("`{}` must be at least {least}", self.key)))
+            }
+            _ => Err(self.mistake(format!("`{}` must be from {least} to {most}", self.key))),
+        }
     }
 
     pub fn scalar(&self) -> Result<Scalar> {
@@ -127,12 +138,13 @@ impl<'a> Value<'a> {
     }
 
     /// One of a few words, each with its meaning.
-    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+    pub fn choice<T: Copy>(&self, choices: &[(&'static str, T)]) -> Result<T> {
+        debug_assert_eq!(words(choices), self.kind.words(), "`{}` is declared otherwise", self.key);
         let given = self.text()?;
         let found = choices.iter().find(|(word, _)| *word == given);
         found.map(|&(_, meaning)| meaning).ok_or_else(|| {
-            let words: Vec<_> = choices.iter().map(|&(word, _)| word).collect();
-            self.mistake(format!("`{}` cannot be \"{given}\"", self.key)).suggesting(given, &words)
+            self.mistake(format!("`{}` cannot be \"{given}\"", self.key))
+                .suggesting(given, &words(choices))
         })
     }
 
@@ -148,24 +160,29 @@ impl<'a> Value<'a> {
     pub fn list(&self) -> Result<Vec<Self>> {
         let items =
             self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in [ ]"))?;
-        Ok(items.iter().map(|value| Self { value, ..self.clone() }).collect())
+        Ok(items
+            .iter()
+            .map(|value| Self { value, kind: self.kind.item(), ..self.clone() })
+            .collect())
     }
 
     /// A table whose keys the user chooses, in the order written.
     pub fn pairs(&self) -> Result<Vec<Self>> {
-        self.value.get_ref().as_table().map(pairs).ok_or_else(|| self.expected("a table"))
+        let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
+        Ok(pairs(table, self.kind.item()))
     }
 
-    /// A table that may hold only these keys.
-    pub fn table(&self, known: &[&str]) -> Result<Table<'a>> {
-        Table::checked(self.pairs()?, known)
+    /// A table that may hold only its declared keys.
+    pub fn table(&self) -> Result<Table<'a>> {
+        Table::checked(self.pairs()?, self.kind)
     }
 }
 
-fn pairs<'a>(table: &'a DeTable<'a>) -> Vec<Value<'a>> {
+fn pairs<'a>(table: &'a DeTable<'a>, kind: Kind) -> Vec<Value<'a>> {
     let pair = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, _)| Value {
         key: key.get_ref(),
         key_span: key.span(),
+        kind,
         value,
     };
     let mut pairs: Vec<_> = table.iter().map(pair).collect();
@@ -173,26 +190,21 @@ fn pairs<'a>(table: &'a DeTable<'a>) -> Vec<Value<'a>> {
     pairs
 }
 
+#[derive(Default)]
 pub struct Table<'a>(Vec<Value<'a>>);
 
 impl<'a> Table<'a> {
-    pub fn document(document: &'a DeTable<'a>, known: &[&str]) -> Result<Self> {
-        Self::checked(pairs(document), known)
+    pub fn document(document: &'a DeTable<'a>, kind: Kind) -> Result<Self> {
+        Self::checked(pairs(document, kind), kind)
     }
 
-    fn checked(pairs: Vec<Value<'a>>, known: &[&str]) -> Result<Self> {
-        match pairs.iter().find(|pair| !known.contains(&pair.key)) {
-            Some(Value { key, key_span, .. }) => {
-                let mistake = Mistake::new(key_span, format!("unknown key `{key}`"));
-                Err(match *key {
-                    "targets" | "include" | "defines" | "unsupported" => mistake.with_help(
-                        "a key belongs to the `[table]` above it; move it to the top of the file",
-                    ),
-                    _ => mistake.suggesting(key, known),
-                })
-            }
-            None => Ok(Self(pairs)),
-        }
+    /// Gives each pair the kind that `table` declares for its key.
+    fn checked(pairs: Vec<Value<'a>>, table: Kind) -> Result<Self> {
+        let declared = |pair: Value<'a>| match table.keys().find(|key| key.name == pair.key) {
+            Some(key) => Ok(Value { kind: key.kind, ..pair }),
+            None => Err(unknown_key(&pair, table)),
+        };
+        pairs.into_iter().map(declared).collect::<Result<_>>().map(Self)
     }
 
     pub fn get(&self, key: &str) -> Option<&Value<'a>> {
@@ -230,7 +242,16 @@ impl<'a> Table<'a> {
     }
 
     /// The table under `key`, which is empty if it is not there.
-    pub fn table(&self, key: &str, known: &[&str]) -> Result<Self> {
-        Self::checked(self.pairs(key)?, known)
+    pub fn table(&self, key: &str) -> Result<Self> {
+        Ok(self.read(key, Value::table)?.unwrap_or_default())
+    }
+}
+
+fn unknown_key(pair: &Value, table: Kind) -> Mistake {
+    let mistake = Mistake::new(&pair.key_span, format!("unknown key `{}`", pair.key));
+    match pair.key {
+        "targets" | "preset" | "include" | "defines" | "unsupported" => mistake
+            .with_help("a key belongs to the `[table]` above it; move it to the top of the file"),
+        given => mistake.suggesting(given, &Vec::from_iter(table.keys().map(|key| key.name))),
     }
 }

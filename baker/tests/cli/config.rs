@@ -65,6 +65,10 @@ fn a_mistake_in_a_layout_points_at_its_line() {
     rule("name = 'x', binding = 1, slot = 0", "by one of");
     rule("register = 'é1', slot = 0", "not a register");
     rule("name = 'x', slot = 0, dinamic = true", "did you mean `dynamic`?");
+    rule("name = 'x', count = 0", "`count` must be at least 1");
+    rule("name = 'x', sampler.anisotropy = 17", "must be from 2 to 16");
+    rule("name = 'x', sampler = { filter = 'nearest', anisotropy = 2 }", "needs linear filters");
+    check("[layout.a.set.1]\nargument_buffer = true\nplace.dxil = 't0'", "only a bindless set");
     check("[layout.a.set.one]", "not the number of a set");
     check("[layout.a]\nheap_set = 1\nset.1.bindless = true", "is also this layout's `heap_set`");
     check(
@@ -127,4 +131,14 @@ fn bad_usage_exits_with_2() {
     project.run(&["-j", "0"]).exits(2);
     project.run(&["export"]).exits(2);
     assert!(!project.path(".bake").exists());
+}
+
+#[test]
+fn the_committed_schema_is_what_bake_prints() {
+    // It needs no project.
+    let run = Project::new("").run(&["schema"]);
+    let file = bake_judges::find::repository().join("bake.schema.json");
+    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+    let is_current = json(&run.exits(0).stdout) == json(&std::fs::read_to_string(file).unwrap());
+    assert!(is_current, "run `cargo run -- schema > bake.schema.json`");
 }

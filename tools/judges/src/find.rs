@@ -95,6 +95,11 @@ pub fn xvfb() -> Result<PathBuf, Missing> {
     which::which("Xvfb").map_err(|_| Missing { judge: "Xvfb", cure: "install it, and libXcursor" })
 }
 
+pub fn taplo() -> Result<PathBuf, Missing> {
+    let cure = "run `cargo xtask fetch`, or put it on PATH";
+    programs("taplo").next().ok_or(Missing { judge: "Taplo", cure })
+}
+
 pub fn python() -> Result<PathBuf, Missing> {
     let name = if cfg!(windows) { "python" } else { "python3" };
     which::which(name).map_err(|_| Missing { judge: "Python", cure: "install 3.10 or later" })

@@ -62,6 +62,11 @@ pub fn dxil_readback() -> Option<PathBuf> {
     skip::unless(find::dxil_readback())
 }
 
+/// The TOML checker that editors use, which reads JSON Schemas.
+pub fn taplo() -> Option<PathBuf> {
+    skip::unless(find::taplo())
+}
+
 /// An X server that needs no screen.
 pub fn xvfb() -> Option<PathBuf> {
     skip::unless(find::xvfb())

@@ -62,7 +62,7 @@ fn dxc() -> Result<()> {
 
 fn conda_packages() -> Result<()> {
     let has_cmake = which::which("cmake").is_ok() || find::conda().join("bin/cmake").is_file();
-    let sources: [(bool, &[&str]); 4] = [
+    let sources: [(bool, &[&str]); 5] = [
         (find::spirv_tools().is_ok(), &["spirv-tools>=2026.1"]),
         (
             find::vulkan().is_ok(),
@@ -70,6 +70,7 @@ fn conda_packages() -> Result<()> {
         ),
         // bindgen needs the headers of its own libclang's version.
         (find::clang().is_ok(), &["clang=22", "libclang=22"]),
+        (find::taplo().is_ok(), &["taplo>=0.10"]),
         (has_cmake || find::dxil_readback().is_ok(), &["cmake"]),
     ];
     let missing = sources.into_iter().filter(|(found, _)| !found);

@@ -1,0 +1,68 @@
+//! The JSON Schema of `bake.toml`, from the declarations of its keys.
+
+use serde_json::{Map, Value, json};
+
+use super::key::{Key, Kind, Names};
+
+/// In draft 7, which every TOML editor reads. It knows each key alone, and no rule between keys.
+pub fn schema() -> Value {
+    let mut schema = of_kind(super::PROJECT);
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    schema["title"] = "bake.toml".into();
+    schema
+}
+
+fn of_kind(kind: Kind) -> Value {
+    match kind {
+        Kind::Boolean => json!({ "type": "boolean" }),
+        Kind::Text => json!({ "type": "string" }),
+        Kind::Number(least, most) => {
+            json!({ "type": "integer", "minimum": least, "maximum": most })
+        }
+        Kind::Constant => json!({ "type": ["number", "boolean"] }),
+        Kind::Scalar => json!({ "type": ["number", "boolean", "string"] }),
+        Kind::Word(words) => json!({ "type": "string", "enum": words() }),
+        Kind::List(item) => json!({ "type": "array", "items": of_kind(*item) }),
+        Kind::OneOrList(item) => json!({ "anyOf": [of_kind(*item), of_kind(Kind::List(item))] }),
+        Kind::Map(names, item) => {
+            let mut schema = json!({ "type": "object", "additionalProperties": of_kind(*item) });
+            if let Some(pattern) = pattern(names) {
+                schema["propertyNames"] = json!({ "pattern": pattern });
+            }
+            schema
+        }
+        Kind::Table(_) => {
+            let keys: Map<_, _> = kind.keys().map(|key| (key.name.into(), of_key(key))).collect();
+            let mut schema =
+                json!({ "type": "object", "properties": keys, "additionalProperties": false });
+            let required = kind.keys().filter(|key| key.is_required);
+            let required: Vec<_> = required.map(|key| key.name).collect();
+            if !required.is_empty() {
+                schema["required"] = required.into();
+            }
+            schema
+        }
+    }
+}
+
+fn of_key(key: &Key) -> Value {
+    let mut schema = of_kind(key.kind);
+    schema["description"] = key.about.into();
+    if let Some(default) = default(key) {
+        schema["default"] = default;
+    }
+    schema
+}
+
+pub(super) fn default(key: &Key) -> Option<Value> {
+    let toml: toml::Value = key.default?.parse().expect("a declared default is TOML");
+    Some(json!(toml))
+}
+
+fn pattern(names: Names) -> Option<&'static str> {
+    match names {
+        Names::Any => None,
+        Names::Macros => Some("^[A-Za-z_][A-Za-z0-9_]*$"),
+        Names::Numbers => Some("^[+]?[0-9]+$"),
+    }
+}
