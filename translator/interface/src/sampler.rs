@@ -26,9 +26,10 @@ pub struct StaticSampler {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Filter {
+    /// Takes the nearest.
     Nearest,
+    /// Blends the neighbours.
     #[default]
     Linear,
 }
@@ -37,12 +38,15 @@ pub enum Filter {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Address {
+    /// The texture, tiled.
     #[default]
     Repeat,
+    /// The texture, tiled with every other tile flipped.
     Mirror,
+    /// The nearest texel of the edge.
     Clamp,
+    /// The border colour.
     Border,
 }
 
@@ -50,15 +54,22 @@ pub enum Address {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Compare {
+    /// Nothing passes.
     Never,
+    /// `reference < texel`
     Less,
+    /// `reference == texel`
     Equal,
+    /// `reference <= texel`
     LessEqual,
+    /// `reference > texel`
     Greater,
+    /// `reference != texel`
     NotEqual,
+    /// `reference >= texel`
     GreaterEqual,
+    /// Everything passes.
     Always,
 }
 
@@ -66,10 +77,12 @@ pub enum Compare {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Border {
+    /// (0, 0, 0, 0)
     #[default]
     TransparentBlack,
+    /// (0, 0, 0, 1)
     OpaqueBlack,
+    /// (1, 1, 1, 1)
     OpaqueWhite,
 }

@@ -120,15 +120,22 @@ pub struct Sampler {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(i32)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Visibility {
+    /// Every stage, and the only choice for compute and ray tracing.
     All = 0,
+    /// The vertex stage.
     Vertex = 1,
+    /// The tessellation control stage.
     Hull = 2,
+    /// The tessellation evaluation stage.
     Domain = 3,
+    /// The geometry stage.
     Geometry = 4,
+    /// The fragment stage.
     Pixel = 5,
+    /// The task stage.
     Amplification = 6,
+    /// The mesh stage.
     Mesh = 7,
 }
 

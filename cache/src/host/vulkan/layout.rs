@@ -56,17 +56,26 @@ pub struct Binding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(i32)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum DescriptorType {
+    /// A sampler alone.
     Sampler = 0,
+    /// A texture with its sampler.
     CombinedImageSampler = 1,
+    /// A texture alone.
     SampledImage = 2,
+    /// An image that shaders may write.
     StorageImage = 3,
+    /// A read-only buffer of formatted texels.
     UniformTexelBuffer = 4,
+    /// A buffer of formatted texels that shaders may write.
     StorageTexelBuffer = 5,
+    /// A uniform block or constant buffer.
     UniformBuffer = 6,
+    /// A storage block, or a structured or raw buffer.
     StorageBuffer = 7,
+    /// A subpass input.
     InputAttachment = 10,
+    /// A scene to trace rays in.
     AccelerationStructure = 1_000_150_000,
 }
 
