@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-use bake_cache::write::Hash;
+use bake_cache::write::{self, Hash};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,7 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Ok(found) if found.len() > MAX_FILE_SIZE => {
             Err(io::Error::other("it is larger than the limit of 64 MiB"))
         }
-        Ok(_) => fs::read(path).map(Some),
+        Ok(_) => write::read(path).map(Some),
     }
 }
 
@@ -61,8 +61,12 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // A plain temporary file would be readable by its owner alone.
     let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     draft.write_all(bytes)?;
-    draft.as_file().sync_data()?;
-    Ok(draft.persist(path).map(drop)?)
+    write::sync(draft.as_file())?;
+    // On Windows, `persist` takes no long path and replaces no file that is open.
+    let mut draft = draft.into_temp_path();
+    write::rename(&draft, path)?;
+    draft.disable_cleanup(true);
+    Ok(())
 }
 
 /// Locks a mutex whose data no panic can leave half changed.

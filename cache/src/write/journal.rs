@@ -43,9 +43,9 @@ pub enum LastUse {
     LatestBake,
 }
 
+/// It keeps no file open, since outside NTFS Windows would then refuse to replace that.
 pub struct Journal {
     path: PathBuf,
-    file: File,
     length: u64,
     stamp: Option<Stamp>,
 }
@@ -69,14 +69,15 @@ impl Journal {
             sound = bytes.len() - rest.len();
         }
         let cut = sound < bytes.len();
-        let mut journal = Self { path, file, length: sound as u64, stamp: None };
+        let mut journal = Self { path, length: sound as u64, stamp: None };
         if cut {
-            journal.file.set_len(journal.length).map_err(Error::io(&journal.path))?;
+            file.set_len(journal.length).map_err(Error::io(&journal.path))?;
         }
+        drop(file);
         if sound == 0 {
             journal.write(&format::header(MAGIC))?;
         }
-        journal.stamp = Stamp::of(journal.file.metadata());
+        journal.stamp = Stamp::of(journal.path.metadata());
         Ok((journal, cut))
     }
 
@@ -100,10 +101,15 @@ impl Journal {
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.stamp = None;
-        self.file.seek(SeekFrom::Start(self.length)).map_err(Error::io(&self.path))?;
-        self.file.write_all(bytes).map_err(Error::io(&self.path))?;
+        let write = |mut file: File| {
+            file.seek(SeekFrom::Start(self.length))?;
+            file.write_all(bytes)
+        };
+        // If it was deleted meanwhile, the next bake finds no header and starts it again.
+        let file = File::options().write(true).create(true).truncate(false).open(&self.path);
+        file.and_then(write).map_err(Error::io(&self.path))?;
         self.length += bytes.len() as u64;
-        self.stamp = Stamp::of(self.file.metadata());
+        self.stamp = Stamp::of(self.path.metadata());
         Ok(())
     }
 }

@@ -28,6 +28,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use self::collect::Collected;
+pub use self::disk::{read, rename, sync};
 use self::journal::{Batch, Journal, LastUse, Record};
 use self::packs::Packs;
 pub use self::verify::Verified;

@@ -7,7 +7,7 @@ use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::Stamp;
+use super::disk::{self, Stamp};
 use crate::Error;
 use crate::format::blob::{Blob, Pack, pack_path};
 use crate::format::{self, HEADER_SIZE};
@@ -56,8 +56,15 @@ pub fn numbers(folder: &Path) -> Result<Vec<u32>, Error> {
 impl Packs {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let mut open = BTreeMap::new();
-        for number in numbers(folder)? {
-            open.insert(number, OpenPack::new(folder, number)?);
+        let numbers = numbers(folder)?;
+        let last = numbers.iter().max();
+        for number in &numbers {
+            match OpenPack::new(folder, *number) {
+                // Outside NTFS, a removed pack is listed until the last game closes it.
+                Err(Error::Io { source, .. })
+                    if disk::is_denied_by_windows(&source) && Some(number) != last => {}
+                pack => drop(open.insert(*number, pack?)),
+            }
         }
         Ok(Self { folder: folder.into(), open, tail: None })
     }
@@ -124,8 +131,9 @@ impl Packs {
     pub fn sync<'a>(&self, blobs: impl IntoIterator<Item = &'a Blob>) -> Result<(), Error> {
         for number in BTreeSet::from_iter(blobs.into_iter().map(|blob| blob.pack)) {
             let path = pack_path(&self.folder, number);
-            let file = File::options().append(true).open(&path);
-            file.and_then(|file| file.sync_data()).map_err(Error::io(&path))?;
+            // Windows flushes only what was opened with the whole right to write.
+            let file = File::options().write(true).open(&path);
+            file.and_then(|file| disk::sync(&file)).map_err(Error::io(&path))?;
         }
         Ok(())
     }
