@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use subprocess::{Exec, ExitStatus, Redirection};
 
+use crate::worker::one_at_a_time;
+
 /// For an executor that has no limit of its own.
 pub const DEFAULT_TIME: Duration = Duration::from_secs(120);
 
@@ -159,7 +161,8 @@ fn run(command: Exec, folder: &Path, time: Duration) -> io::Result<(ExitStatus, 
     // Unlike a pipe, a file is not held up by a process that the compiler leaves behind.
     let log = folder.join("printed");
     let command = command.cwd(folder).stdin(Redirection::Null);
-    let job = command.stdout(File::create(&log)?).stderr(Redirection::Merge).start()?;
+    let command = command.stdout(File::create(&log)?).stderr(Redirection::Merge);
+    let job = one_at_a_time(|| command.start())?;
     let Some(status) = job.wait_timeout(time)? else {
         job.kill()?;
         return Err(io::ErrorKind::TimedOut.into());

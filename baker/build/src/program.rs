@@ -54,8 +54,9 @@ fn locate(program: &Path) -> Option<PathBuf> {
         1 => env::split_paths(&env::var_os("PATH")?).collect(),
         _ => vec![PathBuf::new()],
     };
+    // On Windows, a file without the suffix is a script for some other shell.
     let names =
-        ["", EXE_SUFFIX].map(|suffix| OsString::from_iter([program.as_os_str(), suffix.as_ref()]));
+        [EXE_SUFFIX, ""].map(|suffix| OsString::from_iter([program.as_os_str(), suffix.as_ref()]));
     folders
         .iter()
         .flat_map(|folder| names.iter().map(|name| folder.join(name)))

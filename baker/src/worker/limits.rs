@@ -2,14 +2,15 @@
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
-use std::{io, process, thread};
+use std::{io, thread};
 
 use bytesize::ByteSize;
 
+use super::system::end_now;
 use crate::job::step::{Crash, Step};
 
 /// The exit status of a worker that has passed its memory limit.
-pub const OUT_OF_MEMORY: i32 = 86;
+pub const OUT_OF_MEMORY: u8 = 86;
 
 /// A compiler can touch a few tens of megabytes in this time.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
@@ -70,7 +71,7 @@ impl MemoryGuard {
                 while received.recv_timeout(LOOK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                     let now = memory_stats::memory_stats().map_or(0, |now| now.physical_mem as u64);
                     if now > memory.min(first.get_or_insert(now).saturating_add(growth)) {
-                        process::exit(OUT_OF_MEMORY);
+                        end_now(OUT_OF_MEMORY);
                     }
                 }
             }

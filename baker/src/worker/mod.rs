@@ -2,6 +2,7 @@
 
 mod limits;
 mod serve;
+mod system;
 mod threads;
 mod tokens;
 mod wire;
@@ -19,6 +20,7 @@ use serde_bytes::ByteBuf;
 
 pub use self::limits::Limits;
 pub use self::serve::serve;
+pub use self::system::one_at_a_time;
 pub use self::threads::WorkerThreads;
 pub use self::tokens::{Metered, jobserver};
 use self::wire::Said;
@@ -69,15 +71,18 @@ impl WorkerPool {
     }
 
     fn start(&self) -> io::Result<Worker> {
-        let (output, output_end) = io::pipe()?;
-        let mut child = Command::new(&self.program)
-            .args([WORKER_COMMAND, "--", &crate::job::identity()])
-            .arg(self.limits.memory.0.to_string())
-            .arg(&self.root)
-            .stdin(Stdio::piped())
-            .stdout(output_end.try_clone()?)
-            .stderr(output_end)
-            .spawn()?;
+        let (output, mut child) = one_at_a_time(|| -> io::Result<_> {
+            let (output, output_end) = io::pipe()?;
+            let child = system::without_console(Command::new(&self.program))
+                .args([WORKER_COMMAND, "--", &crate::job::identity()])
+                .arg(self.limits.memory.0.to_string())
+                .arg(&self.root)
+                .stdin(Stdio::piped())
+                .stdout(output_end.try_clone()?)
+                .stderr(output_end)
+                .spawn()?;
+            Ok((output, child))
+        })?;
         let mut input = child.stdin.take().expect("its input is piped");
         let (requests, requested) = mpsc::channel::<Vec<u8>>();
         let (replied, replies) = mpsc::channel();
@@ -156,7 +161,7 @@ impl Worker {
     /// For a worker that gave no reply. One that is already exiting keeps its own status.
     fn has_run_out_of_memory(&mut self) -> bool {
         let _ = self.child.kill();
-        self.child.wait().is_ok_and(|end| end.code() == Some(limits::OUT_OF_MEMORY))
+        self.child.wait().is_ok_and(|end| end.code() == Some(limits::OUT_OF_MEMORY.into()))
     }
 
     fn crash(&mut self, printed: &[u8]) -> Crash {

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::{self, ExitCode};
+use std::process::ExitCode;
 use std::sync::mpsc;
 use std::thread;
 
 use super::limits::MemoryGuard;
+use super::system::{end_now, forbid_dialogs};
 use super::wire::{self, Said};
 use crate::job::step::{Compilers, Step};
 
@@ -19,6 +20,7 @@ pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
         eprintln!("the bake program was replaced while it ran; start it again");
         return ExitCode::FAILURE;
     }
+    forbid_dialogs();
     // This thread goes on reading, so that it sees bake die even while a compiler hangs.
     let (steps, received) = mpsc::channel::<Step>();
     let compile = move || {
@@ -38,7 +40,7 @@ pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
             })
         }));
         if !matches!(served, Ok(Ok(()))) {
-            process::exit(101);
+            end_now(101);
         }
     };
     if let Err(error) = thread::Builder::new().stack_size(STACK_SIZE).spawn(compile) {
@@ -51,7 +53,7 @@ pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
             break;
         }
     }
-    ExitCode::SUCCESS
+    end_now(0)
 }
 
 fn say(said: &Said) -> io::Result<()> {

@@ -1,0 +1,66 @@
+//! Starting and ending processes, where the systems differ.
+
+use std::process::Command;
+use std::sync::Mutex;
+
+use crate::files::locked;
+
+/// Runs `start`, which makes pipes and a process, while no other thread does. On macOS and Windows
+/// a pipe can be inherited for a moment, and one that a stranger holds never reports its end.
+pub fn one_at_a_time<T>(start: impl FnOnce() -> T) -> T {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _turn = locked(&STARTING);
+    start()
+}
+
+pub(super) use native::{end_now, forbid_dialogs, without_console};
+
+#[cfg(not(windows))]
+mod native {
+    use super::Command;
+
+    pub fn without_console(command: Command) -> Command {
+        command
+    }
+
+    pub fn forbid_dialogs() {}
+
+    pub fn end_now(status: u8) -> ! {
+        std::process::exit(status.into())
+    }
+}
+
+#[cfg(windows)]
+#[allow(unsafe_code)]
+mod native {
+    use std::os::windows::process::CommandExt;
+
+    use windows_sys::Win32::System::Diagnostics::Debug::{
+        SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode,
+    };
+    use windows_sys::Win32::System::Threading::{
+        DETACHED_PROCESS, GetCurrentProcess, TerminateProcess,
+    };
+
+    use super::Command;
+
+    /// Otherwise each worker opens a window when bake has no console, as under some editors.
+    pub fn without_console(mut command: Command) -> Command {
+        command.creation_flags(DETACHED_PROCESS);
+        command
+    }
+
+    /// A crashed worker would wait behind its dialog until the time limit.
+    pub fn forbid_dialogs() {
+        // SAFETY: it takes only flags.
+        unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };
+    }
+
+    /// An ordinary exit kills the compiler's thread and then runs DXC's clean-up, which may wait
+    /// for a lock that the thread held.
+    pub fn end_now(status: u8) -> ! {
+        // SAFETY: a process's handle to itself is always valid.
+        unsafe { TerminateProcess(GetCurrentProcess(), status.into()) };
+        std::process::exit(status.into())
+    }
+}
