@@ -13,7 +13,7 @@ use std::{process, thread};
 use notify::event::ModifyKind;
 use notify::{Event, EventKind};
 
-use super::folders::{Folders, follow_links};
+use super::folders::{Folders, NATIVE_MODE, follow_links};
 use crate::job::Cancel;
 
 /// A save is several events, and is taken to be over after this long without one.
@@ -41,6 +41,7 @@ enum Signal {
 
 pub struct Events {
     pub poll: Option<Duration>,
+    /// Spelt as events spell it, once it exists. On macOS, `/tmp` is `/private/tmp`.
     cache: PathBuf,
     /// `None` when polling.
     folders: Option<Folders>,
@@ -69,7 +70,7 @@ impl Events {
         let (sender, signals) = mpsc::channel();
         let files = sender.clone();
         let forward = move |event| drop(files.send(Signal::Files(event)));
-        let folders = poll.is_none().then(|| Folders::new(root, forward));
+        let folders = poll.is_none().then(|| Folders::new(root, NATIVE_MODE, forward));
         let folders = folders.transpose().map_err(unwatchable)?;
         Ok(Self {
             poll,
@@ -108,6 +109,9 @@ impl Events {
         files: Vec<PathBuf>,
     ) -> Result<bool, Box<dyn Error>> {
         let Some(watched) = &mut self.folders else { return Ok(false) };
+        if let Ok(real) = self.cache.canonicalize() {
+            self.cache = real;
+        }
         for file in files {
             let target = file.is_symlink().then(|| follow_links(file.clone(), &mut folders));
             for file in target.iter().chain([&file]) {
@@ -159,6 +163,9 @@ impl Events {
             folders.forget(Path::new(""));
             return true;
         };
+        if !event.paths.iter().any(|path| folders.concerns(path)) {
+            return false;
+        }
         let is_removal = matches!(event.kind, EventKind::Remove(_));
         let is_renaming = matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)));
         if is_removal || is_renaming {

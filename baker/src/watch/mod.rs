@@ -6,6 +6,7 @@
 
 mod events;
 mod folders;
+mod trees;
 
 use std::error::Error;
 use std::thread;

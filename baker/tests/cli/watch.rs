@@ -138,8 +138,14 @@ fn a_header_outside_the_project_is_followed_and_a_deleted_cache_comes_back() {
     let project =
         Project::new(&format!("include = ['{}']\n{FRAGMENTS}", engine.path("").display()));
     let watcher = Watcher::start(project.write("a.frag", engine.read("a.frag")));
-    fs::rename(project.path(".bake"), engine.path("bin")).unwrap();
-    assert_eq!(watcher.round(), [1, 0, 0, 0]);
+    if cfg!(windows) {
+        // It moves no folder that has an open file.
+        fs::remove_file(project.path(".bake/index")).unwrap();
+        assert_eq!(watcher.round(), [0, 1, 0, 0]);
+    } else {
+        fs::rename(project.path(".bake"), engine.path("bin")).unwrap();
+        assert_eq!(watcher.round(), [1, 0, 0, 0]);
+    }
     save(&engine, "knob.h", "#define KNOB 0.75\n");
     assert_eq!(watcher.round(), [1, 0, 0, 0]);
     assert!(holds(&project.spirv("a.frag", &[]), 0.75));
