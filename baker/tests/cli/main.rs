@@ -18,6 +18,7 @@ mod reload;
 mod remapping;
 mod route;
 mod safety;
+mod systems;
 mod upkeep;
 mod watch;
 mod watcher;

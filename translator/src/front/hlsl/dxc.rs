@@ -1,5 +1,6 @@
 //! Microsoft's compiler, loaded at run time.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::env::{self, consts};
 use std::path::{Path, PathBuf};
@@ -27,6 +28,8 @@ const CLASSES: [(RegisterClass, char); 4] = [
     (RegisterClass::S, 's'),
 ];
 
+const EMPTY_SHADER: &str = "[numthreads(1, 1, 1)] void main() {}";
+
 /// Every DXC loads at least this many includes before it says that the next is missing.
 const FILES_IN_A_RUN: usize = 190;
 
@@ -37,6 +40,10 @@ const NEEDED: [&str; 3] = [
     "SPV_GOOGLE_hlsl_functionality1",
     "SPV_GOOGLE_user_type",
 ];
+
+/// Otherwise DXC takes any `dxil` library that the system finds, whose version then shapes the
+/// container though no cache key covers it.
+const OWN_VALIDATOR: [&str; 2] = ["-select-validator", "internal"];
 
 /// Arguments that would undo what bake arranges, by prefix, and what to use instead.
 const RESERVED_ARGUMENTS: [(&[&str], &str); 9] = [
@@ -89,7 +96,8 @@ pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
     };
     let mut folders =
         Vec::from_iter(env::var_os("VULKAN_SDK").map(|sdk| Path::new(&sdk).join(sdk_folder)));
-    folders.extend(env::split_paths(&env::var_os(search_path).unwrap_or_default()));
+    let listed = env::var_os(search_path).unwrap_or_default();
+    folders.extend(env::split_paths(&listed).filter(|folder| !is_in_windows_sdk(folder)));
     if cfg!(unix) {
         let multiarch = format!("/usr/lib/{}-linux-gnu", consts::ARCH);
         folders.extend(
@@ -102,6 +110,11 @@ pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
         .iter()
         .map(|folder| folder.join(&name))
         .find(|path| path.is_absolute() && path.is_file()))
+}
+
+/// Visual Studio's prompt puts that on `PATH`, and its DXC writes no SPIR-V.
+fn is_in_windows_sdk(folder: &Path) -> bool {
+    folder.iter().any(|part| part.eq_ignore_ascii_case("Windows Kits"))
 }
 
 /// The libraries that were loaded, by path.
@@ -128,6 +141,8 @@ pub(in crate::front) struct Dxc {
     pub version: String,
     /// The SPIR-V extensions that it may use. Naming one forbids the rest, so all are named.
     extensions: Vec<String>,
+    /// Whether it knows [`OWN_VALIDATOR`].
+    selects_validator: OnceCell<bool>,
 }
 
 impl Dxc {
@@ -136,18 +151,25 @@ impl Dxc {
             hassle_rs::HassleError::LoadLibraryError { inner, .. } => inner.to_string(),
             other => other.to_string(),
         };
+        // A DXC that cannot be told which validator to use asks for it by name. Windows does not
+        // look beside DXC for that, but prefers one that is loaded to one on `PATH`.
+        let validator = path.with_file_name("dxil.dll");
+        if cfg!(windows) && validator.is_file() {
+            std::mem::forget(hassle_rs::Dxil::new(Some(validator)));
+        }
         // It is never unloaded, since its objects and its thread-local state point into it.
         let loaded = Box::leak(Box::new(hassle_rs::Dxc::new(Some(path.into())).map_err(describe)?));
         let (compiler, library) = (
             loaded.create_compiler().map_err(describe)?,
             loaded.create_library().map_err(describe)?,
         );
-        let mut dxc = Self { compiler, library, version: String::new(), extensions: Vec::new() };
+        let (version, extensions, selects_validator) = Default::default();
+        let mut dxc = Self { compiler, library, version, extensions, selects_validator };
 
         let probe = |argument: &str| {
             let arguments = ["-spirv", "-fcgl", "-Vd", "-fspv-target-env=vulkan1.1", argument]
                 .map(String::from);
-            dxc.run("[numthreads(1, 1, 1)] void main() {}", "main", "cs_6_0", &arguments)
+            dxc.run(EMPTY_SHADER, "main", "cs_6_0", &arguments)
         };
         let Run { value: Some(words), .. } = probe("-fspv-debug=tool") else {
             return Err("it was built without SPIR-V output, as the Windows SDK's copy is".into());
@@ -242,10 +264,17 @@ impl Dxc {
         options: &FrontOptions,
         mut arguments: Vec<String>,
     ) -> Result<Run<Vec<u8>>> {
+        arguments.extend(self.validator_arguments());
         arguments.extend(common_arguments(options)?);
         let profile = profile(Some(entry.stage), options);
         let name = if profile.starts_with("lib") { "" } else { &entry.name };
         Ok(self.run_for_bytes(source, name, &profile, &arguments))
+    }
+
+    fn validator_arguments(&self) -> Vec<String> {
+        let arguments = Vec::from(OWN_VALIDATOR.map(String::from));
+        let probe = || self.run(EMPTY_SHADER, "main", "cs_6_0", &arguments).value.is_some();
+        if *self.selects_validator.get_or_init(probe) { arguments } else { Vec::new() }
     }
 
     pub(super) fn disassemble(&self, program: &[u8]) -> Option<String> {
