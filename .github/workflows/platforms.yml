@@ -1,4 +1,4 @@
-# The checks that need Direct3D 12 or Apple's compiler. .ci/run has all the others.
+# The checks that need Windows or macOS. .ci/run has all the others.
 name: Platforms
 
 on:
@@ -50,3 +50,22 @@ jobs:
         run: cargo run --locked -- export exported
       - name: Check them
         run: cargo run --locked --package ${{ matrix.package }} -- exported ${{ matrix.arguments }}
+      # These machines lack most judges. Outside CI, a test that needs one is skipped.
+      - name: Test the cache, the command, watching, workers and build scripts
+        if: ${{ !cancelled() }}
+        env:
+          CI: "false"
+        run: >-
+          cargo test --locked --workspace --no-fail-fast
+          --lib --test loader --test api --test cli --test editing --test build_script --test run
+      - name: Bake the example with Microsoft's DXC, and check that too
+        if: ${{ !cancelled() && runner.os == 'Windows' }}
+        shell: bash
+        env:
+          GH_TOKEN: ${{ github.token }}
+          BAKE_DXC: dxc/bin/x64/dxcompiler.dll
+        run: |
+          gh release download v1.8.2407 --repo microsoft/DirectXShaderCompiler --pattern dxc_2024_07_31.zip
+          7z x -odxc dxc_2024_07_31.zip
+          cargo run --locked -- export exported-by-dxc
+          cargo run --locked --package bake-d3d12 -- exported-by-dxc --warp

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use bake_cache::{Library, Target};
 
-use crate::cache::two_shaders;
 use crate::model::outputs;
-use crate::project::{FRAGMENTS, Project, Run, files_in, fragment, holds};
+use crate::project::{FRAGMENTS, Project, files_in, fragment, holds};
 
 const KNOBS: [f32; 4] = [0.125, 0.25, 0.375, 0.75];
 
@@ -103,7 +102,7 @@ fn a_full_disk_is_named_and_leaves_the_last_state() {
             .current_dir(project.path(""))
             .args(["-c", "trap '' XFSZ; ulimit -f $0; exec \"$@\""]);
         limited.args([&blocks.to_string(), env!("CARGO_BIN_EXE_bake"), command, "-j1"]);
-        let run = Run::of(limited.arg(format!("--config={wanted}.toml")));
+        let run = crate::project::Run::of(limited.arg(format!("--config={wanted}.toml")));
         if run.status != 0 {
             run.exits(1).says(".bake").says("File too large");
             refusals += 1;
@@ -121,7 +120,7 @@ fn a_full_disk_is_named_and_leaves_the_last_state() {
 fn a_read_only_folder_is_named() {
     use std::os::unix::fs::PermissionsExt;
 
-    let project = two_shaders(FRAGMENTS);
+    let project = crate::cache::two_shaders(FRAGMENTS);
     fs::create_dir(project.path(".bake")).unwrap();
     fs::set_permissions(project.path(".bake"), PermissionsExt::from_mode(0o555)).unwrap();
     // Permissions do not bind the superuser.
