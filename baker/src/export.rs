@@ -1,13 +1,16 @@
 //! `bake export`: each output and its reflection as files.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+mod written;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bake_cache::write::{EntryPoint, Hash, State, Store, named_choices};
 use bake_interface::{Reflection, Target};
 use rayon::prelude::*;
 
+use self::written::Written;
 use crate::{Reporter, Round, Session, Status};
 
 /// What some file system gives a meaning to, or forbids in a name.
@@ -34,8 +37,11 @@ pub fn export(session: &Session, round: &Round, folder: &Path, reporter: &Report
             }
         }
     }
-    let old = earlier_outputs(&round.unplanned, folder).into_iter();
-    files.extend(old.filter(|(name, _)| !owners.contains_key(&name.to_lowercase())));
+    // This comes first, since a name that changed only in case may mean the old file.
+    let names = files.iter().filter(|(_, state)| state.blobs().is_some()).map(|(name, _)| name);
+    let swept = Written::read(folder, session, round)
+        .and_then(|list| list.replace(names.cloned().collect()));
+    errors.extend(swept.err().map(|error| format!("cannot update {}: {error}", folder.display())));
     let written = files.par_iter().filter_map(|(name, state)| {
         let path = folder.join(name);
         let failed = write_output(store, &path, *state).err();
@@ -55,30 +61,6 @@ fn outputs(entry: &EntryPoint<Hash>) -> impl Iterator<Item = (String, State<Hash
             .iter()
             .map(move |&(variant, state)| (file_name(entry, variant, target), state))
     })
-}
-
-/// What earlier exports wrote for shaders whose entry points are now unknown. The folder's names
-/// say which they had, and a reflection beside a file tells it from one of the user's.
-fn earlier_outputs(shaders: &[EntryPoint<Hash>], folder: &Path) -> Vec<(String, State<Hash>)> {
-    let mut listings = HashMap::<String, BTreeSet<String>>::new();
-    let mut found = Vec::new();
-    for shader in shaders {
-        let start = format!("{}.", shader_path(&shader.name));
-        let (inner, _) = start.split_at(start.rfind('/').map_or(0, |slash| slash + 1));
-        let names = listings.entry(inner.into()).or_insert_with(|| {
-            let files = fs::read_dir(folder.join(inner)).into_iter().flatten().flatten();
-            files.map(|file| format!("{inner}{}", file.file_name().display())).collect()
-        });
-        let rests = names.range(start.clone()..).map_while(|name| name.strip_prefix(&start));
-        for entry in BTreeSet::from_iter(rests.filter_map(|rest| rest.split('.').next())) {
-            let entry = EntryPoint { entry: entry.into(), ..shader.clone() };
-            let is_there = |name| {
-                [".json", "lib.json"].iter().any(|end| names.contains(&format!("{name}{end}")))
-            };
-            found.extend(outputs(&entry).filter(|(name, _)| is_there(name.clone())));
-        }
-    }
-    found
 }
 
 /// A shader's name as a path that cannot lead out of the folder.
@@ -109,18 +91,8 @@ fn escaped(text: &str) -> String {
 }
 
 fn write_output(store: &Store, path: &Path, state: State<Hash>) -> io::Result<()> {
-    // An earlier export's file would pass for this source's code.
-    let remove = |old: &Path| {
-        let files = [old.to_owned(), old.with_added_extension("json")];
-        files.into_iter().filter(|old| old.is_file()).try_for_each(fs::remove_file)
-    };
-    let is_msl = path.extension().is_some_and(|extension| extension == Target::Msl.extension());
-    let library = is_msl.then(|| path.with_extension("metallib"));
-    // Users compile the text into libraries themselves, and theirs have no reflection beside them.
-    let is_ours = |old: &&Path| old.with_added_extension("json").is_file();
-    let State::Baked { code, reflection } = state else {
-        return [path].into_iter().chain(library.as_deref().filter(is_ours)).try_for_each(remove);
-    };
+    let State::Baked { code, reflection } = state else { return remove_output(path) };
+    let library = library_of(path);
     let blob =
         |hash| store.blob(hash).ok_or_else(|| io::Error::other("the cache is damaged; bake again"));
     let reflection: Reflection = serde_json::from_slice(&blob(&reflection)?)?;
@@ -128,11 +100,33 @@ fn write_output(store: &Store, path: &Path, state: State<Hash>) -> io::Result<()
         Some(library) if reflection.metallib.is_some() => (library, Some(path)),
         library => (path, library),
     };
-    other_form.filter(is_ours).map_or(Ok(()), remove)?;
+    other_form.filter(|old| is_ours(old)).map_or(Ok(()), remove)?;
     let json_path = path.with_added_extension("json");
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     write_if_changed(path, &blob(&code)?)?;
     write_if_changed(&json_path, (serde_json::to_string_pretty(&reflection)? + "\n").as_bytes())
+}
+
+/// An earlier export's file would pass for this source's code.
+fn remove_output(path: &Path) -> io::Result<()> {
+    library_of(path)
+        .filter(|library| is_ours(library))
+        .map_or(Ok(()), |library| remove(&library))?;
+    remove(path)
+}
+
+fn remove(code: &Path) -> io::Result<()> {
+    let files = [code.to_owned(), code.with_added_extension("json")];
+    files.into_iter().filter(|old| old.is_file()).try_for_each(fs::remove_file)
+}
+
+fn library_of(path: &Path) -> Option<PathBuf> {
+    (path.extension()? == Target::Msl.extension()).then(|| path.with_extension("metallib"))
+}
+
+/// Users compile the text into libraries themselves, and theirs have no reflection beside them.
+fn is_ours(code: &Path) -> bool {
+    code.with_added_extension("json").is_file()
 }
 
 /// An unchanged file keeps its time, so that build systems downstream stay idle.

@@ -1,5 +1,7 @@
 //! Reading sources, remembering what was read, and writing results.
 
+pub mod spelling;
+
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -117,11 +119,13 @@ impl Snapshot {
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {
-        locked(&self.states).keys().map(|path| self.root.join(path)).collect()
+        self.states().keys().map(|path| self.root.join(path)).collect()
     }
 
     pub fn states(&self) -> HashMap<String, FileState> {
-        locked(&self.states).clone()
+        let mut states = locked(&self.states).clone();
+        states.retain(|path, _| !path.starts_with(spelling::MARK));
+        states
     }
 
     pub fn clear(&self) {
@@ -132,7 +136,7 @@ impl Snapshot {
     /// Reads every file again. A round may go on meanwhile.
     pub fn change(&self) -> Change {
         let empty = FileState::of(&Ok(Some(Vec::new())));
-        let states = self.states();
+        let states = locked(&self.states).clone();
         let changes = states.par_iter().map(|(path, &state)| match self.look(path) {
             now if now == state => Change::None,
             now if now == FileState::Missing || now == empty => Change::Vanished,
@@ -143,6 +147,9 @@ impl Snapshot {
     }
 
     fn look(&self, path: &str) -> FileState {
-        FileState::of(&read(&self.root.join(path)))
+        match path.strip_prefix(spelling::MARK) {
+            Some(path) => spelling::state(spelling::locate(&self.root, path).as_ref()),
+            None => FileState::of(&read(&self.root.join(path))),
+        }
     }
 }

@@ -9,6 +9,7 @@ mod config;
 mod export;
 mod files;
 mod generate;
+mod init;
 mod job;
 mod layout;
 mod metal;
@@ -16,6 +17,7 @@ mod pack;
 mod plan;
 mod report;
 mod session;
+mod show;
 mod watch;
 mod worker;
 

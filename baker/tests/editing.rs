@@ -83,6 +83,7 @@ fn bake(
         targets: Vec::new(),
         jobs: 1,
         keep_last_good,
+        deny_warnings: false,
     };
     let limits = Limits { time: Duration::from_secs(120), memory: bytesize::ByteSize::gib(2) };
     let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits);

@@ -1,18 +1,14 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(bake_example C)
 set(CMAKE_C_STANDARD 11)
 
 add_subdirectory(../../cache/c loader)
-find_program(BAKE bake REQUIRED)
+include(../../cmake/Bake.cmake)
 
-# bake knows what changed, and leaves a file alone if it would be the same. So it runs every time.
-add_custom_target(shaders
-    COMMAND "${BAKE}" pack --config "${CMAKE_CURRENT_SOURCE_DIR}/bake.toml" --cache cache
-            -o game.shaders --header shaders.h
-    COMMAND "${BAKE}" pack --config "${CMAKE_CURRENT_SOURCE_DIR}/update.toml" --cache cache
-            -o patch.shaders --base game.shaders
-    BYPRODUCTS game.shaders patch.shaders shaders.h
-    VERBATIM)
+bake_shaders(shaders PACK game.shaders HEADER shaders.h)
+bake_shaders(patch CONFIG update.toml PACK patch.shaders ARGS --base game.shaders
+    DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/game.shaders")
+add_dependencies(patch shaders)
 
 enable_testing()
 find_program(VALGRIND valgrind)

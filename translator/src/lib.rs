@@ -30,7 +30,7 @@ mod spirv;
 pub use declarations::{Declaration, declarations};
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
 pub use emit::{emit, emit_linked};
-pub use front::{Files, Front, identity};
+pub use front::{Files, Front, Located, Outline, identity, include_candidates, refused_argument};
 pub use layout::{BindingRule, Layout, Own, Pick, Pins, SetLayout, Treatment};
 pub use link::{Interface, LINKED_STAGES, Linkage, Member, Semantic, describe, link, number};
 pub use optimise::optimise;

@@ -1,9 +1,13 @@
 //! Takes a job through its four steps. Each key holds the hash of the product before it, so work
 //! stops at the first step whose product is unchanged.
 
+use std::time::{Duration, Instant};
+
 use bake_cache::Error;
 use bake_cache::write::{Hash, Store};
-use bake_translator::{Diagnostic, DirectOptions, FoundEntry, Interface, Outcome, Source};
+use bake_translator::{
+    Diagnostic, DirectOptions, FoundEntry, Interface, Outcome, Preprocessed, Source,
+};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -58,9 +62,18 @@ impl From<Hash> for Keys {
 struct Shared {
     diagnostics: Vec<Diagnostic>,
     compiled: bool,
+    time: Duration,
 }
 
+/// The record of one of steps 2 to 4, with how long the step took.
+type Timed<T> = (Outcome<T>, Duration);
+
 impl Shared {
+    fn take_timed<T>(&mut self, (outcome, time): Timed<T>) -> Option<T> {
+        self.time += time;
+        self.take(outcome)
+    }
+
     fn take<T>(&mut self, outcome: Outcome<T>) -> Option<T> {
         self.diagnostics.extend(outcome.diagnostics);
         outcome.value
@@ -72,7 +85,8 @@ impl Shared {
 
     fn finished(self, mut outputs: Vec<OutputResult>) -> JobResult {
         outputs.iter_mut().for_each(|output| output.compiled |= self.compiled);
-        JobResult { diagnostics: self.diagnostics, outputs }
+        let time = outputs.iter().fold(self.time, |time, output| time + output.time);
+        JobResult { diagnostics: self.diagnostics, outputs, time }
     }
 }
 
@@ -163,6 +177,7 @@ impl<'a> Chain<'a> {
         let optimised =
             self.cached_optimised(job, self.cached_text(job, &mut shared)?, &mut shared)??;
         self.record(self.describe_keys(&optimised))?
+            .0
             .value
             .filter(|hash| self.records.store.has_blob(hash))
     }
@@ -199,6 +214,12 @@ impl<'a> Chain<'a> {
         Ok(optimised.and_then(|(product, _)| step::decode(&product.bytes).ok()))
     }
 
+    /// The text that step 2 is given.
+    pub fn preprocessed(&self, job: &Job) -> Result<Outcome<Preprocessed>, Error> {
+        let Outcome { value, diagnostics } = self.preprocess(job)?;
+        Ok(decoded(Outcome { value: value.map(|(_, input)| input), diagnostics }))
+    }
+
     pub fn interface(&self, hash: &Hash) -> Option<Interface> {
         step::decode(&self.records.store.blob(hash)?).ok()
     }
@@ -214,10 +235,10 @@ impl<'a> Chain<'a> {
         text: TextHashes,
         shared: &mut Shared,
     ) -> Option<Option<Hash>> {
-        let Some(module) = shared.take(self.record(self.compile_keys(job, text))?) else {
+        let Some(module) = shared.take_timed(self.record(self.compile_keys(job, text))?) else {
             return Some(None);
         };
-        Some(shared.take(self.record(self.optimise_keys(job, &module))?))
+        Some(shared.take_timed(self.record(self.optimise_keys(job, &module))?))
     }
 
     /// Steps 1 to 3. Of variants that preprocess alike, the one that holds the claim does all the
@@ -273,7 +294,7 @@ impl<'a> Chain<'a> {
         self.records.key("describe", optimised).into()
     }
 
-    fn record<T: serde::de::DeserializeOwned>(&self, keys: Keys) -> Option<Outcome<T>> {
+    fn record<T: serde::de::DeserializeOwned>(&self, keys: Keys) -> Option<Timed<T>> {
         self.records.get(&keys.plain).or_else(|| self.records.get(&keys.with_diagnostics))
     }
 
@@ -321,13 +342,14 @@ impl<'a> Chain<'a> {
         let store = self.records.store;
         let _claim = self.records.claim(keys.plain);
         if let Some(record) = self.record::<Hash>(keys) {
-            let bytes = record.value.and_then(|hash| store.blob(&hash));
-            if bytes.is_some() == record.value.is_some() {
-                let found = shared.take(record).zip(bytes);
+            let bytes = record.0.value.and_then(|hash| store.blob(&hash));
+            if bytes.is_some() == record.0.value.is_some() {
+                let found = shared.take_timed(record).zip(bytes);
                 return Ok(found.map(|(hash, bytes)| Product { hash, bytes: bytes.into() }));
             }
         }
         shared.compiled = true;
+        let started = Instant::now();
         let Outcome { value, diagnostics } = match self.executor.run(step) {
             Ok(reply) => reply.outcome,
             Err(crash) => {
@@ -336,9 +358,9 @@ impl<'a> Chain<'a> {
         };
         let hash = value.as_ref().map(|bytes| store.put_blob(bytes)).transpose()?;
         let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
-        let record = Outcome { value: hash, diagnostics };
+        let record = (Outcome { value: hash, diagnostics }, started.elapsed());
         self.records.put(key, &record, hash.as_slice())?;
-        Ok(shared.take(record).zip(value).map(|(hash, bytes)| Product { hash, bytes }))
+        Ok(shared.take_timed(record).zip(value).map(|(hash, bytes)| Product { hash, bytes }))
     }
 
     /// Step 4, or the DXC route's one step.
@@ -352,14 +374,15 @@ impl<'a> Chain<'a> {
         if let Some(output) = self.cached_output(keys) {
             return Ok(output);
         }
-        let step = step();
+        let (step, started) = (step(), Instant::now());
         let Outcome { value, diagnostics } = match self.executor.run(&step) {
             Ok(reply) => decoded::<Emitted>(reply.outcome),
             Err(crash) => {
                 let diagnostics = vec![crashed(crash, &step, &job.source.path)];
-                return Ok(OutputResult { stored: None, diagnostics, compiled: true });
+                return Ok(OutputResult { diagnostics, compiled: true, ..OutputResult::default() });
             }
         };
+        let time = started.elapsed();
         let store = |emitted: Emitted| -> Result<Stored, Error> {
             Ok(Stored {
                 code: self.records.store.put_blob(&emitted.code)?,
@@ -370,15 +393,20 @@ impl<'a> Chain<'a> {
         let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
         let record = Outcome { value: value.map(store).transpose()?, diagnostics };
         let blobs = record.value.iter().flat_map(|stored| [stored.code, stored.reflection]);
-        self.records.put(key, &record, &Vec::from_iter(blobs))?;
-        Ok(OutputResult { stored: record.value, diagnostics: record.diagnostics, compiled: true })
+        self.records.put(key, &(&record, time), &Vec::from_iter(blobs))?;
+        Ok(OutputResult {
+            stored: record.value,
+            diagnostics: record.diagnostics,
+            compiled: true,
+            time,
+        })
     }
 
     fn cached_output(&self, keys: Keys) -> Option<OutputResult> {
-        let Outcome::<Stored> { value, diagnostics } = self.record(keys)?;
+        let (Outcome::<Stored> { value, diagnostics }, time) = self.record(keys)?;
         let blobs = value.iter().flat_map(|stored| [stored.code, stored.reflection]);
         let sound = { blobs }.all(|hash| self.records.store.has_blob(&hash));
-        sound.then_some(OutputResult { stored: value, diagnostics, compiled: false })
+        sound.then_some(OutputResult { stored: value, diagnostics, compiled: false, time })
     }
 }
 
@@ -393,14 +421,14 @@ fn linked<E>(
     Ok(output)
 }
 
-fn decoded<T: serde::de::DeserializeOwned>(outcome: Outcome<ByteBuf>) -> Outcome<T> {
+pub fn decoded<T: serde::de::DeserializeOwned>(outcome: Outcome<ByteBuf>) -> Outcome<T> {
     match outcome.value.map(|product| step::decode(&product)).transpose() {
         Ok(value) => Outcome { value, diagnostics: outcome.diagnostics },
         Err(error) => Outcome::failed(*error),
     }
 }
 
-fn crashed(crash: Crash, step: &Step, path: &str) -> Diagnostic {
+pub fn crashed(crash: Crash, step: &Step, path: &str) -> Diagnostic {
     let message = format!("the compiler {} while {} {path}", crash.what, step.activity());
     Diagnostic { help: crash.help, ..Diagnostic::error(message) }
 }

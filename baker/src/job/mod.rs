@@ -7,16 +7,18 @@ mod records;
 pub mod step;
 mod trail;
 
+use std::time::Duration;
+
 use bake_cache::write::Hash;
 use bake_translator::{
     Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions,
-    Outcome, Route, Setting, Source,
+    Outcome, Route, Setting, Severity, Source,
 };
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::cancel::Cancel;
-pub use self::chain::{Chain, Described};
+pub use self::chain::{Chain, Described, crashed, decoded};
 pub use self::metallib::MetalCompiler;
 use self::records::Records;
 pub use self::trail::{JobName, Verdict};
@@ -85,6 +87,28 @@ pub struct JobResult {
     pub diagnostics: Vec<Diagnostic>,
     /// One for each of the job's `emits`.
     pub outputs: Vec<OutputResult>,
+    /// What steps 2 to 4 took when they ran.
+    pub time: Duration,
+}
+
+impl JobResult {
+    /// Fails each output that has a warning.
+    pub fn deny_warnings(&mut self) {
+        let deny = |diagnostics: &mut Vec<Diagnostic>| {
+            let warnings = diagnostics.iter_mut().filter(|it| it.severity == Severity::Warning);
+            let denied = warnings.map(|warning| {
+                warning.severity = Severity::Error;
+                warning.message += "\nthis warning is an error because of `--deny-warnings`";
+            });
+            denied.count() > 0
+        };
+        let has_shared = deny(&mut self.diagnostics);
+        for output in &mut self.outputs {
+            if deny(&mut output.diagnostics) || has_shared {
+                output.stored = None;
+            }
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -94,6 +118,7 @@ pub struct OutputResult {
     pub diagnostics: Vec<Diagnostic>,
     /// Whether any of steps 2 to 4 ran for it.
     pub compiled: bool,
+    pub time: Duration,
 }
 
 /// An artifact, with its blobs in the cache.

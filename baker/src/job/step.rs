@@ -4,15 +4,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use bake_cache::write::Hash;
+use bake_interface::Target;
 use bake_translator::{
-    Artifact, Diagnostic, DirectOptions, EmitOptions, Entry, Files, Front, FrontOptions,
+    Artifact, Diagnostic, DirectOptions, EmitOptions, Entry, Files, Front, FrontOptions, Located,
     OptimiseOptions, Outcome, Setting, Source,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::files::{self, FileState, Manifest};
+use crate::files::{self, FileState, Manifest, spelling};
 use crate::metal;
 
 /// Each `input` is the step before's product, which only the translator looks into.
@@ -25,6 +26,7 @@ pub enum Step {
     Describe { input: ByteBuf },
     Emit { input: ByteBuf, options: EmitOptions, linkage: Option<ByteBuf> },
     Direct { input: ByteBuf, entry: Entry, options: FrontOptions, direct: DirectOptions },
+    Disassemble { target: Target, code: ByteBuf },
     Metal(metal::Call),
 }
 
@@ -45,6 +47,7 @@ impl Step {
             Self::Compile { .. } | Self::Direct { .. } | Self::Metal(_) => "compiling".into(),
             Self::Optimise { .. } => "optimising".into(),
             Self::Describe { .. } => "reading the interface of".into(),
+            Self::Disassemble { .. } => "disassembling".into(),
             Self::Emit { options, .. } => format!("writing {} for", options.target),
         }
     }
@@ -152,6 +155,7 @@ impl Compilers {
             Step::Direct { input, entry, options, direct } => from_input(input, |input| {
                 emitted(front.compile_direct(&input, entry, options, *direct))
             }),
+            Step::Disassemble { target, code } => encoded(front.disassemble(*target, code)),
             Step::Metal(call) => call.run(metal::DEFAULT_TIME),
         }
     }
@@ -199,5 +203,11 @@ impl Files for RecordedFiles<'_> {
         let read = files::read(&self.root.join(path));
         (self.on_read)(path, FileState::of(&read));
         read
+    }
+
+    fn locate(&mut self, path: &str) -> Option<Located> {
+        let found = spelling::locate(self.root, path);
+        (self.on_read)(&format!("{}{path}", spelling::MARK), spelling::state(found.as_ref()));
+        found
     }
 }

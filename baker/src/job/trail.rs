@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::records::{Records, encode};
 use super::{Emit, Job, JobResult};
-use crate::files::{FileState, Manifest};
+use crate::files::{FileState, Manifest, spelling};
 
 /// A shader's name, an entry point, a variant's values and the job's first target.
 pub type JobName<'a> = (&'a str, &'a str, Vec<(&'a str, &'a str)>, &'a str);
@@ -153,6 +153,7 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
         let Ok(at) = new.1.binary_search_by(|(other, _)| other.cmp(path)) else { continue };
         reasons.push(match (was, new.1[at].1) {
             (was, now) if *was == now => continue,
+            _ if path.starts_with(spelling::MARK) => format!("{} is another file", &path[1..]),
             (FileState::Missing, _) => {
                 format!("{path} appeared, where an include had looked in vain")
             }
@@ -165,7 +166,8 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
     if reasons.is_empty() {
         let is_new =
             |file: &&(String, _)| matches!(file.1, FileState::Bytes(_)) && !old.1.contains(file);
-        reasons.extend(new.1.iter().filter(is_new).map(|(path, _)| format!("{path} is now read")));
+        let read = new.1.iter().filter(|(path, _)| !path.starts_with(spelling::MARK));
+        reasons.extend(read.filter(is_new).map(|(path, _)| format!("{path} is now read")));
     }
     reasons.dedup();
     reasons

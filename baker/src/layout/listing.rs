@@ -81,13 +81,7 @@ impl<'a> Listing<'a> {
             });
             lines.push(line);
         }
-        let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-        let widths: Vec<_> = (0..lines[0].len()).filter_map(width).collect();
-        let aligned = lines.iter().map(|line| {
-            let cells = line.iter().zip(&widths).map(|(cell, &width)| format!("  {cell:width$}"));
-            String::from_iter(cells).trim_end().replace(char::is_control, " ") + "\n"
-        });
-        aligned.collect()
+        crate::report::aligned(&lines)
     }
 }
 

@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use self::used::Used;
-use crate::report::{Level, Message};
+use crate::report::Message;
 use crate::{Reporter, Round, Session, Status, files};
 
 /// What to pack, read before the bake so that a mistake costs no wait.
@@ -52,10 +52,8 @@ impl Pack {
             reporter.note(format!("{path} was not written, because of the errors above"));
             return round.status;
         }
-        let warn =
-            |message: Message| reporter.message(&Message { level: Level::Warning, ..message });
         if session.lacks_dxc {
-            warn(Message {
+            reporter.warn(Message {
                 help: Some("install DXC, or set `[hlsl] compiler = \"builtin\"`".into()),
                 ..Message::error(
                     "DXC was not found, so the built-in compiler made this archive's HLSL".into(),
@@ -70,7 +68,7 @@ impl Pack {
                 ));
                 return Status::Failed;
             }
-            stale.into_iter().for_each(warn);
+            stale.into_iter().for_each(|message| reporter.warn(message));
         }
         let store = session.store.as_ref().expect("a round leaves its store open");
         let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());

@@ -3,7 +3,7 @@
 pub mod dxc;
 mod entries;
 pub mod glob;
-mod naming;
+pub mod naming;
 mod pipelines;
 mod route;
 mod sources;

@@ -1,17 +1,20 @@
 //! Writes messages, progress and the summary, for people or as JSON.
 
 mod message;
+mod progress;
 mod render;
+mod table;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use annotate_snippets::Renderer;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 pub use self::message::{Affected, ConfigText, Level, Message, Summary};
+use self::progress::Progress;
+pub use self::table::aligned;
 use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -19,6 +22,8 @@ pub enum Format {
     /// Text, on standard error
     #[default]
     Human,
+    /// One line a message, as FILE:LINE:COLUMN, on standard error
+    Short,
     /// One object a line, on standard output
     Json,
 }
@@ -31,6 +36,7 @@ pub struct Reporter {
     /// The JSON, if that is not to be printed.
     captured: Option<Mutex<String>>,
     last_error: Mutex<Option<Message>>,
+    shows_progress: bool,
 }
 
 #[derive(Serialize)]
@@ -51,11 +57,17 @@ impl Reporter {
             project: config.parent().unwrap_or(Path::new("")).into(),
             captured: None,
             last_error: Mutex::default(),
+            shows_progress: format != Format::Json,
         }
     }
 
     pub(crate) fn capturing(config: &Path) -> Self {
         Self { captured: Some(Mutex::default()), ..Self::new(Format::Json, config) }
+    }
+
+    /// One that shows only progress, and keeps the last error.
+    pub(crate) fn quiet(&self) -> Self {
+        Self { shows_progress: self.shows_progress, ..Self::capturing(Path::new("")) }
     }
 
     pub(crate) fn into_captured(self) -> String {
@@ -72,6 +84,10 @@ impl Reporter {
 
     pub(crate) fn note(&self, text: impl Into<String>) {
         self.message(&Message { level: Level::Note, ..Message::error(text.into()) });
+    }
+
+    pub(crate) fn warn(&self, message: Message) {
+        self.message(&Message { level: Level::Warning, ..message });
     }
 
     pub(crate) fn message(&self, message: &Message) {
@@ -91,6 +107,9 @@ impl Reporter {
             let rendered = render::render(&message, &Renderer::plain());
             return self.write_json(&Line::Diagnostic { message: &message, rendered });
         }
+        if self.format == Format::Short {
+            return drop(anstream::stderr().write_all(render::short(&message).as_bytes()));
+        }
         let gap = if message.level == Level::Note { "" } else { "\n" };
         let _ =
             writeln!(anstream::stderr(), "{}{gap}", render::render(&message, &Renderer::styled()));
@@ -100,7 +119,7 @@ impl Reporter {
     pub(crate) fn result(&self, text: &str, json: serde_json::Value) {
         match self.format {
             Format::Json => self.write_json(&json),
-            Format::Human => drop(std::io::stdout().write_all(text.as_bytes())),
+            _ => drop(std::io::stdout().write_all(text.as_bytes())),
         }
     }
 
@@ -117,15 +136,8 @@ impl Reporter {
         );
     }
 
-    /// It draws only on a terminal, and is gone once dropped.
-    pub(crate) fn progress(&self, outputs: u64) -> ProgressBar {
-        if self.format == Format::Json {
-            return ProgressBar::hidden();
-        }
-        let style =
-            ProgressStyle::with_template("baking [{bar:30}] {pos}/{len} outputs, {elapsed}");
-        let style = style.expect("the template is sound").progress_chars("=> ");
-        ProgressBar::new(outputs).with_style(style).with_finish(ProgressFinish::AndClear)
+    pub(crate) fn progress(&self, outputs: u64) -> Progress {
+        Progress::new(outputs, self.shows_progress)
     }
 
     fn write_json(&self, line: &impl Serialize) {

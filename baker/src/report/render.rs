@@ -51,6 +51,32 @@ pub fn render(message: &Message, renderer: &Renderer) -> String {
     renderer.render(&[level.primary_title(title).elements(elements)])
 }
 
+/// A line for the message and one for each place that led to it, as GCC writes them.
+pub fn short(message: &Message) -> String {
+    let place = |Location { file, line, column, .. }: &Location| {
+        format!("{file}:{line}:{}", column.unwrap_or(1))
+    };
+    let level = match message.level {
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Note => "note",
+    };
+    let at = message.location.as_ref().or(message.setting.as_ref()).map(place);
+    let at = at.or(message.file.as_ref().map(|file| format!("{file}:1:1")));
+    let mut first = format!("{}: {level}: {}", at.as_deref().unwrap_or("bake"), message.message);
+    first.extend(message.help.iter().map(|help| format!("; {help}")));
+    first.extend(message.affected.first().map(|affected| match message.affected.len() {
+        1 => format!(" [{}]", describe(affected)),
+        count => format!(" [{}, and in {} more]", describe(affected), count - 1),
+    }));
+    let includers = message.included_from.iter().map(|at| (at, "included from here"));
+    let setting = message.setting.iter().filter(|_| message.location.is_some());
+    let notes = includers.chain(setting.map(|at| (at, "set here")));
+    let lines =
+        [first].into_iter().chain(notes.map(|(at, note)| format!("{}: note: {note}", place(at))));
+    lines.map(|line| printable(&line).replace('\n', "; ") + "\n").collect()
+}
+
 /// Notes reach the terminal as they are, and may quote a user's text.
 fn printable(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\n', " ")

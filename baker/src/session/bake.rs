@@ -74,7 +74,10 @@ impl Session {
     ) -> Outcome {
         let dxc = self.dxc.as_ref().and_then(Option::as_ref);
         let plan = plan::find_entries(&sources.shaders, dxc, chain, &self.snapshot)?;
-        let finished = execute::run_noted(&plan, chain, reporter)?;
+        let mut finished = execute::run_noted(&plan, chain, reporter)?;
+        if self.options.deny_warnings {
+            finished.iter_mut().for_each(|job| job.result.deny_warnings());
+        }
         // Such rounds may have read old files for one stage and new ones for its partner.
         if self.cancel.is_set() || self.drops_outdated && self.snapshot.change() != Change::None {
             self.cancel.set();
@@ -112,7 +115,6 @@ impl Session {
             status,
             summary,
             entries,
-            unplanned: listing::of_unplanned(&plan),
             layouts: listing::layouts(&plan),
             written_slots: listing::written_slots(&plan),
         }))

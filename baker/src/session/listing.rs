@@ -11,7 +11,7 @@ use super::execute::{Finished, state};
 use super::links::{Interfaces, Links};
 use crate::generate::Slot;
 use crate::job::Chain;
-use crate::plan::{Plan, Unit, Unplanned};
+use crate::plan::{Plan, Unit};
 
 /// One for each of the plan's units.
 pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
@@ -52,22 +52,6 @@ pub fn written_slots(plan: &Plan) -> Vec<(String, String, Slot)> {
         }
     }
     slots
-}
-
-/// The failed outputs of each shader that has no units, under an empty entry name.
-pub fn of_unplanned(plan: &Plan) -> Vec<EntryPoint<Hash>> {
-    let failed = |Unplanned { shader, .. }: &Unplanned| {
-        let all = &shader.block.variants;
-        let variants = || all.numbers.iter().map(|&variant| (variant, State::Failed)).collect();
-        let list = |target| TargetOutputs { variants: variants(), ..no_outputs(target) };
-        EntryPoint {
-            name: shader.name.clone(),
-            entry: String::new(),
-            axes: all.axes.clone(),
-            targets: shader.targets.iter().map(list).collect(),
-        }
-    };
-    plan.unplanned.iter().map(failed).collect()
 }
 
 /// One for each shader that has no units, so that a game can tell it from one that was removed.

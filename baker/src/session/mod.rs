@@ -22,7 +22,7 @@ use bake_cache::write::{EntryPoint, Hash, Lock, Store};
 use bake_interface::Target;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-pub(crate) use self::execute::Finished;
+pub(crate) use self::execute::{Finished, state};
 pub(crate) use self::links::{OutputId, pairing::find as pairings};
 pub(crate) use self::trial::Trial;
 use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
@@ -47,6 +47,7 @@ pub struct Options {
     pub jobs: usize,
     /// Whether an output that fails keeps its last good code in the index.
     pub keep_last_good: bool,
+    pub deny_warnings: bool,
 }
 
 impl Options {
@@ -71,8 +72,6 @@ pub struct Round {
     pub summary: Summary,
     /// The outputs that were asked for.
     pub(crate) entries: Vec<EntryPoint<Hash>>,
-    /// Those of each shader that failed before it had jobs, under an empty entry name.
-    pub(crate) unplanned: Vec<EntryPoint<Hash>>,
     /// The name of the layout of each of `entries`.
     pub(crate) layouts: Vec<Option<String>>,
     /// The slots that those layouts give to resources by name, after the layout's and the resource's.
@@ -82,7 +81,7 @@ pub struct Round {
 impl Round {
     fn without_outputs(status: Status, summary: Summary) -> Self {
         let (layouts, written_slots) = Default::default();
-        Self { status, summary, entries: Vec::new(), unplanned: Vec::new(), layouts, written_slots }
+        Self { status, summary, entries: Vec::new(), layouts, written_slots }
     }
 }
 
@@ -90,8 +89,10 @@ impl Round {
 type Outcome = Result<Option<Round>, bake_cache::Error>;
 
 pub struct Session {
-    options: Options,
-    executor: Box<dyn Executor>,
+    pub(crate) options: Options,
+    pub(crate) executor: Box<dyn Executor>,
+    /// A project file's text to use in place of the file's.
+    pub(crate) draft: Option<String>,
     pub(crate) root: PathBuf,
     pub(crate) cache: PathBuf,
     pub(crate) threads: ThreadPool,
@@ -129,6 +130,7 @@ impl Session {
             executor,
             root,
             store: None,
+            draft: None,
             globs: Vec::new(),
             last_good: Mutex::default(),
             cache_fault: None,
@@ -212,7 +214,7 @@ impl Session {
     }
 
     /// From `root`, since the working folder may be replaced under a watcher.
-    fn config_file(&self) -> &Path {
+    pub(crate) fn config_file(&self) -> &Path {
         self.options.config.file_name().unwrap_or_default().as_ref()
     }
 
@@ -224,17 +226,22 @@ impl Session {
     fn read_config(&self) -> Result<ConfigText, Box<Message>> {
         let path = &self.options.config;
         let file = self.config_file().to_string_lossy().into_owned();
+        if let Some(draft) = &self.draft {
+            return Ok(ConfigText::new(file, draft.clone()));
+        }
         let read = files::read(&self.root.join(self.config_file()));
         self.snapshot.note(&file, FileState::of(&read));
         match read {
-            Ok(Some(bytes)) => Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into())),
+            Ok(Some(bytes)) => {
+                Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into()))
+            }
             Ok(None) => Err(Box::new(Message {
-                help: Some(
-                    "write one with `[[shader]]` and `path = \"shaders/*.frag\"`, or name one with `--config`".into(),
-                ),
+                help: Some("run `bake init` to write one, or name one with `--config`".into()),
                 ..Message::error(format!("there is no file {}", path.display()))
             })),
-            Err(error) => Err(Message::error(format!("cannot read {}: {error}", path.display())).into()),
+            Err(error) => {
+                Err(Message::error(format!("cannot read {}: {error}", path.display())).into())
+            }
         }
     }
 

@@ -6,6 +6,7 @@ use bake_cache::write::Store;
 use super::{Finished, Round, Session, Status, execute, messages};
 use crate::config::Mistake;
 use crate::job::Chain;
+use crate::job::step::Executor;
 use crate::plan::{self, Plan, Shader};
 use crate::report::{ConfigText, Message, Reporter};
 
@@ -15,6 +16,7 @@ pub(crate) struct Trial<'a> {
     pub finished: &'a [Finished],
     pub chain: &'a Chain<'a>,
     pub store: &'a Store,
+    pub executor: &'a dyn Executor,
     pub text: &'a ConfigText,
 }
 
@@ -41,7 +43,8 @@ impl Session {
             let plan = &plan;
             let finished = &execute::run(plan, chain, reporter)?;
             store.flush()?;
-            let mut status = look(Trial { plan, finished, chain, store, text })?;
+            let mut status =
+                look(Trial { plan, finished, chain, store, executor: &*session.executor, text })?;
             for mistake in plan.mistakes.iter().chain(&sources.mistakes) {
                 reporter.message(&text.message(mistake.clone()));
                 status = Status::BadConfig;

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use super::{Session, Status};
-use crate::report::{Level, Message, Reporter};
+use crate::report::{Message, Reporter};
 
 /// A stale header can outdate a whole project, and the first few outputs tell as much.
 const MOST_LISTED: usize = 20;
@@ -111,7 +111,7 @@ pub(super) fn hold_to(limit: ByteSize, store: &Store, reporter: &Reporter) {
             ByteSize(store.size())
         ),
     };
-    reporter.message(&Message { level: Level::Warning, ..Message::error(text) });
+    reporter.warn(Message::error(text));
 }
 
 /// Each output's state, by its label and target. The code that a watcher kept counts as a failure.

@@ -119,3 +119,46 @@ fn an_error_before_the_entry_points_are_known_names_its_shaders() {
         json!([[["absent.hlsl", "go", 1]], [["a.hlsl", null, 2], ["b.hlsl", null, 2]]])
     );
 }
+
+#[test]
+fn the_short_form_is_one_line_for_each_place() {
+    let project = Project::new(&format!("{FRAGMENTS}variants = {{ FOG = [false, true] }}"));
+    project.write("a.frag", fragment("#include \"fog.h\"", "1"));
+    project.write("fog.h", "#ifdef FOG\nfloat x = nope;\n#endif\n");
+    let run = project.run(&["--message-format", "short"]);
+    let lines: Vec<_> = run.exits(1).stderr.lines().collect();
+    assert_eq!(
+        lines[..2],
+        [
+            "fog.h:2:11: error: `nope`: undeclared identifier [in a.frag:main with FOG=1]",
+            "a.frag:2:10: note: included from here"
+        ]
+    );
+    assert!(lines.len() == 3 && lines[2].starts_with("2 outputs"), "{lines:?}");
+}
+
+#[test]
+fn denied_warnings_fail_their_outputs_also_from_the_cache() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("#extension GL_NO_such : enable", "1"));
+    project.write("b.frag", fragment("", "2"));
+    assert_eq!(project.json(&[]).exits(0).messages("warning").len(), 1);
+    assert_eq!(project.json(&["--deny-warnings"]).exits(1).counts(), [0, 1, 1, 0]);
+    project
+        .run(&["pack", "-o", "game", "--deny-warnings"])
+        .exits(1)
+        .says("because of `--deny-warnings`");
+    assert!(!project.path("game").exists());
+    assert_eq!(project.bake(), [0, 2, 0, 0]);
+}
+
+#[test]
+fn a_skip_is_not_denied() {
+    let project =
+        Project::new("unsupported = 'skip'\ntargets = ['msl']\n[[shader]]\npath = 'a.geom'");
+    project.write(
+        "a.geom",
+        "#version 450\nlayout(points) in;\nlayout(points, max_vertices = 1) out;\nvoid main() {}",
+    );
+    assert_eq!(project.json(&["--deny-warnings"]).exits(0).counts(), [0, 0, 0, 1]);
+}

@@ -77,3 +77,38 @@ fn a_shader_whose_entry_points_are_unknown_leaves_no_old_file() {
         ["a.b.main.spv", "a.b.main.spv.json", "a.mine.N=1.spv"]
     );
 }
+
+#[test]
+fn what_left_the_project_is_removed_and_nothing_else() {
+    let block = "[[shader]]\npath = 'a.frag'\n";
+    let project = Project::new(&format!("{block}name = 'old/a'\nvariants = {{ N = [1, 2] }}"));
+    project.write("other.toml", format!("targets = ['spirv']\n{block}name = 'theirs'"));
+    project.write("a.frag", fragment("", "1")).write("out/mine.spv", "the user's");
+    project.run(&["export", "out"]).exits(0);
+    project.run(&["export", "out", "--config", "other.toml"]).exits(0);
+
+    project.write("bake.toml", block).run(&["export", "out", "--target", "spirv"]).exits(0);
+    assert!(project.path("out/old/a.main.N=2.dxil").exists());
+    assert!(!project.path("out/old/a.main.N=2.spv").exists());
+
+    project.write("bake.toml", format!("targets = ['spirv']\n{block}"));
+    project.run(&["export", "out"]).exits(0);
+    let left = [
+        "a.frag.main.spv",
+        "a.frag.main.spv.json",
+        "mine.spv",
+        "theirs.main.spv",
+        "theirs.main.spv.json",
+    ];
+    assert_eq!(files_in(&project.path("out")), left);
+    assert!(!project.path("out/old").exists());
+}
+
+#[test]
+fn a_list_that_points_out_of_the_folder_removes_nothing_there() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1")).write("keep.spv", "");
+    project.write("out/.bake-export", r#"{"../bake.toml": ["../keep.spv", "gone.spv"]}"#);
+    project.write("out/gone.spv", "").run(&["export", "out"]).exits(0);
+    assert!(project.path("keep.spv").exists() && !project.path("out/gone.spv").exists());
+}

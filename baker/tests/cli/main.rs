@@ -1,13 +1,17 @@
 //! The `bake` binary, run in temporary folders.
 
+mod build_systems;
 mod cache;
 mod config;
+mod conversion;
 mod debugging;
 mod diagnostics;
 mod export;
 mod generated;
+mod init;
 mod layout;
 mod limits;
+mod manual;
 mod metallib;
 mod model;
 mod pack;
@@ -18,6 +22,8 @@ mod reload;
 mod remapping;
 mod route;
 mod safety;
+mod saved_files;
+mod show;
 mod systems;
 mod upkeep;
 mod watch;

@@ -34,14 +34,22 @@ pub struct Run {
 
 impl Project {
     pub fn new(config: &str) -> Self {
-        let project = Self(tempfile::Builder::new().prefix("bake é ").tempdir().unwrap());
+        let project = Self::empty();
         project.write("bake.toml", config);
         project
     }
 
+    pub fn empty() -> Self {
+        Self(tempfile::Builder::new().prefix("bake é ").tempdir().unwrap())
+    }
+
     pub fn from_case(case: &str, config: &str) -> Self {
+        Self::from_folder(&format!("tests/cases/{case}"), config)
+    }
+
+    pub fn from_folder(folder: &str, config: &str) -> Self {
         let project = Self::new(config);
-        let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(case);
+        let case = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
         for file in files_in(&case) {
             project.write(&file, fs::read(case.join(&file)).unwrap());
         }
@@ -60,6 +68,10 @@ impl Project {
 
     pub fn read(&self, file: &str) -> Vec<u8> {
         fs::read(self.path(file)).unwrap()
+    }
+
+    pub fn text(&self, file: &str) -> String {
+        String::from_utf8(self.read(file)).unwrap()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -145,10 +157,11 @@ pub fn counts(summary: &Value) -> [u64; 4] {
     counts
 }
 
-/// Every file below `folder`, sorted, with `/`.
+/// Every file below `folder` but an export's own list, sorted, with `/`.
 pub fn files_in(folder: &Path) -> Vec<String> {
     let found = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
     let files = found.filter(|found| found.file_type().is_file());
+    let files = files.filter(|found| found.file_name() != ".bake-export");
     let inside =
         |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
     files.map(|file| inside(file.path())).collect()

@@ -183,6 +183,7 @@ impl<T> Run<T> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<T> {
         said.dedup();
+        said.iter_mut().for_each(super::cures::add);
         let last_error = said.iter().rposition(|said| said.severity != Severity::Warning);
         let error = last_error.map(|index| said.remove(index));
         diagnostics.append(&mut said);

@@ -1,6 +1,7 @@
 //! Steps 1 and 2: from a source file to SPIR-V.
 
 mod binary;
+mod cures;
 mod debug;
 mod entries;
 mod glsl;
@@ -10,16 +11,20 @@ mod includes;
 mod limits;
 mod messages;
 mod origins;
+mod outline;
 mod paths;
 mod requests;
 mod tokens;
 
 use std::path::{Path, PathBuf};
 
-use bake_interface::{Language, Stage};
+use bake_interface::{Language, Stage, Target};
 
 pub(crate) use self::binary::stage_of;
+pub use self::hlsl::dxc::refused_argument;
 use self::includes::Loader;
+pub use self::outline::Outline;
+pub use self::paths::candidates as include_candidates;
 use crate::diagnostic::Result;
 use crate::products::{HlslFacts, Origins};
 use crate::{
@@ -33,6 +38,18 @@ pub trait Files {
     /// result, also one that finds nothing. `path` uses `/`, and has no `.` parts and no `..`
     /// after a name.
     fn read(&mut self, path: &str) -> std::io::Result<Option<Vec<u8>>>;
+
+    /// The one file that `path` names if case is ignored. This too is a dependency of the result.
+    fn locate(&mut self, _path: &str) -> Option<Located> {
+        None
+    }
+}
+
+pub struct Located {
+    /// The path, in the case that the disk has.
+    pub spelt: String,
+    /// The same, with every link followed.
+    pub real: String,
 }
 
 /// The versions of the compilers that are linked in and a hash of the translator's own sources,
@@ -57,6 +74,22 @@ impl Front {
     /// The version and commit of the DXC library at `path`.
     pub fn dxc_version(&mut self, path: &Path) -> Outcome<String> {
         Outcome::of(|_| Ok(self.dxc.get(path)?.version.clone()))
+    }
+
+    /// A target's code as text. DXIL's needs DXC.
+    pub fn disassemble(&mut self, target: Target, code: &[u8]) -> Outcome<String> {
+        Outcome::of(|_| {
+            let text = match target {
+                Target::Spirv => crate::spirv::disassemble(&binary::words("the code", code)?),
+                Target::Dxil => {
+                    let lacking = Diagnostic::error("DXC was not found, and only it prints DXIL");
+                    let path = Self::find_dxc()?.ok_or(lacking.with_help(hlsl::dxc::INSTALL))?;
+                    self.dxc.get(&path)?.disassemble(code).map(|text| text.replace('\0', ""))
+                }
+                _ => String::from_utf8(code.into()).ok(),
+            };
+            text.ok_or_else(|| Diagnostic::error("this code cannot be shown as text").into())
+        })
     }
 
     /// Every `OpEntryPoint`, or every `[shader("…")]` function, or else `main`, whose stage
@@ -197,6 +230,7 @@ impl Front {
                 diagnostics,
             )?,
         };
+        diagnostics.append(&mut loader.warnings);
         let (path, language) = (source.path.clone(), source.language);
         Ok(Preprocessed { path, language, code: code.into_bytes(), origins: loader.origins })
     }

@@ -18,3 +18,16 @@ pub(super) fn normalise(path: &str) -> String {
     let root = &path[..path.bytes().take(2).take_while(|&byte| byte == b'/').count()];
     root.to_owned() + &parts.join("/")
 }
+
+/// The paths that an `#include` in the file `includer` tries, in order.
+pub fn candidates(name: &str, angled: bool, includer: &str, folders: &[String]) -> Vec<String> {
+    let name = name.replace('\\', "/");
+    if is_absolute(&name) {
+        return vec![normalise(&name)];
+    }
+    let own = &includer[..includer.rfind('/').map_or(0, |slash| slash + 1)];
+    let folders = (!angled).then_some(own).into_iter().chain(folders.iter().map(String::as_str));
+    let join =
+        |folder: &str| if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") };
+    folders.map(|folder| normalise(&join(folder))).collect()
+}

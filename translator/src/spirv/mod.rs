@@ -16,4 +16,4 @@ pub use flow::Flow;
 pub use index::{About, Spirv};
 pub use instruction::{Inst, ids, literal};
 pub use shape::{ImageType, Shape};
-pub use tools::{Invalid, Validity, is_legal_hlsl, run_passes, validate};
+pub use tools::{Invalid, Validity, disassemble, is_legal_hlsl, run_passes, validate};

@@ -27,6 +27,12 @@ pub struct Validity {
 /// The validator's reason.
 pub struct Invalid(pub String);
 
+pub fn disassemble(words: &[u32]) -> Option<String> {
+    use spirv_tools::assembler::{self, Assembler, DisassembleOptions};
+    let options = DisassembleOptions { color: false, ..DisassembleOptions::default() };
+    assembler::create(Some(TargetEnv::Universal_1_6)).disassemble(words, options).ok()?
+}
+
 fn environment(vulkan: Version) -> TargetEnv {
     match vulkan.1 {
         0 => TargetEnv::Vulkan_1_0,

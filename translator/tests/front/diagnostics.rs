@@ -106,3 +106,34 @@ fn no_part_of_a_source_makes_the_front_end_panic() {
         assert!(outcome.value.is_none() && !outcome.diagnostics.is_empty());
     }
 }
+
+#[test]
+fn habits_from_opengl_and_older_hlsl_are_told_their_cure() {
+    for (code, cure) in [
+        ("uniform float x; void main() {}", "uniform Name"),
+        ("uniform U { float x; }; void main() {}", "layout(binding = N)"),
+        ("uniform sampler2D s; void main() {}", "layout(binding = N)"),
+        ("in vec2 uv; void main() {}", "layout(location = N)"),
+        ("void main() { gl_VertexID; }", "gl_VertexIndex"),
+        ("void main() { gl_InstanceID; }", "gl_InstanceIndex"),
+        ("void main() { gl_FragColor = vec4(1); }", "out vec4"),
+        ("void main() { gl_FragData[0] = vec4(1); }", "out vec4"),
+        (
+            "layout(binding = 0) uniform sampler2D s; void main() { texture2D(s, vec2(0)); }",
+            "`texture`",
+        ),
+        ("void main() { subgroupElect(); }", "#extension GL_KHR_shader_subgroup_basic : require"),
+    ] {
+        let source = format!("#version 450\n{code}");
+        let error = Project::new(&[("a.frag", source)]).error("a.frag", Fragment);
+        assert!(error.help.as_ref().is_some_and(|help| help.contains(cure)), "{error:?}");
+    }
+    let Some(dxc) = dxc() else { return };
+    for (code, cure) in
+        [("float16_t x = 1; return x;", "-enable-16bit-types"), ("return p > 0 ? p : 1;", "2018")]
+    {
+        let source = format!("float4 main(float4 p : P) : SV_Target {{ {code} }}");
+        let error = Project::new(&[("a.hlsl", source)]).with(&dxc).error("a.hlsl", Fragment);
+        assert!(error.help.as_ref().is_some_and(|help| help.contains(cure)), "{error:?}");
+    }
+}

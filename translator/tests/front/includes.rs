@@ -104,14 +104,15 @@ fn paths_and_comments_need_not_be_ascii() {
 }
 
 #[test]
-fn the_wrong_case_is_an_error_on_every_file_system() {
+fn the_wrong_case_is_a_warning_and_one_inclusion_on_every_file_system() {
     for compiler in hlsl_compilers() {
         for ignores_case in [false, true] {
             let mut project = Project::case("include-in-wrong-case").with(&compiler);
             project.ignores_case = ignores_case;
-            let error = project.error("main.hlsl", Fragment);
-            assert_says(&error, "Fog.hlsli");
-            assert_eq!(place(&error), "main.hlsl:2:10");
+            assert!(project.compile("main.hlsl", Fragment).has_float(0.5));
+            let [warning] = &project.run("main.hlsl", Fragment).diagnostics[..] else { panic!() };
+            assert_says(warning, "Fog.hlsli");
+            assert_eq!(place(warning), "main.hlsl:2:10");
         }
     }
 }

@@ -31,6 +31,11 @@ impl Files for Project {
             |name: &str| name == path || self.ignores_case && name.eq_ignore_ascii_case(path);
         Ok(self.files.iter().find(|(name, _)| matches(name)).map(|(_, bytes)| bytes.clone()))
     }
+
+    fn locate(&mut self, path: &str) -> Option<bake_translator::Located> {
+        let name = self.files.keys().find(|name| name.eq_ignore_ascii_case(path))?;
+        Some(bake_translator::Located { spelt: name.clone(), real: name.clone() })
+    }
 }
 
 /// The built-in compiler, and DXC if it is there.

@@ -15,7 +15,7 @@ use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
 use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version, spirv};
 
-pub(super) const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
+pub const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
     DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
 
 /// DXC is told to shift each class of register by a multiple of this, so that a binding says
@@ -277,7 +277,7 @@ impl Dxc {
         if *self.selects_validator.get_or_init(probe) { arguments } else { Vec::new() }
     }
 
-    pub(super) fn disassemble(&self, program: &[u8]) -> Option<String> {
+    pub fn disassemble(&self, program: &[u8]) -> Option<String> {
         let blob = self.library.create_blob_with_encoding(program).ok()?;
         let text = self.compiler.disassemble(&blob.into()).ok()?;
         self.library.get_blob_as_string(&text.into()).ok()
@@ -344,17 +344,19 @@ impl DxcIncludeHandler for Loader<'_> {
     }
 }
 
+/// What to do instead, if `argument` cannot be among HLSL's `args`.
+pub fn refused_argument(argument: &str) -> Option<&'static str> {
+    let name = argument.strip_prefix(['-', '/']).unwrap_or_default();
+    let reserved = RESERVED_ARGUMENTS
+        .iter()
+        .find(|(names, _)| names.iter().any(|prefix| name.starts_with(prefix)));
+    reserved.map(|(_, help)| *help).or(argument.contains('\0').then_some("remove its zero byte"))
+}
+
 /// The arguments that both steps need, since predefined macros depend on them.
 fn common_arguments(options: &FrontOptions) -> Result<Vec<String>> {
     for argument in &options.hlsl.args {
-        let name = argument.strip_prefix(['-', '/']).unwrap_or_default();
-        let reserved = RESERVED_ARGUMENTS
-            .iter()
-            .find(|(names, _)| names.iter().any(|prefix| name.starts_with(prefix)));
-        let help = reserved
-            .map(|(_, help)| *help)
-            .or(argument.contains('\0').then_some("remove its zero byte"));
-        if let Some(help) = help {
+        if let Some(help) = refused_argument(argument) {
             return Err(Diagnostic::error(format!("`{argument}` cannot be among HLSL's `args`"))
                 .with_help(help)
                 .into());

@@ -14,6 +14,7 @@ mod dimensions;
 pub(super) mod dxc;
 mod formats;
 mod gathers;
+pub(super) mod guess;
 mod intrinsics;
 mod locations;
 mod matrices;

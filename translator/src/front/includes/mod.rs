@@ -6,17 +6,20 @@
 //! N then says which line the preprocessor reached, and its messages and `#line`s name an
 //! inclusion, whose whole chain is known.
 
-use std::collections::HashMap;
+mod search;
+
 use std::ops::Range;
 
 use bake_interface::Language;
 
+use self::search::Search;
+pub(super) use self::search::{decode, read_source};
 use super::Files;
-use super::paths::{is_absolute, normalise};
+use super::paths::normalise;
 use super::requests::{Request, requests};
 use super::tokens::newlines;
 use crate::diagnostic::Result;
-use crate::products::{Inclusion, Origin, Origins, SourceFile};
+use crate::products::{Inclusion, Origin, Origins};
 use crate::{Diagnostic, Source};
 
 /// What the compilers call the source itself.
@@ -43,12 +46,9 @@ struct Site {
 
 pub(super) struct Loader<'a> {
     source: &'a Source,
-    files: &'a mut dyn Files,
+    search: Search<'a>,
     pub origins: Origins,
-    /// Each path that was tried, and which file it is.
-    tried: HashMap<String, Option<usize>>,
-    /// For each file, whether its `#pragma once` was reached.
-    once: Vec<bool>,
+    pub warnings: Vec<Diagnostic>,
     sites: Vec<Site>,
     /// Whether the preprocessor expands the macro in `#include MACRO`.
     pub computes_includes: bool,
@@ -68,10 +68,9 @@ impl<'a> Loader<'a> {
         let bytes = read_source(&path, files)?;
         let mut loader = Self {
             source,
-            files,
+            search: Search::new(files),
             origins: Origins::default(),
-            tried: HashMap::new(),
-            once: Vec::new(),
+            warnings: Vec::new(),
             sites: Vec::new(),
             computes_includes: false,
             computing: None,
@@ -129,9 +128,9 @@ impl<'a> Loader<'a> {
         let includer = self.origins.inclusions[at.inclusion].file;
         self.sites[site].reached = true;
         match request {
-            Request::Once => self.once[includer] = true,
+            Request::Once => self.search.mark_once(includer),
             Request::Probe { name, angled } => {
-                if self.first_found(&self.candidates(&name, angled, includer))?.is_none() {
+                if self.look_for(&name, angled, at)?.is_none() {
                     return Ok(None);
                 }
             }
@@ -154,8 +153,8 @@ impl<'a> Loader<'a> {
                 return Ok(Some(format!("#line {}\n#include {text}\n", at.line)));
             }
             Request::File { name, angled } => {
-                let file = self.find(&name, angled, includer)?;
-                if !self.once[file] {
+                let file = self.find(&name, angled, at)?;
+                if !self.search.is_once(file) {
                     self.check_limits(file, at)?;
                     self.sites[site].inclusion = Some(self.origins.inclusions.len());
                     return Ok(Some(self.enter(Inclusion { file, from: Some(at) })));
@@ -172,76 +171,6 @@ impl<'a> Loader<'a> {
         (self.sites[site].reached, self.sites[site].inclusion) = (false, None);
         // DXC does not ask twice for one name.
         format!("#include \"again-{SITE_PREFIX}{site}\"\n")
-    }
-
-    /// The paths to try, in order.
-    fn candidates(&self, name: &str, angled: bool, includer: usize) -> Vec<String> {
-        let includer = &self.origins.files[includer].path;
-        let own = &includer[..includer.rfind('/').map_or(0, |slash| slash + 1)];
-        let mut folders: Vec<&str> = self.source.include.iter().map(String::as_str).collect();
-        if !angled {
-            folders.insert(0, own);
-        }
-        let name = name.replace('\\', "/");
-        if is_absolute(&name) {
-            vec![normalise(&name)]
-        } else {
-            let join = |folder: &&str| {
-                if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") }
-            };
-            folders.iter().map(|folder| normalise(&join(folder))).collect()
-        }
-    }
-
-    fn first_found(&mut self, paths: &[String]) -> Result<Option<usize>> {
-        paths.iter().find_map(|path| self.try_path(path).transpose()).transpose()
-    }
-
-    fn find(&mut self, name: &str, angled: bool, includer: usize) -> Result<usize> {
-        let paths = self.candidates(name, angled, includer);
-        if let Some(file) = self.first_found(&paths)? {
-            return Ok(file);
-        }
-        if let Some(known) = paths.iter().find_map(|path| self.other_case(path)) {
-            return Err(wrong_case(name, &known.path));
-        }
-        let help = if paths.is_empty() {
-            "`<…>` searches only the `include` folders, and there are none".into()
-        } else {
-            format!("looked for {}; add its folder to `include`", paths.join(", "))
-        };
-        Err(Diagnostic::error(format!("cannot find the included file `{name}`"))
-            .with_help(help)
-            .into())
-    }
-
-    fn try_path(&mut self, path: &str) -> Result<Option<usize>> {
-        if let Some(&known) = self.tried.get(path) {
-            return Ok(known);
-        }
-        let Some(bytes) = read(path, self.files)? else {
-            self.tried.insert(path.into(), None);
-            return Ok(None);
-        };
-        // A file system that ignores case finds what another would not.
-        if let Some(known) = self.other_case(path)
-            && known.text == decode(path, &bytes)?
-        {
-            return Err(wrong_case(path, &known.path));
-        }
-        self.add_file(path.into(), &bytes).map(Some)
-    }
-
-    fn other_case(&self, path: &str) -> Option<&SourceFile> {
-        self.origins.files.iter().find(|file| file.path.eq_ignore_ascii_case(path))
-    }
-
-    fn add_file(&mut self, path: String, bytes: &[u8]) -> Result<usize> {
-        let file = self.origins.files.len();
-        self.origins.files.push(SourceFile { text: decode(&path, bytes)?, path: path.clone() });
-        self.once.push(false);
-        self.tried.insert(path, Some(file));
-        Ok(file)
     }
 
     fn check_limits(&mut self, file: usize, at: Origin) -> Result<()> {
@@ -328,31 +257,4 @@ impl<'a> Loader<'a> {
 
 fn site_number(name: &str) -> Option<usize> {
     name.rsplit_once(SITE_PREFIX)?.1.parse().ok()
-}
-
-fn wrong_case(asked: &str, known: &str) -> Box<Diagnostic> {
-    Diagnostic::error(format!("`{asked}` differs from `{known}` in the case of its letters"))
-        .with_help(format!("spell it as `{known}` is spelt, so that it is found on every system"))
-        .into()
-}
-
-fn read(path: &str, files: &mut dyn Files) -> Result<Option<Vec<u8>>> {
-    files
-        .read(path)
-        .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")).into())
-}
-
-pub(super) fn read_source(path: &str, files: &mut dyn Files) -> Result<Vec<u8>> {
-    read(&normalise(path), files)?
-        .ok_or_else(|| Diagnostic::error(format!("cannot find the source file `{path}`")).into())
-}
-
-fn decode(path: &str, bytes: &[u8]) -> Result<String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\0') {
-        return Err(Diagnostic::error(format!("`{path}` is not text: it holds a zero byte"))
-            .with_help("save it as UTF-8, or as UTF-16 with a byte order mark")
-            .into());
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -1,0 +1,185 @@
+//! The commands and their flags.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bake_interface::Target;
+use bytesize::ByteSize;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::generate::Generate;
+use crate::init::Init;
+use crate::show::Show;
+use crate::{Format, ProfileName};
+
+/// Bakes GLSL, HLSL and SPIR-V into SPIR-V, DXIL and MSL, in a cache that a game loads.
+#[derive(Parser)]
+#[command(name = "bake", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// The project file
+    #[arg(long, global = true, value_name = "FILE", default_value = "bake.toml")]
+    pub config: PathBuf,
+
+    /// The cache's folder [default: .bake, beside the project file]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub cache: Option<PathBuf>,
+
+    /// The profile to bake with [default: release for pack, else dev]
+    #[arg(long, global = true, value_enum)]
+    pub profile: Option<ProfileName>,
+
+    /// Bake for this target (spirv, dxil or msl) in place of the project's list; repeatable
+    #[arg(long = "target", global = true, value_name = "TARGET")]
+    pub targets: Vec<Target>,
+
+    /// Choose the targets and Metal's SDK for this system: windows, macos, ios, ios-sim, linux, or another of Rust's names
+    #[arg(long, global = true, value_name = "OS")]
+    pub system: Option<String>,
+
+    /// How many shaders to compile at once [default: the number of cores]
+    #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+
+    /// Stop a compiler that takes longer than this over one step of one shader
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+
+    /// Stop a compiler that takes more memory than this
+    #[arg(long, global = true, value_name = "SIZE", default_value = "2GiB")]
+    pub max_memory: ByteSize,
+
+    /// Fail each output that has a warning
+    #[arg(long, global = true)]
+    pub deny_warnings: bool,
+
+    /// How to write messages
+    #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value_t)]
+    pub message_format: Format,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a bake.toml for the shaders in a folder, or for a ShaderMake config
+    Init(Init),
+    /// Bake what changed (the default)
+    Build(Extras),
+    /// Bake what changed, on every save
+    Watch {
+        /// Look for changes this often, for network and container folders that send no events
+        #[arg(long, value_name = "MILLISECONDS", num_args = 0..=1, default_missing_value = "500", value_parser = clap::value_parser!(u32).range(10..))]
+        poll: Option<u32>,
+    },
+    /// Bake, then write each output and its reflection as files
+    Export {
+        /// The folder to write into
+        dir: PathBuf,
+        #[command(flatten)]
+        extras: Extras,
+    },
+    /// Bake, then write an archive that a game ships
+    Pack {
+        /// The archive to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// Write a patch for this archive; repeat it for each patch that is already mounted
+        #[arg(long, value_name = "OLD")]
+        base: Vec<PathBuf>,
+        /// Keep only the variants that a game recorded in this log; repeatable
+        #[arg(long, value_name = "LOG")]
+        used: Vec<PathBuf>,
+        #[command(flatten)]
+        extras: Extras,
+    },
+    /// Print entry points, variants, sizes and slow jobs, or one shader's reflection, text or code
+    Show(Show),
+    /// Print where each resource lives on each target
+    Layout {
+        /// A layout, or else a shader [default: all]
+        name: Option<String>,
+        /// Print a table for bake.toml that pins those places, and gives slots to what lacks them
+        #[arg(long)]
+        toml: bool,
+        /// Print the Direct3D 12 root signature as HLSL
+        #[arg(long, conflicts_with = "toml", requires = "name")]
+        root_signature: bool,
+    },
+    /// Say why each shader would be compiled, or last was
+    Explain {
+        /// A shader's name or path, or NAME:ENTRY [default: all]
+        name: Option<String>,
+    },
+    /// Check every blob in the cache
+    Verify {
+        /// Also compare every output with a clean bake's
+        #[arg(long)]
+        rebuild: bool,
+    },
+    /// Drop from the cache what the last bake did not use
+    Gc {
+        /// Keep the most recently used of the rest, up to this size in all
+        #[arg(long, value_name = "SIZE", default_value = "0")]
+        keep: ByteSize,
+    },
+    /// Print the JSON Schema of bake.toml, for editors
+    Schema,
+    /// Print a script that completes bake's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(name = crate::worker::WORKER_COMMAND, hide = true)]
+    Worker { identity: String, memory: u64, root: PathBuf },
+}
+
+/// What the commands that bake once can give beside their result.
+#[derive(Clone, Default, clap::Args)]
+pub struct Extras {
+    #[command(flatten)]
+    pub generate: Generate,
+    /// Print the files and folders that the bake depended on
+    #[arg(long)]
+    pub list_inputs: bool,
+    /// Write them as a rule for make or ninja
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
+    /// That rule's target, which is touched when the bake succeeds [default: the depfile]
+    #[arg(long, value_name = "FILE", requires = "depfile")]
+    pub stamp: Option<PathBuf>,
+}
+
+impl Extras {
+    pub fn of(command: Option<&Command>) -> Self {
+        match command {
+            Some(
+                Command::Build(extras)
+                | Command::Export { extras, .. }
+                | Command::Pack { extras, .. },
+            ) => extras.clone(),
+            _ => Self::default(),
+        }
+    }
+}
+
+/// `--from` takes all the words after it, so bake's own flags among them are moved before it.
+pub fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let Some(from) = words.iter().position(|word| word == "--from") else { return words };
+    let command = Arguments::command();
+    let (mut rest, mut foreign) = (words.split_off(from).into_iter(), Vec::new());
+    while let Some(word) = rest.next() {
+        let text = word.to_string_lossy().into_owned();
+        let name = text.split('=').next().unwrap_or_default();
+        let own = command.get_arguments().find(|flag| {
+            flag.get_long().is_some_and(|long| name == format!("--{long}"))
+                || flag.get_short().is_some_and(|short| name == format!("-{short}"))
+        });
+        let Some(own) = own else {
+            foreign.push(word);
+            continue;
+        };
+        words.push(word);
+        if own.get_action().takes_values() && name == text {
+            words.extend(rest.next());
+        }
+    }
+    [words, foreign].concat()
+}

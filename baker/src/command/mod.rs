@@ -1,0 +1,152 @@
+//! Runs a command line.
+
+mod arguments;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Command, Extras, own_flags_first};
+use crate::init::Init;
+use crate::layout::{LayoutForm, show_layout};
+use crate::pack::Pack;
+use crate::worker::{Metered, WorkerThreads, jobserver, serve};
+use crate::{Executor, Limits, Options, ProfileName, Reporter, Session, Status, WorkerPool};
+
+/// Where the compilers run.
+#[derive(Clone, Copy)]
+enum Workers {
+    Processes,
+    Threads,
+}
+
+/// The `bake` program.
+pub fn main() -> ExitCode {
+    let mut arguments = Arguments::parse_from(own_flags_first(std::env::args_os().collect()));
+    match arguments.command {
+        Some(Command::Worker { identity, memory, root }) => return serve(&identity, root, memory),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "bake", &mut script);
+            return print(&script);
+        }
+        Some(Command::Schema) => {
+            return print(format!("{:#}\n", crate::config::schema()).as_bytes());
+        }
+        Some(Command::Init(Init { folder: Some(ref folder), .. })) => {
+            arguments.config = folder.join(&arguments.config);
+        }
+        _ => {}
+    }
+    let reporter = Reporter::new(arguments.message_format, &arguments.config);
+    ExitCode::from(run_reported(arguments, Workers::Processes, &reporter) as u8)
+}
+
+fn print(text: &[u8]) -> ExitCode {
+    std::io::stdout().write_all(text).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// Runs a command line in this process, and gives the JSON that the program would have printed.
+pub fn run_bundled(arguments: Vec<OsString>) -> Result<(Status, String), clap::Error> {
+    let arguments = Arguments::try_parse_from(["bake".into()].into_iter().chain(arguments))?;
+    let reporter = Reporter::capturing(&arguments.config);
+    Ok((run_reported(arguments, Workers::Threads, &reporter), reporter.into_captured()))
+}
+
+fn run_reported(arguments: Arguments, workers: Workers, reporter: &Reporter) -> Status {
+    run(arguments, workers, reporter).unwrap_or_else(|error| {
+        reporter.error(error.to_string());
+        Status::Failed
+    })
+}
+
+fn run(
+    arguments: Arguments,
+    workers: Workers,
+    reporter: &Reporter,
+) -> Result<Status, Box<dyn std::error::Error>> {
+    let jobserver = jobserver();
+    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let pack = match &arguments.command {
+        Some(Command::Pack { output, base, used, .. }) => {
+            match Pack::prepare(output, base, used, reporter) {
+                Ok(pack) => Some(pack),
+                Err(status) => return Ok(status),
+            }
+        }
+        _ => None,
+    };
+    let usual_profile = if pack.is_some() { ProfileName::Release } else { ProfileName::Dev };
+    let options = Options {
+        config: arguments.config,
+        cache: arguments.cache.map(std::path::absolute).transpose()?,
+        profile: arguments.profile.unwrap_or(usual_profile),
+        targets: arguments.targets,
+        system: arguments.system,
+        jobs: arguments.jobs.map_or_else(cores, usize::from),
+        keep_last_good: matches!(arguments.command, Some(Command::Watch { .. })),
+        deny_warnings: arguments.deny_warnings,
+    };
+    let time = Duration::from_secs(arguments.timeout.into());
+    let limits = Limits { time, memory: arguments.max_memory };
+    let mut executor: Box<dyn Executor> = match workers {
+        Workers::Processes => {
+            Box::new(WorkerPool::new(std::env::current_exe()?, options.root(), limits))
+        }
+        Workers::Threads => Box::new(WorkerThreads::new(options.root(), limits)),
+    };
+    if let Some(jobserver) = jobserver {
+        executor = Box::new(Metered::new(executor, jobserver)?);
+    }
+    let mut session = Session::new(options, executor)?;
+    if let Some(Command::Watch { poll }) = arguments.command {
+        let poll = poll.map(|interval| Duration::from_millis(interval.into()));
+        return crate::watch::watch(&mut session, reporter, poll);
+    }
+    let round = match &arguments.command {
+        Some(Command::Layout { name, toml, root_signature }) => {
+            let form = match (toml, root_signature) {
+                (true, _) => LayoutForm::Toml,
+                (_, true) => LayoutForm::RootSignature,
+                _ => LayoutForm::Places,
+            };
+            show_layout(&mut session, name.as_deref(), form, reporter)
+        }
+        Some(Command::Init(init)) => return Ok(init.run(&mut session, reporter)),
+        Some(Command::Show(show)) => return Ok(show.run(&mut session, reporter)),
+        Some(Command::Explain { name }) => {
+            return Ok(session.explain(name.as_deref(), reporter).unwrap_or_else(|status| status));
+        }
+        Some(Command::Verify { rebuild }) => return Ok(session.verify(*rebuild, reporter)?),
+        Some(Command::Gc { keep }) => return Ok(session.collect(*keep, reporter)?),
+        _ => session.bake(reporter),
+    };
+    let mut round = match round {
+        Ok(round) => round,
+        Err(status) => return Ok(status),
+    };
+    let extras = Extras::of(arguments.command.as_ref());
+    round.status = extras.generate.write(&session, &round, reporter);
+    if extras.list_inputs {
+        session.list_inputs(reporter);
+    }
+    if let Some(Command::Export { dir, .. }) = &arguments.command {
+        round.status = round.status.max(crate::export::export(&session, &round, dir, reporter));
+    }
+    if let Some(pack) = pack {
+        round.status = pack.write(&session, &mut round, reporter);
+    }
+    if let Some(depfile) = &extras.depfile {
+        let stamp = extras.stamp.as_ref().unwrap_or(depfile);
+        if let Err(error) = session.write_depfile(depfile, stamp, round.status) {
+            reporter.error(format!("cannot write {}: {error}", depfile.display()));
+            round.status = round.status.max(Status::Failed);
+        }
+    }
+    reporter.summary(&round.summary);
+    Ok(round.status)
+}

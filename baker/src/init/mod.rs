@@ -1,0 +1,108 @@
+//! `bake init`: a first `bake.toml`.
+//!
+//! A [`Draft`] comes from a folder's files or from a ShaderMake config. It is then baked on trial,
+//! to learn which versions and options its shaders need, and written out.
+
+mod draft;
+mod folder;
+mod globs;
+mod includes;
+mod shadermake;
+mod starter;
+mod tune;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use self::draft::{Draft, Key};
+use crate::report::Message;
+use crate::{Reporter, Session, Status};
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// The project's folder [default: the working folder]
+    pub folder: Option<PathBuf>,
+    /// Convert this ShaderMake config, with ShaderMake's own options after it
+    #[arg(long, value_names = ["FILE", "OPTION"], num_args = 1.., allow_hyphen_values = true)]
+    from: Vec<String>,
+}
+
+type Refusal = Box<Message>;
+
+impl Init {
+    pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Status {
+        let path = session.options.config.clone();
+        let drafted = match (path.symlink_metadata(), self.from.split_first()) {
+            (Ok(_), _) => Err(Box::new(Message {
+                help: Some("run `bake` to use it, or move it away to start again".into()),
+                ..Message::error(format!("{} exists already", path.display()))
+            })),
+            (_, Some((file, options))) => {
+                shadermake::convert(file.as_ref(), options, &session.root)
+            }
+            _ => session.threads.install(|| folder::survey(&session.root)),
+        };
+        let (status, refusal) = match drafted.map(|draft| write(draft, &path, session, reporter)) {
+            Ok(Ok(())) => return Status::Success,
+            Ok(Err(refusal)) => (Status::Failed, refusal),
+            Err(refusal) => (Status::BadConfig, refusal),
+        };
+        reporter.message(&refusal);
+        status
+    }
+}
+
+fn write(
+    mut draft: Draft,
+    path: &Path,
+    session: &mut Session,
+    reporter: &Reporter,
+) -> Result<(), Refusal> {
+    let unwritable = |error| Message::error(format!("cannot write {}: {error}", path.display()));
+    if !session.options.targets.is_empty() {
+        let names = session.options.targets.iter().map(|target| target.name());
+        draft.set(Key::new("targets", Vec::from_iter(names), ""));
+    }
+    if draft.shaders.is_empty() && draft.left_out.is_empty() {
+        starter::write(&session.root, &mut draft).map_err(unwritable)?;
+        reporter.note("there are no shaders here yet, so shaders/ now holds a triangle's");
+    }
+    let failing = if draft.shaders.is_empty() {
+        Vec::new()
+    } else {
+        tune::run(&mut draft, session, reporter)?
+    };
+    draft.left_out.iter().chain(&failing).for_each(|message| reporter.warn(message.clone()));
+    if draft.shaders.is_empty() {
+        let help = Some("list a shader yourself, with `[[shader]]`, `path` and `stage`".into());
+        return Err(Message { help, ..Message::error("no shader could be placed".into()) }.into());
+    }
+    create(path, &draft.text(&globs::group(&draft.shaders, &session.root))).map_err(unwritable)?;
+
+    for Key { name, value, why } in draft.keys.iter().filter(|key| !key.why.is_empty()) {
+        reporter.note(format!("{name} = {value}: {why}"));
+    }
+    let files =
+        |messages: &[Message]| Vec::from_iter(messages.iter().filter_map(|it| it.file.clone()));
+    let (shaders, unplaced) = (draft.shaders.len(), files(&draft.left_out));
+    let but = match failing.len() {
+        0 => String::new(),
+        count => format!(", of which {count} do not bake yet"),
+    };
+    let text = format!("{}: {shaders} shader(s){but}; now run `bake`\n", path.display());
+    let fields = json!({
+        "type": "init", "path": path.display().to_string(), "shaders": shaders,
+        "failing": files(&failing), "unplaced": unplaced,
+    });
+    reporter.result(&text, fields);
+    Ok(())
+}
+
+/// Never overwrites.
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::File::create_new(path)?.write_all(text.as_bytes())
+}

@@ -1,0 +1,273 @@
+//! `bake init --from`: a ShaderMake config and command line as a draft. ShaderMake's defaults are
+//! written down, since a host depends on them.
+
+mod axes;
+mod lines;
+mod options;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use bake_interface::{Language, Stage};
+use bake_translator::{Entry, refused_argument};
+use indexmap::IndexMap;
+use relative_path::{PathExt, RelativePath};
+
+use self::axes::Defines;
+use self::options::Opt;
+use super::Refusal;
+use super::draft::{Block, Draft, Key};
+use crate::config::Mistake;
+use crate::files;
+use crate::plan::naming;
+use crate::report::{ConfigText, Message};
+
+struct Converter<'a> {
+    root: &'a Path,
+    draft: Draft,
+    /// The folder that the config's paths start at.
+    sources: PathBuf,
+    defines: Defines,
+    model: String,
+    arguments: Vec<String>,
+    flattens: bool,
+    /// The options that were named as not carried over.
+    named: HashSet<String>,
+}
+
+pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refusal> {
+    let bytes = match files::read(file) {
+        Ok(Some(bytes)) => bytes,
+        Ok(None) => {
+            return Err(Message::error(format!("there is no file {}", file.display())).into());
+        }
+        Err(error) => {
+            return Err(Message::error(format!("cannot read {}: {error}", file.display())).into());
+        }
+    };
+    let mut converter = Converter {
+        root,
+        draft: Draft { is_converted: true, ..Draft::default() },
+        sources: file.parent().unwrap_or(Path::new("")).into(),
+        defines: Defines::new(),
+        model: "6.5".into(),
+        arguments: Vec::new(),
+        flattens: false,
+        named: HashSet::new(),
+    };
+    options::read(words)
+        .and_then(|options| converter.take_command_line(options))
+        .map_err(Message::error)?;
+    let text =
+        ConfigText::new(converter.in_project(file), encoding_rs::UTF_8.decode(&bytes).0.into());
+    converter.take_config(&text.text).map_err(|mistake| text.message(mistake))?;
+    Ok(converter.draft)
+}
+
+impl Converter<'_> {
+    fn take_command_line(&mut self, mut options: Vec<Opt>) -> Result<(), String> {
+        let mut shifts = IndexMap::from([("t", 200), ("s", 100), ("b", 300), ("u", 400)]);
+        let (mut include, mut layout, mut is_for_spirv) = (Vec::new(), None, false);
+        self.draft.set(Key::new("spirv.vulkan", "1.3", ""));
+        options.sort_by_key(|option| option.name == "noRegShifts");
+        if options.iter().any(|option| option.name == "ignoreConfigDir") {
+            self.sources.clear();
+        }
+        let base = self.sources.clone();
+        for option in &options {
+            let Opt { name, value, written } = option;
+            match (&**name, &**value) {
+                ("include", _) => {
+                    // ShaderMake starts at the config's folder, and people at the working one.
+                    let given = PathBuf::from(value.replace('\\', "/"));
+                    let beside = Some(base.join(&given)).filter(|folder| folder.is_dir());
+                    include.push(self.in_project(&beside.unwrap_or(given)));
+                }
+                ("define", _) => self.defines.extend([axes::define(value)]),
+                ("shaderModel", _) => self.model = value.replace('_', "."),
+                ("vulkanVersion", _) => self.draft.set(Key::new("spirv.vulkan", value, "")),
+                ("platform", "SPIRV" | "DXIL") => {
+                    is_for_spirv = value == "SPIRV";
+                    self.draft.set(Key::new(
+                        "targets",
+                        [value.to_lowercase()],
+                        "remove this to get every target",
+                    ));
+                }
+                ("optimization", "0") => {
+                    self.draft.set(Key::new("profile.dev.optimize", false, ""));
+                    self.draft.set(Key::new("profile.release.optimize", false, ""));
+                }
+                ("PDB" | "embedPDB", _) => self.draft.set(Key::new(
+                    "profile.dev.debug",
+                    true,
+                    "embeds the source; bake writes no PDB file",
+                )),
+                ("matrixRowMajor", _) => self.arguments.push("-Zpr".into()),
+                ("hlsl2021", _) => self.arguments.extend(["-HV".into(), "2021".into()]),
+                ("compilerOptions", _) => self.take_arguments(value),
+                ("vulkanMemoryLayout", "dx" | "scalar") => layout = Some(&**value),
+                ("noRegShifts", _) => shifts.values_mut().for_each(|shift| *shift = 0),
+                ("tRegShift" | "sRegShift" | "bRegShift" | "uRegShift", _) => {
+                    shifts[&name[..1]] =
+                        value.parse::<u32>().map_err(|_| format!("`{written}` needs a number"))?;
+                }
+                ("sourceDir", _) => self.sources.push(value.replace('\\', "/")),
+                ("flatten", _) => self.flattens = true,
+                ("optimization", "3") | ("ignoreConfigDir", _) => {}
+                _ => self.name_loss(written, options::advice(name)),
+            }
+        }
+        match layout {
+            Some("scalar") => self.arguments.push("-fvk-use-scalar-layout".into()),
+            Some(_) => {}
+            None if is_for_spirv => self.draft.set(Key::new("hlsl.packing", "vulkan", "")),
+            None => {
+                let why = "every target gets Direct3D's packing, as with `--vulkanMemoryLayout dx`";
+                self.draft.set(Key::new("hlsl.packing", "d3d", why));
+            }
+        }
+        let defines = self.defines.iter().map(|(name, text)| (name, axes::value(Some(text))));
+        let keys = [
+            (!include.is_empty()).then(|| Key::new("include", include, "")),
+            (!self.defines.is_empty()).then(|| Key::table("defines", defines)),
+            Some(Key::table(
+                "hlsl.shifts",
+                shifts.iter().map(|(class, by)| (class, by.to_string())),
+            )),
+        ];
+        self.draft.keys.extend(keys.into_iter().flatten().chain(self.of_model(&self.model)));
+        Ok(())
+    }
+
+    /// A refused argument takes the values after it along.
+    fn take_arguments(&mut self, text: &str) {
+        let words = Vec::from_iter(text.split_whitespace());
+        for argument in words.chunk_by(|_, next| !next.starts_with('-')) {
+            match refused_argument(argument[0]) {
+                Some(advice) => self.name_loss(&argument.join(" "), advice),
+                None => self.arguments.extend(argument.iter().copied().map(String::from)),
+            }
+        }
+    }
+
+    /// ShaderMake turns 16-bit types on wherever the model has them.
+    fn of_model(&self, model: &str) -> [Key; 2] {
+        let sixteen = (!matches!(model, "6.0" | "6.1")).then_some("-enable-16bit-types");
+        let arguments = self.arguments.iter().map(String::as_str).chain(sixteen);
+        [
+            Key::new("dxil.shader_model", model, ""),
+            Key::new("hlsl.args", Vec::from_iter(arguments), ""),
+        ]
+    }
+
+    fn name_loss(&mut self, written: &str, advice: &str) {
+        if self.named.insert(written.into()) {
+            let message = Message::error(format!("`{written}` was not carried over"));
+            self.draft.left_out.push(Message { help: Some(advice.into()), ..message });
+        }
+    }
+
+    fn in_project(&self, path: &Path) -> String {
+        let here = dunce::canonicalize(".").unwrap_or_default().join(path);
+        match here.relative_to(self.root).map(|way| way.normalize().into_string()) {
+            Ok(way) => {
+                if way.is_empty() {
+                    ".".into()
+                } else {
+                    way
+                }
+            }
+            Err(_) => here.display().to_string(),
+        }
+    }
+
+    fn take_config(&mut self, text: &str) -> Result<(), Mistake> {
+        // The permutations of each output, line by line.
+        let mut outputs = IndexMap::<Block, IndexMap<usize, Vec<Defines>>>::new();
+        for line in lines::read(text, |name| self.defines.contains_key(name))? {
+            for words in line.permutations.iter().filter(|words| !words.is_empty()) {
+                let (block, defines) =
+                    self.permutation(words).map_err(|it| Mistake::new(&line.span, it))?;
+                outputs.entry(block).or_default().entry(line.span.start).or_default().push(defines);
+            }
+        }
+        let mut uses = HashMap::<String, usize>::new();
+        for (block, lines) in outputs {
+            let together =
+                |all: &mut dyn Iterator<Item = &Defines>| axes::keys(&Vec::from_iter(all));
+            let parts = together(&mut lines.values().flatten()).map(|keys| vec![keys]);
+            let parts =
+                parts.or_else(|| lines.values().map(|line| together(&mut line.iter())).collect());
+            let alone = || lines.values().flatten().flat_map(|one| axes::keys(&[one])).collect();
+            for keys in parts.unwrap_or_else(alone) {
+                let mut block =
+                    Block { keys: [keys, block.keys.clone()].concat(), ..block.clone() };
+                let name = block.name.get_or_insert_default();
+                let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+                if *count > 1 {
+                    let message = format!(
+                        "these lines cannot share the name `{name}`, so one is `{name}.{count}`"
+                    );
+                    self.draft.leave_out(&block.path, &message, "look it up by that name");
+                    *name += &format!(".{count}");
+                }
+                self.draft.shaders.push(block);
+            }
+        }
+        match self.draft.shaders.is_empty() {
+            true => Err(Mistake::new(&(0..0), "this config lists no shader")),
+            false => Ok(()),
+        }
+    }
+
+    /// The block has the name of ShaderMake's output file.
+    fn permutation(&mut self, words: &[String]) -> Result<(Block, Defines), String> {
+        let source = words[0].replace('\\', "/");
+        let path = self.in_project(&self.sources.join(&source));
+        let language = Some(Language::Hlsl).filter(|&hlsl| naming::language(&path) != Some(hlsl));
+        let mut block = Block { path, language, ..Block::default() };
+        let (mut defines, mut entry, mut profile) = (Defines::new(), "main".to_owned(), None);
+        let (mut folder, mut suffix) = (self.flattens.then(String::new), String::new());
+        for Opt { name, value, written } in options::read(&words[1..])? {
+            match (&*name, &*value) {
+                ("profile", _) => profile = Some(value),
+                ("entryPoint", _) => entry = value,
+                ("define", _) => defines.extend([axes::define(&value)]),
+                ("out" | "output", _) => folder = Some(value.replace('\\', "/")),
+                ("outputSuffix", _) => suffix = value,
+                ("shaderModel", _) => {
+                    let keys = self.of_model(&value.replace('_', "."));
+                    block.keys =
+                        keys.into_iter().filter(|key| !self.draft.keys.contains(key)).collect();
+                }
+                ("optimization", "3") => {}
+                _ => self.name_loss(&written, options::advice(&name)),
+            }
+        }
+        // The command line's macros come last in ShaderMake, and win.
+        defines.retain(|name, _| !self.defines.contains_key(name));
+        match profile.as_deref() {
+            None => return Err("this line has no profile; add `-T vs`, `-T ps` or the like".into()),
+            Some("lib") => {}
+            Some(profile) => {
+                let stage: Option<Stage> =
+                    naming::stage(&format!("x_{profile}.hlsl")).filter(|_| profile.len() == 2);
+                let stage = stage.ok_or(format!(
+                    "unknown profile `{profile}`; use vs, ps, cs, gs, hs, ds, as, ms or lib"
+                ))?;
+                block.entries.push(Entry { name: entry.clone(), stage });
+            }
+        }
+        let stem = RelativePath::new(source.trim_start_matches(['.', '/'])).with_extension("");
+        let mut name = match folder {
+            Some(folder) => {
+                RelativePath::new(&folder).join(stem.file_name().unwrap_or_default()).into_string()
+            }
+            None => stem.into_string(),
+        };
+        name.extend((entry != "main").then(|| format!("_{entry}")));
+        block.name = Some(name + &suffix);
+        Ok((block, defines))
+    }
+}

@@ -1,0 +1,285 @@
+//! `bake show`: what a project or an archive holds.
+
+mod overview;
+
+use std::path::Path;
+use std::time::Duration;
+
+use bake_cache::Library;
+use bake_cache::write::{Hash, named_choices};
+use bake_interface::{Language, Target};
+use bake_translator::Outcome;
+use serde_json::json;
+
+use crate::config::Mistake;
+use crate::job::step::{Executor, Step};
+use crate::job::{crashed, decoded};
+use crate::plan::Shader;
+use crate::report::{Level, Message};
+use crate::session::Trial;
+use crate::{Reporter, Session, Status};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Show {
+    /// A shader's name or path, NAME:ENTRY, or an archive and then perhaps a name [default: all]
+    #[arg(value_name = "NAME | ARCHIVE", num_args = 0..=2)]
+    subjects: Vec<String>,
+    /// Choose this value of an axis; repeatable
+    #[arg(long, value_name = "AXIS=VALUE", value_parser = choice)]
+    variant: Vec<(String, String)>,
+    /// Print the shader's reflection, as JSON
+    #[arg(long, group = "part", requires = "subjects")]
+    reflection: bool,
+    /// Print the text that the compiler is given
+    #[arg(long, group = "part", requires = "subjects")]
+    preprocessed: bool,
+    /// Print the shader's code as text
+    #[arg(long, group = "part", requires = "subjects")]
+    code: bool,
+}
+
+/// An output that has code.
+struct Output<'a> {
+    name: &'a str,
+    entry: &'a str,
+    variant: Vec<(&'a str, &'a str)>,
+    target: Target,
+    /// Of its code and its reflection.
+    hashes: [Hash; 2],
+    size: usize,
+    /// What its job took, for all of that job's targets. An archive does not say.
+    time: Option<Duration>,
+}
+
+type Refusal = Box<Message>;
+
+fn choice(text: &str) -> Result<(String, String), &'static str> {
+    let (axis, value) = text.split_once('=').ok_or("write AXIS=VALUE")?;
+    Ok((axis.into(), value.into()))
+}
+
+impl Show {
+    pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Status {
+        let shown = match &self.subjects[..] {
+            [archive, name @ ..] if !name.is_empty() || is_archive(archive.as_ref()) => {
+                self.of_archive(archive, name.first(), session, reporter)
+            }
+            names => return self.of_project(names.first(), session, reporter),
+        };
+        concluded(shown, reporter)
+    }
+
+    fn of_archive(
+        &self,
+        path: &str,
+        name: Option<&String>,
+        session: &Session,
+        reporter: &Reporter,
+    ) -> Result<(), Refusal> {
+        let (executor, asked) = (&*session.executor, &session.options.targets);
+        let refusal = |error: bake_cache::Error| Box::new(Message::error(error.to_string()));
+        let library = Library::open(path).map_err(refusal)?;
+        library.verify().map_err(refusal)?;
+        let mut outputs = Vec::new();
+        for bake_cache::Output { name: own, entry, variant, target, .. } in library.outputs() {
+            if name.is_none_or(|name| is_named(name, &[own], entry))
+                && (asked.is_empty() || asked.contains(&target))
+            {
+                let shader = library.find(own, entry, &variant, target).map_err(refusal)?;
+                let reflection = serde_json::to_vec(shader.reflection()).unwrap_or_default();
+                let hashes = [shader.hash(), blake3::hash(&reflection).into()];
+                let size = shader.code().len();
+                outputs.push(Output {
+                    name: own,
+                    entry,
+                    variant,
+                    target,
+                    hashes,
+                    size,
+                    time: None,
+                });
+            }
+        }
+        let Some(one) = self.overview_or_one(&mut outputs, reporter)? else { return Ok(()) };
+        if self.preprocessed {
+            return Err(Message::error("an archive holds no source".into()).into());
+        }
+        let shader =
+            library.find(one.name, one.entry, &one.variant, one.target).map_err(refusal)?;
+        self.print_part(one, shader.code(), json!(shader.reflection()), executor, reporter)
+    }
+
+    fn of_project(
+        &self,
+        name: Option<&String>,
+        session: &mut Session,
+        reporter: &Reporter,
+    ) -> Status {
+        let choose = |shaders: &mut [Shader]| name.map_or(Ok(()), |name| keep_named(shaders, name));
+        let round = session.try_out(reporter, choose, |trial| {
+            if self.preprocessed {
+                return Ok(concluded(self.print_text(trial, name, reporter), reporter));
+            }
+            let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
+            let failed = errors.map(|message| reporter.message(&message)).count() > 0;
+            let status = concluded(self.of_trial(trial, name, reporter), reporter);
+            Ok(if failed { Status::Failed } else { status })
+        });
+        round.map_or_else(|status| status, |round| round.status)
+    }
+
+    /// Outputs come by variant and then by target, so the first is the default one.
+    fn of_trial(
+        &self,
+        trial: Trial,
+        name: Option<&String>,
+        reporter: &Reporter,
+    ) -> Result<(), Refusal> {
+        let blob = |hash| trial.store.blob(hash).unwrap_or_default();
+        let mut outputs = Vec::new();
+        for job in trial.finished {
+            let unit = &trial.plan.units[job.unit];
+            let (shader, entry) = (unit.shader, &*unit.entry.name);
+            if name.is_some_and(|name| !is_named(name, &[&shader.name, &shader.path], entry)) {
+                continue;
+            }
+            for (target, output) in job.outputs() {
+                outputs.extend(output.stored.as_ref().map(|stored| Output {
+                    name: &shader.name,
+                    entry,
+                    variant: named_choices(&shader.block.variants.axes, job.variant),
+                    target,
+                    hashes: [stored.code, stored.reflection],
+                    size: blob(&stored.code).len(),
+                    time: Some(job.result.time),
+                }));
+            }
+        }
+        let Some(one) = self.overview_or_one(&mut outputs, reporter)? else { return Ok(()) };
+        let reflection = serde_json::from_slice(&blob(&one.hashes[1])).unwrap_or_default();
+        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.executor, reporter)
+    }
+
+    fn has_values(&self, variant: &[(&str, &str)]) -> bool {
+        self.variant.iter().all(|(axis, value)| {
+            let number = value.parse::<bool>().map_or("", |flag| if flag { "1" } else { "0" });
+            variant.iter().any(|&(name, own)| name == axis && (own == value || own == number))
+        })
+    }
+
+    /// Prints the overview, unless a part of one output is wanted.
+    fn overview_or_one<'o, 'a>(
+        &self,
+        outputs: &'o mut Vec<Output<'a>>,
+        reporter: &Reporter,
+    ) -> Result<Option<&'o Output<'a>>, Refusal> {
+        outputs.retain(|output| self.has_values(&output.variant));
+        let first = only_entry(outputs.iter().map(|output| (output.name, output.entry)));
+        if !(self.reflection || self.code || self.preprocessed) && !outputs.is_empty() {
+            overview::print(outputs, reporter);
+            return Ok(None);
+        }
+        first.map(|()| outputs.first())
+    }
+
+    fn print_part(
+        &self,
+        output: &Output,
+        code: &[u8],
+        reflection: serde_json::Value,
+        executor: &dyn Executor,
+        reporter: &Reporter,
+    ) -> Result<(), Refusal> {
+        if self.reflection {
+            let text = format!("{reflection:#}\n");
+            reporter.result(&text, json!({ "type": "reflection", "reflection": reflection }));
+            return Ok(());
+        }
+        let step = Step::Disassemble { target: output.target, code: code.to_vec().into() };
+        let outcome = executor.run(&step).map(|reply| decoded::<String>(reply.outcome));
+        let text =
+            value(outcome.unwrap_or_else(|it| Outcome::failed(crashed(it, &step, output.name))))?;
+        reporter.result(&text, json!({ "type": "code", "target": output.target, "text": text }));
+        Ok(())
+    }
+
+    /// The text is wanted most when it does not compile.
+    fn print_text(
+        &self,
+        trial: Trial,
+        name: Option<&String>,
+        reporter: &Reporter,
+    ) -> Result<(), Refusal> {
+        let jobs = trial.finished.iter().map(|job| (job, &trial.plan.units[job.unit]));
+        let mut jobs = jobs.filter(|(job, unit)| {
+            let Shader { name: own, path, block, .. } = unit.shader;
+            name.is_some_and(|name| is_named(name, &[own, path], &unit.entry.name))
+                && self.has_values(&named_choices(&block.variants.axes, job.variant))
+        });
+        only_entry(jobs.clone().map(|(_, unit)| (&*unit.shader.name, &*unit.entry.name)))?;
+        let (job, unit) = jobs.next().expect("there is one entry point");
+        if unit.shader.language == Some(Language::Spirv) {
+            return Err(Message::error(format!("{} is a binary", unit.shader.path)).into());
+        }
+        let outcome = trial.chain.preprocessed(&unit.job(job.variant, &job.targets));
+        let code = value(outcome.map_err(|error| Message::error(error.to_string()))?)?.code;
+        let text = String::from_utf8_lossy(&code);
+        reporter.result(&text, json!({ "type": "preprocessed", "text": text }));
+        Ok(())
+    }
+}
+
+fn is_archive(path: &Path) -> bool {
+    crate::plan::naming::language(&path.to_string_lossy()).is_none() && path.is_file()
+}
+
+fn is_named(wanted: &str, names: &[&str], entry: &str) -> bool {
+    names.contains(&wanted)
+        || wanted.rsplit_once(':').is_some_and(|(name, own)| names.contains(&name) && own == entry)
+}
+
+/// Takes the targets from the other shaders, so that they are not baked.
+fn keep_named(shaders: &mut [Shader], wanted: &str) -> Result<(), Mistake> {
+    let entry = wanted.rsplit(':').next().unwrap_or_default();
+    let is_kept = |shader: &Shader| is_named(wanted, &[&shader.name, &shader.path], entry);
+    if !shaders.iter().any(is_kept) {
+        let names: Vec<_> = shaders.iter().map(|shader| &*shader.name).collect();
+        let message = format!("there is no shader or archive `{wanted}`");
+        return Err(Mistake::new(&(0..0), message).suggesting(wanted, &names));
+    }
+    // Its partners decide some of its code.
+    if shaders[0].config.pipelines.is_empty() {
+        let kept =
+            Vec::from_iter(shaders.iter().filter(|it| is_kept(it)).map(|it| it.name.clone()));
+        shaders.iter_mut().filter(|it| !kept.contains(&it.name)).for_each(|it| it.targets.clear());
+    }
+    Ok(())
+}
+
+fn only_entry<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
+    let entries = indexmap::IndexSet::<_>::from_iter(entries);
+    let (message, help) = match entries.first() {
+        None => ("no output matches", "`bake show` lists the entry points and their axes".into()),
+        Some(_) if entries.len() == 1 => return Ok(()),
+        Some(_) => {
+            let labels = entries.iter().take(8).map(|(name, entry)| format!("{name}:{entry}"));
+            (
+                "several entry points match",
+                format!("name one: {}", Vec::from_iter(labels).join(", ")),
+            )
+        }
+    };
+    Err(Message { help: Some(help), ..Message::error(message.into()) }.into())
+}
+
+fn value<T>(outcome: Outcome<T>) -> Result<T, Refusal> {
+    let error = outcome.diagnostics.last().map(|error| Message::of(Level::Error, error));
+    outcome.value.ok_or_else(|| error.unwrap_or_default().into())
+}
+
+fn concluded(shown: Result<(), Refusal>, reporter: &Reporter) -> Status {
+    let Err(refusal) = shown else { return Status::Success };
+    reporter.message(&refusal);
+    Status::Failed
+}

@@ -1,0 +1,151 @@
+//! The table of entry points, the axes that change nothing, and the slowest jobs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use bake_interface::Target;
+use bytesize::ByteSize;
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Output;
+use crate::Reporter;
+use crate::report::aligned;
+
+const SLOWEST: usize = 5;
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    entry: &'a str,
+    axes: IndexMap<&'a str, IndexSet<&'a str>>,
+    variants: usize,
+    /// How many variants differ in their code, on any target.
+    distinct: usize,
+    /// Of the distinct code.
+    bytes: BTreeMap<Target, u64>,
+    idle_axes: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct SlowJob<'a> {
+    name: &'a str,
+    entry: &'a str,
+    variant: IndexMap<&'a str, &'a str>,
+    seconds: f64,
+}
+
+pub fn print(outputs: &[Output], reporter: &Reporter) {
+    let mut entries = IndexMap::<_, Vec<&Output>>::new();
+    for output in outputs {
+        entries.entry((output.name, output.entry)).or_default().push(output);
+    }
+    let rows: Vec<_> = entries.values().map(|outputs| row(outputs)).collect();
+    let (bytes, slowest) = (sizes(outputs.iter()), slowest(outputs));
+    let distinct = HashSet::<_>::from_iter(outputs.iter().map(|output| output.hashes[0])).len();
+
+    let mut text = table(&rows, &bytes);
+    text += &format!("\n{} outputs, {distinct} distinct\n", outputs.len());
+    let mut by_shader = IndexMap::<_, Vec<&Row>>::new();
+    rows.iter().for_each(|row| by_shader.entry(row.name).or_default().push(row));
+    for (name, rows) in by_shader {
+        for axis in IndexSet::<_>::from_iter(rows.iter().flat_map(|row| &row.idle_axes)) {
+            let idle = rows.iter().filter(|row| row.idle_axes.contains(axis));
+            let idle = Vec::from_iter(idle.map(|row| row.entry));
+            text += &match idle.len() == rows.len() {
+                true => format!("{axis} changes nothing in {name}; drop that axis\n"),
+                false => format!("{axis} changes nothing in {name}:{}\n", idle.join(", ")),
+            };
+        }
+    }
+    if !slowest.is_empty() {
+        let cells = |job: &SlowJob| {
+            let mut label = format!("{}:{}", job.name, job.entry);
+            label.extend(job.variant.iter().map(|(axis, value)| format!(" {axis}={value}")));
+            vec![format!("{:.0} ms", job.seconds * 1e3), label]
+        };
+        text += &format!("\nslowest jobs\n{}", aligned(&Vec::from_iter(slowest.iter().map(cells))));
+    }
+    let fields = json!({
+        "type": "overview", "entries": rows, "outputs": outputs.len(), "distinct": distinct,
+        "bytes": bytes, "slowest": slowest,
+    });
+    reporter.result(&text, fields);
+}
+
+fn table(rows: &[Row], totals: &BTreeMap<Target, u64>) -> String {
+    let line = |first: [String; 3], bytes: &BTreeMap<Target, u64>, axes: String| {
+        let size =
+            |target| bytes.get(target).map_or("-".into(), |&size| ByteSize(size).to_string());
+        Vec::from_iter(first.into_iter().chain(totals.keys().map(size)).chain([axes]))
+    };
+    let targets = totals.keys().map(|target| target.name());
+    let heading =
+        ["entry point", "variants", "distinct"].into_iter().chain(targets).chain(["axes"]);
+    let mut lines = vec![Vec::from_iter(heading.map(String::from))];
+    for Row { name, entry, axes, variants, distinct, bytes, .. } in rows {
+        let axes = axes.iter().map(|(axis, values)| {
+            format!("{axis}={}", Vec::from_iter(values.iter().copied()).join("|"))
+        });
+        let first = [format!("{name}:{entry}"), variants.to_string(), distinct.to_string()];
+        lines.push(line(first, bytes, Vec::from_iter(axes).join(" ")));
+    }
+    let sum = |count: fn(&Row) -> usize| rows.iter().map(count).sum::<usize>().to_string();
+    let first = ["all".into(), sum(|row| row.variants), sum(|row| row.distinct)];
+    lines.push(line(first, totals, String::new()));
+    aligned(&lines)
+}
+
+fn row<'a>(outputs: &[&Output<'a>]) -> Row<'a> {
+    let mut axes = IndexMap::<_, IndexSet<_>>::new();
+    let mut codes = HashMap::<_, BTreeSet<_>>::new();
+    for output in outputs {
+        output
+            .variant
+            .iter()
+            .for_each(|&(axis, value)| _ = axes.entry(axis).or_default().insert(value));
+        codes.entry(&output.variant).or_default().insert(output.hashes[0]);
+    }
+    Row {
+        name: outputs[0].name,
+        entry: outputs[0].entry,
+        variants: codes.len(),
+        distinct: HashSet::<_>::from_iter(codes.values()).len(),
+        bytes: sizes(outputs.iter().copied()),
+        idle_axes: axes.keys().copied().filter(|axis| is_idle(axis, outputs)).collect(),
+        axes,
+    }
+}
+
+/// Whether outputs that differ only in `axis` exist, and are always the same.
+fn is_idle(axis: &str, outputs: &[&Output]) -> bool {
+    let mut seen = HashMap::new();
+    let agree = outputs.iter().all(|output| {
+        let others = Vec::from_iter(output.variant.iter().filter(|(name, _)| *name != axis));
+        *seen.entry((output.target, others)).or_insert(output.hashes) == output.hashes
+    });
+    agree && seen.len() < outputs.len()
+}
+
+fn sizes<'o, 'a: 'o>(outputs: impl Iterator<Item = &'o Output<'a>>) -> BTreeMap<Target, u64> {
+    let (mut sizes, mut seen) = (BTreeMap::new(), HashSet::new());
+    for output in outputs.filter(|output| seen.insert(output.hashes[0])) {
+        *sizes.entry(output.target).or_default() += output.size as u64;
+    }
+    sizes
+}
+
+/// Variants that share their code shared their job, and are listed once.
+fn slowest<'a>(outputs: &[Output<'a>]) -> Vec<SlowJob<'a>> {
+    let mut timed =
+        Vec::from_iter(outputs.iter().filter_map(|output| Some((output.time?, output))));
+    timed.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
+    timed.dedup_by_key(|(time, _)| *time);
+    let job = |&(time, output): &(std::time::Duration, &Output<'a>)| SlowJob {
+        name: output.name,
+        entry: output.entry,
+        variant: output.variant.iter().copied().collect(),
+        seconds: time.as_secs_f64(),
+    };
+    timed.iter().take(SLOWEST).map(job).collect()
+}

@@ -1,0 +1,179 @@
+//! `bake init` on a folder.
+
+use bake_cache::{Stage, Target};
+
+use crate::project::{Project, files_in, fragment, holds};
+
+const PIXEL: &str = "float4 main() : SV_Target { return 1; }";
+
+/// Runs `init` and `bake`, and gives each entry point with its stage.
+fn baked(project: &Project) -> Vec<String> {
+    project.run(&["init"]).exits(0);
+    println!("{}", project.text("bake.toml"));
+    project.run(&[]).exits(0);
+    let library = project.library();
+    let outputs = library.outputs().filter(|output| output.target == Target::Spirv);
+    let stage =
+        |name, entry| library.find(name, entry, &[], Target::Spirv).unwrap().reflection().stage;
+    outputs.map(|it| format!("{}:{} {}", it.name, it.entry, stage(it.name, it.entry))).collect()
+}
+
+#[test]
+fn an_empty_folder_gets_a_starter_and_nothing_is_overwritten() {
+    let project = Project::empty();
+    assert_eq!(
+        baked(&project),
+        ["shaders/triangle.frag:main fragment", "shaders/triangle.vert:main vertex"]
+    );
+    project.write("bake.toml", "mine").run(&["init"]).exits(2).says("exists already");
+    assert_eq!(project.text("bake.toml"), "mine");
+
+    project.run(&["init", "new game", "--target", "msl"]).exits(0);
+    let files = ["bake.toml", "shaders/triangle.frag", "shaders/triangle.vert"];
+    assert_eq!(files_in(&project.path("new game")), files);
+    assert_eq!(project.json(&["--config", "new game/bake.toml"]).counts(), [2, 0, 0, 0]);
+}
+
+#[test]
+fn headers_and_build_products_are_told_from_shaders() {
+    let project = Project::empty();
+    project.write("s/a.frag", fragment("#include <lib/knob.glsl>\n#include \"part.frag\"", "KNOB"));
+    project.write("s/part.frag", "float part;").write("s/unused.glsl", "float f() { return 1.0; }");
+    project
+        .write("inc/lib/knob.glsl", "#define KNOB 0.25")
+        .write("s/deep/b.frag", fragment("", "1"));
+    project.write("s/blur.glsl", "#version 450\nlayout(local_size_x = 8) in;\nvoid main() {}");
+    project.write("s/sky.vs", "#version 450\nvoid main() {}").write("s/Tool.fs", "let x = 1");
+    project.write("s/a.frag.spv", "old").write("s/odd [1].frag", fragment("", "1"));
+    project.write(".gitignore", "build/").write("build/copy.frag", "broken");
+    project.write("s/given.spv", include_bytes!("../cases/signed-remainder/main.spv"));
+    assert_eq!(
+        baked(&project),
+        [
+            "s/a.frag:main fragment",
+            "s/blur.glsl:main compute",
+            "s/deep/b.frag:main fragment",
+            "s/given.spv:main compute",
+            "s/odd [1].frag:main fragment",
+            "s/sky.vs:main vertex"
+        ]
+    );
+    assert!(holds(&project.spirv("s/a.frag", &[]), 0.25));
+}
+
+#[test]
+fn many_files_become_few_globs() {
+    let project = Project::empty();
+    for folder in ["a", "b", "c/d"] {
+        project.write(&format!("s/{folder}/x.frag"), fragment("", "1"));
+        project.write(&format!("s/{folder}/x.vert"), "#version 450\nvoid main() {}");
+        project.write(&format!("s/{folder}/blurPS.hlsl"), PIXEL);
+        project.write(&format!("s/{folder}/common.hlsl"), "float4 tint() { return 1; }");
+    }
+    assert_eq!(baked(&project).len(), 9);
+    let config = project.text("bake.toml");
+    let paths = Vec::from_iter(config.lines().filter(|line| line.starts_with("path")));
+    assert_eq!(paths, ["path = \"s/**/*{.frag,.vert,PS.hlsl}\""]);
+}
+
+#[test]
+fn hlsl_entry_points_are_found_by_their_signatures() {
+    let project = Project::empty();
+    project.write("types.hlsli", "struct V { float4 p : SV_Position; float2 uv : UV; };");
+    project.write(
+        "lit.hlsl",
+        "#include \"types.hlsli\"\nV place(float4 p : P) { V v = (V)0; v.p = p; return v; }\n\
+         V VSMain(float4 p : P) { return place(p); }\nfloat4 PSMain(V v) : SV_Target { return v.uv.x; }\n\
+         #if NEVER\nfloat4 Debug(V v) : SV_Target { return 1; }\n#endif",
+    );
+    project.write("sortXCS.hlsl", "#define N 8\n#include \"body.hlsli\"");
+    project.write("body.hlsli", "[numthreads(N, 1, 1)] void main() {}");
+    project
+        .write("sortCS_wide.hlsl", "#define N 64\n#include \"body.hlsli\"")
+        .write("old.frag", PIXEL);
+    assert_eq!(
+        baked(&project),
+        [
+            "lit.hlsl:PSMain fragment",
+            "lit.hlsl:VSMain vertex",
+            "old.frag:main fragment",
+            "sortCS_wide.hlsl:main compute",
+            "sortXCS.hlsl:main compute"
+        ]
+    );
+    assert!(project.text("bake.toml").contains("# lit.hlsl: `Debug` is an entry point only under"));
+}
+
+#[test]
+fn each_shader_gets_the_header_nearest_to_it_and_a_tie_is_not_guessed() {
+    let project = Project::empty();
+    for (game, knob) in [("one", "0.25"), ("two", "0.75")] {
+        project.write(&format!("{game}/src/a.frag"), fragment("#include \"knob.h\"", "KNOB"));
+        project.write(&format!("{game}/inc/knob.h"), format!("#define KNOB {knob}"));
+    }
+    project.write("torn.frag", fragment("#include \"knob.h\"", "KNOB"));
+    project.run(&["init"]).exits(0).says("cannot tell which file `#include \"knob.h\"` means");
+    assert_eq!(project.bake()[2], 3);
+    assert!(holds(&project.spirv("one/src/a.frag", &[]), 0.25));
+    assert!(holds(&project.spirv("two/src/a.frag", &[]), 0.75));
+}
+
+#[test]
+fn what_cannot_be_placed_or_baked_is_named() {
+    let project = Project::empty();
+    project.write("vague.glsl", "#version 450\nvoid main() {}");
+    project
+        .run(&["init"])
+        .exits(1)
+        .says("cannot tell this shader's stage")
+        .says("no shader could be placed");
+
+    project.write("good.frag", fragment("", "1")).write("bad.frag", fragment("", "nope"));
+    let lines = project.json(&["init"]).exits(0).lines();
+    let last = lines.last().unwrap();
+    assert_eq!(
+        (&last["unplaced"][0], &last["failing"][0]),
+        (&"vague.glsl".into(), &"bad.frag".into())
+    );
+    assert_eq!(project.bake(), [3, 0, 3, 0]);
+}
+
+#[test]
+fn versions_rise_only_for_the_shaders_that_need_them() {
+    let project = Project::empty();
+    let atomics = "#version 450\nlayout(binding = 0, r32ui) uniform uimage2D i;\n\
+                   void main() { imageAtomicAdd(i, ivec2(0), 1u); }";
+    let lines =
+        "#version 450\nlayout(points) in;\nlayout(points, max_vertices = 1) out;\nvoid main() {}";
+    project.write("count.comp", atomics).write("a.frag", fragment("", "1")).write("a.geom", lines);
+    baked(&project);
+    assert_eq!(project.bake(), [0, 8, 0, 1]);
+    let version = |name| {
+        project
+            .library()
+            .find(name, "main", &[], Target::Msl)
+            .unwrap()
+            .reflection()
+            .host
+            .version
+            .clone()
+    };
+    assert_eq!([version("a.frag"), version("count.comp")], ["3.0", "3.1"]);
+}
+
+#[test]
+fn hlsl_gets_the_options_that_it_was_written_for() {
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let project = Project::empty();
+    let head = "cbuffer C : register(b0) { float x; }\nTexture2D t : register(t1);\n\
+                float4 main([[vk::location(0)]] float4 p : P) : SV_Target";
+    project.write("old_ps.hlsl", format!("{head} {{ return p > x ? t[p.xy] : 1; }}"));
+    project.write("half_ps.hlsl", format!("{head} {{ return float16_t(x); }}"));
+    for command in ["init", "build"] {
+        crate::project::Run::of(project.command(&[command]).env("BAKE_DXC", &dxc)).exits(0);
+    }
+    assert!(project.text("bake.toml").contains("compiler = \"dxc\""));
+    let old = project.spirv("old_ps.hlsl", &[]);
+    assert_eq!(old.reflection().stage, Stage::Fragment);
+    assert_eq!(Vec::from_iter(old.reflection().resources.iter().map(|it| it.binding)), [0, 1]);
+}

@@ -1,0 +1,73 @@
+//! `bake show`.
+
+use serde_json::json;
+
+use crate::project::{Project, Run, fragment};
+
+fn project() -> Project {
+    let project = Project::new(
+        "[[shader]]\npath = 'a.frag'\nname = 'a'\nvariants = { N = [3, 4], IDLE = [false, true] }\n\
+         [[shader]]\npath = 'b.frag'",
+    );
+    project.write("a.frag", fragment("", "N")).write("b.frag", fragment("", "1"));
+    project
+}
+
+#[test]
+fn a_project_and_its_archive_list_their_variants_and_idle_axes() {
+    let project = project();
+    project.run(&["pack", "-o", "game.shaders"]).exits(0);
+    let size = |n| project.spirv("a", &[("N", n)]).code().len();
+    for (arguments, slow_jobs) in
+        [(&["show", "--profile=release"][..], 3), (&["show", "game.shaders"], 0)]
+    {
+        let overview = project.json(arguments).exits(0).lines().remove(0);
+        assert_eq!((&overview["outputs"], &overview["distinct"]), (&json!(15), &json!(9)));
+        let a = &overview["entries"][0];
+        assert_eq!(
+            [&a["variants"], &a["distinct"], &a["idle_axes"]],
+            [&json!(4), &json!(2), &json!(["IDLE"])]
+        );
+        assert_eq!(a["bytes"]["spirv"], size("3") + size("4"));
+        assert_eq!(overview["slowest"].as_array().unwrap().len(), slow_jobs);
+        assert!(project.run(arguments).stdout.contains("IDLE changes nothing in a;"));
+    }
+}
+
+#[test]
+fn one_output_shows_its_text_code_and_reflection() {
+    let project = project();
+    let show =
+        |more: &[&str]| project.run(&[&["show", "a:main"], more].concat()).exits(0).stdout.clone();
+    assert!(show(&["--preprocessed"]).contains("vec4(3)"));
+    assert!(
+        show(&["--preprocessed", "--variant", "N=4", "--variant", "IDLE=true"]).contains("vec4(4)")
+    );
+    assert!(show(&["--code"]).contains("OpConstant %float 3"));
+    assert!(show(&["--code", "--target", "msl", "--variant", "N=4"]).contains("float4(4.0)"));
+    let reflection: bake_cache::Reflection =
+        serde_json::from_str(&show(&["--reflection", "--target=dxil"])).unwrap();
+    assert_eq!(reflection.outputs[0].semantic.as_deref(), Some("SV_Target0"));
+
+    project.run(&["pack", "-o", "game.shaders"]).exits(0);
+    let packed = project.run(&["show", "game.shaders", "a", "--code", "--target=msl"]);
+    assert!(packed.exits(0).stdout.contains("float4(3.0)"));
+    if let Some(dxc) = bake_judges::dxc() {
+        let dxil = Run::of(
+            project.command(&["show", "a", "--code", "--target=dxil"]).env("BAKE_DXC", dxc),
+        );
+        assert!(dxil.exits(0).stdout.contains("dx.op.storeOutput"));
+    }
+}
+
+#[test]
+fn the_text_of_a_shader_that_fails_is_shown_and_a_wrong_name_is_not() {
+    let project = project();
+    project.write("b.frag", fragment("#define X nope", "X"));
+    assert!(
+        project.run(&["show", "b.frag", "--preprocessed"]).exits(0).stdout.contains("vec4(nope)")
+    );
+    project.run(&["show", "b.farg"]).exits(2).says("did you mean `b.frag`?");
+    project.run(&["show", "a", "--code", "--variant", "N=5"]).exits(1).says("no output matches");
+    project.run(&["show", "bake.toml"]).exits(1).says("archive");
+}

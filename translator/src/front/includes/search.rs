@@ -1,0 +1,156 @@
+//! Which file an include's name means.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+
+use super::Loader;
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::front::Files;
+use crate::front::paths::{candidates, normalise};
+use crate::products::{Origin, SourceFile};
+
+pub(super) struct Search<'a> {
+    files: &'a mut dyn Files,
+    /// Each path that was tried, and which file it is.
+    tried: HashMap<String, Option<usize>>,
+    /// For each file, the first that is the same one on disk.
+    originals: Vec<usize>,
+    /// The originals whose `#pragma once` was reached.
+    once: HashSet<usize>,
+    /// Only files with one text can be one file, so only their real paths are asked for.
+    by_text: HashMap<u64, usize>,
+    by_real_path: HashMap<String, usize>,
+    hasher: RandomState,
+    /// How the disk spells the files that a system found although it ignores case.
+    respelt: HashMap<usize, String>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(files: &'a mut dyn Files) -> Self {
+        Self {
+            files,
+            tried: HashMap::new(),
+            originals: Vec::new(),
+            once: HashSet::new(),
+            by_text: HashMap::new(),
+            by_real_path: HashMap::new(),
+            hasher: RandomState::new(),
+            respelt: HashMap::new(),
+        }
+    }
+
+    pub fn mark_once(&mut self, file: usize) {
+        self.once.insert(self.originals[file]);
+    }
+
+    pub fn is_once(&self, file: usize) -> bool {
+        self.once.contains(&self.originals[file])
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn find(&mut self, name: &str, angled: bool, at: Origin) -> Result<usize> {
+        if let Some(file) = self.look_for(name, angled, at)? {
+            return Ok(file);
+        }
+        let paths = candidates(name, angled, self.includer(at), &self.source.include);
+        let help = if paths.is_empty() {
+            "`<…>` searches only the `include` folders, and there are none".into()
+        } else {
+            format!("looked for {}; add its folder to `include`", paths.join(", "))
+        };
+        let error = Diagnostic::error(format!("cannot find the included file `{name}`"));
+        Err(error.with_help(help).into())
+    }
+
+    /// Tries the name as it is written, then in any case, then from where a link really leads.
+    pub(super) fn look_for(
+        &mut self,
+        name: &str,
+        angled: bool,
+        at: Origin,
+    ) -> Result<Option<usize>> {
+        let includer = self.includer(at).to_owned();
+        let paths = candidates(name, angled, &includer, &self.source.include);
+        if let Some(file) = self.first_found(&paths)? {
+            if let Some(spelt) = self.search.respelt.get(&file).cloned() {
+                self.warn_of_case(name, &spelt, at);
+            }
+            return Ok(Some(file));
+        }
+        if let Some(found) = paths.iter().find_map(|path| self.search.files.locate(path)) {
+            self.warn_of_case(name, &found.spelt, at);
+            return self.try_path(&found.spelt);
+        }
+        match self.search.files.locate(&includer) {
+            Some(found) => self.first_found(&candidates(name, angled, &found.real, &[])),
+            None => Ok(None),
+        }
+    }
+
+    fn includer(&self, at: Origin) -> &str {
+        &self.origins.files[self.origins.inclusions[at.inclusion].file].path
+    }
+
+    fn warn_of_case(&mut self, name: &str, spelt: &str, at: Origin) {
+        let message = format!("`{name}` differs from `{spelt}` in the case of its letters");
+        if self.warnings.iter().all(|earlier| earlier.message != message) {
+            let warning = Diagnostic::warning(message)
+                .with_help("spell it as the file is spelt, so that every tool finds it");
+            self.warnings.push(self.origins.place_directive(warning, at));
+        }
+    }
+
+    fn first_found(&mut self, paths: &[String]) -> Result<Option<usize>> {
+        paths.iter().find_map(|path| self.try_path(path).transpose()).transpose()
+    }
+
+    fn try_path(&mut self, path: &str) -> Result<Option<usize>> {
+        if let Some(&known) = self.search.tried.get(path) {
+            return Ok(known);
+        }
+        match read(path, self.search.files)? {
+            Some(bytes) => self.add_file(path.into(), &bytes).map(Some),
+            None => Ok(*self.search.tried.entry(path.into()).or_default()),
+        }
+    }
+
+    pub(super) fn add_file(&mut self, path: String, bytes: &[u8]) -> Result<usize> {
+        let (search, files) = (&mut self.search, &mut self.origins.files);
+        let (file, text) = (files.len(), decode(&path, bytes)?);
+        let twin = *search.by_text.entry(search.hasher.hash_one(&text)).or_insert(file);
+        search.tried.insert(path.clone(), Some(file));
+        search.originals.push(file);
+        files.push(SourceFile { text, path });
+        for each in [twin, file].into_iter().filter(|_| twin != file) {
+            let Some(found) = search.files.locate(&files[each].path) else { continue };
+            search.originals[each] = *search.by_real_path.entry(found.real).or_insert(each);
+            if found.spelt != files[each].path {
+                search.respelt.insert(each, found.spelt);
+            }
+        }
+        Ok(file)
+    }
+}
+
+fn read(path: &str, files: &mut dyn Files) -> Result<Option<Vec<u8>>> {
+    files
+        .read(path)
+        .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")).into())
+}
+
+pub(in crate::front) fn read_source(path: &str, files: &mut dyn Files) -> Result<Vec<u8>> {
+    read(&normalise(path), files)?
+        .ok_or_else(|| Diagnostic::error(format!("cannot find the source file `{path}`")).into())
+}
+
+pub(in crate::front) fn decode(path: &str, bytes: &[u8]) -> Result<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return Err(Diagnostic::error(format!("`{path}` is not text: it holds a zero byte"))
+            .with_help("save it as UTF-8, or as UTF-16 with a byte order mark")
+            .into());
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
