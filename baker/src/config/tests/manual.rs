@@ -23,7 +23,8 @@ fn files() -> impl Iterator<Item = PathBuf> {
 
 /// A page's `toml` blocks, but for those whose first line names another file: `# Cargo.toml`.
 fn examples(page: &str) -> impl Iterator<Item = String> {
-    let blocks = page.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap().trim());
+    let fences = page.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let blocks = fences.map(|fence| fence.split_once('\n').unwrap().1.trim());
     let is_config = |block: &&str| {
         let first = block.lines().next().unwrap();
         !(first.starts_with("# ") && first.ends_with(".toml")) || first.ends_with("bake.toml")
