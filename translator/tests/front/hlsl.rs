@@ -74,10 +74,6 @@ fn discard_and_clip_demote() {
         for minor in 0..=4 {
             let mut project = project(source, &compiler);
             project.options.vulkan = Version(1, minor);
-            if compiler == HlslCompiler::Builtin && minor < 2 {
-                assert_says(&project.error("a.hlsl", Fragment), "install DXC");
-                continue;
-            }
             let module = project.compile("a.hlsl", Fragment);
             assert_eq!(module.all(Op::DemoteToHelperInvocation).count(), 2);
             assert!(!module.has(Op::Kill) && !module.has(Op::TerminateInvocation));

@@ -11,7 +11,8 @@ use super::declarations::{Declaration, Declarations, Kind};
 use super::dxc::INSTALL;
 use super::packing::Rule;
 use super::{
-    conversions, dimensions, intrinsics, is_ray_stage, matrix_casts, matrix_products, varyings,
+    conversions, dimensions, discards, intrinsics, is_ray_stage, matrix_casts, matrix_products,
+    varyings,
 };
 use crate::diagnostic::Result;
 use crate::front::glslang::Job;
@@ -128,6 +129,10 @@ pub(super) fn compile(
     conversions::expand_assignments(code, &mut edits);
     let has_products = matrix_products::mark(code, preprocessed, &mut edits)?;
     let large = conversions::large_literals(code, preprocessed)?;
+    let is_before_1_2 = options.vulkan < Version(1, 2);
+    if is_before_1_2 && entry.stage == Stage::Fragment {
+        discards::isolate(code, &mut edits);
+    }
     let mended = edits.clone().apply(code.text);
     let mut job = job(&mended, entry.stage, options)?;
     for window in code.tokens.windows(4) {
@@ -135,13 +140,12 @@ pub(super) fn compile(
             ["vk", ":", ":", name] if !KNOWN_VK_ATTRIBUTES.contains(&name) => {
                 format!("`vk::{name}`")
             }
-            ["discard", ..] | ["clip", "(", ..] if entry.stage == Stage::Fragment => {
+            ["discard", ..] | ["clip", "(", ..]
+                if entry.stage == Stage::Fragment && !is_before_1_2 =>
+            {
                 // Only for SPIR-V 1.6 does glslang make these demote.
                 job.vulkan = job.vulkan.max(Version(1, 3));
-                if options.vulkan >= Version(1, 2) {
-                    continue;
-                }
-                format!("`{}` for Vulkan {}", window[0].text, options.vulkan)
+                continue;
             }
             _ => continue,
         };
@@ -167,6 +171,9 @@ pub(super) fn compile(
     }
 
     let mut spirv = Spirv::load(&words)?;
+    if is_before_1_2 && entry.stage == Stage::Fragment {
+        discards::demote(&mut spirv)?;
+    }
     matrix_casts::drop_products(&mut spirv);
     if has_products {
         matrix_products::mend(&mut spirv)?;

@@ -11,6 +11,7 @@ mod conversions;
 mod cull;
 mod declarations;
 mod dimensions;
+mod discards;
 pub(super) mod dxc;
 mod formats;
 mod gathers;
