@@ -108,6 +108,31 @@ typedef struct BakeTable {
   struct BakePlace place;
 } BakeTable;
 
+// SDL3 numbers the slots of each of these from 0, in each stage.
+typedef uint32_t BakeSdlSlotKind;
+
+typedef struct BakeSdlSlot {
+  BakeSdlSlotKind kind;
+  uint32_t index;
+  // The texture's or buffer's name in the source.
+  const char *name;
+  // The sampler to bind with the texture, if the source declares that apart, or else empty.
+  const char *sampler;
+} BakeSdlSlot;
+
+// The counts for `SDL_GPUShaderCreateInfo` or `SDL_GPUComputePipelineCreateInfo`, and every slot.
+typedef struct BakeSdlBindings {
+  uint32_t num_samplers;
+  // These two are a compute pipeline's read-only ones.
+  uint32_t num_storage_textures;
+  uint32_t num_storage_buffers;
+  uint32_t num_readwrite_storage_textures;
+  uint32_t num_readwrite_storage_buffers;
+  uint32_t num_uniform_buffers;
+  const struct BakeSdlSlot *slots;
+  size_t slot_count;
+} BakeSdlBindings;
+
 typedef struct BakeReflection {
   // As in bake.toml: "vertex", "fragment", "compute" and so on.
   const char *stage;
@@ -126,6 +151,8 @@ typedef struct BakeReflection {
   // The whole reflection, as `bake export` writes it. It adds members, heaps, helper buffers,
   // static samplers, constants and the features that the host must turn on.
   const char *json;
+  // Null unless it was baked with `preset = "sdl3"`.
+  const struct BakeSdlBindings *sdl;
 } BakeReflection;
 
 // The reflection is the same, so layouts and buffers still fit.
@@ -207,6 +234,25 @@ typedef struct BakeReflection {
 #define BAKE_ACCELERATION_STRUCTURE 9
 
 #define BAKE_OTHER_RESOURCE 10
+
+// For `SDL_BindGPU*Samplers`.
+#define BAKE_SDL_SAMPLER 0
+
+// For `SDL_BindGPU*StorageTextures`.
+#define BAKE_SDL_STORAGE_TEXTURE 1
+
+// For `SDL_BindGPU*StorageBuffers`.
+#define BAKE_SDL_STORAGE_BUFFER 2
+
+// These two are for `SDL_BeginGPUComputePass`.
+#define BAKE_SDL_READWRITE_STORAGE_TEXTURE 3
+
+#define BAKE_SDL_READWRITE_STORAGE_BUFFER 4
+
+// For `SDL_PushGPU*UniformData`.
+#define BAKE_SDL_UNIFORM_BUFFER 5
+
+#define BAKE_SDL_OTHER_SLOT 6
 
 #define BAKE_OK 0
 

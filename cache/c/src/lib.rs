@@ -6,6 +6,7 @@
 mod events;
 mod library;
 mod reflection;
+mod sdl;
 mod shader;
 mod status;
 mod text;
@@ -13,5 +14,6 @@ mod text;
 pub use events::*;
 pub use library::*;
 pub use reflection::*;
+pub use sdl::*;
 pub use shader::*;
 pub use status::*;

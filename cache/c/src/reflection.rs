@@ -6,6 +6,7 @@ use bake_cache::{
     MetalClass, Place, Reflection, RegisterClass, Resource, ResourceKind, Type, Varying,
 };
 
+use crate::sdl::BakeSdlBindings;
 use crate::text::Keeper;
 
 /// What the numbers of a `BakePlace` mean.
@@ -111,6 +112,8 @@ pub struct BakeReflection {
     /// The whole reflection, as `bake export` writes it. It adds members, heaps, helper buffers,
     /// static samplers, constants and the features that the host must turn on.
     pub json: *const c_char,
+    /// Null unless it was baked with `preset = "sdl3"`.
+    pub sdl: *const BakeSdlBindings,
 }
 
 impl BakeReflection {
@@ -129,6 +132,7 @@ impl BakeReflection {
             place: place(Some(it.place)),
         });
         let (tables, table_count) = keeper.list(tables.collect());
+        let sdl = from.sdl.iter().map(|it| BakeSdlBindings::new(&mut keeper, it)).collect();
         let reflection = Self {
             stage: keeper.text(from.stage.name()),
             workgroup_size: from.workgroup_size.unwrap_or_default(),
@@ -143,6 +147,7 @@ impl BakeReflection {
             tables,
             table_count,
             json: keeper.text(&serde_json::to_string(from).unwrap_or_default()),
+            sdl: keeper.list(sdl).0,
         };
         (reflection, keeper)
     }

@@ -128,6 +128,15 @@ pub fn vulkan() -> Result<Vulkan, Missing> {
     Ok(Vulkan { loader, driver, layers })
 }
 
+/// The prefix that holds SDL3's `include` and `lib`.
+pub fn sdl3() -> Result<PathBuf, Missing> {
+    let prefix = variable("BAKE_SDL3").unwrap_or_else(conda);
+    existing(prefix.join("include/SDL3/SDL_gpu.h")).map(|_| prefix).ok_or(Missing {
+        judge: "SDL3",
+        cure: "run `cargo xtask fetch`, or set BAKE_SDL3 to the folder with its include and lib",
+    })
+}
+
 pub fn dxil_readback() -> Result<PathBuf, Missing> {
     let built = format!("debug/dxil-readback{}", env::consts::EXE_SUFFIX);
     let path = variable("BAKE_DXIL_READBACK").unwrap_or_else(|| readback_target().join(built));

@@ -67,6 +67,11 @@ pub fn taplo() -> Option<PathBuf> {
     skip::unless(find::taplo())
 }
 
+/// The prefix in which SDL3 is installed.
+pub fn sdl3() -> Option<PathBuf> {
+    skip::unless(find::sdl3())
+}
+
 /// An X server that needs no screen.
 pub fn xvfb() -> Option<PathBuf> {
     skip::unless(find::xvfb())

@@ -62,12 +62,13 @@ fn dxc() -> Result<()> {
 
 fn conda_packages() -> Result<()> {
     let has_cmake = which::which("cmake").is_ok() || find::conda().join("bin/cmake").is_file();
-    let sources: [(bool, &[&str]); 5] = [
+    let sources: [(bool, &[&str]); 6] = [
         (find::spirv_tools().is_ok(), &["spirv-tools>=2026.1"]),
         (
             find::vulkan().is_ok(),
             &["mesa-lavapipe>=26", "vulkan-validation-layers", "libvulkan-loader"],
         ),
+        (find::sdl3().is_ok(), &["sdl3>=3.2"]),
         // bindgen needs the headers of its own libclang's version.
         (find::clang().is_ok(), &["clang=22", "libclang=22"]),
         (find::taplo().is_ok(), &["taplo>=0.10"]),

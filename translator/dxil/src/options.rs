@@ -25,6 +25,8 @@ pub struct Options {
     /// The constant buffer whose words 0, 1 and 2 are the base vertex, base instance and draw
     /// index, and whose words 4 to 6 are the group counts.
     pub draw_parameters: Register,
+    /// Whether Vulkan's vertex and instance indices add those bases, or take them to be 0.
+    pub has_bases: bool,
     /// Whether resources keep their names.
     pub names: bool,
 }

@@ -11,6 +11,7 @@ mod place;
 mod reflection;
 mod resource;
 mod sampler;
+mod sdl;
 
 pub use block::{Block, Member, Scalar, Type};
 pub use names::{Language, Stage, Target, UnknownName};
@@ -21,3 +22,4 @@ pub use reflection::{
 };
 pub use resource::{Access, BufferView, Count, Dimension, Image, Resource, ResourceKind};
 pub use sampler::{Address, Border, Compare, Filter, StaticSampler};
+pub use sdl::{SdlBindings, SdlSlot, SdlSlotKind};

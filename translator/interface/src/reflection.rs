@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, Count, Language, Place, Resource, ResourceKind, Scalar, Stage, Target, Type};
+use crate::{
+    Block, Count, Language, Place, Resource, ResourceKind, Scalar, SdlBindings, Stage, Target, Type,
+};
 
 /// The version of the reflection that this crate describes. Added fields do not change it.
 pub const REFLECTION_VERSION: u32 = 1;
@@ -63,6 +65,9 @@ pub struct Reflection {
     /// Set if the code is a compiled Metal library, and not MSL text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metallib: Option<Metallib>,
+    /// Set if it was baked with `preset = "sdl3"`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sdl: Option<SdlBindings>,
 }
 
 impl Reflection {

@@ -45,6 +45,7 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         },
         patch_vertices: shader.options.patch_vertices,
         draw_parameters,
+        has_bases: !has_preset,
         names: !shader.options.strip,
     };
     let output = bake_dxil::write(&shader.spirv.module, &options).map_err(diagnose)?;

@@ -60,6 +60,7 @@ impl Shader<'_> {
         let tables = places.tables.iter().filter(|(id, _)| resources.added.tables.contains_key(id));
         reflection.tables = tables.map(|(&id, &place)| table(&resources.plan, id, place)).collect();
         reflection.heaps = self.heaps(resources);
+        reflection.sdl = resources.plan.sdl.as_ref().map(|slots| slots.bindings.clone());
         Ok(reflection)
     }
 

@@ -65,8 +65,10 @@ pub fn write_unread(
     let mut sets = sets_of(&source.spirv).filter_map(|set| options.layout.sets.get(&set));
     let is_moved = sets.any(|set| set.bindless || !set.bindings.is_empty());
     let has_constants = source.unmatched.iter().any(|each| matches!(each, Setting::Constant(_)));
+    let is_moved = is_moved || options.preset.is_some();
     if options.target != Target::Spirv || is_moved || has_constants || options.flip_y {
-        let help = "it can only go to SPIR-V, with no constants, moved resources or `flip_y`";
+        let help =
+            "it can only go to SPIR-V, with no constants, moved resources, `preset` or `flip_y`";
         return Err(Diagnostic::unsupported(what).with_help(help).into());
     }
     let help = "it is written as it is: not validated, optimised or stripped, and with no resources in its reflection";

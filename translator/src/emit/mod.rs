@@ -1,6 +1,7 @@
 //! Step 4: the passes that a target needs, in order, and then its back end.
 
 mod resources;
+mod sdl;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +17,7 @@ use crate::place::{Plan, Tenant};
 use crate::products::Known;
 use crate::reflect::DeclaredPushConstants;
 use crate::spirv::{Inst, Spirv};
-use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, back};
+use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, Preset, back};
 
 const INLINE: [&str; 10] = [
     "--remove-dont-inline",
@@ -57,8 +58,9 @@ pub fn emit_linked(
     linkage: Option<Linkage>,
 ) -> Outcome<Artifact> {
     Outcome::of(|warnings| {
-        if options.preset.is_some() {
-            return Err(Diagnostic::error("this build cannot place resources for SDL3").into());
+        let is_for_sdl = options.preset == Some(Preset::Sdl3);
+        if is_for_sdl {
+            sdl::check_stage(optimised.entry.stage)?;
         }
         let Some(known) = &optimised.known else {
             return back::spirv::write_unread(optimised, options, warnings);
@@ -92,18 +94,25 @@ pub fn emit_linked(
         if target != Target::Spirv && strip::non_semantic(&mut shader.spirv) {
             shader.warn(format!("`debugPrintf` does nothing in {}", shader.target_name()));
         }
-        let plan = Plan::new(&options.layout, optimised.entry.stage, &known.declared.resources)?;
+        let mut plan =
+            Plan::new(&options.layout, optimised.entry.stage, &known.declared.resources)?;
         shader.freeze_and_inline(&plan)?;
         if optimised.language == Language::Hlsl && target != Target::Dxil {
-            d3d_builtins::run(&mut shader.spirv)?;
+            d3d_builtins::run(&mut shader.spirv, !is_for_sdl)?;
         }
         shader.tidy();
+        if is_for_sdl {
+            shader.fit_to_sdl(&mut plan)?;
+        }
         let resources = shader.lower_resources(plan)?;
         let (code, reflection) = match target {
             Target::Dxil => back::dxil::write(&mut shader, &resources)?,
             Target::Msl => back::msl::write(&mut shader, &resources)?,
             _ => back::spirv::write(&mut shader, &resources)?,
         };
+        if is_for_sdl {
+            shader.check_output_for_sdl(&reflection)?;
+        }
         let unmatched = [&optimised.unmatched[..], &resources.plan.unmatched].concat();
         Ok(Artifact { code, reflection, unmatched })
     })
@@ -127,6 +136,7 @@ fn link_alone(
         interface: Some(&interface),
         varyings,
         flip_y: options.flip_y,
+        has_preset: options.preset.is_some(),
     };
     let Outcome { value, mut diagnostics } = link::link(&[member], options.target).remove(0);
     let result = value.ok_or_else(|| diagnostics.remove(0).into());

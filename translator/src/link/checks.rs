@@ -218,9 +218,9 @@ pub(super) fn warn_of_shared_places(
         }
     };
     let resources = |at: usize| {
-        members[at].interface.iter().flat_map(move |each| {
-            each.resources.iter().map(move |resource| (members[at].label, resource))
-        })
+        members[at].interface.iter().filter(move |_| !members[at].has_preset).flat_map(
+            move |each| each.resources.iter().map(move |resource| (members[at].label, resource)),
+        )
     };
     for (at, result) in results.iter_mut().enumerate() {
         for (label, own) in resources(at) {

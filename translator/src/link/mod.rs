@@ -40,6 +40,8 @@ pub struct Member<'a> {
     /// Its layout's list of semantics, in the order of their locations.
     pub varyings: &'a [String],
     pub flip_y: bool,
+    /// Whether a preset keeps its resources apart from the other stages'.
+    pub has_preset: bool,
 }
 
 /// What a stage's partners add to its code for one target.

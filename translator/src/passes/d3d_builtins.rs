@@ -16,7 +16,8 @@ use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
 
 const W: u32 = 3;
 
-pub fn run(spirv: &mut Spirv) -> Result<()> {
+/// Without `has_bases` the host draws from vertex and instance 0, and the indices stay as they are.
+pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
     let inputs = spirv.variables().filter(|inst| inst.class() == Some(StorageClass::Input));
     let mut builtins: HashMap<Word, BuiltIn> =
         inputs.filter_map(|inst| Some((inst.id(), spirv.builtin(inst.id())?))).collect();
@@ -26,10 +27,10 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     spirv.rewrite(|code, inst| {
         let pointer = inst.id_at(0);
         match (inst.op(), builtins.get(&pointer)) {
-            (Op::Load, Some(BuiltIn::VertexIndex)) => {
+            (Op::Load, Some(BuiltIn::VertexIndex)) if has_bases => {
                 subtract(code, &inst, BuiltIn::BaseVertex, &mut builtins);
             }
-            (Op::Load, Some(BuiltIn::InstanceIndex)) => {
+            (Op::Load, Some(BuiltIn::InstanceIndex)) if has_bases => {
                 subtract(code, &inst, BuiltIn::BaseInstance, &mut builtins);
             }
             (Op::Load, Some(BuiltIn::FragCoord)) if reads_w => {

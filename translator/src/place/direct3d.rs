@@ -1,7 +1,7 @@
 //! Places on Direct3D 12: HLSL keeps its registers, and other sources get them from their bindings.
 
 use bake_interface::{
-    Access, BufferView, Count, Place, Register, RegisterClass, ResourceKind, Type,
+    Access, BufferView, Count, Place, Register, RegisterClass, ResourceKind, Target, Type,
 };
 
 use super::{Claim, Placed, Places, Plan, TableId, Tenant};
@@ -34,6 +34,9 @@ struct Range<'a> {
 
 /// The push constants and the shader record each have a name and an HLSL register, if they are read.
 pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Result<Places> {
+    if let Some(slots) = &plan.sdl {
+        return slots.places(plan, Target::Dxil);
+    }
     let layout = plan.layout;
     let single = |claim, first| Range { claim, first, count: Count::One };
     let mut places = Places::default();
@@ -167,7 +170,7 @@ fn from_binding(aliases: &[&Tenant], at: usize) -> Result<Register> {
     Ok(Register { class, index, space: space.ok_or_else(too_high)? })
 }
 
-fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
+pub(super) fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
     let resource = &declared.resource;
     let last = resource.block.as_ref().and_then(|block| block.members.last());
     Ok(match (resource.kind, &declared.hlsl, last.map(|member| &member.ty)) {

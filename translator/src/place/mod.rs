@@ -4,6 +4,7 @@
 pub mod direct3d;
 pub mod metal;
 mod rules;
+pub mod sdl;
 mod tables;
 pub mod vulkan;
 
@@ -25,6 +26,8 @@ pub struct Plan<'a> {
     pub tenants: Vec<Tenant>,
     /// The rules that picked nothing.
     pub unmatched: Vec<Setting>,
+    /// With SDL3's preset, these decide every place.
+    pub sdl: Option<sdl::Slots>,
 }
 
 /// A declared resource under a layout.
@@ -58,7 +61,7 @@ pub enum Home {
 impl<'a> Plan<'a> {
     pub fn new(layout: &'a Layout, stage: Stage, resources: &[DeclaredResource]) -> Result<Self> {
         let (tenants, unmatched) = rules::apply(layout, stage, resources)?;
-        Ok(Self { layout, stage, tenants, unmatched })
+        Ok(Self { layout, stage, tenants, unmatched, sdl: None })
     }
 
     /// Notes which variables the code uses, and whose length or counter, and checks their slots.

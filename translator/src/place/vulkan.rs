@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bake_interface::{HeapKind, Place};
+use bake_interface::{HeapKind, Place, Target};
 
 use super::{Claim, Placed, Places, Plan, TableId};
 use crate::diagnostic::Result;
@@ -56,6 +56,9 @@ impl<'a> Bindings<'a> {
 }
 
 pub fn place(plan: &Plan) -> Result<Places> {
+    if let Some(slots) = &plan.sdl {
+        return slots.places(plan, Target::Spirv);
+    }
     let has_heaps = plan.tables().next().is_some() || plan.lowered().next().is_some();
     let mut bindings =
         Bindings { claims: HashMap::new(), heap_set: has_heaps.then(|| plan.heap_set()) };

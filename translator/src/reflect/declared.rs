@@ -9,8 +9,8 @@ use bake_interface::{
 use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass, Word};
 use serde::{Deserialize, Serialize};
 
-use super::filled;
 use super::types::Types;
+use super::{Mentions, filled};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::passes::byte_access::Qualifiers;
@@ -37,6 +37,7 @@ pub struct DeclaredResource {
     pub qualifiers: Qualifiers,
     pub hlsl: Option<HlslResource>,
     pub counter: Option<Counter>,
+    pub mentions: Mentions,
 }
 
 /// The variable that holds an HLSL buffer's counter.
@@ -124,6 +125,7 @@ impl Declared {
             }
         }
         declared.resources.sort_by_key(|each| (each.resource.set, each.resource.binding));
+        Mentions::note(spirv, &mut declared.resources);
         Ok(declared)
     }
 
@@ -197,6 +199,7 @@ fn resource(types: Types, variable: Word, hlsl: Option<&HlslResource>) -> Result
         qualifiers: qualifiers(spirv, variable, ty),
         hlsl: hlsl.cloned(),
         counter,
+        mentions: Mentions::default(),
     };
     declared.qualifiers.non_writable |= !declared.is_storage();
     declared.resource.access = match declared.qualifiers {

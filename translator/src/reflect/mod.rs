@@ -1,11 +1,13 @@
 //! Reads a module's interface. Nothing here changes a module or decides a place.
 
 mod declared;
+mod mentions;
 mod types;
 mod usage;
 mod varyings;
 
 pub use declared::{Declared, DeclaredPushConstants, DeclaredResource, kind_of};
+pub use mentions::Mentions;
 pub use usage::Usage;
 pub use varyings::{locations, varyings_by_variable, workgroup_size};
 

@@ -149,6 +149,10 @@ impl Spirv {
         }
     }
 
+    pub fn unrequire(&mut self, capability: Capability) {
+        self.module.capabilities.retain(|inst| inst.operands != [Operand::Capability(capability)]);
+    }
+
     /// Declares an extension, unless the module's version is at least `core`, which includes it.
     pub fn require_extension(&mut self, name: &str, core: (u8, u8)) {
         let declared = self.module.extensions.iter().any(|inst| inst.string_at(0) == name);

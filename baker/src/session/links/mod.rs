@@ -178,6 +178,7 @@ impl Linker<'_> {
             interface: interfaces[at].as_ref(),
             varyings: units[at].shader.layout().map_or(&[], |layout| &layout.varyings),
             flip_y: units[at].shader.block.settings.flip_y.contains(&target),
+            has_preset: units[at].shader.block.settings.preset.is_some(),
         };
         let members: Vec<_> = (0..outputs.len()).map(member).collect();
         let results = match group.is_pipeline {

@@ -271,8 +271,10 @@ impl Lowering<'_> {
                 };
                 let id = self.read_element(Element::system(system_value, ComponentType::U32, 1), 0);
                 match self.options.meaning {
-                    Meaning::Vulkan => code.add(id, self.draw_parameter(base)?),
-                    Meaning::Direct3D => id,
+                    Meaning::Vulkan if self.options.has_bases => {
+                        code.add(id, self.draw_parameter(base)?)
+                    }
+                    _ => id,
                 }
             }
             BaseVertex => self.draw_parameter(BASE_VERTEX)?,

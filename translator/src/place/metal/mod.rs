@@ -5,7 +5,7 @@ mod slots;
 
 use std::collections::HashMap;
 
-use bake_interface::{HeapKind, MetalClass, Place, Stage};
+use bake_interface::{HeapKind, MetalClass, Place, Stage, Target};
 
 use self::groups::Group;
 use self::slots::Slots;
@@ -59,6 +59,9 @@ struct Need<'a> {
 
 /// Also gives the buffer indices that nothing has taken, in order.
 pub fn place(plan: &Plan) -> Result<(Places, Vec<u32>)> {
+    if let Some(slots) = &plan.sdl {
+        return Ok((slots.places(plan, Target::Msl)?, Vec::new()));
+    }
     let layout = plan.layout;
     let mut slots = Slots::default();
     for (own, _, key) in OWN {

@@ -1,0 +1,108 @@
+//! Places for SDL3's GPU API. SDL numbers each kind of slot from 0 in each stage, and works out
+//! every target's places from the counts alone.
+
+mod slots;
+
+use std::collections::HashMap;
+
+use bake_interface::{
+    MetalClass, Place, Register, RegisterClass, ResourceKind, SdlBindings, SdlSlotKind as Kind,
+    Stage, Target,
+};
+use rspirv::spirv::Word;
+
+use super::{Placed, Places, Plan, direct3d};
+use crate::diagnostic::Result;
+
+pub struct Slots {
+    pub bindings: SdlBindings,
+    /// Each variable's kind of slot, and its index.
+    by_variable: HashMap<Word, (Kind, u32)>,
+}
+
+/// Vulkan's set, which is also Direct3D's register space.
+fn set_of(stage: Stage, kind: Kind) -> u32 {
+    match (stage, kind) {
+        (Stage::Compute, Kind::UniformBuffer) => 2,
+        (Stage::Fragment, Kind::UniformBuffer) => 3,
+        (Stage::Fragment, _) => 2,
+        (_, Kind::Sampler | Kind::StorageTexture | Kind::StorageBuffer) => 0,
+        _ => 1,
+    }
+}
+
+impl Slots {
+    pub fn kind_of(&self, variable: Word) -> Option<Kind> {
+        self.by_variable.get(&variable).map(|slot| slot.0)
+    }
+
+    pub fn places(&self, plan: &Plan, target: Target) -> Result<Places> {
+        let mut places = Places::default();
+        for tenant in plan.bound().filter(|tenant| tenant.used) {
+            let Some(&(kind, index)) = self.by_variable.get(&tenant.variable()) else { continue };
+            let (set, binding) = (set_of(plan.stage, kind), self.first_binding(kind) + index);
+            let register = |class, index| Place::Register(Register { class, index, space: set });
+            let (own, sampler) = match target {
+                Target::Dxil => (
+                    register(register_class(kind), binding),
+                    Some(register(RegisterClass::S, index)),
+                ),
+                Target::Msl => {
+                    let (class, first) = self.first_argument(kind);
+                    let sampler = Place::Argument { class: MetalClass::Sampler, index };
+                    (Place::Argument { class, index: first + index }, Some(sampler))
+                }
+                // A texture and a sampler may each read their half of a combined descriptor.
+                _ => (Place::Descriptor { set, binding }, None),
+            };
+            let mut placed = match tenant.declared.resource.kind {
+                ResourceKind::Sampler => sampler.unwrap_or(own).into(),
+                ResourceKind::CombinedSampler => Placed { sampler, ..own.into() },
+                _ => Placed::from(own),
+            };
+            if target == Target::Dxil {
+                placed.view = direct3d::view(&tenant.declared)?;
+            }
+            places.resources.insert(tenant.variable(), placed);
+        }
+        Ok(places)
+    }
+
+    /// The binding of slot 0, which is also its register.
+    fn first_binding(&self, kind: Kind) -> u32 {
+        let counts = &self.bindings;
+        match kind {
+            Kind::StorageTexture => counts.num_samplers,
+            Kind::StorageBuffer => counts.num_samplers + counts.num_storage_textures,
+            Kind::ReadwriteStorageBuffer => counts.num_readwrite_storage_textures,
+            _ => 0,
+        }
+    }
+
+    /// Metal's index of slot 0. The limits keep a vertex shader's buffers below 14, where SDL's
+    /// vertex buffers start.
+    fn first_argument(&self, kind: Kind) -> (MetalClass, u32) {
+        use MetalClass::{Buffer, Texture};
+        let counts = &self.bindings;
+        match kind {
+            Kind::Sampler => (Texture, 0),
+            Kind::StorageTexture => (Texture, counts.num_samplers),
+            Kind::ReadwriteStorageTexture => {
+                (Texture, counts.num_samplers + counts.num_storage_textures)
+            }
+            Kind::StorageBuffer => (Buffer, counts.num_uniform_buffers),
+            Kind::ReadwriteStorageBuffer => {
+                (Buffer, counts.num_uniform_buffers + counts.num_storage_buffers)
+            }
+            _ => (Buffer, 0),
+        }
+    }
+}
+
+fn register_class(kind: Kind) -> RegisterClass {
+    match kind {
+        Kind::UniformBuffer => RegisterClass::B,
+        Kind::ReadwriteStorageTexture | Kind::ReadwriteStorageBuffer => RegisterClass::U,
+        _ => RegisterClass::T,
+    }
+}
