@@ -9,6 +9,11 @@ fn main() -> std::io::Result<()> {
             hasher.update(std::fs::read_to_string(file.path())?.replace("\r\n", "\n").as_bytes());
         }
     }
+    // The compilers' build scripts see the same variable.
+    println!("cargo::rerun-if-env-changed=CXXFLAGS");
+    if !std::env::var("CXXFLAGS").is_ok_and(|flags| flags.contains("-USPIRV_CHECK_CONTEXT")) {
+        println!("cargo::rustc-env=BAKE_HAS_SLOW_CHECKS=1");
+    }
     println!("cargo::rustc-env=BAKE_SOURCES_HASH={}", hasher.finalize());
     Ok(())
 }

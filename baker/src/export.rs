@@ -10,6 +10,7 @@ use bake_cache::write::{EntryPoint, Hash, State, Store, named_choices};
 use bake_interface::{Reflection, Target};
 use rayon::prelude::*;
 
+pub use self::written::FILE as LIST;
 use self::written::Written;
 use crate::{Reporter, Round, Session, Status};
 
@@ -28,6 +29,10 @@ pub fn export(session: &Session, round: &Round, folder: &Path, reporter: &Report
         for (name, state) in outputs(entry) {
             // Windows and macOS take names that differ only in case for one.
             match owners.insert(name.to_lowercase(), &entry.name) {
+                None if cfg!(windows) && !suits_windows(&name) => errors.push(format!(
+                    "Windows cannot have a file called {name}; give {} another `name`",
+                    entry.name
+                )),
                 None => files.push((name, state)),
                 Some(other) => errors.push(format!(
                     "outputs of {other} and {} would share the file {name}, letter case aside; \
@@ -82,6 +87,18 @@ fn file_name(entry: &EntryPoint<Hash>, variant: u32, target: Target) -> String {
     format!("{name}.{}", target.extension())
 }
 
+/// Windows keeps some names for devices, whatever follows a dot, and drops a name's last dots and spaces.
+fn suits_windows(path: &str) -> bool {
+    path.split('/').all(|name| {
+        let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_lowercase();
+        let is_port = matches!(
+            stem.as_bytes(),
+            [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+        );
+        !is_port && !["con", "prn", "aux", "nul"].contains(&&*stem) && !name.ends_with(['.', ' '])
+    })
+}
+
 fn escaped(text: &str) -> String {
     let escape = |letter: char| match letter.is_ascii_control() || RESERVED.contains(&letter) {
         true => format!("%{:02X}", letter as u32),
@@ -109,10 +126,8 @@ fn write_output(store: &Store, path: &Path, state: State<Hash>) -> io::Result<()
 
 /// An earlier export's file would pass for this source's code.
 fn remove_output(path: &Path) -> io::Result<()> {
-    library_of(path)
-        .filter(|library| is_ours(library))
-        .map_or(Ok(()), |library| remove(&library))?;
-    remove(path)
+    let forms = library_of(path).into_iter().chain([path.into()]);
+    forms.filter(|code| is_ours(code)).try_for_each(|code| remove(&code))
 }
 
 fn remove(code: &Path) -> io::Result<()> {
@@ -124,7 +139,7 @@ fn library_of(path: &Path) -> Option<PathBuf> {
     (path.extension()? == Target::Msl.extension()).then(|| path.with_extension("metallib"))
 }
 
-/// Users compile the text into libraries themselves, and theirs have no reflection beside them.
+/// A user's own file, such as a library compiled from the text, has no reflection beside it.
 fn is_ours(code: &Path) -> bool {
     code.with_added_extension("json").is_file()
 }
@@ -132,4 +147,14 @@ fn is_ours(code: &Path) -> bool {
 /// An unchanged file keeps its time, so that build systems downstream stay idle.
 fn write_if_changed(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if fs::read(path).is_ok_and(|old| old == bytes) { Ok(()) } else { fs::write(path, bytes) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn devices_and_trailing_dots_do_not_suit_windows() {
+        let names =
+            ["aux.frag.main.spv", "s/COM1/a.spv", "s./a.spv", "auxiliary.spv", "s/com10.spv"];
+        assert_eq!(names.map(super::suits_windows), [false, false, false, true, true]);
+    }
 }

@@ -30,6 +30,11 @@ impl FileState {
             Err(_) => Self::Unreadable,
         }
     }
+
+    /// Missing or empty, as in the middle of a save.
+    pub fn is_vanished(self) -> bool {
+        self == Self::Missing || self == Self::of(&Ok(Some(Vec::new())))
+    }
 }
 
 /// Every path that a step looked at, also in vain.
@@ -98,12 +103,20 @@ impl Snapshot {
     }
 
     pub fn state(&self, path: &str) -> FileState {
-        if let Some(&state) = locked(&self.states).get(path) {
+        if let Some(state) = self.known(path) {
             return state;
         }
         let state = self.look(path);
         self.note(path, state);
         state
+    }
+
+    pub fn known(&self, path: &str) -> Option<FileState> {
+        locked(&self.states).get(path).copied()
+    }
+
+    pub fn spelling(&self, path: &str) -> Option<String> {
+        spelling::locate(&self.root, path).map(|found| found.spelt)
     }
 
     /// Adds what someone else saw.
@@ -128,6 +141,20 @@ impl Snapshot {
         states
     }
 
+    /// Everything that was looked at.
+    pub fn manifest(&self) -> Manifest {
+        locked(&self.states).iter().map(|(path, state)| (path.clone(), *state)).collect()
+    }
+
+    /// Takes `manifest` for its own, if every file is still as that says.
+    pub fn adopt(&self, manifest: Manifest) -> bool {
+        let holds = manifest.par_iter().all(|(path, state)| self.look(path) == *state);
+        if holds {
+            *locked(&self.states) = manifest.into_iter().collect();
+        }
+        holds
+    }
+
     pub fn clear(&self) {
         locked(&self.states).clear();
         *locked(&self.torn) = None;
@@ -135,11 +162,10 @@ impl Snapshot {
 
     /// Reads every file again. A round may go on meanwhile.
     pub fn change(&self) -> Change {
-        let empty = FileState::of(&Ok(Some(Vec::new())));
         let states = locked(&self.states).clone();
         let changes = states.par_iter().map(|(path, &state)| match self.look(path) {
             now if now == state => Change::None,
-            now if now == FileState::Missing || now == empty => Change::Vanished,
+            now if now.is_vanished() => Change::Vanished,
             _ => Change::Content,
         });
         let least = if self.torn().is_some() { Change::Content } else { Change::None };

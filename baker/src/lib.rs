@@ -18,6 +18,7 @@ mod plan;
 mod report;
 mod session;
 mod show;
+mod timings;
 mod watch;
 mod worker;
 

@@ -86,7 +86,7 @@ fn bake(
         deny_warnings: false,
     };
     let limits = Limits { time: Duration::from_secs(120), memory: bytesize::ByteSize::gib(2) };
-    let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits);
+    let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits, 1);
     let values = Mutex::new(values.iter().rev().copied().collect());
     let editor = Editor { workers, folder: options.root(), before, values };
     Session::new(options, Box::new(editor)).unwrap().bake(&reporter).is_ok()

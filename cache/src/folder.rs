@@ -116,9 +116,9 @@ impl Folder {
         let [code, reflection] =
             self.blobs(query)?.map(|number| &self.index.blobs[number as usize]);
         let json = self.packs[&reflection.pack].read(reflection)?;
-        let reflection =
+        let reflection: crate::Reflection =
             serde_json::from_slice(&json).map_err(|_| Error::damaged(&self.index_path))?;
-        Ok(Shader::new(&self.packs[&code.pack].read(code)?, code.hash, reflection))
+        Ok(Shader::new(&self.packs[&code.pack].read(code)?, Some(code.hash), reflection.into()))
     }
 
     fn blobs(&self, query: &Query) -> Result<[u32; 2], Error> {

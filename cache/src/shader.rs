@@ -1,6 +1,7 @@
 //! One output, in memory.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use bake_interface::{Reflection, Target};
 
@@ -11,15 +12,21 @@ pub struct Shader {
     /// Words, so that the code is aligned as Vulkan asks.
     storage: Vec<u32>,
     size: usize,
-    hash: [u8; 32],
-    reflection: Reflection,
+    /// An archive stores no hashes.
+    hash: OnceLock<[u8; 32]>,
+    reflection: Arc<Reflection>,
 }
 
 impl Shader {
-    pub(crate) fn new(code: &[u8], hash: [u8; 32], reflection: Reflection) -> Self {
+    pub(crate) fn new(code: &[u8], hash: Option<[u8; 32]>, reflection: Arc<Reflection>) -> Self {
         let mut storage = vec![0u32; code.len().div_ceil(4)];
         bytemuck::cast_slice_mut(&mut storage)[..code.len()].copy_from_slice(code);
-        Self { storage, size: code.len(), hash, reflection }
+        Self {
+            storage,
+            size: code.len(),
+            hash: hash.map_or_else(OnceLock::new, OnceLock::from),
+            reflection,
+        }
     }
 
     /// A SPIR-V module, a DXIL container, MSL text or, if [`Reflection::metallib`] is set, a Metal
@@ -40,7 +47,7 @@ impl Shader {
 
     /// The BLAKE3 hash of [`code`](Self::code), which suits a pipeline cache as a key.
     pub fn hash(&self) -> [u8; 32] {
-        self.hash
+        *self.hash.get_or_init(|| blake3::hash(self.code()).into())
     }
 
     /// The shader's interface, and where the host puts each part of it.

@@ -1,8 +1,7 @@
 //! What a shader declares, and what a layout makes of it, without baking it for any target.
 
-use std::collections::HashSet;
-
 use bake_interface::{Register, Resource};
+use hashbrown::HashSet;
 
 use crate::diagnostic::Result;
 use crate::place::{Home, Plan};

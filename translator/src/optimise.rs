@@ -1,13 +1,12 @@
 //! Step 3: from a compiler's module to one valid entry point, with its declared interface.
 
-use std::collections::HashSet;
-
 use bake_interface::Language;
+use hashbrown::HashSet;
 use rspirv::spirv::{Op, StorageClass, Word};
 
 use crate::diagnostic::Result;
 use crate::passes::{
-    d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, specialise, wave_loops,
+    d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule, specialise,
 };
 use crate::products::Known;
 use crate::reflect::Declared;
@@ -78,7 +77,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
         let froze = constants.iter().any(|constant| constant.frozen);
         let mut flags = Vec::from_iter(froze.then_some(FOLD));
         if options.optimize {
-            flags.extend(wave_loops::optimiser_flags(&spirv));
+            flags.extend(schedule::optimiser_flags(&spirv));
         }
         run_flags(&mut spirv, vulkan, &flags)?;
         non_uniform::run(&mut spirv);

@@ -24,6 +24,7 @@ pub struct Preprocessed {
     ///
     /// The text has no comments, blank lines or file names. It alone decides step 2's result,
     /// unless that has diagnostics or `debug` is on.
+    #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     pub(crate) origins: Origins,
 }

@@ -55,6 +55,10 @@ pub struct Arguments {
     #[arg(long, global = true)]
     pub deny_warnings: bool,
 
+    /// Write a trace of where the time went, for ui.perfetto.dev
+    #[arg(long, global = true, value_name = "FILE")]
+    pub timings: Option<PathBuf>,
+
     /// How to write messages
     #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value_t)]
     pub message_format: Format,

@@ -14,8 +14,12 @@ use self::arguments::{Arguments, Command, Extras, own_flags_first};
 use crate::init::Init;
 use crate::layout::{LayoutForm, show_layout};
 use crate::pack::Pack;
-use crate::worker::{Metered, WorkerThreads, jobserver, serve};
+use crate::timings::{self, Traced, phase};
+use crate::worker::{JOBS_PER_WORKER, Metered, WorkerThreads, jobserver, serve};
 use crate::{Executor, Limits, Options, ProfileName, Reporter, Session, Status, WorkerPool};
+
+/// After compiling so many, a build of bake that kept the C++ libraries' self-checks says so.
+const MANY_OUTPUTS: usize = 500;
 
 /// Where the compilers run.
 #[derive(Clone, Copy)]
@@ -58,10 +62,18 @@ pub fn run_bundled(arguments: Vec<OsString>) -> Result<(Status, String), clap::E
 }
 
 fn run_reported(arguments: Arguments, workers: Workers, reporter: &Reporter) -> Status {
-    run(arguments, workers, reporter).unwrap_or_else(|error| {
+    let trace = arguments.timings.clone().inspect(|_| timings::start());
+    let status = run(arguments, workers, reporter).unwrap_or_else(|error| {
         reporter.error(error.to_string());
         Status::Failed
-    })
+    });
+    if let Some(path) = trace
+        && let Err(error) = timings::write(&path)
+    {
+        reporter.error(format!("cannot write {}: {error}", path.display()));
+        return status.max(Status::Failed);
+    }
+    status
 }
 
 fn run(
@@ -81,7 +93,7 @@ fn run(
         _ => None,
     };
     let usual_profile = if pack.is_some() { ProfileName::Release } else { ProfileName::Dev };
-    let options = Options {
+    let mut options = Options {
         config: arguments.config,
         cache: arguments.cache.map(std::path::absolute).transpose()?,
         profile: arguments.profile.unwrap_or(usual_profile),
@@ -95,10 +107,16 @@ fn run(
     let limits = Limits { time, memory: arguments.max_memory };
     let mut executor: Box<dyn Executor> = match workers {
         Workers::Processes => {
-            Box::new(WorkerPool::new(std::env::current_exe()?, options.root(), limits))
+            let pool =
+                WorkerPool::new(std::env::current_exe()?, options.root(), limits, options.jobs);
+            options.jobs *= JOBS_PER_WORKER;
+            Box::new(pool)
         }
         Workers::Threads => Box::new(WorkerThreads::new(options.root(), limits)),
     };
+    if arguments.timings.is_some() {
+        executor = Box::new(Traced(executor));
+    }
     if let Some(jobserver) = jobserver {
         executor = Box::new(Metered::new(executor, jobserver)?);
     }
@@ -107,6 +125,7 @@ fn run(
         let poll = poll.map(|interval| Duration::from_millis(interval.into()));
         return crate::watch::watch(&mut session, reporter, poll);
     }
+    let extras = Extras::of(arguments.command.as_ref());
     let round = match &arguments.command {
         Some(Command::Layout { name, toml, root_signature }) => {
             let form = match (toml, root_signature) {
@@ -123,29 +142,41 @@ fn run(
         }
         Some(Command::Verify { rebuild }) => return Ok(session.verify(*rebuild, reporter)?),
         Some(Command::Gc { keep }) => return Ok(session.collect(*keep, reporter)?),
+        None | Some(Command::Build(_)) if extras.generate.is_empty() => {
+            session.bake_unless_settled(reporter)
+        }
         _ => session.bake(reporter),
     };
     let mut round = match round {
         Ok(round) => round,
         Err(status) => return Ok(status),
     };
-    let extras = Extras::of(arguments.command.as_ref());
     round.status = extras.generate.write(&session, &round, reporter);
     if extras.list_inputs {
         session.list_inputs(reporter);
     }
+    let mut exported = None;
     if let Some(Command::Export { dir, .. }) = &arguments.command {
-        round.status = round.status.max(crate::export::export(&session, &round, dir, reporter));
+        exported = Some(dir.as_path());
+        round.status = round
+            .status
+            .max(phase("export", || crate::export::export(&session, &round, dir, reporter)));
     }
     if let Some(pack) = pack {
-        round.status = pack.write(&session, &mut round, reporter);
+        round.status = phase("pack", || pack.write(&session, &mut round, reporter));
     }
     if let Some(depfile) = &extras.depfile {
         let stamp = extras.stamp.as_ref().unwrap_or(depfile);
-        if let Err(error) = session.write_depfile(depfile, stamp, round.status) {
+        if let Err(error) = session.write_depfile(depfile, stamp, exported, round.status) {
             reporter.error(format!("cannot write {}: {error}", depfile.display()));
             round.status = round.status.max(Status::Failed);
         }
+    }
+    if option_env!("BAKE_HAS_SLOW_CHECKS").is_some() && round.summary.compiled >= MANY_OUTPUTS {
+        reporter.note(
+            "this bake would compile much faster if it were built with \
+             CXXFLAGS=\"-DNDEBUG -USPIRV_CHECK_CONTEXT\", which gives the same results",
+        );
     }
     reporter.summary(&round.summary);
     Ok(round.status)

@@ -131,6 +131,9 @@ fn bad_syntax(text: &str, error: &toml::de::Error) -> Mistake {
             "the character here is U+{:04X}; TOML takes only plain spaces and quotes",
             u32::from(odd)
         )),
+        _ if text.get(..mistake.span.start).is_some_and(|before| before.ends_with('\\')) => {
+            mistake.with_help("write `/` for `\\`, or put the path in single quotes")
+        }
         _ => mistake,
     }
 }

@@ -7,9 +7,9 @@ use std::{fs, io};
 use bake_interface::Target;
 use relative_path::PathExt;
 
-use crate::{Options, Round, Session, files};
+use crate::{Options, Round, Session, Status, files};
 
-const FILE: &str = ".bake-export";
+pub const FILE: &str = ".bake-export";
 
 pub struct Written<'a> {
     folder: &'a Path,
@@ -26,6 +26,8 @@ impl<'a> Written<'a> {
         let way = config.relative_to(dunce::canonicalize(folder)?);
         let baked = round.entries.iter().flat_map(|entry| &entry.targets);
         let is_other = |target: &Target| match &session.options {
+            // A mistake in `bake.toml` may hide shaders that are still wanted.
+            _ if round.status == Status::BadConfig => true,
             Options { targets, .. } if !targets.is_empty() => !targets.contains(target),
             Options { system, .. } => {
                 system.is_some() && baked.clone().all(|list| list.target != target.name())

@@ -23,6 +23,10 @@ pub struct Generate {
 }
 
 impl Generate {
+    pub fn is_empty(&self) -> bool {
+        self.rust.is_none() && self.header.is_none()
+    }
+
     /// A bake with errors has only some of the declarations, and writes none.
     pub fn write(&self, session: &Session, round: &Round, reporter: &Reporter) -> Status {
         if round.status != Status::Success || self.rust.is_none() && self.header.is_none() {

@@ -36,6 +36,8 @@ pub struct Block {
     pub stage: Option<Stage>,
     pub entries: Vec<Entry>,
     pub keys: Vec<Key>,
+    /// Whether another file includes it. It is then a shader only if it compiles alone.
+    pub may_be_header: bool,
 }
 
 impl Key {
@@ -119,7 +121,7 @@ impl Draft {
         }
         text.extend(blocks.iter().map(Block::text));
         if !self.left_out.is_empty() {
-            text += "\n# Left out:\n";
+            text += "\n# Left out, or to be looked at:\n";
         }
         for Message { file, message, .. } in &self.left_out {
             let file = file.as_ref().map_or(String::new(), |file| format!("{file}: "));

@@ -1,15 +1,15 @@
-//! Tells a folder's shaders from its headers, and finds their languages and entry points.
+//! A draft for the files of a folder.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use bake_interface::{Language, Stage};
-use bake_translator::{Entry, Outline};
+use bake_interface::Language;
 use rayon::prelude::*;
 use relative_path::PathExt;
 
 use super::draft::{Block, Draft, Key};
 use super::includes::{self, Reach, Tree};
+use super::place::{Placed, place};
 use super::{Refusal, globs};
 use crate::plan::naming;
 use crate::report::Message;
@@ -21,9 +21,6 @@ const LOOSE_EXTENSIONS: [&str; 20] = [
 ];
 
 const MAX_FILES: usize = 500_000;
-
-/// Why a file has no block, and the cure.
-type Unplaced = (&'static str, &'static str);
 
 pub fn survey(root: &Path) -> Result<Draft, Refusal> {
     let tree = Tree::new(root, files_below(root)?);
@@ -40,15 +37,13 @@ pub fn survey(root: &Path) -> Result<Draft, Refusal> {
 
     let mut draft = Draft::default();
     let placed = reaches.par_iter().map(|(&path, reach)| match tree.outline(path) {
-        Some(outline) => place(path, &outline, reach, included.contains(path)),
-        None if naming::language(path).is_none() || extension(path) == "mesh" => Ok(None),
-        None => Err(("this file cannot be read as text", "save it as UTF-8")),
+        Some(outline) => place(path, &outline, &reach.outlines(), included.contains(path)),
+        None if naming::language(path).is_none() || extension(path) == "mesh" => Placed::default(),
+        None => Placed::refused("this file cannot be read as text", "save it as UTF-8"),
     });
-    for (path, placed) in reaches.keys().zip(placed.collect::<Vec<_>>()) {
-        match placed {
-            Ok(block) => draft.shaders.extend(block),
-            Err((message, help)) => draft.leave_out(path, message, help),
-        }
+    for (path, Placed { block, doubts }) in reaches.keys().zip(placed.collect::<Vec<_>>()) {
+        draft.shaders.extend(block);
+        doubts.iter().for_each(|(message, help)| draft.leave_out(path, message, help));
     }
     state_stages_alike(&mut draft.shaders, &tree);
     includes::choose_folders(&mut draft, &reaches, &tree);
@@ -62,10 +57,17 @@ pub fn survey(root: &Path) -> Result<Draft, Refusal> {
             || !sources.is_empty() && naming::stage(&format!("x.{name}")).is_some()
             || tree.files.binary_search(&format!("{path}.json")).is_ok()
     };
-    let binaries = binaries.into_iter().filter(|path| !is_compiled(path));
-    let blocks =
-        Vec::from_iter(binaries.map(|path| Block { path: path.clone(), ..Block::default() }));
-    draft.shaders.extend(blocks);
+    let (compiled, binaries): (Vec<_>, Vec<_>) =
+        binaries.into_iter().partition(|path| is_compiled(path));
+    let block = |path: &String| Block { path: path.clone(), ..Block::default() };
+    draft.shaders.extend(binaries.into_iter().map(block));
+    if let Some(first) = compiled.first() {
+        let message = format!(
+            "{} .spv file(s), such as this, are taken for compiled sources",
+            compiled.len()
+        );
+        draft.leave_out(first, &message, "list any that has no source");
+    }
     Ok(draft)
 }
 
@@ -87,101 +89,6 @@ fn files_below(root: &Path) -> Result<Vec<String>, Refusal> {
 
 fn first_name(path: &str) -> &str {
     path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(path)
-}
-
-/// `None` for a header, or a file that is no shader at all.
-fn place(
-    path: &str,
-    own: &Outline,
-    reach: &Reach,
-    is_included: bool,
-) -> Result<Option<Block>, Unplaced> {
-    let headers = reach.outlines();
-    let by_name = naming::language(path);
-    let by_words = own.language.or_else(|| headers.iter().find_map(|header| header.language));
-    let language = match by_name {
-        Some(Language::Hlsl) => by_name,
-        _ if path.to_lowercase().ends_with(".glsl") => by_name,
-        _ => by_words.or(by_name),
-    };
-    let Some(language) = language else { return Ok(None) };
-    let named_stage = naming::stage(path).or_else(|| stage_inside_name(path));
-    let is_whole = language == Language::Hlsl || own.language == Some(Language::Glsl);
-    if is_included && (named_stage.is_none() || !is_whole) {
-        return Ok(None);
-    }
-    let mut block = Block {
-        path: path.into(),
-        language: Some(language).filter(|_| by_name != Some(language)),
-        ..Block::default()
-    };
-    if own.states_stages {
-        return Ok(Some(block));
-    }
-
-    let has_main = headers.iter().chain([&own]).any(|file| file.mains > 0);
-    let mut entries = match language {
-        Language::Hlsl => hlsl_entries(own, &headers, named_stage),
-        _ => Vec::new(),
-    };
-    if has_main
-        && entries.iter().all(|entry| entry.name != "main")
-        && (own.mains > 0 || entries.is_empty())
-    {
-        let stage = match (named_stage, language) {
-            (None, Language::Glsl) if own.mains > 1 => {
-                return Err((
-                    "this file has several `main`s, which macros must choose between",
-                    "give each stage a block with a `name`, its `stage` and its `defines`",
-                ));
-            }
-            (None, Language::Glsl) => {
-                headers.iter().chain([&own]).rev().find_map(|it| it.glsl_stage())
-            }
-            (stage, _) => stage,
-        };
-        let stage = stage.ok_or(("cannot tell this shader's stage", "list it with a `stage`"))?;
-        entries.insert(0, Entry { name: "main".into(), stage });
-    }
-    match &entries[..] {
-        [] if is_included || named_stage.is_none() => return Ok(None),
-        [] => {
-            return Err((
-                "found no entry point here",
-                "if it is no header, list it with `entries`",
-            ));
-        }
-        [Entry { name, stage }] if name == "main" => {
-            block.stage = Some(*stage).filter(|_| naming::stage(path) != Some(*stage));
-        }
-        _ => block.entries = entries,
-    }
-    Ok(Some(block))
-}
-
-/// A file with no entry point of its own sets macros for those of a header.
-fn hlsl_entries(own: &Outline, headers: &[&Outline], named_stage: Option<Stage>) -> Vec<Entry> {
-    let mut found = own.hlsl_entries(headers);
-    if found.is_empty() && own.mains == 0 {
-        let has_main = headers.iter().any(|header| header.mains > 0);
-        found.extend(headers.iter().flat_map(|header| header.hlsl_entries(headers)));
-        found.retain(|it| if has_main { it.name == "main" } else { it.stage == named_stage });
-        found.truncate(if has_main { 1 } else { usize::MAX });
-    }
-    // The name knows better than a signature, in which `#if` may hide a part.
-    let is_alone = found.len() == 1;
-    let entries = found.into_iter().filter_map(|entry| {
-        let stage = named_stage.filter(|_| is_alone && entry.name == "main").or(entry.stage)?;
-        Some(Entry { name: entry.name, stage })
-    });
-    entries.collect()
-}
-
-/// The stage of `blurCS_wide.hlsl` or `sky.vs`.
-fn stage_inside_name(path: &str) -> Option<Stage> {
-    let name = path.rsplit('/').next()?;
-    let ends = name.match_indices(['_', '-', '.']).map(|(at, _)| at).chain([name.len()]);
-    ends.rev().find_map(|end| naming::stage(&format!("{}.x", &name[..end])))
 }
 
 /// Where `toneHDRCS.hlsl` must be told its stage, `blurCS.hlsl` is too, so that one glob takes both.

@@ -7,6 +7,7 @@ mod draft;
 mod folder;
 mod globs;
 mod includes;
+mod place;
 mod shadermake;
 mod starter;
 mod tune;

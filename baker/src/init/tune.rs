@@ -10,7 +10,7 @@ use crate::report::{Level, Message};
 use crate::session::{Trial, state};
 use crate::{Reporter, Session, Status};
 
-/// What more shaders than this need is set for the whole project.
+/// A version that more shaders than this need is set for the whole project.
 const FEW: usize = 8;
 
 /// How one block fared.
@@ -93,6 +93,18 @@ impl Tuner<'_> {
         if !draft.is_converted && drop_absent_entries(draft, &verdicts) {
             verdicts = self.try_out(draft, &draft.shaders)?;
         }
+        for (block, verdict) in
+            std::mem::take(&mut draft.shaders).into_iter().zip(std::mem::take(&mut verdicts))
+        {
+            if block.may_be_header && verdict.failed > 0 {
+                let message =
+                    "this is taken for a header, since it is included and does not compile alone";
+                draft.leave_out(&block.path, message, "if it is a shader too, list it");
+            } else {
+                draft.shaders.push(Block { may_be_header: false, ..block });
+                verdicts.push(verdict);
+            }
+        }
         if verdicts.iter().all(|verdict| verdict.skipped == 0) {
             draft.keys.retain(|key| key.name != "unsupported");
         }
@@ -125,7 +137,8 @@ impl Tuner<'_> {
         let tried = candidates.into_iter().zip(self.try_out(draft, &blocks)?);
         let mended =
             Vec::from_iter(tried.filter(|(at, verdict)| verdict.loss() < verdicts[*at].loss()));
-        if mended.len() > FEW {
+        // HLSL's options would change the meaning of the shaders that bake already.
+        if mended.len() > FEW && remedy.name != "hlsl.args" {
             let mut wide = draft.clone();
             wide.set(remedy.clone());
             let all = self.try_out(&wide, &wide.shaders)?;

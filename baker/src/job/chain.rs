@@ -1,6 +1,7 @@
 //! Takes a job through its four steps. Each key holds the hash of the product before it, so work
 //! stops at the first step whose product is unchanged.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use bake_cache::Error;
@@ -15,7 +16,7 @@ use super::records::{Claim, Records};
 use super::step::{self, Crash, Emitted, Executor, Reply, Step, Text};
 use super::trail::Trails;
 use super::{Emit, FrontEnd, Job, JobResult, MetalCompiler, OutputResult, Stored};
-use crate::files::Snapshot;
+use crate::files::{Manifest, Snapshot};
 use crate::metal::Sdk;
 
 pub struct Chain<'a> {
@@ -59,16 +60,18 @@ impl From<Hash> for Keys {
 
 /// What steps 1 to 3 have come to so far.
 #[derive(Default)]
-struct Shared {
+struct Shared<'a> {
     diagnostics: Vec<Diagnostic>,
     compiled: bool,
     time: Duration,
+    /// If it is there, a job whose text is already in hand sets it, and stops.
+    is_twin: Option<&'a Cell<bool>>,
 }
 
 /// The record of one of steps 2 to 4, with how long the step took.
 type Timed<T> = (Outcome<T>, Duration);
 
-impl Shared {
+impl Shared<'_> {
     fn take_timed<T>(&mut self, (outcome, time): Timed<T>) -> Option<T> {
         self.time += time;
         self.take(outcome)
@@ -141,10 +144,23 @@ impl<'a> Chain<'a> {
     }
 
     pub fn run(&self, job: &Job) -> Result<JobResult, Error> {
-        if let Some(result) = self.cached(job) {
-            return Ok(result);
+        match self.cached(job) {
+            Some(result) => Ok(result),
+            None => self.make(job, Shared::default()),
         }
-        let mut shared = Shared::default();
+    }
+
+    /// `None` if another variant has the same text, so that running this one later will cost little.
+    pub fn run_unless_twin(&self, job: &Job) -> Result<Option<JobResult>, Error> {
+        if let Some(result) = self.cached(job) {
+            return Ok(Some(result));
+        }
+        let is_twin = Cell::new(false);
+        let result = self.make(job, Shared { is_twin: Some(&is_twin), ..Shared::default() })?;
+        Ok((!is_twin.get()).then_some(result))
+    }
+
+    fn make(&self, job: &Job, mut shared: Shared) -> Result<JobResult, Error> {
         if let Some(direct) = job.direct() {
             let Some((text, input)) = shared.take(self.preprocess(job)?) else {
                 return Ok(shared.failed(job));
@@ -220,6 +236,10 @@ impl<'a> Chain<'a> {
         Ok(decoded(Outcome { value: value.map(|(_, input)| input), diagnostics }))
     }
 
+    pub fn manifest(&self, key: &Hash) -> Manifest {
+        self.records.get(key).unwrap_or_default()
+    }
+
     pub fn interface(&self, hash: &Hash) -> Option<Interface> {
         step::decode(&self.records.store.blob(hash)?).ok()
     }
@@ -248,11 +268,8 @@ impl<'a> Chain<'a> {
         job: &Job,
         shared: &mut Shared,
     ) -> Result<Option<(Product, Claim<'_>)>, Error> {
-        let claim = |text| {
-            self.records.claim(
-                self.records
-                    .key("job", (self.compile_keys(job, text).plain, &job.optimise, &job.emits)),
-            )
+        let key = |text| {
+            self.records.key("job", (self.compile_keys(job, text).plain, &job.optimise, &job.emits))
         };
         let mut known = Shared::default();
         if let Some(text) = self.cached_text(job, &mut known)
@@ -260,11 +277,21 @@ impl<'a> Chain<'a> {
             && let Some(bytes) = self.records.store.blob(&hash)
         {
             *shared = known;
-            return Ok(Some((Product { hash, bytes: bytes.into() }, claim(text))));
+            return Ok(Some((
+                Product { hash, bytes: bytes.into() },
+                self.records.claim(key(text)),
+            )));
         }
 
         let Some((text, input)) = shared.take(self.preprocess(job)?) else { return Ok(None) };
-        let claim = claim(text);
+        if let Some(is_twin) = shared.is_twin {
+            let is_made = || self.record::<Hash>(self.compile_keys(job, text)).is_some();
+            is_twin.set(self.records.is_claimed(&key(text)) || is_made());
+            if is_twin.get() {
+                return Ok(None);
+            }
+        }
+        let claim = self.records.claim(key(text));
         let (entry, options) = (job.entry.clone(), job.front.options.clone());
         let step = Step::Compile { input, entry, options };
         let Some(module) = self.product(job, self.compile_keys(job, text), &step, shared)? else {

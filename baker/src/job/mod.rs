@@ -7,6 +7,7 @@ mod records;
 pub mod step;
 mod trail;
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bake_cache::write::Hash;
@@ -24,9 +25,12 @@ use self::records::Records;
 pub use self::trail::{JobName, Verdict};
 
 /// What tells this build of bake from any other, on every platform alike.
-pub fn identity() -> String {
-    let both = format!("{} {}", env!("BAKE_SOURCES_HASH"), bake_translator::identity());
-    blake3::hash(both.as_bytes()).to_string()
+pub fn identity() -> &'static str {
+    static IDENTITY: LazyLock<String> = LazyLock::new(|| {
+        let both = format!("{} {}", env!("BAKE_SOURCES_HASH"), bake_translator::identity());
+        blake3::hash(both.as_bytes()).to_string()
+    });
+    &IDENTITY
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -31,7 +31,7 @@ pub struct Claim<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot) -> Self {
-        Self::of_build(&super::identity(), store, snapshot)
+        Self::of_build(super::identity(), store, snapshot)
     }
 
     fn of_build(identity: &str, store: &'a Store, snapshot: &'a Snapshot) -> Self {
@@ -96,6 +96,10 @@ impl<'a> Records<'a> {
         let manifest = self.key("manifest", &reads);
         self.put(manifest, &reads, &[])?;
         self.put(key, &(manifest, outcome), &[])
+    }
+
+    pub fn is_claimed(&self, key: &Hash) -> bool {
+        locked(&self.claimed).contains(key)
     }
 
     /// Waits for any thread that is working on `key`, whose result is then in the cache.

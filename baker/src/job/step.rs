@@ -40,6 +40,19 @@ impl Step {
         )
     }
 
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Entries { .. } => "find entry points".into(),
+            Self::Preprocess { .. } => "preprocess".into(),
+            Self::Compile { .. } | Self::Direct { .. } => "compile".into(),
+            Self::Optimise { .. } => "optimise".into(),
+            Self::Describe { .. } => "read the interface".into(),
+            Self::Emit { options, .. } => format!("write {}", options.target),
+            Self::Disassemble { .. } => "disassemble".into(),
+            Self::Metal(_) => "Apple's compiler".into(),
+        }
+    }
+
     pub(crate) fn activity(&self) -> String {
         match self {
             Self::Entries { .. } => "looking for entry points in".into(),

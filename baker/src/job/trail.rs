@@ -48,8 +48,13 @@ pub enum Verdict {
 pub struct Trails<'a>(pub(super) &'a Records<'a>);
 
 impl Trails<'_> {
-    /// Notes what a finished job was made from.
-    pub fn note(&self, name: &JobName, job: &Job, result: &JobResult) -> Result<(), Error> {
+    /// Notes what a finished job was made from, and gives the key of its manifest.
+    pub fn note(
+        &self,
+        name: &JobName,
+        job: &Job,
+        result: &JobResult,
+    ) -> Result<Option<Hash>, Error> {
         let Self(records) = self;
         let (key, store) = (key(name), records.store);
         let old = records.get::<Trail>(&key);
@@ -57,13 +62,13 @@ impl Trails<'_> {
         // A failure leaves the trail at the last good bake, which is what one wants to compare with.
         let is_baked = result.outputs.iter().any(|output| output.stored.is_some());
         let Some(manifest) = manifest.filter(|_| is_baked) else {
-            return Ok(());
+            return Ok(manifest);
         };
         let Job { source, entry, front, optimise, emits } = job;
         let digest =
             records.key("trail", (source, entry, front.keyed(), optimise, emits, manifest));
         if old.as_ref().is_some_and(|old| old.digest == digest) {
-            return Ok(());
+            return Ok(Some(manifest));
         }
         let files = records.get::<Manifest>(&manifest).unwrap_or_default();
         let now = Inputs {
@@ -73,7 +78,8 @@ impl Trails<'_> {
         let before = old.map(|old| old.now);
         let blobs = before.iter().chain([&now]).flat_map(|inputs| [inputs.settings, inputs.files]);
         let compiled = result.outputs.iter().any(|output| output.compiled);
-        records.put(key, &Trail { digest, now, before, compiled }, &Vec::from_iter(blobs))
+        records.put(key, &Trail { digest, now, before, compiled }, &Vec::from_iter(blobs))?;
+        Ok(Some(manifest))
     }
 
     /// `result` is of a run in which no compiler was let past step 1.

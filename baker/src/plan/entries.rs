@@ -94,8 +94,13 @@ fn clash(shader: &Shader, entry: &Entry, other_path: &str) -> Mistake {
 fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), Mistake> {
     let Shader { path, block, .. } = shader;
     if snapshot.state(path) == FileState::Missing {
-        return Err(Mistake::new(&block.path_span, format!("there is no file {path}"))
-            .with_help("paths start at this file's folder, and `FOLDER/*.frag` names many"));
+        let help = match snapshot.spelling(path) {
+            Some(spelt) => format!("the case of its letters differs: write {spelt}"),
+            None => "paths start at this file's folder, and `FOLDER/*.frag` names many".into(),
+        };
+        return Err(
+            Mistake::new(&block.path_span, format!("there is no file {path}")).with_help(help)
+        );
     }
     if let Some(refusal) = &block.variants.refusal {
         return Err(refusal.clone());

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Matches {
     /// From the project's folder, with `/`, sorted.
     pub files: Vec<String>,

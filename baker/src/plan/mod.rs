@@ -111,6 +111,11 @@ impl Unit<'_> {
         format!("{}:{}", self.shader.name, self.entry.name)
     }
 
+    pub fn describe(&self, variant: u32) -> String {
+        let values = named_choices(&self.shader.block.variants.axes, variant).into_iter();
+        values.fold(self.label(), |label, (axis, value)| format!("{label} {axis}={value}"))
+    }
+
     pub fn job_name(&self, variant: u32, job: &Job) -> JobName<'_> {
         let values = named_choices(&self.shader.block.variants.axes, variant);
         (&self.shader.name, &self.entry.name, values, job.emits[0].options.target.name())

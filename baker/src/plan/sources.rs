@@ -19,7 +19,12 @@ pub struct Sources<'a> {
 }
 
 /// `asked` holds the targets of the command line, if any.
-pub fn find_sources<'a>(config: &'a Config, root: &Path, asked: &[Target]) -> Sources<'a> {
+pub fn find_sources<'a>(
+    config: &'a Config,
+    root: &Path,
+    asked: &[Target],
+    expand: impl Fn(&str) -> Matches,
+) -> Sources<'a> {
     let paths = config.blocks.iter().map(|block| block.path.as_str());
     let named: HashSet<_> = paths.filter(|path| !glob::is_glob(root, path)).collect();
     let mut sources = Sources::default();
@@ -37,7 +42,7 @@ pub fn find_sources<'a>(config: &'a Config, root: &Path, asked: &[Target]) -> So
             sources.shaders.push(shader(&block.path));
             continue;
         }
-        let matches = glob::expand(root, &block.path);
+        let matches = expand(&block.path);
         let at_path = |message| Mistake::new(&block.path_span, message);
         if let Some(error) = &matches.error {
             sources.mistakes.push(at_path(format!("cannot expand `{}`: {error}", block.path)));

@@ -5,11 +5,11 @@ use std::time::Duration;
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Location, Severity};
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::{Mistake, Span};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     #[default]
@@ -18,7 +18,7 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Message {
     #[serde(rename = "severity")]
     pub level: Level,
@@ -32,19 +32,18 @@ pub struct Message {
     /// The line of `bake.toml` that bears on it.
     pub setting: Option<Location>,
     pub help: Option<String>,
-    #[serde(skip)]
-    pub note: Option<&'static str>,
+    pub note: Option<String>,
     pub affected: Vec<Affected>,
 }
 
 /// The outputs of one entry point that have a message.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Affected {
     pub name: String,
     /// `None` if the shader failed before its entry points were known.
     pub entry: Option<String>,
     pub targets: Vec<Target>,
-    #[serde(skip)]
+    #[serde(rename = "every_target")]
     pub is_every_target: bool,
     pub variants: usize,
     pub of_variants: usize,
@@ -54,7 +53,7 @@ pub struct Affected {
     pub common: IndexMap<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub outputs: usize,
     pub compiled: usize,

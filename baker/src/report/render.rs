@@ -37,7 +37,7 @@ pub fn render(message: &Message, renderer: &Renderer) -> String {
             0 => None,
             more => Some(format!("and in {more} more")),
         })
-        .chain(message.note.map(String::from));
+        .chain(message.note.clone());
     elements.extend(notes.map(|note| snippets::Level::NOTE.message(printable(&note)).into()));
     elements.extend(
         message.help.iter().map(|help| snippets::Level::HELP.message(printable(help)).into()),

@@ -3,6 +3,7 @@
 use bake_cache::Error;
 use bake_cache::write::{EntryPoint, Hash, Store};
 
+use super::early::Readers;
 use super::last_good::LastGood;
 use super::{
     Outcome, Round, Session, Status, execute, first_error, listing, messages, partners, unmatched,
@@ -12,6 +13,7 @@ use crate::job::Chain;
 use crate::job::step::Executor;
 use crate::plan::{self, Plan, Sources};
 use crate::report::{ConfigText, Level, Message, Reporter};
+use crate::timings::phase;
 
 /// How often a plain bake starts, if a file changes under it each time.
 const ATTEMPTS: usize = 4;
@@ -73,8 +75,10 @@ impl Session {
         reporter: &Reporter,
     ) -> Outcome {
         let dxc = self.dxc.as_ref().and_then(Option::as_ref);
-        let plan = plan::find_entries(&sources.shaders, dxc, chain, &self.snapshot)?;
-        let mut finished = execute::run_noted(&plan, chain, reporter)?;
+        let plan = phase("entry points", || {
+            plan::find_entries(&sources.shaders, dxc, chain, &self.snapshot)
+        })?;
+        let mut finished = phase("jobs", || execute::run_noted(&plan, chain, reporter))?;
         if self.options.deny_warnings {
             finished.iter_mut().for_each(|job| job.result.deny_warnings());
         }
@@ -87,6 +91,7 @@ impl Session {
             reporter.note(format!("{file} changed while it was being baked"));
             return store.flush().map(|()| None);
         }
+        self.count_early_work(&plan, &mut finished);
         let clashes = crate::layout::check::run(&plan, &finished, store)?;
 
         let entries = listing::of_round(&plan, &finished);
@@ -104,7 +109,11 @@ impl Session {
             messages.push(text.message(mistake.clone()));
             status = Status::BadConfig;
         }
-        let held = self.publish(published, &plan, &messages, store)?;
+        let held = phase("publish", || self.publish(published, &plan, &messages, store))?;
+
+        if self.options.keep_last_good && status == Status::Success && held.is_empty() {
+            *locked(&self.readers) = Some(Readers::of(&plan, &finished, chain));
+        }
 
         messages.iter().for_each(|message| reporter.message(message));
         if !held.is_empty() {
@@ -117,6 +126,8 @@ impl Session {
             entries,
             layouts: listing::layouts(&plan),
             written_slots: listing::written_slots(&plan),
+            // Apple's compiler can change with no file that a bake reads.
+            warnings: sources.shaders.iter().all(|it| it.sdk.is_none()).then_some(messages),
         }))
     }
 

@@ -4,12 +4,14 @@ use bake_cache::Error;
 use bake_cache::write::{Hash, State};
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Severity};
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::links::{Interfaces, Links};
 use crate::job::{Chain, Described, Job, JobResult, OutputResult};
 use crate::plan::{Plan, Unit};
 use crate::report::{Reporter, Summary};
+use crate::timings::span;
 
 /// A job and its result. They come in the plan's order: by unit, then by variant.
 pub struct Finished {
@@ -18,6 +20,8 @@ pub struct Finished {
     pub variant: u32,
     pub targets: Vec<Target>,
     pub result: JobResult,
+    /// The key of the list of files that it read, if the job was noted.
+    pub manifest: Option<Hash>,
 }
 
 impl Finished {
@@ -29,11 +33,14 @@ impl Finished {
 /// A job that is yet to run: an index into the plan's units, a variant, and targets.
 type Planned = (usize, u32, Vec<Target>);
 
-/// Is shown each job as it finishes, with its unit and variant.
-type Observer<'a> = dyn Fn(&Unit, u32, &Job, &JobResult) -> Result<(), Error> + Sync + 'a;
+/// A job's place in the plan, and what linking has learnt of it.
+type Waiting = (usize, (Planned, Option<Described>));
+
+/// Is shown each job as it finishes, with its unit and variant. It may give the job's manifest.
+type Observer<'a> = dyn Fn(&Unit, u32, &Job, &JobResult) -> Result<Option<Hash>, Error> + Sync + 'a;
 
 pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
-    run_observed(plan, chain, reporter, &|_, _, _, _| Ok(()))
+    run_observed(plan, chain, reporter, &|_, _, _, _| Ok(None))
 }
 
 /// Also notes what each job was made from, for `bake explain`.
@@ -59,30 +66,36 @@ pub fn run_observed(
     let progress = reporter.progress(jobs.iter().map(|(.., targets)| targets.len() as u64).sum());
     let (described, links) = link(plan, &jobs, chain)?;
 
-    let finish =
-        |((unit, variant, targets), described): (Planned, Option<Described>)| -> Result<_, Error> {
-            let compiled = matches!(described, Some(Described::Ready { compiled: true, .. }));
-            let job = links.job(plan, unit, variant, &targets);
-            let mut result = match described {
-                Some(Described::Failed(result)) => result,
-                _ => chain.run(&job)?,
-            };
-            result.outputs.iter_mut().for_each(|output| output.compiled |= compiled);
-            observe(&plan.units[unit], variant, &job, &result)?;
-            progress.inc(targets.len() as u64);
-            Ok(Finished { unit, variant, targets, result })
+    let finish = |(at, ((unit, variant, targets), described)): Waiting, may_wait: bool| {
+        let compiled = matches!(described, Some(Described::Ready { compiled: true, .. }));
+        let job = links.job(plan, unit, variant, &targets);
+        let run = || if may_wait { chain.run(&job).map(Some) } else { chain.run_unless_twin(&job) };
+        let mut result = match described {
+            Some(Described::Failed(result)) => result,
+            _ => match span("job", || plan.units[unit].describe(variant), run)? {
+                Some(result) => result,
+                None => return Ok(Either::Right((at, ((unit, variant, targets), described)))),
+            },
         };
-    // A variant that shares another's work goes after it, so that it is the one counted as cached.
-    let (twins, first): (Vec<_>, Vec<_>) =
+        result.outputs.iter_mut().for_each(|output| output.compiled |= compiled);
+        let manifest = observe(&plan.units[unit], variant, &job, &result)?;
+        progress.inc(targets.len() as u64);
+        Ok(Either::Left((at, Finished { unit, variant, targets, result, manifest })))
+    };
+    // A variant that shares another's work goes after it, so that it is the one counted as cached,
+    // and holds up no thread meanwhile.
+    let (mut twins, first): (Vec<_>, Vec<_>) =
         jobs.into_iter().zip(described).enumerate().partition(|(_, (_, described))| {
             matches!(described, Some(Described::Ready { compiled: false, .. }))
         });
-    let mut finished = Vec::new();
-    for jobs in [first, twins] {
+    let pass = |jobs: Vec<Waiting>, may_wait| {
         // Jobs differ a thousandfold in cost, so each must be free to be stolen.
-        let results = jobs.into_par_iter().with_max_len(1).map(|(at, job)| Ok((at, finish(job)?)));
-        finished.extend(results.collect::<Result<Vec<_>, Error>>()?);
-    }
+        let results = jobs.into_par_iter().with_max_len(1).map(|job| finish(job, may_wait));
+        results.collect::<Result<(Vec<_>, Vec<_>), Error>>()
+    };
+    let (mut finished, found) = pass(first, false)?;
+    twins.extend(found);
+    finished.extend(pass(twins, true)?.0);
     finished.sort_by_key(|(at, _)| *at);
     Ok(finished.into_iter().map(|(_, job)| job).collect())
 }
@@ -96,7 +109,9 @@ fn link(
     let linked = plan.linked_units();
     let described = jobs.par_iter().with_max_len(1).map(|(unit, variant, targets)| {
         let job = linked.contains(unit).then(|| plan.units[*unit].job(*variant, targets));
-        job.filter(|job| job.direct().is_none()).map(|job| chain.describe(&job)).transpose()
+        let describe =
+            |job| span("job", || plan.units[*unit].describe(*variant), || chain.describe(&job));
+        job.filter(|job| job.direct().is_none()).map(describe).transpose()
     });
     let described = described.collect::<Result<Vec<_>, _>>()?;
     let mut interfaces = Interfaces::new();

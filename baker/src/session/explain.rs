@@ -68,7 +68,7 @@ impl Session {
                             reasons,
                         });
                     }
-                    Ok(())
+                    Ok(None)
                 };
                 let finished = execute::run_observed(&plan, &chain, reporter, &tell)?;
                 let failed = plan.unplanned.iter().map(|failed| failed.shader);

@@ -49,7 +49,7 @@ pub fn shown_early<T>(
                 }
             }
             if !executor.cancel_flag().is_set() {
-                let note = Some("this is the first error; the rest is still baking");
+                let note = Some("this is the first error; the rest is still baking".into());
                 reporter.message(&Message { note, ..Message::of(Level::Note, &first) });
             }
         });

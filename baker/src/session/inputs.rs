@@ -20,7 +20,12 @@ struct Inputs {
 
 impl Session {
     fn inputs(&self) -> Inputs {
-        let tidy = |path: &Path| PathBuf::from_iter(path.components());
+        // Build systems do not know the verbatim form of a Windows share.
+        let tidy = |path: &Path| match path.to_str().and_then(|text| text.strip_prefix(r"\\?\UNC"))
+        {
+            Some(share) => PathBuf::from(format!(r"\{share}")),
+            None => PathBuf::from_iter(path.components()),
+        };
         let mut inputs = Inputs::default();
         for (path, state) in self.snapshot.states() {
             if state == FileState::Missing { &mut inputs.missing } else { &mut inputs.files }
@@ -46,12 +51,22 @@ impl Session {
     }
 
     /// Writes a Makefile's rule for `stamp`, and touches that if the bake's results are current.
-    pub fn write_depfile(&self, depfile: &Path, stamp: &Path, status: Status) -> io::Result<()> {
+    pub fn write_depfile(
+        &self,
+        depfile: &Path,
+        stamp: &Path,
+        exported: Option<&Path>,
+        status: Status,
+    ) -> io::Result<()> {
         let Inputs { mut files, missing, folders } = self.inputs();
         // A missing file would count as changed, so the folder where it would appear stands for it.
         let places = missing.iter().chain(&folders);
         let nearest = places.filter_map(|path| path.ancestors().find(|it| it.is_dir()));
         files.extend(nearest.map(PathBuf::from).chain(std::env::current_exe()));
+        // So that a folder that was deleted is exported again.
+        files.extend(
+            exported.map(|it| std::path::absolute(it.join(crate::export::LIST))).transpose()?,
+        );
         let inputs = files.iter().map(|path| escaped(path)).collect::<io::Result<Vec<_>>>()?;
         let mut text = escaped(stamp)? + ":";
         text.extend(inputs.iter().map(|input| format!(" \\\n  {input}")));
@@ -75,8 +90,10 @@ impl Session {
 
 /// As make, ninja and CMake all read it.
 fn escaped(path: &Path) -> io::Result<String> {
-    let text = path.to_str().filter(|text| !text.contains(['\n', '\r', '\t']));
+    let text = path.to_str().filter(|text| !text.contains(['\n', '\r', '\t', ';', '|', '=']));
     let text = text.ok_or_else(|| io::Error::other(format!("it cannot hold the path {path:?}")))?;
     let text = text.replace(std::path::MAIN_SEPARATOR, "/");
-    Ok(text.replace('$', "$$").replace('#', "\\#").replace(' ', "\\ "))
+    let (drive, rest) = text.split_at(if text.get(1..3) == Some(":/") { 2 } else { 0 });
+    Ok(drive.to_owned()
+        + &rest.replace(':', "\\:").replace('$', "$$").replace('#', "\\#").replace(' ', "\\ "))
 }

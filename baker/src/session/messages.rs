@@ -116,7 +116,7 @@ fn message(
     };
     let unplanned = reach.unplanned.iter().flat_map(|&at| all_outputs(plan.unplanned[at].shader));
     let mut message = Message::of(level, diagnostic);
-    message.note = note;
+    message.note = note.map(String::from);
     message.file = file.map(String::from).or(message.file);
     message.setting = setting.map(|span| text.locate(&span));
     message.affected = unplanned.chain(reach.units.into_iter().map(of_unit)).collect();

@@ -1,6 +1,7 @@
 //! One project, baked once or round after round.
 
 mod bake;
+mod early;
 mod execute;
 mod explain;
 mod first_error;
@@ -10,10 +11,12 @@ mod links;
 mod listing;
 mod messages;
 mod partners;
+mod settled;
 mod trial;
 mod unmatched;
 mod upkeep;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -22,6 +25,7 @@ use bake_cache::write::{EntryPoint, Hash, Lock, Store};
 use bake_interface::Target;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
+use self::early::{Few, OutputName, Readers};
 pub(crate) use self::execute::{Finished, state};
 pub(crate) use self::links::{OutputId, pairing::find as pairings};
 pub(crate) use self::trial::Trial;
@@ -34,6 +38,7 @@ use crate::plan::dxc::Dxc;
 use crate::plan::glob::Matches;
 use crate::plan::{self, Shader, Sources};
 use crate::report::{ConfigText, Level, Message, Reporter, Summary};
+use crate::timings::phase;
 
 pub struct Options {
     pub config: PathBuf,
@@ -76,12 +81,14 @@ pub struct Round {
     pub(crate) layouts: Vec<Option<String>>,
     /// The slots that those layouts give to resources by name, after the layout's and the resource's.
     pub(crate) written_slots: Vec<(String, String, Slot)>,
+    /// What it said, if the same files would make it say the same again.
+    warnings: Option<Vec<Message>>,
 }
 
 impl Round {
     fn without_outputs(status: Status, summary: Summary) -> Self {
         let (layouts, written_slots) = Default::default();
-        Self { status, summary, entries: Vec::new(), layouts, written_slots }
+        Self { status, summary, entries: Vec::new(), layouts, written_slots, warnings: None }
     }
 }
 
@@ -106,10 +113,14 @@ pub struct Session {
     pub(crate) drops_outdated: bool,
     /// What this watcher last published. Another bake may since have dropped its last good code.
     last_good: Mutex<Option<Vec<EntryPoint<Hash>>>>,
+    readers: Mutex<Option<Readers>>,
+    compiled_early: Mutex<HashSet<OutputName>>,
     /// The cache's fault in the last round, which a watcher that tries again does not repeat.
     cache_fault: Option<String>,
     /// `None` until a shader has needed the search.
     dxc: Option<Option<Dxc>>,
+    /// What `compiler = "auto"` said of its choice.
+    dxc_note: Option<String>,
     /// Whether `compiler = "auto"` fell back on the built-in compiler.
     pub(crate) lacks_dxc: bool,
 }
@@ -133,8 +144,11 @@ impl Session {
             draft: None,
             globs: Vec::new(),
             last_good: Mutex::default(),
+            readers: Mutex::default(),
+            compiled_early: Mutex::default(),
             cache_fault: None,
             dxc: None,
+            dxc_note: None,
             lacks_dxc: false,
         })
     }
@@ -146,9 +160,21 @@ impl Session {
         choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
         work: impl FnOnce(&Self, &Sources, &Store, &ConfigText) -> Outcome + Send,
     ) -> Result<Round, Status> {
+        self.readers = Mutex::default();
+        self.globs.clear();
+        self.round_of(None, reporter, choose, work)
+    }
+
+    /// With `few`, the globs are taken to match what they did.
+    fn round_of(
+        &mut self,
+        few: Option<&Few>,
+        reporter: &Reporter,
+        choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
+        work: impl FnOnce(&Self, &Sources, &Store, &ConfigText) -> Outcome + Send,
+    ) -> Result<Round, Status> {
         let started = Instant::now();
         self.snapshot.clear();
-        self.globs.clear();
         let stop = |status, message: Message| {
             reporter.message(&message);
             status
@@ -169,16 +195,22 @@ impl Session {
         // Sources are read under the lock, so the bake that publishes last has seen the latest.
         let lock =
             self.lock(reporter).map_err(|error| cache_failed(&mut self.cache_fault, error))?;
-        let store = Store::open(&lock, self.store.take())
+        let store = phase("open the cache", || Store::open(&lock, self.store.take()))
             .map_err(|error| cache_failed(&mut self.cache_fault, error))?;
 
-        let mut sources = plan::find_sources(&config, &self.root, &self.options.targets);
+        let expand = |pattern: &str| match self.globs.iter().find(|(known, _)| known == pattern) {
+            Some((_, matches)) => matches.clone(),
+            None => plan::glob::expand(&self.root, pattern),
+        };
+        let find = || plan::find_sources(&config, &self.root, &self.options.targets, expand);
+        let mut sources = phase("find sources", find);
         if let Some(system) = &self.options.system {
             if self.options.targets.is_empty() {
                 sources.narrow_to(system);
             }
             sources.choose_sdk(system);
         }
+        sources.shaders.retain(|shader| few.is_none_or(|few| few.names.contains(&shader.name)));
         // The fault is in the command line, so no line of the file is shown.
         choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {
             stop(Status::BadConfig, Message { help, ..Message::error(message) })
@@ -201,6 +233,12 @@ impl Session {
         }
         if store.take_published() {
             upkeep::hold_to(config.max_cache_size, &store, reporter);
+            if let Ok(Some(round)) = &round
+                && !self.options.keep_last_good
+                && store.size() <= config.max_cache_size.0
+            {
+                phase("settle", || self.threads.install(|| self.settle(round, &store)));
+            }
         }
         self.store = Some(store);
 
@@ -256,9 +294,10 @@ impl Session {
             return Ok(());
         }
         self.executor.restart();
+        self.dxc_note = None;
         if users.any(|shader| shader.block.settings.compiler == CompilerChoice::Auto) {
             self.lacks_dxc = found.is_none();
-            reporter.note(match &found {
+            let note = self.dxc_note.insert(match &found {
                 Some(dxc) => format!("HLSL is compiled by DXC, from {}", dxc.path.display()),
                 None => {
                     "DXC was not found, so HLSL goes to the built-in compiler, which knows less \
@@ -266,6 +305,7 @@ impl Session {
                         .into()
                 }
             });
+            reporter.note(&*note);
         }
         self.dxc = Some(found);
         Ok(())

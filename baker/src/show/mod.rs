@@ -101,7 +101,7 @@ impl Show {
                 });
             }
         }
-        let Some(one) = self.overview_or_one(&mut outputs, reporter)? else { return Ok(()) };
+        let Some(one) = self.overview_or_one(&mut outputs, true, reporter)? else { return Ok(()) };
         if self.preprocessed {
             return Err(Message::error("an archive holds no source".into()).into());
         }
@@ -156,7 +156,10 @@ impl Show {
                 }));
             }
         }
-        let Some(one) = self.overview_or_one(&mut outputs, reporter)? else { return Ok(()) };
+        let is_whole = trial.messages().iter().all(|it| it.level != Level::Error);
+        let Some(one) = self.overview_or_one(&mut outputs, is_whole, reporter)? else {
+            return Ok(());
+        };
         let reflection = serde_json::from_slice(&blob(&one.hashes[1])).unwrap_or_default();
         self.print_part(one, &blob(&one.hashes[0]), reflection, trial.executor, reporter)
     }
@@ -172,12 +175,13 @@ impl Show {
     fn overview_or_one<'o, 'a>(
         &self,
         outputs: &'o mut Vec<Output<'a>>,
+        is_whole: bool,
         reporter: &Reporter,
     ) -> Result<Option<&'o Output<'a>>, Refusal> {
         outputs.retain(|output| self.has_values(&output.variant));
         let first = only_entry(outputs.iter().map(|output| (output.name, output.entry)));
         if !(self.reflection || self.code || self.preprocessed) && !outputs.is_empty() {
-            overview::print(outputs, reporter);
+            overview::print(outputs, is_whole && self.variant.is_empty(), reporter);
             return Ok(None);
         }
         first.map(|()| outputs.first())
@@ -231,7 +235,8 @@ impl Show {
 }
 
 fn is_archive(path: &Path) -> bool {
-    crate::plan::naming::language(&path.to_string_lossy()).is_none() && path.is_file()
+    use bake_cache::Error::{NoCache, NotAnArchive};
+    !matches!(Library::open(path), Err(NoCache { .. } | NotAnArchive { .. }))
 }
 
 fn is_named(wanted: &str, names: &[&str], entry: &str) -> bool {

@@ -35,12 +35,14 @@ struct SlowJob<'a> {
     seconds: f64,
 }
 
-pub fn print(outputs: &[Output], reporter: &Reporter) {
+/// Unless `outputs` are whole, those that are missing may be the ones that an axis changes.
+pub fn print(outputs: &[Output], is_whole: bool, reporter: &Reporter) {
     let mut entries = IndexMap::<_, Vec<&Output>>::new();
     for output in outputs {
         entries.entry((output.name, output.entry)).or_default().push(output);
     }
-    let rows: Vec<_> = entries.values().map(|outputs| row(outputs)).collect();
+    let mut rows: Vec<_> = entries.values().map(|outputs| row(outputs)).collect();
+    rows.iter_mut().for_each(|row| row.idle_axes.retain(|_| is_whole));
     let (bytes, slowest) = (sizes(outputs.iter()), slowest(outputs));
     let distinct = HashSet::<_>::from_iter(outputs.iter().map(|output| output.hashes[0])).len();
 

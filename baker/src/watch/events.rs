@@ -42,6 +42,8 @@ enum Signal {
 pub struct Events {
     pub poll: Option<Duration>,
     /// Spelt as events spell it, once it exists. On macOS, `/tmp` is `/private/tmp`.
+    /// The paths of the events that were reasons to look.
+    pub touched: HashSet<PathBuf>,
     cache: PathBuf,
     /// `None` when polling.
     folders: Option<Folders>,
@@ -74,6 +76,7 @@ impl Events {
         let folders = folders.transpose().map_err(unwatchable)?;
         Ok(Self {
             poll,
+            touched: HashSet::new(),
             cache,
             folders,
             extensions: HashSet::new(),
@@ -182,7 +185,9 @@ impl Events {
         // Bakes append to the cache's files and rename them all the time.
         let is_routine =
             |path: &PathBuf| path.starts_with(&self.cache) && !(is_renaming && *path == self.cache);
-        is_removal || !event.paths.iter().all(is_routine)
+        let is_reason = is_removal || !event.paths.iter().all(is_routine);
+        self.touched.extend(event.paths.into_iter().filter(|_| is_reason));
+        is_reason
     }
 }
 

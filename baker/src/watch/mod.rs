@@ -81,7 +81,8 @@ pub fn watch(
             if events.wait(poll) == Wake::Stop {
                 return Ok(Status::Success);
             }
-            change = look_at_sources(session, &mut events)?;
+            let least = bake_early(session, &mut events);
+            change = look_at_sources(session, &mut events)?.max(least);
         }
         let_save_end(change, session, &mut events)?;
     }
@@ -93,6 +94,7 @@ fn run_round(
     reporter: &Reporter,
     events: &mut Events,
 ) -> Result<Round, Status> {
+    events.touched.clear();
     session.snapshot.clear();
     session.cancel.clear();
     if events.is_stopped() {
@@ -101,12 +103,33 @@ fn run_round(
     if !session.drops_outdated {
         return session.bake(reporter);
     }
+    looking_out(session, events, |session| session.bake(reporter))
+}
+
+/// Gives the least change that the next round must assume, since games may now be ahead of it.
+fn bake_early(session: &mut Session, events: &mut Events) -> Change {
+    let Some(few) = session.few_to_bake(&std::mem::take(&mut events.touched)) else {
+        return Change::None;
+    };
+    let before =
+        std::mem::replace(&mut session.snapshot, Snapshot::new(session.root.clone()).into());
+    session.cancel.clear();
+    looking_out(session, events, |session| session.bake_early(&few, &before));
+    session.snapshot = before;
+    Change::Content
+}
+
+fn looking_out<T>(
+    session: &mut Session,
+    events: &mut Events,
+    work: impl FnOnce(&mut Session) -> T,
+) -> T {
     let (snapshot, cancel) = (session.snapshot.clone(), session.cancel.clone());
     let end = events.begin_round();
     thread::scope(|scope| {
         scope.spawn(|| look_out(&snapshot, &cancel, events));
         let _end = end;
-        session.bake(reporter)
+        work(session)
     })
 }
 

@@ -25,6 +25,8 @@ const KEPT: usize = 2048;
 #[derive(Serialize, Deserialize)]
 pub enum Said {
     Read(String, FileState),
+    /// It is written only to learn whether bake is still there.
+    Busy,
     Outcome(Outcome<ByteBuf>),
 }
 

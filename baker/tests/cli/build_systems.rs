@@ -39,6 +39,8 @@ fn cmake_bakes_when_an_input_changes_and_only_then() {
             project.write(header, format!("#define KNOB {value}"));
             assert!(bakes(true) && code() != before && !bakes(true), "{generator}: {header}");
         }
+        fs::remove_dir_all(project.path("build/out")).unwrap();
+        assert!(bakes(true) && !code().is_empty());
         project.write("s/b.frag", "broken");
         assert!(bakes(false) && bakes(false));
         project.write("s/b.frag", fragment("", "1"));

@@ -37,9 +37,9 @@ fn every_permutation_is_baked_under_shadermakes_name_and_no_other() {
     let project = project(
         "\u{feff}// A comment.\r\npost\\x.hlsl -T ps -E {main,other} -D A={1,2}\r\n\
          post/x.hlsl -T ps -D A=2 -D B=5\n\
-         #ifdef GLOBAL\npost/x.hlsl -T ps -D A=7 -o flat -s _7\n#else\nabsent.hlsl -T ps\n#endif\n",
+         #ifdef ON\npost/x.hlsl -T ps -D A=7 -o flat -s _7\n#else\nabsent.hlsl -T ps\n#endif\n",
     );
-    convert(&project, &[]).exits(0);
+    convert(&project, &["-D", "ON"]).exits(0);
     assert_eq!(
         outputs(&project),
         [
@@ -64,11 +64,13 @@ fn an_unset_macro_and_a_zero_stay_two_shaders() {
 
 #[test]
 fn options_are_carried_over_or_named() {
-    let project = project("post/x.hlsl -T ps -D A=1 -O1");
+    let project = project(
+        "post/x.hlsl -T ps -D A=1 -O1 -m 6_99 -D F(x)=x\n#ifdef GLOBAL\nabsent.hlsl -T ps\n#endif",
+    );
     let options =
         ["-p", "SPIRV", "--tRegShift", "7", "--WX", "--novel", "3", "-X", "-fvk-s-shift 1 0"];
     let run = convert(&project, &[&options[..], &["--message-format", "short"]].concat());
-    for lost in ["--WX", "--novel 3", "-fvk-s-shift 1 0", "-O1"] {
+    for lost in ["--WX", "--novel 3", "-fvk-s-shift 1 0", "-O1", "-m 6_99", "-D F(x)=x"] {
         run.exits(0).says(&format!("bake: warning: `{lost}` was not carried over"));
     }
     assert_eq!(project.bake(), [1, 0, 0, 0]);

@@ -109,6 +109,17 @@ fn a_list_that_points_out_of_the_folder_removes_nothing_there() {
     let project = Project::new(FRAGMENTS);
     project.write("a.frag", fragment("", "1")).write("keep.spv", "");
     project.write("out/.bake-export", r#"{"../bake.toml": ["../keep.spv", "gone.spv"]}"#);
+    project.write("keep.spv.json", "").write("out/gone.spv.json", "");
     project.write("out/gone.spv", "").run(&["export", "out"]).exits(0);
     assert!(project.path("keep.spv").exists() && !project.path("out/gone.spv").exists());
+}
+
+#[test]
+fn a_mistyped_glob_and_a_failure_remove_no_file_that_is_still_wanted() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1")).write("b.frag", "broken");
+    project.write("out/b.frag.main.spv", "the user's").run(&["export", "out"]).exits(1);
+    project.write("bake.toml", FRAGMENTS.replace("frag", "frg")).run(&["export", "out"]).exits(2);
+    let kept = ["a.frag.main.spv", "a.frag.main.spv.json", "b.frag.main.spv"];
+    assert_eq!(files_in(&project.path("out")), kept);
 }

@@ -177,3 +177,48 @@ fn hlsl_gets_the_options_that_it_was_written_for() {
     assert_eq!(old.reflection().stage, Stage::Fragment);
     assert_eq!(Vec::from_iter(old.reflection().resources.iter().map(|it| it.binding)), [0, 1]);
 }
+
+#[test]
+fn a_word_in_the_name_yields_to_the_text() {
+    let project = Project::empty();
+    project.write("resolveMS.hlsl", PIXEL).write("blur_vert.glsl", fragment("", "1"));
+    project.write("glow_vert_9.glsl", fragment("", "gl_FragCoord"));
+    assert_eq!(baked(&project), ["glow_vert_9.glsl:main fragment", "resolveMS.hlsl:main fragment"]);
+    assert!(
+        project.text("bake.toml").contains("# blur_vert.glsl: cannot tell this shader's stage")
+    );
+}
+
+#[test]
+fn no_entry_point_is_dropped_in_silence() {
+    let project = Project::empty();
+    project.write("base.hlsl", PIXEL).write("two.hlsl", "#define K 2\n#include \"base.hlsl\"");
+    project.write("common_ps.hlsl", "float4 shade() : SV_Target { return K; }");
+    project.write(
+        "lit_ps.hlsl",
+        "#define K 1\n#include \"common_ps.hlsl\"\nfloat4 main() : SV_Target { return shade(); }",
+    );
+    project.write(
+        "split.hlsl",
+        "#ifdef A\nfloat4 VS(float4 p : P) : SV_Position {\n#else\nfloat4 VS(float4 p : Q) : SV_Position {\n#endif\n\
+         return p; }\nfloat4 PS() : SV_Target { return 1; }\nvoid Cut(float2 uv : UV) { clip(uv); }",
+    );
+    project.write("macro.hlsl", "#define GROUP [numthreads(1, 1, 1)]\nGROUP void run() {}");
+    assert_eq!(
+        baked(&project),
+        [
+            "base.hlsl:main fragment",
+            "lit_ps.hlsl:main fragment",
+            "split.hlsl:PS fragment",
+            "split.hlsl:VS vertex",
+            "two.hlsl:main fragment"
+        ]
+    );
+    for said in [
+        "split.hlsl: `Cut` may be",
+        "macro.hlsl: found no entry point",
+        "common_ps.hlsl: this is taken for a header",
+    ] {
+        assert!(project.text("bake.toml").contains(said), "{said}");
+    }
+}

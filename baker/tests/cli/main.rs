@@ -23,6 +23,7 @@ mod remapping;
 mod route;
 mod safety;
 mod saved_files;
+mod short_cuts;
 mod show;
 mod systems;
 mod upkeep;

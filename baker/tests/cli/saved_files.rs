@@ -117,3 +117,13 @@ fn the_project_file_may_be_saved_in_any_way() {
         assert_eq!(project.bake(), [1, 0, 0, 0]);
     }
 }
+
+#[test]
+fn a_path_from_windows_in_the_project_file_is_told_its_cure() {
+    let project = Project::new("[[shader]]\npath = \"s\\a.frag\"");
+    project.write("s/a.frag", fragment("", "1")).run(&[]).exits(2).says("write `/` for");
+    let run = project.write("bake.toml", "[[shader]]\npath = 'S/A.frag'").run(&[]);
+    if !project.path("S").exists() {
+        run.says("write s/a.frag");
+    }
+}

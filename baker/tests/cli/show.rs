@@ -69,5 +69,6 @@ fn the_text_of_a_shader_that_fails_is_shown_and_a_wrong_name_is_not() {
     );
     project.run(&["show", "b.farg"]).exits(2).says("did you mean `b.frag`?");
     project.run(&["show", "a", "--code", "--variant", "N=5"]).exits(1).says("no output matches");
-    project.run(&["show", "bake.toml"]).exits(1).says("archive");
+    project.run(&["show", "bake.toml"]).exits(2).says("no shader or archive");
+    assert!(!project.run(&["show", "a", "--variant", "N=3"]).stdout.contains("changes nothing"));
 }

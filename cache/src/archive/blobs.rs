@@ -1,19 +1,19 @@
 //! Unpacks an archive's blobs.
 
-use std::cell::RefCell;
+use std::sync::{Arc, PoisonError};
 
-use zstd::zstd_safe::{DCtx, DDict};
+use zstd::zstd_safe::DDict;
 
 use super::{Archive, Layer};
-use crate::Error;
 use crate::format::archive::{
     BlobHeader, Codec, FIRST_ADDRESS, Line, MAX_BUNDLE_SIZE, MAX_DICTIONARY_SIZE,
 };
-use crate::format::blob::MAX_SIZE;
+use crate::format::blob::{MAX_SIZE, with_context};
+use crate::{Error, Reflection};
 
-thread_local! {
-    static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
-}
+/// Together they bound the memory that an open archive holds.
+const KEPT_REFLECTIONS: usize = 1024;
+const LARGEST_KEPT: usize = 64 << 10;
 
 impl Archive {
     pub fn code(&self, address: u64) -> Result<Vec<u8>, Error> {
@@ -24,13 +24,24 @@ impl Archive {
         self.blob(address, MAX_BUNDLE_SIZE)
     }
 
-    pub(super) fn reflection(&self, line: Line) -> Result<crate::Reflection, Error> {
+    pub(super) fn reflection(&self, line: Line) -> Result<Arc<Reflection>, Error> {
+        let known = || self.reflections.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(reflection) = known().get(&line) {
+            return Ok(reflection.clone());
+        }
         let bundle = self.bundle(line.bundle)?;
         let parse = || {
             let json = str::from_utf8(&bundle).ok()?.lines().nth(line.number.try_into().ok()?)?;
-            serde_json::from_str(json).ok()
+            serde_json::from_str::<Reflection>(json).ok()
         };
-        parse().ok_or_else(|| self.place(line.bundle).0.pages.damaged())
+        let reflection =
+            Arc::new(parse().ok_or_else(|| self.place(line.bundle).0.pages.damaged())?);
+        let mut known = known();
+        if known.len() >= KEPT_REFLECTIONS {
+            known.clear();
+        }
+        known.extend((bundle.len() <= LARGEST_KEPT).then(|| (line, reflection.clone())));
+        Ok(reflection)
     }
 
     /// The bytes of the first archive's dictionary at `address`, which itself needs none.
@@ -78,12 +89,6 @@ impl Archive {
             self.dictionaries.get(number).and_then(|it| it.get_or_init(prepare).as_ref());
         prepared.ok_or_else(|| first.pages.damaged())
     }
-}
-
-/// A look-up from a destructor may come after this thread's context has gone.
-fn with_context<T>(mut work: impl FnMut(&mut DCtx<'static>) -> T) -> T {
-    let kept = CONTEXT.try_with(|context| work(&mut context.borrow_mut()));
-    kept.unwrap_or_else(|_| work(&mut DCtx::create()))
 }
 
 /// zstd is given room for the stated size alone, so a frame cannot expand past it.

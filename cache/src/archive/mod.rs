@@ -5,23 +5,25 @@ mod layer;
 mod map;
 mod pages;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use zstd::zstd_safe::DDict;
 
 pub use self::layer::Layer;
-use crate::format::archive::{Record, Row};
+use crate::format::archive::{Line, Record, Row};
 use crate::format::index::{Axis, choices};
 use crate::lookup::Query;
-use crate::{Error, Output, Shader, Target};
+use crate::{Error, Output, Reflection, Shader, Target};
 
 pub struct Archive {
     /// The whole archive, and then each patch over the one before it.
     pub layers: Vec<Layer>,
     dictionaries: Vec<OnceLock<Option<DDict<'static>>>>,
+    /// The latest that were asked for, since variants mostly share theirs.
+    reflections: Mutex<HashMap<Line, Arc<Reflection>>>,
 }
 
 /// The records that bear on an entry point, the latest patch's first. There is at least one.
@@ -33,13 +35,15 @@ impl Archive {
             return Err(first.misfit());
         }
         let dictionaries = first.tables.dictionaries.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { layers: vec![first], dictionaries })
+        Ok(Self { layers: vec![first], dictionaries, reflections: Mutex::default() })
     }
 
     pub fn mount(&mut self, patch: Layer) -> Result<(), Error> {
         let base = self.layers.iter().position(|layer| Some(layer.pages.id) == patch.tables.base);
         self.layers.truncate(base.ok_or_else(|| patch.misfit())? + 1);
         self.layers.push(patch);
+        // This patch may reuse the addresses of one that it replaces.
+        self.reflections = Mutex::default();
         Ok(())
     }
 
@@ -71,8 +75,7 @@ impl Archive {
         let described = || query.described(stack.axes(), number);
         match stack.row(query.target.name(), number)? {
             Row::Baked { code, reflection } => {
-                let code = self.code(code)?;
-                Ok(Shader::new(&code, blake3::hash(&code).into(), self.reflection(reflection)?))
+                Ok(Shader::new(&self.code(code)?, None, self.reflection(reflection)?))
             }
             Row::Skipped => Err(query.skipped(described())),
             Row::Removed => Err(Error::NotFound {

@@ -4,12 +4,14 @@
 //! pack = header("BAKEPACK") zstd-frame*
 //! ```
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
+use zstd::zstd_safe::DCtx;
 
 use super::Hash;
 use crate::Error;
@@ -77,9 +79,21 @@ impl Pack {
 
     /// The blob's bytes, unpacked and checked.
     pub fn read(&self, blob: &Blob) -> Result<Vec<u8>, Error> {
-        zstd::bulk::decompress(&self.stored(blob)?, blob.size as usize)
+        let (stored, mut bytes) = (self.stored(blob)?, Vec::with_capacity(blob.size as usize));
+        with_context(|context| context.decompress(&mut bytes, &stored))
             .ok()
+            .map(|_| bytes)
             .filter(|bytes| blake3::hash(bytes) == blob.hash)
             .ok_or_else(|| Error::damaged(&self.path))
     }
+}
+
+thread_local! {
+    static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+}
+
+/// A look-up from a destructor may come after this thread's context has gone.
+pub fn with_context<T>(mut work: impl FnMut(&mut DCtx<'static>) -> T) -> T {
+    let kept = CONTEXT.try_with(|context| work(&mut context.borrow_mut()));
+    kept.unwrap_or_else(|_| work(&mut DCtx::create()))
 }

@@ -13,6 +13,7 @@
 pub mod archive;
 mod collect;
 mod disk;
+mod extents;
 mod forget;
 mod journal;
 mod packs;
@@ -29,6 +30,7 @@ use std::time::{Duration, Instant};
 
 pub use self::collect::Collected;
 pub use self::disk::{read, rename, sync};
+pub use self::extents::Extent;
 use self::journal::{Batch, Journal, LastUse, Record};
 use self::packs::Packs;
 pub use self::verify::Verified;
@@ -309,8 +311,9 @@ impl Contents {
 }
 
 fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    const QUICK_LEVEL: i32 = 1;
     thread_local! {
-        static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
+        static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::new(zstd::bulk::Compressor::new(QUICK_LEVEL).unwrap_or_default());
     }
     if zstd::zstd_safe::compress_bound(bytes.len()) > blob::MAX_SIZE as usize {
         return Err(io::Error::other("an output is larger than the limit of 255 MiB"));

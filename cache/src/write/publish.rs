@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use super::{EntryPoint, Hash, Lock, State, Store, TargetOutputs, disk};
+use super::{Contents, EntryPoint, Hash, Lock, State, Store, TargetOutputs, disk};
 use crate::format::index::{self, Index};
 use crate::{Diagnostic, Error};
 
@@ -25,17 +25,7 @@ impl Store {
         let bake = contents.note_uses();
         contents.flush()?;
 
-        let mut entries = entries;
-        entries.sort_by(|a, b| (&a.name, &a.entry).cmp(&(&b.name, &b.entry)));
-        let (mut blobs, mut numbers) = (Vec::new(), HashMap::new());
-        let mut number = |hash: Hash| {
-            *numbers.entry(hash).or_insert_with(|| {
-                blobs.push(contents.blobs[&hash].place);
-                blobs.len() as u32 - 1
-            })
-        };
-        let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
-        let index = Index { blobs, entries, errors };
+        let index = contents.index_of(entries, errors);
         let bytes = index.encode();
         contents.forget_old_work(bake, &index.blobs);
 
@@ -47,6 +37,21 @@ impl Store {
         }
         contents.packs.sync(&index.blobs)?;
         disk::replace(&path, &bytes)
+    }
+
+    /// Shows games `entries` ahead of a bake's own, unless this process has not seen all their blobs.
+    pub fn publish_meanwhile(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
+        let mut contents = self.contents();
+        let states =
+            entries.iter().flat_map(|entry| &entry.targets).flat_map(|list| &list.variants);
+        let mut hashes = states.filter_map(|(_, state)| state.blobs()).flatten();
+        if !hashes.all(|hash| contents.blobs.get(&hash).is_some_and(|known| known.checked)) {
+            return Ok(());
+        }
+        contents.flush()?;
+        let index = contents.index_of(entries, Vec::new());
+        contents.packs.sync(&index.blobs)?;
+        disk::replace(&self.folder.join(index::FILE), &index.encode())
     }
 
     /// Changes nothing but the errors of the index, if there is a sound one.
@@ -64,6 +69,21 @@ impl Store {
         let Some(Index { blobs, entries, .. }) = current(&self.folder) else { return Vec::new() };
         let mut hash = |number: u32| blobs[number as usize].hash;
         entries.into_iter().map(|entry| rename_blobs(entry, &mut hash)).collect()
+    }
+}
+
+impl Contents {
+    fn index_of(&self, mut entries: Vec<EntryPoint<Hash>>, errors: Vec<Diagnostic>) -> Index {
+        entries.sort_by(|a, b| (&a.name, &a.entry).cmp(&(&b.name, &b.entry)));
+        let (mut blobs, mut numbers) = (Vec::new(), HashMap::new());
+        let mut number = |hash: Hash| {
+            *numbers.entry(hash).or_insert_with(|| {
+                blobs.push(self.blobs[&hash].place);
+                blobs.len() as u32 - 1
+            })
+        };
+        let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
+        Index { blobs, entries, errors }
     }
 }
 

@@ -29,13 +29,15 @@ pub fn program(given: Option<&Path>, profile: Profile) -> Result<PathBuf> {
         return sources::real(path);
     }
     let mut command = programs::cargo();
-    command.args(["build", "--package", "bake-cli", "--bin", "bake"]);
+    command.args(["build", "--package", "bake-cli", "--package", "bake-peers", "--bins"]);
     command.args((profile == Profile::Release).then_some("--release"));
     command.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
     let output = command.output().context("cannot run cargo")?;
     ensure!(output.status.success(), "cannot build bake");
-    let mut lines = output.stdout.split(|&byte| byte == b'\n');
-    let artifact = lines.find_map(|line| serde_json::from_slice::<Artifact>(line).ok());
+    let lines = output.stdout.split(|&byte| byte == b'\n');
+    let mut artifacts = lines.filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());
+    let artifact =
+        artifacts.find(|it| it.executable.file_stem().is_some_and(|name| name == "bake"));
     Ok(artifact.context("cargo did not say where bake is")?.executable)
 }
 

@@ -27,7 +27,7 @@ enum Task {
     Fetch,
     /// Bake a folder of shaders, and have the outside judges check every file written
     Corpus(corpus::Options),
-    /// Time a cold bake of a folder of GLSL beside ninja, glslc and spirv-cross
+    /// Time bakes, reloads and look-ups beside ninja, glslc, spirv-cross, DXC and zstd
     Bench(bench::Options),
     /// Time a save until a game has the new shader, beside one glslc, and follow the watcher's memory
     Reload(reload::Options),

@@ -1,8 +1,9 @@
 //! Times a save until `Library::poll` gives the new shader, beside one run of glslc.
 
+use std::io::{BufRead, BufReader, Lines};
 use std::num::NonZero;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -33,12 +34,62 @@ pub struct Options {
     bake: Option<PathBuf>,
 }
 
-struct Watcher(Child);
+/// A project under `bake watch`, and a game's view of it.
+pub struct Watched {
+    watcher: Child,
+    said: Lines<BufReader<ChildStdout>>,
+    project: PathBuf,
+    library: Library,
+    saves: usize,
+}
 
-impl Drop for Watcher {
+impl Drop for Watched {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        let _ = self.watcher.kill();
+        let _ = self.watcher.wait();
+    }
+}
+
+impl Watched {
+    /// Adds the shader that will be saved.
+    pub fn start(program: &Path, project: &Path) -> Result<Self> {
+        let config = fs::read_to_string(project.join("bake.toml"))?;
+        fs::write(project.join("bake.toml"), format!("{config}\n[[shader]]\npath = '{SAVED}'\n"))?;
+        fs::write(project.join(SAVED), SHADER.0)?;
+        bake::run(program, project, &["build"])?;
+        let library = Library::open(project.join(".bake"))?;
+        let mut watch = Command::new(program);
+        watch.args(["watch", "--message-format=json"]).current_dir(project);
+        let mut watcher = watch.stdout(Stdio::piped()).spawn()?;
+        let said = BufReader::new(watcher.stdout.take().context("no pipe")?).lines();
+        let mut watched = Self { watcher, said, project: project.into(), library, saves: 0 };
+        watched.let_round_end().map(|()| watched)
+    }
+
+    /// The time from a save until the game has it, and then that of glslc.
+    pub fn save(&mut self) -> Result<[f64; 2]> {
+        self.saves += 1;
+        let value = self.saves as f32 + 0.5;
+        let text = SHADER.0.replace(SHADER.1, &value.to_string());
+        let (ours, ()) = timed(|| {
+            fs::write(self.project.join(SAVED), text)?;
+            wait_for(value, &mut self.library)
+        })?;
+        self.let_round_end()?;
+        let mut glslc = Command::new("glslc");
+        glslc.args(["-O", "--target-env=vulkan1.2", SAVED, "-o", "-"]);
+        glslc.current_dir(&self.project).stdout(Stdio::null());
+        Ok([ours, timed(|| programs::run(&mut glslc))?.0])
+    }
+
+    fn let_round_end(&mut self) -> Result<()> {
+        let is_summary = |line: &String| line.contains(r#""type":"summary""#);
+        self.said
+            .by_ref()
+            .map_while(Result::ok)
+            .find(is_summary)
+            .map(drop)
+            .context("the watcher ended")
     }
 }
 
@@ -50,32 +101,22 @@ pub fn run(options: &Options) -> Result<()> {
     let scratch = bake::scratch()?;
     let project = &sources::real(scratch.path())?;
     let include = sources::include_paths(&options.include, project)?;
-    let config = bake_file(&sources, include, project)?;
-    fs::write(project.join("bake.toml"), format!("{config}\n[[shader]]\npath = '{SAVED}'\n"))?;
-    fs::write(project.join(SAVED), SHADER.0)?;
-    println!("{}", bake::run(&program, project, &["build"])?.summary);
-
-    let mut library = Library::open(project.join(".bake"))?;
-    let mut watch = Command::new(program);
-    let watcher = Watcher(watch.arg("watch").current_dir(project).stderr(Stdio::null()).spawn()?);
-    let mut glslc = Command::new("glslc");
-    glslc.args(["-O", "--target-env=vulkan1.2", SAVED, "-o", "-"]);
-    glslc.current_dir(project).stdout(Stdio::null());
+    fs::write(project.join("bake.toml"), bake_file(&sources, include, project)?)?;
+    let mut watched = Watched::start(&program, project)?;
 
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     println!("saves  watcher MiB  workers MiB");
     for save in 1..=options.saves.get() {
-        let value = save as f32 + 0.5;
-        let text = SHADER.0.replace(SHADER.1, &value.to_string());
-        let (time, ()) = timed(|| {
-            fs::write(project.join(SAVED), text)?;
-            wait_for(value, &mut library)
-        })?;
-        ours.push(time);
-        theirs.push(timed(|| programs::run(&mut glslc))?.0);
+        let [reload, glslc] = watched.save()?;
+        ours.push(reload);
+        theirs.push(glslc);
         if save % options.saves.get().div_ceil(10) == 0 {
-            let [own, workers] = memory(Pid::from_u32(watcher.0.id()))?;
-            println!("{save:5}  {own:11.1}  {workers:11.1}");
+            let watcher = Pid::from_u32(watched.watcher.id());
+            println!(
+                "{save:5}  {:11.1}  {:11.1}",
+                memory(&[watcher])?,
+                memory(&children(watcher)?)?
+            );
         }
     }
 
@@ -99,12 +140,21 @@ fn wait_for(value: f32, library: &mut Library) -> Result<()> {
     Ok(())
 }
 
-/// The resident MiB of the watcher, and of its workers together.
-fn memory(watcher: Pid) -> Result<[f64; 2]> {
+fn children(parent: Pid) -> Result<Vec<Pid>> {
     let (mut system, wanted) = (System::new()?, ProcessRefreshKind::nothing().without_tasks());
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted.with_memory());
-    let own = system.process(watcher).map_or(0, |process| process.memory());
-    let workers = system.processes().values().filter(|process| process.parent() == Some(watcher));
-    let bytes = [own, workers.map(|worker| worker.memory()).sum()];
-    Ok(bytes.map(|bytes| bytes as f64 / f64::from(1 << 20)))
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let own = system.processes().values().filter(|process| process.parent() == Some(parent));
+    Ok(own.map(|process| process.pid()).collect())
+}
+
+/// Their resident MiB together.
+pub fn memory(processes: &[Pid]) -> Result<f64> {
+    let (mut system, wanted) = (System::new()?, ProcessRefreshKind::nothing().without_tasks());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(processes),
+        true,
+        wanted.with_memory(),
+    );
+    let bytes: u64 = system.processes().values().map(|process| process.memory()).sum();
+    Ok(bytes as f64 / f64::from(1 << 20))
 }

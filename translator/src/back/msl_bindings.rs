@@ -1,10 +1,11 @@
 //! Tells SPIRV-Cross each place. It finds a resource's index by its set and binding, so every
 //! place is first given a binding of its own.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use bake_interface::{Address, Border, Compare, Count, Filter, Place, StaticSampler};
+use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Dim, ExecutionModel, ImageFormat, Op, StorageClass, Word};
 use spirv_cross2::compile::msl::{

@@ -1,7 +1,8 @@
 //! Keeps a source's names clear of Metal's. SPIRV-Cross knows only some of them.
 
-use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Operand;
 
 use crate::spirv::{Inst, Spirv};
@@ -38,17 +39,18 @@ const PREFIXES: &str = "
     atomic_ depth2d depthcube gradient2d gradient3d gradientcube memory_order pack_ quad_ simd_
     texture1d texture2d texture3d texture_buffer texturecube threadgroup_ unpack_";
 
-fn lists(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
-}
+static SETS: LazyLock<[HashSet<&str>; 3]> = LazyLock::new(|| {
+    [WORDS, NUMBERS, FUNCTIONS].map(|list| list.split_ascii_whitespace().collect())
+});
 
 fn is_reserved(name: &str, is_member: bool) -> bool {
     let stem = name.strip_prefix("packed_").unwrap_or(name);
     let stem = stem.strip_suffix("_t").unwrap_or(stem);
     let number = stem.trim_end_matches(|last: char| last.is_ascii_digit() || last == 'x');
-    lists(WORDS, name)
-        || lists(NUMBERS, number)
-        || !is_member && lists(FUNCTIONS, name)
+    let [words, numbers, functions] = &*SETS;
+    words.contains(name)
+        || numbers.contains(number)
+        || !is_member && functions.contains(name)
         || PREFIXES.split_ascii_whitespace().any(|prefix| name.starts_with(prefix))
 }
 

@@ -1,8 +1,7 @@
 //! Refuses, by name, what Metal lacks and what SPIRV-Cross would write wrongly without saying so.
 
-use std::collections::HashSet;
-
 use bake_interface::{Reflection, Scalar, Stage};
+use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 

@@ -12,7 +12,7 @@ pub(crate) use self::resources::Resources;
 use crate::diagnostic::Result;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::optimise::{FOLD, run_flags, tidy};
-use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, specialise, strip, wave_loops};
+use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, schedule, specialise, strip};
 use crate::place::{Plan, Tenant};
 use crate::products::Known;
 use crate::reflect::DeclaredPushConstants;
@@ -190,7 +190,7 @@ impl Shader<'_> {
             return Ok(());
         }
         if self.source.optimize {
-            flags.extend(wave_loops::optimiser_flags(&self.spirv));
+            flags.extend(schedule::optimiser_flags(&self.spirv));
         }
         self.run_flags(&flags)
     }

@@ -1,11 +1,12 @@
 //! The part of step 4 that moves resources into tables and heaps.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use bake_interface::{
     Count, Member, PushConstants, Register, RegisterClass, Resource, ResourceKind, Scalar, Target,
     Type,
 };
+use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::{StorageClass, Word};
 
 use super::Shader;

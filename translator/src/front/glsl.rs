@@ -7,7 +7,7 @@ use bake_interface::{Language, Stage};
 use super::glslang::Job;
 use super::includes::Loader;
 use super::tokens::{self, directives, newlines, texts, tokens};
-use super::{entries, messages, origins};
+use super::{entries, messages, origins, quick};
 use crate::diagnostic::Result;
 use crate::products::Origin;
 use crate::{Diagnostic, Entry, FrontOptions, Preprocessed, Source, Version};
@@ -15,6 +15,20 @@ use crate::{Diagnostic, Entry, FrontOptions, Preprocessed, Source, Version};
 const INCLUDE_EXTENSION: &str = "#extension GL_GOOGLE_include_directive : enable\n";
 
 pub(super) fn preprocess(
+    text: &str,
+    loader: &mut Loader,
+    source: &Source,
+    stage: Stage,
+    options: &FrontOptions,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<String> {
+    match quick::preprocess(text, &define_lines(source), loader) {
+        Some(code) => Ok(code),
+        None => preprocess_fully(&loader.restart(), loader, source, stage, options, diagnostics),
+    }
+}
+
+pub(super) fn preprocess_fully(
     text: &str,
     loader: &mut Loader,
     source: &Source,

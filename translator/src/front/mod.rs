@@ -13,6 +13,7 @@ mod messages;
 mod origins;
 mod outline;
 mod paths;
+mod quick;
 mod requests;
 mod tokens;
 

@@ -73,12 +73,19 @@ impl Outline {
         })
     }
 
-    /// The stage of a GLSL source's `main`.
+    /// The GLSL stage that its built-ins belong to.
     pub fn glsl_stage(&self) -> Option<Stage> {
         let words: HashSet<&str> = tokens(&self.text).map(|token| token.text).collect();
-        let told = GLSL_STAGE_WORDS.iter().find(|(word, _)| words.contains(word));
-        let has_plain_outputs = words.contains("out") && !words.contains("GL_EXT_ray_tracing");
-        told.map(|&(_, stage)| stage).or(has_plain_outputs.then_some(Stage::Fragment))
+        GLSL_STAGE_WORDS.iter().find(|(word, _)| words.contains(word)).map(|&(_, stage)| stage)
+    }
+
+    /// Whether GLSL declares an output, as no compute or ray tracing shader does.
+    pub fn has_outputs(&self) -> bool {
+        let mut depth = 0;
+        tokens(&self.text).any(|token| {
+            depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+            depth == 0 && token.text == "out"
+        })
     }
 
     /// The HLSL functions of this file that look like entry points. `headers` are all that it includes.

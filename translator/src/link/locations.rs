@@ -1,9 +1,10 @@
 //! Gives HLSL's varyings their locations: from `vk::location`, else the layout's list, else the
 //! partner's varying of that semantic, else the first that are free.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use bake_interface::Stage;
+use hashbrown::HashMap;
 
 use super::interface::Port;
 use super::{Member, Ports, Semantic};

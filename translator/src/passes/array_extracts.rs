@@ -6,8 +6,7 @@
 //! %x = OpCompositeExtract %float %array 0      ->  %x = OpCompositeExtract %float %whole 1 0
 //! ```
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Op, Word};
 

@@ -6,8 +6,7 @@
 //! SV_InstanceID   InstanceIndex    ->  InstanceIndex - BaseInstance
 //! ```
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass, Word};
 

@@ -4,8 +4,7 @@
 //! Texture2D grid[2][3];  grid[i][j]   →   Texture2D grid[6];  grid[i * 3 + j]
 //! ```
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rspirv::spirv::{Decoration, Op, Word};
 
 use crate::Diagnostic;

@@ -8,8 +8,7 @@
 //! Reads are negated too, so the shader sees its own values. Doing it at each store serves stages
 //! that emit many vertices as well as those that emit one.
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Op, StorageClass, Word};
 

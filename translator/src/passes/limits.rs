@@ -1,7 +1,6 @@
 //! Refuses types that later steps could not walk in bounded stack and time.
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rspirv::spirv::{Op, Word};
 
 use crate::Diagnostic;

@@ -19,6 +19,7 @@ pub mod non_uniform;
 pub mod packing;
 pub mod prune;
 pub mod retype;
+pub mod schedule;
 pub mod signed_modulo;
 pub mod specialise;
 pub mod strip;

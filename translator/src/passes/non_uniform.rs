@@ -4,9 +4,10 @@
 //! the optimiser drops it from what it rebuilds. No validator notices. So this runs before the
 //! optimiser and after each pass that moves accesses.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use bake_interface::ResourceKind;
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Capability, Decoration, Op, Word};
 

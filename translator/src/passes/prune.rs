@@ -1,8 +1,7 @@
 //! Removes the globals that the entry point does not use, with their names and decorations, and
 //! lists what is left in its interface. It is cheap, so it runs with the optimiser off too.
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Op, StorageClass, Word};
 
@@ -104,7 +103,7 @@ fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Word>) {
             let declaration = Instruction::new(Op::ExtInst, inst.result_type, Some(none), operands);
             spirv.module.types_global_values.push(declaration);
             let ids = inst.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
-            ids.filter(|id| dead.contains(id)).for_each(|id| *id = none);
+            ids.filter(|id| dead.contains(&**id)).for_each(|id| *id = none);
         }
         spirv.module.types_global_values.push(inst);
     }

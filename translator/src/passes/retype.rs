@@ -6,8 +6,7 @@
 //!                                          %x = OpCompositeConstruct %Old (each part of %n)
 //! ```
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Op, StorageClass, Word};
 

@@ -1,8 +1,9 @@
 //! Turns specialisation constants into plain ones. The optimiser folds what is made of them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use bake_interface::{Constant, Scalar};
+use hashbrown::HashSet;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, Op, Word};
 

@@ -1,7 +1,6 @@
 //! Takes out what does not change a shader's results.
 
-use std::collections::HashSet;
-
+use hashbrown::HashSet;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, Word};
 

@@ -1,4 +1,4 @@
-//! Chooses the optimiser's passes so that wave operations stay in their loops.
+//! Finds wave operations that the optimiser would take out of their loops.
 //!
 //! Merging blocks makes the code before a loop's only `break` its merge block, where the lanes of
 //! every turn have met. SPIRV-Tools refrains only under `SPV_KHR_maximal_reconvergence`, and that
@@ -15,54 +15,8 @@ use rspirv::spirv::{Op, Word};
 
 use crate::spirv::{Inst, Spirv};
 
-/// What `-O` stands for, less `--merge-blocks`.
-const WITHOUT_MERGING: &[&str] = &[
-    "--wrap-opkill",
-    "--eliminate-dead-branches",
-    "--merge-return",
-    "--inline-entry-points-exhaustive",
-    "--eliminate-dead-functions",
-    "--eliminate-dead-code-aggressive",
-    "--private-to-local",
-    "--eliminate-local-single-block",
-    "--eliminate-local-single-store",
-    "--eliminate-dead-code-aggressive",
-    "--scalar-replacement=0",
-    "--convert-local-access-chains",
-    "--eliminate-local-single-block",
-    "--eliminate-local-single-store",
-    "--eliminate-dead-code-aggressive",
-    "--ssa-rewrite",
-    "--eliminate-dead-code-aggressive",
-    "--ccp",
-    "--eliminate-dead-code-aggressive",
-    "--loop-unroll",
-    "--eliminate-dead-branches",
-    "--redundancy-elimination",
-    "--combine-access-chains",
-    "--simplify-instructions",
-    "--scalar-replacement=0",
-    "--convert-local-access-chains",
-    "--eliminate-local-single-block",
-    "--eliminate-local-single-store",
-    "--eliminate-dead-code-aggressive",
-    "--ssa-rewrite",
-    "--eliminate-dead-code-aggressive",
-    "--vector-dce",
-    "--eliminate-dead-inserts",
-    "--eliminate-dead-branches",
-    "--simplify-instructions",
-    "--if-conversion",
-    "--copy-propagate-arrays",
-    "--reduce-load-size",
-    "--eliminate-dead-code-aggressive",
-    "--redundancy-elimination",
-    "--eliminate-dead-branches",
-    "--simplify-instructions",
-];
-
-/// The flags that optimise this module.
-pub fn optimiser_flags(spirv: &Spirv) -> &'static [&'static str] {
+/// Whether blocks must stay as they are.
+pub fn has_any(spirv: &Spirv) -> bool {
     let functions = &spirv.module.functions;
     let mut with_waves = HashSet::new();
     while let Some(found) = functions.iter().find_map(|function| {
@@ -75,7 +29,7 @@ pub fn optimiser_flags(spirv: &Spirv) -> &'static [&'static str] {
         function.def_id().is_some_and(|id| with_waves.contains(&id))
             && any_in_a_loop(function, |inst| runs_wave(inst, &with_waves))
     };
-    if functions.iter().any(at_risk) { WITHOUT_MERGING } else { &["-O"] }
+    functions.iter().any(at_risk)
 }
 
 fn runs_wave(inst: &Instruction, with_waves: &HashSet<Word>) -> bool {

@@ -8,9 +8,10 @@ pub mod sdl;
 mod tables;
 pub mod vulkan;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use bake_interface::{BufferView, Place, RegisterClass, Stage};
+use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::Word;
 
 pub use self::tables::TableId;

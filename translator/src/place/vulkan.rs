@@ -1,8 +1,7 @@
 //! Places on Vulkan: each resource keeps its set and binding.
 
-use std::collections::HashMap;
-
 use bake_interface::{HeapKind, Place, Target};
+use hashbrown::HashMap;
 
 use super::{Claim, Placed, Places, Plan, TableId};
 use crate::diagnostic::Result;

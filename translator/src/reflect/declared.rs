@@ -1,11 +1,12 @@
 //! The interface that a source declares, recorded before the optimiser runs, so that no place
 //! depends on what survives.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use bake_interface::{
     Access, Count, Dimension, Image, Language, PushConstants, Register, Resource, ResourceKind,
 };
+use hashbrown::HashSet;
 use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass, Word};
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,9 @@
 //! What an entry point's code says of each resource. Taken before the optimiser runs, it may decide
 //! a place.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::{Op, Word};
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,6 @@
 //! What the code does with each variable.
 
-use std::collections::HashSet;
-
+use hashbrown::HashSet;
 use rspirv::spirv::{Op, Word};
 
 use crate::spirv::{Flow, Inst, Spirv};

@@ -1,8 +1,8 @@
 //! Rewrites the instructions inside functions.
 
-use std::collections::HashMap;
 use std::mem;
 
+use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass, Word};
 

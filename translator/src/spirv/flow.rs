@@ -1,7 +1,6 @@
 //! Follows pointers and handles back to the variables that they come from.
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, Word};
 

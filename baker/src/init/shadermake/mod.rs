@@ -17,7 +17,7 @@ use self::axes::Defines;
 use self::options::Opt;
 use super::Refusal;
 use super::draft::{Block, Draft, Key};
-use crate::config::Mistake;
+use crate::config::{Config, Mistake};
 use crate::files;
 use crate::plan::naming;
 use crate::report::{ConfigText, Message};
@@ -28,6 +28,8 @@ struct Converter<'a> {
     /// The folder that the config's paths start at.
     sources: PathBuf,
     defines: Defines,
+    /// What `#ifdef` sees. ShaderMake does not take `-D X=1` for `X`.
+    conditions: HashSet<String>,
     model: String,
     arguments: Vec<String>,
     flattens: bool,
@@ -50,6 +52,7 @@ pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refu
         draft: Draft { is_converted: true, ..Draft::default() },
         sources: file.parent().unwrap_or(Path::new("")).into(),
         defines: Defines::new(),
+        conditions: HashSet::new(),
         model: "6.5".into(),
         arguments: Vec::new(),
         flattens: false,
@@ -62,6 +65,17 @@ pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refu
         ConfigText::new(converter.in_project(file), encoding_rs::UTF_8.decode(&bytes).0.into());
     converter.take_config(&text.text).map_err(|mistake| text.message(mistake))?;
     Ok(converter.draft)
+}
+
+/// Whether `bake.toml` can hold this.
+fn takes(key: &Key) -> bool {
+    let text = format!("{} = {}\n[[shader]]\npath = 'x'", key.name, key.value);
+    Config::parse(&text, Path::new(""), Default::default()).is_ok()
+}
+
+fn define_key(word: &str) -> Key {
+    let (name, text) = axes::define(word);
+    Key::table("defines", [(name, axes::value(Some(&text)))])
 }
 
 impl Converter<'_> {
@@ -83,9 +97,14 @@ impl Converter<'_> {
                     let beside = Some(base.join(&given)).filter(|folder| folder.is_dir());
                     include.push(self.in_project(&beside.unwrap_or(given)));
                 }
-                ("define", _) => self.defines.extend([axes::define(value)]),
-                ("shaderModel", _) => self.model = value.replace('_', "."),
-                ("vulkanVersion", _) => self.draft.set(Key::new("spirv.vulkan", value, "")),
+                ("define", _) if takes(&define_key(value)) => {
+                    self.defines.extend([axes::define(value)]);
+                    self.conditions.insert(value.clone());
+                }
+                ("shaderModel", _) if takes(&self.of_model(value)[0]) => self.model = value.clone(),
+                ("vulkanVersion", _) if takes(&Key::new("spirv.vulkan", value, "")) => {
+                    self.draft.set(Key::new("spirv.vulkan", value, ""))
+                }
                 ("platform", "SPIRV" | "DXIL") => {
                     is_for_spirv = value == "SPIRV";
                     self.draft.set(Key::new(
@@ -153,7 +172,8 @@ impl Converter<'_> {
 
     /// ShaderMake turns 16-bit types on wherever the model has them.
     fn of_model(&self, model: &str) -> [Key; 2] {
-        let sixteen = (!matches!(model, "6.0" | "6.1")).then_some("-enable-16bit-types");
+        let model = model.replace('_', ".");
+        let sixteen = (!matches!(&*model, "6.0" | "6.1")).then_some("-enable-16bit-types");
         let arguments = self.arguments.iter().map(String::as_str).chain(sixteen);
         [
             Key::new("dxil.shader_model", model, ""),
@@ -185,7 +205,7 @@ impl Converter<'_> {
     fn take_config(&mut self, text: &str) -> Result<(), Mistake> {
         // The permutations of each output, line by line.
         let mut outputs = IndexMap::<Block, IndexMap<usize, Vec<Defines>>>::new();
-        for line in lines::read(text, |name| self.defines.contains_key(name))? {
+        for line in lines::read(text, |name| self.conditions.contains(name))? {
             for words in line.permutations.iter().filter(|words| !words.is_empty()) {
                 let (block, defines) =
                     self.permutation(words).map_err(|it| Mistake::new(&line.span, it))?;
@@ -233,11 +253,13 @@ impl Converter<'_> {
             match (&*name, &*value) {
                 ("profile", _) => profile = Some(value),
                 ("entryPoint", _) => entry = value,
-                ("define", _) => defines.extend([axes::define(&value)]),
+                ("define", _) if takes(&define_key(&value)) => {
+                    defines.extend([axes::define(&value)])
+                }
                 ("out" | "output", _) => folder = Some(value.replace('\\', "/")),
                 ("outputSuffix", _) => suffix = value,
-                ("shaderModel", _) => {
-                    let keys = self.of_model(&value.replace('_', "."));
+                ("shaderModel", _) if takes(&self.of_model(&value)[0]) => {
+                    let keys = self.of_model(&value);
                     block.keys =
                         keys.into_iter().filter(|key| !self.draft.keys.contains(key)).collect();
                 }
@@ -261,9 +283,9 @@ impl Converter<'_> {
         }
         let stem = RelativePath::new(source.trim_start_matches(['.', '/'])).with_extension("");
         let mut name = match folder {
-            Some(folder) => {
-                RelativePath::new(&folder).join(stem.file_name().unwrap_or_default()).into_string()
-            }
+            Some(folder) => RelativePath::new(&folder)
+                .join_normalized(stem.file_name().unwrap_or_default())
+                .into_string(),
             None => stem.into_string(),
         };
         name.extend((entry != "main").then(|| format!("_{entry}")));

@@ -86,6 +86,8 @@ pub fn advice(name: &str) -> &'static str {
         "optimization" => "a profile's `optimize` is on or off for all shaders",
         "spirvExt" => "bake allows every extension that DXC knows",
         "slang" | "slangHLSL" => "bake reads these files as HLSL, and has no Slang compiler",
+        "shaderModel" | "vulkanVersion" => "bake has no such version",
+        "define" => "define that macro in a header",
         "platform" => "bake writes SPIR-V, DXIL and MSL",
         "compilerOptionsDXIL" | "compilerOptionsSPIRV" => {
             "one compile serves every target; add it to `hlsl.args` if it suits them all"

@@ -83,6 +83,17 @@ impl<'a> Loader<'a> {
         Ok((loader, text))
     }
 
+    /// Forgets what a preprocessor has done, and gives the text for the next. The files stay loaded.
+    pub fn restart(&mut self) -> String {
+        self.search.forget_once();
+        self.origins.inclusions.clear();
+        self.origins.lines.clear();
+        self.sites.clear();
+        self.warnings.clear();
+        (self.requests, self.included_bytes, self.failure) = (0, 0, None);
+        self.enter(Inclusion { file: 0, from: None })
+    }
+
     /// The text for a name that the preprocessor asks for.
     pub fn load(&mut self, name: &str) -> Option<String> {
         if self.failure.is_some() {

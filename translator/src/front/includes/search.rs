@@ -44,6 +44,10 @@ impl<'a> Search<'a> {
         self.once.insert(self.originals[file]);
     }
 
+    pub fn forget_once(&mut self) {
+        self.once.clear();
+    }
+
     pub fn is_once(&self, file: usize) -> bool {
         self.once.contains(&self.originals[file])
     }

@@ -4,8 +4,7 @@
 //! (near ? detail : base).Sample(…)   ->   textures[near ? table[2].x : table[1].x].Sample(…)
 //! ```
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, Word};
 

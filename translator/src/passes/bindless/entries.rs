@@ -1,8 +1,9 @@
 //! Reads the tables.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use bake_interface::TABLE_ENTRY_SIZE;
+use hashbrown::HashMap;
 use rspirv::spirv::{Op, StorageClass, Word};
 
 use crate::passes::byte_access::{Aliases, Qualifiers, Sum, View};

@@ -1,8 +1,7 @@
 //! The unsized arrays that stand for the descriptor heaps, one for each type and usage.
 
-use std::collections::HashMap;
-
 use bake_interface::HeapKind;
+use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Dim, StorageClass, Word};
 
 use super::Usage;

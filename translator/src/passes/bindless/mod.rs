@@ -17,9 +17,10 @@ mod choices;
 mod entries;
 mod heaps;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use bake_interface::{HeapKind, ResourceKind};
+use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, Word};
 

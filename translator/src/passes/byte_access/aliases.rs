@@ -1,8 +1,7 @@
 //! The variables through which buffers are seen as arrays of one type.
 
-use std::collections::HashMap;
-
 use bake_interface::Scalar;
+use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass, Word};
 use serde::{Deserialize, Serialize};
 

@@ -13,9 +13,8 @@ mod aliases;
 mod pointer;
 mod transfer;
 
-use std::collections::HashMap;
-
 use bake_interface::Scalar;
+use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass, Word};
 

@@ -3,9 +3,8 @@
 mod groups;
 mod slots;
 
-use std::collections::HashMap;
-
 use bake_interface::{HeapKind, MetalClass, Place, Stage, Target};
+use hashbrown::HashMap;
 
 use self::groups::Group;
 use self::slots::Slots;

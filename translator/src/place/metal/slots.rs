@@ -1,8 +1,7 @@
 //! Hands out Metal's slots: first the pinned ones, then the rest in order.
 
-use std::collections::HashMap;
-
 use bake_interface::MetalClass;
+use hashbrown::HashMap;
 
 use super::{Need, Space};
 use crate::Diagnostic;

@@ -3,12 +3,11 @@
 
 mod slots;
 
-use std::collections::HashMap;
-
 use bake_interface::{
     MetalClass, Place, Register, RegisterClass, ResourceKind, SdlBindings, SdlSlotKind as Kind,
     Stage, Target,
 };
+use hashbrown::HashMap;
 use rspirv::spirv::Word;
 
 use super::{Placed, Places, Plan, direct3d};

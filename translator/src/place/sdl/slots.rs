@@ -3,11 +3,10 @@
 //! A source whose resources are in SDL's sets already has a host that counts on its numbers. There
 //! all else that it declares in those sets keeps its slot too.
 
-use std::collections::HashMap;
-
 use bake_interface::{
     Access, Count, RegisterClass, ResourceKind, SdlBindings, SdlSlot, SdlSlotKind as Kind, Stage,
 };
+use hashbrown::HashMap;
 
 use super::{Slots, set_of};
 use crate::Diagnostic;

@@ -1,0 +1,150 @@
+//! Tells a shader from a header, and finds its language and entry points.
+
+use bake_interface::{Language, Stage};
+use bake_translator::{Entry, FoundEntry, Outline};
+
+use super::draft::Block;
+use crate::plan::naming;
+
+/// With neither, the file is a header or no shader at all.
+#[derive(Default)]
+pub struct Placed {
+    pub block: Option<Block>,
+    /// What was left out, and the cure.
+    pub doubts: Vec<(String, &'static str)>,
+}
+
+impl Placed {
+    pub fn refused(message: &str, help: &'static str) -> Self {
+        Self { block: None, doubts: vec![(message.into(), help)] }
+    }
+}
+
+pub fn place(path: &str, own: &Outline, headers: &[&Outline], is_included: bool) -> Placed {
+    let by_name = naming::language(path);
+    let by_words = own.language.or_else(|| headers.iter().find_map(|header| header.language));
+    let language = match by_name {
+        Some(Language::Hlsl) => by_name,
+        _ if path.to_lowercase().ends_with(".glsl") => by_name,
+        _ => by_words.or(by_name),
+    };
+    let Some(language) = language else { return Placed::default() };
+    if is_included && language == Language::Glsl && own.language != Some(language) {
+        return Placed::default();
+    }
+    let language_key = Some(language).filter(|_| by_name != Some(language));
+    let mut block = Block {
+        path: path.into(),
+        language: language_key,
+        may_be_header: is_included,
+        ..Block::default()
+    };
+    let mut found = match language {
+        Language::Hlsl => hlsl_entries(path, own, headers),
+        _ => Vec::new(),
+    };
+    let main = found.extract_if(.., |entry| entry.name == "main").next();
+    let mut doubts = Vec::new();
+    for FoundEntry { name, stage } in found {
+        match stage.filter(|_| !own.states_stages) {
+            Some(stage) => block.entries.push(Entry { name, stage }),
+            None if is_included => {}
+            None => doubts.push((
+                format!("`{name}` may be an entry point"),
+                "if it is, list it in `entries`",
+            )),
+        }
+    }
+    if own.states_stages {
+        return Placed { block: Some(block), doubts };
+    }
+
+    if own.mains > 0 || block.entries.is_empty() && headers.iter().any(|header| header.mains > 0) {
+        match main_stage(path, own, headers, language, main.and_then(|main| main.stage)) {
+            Some(stage) if block.entries.is_empty() => {
+                block.stage = Some(stage).filter(|_| naming::stage(path) != Some(stage));
+                return Placed { block: Some(block), doubts };
+            }
+            Some(stage) => block.entries.insert(0, Entry { name: "main".into(), stage }),
+            None if is_included => {}
+            None if own.mains > 1 => doubts.push((
+                "this file has several `main`s, which macros must choose between".into(),
+                "give each stage a block with a `name`, its `stage` and its `defines`",
+            )),
+            None => {
+                doubts.push(("cannot tell this shader's stage".into(), "list it with a `stage`"))
+            }
+        }
+    }
+    if block.entries.is_empty() && doubts.is_empty() && !is_included {
+        let message = "found no entry point here, and no shader that includes it";
+        return Placed::refused(message, "if it is no header, list it with `entries`");
+    }
+    Placed { block: Some(block).filter(|block| !block.entries.is_empty()), doubts }
+}
+
+/// A file with no entry point of its own sets macros for those of a header.
+fn hlsl_entries(path: &str, own: &Outline, headers: &[&Outline]) -> Vec<FoundEntry> {
+    let mut found = own.hlsl_entries(headers);
+    if found.iter().all(|entry| entry.stage.is_none()) && own.mains == 0 && !own.states_stages {
+        let (has_main, named) =
+            (headers.iter().any(|header| header.mains > 0), stage_in_name(path));
+        let mut lent =
+            Vec::from_iter(headers.iter().flat_map(|header| header.hlsl_entries(headers)));
+        lent.retain(|it| {
+            if has_main { it.name == "main" } else { named.is_some() && it.stage == named }
+        });
+        found.extend(lent.into_iter().take(if has_main { 1 } else { usize::MAX }));
+    }
+    found
+}
+
+/// An extension is believed. A word in the name yields to the text, as in `blur_vert.glsl`.
+fn main_stage(
+    path: &str,
+    own: &Outline,
+    headers: &[&Outline],
+    language: Language,
+    by_signature: Option<Stage>,
+) -> Option<Stage> {
+    let mut extensions = path.rsplit('/').next()?.split('.').skip(1);
+    if let Some(stage) = extensions.find_map(|word| naming::stage(&format!("x.{word}.x"))) {
+        return Some(stage);
+    }
+    let named = stage_in_name(path);
+    if language == Language::Hlsl {
+        // A macro may hide the attribute that tells these apart.
+        let is_finer = matches!(
+            (named, by_signature),
+            (Some(Stage::Mesh | Stage::Task), Some(Stage::Compute))
+                | (
+                    Some(Stage::Geometry | Stage::TessControl | Stage::TessEval),
+                    Some(Stage::Vertex)
+                )
+        );
+        return by_signature.filter(|_| !is_finer && own.mains > 0).or(named).or(by_signature);
+    }
+    if own.mains > 1 {
+        return named;
+    }
+    let is_backed = headers.iter().any(|header| named.is_some() && header.glsl_stage() == named);
+    let with_main = headers.iter().filter(|header| own.mains == 0 && header.mains > 0);
+    match own.glsl_stage() {
+        Some(stage) => Some(stage),
+        None if named == Some(Stage::Vertex) && own.has_outputs() && !is_backed => None,
+        None => {
+            named.or_else(|| { with_main }.find_map(|header| header.glsl_stage())).or_else(|| {
+                let is_plain =
+                    headers.iter().all(|it| it.glsl_stage().is_none_or(|it| it == Stage::Fragment));
+                (own.has_outputs() && is_plain).then_some(Stage::Fragment)
+            })
+        }
+    }
+}
+
+/// The stage of `blur_ps.hlsl` or `blurCS_wide.hlsl`.
+fn stage_in_name(path: &str) -> Option<Stage> {
+    let name = path.rsplit('/').next()?;
+    let ends = name.match_indices(['_', '-', '.']).map(|(at, _)| at).chain([name.len()]);
+    ends.rev().find_map(|end| naming::stage(&format!("{}.x", &name[..end])))
+}

@@ -1,0 +1,153 @@
+//! Ends a bake early if it would repeat the last one.
+//!
+//! A bake that succeeds notes all that it read and all that it left. While every one of those has
+//! the same bytes, another would find each job in the cache and publish the same index, so it need
+//! not plan any. No file's time or size is trusted.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use bake_cache::write::{Extent, Hash, Store};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Round, Session, Status};
+use crate::files::{FileState, Manifest};
+use crate::plan::dxc::Dxc;
+use crate::plan::glob::{self, Matches};
+use crate::report::{Message, Reporter, Summary};
+use crate::timings::phase;
+
+/// `key[32] check:u64 postcard(Settled)`, in the cache's folder.
+const FILE: &str = "settled";
+
+#[derive(Serialize, Deserialize)]
+struct Settled {
+    sources: Manifest,
+    /// Each pattern, and a hash of what it matched.
+    globs: Vec<(String, Hash)>,
+    /// The library's path and hash, unless no shader needed the search.
+    dxc: Option<Option<(PathBuf, Hash)>>,
+    dxc_note: Option<String>,
+    /// The parts of the cache that the bake relies on, with a checksum each.
+    extents: Vec<(Extent, u64)>,
+    warnings: Vec<Message>,
+    summary: Summary,
+}
+
+impl Session {
+    /// As [`bake`](Self::bake), but a round that ends early lists no entry points.
+    pub(crate) fn bake_unless_settled(&mut self, reporter: &Reporter) -> Result<Round, Status> {
+        let started = Instant::now();
+        let Some((settled, globs, dxc)) =
+            phase("look for changes", || self.still_settled(reporter))
+        else {
+            return self.bake(reporter);
+        };
+        (self.globs, self.dxc) = (globs, dxc);
+        settled.dxc_note.into_iter().for_each(|note| reporter.note(note));
+        settled.warnings.iter().for_each(|warning| reporter.message(warning));
+        let Summary { compiled, cached, .. } = settled.summary;
+        let summary = Summary {
+            compiled: 0,
+            cached: compiled + cached,
+            elapsed: started.elapsed(),
+            ..settled.summary
+        };
+        Ok(Round::without_outputs(Status::Success, summary))
+    }
+
+    fn still_settled(&self, reporter: &Reporter) -> Option<Found> {
+        let path = self.cache.join(FILE);
+        let _lock = path.is_file().then(|| self.lock(reporter).ok())??;
+        let bytes = fs::read(path).ok()?;
+        let (check, body) = bytes.strip_prefix(&self.settled_key())?.split_first_chunk()?;
+        let body = Some(body).filter(|body| xxh3_64(body).to_le_bytes() == *check)?;
+        let mut settled: Settled = postcard::from_bytes(body).ok()?;
+        let sources = std::mem::take(&mut settled.sources);
+
+        let expand = |(pattern, hash): &(String, Hash)| {
+            let matches =
+                glob::is_glob(&self.root, pattern).then(|| glob::expand(&self.root, pattern))?;
+            (matches_hash(&matches) == *hash).then(|| (pattern.clone(), matches))
+        };
+        let globs = || settled.globs.par_iter().map(expand).collect::<Option<Vec<_>>>();
+        let dxc = || match &settled.dxc {
+            Some(then) => {
+                Dxc::find(None).ok().filter(|now| dxc_identity(now.as_ref()) == *then).map(Some)
+            }
+            None => Some(None),
+        };
+        let is_sound = |(extent, check): &(Extent, u64)| {
+            checksum(&self.cache, extent).is_ok_and(|now| now == *check)
+        };
+        let files = || self.snapshot.adopt(sources) && settled.extents.par_iter().all(is_sound);
+        let ((globs, dxc), holds) =
+            self.threads.install(|| rayon::join(|| rayon::join(globs, dxc), files));
+        Some((settled, globs?, dxc?)).filter(|_| holds)
+    }
+
+    /// It only saves time, so a failure to write it is none of the bake's.
+    pub(super) fn settle(&self, round: &Round, store: &Store) {
+        let (sources, path) = (self.snapshot.manifest(), self.cache.join(FILE));
+        let is_readable = sources.iter().all(|(_, state)| *state != FileState::Unreadable);
+        let Some(warnings) =
+            round.warnings.clone().filter(|_| is_readable && round.status == Status::Success)
+        else {
+            let _ = fs::remove_file(path);
+            return;
+        };
+        let summed = |extent: Extent| checksum(&self.cache, &extent).map(|check| (extent, check));
+        let Ok(extents) = store.extents().into_par_iter().map(summed).collect() else { return };
+        let settled = Settled {
+            sources,
+            globs: self
+                .globs
+                .iter()
+                .map(|(pattern, it)| (pattern.clone(), matches_hash(it)))
+                .collect(),
+            dxc: self.dxc.as_ref().map(|found| dxc_identity(found.as_ref())),
+            dxc_note: self.dxc_note.clone(),
+            extents,
+            warnings,
+            summary: round.summary,
+        };
+        if let Ok(body) = postcard::to_stdvec(&settled) {
+            let _ = fs::write(
+                path,
+                [&self.settled_key()[..], &xxh3_64(&body).to_le_bytes(), &body].concat(),
+            );
+        }
+    }
+
+    /// All that decides a bake beside its files.
+    fn settled_key(&self) -> Hash {
+        let super::Options { profile, targets, system, deny_warnings, .. } = &self.options;
+        let config = self.root.join(self.config_file());
+        let all = (crate::job::identity(), config, profile, targets, system, deny_warnings);
+        blake3::hash(format!("{all:?}").as_bytes()).into()
+    }
+}
+
+/// With what the globs match, and what the search for DXC gives.
+type Found = (Settled, Vec<(String, Matches)>, Option<Option<Dxc>>);
+
+fn dxc_identity(dxc: Option<&Dxc>) -> Option<(PathBuf, Hash)> {
+    dxc.map(|dxc| (dxc.path.clone(), dxc.hash))
+}
+
+fn matches_hash(Matches { files, error, .. }: &Matches) -> Hash {
+    blake3::hash(&postcard::to_stdvec(&(files, error)).expect("plain data serialises")).into()
+}
+
+/// It guards against damage, so it need not be cryptographic.
+fn checksum(cache: &Path, Extent { file, start, length }: &Extent) -> io::Result<u64> {
+    let (mut file, mut bytes) =
+        (File::open(cache.join(file))?, Vec::with_capacity(*length as usize));
+    file.seek(SeekFrom::Start(*start))?;
+    file.take(*length).read_to_end(&mut bytes)?;
+    Ok(xxh3_64(&bytes))
+}

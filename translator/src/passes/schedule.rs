@@ -1,0 +1,100 @@
+//! The optimiser's passes: those of `-O`, less the ones that would find nothing to do in a module.
+//! Each pass analyses the module anew, so that an idle one costs nearly as much as a busy one.
+
+use rspirv::spirv::{Op, StorageClass};
+
+use super::wave_loops;
+use crate::spirv::{Inst, Shape, Spirv};
+
+#[derive(Clone, Copy)]
+enum When {
+    Always,
+    Calls,
+    /// More than one block in a function, or calls, whose inlining makes them.
+    Branches,
+    /// Variables that hold arrays, structures or matrices, or loops, whose unrolling frees others.
+    Deep,
+    /// [`Branches`](Self::Branches), unless a loop has a wave operation.
+    Merging,
+}
+
+const DEAD: &str = "--eliminate-dead-code-aggressive";
+
+const PASSES: &[(When, &[&str])] = &[
+    (When::Calls, &["--wrap-opkill"]),
+    (When::Branches, &["--eliminate-dead-branches", "--merge-return"]),
+    (When::Calls, &["--inline-entry-points-exhaustive", "--eliminate-dead-functions", DEAD]),
+    (
+        When::Always,
+        &["--private-to-local", "--eliminate-local-single-block", "--eliminate-local-single-store"],
+    ),
+    (When::Deep, &[DEAD, "--scalar-replacement=0"]),
+    (
+        When::Always,
+        &[
+            "--convert-local-access-chains",
+            "--eliminate-local-single-block",
+            "--eliminate-local-single-store",
+            DEAD,
+        ],
+    ),
+    (When::Branches, &["--ssa-rewrite", DEAD]),
+    (When::Always, &["--ccp"]),
+    (When::Deep, &[DEAD, "--loop-unroll"]),
+    (When::Branches, &["--eliminate-dead-branches"]),
+    (
+        When::Always,
+        &["--redundancy-elimination", "--combine-access-chains", "--simplify-instructions"],
+    ),
+    (
+        When::Deep,
+        &[
+            "--scalar-replacement=0",
+            "--convert-local-access-chains",
+            "--eliminate-local-single-block",
+            "--eliminate-local-single-store",
+            DEAD,
+            "--ssa-rewrite",
+        ],
+    ),
+    (When::Always, &[DEAD, "--vector-dce", "--eliminate-dead-inserts"]),
+    (When::Branches, &["--eliminate-dead-branches"]),
+    (When::Always, &["--simplify-instructions"]),
+    (When::Branches, &["--if-conversion"]),
+    (When::Deep, &["--copy-propagate-arrays"]),
+    (When::Always, &["--reduce-load-size", DEAD]),
+    (When::Merging, &["--merge-blocks"]),
+    (When::Always, &["--redundancy-elimination"]),
+    (When::Branches, &["--eliminate-dead-branches"]),
+    (When::Merging, &["--merge-blocks"]),
+    (When::Always, &["--simplify-instructions"]),
+];
+
+pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
+    let functions = &spirv.module.functions;
+    // Some passes leave a module alone if they do not know its extensions, and later ones make up for it.
+    let calls = functions.len() > 1 || !spirv.module.extensions.is_empty();
+    let branches = calls || functions.iter().any(|function| function.blocks.len() > 1);
+    let is_deep_variable = |inst: &rspirv::dr::Instruction| {
+        let Shape::Pointer { pointee, .. } = spirv.shape(inst.ty()) else { return false };
+        matches!(inst.class(), Some(StorageClass::Function | StorageClass::Private))
+            && !matches!(spirv.shape(pointee), Shape::Scalar(_) | Shape::Vector { .. })
+    };
+    let locals = spirv.body().filter(|inst| inst.op() == Op::Variable);
+    let deep = spirv.body().any(|inst| inst.op() == Op::LoopMerge)
+        || locals.chain(spirv.variables()).any(is_deep_variable);
+    let merging = branches && !wave_loops::has_any(spirv);
+    let is_wanted = |when| match when {
+        When::Always => true,
+        When::Calls => calls,
+        When::Branches => branches,
+        When::Deep => deep,
+        When::Merging => merging,
+    };
+    PASSES
+        .iter()
+        .filter(|(when, _)| is_wanted(*when))
+        .flat_map(|(_, flags)| *flags)
+        .copied()
+        .collect()
+}
