@@ -92,7 +92,7 @@ pub enum Change {
 
 /// The files as one round saw them, by path from the project's folder. Each is hashed once.
 pub struct Snapshot {
-    root: PathBuf,
+    pub root: PathBuf,
     states: Mutex<HashMap<String, FileState>>,
     torn: Mutex<Option<String>>,
 }

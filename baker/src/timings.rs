@@ -73,6 +73,10 @@ impl Executor for Traced {
         self.0.restart();
     }
 
+    fn wind_down(&self) {
+        self.0.wind_down();
+    }
+
     fn cancel_flag(&self) -> Cancel {
         self.0.cancel_flag()
     }

@@ -84,6 +84,7 @@ fn bake(
         jobs: 1,
         keep_last_good,
         deny_warnings: false,
+        remote: None,
     };
     let limits = Limits { time: Duration::from_secs(120), memory: bytesize::ByteSize::gib(2) };
     let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits, 1);

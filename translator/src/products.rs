@@ -67,6 +67,7 @@ pub(crate) struct Origin {
 pub struct Compiled {
     /// A module with `entry` among its entry points. It declares every resource of the source,
     /// used or not, at its Vulkan set and binding. Step 3 validates it.
+    #[serde(with = "words")]
     pub(crate) spirv: Vec<u32>,
     pub(crate) entry: Entry,
     pub(crate) language: Language,
@@ -115,6 +116,7 @@ pub(crate) enum Normalisation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Optimised {
     /// One valid entry point, or a module that bake cannot read.
+    #[serde(with = "words")]
     pub(crate) spirv: Vec<u32>,
     pub(crate) entry: Entry,
     pub(crate) language: Language,
@@ -145,4 +147,20 @@ pub struct Artifact {
     /// The constants and binding rules that matched nothing here. One that matches nothing in any
     /// shader is a mistake, which only the caller can see.
     pub unmatched: Vec<Setting>,
+}
+
+/// A module as bytes, which are quicker to pass between steps than a list of numbers.
+mod words {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(words: &[u32], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(
+            Vec::from_iter(words.iter().map(|word| word.to_le_bytes())).as_flattened(),
+        )
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<u32>, D::Error> {
+        let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        Ok(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    }
 }

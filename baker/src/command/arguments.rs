@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use bake_interface::Target;
 use bytesize::ByteSize;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::config::Remote;
 use crate::generate::Generate;
 use crate::init::Init;
 use crate::show::Show;
@@ -62,6 +63,13 @@ pub struct Arguments {
     /// How to write messages
     #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value_t)]
     pub message_format: Format,
+
+    /// Use no team's cache and no farm
+    #[arg(long, global = true, env = "BAKE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub offline: bool,
+
+    #[command(flatten)]
+    pub remote: Remote,
 }
 
 #[derive(Subcommand)]
@@ -133,6 +141,8 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(name = crate::worker::WORKER_COMMAND, hide = true)]
     Worker { identity: String, memory: u64, root: PathBuf },
+    #[command(name = crate::remote::BATCH_COMMAND, hide = true)]
+    Batch { identity: String },
 }
 
 /// What the commands that bake once can give beside their result.
@@ -149,6 +159,19 @@ pub struct Extras {
     /// That rule's target, which is touched when the bake succeeds [default: the depfile]
     #[arg(long, value_name = "FILE", requires = "depfile")]
     pub stamp: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// CI systems make an unset variable empty, so that counts as unset, unless it turns a place off.
+    pub fn read(words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let command = Self::command().mut_args(|flag| {
+            let is_empty =
+                flag.get_env().and_then(std::env::var_os).is_some_and(|it| it.is_empty());
+            let is_place = matches!(flag.get_long(), Some("remote-cache" | "remote-execute"));
+            if is_empty && !is_place { flag.env(None) } else { flag }
+        });
+        Self::from_arg_matches(&command.try_get_matches_from(words)?)
+    }
 }
 
 impl Extras {
@@ -181,7 +204,7 @@ pub fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
             continue;
         };
         words.push(word);
-        if own.get_action().takes_values() && name == text {
+        if own.get_action().takes_values() && !own.is_require_equals_set() && name == text {
             words.extend(rest.next());
         }
     }

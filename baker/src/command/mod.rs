@@ -8,14 +8,15 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use self::arguments::{Arguments, Command, Extras, own_flags_first};
 use crate::init::Init;
 use crate::layout::{LayoutForm, show_layout};
 use crate::pack::Pack;
+use crate::remote::{self, RemoteOptions};
 use crate::timings::{self, Traced, phase};
-use crate::worker::{JOBS_PER_WORKER, Metered, WorkerThreads, jobserver, serve};
+use crate::worker::{JOBS_PER_WORKER, Metered, WorkerThreads, jobserver, serve, use_huge_pages};
 use crate::{Executor, Limits, Options, ProfileName, Reporter, Session, Status, WorkerPool};
 
 /// After compiling so many, a build of bake that kept the C++ libraries' self-checks says so.
@@ -30,9 +31,12 @@ enum Workers {
 
 /// The `bake` program.
 pub fn main() -> ExitCode {
-    let mut arguments = Arguments::parse_from(own_flags_first(std::env::args_os().collect()));
+    use_huge_pages(false);
+    let mut arguments = Arguments::read(own_flags_first(std::env::args_os().collect()))
+        .unwrap_or_else(|error| error.exit());
     match arguments.command {
         Some(Command::Worker { identity, memory, root }) => return serve(&identity, root, memory),
+        Some(Command::Batch { identity }) => return remote::run_batch(&identity),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "bake", &mut script);
@@ -56,7 +60,7 @@ fn print(text: &[u8]) -> ExitCode {
 
 /// Runs a command line in this process, and gives the JSON that the program would have printed.
 pub fn run_bundled(arguments: Vec<OsString>) -> Result<(Status, String), clap::Error> {
-    let arguments = Arguments::try_parse_from(["bake".into()].into_iter().chain(arguments))?;
+    let arguments = Arguments::read([vec!["bake".into()], arguments].concat())?;
     let reporter = Reporter::capturing(&arguments.config);
     Ok((run_reported(arguments, Workers::Threads, &reporter), reporter.into_captured()))
 }
@@ -81,6 +85,10 @@ fn run(
     workers: Workers,
     reporter: &Reporter,
 ) -> Result<Status, Box<dyn std::error::Error>> {
+    if let Err(fault) = arguments.remote.check() {
+        reporter.error(fault);
+        return Ok(Status::BadConfig);
+    }
     let jobserver = jobserver();
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let pack = match &arguments.command {
@@ -93,6 +101,9 @@ fn run(
         _ => None,
     };
     let usual_profile = if pack.is_some() { ProfileName::Release } else { ProfileName::Dev };
+    let time = Duration::from_secs(arguments.timeout.into());
+    let limits = Limits { time, memory: arguments.max_memory };
+    let is_program = matches!(workers, Workers::Processes);
     let mut options = Options {
         config: arguments.config,
         cache: arguments.cache.map(std::path::absolute).transpose()?,
@@ -102,9 +113,12 @@ fn run(
         jobs: arguments.jobs.map_or_else(cores, usize::from),
         keep_last_good: matches!(arguments.command, Some(Command::Watch { .. })),
         deny_warnings: arguments.deny_warnings,
+        remote: (!arguments.offline).then_some(RemoteOptions {
+            flags: arguments.remote,
+            limits,
+            is_program,
+        }),
     };
-    let time = Duration::from_secs(arguments.timeout.into());
-    let limits = Limits { time, memory: arguments.max_memory };
     let mut executor: Box<dyn Executor> = match workers {
         Workers::Processes => {
             let pool =

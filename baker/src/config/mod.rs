@@ -3,6 +3,7 @@
 mod key;
 mod layout;
 mod pipeline;
+mod remote;
 mod rule;
 mod schema;
 mod settings;
@@ -20,6 +21,7 @@ use toml::de::DeTable;
 use self::key::{Choices, Key, Kind, Names, flag, key, words};
 pub use self::layout::NamedLayout;
 pub use self::pipeline::PipelineMember;
+pub use self::remote::{Remote, is_server};
 pub use self::schema::schema;
 pub use self::settings::{CompilerChoice, Settings};
 pub use self::shader::Block;
@@ -36,6 +38,7 @@ const KEYS: &[Key] = &[
     key("profile", Kind::Table(&[PROFILES]), "What each value of --profile means"),
     key("unsupported", Kind::Word(|| words(SKIPS)), "What becomes of a valid shader that a target cannot have").default("'error'"),
     key("cache", Kind::Table(&[CACHE]), "The folder that holds what was baked"),
+    key("remote", remote::REMOTE, "A cache that the team shares, and a build farm"),
 ];
 
 const SKIPS: Choices<bool> = &[("error", false), ("skip", true)];
@@ -73,6 +76,7 @@ pub struct Profile {
 
 pub struct Config {
     pub max_cache_size: ByteSize,
+    pub remote: Remote,
     pub skip_unsupported: bool,
     pub profile: Profile,
     pub layouts: Vec<NamedLayout>,
@@ -84,6 +88,7 @@ impl Config {
     /// `root` is the absolute path of the file's folder.
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
         let document = DeTable::parse(text).map_err(|error| bad_syntax(text, &error))?;
+        remote::refuse_secrets(document.get_ref())?;
         let table = Table::document(document.get_ref(), PROJECT)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;
@@ -97,6 +102,8 @@ impl Config {
         };
         let max_cache_size = table.table("cache")?.read("max_size", size)?;
         let max_cache_size = max_cache_size.unwrap_or(ByteSize::gib(2));
+
+        let remote = Remote::read(&table.table("remote")?, root)?;
 
         let profiles = table.table("profile")?;
         let dev = read_profile(&profiles, "dev", false)?;
@@ -119,7 +126,7 @@ impl Config {
             .map_err(|mistake| mistake.with_help("start each pipeline with `[[pipeline]]`"))?;
         let pipelines =
             pipelines.iter().map(|block| pipeline::read(block, root)).collect::<Result<_>>()?;
-        Ok(Self { max_cache_size, skip_unsupported, profile, layouts, blocks, pipelines })
+        Ok(Self { max_cache_size, remote, skip_unsupported, profile, layouts, blocks, pipelines })
     }
 }
 

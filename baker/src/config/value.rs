@@ -22,6 +22,9 @@ pub struct Mistake {
 pub type Result<T> = std::result::Result<T, Mistake>;
 
 impl Mistake {
+    /// The span of one whose line must not be shown.
+    pub const NOWHERE: Span = usize::MAX..usize::MAX;
+
     pub fn new(span: &Span, message: impl Into<String>) -> Self {
         Self { message: message.into(), span: span.clone(), help: None }
     }

@@ -32,7 +32,7 @@ impl MetalCompiler {
     }
 
     /// The options follow from the reflection.
-    fn key(&self, records: &Records, text: &Stored) -> Hash {
+    pub(super) fn key(&self, records: &Records, text: &Stored) -> Hash {
         records.key("metallib", (text.code, text.reflection, self.keyed()))
     }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::cancel::Cancel;
-pub use self::chain::{Chain, Described, crashed, decoded};
+pub use self::chain::{Blobs, Chain, Described, Goal, Made, Sought, crashed, decoded};
 pub use self::metallib::MetalCompiler;
 use self::records::Records;
 pub use self::trail::{JobName, Verdict};
@@ -63,6 +63,14 @@ impl Job {
         records.key("preprocess", (&self.source, &self.entry, self.front.keyed()))
     }
 
+    /// The same job with `dxc`, a hash of the library's version, in place of that of its bytes, which
+    /// differ between systems.
+    fn portable(&self, dxc: Hash) -> Self {
+        let mut job = self.clone();
+        job.front.dxc_hash = job.front.dxc_hash.and(Some(dxc));
+        job
+    }
+
     /// On the DXC route, a job has one output, which is not linked.
     pub fn direct(&self) -> Option<DirectOptions> {
         let (optimize, strip) = (self.optimise.optimize, self.emits.first()?.options.strip);
@@ -86,6 +94,7 @@ impl FrontEnd {
     }
 }
 
+#[derive(Clone)]
 pub struct JobResult {
     /// Of steps 1 to 3.
     pub diagnostics: Vec<Diagnostic>,

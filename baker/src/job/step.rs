@@ -2,12 +2,13 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use bake_cache::write::Hash;
 use bake_interface::Target;
 use bake_translator::{
     Artifact, Diagnostic, DirectOptions, EmitOptions, Entry, Files, Front, FrontOptions, Located,
-    OptimiseOptions, Outcome, Setting, Source,
+    OptimiseOptions, Optimised, Outcome, Setting, Source,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -19,15 +20,49 @@ use crate::metal;
 /// Each `input` is the step before's product, which only the translator looks into.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Step {
-    Entries { source: Source, options: FrontOptions },
-    Preprocess { source: Source, entry: Entry, options: FrontOptions },
-    Compile { input: ByteBuf, entry: Entry, options: FrontOptions },
-    Optimise { input: ByteBuf, options: OptimiseOptions },
-    Describe { input: ByteBuf },
-    Emit { input: ByteBuf, options: EmitOptions, linkage: Option<ByteBuf> },
-    Direct { input: ByteBuf, entry: Entry, options: FrontOptions, direct: DirectOptions },
-    Disassemble { target: Target, code: ByteBuf },
+    Entries {
+        source: Source,
+        options: FrontOptions,
+    },
+    Preprocess {
+        source: Source,
+        entry: Entry,
+        options: FrontOptions,
+    },
+    Compile {
+        input: ByteBuf,
+        entry: Entry,
+        options: FrontOptions,
+    },
+    Optimise {
+        input: ByteBuf,
+        options: OptimiseOptions,
+    },
+    Describe {
+        input: ByteBuf,
+    },
+    Emit {
+        input: ByteBuf,
+        options: EmitOptions,
+        linkage: Option<ByteBuf>,
+    },
+    /// Several of those in one message. Its product is a [`Written`] for each.
+    EmitAll {
+        input: ByteBuf,
+        emits: Vec<(EmitOptions, Option<ByteBuf>)>,
+    },
+    Direct {
+        input: ByteBuf,
+        entry: Entry,
+        options: FrontOptions,
+        direct: DirectOptions,
+    },
+    Disassemble {
+        target: Target,
+        code: ByteBuf,
+    },
     Metal(metal::Call),
+    DxcVersion(PathBuf),
 }
 
 impl Step {
@@ -36,6 +71,7 @@ impl Step {
             self,
             Self::Entries { .. }
                 | Self::Preprocess { .. }
+                | Self::DxcVersion(_)
                 | Self::Metal(metal::Call::Version { .. })
         )
     }
@@ -48,8 +84,10 @@ impl Step {
             Self::Optimise { .. } => "optimise".into(),
             Self::Describe { .. } => "read the interface".into(),
             Self::Emit { options, .. } => format!("write {}", options.target),
+            Self::EmitAll { .. } => "write the targets".into(),
             Self::Disassemble { .. } => "disassemble".into(),
             Self::Metal(_) => "Apple's compiler".into(),
+            Self::DxcVersion(_) => "load DXC".into(),
         }
     }
 
@@ -61,6 +99,8 @@ impl Step {
             Self::Optimise { .. } => "optimising".into(),
             Self::Describe { .. } => "reading the interface of".into(),
             Self::Disassemble { .. } => "disassembling".into(),
+            Self::DxcVersion(_) => "loading".into(),
+            Self::EmitAll { .. } => "writing the targets of".into(),
             Self::Emit { options, .. } => format!("writing {} for", options.target),
         }
     }
@@ -88,8 +128,11 @@ pub struct Emitted {
     pub unmatched: Vec<Setting>,
 }
 
+/// One target of a job, and how long it took.
+pub type Written = (Outcome<Emitted>, Duration);
+
 /// A step that gave no reply. It is never cached.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Crash {
     /// Follows "the compiler": "crashed (signal: 6)".
     pub what: String,
@@ -111,6 +154,9 @@ pub trait Executor: Send + Sync {
 
     /// Unloads the compilers, since a library of theirs has changed on disk.
     fn restart(&self);
+
+    /// Says that no step is running or expected. The system takes a while to free a worker's memory.
+    fn wind_down(&self) {}
 
     /// The flag that makes steps give up with a [`Crash`], if this executor can stop them.
     fn cancel_flag(&self) -> super::Cancel {
@@ -159,18 +205,42 @@ impl Compilers {
             Step::Describe { input } => {
                 from_input(input, |input| bake_translator::describe(&input))
             }
-            Step::Emit { input, options, linkage } => from_input(input, |input| {
-                match linkage.as_deref().map(|bytes| decode(bytes)).transpose() {
-                    Ok(linkage) => emitted(bake_translator::emit_linked(&input, options, linkage)),
-                    Err(error) => Outcome::failed(*error),
-                }
+            Step::Emit { input, options, linkage } => {
+                from_input(input, |input| emit(&input, options, linkage))
+            }
+            Step::EmitAll { input, emits } => from_input(input, |input| {
+                let timed = |(options, linkage): &_| {
+                    let started = Instant::now();
+                    (emit(&input, options, linkage), started.elapsed())
+                };
+                let all: Vec<Written> = emits.iter().map(timed).collect();
+                // For a watcher, which shows the first error early.
+                let diagnostics =
+                    all.iter().flat_map(|(outcome, _)| outcome.diagnostics.clone()).collect();
+                Outcome { value: Some(all), diagnostics }
             }),
             Step::Direct { input, entry, options, direct } => from_input(input, |input| {
                 emitted(front.compile_direct(&input, entry, options, *direct))
             }),
             Step::Disassemble { target, code } => encoded(front.disassemble(*target, code)),
             Step::Metal(call) => call.run(metal::DEFAULT_TIME),
+            Step::DxcVersion(path) => encoded(front.dxc_version(path)),
         }
+    }
+}
+
+/// The reply to a [`Step::Entries`] that is not worth a message to a worker.
+pub fn obvious_entries(root: &Path, source: &Source, options: &FrontOptions) -> Option<Reply> {
+    let mut reads = Manifest::new();
+    let on_read = &mut |path: &str, state| reads.push((path.into(), state));
+    let found = Front::obvious_entries(source, options, &mut RecordedFiles { root, on_read })?;
+    Some(Reply { reads, outcome: Outcome { value: Some(encode(&found)), diagnostics: Vec::new() } })
+}
+
+fn emit(input: &Optimised, options: &EmitOptions, linkage: &Option<ByteBuf>) -> Outcome<Emitted> {
+    match linkage.as_deref().map(|bytes| decode(bytes)).transpose() {
+        Ok(linkage) => emitted(bake_translator::emit_linked(input, options, linkage)),
+        Err(error) => Outcome::failed(*error),
     }
 }
 

@@ -88,11 +88,7 @@ impl Trails<'_> {
         let trail = records.get::<Trail>(&key(name));
         let last = trail.as_ref().and_then(|trail| self.load(trail.now));
         let mut reasons = match &last {
-            Some((old_settings, files)) => {
-                let state = |(path, _): &(String, _)| (path.clone(), records.snapshot.state(path));
-                let now = (settings(job), files.iter().map(state).collect());
-                differences(&(old_settings.clone(), files.clone()), &now)
-            }
+            Some(last) => self.changes_since(last, job),
             None => vec!["no earlier bake of it is on record".into()],
         };
         if result.outputs.iter().any(|output| output.compiled) {
@@ -116,6 +112,26 @@ impl Trails<'_> {
             None => vec!["it was new".into()],
         };
         (if trail.compiled { Verdict::WasCompiled } else { Verdict::WasReused }, reasons)
+    }
+
+    /// The job's inputs as JSON, for another machine to compare with its own.
+    pub fn portable_inputs(&self, job: &Job, dxc: Hash) -> String {
+        let Self(records) = self;
+        let manifest = records.manifest_of(&job.preprocess_key(records));
+        let files = manifest.and_then(|key| records.get::<Manifest>(&key)).unwrap_or_default();
+        serde_json::to_string(&(settings(&job.portable(dxc)), files))
+            .expect("plain data serialises")
+    }
+
+    /// How the job differs from what [`portable_inputs`](Self::portable_inputs) gave elsewhere.
+    pub fn differences_from(&self, inputs: &str, job: &Job, dxc: Hash) -> Option<Vec<String>> {
+        let theirs = serde_json::from_str(inputs).ok()?;
+        Some(self.changes_since(&theirs, &job.portable(dxc)))
+    }
+
+    fn changes_since(&self, old: &(Value, Manifest), job: &Job) -> Vec<String> {
+        let state = |(path, _): &(String, _)| (path.clone(), self.0.snapshot.state(path));
+        differences(old, &(settings(job), old.1.iter().map(state).collect()))
     }
 
     fn load(&self, inputs: Inputs) -> Option<(Value, Manifest)> {

@@ -62,6 +62,18 @@ pub struct Summary {
     pub skipped: usize,
     #[serde(skip)]
     pub elapsed: Duration,
+    /// For a bake with a team's cache or a farm.
+    #[serde(skip)]
+    pub remote: Option<RemoteCounts>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct RemoteCounts {
+    /// These two add up to `cached`.
+    pub local_hits: usize,
+    pub remote_hits: usize,
+    /// A part of `compiled`.
+    pub remote_runs: usize,
 }
 
 impl Message {
@@ -116,7 +128,7 @@ impl ConfigText {
     pub fn message(&self, mistake: Mistake) -> Message {
         Message {
             file: Some(self.file.clone()),
-            location: Some(self.locate(&mistake.span)),
+            location: (mistake.span != Mistake::NOWHERE).then(|| self.locate(&mistake.span)),
             help: mistake.help,
             ..Message::error(mistake.message)
         }

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use annotate_snippets::Renderer;
 use serde::Serialize;
 
-pub use self::message::{Affected, ConfigText, Level, Message, Summary};
+pub use self::message::{Affected, ConfigText, Level, Message, RemoteCounts, Summary};
 use self::progress::Progress;
 pub use self::table::aligned;
 use crate::files::locked;
@@ -47,7 +47,12 @@ enum Line<'a> {
         message: &'a Message,
         rendered: String,
     },
-    Summary(&'a Summary),
+    Summary {
+        #[serde(flatten)]
+        summary: &'a Summary,
+        #[serde(flatten)]
+        remote: Option<RemoteCounts>,
+    },
 }
 
 impl Reporter {
@@ -125,12 +130,15 @@ impl Reporter {
 
     pub fn summary(&self, summary: &Summary) {
         if self.format == Format::Json {
-            return self.write_json(&Line::Summary(summary));
+            return self.write_json(&Line::Summary { summary, remote: summary.remote });
         }
-        let Summary { outputs, compiled, cached, failed, skipped, elapsed } = summary;
+        let Summary { outputs, compiled, cached, failed, skipped, elapsed, remote } = summary;
+        let remote = remote.map_or(String::new(), |RemoteCounts { local_hits, remote_hits, remote_runs }| {
+            format!(" (local hits {local_hits}, remote hits {remote_hits}, remote runs {remote_runs})")
+        });
         let _ = writeln!(
             anstream::stderr(),
-            "{outputs} output{}: {compiled} compiled, {cached} cached, {failed} failed, {skipped} skipped in {:.2} s",
+            "{outputs} output{}: {compiled} compiled, {cached} cached, {failed} failed, {skipped} skipped in {:.2} s{remote}",
             if *outputs == 1 { "" } else { "s" },
             elapsed.as_secs_f64(),
         );

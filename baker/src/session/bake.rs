@@ -3,7 +3,7 @@
 use bake_cache::Error;
 use bake_cache::write::{EntryPoint, Hash, Store};
 
-use super::early::Readers;
+use super::early::{Readers, Relayed};
 use super::last_good::LastGood;
 use super::{
     Outcome, Round, Session, Status, execute, first_error, listing, messages, partners, unmatched,
@@ -12,6 +12,7 @@ use crate::files::{Change, locked};
 use crate::job::Chain;
 use crate::job::step::Executor;
 use crate::plan::{self, Plan, Sources};
+use crate::remote::{Role, Team};
 use crate::report::{ConfigText, Level, Message, Reporter};
 use crate::timings::phase;
 
@@ -60,10 +61,15 @@ impl Session {
                 reporter,
             )
         };
-        match self.options.keep_last_good {
-            true => first_error::shown_early(&*self.executor, reporter, bake),
-            false => bake(&*self.executor),
+        if !self.options.keep_last_good {
+            return bake(&*self.executor);
         }
+        let crashes = &std::mem::take(&mut *locked(&self.early_crashes)).into();
+        first_error::shown_early(
+            &Relayed { executor: &*self.executor, crashes, is_early: false },
+            reporter,
+            bake,
+        )
     }
 
     fn bake_with(
@@ -78,7 +84,11 @@ impl Session {
         let plan = phase("entry points", || {
             plan::find_entries(&sources.shaders, dxc, chain, &self.snapshot)
         })?;
-        let mut finished = phase("jobs", || execute::run_noted(&plan, chain, reporter))?;
+        let role = if self.options.keep_last_good { Role::Watcher } else { Role::Baker };
+        let team = &self.team(sources, role);
+        let mut finished =
+            phase("jobs", || execute::run_noted(&plan, chain, team.as_ref(), reporter))?;
+        team.iter().for_each(|team| team.tell_of_faults(reporter));
         if self.options.deny_warnings {
             finished.iter_mut().for_each(|job| job.result.deny_warnings());
         }
@@ -91,6 +101,9 @@ impl Session {
             reporter.note(format!("{file} changed while it was being baked"));
             return store.flush().map(|()| None);
         }
+        if !self.options.keep_last_good {
+            self.executor.wind_down();
+        }
         self.count_early_work(&plan, &mut finished);
         let clashes = crate::layout::check::run(&plan, &finished, store)?;
 
@@ -100,7 +113,8 @@ impl Session {
         published.extend(listing::marks_of_unplanned(&plan));
 
         let mut messages = messages::collect(&plan, &finished, text);
-        let summary = execute::count(&plan, &finished);
+        let mut summary = execute::count(&plan, &finished);
+        summary.remote = team.as_ref().map(|_| execute::count_remote(&finished));
         let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
         let unmatched = unmatched::find(&plan, &finished);
         for mistake in
@@ -120,14 +134,16 @@ impl Session {
             let held = held.join(", ");
             reporter.note(format!("games keep the old {held} until the linked stages compile"));
         }
+        // Apple's compiler and the team's cache can change with no file that a bake reads.
+        let looks_further = sources.shaders.iter().any(|it| it.sdk.is_some())
+            || team.as_ref().is_some_and(Team::writes);
         Ok(Some(Round {
             status,
             summary,
             entries,
             layouts: listing::layouts(&plan),
             written_slots: listing::written_slots(&plan),
-            // Apple's compiler can change with no file that a bake reads.
-            warnings: sources.shaders.iter().all(|it| it.sdk.is_none()).then_some(messages),
+            warnings: (!looks_further).then_some(messages),
         }))
     }
 

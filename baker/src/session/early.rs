@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use bake_cache::write::{Hash, State, Store};
 use bake_interface::Target;
@@ -10,7 +11,8 @@ use relative_path::PathExt;
 
 use super::{Finished, Outcome, Session, execute, listing};
 use crate::files::{Change, FileState, Snapshot, locked};
-use crate::job::Chain;
+use crate::job::step::{self, Crash, Executor, Reply, Step};
+use crate::job::{Cancel, Chain};
 use crate::plan::{self, Plan, Sources};
 use crate::report::Reporter;
 use crate::timings::phase;
@@ -36,6 +38,38 @@ pub struct Few {
 
 /// A shader's name, an entry point, a variant and a target.
 pub type OutputName = (String, String, u32, Target);
+
+/// Hands the crashes and time-outs of an early round to the whole one, which then need not wait for
+/// them again.
+pub struct Relayed<'a> {
+    pub executor: &'a dyn Executor,
+    pub crashes: &'a Mutex<HashMap<Hash, Crash>>,
+    pub is_early: bool,
+}
+
+impl Executor for Relayed<'_> {
+    fn run(&self, step: &Step) -> Result<Reply, Crash> {
+        let key = || *blake3::hash(&step::encode(step)).as_bytes();
+        if let Some(crash) = Some(locked(self.crashes))
+            .filter(|all| !all.is_empty())
+            .and_then(|mut all| all.remove(&key()))
+        {
+            return Err(crash);
+        }
+        let is_kept = || self.is_early && !self.cancel_flag().is_set();
+        self.executor.run(step).inspect_err(|crash| {
+            locked(self.crashes).extend(is_kept().then(|| (key(), crash.clone())))
+        })
+    }
+
+    fn restart(&self) {
+        self.executor.restart();
+    }
+
+    fn cancel_flag(&self) -> Cancel {
+        self.executor.cancel_flag()
+    }
+}
 
 impl Readers {
     pub(super) fn of(plan: &Plan, finished: &[Finished], chain: &Chain) -> Self {
@@ -78,6 +112,11 @@ impl Readers {
 }
 
 impl Session {
+    pub(crate) fn may_bake_early(&self) -> bool {
+        let jobs = |readers: &Readers| readers.units.iter().map(|(_, variants)| variants).sum();
+        locked(&self.readers).as_ref().map_or(0, jobs) > MOST_JOBS
+    }
+
     /// `touched` are the paths that the system has told of.
     pub(crate) fn few_to_bake(&self, touched: &HashSet<PathBuf>) -> Option<Few> {
         let now = Snapshot::new(self.root.clone());
@@ -116,10 +155,12 @@ impl Session {
         store: &Store,
         reporter: &Reporter,
     ) -> Outcome {
-        let chain = &Chain::new(store, &self.snapshot, &*self.executor);
+        let executor =
+            Relayed { executor: &*self.executor, crashes: &self.early_crashes, is_early: true };
+        let chain = &Chain::new(store, &self.snapshot, &executor);
         let dxc = self.dxc.as_ref().and_then(Option::as_ref);
         let plan = &plan::find_entries(&sources.shaders, dxc, chain, &self.snapshot)?;
-        let mut finished = execute::run_noted(plan, chain, reporter)?;
+        let mut finished = execute::run_noted(plan, chain, None, reporter)?;
         if self.options.deny_warnings {
             finished.iter_mut().for_each(|job| job.result.deny_warnings());
         }

@@ -1,5 +1,7 @@
 //! Runs a plan's jobs on all threads, and counts what came of them.
 
+use std::collections::HashMap;
+
 use bake_cache::Error;
 use bake_cache::write::{Hash, State};
 use bake_interface::Target;
@@ -8,9 +10,10 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::links::{Interfaces, Links};
-use crate::job::{Chain, Described, Job, JobResult, OutputResult};
+use crate::job::{Chain, Described, Goal, Job, JobResult, OutputResult};
 use crate::plan::{Plan, Unit};
-use crate::report::{Reporter, Summary};
+use crate::remote::{Jobs, Origin, Team};
+use crate::report::{RemoteCounts, Reporter, Summary};
 use crate::timings::span;
 
 /// A job and its result. They come in the plan's order: by unit, then by variant.
@@ -22,6 +25,7 @@ pub struct Finished {
     pub result: JobResult,
     /// The key of the list of files that it read, if the job was noted.
     pub manifest: Option<Hash>,
+    pub origin: Origin,
 }
 
 impl Finished {
@@ -33,19 +37,21 @@ impl Finished {
 /// A job that is yet to run: an index into the plan's units, a variant, and targets.
 type Planned = (usize, u32, Vec<Target>);
 
-/// A job's place in the plan, and what linking has learnt of it.
-type Waiting = (usize, (Planned, Option<Described>));
-
 /// Is shown each job as it finishes, with its unit and variant. It may give the job's manifest.
 type Observer<'a> = dyn Fn(&Unit, u32, &Job, &JobResult) -> Result<Option<Hash>, Error> + Sync + 'a;
 
 pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
-    run_observed(plan, chain, reporter, &|_, _, _, _| Ok(None))
+    run_observed(plan, chain, None, reporter, &|_, _, _, _| Ok(None))
 }
 
 /// Also notes what each job was made from, for `bake explain`.
-pub fn run_noted(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
-    run_observed(plan, chain, reporter, &|unit, variant, job, result| {
+pub fn run_noted(
+    plan: &Plan,
+    chain: &Chain,
+    team: Option<&Team>,
+    reporter: &Reporter,
+) -> Result<Vec<Finished>, Error> {
+    run_observed(plan, chain, team, reporter, &|unit, variant, job, result| {
         chain.trails().note(&unit.job_name(variant, job), job, result)
     })
 }
@@ -53,6 +59,7 @@ pub fn run_noted(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<
 pub fn run_observed(
     plan: &Plan,
     chain: &Chain,
+    team: Option<&Team>,
     reporter: &Reporter,
     observe: &Observer,
 ) -> Result<Vec<Finished>, Error> {
@@ -64,62 +71,92 @@ pub fn run_observed(
         }
     }
     let progress = reporter.progress(jobs.iter().map(|(.., targets)| targets.len() as u64).sum());
-    let (described, links) = link(plan, &jobs, chain)?;
+    let (described, links) = link(plan, &jobs, chain, team)?;
 
-    let finish = |(at, ((unit, variant, targets), described)): Waiting, may_wait: bool| {
-        let compiled = matches!(described, Some(Described::Ready { compiled: true, .. }));
-        let job = links.job(plan, unit, variant, &targets);
+    let job_at = |at: usize| links.job(plan, jobs[at].0, jobs[at].1, &jobs[at].2);
+    // `None` only for a twin that may not wait.
+    let finish = |at: usize, may_wait: bool| {
+        let ((unit, variant, targets), job) = (jobs[at].clone(), job_at(at));
         let run = || if may_wait { chain.run(&job).map(Some) } else { chain.run_unless_twin(&job) };
-        let mut result = match described {
-            Some(Described::Failed(result)) => result,
-            _ => match span("job", || plan.units[unit].describe(variant), run)? {
-                Some(result) => result,
-                None => return Ok(Either::Right((at, ((unit, variant, targets), described)))),
-            },
+        let result = match described.get(&at) {
+            Some(Described::Failed(result)) => Some(result.clone()),
+            _ => span("job", || plan.units[unit].describe(variant), run)?,
         };
-        result.outputs.iter_mut().for_each(|output| output.compiled |= compiled);
+        let Some(mut result) = result else { return Ok(None) };
+        let origin = team.map_or(Origin::Here, |team| team.origin(at));
+        let compiled = matches!(described.get(&at), Some(Described::Ready { compiled: true, .. }));
+        result
+            .outputs
+            .iter_mut()
+            .for_each(|output| output.compiled |= compiled || origin == Origin::Farm);
         let manifest = observe(&plan.units[unit], variant, &job, &result)?;
         progress.inc(targets.len() as u64);
-        Ok(Either::Left((at, Finished { unit, variant, targets, result, manifest })))
+        Ok(Some(Finished { unit, variant, targets, result, manifest, origin }))
     };
-    // A variant that shares another's work goes after it, so that it is the one counted as cached,
-    // and holds up no thread meanwhile.
-    let (mut twins, first): (Vec<_>, Vec<_>) =
-        jobs.into_iter().zip(described).enumerate().partition(|(_, (_, described))| {
-            matches!(described, Some(Described::Ready { compiled: false, .. }))
-        });
-    let pass = |jobs: Vec<Waiting>, may_wait| {
+    let pass = |places: Vec<usize>, may_wait| {
         // Jobs differ a thousandfold in cost, so each must be free to be stolen.
-        let results = jobs.into_par_iter().with_max_len(1).map(|job| finish(job, may_wait));
+        let results = places.into_par_iter().with_max_len(1).map(|at| {
+            Ok(finish(at, may_wait)?.map_or(Either::Right(at), |job| Either::Left((at, job))))
+        });
         results.collect::<Result<(Vec<_>, Vec<_>), Error>>()
     };
-    let (mut finished, found) = pass(first, false)?;
-    twins.extend(found);
-    finished.extend(pass(twins, true)?.0);
+    let mut finished = if let Some(team) = team {
+        let has_failed = |at: &usize| matches!(described.get(at), Some(Described::Failed(_)));
+        let (failed, rest): (Vec<_>, Vec<_>) = (0..jobs.len()).partition(has_failed);
+        let all = Jobs { chain, job: &job_at, owner: &|at| (&plan.units[jobs[at].0], jobs[at].1) };
+        let done = team.run(&all, &rest, Goal::Outputs, &|at| finish(at, true))?;
+        team.push(&all, jobs.len());
+        let done = done.into_iter().filter_map(|(at, job)| Some((at, job?)));
+        Vec::from_iter(done.chain(pass(failed, true)?.0))
+    } else {
+        // A variant that shares another's work goes after it, so that it is the one counted as
+        // cached, and holds up no thread meanwhile.
+        let is_known = |at: &usize| {
+            matches!(described.get(at), Some(Described::Ready { compiled: false, .. }))
+        };
+        let (twins, first): (Vec<_>, Vec<_>) = (0..jobs.len()).partition(is_known);
+        let (mut finished, found) = pass(first, false)?;
+        finished.extend(pass([twins, found].concat(), true)?.0);
+        finished
+    };
     finished.sort_by_key(|(at, _)| *at);
     Ok(finished.into_iter().map(|(_, job)| job).collect())
 }
 
-/// Takes the jobs that have partners through step 3, and links them.
+/// Takes the jobs that have partners through step 3, and links them. They are known by their places.
 fn link(
     plan: &Plan,
     jobs: &[Planned],
     chain: &Chain,
-) -> Result<(Vec<Option<Described>>, Links), Error> {
+    team: Option<&Team>,
+) -> Result<(HashMap<usize, Described>, Links), Error> {
     let linked = plan.linked_units();
-    let described = jobs.par_iter().with_max_len(1).map(|(unit, variant, targets)| {
-        let job = linked.contains(unit).then(|| plan.units[*unit].job(*variant, targets));
-        let describe =
-            |job| span("job", || plan.units[*unit].describe(*variant), || chain.describe(&job));
-        job.filter(|job| job.direct().is_none()).map(describe).transpose()
-    });
-    let described = described.collect::<Result<Vec<_>, _>>()?;
+    let owner = |at: usize| (&plan.units[jobs[at].0], jobs[at].1);
+    let job = |at: usize| owner(at).0.job(jobs[at].1, &jobs[at].2);
+    let has_partners = |&at: &usize| linked.contains(&jobs[at].0) && job(at).direct().is_none();
+    let places: Vec<_> = (0..jobs.len()).into_par_iter().filter(has_partners).collect();
+    let describe =
+        |at| span("job", || owner(at).0.describe(jobs[at].1), || chain.describe(&job(at)));
+    let described = match team {
+        Some(team) => team.run(
+            &Jobs { chain, job: &job, owner: &owner },
+            &places,
+            Goal::Interface,
+            &describe,
+        )?,
+        None => places
+            .par_iter()
+            .with_max_len(1)
+            .map(|&at| Ok((at, describe(at)?)))
+            .collect::<Result<_, Error>>()?,
+    };
+    let described = HashMap::<_, _>::from_iter(described);
     let mut interfaces = Interfaces::new();
-    for ((unit, variant, targets), described) in jobs.iter().zip(&described) {
-        let interface = match described {
-            Some(Described::Ready { interface, .. }) => Some(*interface),
-            Some(Described::Failed(_)) => None,
-            None => continue,
+    for at in places {
+        let (unit, variant, targets) = &jobs[at];
+        let interface = match &described[&at] {
+            Described::Ready { interface, .. } => Some(*interface),
+            Described::Failed(_) => None,
         };
         interfaces.extend(targets.iter().map(|&target| ((*unit, *variant, target), interface)));
     }
@@ -160,4 +197,19 @@ pub fn count(plan: &Plan, finished: &[Finished]) -> Summary {
     }
     summary.outputs = summary.compiled + summary.cached + summary.failed + summary.skipped;
     summary
+}
+
+pub fn count_remote(finished: &[Finished]) -> RemoteCounts {
+    let mut counts = RemoteCounts::default();
+    for job in finished {
+        for output in job.result.outputs.iter().filter(|output| output.stored.is_some()) {
+            match (job.origin, output.compiled) {
+                (Origin::Farm, _) => counts.remote_runs += 1,
+                (Origin::Team, false) => counts.remote_hits += 1,
+                (Origin::Here, false) => counts.local_hits += 1,
+                (_, true) => {}
+            }
+        }
+    }
+    counts
 }

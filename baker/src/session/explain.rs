@@ -11,6 +11,7 @@ use crate::files::locked;
 use crate::job::step::{Crash, Executor, Reply, Step};
 use crate::job::{Chain, Job, JobResult, Verdict};
 use crate::plan::{self, Sources, Unit};
+use crate::remote::Role;
 use crate::report::Reporter;
 
 struct PreprocessOnly<'a>(&'a dyn Executor);
@@ -45,7 +46,8 @@ impl Session {
         self.round(
             reporter,
             |_| Ok(()),
-            |session, Sources { shaders, mistakes, .. }, store, text| {
+            |session, sources @ Sources { shaders, mistakes, .. }, store, text| {
+                let team = session.team(sources, Role::Reader);
                 let executor = PreprocessOnly(&*session.executor);
                 let chain = Chain::new(store, &session.snapshot, &executor);
                 let dxc = session.dxc.as_ref().and_then(Option::as_ref);
@@ -53,7 +55,12 @@ impl Session {
                 let tell = |unit: &Unit, variant, job: &Job, result: &JobResult| {
                     if is_wanted([&unit.shader.name, &unit.shader.path, &unit.label()]) {
                         let name = unit.job_name(variant, job);
-                        let (verdict, reasons) = chain.trails().explain(&name, job, result);
+                        let (verdict, mut reasons) = chain.trails().explain(&name, job, result);
+                        if let Some(team) = &team
+                            && !matches!(verdict, Verdict::WouldFail | Verdict::WasReused)
+                        {
+                            reasons.extend(team.explain(&chain, (unit, variant), job));
+                        }
                         locked(&told).push(Told {
                             name: name.0.into(),
                             entry: name.1.into(),
@@ -70,7 +77,9 @@ impl Session {
                     }
                     Ok(None)
                 };
-                let finished = execute::run_observed(&plan, &chain, reporter, &tell)?;
+                let finished =
+                    execute::run_observed(&plan, &chain, team.as_ref(), reporter, &tell)?;
+                team.iter().for_each(|team| team.tell_of_faults(reporter));
                 let failed = plan.unplanned.iter().map(|failed| failed.shader);
                 let failed =
                     failed.filter(|shader| is_wanted([&shader.name, &shader.path, &shader.name]));

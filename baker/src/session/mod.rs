@@ -16,7 +16,7 @@ mod trial;
 mod unmatched;
 mod upkeep;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -33,10 +33,11 @@ use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
 use crate::files::{self, FileState, Snapshot};
 use crate::generate::Slot;
 use crate::job::Cancel;
-use crate::job::step::Executor;
+use crate::job::step::{Crash, Executor};
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::Matches;
 use crate::plan::{self, Shader, Sources};
+use crate::remote::{RemoteOptions, Role, Team};
 use crate::report::{ConfigText, Level, Message, Reporter, Summary};
 use crate::timings::phase;
 
@@ -53,6 +54,8 @@ pub struct Options {
     /// Whether an output that fails keeps its last good code in the index.
     pub keep_last_good: bool,
     pub deny_warnings: bool,
+    /// `None` to work offline.
+    pub remote: Option<RemoteOptions>,
 }
 
 impl Options {
@@ -115,6 +118,7 @@ pub struct Session {
     last_good: Mutex<Option<Vec<EntryPoint<Hash>>>>,
     readers: Mutex<Option<Readers>>,
     compiled_early: Mutex<HashSet<OutputName>>,
+    early_crashes: Mutex<HashMap<Hash, Crash>>,
     /// The cache's fault in the last round, which a watcher that tries again does not repeat.
     cache_fault: Option<String>,
     /// `None` until a shader has needed the search.
@@ -146,6 +150,7 @@ impl Session {
             last_good: Mutex::default(),
             readers: Mutex::default(),
             compiled_early: Mutex::default(),
+            early_crashes: Mutex::default(),
             cache_fault: None,
             dxc: None,
             dxc_note: None,
@@ -245,6 +250,13 @@ impl Session {
         let mut round = round?.ok_or(Status::Failed)?;
         round.summary.elapsed = started.elapsed();
         Ok(round)
+    }
+
+    /// `None` if there is neither a team's cache nor a farm.
+    fn team(&self, sources: &Sources, role: Role) -> Option<Team> {
+        let dxc = self.dxc.as_ref().and_then(Option::as_ref).map(|dxc| dxc.path.clone());
+        let dxc = dxc.filter(|_| sources.shaders.iter().any(Shader::may_use_dxc));
+        Team::new(self.options.remote.as_ref()?, &sources.shaders.first()?.config.remote, dxc, role)
     }
 
     pub(crate) fn has_config(&self) -> bool {

@@ -18,7 +18,7 @@ use super::{Round, Session, Status};
 use crate::files::{FileState, Manifest};
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::{self, Matches};
-use crate::report::{Message, Reporter, Summary};
+use crate::report::{Message, RemoteCounts, Reporter, Summary};
 use crate::timings::phase;
 
 /// `key[32] check:u64 postcard(Settled)`, in the cache's folder.
@@ -36,6 +36,7 @@ struct Settled {
     extents: Vec<(Extent, u64)>,
     warnings: Vec<Message>,
     summary: Summary,
+    has_team: bool,
 }
 
 impl Session {
@@ -55,6 +56,9 @@ impl Session {
             compiled: 0,
             cached: compiled + cached,
             elapsed: started.elapsed(),
+            remote: settled
+                .has_team
+                .then(|| RemoteCounts { local_hits: compiled + cached, ..RemoteCounts::default() }),
             ..settled.summary
         };
         Ok(Round::without_outputs(Status::Success, summary))
@@ -114,6 +118,7 @@ impl Session {
             extents,
             warnings,
             summary: round.summary,
+            has_team: round.summary.remote.is_some(),
         };
         if let Ok(body) = postcard::to_stdvec(&settled) {
             let _ = fs::write(
@@ -125,9 +130,10 @@ impl Session {
 
     /// All that decides a bake beside its files.
     fn settled_key(&self) -> Hash {
-        let super::Options { profile, targets, system, deny_warnings, .. } = &self.options;
+        let super::Options { profile, targets, system, deny_warnings, remote, .. } = &self.options;
         let config = self.root.join(self.config_file());
-        let all = (crate::job::identity(), config, profile, targets, system, deny_warnings);
+        let remote = remote.as_ref().map(|remote| &remote.flags);
+        let all = (crate::job::identity(), config, profile, targets, system, deny_warnings, remote);
         blake3::hash(format!("{all:?}").as_bytes()).into()
     }
 }

@@ -53,6 +53,8 @@ impl Session {
             reporter.error(format!("cannot make a folder for the clean bake: {error}"));
             Status::Failed
         })?;
+        // The team's results are among those to be checked.
+        self.options.remote = None;
         let (mut cached, mut clean) = (BTreeMap::new(), BTreeMap::new());
         self.round(
             reporter,

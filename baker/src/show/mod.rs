@@ -180,7 +180,7 @@ impl Show {
     ) -> Result<Option<&'o Output<'a>>, Refusal> {
         outputs.retain(|output| self.has_values(&output.variant));
         let first = only_entry(outputs.iter().map(|output| (output.name, output.entry)));
-        if !(self.reflection || self.code || self.preprocessed) && !outputs.is_empty() {
+        if !(self.reflection || self.code || self.preprocessed || outputs.is_empty()) {
             overview::print(outputs, is_whole && self.variant.is_empty(), reporter);
             return Ok(None);
         }

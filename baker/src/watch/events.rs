@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
-use notify::event::ModifyKind;
+use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind};
 
 use super::folders::{Folders, NATIVE_MODE, follow_links};
@@ -18,6 +18,9 @@ use crate::job::Cancel;
 
 /// A save is several events, and is taken to be over after this long without one.
 const QUIET: Duration = Duration::from_millis(10);
+
+/// Where the system tells that a written file was closed, an eager wait ends this long after that.
+const QUIET_AFTER_CLOSE: Duration = Duration::from_millis(1);
 
 /// A file that is written without pause must not hold up every round.
 const LONGEST_WAIT: Duration = Duration::from_millis(300);
@@ -41,9 +44,9 @@ enum Signal {
 
 pub struct Events {
     pub poll: Option<Duration>,
-    /// Spelt as events spell it, once it exists. On macOS, `/tmp` is `/private/tmp`.
     /// The paths of the events that were reasons to look.
     pub touched: HashSet<PathBuf>,
+    /// Spelt as events spell it, once it exists. On macOS, `/tmp` is `/private/tmp`.
     cache: PathBuf,
     /// `None` when polling.
     folders: Option<Folders>,
@@ -127,6 +130,11 @@ impl Events {
 
     /// Sleeps until something has happened and then stopped happening, or for `limit`.
     pub fn wait(&mut self, limit: Option<Duration>) -> Wake {
+        self.wait_for_save(limit, false)
+    }
+
+    /// With `is_eager`, other files may still be about to be saved.
+    pub fn wait_for_save(&mut self, limit: Option<Duration>, is_eager: bool) -> Wake {
         let mut deadline = limit.map(|limit| Instant::now() + limit);
         let mut first = None;
         loop {
@@ -142,9 +150,12 @@ impl Events {
                 Some(Signal::Stop) => return Wake::Stop,
                 Some(Signal::RoundOver) => return Wake::RoundOver,
                 Some(Signal::Files(event)) => {
+                    let closing = EventKind::Access(AccessKind::Close(AccessMode::Write));
+                    let is_over = is_eager && event.as_ref().is_ok_and(|it| it.kind == closing);
+                    let quiet = if is_over { QUIET_AFTER_CLOSE } else { QUIET };
                     if self.take(event) {
                         let latest = *first.get_or_insert_with(Instant::now) + LONGEST_WAIT;
-                        deadline = Some(latest.min(Instant::now() + QUIET));
+                        deadline = Some(latest.min(Instant::now() + quiet));
                     }
                 }
             }

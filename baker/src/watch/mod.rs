@@ -78,7 +78,7 @@ pub fn watch(
 
         let mut change = look_at_sources(session, &mut events)?;
         while change == Change::None && !(round.is_ok() && is_cache_lost(session)) {
-            if events.wait(poll) == Wake::Stop {
+            if events.wait_for_save(poll, session.may_bake_early()) == Wake::Stop {
                 return Ok(Status::Success);
             }
             let least = bake_early(session, &mut events);

@@ -22,7 +22,8 @@ pub struct Limits {
 
 impl Limits {
     pub(super) fn time_for(self, step: &Step) -> Duration {
-        match step.preprocesses() {
+        // If several targets together are stopped, each is given the whole time alone.
+        match step.preprocesses() || matches!(step, Step::EmitAll { .. }) {
             true => (self.time / 8).max(LEAST_PREPROCESSING_TIME).min(self.time),
             false => self.time,
         }

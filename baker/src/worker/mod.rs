@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 pub use self::limits::Limits;
 use self::process::Worker;
 pub use self::serve::serve;
-pub use self::system::one_at_a_time;
+pub use self::system::{one_at_a_time, use_huge_pages};
 pub use self::threads::WorkerThreads;
 pub use self::tokens::{Metered, jobserver};
 use crate::files::locked;
@@ -78,7 +78,7 @@ impl WorkerPool {
 impl Drop for WorkerPool {
     /// They then end side by side, and not each in its turn.
     fn drop(&mut self) {
-        locked(&self.workers).iter().for_each(|worker| worker.kill());
+        self.wind_down();
     }
 }
 
@@ -107,6 +107,10 @@ impl Executor for WorkerPool {
 
     fn restart(&self) {
         locked(&self.workers).clear();
+    }
+
+    fn wind_down(&self) {
+        locked(&self.workers).iter().for_each(|worker| worker.kill());
     }
 
     fn cancel_flag(&self) -> Cancel {

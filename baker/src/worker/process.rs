@@ -28,6 +28,8 @@ pub struct Worker {
     has_ended: AtomicBool,
     /// Pipes have no time-outs, so this kills the worker to end a wait.
     sentry: Sentry<Running>,
+    /// The same, for a request that the worker does not take.
+    send_sentry: Sentry<Running>,
 }
 
 struct Running {
@@ -52,15 +54,18 @@ impl Worker {
         })?;
         let input = Mutex::new(child.stdin.take().expect("its input is piped"));
         let child = Arc::new(Mutex::new(child));
-        let watched = child.clone();
-        let sentry = Sentry::start(TICK, move |step: &mut Running| {
-            if step.started.elapsed() > if cancel.is_set() { GRACE } else { step.limit } {
-                step.was_killed = true;
-                let _ = locked(&watched).kill();
-            }
-        })?;
+        let post = || {
+            let (watched, cancel) = (child.clone(), cancel.clone());
+            Sentry::start(TICK, move |step: &mut Running| {
+                if step.started.elapsed() > if cancel.is_set() { GRACE } else { step.limit } {
+                    step.was_killed = true;
+                    let _ = locked(&watched).kill();
+                }
+            })
+        };
+        let (sentry, send_sentry) = (post()?, post()?);
         let output = Mutex::new(BufReader::with_capacity(1 << 16, output));
-        Ok(Self { child, input, output, has_ended: AtomicBool::new(false), sentry })
+        Ok(Self { child, input, output, has_ended: AtomicBool::new(false), sentry, send_sentry })
     }
 
     pub fn has_ended(&self) -> bool {
@@ -77,15 +82,17 @@ impl Worker {
         // The second lock is taken under the first, so replies are read in the order of the requests.
         let mut input = locked(&self.input);
         // If the worker is dead the read fails too, and finds its last words.
-        let _ = input.write_all(request);
+        let limited = |limit| Running { started: Instant::now(), limit, was_killed: false };
+        // It may first have to wait out the step before it.
+        let (_, sending) =
+            self.send_sentry.during(limited(2 * limits.time), || input.write_all(request));
         let mut output = locked(&self.output);
         drop(input);
         if self.has_ended() {
             return None;
         }
 
-        let running =
-            Running { started: Instant::now(), limit: limits.time_for(step), was_killed: false };
+        let running = Running { was_killed: sending.was_killed, ..limited(limits.time_for(step)) };
         let (mut reads, mut printed) = (Manifest::new(), Vec::new());
         let (outcome, running) = self.sentry.during(running, || {
             loop {
@@ -115,6 +122,7 @@ impl Worker {
     }
 
     pub fn kill(&self) {
+        self.has_ended.store(true, Ordering::Relaxed);
         let _ = locked(&self.child).kill();
     }
 

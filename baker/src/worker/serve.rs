@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::limits::{OUT_OF_MEMORY, growth_for};
 use super::sentry::Sentry;
-use super::system::{end_now, forbid_dialogs};
+use super::system::{end_now, forbid_dialogs, use_huge_pages};
 use super::wire::{self, Said};
 use crate::job::step::{Compilers, Step};
 
@@ -18,6 +18,9 @@ pub const STACK_SIZE: usize = 64 << 20;
 
 /// A compiler can touch a few tens of megabytes in this time.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+
+/// What glslang takes for its built-ins, in whichever step first needs them.
+const WARM_UP: u64 = 96 << 20;
 
 /// After so many looks, a worker that hangs checks that bake has not died.
 const LOOKS_FOR_BAKE: u32 = 10;
@@ -29,6 +32,7 @@ pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
         return ExitCode::FAILURE;
     }
     forbid_dialogs();
+    use_huge_pages(true);
     let thread =
         thread::Builder::new().stack_size(STACK_SIZE).spawn(move || run_steps(root, memory));
     match thread.map(|thread| thread.join()) {
@@ -51,7 +55,11 @@ fn run_steps(root: PathBuf, memory: u64) -> io::Result<()> {
     // an ordinary error, which would be cached.
     let sentry = Sentry::start(LOOK_INTERVAL, move |step: &mut Running| {
         let now = memory_stats::memory_stats().map_or(0, |now| now.physical_mem as u64);
-        if now > memory.min(step.first.get_or_insert(now).saturating_add(step.growth)) {
+        if now
+            > memory.min(
+                step.first.get_or_insert(now).saturating_add(step.growth).saturating_add(WARM_UP),
+            )
+        {
             end_now(OUT_OF_MEMORY);
         }
         step.looks += 1;

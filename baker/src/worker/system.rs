@@ -13,6 +13,14 @@ pub fn one_at_a_time<T>(start: impl FnOnce() -> T) -> T {
     start()
 }
 
+/// The compilers fill huge pages, and are faster on them. bake's own threads would leave theirs half
+/// empty, after waiting for each to be cleared. A new process inherits the choice.
+pub fn use_huge_pages(are_wanted: bool) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(!are_wanted);
+    let _ = are_wanted;
+}
+
 pub(super) use native::{end_now, forbid_dialogs, without_console};
 
 #[cfg(not(windows))]

@@ -79,6 +79,10 @@ impl Executor for Metered {
         self.executor.restart();
     }
 
+    fn wind_down(&self) {
+        self.executor.wind_down();
+    }
+
     fn cancel_flag(&self) -> Cancel {
         self.executor.cancel_flag()
     }

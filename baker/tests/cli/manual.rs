@@ -80,8 +80,10 @@ fn every_command_in_the_manual_is_one_that_bake_takes() {
 
 #[test]
 fn the_reference_names_every_command_and_flag() {
-    let (project, reference) =
-        (Project::empty(), page("docs/command-line.md") + &page("docs/archives.md"));
+    let (project, reference) = (
+        Project::empty(),
+        ["docs/command-line.md", "docs/archives.md", "docs/remote.md"].map(page).concat(),
+    );
     let help = project.run(&["--help"]).stdout;
     let listed =
         help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
@@ -91,7 +93,7 @@ fn the_reference_names_every_command_and_flag() {
         assert!(reference.contains(&format!("`bake {command}")), "{command}");
         let help = project.run(&[command, "--help"]).stdout;
         let flags =
-            help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
+            help.split([' ', '\n', '[']).filter(|word| word.starts_with("--") && *word != "--help");
         flags.for_each(|flag| assert!(reference.contains(flag), "bake {command} {flag}"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use bake_cache::{Event, Target};
+use bake_cache::Event;
 use serde_json::Value;
 
 use crate::project::{FRAGMENTS, Project, fragment, holds};
@@ -130,7 +130,10 @@ fn a_save_reaches_the_game_ahead_of_the_round_that_counts_it() {
         assert!(
             matches!(&library.poll()[..], [Event::Changed { changes, .. }] if changes.len() == 1)
         );
-        assert!(holds(&library.find("a.frag", "main", &[], Target::Spirv).unwrap(), value));
+        assert!(holds(
+            &library.find("a.frag", "main", &[], bake_cache::Target::Spirv).unwrap(),
+            value
+        ));
     }
 
     std::process::Command::new("kill")
@@ -155,4 +158,21 @@ fn a_save_that_breaks_a_partner_does_not_reach_the_game() {
     );
     assert_ne!(watcher.round()[2], 0);
     assert!(matches!(library.poll()[..], [Event::Failed { .. }]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_step_that_times_out_ahead_of_its_round_is_not_waited_for_twice() {
+    let project = large_project();
+    project.write("b.frag", fragment("", "2")).bake();
+    let mut watcher =
+        Watcher::of(&mut project.command(&["watch", "--timings=trace.json", "--timeout=3"]));
+    watcher.round();
+    std::thread::sleep(std::time::Duration::from_millis(900));
+    save(&project, "b.frag", crate::project::endless());
+    assert_eq!(watcher.round()[2], 1);
+    let id = watcher.child.id().to_string();
+    std::process::Command::new("kill").args(["-INT", &id]).status().unwrap();
+    watcher.child.wait().unwrap();
+    assert_eq!(trace(&project).iter().filter(|event| event["name"] == "optimise").count(), 1);
 }

@@ -73,7 +73,7 @@ fn every_output_is_valid(hlsl: Hlsl) {
     for &target in Target::ALL {
         let paths: Vec<_> = files(&project.path().join("out"))
             .chain(files(&project.path().join("out/shaders")))
-            .filter(|path| path.extension().unwrap() == target.extension())
+            .filter(|path| path.extension().is_some_and(|it| it == target.extension()))
             .collect();
         assert_eq!(paths.len(), OUTPUTS, "{target}");
         let verdicts = match target {

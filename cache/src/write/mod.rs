@@ -149,6 +149,11 @@ impl Store {
         Some(known.record.value.clone())
     }
 
+    /// The blobs that a record names.
+    pub fn blobs_of(&self, key: &Hash) -> Vec<Hash> {
+        self.contents().records.get(key).map_or(Vec::new(), |known| known.record.blobs.to_vec())
+    }
+
     /// `blobs` are those that `value` names. Put them first.
     pub fn put_record(&self, key: Hash, value: Vec<u8>, blobs: &[Hash]) -> Result<(), Error> {
         let record = Record { value: value.into(), blobs: blobs.into() };
@@ -214,8 +219,10 @@ impl Store {
         how: fn(&Pack, &Blob) -> Result<Vec<u8>, Error>,
     ) -> Option<Vec<u8>> {
         let (place, pack) = {
-            let contents = self.contents();
+            let mut contents = self.contents();
             let place = contents.blobs.get(hash)?.place;
+            // The next write fails in the same way, and tells of it.
+            contents.packs.write_out_for(&place).ok()?;
             (place, contents.packs.get(place.pack))
         };
         let bytes = pack.and_then(|pack| how(&pack, &place).ok());
@@ -302,6 +309,7 @@ impl Contents {
 
     fn flush(&mut self) -> Result<(), Error> {
         self.flushed = Instant::now();
+        self.packs.write_out()?;
         let batch = std::mem::take(&mut self.pending);
         if batch.blobs.is_empty() && batch.records.is_empty() && batch.uses.is_empty() {
             return Ok(());
@@ -311,7 +319,8 @@ impl Contents {
 }
 
 fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    const QUICK_LEVEL: i32 = 1;
+    // Below level 1 zstd builds no Huffman tables, which on blobs this small is most of its work.
+    const QUICK_LEVEL: i32 = -1;
     thread_local! {
         static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::new(zstd::bulk::Compressor::new(QUICK_LEVEL).unwrap_or_default());
     }

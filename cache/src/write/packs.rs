@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,11 +17,18 @@ pub const MAGIC: &[u8; 8] = b"BAKEPACK";
 /// A pack of this size takes no more.
 const FULL: u64 = 256 << 20;
 
+/// Blobs are written together, since every thread waits while one writes.
+const MOST_UNWRITTEN: usize = 64 << 10;
+
 pub struct Packs {
     folder: PathBuf,
     open: BTreeMap<u32, OpenPack>,
     /// The last pack, once this process has appended to it.
     tail: Option<File>,
+    /// What belongs at the last pack's end.
+    unwritten: Vec<u8>,
+    /// Why some blobs are not where `append` said. Nothing more is written after that.
+    failure: Option<Arc<io::Error>>,
 }
 
 struct OpenPack {
@@ -66,7 +73,7 @@ impl Packs {
                 pack => drop(open.insert(*number, pack?)),
             }
         }
-        Ok(Self { folder: folder.into(), open, tail: None })
+        Ok(Self { folder: folder.into(), open, tail: None, unwritten: Vec::new(), failure: None })
     }
 
     pub fn get(&self, number: u32) -> Option<Arc<Pack>> {
@@ -74,7 +81,7 @@ impl Packs {
     }
 
     pub fn size(&self) -> u64 {
-        self.open.values().map(OpenPack::length).sum()
+        self.open.values().map(OpenPack::length).sum::<u64>() + self.unwritten.len() as u64
     }
 
     /// A pack that is shorter than a header was cut short by a kill, and holds nothing.
@@ -88,34 +95,58 @@ impl Packs {
 
     /// Whether the folder has these packs and no others, each as we left it.
     pub fn are_untouched(&self) -> bool {
-        numbers(&self.folder).is_ok_and(|numbers| numbers.len() == self.open.len())
+        self.failure.is_none()
+            && self.unwritten.is_empty()
+            && numbers(&self.folder).is_ok_and(|numbers| numbers.len() == self.open.len())
             && self.open.iter().all(|(&number, OpenPack { stamp, .. })| {
                 stamp.is_some() && Stamp::of(pack_path(&self.folder, number).metadata()) == *stamp
             })
     }
 
-    /// Gives the pack and the offset at which `stored` now lies.
+    /// Gives the pack and the offset at which `stored` lies once it is [written](Self::write_out).
     pub fn append(&mut self, stored: &[u8]) -> Result<(u32, u64), Error> {
-        let number = match self.open.last_key_value() {
-            Some((&last, open)) if (HEADER_SIZE as u64..FULL).contains(&open.length()) => last,
-            _ => self.start()?,
+        let end = |open: &OpenPack| open.length() + self.unwritten.len() as u64;
+        let place = match self.open.last_key_value() {
+            Some((&last, open)) if (HEADER_SIZE as u64..FULL).contains(&end(open)) => {
+                (last, end(open))
+            }
+            _ => (self.start()?, HEADER_SIZE as u64),
         };
-        let path = pack_path(&self.folder, number);
-        let mut tail = match self.tail.take() {
-            Some(tail) => tail,
-            None => File::options().append(true).open(&path).map_err(Error::io(&path))?,
-        };
-        let open = self.open.get_mut(&number).expect("the last pack is open");
-        let offset = open.length();
-        let written = tail.write_all(stored);
-        // A full disk may have taken a part, which the next blob must come after.
-        open.stamp = Stamp::of(tail.metadata());
-        self.tail = Some(tail);
-        written.map(|()| (number, offset)).map_err(Error::io(&path))
+        self.unwritten.extend(stored);
+        if self.unwritten.len() > MOST_UNWRITTEN {
+            self.write_out()?;
+        }
+        Ok(place)
+    }
+
+    /// Does that only if `blob` is yet to be written.
+    pub fn write_out_for(&mut self, blob: &Blob) -> Result<(), Error> {
+        let is_written = self.open.get(&blob.pack).is_none_or(|open| blob.offset < open.length());
+        if is_written { Ok(()) } else { self.write_out() }
+    }
+
+    pub fn write_out(&mut self) -> Result<(), Error> {
+        let Some(mut last) = self.open.last_entry() else { return Ok(()) };
+        let (path, bytes) =
+            (pack_path(&self.folder, *last.key()), std::mem::take(&mut self.unwritten));
+        if self.failure.is_none() && !bytes.is_empty() {
+            let tail =
+                self.tail.take().map_or_else(|| File::options().append(true).open(&path), Ok);
+            let written = tail.and_then(|tail| {
+                let written = self.tail.insert(tail).write_all(&bytes);
+                last.get_mut().stamp =
+                    self.tail.as_ref().and_then(|tail| Stamp::of(tail.metadata()));
+                written
+            });
+            self.failure = written.err().map(Arc::new);
+        }
+        let failure = self.failure.clone().map(|failure| io::Error::new(failure.kind(), failure));
+        failure.map(Error::io(&path)).map_or(Ok(()), Err)
     }
 
     /// Starts a pack after the last, so that a number never comes to mean another file.
     pub fn start(&mut self) -> Result<u32, Error> {
+        self.write_out()?;
         let number = self.open.last_key_value().map_or(1, |(last, _)| last + 1);
         let path = pack_path(&self.folder, number);
         let created = File::create_new(&path);
@@ -128,7 +159,8 @@ impl Packs {
     }
 
     /// Waits until the packs that hold `blobs` are on the disk, whichever bake wrote them.
-    pub fn sync<'a>(&self, blobs: impl IntoIterator<Item = &'a Blob>) -> Result<(), Error> {
+    pub fn sync<'a>(&mut self, blobs: impl IntoIterator<Item = &'a Blob>) -> Result<(), Error> {
+        self.write_out()?;
         for number in BTreeSet::from_iter(blobs.into_iter().map(|blob| blob.pack)) {
             let path = pack_path(&self.folder, number);
             // Windows flushes only what was opened with the whole right to write.
@@ -140,6 +172,9 @@ impl Packs {
 
     /// A game that has one open goes on reading it. If the system refuses, a later collection tries again.
     pub fn remove(&mut self, numbers: impl RangeBounds<u32>) {
+        if self.open.last_key_value().is_some_and(|(last, _)| numbers.contains(last)) {
+            self.unwritten.clear();
+        }
         self.tail = None;
         for (number, open) in self.open.extract_if(numbers, |_, _| true) {
             drop(open);

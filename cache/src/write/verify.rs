@@ -29,7 +29,8 @@ impl Store {
                 Vec::new()
             }
         };
-        let contents = self.contents();
+        let mut contents = self.contents();
+        faults.extend(contents.packs.write_out().err());
         let all = contents.blobs.values().map(|known| known.place).chain(named);
         let all: BTreeMap<_, _> =
             all.map(|blob| ((blob.pack, blob.offset, blob.hash), blob)).collect();

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fmt};
 
-use crate::{DxilValidator, MslChecker, SpirvTools, Vulkan};
+use crate::{DxilValidator, MslChecker, RemoteServer, SpirvTools, Vulkan};
 
 /// Older validators reject extensions that glslang writes.
 const OLDEST_SPIRV_TOOLS: (u32, u32) = (2026, 1);
@@ -135,6 +135,20 @@ pub fn sdl3() -> Result<PathBuf, Missing> {
         judge: "SDL3",
         cure: "run `cargo xtask fetch`, or set BAKE_SDL3 to the folder with its include and lib",
     })
+}
+
+/// Where fetched buildbox programs are unpacked.
+pub fn fetched_buildbox() -> PathBuf {
+    folder().join("buildbox")
+}
+
+pub fn remote_server() -> Result<RemoteServer, Missing> {
+    let fetched = existing(fetched_buildbox().join("bin/buildbox-casd"));
+    let casd = fetched.or_else(|| which::which("buildbox-casd").ok());
+    let cure = "run `cargo xtask fetch` on Debian, or put it on PATH";
+    let buildbox = casd.and_then(|casd| Some(casd.parent()?.into()));
+    let buildbox = buildbox.ok_or(Missing { judge: "buildbox-casd", cure })?;
+    Ok(RemoteServer { buildbox, buildgrid: variable("BAKE_BUILDGRID") })
 }
 
 pub fn dxil_readback() -> Result<PathBuf, Missing> {

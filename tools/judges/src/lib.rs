@@ -76,3 +76,15 @@ pub fn sdl3() -> Option<PathBuf> {
 pub fn xvfb() -> Option<PathBuf> {
     skip::unless(find::xvfb())
 }
+
+/// The programs of a Remote Execution server.
+pub struct RemoteServer {
+    /// The folder with `buildbox-casd`, `buildbox-worker` and `buildbox-run-hosttools`.
+    pub buildbox: PathBuf,
+    /// A prefix with BuildGrid and PostgreSQL, if that is to be the server.
+    pub buildgrid: Option<PathBuf>,
+}
+
+pub fn remote_server() -> Option<RemoteServer> {
+    skip::unless(find::remote_server())
+}

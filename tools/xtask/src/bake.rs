@@ -30,6 +30,7 @@ pub fn program(given: Option<&Path>, profile: Profile) -> Result<PathBuf> {
     }
     let mut command = programs::cargo();
     command.args(["build", "--package", "bake-cli", "--package", "bake-peers", "--bins"]);
+    command.args(["--package", "bake-servers"]);
     command.args((profile == Profile::Release).then_some("--release"));
     command.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
     let output = command.output().context("cannot run cargo")?;
@@ -95,11 +96,13 @@ pub struct Summary {
     pub cached: usize,
     pub failed: usize,
     pub skipped: usize,
+    #[serde(default)]
+    pub remote_runs: usize,
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { compiled, cached, failed, skipped } = self;
+        let Self { compiled, cached, failed, skipped, .. } = self;
         write!(f, "{compiled} compiled, {cached} cached, {failed} failed, {skipped} skipped")
     }
 }

@@ -15,6 +15,9 @@ pub struct Options {
     /// Use only the judges that are already here
     #[arg(long)]
     no_fetch: bool,
+    /// Run the tests of the team's cache and farm on BuildGrid, in place of buildbox-casd
+    #[arg(long)]
+    buildgrid: bool,
     /// Passed to `cargo test`, such as a part of a test's name
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<String>,
@@ -28,6 +31,9 @@ pub fn run(options: &Options) -> Result<()> {
 
     let log = tempfile::NamedTempFile::new()?;
     let mut workspace = cargo_test(log.path());
+    if options.buildgrid {
+        workspace.env("BAKE_BUILDGRID", fetch::servers::buildgrid()?);
+    }
     let mut tested = programs::run(workspace.arg("--workspace").args(&options.arguments));
     if !has_cargo_options(&options.arguments) {
         // The workspace's tests have just built bake beside this program.

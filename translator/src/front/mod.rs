@@ -112,10 +112,7 @@ impl Front {
             }
             let main = |stage| vec![FoundEntry { name: "main".into(), stage }];
             let (loader, text) = Loader::open(source, files)?;
-            // Preprocessing would cost a compiler's warm-up.
-            let marker = if source.language == Language::Hlsl { "shader" } else { "shader_stage" };
-            let may_include_entries = source.language == Language::Hlsl && text.contains("include");
-            if !may_include_entries && !text.contains(marker) && options.route == Route::Spirv {
+            if has_only_main(source, options, &text) {
                 return Ok(main(None));
             }
             // Step 1 repeats the warnings, for each entry point.
@@ -129,6 +126,18 @@ impl Front {
             }
             Ok(main(entries::pragma_stage(&preprocessed)?.map(|(stage, _)| stage)))
         })
+    }
+
+    /// What [`entries`](Self::entries) would give, if that needs no compiler.
+    pub fn obvious_entries(
+        source: &Source,
+        options: &FrontOptions,
+        files: &mut dyn Files,
+    ) -> Option<Vec<FoundEntry>> {
+        let (_, text) =
+            Loader::open(Some(source).filter(|it| it.language != Language::Spirv)?, files).ok()?;
+        has_only_main(source, options, &text)
+            .then(|| vec![FoundEntry { name: "main".into(), stage: None }])
     }
 
     /// Step 1.
@@ -235,6 +244,13 @@ impl Front {
         let (path, language) = (source.path.clone(), source.language);
         Ok(Preprocessed { path, language, code: code.into_bytes(), origins: loader.origins })
     }
+}
+
+/// Whether the text shows as much, so that it need not be preprocessed.
+fn has_only_main(source: &Source, options: &FrontOptions, text: &str) -> bool {
+    let marks: &[_] =
+        if source.language == Language::Hlsl { &["shader", "include"] } else { &["shader_stage"] };
+    options.route == Route::Spirv && !marks.iter().any(|mark| text.contains(mark))
 }
 
 fn check_versions(options: &FrontOptions) -> Result<()> {

@@ -10,8 +10,8 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration};
 use spirv_tools::val::{Validator, ValidatorOptions};
 use spirv_tools_sys::diagnostics::{MessageLevel, Position};
-use spirv_tools_sys::opt;
 use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
+use spirv_tools_sys::{opt, val};
 
 use super::{Inst, Shape, Spirv, literal, store};
 use crate::diagnostic::Result;
@@ -96,11 +96,28 @@ fn without_primitive_builtins(words: &[u32]) -> Option<Vec<u32>> {
 }
 
 pub fn validate(words: &[u32], vulkan: Version) -> std::result::Result<Validity, Invalid> {
-    if check(words, vulkan, ValidatorOptions::default()).is_ok() {
+    if is_plainly_valid(words, vulkan) || check(words, vulkan, ValidatorOptions::default()).is_ok()
+    {
         return Ok(Validity::default());
     }
     check(words, vulkan, ValidatorOptions { scalar_block_layout: true, ..Default::default() })?;
     Ok(Validity { scalar_block_layout: true })
+}
+
+/// Every check of the validator's, without the names that it first makes up for its messages.
+fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
+    let binary = shared::Binary { code: words.as_ptr(), size: words.len() };
+    // SAFETY: `words` outlives the call, a null diagnostic is allowed, and each object made here is
+    // destroyed once, after its last use.
+    unsafe {
+        let (context, options) =
+            (shared::context_create(environment(vulkan)), val::validator_options_create());
+        set_friendly_names(options, false);
+        let result = val::validate_with_options(context, options, &binary, ptr::null_mut());
+        val::validator_options_destroy(options);
+        shared::context_destroy(context);
+        result == SpirvResult::Success
+    }
 }
 
 /// Whether the optimiser may be given this output of an HLSL compiler, to make it valid.
@@ -114,7 +131,10 @@ pub fn is_legal_hlsl(words: &[u32], vulkan: Version) -> std::result::Result<(), 
 }
 
 unsafe extern "C" {
-    // Part of SPIRV-Tools' C API that the crate links but does not declare.
+    // Parts of SPIRV-Tools' C API that the crate links but does not declare.
+    #[link_name = "spvValidatorOptionsSetFriendlyNames"]
+    fn set_friendly_names(options: *mut val::ValidatorOptions, are_made: bool);
+
     #[link_name = "spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface"]
     fn register_passes(
         optimizer: *mut opt::Optimizer,

@@ -130,7 +130,9 @@ impl Project {
         let Outcome { value, diagnostics } = self.run(path, stage);
         let compiled =
             value.unwrap_or_else(|| panic!("{:?}: {diagnostics:#?}", self.options.hlsl.compiler));
-        let words: Vec<u32> = serde_json::from_value(compiled["spirv"].clone()).unwrap();
+        let bytes: Vec<u8> = serde_json::from_value(compiled["spirv"].clone()).unwrap();
+        let words =
+            Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         if let Some(tools) = bake_judges::spirv_tools() {
             let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
             let environment = format!("vulkan{}", self.options.vulkan);

@@ -40,6 +40,7 @@ const UNSTATED: &str = "
     dxil = {}
     msl = {}
     cache = {}
+    remote.cache = 'team'
     profile = { dev = {}, release = {} }
     layout.a.set.0.bindings = [{ name = 'a', sampler = {} }]
 ";
@@ -47,12 +48,23 @@ const UNSTATED: &str = "
 fn meaning(text: &str) -> String {
     let read = |profile| {
         let config = Config::parse(text, "".as_ref(), profile).unwrap();
-        let Config { max_cache_size, skip_unsupported, profile, layouts, blocks, .. } = config;
+        let Config { max_cache_size, skip_unsupported, profile, layouts, blocks, remote, .. } =
+            config;
+        let remote = (
+            remote.writes(),
+            remote.instance(),
+            remote.uses_local_cores(),
+            remote.most_actions(),
+            remote.timeout(),
+        );
         let mut settings = blocks[0].settings.clone();
         (settings.compiler_span, settings.route_span) = (0..0, 0..0);
         (settings.stated_vulkan, settings.stated_shader_model) = (None, None);
         let layout = &layouts[0].layout;
-        format!("{:?}", (max_cache_size.as_u64(), skip_unsupported, profile, layout, settings))
+        format!(
+            "{:?}",
+            (max_cache_size.as_u64(), skip_unsupported, profile, layout, settings, remote)
+        )
     };
     read(crate::ProfileName::Dev) + &read(crate::ProfileName::Release)
 }

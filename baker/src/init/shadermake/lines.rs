@@ -24,7 +24,7 @@ pub fn read(text: &str, is_defined: impl Fn(&str) -> bool) -> Result<Vec<Line>, 
             ["#ifdef", name, ..] => conditions.push((is_defined(name), span.clone())),
             ["#if", value @ ("0" | "1"), ..] => conditions.push((value == "1", span.clone())),
             ["#else", ..] => conditions.last_mut().ok_or_else(unopened)?.0 ^= true,
-            ["#endif", ..] => drop(conditions.pop().ok_or_else(unopened)?),
+            ["#endif", ..] => _ = conditions.pop().ok_or_else(unopened)?,
             [first, ..] if first.starts_with('#') => {
                 let help = "a config has `#ifdef`, `#if 0`, `#if 1`, `#else` and `#endif`, and `//` comments";
                 return Err(mistake("this is no directive of ShaderMake's").with_help(help));

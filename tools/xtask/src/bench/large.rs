@@ -16,7 +16,7 @@ const HEADER: &str = "const float KNEE = 0.42;\n";
 const PACK: [&str; 4] = ["pack", "-o", "game.shaders", "--profile=dev"];
 
 /// Gives its folder, and the path of each shader in it.
-fn project(scratch: &Path, outputs: usize) -> Result<(PathBuf, Vec<String>)> {
+pub fn project(scratch: &Path, outputs: usize) -> Result<(PathBuf, Vec<String>)> {
     let root = scratch.join(outputs.to_string());
     let paths =
         Vec::from_iter((0..outputs.div_ceil(3)).map(|at| format!("s/{}/{at}.frag", at / 100)));

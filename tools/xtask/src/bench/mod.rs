@@ -4,6 +4,7 @@ mod chart;
 mod glsl;
 mod hlsl;
 mod large;
+mod remote;
 mod variants;
 
 use std::num::NonZero;
@@ -49,7 +50,7 @@ pub struct Options {
     /// Draw the results in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
-    /// The bake program, with bake-peers beside it [default: a release build]
+    /// The bake program, with bake-peers and bake-servers beside it [default: a release build]
     #[arg(long, value_name = "PATH")]
     bake: Option<PathBuf>,
 }
@@ -61,6 +62,7 @@ enum Part {
     Variants,
     Large,
     Scale,
+    Remote,
 }
 
 /// Our time, and the one that it is set beside.
@@ -86,12 +88,14 @@ pub fn run(options: &Options) -> Result<()> {
     let bake = bake::program(options.bake.as_deref(), Profile::Release)?;
     let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
     let bench = &mut Bench { options, bake, jobs, rows: Vec::new() };
-    let parts: [(Part, fn(&mut Bench, &Path) -> _); 5] = [
+    type Measure = fn(&mut Bench, &Path) -> Result<()>;
+    let parts: [(Part, Measure); 6] = [
         (Part::Glsl, glsl::measure),
         (Part::Hlsl, hlsl::measure),
         (Part::Variants, variants::measure),
         (Part::Large, large::measure),
         (Part::Scale, large::measure_growth),
+        (Part::Remote, remote::measure),
     ];
     println!("-j{jobs}, medians of {}", options.repeats);
     for (_, measure) in

@@ -168,7 +168,7 @@ mod tests {
 
         let sources = ["bad.vert", "lost.geom"];
         let sources = sources.map(|name| Source { name: name.into(), path: name.into() });
-        let summary = Summary { compiled: 1, cached: 0, failed: 0, skipped: 0 };
+        let summary = Summary { compiled: 1, cached: 0, failed: 0, skipped: 0, remote_runs: 0 };
         let messages = Messages { diagnostics: Vec::new(), summary };
         let judges = Judges(vec![(Target::Spirv, Judge::Spirv(tools))]);
         let rows = judges.rows(&sources, &messages, export.path()).unwrap();

@@ -37,6 +37,12 @@ pub fn holds(tokens: &[Token], macros: &Macros) -> Option<bool> {
         });
         rest = &rest[length..];
     }
+    // A `defined` among a macro's arguments is not evaluated first.
+    let may_call = plain.iter().any(|word| macros.takes_arguments(word.text))
+        || plain
+            .array_windows()
+            .any(|[name, next]| next.text == "(" && macros.has(name.text) == Some(true));
+    (!may_call || plain.len() == all.len()).then_some(())?;
     let expanded = macros.expand_words(&plain).filter(|words| words.len() <= MAX_WORDS)?;
 
     // An operator is all the signs that stand together, so `--` and `+=` are none.

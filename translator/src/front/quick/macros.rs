@@ -57,6 +57,10 @@ impl Macros {
             .then(|| self.0.contains_key(name))
     }
 
+    pub fn takes_arguments(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|found| found.parameters.is_some())
+    }
+
     pub fn remove(&mut self, name: &str) -> Option<()> {
         (is_name(name) && !is_reserved(name)).then(|| drop(self.0.remove(name)))
     }
@@ -76,6 +80,9 @@ impl Macros {
                     .then(|| names.push(text.into()))?;
             }
             body = &body[end..];
+        } else if body.first().is_some_and(|next| !next.is_spaced) {
+            // glslang warns, and defines nothing.
+            return None;
         }
         body.iter().all(|word| word.text != "#").then_some(())?;
         let body =

@@ -6,10 +6,11 @@
 
 mod condition;
 mod macros;
+mod numbers;
 #[cfg(test)]
 mod tests;
 
-use self::macros::Macros;
+use self::macros::{Macros, Word};
 use super::includes::Loader;
 use super::tokens::{Token, newlines, texts, tokens};
 use crate::products::Origin;
@@ -70,7 +71,9 @@ impl Preprocessor<'_, '_> {
             std::iter::from_fn(|| lines.next_if(|line| line[0].text != "#"))
                 .for_each(|line| run.extend(line));
             if is_active {
-                for word in self.macros.expand(&run)? {
+                let words = self.macros.expand(&run)?;
+                (!words.array_windows().any(is_dot_beside_number)).then_some(())?;
+                for word in words {
                     let at = line_of(&run[word.from]);
                     write(&mut self.code, self.loader, word.text, word.is_spaced, at);
                 }
@@ -105,7 +108,7 @@ impl Preprocessor<'_, '_> {
                     && (condition.has_else || condition::holds(&line[2..], &self.macros)?);
                 condition.is_decided |= condition.is_active;
             }
-            ["endif"] => drop(conditions.pop()?),
+            ["endif"] => _ = conditions.pop()?,
             ["elif" | "else" | "endif", ..] => return None,
             _ if !is_active => {}
             ["define", _, ..] => self.macros.define(&line[2..])?,
@@ -131,6 +134,13 @@ impl Preprocessor<'_, '_> {
         self.code += &format!("#{}\n", texts(&line[1..]).join(" "));
         self.loader.origins.lines.push(at);
     }
+}
+
+/// glslang's text has no space there, and so may read as one number.
+fn is_dot_beside_number([first, second]: &[Word; 2]) -> bool {
+    let is_number = |word: &Word| word.text.as_bytes()[0].is_ascii_digit();
+    second.is_spaced
+        && (first.text == "." && is_number(second) || is_number(first) && second.text == ".")
 }
 
 /// The code always ends with a line ending, and has a line for each source line that gave a token.
@@ -163,31 +173,11 @@ fn is_plain(text: &str, tokens: &[Token]) -> bool {
         !text[..at].ends_with([' ', '\t']) && !text[at + 2..].starts_with([' ', '\t'])
     };
     let tail = &text[tokens.last().map_or(0, Token::end)..];
-    let is_number = |token: &Token| token.text.as_bytes()[0].is_ascii_digit();
-    let fractions = tokens.array_windows().filter_map(|[number, dot, rest]| {
-        (is_number(number) && dot.text == "." && dot.end() == rest.start && rest.is_name())
-            .then_some(rest)
-    });
     !tokens.iter().any(is_odd)
-        && tokens
-            .iter()
-            .filter(|token| is_number(token))
-            .chain(fractions)
-            .all(|it| ends_plainly(it.text))
+        && numbers::are_sound(text, tokens)
         && !text.match_indices("\\\n").any(joins)
+        // glslang warns of a comment that is continued.
+        && !text.lines().any(|line| line.ends_with('\\') && line.contains("//"))
         && !text.contains(['\x0b', '\x0c'])
         && tail.rfind("/*").is_none_or(|open| tail[open + 2..].contains("*/"))
-}
-
-/// Whether all of `word` belongs to a number. glslang would see a name in the rest.
-fn ends_plainly(word: &str) -> bool {
-    let is_digit = |letter: char| letter.is_ascii_digit();
-    let suffix = match word.strip_prefix("0x") {
-        Some(digits) => digits.trim_start_matches(|letter: char| letter.is_ascii_hexdigit()),
-        None => {
-            let rest = word.trim_start_matches(is_digit);
-            rest.strip_prefix(['e', 'E']).unwrap_or(rest).trim_start_matches(is_digit)
-        }
-    };
-    matches!(suffix, "" | "u" | "U" | "f" | "F")
 }

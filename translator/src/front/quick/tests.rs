@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bake_interface::{Language, Stage};
 
 use crate::front::includes::Loader;
-use crate::front::tokens::tokens;
+use crate::front::tokens::{Token, tokens};
 use crate::front::{Files, glsl};
 use crate::{FrontOptions, Source, Version};
 
@@ -56,21 +56,21 @@ fn check(body: &str, header: &str) -> bool {
         let code = by_glslang(&bare, &mut Texts([("a.frag", code)].into()))?;
         let all = Vec::from_iter(tokens(&code));
         let runs = all.chunk_by(|a, b| {
-            a.end() == b.start && !"()[],;".contains(a.text) && !"()[],;".contains(b.text)
+            let is_number = |token: &Token| token.text.as_bytes()[0].is_ascii_digit();
+            let follows_digit = code[..a.start].ends_with(|last: char| last.is_ascii_digit());
+            let is_selection =
+                b.text == "." && !is_number(a) || a.text == "." && !is_number(b) && !follows_digit;
+            a.end() == b.start
+                && !is_selection
+                && !"()[],;".contains(a.text)
+                && !"()[],;".contains(b.text)
         });
         Ok::<_, String>(Vec::from_iter(
             runs.map(|run| code[run[0].start..run[run.len() - 1].end()].to_owned()),
         ))
     };
-    match by_glslang(&source, files) {
-        // glslang alone refuses a bad number in a macro that is never used.
-        Err(error) if ["literal", "float", "digit"].iter().any(|it| error.contains(it)) => {
-            return false;
-        }
-        theirs => {
-            assert_eq!(as_compiled(ours), theirs.and_then(as_compiled), "\n{body}\n--\n{header}")
-        }
-    }
+    let theirs = by_glslang(&source, files).and_then(as_compiled);
+    assert_eq!(as_compiled(ours), theirs, "\n{body}\n--\n{header}");
     true
 }
 
@@ -95,6 +95,12 @@ fn what_glslang_alone_knows_is_left_to_it() {
         "#define AB 1\nA\\\nB",
         "#if 010 == 8\n#endif",
         "#if 2147483647 + 1\n#endif",
+        "#define BIAS-1",
+        "#define U 99999999999",
+        "#if 0\n09\n#endif",
+        "#define U 1e",
+        "#define Q\n#define F(a) a\n#if F(defined Q)\n#endif",
+        "// a \\\nb",
         "#line 9",
         "#pragma STDGL invariant(all)",
         "/* open",
@@ -135,7 +141,12 @@ fn made_up_sources_give_the_tokens_that_glslang_gives() {
     fn lines(random: &mut fastrand::Rng, depth: u32) -> String {
         let line = |random: &mut fastrand::Rng| match random.u8(..14) {
             0 | 1 => {
-                format!("#undef {0}\n#define {0} {1}", pick(random, &["A", "B", "f"]), soup(random))
+                let gap = pick(random, &[" ", " ", " ", " ", " ", ""]);
+                format!(
+                    "#undef {0}\n#define {0}{gap}{1}",
+                    pick(random, &["A", "B", "f"]),
+                    soup(random)
+                )
             }
             2 => format!("#undef {0}\n#define {0} {1}", pick(random, &["A", "B"]), value(random)),
             3 => format!(

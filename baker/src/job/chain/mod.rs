@@ -1,7 +1,11 @@
 //! Takes a job through its four steps. Each key holds the hash of the product before it, so work
 //! stops at the first step whose product is unchanged.
 
+mod outputs;
+mod portable;
+
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use bake_cache::Error;
@@ -12,16 +16,20 @@ use bake_translator::{
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use self::outputs::linked;
+use self::portable::HeldTexts;
+pub use self::portable::{Blobs, Goal, Made, Sought};
 use super::records::{Claim, Records};
-use super::step::{self, Crash, Emitted, Executor, Reply, Step, Text};
+use super::step::{self, Crash, Executor, Reply, Step, Text};
 use super::trail::Trails;
-use super::{Emit, FrontEnd, Job, JobResult, MetalCompiler, OutputResult, Stored};
+use super::{Emit, FrontEnd, Job, JobResult, MetalCompiler, OutputResult};
 use crate::files::{Manifest, Snapshot};
 use crate::metal::Sdk;
 
 pub struct Chain<'a> {
     records: Records<'a>,
     executor: &'a dyn Executor,
+    held: Mutex<HeldTexts>,
 }
 
 pub enum Described {
@@ -43,6 +51,12 @@ struct Product {
 struct TextHashes {
     code: Hash,
     whole: Hash,
+}
+
+impl TextHashes {
+    fn of(text: &Text) -> Self {
+        Self { code: text.code_hash, whole: blake3::hash(&text.input).into() }
+    }
 }
 
 /// A step's record lies under `plain` unless it has diagnostics, which depend on more.
@@ -95,7 +109,7 @@ impl Shared<'_> {
 
 impl<'a> Chain<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot, executor: &'a dyn Executor) -> Self {
-        Self { records: Records::new(store, snapshot), executor }
+        Self { records: Records::new(store, snapshot), executor, held: Mutex::default() }
     }
 
     pub fn trails(&self) -> Trails<'_> {
@@ -104,6 +118,11 @@ impl<'a> Chain<'a> {
 
     pub fn find_metal(&self, sdk: Sdk) -> MetalCompiler {
         MetalCompiler::find(sdk, self.executor)
+    }
+
+    /// The version and commit of the DXC library at `path`, unless it does not load.
+    pub fn dxc_version(&self, path: &std::path::Path) -> Option<String> {
+        decoded(self.executor.run(&Step::DxcVersion(path.into())).ok()?.outcome).value
     }
 
     pub fn entries(
@@ -115,9 +134,11 @@ impl<'a> Chain<'a> {
         if let Some(outcome) = self.records.get_with_files(&key) {
             return Ok(outcome);
         }
-        let path = source.path.clone();
-        let step = Step::Entries { source, options: front.options.clone() };
-        let Reply { reads, outcome } = self.read_sources(&step, &path);
+        let obvious = step::obvious_entries(&self.records.snapshot.root, &source, &front.options);
+        let Reply { reads, outcome } = obvious.unwrap_or_else(|| {
+            let path = source.path.clone();
+            self.read_sources(&Step::Entries { source, options: front.options.clone() }, &path)
+        });
         let outcome = decoded(outcome);
         self.records.put_with_files(key, reads, &outcome)?;
         Ok(outcome)
@@ -167,24 +188,13 @@ impl<'a> Chain<'a> {
             };
             let (entry, options) = (job.entry.clone(), job.front.options.clone());
             let step = || Step::Direct { input, entry, options, direct };
-            let output = self.output(job, self.direct_keys(job, text, direct), step)?;
+            let output = self.output(job, self.direct_keys(job, text, direct), None, step)?;
             return Ok(shared.finished(vec![output]));
         }
         let Some((optimised, _claim)) = self.optimised(job, &mut shared)? else {
             return Ok(shared.failed(job));
         };
-        let outputs = job.emits.iter().map(|emit| {
-            let step = || Step::Emit {
-                input: optimised.bytes.clone(),
-                options: emit.options.clone(),
-                linkage: emit.linkage().cloned(),
-            };
-            let make = || self.output(job, self.emit_keys(emit, &optimised.hash), step);
-            let output = linked(emit, make)?;
-            let Some(metal) = &emit.metallib else { return Ok(output) };
-            metal.compile(&self.records, self.executor, output)
-        });
-        Ok(shared.finished(outputs.collect::<Result<_, _>>()?))
+        Ok(shared.finished(self.outputs(job, &optimised)?))
     }
 
     /// The blob with the job's interface, if the cache has it.
@@ -337,13 +347,14 @@ impl<'a> Chain<'a> {
 
     /// Step 1.
     fn preprocess(&self, job: &Job) -> Result<Outcome<(TextHashes, ByteBuf)>, Error> {
+        if let Some(held) = self.held_text(job) {
+            return Ok(held);
+        }
         let (source, entry) = (job.source.clone(), job.entry.clone());
         let step = Step::Preprocess { source, entry, options: job.front.options.clone() };
         let Reply { reads, outcome } = self.read_sources(&step, &job.source.path);
         let Outcome { value, diagnostics } = decoded(outcome);
-        let value = value.map(|Text { code_hash, input }| {
-            (TextHashes { code: code_hash, whole: blake3::hash(&input).into() }, input)
-        });
+        let value = value.map(|text| (TextHashes::of(&text), text.input));
         let record = Outcome { value: value.as_ref().map(|(hashes, _)| *hashes), diagnostics };
         self.records.put_with_files(job.preprocess_key(&self.records), reads, &record)?;
         Ok(Outcome { value, diagnostics: record.diagnostics })
@@ -389,63 +400,6 @@ impl<'a> Chain<'a> {
         self.records.put(key, &record, hash.as_slice())?;
         Ok(shared.take_timed(record).zip(value).map(|(hash, bytes)| Product { hash, bytes }))
     }
-
-    /// Step 4, or the DXC route's one step.
-    fn output(
-        &self,
-        job: &Job,
-        keys: Keys,
-        step: impl FnOnce() -> Step,
-    ) -> Result<OutputResult, Error> {
-        let _claim = self.records.claim(keys.plain);
-        if let Some(output) = self.cached_output(keys) {
-            return Ok(output);
-        }
-        let (step, started) = (step(), Instant::now());
-        let Outcome { value, diagnostics } = match self.executor.run(&step) {
-            Ok(reply) => decoded::<Emitted>(reply.outcome),
-            Err(crash) => {
-                let diagnostics = vec![crashed(crash, &step, &job.source.path)];
-                return Ok(OutputResult { diagnostics, compiled: true, ..OutputResult::default() });
-            }
-        };
-        let time = started.elapsed();
-        let store = |emitted: Emitted| -> Result<Stored, Error> {
-            Ok(Stored {
-                code: self.records.store.put_blob(&emitted.code)?,
-                reflection: self.records.store.put_blob(emitted.reflection_json.as_bytes())?,
-                unmatched: emitted.unmatched,
-            })
-        };
-        let key = if diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
-        let record = Outcome { value: value.map(store).transpose()?, diagnostics };
-        let blobs = record.value.iter().flat_map(|stored| [stored.code, stored.reflection]);
-        self.records.put(key, &(&record, time), &Vec::from_iter(blobs))?;
-        Ok(OutputResult {
-            stored: record.value,
-            diagnostics: record.diagnostics,
-            compiled: true,
-            time,
-        })
-    }
-
-    fn cached_output(&self, keys: Keys) -> Option<OutputResult> {
-        let (Outcome::<Stored> { value, diagnostics }, time) = self.record(keys)?;
-        let blobs = value.iter().flat_map(|stored| [stored.code, stored.reflection]);
-        let sound = { blobs }.all(|hash| self.records.store.has_blob(&hash));
-        sound.then_some(OutputResult { stored: value, diagnostics, compiled: false, time })
-    }
-}
-
-/// The output that `make` gives, unless linking has failed it, after what linking had to say.
-fn linked<E>(
-    emit: &Emit,
-    make: impl FnOnce() -> Result<OutputResult, E>,
-) -> Result<OutputResult, E> {
-    let Some(link) = &emit.link else { return make() };
-    let mut output = if link.value.is_some() { make()? } else { OutputResult::default() };
-    output.diagnostics.splice(..0, link.diagnostics.iter().cloned());
-    Ok(output)
 }
 
 pub fn decoded<T: serde::de::DeserializeOwned>(outcome: Outcome<ByteBuf>) -> Outcome<T> {

@@ -1,5 +1,8 @@
 //! Brings the judges that are not installed into `.judges/`.
 
+pub mod servers;
+
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -20,6 +23,7 @@ pub fn run() -> Result<()> {
     let results = [
         dxc().context("cannot fetch DXC"),
         conda_packages(),
+        servers::buildbox().context("cannot fetch buildbox"),
         dxil_readback().context("cannot build tools/dxil-readback"),
     ];
     let errors = results.into_iter().filter_map(Result::err);
@@ -80,6 +84,10 @@ fn conda_packages() -> Result<()> {
         return Ok(());
     }
 
+    conda_install(&find::conda(), &packages)
+}
+
+fn conda_install(prefix: &Path, packages: &[&str]) -> Result<()> {
     let names = packages.join(", ");
     let failure = || format!("cannot fetch {names} from conda-forge");
     ensure!(cfg!(target_os = "linux"), "{}: install them by hand", failure());
@@ -88,10 +96,10 @@ fn conda_packages() -> Result<()> {
     let manager = manager.context("install micromamba").with_context(failure)?;
 
     eprintln!("fetching {names}");
-    let verb = if find::conda().join("conda-meta").is_dir() { "install" } else { "create" };
+    let verb = if prefix.join("conda-meta").is_dir() { "install" } else { "create" };
     let mut command = Command::new(manager);
     command.args([verb, "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]);
-    programs::run(command.arg("--prefix").arg(find::conda()).args(packages)).with_context(failure)
+    programs::run(command.arg("--prefix").arg(prefix).args(packages)).with_context(failure)
 }
 
 /// Built every time, so that it follows its source.

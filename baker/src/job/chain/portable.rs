@@ -1,0 +1,200 @@
+//! A job's texts and results in a form that holds on any machine.
+//!
+//! Step 1 always runs where the sources are. Of the keys after it, only the first depends on the
+//! machine, through DXC's bytes. Each `dxc` here is the hash of its version, which stands for them.
+
+use std::collections::HashMap;
+
+use bake_cache::Error;
+use bake_cache::write::Hash;
+use bake_translator::Outcome;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::{Chain, Keys, Shared, TextHashes};
+use crate::files::locked;
+use crate::job::Job;
+use crate::job::step::Text;
+
+/// Texts beyond this many bytes are made again when they are needed.
+const MOST_HELD: usize = 128 << 20;
+
+/// Texts that were made ahead of their jobs, by step 1's key.
+#[derive(Default)]
+pub(super) struct HeldTexts {
+    texts: HashMap<Hash, Outcome<(TextHashes, ByteBuf)>>,
+    size: usize,
+}
+
+/// How far a job is to be taken.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    /// As far as linking needs.
+    Interface,
+    Outputs,
+}
+
+/// The keys under which another machine may have a job's result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Sought {
+    /// Of steps 2 and 3: for a result without diagnostics, and for one with them.
+    pub keys: [Hash; 2],
+    /// Of the rest of the job.
+    pub outputs: Hash,
+}
+
+/// The records of one job, after step 1.
+#[derive(Serialize, Deserialize)]
+pub struct Made {
+    /// One of [`Sought::keys`].
+    pub key: Hash,
+    first: Kept,
+    later: Vec<(Hash, Kept)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    value: ByteBuf,
+    blobs: Vec<Hash>,
+}
+
+pub type Blobs = HashMap<Hash, Vec<u8>>;
+
+impl Made {
+    pub fn blobs(&self) -> impl Iterator<Item = &Hash> {
+        self.later.iter().map(|(_, kept)| kept).chain([&self.first]).flat_map(|kept| &kept.blobs)
+    }
+}
+
+impl Chain<'_> {
+    /// Whether the job would reach `goal`, or fail, without a compiler.
+    pub fn has(&self, job: &Job, goal: Goal) -> bool {
+        let fails = || {
+            let text = self.cached_text(job, &mut Shared::default())?;
+            Some(self.cached_optimised(job, text, &mut Shared::default())?.is_none())
+        };
+        match goal {
+            Goal::Interface => self.cached_interface(job).is_some() || fails() == Some(true),
+            Goal::Outputs => self.cached(job).is_some(),
+        }
+    }
+
+    /// Runs step 1 if need be. `None` if that fails.
+    pub fn sought(&self, job: &Job, dxc: Hash) -> Result<Option<Sought>, Error> {
+        if self.cached_text(job, &mut Shared::default()).is_none() {
+            let text = self.preprocess(job)?;
+            let held = &mut *locked(&self.held);
+            held.size += text.value.as_ref().map_or(0, |(_, input)| input.len());
+            if held.size <= MOST_HELD {
+                held.texts.insert(job.preprocess_key(&self.records), text);
+            }
+        }
+        let text = self.cached_text(job, &mut Shared::default());
+        Ok(text.map(|text| self.sought_for(job, text, dxc)))
+    }
+
+    /// Step 1's product, for another machine.
+    pub fn text(&self, job: &Job) -> Result<Option<Text>, Error> {
+        let text = self.preprocess(job)?.value;
+        Ok(text.map(|(hashes, input)| Text { code_hash: hashes.code, input }))
+    }
+
+    /// Takes step 1's product from the machine that has the sources.
+    pub fn give_text(&self, job: &Job, text: Text) -> Result<(), Error> {
+        let (key, hashes) = (job.preprocess_key(&self.records), TextHashes::of(&text));
+        let held = Outcome { value: Some((hashes, text.input)), diagnostics: Vec::new() };
+        locked(&self.held).texts.insert(key, held);
+        let record = Outcome { value: Some(hashes), diagnostics: Vec::new() };
+        self.records.put_with_files(key, Vec::new(), &record)
+    }
+
+    pub(super) fn held_text(&self, job: &Job) -> Option<Outcome<(TextHashes, ByteBuf)>> {
+        let held = locked(&self.held);
+        let texts = Some(&held.texts).filter(|texts| !texts.is_empty())?;
+        texts.get(&job.preprocess_key(&self.records)).cloned()
+    }
+
+    /// `None` unless the cache has all of the job. A crash or a time-out leaves no record, and so
+    /// never gets out.
+    pub fn export(&self, job: &Job, goal: Goal, dxc: Hash) -> Option<(Sought, Made)> {
+        let text = self.cached_text(job, &mut Shared::default()).filter(|_| self.has(job, goal))?;
+        let store = self.records.store;
+        let kept = |key: &Hash| {
+            Some(Kept { value: store.record(key)?.into_vec().into(), blobs: store.blobs_of(key) })
+        };
+        let (sought, keys) = (self.sought_for(job, text, dxc), self.first_keys(job, text));
+        let (key, mut first) = [keys.plain, keys.with_diagnostics]
+            .iter()
+            .zip(sought.keys)
+            .find_map(|(local, key)| Some((key, kept(local)?)))?;
+        let mut later = Vec::new();
+        if job.direct().is_none() {
+            // Nothing after step 3 reads step 2's product.
+            first.blobs.clear();
+            let keys = self.later_keys(job, keys).into_iter();
+            later.extend(keys.filter_map(|key| Some((key, kept(&key)?))));
+        }
+        Some((sought, Made { key, first, later }))
+    }
+
+    /// Puts `made` in the cache, if it is this job's and `blobs` has all that it names.
+    pub fn import(&self, job: &Job, made: &Made, blobs: &Blobs, dxc: Hash) -> Result<bool, Error> {
+        let Some(text) = self.cached_text(job, &mut Shared::default()) else { return Ok(false) };
+        let keys = self.first_keys(job, text);
+        let first = match self.sought_for(job, text, dxc).keys {
+            _ if !made.blobs().all(|hash| blobs.contains_key(hash)) => return Ok(false),
+            [plain, _] if plain == made.key => keys.plain,
+            [_, with_diagnostics] if with_diagnostics == made.key => keys.with_diagnostics,
+            _ => return Ok(false),
+        };
+        let store = self.records.store;
+        for hash in made.blobs().filter(|hash| !store.has_blob(hash)) {
+            store.put_blob(&blobs[hash])?;
+        }
+        // The first goes last, so that a thread that finds it finds the rest.
+        for (key, kept) in
+            made.later.iter().map(|(key, kept)| (*key, kept)).chain([(first, &made.first)])
+        {
+            store.put_record(key, kept.value.to_vec(), &kept.blobs)?;
+        }
+        Ok(true)
+    }
+
+    pub fn blob(&self, hash: &Hash) -> Option<Vec<u8>> {
+        self.records.store.blob(hash)
+    }
+
+    fn sought_for(&self, job: &Job, text: TextHashes, dxc: Hash) -> Sought {
+        let Keys { plain, with_diagnostics } = self.first_keys(&job.portable(dxc), text);
+        Sought {
+            keys: [plain, with_diagnostics]
+                .map(|key| self.records.key("team", (key, &job.optimise))),
+            outputs: self.records.key("team outputs", &job.emits),
+        }
+    }
+
+    fn first_keys(&self, job: &Job, text: TextHashes) -> Keys {
+        match job.direct() {
+            Some(direct) => self.direct_keys(job, text, direct),
+            None => self.compile_keys(job, text),
+        }
+    }
+
+    /// Those of steps 3 to 5, as far as the job got.
+    fn later_keys(&self, job: &Job, compile: Keys) -> Vec<Hash> {
+        let product = |keys| self.record::<Hash>(keys)?.0.value;
+        let Some(module) = product(compile) else { return Vec::new() };
+        let optimise = self.optimise_keys(job, &module);
+        let Some(optimised) = product(optimise) else { return vec![optimise.plain] };
+        let mut keys = vec![optimise.plain, self.describe_keys(&optimised).plain];
+        for emit in &job.emits {
+            let key = self.emit_keys(emit, &optimised);
+            let text = || self.cached_output(key)?.stored;
+            keys.push(key.plain);
+            keys.extend(
+                emit.metallib.as_ref().and_then(|it| Some(it.key(&self.records, &text()?))),
+            );
+        }
+        keys
+    }
+}

@@ -1,0 +1,218 @@
+//! Sends batches of jobs to a build farm.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use bake_cache::Error;
+use rayon::prelude::*;
+
+use super::batch::{BATCH_COMMAND, Batch, INPUT, OUTPUT};
+use super::blob::{self, Blob, Digest};
+use super::bundle::{self, Bundle};
+use super::place::{Action, Fault, Place};
+use super::queue::Queue;
+use super::{FEW_JOBS, Jobs, Origin, RemoteOptions, Team};
+use crate::config::Remote;
+use crate::files::locked;
+use crate::job::Goal;
+use crate::timings::phase;
+use crate::worker::Limits;
+
+/// An action costs a worker a third of a second or more before its first job, which is what about
+/// this many ordinary jobs take.
+const LEAST_JOBS: usize = 32;
+
+/// A batch is full at this many bytes of preprocessed text.
+const MOST_TEXT: usize = 32 << 20;
+
+/// A farm may lose a machine now and then. After so many failed actions it is given no more.
+const MOST_FAILURES: usize = 3;
+
+pub struct Farm {
+    pub place: Arc<Place>,
+    worker: Option<PathBuf>,
+    dxc: Option<PathBuf>,
+    limits: Limits,
+    most_actions: usize,
+    uses_local_cores: bool,
+    /// The worker and then DXC, by their names on the farm, once they are there.
+    tools: Mutex<Option<Vec<(String, Digest)>>>,
+    batch_size: AtomicUsize,
+    failures: AtomicUsize,
+}
+
+impl Farm {
+    /// `dxc` is this machine's, if a shader needs it.
+    pub fn new(
+        place: Arc<Place>,
+        settings: &Remote,
+        options: &RemoteOptions,
+        dxc: Option<PathBuf>,
+    ) -> Self {
+        let own = || std::env::current_exe().ok().filter(|_| options.is_program);
+        Self {
+            place,
+            worker: settings.worker.clone().or_else(own),
+            dxc: dxc.map(|local| settings.dxc.clone().unwrap_or(local)),
+            limits: options.limits,
+            most_actions: settings.most_actions(),
+            uses_local_cores: settings.uses_local_cores(),
+            tools: Mutex::default(),
+            batch_size: AtomicUsize::new(LEAST_JOBS),
+            failures: AtomicUsize::new(0),
+        }
+    }
+
+    /// Fills the queue, and gives the number of lanes to run. `None` if the farm is of no use.
+    pub fn share_out(
+        &self,
+        jobs: &Jobs,
+        places: &[usize],
+        goal: Goal,
+        queue: &Queue,
+    ) -> Option<usize> {
+        // What is left of a job that has been linked is less than the farm would do again.
+        let is_nearly_done = |place: &usize| {
+            self.uses_local_cores
+                && goal == Goal::Outputs
+                && jobs.chain.has(&(jobs.job)(*place), Goal::Interface)
+        };
+        let (here, shared): (Vec<_>, Vec<_>) = places.par_iter().copied().partition(is_nearly_done);
+        if shared.len() <= if self.uses_local_cores { FEW_JOBS } else { 0 } || !self.is_open() {
+            return None;
+        }
+        let size = shared.len().div_ceil(self.most_actions).clamp(LEAST_JOBS, bundle::MOST_JOBS);
+        self.batch_size.store(size, Ordering::Relaxed);
+        let lanes = shared.len().div_ceil(size).min(self.most_actions);
+        queue.keep_here(here);
+        queue.share(shared, lanes, !self.uses_local_cores);
+        Some(lanes)
+    }
+
+    /// Runs one action after another.
+    pub fn run_lane(
+        &self,
+        team: &Team,
+        jobs: &Jobs,
+        goal: Goal,
+        queue: &Queue,
+        finish: &(dyn Fn(usize) -> Result<(), Error> + Sync),
+    ) -> Result<(), Error> {
+        let run = || {
+            while !team.stop.is_set()
+                && let Some(tools) = &self.tools(team)
+            {
+                let (batch, sent) = self.next_batch(team, jobs, goal, queue, tools)?;
+                if sent.is_empty() {
+                    break;
+                }
+                let bundle = phase("remote action", || self.execute(&batch, tools));
+                if bundle.is_none() && !team.stop.is_set() {
+                    self.failures.fetch_add(1, Ordering::Relaxed);
+                    // They may have been evicted.
+                    *locked(&self.tools) = None;
+                }
+                // A job that crashed is not in the bundle. It runs here, which gives its message.
+                for place in sent {
+                    queue.land(place, || {
+                        let sought = jobs.chain.sought(&(jobs.job)(place), team.dxc(jobs.chain))?;
+                        let Some((bundle, sought)) = bundle.as_ref().zip(sought) else {
+                            return Ok(false);
+                        };
+                        let had_it = team.import(jobs, &(place, sought), bundle, Origin::Farm)?;
+                        had_it.then(|| finish(place)).transpose().map(|_| had_it)
+                    })?;
+                }
+            }
+            Ok(())
+        };
+        let result = run();
+        queue.end_lane();
+        result
+    }
+
+    /// `None` once the farm is given no more.
+    fn tools(&self, team: &Team) -> Option<Vec<(String, Digest)>> {
+        let mut tools = locked(&self.tools);
+        if tools.is_none() && self.is_open() {
+            *tools = self.upload_tools();
+            self.failures
+                .fetch_add((tools.is_none() && !team.stop.is_set()).into(), Ordering::Relaxed);
+        }
+        tools.clone().filter(|_| self.is_open())
+    }
+
+    fn is_open(&self) -> bool {
+        self.place.is_usable() && self.failures.load(Ordering::Relaxed) < MOST_FAILURES
+    }
+
+    fn next_batch(
+        &self,
+        team: &Team,
+        jobs: &Jobs,
+        goal: Goal,
+        queue: &Queue,
+        tools: &[(String, Digest)],
+    ) -> Result<(Batch, Vec<usize>), Error> {
+        let dxc = tools.get(1).map(|(name, _)| (name.clone(), team.dxc_version(jobs.chain).into()));
+        let mut batch = Batch::new(goal, self.limits, dxc);
+        let (mut sent, mut size) = (Vec::new(), 0);
+        while sent.len() < self.batch_size.load(Ordering::Relaxed)
+            && size < MOST_TEXT
+            && let Some(place) = queue.send_next()
+        {
+            sent.push(place);
+            let job = (jobs.job)(place);
+            if let Some(text) = jobs.chain.text(&job)? {
+                size += text.input.len();
+                batch.add(job, text);
+            }
+        }
+        Ok((batch, sent))
+    }
+
+    fn execute(&self, batch: &Batch, tools: &[(String, Digest)]) -> Option<Bundle> {
+        let arguments =
+            vec![format!("./{}", tools[0].0), BATCH_COMMAND.into(), crate::job::identity().into()];
+        let action = Action { arguments, tools, input: (INPUT, blob::pack(batch)), output: OUTPUT };
+        let digest = self.place.ask(|it| it.execute(&action))?;
+        let bundle = self.place.download(&[digest])?.pop()?.and_then(|bytes| Bundle::open(&bytes));
+        if bundle.is_none() {
+            self.place.note(Fault::Passing("lost the result of an action".into()));
+        }
+        bundle
+    }
+
+    fn upload_tools(&self) -> Option<Vec<(String, Digest)>> {
+        self.place.ask(|farm| {
+            let lacking = || {
+                Fault::Passing("has no worker; set `remote.worker` to the `bake` program".into())
+            };
+            let worker = self.worker.as_ref().ok_or_else(lacking)?;
+            let is_for_windows =
+                worker.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe"));
+            let names = if is_for_windows {
+                ["bake.exe", "dxcompiler.dll"]
+            } else {
+                ["bake", "libdxcompiler"]
+            };
+            let read = |path: &Path| {
+                let unread = |error| {
+                    Fault::Passing(format!("was not used: cannot read {}: {error}", path.display()))
+                };
+                std::fs::read(path).map(Blob::from).map_err(unread)
+            };
+            let mut blobs = [worker]
+                .into_iter()
+                .chain(&self.dxc)
+                .map(|path| read(path))
+                .collect::<Result<Vec<_>, _>>()?;
+            let digests = Vec::from_iter(blobs.iter().map(|blob| blob.digest));
+            let missing = farm.find_missing(&digests)?;
+            blobs.retain(|blob| missing.contains(&blob.digest));
+            farm.upload(&blobs)?;
+            Ok(names.map(String::from).into_iter().zip(digests).collect())
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! The team's cache as a folder, which many machines may write at once without locks.
+//!
+//! ```text
+//! bake-1/blobs/XX/HASH-SIZE       a bundle or a listing, renamed into place when whole
+//! bake-1/shelves/SHELF/HASH-SIZE  an empty file for each of the shelf's listings
+//! ```
+//!
+//! A writer adds a listing before it removes those that it has merged, so none loses another's work.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use super::blob::{Blob, Digest};
+use super::place::{Fault, Relisting, Result, Service};
+use super::shelf::{FORMAT, Shelf};
+use crate::config::Remote;
+use crate::files;
+use crate::job::Cancel;
+
+/// How soon a wait ends once it is stopped.
+const TICK: Duration = Duration::from_millis(2);
+
+pub struct Folder {
+    root: PathBuf,
+    /// To those who only read, a folder that is not there is a share that is not mounted.
+    must_exist: bool,
+    timeout: Duration,
+    stop: Cancel,
+}
+
+impl Folder {
+    pub fn new(root: &Path, settings: &Remote, stop: Cancel) -> Self {
+        Self {
+            root: root.into(),
+            must_exist: !settings.writes(),
+            timeout: settings.timeout(),
+            stop,
+        }
+    }
+
+    /// Does `work` for each item on a thread that can be left behind, since a call to a network
+    /// file system can hang.
+    fn each<I: Send + 'static, T: Send + 'static>(
+        &self,
+        verb: &str,
+        items: Vec<I>,
+        work: fn(&Path, I) -> io::Result<T>,
+    ) -> Result<Vec<T>> {
+        let (root, must_exist, (results, heard)) =
+            (self.root.clone(), self.must_exist, mpsc::channel());
+        let failed = |error: io::Error| Fault::Unusable(format!("cannot be {verb}: {error}"));
+        let run = move || {
+            let exists = if must_exist { fs::metadata(&root).map(drop) } else { Ok(()) };
+            match exists {
+                Ok(()) => items
+                    .into_iter()
+                    .try_for_each(|item| results.send(work(&root.join(FORMAT), item))),
+                Err(error) => results.send(Err(error)),
+            }
+        };
+        thread::Builder::new().spawn(run).map_err(failed)?;
+        let (mut all, mut last) = (Vec::new(), Instant::now());
+        loop {
+            match heard.recv_timeout(TICK) {
+                Ok(result) => {
+                    all.push(result.map_err(failed)?);
+                    last = Instant::now();
+                }
+                Err(RecvTimeoutError::Disconnected) => return Ok(all),
+                Err(_) if self.stop.is_set() => return Err(Fault::Stopped),
+                Err(_) if last.elapsed() > self.timeout => {
+                    return Err(Fault::Unusable(format!(
+                        "gave no answer in {} s",
+                        self.timeout.as_secs()
+                    )));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+fn blob_path(root: &Path, digest: Digest) -> PathBuf {
+    root.join("blobs").join(hex::encode(&digest.hash[..1])).join(digest.to_string())
+}
+
+fn shelf_path(root: &Path, shelf: Shelf) -> PathBuf {
+    root.join("shelves").join(shelf.name())
+}
+
+/// Another machine may remove a file at any moment.
+fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{NotFound, StaleNetworkFileHandle};
+    match result {
+        Err(error) if matches!(error.kind(), NotFound | StaleNetworkFileHandle) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+impl Service for Folder {
+    fn listings(&self, shelves: &[Shelf]) -> Result<Vec<Vec<Digest>>> {
+        self.each("read", shelves.to_vec(), |root, shelf| {
+            let mut digests = Vec::new();
+            for file in if_there(fs::read_dir(shelf_path(root, shelf)))?.into_iter().flatten() {
+                let name = file?.file_name();
+                let parts = name.to_str().and_then(|name| name.split_once('-'));
+                digests
+                    .extend(parts.and_then(|(hash, size)| Digest::parse(hash, size.parse().ok()?)));
+            }
+            Ok(digests)
+        })
+    }
+
+    fn relist(&self, changes: &[Relisting]) -> Result<()> {
+        self.each("written", changes.to_vec(), |root, (shelf, new, old)| {
+            let shelf = shelf_path(root, shelf);
+            fs::create_dir_all(&shelf)?;
+            fs::write(shelf.join(new.to_string()), [])?;
+            // One that is another user's, or open on Windows, stays. That does no harm.
+            for old in old.into_iter().filter(|old| *old != new) {
+                let _ = fs::remove_file(shelf.join(old.to_string()))
+                    .and_then(|()| fs::remove_file(blob_path(root, old)));
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+
+    fn download(&self, digests: &[Digest]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.each("read", digests.to_vec(), |root, digest| {
+            let read = |file| {
+                let mut bytes = Vec::new();
+                io::Read::read_to_end(&mut io::Read::take(file, digest.size + 1), &mut bytes)
+                    .map(|_| bytes)
+            };
+            if_there(fs::File::open(blob_path(root, digest)).and_then(read))
+        })
+    }
+
+    fn upload(&self, blobs: &[Blob]) -> Result<()> {
+        let write =
+            |root: &Path, blob: Blob| files::replace(&blob_path(root, blob.digest), &blob.bytes);
+        self.each("written", blobs.to_vec(), write).map(drop)
+    }
+
+    fn find_missing(&self, digests: &[Digest]) -> Result<Vec<Digest>> {
+        let missing = self.each("read", digests.to_vec(), |root, digest| {
+            let size = if_there(fs::metadata(blob_path(root, digest)))?.map(|file| file.len());
+            Ok((size != Some(digest.size)).then_some(digest))
+        });
+        Ok(missing?.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,251 @@
+//! Work that a team shares: a second level of the cache, and a build farm.
+//!
+//! Results travel in [bundles](bundle), which a few [shelves](shelf) list. Nothing here can fail a
+//! bake: after a fault, the work is done on this machine.
+
+mod batch;
+mod blob;
+mod bundle;
+mod explain;
+mod farm;
+mod folder;
+#[cfg(feature = "grpc")]
+mod grpc;
+mod place;
+mod pull;
+mod push;
+mod queue;
+mod shelf;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock};
+use std::thread;
+
+use bake_cache::Error;
+use bake_cache::write::Hash;
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+pub use self::batch::{BATCH_COMMAND, run_batch};
+use self::farm::Farm;
+use self::place::Place;
+use self::pull::TeamCache;
+use self::queue::Queue;
+use crate::config::Remote;
+use crate::files::locked;
+use crate::job::{Cancel, Chain, Goal, Job, Sought};
+use crate::plan::Unit;
+use crate::report::{Message, Reporter};
+use crate::timings::phase;
+use crate::worker::Limits;
+
+/// With no more jobs than this, a watcher's cores beat a server, and a bake's cores beat a farm.
+const FEW_JOBS: usize = 16;
+
+pub struct RemoteOptions {
+    pub(crate) flags: Remote,
+    /// They hold on the farm too.
+    pub(crate) limits: Limits,
+    /// Whether this process is the `bake` program, and so can be the farm's worker.
+    pub(crate) is_program: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Baker,
+    /// It only reads the cache.
+    Reader,
+    /// It only reads the cache, and does not wait for it.
+    Watcher,
+}
+
+/// Where a job's result came from.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    #[default]
+    Here,
+    Team,
+    Farm,
+}
+
+/// An entry point and one of its variants.
+type Owner<'a> = (&'a Unit<'a>, u32);
+
+/// A round's jobs, by their places in its plan.
+pub struct Jobs<'a> {
+    pub chain: &'a Chain<'a>,
+    pub job: &'a (dyn Fn(usize) -> Job + Sync),
+    pub owner: &'a (dyn Fn(usize) -> Owner<'a> + Sync),
+}
+
+/// A job that the local cache lacks, by its place.
+type Missing = (usize, Sought);
+
+/// One round's dealings with the team's cache and the farm.
+pub struct Team {
+    role: Role,
+    writes: bool,
+    cache: Option<TeamCache>,
+    farm: Option<Farm>,
+    /// Ends every wait for the network.
+    stop: Cancel,
+    dxc: Option<PathBuf>,
+    dxc_version: OnceLock<String>,
+    origins: Mutex<HashMap<usize, Origin>>,
+}
+
+impl Team {
+    /// `None` if there is neither a cache nor a farm. Nothing is contacted until it is needed.
+    pub fn new(
+        options: &RemoteOptions,
+        project: &Remote,
+        dxc: Option<PathBuf>,
+        role: Role,
+    ) -> Option<Self> {
+        let (settings, stop) = (options.flags.over(project), Cancel::default());
+        let place = |address: &String| Place::new(address, &settings, stop.clone());
+        let cache = settings.cache.as_ref().map(place);
+        let farm = settings
+            .execute
+            .as_ref()
+            .filter(|_| role == Role::Baker)
+            .map(|address| Farm::new(place(address), &settings, options, dxc.clone()));
+        (cache.is_some() || farm.is_some()).then(|| Self {
+            role,
+            writes: settings.writes() && role == Role::Baker,
+            cache: cache.map(TeamCache::new),
+            farm,
+            stop,
+            dxc,
+            dxc_version: OnceLock::new(),
+            origins: Mutex::default(),
+        })
+    }
+
+    pub fn writes(&self) -> bool {
+        self.writes
+    }
+
+    pub fn origin(&self, place: usize) -> Origin {
+        locked(&self.origins).get(&place).copied().unwrap_or_default()
+    }
+
+    /// Calls `finish` once for each of `places`: when another machine has brought the job to
+    /// `goal`, or else for it to do so.
+    pub fn run<T: Send>(
+        &self,
+        jobs: &Jobs,
+        places: &[usize],
+        goal: Goal,
+        finish: &(dyn Fn(usize) -> Result<T, Error> + Sync),
+    ) -> Result<Vec<(usize, T)>, Error> {
+        let results = Mutex::new(Vec::with_capacity(places.len()));
+        let finish = &|place| finish(place).map(|result| locked(&results).push((place, result)));
+        let mut missing =
+            phase("find what is missing", || self.finish_known(jobs, places, goal, finish))?;
+        if self.role != Role::Watcher && !missing.is_empty() {
+            phase("download", || self.pull(jobs, &missing, goal))?;
+            let places = Vec::from_iter(missing.iter().map(|(place, _)| *place));
+            missing = self.finish_known(jobs, &places, goal, finish)?;
+        }
+
+        // Variants that preprocess alike wait for the first of them.
+        let mut seen = HashSet::new();
+        let (distinct, twins): (Vec<&Missing>, Vec<_>) =
+            missing.iter().partition(|(_, sought)| seen.insert((sought.keys[0], sought.outputs)));
+        let distinct = Vec::from_iter(distinct.iter().map(|(place, _)| *place));
+        let queue = &Queue::default();
+        // A server that has just failed as a cache is not waited for a second time.
+        let has_failed = |farm: &Farm| {
+            self.cache
+                .iter()
+                .any(|it| it.place.address == farm.place.address && !it.place.is_usable())
+        };
+        let farm = self.farm.as_ref().filter(|farm| !has_failed(farm));
+        let farm =
+            farm.and_then(|farm| Some((farm, farm.share_out(jobs, &distinct, goal, queue)?)));
+        if farm.is_none() {
+            queue.keep_here(distinct);
+        }
+        let helped = thread::scope(|scope| {
+            let mut helpers = Vec::new();
+            if self.role == Role::Watcher && missing.len() > FEW_JOBS {
+                helpers.push(scope.spawn(|| self.pull(jobs, &missing, goal)));
+            }
+            if let Some((farm, lanes)) = farm {
+                let lane = move || farm.run_lane(self, jobs, goal, queue, finish);
+                helpers.extend((0..lanes).map(|_| scope.spawn(lane)));
+            }
+            let cores = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
+            let worked = cores
+                .try_for_each(|_| std::iter::from_fn(|| queue.next_here()).try_for_each(finish));
+            self.stop.set();
+            let mut helped = helpers.into_iter().map(|helper| {
+                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            worked.and(helped.try_for_each(|result| result))
+        });
+        self.stop.clear();
+        helped?;
+        twins.par_iter().with_max_len(1).try_for_each(|(place, _)| finish(*place))?;
+        Ok(std::mem::take(&mut *locked(&results)))
+    }
+
+    /// Gives one warning, whatever went wrong.
+    pub fn tell_of_faults(&self, reporter: &Reporter) {
+        let places =
+            self.cache.iter().map(|it| &it.place).chain(self.farm.iter().map(|it| &it.place));
+        let mut faults = Vec::from_iter(places.filter_map(|place| place.first_fault()));
+        faults.dedup();
+        if !faults.is_empty() {
+            let help = "the results are the same without it; `--offline` skips it";
+            reporter.warn(Message { help: Some(help.into()), ..Message::error(faults.join("\n")) });
+        }
+    }
+
+    /// Finishes the jobs that no other machine can help with, and gives the rest.
+    fn finish_known(
+        &self,
+        jobs: &Jobs,
+        places: &[usize],
+        goal: Goal,
+        finish: &(dyn Fn(usize) -> Result<(), Error> + Sync),
+    ) -> Result<Vec<Missing>, Error> {
+        let sorted = places.par_iter().with_max_len(1).map(|&place| {
+            let (chain, job) = (jobs.chain, &(jobs.job)(place));
+            let sought = if chain.has(job, goal) || !self.can_share(chain, job) {
+                None
+            } else {
+                chain.sought(job, self.dxc(chain))?
+            };
+            // Step 1 alone may have been missing, as after an edit to a comment.
+            match sought.filter(|_| !chain.has(job, goal)) {
+                Some(sought) => Ok(Either::Left((place, sought))),
+                None => finish(place).map(Either::Right),
+            }
+        });
+        Ok(sorted.collect::<Result<(Vec<_>, Vec<()>), Error>>()?.0)
+    }
+
+    fn note_origin(&self, place: usize, origin: Origin) {
+        let mut origins = locked(&self.origins);
+        let known = origins.entry(place).or_default();
+        *known = origin.max(*known);
+    }
+
+    /// Without DXC's version, a key would not tell one DXC's result from another's.
+    fn can_share(&self, chain: &Chain, job: &Job) -> bool {
+        job.front.dxc_hash.is_none() || !self.dxc_version(chain).is_empty()
+    }
+
+    /// It is empty if no shader needs DXC, or if that would not say.
+    fn dxc_version(&self, chain: &Chain) -> &str {
+        let version = || chain.dxc_version(self.dxc.as_ref()?);
+        self.dxc_version.get_or_init(|| version().unwrap_or_default())
+    }
+
+    fn dxc(&self, chain: &Chain) -> Hash {
+        blake3::hash(self.dxc_version(chain).as_bytes()).into()
+    }
+}

@@ -1,0 +1,84 @@
+//! Shares jobs, by their places in the plan, between this machine's cores and a farm.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use crate::files::locked;
+
+#[derive(Default)]
+pub struct Queue {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Jobs that the farm is not to have, or has failed.
+    here: VecDeque<usize>,
+    /// The cores take these from the front, and the farm from the back.
+    waiting: VecDeque<usize>,
+    sent: BTreeSet<usize>,
+    /// How many lanes are at work, and may yet hand a job back.
+    lanes: usize,
+    /// How many of those are storing results.
+    landing: usize,
+    /// Whether the cores leave alone what the farm could do.
+    leaves_to_farm: bool,
+}
+
+impl Queue {
+    pub fn keep_here(&self, places: impl IntoIterator<Item = usize>) {
+        self.change(|state| state.here.extend(places));
+    }
+
+    pub fn share(&self, places: Vec<usize>, lanes: usize, leaves_to_farm: bool) {
+        self.change(|state| {
+            (state.waiting, state.lanes, state.leaves_to_farm) =
+                (places.into(), lanes, leaves_to_farm)
+        });
+    }
+
+    /// A core with nothing else to do races the farm, from the job that was sent last.
+    pub fn next_here(&self) -> Option<usize> {
+        let mut state = locked(&self.state);
+        loop {
+            let may_race = !state.leaves_to_farm || state.lanes == 0;
+            let next = state.here.pop_front().or_else(|| {
+                may_race.then(|| state.waiting.pop_front().or_else(|| state.sent.pop_first()))?
+            });
+            if next.is_some()
+                || state.waiting.is_empty() && state.sent.is_empty() && state.landing == 0
+            {
+                return next;
+            }
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+
+    pub fn send_next(&self) -> Option<usize> {
+        self.change(|state| state.waiting.pop_back().inspect(|&place| _ = state.sent.insert(place)))
+    }
+
+    /// Takes the job back from the farm, unless a core has. If `land` says no, a core gets it.
+    pub fn land<E>(&self, place: usize, land: impl FnOnce() -> Result<bool, E>) -> Result<(), E> {
+        if !self.change(|state| state.sent.remove(&place).then(|| state.landing += 1).is_some()) {
+            return Ok(());
+        }
+        let landed = land();
+        self.change(|state| {
+            state.landing -= 1;
+            state.here.extend(matches!(landed, Ok(false)).then_some(place));
+        });
+        landed.map(drop)
+    }
+
+    pub fn end_lane(&self) {
+        self.change(|state| state.lanes -= 1);
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut locked(&self.state));
+        self.changed.notify_all();
+        result
+    }
+}

@@ -1,0 +1,13 @@
+//! The team's cache and farm, against a folder and real servers on loopback.
+
+mod farm;
+mod faults;
+#[allow(dead_code)]
+#[path = "../cli/project.rs"]
+mod project;
+mod settings;
+mod sharing;
+mod team;
+#[allow(dead_code)]
+#[path = "../cli/watcher.rs"]
+mod watcher;
