@@ -10,6 +10,14 @@ use bake_judges::find;
 pub fn cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     command.current_dir(find::repository());
+    // `cargo run` describes this package in these. ring's build script watches them, and would
+    // be run again at every change between this cargo and one started by hand.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
     command
 }
 
