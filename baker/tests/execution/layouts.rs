@@ -135,3 +135,18 @@ fn an_address_leads_to_its_buffer() {
     Source::new("main.comp", glsl)
         .check("groups = [16, 1, 1]", &[("push address 0", &counting(2, 1024))]);
 }
+
+#[test]
+fn an_integer_is_followed_as_an_address_beside_a_descriptor() {
+    let glsl = "#version 450
+        #extension GL_EXT_buffer_reference : require
+        #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+        layout(buffer_reference) buffer Words { uint all[]; };
+        layout(binding = 0) uniform Far { uint64_t words; uint first; } far;
+        layout(local_size_x = 64) in;
+        void main() {
+            Words(far.words).all[gl_GlobalInvocationID.x] = gl_GlobalInvocationID.x + far.first;
+        }";
+    let data = "groups = [16, 1, 1]\naddresses = true\nresources.far.members.first = [5]";
+    Source::new("main.comp", glsl).check(data, &[("far address 0", &counting(5, 1024))]);
+}

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bake_interface::{Reflection, Register, Target, Varying};
+use bake_interface::{Place, Reflection, Register, Target, Varying};
 use serde::Deserialize;
 
 use crate::error::{Error, Result, unsupported};
@@ -26,6 +26,12 @@ impl Shader {
         let json = fs::read(&path).map_err(|error| Error::Input(at(&path, error)))?;
         let reflection = serde_json::from_slice(&json).map_err(|e| Error::Input(at(&path, e)))?;
         Ok(Self { code, reflection })
+    }
+
+    /// Whether the reflection shows that the code follows buffer addresses. That of bindless DXIL
+    /// never does, since its tables need the same heap: see [`crate::Data::addresses`].
+    pub fn shows_addresses(&self) -> bool {
+        shows_addresses(&self.reflection)
     }
 
     /// Describes DXC's own DXIL in the terms of `model`, a bake of the same HLSL through SPIR-V,
@@ -62,6 +68,11 @@ impl Shader {
             own.shader_record = Some(record);
         }
     }
+}
+
+pub(crate) fn shows_addresses(Reflection { host, heaps, tables, .. }: &Reflection) -> bool {
+    host.features.iter().any(|name| name == "PhysicalStorageBufferAddresses")
+        || (tables.is_empty() && heaps.iter().any(|heap| heap.place == Place::Native))
 }
 
 fn at(path: &Path, error: impl std::fmt::Display) -> String {

@@ -90,12 +90,15 @@ impl Options {
         if let Some(missing) = all.find(|subject| !subject.file.exists()) {
             return Err(Verdict::Unpaired(missing.file.clone()));
         }
+        // Both sides need the same data, even if only one reflection shows the addresses.
+        let shows = |it: &Subject| Shader::load(&it.file).is_ok_and(|it| it.shows_addresses());
+        let addresses = data.addresses || subjects.iter().any(shows);
         let tolerance = Tolerance(self.tolerance);
         let mut verdict = Verdict::Blank;
         for seed in (0..self.seeds).map(|round| data.seed.wrapping_add(round)) {
             let mut run = |subject: &Subject, nudge| -> Result<Outcome, Verdict> {
                 let mut data = data.clone();
-                (data.seed, data.nudge) = (seed, nudge);
+                (data.seed, data.nudge, data.addresses) = (seed, nudge, addresses);
                 worker.run(subject, &data).map_err(|error| Verdict::of_error(&subject.file, error))
             };
             let (left, right) = (run(&subjects[0], data.nudge)?, run(&subjects[1], data.nudge)?);

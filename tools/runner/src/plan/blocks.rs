@@ -1,6 +1,6 @@
 //! The contents of uniform buffers, storage buffers and push constants.
 
-use bake_interface::{Block, Place, Reflection, Scalar, Type};
+use bake_interface::{Block, Scalar, Type};
 
 use super::seeded::{Given, Seeded};
 use super::{Planner, Reading, Watch, check_known, check_size};
@@ -8,6 +8,7 @@ use crate::Contents;
 use crate::error::{Result, unsupported};
 use crate::job::{Buffer, BufferId};
 use crate::number::{Cell, Encoding};
+use crate::shader::shows_addresses;
 
 /// Fills padding, so that a load from the wrong offset gives neither zero nor a likely value.
 const PADDING: u8 = 0x45;
@@ -115,11 +116,9 @@ impl Planner<'_> {
         Ok(buffer)
     }
 
-    /// Whether the code follows addresses, so that any 64-bit unsigned integer may be one.
+    /// Whether any 64-bit unsigned integer may be an address.
     fn has_addresses(&self) -> bool {
-        let Reflection { host, heaps, tables, .. } = self.reflection;
-        host.features.iter().any(|name| name == "PhysicalStorageBufferAddresses")
-            || (tables.is_empty() && heaps.iter().any(|heap| heap.place == Place::Native))
+        self.data.addresses || shows_addresses(self.reflection)
     }
 
     fn fill_pointee(

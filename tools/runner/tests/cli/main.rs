@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// A compute shader around `body`, which may write the uint at `%result`.
 fn assembly(body: &str) -> String {
@@ -101,6 +101,23 @@ fn compare_gives_each_pair_its_verdict_and_outlives_a_crash() {
     check(folder.path(), "compare left right", 1, &expected);
     check(folder.path(), "compare left right --only sound", 0, &["1 agree, 0 differ"]);
     check(folder.path(), "compare left right --only blank", 1, &["0 agree, 0 differ"]);
+}
+
+#[test]
+fn both_sides_get_addresses_if_one_reflection_shows_them() {
+    let Some(folder) = export(&[("left/a", SEVEN), ("right/a", SEVEN)]) else { return };
+    for (side, features) in [("left", &["PhysicalStorageBufferAddresses"][..]), ("right", &[])] {
+        let path = folder.path().join(side).join("a.spv.json");
+        let mut reflection: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        reflection["host"] = json!({"version": "1.2", "features": features});
+        let block = &mut reflection["resources"][0]["block"];
+        block["size"] = json!(16);
+        let far = json!({"name": "far", "offset": 8, "type": {"kind": "scalar", "scalar": "u64"}});
+        block["members"].as_array_mut().unwrap().push(far);
+        fs::write(path, reflection.to_string()).unwrap();
+    }
+    check(folder.path(), "compare left right", 0, &["1 agree, 0 differ"]);
+    check(folder.path(), "compare right left", 0, &["1 agree, 0 differ"]);
 }
 
 #[test]
