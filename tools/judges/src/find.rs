@@ -100,6 +100,22 @@ pub fn taplo() -> Result<PathBuf, Missing> {
     programs("taplo").next().ok_or(Missing { judge: "Taplo", cure })
 }
 
+/// `PATH`, with the fetched programs at its end.
+pub fn path() -> OsString {
+    let own = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(env::split_paths(&own).chain([conda().join("bin")])).unwrap_or(own)
+}
+
+/// A `PATH` that has CMake, ninja and, outside Windows, make.
+pub fn build_tools() -> Result<OsString, Missing> {
+    let needed = ["cmake", "ninja"].into_iter().chain(cfg!(unix).then_some("make"));
+    let has_all = { needed }.all(|name| programs(name).next().is_some());
+    has_all.then(path).ok_or(Missing {
+        judge: "CMake, ninja or make",
+        cure: "run `cargo xtask fetch`, or put them on PATH",
+    })
+}
+
 pub fn python() -> Result<PathBuf, Missing> {
     let name = if cfg!(windows) { "python" } else { "python3" };
     which::which(name).map_err(|_| Missing { judge: "Python", cure: "install 3.10 or later" })
@@ -156,7 +172,7 @@ pub fn dxil_readback() -> Result<PathBuf, Missing> {
     let path = variable("BAKE_DXIL_READBACK").unwrap_or_else(|| readback_target().join(built));
     existing(path).ok_or(Missing {
         judge: "dxil-readback",
-        cure: "install cmake and libclang and run `cargo xtask fetch`, or set BAKE_DXIL_READBACK",
+        cure: "run `cargo xtask fetch`, or set BAKE_DXIL_READBACK",
     })
 }
 

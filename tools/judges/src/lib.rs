@@ -20,6 +20,7 @@ mod skip;
 mod spirv;
 mod vulkan;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Once;
 
@@ -65,6 +66,11 @@ pub fn dxil_readback() -> Option<PathBuf> {
 /// The TOML checker that editors use, which reads JSON Schemas.
 pub fn taplo() -> Option<PathBuf> {
     skip::unless(find::taplo())
+}
+
+/// A `PATH` that has the build systems which read bake's depfiles.
+pub fn build_tools() -> Option<OsString> {
+    skip::unless(find::build_tools())
 }
 
 /// The prefix in which SDL3 is installed.

@@ -63,14 +63,6 @@ pub(crate) fn script_verdicts(command: &dyn Fn() -> Command, paths: &[PathBuf]) 
 
 fn batch_verdicts(command: &dyn Fn() -> Command, paths: &[PathBuf]) -> Vec<Verdict> {
     let output = run(command().args(paths));
-    if output.status.code().is_none() {
-        // Some invalid files crash DXC. Halving the batch finds them.
-        return match paths.split_at(paths.len() / 2) {
-            ([], _) => vec![Err(Rejection(format!("the judge crashed: {}", output.status)))],
-            (left, right) => [left, right].map(|half| batch_verdicts(command, half)).concat(),
-        };
-    }
-
     let report = text(&output.stdout);
     let verdict = |path: &PathBuf| {
         let prefix = format!("INVALID {}: ", path.display());

@@ -6,6 +6,8 @@ mod corpus;
 mod fetch;
 mod generated;
 mod install;
+mod judge;
+mod lint;
 mod programs;
 mod reload;
 mod size;
@@ -23,6 +25,10 @@ use clap::Parser;
 enum Task {
     /// Fetch the missing judges, run every test, and name those that were skipped
     Test(test::Options),
+    /// Run rustfmt, clippy, rustdoc, ruff and mypy, after `test`
+    Lint,
+    /// Run the slow outside checks: wgpu, the C example, other systems and the benchmark's commands
+    Judge(judge::Options),
     /// Fetch the missing judges into .judges/
     Fetch,
     /// Bake a folder of shaders, and have the outside judges check every file written
@@ -44,6 +50,8 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
+        Task::Lint => lint::run(),
+        Task::Judge(options) => judge::run(&options),
         Task::Fetch => fetch::run(),
         Task::Corpus(options) => corpus::run(&options),
         Task::Bench(options) => bench::run(&options),

@@ -1,7 +1,9 @@
 //! Running other programs.
 
 use std::env;
+use std::path::PathBuf;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use bake_judges::find;
@@ -27,4 +29,18 @@ pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot run {program}"))?;
     ensure!(status.success(), "{program} failed ({status})");
     Ok(())
+}
+
+/// Where building the workspace puts bake, which is beside this program.
+pub fn built_bake() -> Result<PathBuf> {
+    Ok(env::current_exe()?.with_file_name(format!("bake{}", env::consts::EXE_SUFFIX)))
+}
+
+/// Does one step of a long command, and says how long it took.
+pub fn step<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    eprintln!("== {name}");
+    let start = Instant::now();
+    let result = work().with_context(|| format!("in the step \"{name}\""));
+    eprintln!("== {name}: {} s", start.elapsed().as_secs());
+    result
 }

@@ -1,14 +1,22 @@
 //! The one command that runs every test.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::Result;
 use bake_judges::{SKIP_LOG, find, in_ci};
 
-use crate::{fetch, programs};
+use crate::fetch;
+use crate::programs::{self, step};
+
+/// It runs the `bake` that is built already, and shares the libraries of the tests' own crates.
+pub const BUILD_SCRIPT_EXAMPLE: [&str; 3] = [
+    "--manifest-path=examples/build-script/Cargo.toml",
+    "--target-dir=target/tmp/games",
+    "--no-default-features",
+];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,7 +32,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let fetched = if options.no_fetch { Ok(()) } else { fetch::run() };
+    let fetched = if options.no_fetch { Ok(()) } else { step("fetch", fetch::run) };
     if in_ci() && fetched.is_err() {
         return fetched;
     }
@@ -34,13 +42,16 @@ pub fn run(options: &Options) -> Result<()> {
     if options.buildgrid {
         workspace.env("BAKE_BUILDGRID", fetch::servers::buildgrid()?);
     }
-    let mut tested = programs::run(workspace.arg("--workspace").args(&options.arguments));
+    let mut build = programs::cargo();
+    build.args(["test", "--locked", "--workspace", "--no-run"]).args(&options.arguments);
+    step("build", || programs::run(&mut build))?;
+    workspace.arg("--workspace").args(&options.arguments);
+    let mut tested = step("tests", || programs::run(&mut workspace));
     if !has_cargo_options(&options.arguments) {
-        // The workspace's tests have just built bake beside this program.
-        let bake = env::current_exe()?.with_file_name(format!("bake{}", env::consts::EXE_SUFFIX));
-        let mut wgpu = cargo_test(log.path());
-        wgpu.args(["--manifest-path", "examples/wgpu/Cargo.toml", "--target-dir", "target/wgpu"]);
-        tested = tested.and(programs::run(wgpu.env("BAKE", bake).args(&options.arguments)));
+        let mut example = cargo_test(log.path());
+        example.args(BUILD_SCRIPT_EXAMPLE).env("BAKE", programs::built_bake()?);
+        example.args(&options.arguments);
+        tested = tested.and(step("the build script example", || programs::run(&mut example)));
     }
 
     // Last, where it does not scroll away.
@@ -51,7 +62,7 @@ pub fn run(options: &Options) -> Result<()> {
     tested
 }
 
-fn cargo_test(skip_log: &Path) -> Command {
+pub fn cargo_test(skip_log: &Path) -> Command {
     let mut command = programs::cargo();
     command.args(["test", "--locked", "--no-fail-fast"]).env(SKIP_LOG, skip_log);
     if let Ok(dxc) = find::dxc() {
@@ -85,8 +96,8 @@ fn skip_report(log: &str) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn only_options_for_cargo_leave_out_the_wgpu_example() {
-        let lines = ["", "wgpu", "wgpu -- --nocapture", "--test cli", "name --release"];
+    fn only_options_for_cargo_leave_out_the_example() {
+        let lines = ["", "name", "name -- --nocapture", "--test cli", "name --release"];
         let words = |line: &str| Vec::from_iter(line.split_whitespace().map(String::from));
         let found = lines.map(|line| super::has_cargo_options(&words(line)));
         assert_eq!(found, [false, false, false, true, true]);

@@ -65,7 +65,7 @@ fn dxc() -> Result<()> {
 }
 
 fn conda_packages() -> Result<()> {
-    let has_cmake = which::which("cmake").is_ok() || find::conda().join("bin/cmake").is_file();
+    let has_libclang = find::conda().join("lib/libclang.so").exists();
     let sources: [(bool, &[&str]); 6] = [
         (find::spirv_tools().is_ok(), &["spirv-tools>=2026.1"]),
         (
@@ -73,10 +73,13 @@ fn conda_packages() -> Result<()> {
             &["mesa-lavapipe>=26", "vulkan-validation-layers", "libvulkan-loader"],
         ),
         (find::sdl3().is_ok(), &["sdl3>=3.2"]),
-        // bindgen needs the headers of its own libclang's version.
-        (find::clang().is_ok(), &["clang=22", "libclang=22"]),
+        // A clang on PATH may come without libclang, and bindgen needs the two of one version.
+        (
+            find::clang().is_ok() && (has_libclang || find::dxil_readback().is_ok()),
+            &["clang=22", "libclang=22"],
+        ),
         (find::taplo().is_ok(), &["taplo>=0.10"]),
-        (has_cmake || find::dxil_readback().is_ok(), &["cmake"]),
+        (find::build_tools().is_ok(), &["cmake", "ninja", "make"]),
     ];
     let missing = sources.into_iter().filter(|(found, _)| !found);
     let packages: Vec<_> = missing.flat_map(|(_, packages)| packages).copied().collect();
@@ -87,7 +90,7 @@ fn conda_packages() -> Result<()> {
     conda_install(&find::conda(), &packages)
 }
 
-fn conda_install(prefix: &Path, packages: &[&str]) -> Result<()> {
+pub fn conda_install(prefix: &Path, packages: &[&str]) -> Result<()> {
     let names = packages.join(", ");
     let failure = || format!("cannot fetch {names} from conda-forge");
     ensure!(cfg!(target_os = "linux"), "{}: install them by hand", failure());
@@ -108,15 +111,16 @@ fn dxil_readback() -> Result<()> {
         find::dxil_readback()?;
         return Ok(());
     }
-    let mut command = cargo();
-    command.args(["build", "--locked", "--manifest-path", "tools/dxil-readback/Cargo.toml"]);
-    command.arg("--target-dir").arg(find::readback_target());
+    programs::run(&mut readback_cargo("build")?)
+}
 
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::split_paths(&path).chain([find::conda().join("bin")]);
-    command.env("PATH", env::join_paths(path)?);
+/// A cargo command for `tools/dxil-readback`, which finds the fetched CMake and libclang.
+pub fn readback_cargo(verb: &str) -> Result<Command> {
+    let mut command = cargo();
+    command.args([verb, "--locked", "--manifest-path", "tools/dxil-readback/Cargo.toml"]);
+    command.arg("--target-dir").arg(find::readback_target()).env("PATH", find::path());
     if find::clang()?.starts_with(find::conda()) {
         command.env("LIBCLANG_PATH", find::conda().join("lib"));
     }
-    programs::run(&mut command)
+    Ok(command)
 }

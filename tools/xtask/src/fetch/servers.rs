@@ -16,40 +16,34 @@ pub fn buildbox() -> Result<()> {
     if find::remote_server().is_ok() {
         return Ok(());
     }
-    let mirrors = Command::new("apt-get")
-        .args(["indextargets", "--format", "$(REPO_URI)", "Label: Debian"])
-        .output();
-    let mirrors = String::from_utf8(mirrors.context("it needs Debian's apt")?.stdout)?;
-    let mirror =
-        mirrors.lines().next().context("apt knows no Debian mirror; run `apt-get update`")?;
-
     eprintln!("fetching buildbox");
     let state = tempfile::tempdir_in(find::folder())?;
     let at = |name: &str| state.path().join(name);
     ["lists/partial", "archives/partial"]
         .iter()
         .try_for_each(|name| fs::create_dir_all(at(name)))?;
+    fs::write(at("status"), "")?;
+    // With lists of its own, apt needs neither root nor an earlier update.
+    let apt = |sources: &[(&str, &str)], verb: &[&str]| {
+        let own = [("State::lists", "lists"), ("State::status", "status"), ("Cache", "")];
+        let option = |(option, name): &(_, _)| format!("-oDir::{option}={}", at(name).display());
+        let mut apt = Command::new("apt-get");
+        apt.args(["-qq", "-oDebug::NoLocking=1"]).args(own.iter().chain(sources).map(option));
+        apt.args(verb).stdout(Stdio::null());
+        apt
+    };
+    programs::run(&mut apt(&[], &["update"])).context("it needs Debian's apt")?;
+    let mut ask = apt(&[], &["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]);
+    let mirrors = String::from_utf8(ask.stdout(Stdio::piped()).output()?.stdout)?;
+    let mirror = mirrors.lines().next().context("apt knows no Debian mirror")?;
+
     let keys = "/usr/share/keyrings/debian-archive-keyring.gpg";
     fs::write(at("sources.list"), format!("deb [signed-by={keys}] {mirror} unstable main\n"))?;
-    fs::write(at("status"), "")?;
-    let places = [
-        ("Etc::sourcelist", "sources.list"),
-        ("Etc::sourceparts", "none"),
-        ("State::lists", "lists"),
-        ("State::status", "status"),
-        ("Cache", ""),
-    ];
-    let options = places.map(|(option, name)| format!("-oDir::{option}={}", at(name).display()));
+    let unstable = [("Etc::sourcelist", "sources.list"), ("Etc::sourceparts", "none")];
     for verb in
         [&["update"][..], &["install", "--download-only", "--no-install-recommends", "buildbox"]]
     {
-        let mut apt = Command::new("apt-get");
-        programs::run(
-            apt.args(["-qq", "-oDebug::NoLocking=1"])
-                .args(&options)
-                .args(verb)
-                .stdout(Stdio::null()),
-        )?;
+        programs::run(&mut apt(&unstable, verb))?;
     }
     let root = find::fetched_buildbox();
     for package in fs::read_dir(at("archives"))? {
