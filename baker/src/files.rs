@@ -1,16 +1,17 @@
-//! Reading sources, remembering what was read, and writing results.
+//! Reading sources, and remembering what was read.
 
 pub mod spelling;
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
 
 use bake_cache::write::{self, Hash};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+use self::spelling::Speller;
 
 const MAX_FILE_SIZE: u64 = 64 << 20;
 
@@ -57,23 +58,9 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
-/// Puts a new file in the old one's place, which a game may have mapped. If that has these bytes it
-/// stays, so that build systems stay idle.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::read(path).is_ok_and(|old| old == bytes) {
-        return Ok(());
-    }
-    let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
-    fs::create_dir_all(&folder)?;
-    // A plain temporary file would be readable by its owner alone.
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    draft.write_all(bytes)?;
-    write::sync(draft.as_file())?;
-    // On Windows, `persist` takes no long path and replaces no file that is open.
-    let mut draft = draft.into_temp_path();
-    write::rename(&draft, path)?;
-    draft.disable_cleanup(true);
-    Ok(())
+/// A file's text, with `\n` for every line ending.
+pub fn text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Locks a mutex whose data no panic can leave half changed.
@@ -95,18 +82,19 @@ pub struct Snapshot {
     pub root: PathBuf,
     states: Mutex<HashMap<String, FileState>>,
     torn: Mutex<Option<String>>,
+    speller: Speller,
 }
 
 impl Snapshot {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, states: Mutex::default(), torn: Mutex::default() }
+        Self { root, states: Mutex::default(), torn: Mutex::default(), speller: Speller::default() }
     }
 
     pub fn state(&self, path: &str) -> FileState {
         if let Some(state) = self.known(path) {
             return state;
         }
-        let state = self.look(path);
+        let state = self.look(path, &self.speller);
         self.note(path, state);
         state
     }
@@ -116,7 +104,7 @@ impl Snapshot {
     }
 
     pub fn spelling(&self, path: &str) -> Option<String> {
-        spelling::locate(&self.root, path).map(|found| found.spelt)
+        self.speller.locate(&self.root, path).map(|found| found.spelt)
     }
 
     /// Adds what someone else saw.
@@ -148,7 +136,8 @@ impl Snapshot {
 
     /// Takes `manifest` for its own, if every file is still as that says.
     pub fn adopt(&self, manifest: Manifest) -> bool {
-        let holds = manifest.par_iter().all(|(path, state)| self.look(path) == *state);
+        let speller = &Speller::default();
+        let holds = manifest.par_iter().all(|(path, state)| self.look(path, speller) == *state);
         if holds {
             *locked(&self.states) = manifest.into_iter().collect();
         }
@@ -158,12 +147,13 @@ impl Snapshot {
     pub fn clear(&self) {
         locked(&self.states).clear();
         *locked(&self.torn) = None;
+        self.speller.forget();
     }
 
     /// Reads every file again. A round may go on meanwhile.
     pub fn change(&self) -> Change {
-        let states = locked(&self.states).clone();
-        let changes = states.par_iter().map(|(path, &state)| match self.look(path) {
+        let (states, speller) = (locked(&self.states).clone(), &Speller::default());
+        let changes = states.par_iter().map(|(path, &state)| match self.look(path, speller) {
             now if now == state => Change::None,
             now if now.is_vanished() => Change::Vanished,
             _ => Change::Content,
@@ -172,9 +162,12 @@ impl Snapshot {
         changes.max().map_or(least, |change| change.max(least))
     }
 
-    fn look(&self, path: &str) -> FileState {
+    fn look(&self, path: &str, speller: &Speller) -> FileState {
+        if let Some(folder) = path.strip_prefix(spelling::LINK_MARK) {
+            return spelling::link_state(spelling::follow_link(&self.root, folder).as_deref());
+        }
         match path.strip_prefix(spelling::MARK) {
-            Some(path) => spelling::state(spelling::locate(&self.root, path).as_ref()),
+            Some(path) => spelling::state(speller.locate(&self.root, path).as_ref()),
             None => FileState::of(&read(&self.root.join(path))),
         }
     }

@@ -6,13 +6,17 @@
 
 mod command;
 mod config;
+mod depfile;
 mod export;
 mod files;
+#[doc(hidden)]
+pub mod fuzzing;
 mod generate;
 mod init;
 mod job;
 mod layout;
 mod metal;
+mod outputs;
 mod pack;
 mod plan;
 mod remote;

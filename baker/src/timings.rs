@@ -1,14 +1,12 @@
 //! `--timings`: what each thread did when, in the trace format that Perfetto opens.
 
-use std::io;
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::files::{self, locked};
+use crate::files::locked;
 use crate::job::Cancel;
 use crate::job::step::{Crash, Executor, Reply, Step};
 
@@ -49,7 +47,8 @@ pub fn span<T>(kind: &'static str, name: impl FnOnce() -> String, work: impl FnO
     result
 }
 
-pub fn write(path: &Path) -> io::Result<()> {
+/// The trace so far, as JSON.
+pub fn take() -> Vec<u8> {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Trace {
@@ -58,7 +57,7 @@ pub fn write(path: &Path) -> io::Result<()> {
     let mut events =
         TRACE.get().map_or(Vec::new(), |(_, events)| std::mem::take(&mut *locked(events)));
     events.sort_by_key(|event| (event.ts, std::cmp::Reverse(event.dur)));
-    files::replace(path, &serde_json::to_vec(&Trace { trace_events: events })?)
+    serde_json::to_vec(&Trace { trace_events: events }).expect("plain data serialises")
 }
 
 /// Gives each step a span.

@@ -30,9 +30,14 @@ mod spirv;
 pub use declarations::{Declaration, declarations};
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
 pub use emit::{emit, emit_linked};
+#[doc(hidden)]
+pub use front::check_quick_preprocessor;
 pub use front::{Files, Front, Located, Outline, identity, include_candidates, refused_argument};
 pub use layout::{BindingRule, Layout, Own, Pick, Pins, SetLayout, Treatment};
-pub use link::{Interface, LINKED_STAGES, Linkage, Member, Semantic, describe, link, number};
+pub use link::{
+    Interface, LINKED_STAGES, Linkage, Member, Semantic, UsedResource, describe, link, number,
+    shared_place,
+};
 pub use optimise::optimise;
 pub use options::{
     ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler,

@@ -6,13 +6,11 @@ use rspirv::spirv::{Op, StorageClass, Word};
 
 use crate::diagnostic::Result;
 use crate::passes::{
-    d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule, specialise,
+    d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule, specialise, tools,
 };
 use crate::products::Known;
 use crate::reflect::Declared;
-use crate::spirv::{
-    Flow, Inst, Invalid, Spirv, Validity, is_legal_hlsl, run_passes, strings_of, validate,
-};
+use crate::spirv::{Flow, Inst, Invalid, Spirv, Validity, is_legal_hlsl, strings_of, validate};
 use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
 
 /// Folds what is made of constants that were just frozen.
@@ -79,7 +77,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
         if options.optimize {
             flags.extend(schedule::optimiser_flags(&spirv));
         }
-        run_flags(&mut spirv, vulkan, &flags)?;
+        tools::run(&mut spirv, vulkan, &flags)?;
         non_uniform::run(&mut spirv);
         tidy(&mut spirv, &declared, hlsl);
 
@@ -100,17 +98,6 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
         optimised.known = Some(Known { declared, constants, validity, chooses_resources });
         Ok(optimised)
     })
-}
-
-/// Runs some of SPIRV-Tools' passes, if any are named.
-pub(crate) fn run_flags(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
-    if !flags.is_empty() {
-        let bound = spirv.module.header.as_ref().map_or(0, |header| header.bound);
-        *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
-        // The passes lower the bound, and a new id must never be that of a declared variable.
-        spirv.module.header.iter_mut().for_each(|header| header.bound = header.bound.max(bound));
-    }
-    Ok(())
 }
 
 /// Prunes. With `keep_inputs`, inputs that are never read stay, as they do in DXC's signatures.
@@ -146,7 +133,7 @@ fn flattened(words: &[u32]) -> Result<Option<Vec<u32>>> {
 fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
     let mut spirv = Spirv::load(words)?;
     if spirv.module.annotations.iter().any(|inst| inst.op() == Op::DecorationGroup) {
-        run_flags(&mut spirv, vulkan, &["--flatten-decorations"])?;
+        tools::run(&mut spirv, vulkan, &["--flatten-decorations"])?;
         let mut seen = HashSet::new();
         spirv.module.annotations.retain(|inst| seen.insert(inst.clone()));
         spirv.reindex();
@@ -158,7 +145,7 @@ fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
 fn legalise(spirv: &mut Spirv, vulkan: Version) -> Result<()> {
     // This list of passes takes unused inputs and outputs off the entry point.
     let listed: Vec<Word> = spirv.interface().collect();
-    run_flags(spirv, vulkan, &["--legalize-hlsl"])?;
+    tools::run(spirv, vulkan, &schedule::legaliser_flags(spirv))?;
     let kept: Vec<Word> = listed.into_iter().filter(|&id| spirv.class_of(id).is_some()).collect();
     spirv.set_interface(kept);
     Ok(())

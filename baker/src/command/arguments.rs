@@ -10,6 +10,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::config::Remote;
 use crate::generate::Generate;
 use crate::init::Init;
+use crate::outputs::{Kind, Wanted};
 use crate::show::Show;
 use crate::{Format, ProfileName};
 
@@ -168,9 +169,39 @@ impl Arguments {
             let is_empty =
                 flag.get_env().and_then(std::env::var_os).is_some_and(|it| it.is_empty());
             let is_place = matches!(flag.get_long(), Some("remote-cache" | "remote-execute"));
-            if is_empty && !is_place { flag.env(None) } else { flag }
+            // `--help` would print each variable's value, and a secret may be in the wrong one.
+            if is_empty && !is_place { flag.env(None) } else { flag.hide_env_values(true) }
         });
         Self::from_arg_matches(&command.try_get_matches_from(words)?)
+    }
+
+    /// The files to write, but for an export's.
+    pub fn outputs(&self) -> Vec<Wanted> {
+        let Extras { generate, depfile, stamp, .. } = Extras::of(self.command.as_ref());
+        let archive = match &self.command {
+            Some(Command::Pack { output, .. }) => Some(output.clone()),
+            _ => None,
+        };
+        let all = [
+            ("-o", Kind::Archive, archive),
+            ("--rust", Kind::Code, generate.rust),
+            ("--header", Kind::Code, generate.header),
+            ("--timings", Kind::Timings, self.timings.clone()),
+            ("--stamp", Kind::Stamp, stamp.filter(|stamp| Some(stamp) != depfile.as_ref())),
+            ("--depfile", Kind::Depfile, depfile),
+        ];
+        all.into_iter()
+            .filter_map(|(flag, kind, path)| Some(Wanted { flag, kind, path: path? }))
+            .collect()
+    }
+
+    /// The files to read that the command line names.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = vec![self.config.clone()];
+        if let Some(Command::Pack { base, used, .. }) = &self.command {
+            inputs.extend(base.iter().chain(used).cloned());
+        }
+        inputs
     }
 }
 

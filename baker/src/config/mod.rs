@@ -6,6 +6,7 @@ mod pipeline;
 mod remote;
 mod rule;
 mod schema;
+mod secrets;
 mod settings;
 mod shader;
 #[cfg(test)]
@@ -87,8 +88,13 @@ pub struct Config {
 impl Config {
     /// `root` is the absolute path of the file's folder.
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
-        let document = DeTable::parse(text).map_err(|error| bad_syntax(text, &error))?;
-        remote::refuse_secrets(document.get_ref())?;
+        Self::read(text, root, profile).map_err(|mistake| secrets::hide(text, mistake))
+    }
+
+    fn read(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
+        let unreadable = |error| secrets::hide_unknown(text, bad_syntax(text, &error));
+        let document = DeTable::parse(text).map_err(unreadable)?;
+        secrets::refuse(document.get_ref())?;
         let table = Table::document(document.get_ref(), PROJECT)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;

@@ -7,7 +7,7 @@ use clap::value_parser;
 
 use super::key::Kind::{Boolean, Map, Number, Text};
 use super::key::{Key, Kind, Names, flag, key};
-use super::value::{Mistake, Result, Table, Value};
+use super::value::{Result, Table, Value};
 
 pub(super) const REMOTE: Kind = Kind::Table(&[KEYS]);
 
@@ -29,10 +29,6 @@ const KEYS: &[Key] = &[
     key("private_key", Text, "A PEM file with that certificate's key"),
 ];
 
-/// A key or a header with one of these in its name would put a secret under version control.
-const SECRET_WORDS: [&str; 6] =
-    ["token", "authorization", "password", "secret", "cookie", "api-key"];
-
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "The team's cache and farm")]
 pub struct Remote {
@@ -42,7 +38,6 @@ pub struct Remote {
         long,
         global = true,
         env = "BAKE_REMOTE_CACHE",
-        hide_env_values = true,
         value_name = "PLACE"
     )]
     pub cache: Option<String>,
@@ -55,7 +50,6 @@ pub struct Remote {
         long,
         global = true,
         env = "BAKE_REMOTE_EXECUTE",
-        hide_env_values = true,
         value_name = "SERVER"
     )]
     pub execute: Option<String>,
@@ -139,14 +133,18 @@ fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
 
 impl Remote {
     pub(super) fn read(table: &Table, root: &Path) -> Result<Self> {
-        let path = |key| table.read(key, |value| Ok(root.join(value.text()?.replace('\\', "/"))));
+        let in_project = |path: &str| root.join(at_home(path.as_ref()));
+        let path = |key| table.read(key, |value| Ok(in_project(&value.text()?.replace('\\', "/"))));
         let place = |key, may_be_folder: bool| {
             table.read(key, |value| match value.text()? {
                 text if is_server(text) || text.is_empty() || !may_be_folder => {
                     check_server(text).map_err(|fault| value.mistake(fault))?;
                     Ok(text.to_owned())
                 }
-                folder => Ok(root.join(folder).display().to_string()),
+                folder => {
+                    check_folder(folder).map_err(|fault| value.mistake(fault))?;
+                    Ok(in_project(folder).display().to_string())
+                }
             })
         };
         let pairs = |key| {
@@ -174,11 +172,12 @@ impl Remote {
 
     /// For flags and variables, which have no line to point at.
     pub fn check(&self) -> std::result::Result<(), String> {
-        let cache = self.cache.iter().filter(|place| is_server(place)).map(|it| ("cache", it));
+        let cache = self.cache.iter().map(|it| ("cache", it));
         cache.chain(self.execute.iter().map(|it| ("execute", it))).try_for_each(|(name, place)| {
             let variable = name.to_uppercase();
             let fault = |fault| format!("--remote-{name} or BAKE_REMOTE_{variable}: {fault}");
-            check_server(place).map_err(fault)
+            let is_folder = name == "cache" && !is_server(place);
+            if is_folder { check_folder(place) } else { check_server(place) }.map_err(fault)
         })
     }
 
@@ -186,7 +185,11 @@ impl Remote {
     pub fn over(&self, project: &Self) -> Self {
         let (own, project) = (self.clone(), project.clone());
         Self {
-            cache: own.cache.or(project.cache).filter(|place| !place.is_empty()),
+            cache: own
+                .cache
+                .map(|it| at_home(it.as_ref()).display().to_string())
+                .or(project.cache)
+                .filter(|place| !place.is_empty()),
             write: own.write.or(project.write),
             execute: own.execute.or(project.execute).filter(|place| !place.is_empty()),
             worker: own.worker.or(project.worker),
@@ -241,28 +244,37 @@ fn check_server(place: &str) -> std::result::Result<(), &'static str> {
         Some(host) if host.trim_end_matches('/').contains(['/', '?', ' ']) => {
             Err("an address ends with its port; give the rest as the instance")
         }
+        Some(host) if has_odd_port(host) => Err("an address ends with the number of its port"),
         Some(_) => Ok(()),
     }
 }
 
-/// Any other mistake would show its line, and so put the secret in a log.
-pub(super) fn refuse_secrets(document: &toml::de::DeTable) -> Result<()> {
-    let Some(remote) = document.get("remote").and_then(|it| it.get_ref().as_table()) else {
-        return Ok(());
-    };
-    let headers = remote.get("headers").and_then(|it| it.get_ref().as_table());
-    for (name, value) in remote.iter().chain(headers.into_iter().flatten()) {
-        let (name, text) = (name.get_ref(), value.get_ref().as_str().unwrap_or_default());
-        let plain = name.to_lowercase().replace('_', "-");
-        let is_address = ["cache", "execute"].contains(&&**name) && is_server(text);
-        if SECRET_WORDS.iter().any(|word| plain.contains(word)) || is_address && text.contains('@')
-        {
-            let message =
-                format!("`{name}` under [remote] is for a secret, which this file may not hold");
-            return Err(Mistake::new(&Mistake::NOWHERE, message).with_help(
-                "remove it, and set BAKE_REMOTE_TOKEN, BAKE_REMOTE_TOKEN_FILE or BAKE_REMOTE_HEADERS",
-            ));
-        }
+fn has_odd_port(host: &str) -> bool {
+    let after_ipv6 = host.trim_end_matches('/').rsplit(']').next().unwrap_or(host);
+    after_ipv6.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())
+}
+
+/// Such text is an address without its scheme. As a folder, its password would be shown and stored.
+fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
+    let first = place.split(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
+    let is_drive = first.len() == 2 && first.ends_with(':');
+    // Windows writes a WebDAV share as `\\HOST@SSL\FOLDER`.
+    let is_share = place.starts_with(r"\\");
+    if first.contains(':') && !is_drive || first.contains('@') && !is_share {
+        return Err(
+            "this is no folder; write a server as grpc://HOST:PORT, and set BAKE_REMOTE_TOKEN for a password",
+        );
     }
-    Ok(())
+    match at_home(place.as_ref()).to_string_lossy().starts_with('~') {
+        true => Err("only `~/` stands for a home folder, and only your own; write the path out"),
+        false => Ok(()),
+    }
+}
+
+/// No shell has seen `bake.toml`, nor every variable.
+fn at_home(path: &Path) -> PathBuf {
+    match path.strip_prefix("~").ok().zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => path.into(),
+    }
 }

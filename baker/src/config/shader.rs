@@ -33,6 +33,8 @@ pub struct Block {
     /// A file or a glob.
     pub path: String,
     pub path_span: Span,
+    /// Whether `path` was written as an absolute one, and leads out of the project.
+    pub is_outside: bool,
     pub name: Option<String>,
     pub language: Option<Language>,
     pub stage: Option<Stage>,
@@ -64,8 +66,12 @@ impl Block {
                 .with_help("`entries` gives each entry point its stage; remove `stage`"));
         }
         let settings = inherited.clone().overridden_by(&table, root)?;
+        let from_root = settings::path(path, root)?;
+        let is_absolute = |path: &str| Path::new(path).is_absolute();
         Ok(Self {
-            path: settings::path(path, root)?,
+            is_outside: is_absolute(&path.text()?.replace('\\', "/"))
+                && (from_root.starts_with("../") || is_absolute(&from_root)),
+            path: from_root,
             path_span: path.span(),
             name: table.read("name", name)?,
             language: table.read("language", Value::named)?,

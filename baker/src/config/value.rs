@@ -17,16 +17,15 @@ pub struct Mistake {
     pub message: String,
     pub span: Span,
     pub help: Option<String>,
+    /// The offset from which its line is not shown, since it may hold a secret.
+    pub shown_until: Option<usize>,
 }
 
 pub type Result<T> = std::result::Result<T, Mistake>;
 
 impl Mistake {
-    /// The span of one whose line must not be shown.
-    pub const NOWHERE: Span = usize::MAX..usize::MAX;
-
     pub fn new(span: &Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: span.clone(), help: None }
+        Self { message: message.into(), span: span.clone(), help: None, shown_until: None }
     }
 
     pub fn with_help(self, help: impl Into<String>) -> Self {
@@ -252,6 +251,8 @@ impl<'a> Table<'a> {
 
 fn unknown_key(pair: &Value, table: Kind) -> Mistake {
     let mistake = Mistake::new(&pair.key_span, format!("unknown key `{}`", pair.key));
+    // It may be a slip for the name of a secret.
+    let mistake = Mistake { shown_until: Some(pair.key_span.end), ..mistake };
     match pair.key {
         "targets" | "preset" | "include" | "defines" | "unsupported" => mistake
             .with_help("a key belongs to the `[table]` above it; move it to the top of the file"),

@@ -9,6 +9,7 @@ use bake_interface::Scalar;
 use super::blocks::{Data, Structure};
 use super::model::{Definition, Module, as_flag};
 use super::names::{self, Names, avoiding, camel, shouty, snake};
+use crate::outputs::CODE_HEADING;
 
 /// Keywords, the types that fields have, and what system headers and compilers define.
 const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch cdecl char \
@@ -29,7 +30,7 @@ pub fn write(modules: &BTreeMap<&str, Module>, names: &Names, stem: &str) -> Str
     }
     let guard = format!("BAKE_GENERATED_{}", shouty(stem));
     format!(
-        "// Written by bake. Edits are lost at the next bake.
+        "{CODE_HEADING} Edits are lost at the next bake.
 // Include bake.h before this to get the functions that find shaders.
 #ifndef {guard}
 #define {guard}

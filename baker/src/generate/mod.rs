@@ -10,16 +10,17 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::model::Slot;
 use self::names::Names;
-use crate::{Reporter, Round, Session, Status, files};
+use crate::outputs::{Kind, Outputs};
+use crate::{Reporter, Round, Session, Status};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Generate {
     /// Also write shader keys, table slots and buffer layouts as Rust
     #[arg(long, value_name = "FILE")]
-    rust: Option<PathBuf>,
+    pub rust: Option<PathBuf>,
     /// Also write them as a header for C and C++
     #[arg(long, value_name = "FILE")]
-    header: Option<PathBuf>,
+    pub header: Option<PathBuf>,
 }
 
 impl Generate {
@@ -28,12 +29,19 @@ impl Generate {
     }
 
     /// A bake with errors has only some of the declarations, and writes none.
-    pub fn write(&self, session: &Session, round: &Round, reporter: &Reporter) -> Status {
-        if round.status != Status::Success || self.rust.is_none() && self.header.is_none() {
+    pub fn write(
+        &self,
+        session: &Session,
+        round: &Round,
+        outputs: &Outputs,
+        reporter: &Reporter,
+    ) -> Status {
+        if round.status != Status::Success || self.is_empty() {
             return round.status;
         }
         let save = |path: &Path, text: String| {
-            files::replace(path, text.as_bytes())
+            outputs
+                .write(path, Kind::Code, text.as_bytes())
                 .map_err(|error| format!("cannot write {}: {error}", path.display()))
         };
         let write = || {

@@ -8,6 +8,7 @@ use bake_interface::Scalar;
 use super::blocks::{Data, Structure};
 use super::model::{Definition, Module, as_flag};
 use super::names::{self, Names, avoiding, camel, shouty, snake};
+use crate::outputs::CODE_HEADING;
 
 const RESERVED: &str = "Self abstract as async await become box break const continue crate do dyn else \
     enum extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref \
@@ -16,7 +17,7 @@ const RESERVED: &str = "Self abstract as async await become box break const cont
 const KEY_TRAITS: &str = "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]";
 
 pub fn write(modules: &BTreeMap<&str, Module>, names: &Names) -> String {
-    let mut text = String::from("// Written by bake. Edits are lost at the next bake.\n");
+    let mut text = format!("{CODE_HEADING} Edits are lost at the next bake.\n");
     for (&name, module) in modules {
         let items = Writer { names, name, module }.items();
         let items: String =

@@ -12,6 +12,8 @@ use crate::report::Message;
 pub struct Draft {
     pub keys: Vec<Key>,
     pub shaders: Vec<Block>,
+    /// Each one's stages, as `bake.toml` names them.
+    pub pipelines: Vec<Vec<String>>,
     /// What it does not cover, and why.
     pub left_out: Vec<Message>,
     /// Whether its entry points and HLSL's `args` were stated, and not guessed.
@@ -120,6 +122,9 @@ impl Draft {
             };
         }
         text.extend(blocks.iter().map(Block::text));
+        for stages in &self.pipelines {
+            text += &format!("\n[[pipeline]]\nshaders = {}\n", stages.to_toml_value());
+        }
         if !self.left_out.is_empty() {
             text += "\n# Left out, or to be looked at:\n";
         }

@@ -6,12 +6,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::draft::Block;
-use crate::plan::glob;
+use crate::plan::glob::Globber;
 
 const SPECIAL: [char; 8] = ['*', '?', '[', ']', '{', '}', ',', '\\'];
 
 struct Cover<'a> {
-    root: &'a Path,
+    globber: &'a Globber<'a>,
     /// The files with blocks of their own, which no glob takes.
     named: &'a HashSet<&'a str>,
     wanted: BTreeSet<&'a str>,
@@ -42,10 +42,10 @@ pub fn group(blocks: &[Block], root: &Path) -> Vec<Block> {
     }
 
     let named = HashSet::from_iter(own.iter().map(|block| &*block.path));
-    let mut grouped = Vec::new();
+    let (mut grouped, globber) = (Vec::new(), &Globber::new(root, "bake.toml".as_ref()));
     for (block, wanted) in alike {
         let files = Vec::from_iter(wanted.iter().copied());
-        let mut cover = Cover { root, named: &named, wanted, patterns: BTreeMap::new() };
+        let mut cover = Cover { globber, named: &named, wanted, patterns: BTreeMap::new() };
         cover.add(files);
         let paths = cover.patterns.into_iter().map(|(start, ends)| joined(&start, &ends));
         grouped.extend(paths.map(|path| Block { path, ..block.clone() }));
@@ -66,7 +66,7 @@ impl<'a> Cover<'a> {
         let start = format!("{folder}{}*", if is_deep { "**/" } else { "" });
         for depth in 0..2 {
             for end in BTreeSet::from_iter(files.iter().filter_map(|file| ending(file, depth))) {
-                let matched = glob::expand(self.root, &format!("{start}{end}")).files;
+                let matched = self.globber.expand(&format!("{start}{end}")).files;
                 let free = matched.iter().filter(|file| !self.named.contains(file.as_str()));
                 if free.clone().all(|file| self.wanted.contains(file.as_str())) {
                     free.for_each(|file| _ = self.wanted.remove(file.as_str()));

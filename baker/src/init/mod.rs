@@ -8,19 +8,17 @@ mod folder;
 mod globs;
 mod includes;
 mod place;
-mod shadermake;
+pub mod shadermake;
 mod starter;
 mod tune;
 
-use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use self::draft::{Draft, Key};
 use crate::report::Message;
-use crate::{Reporter, Session, Status};
+use crate::{Reporter, Session, Status, outputs};
 
 #[derive(clap::Args)]
 pub struct Init {
@@ -41,6 +39,13 @@ impl Init {
                 help: Some("run `bake` to use it, or move it away to start again".into()),
                 ..Message::error(format!("{} exists already", path.display()))
             })),
+            // One new folder is a new project, but a longer way that is not there is a slip.
+            _ if let Some(parent) = session.root.parent().filter(|it| !it.is_dir()) => {
+                let parent = parent.strip_prefix(".").unwrap_or(parent).display();
+                let help = Some("correct the path, or make that folder first".into());
+                Err(Message { help, ..Message::error(format!("there is no folder {parent}")) }
+                    .into())
+            }
             (_, Some((file, options))) => {
                 shadermake::convert(file.as_ref(), options, &session.root)
             }
@@ -81,7 +86,8 @@ fn write(
         let help = Some("list a shader yourself, with `[[shader]]`, `path` and `stage`".into());
         return Err(Message { help, ..Message::error("no shader could be placed".into()) }.into());
     }
-    create(path, &draft.text(&globs::group(&draft.shaders, &session.root))).map_err(unwritable)?;
+    let text = draft.text(&globs::group(&draft.shaders, &session.root));
+    outputs::create(path, text.as_bytes()).map_err(unwritable)?;
 
     for Key { name, value, why } in draft.keys.iter().filter(|key| !key.why.is_empty()) {
         reporter.note(format!("{name} = {value}: {why}"));
@@ -100,10 +106,4 @@ fn write(
     });
     reporter.result(&text, fields);
     Ok(())
-}
-
-/// Never overwrites.
-fn create(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::File::create_new(path)?.write_all(text.as_bytes())
 }

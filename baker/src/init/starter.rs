@@ -39,7 +39,7 @@ void main() {
 
 pub fn write(root: &Path, draft: &mut Draft) -> io::Result<()> {
     for (path, text) in FILES {
-        super::create(&root.join(path), text)?;
+        crate::outputs::create(&root.join(path), text.as_bytes())?;
         draft.shaders.push(Block { path: path.into(), ..Block::default() });
     }
     Ok(())

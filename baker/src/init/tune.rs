@@ -5,7 +5,7 @@ use bake_translator::{Front, Severity};
 
 use super::Refusal;
 use super::draft::{Block, Draft, Key};
-use crate::plan::{Cause, Shader};
+use crate::plan::{Cause, Shader, Unit, namesakes};
 use crate::report::{Level, Message};
 use crate::session::{Trial, state};
 use crate::{Reporter, Session, Status};
@@ -21,6 +21,8 @@ struct Verdict {
     first_error: Option<Message>,
     /// Listed entry points that the source turned out not to have.
     absent: Vec<String>,
+    /// The HLSL stages that its name pairs it with, if it is the first. Each follows its block's index.
+    partners: Vec<(usize, String)>,
 }
 
 impl Verdict {
@@ -105,6 +107,9 @@ impl Tuner<'_> {
                 verdicts.push(verdict);
             }
         }
+        if verdicts.iter().any(|verdict| !verdict.partners.is_empty()) {
+            self.add_pipelines(draft)?;
+        }
         if verdicts.iter().all(|verdict| verdict.skipped == 0) {
             draft.keys.retain(|key| key.name != "unsupported");
         }
@@ -115,6 +120,27 @@ impl Tuner<'_> {
             Message { message, file: Some(path.clone()), ..error }
         });
         Ok(told.collect())
+    }
+
+    /// Baked apart, HLSL stages may give one semantic two locations. Those that do not link stay apart.
+    fn add_pipelines(&mut self, draft: &mut Draft) -> Result<(), Refusal> {
+        let apart = self.try_out(draft, &draft.shaders)?;
+        let mut pipelines =
+            Vec::from_iter(apart.iter().map(|it| &it.partners).filter(|it| !it.is_empty()));
+        let names = |pipelines: &[&Vec<(usize, String)>]| {
+            pipelines
+                .iter()
+                .map(|stages| stages.iter().map(|stage| stage.1.clone()).collect())
+                .collect()
+        };
+        draft.pipelines = names(&pipelines);
+        let linked = self.try_out(draft, &draft.shaders).unwrap_or_default();
+        let is_no_worse = |&(at, _): &(usize, String)| {
+            linked.get(at).is_some_and(|it| it.loss() <= apart[at].loss())
+        };
+        pipelines.retain(|stages| stages.iter().all(is_no_worse));
+        draft.pipelines = names(&pipelines);
+        Ok(())
     }
 
     fn try_remedy(
@@ -185,6 +211,16 @@ fn judge(Trial { plan, finished, .. }: Trial, verdicts: &mut [Verdict]) {
         };
         verdicts[index(failed.shader)] =
             Verdict { failed: usize::MAX, first_error, ..Verdict::default() };
+    }
+    for units in namesakes(plan) {
+        let stage = |&unit: &usize| {
+            let Unit { shader, .. } = &plan.units[unit];
+            let mut beside =
+                [unit.wrapping_sub(1), unit + 1].into_iter().filter_map(|at| plan.units.get(at));
+            let is_alone = beside.all(|other| other.shader.name != shader.name);
+            (index(shader), if is_alone { shader.name.clone() } else { plan.units[unit].label() })
+        };
+        verdicts[stage(&units[0]).0].partners = units.iter().map(stage).collect();
     }
     for job in finished {
         let unit = &plan.units[job.unit];

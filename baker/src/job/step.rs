@@ -14,7 +14,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::files::{self, FileState, Manifest, spelling};
+use crate::files::spelling::{self, Speller};
+use crate::files::{self, FileState, Manifest};
 use crate::metal;
 
 /// Each `input` is the step before's product, which only the translator looks into.
@@ -182,7 +183,7 @@ impl Compilers {
         on_read: &mut dyn FnMut(&str, FileState),
     ) -> Outcome<ByteBuf> {
         let front = &mut self.front;
-        let mut files = RecordedFiles { root: &self.root, on_read };
+        let mut files = RecordedFiles { root: &self.root, on_read, speller: Speller::default() };
         match step {
             Step::Entries { source, options } => {
                 encoded(front.entries(source, options, &mut files))
@@ -233,7 +234,8 @@ impl Compilers {
 pub fn obvious_entries(root: &Path, source: &Source, options: &FrontOptions) -> Option<Reply> {
     let mut reads = Manifest::new();
     let on_read = &mut |path: &str, state| reads.push((path.into(), state));
-    let found = Front::obvious_entries(source, options, &mut RecordedFiles { root, on_read })?;
+    let files = &mut RecordedFiles { root, on_read, speller: Speller::default() };
+    let found = Front::obvious_entries(source, options, files)?;
     Some(Reply { reads, outcome: Outcome { value: Some(encode(&found)), diagnostics: Vec::new() } })
 }
 
@@ -279,6 +281,7 @@ fn from_input<I: DeserializeOwned, T: Serialize>(
 struct RecordedFiles<'a> {
     root: &'a Path,
     on_read: &'a mut dyn FnMut(&str, FileState),
+    speller: Speller,
 }
 
 impl Files for RecordedFiles<'_> {
@@ -289,8 +292,15 @@ impl Files for RecordedFiles<'_> {
     }
 
     fn locate(&mut self, path: &str) -> Option<Located> {
-        let found = spelling::locate(self.root, path);
+        let found = self.speller.locate(self.root, path);
         (self.on_read)(&format!("{}{path}", spelling::MARK), spelling::state(found.as_ref()));
         found
+    }
+
+    fn follow_link(&mut self, folder: &str) -> Option<String> {
+        let real = spelling::follow_link(self.root, folder);
+        let path = format!("{}{folder}", spelling::LINK_MARK);
+        (self.on_read)(&path, spelling::link_state(real.as_deref()));
+        real
     }
 }

@@ -175,6 +175,7 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
         let Ok(at) = new.1.binary_search_by(|(other, _)| other.cmp(path)) else { continue };
         reasons.push(match (was, new.1[at].1) {
             (was, now) if *was == now => continue,
+            _ if path.starts_with(spelling::LINK_MARK) => format!("{} leads elsewhere", &path[2..]),
             _ if path.starts_with(spelling::MARK) => format!("{} is another file", &path[1..]),
             (FileState::Missing, _) => {
                 format!("{path} appeared, where an include had looked in vain")

@@ -10,7 +10,7 @@ use bake_cache::Error;
 use bake_cache::write::{Hash, Store};
 use bake_interface::{Reflection, Target};
 use bake_translator::Setting;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::claims::{Claim, Slots, clash};
 use crate::config::{Mistake, NamedLayout};
@@ -50,20 +50,25 @@ pub fn run(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mist
     Ok(mistakes)
 }
 
-/// The reflections of each set of stages that can be drawn with.
-fn pipelines(plan: &Plan, outputs: &[(OutputId, Hash)]) -> Vec<Vec<Hash>> {
+/// For each stage, reflections of which any can be drawn with any of the other stages'.
+type Stages = Vec<IndexSet<Hash>>;
+
+fn pipelines(plan: &Plan, outputs: &[(OutputId, Hash)]) -> Vec<Stages> {
     let hashes: HashMap<_, _> = outputs.iter().copied().collect();
     let units: HashSet<_> = outputs.iter().map(|((unit, ..), _)| unit).collect();
     let mut all = Vec::new();
     for group in plan.groups.iter().filter(|group| group.is_pipeline) {
         let stages: Vec<_> = group.units.iter().copied().filter(|it| units.contains(it)).collect();
         for &target in Target::ALL.iter().filter(|_| stages.len() > 1) {
-            let found = pairings(plan, &stages, target, |id| Some(hashes.get(&id).copied()));
-            all.extend(found.iter().map(|parts| parts.iter().filter_map(|it| it.state).collect()));
+            for parts in pairings(plan, &stages, target, |_| Some(())) {
+                let reflections = parts.iter().map(|part| {
+                    let outputs = part.variants.iter().map(|&variant| (part.unit, variant, target));
+                    outputs.filter_map(|output| hashes.get(&output).copied()).collect()
+                });
+                all.push(reflections.collect());
+            }
         }
     }
-    all.sort();
-    all.dedup();
     all
 }
 
@@ -95,7 +100,7 @@ impl<'a> Claims<'a> {
     }
 
     /// At most one for each line of the layout.
-    fn mistakes(&self, pipelines: &[Vec<Hash>]) -> Vec<Mistake> {
+    fn mistakes(&self, pipelines: &[Stages]) -> Vec<Mistake> {
         let mut found = BTreeMap::new();
         let mut judge = |indices: [usize; 2], shaders: Option<[&String; 2]>| {
             let [(one, in_one), (two, in_two)] = indices.map(|index| &self.distinct[index]);
@@ -124,8 +129,12 @@ impl<'a> Claims<'a> {
             all.clone().for_each(|other| judge([listed, other], None));
         }
         for stages in pipelines {
-            let stages: Vec<_> =
-                stages.iter().filter_map(|it| self.by_reflection.get(it)).collect();
+            let claims = |reflections: &IndexSet<Hash>| {
+                let known = || reflections.iter().filter_map(|it| self.by_reflection.get(it));
+                let indices: IndexSet<usize> = known().flat_map(|(_, own)| own).copied().collect();
+                Some((&known().next()?.0, indices))
+            };
+            let stages: Vec<_> = stages.iter().filter_map(claims).collect();
             for (at, (first, earlier)) in stages.iter().enumerate() {
                 for (second, later) in &stages[at + 1..] {
                     for &one in earlier {

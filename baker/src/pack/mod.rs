@@ -9,9 +9,10 @@ use bake_cache::write::archive::{self, Packed};
 use bytesize::ByteSize;
 use serde_json::json;
 
-use self::used::Used;
+pub use self::used::Used;
+use crate::outputs::{Kind, Outputs};
 use crate::report::Message;
-use crate::{Reporter, Round, Session, Status, files};
+use crate::{Reporter, Round, Session, Status};
 
 /// What to pack, read before the bake so that a mistake costs no wait.
 pub struct Pack {
@@ -32,21 +33,19 @@ impl Pack {
             reporter.message(&message);
             status
         };
-        let real = |path: &Path| dunce::canonicalize(path).ok();
-        if real(output)
-            .is_some_and(|output| bases.iter().any(|base| real(base).as_ref() == Some(&output)))
-        {
-            let message = format!("the patch would replace its own base, {}", output.display());
-            let help = Some("give `-o` another file".into());
-            return Err(stop(Status::BadConfig, Message { help, ..Message::error(message) }));
-        }
         let base = open(bases).map_err(|error| stop(Status::Failed, Message::error(error)))?;
         let used = (!logs.is_empty()).then(|| Used::read(logs)).transpose();
         let used = used.map_err(|message| stop(Status::Failed, *message))?;
         Ok(Self { output: output.into(), base, used })
     }
 
-    pub fn write(self, session: &Session, round: &mut Round, reporter: &Reporter) -> Status {
+    pub fn write(
+        self,
+        session: &Session,
+        round: &mut Round,
+        outputs: &Outputs,
+        reporter: &Reporter,
+    ) -> Status {
         let path = self.output.display();
         if round.status != Status::Success {
             reporter.note(format!("{path} was not written, because of the errors above"));
@@ -73,8 +72,8 @@ impl Pack {
         let store = session.store.as_ref().expect("a round leaves its store open");
         let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());
         let packed = session.threads.install(pack);
-        match packed.and_then(|packed| files::replace(&self.output, &packed.bytes).map(|()| packed))
-        {
+        let write = |packed: &Packed| outputs.write(&self.output, Kind::Archive, &packed.bytes);
+        match packed.and_then(|packed| write(&packed).map(|()| packed)) {
             Ok(packed) => {
                 self.report(&packed, reporter);
                 Status::Success

@@ -5,35 +5,39 @@ use std::fs;
 use std::path::PathBuf;
 
 use bake_cache::write::{Axis, EntryPoint, Hash, Use, choices};
+use indexmap::IndexMap;
 
+use crate::files;
 use crate::report::Message;
 
 /// Each distinct line, and the file and line where it first stands.
-pub struct Used(Vec<(Use, String)>);
+#[derive(Default)]
+pub struct Used(IndexMap<Use, String>);
 
 impl Used {
     pub fn read(logs: &[PathBuf]) -> Result<Self, Box<Message>> {
-        let (mut lines, mut seen) = (Vec::new(), HashSet::new());
+        let mut used = Self::default();
         for log in logs {
             let bytes = fs::read(log).map_err(|error| {
                 Message::error(format!("cannot read {}: {error}", log.display()))
             })?;
-            let text = encoding_rs::UTF_8.decode(&bytes).0;
-            for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
-            {
-                let place = format!("{}:{number}", log.display());
-                let used: Use = serde_json::from_str(line).map_err(|error| Message {
-                    help: Some(
-                        r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#.into(),
-                    ),
-                    ..Message::error(format!("{place} is not a line from `Library::record_use`: {error}"))
-                })?;
-                if seen.insert(used.clone()) {
-                    lines.push((used, place));
-                }
-            }
+            used.add(&log.display().to_string(), &bytes)?;
         }
-        Ok(Self(lines))
+        Ok(used)
+    }
+
+    pub fn add(&mut self, log: &str, bytes: &[u8]) -> Result<(), Box<Message>> {
+        let text = files::text(bytes);
+        for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+            let used: Use = serde_json::from_str(line).map_err(|error| Message {
+                help: Some(
+                    r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#.into(),
+                ),
+                ..Message::error(format!("{log}:{number} is not a line from `Library::record_use`: {error}"))
+            })?;
+            self.0.entry(used).or_insert_with(|| format!("{log}:{number}"));
+        }
+        Ok(())
     }
 
     pub fn len(&self) -> usize {

@@ -1,10 +1,15 @@
 //! From a `path` to the files that it names.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use globset::GlobBuilder;
 use walkdir::WalkDir;
+
+use crate::export;
+use crate::files::locked;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -12,8 +17,8 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 pub struct Matches {
     /// From the project's folder, with `/`, sorted.
     pub files: Vec<String>,
-    /// The folders in which a new file could match.
-    pub folders: Vec<PathBuf>,
+    /// The folders in which a new file could match. Patterns with one start share the list.
+    folders: Arc<[PathBuf]>,
     /// Why `files` may be short.
     pub error: Option<String>,
 }
@@ -23,40 +28,93 @@ pub fn is_glob(root: &Path, path: &str) -> bool {
     path.contains(WILDCARDS) && !root.join(path).is_file()
 }
 
-pub fn expand(root: &Path, pattern: &str) -> Matches {
+/// The folders before the first wildcard, with their last `/`.
+pub fn base(pattern: &str) -> &str {
     let fixed = pattern.find(WILDCARDS).unwrap_or(pattern.len());
-    let (base, rest) = pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
-    let start = root.join(base);
-    let mut matches = Matches { folders: vec![start.clone()], ..Matches::default() };
-    let matcher = match GlobBuilder::new(rest).literal_separator(true).build() {
-        Ok(glob) => glob.compile_matcher(),
-        Err(error) => return Matches { error: Some(error.kind().to_string()), ..matches },
-    };
-    let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+    &pattern[..pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1)]
+}
 
-    // As in a shell, wildcards pass over hidden files: `.bake`, and editors' and macOS's litter.
-    let walk = WalkDir::new(&start).min_depth(1).max_depth(depth).follow_links(true);
-    let is_shown =
-        |found: &walkdir::DirEntry| !found.file_name().as_encoded_bytes().starts_with(b".");
-    for found in walk.into_iter().filter_entry(is_shown) {
-        match found {
-            Ok(found) if found.file_type().is_dir() => {
-                matches.folders.extend((found.depth() < depth).then(|| found.into_path()));
-            }
-            Ok(found) => {
-                let inside = found.path().strip_prefix(&start).unwrap_or(found.path());
-                if matcher.is_match(inside) {
-                    let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
-                    matches.files.push(format!("{base}{}", parts.join("/")));
-                }
-            }
-            // A link that dangles or loops hides no file.
-            Err(error)
-                if error.io_error().is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) => {
-            }
-            Err(error) => matches.error = Some(error.to_string()),
-        }
+/// Those in which a new file could match.
+pub fn folders<'a>(all: impl IntoIterator<Item = &'a Matches>) -> BTreeSet<PathBuf> {
+    let mut seen = HashSet::new();
+    let distinct = all.into_iter().filter(|matches| seen.insert(matches.folders.as_ptr()));
+    distinct.flat_map(|matches| matches.folders.iter().cloned()).collect()
+}
+
+/// Every file below a base.
+type Walk = Arc<OnceLock<Matches>>;
+
+/// It walks each folder once, so it serves one look at the files.
+pub struct Globber<'a> {
+    root: &'a Path,
+    /// The project's file. What that project has exported is never its source.
+    config: PathBuf,
+    /// By base and depth.
+    walks: Mutex<HashMap<(String, usize), Walk>>,
+}
+
+impl<'a> Globber<'a> {
+    pub fn new(root: &'a Path, config: &Path) -> Self {
+        Self { root, config: root.join(config), walks: Mutex::default() }
     }
-    matches.files.sort();
-    matches
+
+    pub fn expand(&self, pattern: &str) -> Matches {
+        let (base, rest) = pattern.split_at(base(pattern).len());
+        let matcher = match GlobBuilder::new(rest).literal_separator(true).build() {
+            Ok(glob) => glob.compile_matcher(),
+            Err(error) => {
+                let (folders, error) =
+                    ([self.root.join(base)].into(), Some(error.kind().to_string()));
+                return Matches { files: Vec::new(), folders, error };
+            }
+        };
+        let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+        let walk = locked(&self.walks).entry((base.into(), depth)).or_default().clone();
+        let Matches { files, folders, error } = walk.get_or_init(|| self.walk(base, depth));
+
+        // The pattern's plain start and end rule out most files, far more cheaply than the matcher.
+        let start = &rest[..rest.find(WILDCARDS).unwrap_or(rest.len())];
+        let end = rest.rsplit(['*', '?', ']', '}', '/']).next().unwrap_or_default();
+        let near = files[files.partition_point(|file| **file < *start)..].iter();
+        let near = near.take_while(|file| file.starts_with(start));
+        let files = near.filter(|file| file.ends_with(end) && matcher.is_match(file));
+        let files = files.map(|file| format!("{base}{file}")).collect();
+        Matches { files, folders: folders.clone(), error: error.clone() }
+    }
+
+    /// Its `files` start at `base`.
+    fn walk(&self, base: &str, depth: usize) -> Matches {
+        let start = self.root.join(base);
+        let (mut files, mut folders, mut error) = (Vec::new(), vec![start.clone()], None);
+        let exported_into = |folder: &Path| export::files_in(folder, &self.config);
+        let mut exported: HashSet<PathBuf> = start.ancestors().flat_map(exported_into).collect();
+        // As in a shell, wildcards pass over hidden files: `.bake`, and editors' and macOS's litter.
+        let is_shown = |found: &walkdir::DirEntry| {
+            if found.file_name() == export::LIST {
+                exported.extend(found.path().parent().into_iter().flat_map(exported_into));
+            }
+            !found.file_name().as_encoded_bytes().starts_with(b".")
+        };
+        let walk = WalkDir::new(&start).min_depth(1).max_depth(depth).follow_links(true);
+        for found in walk.into_iter().filter_entry(is_shown) {
+            match found {
+                Ok(found) if found.file_type().is_dir() => {
+                    folders.extend((found.depth() < depth).then(|| found.into_path()));
+                }
+                Ok(found) => files.push(found.into_path()),
+                // A link that dangles or loops hides no file.
+                Err(fault)
+                    if fault.io_error().is_none_or(|it| it.kind() == io::ErrorKind::NotFound) => {}
+                Err(fault) => error = Some(fault.to_string()),
+            }
+        }
+        let inside = |file: &PathBuf| {
+            let parts = file.strip_prefix(&start).unwrap_or(file).iter();
+            Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/")
+        };
+        let mut files =
+            Vec::from_iter(files.iter().filter(|it| !exported.contains(*it)).map(inside));
+        files.sort();
+        Matches { files, folders: folders.into(), error }
+    }
 }

@@ -16,7 +16,7 @@ use bake_translator::{
 
 use self::dxc::Dxc;
 pub use self::entries::{Cause, Plan, Unplanned, find_entries};
-pub use self::pipelines::Group;
+pub use self::pipelines::{Group, namesakes};
 pub use self::sources::{Sources, find_sources};
 use crate::config::{Block, CompilerChoice, Config, Settings};
 use crate::job::{Emit, FrontEnd, Job, JobName, MetalCompiler};

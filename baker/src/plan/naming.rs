@@ -55,10 +55,35 @@ pub fn stage(path: &str) -> Option<Stage> {
     stage_of_extension(&extension).or_else(|| STAGES.iter().find(named).map(|&(stage, ..)| stage))
 }
 
+/// The path without its extension and the word for its stage, which is the same for partners.
+pub fn without_stage(path: &str) -> &str {
+    let (stem, _) = stem_and_extension(path);
+    let end = path.rfind('/').map_or(0, |slash| slash + 1) + stem.len();
+    let is_stage =
+        |word: &str| STAGES.iter().any(|&(_, glsl, profile)| word == glsl || Some(word) == profile);
+    match stem.rsplit_once(['.', '_', '-']) {
+        Some((_, word)) if is_stage(&word.to_ascii_lowercase()) => &path[..end - word.len() - 1],
+        _ if stem.ends_with('S') && stage(&format!("{stem}.")).is_some() => {
+            &path[..end - "VS".len()]
+        }
+        _ => &path[..end],
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use bake_interface::Language::{Glsl, Hlsl, Spirv};
     use bake_interface::Stage::{ClosestHit, Compute, Fragment, Vertex};
+
+    #[test]
+    fn partners_have_one_name_without_their_stages() {
+        for path in
+            ["s/a_vs.hlsl", "s/a.frag.hlsl", "s/a-PS.fx", "s/aVS.hlsl", "s/a.hlsl", "s/a.vert"]
+        {
+            assert_eq!(super::without_stage(path), "s/a", "{path}");
+        }
+        assert_eq!(super::without_stage("OPTICS.hlsl"), "OPTICS");
+    }
 
     #[test]
     fn the_usual_names_are_understood() {

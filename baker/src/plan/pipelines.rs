@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use bake_interface::{Stage, Target};
+use bake_interface::{Language, Stage, Target};
 use bake_translator::{LINKED_STAGES, Route};
 use indexmap::IndexMap;
 
-use super::{Plan, Unit};
+use super::{Plan, Unit, naming};
 use crate::config::{Config, Mistake, PipelineMember};
 
 pub struct Group {
@@ -52,6 +52,22 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
     }
     plan.groups = groups;
     plan.mistakes.extend(mistakes);
+}
+
+/// HLSL stages that are baked apart, although their files' names say that they are one pipeline.
+/// Each list is in the order in which its stages run.
+pub fn namesakes(plan: &Plan) -> Vec<Vec<usize>> {
+    let linked = plan.linked_units();
+    let mut by_name = IndexMap::<&str, Vec<usize>>::new();
+    for (index, Unit { shader, .. }) in plan.units.iter().enumerate() {
+        if shader.language == Some(Language::Hlsl) {
+            by_name.entry(naming::without_stage(&shader.path)).or_default().push(index);
+        }
+    }
+    let groups = by_name.into_values().map(|units| group(plan, units, None));
+    let is_apart =
+        |units: &Vec<usize>| units.len() > 1 && !units[1..].iter().all(|it| linked.contains(it));
+    groups.filter(|group| group.is_pipeline).map(|group| group.units).filter(is_apart).collect()
 }
 
 fn rank(unit: &Unit) -> Option<usize> {

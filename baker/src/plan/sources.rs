@@ -32,7 +32,7 @@ pub fn find_sources<'a>(
         let shader = |path: &String| Shader {
             config,
             block,
-            name: block.name.as_ref().unwrap_or(path).clone(),
+            name: block.name.as_deref().unwrap_or_else(|| default_name(block, path)).into(),
             path: path.clone(),
             language: block.language.or_else(|| naming::language(path)),
             targets: targets(block, asked),
@@ -56,6 +56,15 @@ pub fn find_sources<'a>(
         sources.globs.push((block.path.clone(), matches));
     }
     sources
+}
+
+/// Names ship, and the way to a file outside the project may name a user.
+fn default_name<'a>(block: &Block, path: &'a str) -> &'a str {
+    match block.is_outside {
+        true if path == block.path => path.rsplit('/').next().unwrap_or(path),
+        true => &path[glob::base(&block.path).len()..],
+        false => path,
+    }
 }
 
 impl Sources<'_> {

@@ -16,8 +16,8 @@ use super::blob::{Blob, Digest};
 use super::place::{Fault, Relisting, Result, Service};
 use super::shelf::{FORMAT, Shelf};
 use crate::config::Remote;
-use crate::files;
 use crate::job::Cancel;
+use crate::outputs;
 
 /// How soon a wait ends once it is stopped.
 const TICK: Duration = Duration::from_millis(2);
@@ -141,7 +141,7 @@ impl Service for Folder {
 
     fn upload(&self, blobs: &[Blob]) -> Result<()> {
         let write =
-            |root: &Path, blob: Blob| files::replace(&blob_path(root, blob.digest), &blob.bytes);
+            |root: &Path, blob: Blob| outputs::replace(&blob_path(root, blob.digest), &blob.bytes);
         self.each("written", blobs.to_vec(), write).map(drop)
     }
 

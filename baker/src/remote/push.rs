@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::blob::{self, Blob, Digest};
 use super::bundle::{self, Builder};
+use super::place::Fault;
 use super::pull::TeamCache;
 use super::shelf::{self, Entry, Listed, Listing, Shelf, name_tag, tag};
 use super::{Jobs, Team};
@@ -124,6 +125,7 @@ fn now() -> u64 {
 /// A server keeps one listing for a shelf and the last writer wins, so each looks again afterwards.
 fn relist(cache: &TeamCache, new: &BTreeMap<Shelf, Listing>, lost: &HashSet<Digest>) -> Option<()> {
     let shelves = Vec::from_iter(new.keys().copied());
+    let (mut last, mut had_no_effect) = (Vec::new(), false);
     for _ in 0..MOST_TRIES {
         let (mut blobs, mut changes) = (Vec::<Blob>::new(), Vec::new());
         for ((&shelf, new), (mut listing, old)) in new.iter().zip(cache.read(&shelves)?) {
@@ -137,9 +139,15 @@ fn relist(cache: &TeamCache, new: &BTreeMap<Shelf, Listing>, lost: &HashSet<Dige
             }
         }
         if changes.is_empty() {
-            break;
+            return Some(());
         }
         cache.place.ask(|it| it.upload(&blobs).and_then(|()| it.relist(&changes)))?;
+        // Another writer would have left another listing.
+        (had_no_effect, last) = (changes == last, changes);
+    }
+    if had_no_effect {
+        let fault = "took this bake's results and did not keep them; the key may be read-only";
+        cache.place.note(Fault::Passing(fault.into()));
     }
     Some(())
 }

@@ -126,9 +126,15 @@ impl ConfigText {
     }
 
     pub fn message(&self, mistake: Mistake) -> Message {
+        let mut location = self.locate(&mistake.span);
+        if let Some(until) = mistake.shown_until {
+            let start = self.line_starts[location.line as usize - 1];
+            location.text =
+                self.text.get(start..until).filter(|it| !it.is_empty()).map(String::from);
+        }
         Message {
             file: Some(self.file.clone()),
-            location: (mistake.span != Mistake::NOWHERE).then(|| self.locate(&mistake.span)),
+            location: Some(location),
             help: mistake.help,
             ..Message::error(mistake.message)
         }

@@ -5,7 +5,7 @@ mod progress;
 mod render;
 mod table;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -15,6 +15,7 @@ use serde::Serialize;
 pub use self::message::{Affected, ConfigText, Level, Message, RemoteCounts, Summary};
 use self::progress::Progress;
 pub use self::table::aligned;
+use crate::Status;
 use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -28,7 +29,7 @@ pub enum Format {
     Json,
 }
 
-/// A closed pipe does not stop a bake, so no write here can fail.
+/// No failed write stops a bake.
 pub struct Reporter {
     format: Format,
     /// From the working folder to the project's, so that editors can follow the paths shown.
@@ -37,6 +38,8 @@ pub struct Reporter {
     captured: Option<Mutex<String>>,
     last_error: Mutex<Option<Message>>,
     shows_progress: bool,
+    /// The first failure to write to standard output.
+    unwritten: Mutex<Option<io::Error>>,
 }
 
 #[derive(Serialize)]
@@ -63,6 +66,7 @@ impl Reporter {
             captured: None,
             last_error: Mutex::default(),
             shows_progress: format != Format::Json,
+            unwritten: Mutex::default(),
         }
     }
 
@@ -124,7 +128,7 @@ impl Reporter {
     pub(crate) fn result(&self, text: &str, json: serde_json::Value) {
         match self.format {
             Format::Json => self.write_json(&json),
-            _ => drop(std::io::stdout().write_all(text.as_bytes())),
+            _ => self.print(text.as_bytes()),
         }
     }
 
@@ -153,7 +157,24 @@ impl Reporter {
         if let Some(captured) = &self.captured {
             return locked(captured).push_str(&line);
         }
-        let mut output = std::io::stdout().lock();
-        let _ = output.write_all(line.as_bytes()).and_then(|()| output.flush());
+        self.print(line.as_bytes());
+    }
+
+    /// A reader that has closed its pipe, as `head` does, has all that it wants.
+    pub(crate) fn print(&self, bytes: &[u8]) {
+        let mut output = io::stdout().lock();
+        if let Err(error) = output.write_all(bytes).and_then(|()| output.flush())
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            locked(&self.unwritten).get_or_insert(error);
+        }
+    }
+
+    /// Fails a command whose output was lost, and says so on standard error.
+    pub(crate) fn conclude(&self, status: Status) -> Status {
+        let Some(error) = locked(&self.unwritten).take() else { return status };
+        Self::new(Format::Human, Path::new(""))
+            .error(format!("cannot write to standard output: {error}"));
+        status.max(Status::Failed)
     }
 }

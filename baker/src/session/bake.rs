@@ -6,7 +6,8 @@ use bake_cache::write::{EntryPoint, Hash, Store};
 use super::early::{Readers, Relayed};
 use super::last_good::LastGood;
 use super::{
-    Outcome, Round, Session, Status, execute, first_error, listing, messages, partners, unmatched,
+    Outcome, Round, Session, Status, execute, first_error, listing, messages, namesakes, partners,
+    unmatched,
 };
 use crate::files::{Change, locked};
 use crate::job::Chain;
@@ -89,6 +90,7 @@ impl Session {
         let mut finished =
             phase("jobs", || execute::run_noted(&plan, chain, team.as_ref(), reporter))?;
         team.iter().for_each(|team| team.tell_of_faults(reporter));
+        namesakes::warn_of_mismatches(&plan, &mut finished, store);
         if self.options.deny_warnings {
             finished.iter_mut().for_each(|job| job.result.deny_warnings());
         }
@@ -141,6 +143,8 @@ impl Session {
             status,
             summary,
             entries,
+            sound_variants: listing::sound_variants(&plan, &finished),
+            unplanned: plan.unplanned.iter().map(|it| it.shader.name.clone()).collect(),
             layouts: listing::layouts(&plan),
             written_slots: listing::written_slots(&plan),
             warnings: (!looks_further).then_some(messages),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::json;
 
-use super::{Session, Status};
+use super::Session;
 use crate::files::{Change, FileState};
+use crate::plan::glob;
 use crate::report::Reporter;
 
 #[derive(Default)]
@@ -32,8 +32,8 @@ impl Session {
                 .insert(tidy(&self.root.join(path)));
         }
         inputs.files.extend(self.dxc.iter().flatten().map(|dxc| tidy(&dxc.path)));
-        let folders = self.globs.iter().flat_map(|(_, matches)| &matches.folders);
-        inputs.folders.extend(folders.map(|folder| tidy(folder)));
+        let folders = glob::folders(self.globs.iter().map(|(_, matches)| matches));
+        inputs.folders.extend(folders.iter().map(|folder| tidy(folder)));
         inputs
     }
 
@@ -50,50 +50,23 @@ impl Session {
         reporter.result(&String::from_iter(lines), json);
     }
 
-    /// Writes a Makefile's rule for `stamp`, and touches that if the bake's results are current.
-    pub fn write_depfile(
-        &self,
-        depfile: &Path,
-        stamp: &Path,
-        exported: Option<&Path>,
-        status: Status,
-    ) -> io::Result<()> {
+    /// The files that the last round read or looked for.
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+        let Inputs { files, missing, .. } = self.inputs();
+        files.into_iter().chain(missing).collect()
+    }
+
+    /// The files and folders whose times tell a build system of a change.
+    pub(crate) fn prerequisites(&self) -> BTreeSet<PathBuf> {
         let Inputs { mut files, missing, folders } = self.inputs();
         // A missing file would count as changed, so the folder where it would appear stands for it.
         let places = missing.iter().chain(&folders);
         let nearest = places.filter_map(|path| path.ancestors().find(|it| it.is_dir()));
         files.extend(nearest.map(PathBuf::from).chain(std::env::current_exe()));
-        // So that a folder that was deleted is exported again.
-        files.extend(
-            exported.map(|it| std::path::absolute(it.join(crate::export::LIST))).transpose()?,
-        );
-        let inputs = files.iter().map(|path| escaped(path)).collect::<io::Result<Vec<_>>>()?;
-        let mut text = escaped(stamp)? + ":";
-        text.extend(inputs.iter().map(|input| format!(" \\\n  {input}")));
-        // Without a rule of its own, an input that was deleted would stop make.
-        text.extend(inputs.iter().map(|input| format!("\n{input}:")));
-        // They are written in place, as a rename would leave their folder newer than they are.
-        for (path, text) in [(depfile, text + "\n"), (stamp, "\n".into())] {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(path, text)?;
-            if stamp == depfile {
-                break;
-            }
-        }
-        let change = self.threads.install(|| self.snapshot.change());
-        if status != Status::Success || change != Change::None {
-            fs::remove_file(stamp)?;
-        }
-        Ok(())
+        files
     }
-}
 
-/// As make, ninja and CMake all read it.
-fn escaped(path: &Path) -> io::Result<String> {
-    let text = path.to_str().filter(|text| !text.contains(['\n', '\r', '\t', ';', '|', '=']));
-    let text = text.ok_or_else(|| io::Error::other(format!("it cannot hold the path {path:?}")))?;
-    let text = text.replace(std::path::MAIN_SEPARATOR, "/");
-    let (drive, rest) = text.split_at(if text.get(1..3) == Some(":/") { 2 } else { 0 });
-    Ok(drive.to_owned()
-        + &rest.replace(':', "\\:").replace('$', "$$").replace('#', "\\#").replace(' ', "\\ "))
+    pub(crate) fn is_current(&self) -> bool {
+        self.threads.install(|| self.snapshot.change()) == Change::None
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs};
 use bake_interface::Target;
-use bake_translator::{BindingRule, Pick};
+use bake_translator::{BindingRule, Pick, Severity};
 use rayon::prelude::*;
 
 use super::execute::{Finished, state};
@@ -31,6 +31,18 @@ pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
         }
     }
     entries
+}
+
+pub fn sound_variants(plan: &Plan, finished: &[Finished]) -> Vec<Vec<u32>> {
+    let has_error =
+        |job: &&Finished| job.result.diagnostics.iter().any(|it| it.severity != Severity::Warning);
+    let broken = finished.iter().filter(has_error).map(|job| (job.unit, job.variant));
+    let broken = HashSet::<_>::from_iter(broken);
+    let of_unit = |(at, unit): (usize, &Unit)| {
+        let all = unit.shader.block.variants.numbers.iter().copied();
+        all.filter(|&variant| !broken.contains(&(at, variant))).collect()
+    };
+    plan.units.iter().enumerate().map(of_unit).collect()
 }
 
 pub fn layouts(plan: &Plan) -> Vec<Option<String>> {

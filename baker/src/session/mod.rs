@@ -10,6 +10,7 @@ mod last_good;
 mod links;
 mod listing;
 mod messages;
+mod namesakes;
 mod partners;
 mod settled;
 mod trial;
@@ -35,7 +36,7 @@ use crate::generate::Slot;
 use crate::job::Cancel;
 use crate::job::step::{Crash, Executor};
 use crate::plan::dxc::Dxc;
-use crate::plan::glob::Matches;
+use crate::plan::glob::{Globber, Matches};
 use crate::plan::{self, Shader, Sources};
 use crate::remote::{RemoteOptions, Role, Team};
 use crate::report::{ConfigText, Level, Message, Reporter, Summary};
@@ -64,6 +65,10 @@ impl Options {
         let folder = Path::new(".").join(self.config.parent().unwrap_or(Path::new("")));
         dunce::canonicalize(&folder).unwrap_or(folder)
     }
+
+    pub(crate) fn cache_folder(&self) -> PathBuf {
+        self.cache.clone().unwrap_or_else(|| self.root().join(".bake"))
+    }
 }
 
 /// The exit status. A later one outranks an earlier.
@@ -80,6 +85,10 @@ pub struct Round {
     pub summary: Summary,
     /// The outputs that were asked for.
     pub(crate) entries: Vec<EntryPoint<Hash>>,
+    /// The variants of each of `entries` whose source has no error, whatever became of its targets.
+    pub(crate) sound_variants: Vec<Vec<u32>>,
+    /// The shaders that failed before their entry points were known.
+    pub(crate) unplanned: Vec<String>,
     /// The name of the layout of each of `entries`.
     pub(crate) layouts: Vec<Option<String>>,
     /// The slots that those layouts give to resources by name, after the layout's and the resource's.
@@ -90,8 +99,18 @@ pub struct Round {
 
 impl Round {
     fn without_outputs(status: Status, summary: Summary) -> Self {
-        let (layouts, written_slots) = Default::default();
-        Self { status, summary, entries: Vec::new(), layouts, written_slots, warnings: None }
+        let (entries, sound_variants, unplanned, layouts, written_slots, warnings) =
+            Default::default();
+        Self {
+            status,
+            summary,
+            entries,
+            sound_variants,
+            unplanned,
+            layouts,
+            written_slots,
+            warnings,
+        }
     }
 }
 
@@ -140,7 +159,7 @@ impl Session {
             snapshot: Arc::new(Snapshot::new(root.clone())),
             cancel: executor.cancel_flag(),
             drops_outdated: false,
-            cache: options.cache.clone().unwrap_or_else(|| root.join(".bake")),
+            cache: options.cache_folder(),
             options,
             executor,
             root,
@@ -203,9 +222,11 @@ impl Session {
         let store = phase("open the cache", || Store::open(&lock, self.store.take()))
             .map_err(|error| cache_failed(&mut self.cache_fault, error))?;
 
-        let expand = |pattern: &str| match self.globs.iter().find(|(known, _)| known == pattern) {
-            Some((_, matches)) => matches.clone(),
-            None => plan::glob::expand(&self.root, pattern),
+        let known =
+            HashMap::<_, _>::from_iter(self.globs.iter().map(|(it, matches)| (&**it, matches)));
+        let globber = self.globber();
+        let expand = |pattern: &str| {
+            known.get(pattern).map_or_else(|| globber.expand(pattern), |&matches| matches.clone())
         };
         let find = || plan::find_sources(&config, &self.root, &self.options.targets, expand);
         let mut sources = phase("find sources", find);
@@ -257,6 +278,10 @@ impl Session {
         let dxc = self.dxc.as_ref().and_then(Option::as_ref).map(|dxc| dxc.path.clone());
         let dxc = dxc.filter(|_| sources.shaders.iter().any(Shader::may_use_dxc));
         Team::new(self.options.remote.as_ref()?, &sources.shaders.first()?.config.remote, dxc, role)
+    }
+
+    pub(crate) fn globber(&self) -> Globber<'_> {
+        Globber::new(&self.root, self.config_file())
     }
 
     pub(crate) fn has_config(&self) -> bool {

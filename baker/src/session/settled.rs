@@ -9,7 +9,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use bake_cache::write::{Extent, Hash, Store};
+use bake_cache::write::{Extent, Hash, SETTLED, Store};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -21,9 +21,7 @@ use crate::plan::glob::{self, Matches};
 use crate::report::{Message, RemoteCounts, Reporter, Summary};
 use crate::timings::phase;
 
-/// `key[32] check:u64 postcard(Settled)`, in the cache's folder.
-const FILE: &str = "settled";
-
+/// Its file is `key[32] check:u64 postcard(Settled)`.
 #[derive(Serialize, Deserialize)]
 struct Settled {
     sources: Manifest,
@@ -65,7 +63,7 @@ impl Session {
     }
 
     fn still_settled(&self, reporter: &Reporter) -> Option<Found> {
-        let path = self.cache.join(FILE);
+        let path = self.cache.join(SETTLED);
         let _lock = path.is_file().then(|| self.lock(reporter).ok())??;
         let bytes = fs::read(path).ok()?;
         let (check, body) = bytes.strip_prefix(&self.settled_key())?.split_first_chunk()?;
@@ -73,9 +71,9 @@ impl Session {
         let mut settled: Settled = postcard::from_bytes(body).ok()?;
         let sources = std::mem::take(&mut settled.sources);
 
+        let globber = self.globber();
         let expand = |(pattern, hash): &(String, Hash)| {
-            let matches =
-                glob::is_glob(&self.root, pattern).then(|| glob::expand(&self.root, pattern))?;
+            let matches = glob::is_glob(&self.root, pattern).then(|| globber.expand(pattern))?;
             (matches_hash(&matches) == *hash).then(|| (pattern.clone(), matches))
         };
         let globs = || settled.globs.par_iter().map(expand).collect::<Option<Vec<_>>>();
@@ -96,7 +94,7 @@ impl Session {
 
     /// It only saves time, so a failure to write it is none of the bake's.
     pub(super) fn settle(&self, round: &Round, store: &Store) {
-        let (sources, path) = (self.snapshot.manifest(), self.cache.join(FILE));
+        let (sources, path) = (self.snapshot.manifest(), self.cache.join(SETTLED));
         let is_readable = sources.iter().all(|(_, state)| *state != FileState::Unreadable);
         let Some(warnings) =
             round.warnings.clone().filter(|_| is_readable && round.status == Status::Success)

@@ -10,11 +10,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use bake_cache::write::is_cache_file;
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind};
 
-use super::folders::{Folders, NATIVE_MODE, follow_links};
+use super::folders::{Folders, NATIVE_MODE};
 use crate::job::Cancel;
+use crate::outputs::follow_links;
 
 /// A save is several events, and is taken to be over after this long without one.
 const QUIET: Duration = Duration::from_millis(10);
@@ -118,6 +120,7 @@ impl Events {
         if let Ok(real) = self.cache.canonicalize() {
             self.cache = real;
         }
+        let shared = files.iter().filter(|file| has_other_names(file)).cloned().collect();
         for file in files {
             let target = file.is_symlink().then(|| follow_links(file.clone(), &mut folders));
             for file in target.iter().chain([&file]) {
@@ -125,7 +128,7 @@ impl Events {
                 folders.extend(file.parent().map(PathBuf::from));
             }
         }
-        watched.cover(folders).map_err(unwatchable)
+        watched.cover(folders, shared).map_err(unwatchable)
     }
 
     /// Sleeps until something has happened and then stopped happening, or for `limit`.
@@ -194,12 +197,26 @@ impl Events {
             return false;
         }
         // Bakes append to the cache's files and rename them all the time.
-        let is_routine =
-            |path: &PathBuf| path.starts_with(&self.cache) && !(is_renaming && *path == self.cache);
+        let is_routine = |path: &PathBuf| {
+            path.parent() == Some(&self.cache) && path.file_name().is_some_and(is_cache_file)
+                || *path == self.cache && !is_renaming
+        };
         let is_reason = is_removal || !event.paths.iter().all(is_routine);
         self.touched.extend(event.paths.into_iter().filter(|_| is_reason));
         is_reason
     }
+}
+
+/// A write through another hard link sends no event to this name's folder.
+#[cfg(unix)]
+fn has_other_names(file: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().is_ok_and(|found| found.is_file() && found.nlink() > 1)
+}
+
+#[cfg(not(unix))]
+fn has_other_names(_: &Path) -> bool {
+    false
 }
 
 fn extension(file: &Path) -> OsString {

@@ -10,9 +10,7 @@ use notify::{
 };
 
 use super::trees;
-
-/// More links in a row than any system follows.
-const MOST_LINKS: usize = 64;
+use crate::outputs::follow_links;
 
 /// Linux watches folders one by one, since it pays for each and a project's root may hold a whole
 /// engine's build. The others watch a tree at no cost. Windows also refuses to rename a folder
@@ -44,8 +42,9 @@ impl Folders {
         Ok(Self { root, watcher, mode, wanted: BTreeSet::new(), watched: BTreeSet::new() })
     }
 
-    /// Watches each folder, or where it would appear. Says whether any watch is new.
-    pub fn cover(&mut self, wanted: Vec<PathBuf>) -> notify::Result<bool> {
+    /// Watches each folder, or where it would appear, and the files that have names elsewhere too.
+    /// Says whether any watch is new.
+    pub fn cover(&mut self, wanted: Vec<PathBuf>, shared: Vec<PathBuf>) -> notify::Result<bool> {
         let mut folders = BTreeSet::new();
         let mut links = Vec::new();
         let wanted = BTreeSet::from_iter(wanted).into_iter();
@@ -59,12 +58,15 @@ impl Folders {
                 nearest.into_iter().chain(above).filter_map(|path| path.canonicalize().ok()),
             );
         }
-        let mut is_any_new = false;
-        if self.mode == RecursiveMode::Recursive {
-            // Events from a folder that was not yet wanted have been passed over.
-            is_any_new = !folders.is_subset(&self.wanted);
-            self.wanted.append(&mut folders);
-            self.wanted.retain(|folder| folder.is_dir());
+        // Events from a folder that was not yet wanted have been passed over.
+        let mut is_any_new = !folders.is_subset(&self.wanted);
+        self.wanted.extend(folders.iter().cloned());
+        self.wanted.retain(|folder| folder.is_dir());
+        if self.mode == RecursiveMode::NonRecursive {
+            // A watch follows its folder when one above is renamed, and hears nothing of that.
+            folders = folders.iter().flat_map(|it| it.ancestors()).map(PathBuf::from).collect();
+            folders.extend(shared.iter().filter_map(|file| file.canonicalize().ok()));
+        } else {
             folders = trees::holding(&self.wanted, trees::volume);
             for outgrown in self.watched.extract_if(.., |tree| !folders.contains(tree)) {
                 let _ = self.watcher.unwatch(&outgrown);
@@ -76,7 +78,7 @@ impl Folders {
             }
             match self.watcher.watch(&folder, self.mode) {
                 Ok(()) => drop(self.watched.insert(folder)),
-                Err(error) if matches!(error.kind, ErrorKind::PathNotFound) || !folder.is_dir() => {
+                Err(error) if matches!(error.kind, ErrorKind::PathNotFound) || !folder.exists() => {
                 }
                 Err(error) if is_forbidden(&error) => continue,
                 Err(error) => return Err(error),
@@ -86,7 +88,7 @@ impl Folders {
         Ok(is_any_new)
     }
 
-    /// Whether an event at `path` may matter. A tree also reports the rest of its folders.
+    /// Whether an event at `path` may matter. Trees and the folders above also report the rest.
     pub fn concerns(&self, path: &Path) -> bool {
         let holds_wanted = || {
             let next = self.wanted.range::<Path, _>((Included(path), Unbounded)).next();
@@ -97,9 +99,7 @@ impl Folders {
             self.wanted.contains(folder)
                 || folder.canonicalize().map_or(true, |real| self.wanted.contains(&real))
         };
-        self.mode == RecursiveMode::NonRecursive
-            || holds_wanted()
-            || path.parent().is_none_or(is_wanted)
+        holds_wanted() || path.parent().is_none_or(is_wanted)
     }
 
     /// Drops the watches at and below `path`, which may now be on other folders than they name.
@@ -109,19 +109,6 @@ impl Folders {
             let _ = self.watcher.unwatch(&folder);
         }
     }
-}
-
-/// Where `path` leads, whether or not anything is there. Each link on the way may be turned
-/// elsewhere, so its folder is added to `folders`.
-pub fn follow_links(mut path: PathBuf, folders: &mut Vec<PathBuf>) -> PathBuf {
-    for _ in 0..MOST_LINKS {
-        let first = path.ancestors().filter_map(|part| Some((part, part.read_link().ok()?))).last();
-        let Some((link, target)) = first else { break };
-        let (Some(folder), Ok(rest)) = (link.parent(), path.strip_prefix(link)) else { break };
-        folders.push(folder.into());
-        path = folder.join(target).join(rest).components().collect();
-    }
-    path
 }
 
 /// Bake cannot read such a folder either, and hears from its parent when that changes.
@@ -145,13 +132,13 @@ mod tests {
         [&deep, &late, &build].into_iter().try_for_each(fs::create_dir_all).unwrap();
         let (sender, events) = mpsc::channel();
         let mut folders = Folders::new(deep.clone(), RecursiveMode::Recursive, sender).unwrap();
-        assert!(folders.cover(vec![deep.clone()]).unwrap());
-        assert!(folders.cover(vec![root.clone()]).unwrap());
-        assert!(!folders.cover(vec![root.clone(), deep.clone()]).unwrap());
+        assert!(folders.cover(vec![deep.clone()], Vec::new()).unwrap());
+        assert!(folders.cover(vec![root.clone()], Vec::new()).unwrap());
+        assert!(!folders.cover(vec![root.clone(), deep.clone()], Vec::new()).unwrap());
         assert_eq!(folders.watched, [root.clone()].into());
 
         assert!(!folders.concerns(&late.join("x.h")));
-        assert!(folders.cover(vec![late.clone()]).unwrap());
+        assert!(folders.cover(vec![late.clone()], Vec::new()).unwrap());
         assert!(folders.concerns(&late.join("x.h")) && folders.concerns(&root.join("a/b")));
         assert!(!folders.concerns(&build.join("x.h")) && !folders.concerns(&root.join("a/x.h")));
 

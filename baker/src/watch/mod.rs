@@ -156,15 +156,12 @@ fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
 /// Watches come before the look, so any change is either seen now or sends an event.
 fn look_at_sources(session: &Session, events: &mut Events) -> Result<Change, Box<dyn Error>> {
     loop {
-        let mut wanted = vec![session.cache.clone()];
-        let mut change = Change::None;
-        for (pattern, earlier) in &session.globs {
-            let now = glob::expand(&session.root, pattern);
-            if (&now.files, &now.error) != (&earlier.files, &earlier.error) {
-                change = Change::Content;
-            }
-            wanted.extend(now.folders);
-        }
+        let (globber, earlier) = (session.globber(), session.globs.iter().map(|glob| &glob.1));
+        let now = Vec::from_iter(session.globs.iter().map(|(pattern, _)| globber.expand(pattern)));
+        let is_same =
+            now.iter().zip(earlier).all(|(a, b)| (&a.files, &a.error) == (&b.files, &b.error));
+        let change = if is_same { Change::None } else { Change::Content };
+        let wanted = glob::folders(&now).into_iter().chain([session.cache.clone()]).collect();
         if !events.cover(wanted, session.snapshot.paths())? {
             return Ok(change.max(session.threads.install(|| session.snapshot.change())));
         }

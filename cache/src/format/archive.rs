@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::Hash;
 use super::index::Axis;
 
+/// How an archive or a patch starts.
 pub const MAGIC: &[u8; 8] = b"BAKEARCH";
 pub const MAJOR: u16 = 1;
 pub const PAGE_SIZE: usize = 4096;

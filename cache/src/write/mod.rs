@@ -16,6 +16,7 @@ mod disk;
 mod extents;
 mod forget;
 mod journal;
+mod ownership;
 mod packs;
 mod publish;
 mod verify;
@@ -23,7 +24,7 @@ mod verify;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -32,13 +33,14 @@ pub use self::collect::Collected;
 pub use self::disk::{read, rename, sync};
 pub use self::extents::Extent;
 use self::journal::{Batch, Journal, LastUse, Record};
+pub use self::ownership::{EXPORTERS, SETTLED, is_cache_file};
 use self::packs::Packs;
 pub use self::verify::Verified;
 use crate::Error;
 pub use crate::format::Hash;
 use crate::format::blob::{self, Blob, Pack};
+use crate::format::index;
 pub use crate::format::index::{Axis, EntryPoint, State, TargetOutputs, choices, named_choices};
-use crate::format::{self, HEADER_SIZE, index};
 pub use crate::used::Use;
 
 /// The most work that a killed bake loses.
@@ -54,8 +56,8 @@ impl Lock {
     /// Creates `folder` if need be. Calls `on_wait` and then waits, if another bake has the lock.
     pub fn take(folder: &Path, on_wait: impl FnOnce()) -> Result<Self, Error> {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
-        refuse_newer(folder)?;
-        let path = folder.join("lock");
+        ownership::check(folder)?;
+        let path = folder.join(ownership::LOCK);
         let opened = File::options().write(true).create(true).truncate(false).open(&path);
         let file = opened.map_err(Error::io(&path))?;
         match file.try_lock() {
@@ -63,30 +65,12 @@ impl Lock {
             Err(TryLockError::WouldBlock) => {
                 on_wait();
                 file.lock().map_err(Error::io(&path))?;
-                refuse_newer(folder)?;
+                ownership::check(folder)?;
             }
             Err(TryLockError::Error(source)) => return Err(Error::Io { path, source }),
         }
         Ok(Self { folder: folder.into(), _file: file })
     }
-}
-
-fn refuse_newer(folder: &Path) -> Result<(), Error> {
-    let packs = packs::numbers(folder)?.into_iter();
-    let files =
-        [(folder.join(index::FILE), index::MAGIC), (folder.join(journal::FILE), journal::MAGIC)]
-            .into_iter()
-            .chain(packs.map(|number| (blob::pack_path(folder, number), packs::MAGIC)));
-    for (path, magic) in files {
-        let mut header = [0; HEADER_SIZE];
-        if File::open(&path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-            && let Err(newer @ Error::NewerFormat { .. }) =
-                format::after_header(&header, magic, &path)
-        {
-            return Err(newer);
-        }
-    }
-    Ok(())
 }
 
 /// A cache folder's contents, shared by a bake's threads. Use it only while a [`Lock`] is held.

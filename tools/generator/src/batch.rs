@@ -38,9 +38,15 @@ impl Batch {
         let (name, mut calls, mut expected) =
             (format!("{}.comp", seeds.start), String::new(), Vec::new());
         for (index, seed) in seeds.enumerate() {
-            let mut maker = Maker { random: fastrand::Rng::with_seed(seed), loops: 0 };
+            let mut maker = Maker {
+                random: fastrand::Rng::with_seed(seed),
+                loops: 0,
+                seed,
+                helpers: Vec::new(),
+            };
             let program = [(); 3].map(|()| maker.statement(3, false));
             let body: String = program.iter().map(|it| &*it.text).collect();
+            text.extend(maker.helpers);
             let _ = writeln!(text, "void program{seed}({PARAMETERS}) {{\n{body}}}");
             let _ = writeln!(calls, "RUN(program{seed}, results.sums[{} + id])", index * THREADS);
             let answer = |words| {

@@ -139,6 +139,10 @@ pub struct Maker {
     pub random: fastrand::Rng,
     /// How many loops enclose what is being made.
     pub loops: usize,
+    /// It keeps the names of one program's functions apart from another's.
+    pub seed: u64,
+    /// The functions that the program calls, each after those that it calls itself.
+    pub helpers: Vec<String>,
 }
 
 impl Maker {

@@ -6,6 +6,7 @@
 #![deny(missing_docs)]
 
 mod batch;
+mod calls;
 mod expression;
 mod state;
 mod statement;

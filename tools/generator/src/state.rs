@@ -4,10 +4,14 @@
 pub const PARAMETERS: &str = "inout uint u0, inout uint u1, inout uint u2, inout int i0, \
     inout int i1, inout float f0, inout float f1, inout uint list[4], inout Item items[3]";
 
+/// The same, as a call's arguments.
+pub const ARGUMENTS: &str = "u0, u1, u2, i0, i1, f0, f1, list, items";
+
 /// Starts the variables from a thread's four words, and folds them into one at the end.
 pub const PRELUDE: &str = "struct Item { int count; float size; uvec2 pair; };
 float small(int value) { return float(value >> 22) * 0.125; }
 float settle(float value) { return floor(clamp(value, -64.0, 64.0) * 8.0) * 0.125; }
+bool never() { uint flags = 0u; return bool(flags); }
 #define RUN(program, result) { \\
     uint u0 = w.x, u1 = w.y, u2 = w.z & 15u; \\
     int i0 = int(w.w), i1 = int(w.z) >> 27; \\

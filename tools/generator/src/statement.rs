@@ -17,7 +17,7 @@ pub struct Statement {
     pub run: Box<dyn Fn(&mut State) -> Flow>,
 }
 
-fn statement(text: String, run: impl Fn(&mut State) -> Flow + 'static) -> Statement {
+pub fn statement(text: String, run: impl Fn(&mut State) -> Flow + 'static) -> Statement {
     Statement { text, run: Box::new(run) }
 }
 
@@ -52,15 +52,17 @@ impl Maker {
     }
 
     pub fn statement(&mut self, depth: u32, may_break: bool) -> Statement {
-        match self.random.u8(if depth == 0 { 0..5 } else { 0..11 }) {
+        match self.random.u8(if depth == 0 { 0..5 } else { 0..13 }) {
             0 if may_break || depth < 2 => {
-                let (test, exit) = (self.bool(1), self.exit(may_break));
+                let (test, exit) = (self.test(), self.exit(may_break));
                 statement(format!("if ({}) {}", test.text, exit.text), move |state| {
                     if (test.value)(state) { (exit.run)(state) } else { Flow::Next }
                 })
             }
             5 | 6 => self.branch(depth - 1, may_break),
             7 => self.switch(depth - 1),
+            8 if self.loops > 0 || depth < 3 => self.call(depth - 1),
+            9 | 10 if self.loops < LOOPS => self.around_a_loop(depth - 1),
             8.. if self.loops < LOOPS => self.repeat(depth - 1),
             _ => self.assignment(),
         }
@@ -111,7 +113,7 @@ impl Maker {
     }
 
     fn branch(&mut self, depth: u32, may_break: bool) -> Statement {
-        let (test, yes) = (self.bool(1), self.block(2, depth, may_break));
+        let (test, yes) = (self.test(), self.block(2, depth, may_break));
         let no = self.random.bool().then(|| self.block(2, depth, may_break));
         let otherwise = no.as_ref().map(|no| format!(" else {{\n{}}}", no.text));
         let text =
@@ -150,6 +152,22 @@ impl Maker {
                 }
             }
             Flow::Next
+        })
+    }
+
+    /// A variable is set before a loop and changed after it, as a sum over an outer loop is.
+    fn around_a_loop(&mut self, depth: u32) -> Statement {
+        let (at, first, inner, last) =
+            (self.random.usize(..3), self.uint(0), self.repeat(depth), self.uint(0));
+        let text =
+            format!("u{at} = {};\n{}u{at} = u{at} * 3u + {};\n", first.text, inner.text, last.text);
+        statement(text, move |state| {
+            state.uints[at] = (first.value)(state);
+            let flow = (inner.run)(state);
+            if flow == Flow::Next {
+                state.uints[at] = state.uints[at].wrapping_mul(3).wrapping_add((last.value)(state));
+            }
+            flow
         })
     }
 

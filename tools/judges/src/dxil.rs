@@ -27,12 +27,17 @@ pub struct DxilValidator {
 
 impl DxilValidator {
     pub fn validate(&self, container: &[u8]) -> Verdict {
-        self.validate_file(&temporary(container))
+        self.verdict("validate", &temporary(container))
+    }
+
+    /// For a container that was changed after it was signed.
+    pub fn validate_unsigned(&self, container: &[u8]) -> Verdict {
+        self.verdict("validate-unsigned", &temporary(container))
     }
 
     /// The verdict on each file, in order.
     pub fn validate_files(&self, paths: &[PathBuf]) -> Vec<Verdict> {
-        paths.iter().map(|path| self.validate_file(path)).collect()
+        paths.iter().map(|path| self.verdict("validate", path)).collect()
     }
 
     /// DXC's listing of a container.
@@ -40,8 +45,8 @@ impl DxilValidator {
         self.ask("disassemble", &temporary(container)).expect("cannot disassemble")
     }
 
-    fn validate_file(&self, path: &Path) -> Verdict {
-        match self.ask("validate", path)? {
+    fn verdict(&self, question: &str, path: &Path) -> Verdict {
+        match self.ask(question, path)? {
             answer if answer == "valid" => Ok(()),
             reason => Err(Rejection(reason)),
         }
@@ -69,7 +74,7 @@ impl DxilValidator {
 
     fn start(&self) -> Script {
         let mut command = script(&self.python, "dxil_validate.py");
-        command.env("BAKE_DXC", &self.dxc).args(["--signed", "--serve"]);
+        command.env("BAKE_DXC", &self.dxc).arg("--serve");
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = started.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         let answers = BufReader::new(child.stdout.take().expect("it is piped"));

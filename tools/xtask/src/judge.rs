@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use bake_judges::find;
 use clap::ValueEnum;
 
+use crate::fetch;
 use crate::programs::{self, cargo, step};
 use crate::test::{BUILD_SCRIPT_EXAMPLE, cargo_test};
-use crate::fetch;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -21,7 +21,7 @@ pub struct Options {
 enum Check {
     /// The tests of the wgpu example
     Wgpu,
-    /// The corpus, benchmark and reload commands, once each on our own shaders
+    /// The corpus, benchmark and reload commands, once each on our own shaders; they need glslc and spirv-cross
     Commands,
     /// The C example, built by CMake and run under valgrind if that is installed
     C,
@@ -69,9 +69,6 @@ fn at_root(program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 fn commands() -> Result<()> {
-    if ["glslc", "spirv-cross"].iter().any(|peer| which::which_in(peer, Some(find::path()), ".").is_err()) {
-        fetch::conda_install(&find::conda(), &["shaderc", "spirv-cross"])?;
-    }
     let all: [&[&str]; 3] =
         [&["corpus"], &["bench", "--repeats=1", "--outputs=30"], &["reload", "--saves=10"]];
     all.into_iter().try_for_each(|arguments| {
@@ -99,7 +96,8 @@ fn platforms() -> Result<()> {
         let packages = libraries.iter().map(String::as_str).chain(["rust=1.96", "actionlint"]);
         fetch::conda_install(&prefix, &Vec::from_iter(packages))?;
     }
-    let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&find::path())))?;
+    let path =
+        env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&find::path())))?;
     let clippy = |targets: &[&str], arguments: &[&str]| {
         let mut command = at_root(prefix.join("bin/cargo"));
         command.env("PATH", &path).env("BAKE", programs::built_bake()?);

@@ -9,8 +9,8 @@ use crate::fetch;
 use crate::programs::{self, cargo, step};
 use crate::test::BUILD_SCRIPT_EXAMPLE;
 
-const WORKSPACES: [&str; 5] =
-    [".", "examples/build-script", "examples/wgpu", "tools/dxil-readback", "tools/fuzz"];
+const WORKSPACES: [&str; 4] =
+    [".", "examples/build-script", "examples/wgpu", "tools/dxil-readback"];
 
 pub fn run() -> Result<()> {
     step("ruff and mypy", python)?;
@@ -53,7 +53,7 @@ fn clippy() -> Result<()> {
         command.args(["clippy", "--locked"]).args(arguments);
         command
     };
-    check(with(&["--workspace"]))?;
+    check(with(&["--workspace", "--features=bake-fuzz/libfuzzer"]))?;
     check(with(&["--package=bake-build", "--no-default-features"]))?;
     check(with(&["--manifest-path=examples/wgpu/Cargo.toml", "--target-dir=target/wgpu"]))?;
     check(fetch::readback_cargo("clippy")?)?;

@@ -4,6 +4,7 @@ mod bake;
 mod bench;
 mod corpus;
 mod fetch;
+mod fuzz;
 mod generated;
 mod install;
 mod judge;
@@ -39,6 +40,8 @@ enum Task {
     Reload(reload::Options),
     /// Bake seeded programs in four ways, run them, and compare each with the CPU's answer
     Generated(generated::Options),
+    /// Run libFuzzer on the readers that bake has of its own
+    Fuzz(fuzz::Options),
     /// Compare the bindings, vertex inputs and size of bake's DXIL with DXC's, for a folder of HLSL
     VersusDxc(corpus::Options),
     /// Pack a folder of GLSL, and compare the archive with its blobs compressed one by one
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Reload(options) => reload::run(&options),
         Task::Generated(options) => generated::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Size(options) => size::run(&options),
         Task::Install(options) => install::run(&options),
         Task::VersusDxc(options) => versus::run(&options),

@@ -140,7 +140,7 @@ fn wait_for(value: f32, library: &mut Library) -> Result<()> {
     Ok(())
 }
 
-fn children(parent: Pid) -> Result<Vec<Pid>> {
+pub fn children(parent: Pid) -> Result<Vec<Pid>> {
     let (mut system, wanted) = (System::new()?, ProcessRefreshKind::nothing().without_tasks());
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     let own = system.processes().values().filter(|process| process.parent() == Some(parent));

@@ -6,6 +6,7 @@ use rspirv::spirv::Op;
 use super::reflection::heading;
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
+use crate::front::without_debug_information;
 use crate::optimise::broken;
 use crate::passes::{matrix_padding, strip};
 use crate::place::vulkan;
@@ -71,9 +72,14 @@ pub fn write_unread(
             "it can only go to SPIR-V, with no constants, moved resources, `preset` or `flip_y`";
         return Err(Diagnostic::unsupported(what).with_help(help).into());
     }
-    let help = "it is written as it is: not validated, optimised or stripped, and with no resources in its reflection";
+    let help = "it is not validated or optimised, and has no resources in its reflection";
     warnings.push(Diagnostic::warning(what).with_help(help));
-    Ok(Artifact { code: bytes(&source.spirv), reflection, unmatched: Vec::new() })
+    let stripped = options.strip.then(|| without_debug_information(&source.spirv));
+    Ok(Artifact {
+        code: bytes(stripped.as_ref().unwrap_or(&source.spirv)),
+        reflection,
+        unmatched: Vec::new(),
+    })
 }
 
 fn bytes(words: &[u32]) -> Vec<u8> {

@@ -11,8 +11,10 @@ use rspirv::spirv::{Op, Word};
 pub(crate) use self::resources::Resources;
 use crate::diagnostic::Result;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
-use crate::optimise::{FOLD, run_flags, tidy};
-use crate::passes::{d3d_builtins, flip_y, linkage, non_uniform, schedule, specialise, strip};
+use crate::optimise::{FOLD, tidy};
+use crate::passes::{
+    d3d_builtins, flip_y, linkage, non_uniform, schedule, specialise, strip, tools,
+};
 use crate::place::{Plan, Tenant};
 use crate::products::Known;
 use crate::reflect::DeclaredPushConstants;
@@ -136,7 +138,6 @@ fn link_alone(
         interface: Some(&interface),
         varyings,
         flip_y: options.flip_y,
-        has_preset: options.preset.is_some(),
     };
     let Outcome { value, mut diagnostics } = link::link(&[member], options.target).remove(0);
     let result = value.ok_or_else(|| diagnostics.remove(0).into());
@@ -196,7 +197,7 @@ impl Shader<'_> {
     }
 
     fn run_flags(&mut self, flags: &[&str]) -> Result<()> {
-        run_flags(&mut self.spirv, self.source.vulkan, flags)?;
+        tools::run(&mut self.spirv, self.source.vulkan, flags)?;
         non_uniform::run(&mut self.spirv);
         self.tidy();
         Ok(())

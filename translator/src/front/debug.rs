@@ -1,17 +1,79 @@
-//! Embeds the user's files in a module whose `OpLine`s count lines of the preprocessed text.
+//! What a module says of its sources. It works on plain words, which any module can be read as.
 
 use std::collections::HashSet;
 
 use rspirv::spirv::Op;
 
 use super::binary::{HEADER_WORDS, instructions, is};
-use super::paths::is_absolute;
+use super::paths::public_name;
 use crate::products::Origins;
 
 const BOUND: usize = 3;
 /// An instruction holds at most 65,535 words.
 const MAX_TEXT_BYTES: usize = 65_000 * 4;
 
+/// `DebugSource`, in each set of debug instructions that has it.
+const DEBUG_SOURCE: u32 = 35;
+
+fn text_of(words: &[u32]) -> String {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&Vec::from_iter(bytes)).into()
+}
+
+/// The ids of the imported sets of debug instructions.
+fn debug_sets(words: &[u32]) -> Vec<u32> {
+    let imports = instructions(words).filter(|inst| is(inst, Op::ExtInstImport) && inst.len() > 2);
+    imports.filter(|inst| text_of(&inst[2..]).contains("DebugInfo")).map(|inst| inst[1]).collect()
+}
+
+fn is_from(instruction: &[u32], sets: &[u32]) -> bool {
+    [Op::ExtInst, Op::ExtInstWithForwardRefsKHR].iter().any(|&op| is(instruction, op))
+        && instruction.get(3).is_some_and(|set| sets.contains(set))
+}
+
+/// Another compiler's module, with its files named as bake names them, and without its command line.
+pub(super) fn without_outside_paths(words: &[u32]) -> Vec<u32> {
+    let sets = debug_sets(words);
+    let file = |inst: &[u32]| match *inst {
+        [_, _, _, file, ..] if is(inst, Op::Source) => Some(file),
+        [_, file, ..] if is(inst, Op::Line) => Some(file),
+        [_, _, _, _, DEBUG_SOURCE, file, ..] if is_from(inst, &sets) => Some(file),
+        _ => None,
+    };
+    let files: HashSet<u32> = instructions(words).filter_map(file).collect();
+    let mut result = words[..HEADER_WORDS].to_vec();
+    for inst in instructions(words).filter(|inst| !is(inst, Op::ModuleProcessed)) {
+        let is_file = is(inst, Op::String) && inst.get(1).is_some_and(|id| files.contains(id));
+        let path = if is_file { text_of(&inst[2..]).replace('\\', "/") } else { String::new() };
+        match public_name(&path) {
+            name if name != path && name.len() < MAX_TEXT_BYTES => {
+                push(&mut result, Op::String, &[inst[1]], name)
+            }
+            _ => result.extend(inst),
+        }
+    }
+    result
+}
+
+/// Without names, sources and lines, for a module that cannot be loaded. `debugPrintf` stays.
+pub(crate) fn without_debug_information(words: &[u32]) -> Vec<u32> {
+    use Op::{Line, MemberName, Name, NoLine, Source, SourceContinued, SourceExtension};
+    let sets = debug_sets(words);
+    let is_code = |inst: &&[u32]| {
+        let notes = [Line, MemberName, Name, NoLine, Source, SourceContinued, SourceExtension];
+        let is_import =
+            is(inst, Op::ExtInstImport) && sets.iter().any(|it| inst.get(1) == Some(it));
+        !(notes.iter().any(|&op| is(inst, op)) || is_import || is_from(inst, &sets))
+    };
+    let code = || instructions(words).filter(is_code);
+    let calls = code().filter(|inst| is(inst, Op::ExtInst));
+    let used: HashSet<&u32> = calls.flat_map(|inst| inst.iter().skip(5)).collect();
+    let is_used =
+        |inst: &&[u32]| !is(inst, Op::String) || inst.get(1).is_some_and(|id| used.contains(id));
+    words[..HEADER_WORDS].iter().chain(code().filter(is_used).flatten()).copied().collect()
+}
+
+/// Embeds the user's files in a module whose `OpLine`s count lines of the preprocessed text.
 pub(super) fn embed_sources(words: &[u32], origins: &Origins) -> Vec<u32> {
     let first_id = words[BOUND];
     let mut result = words[..HEADER_WORDS].to_vec();
@@ -50,8 +112,7 @@ fn push_files(
     origins: &Origins,
 ) {
     for (id, file) in (first_id..).zip(&origins.files) {
-        let name = file.path.rsplit('/').next().filter(|_| is_absolute(&file.path));
-        push(words, Op::String, &[id], name.unwrap_or(&file.path));
+        push(words, Op::String, &[id], public_name(&file.path));
         let (first, mut rest) = split(&file.text);
         push(words, Op::Source, &[language, version, id], first);
         while !rest.is_empty() {

@@ -7,7 +7,7 @@ use bake_interface::{Language, Stage};
 use super::glslang::Job;
 use super::includes::Loader;
 use super::tokens::{self, directives, newlines, texts, tokens};
-use super::{entries, messages, origins, quick};
+use super::{entries, long_lists, messages, origins, quick};
 use crate::diagnostic::Result;
 use crate::products::Origin;
 use crate::{Diagnostic, Entry, FrontOptions, Preprocessed, Source, Version};
@@ -109,7 +109,7 @@ pub(super) fn compile(
     }
     let run = job(&text, preamble, entry.stage, options).compile(&entry.name, options.debug);
     let said = messages::in_text(messages::from_glslang(&run.log), preprocessed);
-    run.conclude(said, diagnostics)
+    long_lists::check(run.conclude(said, diagnostics)?, preprocessed)
 }
 
 fn job<'a>(text: &'a str, preamble: &'a str, stage: Stage, options: &FrontOptions) -> Job<'a> {

@@ -9,6 +9,7 @@ mod glslang;
 mod hlsl;
 mod includes;
 mod limits;
+mod long_lists;
 mod messages;
 mod origins;
 mod outline;
@@ -22,10 +23,12 @@ use std::path::{Path, PathBuf};
 use bake_interface::{Language, Stage, Target};
 
 pub(crate) use self::binary::stage_of;
+pub(crate) use self::debug::without_debug_information;
 pub use self::hlsl::dxc::refused_argument;
 use self::includes::Loader;
 pub use self::outline::Outline;
 pub use self::paths::candidates as include_candidates;
+pub use self::quick::agreement::check as check_quick_preprocessor;
 use crate::diagnostic::Result;
 use crate::products::{HlslFacts, Origins};
 use crate::{
@@ -42,6 +45,11 @@ pub trait Files {
 
     /// The one file that `path` names if case is ignored. This too is a dependency of the result.
     fn locate(&mut self, _path: &str) -> Option<Located> {
+        None
+    }
+
+    /// Where `folder` really is, if its last part is a link. This too is a dependency of the result.
+    fn follow_link(&mut self, _folder: &str) -> Option<String> {
         None
     }
 }
@@ -181,7 +189,10 @@ impl Front {
                 Language::Hlsl => {
                     hlsl::compile(&mut self.dxc, preprocessed, entry, options, diagnostics)?
                 }
-                _ => (binary::words(path, code)?, "none".into(), HlslFacts::default()),
+                _ => {
+                    let words = debug::without_outside_paths(&binary::words(path, code)?);
+                    (words, "none".into(), HlslFacts::default())
+                }
             };
             binary::check_entry(path, &spirv, entry)?;
             if options.debug && *language != Language::Spirv {

@@ -7,9 +7,9 @@ use bake_interface::{Language, ResourceKind, Scalar, Target, Type, Varying};
 
 use super::interface::{Port, UsedResource};
 use super::locations::MOST_ROWS;
-use super::{Interface, Linkage, Member, Mode, Semantic};
+use super::{Interface, Member, Mode, Semantic};
+use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::{Diagnostic, Outcome};
 
 /// The part of a varying that lies in one location.
 struct Row {
@@ -189,52 +189,34 @@ pub(super) fn merged_modes(
     Ok(&first.1.modes | &second.1.modes)
 }
 
-/// Stages share Vulkan's bindings and Direct3D's registers. Metal's have their own slots.
-pub(super) fn warn_of_shared_places(
-    members: &[Member],
+/// Warns if the resources of two stages, each after its stage's label, are in one place. Stages share
+/// Vulkan's bindings and Direct3D's registers. Metal's have their own slots.
+pub fn shared_place(
+    (first, one): (&str, &UsedResource),
+    (second, two): (&str, &UsedResource),
     target: Target,
-    results: &mut [Outcome<Linkage>],
-) {
-    let place = |one: &UsedResource, two: &UsedResource| {
-        use ResourceKind::{CombinedSampler, Sampler, Texture};
-        let combine = [one.kind, two.kind]
-            .iter()
-            .all(|kind| matches!(kind, Texture | Sampler | CombinedSampler));
-        let are_two = one.kind != two.kind && !combine
+) -> Option<Diagnostic> {
+    use ResourceKind::{CombinedSampler, Sampler, Texture};
+    let combine =
+        [one.kind, two.kind].iter().all(|kind| matches!(kind, Texture | Sampler | CombinedSampler));
+    let are_two = || {
+        one.kind != two.kind && !combine
             || one.kind == two.kind
                 && one.register.and(two.register).is_some()
-                && one.name != two.name;
-        let (set, binding) = one.binding;
-        match (target, one.register) {
-            (Target::Spirv, _) if are_two && one.binding == two.binding => {
-                Some(format!("set {set}, binding {binding}"))
-            }
-            (Target::Dxil, Some(register))
-                if one.name != two.name && one.register == two.register =>
-            {
-                Some(register.to_string())
-            }
-            _ => None,
-        }
+                && one.name != two.name
     };
-    let resources = |at: usize| {
-        members[at].interface.iter().filter(move |_| !members[at].has_preset).flat_map(
-            move |each| each.resources.iter().map(move |resource| (members[at].label, resource)),
-        )
-    };
-    for (at, result) in results.iter_mut().enumerate() {
-        for (label, own) in resources(at) {
-            let clash = (0..at)
-                .flat_map(resources)
-                .find_map(|(other, theirs)| Some((other, theirs, place(theirs, own)?)));
-            if let Some((other, theirs, place)) = clash {
-                let message = format!(
-                    "`{}` of `{other}` and `{}` of `{label}` are both at {place}",
-                    theirs.name, own.name
-                );
-                let help = "move one, unless they are one resource or each is visible to its own stage alone";
-                result.diagnostics.push(Diagnostic::warning(message).with_help(help));
-            }
+    let (set, binding) = one.binding;
+    let place = match (target, one.register) {
+        (Target::Spirv, _) if one.binding == two.binding && are_two() => {
+            format!("set {set}, binding {binding}")
         }
-    }
+        (Target::Dxil, Some(register)) if one.register == two.register && one.name != two.name => {
+            register.to_string()
+        }
+        _ => return None,
+    };
+    let message =
+        format!("`{}` of `{first}` and `{}` of `{second}` are both at {place}", one.name, two.name);
+    let help = "move one, unless they are one resource or each is visible to its own stage alone";
+    Some(Diagnostic::warning(message).with_help(help))
 }

@@ -34,12 +34,12 @@ pub(super) struct Port {
     pub is_read: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct UsedResource {
-    pub name: String,
-    pub kind: ResourceKind,
-    pub binding: (u32, u32),
-    pub register: Option<Register>,
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct UsedResource {
+    pub(super) name: String,
+    pub(super) kind: ResourceKind,
+    pub(super) binding: (u32, u32),
+    pub(super) register: Option<Register>,
 }
 
 /// A tessellation mode: SPIR-V's number for it, and the patch's size for `OutputVertices`.
@@ -139,6 +139,17 @@ pub(crate) fn of_module(spirv: &Spirv, source: &Optimised, known: &Known) -> Res
 }
 
 impl Interface {
+    /// All that [`link`](super::link) looks at, which many variants share, and the resources.
+    pub fn split(mut self, stage: Stage) -> (Self, Vec<UsedResource>) {
+        match stage {
+            Stage::Vertex | Stage::Mesh => self.inputs.clear(),
+            Stage::Fragment => self.outputs.clear(),
+            _ => {}
+        }
+        let resources = std::mem::take(&mut self.resources);
+        (self, resources)
+    }
+
     /// The interface with the locations that [`number`](super::number) gave it, which a pipeline
     /// must then keep.
     #[must_use]

@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bake_interface::{Language, Stage, Target, Type, Varying};
 use serde::{Deserialize, Serialize};
 
-pub use self::interface::{Interface, Semantic, describe};
+pub use self::checks::shared_place;
+pub use self::interface::{Interface, Semantic, UsedResource, describe};
 pub(crate) use self::interface::{Mode, of_module};
 use self::locations::{Side, Table};
 use crate::diagnostic::Result;
@@ -40,8 +41,6 @@ pub struct Member<'a> {
     /// Its layout's list of semantics, in the order of their locations.
     pub varyings: &'a [String],
     pub flip_y: bool,
-    /// Whether a preset keeps its resources apart from the other stages'.
-    pub has_preset: bool,
 }
 
 /// What a stage's partners add to its code for one target.
@@ -85,7 +84,6 @@ pub fn link(members: &[Member], target: Target) -> Vec<Outcome<Linkage>> {
         }
     }
     flip(members, &mut results);
-    checks::warn_of_shared_places(members, target, &mut results);
     results
 }
 

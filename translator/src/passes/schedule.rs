@@ -3,7 +3,7 @@
 
 use rspirv::spirv::{Op, StorageClass};
 
-use super::wave_loops;
+use super::loops;
 use crate::spirv::{Inst, Shape, Spirv};
 
 #[derive(Clone, Copy)]
@@ -70,6 +70,47 @@ const PASSES: &[(When, &[&str])] = &[
     (When::Always, &["--simplify-instructions"]),
 ];
 
+/// The passes of `--legalize-hlsl`, less the one that places interlocks, which has no flag.
+const LEGALISER: [&str; 27] = [
+    "--wrap-opkill",
+    "--eliminate-dead-branches",
+    "--merge-return",
+    "--inline-entry-points-exhaustive",
+    "--eliminate-dead-functions",
+    "--private-to-local",
+    "--fix-storage-class",
+    "--eliminate-local-single-block",
+    "--eliminate-local-single-store",
+    DEAD,
+    "--scalar-replacement=0",
+    "--eliminate-local-single-block",
+    "--eliminate-local-single-store",
+    DEAD,
+    "--ssa-rewrite",
+    DEAD,
+    "--ccp",
+    "--loop-unroll",
+    "--eliminate-dead-branches",
+    "--simplify-instructions",
+    DEAD,
+    "--copy-propagate-arrays",
+    "--vector-dce",
+    "--eliminate-dead-inserts",
+    "--reduce-load-size",
+    DEAD,
+    "--remove-unused-interface-variables",
+];
+
+/// Inline and simplify until no resource is held in a variable or passed to a function.
+pub fn legaliser_flags(spirv: &Spirv) -> Vec<&'static str> {
+    let has_interlocks = spirv.body().any(|inst| inst.op() == Op::BeginInvocationInterlockEXT);
+    match has_interlocks {
+        // The second round takes what unrolling has freed, and so leaves the third no variable.
+        true => [&LEGALISER[..], &LEGALISER, &["--legalize-hlsl"]].concat(),
+        false => [&LEGALISER[..], &["--interpolate-fixup", "--fix-opextinst-opcodes"]].concat(),
+    }
+}
+
 pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
     let functions = &spirv.module.functions;
     // Some passes leave a module alone if they do not know its extensions, and later ones make up for it.
@@ -81,9 +122,8 @@ pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
             && !matches!(spirv.shape(pointee), Shape::Scalar(_) | Shape::Vector { .. })
     };
     let locals = spirv.body().filter(|inst| inst.op() == Op::Variable);
-    let deep = spirv.body().any(|inst| inst.op() == Op::LoopMerge)
-        || locals.chain(spirv.variables()).any(is_deep_variable);
-    let merging = branches && !wave_loops::has_any(spirv);
+    let deep = loops::has_any(spirv) || locals.chain(spirv.variables()).any(is_deep_variable);
+    let merging = branches && !loops::hold_waves(spirv);
     let is_wanted = |when| match when {
         When::Always => true,
         When::Calls => calls,

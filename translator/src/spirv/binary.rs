@@ -50,6 +50,21 @@ pub fn sets_of(words: &[u32]) -> impl Iterator<Item = u32> {
     })
 }
 
+/// SPIRV-Tools starts to fold a `mix` of 16-bit constants with a 64-bit one, gives up, and leaves
+/// that constant behind, unused and too long for its type.
+pub(super) fn without_overlong_constants(words: Vec<u32>) -> Vec<u32> {
+    let declarations = || instructions(&words).take_while(|inst| !is(inst, Op::Function));
+    let halves = declarations().filter(|inst| is(inst, Op::TypeFloat) && inst.get(2) == Some(&16));
+    let halves = Vec::from_iter(halves.map(|inst| inst[1]));
+    let is_overlong =
+        |inst: &[u32]| is(inst, Op::Constant) && inst.len() > 4 && halves.contains(&inst[1]);
+    if !declarations().any(is_overlong) {
+        return words;
+    }
+    let kept = instructions(&words).filter(|inst| !is_overlong(inst)).flatten();
+    words[..HEADER_WORDS].iter().chain(kept).copied().collect()
+}
+
 fn is(instruction: &[u32], op: Op) -> bool {
     instruction[0] & 0xffff == op as u32
 }

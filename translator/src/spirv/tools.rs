@@ -13,6 +13,7 @@ use spirv_tools_sys::diagnostics::{MessageLevel, Position};
 use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
 use spirv_tools_sys::{opt, val};
 
+use super::binary::without_overlong_constants;
 use super::{Inst, Shape, Spirv, literal, store};
 use crate::diagnostic::Result;
 use crate::passes::matrix_padding;
@@ -191,7 +192,7 @@ pub fn run_passes(words: &[u32], vulkan: Version, flags: &[&str]) -> Result<Vec<
         opt::optimizer_destroy(optimizer);
         output
     };
-    output.ok_or_else(|| {
+    output.map(without_overlong_constants).ok_or_else(|| {
         Diagnostic::error(format!("the SPIR-V optimiser failed: {}", errors.join("; "))).into()
     })
 }

@@ -129,7 +129,6 @@ impl Shader {
             interface: Some(&interfaces[at]),
             varyings: &[],
             flip_y: false,
-            has_preset: false,
         });
         let mut linkages = link(&members, Target::Dxil).into_iter();
         let texts = [0, 1].map(|at| {

@@ -47,6 +47,15 @@ pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refu
             return Err(Message::error(format!("cannot read {}: {error}", file.display())).into());
         }
     };
+    convert_bytes(file, &bytes, words, root)
+}
+
+pub fn convert_bytes(
+    file: &Path,
+    bytes: &[u8],
+    words: &[String],
+    root: &Path,
+) -> Result<Draft, Refusal> {
     let mut converter = Converter {
         root,
         draft: Draft { is_converted: true, ..Draft::default() },
@@ -61,8 +70,7 @@ pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refu
     options::read(words)
         .and_then(|options| converter.take_command_line(options))
         .map_err(Message::error)?;
-    let text =
-        ConfigText::new(converter.in_project(file), encoding_rs::UTF_8.decode(&bytes).0.into());
+    let text = ConfigText::new(converter.in_project(file), files::text(bytes));
     converter.take_config(&text.text).map_err(|mistake| text.message(mistake))?;
     Ok(converter.draft)
 }

@@ -1,5 +1,6 @@
 //! Works out what its partners add to each linked output, between steps 3 and 4.
 
+mod linker;
 pub mod pairing;
 
 use std::collections::HashMap;
@@ -7,10 +8,11 @@ use std::sync::Arc;
 
 use bake_cache::write::Hash;
 use bake_interface::Target;
-use bake_translator::{Diagnostic, Interface, Linkage, Member, Outcome};
+use bake_translator::{Diagnostic, Linkage, Outcome};
 
+use self::linker::Linker;
 use crate::job::{Chain, Job, step};
-use crate::plan::{Group, Plan};
+use crate::plan::Plan;
 
 /// An index into the plan's units, a variant and a target.
 pub type OutputId = (usize, u32, Target);
@@ -26,18 +28,13 @@ pub struct Links(HashMap<OutputId, (Linked, usize)>);
 
 impl Links {
     pub fn resolve(plan: &Plan, interfaces: &Interfaces, chain: &Chain) -> Self {
-        let mut linker = Linker { plan, chain, loaded: HashMap::new(), numbered: HashMap::new() };
+        let mut linker = Linker::new(plan, interfaces, chain);
         let mut links = Self::default();
         for (index, group) in plan.groups.iter().enumerate() {
             for &target in Target::ALL {
                 let mut known = HashMap::new();
-                let state = |output: OutputId| {
-                    Some((*interfaces.get(&output)?, linker.numbered.get(&output).cloned()))
-                };
-                let pairings = pairing::find(plan, &group.units, target, |output| {
-                    state(output)
-                        .map(|(interface, pins)| (interface, pins.map(|pins| Arc::as_ptr(&pins))))
-                });
+                let pairings =
+                    pairing::find(plan, &group.units, target, |output| linker.state(output));
                 for pairing in &pairings {
                     let states: Vec<_> =
                         pairing.iter().map(|part| (part.unit, part.state)).collect();
@@ -45,27 +42,32 @@ impl Links {
                         || pairing.iter().map(|part| (part.unit, part.variants[0], target));
                     let results = known
                         .entry(states)
-                        .or_insert_with(|| linker.link(group, outputs().collect(), interfaces));
+                        .or_insert_with(|| linker.link(group, outputs().collect()));
+                    let mut warnings = linker.shared_places(group, pairing, target);
                     for (part, linked) in pairing.iter().zip(results.iter()) {
                         for &variant in part.variants.iter() {
                             let output = (part.unit, variant, target);
                             if !group.is_pipeline {
                                 linker.numbered.insert(output, linked.clone());
                             }
-                            links.add(plan, output, linked, index);
+                            let warned = warnings.remove(&output).map(|warnings| {
+                                let diagnostics = [linked.diagnostics.clone(), warnings].concat();
+                                Arc::new(Outcome { value: linked.value.clone(), diagnostics })
+                            });
+                            links.add(plan, output, warned.as_ref().unwrap_or(linked), index);
                         }
                     }
                 }
             }
         }
         for group in 0..plan.groups.len() {
-            links.add_unpaired(&mut linker, group, interfaces);
+            links.add_unpaired(&linker, group, interfaces);
         }
         links
     }
 
     /// Warns of the variants of a group that meet no variant of their partners.
-    fn add_unpaired(&mut self, linker: &mut Linker, index: usize, interfaces: &Interfaces) {
+    fn add_unpaired(&mut self, linker: &Linker, index: usize, interfaces: &Interfaces) {
         let plan = linker.plan;
         let group = &plan.groups[index];
         for &unit in &group.units {
@@ -78,8 +80,7 @@ impl Links {
                 if giver.is_some_and(|giver| giver.is_pipeline || !group.is_pipeline) {
                     continue;
                 }
-                let mut alone =
-                    Arc::unwrap_or_clone(linker.link(group, vec![output], interfaces).remove(0));
+                let mut alone = Arc::unwrap_or_clone(linker.link(group, vec![output]).remove(0));
                 alone.diagnostics.push(unpaired(plan, unit, index));
                 self.0.insert(output, (Arc::new(alone), index));
             }
@@ -141,50 +142,4 @@ fn conflict(plan: &Plan, unit: usize, groups: [usize; 2]) -> Diagnostic {
     Diagnostic::error(message).with_help(
         "fix HLSL's locations with the layout's `varyings` list, or bake the file again under another `name` for each",
     )
-}
-
-struct Linker<'a> {
-    plan: &'a Plan<'a>,
-    chain: &'a Chain<'a>,
-    loaded: HashMap<Hash, Option<Interface>>,
-    /// The locations that an output has from being numbered with its shader's other entry points.
-    numbered: HashMap<OutputId, Linked>,
-}
-
-impl Linker<'_> {
-    fn interface(&mut self, output: OutputId, hash: Option<Hash>) -> Option<Interface> {
-        let hash = hash?;
-        let interface =
-            self.loaded.entry(hash).or_insert_with(|| self.chain.interface(&hash)).clone()?;
-        match self.numbered.get(&output) {
-            Some(numbered) => numbered.value.as_ref().map(|linkage| interface.pinned_by(linkage)),
-            None => Some(interface),
-        }
-    }
-
-    fn link(&mut self, group: &Group, outputs: Vec<OutputId>, hashes: &Interfaces) -> Vec<Linked> {
-        if let Some(failure) = &group.failure {
-            let failed = Arc::new(Outcome::failed(Diagnostic::error(failure)));
-            return vec![failed; outputs.len()];
-        }
-        let interfaces: Vec<_> =
-            outputs.iter().map(|&output| self.interface(output, hashes[&output])).collect();
-        let units: Vec<_> = outputs.iter().map(|output| &self.plan.units[output.0]).collect();
-        let labels: Vec<_> = units.iter().map(|unit| unit.label()).collect();
-        let target = outputs[0].2;
-        let member = |at: usize| Member {
-            label: &labels[at],
-            stage: units[at].entry.stage,
-            interface: interfaces[at].as_ref(),
-            varyings: units[at].shader.layout().map_or(&[], |layout| &layout.varyings),
-            flip_y: units[at].shader.block.settings.flip_y.contains(&target),
-            has_preset: units[at].shader.block.settings.preset.is_some(),
-        };
-        let members: Vec<_> = (0..outputs.len()).map(member).collect();
-        let results = match group.is_pipeline {
-            true => bake_translator::link(&members, target),
-            false => bake_translator::number(&members),
-        };
-        results.into_iter().map(Arc::new).collect()
-    }
 }

@@ -82,9 +82,9 @@ fn dxc_finds_that_the_root_signature_fits_the_shaders_and_that_less_would_not() 
     let shaders = outputs(&project, Target::Dxil);
     let fits = |define: &str| {
         let part = compiled(define);
-        shaders.iter().all(|shader| {
-            validator.disassemble(&with_part(shader.code(), &part)).contains("1 of 1 valid")
-        })
+        shaders
+            .iter()
+            .all(|shader| validator.validate_unsigned(&with_part(shader.code(), &part)).is_ok())
     };
     assert!(fits(&define), "{define}");
     for (from, to) in [("numDescriptors = 3", "numDescriptors = 2"), ("_PIXEL", "_VERTEX")] {

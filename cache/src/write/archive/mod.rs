@@ -10,6 +10,7 @@ use std::io;
 use self::base::Base;
 pub use self::file::seal;
 use super::{Axis, EntryPoint, Hash, State};
+pub use crate::format::archive::MAGIC;
 use crate::format::archive::Row;
 use crate::library::Source;
 use crate::{Error, Library};

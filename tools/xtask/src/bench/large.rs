@@ -89,7 +89,7 @@ pub fn measure_growth(bench: &mut Bench, scratch: &Path) -> Result<()> {
                 let (time, memory) = if work == 1 {
                     (bench.unchanged(root)?, 0.0)
                 } else {
-                    with_peak(bench, root, arguments)?
+                    with_peak(bench, root, arguments, false)?
                 };
                 (times[2 * work + side], peak) = (time, peak.max(memory));
             }
@@ -117,8 +117,13 @@ pub fn measure_growth(bench: &mut Bench, scratch: &Path) -> Result<()> {
     Ok(())
 }
 
-/// How long bake ran, and the most MiB that its own process was seen to hold.
-fn with_peak(bench: &Bench, root: &Path, arguments: &[&str]) -> Result<(f64, f64)> {
+/// How long bake ran, and the most MiB that it was seen to hold.
+pub(super) fn with_peak(
+    bench: &Bench,
+    root: &Path,
+    arguments: &[&str],
+    counts_workers: bool,
+) -> Result<(f64, f64)> {
     let mut bake = Command::new(&bench.bake);
     bake.args(arguments).arg(format!("-j{}", bench.jobs)).current_dir(root);
     super::timed(|| {
@@ -126,7 +131,9 @@ fn with_peak(bench: &Bench, root: &Path, arguments: &[&str]) -> Result<(f64, f64
             bake.stdout(Stdio::null()).stderr(Stdio::null()).spawn().context("cannot run bake")?;
         let mut peak = 0.0_f64;
         while child.try_wait()?.is_none() {
-            peak = peak.max(reload::memory(&[Pid::from_u32(child.id())])?);
+            let bake = Pid::from_u32(child.id());
+            let workers = if counts_workers { reload::children(bake)? } else { Vec::new() };
+            peak = peak.max(reload::memory(&[workers, vec![bake]].concat())?);
             thread::sleep(Duration::from_millis(10));
         }
         ensure!(child.wait()?.success(), "bake failed in {}", root.display());

@@ -2,6 +2,7 @@
 
 mod chart;
 mod glsl;
+mod growth;
 mod hlsl;
 mod large;
 mod remote;
@@ -62,6 +63,7 @@ enum Part {
     Variants,
     Large,
     Scale,
+    Growth,
     Remote,
 }
 
@@ -89,12 +91,13 @@ pub fn run(options: &Options) -> Result<()> {
     let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
     let bench = &mut Bench { options, bake, jobs, rows: Vec::new() };
     type Measure = fn(&mut Bench, &Path) -> Result<()>;
-    let parts: [(Part, Measure); 6] = [
+    let parts: [(Part, Measure); 7] = [
         (Part::Glsl, glsl::measure),
         (Part::Hlsl, hlsl::measure),
         (Part::Variants, variants::measure),
         (Part::Large, large::measure),
         (Part::Scale, large::measure_growth),
+        (Part::Growth, growth::measure),
         (Part::Remote, remote::measure),
     ];
     println!("-j{jobs}, medians of {}", options.repeats);

@@ -26,7 +26,8 @@ pub fn buildbox() -> Result<()> {
     // With lists of its own, apt needs neither root nor an earlier update.
     let apt = |sources: &[(&str, &str)], verb: &[&str]| {
         let own = [("State::lists", "lists"), ("State::status", "status"), ("Cache", "")];
-        let option = |(option, name): &(_, _)| format!("-oDir::{option}={}", at(name).display());
+        let option =
+            |&(option, name): &(&str, &str)| format!("-oDir::{option}={}", at(name).display());
         let mut apt = Command::new("apt-get");
         apt.args(["-qq", "-oDebug::NoLocking=1"]).args(own.iter().chain(sources).map(option));
         apt.args(verb).stdout(Stdio::null());

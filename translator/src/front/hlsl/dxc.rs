@@ -33,6 +33,10 @@ const EMPTY_SHADER: &str = "[numthreads(1, 1, 1)] void main() {}";
 /// Every DXC loads at least this many includes before it says that the next is missing.
 const FILES_IN_A_RUN: usize = 190;
 
+/// The same sources must give the same bytes at any time.
+const NO_CLOCK: &str = "#define __TIME__ \"00:00:00\"\n#define __DATE__ \"Jan  1 1970\"\n\
+    #define __TIMESTAMP__ \"Thu Jan  1 00:00:00 1970\"\n";
+
 /// DXC prefers these to their standard successors if it may use them.
 const SUPERSEDED: [&str; 2] = ["SPV_NV_ray_tracing", "SPV_NV_mesh_shader"];
 const NEEDED: [&str; 3] = [
@@ -207,8 +211,9 @@ impl Dxc {
             ["-T", &profile(stage, options), "-I", ANGLE_FOLDER.trim_end_matches('/')]
                 .map(String::from),
         );
+        arguments.push("-Wno-builtin-macro-redefined".into());
         // As arguments, the defines would depend on the locale.
-        let head = format!("#line 1 \"defines\"\n{defines}#line 1 \"{ROOT_NAME}\"\n");
+        let head = format!("{NO_CLOCK}#line 1 \"defines\"\n{defines}#line 1 \"{ROOT_NAME}\"\n");
         let mut text = head.clone() + text;
         loop {
             let before = loader.requests;
@@ -216,7 +221,7 @@ impl Dxc {
             if run.value.is_some() || loader.requests - before < FILES_IN_A_RUN {
                 return Ok(run);
             }
-            text = head.clone() + &loader.with_loaded_inline();
+            text = head.clone() + &loader.flat_text();
         }
     }
 

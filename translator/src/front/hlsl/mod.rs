@@ -42,9 +42,9 @@ use self::packing::Rule;
 use self::resources::Resource;
 use super::includes::Loader;
 use super::tokens::Token;
-use super::{binary, entries, glsl, glslang, messages, origins};
+use super::{binary, entries, glsl, glslang, long_lists, messages, origins};
 use crate::diagnostic::Result;
-use crate::passes::{flat_arrays, retype};
+use crate::passes::{flat_arrays, loops, retype, schedule, tools};
 use crate::products::HlslFacts;
 use crate::spirv::{self, Inst, Spirv};
 use crate::{
@@ -175,7 +175,8 @@ pub(super) fn compile(
             }
             let log = intrinsics::restore(&run.log);
             let said = messages::in_text(messages::from_dxc(&log), preprocessed);
-            let mut spirv = Spirv::load(&run.conclude(said, diagnostics)?)?;
+            let mut spirv =
+                Spirv::load(&long_lists::check(run.conclude(said, diagnostics)?, preprocessed)?)?;
             arithmetic::convert_copied_booleans(&mut spirv)?;
             let semantics = reflected_semantics(&spirv);
             (spirv, format!("DXC {}", dxc.version), semantics)
@@ -270,16 +271,21 @@ fn run_dxc(
     {
         (run, left.offsets) = (compile(&edits, false)?, true);
     }
-    if run.value.is_some()
-        && arguments::may_alias(code, declarations)
+    let Some(words) = &run.value else { return Ok(run) };
+    // DXC's legaliser inlines every function, and has the fault that `passes::ssa` avoids.
+    let functions = binary::instructions(words).filter(|inst| binary::is(inst, Op::Function));
+    let may_be_wrong = functions.count() == 1
+        && code.tokens.iter().filter(|it| matches!(it.text, "for" | "while")).count() > 1;
+    if (may_be_wrong || arguments::may_alias(code, declarations))
         && let Some(words) = compile(&edits, true)?.value
     {
         let mut spirv = Spirv::load(&words)?;
-        if arguments::copy_aliased(&mut spirv) {
-            // DXC declares capabilities in advance, and leaves it to this pass to take them back.
+        if arguments::copy_aliased(&mut spirv) || may_be_wrong && loops::are_nested(&spirv) {
+            // DXC declares capabilities in advance, and leaves it to the first pass to take them back.
+            let passes = ["--trim-capabilities", "--spread-volatile-semantics"];
             let words = spirv.words();
             let trimmed = match spirv::is_legal_hlsl(&words, options.vulkan) {
-                Ok(()) => spirv::run_passes(&words, options.vulkan, &["--trim-capabilities"])?,
+                Ok(()) => spirv::run_passes(&words, options.vulkan, &passes)?,
                 Err(spirv::Invalid(reason)) => return Err(wrote_invalid(&reason).into()),
             };
             (run.value, left.legalising) = (Some(trimmed), true);
@@ -311,7 +317,7 @@ fn legalise(
     for entry in &mut spirv.module.entry_points {
         entry.operands.extend(spirv::ids(unlisted.iter().copied()));
     }
-    let mut legal = Spirv::load(&spirv::run_passes(&spirv.words(), vulkan, &["--legalize-hlsl"])?)?;
+    let mut legal = legalised(spirv, vulkan)?;
     legal.module.entry_points = listed;
     let exists: Vec<Word> = legal.variables().map(Inst::id).collect();
     for entry in &mut legal.module.entry_points {
@@ -323,6 +329,11 @@ fn legalise(
         );
     }
     Ok(legal)
+}
+
+fn legalised(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
+    let flags = schedule::legaliser_flags(&spirv);
+    tools::run(&mut spirv, vulkan, &flags).map(|()| spirv)
 }
 
 fn entry_function<'d, 'a>(
@@ -487,7 +498,7 @@ fn used_once_optimised(
 ) -> Result<HashSet<Word>> {
     spirv::is_legal_hlsl(words, options.vulkan)
         .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
-    let optimised = Spirv::load(&spirv::run_passes(words, options.vulkan, &["--legalize-hlsl"])?)?;
+    let optimised = legalised(Spirv::load(words)?, options.vulkan)?;
     let function = optimised.module.entry_points.iter().find(|inst| {
         let stage = match inst.operands[0] {
             Operand::ExecutionModel(model) => binary::stage_of(model),

@@ -8,7 +8,7 @@ use super::{check_stage, entry_function, is_ray_stage, refusals};
 use crate::diagnostic::Result;
 use crate::direct::{self, Container, Globals};
 use crate::front::includes::ROOT_NAME;
-use crate::front::paths::is_absolute;
+use crate::front::paths::public_name;
 use crate::front::tokens::tokens;
 use crate::front::{entries, messages};
 use crate::{
@@ -152,6 +152,6 @@ fn readable(preprocessed: &Preprocessed) -> Preprocessed {
 
 /// DXC converts names by the locale, so they are kept to ASCII.
 fn name_for_debuggers(path: &str) -> String {
-    let name = path.rsplit('/').next().filter(|_| is_absolute(path)).unwrap_or(path);
-    name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"./-".contains(letter), "_")
+    public_name(path)
+        .replace(|letter: char| !letter.is_ascii_alphanumeric() && !"./-".contains(letter), "_")
 }

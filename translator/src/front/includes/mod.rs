@@ -6,12 +6,14 @@
 //! N then says which line the preprocessor reached, and its messages and `#line`s name an
 //! inclusion, whose whole chain is known.
 
+mod flat;
 mod search;
 
 use std::ops::Range;
 
 use bake_interface::Language;
 
+use self::flat::Outlines;
 use self::search::Search;
 pub(super) use self::search::{decode, read_source};
 use super::Files;
@@ -39,7 +41,6 @@ struct Site {
     at: Origin,
     bytes: Range<usize>,
     request: Request,
-    reached: bool,
     /// What it led to.
     inclusion: Option<usize>,
 }
@@ -57,6 +58,8 @@ pub(super) struct Loader<'a> {
     /// How many texts the preprocessor has asked for.
     pub requests: usize,
     included_bytes: usize,
+    /// `None` until includes are written into the text.
+    outlines: Option<Outlines>,
     /// The first failure. Every request after it fails too, which ends the preprocessor's work.
     failure: Option<Box<Diagnostic>>,
 }
@@ -76,10 +79,12 @@ impl<'a> Loader<'a> {
             computing: None,
             requests: 0,
             included_bytes: 0,
+            outlines: None,
             failure: None,
         };
         let file = loader.add_file(path, &bytes)?;
-        let text = loader.enter(Inclusion { file, from: None });
+        let root = loader.enter(Inclusion { file, from: None });
+        let text = loader.text(root);
         Ok((loader, text))
     }
 
@@ -91,7 +96,8 @@ impl<'a> Loader<'a> {
         self.sites.clear();
         self.warnings.clear();
         (self.requests, self.included_bytes, self.failure) = (0, 0, None);
-        self.enter(Inclusion { file: 0, from: None })
+        let root = self.enter(Inclusion { file: 0, from: None });
+        self.text(root)
     }
 
     /// The text for a name that the preprocessor asks for.
@@ -137,7 +143,6 @@ impl<'a> Loader<'a> {
     fn reach(&mut self, site: usize) -> Result<Option<String>> {
         let Site { at, request, .. } = self.sites[site].clone();
         let includer = self.origins.inclusions[at.inclusion].file;
-        self.sites[site].reached = true;
         match request {
             Request::Once => self.search.mark_once(includer),
             Request::Probe { name, angled } => {
@@ -167,8 +172,12 @@ impl<'a> Loader<'a> {
                 let file = self.find(&name, angled, at)?;
                 if !self.search.is_once(file) {
                     self.check_limits(file, at)?;
-                    self.sites[site].inclusion = Some(self.origins.inclusions.len());
-                    return Ok(Some(self.enter(Inclusion { file, from: Some(at) })));
+                    let inner = self.enter(Inclusion { file, from: Some(at) });
+                    self.sites[site].inclusion = Some(inner);
+                    return Ok(Some(match self.outlines {
+                        Some(_) => self.flat_inclusion(inner, &format!("{SITE_PREFIX}{site}")),
+                        None => self.text(inner),
+                    }));
                 }
             }
         }
@@ -179,7 +188,7 @@ impl<'a> Loader<'a> {
         let quoted = asked.rsplit_once(&format!("{SITE_PREFIX}{site}/"));
         let name = quoted.or_else(|| asked.split_once(ANGLE_FOLDER)).map_or(asked, |split| split.1);
         self.sites[site].request = Request::File { name: name.into(), angled: quoted.is_none() };
-        (self.sites[site].reached, self.sites[site].inclusion) = (false, None);
+        self.sites[site].inclusion = None;
         // DXC does not ask twice for one name.
         format!("#include \"again-{SITE_PREFIX}{site}\"\n")
     }
@@ -210,8 +219,8 @@ impl<'a> Loader<'a> {
         Err(Diagnostic::error(message).with_help("give each header a `#pragma once`").into())
     }
 
-    /// Numbers the file's directives, and gives its text with them replaced.
-    fn enter(&mut self, inclusion: Inclusion) -> String {
+    /// Numbers the inclusion, and its file's directives.
+    fn enter(&mut self, inclusion: Inclusion) -> usize {
         let number = self.origins.inclusions.len();
         self.origins.inclusions.push(inclusion);
         let text = &self.origins.files[inclusion.file].text;
@@ -219,50 +228,36 @@ impl<'a> Loader<'a> {
         for (request, bytes) in requests(text) {
             (counted, line) = (bytes.start, line + newlines(&text[counted..bytes.start]));
             let at = Origin { inclusion: number, line };
-            self.sites.push(Site { at, bytes, request, reached: false, inclusion: None });
+            self.sites.push(Site { at, bytes, request, inclusion: None });
         }
-        let mut result = String::new();
-        self.write(number, "", &mut result);
-        result
+        number
     }
 
-    /// The source again, with all that was loaded so far written into it. DXC asks for only so
-    /// many files in one run, and this lets the next run go on from there.
-    pub fn with_loaded_inline(&mut self) -> String {
-        self.computing = None;
-        let mut result = String::new();
-        self.write(0, ROOT_NAME, &mut result);
-        result
+    fn sites_of(&self, inclusion: usize) -> Range<usize> {
+        let first = |inclusion| self.sites.partition_point(|site| site.at.inclusion < inclusion);
+        first(inclusion)..first(inclusion + 1)
     }
 
-    /// `name` is what the compiler calls this inclusion.
-    fn write(&self, inclusion: usize, name: &str, result: &mut String) {
+    /// The inclusion's text with its directives replaced.
+    fn text(&self, inclusion: usize) -> String {
         let text = &self.origins.files[self.origins.inclusions[inclusion].file].text;
-        let first = self.sites.partition_point(|site| site.at.inclusion < inclusion);
-        let own = (first..)
-            .zip(&self.sites[first..])
-            .take_while(|(_, site)| site.at.inclusion == inclusion);
-        let mut copied = 0;
-        for (number, site) in own {
-            *result += &text[copied..site.bytes.start];
-            copied = site.bytes.end;
-            match (&site.request, site.reached, site.inclusion) {
-                (Request::Computed(_), ..) => {
-                    *result += &format!("#include \"{SITE_PREFIX}{number}/{SITE_PREFIX}{number}\"")
-                }
-                (Request::Probe { .. }, ..) => *result += &format!("\"{SITE_PREFIX}{number}\""),
-                (_, false, _) => *result += &format!("#include \"{SITE_PREFIX}{number}\""),
-                (_, true, None) => {}
-                (_, true, Some(inner)) => {
-                    let inner_name = format!("{SITE_PREFIX}{number}");
-                    *result += &format!("#line 1 \"{inner_name}\"\n");
-                    self.write(inner, &inner_name, result);
-                    *result += &format!("#line {} \"{name}\"\n", site.at.line);
-                }
-            }
-            *result += &"\n".repeat(newlines(&text[site.bytes.clone()]) as usize);
+        let (mut result, mut copied) = (String::new(), 0);
+        for number in self.sites_of(inclusion) {
+            let bytes = self.sites[number].bytes.clone();
+            result.extend([&text[copied..bytes.start], &self.directive(number)]);
+            copied = bytes.end;
+            result += &"\n".repeat(newlines(&text[bytes]) as usize);
         }
-        result.extend([&text[copied..], "\n\n"]);
+        result + &text[copied..] + "\n\n"
+    }
+
+    /// What makes the preprocessor ask for a site.
+    fn directive(&self, site: usize) -> String {
+        match self.sites[site].request {
+            Request::Computed(_) => format!("#include \"{SITE_PREFIX}{site}/{SITE_PREFIX}{site}\""),
+            Request::Probe { .. } => format!("\"{SITE_PREFIX}{site}\""),
+            _ => format!("#include \"{SITE_PREFIX}{site}\""),
+        }
     }
 }
 

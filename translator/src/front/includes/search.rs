@@ -7,8 +7,11 @@ use super::Loader;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::front::Files;
-use crate::front::paths::{candidates, normalise};
+use crate::front::paths::{candidates, candidates_by, normalise};
 use crate::products::{Origin, SourceFile};
+
+/// As many warnings as a compiler may give.
+const MAX_WARNINGS: usize = 50;
 
 pub(super) struct Search<'a> {
     files: &'a mut dyn Files,
@@ -24,6 +27,8 @@ pub(super) struct Search<'a> {
     hasher: RandomState,
     /// How the disk spells the files that a system found although it ignores case.
     respelt: HashMap<usize, String>,
+    /// Each folder that a `..` has left, and where it leads if it is a link.
+    links: HashMap<String, Option<String>>,
 }
 
 impl<'a> Search<'a> {
@@ -37,7 +42,12 @@ impl<'a> Search<'a> {
             by_real_path: HashMap::new(),
             hasher: RandomState::new(),
             respelt: HashMap::new(),
+            links: HashMap::new(),
         }
+    }
+
+    pub fn original(&self, file: usize) -> usize {
+        self.originals[file]
     }
 
     pub fn mark_once(&mut self, file: usize) {
@@ -76,7 +86,16 @@ impl Loader<'_> {
         at: Origin,
     ) -> Result<Option<usize>> {
         let includer = self.includer(at).to_owned();
-        let paths = candidates(name, angled, &includer, &self.source.include);
+        let Search { files, links, .. } = &mut self.search;
+        let follow = |folder: &str| {
+            links.entry(folder.into()).or_insert_with(|| files.follow_link(folder)).clone()
+        };
+        // As for the system, `..` leaves the folder that a link leads to. The link's own comes second.
+        let mut paths = candidates_by(name, angled, &includer, &self.source.include, follow);
+        let as_written = candidates(name, angled, &includer, &self.source.include);
+        if as_written != paths {
+            paths.extend(as_written);
+        }
         if let Some(file) = self.first_found(&paths)? {
             if let Some(spelt) = self.search.respelt.get(&file).cloned() {
                 self.warn_of_case(name, &spelt, at);
@@ -99,7 +118,9 @@ impl Loader<'_> {
 
     fn warn_of_case(&mut self, name: &str, spelt: &str, at: Origin) {
         let message = format!("`{name}` differs from `{spelt}` in the case of its letters");
-        if self.warnings.iter().all(|earlier| earlier.message != message) {
+        if self.warnings.len() < MAX_WARNINGS
+            && self.warnings.iter().all(|earlier| earlier.message != message)
+        {
             let warning = Diagnostic::warning(message)
                 .with_help("spell it as the file is spelt, so that every tool finds it");
             self.warnings.push(self.origins.place_directive(warning, at));
@@ -150,11 +171,21 @@ pub(in crate::front) fn read_source(path: &str, files: &mut dyn Files) -> Result
 }
 
 pub(in crate::front) fn decode(path: &str, bytes: &[u8]) -> Result<String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let (text, _, is_other_encoding) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         return Err(Diagnostic::error(format!("`{path}` is not text: it holds a zero byte"))
             .with_help("save it as UTF-8, or as UTF-16 with a byte order mark")
             .into());
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    Ok(if is_other_encoding { text.split_inclusive('\n').map(uncontinued).collect() } else { text })
+}
+
+/// In Shift-JIS, GBK and Big5 a character's second byte may be that of `\`, which at the end of a
+/// comment would swallow the next line.
+fn uncontinued(line: &str) -> String {
+    match line.trim_ascii_end().strip_suffix('\\') {
+        Some(before) if before.ends_with(|last: char| !last.is_ascii()) => format!("{before}\n"),
+        _ => line.into(),
+    }
 }

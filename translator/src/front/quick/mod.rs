@@ -4,6 +4,7 @@
 //! This one never reports anything. It gives up on each mistake and on all that is unusual, and
 //! glslang then starts afresh. Where it does not give up, its tokens are those of glslang's.
 
+pub mod agreement;
 mod condition;
 mod macros;
 mod numbers;

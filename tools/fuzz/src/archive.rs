@@ -1,16 +1,15 @@
 //! An input is an archive or a patch whose checksums are mended first, or else a reflection.
 
-#![no_main]
-
 use bake_cache::write::archive::seal;
 use bake_cache::{Library, Reflection, Target, d3d12, vulkan};
 
-const BASE: &[u8] = include_bytes!("../../tests/fixtures/archive-1/base.shaders");
+const BASE: &[u8] = include_bytes!("../../../cache/tests/fixtures/archive-1/base.shaders");
 const BODY_START: usize = 56;
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+pub fn run(input: &[u8]) -> bool {
     if let Ok(reflection) = serde_json::from_slice(input) {
-        return use_reflection(&reflection);
+        use_reflection(&reflection);
+        return true;
     }
     let _ = Library::from_bytes(input.to_vec());
     let mended = seal(input.get(BODY_START..).unwrap_or_default());
@@ -18,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let mut base = Library::from_bytes(BASE)?;
         base.mount_bytes(mended).map(|()| base)
     });
-    let Ok(library) = library else { return };
+    let Ok(library) = library else { return false };
     library.verify().expect("the checksums were mended");
     let _ = library.find("s7", "main", &[("FOG", "true")], Target::Msl);
     let _ = library.find("none", "main", &[], Target::Spirv);
@@ -27,7 +26,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             use_reflection(shader.reflection());
         }
     }
-});
+    true
+}
 
 fn use_reflection(reflection: &Reflection) {
     let blocks = reflection.resources.iter().filter_map(|resource| resource.block.as_ref());

@@ -1,0 +1,60 @@
+//! Writes what a command line asks of a bake.
+
+use super::arguments::{Arguments, Command, Extras};
+use crate::depfile::Rule;
+use crate::export::export;
+use crate::outputs::{Kind, Outputs};
+use crate::pack::Pack;
+use crate::timings::phase;
+use crate::{Reporter, Round, Session, Status};
+
+/// After compiling so many, a build of bake that kept the C++ libraries' self-checks says so.
+const MANY_OUTPUTS: usize = 500;
+
+pub fn write(
+    arguments: &Arguments,
+    pack: Option<Pack>,
+    (session, mut round): (&Session, Round),
+    outputs: &Outputs,
+    reporter: &Reporter,
+) -> Status {
+    let extras = Extras::of(arguments.command.as_ref());
+    round.status = extras.generate.write(session, &round, outputs, reporter);
+    if extras.list_inputs {
+        session.list_inputs(reporter);
+    }
+    let mut exported = None;
+    if let Some(Command::Export { dir, .. }) = &arguments.command {
+        let (status, names) = phase("export", || export(session, &round, dir, outputs, reporter));
+        (round.status, exported) = (round.status.max(status), Some((dir.as_path(), names)));
+    }
+    if let Some(pack) = pack {
+        round.status = phase("pack", || pack.write(session, &mut round, outputs, reporter));
+    }
+    if let Some(depfile) = &extras.depfile {
+        let wanted = arguments.outputs().into_iter();
+        let rule = Rule {
+            depfile,
+            stamp: extras.stamp.as_ref().unwrap_or(depfile),
+            inputs: session.prerequisites(),
+            files: wanted
+                .filter(|it| matches!(it.kind, Kind::Archive | Kind::Code))
+                .map(|it| it.path)
+                .collect(),
+            exported,
+        };
+        let is_current = || round.status == Status::Success && session.is_current();
+        if let Err(error) = rule.write(is_current, outputs, reporter) {
+            reporter.error(format!("cannot write {}: {error}", depfile.display()));
+            round.status = round.status.max(Status::Failed);
+        }
+    }
+    if option_env!("BAKE_HAS_SLOW_CHECKS").is_some() && round.summary.compiled >= MANY_OUTPUTS {
+        reporter.note(
+            "this bake would compile much faster if it were built with \
+             CXXFLAGS=\"-DNDEBUG -USPIRV_CHECK_CONTEXT\", which gives the same results",
+        );
+    }
+    reporter.summary(&round.summary);
+    round.status
+}

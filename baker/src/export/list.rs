@@ -1,0 +1,117 @@
+//! The list of what was exported into a folder, so that what has left a project can be removed.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use bake_cache::write::EXPORTERS;
+use bake_interface::Target;
+use relative_path::PathExt;
+
+use super::folder::names_of;
+use crate::{Session, files, outputs};
+
+pub const FILE: &str = ".bake-export";
+
+/// Each project's outputs, by its [`key`]. Projects may share a folder.
+type Projects = BTreeMap<String, BTreeSet<String>>;
+
+pub struct List {
+    path: PathBuf,
+    others: Projects,
+    key: String,
+    own: BTreeSet<String>,
+}
+
+/// The list ships with the folder, so it holds only a hash of the way from there to the project's file.
+fn key(folder: &Path, config: &Path) -> io::Result<String> {
+    let way = config.relative_to(dunce::canonicalize(folder)?);
+    Ok(hashed(&way.map_or_else(|_| config.display().to_string(), |way| way.into_string())))
+}
+
+fn hashed(way: &str) -> String {
+    blake3::hash(way.as_bytes()).to_hex()[..32].into()
+}
+
+fn read(folder: &Path) -> io::Result<Projects> {
+    let bytes = files::read(&folder.join(FILE))?.unwrap_or_default();
+    // A damaged list loses only the knowledge of old files.
+    let projects: Projects = serde_json::from_slice(&bytes).unwrap_or_default();
+    let is_output = |name: &String| {
+        let path = Path::new(name);
+        path.components().all(|part| matches!(part, Component::Normal(_)))
+            && Target::ALL
+                .iter()
+                .any(|target| path.extension().is_some_and(|it| it == target.extension()))
+    };
+    let mut sound = Projects::new();
+    for (key, names) in projects {
+        // The first form of the list had the way itself.
+        let is_hash = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let key = if is_hash { key } else { hashed(&key) };
+        sound.entry(key).or_default().extend(names.into_iter().filter(is_output));
+    }
+    Ok(sound)
+}
+
+/// The files that the project of `config` has exported into `folder`.
+pub fn files_in(folder: &Path, config: &Path) -> Vec<PathBuf> {
+    let projects = read(folder).ok().filter(|projects| !projects.is_empty());
+    let names = projects.and_then(|mut projects| projects.remove(&key(folder, config).ok()?));
+    names.iter().flatten().flat_map(|name| names_of(name)).map(|name| folder.join(name)).collect()
+}
+
+fn config(session: &Session) -> PathBuf {
+    session.root.join(session.config_file())
+}
+
+/// The project files that have exported from this cache. A project that is moved takes it along.
+fn exporters(session: &Session) -> BTreeSet<PathBuf> {
+    let bytes = files::read(&session.cache.join(EXPORTERS)).ok().flatten();
+    serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default()
+}
+
+impl List {
+    pub fn read(folder: &Path, session: &Session) -> io::Result<Self> {
+        let (mut others, mut own) = (read(folder)?, BTreeSet::new());
+        let moved = exporters(session).into_iter().filter(|former| !former.exists());
+        for config in moved.chain([config(session)]) {
+            own.extend(others.remove(&key(folder, &config)?).unwrap_or_default());
+        }
+        Ok(Self { path: folder.join(FILE), others, key: key(folder, &config(session))?, own })
+    }
+
+    pub fn own(&self) -> &BTreeSet<String> {
+        &self.own
+    }
+
+    pub fn all(&self) -> HashSet<String> {
+        self.others.values().chain([&self.own]).flatten().cloned().collect()
+    }
+
+    /// Makes `written` and `kept` the project's outputs. Gives the remaining outputs of each other
+    /// project that had any of `written`.
+    pub fn take_over(&mut self, written: BTreeSet<String>, kept: Vec<String>) -> Vec<String> {
+        let mut left = Vec::new();
+        for names in self.others.values_mut().filter(|names| !names.is_disjoint(&written)) {
+            names.retain(|name| !written.contains(name));
+            left.extend(names.iter().cloned());
+        }
+        self.own = written.into_iter().chain(kept).collect();
+        left
+    }
+
+    pub fn write(mut self, session: &Session) -> io::Result<()> {
+        self.others.insert(self.key, self.own);
+        self.others.retain(|_, names| !names.is_empty());
+        outputs::replace(&self.path, &serde_json::to_vec_pretty(&self.others)?)?;
+        let mut exporters = exporters(session);
+        // It serves only after a move, which is noticed without it too.
+        if exporters.insert(config(session))
+            && let Ok(json) = serde_json::to_vec(&exporters)
+        {
+            let _ = outputs::replace(&session.cache.join(EXPORTERS), &json);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! `bake export`: each output and its reflection as files.
+
+mod folder;
+mod list;
+mod names;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs;
+use std::path::Path;
+
+use bake_cache::write::{Hash, State};
+use bake_interface::Target;
+use rayon::prelude::*;
+
+use self::folder::Folder;
+use self::list::List;
+pub use self::list::{FILE as LIST, files_in};
+use self::names::{shader_path, stem, suits_windows};
+use crate::outputs::Outputs;
+use crate::report::Message;
+use crate::{Options, Reporter, Round, Session, Status};
+
+/// How many files a warning names.
+const MOST_NAMED: usize = 10;
+
+/// Gives the names of the files that are now the project's.
+pub fn export(
+    session: &Session,
+    round: &Round,
+    path: &Path,
+    outputs: &Outputs,
+    reporter: &Reporter,
+) -> (Status, Vec<String>) {
+    let opened = fs::create_dir_all(path)
+        .map_err(|error| format!("cannot make the folder {}: {error}", path.display()))
+        .and_then(|()| {
+            List::read(path, session)
+                .map_err(|error| format!("cannot use {}: {error}", path.join(LIST).display()))
+        });
+    let mut errors = Vec::new();
+    let names = match opened {
+        Ok(list) => {
+            let store = session.store.as_ref().expect("a round leaves its store open");
+            let folder = Folder { path, store, outputs, listed: list.all() };
+            session
+                .threads
+                .install(|| update(&folder, list, (session, round), &mut errors, reporter))
+        }
+        Err(error) => {
+            errors.push(error);
+            Vec::new()
+        }
+    };
+    let status = if errors.is_empty() { Status::Success } else { Status::Failed };
+    errors.into_iter().for_each(|error| reporter.error(error));
+    (status, names)
+}
+
+fn update(
+    folder: &Folder,
+    mut list: List,
+    (session, round): (&Session, &Round),
+    errors: &mut Vec<String>,
+    reporter: &Reporter,
+) -> Vec<String> {
+    let unwritable =
+        |name: &str, error| format!("cannot write {}: {error}", folder.path.join(name).display());
+    let (baked, failed): (Vec<_>, Vec<_>) =
+        planned(round, errors).into_iter().partition(|(_, state)| state.blobs().is_some());
+    let checked = baked.into_par_iter().map(|(name, state)| {
+        folder
+            .check(&name, state)
+            .map_err(|error| unwritable(&name, error))
+            .map(|file| (name, file))
+    });
+    let checked: Vec<_> = checked.collect();
+    let files = Vec::from_iter(
+        checked.into_iter().filter_map(|it| it.map_err(|error| errors.push(error)).ok()),
+    );
+    let names = BTreeSet::from_iter(files.iter().map(|(name, _)| name.clone()));
+
+    // This comes first, since a name that changed only in case may mean the old file.
+    let failed = HashSet::from_iter(failed.into_iter().map(|(name, _)| name));
+    let Fates { kept, doubtful, gone } =
+        fates(list.own().difference(&names), &failed, session, round);
+    let mut unremoved = Vec::new();
+    for name in gone.iter().chain(&failed) {
+        if let Err(error) = folder.remove(name) {
+            errors.push(format!("cannot remove {}: {error}", folder.path.join(name).display()));
+            unremoved.extend(list.own().get(name).cloned());
+        }
+    }
+    let help = "the next export with a sound bake.toml removes those that are not wanted";
+    warn_of(&doubtful, folder, "may be stale", help, reporter);
+    let left = list.take_over(names, [kept, doubtful, unremoved].concat());
+    let help = "delete them if that project is this one under its old name, or else give each its own folder";
+    warn_of(
+        &left,
+        folder,
+        "stay from another project, which exported some of the same names",
+        help,
+        reporter,
+    );
+    if let Err(error) = list.write(session) {
+        errors.push(unwritable(LIST, error));
+        return Vec::new();
+    }
+
+    let written = files
+        .par_iter()
+        .filter_map(|(name, file)| Some(unwritable(name, folder.write(file).err()?)));
+    errors.par_extend(written);
+    files.into_iter().flat_map(|(_, file)| file.names()).chain([LIST.into()]).collect()
+}
+
+/// Each output's file name and state.
+fn planned(round: &Round, errors: &mut Vec<String>) -> Vec<(String, State<Hash>)> {
+    let (mut files, mut owners) = (Vec::new(), HashMap::new());
+    for (entry, list) in
+        round.entries.iter().flat_map(|it| it.targets.iter().map(move |list| (it, list)))
+    {
+        let target: Target = list.target.parse().expect("this build wrote the name");
+        for &(variant, state) in &list.variants {
+            let name = format!("{}.{}", stem(entry, variant), target.extension());
+            // Windows and macOS take names that differ only in case for one.
+            match owners.insert(name.to_lowercase(), &entry.name) {
+                None if cfg!(windows) && !suits_windows(&name) => errors.push(format!(
+                    "Windows cannot have a file called {name}; give {} another `name`",
+                    entry.name
+                )),
+                None => files.push((name, state)),
+                Some(other) => errors.push(format!(
+                    "outputs of {other} and {} would share the file {name}, letter case aside; \
+                     rename one",
+                    entry.name
+                )),
+            }
+        }
+    }
+    files
+}
+
+/// What becomes of an earlier export's files that this one does not write.
+#[derive(Default)]
+struct Fates {
+    /// Those of a sound source, for a target that this export does not speak for.
+    kept: Vec<String>,
+    /// Those that a mistake in `bake.toml` may hide.
+    doubtful: Vec<String>,
+    gone: Vec<String>,
+}
+
+fn fates<'a>(
+    old: impl Iterator<Item = &'a String>,
+    failed: &HashSet<String>,
+    session: &Session,
+    round: &Round,
+) -> Fates {
+    let baked = HashSet::<&str>::from_iter(
+        round.entries.iter().flat_map(|it| &it.targets).map(|it| &*it.target),
+    );
+    let is_other = |target: &Target| match &session.options {
+        Options { targets, .. } if !targets.is_empty() => !targets.contains(target),
+        Options { system, .. } => system.is_some() && !baked.contains(target.name()),
+    };
+    let others =
+        Vec::from_iter(Target::ALL.iter().filter(|it| is_other(it)).map(|it| it.extension()));
+    let mut old = old.filter(|name| !failed.contains(*name)).peekable();
+    let mut fates = Fates::default();
+    if old.peek().is_none() {
+        return fates;
+    }
+    let variants = round.entries.iter().zip(&round.sound_variants);
+    let sound: HashSet<_> =
+        variants.flat_map(|(entry, all)| all.iter().map(|&it| stem(entry, it))).collect();
+    let failed_stems: HashSet<_> =
+        failed.iter().filter_map(|name| Some(name.rsplit_once('.')?.0)).collect();
+    let unplanned: HashSet<_> = round.unplanned.iter().map(|name| shader_path(name)).collect();
+    for name in old {
+        let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+        let has_failed = || {
+            failed_stems.contains(stem)
+                || stem.match_indices('.').any(|(dot, _)| unplanned.contains(&stem[..dot]))
+        };
+        match sound.contains(stem) {
+            true if others.contains(&extension) => &mut fates.kept,
+            false if round.status == Status::BadConfig && !has_failed() => &mut fates.doubtful,
+            _ => &mut fates.gone,
+        }
+        .push(name.clone());
+    }
+    fates
+}
+
+fn warn_of(names: &[String], folder: &Folder, fault: &str, help: &str, reporter: &Reporter) {
+    let names = Vec::from_iter(names.iter().filter(|name| folder.holds(name)).map(String::as_str));
+    if names.is_empty() {
+        return;
+    }
+    let mut list = names[..names.len().min(MOST_NAMED)].join(", ");
+    list.extend(
+        (names.len() > MOST_NAMED).then(|| format!(" and {} more", names.len() - MOST_NAMED)),
+    );
+    let message = format!("these files in {} {fault}: {list}", folder.path.display());
+    reporter.warn(Message { help: Some(help.into()), ..Message::error(message) });
+}

@@ -1,0 +1,47 @@
+//! The ways in for `tools/fuzz`. Each panics at a fault, and says whether the input was taken.
+
+use std::path::Path;
+
+use bake_cache::write::{Axis, EntryPoint, State, TargetOutputs};
+
+use crate::config::Config;
+use crate::init::shadermake;
+use crate::pack::Used;
+
+/// The first line is ShaderMake's command line. What is taken must give a `bake.toml` that parses.
+pub fn shadermake(input: &[u8]) -> bool {
+    let (first, config) = input.split_at(input.iter().position(|&byte| byte == b'\n').unwrap_or(0));
+    let words = Vec::from_iter(String::from_utf8_lossy(first).split_whitespace().map(String::from));
+    let root = &std::env::current_dir().expect("there is a working folder");
+    let Ok(draft) = shadermake::convert_bytes(Path::new("S.cfg"), config, &words, root) else {
+        return false;
+    };
+    let text = draft.text(&draft.shaders);
+    assert!(toml::de::DeTable::parse(&text).is_ok(), "{text}");
+    Config::parse(&text, root, Default::default()).is_ok_and(|config| {
+        assert_eq!(config.blocks.len(), draft.shaders.len(), "{text}");
+        true
+    })
+}
+
+/// Outputs are left if and only if some line names one.
+pub fn use_log(input: &[u8]) -> bool {
+    let mut used = Used::default();
+    if used.add("log", input).is_err() {
+        return false;
+    }
+    let axis = |name: &str, values: [&str; 2]| Axis {
+        name: name.into(),
+        values: values.map(String::from).into(),
+    };
+    let variants = (0..4).map(|variant| (variant, State::Failed)).collect();
+    let mut entries = [EntryPoint {
+        name: "pbr".into(),
+        entry: "main".into(),
+        axes: vec![axis("FOG", ["0", "1"]), axis("MODE", ["low", "high"])],
+        targets: vec![TargetOutputs { target: "spirv".into(), variants }],
+    }];
+    let stale = used.trim(&mut entries).len();
+    assert_eq!(entries[0].targets[0].variants.is_empty(), stale == used.len());
+    true
+}

@@ -1,0 +1,79 @@
+//! Runs SPIRV-Tools' passes, with others in place of those that are wrong or slow for a module.
+
+use hashbrown::HashMap;
+use rspirv::dr::Operand;
+use rspirv::spirv::{LoopControl, Op, Word};
+
+use super::{loops, ssa};
+use crate::Version;
+use crate::diagnostic::Result;
+use crate::spirv::{Inst, Spirv, run_passes};
+
+const SSA: &str = "--ssa-rewrite";
+const UNROLL: &str = "--loop-unroll";
+
+/// Blocks times instructions. `--redundancy-elimination` gives each block a copy of all the values
+/// before it, which beyond this takes hundreds of megabytes.
+const LARGE: u64 = 16 << 20;
+
+/// `flags` are spelt as `spirv-opt` spells them.
+pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()> {
+    while !flags.is_empty() {
+        let (has_loops, unrolls) = (loops::has_any(spirv), spirv.body().any(asks_to_unroll));
+        let last = flags.iter().position(|&it| it == SSA && has_loops || it == UNROLL && unrolls);
+        let mut now;
+        (now, flags) = flags.split_at(last.map_or(flags.len(), |last| last + 1));
+        let promotes = has_loops && now.last() == Some(&SSA);
+        now = &now[..now.len() - usize::from(promotes)];
+        if !now.is_empty() {
+            run_together(spirv, vulkan, now)?;
+        }
+        if promotes {
+            ssa::run(spirv);
+        }
+    }
+    Ok(())
+}
+
+fn asks_to_unroll(inst: &rspirv::dr::Instruction) -> bool {
+    matches!(inst.operands.get(2), Some(Operand::LoopControl(it)) if it.contains(LoopControl::UNROLL))
+}
+
+fn run_together(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
+    let is_large = is_large(spirv);
+    let flags = flags.iter().map(|&flag| match flag {
+        "--redundancy-elimination" if is_large => "--local-redundancy-elimination",
+        flag => flag,
+    });
+    let bound = spirv.module.header.as_ref().map_or(0, |header| header.bound);
+    *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, &Vec::from_iter(flags))?)?;
+    // The passes lower the bound, and a new id must never be that of a declared variable.
+    spirv.module.header.iter_mut().for_each(|header| header.bound = header.bound.max(bound));
+    Ok(())
+}
+
+/// Once every call is inlined.
+fn is_large(spirv: &Spirv) -> bool {
+    let functions: HashMap<_, _> =
+        spirv.module.functions.iter().filter_map(|it| Some((it.def_id()?, it))).collect();
+    let mut sizes = HashMap::<Word, [u64; 2]>::new();
+    let mut pending = vec![(spirv.entry_function(), false)];
+    while let Some((id, has_callees)) = pending.pop() {
+        let Some(function) = functions.get(&id) else { continue };
+        let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
+        let callees = calls.map(|call| call.id_at(0));
+        if has_callees {
+            let own = [function.blocks.len() - 1, function.all_inst_iter().count()];
+            let all =
+                callees.filter_map(|id| sizes.get(&id)).fold(own.map(|it| it as u64), |a, b| {
+                    [a[0].saturating_add(b[0]), a[1].saturating_add(b[1])]
+                });
+            sizes.insert(id, all);
+        } else if !sizes.contains_key(&id) && !function.blocks.is_empty() {
+            sizes.insert(id, [0; 2]);
+            pending.push((id, true));
+            pending.extend(callees.map(|callee| (callee, false)));
+        }
+    }
+    sizes.values().any(|[blocks, instructions]| blocks.saturating_mul(*instructions) > LARGE)
+}
