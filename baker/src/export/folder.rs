@@ -120,9 +120,7 @@ impl Folder<'_> {
     fn remove_form(&self, name: &str) -> io::Result<()> {
         let paths = [name, &json_of(name)].map(|name| self.path.join(name));
         let is_free = |path: &&_| self.outputs.check_free(Path::new(path)).is_ok();
-        // The list does not tell which of its two forms MSL had.
-        let is_known = paths[1].is_file() || library_of(name).is_none();
-        match is_known && self.is_ours(name) {
+        match paths[1].is_file() && self.is_ours(name) {
             true => paths
                 .iter()
                 .filter(|path| path.is_file())

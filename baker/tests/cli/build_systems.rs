@@ -3,10 +3,13 @@
 use std::fs;
 use std::process::Command;
 
+#[cfg(unix)]
+use crate::project::FRAGMENTS;
 use crate::project::{Project, Run, files_in, fragment};
 
 #[test]
 fn cmake_bakes_when_an_input_changes_and_only_then() {
+    let Some(tools) = bake_judges::build_tools() else { return };
     let generators: &[&str] = if cfg!(windows) { &["Ninja"] } else { &["Ninja", "Unix Makefiles"] };
     for generator in generators {
         let config = "targets = ['spirv']\ninclude = ['my inc']\n[[shader]]\npath = 's/*.frag'";
@@ -15,12 +18,17 @@ fn cmake_bakes_when_an_input_changes_and_only_then() {
             format!("{}/../cmake/Bake.cmake", env!("CARGO_MANIFEST_DIR")).replace('\\', "/");
         project.write(
             "CMakeLists.txt",
-            format!("cmake_minimum_required(VERSION 3.21)\nproject(game NONE)\ninclude(\"{module}\")\nbake_shaders(shaders EXPORT out)"),
+            format!("cmake_minimum_required(VERSION 3.21)\nproject(game NONE)\ninclude(\"{module}\")\nbake_shaders(shaders EXPORT out)\nbake_shaders(packed PACK game.shaders HEADER s.h)"),
         );
         project.write("s/a.frag", fragment("#include \"knob.h\"", "KNOB"));
         project.write("my inc/knob.h", "#define KNOB 1");
         let cmake = |arguments: &[&str]| {
-            Run::of(Command::new("cmake").args(arguments).current_dir(project.path("")))
+            Run::of(
+                Command::new("cmake")
+                    .env("PATH", &tools)
+                    .args(arguments)
+                    .current_dir(project.path("")),
+            )
         };
         cmake(&["-B", "build", "-G", generator, &format!("-DBAKE={}", env!("CARGO_BIN_EXE_bake"))])
             .exits(0);
@@ -39,8 +47,11 @@ fn cmake_bakes_when_an_input_changes_and_only_then() {
             project.write(header, format!("#define KNOB {value}"));
             assert!(bakes(true) && code() != before && !bakes(true), "{generator}: {header}");
         }
-        fs::remove_dir_all(project.path("build/out")).unwrap();
-        assert!(bakes(true) && !code().is_empty());
+        for output in ["out", "out/s", "out/s/a.frag.main.spv", "game.shaders", "s.h"] {
+            let path = project.path(&format!("build/{output}"));
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+            assert!(bakes(true) && path.exists() && !bakes(true), "{generator}: {output}");
+        }
         project.write("s/b.frag", "broken");
         assert!(bakes(false) && bakes(false));
         project.write("s/b.frag", fragment("", "1"));
@@ -50,6 +61,39 @@ fn cmake_bakes_when_an_input_changes_and_only_then() {
             files_in(&project.path("build/out")),
             ["s/b.frag.main.spv", "s/b.frag.main.spv.json"]
         );
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn make_and_ninja_rest_whatever_the_folder_is_called() {
+    let Some(tools) = bake_judges::build_tools() else { return };
+    for tool in ["make", "ninja"] {
+        for folder in ["o'brien", "R&D", "Shaders (old)", "100% [new]", "a=b;c", "#1 $x"] {
+            let project = Project::empty();
+            let (config, source) = (format!("{folder}/bake.toml"), format!("{folder}/a.frag"));
+            project.write(&config, FRAGMENTS).write(&source, fragment("", "1"));
+            let line = "\"$$BAKE\" export out --config \"$$CONFIG\" --depfile out.d --stamp done";
+            project.write("build/Makefile", format!("done:\n\t{line}\n-include out.d\n"));
+            project.write(
+                "build/build.ninja",
+                format!(
+                    "rule b\n command = {line}\n depfile = out.d\n restat = 1\nbuild done: b\n"
+                ),
+            );
+            let bakes = || {
+                let mut command = Command::new(tool);
+                command.env("PATH", &tools).env("BAKE", env!("CARGO_BIN_EXE_bake"));
+                let run = Run::of(
+                    command.env("CONFIG", project.path(&config)).current_dir(project.path("build")),
+                );
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                format!("{}{}", run.exits(0).stdout, run.stderr).contains(" compiled, ")
+            };
+            assert!(bakes() && !bakes(), "{tool}: {folder}");
+            project.write(&source, fragment("", "2"));
+            assert!(bakes() && !bakes(), "{tool}: {folder}, after an edit");
+        }
     }
 }
 

@@ -56,6 +56,16 @@ fn every_permutation_is_baked_under_shadermakes_name_and_no_other() {
 }
 
 #[test]
+fn every_kind_of_line_end_ends_a_line() {
+    for end in ["\n", "\r\n", "\r"] {
+        let lines = ["post/x.hlsl -T ps -D A=1", "// Blur", "post/x.hlsl -T ps -D A=1 -E other"];
+        let project = project(&lines.join(end));
+        convert(&project, &[]).exits(0);
+        assert_eq!(outputs(&project), ["post/x:main []", "post/x_other:other []"], "{end:?}");
+    }
+}
+
+#[test]
 fn an_unset_macro_and_a_zero_stay_two_shaders() {
     let project = project("post/x.hlsl -T ps -D A=1\npost/x.hlsl -T ps -D A=1 -D B=0");
     convert(&project, &[]).exits(0).says("one is `post/x.2`");

@@ -1,5 +1,7 @@
 //! `bake export`.
 
+use std::fs;
+
 use bake_cache::Reflection;
 
 use crate::project::{FRAGMENTS, Project, files_in, fragment};
@@ -88,8 +90,10 @@ fn what_left_the_project_is_removed_and_nothing_else() {
     project.run(&["export", "out", "--config", "other.toml"]).exits(0);
 
     project.write("bake.toml", block).run(&["export", "out", "--target", "spirv"]).exits(0);
-    assert!(project.path("out/old/a.main.N=2.dxil").exists());
-    assert!(!project.path("out/old/a.main.N=2.spv").exists());
+    assert!(!project.path("out/old").exists());
+    project.run(&["export", "out"]).exits(0);
+    project.run(&["export", "out", "--target", "spirv"]).exits(0);
+    assert!(project.path("out/a.frag.main.dxil").exists());
 
     project.write("bake.toml", format!("targets = ['spirv']\n{block}"));
     project.run(&["export", "out"]).exits(0);
@@ -101,7 +105,6 @@ fn what_left_the_project_is_removed_and_nothing_else() {
         "theirs.main.spv.json",
     ];
     assert_eq!(files_in(&project.path("out")), left);
-    assert!(!project.path("out/old").exists());
 }
 
 #[test]
@@ -122,4 +125,54 @@ fn a_mistyped_glob_and_a_failure_remove_no_file_that_is_still_wanted() {
     project.write("bake.toml", FRAGMENTS.replace("frag", "frg")).run(&["export", "out"]).exits(2);
     let kept = ["a.frag.main.spv", "a.frag.main.spv.json", "b.frag.main.spv"];
     assert_eq!(files_in(&project.path("out")), kept);
+}
+
+#[test]
+fn a_project_that_was_moved_still_removes_its_own_files() {
+    let machine = Project::empty();
+    machine.write("one/bake.toml", FRAGMENTS).write("one/a.frag", fragment("", "1"));
+    machine.write("one/b.frag", fragment("", "2"));
+    machine.run(&["export", "out", "--config", "one/bake.toml"]).exits(0);
+    fs::rename(machine.path("one"), machine.path("two")).unwrap();
+    fs::remove_file(machine.path("two/b.frag")).unwrap();
+    machine.run(&["export", "out", "--config", "two/bake.toml"]).exits(0);
+    assert_eq!(files_in(&machine.path("out")), ["a.frag.main.spv", "a.frag.main.spv.json"]);
+
+    // A fresh clone under another name cannot be told from another project, so its files are named.
+    machine.write("three/bake.toml", FRAGMENTS).write("three/a.frag", fragment("", "1"));
+    machine.write("two/b.frag", fragment("", "2"));
+    machine.run(&["export", "out", "--config", "two/bake.toml"]).exits(0);
+    machine.run(&["export", "out", "--config", "three/bake.toml"]).exits(0).says("b.frag.main.spv");
+}
+
+#[test]
+fn a_broken_source_loses_the_files_of_every_target() {
+    let project = Project::new("[[shader]]\npath = 'a.frag'");
+    project.write("a.frag", fragment("", "1")).run(&["export", "out"]).exits(0);
+    project.write("a.frag", "broken").run(&["export", "out", "--target", "spirv"]).exits(1);
+    assert_eq!(files_in(&project.path("out")), [""; 0]);
+}
+
+#[test]
+fn beside_a_mistake_in_the_project_failed_files_go_and_doubtful_ones_are_named() {
+    let project =
+        Project::new(&format!("hlsl.compiler = 'builtin'\n{FRAGMENTS}[[shader]]\npath = '*.hlsl'"));
+    project.write("p_ps.hlsl", "float4 main() : SV_Target { return 1; }");
+    project.write("a.frag", fragment("", "1")).run(&["export", "out"]).exits(0);
+    fs::remove_file(project.path("a.frag")).unwrap();
+    let run = project.write("p_ps.hlsl", "#include \"absent.h\"").run(&["export", "out"]);
+    run.exits(2).says("may be stale: a.frag.main.spv");
+    assert_eq!(files_in(&project.path("out")), ["a.frag.main.spv", "a.frag.main.spv.json"]);
+}
+
+#[test]
+fn a_glob_does_not_match_the_projects_own_exports() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1")).run(&[]).exits(0);
+    project.write("a.spv", project.spirv("a.frag", &[]).code());
+    project.write("bake.toml", "targets = ['spirv']\n[[shader]]\npath = '**/*.spv'");
+    for _ in 0..3 {
+        project.run(&["export", "out"]).exits(0);
+        assert_eq!(files_in(&project.path("out")), ["a.spv.main.spv", "a.spv.main.spv.json"]);
+    }
 }

@@ -35,6 +35,13 @@ fn an_empty_folder_gets_a_starter_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn a_mistyped_path_makes_no_folder() {
+    let project = Project::empty();
+    project.run(&["init", "typo/dir"]).exits(2).says("there is no folder");
+    assert!(!project.path("typo").exists());
+}
+
+#[test]
 fn headers_and_build_products_are_told_from_shaders() {
     let project = Project::empty();
     project.write("s/a.frag", fragment("#include <lib/knob.glsl>\n#include \"part.frag\"", "KNOB"));

@@ -1,5 +1,5 @@
-//! Random histories of edits, damage, kills and collections. After each step a bake must give what
-//! a clean bake of the same sources, in another folder, gives.
+//! Random histories of edits, damage, kills and collections. After each step the cache and an
+//! exported folder must hold what a clean bake of the same sources, in another folder, gives.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -50,6 +50,8 @@ struct Sources {
     commented: bool,
     /// An edit to the vertex shader that reaches the fragment shader's MSL only by linking.
     widened: bool,
+    /// Whether the include folder is a link, which gives `..` another meaning.
+    linked: bool,
 }
 
 impl Sources {
@@ -68,9 +70,13 @@ impl Sources {
         );
         let post = "#ifndef GAIN\n#define GAIN 2\n#endif\nlayout(location = 0) out vec4 colour;\n\
             void main() { float gain = GAIN; colour = vec4(gain); }\n";
+        let share = if self.knob { 0.75 } else { 0.25 };
+        let knob = format!("#include \"../base.h\"\n#define KNOB (BASE + {share})\n");
         let mut files = BTreeMap::from([
             ("bake.toml", format!("{}{SHADERS}", SETTINGS[self.settings])),
-            ("engine/knob.h", format!("#define KNOB 0.{}5\n", if self.knob { 7 } else { 2 })),
+            (if self.linked { "sdk/engine/knob.h" } else { "engine/knob.h" }, knob),
+            ("base.h", "#define BASE 1.0\n".into()),
+            ("sdk/base.h", "#define BASE 2.0\n".into()),
             ("sky.vert", format!("{START}#include \"knob.h\"\n{vertex}")),
             ("sky.frag", format!("{START}{comment}#include \"knob.h\"\n{fragment}")),
             (if self.renamed { "post/b.frag" } else { "post/a.frag" }, format!("{START}{post}")),
@@ -84,6 +90,11 @@ impl Sources {
         for file in ["game/knob.h", "post/a.frag", "post/b.frag"] {
             let _ = fs::remove_file(project.path(file));
         }
+        let _ = fs::remove_dir_all(project.path("engine"));
+        #[cfg(unix)]
+        if self.linked {
+            std::os::unix::fs::symlink("sdk/engine", project.path("engine")).unwrap();
+        }
         for (file, text) in self.files() {
             project.write(file, text);
             let file = File::options().write(true).open(project.path(file)).unwrap();
@@ -92,13 +103,14 @@ impl Sources {
     }
 
     fn edit(&mut self, rng: &mut Rng) {
-        match rng.u8(..7) {
+        match rng.u8(..8) {
             0 => self.settings = rng.usize(..SETTINGS.len()),
             1 => self.body = rng.usize(..3),
             2 => self.knob ^= true,
             3 => self.shadowed ^= true,
             4 => self.renamed ^= true,
             5 => self.widened ^= true,
+            6 => self.linked ^= cfg!(unix),
             _ => self.commented ^= true,
         }
     }
@@ -122,15 +134,20 @@ struct Baked {
     status: i32,
     messages: Vec<Value>,
     outputs: Outputs,
+    /// The hash of each exported file.
+    exported: Outputs,
 }
 
 fn bake(project: &Project, jobs: &str) -> Baked {
-    let run = project.json(&[jobs]);
+    let run = project.json(&["export", "out", jobs]);
     let messages = [run.messages("error"), run.messages("warning")].concat();
     // A warning about the cache's size names no shader, and does depend on the history.
     let of_shaders = |message: &Value| !message["message"].to_string().contains("max_size");
     let messages = messages.into_iter().filter(of_shaders).collect();
-    Baked { status: run.status, messages, outputs: outputs(&project.library()) }
+    let hash = |file: &str| blake3::hash(&project.read(&format!("out/{file}"))).to_string();
+    let exported = files_in(&project.path("out")).into_iter().map(|it| (it.clone(), hash(&it)));
+    let outputs = outputs(&project.library());
+    Baked { status: run.status, messages, outputs, exported: exported.collect() }
 }
 
 #[derive(Default)]
@@ -152,7 +169,10 @@ impl CleanBakes {
 }
 
 fn damage(project: &Project, rng: &mut Rng) -> String {
-    let file = format!(".bake/{}", rng.choice(files_in(&project.path(".bake"))).unwrap());
+    let folder = if rng.u8(..3) == 0 { "out" } else { ".bake" };
+    // An exported file is known to be bake's by the reflection beside it.
+    let files = files_in(&project.path(folder)).into_iter().filter(|it| !it.ends_with(".json"));
+    let file = format!("{folder}/{}", rng.choice(Vec::from_iter(files)).unwrap());
     let mut bytes = project.read(&file);
     let at = rng.usize(..bytes.len().max(1));
     match rng.u8(..4) {
@@ -187,7 +207,8 @@ fn run_history(seed: u64, steps: usize, clean: &CleanBakes) {
                 sources.edit(&mut rng);
                 sources.write(&project);
                 history.push(format!("kill a bake of {sources:?}"));
-                project.kill_after(&["-j1"], whole_bake.mul_f64(rng.f64().powi(2)));
+                project
+                    .kill_after(&["export", "out", "-j1"], whole_bake.mul_f64(rng.f64().powi(2)));
                 let left = outputs(&project.library());
                 let is_whole = left == last.outputs || left == clean.of(sources).outputs;
                 assert!(is_whole, "seed {seed}: {history:#?}");

@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and what a run of `bake` in it said.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -81,6 +82,12 @@ impl Project {
 
     pub fn text(&self, file: &str) -> String {
         String::from_utf8(self.read(file)).unwrap()
+    }
+
+    /// The bytes of every file outside the cache.
+    pub fn snapshot(&self) -> BTreeMap<String, Vec<u8>> {
+        let files = files_in(self.0.path()).into_iter().filter(|file| !file.starts_with(".bake/"));
+        files.map(|file| (file.clone(), self.read(&file))).collect()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

@@ -13,6 +13,7 @@ mod layouts;
 mod linking;
 mod meaning;
 mod meshes;
+mod optimiser;
 mod primitives;
 mod rays;
 mod rewritten;

@@ -69,6 +69,16 @@ fn a_server_that_is_out_of_space() {
 }
 
 #[test]
+fn a_server_that_takes_results_and_keeps_none() {
+    let Some(server) = server() else { return };
+    let forget =
+        |method: &str, _: &_| (method == "GetActionResult").then(|| Status::not_found("absent"));
+    let relay = relay(&server, Rules { refuse: Some(Box::new(forget)), ..Rules::default() });
+    let (project, flags) = (checkout(), cache_flags(&server, &relay.address()));
+    assert_survived(&project, &run(&project, &flags, &["--remote-write"]), "may be read-only");
+}
+
+#[test]
 fn a_request_is_tried_three_times() {
     let Some(server) = server() else { return };
     for failures in [2, usize::MAX] {

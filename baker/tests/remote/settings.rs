@@ -135,6 +135,7 @@ fn tls_with_the_studios_authority_and_a_client_certificate() {
         (format!("{identity}authority = 'stranger.pem'"), "certificate"),
         ("authority = 'studio.pem'".into(), "grpcs://"),
         (format!("{identity}authority = 'lost.pem'"), "lost.pem"),
+        ("certificate = 'desk.pem'\nprivate_key = 'MIIEvQ'".into(), "read the private key's file:"),
     ] {
         let (project, run) = bake(&table);
         assert_survived(&project, &run, warning);

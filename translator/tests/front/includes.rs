@@ -272,3 +272,57 @@ fn dxc_can_ask_whether_a_file_exists() {
     assert!(project.compile("a.hlsl", Fragment).has_float(0.75));
     assert_eq!(project.asked, ["a.hlsl", "here.h", "gone.h"]);
 }
+
+#[test]
+fn a_shift_jis_letter_whose_second_byte_is_a_backslash_continues_no_line() {
+    let body: &[u8] = b"float k = 0.25; // \x95\x5c\nk = 0.75;\n";
+    let glsl =
+        [b"#version 450\nlayout(location = 0) out float o;\nvoid main() {\n", body, b"o = k; }"];
+    let hlsl = [b"float main() : SV_Target {\n", body, b"return k; }"];
+    let files = [("a.frag", glsl.concat()), ("a.hlsl", hlsl.concat())];
+    assert!(Project::new(&files).compile("a.frag", Fragment).has_float(0.75));
+    for compiler in hlsl_compilers() {
+        assert!(Project::new(&files).with(&compiler).compile("a.hlsl", Fragment).has_float(0.75));
+    }
+}
+
+#[test]
+fn dxc_does_not_see_the_clock() {
+    let Some(dxc) = dxc() else { return };
+    let mut project = Project::new(&[("a.hlsl", "__TIME__ __DATE__ __TIMESTAMP__")]).with(&dxc);
+    let preprocessed = project.preprocess("a.hlsl", Fragment).value.unwrap();
+    let expected = r#""00:00:00" "Jan  1 1970" "Thu Jan  1 00:00:00 1970""#;
+    assert_eq!(preprocessed.text().trim(), expected);
+}
+
+/// So many includes are written into DXC's text. The other compiler reads each by itself.
+#[test]
+fn hundreds_of_includes_mean_the_same_to_both_compilers() {
+    let header = |at: usize| match at % 4 {
+        0 => format!("#pragma once\n#include \"1.h\"\nonce{at}\n"),
+        1 => format!("#ifndef H{at}\n#define H{at}\n#include \"0.h\"\nguarded{at}\n#endif"),
+        2 => {
+            format!("#if {at} > 200\n#include \"3.h\"\n#else\nelse{at}\n#endif\nline{at} __LINE__")
+        }
+        _ => format!("#if 0\n#include \"absent.h\"\n#include \"open.h\"\n#endif\nplain{at} // End"),
+    };
+    let includes = (0..400).chain(0..8).map(|at| format!("#include \"{at}.h\"\n"));
+    let mut files = Vec::from_iter((0..400).map(|at| (format!("{at}.h"), header(at))));
+    files.extend([("a.hlsl".into(), includes.collect()), ("open.h".into(), "#if 1\n/*".into())]);
+    let project = |files: &[(String, String)], compiler| {
+        Project::new(&Vec::from_iter(files.iter().map(|(name, text)| (&**name, text))))
+            .with(compiler)
+    };
+    let compilers = hlsl_compilers();
+    let words = Vec::from_iter(compilers.iter().map(|compiler| {
+        let preprocessed = project(&files, compiler).preprocess("a.hlsl", Fragment).value.unwrap();
+        Vec::from_iter(preprocessed.text().split_whitespace().map(String::from))
+    }));
+    assert!(words.iter().all(|all| *all == words[0] && all.len() > 500), "{words:?}");
+
+    files[399].1 += "\n#error here";
+    for compiler in &compilers {
+        let error = place(&project(&files, compiler).error("a.hlsl", Fragment));
+        assert!(error.starts_with("399.h:6:") && error.contains(" < a.hlsl:400:"), "{error}");
+    }
+}

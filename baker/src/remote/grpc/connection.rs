@@ -51,23 +51,23 @@ pub fn open(address: &str, settings: &Remote, secrets: &Secrets) -> Result<Conne
 }
 
 fn tls(settings: &Remote) -> Result<ClientTlsConfig, String> {
-    // A key's text is easily given in place of its file's name, so no name is shown.
-    let read = |path: &PathBuf, what: &str| {
-        let bytes =
-            fs::read(path).map_err(|error| format!("cannot read the `{what}` file: {error}"))?;
+    let read = |path: &PathBuf| {
+        // A key's text is easily given in place of its file's name, so that name is not shown.
+        let name = match settings.private_key.as_ref() == Some(path) {
+            true => "the private key's file".into(),
+            false => path.display().to_string(),
+        };
+        let bytes = fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
         Ok::<_, String>(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     };
     let tls = match &settings.authority {
-        Some(path) => {
-            ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(path, "authority")?))
-        }
+        Some(path) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(path)?)),
         None => ClientTlsConfig::new().with_native_roots(),
     };
     match (&settings.certificate, &settings.private_key) {
-        (Some(certificate), Some(key)) => Ok(tls.identity(Identity::from_pem(
-            read(certificate, "certificate")?,
-            read(key, "private_key")?,
-        ))),
+        (Some(certificate), Some(key)) => {
+            Ok(tls.identity(Identity::from_pem(read(certificate)?, read(key)?)))
+        }
         (None, None) => Ok(tls),
         _ => Err("give both `certificate` and `private_key`, or neither".into()),
     }

@@ -17,6 +17,7 @@ use super::{
 use crate::diagnostic::Result;
 use crate::front::glslang::Job;
 use crate::front::includes::Loader;
+use crate::front::long_lists;
 use crate::front::messages::{self, Run};
 use crate::front::tokens::Token;
 use crate::spirv::{self, Inst, Spirv};
@@ -160,6 +161,7 @@ pub(super) fn compile(
             || said.diagnostic.severity != Severity::Warning
     });
     let words = run.conclude(with_advice(messages::in_text(said, preprocessed)), diagnostics)?;
+    let words = long_lists::check(words, preprocessed)?;
 
     if let Some(&first) = large.first() {
         large.iter().for_each(|&at| edits.replace(&code.tokens[at], format!("{}u", code.at(at))));

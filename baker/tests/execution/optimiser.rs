@@ -1,0 +1,54 @@
+//! Plain code that SPIRV-Tools' passes get wrong.
+
+use crate::harness::Source;
+
+const NEVER: &str = "bool never(int turn) { uint flags = 0u; return bool(flags); }";
+
+/// One turn sets `mask` to what the inner loop leaves in `bit`.
+const LOOPS: &str = "int base = 0, bit = 0, mask = 0;
+    for (int turn = 0; turn < turns; turn++) {
+        if (never(0)) {
+            if (never(turn)) continue;
+            break;
+        } else {
+            mask = base;
+            for (int step = 0; step < 2; step++) bit = 4;
+            mask = bit | mask;
+        }
+    }";
+
+#[test]
+fn a_store_after_an_inner_loop_beside_a_dead_branch() {
+    let glsl = format!(
+        "#version 450
+        layout(local_size_x = 1) in; layout(binding = 0) buffer results {{ int o[1]; }};
+        {NEVER}
+        void main() {{ int turns = int(gl_NumWorkGroups.x); {LOOPS} o[0] = mask; }}"
+    );
+    Source::new("loops.comp", glsl).check("groups = [1, 1, 1]", &[("results", &[4.])]);
+}
+
+/// A resource as an argument has DXC run those passes itself.
+#[test]
+fn the_same_in_hlsl_that_needs_legalising() {
+    let hlsl = format!(
+        "RWStructuredBuffer<int> o;
+        {NEVER}
+        void put(RWStructuredBuffer<int> to, int turns) {{ {LOOPS} to[0] = mask; }}
+        [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {{ put(o, t + 1); }}"
+    );
+    let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'").with_both_compilers();
+    source.check("groups = [1, 1, 1]\nresources.o.length = 1", &[("o", &[4.])]);
+}
+
+#[test]
+fn a_lerp_of_half_constants() {
+    let hlsl = "RWStructuredBuffer<float> o;
+        [numthreads(1, 1, 1)] void main() {
+            half2 mixed = lerp(half2(1, 2), half2(3, 6), half2(0.5, 0.25));
+            o[0] = mixed.x; o[1] = mixed.y;
+        }";
+    let settings = "stage = 'compute'\nhlsl.args = ['-enable-16bit-types']";
+    let source = Source::new("lerp.hlsl", hlsl).with(settings);
+    source.check("groups = [1, 1, 1]\nresources.o.length = 2", &[("o", &[2., 3.])]);
+}
