@@ -1,4 +1,4 @@
-# The checks that need Windows or macOS. .ci/run has all the others.
+# The checks that need Windows or macOS. .ci/run and `cargo xtask judge` have the others.
 name: Platforms
 
 on:
@@ -57,7 +57,13 @@ jobs:
           CI: "false"
         run: >-
           cargo test --locked --workspace --no-fail-fast
-          --lib --test loader --test api --test cli --test editing --test build_script --test run
+          --lib --test loader --test api --test cli --test editing --test build_script
+      - name: Test the build script example
+        if: ${{ !cancelled() }}
+        shell: bash
+        run: >-
+          BAKE="$GITHUB_WORKSPACE/target/debug/bake" cargo test --locked
+          --manifest-path examples/build-script/Cargo.toml --no-default-features
       - name: Bake the example with Microsoft's DXC, and check that too
         if: ${{ !cancelled() && runner.os == 'Windows' }}
         shell: bash
