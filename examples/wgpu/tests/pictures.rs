@@ -1,6 +1,6 @@
 //! Bakes the example's shaders, draws with them on lavapipe, and checks every pixel.
 //!
-//! `cargo xtask test` runs these, and names the `bake` program in `BAKE`.
+//! `cargo xtask judge wgpu` runs these, and names the `bake` program in `BAKE`.
 
 use std::io::Cursor;
 use std::path::Path;
