@@ -292,7 +292,7 @@ fn dxc_does_not_see_the_clock() {
     let mut project = Project::new(&[("a.hlsl", "__TIME__ __DATE__ __TIMESTAMP__")]).with(&dxc);
     let preprocessed = project.preprocess("a.hlsl", Fragment).value.unwrap();
     let expected = r#""00:00:00" "Jan  1 1970" "Thu Jan  1 00:00:00 1970""#;
-    assert_eq!(preprocessed.text().trim(), expected);
+    assert_eq!(preprocessed.code.trim_ascii(), expected.as_bytes());
 }
 
 /// So many includes are written into DXC's text. The other compiler reads each by itself.
@@ -316,7 +316,9 @@ fn hundreds_of_includes_mean_the_same_to_both_compilers() {
     let compilers = hlsl_compilers();
     let words = Vec::from_iter(compilers.iter().map(|compiler| {
         let preprocessed = project(&files, compiler).preprocess("a.hlsl", Fragment).value.unwrap();
-        Vec::from_iter(preprocessed.text().split_whitespace().map(String::from))
+        Vec::from_iter(
+            String::from_utf8(preprocessed.code).unwrap().split_whitespace().map(String::from),
+        )
     }));
     assert!(words.iter().all(|all| *all == words[0] && all.len() > 500), "{words:?}");
 
