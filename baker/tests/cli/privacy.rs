@@ -4,7 +4,7 @@ use std::fs;
 
 use bake_cache::Library;
 
-use crate::project::{FRAGMENTS, Project, Run, files_in, fragment};
+use crate::project::{FRAGMENTS, Project, Run, files_in, fragment, holds};
 
 fn mentions(bytes: &[u8], text: &str) -> bool {
     bytes.windows(text.len()).any(|window| window == text.as_bytes())
@@ -55,6 +55,25 @@ fn a_module_that_bake_cannot_read_is_stripped_for_release() {
         let code = project.read("out/new.spv.main.spv");
         assert_eq!(["trade secret", "a.frag"].map(|it| mentions(&code, it)), [has_source; 2]);
         assert!(code.chunks(4).any(|word| word == 0.25f32.to_le_bytes()));
+    }
+}
+
+#[test]
+fn another_compilers_debug_instructions_bake_and_lose_their_folders() {
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    let project = Project::empty();
+    let text = include_str!("../cases/debug-info/call.spvasm");
+    project.write("call.spv", tools.assemble(text, "vulkan1.0").unwrap());
+    for optimize in [true, false] {
+        project.write(
+            "bake.toml",
+            format!("profile.dev.optimize = {optimize}\n[[shader]]\npath = 'call.spv'"),
+        );
+        assert_eq!(project.bake(), [3, 0, 0, 0]);
+        let shader = project.spirv("call.spv", &[]);
+        tools.validate(shader.code()).unwrap();
+        assert!(holds(&shader, 0.25) && !mentions(shader.code(), "someone"));
+        assert_eq!(mentions(shader.code(), "DebugInfo"), !optimize);
     }
 }
 

@@ -14,6 +14,9 @@ const MAX_TEXT_BYTES: usize = 65_000 * 4;
 
 /// `DebugSource`, in each set of debug instructions that has it.
 const DEBUG_SOURCE: u32 = 35;
+const DEBUG_STORAGE_PATH: u32 = 106;
+/// After the compiler's name, it gives its arguments and its working folder.
+const DEBUG_ENTRY_POINT: u32 = 107;
 
 fn text_of(words: &[u32]) -> String {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
@@ -41,11 +44,22 @@ pub(super) fn without_outside_paths(words: &[u32]) -> Vec<u32> {
         _ => None,
     };
     let files: HashSet<u32> = instructions(words).filter_map(file).collect();
+    let notes = instructions(words).filter(|inst| is_from(inst, &sets));
+    let private: HashSet<&u32> = notes
+        .flat_map(|inst| match &inst[4..] {
+            [DEBUG_ENTRY_POINT, _, _, _, texts @ ..] | [DEBUG_STORAGE_PATH, texts @ ..] => texts,
+            _ => &[],
+        })
+        .collect();
     let mut result = words[..HEADER_WORDS].to_vec();
     for inst in instructions(words).filter(|inst| !is(inst, Op::ModuleProcessed)) {
-        let is_file = is(inst, Op::String) && inst.get(1).is_some_and(|id| files.contains(id));
+        let string = inst.get(1).filter(|_| is(inst, Op::String));
+        let is_file = string.is_some_and(|id| files.contains(id));
         let path = if is_file { text_of(&inst[2..]).replace('\\', "/") } else { String::new() };
         match public_name(&path) {
+            _ if string.is_some_and(|id| private.contains(id)) => {
+                push(&mut result, Op::String, &[inst[1]], "")
+            }
             name if name != path && name.len() < MAX_TEXT_BYTES => {
                 push(&mut result, Op::String, &[inst[1]], name)
             }

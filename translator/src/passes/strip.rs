@@ -7,10 +7,11 @@ use rspirv::spirv::{Op, Word};
 use crate::spirv::{Inst, Spirv};
 
 const PRINTF: &str = "NonSemantic.DebugPrintf";
+const BREAK: &str = "NonSemantic.DebugBreak";
 
 /// Removes names, source text, lines and debug information. `debugPrintf` stays.
 pub fn debug(spirv: &mut Spirv) {
-    debug_info(spirv);
+    descriptions(spirv);
     retain(spirv, |inst| !matches!(inst.op(), Op::Line | Op::NoLine));
     let globals = spirv.module.types_global_values.iter();
     let used: HashSet<Word> = spirv.body().chain(globals).flat_map(Inst::ids).collect();
@@ -25,15 +26,17 @@ pub fn debug(spirv: &mut Spirv) {
 pub fn non_semantic(spirv: &mut Spirv) -> bool {
     let sets = spirv.instruction_sets(PRINTF);
     let prints = spirv.body().any(|inst| is_from(inst, &sets));
-    debug_info(spirv);
-    remove_sets(spirv, "NonSemantic.");
+    remove_sets(spirv, |name| name.starts_with("NonSemantic.") || name.contains("DebugInfo"));
     prints
 }
 
-fn debug_info(spirv: &mut Spirv) {
-    for prefix in ["NonSemantic.Shader.DebugInfo", "OpenCL.DebugInfo", "DebugInfo"] {
-        remove_sets(spirv, prefix);
-    }
+/// Removes the instruction sets that describe the code and do nothing. The optimiser does not
+/// know their newer versions, and crashes once it has removed something that they name.
+pub fn descriptions(spirv: &mut Spirv) {
+    remove_sets(spirv, |name| {
+        name.contains("DebugInfo")
+            || name.starts_with("NonSemantic.") && ![PRINTF, BREAK].contains(&name)
+    });
 }
 
 fn is_from(inst: &Instruction, sets: &[Word]) -> bool {
@@ -41,8 +44,9 @@ fn is_from(inst: &Instruction, sets: &[Word]) -> bool {
         && sets.contains(&inst.id_at(0))
 }
 
-fn remove_sets(spirv: &mut Spirv, prefix: &str) {
-    let sets = spirv.instruction_sets(prefix);
+fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
+    let imports = spirv.module.ext_inst_imports.iter();
+    let sets = Vec::from_iter(imports.filter(|inst| is_unwanted(inst.string_at(0))).map(Inst::id));
     if sets.is_empty() {
         return;
     }

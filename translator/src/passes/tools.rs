@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{LoopControl, Op, Word};
 
-use super::{loops, ssa};
+use super::{loops, ssa, strip};
 use crate::Version;
 use crate::diagnostic::Result;
 use crate::spirv::{Inst, Spirv, run_passes};
@@ -19,6 +19,7 @@ const LARGE: u64 = 16 << 20;
 /// `flags` are spelt as `spirv-opt` spells them.
 pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()> {
     while !flags.is_empty() {
+        strip::descriptions(spirv);
         let (has_loops, unrolls) = (loops::has_any(spirv), spirv.body().any(asks_to_unroll));
         let last = flags.iter().position(|&it| it == SSA && has_loops || it == UNROLL && unrolls);
         let mut now;

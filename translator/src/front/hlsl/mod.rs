@@ -169,6 +169,9 @@ pub(super) fn compile(
             if run.value.is_none() && run.log.contains("DescriptorHeap not yet supported") {
                 refusals::check_no_heaps(preprocessed)?;
             }
+            if run.value.is_none() && run.log.contains("Invalid instruction word count") {
+                return Err(long_lists::explain(preprocessed).into());
+            }
             // A syntax error can hide the function from bake, and is then the better message.
             if run.value.is_some() || run.log.contains("missing entry point") {
                 function?;
