@@ -1,4 +1,4 @@
-//! Plain code that SPIRV-Tools' passes get wrong.
+//! Plain code that SPIRV-Tools' passes get wrong, or take too long over.
 
 use crate::harness::Source;
 
@@ -51,4 +51,36 @@ fn a_lerp_of_half_constants() {
     let settings = "stage = 'compute'\nhlsl.args = ['-enable-16bit-types']";
     let source = Source::new("lerp.hlsl", hlsl).with(settings);
     source.check("groups = [1, 1, 1]\nresources.o.length = 2", &[("o", &[2., 3.])]);
+}
+
+/// The run of calls is cut into several blocks, of which the last feeds the `&&` and the loop.
+#[test]
+fn hundreds_of_calls_in_a_row() {
+    let glsl = format!(
+        "#version 450
+        layout(local_size_x = 1) in; layout(binding = 0) buffer results {{ int o[1]; }};
+        int next(int n) {{ return n + 1; }}
+        void main() {{
+            int n = int(gl_NumWorkGroups.x);
+            for (int turn = 0; turn < 2; turn++) {{ {} if (n > 300 && next(n) > 0) n *= 2; }}
+            o[0] = n;
+        }}",
+        "n = next(n);".repeat(200)
+    );
+    Source::new("calls.comp", glsl).check("groups = [1, 1, 1]", &[("results", &[802.])]);
+}
+
+/// So large a module gets other passes. `n` goes up by ones to 700, and then by twos.
+#[test]
+fn a_thousand_branches() {
+    let steps = (1..=1000).map(|step| format!("if (n == {step}) n = abs(n) + 1 + {step} / 700;\n"));
+    let glsl = format!(
+        "#version 450
+        layout(local_size_x = 1) in; layout(binding = 0) buffer results {{ int o[1]; }};
+        void main() {{ int n = int(gl_NumWorkGroups.x); {} o[0] = n; }}",
+        String::from_iter(steps)
+    );
+    Source::new("branches.comp", glsl)
+        .bound_only()
+        .check("groups = [1, 1, 1]", &[("results", &[1002.])]);
 }

@@ -14,6 +14,7 @@ pub mod kill;
 pub mod late_kill;
 pub mod limits;
 pub mod linkage;
+mod long_blocks;
 pub mod loops;
 pub mod matrix_padding;
 pub mod non_uniform;

@@ -1,7 +1,8 @@
 //! Turns local variables that are only loaded and stored whole into values and phis.
 //!
-//! It stands in for SPIRV-Tools' `--ssa-rewrite` in modules with loops. That pass, on finding an
-//! inner loop's phi needless, forgets a later store, so the outer loop carries an old value.
+//! It stands in for SPIRV-Tools' `--ssa-rewrite` in large modules, and in those with loops.
+//! That pass, on finding an inner loop's phi needless, forgets a later store, so the outer loop
+//! carries an old value.
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Function, Instruction, Operand};

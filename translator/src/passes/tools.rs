@@ -4,30 +4,37 @@ use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{LoopControl, Op, Word};
 
-use super::{loops, ssa, strip};
+use super::{long_blocks, loops, ssa, strip};
 use crate::Version;
 use crate::diagnostic::Result;
 use crate::spirv::{Inst, Spirv, run_passes};
 
 const SSA: &str = "--ssa-rewrite";
 const UNROLL: &str = "--loop-unroll";
+const INLINE: &str = "--inline-entry-points-exhaustive";
 
-/// Blocks times instructions. `--redundancy-elimination` gives each block a copy of all the values
-/// before it, which beyond this takes hundreds of megabytes.
+/// Blocks times instructions. Several passes cost about that product, which beyond this means
+/// seconds or hundreds of megabytes.
 const LARGE: u64 = 16 << 20;
 
 /// `flags` are spelt as `spirv-opt` spells them.
 pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()> {
     while !flags.is_empty() {
         strip::descriptions(spirv);
-        let (has_loops, unrolls) = (loops::has_any(spirv), spirv.body().any(asks_to_unroll));
-        let last = flags.iter().position(|&it| it == SSA && has_loops || it == UNROLL && unrolls);
-        let mut now;
+        let (is_large, unrolls) = (is_large(spirv), spirv.body().any(asks_to_unroll));
+        let has_own_ssa = is_large || loops::has_any(spirv);
+        let last = flags.iter().position(|&it| it == SSA && has_own_ssa || it == UNROLL && unrolls);
+        let now;
         (now, flags) = flags.split_at(last.map_or(flags.len(), |last| last + 1));
-        let promotes = has_loops && now.last() == Some(&SSA);
-        now = &now[..now.len() - usize::from(promotes)];
+        let promotes = has_own_ssa && now.last() == Some(&SSA);
+        let now = now[..now.len() - usize::from(promotes)].iter();
+        let now =
+            Vec::from_iter(now.filter_map(|&it| if is_large { cheaper(it) } else { Some(it) }));
+        if now.contains(&INLINE) {
+            long_blocks::split(spirv);
+        }
         if !now.is_empty() {
-            run_together(spirv, vulkan, now)?;
+            run_together(spirv, vulkan, &now)?;
         }
         if promotes {
             ssa::run(spirv);
@@ -36,18 +43,22 @@ pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()>
     Ok(())
 }
 
+/// What a large module gets in place of a pass.
+fn cheaper(flag: &str) -> Option<&str> {
+    match flag {
+        "--redundancy-elimination" => Some("--local-redundancy-elimination"),
+        "--eliminate-dead-inserts" | "--if-conversion" => None,
+        flag => Some(flag),
+    }
+}
+
 fn asks_to_unroll(inst: &rspirv::dr::Instruction) -> bool {
     matches!(inst.operands.get(2), Some(Operand::LoopControl(it)) if it.contains(LoopControl::UNROLL))
 }
 
 fn run_together(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
-    let is_large = is_large(spirv);
-    let flags = flags.iter().map(|&flag| match flag {
-        "--redundancy-elimination" if is_large => "--local-redundancy-elimination",
-        flag => flag,
-    });
     let bound = spirv.module.header.as_ref().map_or(0, |header| header.bound);
-    *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, &Vec::from_iter(flags))?)?;
+    *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
     // The passes lower the bound, and a new id must never be that of a declared variable.
     spirv.module.header.iter_mut().for_each(|header| header.bound = header.bound.max(bound));
     Ok(())
