@@ -21,7 +21,8 @@ fn an_output_is_written_through_a_link() {
         assert!(project.path("link").is_symlink());
     }
     symlink("a.frag", project.path("source")).unwrap();
-    project.run(&["pack", "-o", "source"]).exits(2).says("the bake reads it");
+    project.run(&["pack", "-o", "source"]).exits(2).says("would overwrite");
+    assert_eq!(project.text("a.frag"), fragment("", "0.75"));
 }
 
 #[test]

@@ -69,7 +69,10 @@ fn a_failure_leaves_the_old_archive() {
     assert_eq!(project.read("a"), old);
 
     project.write("b.frag", fragment("", "1")).write("out/folder/kept", "");
-    project.run(&["pack", "-o", "out/folder"]).exits(1).says("cannot write out/folder");
+    project
+        .run(&["pack", "-o", "out/folder"])
+        .exits(2)
+        .says("out/folder: it is not an ordinary file");
     assert_eq!(files_in(&project.path("out")), ["folder/kept"]);
 }
 
@@ -106,7 +109,7 @@ fn patches_stack() {
         assert!(holds(&library.find(name, "main", &[], Target::Spirv).unwrap(), value));
     }
 
-    project.run(&["pack", "-o", "./base", "--base=base"]).exits(2).says("its own base");
+    project.run(&["pack", "-o", "./base", "--base=base"]).exits(2).says("the bake reads it");
     project.run(&["pack", "-o", "x", "--base=one"]).exits(1).says("one is a patch");
     project.run(&["pack", "-o", "x", "--base=none"]).exits(1).says("no archive none");
     project.run(&["pack", "-o", "x", "--base=a.frag"]).exits(1).says("not a shader archive");

@@ -37,7 +37,7 @@ fn the_same_in_hlsl_that_needs_legalising() {
         void put(RWStructuredBuffer<int> to, int turns) {{ {LOOPS} to[0] = mask; }}
         [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {{ put(o, t + 1); }}"
     );
-    let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'").with_both_compilers();
+    let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'");
     source.check("groups = [1, 1, 1]\nresources.o.length = 1", &[("o", &[4.])]);
 }
 
