@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::outputs::{Kind, Outputs};
+use crate::outputs::{Kind, Outputs, real};
 use crate::report::{Message, Reporter};
 
 /// No way of writing these suits every version of make, ninja and CMake.
@@ -16,6 +16,7 @@ const NAME_LENGTH: usize = 16;
 pub struct Rule<'a> {
     pub depfile: &'a Path,
     pub stamp: &'a Path,
+    pub cache: &'a Path,
     pub inputs: BTreeSet<PathBuf>,
     /// What the bake wrote, so that it runs again if one is deleted.
     pub files: Vec<PathBuf>,
@@ -24,6 +25,17 @@ pub struct Rule<'a> {
 }
 
 impl Rule<'_> {
+    /// Beside the stamp, unless the links would then ship with an export.
+    fn links_folder(&self) -> PathBuf {
+        let stamp = real(self.stamp);
+        if self.exported.as_ref().is_some_and(|(folder, _)| stamp.starts_with(real(folder))) {
+            let cache = self.cache.strip_prefix(real(".".as_ref())).unwrap_or(self.cache);
+            return cache.join(format!(".{}.links", plain_name(&stamp)));
+        }
+        let name = self.stamp.file_name().unwrap_or_default().display();
+        self.stamp.with_file_name(format!(".{name}.links"))
+    }
+
     /// The stamp is touched if the bake's results are current, and else removed.
     pub fn write(
         self,
@@ -31,7 +43,7 @@ impl Rule<'_> {
         outputs: &Outputs,
         reporter: &Reporter,
     ) -> io::Result<()> {
-        let mut links = Links::beside(self.stamp);
+        let mut links = Links { folder: self.links_folder(), ..Links::default() };
         let mut paths = Vec::from_iter(self.inputs.iter().map(|path| links.readable(path)));
         // Under their own names they would make a cycle in a build that lists them as outputs.
         for file in self.files.iter().filter(|file| file.is_file()) {
@@ -73,7 +85,8 @@ impl Rule<'_> {
     }
 }
 
-/// Symbolic links with plain names, in a hidden folder beside the stamp.
+/// Symbolic links with plain names, in a hidden folder.
+#[derive(Default)]
 struct Links {
     folder: PathBuf,
     /// By target. `None` where the system refused.
@@ -82,15 +95,9 @@ struct Links {
 }
 
 impl Links {
-    fn beside(stamp: &Path) -> Self {
-        let name = format!(".{}.links", stamp.file_name().unwrap_or_default().display());
-        Self { folder: stamp.with_file_name(name), made: HashMap::new(), unreadable: None }
-    }
-
     fn to(&mut self, target: &Path) -> Option<PathBuf> {
         let make = || {
-            let name = blake3::hash(target.as_os_str().as_encoded_bytes()).to_hex();
-            let link = self.folder.join(&name[..NAME_LENGTH]);
+            let link = self.folder.join(plain_name(target));
             let is_there = link.read_link().is_ok_and(|old| old == target);
             let made = || fs::create_dir_all(&self.folder).and_then(|()| symlink(target, &link));
             (is_there || made().is_ok()).then_some(link)
@@ -100,6 +107,12 @@ impl Links {
 
     /// The path, or a way to it that leaves out the last part that a build tool would misread.
     fn readable(&mut self, path: &Path) -> PathBuf {
+        // ninja drops a `..` with the name before it, which may be a link's.
+        if let Some(up) = path.ancestors().find(|part| part.ends_with("..")) {
+            return self.readable(
+                &real(up).iter().chain(path.iter().skip(up.iter().count())).collect::<PathBuf>(),
+            );
+        }
         // To make, `a(b)` is a member of an archive.
         let is_odd = |part: &Path| {
             let name = part.file_name().unwrap_or_default();
@@ -128,6 +141,10 @@ impl Links {
         }
         self.unreadable
     }
+}
+
+fn plain_name(path: &Path) -> String {
+    blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex()[..NAME_LENGTH].into()
 }
 
 fn has_any(text: &str, letters: &str) -> bool {

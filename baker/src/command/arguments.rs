@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use bake_interface::Target;
 use bytesize::ByteSize;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::Remote;
+use crate::config::has_login;
 use crate::generate::Generate;
 use crate::init::Init;
 use crate::outputs::{Kind, Wanted};
@@ -172,7 +174,13 @@ impl Arguments {
             // `--help` would print each variable's value, and a secret may be in the wrong one.
             if is_empty && !is_place { flag.env(None) } else { flag.hide_env_values(true) }
         });
-        Self::from_arg_matches(&command.try_get_matches_from(words)?)
+        let arguments =
+            Self::from_arg_matches(&command.try_get_matches_from(words).map_err(without_secrets)?)?;
+        if arguments.cache.as_ref().is_some_and(|cache| has_login(&cache.to_string_lossy())) {
+            let message = "`--cache` takes a folder; give a server to `--remote-cache`, and a password in BAKE_REMOTE_TOKEN";
+            return Err(Self::command().error(ErrorKind::InvalidValue, message));
+        }
+        Ok(arguments)
     }
 
     /// The files to write, but for an export's.
@@ -203,6 +211,21 @@ impl Arguments {
         }
         inputs
     }
+}
+
+/// Usage errors quote what was given, and end up in logs.
+fn without_secrets(mut error: clap::Error) -> clap::Error {
+    use ContextKind::{InvalidArg, InvalidSubcommand, InvalidValue};
+    let is_remote =
+        error.get(InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--remote-"));
+    for kind in [InvalidArg, InvalidSubcommand, InvalidValue] {
+        let text = error.get(kind).map(ToString::to_string).unwrap_or_default();
+        if has_login(&text) || is_remote && kind == InvalidValue && !text.is_empty() {
+            error.insert(kind, ContextValue::String("…".into()));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
 }
 
 impl Extras {

@@ -36,6 +36,7 @@ pub fn write(
         let rule = Rule {
             depfile,
             stamp: extras.stamp.as_ref().unwrap_or(depfile),
+            cache: &session.cache,
             inputs: session.prerequisites(),
             files: wanted
                 .filter(|it| matches!(it.kind, Kind::Archive | Kind::Code))

@@ -24,6 +24,7 @@ pub use self::layout::NamedLayout;
 pub use self::pipeline::PipelineMember;
 pub use self::remote::{Remote, is_server};
 pub use self::schema::schema;
+pub use self::secrets::has_login;
 pub use self::settings::{CompilerChoice, Settings};
 pub use self::shader::Block;
 pub use self::value::{Mistake, Span};

@@ -7,6 +7,7 @@ use clap::value_parser;
 
 use super::key::Kind::{Boolean, Map, Number, Text};
 use super::key::{Key, Kind, Names, flag, key};
+use super::secrets::has_login;
 use super::value::{Result, Table, Value};
 
 pub(super) const REMOTE: Kind = Kind::Table(&[KEYS]);
@@ -260,7 +261,7 @@ fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
     let is_drive = first.len() == 2 && first.ends_with(':');
     // Windows writes a WebDAV share as `\\HOST@SSL\FOLDER`.
     let is_share = place.starts_with(r"\\");
-    if first.contains(':') && !is_drive || first.contains('@') && !is_share {
+    if first.contains(':') && !is_drive || first.contains('@') && !is_share || has_login(place) {
         return Err(
             "this is no folder; write a server as grpc://HOST:PORT, and set BAKE_REMOTE_TOKEN for a password",
         );

@@ -7,12 +7,20 @@ use super::value::{Mistake, Result};
 use super::{PROJECT, is_server};
 
 /// A key or a header with one of these in its name would put a secret under version control.
-const SECRET_WORDS: [&str; 7] =
-    ["token", "authorization", "password", "secret", "cookie", "api-key", "apikey"];
+const SECRET_WORDS: [&str; 8] =
+    ["bearer", "token", "authorization", "password", "secret", "cookie", "api-key", "apikey"];
 
 fn names_secret(text: &str) -> bool {
     let plain = text.to_lowercase().replace('_', "-");
     SECRET_WORDS.iter().any(|word| plain.contains(word))
+}
+
+/// Whether it has `USER:PASSWORD@` or `?NAME=VALUE`, as an address may and no folder should.
+pub fn has_login(text: &str) -> bool {
+    let has = |part: &str, [first, second]: [char; 2]| {
+        part.split_once(first).is_some_and(|(_, rest)| rest.contains(second))
+    };
+    text.split(['/', '\\']).any(|part| has(part, [':', '@']) || has(part, ['?', '=']))
 }
 
 pub(super) fn refuse(document: &DeTable) -> Result<()> {
@@ -24,6 +32,8 @@ pub(super) fn refuse(document: &DeTable) -> Result<()> {
         let (name, text) = (key.get_ref(), value.get_ref().as_str().unwrap_or_default());
         let is_address = ["cache", "execute"].contains(&&**name) && is_server(text);
         if names_secret(name) || is_address && text.contains('@') {
+            // A whole header may have been written as the key.
+            let name = name.split([':', '=', ' ']).next().unwrap_or_default();
             let message =
                 format!("`{name}` under [remote] is for a secret, which this file may not hold");
             return Err(Mistake::new(&key.span(), message).with_help(
@@ -46,7 +56,10 @@ pub(super) fn hide(text: &str, mistake: Mistake) -> Mistake {
     let (start, line) = line_of(text, &mistake);
     let is_heading = |line: &&str| line.trim_start().starts_with('[');
     let heading = text[..start + line.len()].lines().rfind(is_heading).unwrap_or_default();
-    let is_remote = [heading, line].iter().any(|it| it.to_lowercase().contains("remote"));
+    let is_remote = [heading, line]
+        .map(str::to_lowercase)
+        .iter()
+        .any(|it| it.contains("remot") || it.contains("headers"));
     match is_remote || names_secret(line) || line.contains('@') {
         true => Mistake { shown_until: Some(start), ..mistake },
         false => mistake,

@@ -34,7 +34,9 @@ pub fn export(
     let opened = fs::create_dir_all(path)
         .map_err(|error| format!("cannot make the folder {}: {error}", path.display()))
         .and_then(|()| {
-            List::read(path, session)
+            outputs
+                .check_free(&path.join(LIST))
+                .and_then(|()| List::read(path, session))
                 .map_err(|error| format!("cannot use {}: {error}", path.join(LIST).display()))
         });
     let mut errors = Vec::new();
@@ -87,9 +89,12 @@ fn update(
     for name in gone.iter().chain(&failed) {
         if let Err(error) = folder.remove(name) {
             errors.push(format!("cannot remove {}: {error}", folder.path.join(name).display()));
-            unremoved.extend(list.own().get(name).cloned());
         }
+        unremoved
+            .extend(list.own().get(name).filter(|name| folder.path.join(name).is_file()).cloned());
     }
+    let help = "bake removes no file that it reads, or that has lost its reflection; delete them if they are not wanted";
+    warn_of(&unremoved, folder, "are of no shader that baked", help, reporter);
     let help = "the next export with a sound bake.toml removes those that are not wanted";
     warn_of(&doubtful, folder, "may be stale", help, reporter);
     let left = list.take_over(names, [kept, doubtful, unremoved].concat());

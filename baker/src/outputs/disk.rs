@@ -33,6 +33,10 @@ impl Draft {
         // A plain temporary file would be readable by its owner alone.
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         file.as_file_mut().write_all(bytes)?;
+        // Some file systems have no modes. On Windows, a read-only file could not be replaced again.
+        if let Some(old) = path.metadata().ok().filter(|_| cfg!(unix)) {
+            let _ = file.as_file().set_permissions(old.permissions());
+        }
         Ok(Some(Self { file, path }))
     }
 
@@ -77,7 +81,7 @@ pub(super) fn is_stream(path: &Path) -> bool {
 }
 
 /// The absolute path with no links in it, whether or not anything is there.
-pub(super) fn real(path: &Path) -> PathBuf {
+pub fn real(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| {
         let absolute = std::path::absolute(path).unwrap_or(path.into());
         let path = follow_links(absolute, &mut Vec::new());

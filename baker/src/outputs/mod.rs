@@ -11,8 +11,8 @@ use std::{fs, io};
 
 use rayon::prelude::*;
 
-pub use self::disk::{Draft, create, follow_links, replace};
-use self::disk::{is_stream, real, touch};
+pub use self::disk::{Draft, create, follow_links, real, replace};
+use self::disk::{is_stream, touch};
 pub use self::kind::{CODE_HEADING, Kind};
 use crate::report::Message;
 

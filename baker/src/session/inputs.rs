@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::Session;
 use crate::files::{Change, FileState};
+use crate::outputs::follow_links;
 use crate::plan::glob;
 use crate::report::Reporter;
 
@@ -63,6 +65,15 @@ impl Session {
         let places = missing.iter().chain(&folders);
         let nearest = places.filter_map(|path| path.ancestors().find(|it| it.is_dir()));
         files.extend(nearest.map(PathBuf::from).chain(std::env::current_exe()));
+        // A link may be turned to an older file, which only the link's own folder would show.
+        let holders = |path: &PathBuf| {
+            let mut holders = Vec::new();
+            follow_links(path.clone(), &mut holders);
+            holders
+        };
+        let holders: Vec<_> =
+            self.threads.install(|| files.par_iter().flat_map_iter(holders).collect());
+        files.extend(holders);
         files
     }
 

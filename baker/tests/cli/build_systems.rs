@@ -72,7 +72,10 @@ fn make_and_ninja_rest_whatever_the_folder_is_called() {
         for folder in ["o'brien", "R&D", "Shaders (old)", "100% [new]", "a=b;c", "#1 $x"] {
             let project = Project::empty();
             let (config, source) = (format!("{folder}/bake.toml"), format!("{folder}/a.frag"));
-            project.write(&config, FRAGMENTS).write(&source, fragment("", "1"));
+            project.write(&config, format!("include = ['../knobs/now']\n{FRAGMENTS}"));
+            project.write(&source, fragment("#include <k.h>", "K"));
+            project.write("knobs/low/k.h", "#define K 1").write("knobs/high/k.h", "#define K 2");
+            std::os::unix::fs::symlink("low", project.path("knobs/now")).unwrap();
             let line = "\"$$BAKE\" export out --config \"$$CONFIG\" --depfile out.d --stamp done";
             project.write("build/Makefile", format!("done:\n\t{line}\n-include out.d\n"));
             project.write(
@@ -91,10 +94,24 @@ fn make_and_ninja_rest_whatever_the_folder_is_called() {
                 format!("{}{}", run.exits(0).stdout, run.stderr).contains(" compiled, ")
             };
             assert!(bakes() && !bakes(), "{tool}: {folder}");
-            project.write(&source, fragment("", "2"));
+            fs::remove_file(project.path("knobs/now")).unwrap();
+            std::os::unix::fs::symlink("high", project.path("knobs/now")).unwrap();
+            assert!(bakes() && !bakes(), "{tool}: {folder}, after a link was turned");
+            project.write(&source, fragment("", "3"));
             assert!(bakes() && !bakes(), "{tool}: {folder}, after an edit");
         }
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_stamp_in_the_exported_folder_leaves_no_link_there() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1"));
+    project.run(&["export", "out", "--depfile", "out/x.d"]).exits(0);
+    let mut all = walkdir::WalkDir::new(project.path("out")).into_iter();
+    assert!(!all.any(|found| found.unwrap().path_is_symlink()));
+    assert!(project.text("out/x.d").contains("/a.frag.main.spv"));
 }
 
 #[test]

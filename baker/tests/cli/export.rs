@@ -176,3 +176,16 @@ fn a_glob_does_not_match_the_projects_own_exports() {
         assert_eq!(files_in(&project.path("out")), ["a.spv.main.spv", "a.spv.main.spv.json"]);
     }
 }
+
+#[test]
+fn a_stale_file_whose_reflection_is_gone_is_named_by_every_export() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1")).write("b.frag", fragment("", "2"));
+    project.run(&["export", "out"]).exits(0);
+    for file in ["b.frag", "out/b.frag.main.spv.json"] {
+        fs::remove_file(project.path(file)).unwrap();
+    }
+    for _ in 0..2 {
+        project.run(&["export", "out"]).exits(0).says("no shader that baked: b.frag.main.spv");
+    }
+}

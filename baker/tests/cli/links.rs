@@ -1,7 +1,7 @@
 //! Symbolic and hard links, among sources and in place of outputs.
 
 use std::fs;
-use std::os::unix::fs::{FileTypeExt, symlink};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::process::Command;
 
 use bake_cache::{Library, Target};
@@ -23,6 +23,16 @@ fn an_output_is_written_through_a_link() {
     symlink("a.frag", project.path("source")).unwrap();
     project.run(&["pack", "-o", "source"]).exits(2).says("would overwrite");
     assert_eq!(project.text("a.frag"), fragment("", "0.75"));
+}
+
+#[test]
+fn a_replaced_file_keeps_its_mode() {
+    let project = Project::new(FRAGMENTS);
+    let file = project.path("out/a.frag.main.spv");
+    project.write("a.frag", fragment("", "1")).run(&["export", "out"]).exits(0);
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+    project.write("a.frag", fragment("", "2")).run(&["export", "out"]).exits(0);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[test]

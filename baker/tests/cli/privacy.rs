@@ -85,6 +85,10 @@ fn a_mistyped_secret_is_not_shown() {
         "[remote]\npw = 'hunter2'",
         "[remote]\ncache = 'ci:hunter2@127.0.0.1:8980'",
         "[remot]\nlogin = hunter2",
+        "remote.headers = { 'authorization: Bearer hunter2' = '' }",
+        "headers = { x-key = hunter2 }",
+        "remote = { cache = 'grpc//ci:hunter2@127.0.0.1:1', write = true }",
+        "remote = { cache = '127.0.0.1/?key=hunter2', write = true }",
         "remote_token = 'hunter2'",
         "remote = { key = 'hunter2' }",
         "[remote.headers]\nx-login = ['hunter2']",
@@ -98,12 +102,22 @@ fn a_mistyped_secret_is_not_shown() {
 }
 
 #[test]
-fn an_address_without_its_scheme_becomes_no_folder() {
+fn a_secret_in_the_wrong_flag_or_variable_is_not_shown_and_names_no_folder() {
     let project = Project::new(FRAGMENTS);
     project.write("a.frag", fragment("", "1"));
-    let mut command = project.command(&["--remote-write"]);
-    let run = Run::of(command.env("BAKE_REMOTE_CACHE", "ci:hunter2@127.0.0.1:8980"));
-    assert!(!run.exits(2).says("grpc://HOST:PORT").stderr.contains("hunter2"));
+    let (place, address) = ("ci:hunter2@127.0.0.1:1", "grpc://ci:hunter2@127.0.0.1:1");
+    let flags = ["--cache", "--remote-write", "build"].map(|flag| project.run(&[flag, address]));
+    let variables = ["CACHE", "WRITE", "PLATFORM"].map(|name| {
+        Run::of(
+            project
+                .command(&[])
+                .env("BAKE_REMOTE_WRITE", "1")
+                .env(format!("BAKE_REMOTE_{name}"), place),
+        )
+    });
+    for run in flags.iter().chain(&variables) {
+        assert!(!run.exits(2).stderr.contains("hunter2"), "{}", run.stderr);
+    }
     assert_eq!(Vec::from_iter(project.snapshot().into_keys()), ["a.frag", "bake.toml"]);
 }
 

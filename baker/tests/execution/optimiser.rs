@@ -31,14 +31,17 @@ fn a_store_after_an_inner_loop_beside_a_dead_branch() {
 /// A resource as an argument has DXC run those passes itself.
 #[test]
 fn the_same_in_hlsl_that_needs_legalising() {
-    let hlsl = format!(
-        "RWStructuredBuffer<int> o;
-        {NEVER}
-        void put(RWStructuredBuffer<int> to, int turns) {{ {LOOPS} to[0] = mask; }}
-        [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {{ put(o, t + 1); }}"
-    );
-    let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'");
-    source.check("groups = [1, 1, 1]\nresources.o.length = 1", &[("o", &[4.])]);
+    for attribute in ["", "[noinline]"] {
+        let hlsl = format!(
+            "RWStructuredBuffer<int> o;
+            {NEVER}
+            {attribute} int next(int n) {{ return n + 1; }}
+            void put(RWStructuredBuffer<int> to, int turns) {{ {LOOPS} to[0] = mask; }}
+            [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {{ put(o, next(t)); }}"
+        );
+        let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'");
+        source.check("groups = [1, 1, 1]\nresources.o.length = 1", &[("o", &[4.])]);
+    }
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub fn run(options: &Options) -> Result<()> {
             .arg("corpus")
             .arg(seeds(name, &folder, options)?);
         fuzzer.arg(format!("-max_total_time={}", options.seconds));
-        fuzzer.args(["-timeout=20", "-print_final_stats=1", "-verbosity=0"]);
+        fuzzer.args(["-timeout=20", "-print_final_stats=1", "-verbosity=0", "-print_funcs=0"]);
         step(name, || programs::run(&mut fuzzer))?;
     }
     Ok(())

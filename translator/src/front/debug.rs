@@ -18,7 +18,7 @@ const DEBUG_STORAGE_PATH: u32 = 106;
 /// After the compiler's name, it gives its arguments and its working folder.
 const DEBUG_ENTRY_POINT: u32 = 107;
 
-fn text_of(words: &[u32]) -> String {
+pub(super) fn text_of(words: &[u32]) -> String {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
     String::from_utf8_lossy(&Vec::from_iter(bytes)).into()
 }

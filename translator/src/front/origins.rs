@@ -1,5 +1,7 @@
 //! Maps a place in preprocessed text back to the user's files.
 
+use std::collections::HashSet;
+
 use super::includes::Loader;
 use super::tokens::{Token, newlines, tokens};
 use crate::products::{Origin, Origins};
@@ -14,6 +16,7 @@ const MAX_CHAIN: usize = 16;
 pub(super) fn flatten(output: &str, first: u32, line_bias: u32, loader: &mut Loader) -> String {
     let mut code = String::with_capacity(output.len());
     let mut at = Origin { inclusion: 0, line: first };
+    let mut reached = HashSet::new();
     for line in output.lines().map(str::trim) {
         if let Some(rest) = line.strip_prefix("#line ") {
             let (number, name) = rest.split_once(' ').unwrap_or((rest, ""));
@@ -22,6 +25,7 @@ pub(super) fn flatten(output: &str, first: u32, line_bias: u32, loader: &mut Loa
             let named =
                 if name == "0" { Some(0) } else { loader.inclusion_named(name.trim_matches('"')) };
             at.inclusion = named.unwrap_or(at.inclusion);
+            reached.extend(named);
             continue;
         }
         if !line.is_empty() {
@@ -30,6 +34,7 @@ pub(super) fn flatten(output: &str, first: u32, line_bias: u32, loader: &mut Loa
         }
         at.line = at.line.saturating_add(1);
     }
+    loader.keep_reached(&reached);
     code
 }
 

@@ -328,3 +328,29 @@ fn hundreds_of_includes_mean_the_same_to_both_compilers() {
         assert!(error.starts_with("399.h:6:") && error.contains(" < a.hlsl:400:"), "{error}");
     }
 }
+
+#[test]
+fn among_thousands_of_includes_one_that_is_not_reached_leaves_no_trace() {
+    let Some(dxc) = dxc() else { return };
+    let includes = String::from_iter((0..2000).map(|at| format!("#include \"{at}.h\"\n")));
+    let source = format!(
+        "{includes}#ifdef CONSOLE\n#include \"console.h\"\n#endif\n#include \"knob.h\"\n\
+         #line 100\n#if 1\n#endif\nfloat main() : SV_Target {{ return __LINE__ + KNOB; }}"
+    );
+    let names = Vec::from_iter((0..2000).map(|at| format!("{at}.h")));
+    let mut files = Vec::from_iter(names.iter().map(|name| (&**name, "")));
+    files.extend([
+        ("a.hlsl", &*source),
+        ("Console.h", "// Unseen"),
+        ("Knob.h", "#define KNOB 0.5 // Seen"),
+    ]);
+    let mut project = Project::new(&files).with(&dxc);
+    project.options.debug = true;
+    let module = project.compile("a.hlsl", Fragment);
+    assert!(module.has_float(102.5));
+    let [warning] = &module.diagnostics[..] else { panic!("{:?}", module.diagnostics) };
+    assert_says(warning, "`Knob.h`");
+    let bytes = Vec::from_iter(module.words.iter().flat_map(|word| word.to_le_bytes()));
+    let text = String::from_utf8_lossy(&bytes);
+    assert!(text.contains("Seen") && !text.contains("Unseen") && !text.contains("Console"));
+}

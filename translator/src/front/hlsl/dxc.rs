@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 
 use bake_interface::{RegisterClass, Stage};
 use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
-use rspirv::spirv::Op;
+use rspirv::spirv::{FunctionControl, Op};
 
 use super::is_ray_stage;
 use crate::diagnostic::Result;
+use crate::front::binary::{instructions, is};
+use crate::front::debug::text_of;
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
 use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version, spirv};
@@ -399,4 +401,16 @@ fn profile(stage: Option<Stage>, options: &FrontOptions) -> String {
     // Libraries begin with shader model 6.3.
     let least = if stage.is_none() { 3 } else { 0 };
     format!("{kind}_6_{}", options.shader_model.1.max(least))
+}
+
+/// Legalising inlines the entry point's function into its wrapper, unless that is `[noinline]`.
+pub(super) fn may_have_legalised(words: &[u32], entry: &Entry) -> bool {
+    let name = format!("src.{}", entry.name);
+    let mut names = instructions(words).filter(|inst| is(inst, Op::Name) && inst.len() > 2);
+    let id = names.find(|inst| text_of(&inst[2..]) == name).map(|inst| inst[1]);
+    !instructions(words).any(|inst| {
+        let is_inlinable = |control| control & FunctionControl::DONT_INLINE.bits() == 0;
+        is(inst, Op::Function)
+            && matches!(*inst, [_, _, own, control, _] if Some(own) == id && is_inlinable(control))
+    })
 }

@@ -275,10 +275,10 @@ fn run_dxc(
         (run, left.offsets) = (compile(&edits, false)?, true);
     }
     let Some(words) = &run.value else { return Ok(run) };
-    // DXC's legaliser inlines every function, and has the fault that `passes::ssa` avoids.
-    let functions = binary::instructions(words).filter(|inst| binary::is(inst, Op::Function));
-    let may_be_wrong = functions.count() == 1
-        && code.tokens.iter().filter(|it| matches!(it.text, "for" | "while")).count() > 1;
+    // DXC's legaliser has the fault that `passes::ssa` avoids.
+    let may_be_wrong = code.tokens.iter().filter(|it| matches!(it.text, "for" | "while")).count()
+        > 1
+        && dxc::may_have_legalised(words, entry);
     if (may_be_wrong || arguments::may_alias(code, declarations))
         && let Some(words) = compile(&edits, true)?.value
     {

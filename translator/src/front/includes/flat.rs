@@ -4,13 +4,13 @@
 //! line. Where it is named again, its guard stands around the request, so that DXC seldom asks. What
 //! it does ask for is written in for the next run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::{Loader, ROOT_NAME, SITE_PREFIX, Site};
 use crate::front::requests::{Request, requests};
 use crate::front::tokens::{Token, directives, newlines, texts, tokens};
-use crate::products::Inclusion;
+use crate::products::{Inclusion, Origins};
 
 /// The files that have been written in, or looked at for that.
 pub(super) type Outlines = HashMap<usize, Rc<Outline>>;
@@ -27,6 +27,8 @@ pub(super) struct Outline {
     /// The offset and line at which each `#elif`, `#else` and `#endif` ends. Skipped text may hold
     /// an inclusion's lines, so they are numbered anew from there.
     branches: Vec<(usize, u32)>,
+    /// The line after each `#line` of the file's own, and the number that it is given.
+    renumbered: Vec<(u32, u32)>,
 }
 
 impl Outline {
@@ -43,7 +45,11 @@ impl Outline {
         let (mut depth, mut counted, mut line) = (0, 0, 1);
         for directive in directives(text) {
             let (words, last) = (texts(&directive), directive[directive.len() - 1].end());
+            (counted, line) = (last, line + newlines(&text[counted..last]));
             match words[1..] {
+                ["line", number, ..] => {
+                    outline.renumbered.extend(number.parse().map(|it| (line + 1, it)))
+                }
                 ["ifndef", name]
                 | ["if", "!", "defined", name]
                 | ["if", "!", "defined", "(", name, ")"]
@@ -54,7 +60,6 @@ impl Outline {
                 ["if" | "ifdef" | "ifndef", ..] => depth += 1,
                 ["elif" | "else" | "endif", ..] if depth == 0 => return outline,
                 [word @ ("elif" | "else" | "endif"), ..] => {
-                    (counted, line) = (last, line + newlines(&text[counted..last]));
                     outline.branches.push((last, line));
                     outline.guard.take_if(|_| depth == 1 && (word != "endif" || last != end));
                     depth -= usize::from(word == "endif");
@@ -65,6 +70,13 @@ impl Outline {
         let ends_in_comment = tokens(&format!("{}\n\n;", &text[end..])).next().is_none();
         outline.is_closed = depth == 0 && !ends_in_comment;
         outline
+    }
+
+    /// What `__LINE__` gives there.
+    fn number_of(&self, line: u32) -> u32 {
+        let earlier =
+            &self.renumbered[..self.renumbered.partition_point(|&(from, _)| from <= line)];
+        earlier.last().map_or(line, |&(from, number)| number.saturating_add(line - from))
     }
 }
 
@@ -85,6 +97,31 @@ impl Loader<'_> {
         result
     }
 
+    /// Takes back the files and the warnings of what was written in and never reached. `named` are
+    /// the inclusions that the preprocessor's output names. No file may be asked for afterwards.
+    pub fn keep_reached(&mut self, named: &HashSet<usize>) {
+        if self.outlines.is_none() {
+            return;
+        }
+        self.warnings.clear();
+        for site in 0..self.sites.len() {
+            if let Site {
+                at, request: Request::File { name, angled }, inclusion: Some(inner), ..
+            } = self.sites[site].clone()
+                && named.contains(&inner)
+            {
+                let _ = self.look_for(&name, angled, at);
+            }
+        }
+        let Origins { files, inclusions, .. } = &mut self.origins;
+        let reached = BTreeSet::from_iter(named.iter().map(|&it| inclusions[it].file).chain([0]));
+        let reached = Vec::from_iter(reached);
+        *files = reached.iter().map(|&file| files[file].clone()).collect();
+        for inclusion in inclusions {
+            inclusion.file = reached.binary_search(&inclusion.file).unwrap_or(0);
+        }
+    }
+
     /// With whether this is the first look at the file.
     fn outline(&mut self, file: usize) -> (Rc<Outline>, bool) {
         let (outlines, text) =
@@ -97,7 +134,7 @@ impl Loader<'_> {
     fn write_flat(&mut self, inclusion: usize, name: &str, result: &mut String) {
         let file = self.origins.inclusions[inclusion].file;
         let (outline, text) = (self.outline(file).0, self.origins.files[file].text.clone());
-        let renumber = |line: u32| format!("\n#line {line} \"{name}\"\n");
+        let renumber = |line: u32| format!("\n#line {} \"{name}\"\n", outline.number_of(line));
         let (mut branches, mut copied) = (outline.branches.iter().peekable(), 0);
         let mut copy = |result: &mut String, until: usize, resume: usize| {
             while let Some(&(end, line)) = branches.next_if(|branch| branch.0 <= until) {

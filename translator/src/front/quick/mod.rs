@@ -161,12 +161,9 @@ fn write(code: &mut String, loader: &mut Loader, word: &str, is_spaced: bool, at
 fn is_plain(text: &str, tokens: &[Token]) -> bool {
     let is_odd = |token: &Token| {
         let is_quoted = token.text.starts_with('"');
-        !token.text.is_ascii()
-            || token.text.contains(['\'', '\\']) && !is_quoted
-            || is_quoted
-                && (token.text.len() == 1
-                    || !token.text.ends_with('"')
-                    || token.text.contains('\n'))
+        !token.text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+            || token.text.contains(['\'', '\\', '$', '@', '`']) && !is_quoted
+            || is_quoted && (token.text.len() == 1 || !token.text.ends_with('"'))
             || token.text.len() > 256
     };
     // A continued line joins what stands on its two sides.

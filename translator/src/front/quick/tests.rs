@@ -32,6 +32,8 @@ fn what_glslang_alone_knows_is_left_to_it() {
         "#line 9",
         "#pragma STDGL invariant(all)",
         "/* open",
+        "a$b",
+        "a \x1e b",
     ] {
         assert!(!check(body, ""), "{body}");
     }
