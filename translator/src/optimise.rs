@@ -6,7 +6,8 @@ use rspirv::spirv::{Op, StorageClass, Word};
 
 use crate::diagnostic::Result;
 use crate::passes::{
-    d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule, specialise, tools,
+    constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
+    specialise, tools,
 };
 use crate::products::Known;
 use crate::reflect::Declared;
@@ -59,6 +60,10 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
         };
 
         let mut spirv = load_flat(words, vulkan)?;
+        if language == Language::Spirv {
+            constant_operations::check(&spirv, vulkan)
+                .map_err(|invalid| refusal(compiled, invalid))?;
+        }
         isolate::run(&mut spirv, &compiled.entry)?;
         limits::check(&spirv)?;
         let mut constants = specialise::declared(&spirv);

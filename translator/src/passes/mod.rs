@@ -3,6 +3,7 @@
 pub mod array_extracts;
 pub mod bindless;
 pub mod byte_access;
+pub mod constant_operations;
 pub mod d3d_builtins;
 pub mod d3d_nan;
 pub mod flat_arrays;

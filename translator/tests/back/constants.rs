@@ -1,6 +1,6 @@
 //! Specialisation constants.
 
-use bake_interface::{Stage, Target};
+use bake_interface::{Language, Stage, Target};
 use bake_translator::{ConstantKey, ConstantValue, Setting};
 use rspirv::spirv::{Decoration, Op};
 
@@ -105,5 +105,39 @@ fn a_swizzle_of_constants_survives() {
         for &target in Target::ALL {
             assert_eq!(shader.bake(target).reflection.constants[0].bits, 3);
         }
+    }
+}
+
+#[test]
+fn an_operation_on_constants_of_the_wrong_type_is_refused() {
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    let shader = |operation: &str| {
+        let text = format!(
+            "OpCapability Shader
+            OpMemoryModel Logical GLSL450
+            OpEntryPoint Fragment %main \"main\" %colour
+            OpExecutionMode %main OriginUpperLeft
+            OpDecorate %colour Location 0
+            OpDecorate %n SpecId 0
+            %void = OpTypeVoid
+            %action = OpTypeFunction %void
+            %uint = OpTypeInt 32 0
+            %uvec2 = OpTypeVector %uint 2
+            %output = OpTypePointer Output %uint
+            %colour = OpVariable %output Output
+            %n = OpSpecConstant %uint 3
+            %pair = OpSpecConstantComposite %uvec2 %n %n
+            %value = OpSpecConstantOp %uint {operation}
+            %main = OpFunction %void None %action
+            %start = OpLabel
+            OpStore %colour %value
+            OpReturn
+            OpFunctionEnd"
+        );
+        Shader::new(Language::Spirv, Stage::Fragment, tools.assemble(&text, "vulkan1.2").unwrap())
+    };
+    shader("CompositeExtract %pair 1").bake(Target::Dxil);
+    for operation in ["IMul %pair %n", "CompositeExtract %pair 2", "CompositeExtract %n 0"] {
+        assert_says(&shader(operation).refusal(Target::Dxil), &["not valid SPIR-V"]);
     }
 }
