@@ -1,4 +1,4 @@
-//! Large shaders bake in little memory, or are refused with the cause. The benchmark has the times.
+//! Large inputs bake rightly and in little memory, or are refused. The benchmark has the times.
 
 use crate::project::{FRAGMENTS, Project, Run, fragment, holds};
 
@@ -43,5 +43,55 @@ fn a_table_that_spirv_cannot_list_is_named() {
         let mut command = project.command(&[]);
         let run = Run::of(command.envs(bake_judges::find::dxc().map(|it| ("BAKE_DXC", it))));
         run.exits(1).says("`TABLE` has more than the 65,532").says(&format!("{file}:2:"));
+    }
+}
+
+/// Variants that differ only in their resources are linked together, and keep their own warnings.
+#[test]
+fn linked_stages_whose_axes_each_add_a_resource() {
+    let stage = |letter: char, first: usize, kind: &str, read: &str| {
+        let each = |line: &dyn Fn(usize) -> String| {
+            String::from_iter(
+                (0..5).map(|at| format!("#ifdef {letter}{at}\n{}\n#endif\n", line(at))),
+            )
+        };
+        let declared = each(&|at| {
+            format!(
+                "layout(binding = {}) uniform {};",
+                first + at,
+                kind.replace('@', &at.to_string())
+            )
+        });
+        let reads = each(&|at| format!("a += {};", read.replace('@', &at.to_string())));
+        let axes =
+            String::from_iter((0..5).map(|at| format!("variants.{letter}{at} = [false, true]\n")));
+        (format!("{declared}vec4 f() {{ vec4 a = vec4(1);\n{reads}return a; }}\n"), axes)
+    };
+    let (vertex, own) = stage('A', 0, "U@ { vec4 u@; }", "u@");
+    let (function, axes) = stage('B', 4, "sampler2D t@", "texture(t@, a.xy)");
+    let project = Project::new(&format!(
+        "{FRAGMENTS}{axes}[[shader]]\npath = 'a.vert'\n{own}[[pipeline]]\nshaders = ['a.vert', 'a.frag']"
+    ));
+    project.write("a.vert", format!("#version 450\n{vertex}void main() {{ gl_Position = f(); }}"));
+    let run = project.write("a.frag", fragment(&function, "f()")).json(&[]);
+    assert_eq!(run.counts(), [64, 0, 0, 0]);
+    let [warning] = &run.messages("warning")[..] else { panic!("{}", run.stdout) };
+    assert!(warning["message"].to_string().contains("both at set 0, binding 4"));
+    assert_eq!(warning["affected"][0]["variants"], 16);
+}
+
+/// They share one walk of the folder, and one listing for the headers' letter case.
+#[test]
+fn hundreds_of_globs_and_of_includes_in_the_wrong_case() {
+    let project = Project::empty();
+    let mut config = String::from("targets = ['spirv']\n");
+    for at in 0..300 {
+        config += &format!("[[shader]]\npath = 's/{at}.{{frag,vert}}'\n");
+        project.write(&format!("s/{at}.frag"), fragment(&format!("#include \"i/h{at}.h\""), "K"));
+        project.write(&format!("s/I/H{at}.h"), format!("#define K {}.5", at % 7));
+    }
+    assert_eq!(project.write("bake.toml", config).bake(), [7, 293, 0, 0]);
+    for at in 0..300 {
+        assert!(holds(&project.spirv(&format!("s/{at}.frag"), &[]), (at % 7) as f32 + 0.5), "{at}");
     }
 }
