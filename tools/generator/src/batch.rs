@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use bake_runner::{Data, Error, Number, Outcome};
+use bake_runner::{Data, Error, Number};
 
 use crate::expression::Maker;
 use crate::state::{PARAMETERS, PRELUDE, State};
@@ -20,7 +20,7 @@ pub struct Batch {
     expected: Vec<(u64, [u32; THREADS])>,
 }
 
-fn inputs() -> [[u32; 4]; THREADS] {
+pub fn inputs() -> [[u32; 4]; THREADS] {
     let mut random = fastrand::Rng::with_seed(0);
     let mut all = [[0; 4]; THREADS].map(|words| words.map(|_| random.u32(..)));
     all[..4].copy_from_slice(&[[0; 4], [!0; 4], [1, 2, 3, 1 << 31], [1 << 31, 5, 1 << 27, 1]]);
@@ -64,19 +64,22 @@ impl Batch {
         self.expected.iter().map(|&(seed, _)| seed)
     }
 
+    pub fn result_count(&self) -> usize {
+        self.expected.len() * THREADS
+    }
+
     pub fn data(&self) -> Result<Data, Error> {
         format!(
             "groups = [1, 1, 1]\n[resources]\n\
              given = {{ length = {THREADS}, values = {:?} }}\nresults.length = {}",
             inputs().as_flattened(),
-            self.expected.len() * THREADS,
+            self.result_count(),
         )
         .parse()
     }
 
     /// The first checksum that is not the CPU's.
-    pub fn fault(&self, outcome: &Outcome) -> Option<String> {
-        let found = outcome.outputs.get("results").map_or(&[][..], |it| &it.values);
+    pub fn fault(&self, found: &[Number]) -> Option<String> {
         let wanted = self.expected.iter().flat_map(|(_, sums)| sums);
         wanted.enumerate().find_map(|(index, &sum)| {
             let (thread, found) = (index % THREADS, found.get(index));

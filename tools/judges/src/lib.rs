@@ -73,6 +73,11 @@ pub fn build_tools() -> Option<OsString> {
     skip::unless(find::build_tools())
 }
 
+/// The program `clang`.
+pub fn clang() -> Option<PathBuf> {
+    skip::unless(find::clang())
+}
+
 /// The prefix in which SDL3 is installed.
 pub fn sdl3() -> Option<PathBuf> {
     skip::unless(find::sdl3())

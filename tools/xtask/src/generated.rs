@@ -30,7 +30,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (validator, readback) = (find::dxil_validator()?, find::dxil_readback()?);
+    let native = bake_generator::Native { dxc: find::dxil_validator()?, clang: find::clang()? };
+    let readback = find::dxil_readback()?;
     let vulkan = bake_judges::vulkan().map_or_else(find::vulkan, Ok)?;
     let (loader, readback) = (Some(vulkan.loader), Some(readback));
     let mut runner = Runner::open(bake_runner::Options { loader, readback, ..Default::default() })?;
@@ -50,20 +51,23 @@ pub fn run(options: &Options) -> Result<()> {
         }
         Ok(())
     };
-    let report = bake_generator::check(first..end, options.batch, project, &mut runner, &export)?;
+    let report =
+        bake_generator::check(first..end, options.batch, project, (&mut runner, &native), &export)?;
 
     let files = WalkDir::new(project).into_iter().map(|entry| Ok(entry?.into_path()));
     let mut files = files.collect::<Result<Vec<_>>>()?;
     files.retain(|path| path.extension().is_some_and(|extension| extension == "dxil"));
     let mut invalid = 0;
-    for (file, verdict) in files.iter().zip(validator.validate_files(&files)) {
+    for (file, verdict) in files.iter().zip(native.dxc.validate_files(&files)) {
         if let Err(rejection) = verdict {
             println!("invalid: {}: {}", file.display(), rejection.0);
             invalid += 1;
         }
     }
 
-    for (word, programs) in [("wrong", &report.wrong), ("unread", &report.unread)] {
+    for (word, programs) in
+        [("wrong", &report.wrong), ("misread", &report.misread), ("unread", &report.unread)]
+    {
         for (seed, fault) in programs {
             println!(
                 "{word}: program {seed}: {}",
@@ -72,14 +76,13 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     let (wrong, unread, files) = (report.wrong.len(), report.unread.len(), files.len());
-    let agree = options.count as usize - wrong - unread;
+    let misread = report.misread.len();
+    let agree = options.count as usize - wrong - unread - misread;
+    println!("{agree} programs agree in all four bakes, and {wrong} are wrong");
     println!(
-        "{agree} programs agree in all four bakes, {wrong} are wrong, {unread} were not read back"
+        "the DXIL of the others is right on the CPU: dxil-spirv failed on {unread}, and misread {misread}"
     );
     println!("{} of {files} DXIL files are valid", files - invalid);
-    ensure!(
-        agree > 0 && wrong + invalid == 0,
-        "to see one program alone: generated 1 --seed N --keep FOLDER"
-    );
+    ensure!(wrong + invalid == 0, "to see one program alone: generated 1 --seed N --keep FOLDER");
     Ok(())
 }
