@@ -31,10 +31,16 @@ function(bake_shaders name)
     add_custom_command(OUTPUT "${own}/stamp"
         COMMAND "${BAKE}" ${command} --config "${ARG_CONFIG}" --cache "${own}/cache"
                 --depfile "${own}/inputs.d" --stamp "${own}/stamp" --message-format=short ${ARG_ARGS}
-        BYPRODUCTS ${ARG_PACK} ${ARG_HEADER}
         DEPENDS "${ARG_CONFIG}" ${ARG_DEPENDS}
         DEPFILE "${own}/inputs.d"
         COMMENT "Baking ${name}"
         VERBATIM)
-    add_custom_target(${name} ALL DEPENDS "${own}/stamp")
+    # If the bake's own step had an output that stayed as it was, ninja would run it a second time.
+    add_custom_command(OUTPUT "${own}/done"
+        COMMAND "${CMAKE_COMMAND}" -E touch "${own}/done"
+        BYPRODUCTS ${ARG_PACK} ${ARG_HEADER}
+        DEPENDS "${own}/stamp"
+        COMMENT "Baked ${name}"
+        VERBATIM)
+    add_custom_target(${name} ALL DEPENDS "${own}/done")
 endfunction()
