@@ -9,7 +9,7 @@ use bake_interface::{RegisterClass, Stage};
 use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
 use rspirv::spirv::{FunctionControl, Op};
 
-use super::is_ray_stage;
+use super::{blob, is_ray_stage};
 use crate::diagnostic::Result;
 use crate::front::binary::{instructions, is};
 use crate::front::debug::text_of;
@@ -287,7 +287,7 @@ impl Dxc {
     pub fn disassemble(&self, program: &[u8]) -> Option<String> {
         let blob = self.library.create_blob_with_encoding(program).ok()?;
         let text = self.compiler.disassemble(&blob.into()).ok()?;
-        self.library.get_blob_as_string(&text.into()).ok()
+        self.text_of(&text.into())
     }
 
     fn expand(&self, text: &str, arguments: &[String], loader: Option<&mut Loader>) -> Run<String> {
@@ -297,9 +297,14 @@ impl Dxc {
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         let loader = loader.map(|loader| loader as &mut dyn DxcIncludeHandler);
         let result = self.compiler.preprocess(&blob, ROOT_NAME, &arguments, loader, &[]);
-        self.read(result, |output| {
-            Some(self.library.get_blob_as_string(output).ok()?.replace('\0', ""))
-        })
+        self.read(result, |output| self.text_of(output))
+    }
+
+    fn text_of(&self, text: &hassle_rs::DxcBlob) -> Option<String> {
+        match blob::is_empty(text) {
+            true => Some(String::new()),
+            false => Some(self.library.get_blob_as_string(text).ok()?.replace('\0', "")),
+        }
     }
 
     fn run(&self, text: &str, entry: &str, profile: &str, arguments: &[String]) -> Run<Vec<u32>> {
@@ -322,7 +327,9 @@ impl Dxc {
         };
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         let result = self.compiler.compile(&blob, name, entry, profile, &arguments, None, &[]);
-        self.read(result, |output| Some(output.to_vec()))
+        self.read(result, |output| {
+            Some(if blob::is_empty(output) { Vec::new() } else { output.to_vec() })
+        })
     }
 
     fn read<T, E>(
@@ -331,13 +338,9 @@ impl Dxc {
         value: impl FnOnce(&hassle_rs::DxcBlob) -> Option<T>,
     ) -> Run<T> {
         let (Ok(done) | Err((done, _))) = &result;
-        let log =
-            done.get_error_buffer().and_then(|log| self.library.get_blob_as_string(&log.into()));
+        let log = done.get_error_buffer().ok().and_then(|log| self.text_of(&log.into()));
         let output = result.as_ref().ok().and_then(|done| done.get_result().ok());
-        Run {
-            value: output.as_ref().and_then(value),
-            log: log.unwrap_or_default().replace('\0', ""),
-        }
+        Run { value: output.as_ref().and_then(value), log: log.unwrap_or_default() }
     }
 }
 

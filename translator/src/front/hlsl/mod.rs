@@ -5,6 +5,7 @@
 
 mod arguments;
 mod arithmetic;
+mod blob;
 mod builtin;
 mod code;
 mod conversions;
