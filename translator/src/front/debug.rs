@@ -7,6 +7,7 @@ use rspirv::spirv::Op;
 use super::binary::{HEADER_WORDS, instructions, is};
 use super::paths::public_name;
 use crate::products::Origins;
+use crate::spirv::text_of;
 
 const BOUND: usize = 3;
 /// An instruction holds at most 65,535 words.
@@ -17,11 +18,6 @@ const DEBUG_SOURCE: u32 = 35;
 const DEBUG_STORAGE_PATH: u32 = 106;
 /// After the compiler's name, it gives its arguments and its working folder.
 const DEBUG_ENTRY_POINT: u32 = 107;
-
-pub(super) fn text_of(words: &[u32]) -> String {
-    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
-    String::from_utf8_lossy(&Vec::from_iter(bytes)).into()
-}
 
 /// The ids of the imported sets of debug instructions.
 fn debug_sets(words: &[u32]) -> Vec<u32> {

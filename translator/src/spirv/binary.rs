@@ -33,13 +33,15 @@ pub fn store(module: &Module) -> Vec<u32> {
     module.assemble()
 }
 
+/// The string that these operands start with.
+pub fn text_of(operands: &[u32]) -> String {
+    let bytes = operands.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&Vec::from_iter(bytes)).into()
+}
+
 /// The string that each `op` starts with, also in a module that cannot be loaded.
 pub fn strings_of(words: &[u32], op: Op) -> Vec<String> {
-    let text = |operands: &[u32]| {
-        let bytes = operands.iter().flat_map(|word| word.to_le_bytes());
-        String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into()
-    };
-    instructions(words).filter(|inst| is(inst, op)).map(|inst| text(&inst[1..])).collect()
+    instructions(words).filter(|inst| is(inst, op)).map(|inst| text_of(&inst[1..])).collect()
 }
 
 /// The descriptor sets that a module names, also if it cannot be loaded.

@@ -10,7 +10,7 @@ mod instruction;
 mod shape;
 mod tools;
 
-pub use binary::{load, sets_of, store, strings_of};
+pub use binary::{load, sets_of, store, strings_of, text_of};
 pub use code::Code;
 pub use flow::Flow;
 pub use index::{About, Spirv};

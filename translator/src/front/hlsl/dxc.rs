@@ -12,7 +12,6 @@ use rspirv::spirv::{FunctionControl, Op};
 use super::{blob, is_ray_stage};
 use crate::diagnostic::Result;
 use crate::front::binary::{instructions, is};
-use crate::front::debug::text_of;
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
 use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version, spirv};
@@ -410,7 +409,7 @@ fn profile(stage: Option<Stage>, options: &FrontOptions) -> String {
 pub(super) fn may_have_legalised(words: &[u32], entry: &Entry) -> bool {
     let name = format!("src.{}", entry.name);
     let mut names = instructions(words).filter(|inst| is(inst, Op::Name) && inst.len() > 2);
-    let id = names.find(|inst| text_of(&inst[2..]) == name).map(|inst| inst[1]);
+    let id = names.find(|inst| spirv::text_of(&inst[2..]) == name).map(|inst| inst[1]);
     !instructions(words).any(|inst| {
         let is_inlinable = |control| control & FunctionControl::DONT_INLINE.bits() == 0;
         is(inst, Op::Function)
