@@ -115,4 +115,4 @@ impl<T> Outcome<T> {
     }
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+pub(crate) type Result<T, E = Box<Diagnostic>> = std::result::Result<T, E>;

@@ -2,7 +2,7 @@
 
 use bake_interface::Language;
 use hashbrown::HashSet;
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{Op, StorageClass};
 
 use crate::diagnostic::Result;
 use crate::passes::{
@@ -11,7 +11,7 @@ use crate::passes::{
 };
 use crate::products::Known;
 use crate::reflect::Declared;
-use crate::spirv::{Flow, Inst, Invalid, Spirv, Validity, is_legal_hlsl, strings_of, validate};
+use crate::spirv::{Flow, Id, Inst, Invalid, Spirv, Validity, is_legal_hlsl, validate, words};
 use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
 
 /// Folds what is made of constants that were just frozen.
@@ -108,7 +108,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
 /// Prunes. With `keep_inputs`, inputs that are never read stay, as they do in DXC's signatures.
 pub(crate) fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
     let mut keep = declared.counted_buffers(spirv);
-    let is_input = |&id: &Word| spirv.class_of(id) == Some(StorageClass::Input);
+    let is_input = |&id: &Id| spirv.class_of(id) == Some(StorageClass::Input);
     keep.extend(spirv.interface().filter(is_input).filter(|_| keep_inputs));
     prune::run(spirv, &keep);
 }
@@ -137,11 +137,10 @@ fn flattened(words: &[u32]) -> Result<Option<Vec<u32>>> {
 /// Loads the module with each decoration on its own subject, not in a group.
 fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
     let mut spirv = Spirv::load(words)?;
-    if spirv.module.annotations.iter().any(|inst| inst.op() == Op::DecorationGroup) {
+    if spirv.annotations.iter().any(|inst| inst.op() == Op::DecorationGroup) {
         tools::run(&mut spirv, vulkan, &["--flatten-decorations"])?;
         let mut seen = HashSet::new();
-        spirv.module.annotations.retain(|inst| seen.insert(inst.clone()));
-        spirv.reindex();
+        spirv.edit(|module| module.annotations.retain(|inst| seen.insert(inst.clone())));
     }
     Ok(spirv)
 }
@@ -149,16 +148,16 @@ fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
 /// HLSL copies resources about, which SPIR-V allows only until the copies are optimised away.
 fn legalise(spirv: &mut Spirv, vulkan: Version) -> Result<()> {
     // This list of passes takes unused inputs and outputs off the entry point.
-    let listed: Vec<Word> = spirv.interface().collect();
+    let listed: Vec<Id> = spirv.interface().collect();
     tools::run(spirv, vulkan, &schedule::legaliser_flags(spirv))?;
-    let kept: Vec<Word> = listed.into_iter().filter(|&id| spirv.class_of(id).is_some()).collect();
+    let kept: Vec<Id> = listed.into_iter().filter(|&id| spirv.class_of(id).is_some()).collect();
     spirv.set_interface(kept);
     Ok(())
 }
 
 /// Whether the validator stopped at a capability from an extension that is newer than it is.
 fn is_too_new(words: &[u32], reason: &str) -> bool {
-    reason.starts_with("Invalid capability operand") && !strings_of(words, Op::Extension).is_empty()
+    reason.starts_with("Invalid capability operand") && !words::extensions(words).is_empty()
 }
 
 fn refusal(compiled: &Compiled, Invalid(reason): Invalid) -> Diagnostic {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{Language, Reflection, Register, Stage};
-use rspirv::spirv::Word;
 use serde::{Deserialize, Serialize};
 
+use crate::spirv::{Id, TypeId};
 use crate::{Entry, Setting, Version};
 
 /// An entry point that a source declares. `stage` is `None` where the source does not say.
@@ -81,13 +81,13 @@ pub struct Compiled {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct HlslFacts {
     /// Every resource but counters, and the push constants if they have a register.
-    pub resources: BTreeMap<Word, HlslResource>,
+    pub resources: BTreeMap<Id, HlslResource>,
     /// Each input's and output's semantic, as written.
-    pub semantics: BTreeMap<Word, String>,
+    pub semantics: BTreeMap<Id, String>,
     /// Those among them that have a `vk::location`.
-    pub located: Vec<Word>,
+    pub located: Vec<Id>,
     /// The members of buffers that are booleans, which SPIR-V holds as integers.
-    pub booleans: Vec<(Word, u32)>,
+    pub booleans: Vec<(TypeId, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,7 +100,7 @@ pub(crate) struct HlslResource {
     /// Whether it is one of the structured buffers, as opposed to any other resource.
     pub structured: bool,
     /// The variable that holds its counter.
-    pub counter: Option<Word>,
+    pub counter: Option<Id>,
     pub normalisation: Option<Normalisation>,
     /// How many channels an image's texel type has, where the source says so plainly.
     pub channels: Option<u32>,
@@ -154,9 +154,7 @@ mod words {
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(words: &[u32], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(
-            Vec::from_iter(words.iter().map(|word| word.to_le_bytes())).as_flattened(),
-        )
+        serializer.serialize_bytes(&crate::spirv::words::to_bytes(words))
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<u32>, D::Error> {

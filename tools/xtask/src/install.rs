@@ -11,8 +11,9 @@ use bake_judges::find::repository;
 use crate::bench::timed;
 use crate::{bake, programs};
 
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 8] = [
     "bake-interface",
+    "bake-spirv",
     "bake-dxil",
     "bake-translator",
     "bake-cache",

@@ -7,13 +7,14 @@ use bake_interface::{
     BufferView, Heap, HeapKind, Helper, HelperKind, Language, Place, Reflection, Register, Stage,
     Varying,
 };
-use rspirv::spirv::{Decoration, StorageClass, Word};
+use rspirv::spirv::{Decoration, StorageClass};
 
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::link::Semantic;
 use crate::place::{Places, direct3d};
 use crate::reflect::filled;
+use crate::spirv::Id;
 use crate::{Diagnostic, Location, Own, products};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
@@ -35,8 +36,8 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
     let options = Options {
         shader_model_minor: shader.options.version.1,
         meaning: if is_hlsl { Meaning::Direct3D } else { Meaning::Vulkan },
-        bindings: bindings(shader, resources, &places),
-        semantics: shader.semantics.clone(),
+        bindings: bindings(shader, resources, &places).into_iter().map(|(k, v)| (k.0, v)).collect(),
+        semantics: shader.semantics.iter().map(|(k, v)| (k.0, v.clone())).collect(),
         hull_outputs: shader.linkage.hull_outputs.clone(),
         own_patch: match reflection.stage {
             Stage::TessControl => reflection.outputs.clone(),
@@ -48,7 +49,7 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         has_bases: !has_preset,
         names: !shader.options.strip,
     };
-    let output = bake_dxil::write(&shader.spirv.module, &options).map_err(diagnose)?;
+    let output = bake_dxil::write(&shader.spirv, &options).map_err(diagnose)?;
     output.warnings.into_iter().for_each(|warning| shader.warn(warning));
 
     reflection.host.features = output.features.into_iter().map(String::from).collect();
@@ -127,7 +128,7 @@ fn normalisation(declared: Option<products::Normalisation>) -> Option<Normalisat
     })
 }
 
-fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap<Word, Binding> {
+fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap<Id, Binding> {
     let plain = |name: &str, slot, view| Binding {
         name: name.into(),
         slot,
@@ -141,7 +142,11 @@ fn bindings(shader: &Shader, resources: &Resources, places: &Places) -> BTreeMap
         let placed = places.resources.get(&declared.variable)?;
         let binding = Binding {
             sampler: placed.sampler.and_then(register),
-            counter: declared.counter.map(|counter| counter.variable).filter(|&id| shader.has(id)),
+            counter: declared
+                .counter
+                .map(|counter| counter.variable)
+                .filter(|&id| shader.has(id))
+                .map(|id| id.0),
             normalisation: normalisation(
                 declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
             ),

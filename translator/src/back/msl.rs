@@ -5,7 +5,7 @@
 
 use bake_interface::{Helper, HelperKind, Reflection, Stage};
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass};
 use spirv_cross2::compile::msl::{ArgumentBuffersTier, CompilerOptions, MslVersion};
 use spirv_cross2::targets::Msl;
 use spirv_cross2::{Compiler, Module, SpirvCrossError};
@@ -22,7 +22,7 @@ use crate::passes::{
 };
 use crate::place::metal;
 use crate::reflect::filled;
-use crate::spirv::{Inst, Shape, Spirv};
+use crate::spirv::{HasId, Id, Inst, Shape, Spirv, TypeId};
 use crate::{Diagnostic, Own, Version};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
@@ -37,7 +37,7 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
         || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
     let mut spare_buffers = spare_buffers.into_iter();
     let mut buffer_for = |builtin, own| {
-        let is_read = spirv.variables().any(|inst| spirv.builtin(inst.id()) == Some(builtin));
+        let is_read = spirv.variables().any(|id| spirv.builtin(id) == Some(builtin));
         let no_buffer =
             || Box::new(unsupported(format!("{builtin:?} with every buffer slot taken")));
         is_read
@@ -95,7 +95,7 @@ fn lower(shader: &mut Shader) -> Result<()> {
     if demotes {
         kill::run(spirv)?;
     }
-    let is_per_primitive = |&id: &Word| {
+    let is_per_primitive = |&id: &Id| {
         spirv.class_of(id) == Some(StorageClass::Input)
             && spirv.has(id, Decoration::PerPrimitiveEXT)
     };
@@ -108,21 +108,21 @@ fn lower(shader: &mut Shader) -> Result<()> {
 }
 
 fn launches_from_a_callee(spirv: &Spirv) -> bool {
-    let callees =
-        spirv.module.functions.iter().filter(|it| it.def_id() != Some(spirv.entry_function()));
+    let callees = spirv.functions.iter().filter(|it| it.id() != spirv.entry_function());
     callees.flat_map(|it| it.all_inst_iter()).any(|inst| inst.op() == Op::EmitMeshTasksEXT)
 }
 
 /// Whether the code may use a matrix of `block`, or move a structure or array of it whole. In C++
 /// those are classes, which have no methods or copies for `volatile` objects.
-fn moves_classes(spirv: &Spirv, block: Word) -> bool {
+fn moves_classes(spirv: &Spirv, block: TypeId) -> bool {
     let parts = spirv.with_parts([block]);
-    let is_class = |ty| {
-        parts.contains(&ty) && matches!(spirv.shape(ty), Shape::Struct(_) | Shape::Array { .. })
+    let is_class = |ty: TypeId| {
+        parts.contains(&Id::from(ty))
+            && matches!(spirv.shape(ty), Shape::Struct(_) | Shape::Array { .. })
     };
-    let values = spirv.body().chain(&spirv.module.types_global_values);
-    parts.iter().any(|&ty| matches!(spirv.shape(ty), Shape::Matrix { .. }))
-        || values.map(Inst::ty).any(is_class)
+    let values = spirv.body().chain(&spirv.types_global_values);
+    parts.iter().any(|part| matches!(spirv.shape(TypeId(part.0)), Shape::Matrix { .. }))
+        || values.flat_map(Inst::ty).any(is_class)
 }
 
 fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
@@ -147,12 +147,12 @@ fn check_resources(shader: &mut Shader, resources: &Resources) -> Result<()> {
 fn read_by_offset(
     shader: &mut Shader,
     bindings: &Bindings,
-    is_needed: impl Fn(&Spirv, Word, Qualifiers) -> bool,
+    is_needed: impl Fn(&Spirv, TypeId, Qualifiers) -> bool,
 ) -> Result<()> {
     let mut lowered = Vec::new();
     for &(variable, name, view) in &bindings.buffers {
-        let ty = shader.spirv.content_type(variable);
-        if !shader.has(variable) || !is_needed(&shader.spirv, ty, view.qualifiers) {
+        let Ok(ty) = shader.spirv.content_type(variable) else { continue };
+        if !is_needed(&shader.spirv, ty, view.qualifiers) {
             continue;
         }
         if matches!(shader.spirv.shape(ty), Shape::Array { .. }) {
@@ -177,11 +177,7 @@ struct Written {
     rasterises: bool,
 }
 
-fn cross(
-    shader: &Shader,
-    bindings: &Bindings,
-    view_range: Option<u32>,
-) -> std::result::Result<Written, String> {
+fn cross(shader: &Shader, bindings: &Bindings, view_range: Option<u32>) -> Result<Written, String> {
     let mut spirv = shader.spirv.clone();
     if shader.options.strip {
         strip::debug(&mut spirv);
@@ -189,8 +185,11 @@ fn cross(
     array_extracts::run(&mut spirv).map_err(|error| error.message)?;
     let bindings = &bindings.padded(&mut spirv);
     msl_names::make_safe(&mut spirv);
-    let entry = &spirv.module.entry_points[0];
-    let Operand::ExecutionModel(model) = entry.operands[0] else { return Err("no stage".into()) };
+    let entry = &spirv.entry_points[0];
+    let (Operand::ExecutionModel(model), Ok(name)) = (&entry.operands[0], entry.string_at(2))
+    else {
+        return Err("no stage".into());
+    };
     let mut options = CompilerOptions::default();
     let Version(major, minor) = shader.options.version;
     options.version = MslVersion::new(major, minor, 0);
@@ -203,12 +202,10 @@ fn cross(
     options.view_mask_buffer_index = view_range.unwrap_or(0);
     // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
     options.check_discarded_frag_stores =
-        spirv.capabilities().any(|c| c == Capability::DemoteToHelperInvocation);
-    compile(&spirv.words(), (entry.string_at(2), model), bindings, &options).map_err(|error| {
-        match error {
-            SpirvCrossError::UnsupportedSpirv(why) | SpirvCrossError::InvalidSpirv(why) => why,
-            other => other.to_string(),
-        }
+        spirv.has_capability(Capability::DemoteToHelperInvocation);
+    compile(&spirv.words(), (name, *model), bindings, &options).map_err(|error| match error {
+        SpirvCrossError::UnsupportedSpirv(why) | SpirvCrossError::InvalidSpirv(why) => why,
+        other => other.to_string(),
     })
 }
 
@@ -217,7 +214,7 @@ fn compile(
     (entry, model): (&str, ExecutionModel),
     bindings: &Bindings,
     options: &CompilerOptions,
-) -> std::result::Result<Written, SpirvCrossError> {
+) -> Result<Written, SpirvCrossError> {
     let mut compiler = Compiler::<Msl>::new(Module::from_words(words))?;
     bindings.tell(&mut compiler, model)?;
     let compiled = compiler.compile(options)?;

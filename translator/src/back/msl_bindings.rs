@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 use bake_interface::{Address, Border, Compare, Count, Filter, Place, StaticSampler};
 use hashbrown::HashMap;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Dim, ExecutionModel, ImageFormat, Op, StorageClass, Word};
+use rspirv::spirv::{Dim, ExecutionModel, ImageFormat, Op, StorageClass};
 use spirv_cross2::compile::msl::{
     BindTarget, ConstexprSampler, ResourceBinding, SamplerAddress, SamplerBorderColor,
     SamplerCompareFunc, SamplerCoord, SamplerFilter, SamplerMipFilter, ShaderInterfaceVariable,
@@ -22,7 +22,7 @@ use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::passes::byte_access::{Qualifiers, View};
 use crate::place::{Placed, Places, Tenant, metal};
-use crate::spirv::{Shape, Spirv, ids, literal};
+use crate::spirv::{Id, Shape, Spirv, ids, literal};
 
 /// The sets below this one become argument buffers, and it holds all the rest.
 const DISCRETE_SET: u32 = 8;
@@ -48,7 +48,7 @@ pub struct Bindings<'a> {
     /// By location, the length that an input must have to link.
     input_lengths: BTreeMap<u32, u32>,
     /// Each buffer's variable, its name, and a view of the same binding.
-    pub buffers: Vec<(Word, &'a str, View)>,
+    pub buffers: Vec<(Id, &'a str, View)>,
 }
 
 fn index(place: Place) -> u32 {
@@ -133,7 +133,7 @@ impl<'a> Bindings<'a> {
     fn bind(
         &mut self,
         spirv: &mut Spirv,
-        variable: Word,
+        variable: Id,
         placed: Placed,
         static_sampler: Option<StaticSampler>,
     ) -> Result<View> {
@@ -146,7 +146,7 @@ impl<'a> Bindings<'a> {
         let binding =
             if place == Place::Native { next } else { *self.numbers.entry(place).or_insert(next) };
         if binding == next {
-            let count = spirv.flatten(spirv.content_type(variable)).1.unwrap_or(0);
+            let count = spirv.element_count(spirv.content_type(variable)).unwrap_or(0);
             self.all.push(Binding { set, place, sampler, static_sampler, count });
         }
         spirv.bind(variable, set, binding);
@@ -211,7 +211,7 @@ impl<'a> Bindings<'a> {
         &self,
         compiler: &mut Compiler<Msl>,
         model: ExecutionModel,
-    ) -> std::result::Result<(), SpirvCrossError> {
+    ) -> Result<(), SpirvCrossError> {
         let at = |first, sampler, count| BindTarget {
             buffer: first,
             texture: first,
@@ -263,15 +263,15 @@ impl<'a> Bindings<'a> {
 }
 
 /// SPIRV-Cross gives an unsized array an argument buffer of its own.
-fn make_unsized(spirv: &mut Spirv, variable: Word) {
+fn make_unsized(spirv: &mut Spirv, variable: Id) {
     if let Shape::Array { element, .. } = spirv.shape(spirv.content_type(variable)) {
         let array = spirv.unsized_array_type(element);
         spirv.set_content_type(variable, array);
     }
 }
 
-fn declare_textures(spirv: &mut Spirv, count: u32, name: &str) -> Word {
-    let float = Operand::IdRef(spirv.intern(Op::TypeFloat, None, vec![literal(32)]));
+fn declare_textures(spirv: &mut Spirv, count: u32, name: &str) -> Id {
+    let float = Operand::from(spirv.intern_type(Op::TypeFloat, vec![literal(32)]));
     let [no, sampled] = [0, 1].map(literal);
     let shape = vec![
         float,
@@ -282,10 +282,10 @@ fn declare_textures(spirv: &mut Spirv, count: u32, name: &str) -> Word {
         sampled,
         ImageFormat::Unknown.into(),
     ];
-    let parts = [spirv.add_global(Op::TypeImage, None, shape), spirv.uint(count)];
-    let array = spirv.add_global(Op::TypeArray, None, ids(parts));
+    let parts = [spirv.add_type(Op::TypeImage, shape).into(), spirv.uint(count)];
+    let array = spirv.add_type(Op::TypeArray, ids(parts));
     let variable = spirv.add_variable(StorageClass::UniformConstant, array, name);
-    let listed: Vec<Word> = spirv.interface().chain([variable]).collect();
+    let listed: Vec<Id> = spirv.interface().chain([variable]).collect();
     spirv.set_interface(listed);
     variable
 }

@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use hashbrown::{HashMap, HashSet};
-use rspirv::dr::Operand;
+use rspirv::dr::{Module, Operand};
 
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv};
 
 /// Keywords of C++ and Metal, and Metal's types and enumerations.
 const WORDS: &str = "
@@ -55,13 +55,17 @@ fn is_reserved(name: &str, is_member: bool) -> bool {
 }
 
 pub fn make_safe(spirv: &mut Spirv) {
-    let functions: Vec<_> = spirv.module.functions.iter().filter_map(|f| f.def_id()).collect();
     let entry = spirv.entry_function();
-    let module = &mut spirv.module;
+    let functions = spirv.functions.iter().flat_map(HasId::id).filter(|&id| Ok(id) != entry);
+    let functions = Vec::from_iter(functions);
+    spirv.edit(|module| rename(module, &functions));
+}
+
+fn rename(module: &mut Module, functions: &[Id]) {
     let mut overloads = HashMap::<String, u32>::new();
     let names = module.debug_names.iter_mut().map(|inst| {
         // Any function of the library could be a better match than the source's own.
-        let is_function = inst.id_at(0) != entry && functions.contains(&inst.id_at(0));
+        let is_function = inst.id_at(0).is_in(functions);
         (inst.operands.len() == 3, is_function, inst.operands.last_mut())
     });
     let entries =

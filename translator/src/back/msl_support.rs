@@ -7,7 +7,7 @@ use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 
 use crate::diagnostic::Result;
 use crate::emit::Shader;
-use crate::spirv::{Inst, Shape, Spirv};
+use crate::spirv::{HasId, Inst, Lookup, Shape, Spirv, TypeId};
 use crate::{Diagnostic, Version};
 
 /// The endings of vendors' own instructions.
@@ -43,11 +43,11 @@ pub fn check_code(shader: &Shader) -> Result<()> {
         Stage::Vertex | Stage::Fragment | Stage::Compute => {}
         stage @ (Stage::Task | Stage::Mesh) => {
             require(shader, Version(3, 0), &format!("the {stage} stage"))?;
-            refuse(spirv.module.execution_modes.iter().find_map(too_large_a_mesh))?;
+            refuse(spirv.execution_modes.iter().find_map(too_large_a_mesh))?;
         }
         stage => return refuse(Some(format!("the {stage} stage"))),
     }
-    let globals = &spirv.module.types_global_values;
+    let globals = &spirv.types_global_values;
     if globals.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR) {
         require(shader, Version(2, 4), "a ray query")?;
     }
@@ -57,7 +57,8 @@ pub fn check_code(shader: &Shader) -> Result<()> {
 
 fn too_large_a_mesh(mode: &Instruction) -> Option<String> {
     let (_, most, what) = MESH_LIMITS.into_iter().find(|&(limited, most, _)| {
-        mode.operands[1] == Operand::ExecutionMode(limited) && mode.literal_at(2) > most
+        mode.operands[1] == Operand::ExecutionMode(limited)
+            && mode.literal_at(2).is_ok_and(|size| size > most)
     })?;
     Some(format!("a mesh of more than {most} {what}"))
 }
@@ -66,14 +67,19 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
     let name = inst.class.opname;
     let takes_sample = |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::SAMPLE));
     let what = match inst.op() {
-        Op::TypeFloat if inst.literal_at(0) == 64 => {
+        Op::TypeFloat if inst.literal_at(0) == Ok(64) => {
             return Some("64-bit floats, which Metal lacks".into());
         }
         Op::TypeFloat if inst.operands.len() > 1 => "floats that are not IEEE's",
         Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
             "storing to a multisampled image"
         }
-        Op::ImageTexelPointer if !holds_32_bit_integers(spirv, inst.ty()) => {
+        Op::ImageTexelPointer
+            if !matches!(
+                spirv.scalar_of(spirv.pointee(inst.ty())),
+                Some(Scalar::I32 | Scalar::U32)
+            ) =>
+        {
             "atomics on texels other than 32-bit integers"
         }
         Op::ReadClockKHR => "shader clocks",
@@ -83,8 +89,7 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
             "a signed remainder of unsigned specialisation constants"
         }
         Op::ExtInst => {
-            let mut sets = spirv.module.ext_inst_imports.iter();
-            let set = sets.find(|set| set.id() == inst.id_at(0))?.string_at(0);
+            let set = spirv.string(inst.id_at(0).ok()?).ok()?;
             let is_known = INSTRUCTION_SETS.iter().any(|known| set.starts_with(known));
             return (!is_known).then(|| format!("the instructions of {set}"));
         }
@@ -94,11 +99,6 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
         _ => return None,
     };
     Some(format!("{what} (Op{name})"))
-}
-
-fn holds_32_bit_integers(spirv: &Spirv, pointer: u32) -> bool {
-    let texel = spirv.global(pointer).and_then(|pointer| spirv.scalar_of(pointer.id_at(1)));
-    matches!(texel, Some(Scalar::I32 | Scalar::U32))
 }
 
 fn is_signed_remainder_of_unsigned(spirv: &Spirv, inst: &Instruction) -> bool {
@@ -114,9 +114,9 @@ fn compares_in_one_dimension(spirv: &Spirv) -> bool {
     let is_flat = |inst: &&Instruction| {
         spirv.image_type(inst.ty()).is_some_and(|image| image.dim == Dim::Dim1D)
     };
-    let values = spirv.module.functions.iter().flat_map(|function| function.all_inst_iter());
-    let images: HashSet<_> = values.filter(is_flat).map(Inst::id).collect();
-    spirv.body().any(|inst| inst.class.opname.contains("Dref") && images.contains(&inst.id_at(0)))
+    let values = spirv.functions.iter().flat_map(|function| function.all_inst_iter());
+    let images: HashSet<_> = values.filter(is_flat).flat_map(HasId::id).collect();
+    spirv.body().any(|inst| inst.class.opname.contains("Dref") && inst.id_at(0).is_in(&images))
 }
 
 /// What only shows once unused inputs and outputs are gone.
@@ -156,7 +156,7 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
 }
 
 /// Whether `msl_text` can have a mesh output of this type copied out.
-fn is_copied(spirv: &Spirv, ty: u32) -> bool {
+fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
     let is_vector = |ty| matches!(spirv.shape(ty), Shape::Scalar(_) | Shape::Vector { .. });
     match spirv.shape(ty) {
         Shape::Array { element, length } => is_vector(element) && length > Some(1),

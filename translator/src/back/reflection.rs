@@ -6,12 +6,13 @@ use bake_interface::{
     BufferView, Heap, HeapKind, HostNeeds, Place, REFLECTION_VERSION, Reflection, RegisterClass,
     Resource, Table, TableEntry, Target,
 };
-use rspirv::spirv::{StorageClass, Word};
+use rspirv::spirv::StorageClass;
 
 use crate::diagnostic::Result;
 use crate::emit::{Resources, Shader};
 use crate::place::{Home, Placed, Places, Plan, TableId, Tenant, metal, vulkan};
 use crate::reflect::{filled, varyings_by_variable, workgroup_size};
+use crate::spirv::Id;
 use crate::{EmitOptions, Optimised};
 
 /// What can be said of a module without reading it.
@@ -67,7 +68,7 @@ impl Shader<'_> {
     fn resource(&self, tenant: &Tenant, resources: &Resources, places: &Places) -> Resource {
         let (declared, variable) = (&tenant.declared, tenant.variable());
         let is_dxil = self.options.target == Target::Dxil;
-        let bound = |variable: &Word| places.resources.get(variable).copied();
+        let bound = |variable: &Id| places.resources.get(variable).copied();
         let in_heap = |place, counter| Placed {
             place,
             sampler: resources

@@ -1,7 +1,8 @@
 //! SPIR-V for Vulkan.
 
 use bake_interface::{Place, Reflection, Target};
-use rspirv::spirv::Op;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op};
 
 use super::reflection::heading;
 use crate::diagnostic::Result;
@@ -10,7 +11,7 @@ use crate::front::without_debug_information;
 use crate::optimise::broken;
 use crate::passes::{matrix_padding, strip};
 use crate::place::vulkan;
-use crate::spirv::{sets_of, strings_of, validate};
+use crate::spirv::{validate, words};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Setting};
 
 pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Reflection)> {
@@ -47,10 +48,16 @@ pub fn write(shader: &mut Shader, resources: &Resources) -> Result<(Vec<u8>, Ref
             .map_err(|why| broken("placing resources", why))?,
     };
     let host = &mut reflection.host;
-    host.features = shader.spirv.capabilities().map(|each| format!("{each:?}")).collect();
-    host.extensions = strings_of(&words, Op::Extension);
+    host.features =
+        Vec::from_iter(shader.spirv.capabilities.iter().filter_map(
+            |inst| match inst.operands[..] {
+                [Operand::Capability(capability)] => Some(format!("{capability:?}")),
+                _ => None,
+            },
+        ));
+    host.extensions = words::extensions(&words);
     host.scalar_block_layout = validity.scalar_block_layout;
-    Ok((bytes(&words), reflection))
+    Ok((words::to_bytes(&words), reflection))
 }
 
 /// Hands on a module that uses an extension newer than bake's tools, if nothing must change in it.
@@ -60,7 +67,7 @@ pub fn write_unread(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Artifact> {
     let mut reflection = heading(source, options);
-    reflection.host.extensions = strings_of(&source.spirv, Op::Extension);
+    reflection.host.extensions = words::extensions(&source.spirv);
     let what =
         format!("bake cannot read a module with {}", reflection.host.extensions.join(" and "));
     let mut sets = sets_of(&source.spirv).filter_map(|set| options.layout.sets.get(&set));
@@ -76,12 +83,16 @@ pub fn write_unread(
     warnings.push(Diagnostic::warning(what).with_help(help));
     let stripped = options.strip.then(|| without_debug_information(&source.spirv));
     Ok(Artifact {
-        code: bytes(stripped.as_ref().unwrap_or(&source.spirv)),
+        code: words::to_bytes(stripped.as_ref().unwrap_or(&source.spirv)),
         reflection,
         unmatched: Vec::new(),
     })
 }
 
-fn bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+/// The descriptor sets that a module names.
+fn sets_of(words: &[u32]) -> impl Iterator<Item = u32> {
+    words::all(words, Op::Decorate).filter_map(|inst| match *inst {
+        [_, _, decoration, set] if decoration == Decoration::DescriptorSet as u32 => Some(set),
+        _ => None,
+    })
 }

@@ -6,7 +6,7 @@ mod sdl;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bake_interface::{Constant, Language, Target};
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
 pub(crate) use self::resources::Resources;
 use crate::diagnostic::Result;
@@ -18,7 +18,7 @@ use crate::passes::{
 use crate::place::{Plan, Tenant};
 use crate::products::Known;
 use crate::reflect::DeclaredPushConstants;
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{Id, Spirv};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, Preset, back};
 
 const INLINE: [&str; 10] = [
@@ -42,7 +42,7 @@ pub(crate) struct Shader<'a> {
     pub options: &'a EmitOptions,
     pub linkage: Linkage,
     /// HLSL's, by variable.
-    pub semantics: BTreeMap<Word, String>,
+    pub semantics: BTreeMap<Id, String>,
     pub constants: Vec<Constant>,
     /// Those that the source declares, until a table's start is added to them.
     push_constants: Vec<DeclaredPushConstants>,
@@ -73,7 +73,7 @@ pub fn emit_linked(
             None => link_alone(&spirv, optimised, known, options, warnings)?,
         };
         let mut semantics = known.declared.semantics.clone();
-        linkage::run(&mut spirv, &linkage, &mut semantics);
+        linkage::run(&mut spirv, &linkage, &mut semantics)?;
         if linkage.flips {
             flip_y::run(&mut spirv)?;
         }
@@ -156,7 +156,7 @@ impl Shader<'_> {
     }
 
     /// Whether the module still has this global.
-    pub fn has(&self, id: Word) -> bool {
+    pub fn has(&self, id: Id) -> bool {
         self.spirv.global(id).is_some()
     }
 
@@ -184,7 +184,7 @@ impl Shader<'_> {
 
     fn reoptimise(&mut self, first: &[&str], inline: bool) -> Result<()> {
         let mut flags = first.to_vec();
-        if inline && self.spirv.body().any(|inst| inst.op() == Op::FunctionCall) {
+        if inline && self.spirv.has_op(Op::FunctionCall) {
             flags.extend(INLINE);
         }
         if flags.is_empty() {
@@ -204,7 +204,7 @@ impl Shader<'_> {
     }
 
     fn freeze_and_inline(&mut self, plan: &Plan) -> Result<()> {
-        let in_tables: Vec<Word> =
+        let in_tables: Vec<Id> =
             plan.lowered().map(Tenant::variable).filter(|&id| self.has(id)).collect();
         let target = self.options.target;
         let inline = target == Target::Dxil || !in_tables.is_empty();

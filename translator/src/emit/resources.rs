@@ -7,7 +7,7 @@ use bake_interface::{
     Type,
 };
 use hashbrown::{HashMap, HashSet};
-use rspirv::spirv::{StorageClass, Word};
+use rspirv::spirv::StorageClass;
 
 use super::Shader;
 use crate::diagnostic::Result;
@@ -17,7 +17,7 @@ use crate::passes::non_uniform;
 use crate::passes::table_start::{self, Start};
 use crate::place::{Home, Plan, TableId, Tenant};
 use crate::reflect::{DeclaredPushConstants, DeclaredResource, Usage, filled};
-use crate::spirv::validate;
+use crate::spirv::{Id, validate};
 use crate::{Diagnostic, Setting, Treatment, Version};
 
 /// Shares the table entries, handles and offsets that the bindless pass wrote more than once.
@@ -29,9 +29,9 @@ pub(crate) struct Resources<'a> {
     pub plan: Plan<'a>,
     pub usage: Usage,
     /// The buffers whose counters the code uses.
-    pub counted: HashSet<Word>,
+    pub counted: HashSet<Id>,
     /// For a combined sampler in a heap whose sampler is static: the variable added for that.
-    pub static_samplers: HashMap<Word, Word>,
+    pub static_samplers: HashMap<Id, Id>,
     pub added: Added,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Shader<'a> {
             added.heaps.retain(|heap| self.has(heap.variable));
             resources.added = added;
             let unread = resources.static_samplers.values().filter(|&&sampler| !self.has(sampler));
-            let unread: HashSet<Word> = unread.copied().collect();
+            let unread: HashSet<Id> = unread.copied().collect();
             resources.plan.tenants.retain(|tenant| !unread.contains(&tenant.variable()));
         }
         if self.known.chooses_resources {
@@ -201,7 +201,7 @@ impl<'a> Shader<'a> {
                     }));
                     block.size = block.size.max(end);
                 }
-                table_start::add(&mut self.spirv, push.variable, offset, &name)
+                table_start::add(&mut self.spirv, push.variable, offset, &name)?
             }
         };
         self.push_constants = vec![push];

@@ -12,7 +12,6 @@ use crate::passes::{image_fetch, late_kill};
 use crate::place::Plan;
 use crate::place::sdl::Slots;
 use crate::reflect::{DeclaredResource, Mentions, Usage, locations};
-use crate::spirv::Inst;
 
 /// The range of SDL's uniform descriptors on Vulkan.
 const UNIFORM_BYTES: u32 = 4096;
@@ -109,10 +108,10 @@ impl Shader<'_> {
             let is_written = plan.stage != Stage::Compute && written.contains(&tenant.variable());
             check_resource(&tenant.declared, is_written, counted.contains(&tenant.variable()))?;
         }
-        if spirv.capabilities().any(|each| each == Capability::PhysicalStorageBufferAddresses) {
+        if spirv.has_capability(Capability::PhysicalStorageBufferAddresses) {
             return refuse("has no buffer addresses", "index a storage buffer instead");
         }
-        let mut builtins = spirv.variables().filter_map(|inst| spirv.builtin(inst.id()));
+        let mut builtins = spirv.variables().filter_map(|id| spirv.builtin(id));
         let is_missing = |builtin: &BuiltIn| {
             use BuiltIn::{BaseInstance, BaseVertex, DrawIndex, ViewIndex};
             matches!(builtin, BaseVertex | BaseInstance | DrawIndex | ViewIndex)

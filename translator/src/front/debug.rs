@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use rspirv::spirv::Op;
 
-use super::binary::{HEADER_WORDS, instructions, is};
 use super::paths::public_name;
 use crate::products::Origins;
-use crate::spirv::text_of;
+use crate::spirv::words::{HEADER_WORDS, all, instructions, is, text_of};
 
 const BOUND: usize = 3;
 /// An instruction holds at most 65,535 words.
@@ -21,7 +20,7 @@ const DEBUG_ENTRY_POINT: u32 = 107;
 
 /// The ids of the imported sets of debug instructions.
 fn debug_sets(words: &[u32]) -> Vec<u32> {
-    let imports = instructions(words).filter(|inst| is(inst, Op::ExtInstImport) && inst.len() > 2);
+    let imports = all(words, Op::ExtInstImport).filter(|inst| inst.len() > 2);
     imports.filter(|inst| text_of(&inst[2..]).contains("DebugInfo")).map(|inst| inst[1]).collect()
 }
 
@@ -89,8 +88,8 @@ pub(super) fn embed_sources(words: &[u32], origins: &Origins) -> Vec<u32> {
     let mut result = words[..HEADER_WORDS].to_vec();
     result[BOUND] += origins.files.len() as u32;
 
-    let sources = || instructions(words).filter(|instruction| is(instruction, Op::Source));
-    let old_names: HashSet<u32> = sources().filter_map(|source| source.get(3).copied()).collect();
+    let old_names: HashSet<u32> =
+        all(words, Op::Source).filter_map(|source| source.get(3).copied()).collect();
     let mut embedded = false;
     for instruction in instructions(words) {
         if is(instruction, Op::Source) {

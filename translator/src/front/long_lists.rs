@@ -1,8 +1,8 @@
 //! Explains a constant with more elements than one SPIR-V instruction holds.
 
-use super::binary::{HEADER_WORDS, instructions};
 use super::tokens::{Token, tokens};
 use crate::diagnostic::Result;
+use crate::spirv::words::whole_length;
 use crate::{Diagnostic, Preprocessed};
 
 /// An instruction has at most 65,535 words, of which a composite needs three for itself.
@@ -10,8 +10,7 @@ const MOST_ELEMENTS: usize = 65_532;
 
 /// Hands on a compiler's module, unless an instruction's length has overflowed.
 pub(super) fn check(words: Vec<u32>, preprocessed: &Preprocessed) -> Result<Vec<u32>> {
-    let whole = HEADER_WORDS + instructions(&words).map(<[u32]>::len).sum::<usize>();
-    if whole == words.len() { Ok(words) } else { Err(explain(preprocessed).into()) }
+    if whole_length(&words) == words.len() { Ok(words) } else { Err(explain(preprocessed).into()) }
 }
 
 pub(super) fn explain(preprocessed: &Preprocessed) -> Diagnostic {

@@ -22,7 +22,6 @@ use std::path::{Path, PathBuf};
 
 use bake_interface::{Language, Stage, Target};
 
-pub(crate) use self::binary::stage_of;
 pub(crate) use self::debug::without_debug_information;
 pub use self::hlsl::dxc::refused_argument;
 use self::includes::Loader;

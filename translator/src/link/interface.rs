@@ -112,14 +112,13 @@ pub(crate) fn of_module(spirv: &Spirv, source: &Optimised, known: &Known) -> Res
         };
         Ok(found.into_iter().map(port).collect())
     };
-    let modes =
-        spirv.module.execution_modes.iter().filter_map(|inst| match *inst.operands.get(1)? {
-            Operand::ExecutionMode(mode) => {
-                let size = (mode == ExecutionMode::OutputVertices).then(|| inst.literal_at(2));
-                Mode::subject(mode).map(|_| Mode(mode as u32, size))
-            }
-            _ => None,
-        });
+    let modes = spirv.execution_modes.iter().filter_map(|inst| match *inst.operands.get(1)? {
+        Operand::ExecutionMode(mode) => {
+            let size = inst.literal_at(2).ok().filter(|_| mode == ExecutionMode::OutputVertices);
+            Mode::subject(mode).map(|_| Mode(mode as u32, size))
+        }
+        _ => None,
+    });
     let resources = declared.resources.iter().filter(|each| used.contains(&each.variable));
     let resources = resources.map(|each| &each.resource).map(|resource| UsedResource {
         name: resource.name.clone(),

@@ -8,20 +8,20 @@
 
 use hashbrown::HashMap;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
-    let mut arrays = HashMap::<Word, Vec<Operand>>::new();
+    let mut arrays = HashMap::<Id, Vec<Operand>>::new();
     spirv.rewrite(|code, mut inst| {
         if inst.op() == Op::CompositeExtract {
-            if let Some(path) = arrays.get(&inst.id_at(0)) {
+            if let Some(path) = inst.id_at(0).look_up(&arrays) {
                 inst.operands.splice(..1, path.iter().cloned());
             }
             if matches!(code.spirv.shape(inst.ty()), Shape::Array { .. }) {
-                arrays.insert(inst.id(), inst.operands.clone());
+                arrays.insert(inst.id()?, inst.operands.clone());
             }
         }
         Ok(Some(inst))
@@ -31,7 +31,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     }
     let used = spirv.used();
     spirv.rewrite(|_, inst| {
-        let is_dead = arrays.contains_key(&inst.id()) && !used.contains(&inst.id());
+        let is_dead = inst.id().is_in(&arrays) && !inst.id().is_in(&used);
         Ok((!is_dead).then_some(inst))
     })
 }

@@ -4,18 +4,18 @@ use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::Op;
 
 use crate::Version;
-use crate::spirv::{Inst, Invalid, Spirv, validate};
+use crate::spirv::{HasId, Inst, Invalid, Spirv, effect, validate};
 
 /// Has the validator judge a copy in which a function does the same operations.
 pub fn check(spirv: &Spirv, vulkan: Version) -> Result<(), Invalid> {
-    let globals = spirv.module.types_global_values.iter();
+    let globals = spirv.types_global_values.iter();
     let mut operations = globals.filter(|inst| inst.op() == Op::SpecConstantOp).peekable();
-    let mut definitions = spirv.module.functions.iter().filter_map(|it| it.def.as_ref());
+    let mut definitions = spirv.functions.iter().filter_map(|it| it.def.as_ref());
     let entry = definitions.find(|def| def.id() == spirv.entry_function());
     let Some(entry) = operations.peek().and(entry) else { return Ok(()) };
     let mut copy = spirv.clone();
     let mut new = |op, ty, operands: &[Operand]| {
-        Instruction::new(op, ty, Some(copy.new_id()), operands.into())
+        Instruction::new(op, ty, Some(copy.new_id().0), operands.into())
     };
     let mut instructions = Vec::from_iter(operations.filter_map(|inst| match &inst.operands[..] {
         [Operand::LiteralSpecConstantOpInteger(op), operands @ ..] => {
@@ -23,7 +23,7 @@ pub fn check(spirv: &Spirv, vulkan: Version) -> Result<(), Invalid> {
         }
         _ => None,
     }));
-    let bare = |op| Instruction::new(op, None, None, Vec::new());
+    let bare = |op| effect(op, Vec::new());
     instructions.push(bare(Op::Return));
     let function = Function {
         def: Some(new(Op::Function, entry.result_type, &entry.operands)),
@@ -31,6 +31,6 @@ pub fn check(spirv: &Spirv, vulkan: Version) -> Result<(), Invalid> {
         blocks: vec![Block { label: Some(new(Op::Label, None, &[])), instructions }],
         end: Some(bare(Op::FunctionEnd)),
     };
-    copy.module.functions.push(function);
+    copy.functions_mut().push(function);
     validate(&copy.words(), vulkan).map(drop)
 }

@@ -4,7 +4,7 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op as Std, Op};
 
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{Inst, Lookup, Spirv};
 
 const REPLACEMENTS: [(Std, Std); 3] =
     [(Std::FMin, Std::NMin), (Std::FMax, Std::NMax), (Std::FClamp, Std::NClamp)];
@@ -13,9 +13,9 @@ pub fn run(spirv: &mut Spirv) {
     let sets = spirv.instruction_sets("GLSL.std.450");
     for inst in spirv.body_mut() {
         if inst.op() == Op::ExtInst
-            && sets.contains(&inst.id_at(0))
+            && inst.id_at(0).is_in(&sets)
             && let Some(&(_, new)) =
-                REPLACEMENTS.iter().find(|&&(old, _)| old as u32 == inst.literal_at(1))
+                REPLACEMENTS.iter().find(|&&(old, _)| inst.literal_at(1) == Ok(old as u32))
         {
             inst.operands[1] = Operand::LiteralExtInstInteger(new as u32);
         }

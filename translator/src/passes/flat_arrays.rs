@@ -5,30 +5,29 @@
 //! ```
 
 use hashbrown::HashMap;
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::spirv::{Decoration, Op};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
 
 /// A pointer to an array that is no longer there.
 #[derive(Clone, Copy)]
 struct Partial {
-    variable: Word,
+    variable: Id,
     /// The array's old type.
-    array: Word,
+    array: TypeId,
     /// The index, counted in arrays of that type.
-    index: Option<Word>,
+    index: Option<Id>,
     non_uniform: bool,
 }
 
 /// The resources that are arrays of arrays.
-pub fn nested(spirv: &Spirv) -> Vec<Word> {
-    let resources =
-        spirv.variables().map(Inst::id).filter(|&id| spirv.has(id, Decoration::Binding));
-    let is_nested = |&variable: &Word| {
+pub fn nested(spirv: &Spirv) -> Vec<Id> {
+    let resources = spirv.variables().filter(|&id| spirv.has(id, Decoration::Binding));
+    let is_nested = |&variable: &Id| {
         let array = spirv.content_type(variable);
-        matches!(spirv.shape(array), Shape::Array { element, .. } if element != spirv.flatten(array).0)
+        matches!(spirv.shape(array), Shape::Array { element, .. } if Ok(element) != spirv.innermost(array))
     };
     resources.filter(is_nested).collect()
 }
@@ -37,13 +36,14 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut partials = HashMap::new();
     for variable in nested(spirv) {
         let array = spirv.content_type(variable);
-        let (innermost, count) = spirv.flatten(array);
+        let (innermost, count) = (Id::from(spirv.innermost(array)?), spirv.element_count(array));
         let flat = match count.map(|count| spirv.uint(count)) {
-            Some(length) => spirv.add_global(Op::TypeArray, None, ids([innermost, length])),
-            None => spirv.unsized_array_type(innermost),
+            Some(length) => spirv.add_type(Op::TypeArray, ids([innermost, length])),
+            None => spirv.add_type(Op::TypeRuntimeArray, ids([innermost])),
         };
         spirv.set_content_type(variable, flat);
-        partials.insert(variable, Partial { variable, array, index: None, non_uniform: false });
+        partials
+            .insert(variable, Partial { variable, array: array?, index: None, non_uniform: false });
     }
     if partials.is_empty() {
         return Ok(());
@@ -63,7 +63,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         let mut indices = inst.ids().skip(1).collect::<Vec<_>>().into_iter();
         while let Shape::Array { element, length } = code.spirv.shape(at.array) {
             let Some(index) = indices.next() else {
-                partials.insert(inst.id(), at);
+                partials.insert(inst.id()?, at);
                 return Ok(None);
             };
             at.non_uniform |= code.spirv.has(index, Decoration::NonUniform);
@@ -83,7 +83,6 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     })?;
 
     partials.retain(|_, partial| partial.index.is_some());
-    spirv.module.annotations.retain(|inst| !partials.contains_key(&inst.id_at(0)));
-    spirv.reindex();
+    spirv.edit(|module| module.annotations.retain(|inst| !inst.id_at(0).is_in(&partials)));
     Ok(())
 }

@@ -7,10 +7,10 @@
 //! ```
 
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{ImageOperands, Op, Word};
+use rspirv::spirv::{ImageOperands, Op};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Missing, Rewrite, Shape, Spirv, ids};
 
 /// Where the mask of image operands stands.
 pub const MASK: usize = 3;
@@ -30,15 +30,16 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         let before = mask & (ImageOperands::BIAS | ImageOperands::LOD);
         let at = MASK + 1 + before.bits().count_ones() as usize;
         let mask = mask.difference(ImageOperands::CONST_OFFSETS).union(ImageOperands::CONST_OFFSET);
-        let texels = [0, 1, 2, 3].map(|index| {
+        let mut texels = Vec::new();
+        for index in 0..4 {
             let mut operands = inst.operands.clone();
             operands[MASK] = Operand::ImageOperands(mask);
-            operands[at] = Operand::IdRef(offset(code.spirv, inst.id_at(at), index));
-            let gathered = code.value(inst.op(), inst.ty(), operands);
-            code.extract(element, gathered, CORNER)
-        });
-        code.value(Op::CompositeConstruct, inst.ty(), ids(texels));
-        code.define_last_as(inst.id());
+            operands[at] = offset(code.spirv, inst.id_at(at)?, index)?.into();
+            let gathered = code.value(inst.op(), inst.ty()?, operands);
+            texels.push(code.extract(element, gathered, CORNER));
+        }
+        code.value(Op::CompositeConstruct, inst.ty()?, ids(texels));
+        code.define_last_as(inst.id()?);
         Ok(None)
     })
 }
@@ -52,11 +53,11 @@ pub fn mask_with_four_offsets(inst: &Instruction) -> Option<ImageOperands> {
 }
 
 /// An element of a constant array.
-fn offset(spirv: &mut Spirv, array: Word, index: usize) -> Word {
-    let Some(array) = spirv.global(array) else { return 0 };
+fn offset(spirv: &mut Spirv, array: Id, index: usize) -> Result<Id, Missing> {
+    let array = spirv.global(array).ok_or(Missing("constant offsets"))?;
     match (array.op(), spirv.shape(array.ty())) {
         (Op::ConstantNull, Shape::Array { element, .. }) => {
-            spirv.add_global(Op::ConstantNull, Some(element), Vec::new())
+            Ok(spirv.add_global(Op::ConstantNull, element, Vec::new()))
         }
         (Op::ConstantCompositeReplicateEXT, _) => array.id_at(0),
         _ => array.id_at(index),

@@ -6,16 +6,16 @@
 //! ```
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Decoration, ImageFormat, ImageOperands, Op, Word};
+use rspirv::spirv::{Capability, Decoration, ImageFormat, ImageOperands, Op};
 
 use super::retype::retype;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Spirv, literal};
+use crate::spirv::{Id, Inst, Lookup, Rewrite, Spirv, TypeId, literal};
 
 const SAMPLED_OPERAND: usize = 5;
 
 /// `variables` hold single images that are no cubes, in inlined code.
-pub fn run(spirv: &mut Spirv, variables: &[Word]) -> Result<()> {
+pub fn run(spirv: &mut Spirv, variables: &[Id]) -> Result<()> {
     let changes: Vec<_> = variables.iter().map(|&id| (id, texture_type(spirv, id))).collect();
     retype(spirv, &changes)?;
     spirv.rewrite(|code, mut inst| {
@@ -29,14 +29,14 @@ pub fn run(spirv: &mut Spirv, variables: &[Word]) -> Result<()> {
                     Op::ImageSparseFetch
                 });
                 if !image.multisampled {
-                    let level = Operand::IdRef(code.spirv.uint(0));
+                    let level = Operand::from(code.spirv.uint(0));
                     inst.operands.truncate(2);
                     inst.operands.extend([ImageOperands::LOD.into(), level]);
                 }
             }
             Op::ImageQuerySize if !image.multisampled => {
                 inst.set_op(Op::ImageQuerySizeLod);
-                inst.operands.push(Operand::IdRef(code.spirv.uint(0)));
+                inst.operands.push(Operand::from(code.spirv.uint(0)));
             }
             _ => {}
         }
@@ -49,26 +49,25 @@ pub fn run(spirv: &mut Spirv, variables: &[Word]) -> Result<()> {
         Decoration::Volatile,
         Decoration::Restrict,
     ];
-    spirv.module.annotations.retain(|note| {
-        !variables.contains(&note.id_at(0))
-            || !for_storage.iter().any(|&each| note.operands.contains(&each.into()))
+    spirv.edit(|module| {
+        module.annotations.retain(|note| {
+            !note.id_at(0).is_in(&variables)
+                || !for_storage.iter().any(|&each| note.operands.contains(&each.into()))
+        })
     });
-    spirv.reindex();
     if !spirv.body().any(|inst| matches!(inst.op(), Op::ImageRead | Op::ImageSparseRead)) {
         spirv.unrequire(Capability::StorageImageReadWithoutFormat);
     }
-    if spirv.capabilities().any(|capability| capability == Capability::Image1D) {
+    if spirv.has_capability(Capability::Image1D) {
         spirv.require(Capability::Sampled1D);
     }
     Ok(())
 }
 
-fn texture_type(spirv: &mut Spirv, variable: Word) -> Word {
+fn texture_type(spirv: &mut Spirv, variable: Id) -> TypeId {
     let image = spirv.global(spirv.content_type(variable));
     let mut operands = image.map(|inst| inst.operands.clone()).unwrap_or_default();
     operands.truncate(SAMPLED_OPERAND);
     operands.extend([literal(1), ImageFormat::Unknown.into()]);
-    let mut globals = spirv.module.types_global_values.iter();
-    let same = globals.find(|inst| inst.op() == Op::TypeImage && inst.operands == operands);
-    same.map(Inst::id).unwrap_or_else(|| spirv.add_global(Op::TypeImage, None, operands))
+    spirv.find_or_add_type(Op::TypeImage, operands)
 }

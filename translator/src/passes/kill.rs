@@ -11,7 +11,7 @@ use rspirv::spirv::{Capability, Op};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Inst, Rewrite, Spirv};
 
 fn is_kill(inst: &Instruction) -> bool {
     matches!(inst.op(), Op::Kill | Op::TerminateInvocation)
@@ -19,8 +19,8 @@ fn is_kill(inst: &Instruction) -> bool {
 
 /// Whether a function other than the entry point kills, so that returning would not be enough.
 pub fn needs_inlining(spirv: &Spirv) -> bool {
-    let is_callee = |function: &&Function| function.def_id() != Some(spirv.entry_function());
-    spirv.module.functions.iter().filter(is_callee).flat_map(Function::all_inst_iter).any(is_kill)
+    let is_callee = |function: &&Function| function.id() != spirv.entry_function();
+    spirv.functions.iter().filter(is_callee).flat_map(Function::all_inst_iter).any(is_kill)
 }
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {

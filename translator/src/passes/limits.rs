@@ -1,19 +1,19 @@
 //! Refuses types that later steps could not walk in bounded stack and time.
 
 use hashbrown::HashMap;
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Id, Inst, Spirv};
 
 const MAX_DEPTH: u32 = 32;
 /// Members at every depth, with an array counted as one element.
 const MAX_PARTS: u32 = 100_000;
 
 pub fn check(spirv: &Spirv) -> Result<()> {
-    let mut measures = HashMap::<Word, (u32, u32)>::new();
-    for inst in &spirv.module.types_global_values {
+    let mut measures = HashMap::<Id, (u32, u32)>::new();
+    for inst in &spirv.types_global_values {
         if !matches!(inst.op(), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray) {
             continue;
         }
@@ -26,7 +26,7 @@ pub fn check(spirv: &Spirv) -> Result<()> {
         } else if parts > MAX_PARTS {
             format!("has more than {MAX_PARTS} members, counting those of its members")
         } else {
-            measures.insert(inst.id(), (depth, parts));
+            measures.insert(inst.id()?, (depth, parts));
             continue;
         };
         let ty = match spirv.name(inst.id()) {

@@ -2,15 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
+use crate::diagnostic::Result;
 use crate::link::{Linkage, Semantic};
-use crate::spirv::{Spirv, literal};
+use crate::spirv::{Id, Spirv, effect, literal};
 
 /// Takes HLSL's semantics by variable, and drops those that give way to locations.
-pub fn run(spirv: &mut Spirv, linkage: &Linkage, semantics: &mut BTreeMap<Word, String>) {
-    let mut listed: Vec<Word> = spirv.interface().collect();
+pub fn run(
+    spirv: &mut Spirv,
+    linkage: &Linkage,
+    semantics: &mut BTreeMap<Id, String>,
+) -> Result<()> {
+    let mut listed: Vec<Id> = spirv.interface().collect();
     listed.retain(|&variable| {
         let ports = match spirv.class_of(variable) {
             Some(StorageClass::Input) => &linkage.inputs,
@@ -31,17 +36,13 @@ pub fn run(spirv: &mut Spirv, linkage: &Linkage, semantics: &mut BTreeMap<Word, 
     });
     spirv.set_interface(listed);
 
-    let entry = Operand::IdRef(spirv.entry_function());
+    let entry = Operand::from(spirv.entry_function()?);
     for mode in &linkage.modes {
         let operands = [Some(entry.clone()), mode.kind().map(Operand::from), mode.1.map(literal)];
-        let inst = Instruction::new(
-            Op::ExecutionMode,
-            None,
-            None,
-            operands.into_iter().flatten().collect(),
-        );
-        if !spirv.module.execution_modes.contains(&inst) {
-            spirv.module.execution_modes.push(inst);
+        let inst = effect(Op::ExecutionMode, operands.into_iter().flatten().collect());
+        if !spirv.execution_modes.contains(&inst) {
+            spirv.edit(|module| module.execution_modes.push(inst));
         }
     }
+    Ok(())
 }

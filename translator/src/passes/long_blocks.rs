@@ -1,45 +1,39 @@
 //! Splits blocks that hold many calls, since the inliner copies a whole block for each of its calls.
 
 use hashbrown::HashMap;
-use rspirv::dr::{Block, Instruction, Operand};
-use rspirv::spirv::{Op, Word};
+use rspirv::dr::{Block, Instruction};
+use rspirv::spirv::Op;
 
-use crate::spirv::{Inst, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, effect, ids, label};
 
 const MOST_CALLS: usize = 64;
 
-pub fn split(spirv: &mut Spirv) {
-    let mut functions = std::mem::take(&mut spirv.module.functions);
+pub fn split(spirv: &mut Spirv) -> Result<(), Missing> {
+    let mut functions = std::mem::take(spirv.functions_mut());
     for function in &mut functions {
         // By a block's label, that of its last piece.
-        let mut exits = HashMap::<Word, Word>::new();
+        let mut exits = HashMap::<Id, Id>::new();
         let mut blocks = Vec::new();
         for mut block in std::mem::take(&mut function.blocks) {
-            let (first, mut pieces) = (block.label_id().unwrap_or(0), Vec::new());
+            let (first, mut pieces) = (block.id()?, Vec::new());
             let mut branch = None;
             for cut in cuts(&block.instructions).into_iter().rev() {
-                let (label, mut instructions) = (spirv.new_id(), block.instructions.split_off(cut));
-                instructions.extend(branch.replace(Instruction::new(
-                    Op::Branch,
-                    None,
-                    None,
-                    ids([label]),
-                )));
-                exits.entry(first).or_insert(label);
-                let label = Some(Instruction::new(Op::Label, None, Some(label), Vec::new()));
-                pieces.push(Block { label, instructions });
+                let (id, mut instructions) = (spirv.new_id(), block.instructions.split_off(cut));
+                instructions.extend(branch.replace(effect(Op::Branch, ids([id]))));
+                exits.entry(first).or_insert(id);
+                pieces.push(Block { label: Some(label(id)), instructions });
             }
             block.instructions.extend(branch);
             blocks.extend([block].into_iter().chain(pieces.into_iter().rev()));
         }
         let all = blocks.iter_mut().flat_map(|block| &mut block.instructions);
-        let operands = all.filter(|inst| inst.op() == Op::Phi).flat_map(|phi| &mut phi.operands);
-        for id in operands.filter_map(Operand::id_ref_any_mut) {
-            *id = exits.get(id).copied().unwrap_or(*id);
+        for phi in all.filter(|inst| inst.op() == Op::Phi) {
+            phi.replace_ids(|id| exits.get(&id).copied().unwrap_or(id));
         }
         function.blocks = blocks;
     }
-    spirv.module.functions = functions;
+    *spirv.functions_mut() = functions;
+    Ok(())
 }
 
 /// The indices of the calls at which a new block starts.
@@ -51,7 +45,7 @@ fn cuts(block: &[Instruction]) -> Vec<usize> {
     {
         return Vec::new();
     }
-    let last_uses: HashMap<Word, usize> = block
+    let last_uses: HashMap<Id, usize> = block
         .iter()
         .enumerate()
         .flat_map(|(at, inst)| inst.ids().map(move |id| (id, at)))
@@ -65,7 +59,7 @@ fn cuts(block: &[Instruction]) -> Vec<usize> {
         }
         // A sampled image may be used only in its own block.
         if inst.op() == Op::SampledImage {
-            whole_until = whole_until.max(last_uses.get(&inst.id()).copied().unwrap_or(at));
+            whole_until = whole_until.max(inst.id().look_up(&last_uses).copied().unwrap_or(at));
         }
     }
     cuts

@@ -2,12 +2,12 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Function, Instruction};
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv};
 
 pub fn has_any(spirv: &Spirv) -> bool {
-    spirv.body().any(|inst| inst.op() == Op::LoopMerge)
+    spirv.has_op(Op::LoopMerge)
 }
 
 pub fn are_nested(spirv: &Spirv) -> bool {
@@ -24,39 +24,38 @@ pub fn are_nested(spirv: &Spirv) -> bool {
 /// for (;;) { if (c) { wave(); break; } }  must not become  for (;;) { if (c) break; } wave();
 /// ```
 pub fn hold_waves(spirv: &Spirv) -> bool {
-    any_holds(spirv, |inst| {
-        ["Group", "Subgroup"].iter().any(|it| inst.class.opname.starts_with(it))
-    })
+    any_holds(spirv, |inst| inst.is_wave())
 }
 
 fn any_holds(spirv: &Spirv, wanted: impl Fn(&Instruction) -> bool) -> bool {
-    let functions = &spirv.module.functions;
-    let (mut callers, mut pending) = (HashMap::<Word, Vec<Word>>::new(), Vec::new());
-    for (function, id) in functions.iter().filter_map(|it| Some((it, it.def_id()?))) {
+    let functions = &spirv.functions;
+    let (mut callers, mut pending) = (HashMap::<Id, Vec<Id>>::new(), Vec::new());
+    for (function, id) in functions.iter().filter_map(|it| Some((it, it.id().ok()?))) {
         let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
-        calls.for_each(|call| callers.entry(call.id_at(0)).or_default().push(id));
+        calls
+            .flat_map(|call| call.id_at(0))
+            .for_each(|callee| callers.entry(callee).or_default().push(id));
         pending.extend(function.all_inst_iter().any(&wanted).then_some(id));
     }
-    let mut holders: HashSet<Word> = HashSet::new();
+    let mut holders: HashSet<Id> = HashSet::new();
     while let Some(id) = pending.pop() {
         holders.insert(id);
         pending.extend(callers.remove(&id).into_iter().flatten());
     }
     let runs = |inst: &Instruction| {
-        wanted(inst) || inst.op() == Op::FunctionCall && holders.contains(&inst.id_at(0))
+        wanted(inst) || inst.op() == Op::FunctionCall && inst.id_at(0).is_in(&holders)
     };
-    let mut at_risk =
-        functions.iter().filter(|it| it.def_id().is_some_and(|id| holders.contains(&id)));
+    let mut at_risk = functions.iter().filter(|it| it.id().is_in(&holders));
     at_risk.any(|function| any_in_a_loop(function, runs))
 }
 
 fn any_in_a_loop(function: &Function, wanted: impl Fn(&Instruction) -> bool) -> bool {
     let blocks: HashMap<_, _> =
-        function.blocks.iter().filter_map(|it| Some((it.label_id()?, &it.instructions))).collect();
+        function.blocks.iter().filter_map(|it| Some((it.id().ok()?, &it.instructions))).collect();
     function.blocks.iter().any(|header| {
         let merge = header.instructions.iter().rfind(|inst| inst.op() == Op::LoopMerge);
         let Some(merge) = merge else { return false };
-        let mut seen: HashSet<Word> = HashSet::from([merge.id_at(0)]);
+        let mut seen: HashSet<Id> = merge.id_at(0).into_iter().collect();
         let mut pending = vec![&header.instructions];
         while let Some(block) = pending.pop() {
             if block.iter().any(|inst| !std::ptr::eq(inst, merge) && wanted(inst)) {

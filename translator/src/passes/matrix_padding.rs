@@ -8,23 +8,28 @@
 //! but an array ends with its last element. The bytes are the same, and so is the reflection.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::packing::overlaps_padding;
 use super::retype::{array_of, copy_notes, retype};
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Inst, Shape, Spirv, TypeId, ids, literal};
 
 /// Whether anything changed.
 pub fn run(spirv: &mut Spirv) -> Result<bool> {
     use StorageClass::{PushConstant, ShaderRecordBufferKHR, StorageBuffer, Uniform};
-    let buffers = spirv.variables().filter(|inst| {
-        matches!(inst.class(), Some(Uniform | PushConstant | StorageBuffer | ShaderRecordBufferKHR))
-            && overlaps_padding(spirv, spirv.content_type(inst.id()))
+    let buffers = spirv.variables().filter(|&id| {
+        matches!(
+            spirv.class_of(id),
+            Some(Uniform | PushConstant | StorageBuffer | ShaderRecordBufferKHR)
+        )
     });
     let mut changes = Vec::new();
-    for variable in buffers.map(Inst::id).collect::<Vec<_>>() {
-        let old = spirv.content_type(variable);
+    for variable in Vec::from_iter(buffers) {
+        let old = spirv.content_type(variable)?;
+        if !overlaps_padding(spirv, old) {
+            continue;
+        }
         let new = with_arrays(spirv, old, None);
         changes.extend((new != old).then_some((variable, new)));
     }
@@ -33,11 +38,11 @@ pub fn run(spirv: &mut Spirv) -> Result<bool> {
 }
 
 /// `stride` is that of the column-major matrices in `ty`.
-fn with_arrays(spirv: &mut Spirv, ty: Word, stride: Option<u32>) -> Word {
+fn with_arrays(spirv: &mut Spirv, ty: TypeId, stride: Option<u32>) -> TypeId {
     match (spirv.shape(ty), stride) {
         (Shape::Matrix { column, columns }, Some(stride)) if is_padded(spirv, column, stride) => {
             let length = spirv.uint(columns);
-            let array = spirv.add_global(Op::TypeArray, None, ids([column, length]));
+            let array = spirv.add_type(Op::TypeArray, ids([column.into(), length]));
             spirv.decorate(array, Decoration::ArrayStride, &[literal(stride)]);
             array
         }
@@ -54,12 +59,12 @@ fn with_arrays(spirv: &mut Spirv, ty: Word, stride: Option<u32>) -> Word {
     }
 }
 
-fn is_padded(spirv: &Spirv, column: Word, stride: u32) -> bool {
-    let length = spirv.global(column).map_or(0, |column| column.literal_at(1));
+fn is_padded(spirv: &Spirv, column: TypeId, stride: u32) -> bool {
+    let Shape::Vector { length, .. } = spirv.shape(column) else { return false };
     spirv.scalar_of(column).is_some_and(|scalar| scalar.size() * length < stride)
 }
 
-fn struct_with_arrays(spirv: &mut Spirv, old: Word, members: &[Word]) -> Word {
+fn struct_with_arrays(spirv: &mut Spirv, old: TypeId, members: &[TypeId]) -> TypeId {
     let mut changed = Vec::new();
     for (index, &member) in (0..).zip(members) {
         let stride = spirv.number((old, index), Decoration::MatrixStride);
@@ -69,15 +74,16 @@ fn struct_with_arrays(spirv: &mut Spirv, old: Word, members: &[Word]) -> Word {
     if changed == members {
         return old;
     }
-    let new = spirv.add_global(Op::TypeStruct, None, ids(changed.iter().copied()));
+    let new = spirv.add_type(Op::TypeStruct, ids(changed.iter().copied()));
     copy_notes(spirv, old, new);
     let of_matrices = [Decoration::ColMajor, Decoration::MatrixStride].map(Operand::from);
-    spirv.module.annotations.retain(|note| {
-        let index = note.literal_at(1) as usize;
-        !(note.id_at(0) == new
-            && note.operands.get(2).is_some_and(|kind| of_matrices.contains(kind))
-            && changed.get(index) != members.get(index))
+    spirv.edit(|module| {
+        module.annotations.retain(|note| {
+            let Ok(index) = note.literal_at(1).map(|index| index as usize) else { return true };
+            !(note.type_at(0) == Ok(new)
+                && note.operands.get(2).is_some_and(|kind| of_matrices.contains(kind))
+                && changed.get(index) != members.get(index))
+        })
     });
-    spirv.reindex();
     new
 }

@@ -9,50 +9,47 @@ use std::collections::BTreeSet;
 use bake_interface::ResourceKind;
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Instruction;
-use rspirv::spirv::{Capability, Decoration, Op, Word};
+use rspirv::spirv::{Capability, Decoration, Op};
 
 use crate::reflect::kind_of;
-use crate::spirv::{Flow, Inst, Shape, Spirv};
+use crate::spirv::{Flow, HasId, Id, Inst, Lookup, Shape, Spirv};
 
 pub fn run(spirv: &mut Spirv) {
     if !spirv.decorates_any(Decoration::NonUniform) {
         return;
     }
-    let marked = || spirv.body().map(Inst::id).filter(|&id| spirv.has(id, Decoration::NonUniform));
+    let marked =
+        || spirv.body().flat_map(HasId::id).filter(|&id| spirv.has(id, Decoration::NonUniform));
     let behind_marked = Flow::new(spirv).sources(marked());
     let varying = varying_integers(spirv, marked().collect());
 
     // Pointers to arrays of descriptors, with the variable that they are in and their own type.
-    let mut arrays: HashMap<Word, (Word, Word)> = spirv
+    let mut arrays: HashMap<Id, (Id, Shape)> = spirv
         .variables()
-        .filter(|variable| spirv.has(variable.id(), Decoration::Binding))
-        .map(|variable| (variable.id(), (variable.id(), spirv.content_type(variable.id()))))
+        .filter(|&variable| spirv.has(variable, Decoration::Binding))
+        .map(|variable| (variable, (variable, spirv.shape(spirv.content_type(variable)))))
         .collect();
     let mut accesses = BTreeSet::new();
     let mut capabilities = Vec::new();
-    for inst in spirv.body() {
-        if let Some(&(variable, mut ty)) = arrays.get(&inst.id_at(0))
+    for (id, inst) in spirv.body().filter_map(|inst| Some((inst.id().ok()?, inst))) {
+        if let Some((variable, mut shape)) = inst.id_at(0).look_up(&arrays).cloned()
             && (inst.is_access_chain() || inst.op() == Op::CopyObject)
         {
             for index in inst.ids().skip(1) {
-                let Shape::Array { element, .. } = spirv.shape(ty) else {
-                    ty = 0;
-                    break;
-                };
-                ty = element;
+                let Shape::Array { element, .. } = shape else { break };
+                shape = spirv.shape(element);
                 let is_constant = spirv.global(index).is_some();
-                if !is_constant && (varying.contains(&index) || behind_marked.contains(&inst.id()))
-                {
-                    accesses.insert(inst.id());
+                if !is_constant && (varying.contains(&index) || behind_marked.contains(&id)) {
+                    accesses.insert(id);
                     capabilities.extend(kind_of(spirv, variable).and_then(capability));
                 }
             }
-            arrays.insert(inst.id(), (variable, ty));
+            arrays.insert(id, (variable, shape));
         }
         if let Some(count) = Flow::source_count(spirv, inst)
             && inst.ids().take(count).any(|source| accesses.contains(&source))
         {
-            accesses.insert(inst.id());
+            accesses.insert(id);
         }
     }
     for id in accesses {
@@ -64,7 +61,7 @@ pub fn run(spirv: &mut Spirv) {
 }
 
 /// `marked`, and the integers worked out from them.
-fn varying_integers(spirv: &Spirv, mut marked: HashSet<Word>) -> HashSet<Word> {
+fn varying_integers(spirv: &Spirv, mut marked: HashSet<Id>) -> HashSet<Id> {
     let carries = |inst: &&Instruction| {
         matches!(
             inst.op(),
@@ -91,11 +88,11 @@ fn varying_integers(spirv: &Spirv, mut marked: HashSet<Word>) -> HashSet<Word> {
                 | Op::Phi
         )
     };
-    let mut users = HashMap::<Word, Vec<Word>>::new();
+    let mut users = HashMap::<Id, Vec<Id>>::new();
     for inst in spirv.body().filter(carries) {
-        inst.ids().for_each(|operand| users.entry(operand).or_default().push(inst.id()));
+        inst.ids().for_each(|operand| users.entry(operand).or_default().extend(inst.id()));
     }
-    let mut pending: Vec<Word> = marked.iter().copied().collect();
+    let mut pending: Vec<Id> = marked.iter().copied().collect();
     while let Some(id) = pending.pop() {
         pending.extend(users.get(&id).into_iter().flatten().filter(|&&user| marked.insert(user)));
     }

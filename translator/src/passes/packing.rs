@@ -3,15 +3,15 @@
 //! In a Direct3D cbuffer, `float a[2]; float b;` puts `b` inside the padding of `a[1]`. No C++
 //! structure does that, and SPIRV-Cross would declare `a` one element short and read past it.
 
-use rspirv::spirv::{Decoration, Word};
+use rspirv::spirv::Decoration;
 
 use super::byte_access::{ByteAccess, Pointer, Sum, View, check_all_replaced};
 use crate::diagnostic::Result;
-use crate::spirv::{Shape, Spirv};
+use crate::spirv::{Id, Rewrite, Shape, Spirv, TypeId};
 
 /// Whether a member of `ty`, at any depth, starts inside the padding of an array or matrix.
-pub fn overlaps_padding(spirv: &Spirv, ty: Word) -> bool {
-    let ty = spirv.flatten(ty).0;
+pub fn overlaps_padding(spirv: &Spirv, ty: TypeId) -> bool {
+    let Ok(ty) = spirv.innermost(ty) else { return false };
     let Shape::Struct(members) = spirv.shape(ty) else { return false };
     let mut spans = spans(spirv, ty, &members);
     spans.sort_unstable();
@@ -20,8 +20,8 @@ pub fn overlaps_padding(spirv: &Spirv, ty: Word) -> bool {
 }
 
 /// Where each member starts, and where it ends if its arrays and matrices take whole strides.
-fn spans(spirv: &Spirv, ty: Word, members: &[Word]) -> Vec<(u64, u64)> {
-    let span = |(&member, index): (&Word, u32)| {
+fn spans(spirv: &Spirv, ty: TypeId, members: &[TypeId]) -> Vec<(u64, u64)> {
+    let span = |(&member, index): (&TypeId, u32)| {
         let number = |decoration| u64::from(spirv.number((ty, index), decoration).unwrap_or(0));
         let size = match spirv.shape(member) {
             Shape::Array { length, .. } => {
@@ -50,10 +50,10 @@ fn spans(spirv: &Spirv, ty: Word, members: &[Word]) -> Vec<(u64, u64)> {
 }
 
 /// Replaces each of `buffers`, a variable that is no array and its name, with aliases of `View`.
-pub fn run(spirv: &mut Spirv, buffers: &[(Word, &str, View)]) -> Result<()> {
+pub fn run(spirv: &mut Spirv, buffers: &[(Id, &str, View)]) -> Result<()> {
     let mut access = ByteAccess::default();
     for &(variable, name, view) in buffers {
-        let pointer = Pointer::new(name, view, None, Sum::of(0), spirv.content_type(variable));
+        let pointer = Pointer::new(name, view, None, Sum::of(0), spirv.content_type(variable)?);
         access.pointers.insert(variable, pointer);
     }
     spirv.rewrite(|code, inst| access.rewrite(code, inst))?;

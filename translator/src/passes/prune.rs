@@ -3,47 +3,46 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Op, StorageClass};
 
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, definition};
 
 /// `keep` names variables that stay although nothing uses them. Outputs always do, since the next
 /// stage may declare them, and so do payloads.
-pub fn run(spirv: &mut Spirv, keep: &HashSet<Word>) {
+pub fn run(spirv: &mut Spirv, keep: &HashSet<Id>) {
     drop_idle_reads(spirv);
     let live = live_ids(spirv, keep);
     detach_debug_info(spirv, &live);
-    let debug_info = spirv.module.types_global_values.iter().filter(|inst| is_debug_info(inst));
-    let live = spirv.with_parts(debug_info.map(Inst::id).chain(live));
+    let debug_info = spirv.types_global_values.iter().filter(|inst| is_debug_info(inst));
+    let live = spirv.with_parts(debug_info.flat_map(HasId::id).chain(live));
     list_interface(spirv, &live);
 
-    let module = &mut spirv.module;
-    module.types_global_values.retain(|inst| match inst.op() {
-        Op::TypeForwardPointer => live.contains(&inst.id_at(0)),
-        _ => inst.result_id.is_none_or(|id| live.contains(&id)),
+    spirv.edit(|module| {
+        module.types_global_values.retain(|inst| match inst.op() {
+            Op::TypeForwardPointer => inst.id_at(0).is_in(&live),
+            _ => inst.id().ok().is_none_or(|id| live.contains(&id)),
+        });
+        module.annotations.retain(|inst| inst.ids().all(|id| live.contains(&id)));
+        module.debug_names.retain(|inst| inst.id_at(0).is_in(&live));
     });
-    module.annotations.retain(|inst| inst.ids().all(|id| live.contains(&id)));
-    module.debug_names.retain(|inst| live.contains(&inst.id_at(0)));
-    spirv.reindex();
 }
 
 /// Reads of inputs whose value goes nowhere, as glslang writes for `gl_SubgroupLtMask;`.
 fn drop_idle_reads(spirv: &mut Spirv) {
-    let is_input = |inst: &&Instruction| inst.class() == Some(StorageClass::Input);
-    let mut reads: HashSet<Word> = spirv.variables().filter(is_input).map(Inst::id).collect();
-    let mut uses = HashMap::<Word, u32>::new();
+    let mut reads: HashSet<Id> = spirv.variables_in(StorageClass::Input).collect();
+    let mut uses = HashMap::<Id, u32>::new();
     for inst in spirv.body() {
         let passes_on = matches!(inst.op(), Op::Load | Op::CompositeExtract | Op::VectorShuffle);
-        if (passes_on || inst.is_access_chain()) && reads.contains(&inst.id_at(0)) {
-            reads.insert(inst.id());
+        if (passes_on || inst.is_access_chain()) && inst.id_at(0).is_in(&reads) {
+            reads.extend(inst.id());
         }
         inst.ids().for_each(|id| *uses.entry(id).or_default() += 1);
     }
-    let blocks = spirv.module.functions.iter_mut().flat_map(|function| &mut function.blocks);
+    let blocks = spirv.functions_mut().iter_mut().flat_map(|function| &mut function.blocks);
     for block in blocks.rev() {
         block.instructions.reverse();
         block.instructions.retain(|inst| {
-            let idle = reads.contains(&inst.id()) && uses.get(&inst.id()).is_none_or(|&n| n == 0);
+            let idle = inst.id().is_in(&reads) && inst.id().look_up(&uses).is_none_or(|&n| n == 0);
             for id in inst.ids().filter(|_| idle) {
                 uses.entry(id).and_modify(|count| *count -= 1);
             }
@@ -53,11 +52,10 @@ fn drop_idle_reads(spirv: &mut Spirv) {
     }
 }
 
-fn live_ids(spirv: &Spirv, keep: &HashSet<Word>) -> HashSet<Word> {
-    let module = &spirv.module;
-    let listed: HashSet<Word> = spirv.interface().collect();
+fn live_ids(spirv: &Spirv, keep: &HashSet<Id>) -> HashSet<Id> {
+    let listed: HashSet<Id> = spirv.interface().collect();
     let stays = |variable: &Instruction| match variable.class() {
-        _ if keep.contains(&variable.id()) => true,
+        _ if variable.id().is_in(&keep) => true,
         Some(
             StorageClass::Input
             | StorageClass::Uniform
@@ -67,18 +65,18 @@ fn live_ids(spirv: &Spirv, keep: &HashSet<Word>) -> HashSet<Word> {
             | StorageClass::Private
             | StorageClass::Workgroup,
         ) => false,
-        class => listed.contains(&variable.id()) || !must_be_listed(spirv, class),
+        class => variable.id().is_in(&listed) || !must_be_listed(spirv, class),
     };
-    let fixed = module.types_global_values.iter().filter(|inst| match inst.op() {
+    let fixed = spirv.types_global_values.iter().filter(|inst| match inst.op() {
         Op::Variable | Op::UntypedVariableKHR => stays(inst),
         _ => spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize),
     });
-    let code = module.functions.iter().flat_map(|function| function.all_inst_iter());
-    let code = code.chain(&module.execution_modes);
-    let in_code = code.flat_map(|inst| inst.ids().chain(inst.result_type).chain(inst.result_id));
-    let in_decorations = module.annotations.iter().flat_map(|inst| inst.ids().skip(1));
+    let code = spirv.functions.iter().flat_map(|function| function.all_inst_iter());
+    let code = code.chain(&spirv.execution_modes);
+    let in_code = code.flat_map(|inst| inst.ids().chain(inst.ty().map(Id::from)).chain(inst.id()));
+    let in_decorations = spirv.annotations.iter().flat_map(|inst| inst.ids().skip(1));
     let constants = in_decorations.filter(|&id| spirv.class_of(id).is_none());
-    spirv.with_parts(fixed.map(Inst::id).chain(in_code).chain(constants))
+    spirv.with_parts(fixed.flat_map(HasId::id).chain(in_code).chain(constants))
 }
 
 fn must_be_listed(spirv: &Spirv, class: Option<StorageClass>) -> bool {
@@ -90,31 +88,30 @@ fn is_debug_info(global: &Instruction) -> bool {
 }
 
 /// Debug information must not keep a variable alive, so it says `DebugInfoNone` instead.
-fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Word>) {
-    if !spirv.module.types_global_values.iter().any(is_debug_info) {
+fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Id>) {
+    if !spirv.types_global_values.iter().any(is_debug_info) {
         return;
     }
-    let dead: HashSet<Word> =
-        spirv.variables().map(Inst::id).filter(|id| !live.contains(id)).collect();
-    for mut inst in std::mem::take(&mut spirv.module.types_global_values) {
-        if is_debug_info(&inst) && inst.ids().any(|id| dead.contains(&id)) {
+    let dead: HashSet<Id> = spirv.variables().filter(|id| !live.contains(id)).collect();
+    let mut globals = Vec::new();
+    for mut inst in spirv.types_global_values.clone() {
+        if let (true, Ok(ty)) =
+            (is_debug_info(&inst) && inst.ids().any(|id| dead.contains(&id)), inst.ty())
+        {
             let none = spirv.new_id();
-            let operands = vec![Operand::IdRef(inst.id_at(0)), Operand::LiteralExtInstInteger(0)];
-            let declaration = Instruction::new(Op::ExtInst, inst.result_type, Some(none), operands);
-            spirv.module.types_global_values.push(declaration);
-            let ids = inst.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
-            ids.filter(|id| dead.contains(&**id)).for_each(|id| *id = none);
+            let operands = vec![inst.operands[0].clone(), Operand::LiteralExtInstInteger(0)];
+            globals.push(definition(Op::ExtInst, ty, none, operands));
+            inst.replace_ids(|id| if dead.contains(&id) { none } else { id });
         }
-        spirv.module.types_global_values.push(inst);
+        globals.push(inst);
     }
-    spirv.reindex();
+    spirv.edit(|module| module.types_global_values = globals);
 }
-
-fn list_interface(spirv: &mut Spirv, live: &HashSet<Word>) {
-    let globals = spirv.module.types_global_values.iter();
+fn list_interface(spirv: &mut Spirv, live: &HashSet<Id>) {
+    let globals = spirv.types_global_values.iter();
     let variables =
         globals.filter(|inst| matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR));
-    let added = variables.filter(|inst| must_be_listed(spirv, inst.class())).map(Inst::id);
+    let added = variables.filter(|inst| must_be_listed(spirv, inst.class())).flat_map(HasId::id);
     let mut seen = HashSet::new();
     let listed: Vec<_> = spirv
         .interface()

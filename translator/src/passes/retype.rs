@@ -8,26 +8,26 @@
 
 use hashbrown::HashMap;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{Op, StorageClass};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Inst, Shape, Spirv, ids};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
 
 /// A value whose type has changed: a pointer, or a loaded image.
 #[derive(Clone, Copy)]
 struct Changed {
-    variable: Word,
+    variable: Id,
     class: StorageClass,
-    content: Word,
+    content: TypeId,
 }
 
 /// `changes` pairs each variable with the type that it is to hold.
-pub fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
+pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
     let mut changed = HashMap::new();
     for &(variable, content) in changes {
         if let Some(class) =
-            spirv.class_of(variable).filter(|_| content != spirv.content_type(variable))
+            spirv.class_of(variable).filter(|_| Ok(content) != spirv.content_type(variable))
         {
             spirv.set_content_type(variable, content);
             changed.insert(variable, Changed { variable, class, content });
@@ -40,7 +40,7 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
         let Some(from) = inst.ids().find_map(|id| changed.get(&id).copied()) else {
             return Ok(Some(inst));
         };
-        let is_first = changed.contains_key(&inst.id_at(0));
+        let is_first = inst.id_at(0).is_in(&changed);
         match inst.op() {
             _ if inst.is_access_chain() || inst.op() == Op::CopyObject => {
                 let content =
@@ -48,26 +48,26 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
                 match code.spirv.shape(inst.ty()) {
                     Shape::Pointer { pointee, .. } if pointee == content => return Ok(Some(inst)),
                     Shape::Pointer { .. } => {
-                        inst.result_type = Some(code.spirv.pointer_type(from.class, content))
+                        inst.result_type = Some(code.spirv.pointer_type(from.class, content).0)
                     }
-                    _ => inst.result_type = Some(content),
+                    _ => inst.result_type = Some(content.0),
                 }
-                changed.insert(inst.id(), Changed { content, ..from });
+                changed.insert(inst.id()?, Changed { content, ..from });
             }
             Op::Load if from.class == StorageClass::UniformConstant => {
-                inst.result_type = Some(from.content);
-                changed.insert(inst.id(), from);
+                inst.result_type = Some(from.content.0);
+                changed.insert(inst.id()?, from);
             }
             Op::Load => {
                 let loaded = code.value(Op::Load, from.content, inst.operands.clone());
-                convert(code, loaded, from.content, inst.ty());
-                code.define_last_as(inst.id());
+                convert(code, loaded, from.content, inst.ty()?);
+                code.define_last_as(inst.id()?);
                 return Ok(None);
             }
             Op::Store if is_first => {
-                let value = inst.id_at(1);
+                let value = inst.id_at(1)?;
                 inst.operands[1] =
-                    Operand::IdRef(convert(code, value, code.type_of(value), from.content));
+                    Operand::from(convert(code, value, code.type_of(value)?, from.content));
             }
             Op::Store
             | Op::FunctionCall
@@ -90,43 +90,44 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Word, Word)]) -> Result<()> {
 }
 
 /// A new array as long as `old`.
-pub fn array_of(spirv: &mut Spirv, old: Word, element: Word) -> Word {
-    match spirv.global(old).filter(|inst| inst.op() == Op::TypeArray).map(|inst| inst.id_at(1)) {
-        Some(length) => spirv.add_global(Op::TypeArray, None, ids([element, length])),
+pub fn array_of(spirv: &mut Spirv, old: TypeId, element: TypeId) -> TypeId {
+    match spirv
+        .global(old)
+        .filter(|inst| inst.op() == Op::TypeArray)
+        .and_then(|inst| inst.id_at(1).ok())
+    {
+        Some(length) => spirv.add_type(Op::TypeArray, ids([element.into(), length])),
         None => spirv.unsized_array_type(element),
     }
 }
 
 /// Gives `new` the names and decorations of `old`.
-pub fn copy_notes(spirv: &mut Spirv, old: Word, new: Word) {
-    for notes in [&mut spirv.module.debug_names, &mut spirv.module.annotations] {
-        let mut copies: Vec<_> =
-            notes.iter().filter(|note| note.id_at(0) == old).cloned().collect();
-        for copy in &mut copies {
-            copy.operands[0] = Operand::IdRef(new);
+pub fn copy_notes(spirv: &mut Spirv, old: TypeId, new: TypeId) {
+    spirv.edit(|module| {
+        for notes in [&mut module.debug_names, &mut module.annotations] {
+            let mut copies: Vec<_> =
+                notes.iter().filter(|note| note.type_at(0) == Ok(old)).cloned().collect();
+            for copy in &mut copies {
+                copy.operands[0] = Operand::from(new);
+            }
+            notes.append(&mut copies);
         }
-        notes.append(&mut copies);
-    }
-    spirv.reindex();
+    });
 }
 
-fn part(spirv: &Spirv, ty: Word, index: Word) -> Word {
+fn part(spirv: &Spirv, ty: TypeId, index: Id) -> TypeId {
     match spirv.shape(ty) {
         Shape::Struct(members) => {
             spirv.value(index).and_then(|index| members.get(index as usize).copied()).unwrap_or(ty)
         }
-        Shape::Array { element, .. }
-        | Shape::Vector { element, .. }
-        | Shape::Matrix { column: element, .. } => element,
-        _ => ty,
+        shape => shape.elements().map_or(ty, |(element, _)| element),
     }
 }
-
-fn convert(code: &mut Code, value: Word, from: Word, to: Word) -> Word {
+fn convert(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {
     if from == to {
         return value;
     }
-    let parts = |ty| match code.spirv.shape(ty) {
+    let parts = |ty: TypeId| match code.spirv.shape(ty) {
         Shape::Struct(members) => members,
         Shape::Array { element, length } => vec![element; length.unwrap_or(0) as usize],
         Shape::Matrix { column, columns } => vec![column; columns as usize],

@@ -103,7 +103,7 @@ const LEGALISER: [&str; 27] = [
 
 /// Inline and simplify until no resource is held in a variable or passed to a function.
 pub fn legaliser_flags(spirv: &Spirv) -> Vec<&'static str> {
-    let has_interlocks = spirv.body().any(|inst| inst.op() == Op::BeginInvocationInterlockEXT);
+    let has_interlocks = spirv.has_op(Op::BeginInvocationInterlockEXT);
     match has_interlocks {
         // The second round takes what unrolling has freed, and so leaves the third no variable.
         true => [&LEGALISER[..], &LEGALISER, &["--legalize-hlsl"]].concat(),
@@ -112,17 +112,18 @@ pub fn legaliser_flags(spirv: &Spirv) -> Vec<&'static str> {
 }
 
 pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
-    let functions = &spirv.module.functions;
+    let functions = &spirv.functions;
     // Some passes leave a module alone if they do not know its extensions, and later ones make up for it.
-    let calls = functions.len() > 1 || !spirv.module.extensions.is_empty();
+    let calls = functions.len() > 1 || !spirv.extensions.is_empty();
     let branches = calls || functions.iter().any(|function| function.blocks.len() > 1);
     let is_deep_variable = |inst: &rspirv::dr::Instruction| {
         let Shape::Pointer { pointee, .. } = spirv.shape(inst.ty()) else { return false };
         matches!(inst.class(), Some(StorageClass::Function | StorageClass::Private))
             && !matches!(spirv.shape(pointee), Shape::Scalar(_) | Shape::Vector { .. })
     };
-    let locals = spirv.body().filter(|inst| inst.op() == Op::Variable);
-    let deep = loops::has_any(spirv) || locals.chain(spirv.variables()).any(is_deep_variable);
+    let all = spirv.body().chain(&spirv.types_global_values);
+    let mut variables = all.filter(|inst| inst.op() == Op::Variable);
+    let deep = loops::has_any(spirv) || variables.any(is_deep_variable);
     let merging = branches && !loops::hold_waves(spirv);
     let is_wanted = |when| match when {
         When::Always => true,

@@ -5,35 +5,35 @@
 //!                              %r = OpBitcast %uint %s
 //! ```
 
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Rewrite, Shape, Spirv, TypeId, ids, literal};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
-    if !spirv.body().any(|inst| inst.op() == Op::SMod) {
+    if !spirv.has_op(Op::SMod) {
         return Ok(());
     }
     spirv.rewrite(|code, inst| {
         if inst.op() != Op::SMod {
             return Ok(Some(inst));
         }
-        let signed = signed_type(code.spirv, inst.ty());
-        let operands = [0, 1].map(|at| cast(code, inst.id_at(at), signed));
+        let signed = signed_type(code.spirv, inst.ty()?);
+        let operands = [inst.id_at(0)?, inst.id_at(1)?].map(|id| cast(code, id, signed));
         let remainder = code.value(Op::SMod, signed, ids(operands));
-        cast(code, remainder, inst.ty());
-        code.define_last_as(inst.id());
+        cast(code, remainder, inst.ty()?);
+        code.define_last_as(inst.id()?);
         Ok(None)
     })
 }
 
-fn cast(code: &mut Code, value: Word, ty: Word) -> Word {
-    if code.type_of(value) == ty { value } else { code.value(Op::Bitcast, ty, ids([value])) }
+fn cast(code: &mut Code, value: Id, ty: TypeId) -> Id {
+    if code.type_of(value) == Ok(ty) { value } else { code.value(Op::Bitcast, ty, ids([value])) }
 }
 
-fn signed_type(spirv: &mut Spirv, ty: Word) -> Word {
+fn signed_type(spirv: &mut Spirv, ty: TypeId) -> TypeId {
     let bits = 8 * spirv.scalar_of(ty).unwrap_or_default().size();
-    let scalar = spirv.intern(Op::TypeInt, None, vec![literal(bits), literal(1)]);
+    let scalar = spirv.intern_type(Op::TypeInt, vec![literal(bits), literal(1)]);
     match spirv.shape(ty) {
         Shape::Vector { length, .. } => spirv.vector_type(scalar, length),
         _ => scalar,

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bake_interface::{Constant, Scalar};
-use hashbrown::HashSet;
-use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, Op, Word};
+use hashbrown::{HashMap, HashSet};
+use rspirv::dr::{Module, Operand};
+use rspirv::spirv::{BuiltIn, Decoration, Op};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Spirv, literal};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, literal};
 use crate::{ConstantKey, ConstantValue, Diagnostic, Setting};
 
 /// Each specialisation constant's own id in the module, and the id by which a host sets it.
-fn declarations(spirv: &Spirv) -> impl Iterator<Item = (Word, u32)> {
-    let ids = spirv.module.types_global_values.iter().filter_map(|inst| inst.result_id);
+fn declarations(spirv: &Spirv) -> impl Iterator<Item = (Id, u32)> {
+    let ids = spirv.types_global_values.iter().flat_map(HasId::id);
     ids.filter_map(|id| Some((id, spirv.number(id, Decoration::SpecId)?)))
 }
 
@@ -38,18 +38,18 @@ pub fn remaining(spirv: &Spirv) -> BTreeSet<u32> {
 }
 
 /// The ids of the constants that the length of an array in any of `roots` depends on.
-pub fn sizing(spirv: &Spirv, roots: impl IntoIterator<Item = Word>) -> BTreeSet<u32> {
+pub fn sizing(spirv: &Spirv, roots: impl IntoIterator<Item = Id>) -> BTreeSet<u32> {
     let parts = spirv.with_parts(roots).into_iter();
     parts.filter_map(|part| spirv.number(part, Decoration::SpecId)).collect()
 }
 
 /// The ids of the constants that any array's length or the workgroup's size depends on.
 pub fn sizing_anything(spirv: &Spirv) -> BTreeSet<u32> {
-    let globals = spirv.module.types_global_values.iter().filter(|inst| {
+    let globals = spirv.types_global_values.iter().filter(|inst| {
         inst.op() == Op::TypeArray || spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize)
     });
-    let modes = spirv.module.execution_modes.iter().flat_map(Inst::ids);
-    sizing(spirv, globals.map(Inst::id).chain(modes))
+    let modes = spirv.execution_modes.iter().flat_map(Inst::ids);
+    sizing(spirv, globals.flat_map(HasId::id).chain(modes))
 }
 
 /// Gives the listed constants their values and freezes them. Returns the keys that name none.
@@ -94,7 +94,7 @@ pub fn describe(constant: &Constant) -> String {
     }
 }
 
-fn scalar(spirv: &Spirv, declaration: Word) -> Scalar {
+fn scalar(spirv: &Spirv, declaration: Id) -> Scalar {
     spirv.global(declaration).and_then(|inst| spirv.scalar_of(inst.ty())).unwrap_or_default()
 }
 
@@ -130,14 +130,18 @@ pub fn freeze(spirv: &mut Spirv, values: &BTreeMap<u32, Option<u64>>) {
     if values.is_empty() {
         return;
     }
-    let chosen: BTreeMap<Word, (Scalar, u64)> = declarations(spirv)
+    let chosen: HashMap<Id, (Scalar, u64)> = declarations(spirv)
         .filter_map(|(word, id)| {
             Some((word, (scalar(spirv, word), values.get(&id)?.or(spirv.value(word))?)))
         })
         .collect();
+    spirv.edit(|module| make_constant(module, &chosen));
+}
+
+fn make_constant(module: &mut Module, chosen: &HashMap<Id, (Scalar, u64)>) {
     let mut open = HashSet::new();
-    for inst in &mut spirv.module.types_global_values {
-        if let Some(&(scalar, bits)) = chosen.get(&inst.id()) {
+    for inst in &mut module.types_global_values {
+        if let Some(&(scalar, bits)) = inst.id().look_up(chosen) {
             // A narrow signed literal is extended to a whole word.
             let (op, operand) = match scalar {
                 Scalar::Bool if bits == 0 => (Op::ConstantFalse, None),
@@ -154,13 +158,12 @@ pub fn freeze(spirv: &mut Spirv, values: &BTreeMap<u32, Option<u64>>) {
             Op::SpecConstantComposite if !inst.ids().any(|id| open.contains(&id)) => {
                 inst.set_op(Op::ConstantComposite);
             }
-            op if Spirv::is_specialisable_op(op) => open.extend(inst.result_id),
+            op if Spirv::is_specialisable_op(op) => open.extend(inst.id()),
             _ => {}
         }
     }
     let spec_id = Operand::Decoration(Decoration::SpecId);
     let is_spec_id = |operands: &[Operand]| operands.get(1) == Some(&spec_id);
-    let annotations = &mut spirv.module.annotations;
-    annotations.retain(|inst| !(is_spec_id(&inst.operands) && chosen.contains_key(&inst.id_at(0))));
-    spirv.reindex();
+    let annotations = &mut module.annotations;
+    annotations.retain(|inst| !(is_spec_id(&inst.operands) && inst.id_at(0).is_in(&chosen)));
 }

@@ -5,18 +5,18 @@
 //! carries an old value.
 
 use hashbrown::{HashMap, HashSet};
-use rspirv::dr::{Function, Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::dr::Function;
+use rspirv::spirv::{Decoration, Op};
 
-use crate::spirv::{Inst, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, TypeId, definition, ids};
 
 /// Far above the ids of any valid module.
-const FIRST_PHI: Word = Word::MAX / 2;
+const FIRST_PHI: u32 = u32::MAX / 2;
 
-pub fn run(spirv: &mut Spirv) {
+pub fn run(spirv: &mut Spirv) -> Result<(), Missing> {
     let types = value_types(spirv);
-    let mut functions = std::mem::take(&mut spirv.module.functions);
-    let (mut undefined, mut removed) = (HashMap::new(), HashSet::<Word>::new());
+    let mut functions = std::mem::take(spirv.functions_mut());
+    let (mut undefined, mut removed) = (HashMap::new(), HashSet::<Id>::new());
     for function in &mut functions {
         // A variable whose address another one held is free once that one is gone.
         while let Some(variables) = promotable(spirv, function, &types) {
@@ -24,30 +24,31 @@ pub fn run(spirv: &mut Spirv) {
             promotion.take_accesses(function);
             promotion.trace_back();
             promotion.drop_needless_phis();
-            promotion.write(function);
+            promotion.write(function)?;
             removed.extend(promotion.variables.keys().chain(promotion.replaced.keys()));
         }
     }
-    let module = &mut spirv.module;
-    module.functions = functions;
-    module.debug_names.retain(|inst| !removed.contains(&inst.id_at(0)));
-    module.annotations.retain(|inst| !removed.contains(&inst.id_at(0)));
-    spirv.reindex();
+    spirv.edit(|module| {
+        module.functions = functions;
+        module.debug_names.retain(|inst| !inst.id_at(0).is_in(&removed));
+        module.annotations.retain(|inst| !inst.id_at(0).is_in(&removed));
+    });
+    Ok(())
 }
 
 /// The types that a phi may have.
-fn value_types(spirv: &Spirv) -> HashSet<Word> {
-    let mut types = HashSet::new();
-    for inst in &spirv.module.types_global_values {
+fn value_types(spirv: &Spirv) -> HashSet<Id> {
+    let mut types = HashSet::<Id>::new();
+    for inst in &spirv.types_global_values {
         let is_value = match inst.op() {
             Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix => true,
             Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypePointer => true,
             Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => true,
-            Op::TypeArray => types.contains(&inst.id_at(0)),
+            Op::TypeArray => inst.id_at(0).is_in(&types),
             Op::TypeStruct => inst.ids().all(|member| types.contains(&member)),
             _ => false,
         };
-        types.extend(is_value.then(|| inst.id()));
+        types.extend(inst.id().ok().filter(|_| is_value));
     }
     types
 }
@@ -56,11 +57,12 @@ fn value_types(spirv: &Spirv) -> HashSet<Word> {
 fn promotable(
     spirv: &Spirv,
     function: &Function,
-    types: &HashSet<Word>,
-) -> Option<HashMap<Word, Word>> {
+    types: &HashSet<Id>,
+) -> Option<HashMap<Id, TypeId>> {
     let locals = function.blocks.first()?.instructions.iter().filter(|it| it.op() == Op::Variable);
-    let typed = locals.filter_map(|inst| Some((inst.id(), spirv.global(inst.ty())?.id_at(1))));
-    let mut variables: HashMap<_, _> = typed.filter(|(_, ty)| types.contains(ty)).collect();
+    let typed = locals.filter_map(|inst| inst.id().ok().zip(spirv.pointee(inst.ty()).ok()));
+    let mut variables: HashMap<_, _> =
+        typed.filter(|&(_, ty)| types.contains(&Id::from(ty))).collect();
     for inst in function.blocks.iter().flat_map(|block| &block.instructions) {
         let is_access = matches!(inst.op(), Op::Load | Op::Store);
         inst.ids().skip(is_access.into()).for_each(|escaped| _ = variables.remove(&escaped));
@@ -70,37 +72,37 @@ fn promotable(
 
 /// What a variable holds where a block starts. It has one source for each predecessor.
 struct Phi {
-    id: Word,
+    id: Id,
     block: usize,
-    variable: Word,
-    sources: Vec<Word>,
+    variable: Id,
+    sources: Vec<Id>,
 }
 
 struct Promotion<'a> {
     spirv: &'a mut Spirv,
     /// An `OpUndef` by its type.
-    undefined: &'a mut HashMap<Word, Word>,
-    variables: HashMap<Word, Word>,
+    undefined: &'a mut HashMap<TypeId, Id>,
+    variables: HashMap<Id, TypeId>,
     predecessors: Vec<Vec<usize>>,
     is_reached: Vec<bool>,
     /// By block and variable.
-    at_end: HashMap<(usize, Word), Word>,
+    at_end: HashMap<(usize, Id), Id>,
     /// Their ids are provisional, so that the needless ones use up none of the module's.
     phis: Vec<Phi>,
     /// The loads and needless phis, and what stands for each.
-    replaced: HashMap<Word, Word>,
+    replaced: HashMap<Id, Id>,
 }
 
 impl<'a> Promotion<'a> {
     fn new(
         spirv: &'a mut Spirv,
-        undefined: &'a mut HashMap<Word, Word>,
+        undefined: &'a mut HashMap<TypeId, Id>,
         function: &Function,
-        variables: HashMap<Word, Word>,
+        variables: HashMap<Id, TypeId>,
     ) -> Self {
         let blocks = &function.blocks;
         let by_label: HashMap<_, _> =
-            blocks.iter().enumerate().filter_map(|(at, it)| Some((it.label_id()?, at))).collect();
+            blocks.iter().enumerate().filter_map(|(at, it)| Some((it.id().ok()?, at))).collect();
         let successors = |block: usize| {
             let targets = blocks[block].instructions.last().into_iter().flat_map(Inst::ids);
             targets.filter_map(|label| by_label.get(&label).copied())
@@ -128,14 +130,15 @@ impl<'a> Promotion<'a> {
         for (at, block) in function.blocks.iter_mut().enumerate() {
             block.instructions.retain(|inst| {
                 let variable = if inst.op() == Op::Variable { inst.id() } else { inst.id_at(0) };
-                if !self.variables.contains_key(&variable) {
+                let Some(variable) = variable.ok().filter(|it| self.variables.contains_key(it))
+                else {
                     return true;
-                }
-                if inst.op() == Op::Load {
+                };
+                if let (Op::Load, Ok(loaded)) = (inst.op(), inst.id()) {
                     let value = self.held(at, variable);
-                    self.replaced.insert(inst.id(), value);
-                } else if inst.id_at(1) != 0 {
-                    self.at_end.insert((at, variable), inst.id_at(1));
+                    self.replaced.insert(loaded, value);
+                } else if let Ok(stored) = inst.id_at(1) {
+                    self.at_end.insert((at, variable), stored);
                 }
                 false
             });
@@ -143,14 +146,14 @@ impl<'a> Promotion<'a> {
     }
 
     /// What the block has stored so far, or else what reaches it.
-    fn held(&mut self, block: usize, variable: Word) -> Word {
+    fn held(&mut self, block: usize, variable: Id) -> Id {
         if let Some(&value) = self.at_end.get(&(block, variable)) {
             return value;
         }
         let value = if block == 0 || !self.is_reached[block] {
             self.undefined(variable)
         } else {
-            let id = FIRST_PHI + self.phis.len() as Word;
+            let id = Id(FIRST_PHI + self.phis.len() as u32);
             self.phis.push(Phi { id, block, variable, sources: Vec::new() });
             id
         };
@@ -158,9 +161,9 @@ impl<'a> Promotion<'a> {
         value
     }
 
-    fn undefined(&mut self, variable: Word) -> Word {
+    fn undefined(&mut self, variable: Id) -> Id {
         let ty = self.variables[&variable];
-        let declare = || self.spirv.add_global(Op::Undef, Some(ty), Vec::new());
+        let declare = || self.spirv.add_global(Op::Undef, ty, Vec::new());
         *self.undefined.entry(ty).or_insert_with(declare)
     }
 
@@ -175,7 +178,7 @@ impl<'a> Promotion<'a> {
         }
     }
 
-    fn resolved(&mut self, start: Word) -> Word {
+    fn resolved(&mut self, start: Id) -> Id {
         let mut value = start;
         while let Some(&next) = self.replaced.get(&value) {
             value = next;
@@ -190,7 +193,7 @@ impl<'a> Promotion<'a> {
 
     /// A phi that joins only itself and one other value is that value, which may make others so.
     fn drop_needless_phis(&mut self) {
-        let mut users = HashMap::<Word, Vec<usize>>::new();
+        let mut users = HashMap::<Id, Vec<usize>>::new();
         for at in 0..self.phis.len() {
             for source in self.phis[at].sources.clone() {
                 users.entry(self.resolved(source)).or_default().push(at);
@@ -218,10 +221,10 @@ impl<'a> Promotion<'a> {
         }
     }
 
-    fn write(&mut self, function: &mut Function) {
+    fn write(&mut self, function: &mut Function) -> Result<(), Missing> {
         let mut kept = std::mem::take(&mut self.phis);
         kept.retain(|phi| !self.replaced.contains_key(&phi.id));
-        let labels = Vec::from_iter(function.blocks.iter().map(|it| it.label_id().unwrap_or(0)));
+        let labels = function.blocks.iter().map(HasId::id).collect::<Result<Vec<_>, _>>()?;
         let mut heads = vec![Vec::new(); labels.len()];
         for Phi { id: provisional, block, variable, sources } in kept {
             let (id, mut sources) = (self.spirv.new_id(), sources.into_iter());
@@ -236,12 +239,12 @@ impl<'a> Promotion<'a> {
                 operands.extend(ids([source, labels[from]]));
             }
             let ty = self.variables[&variable];
-            heads[block].push(Instruction::new(Op::Phi, Some(ty), Some(id), operands));
+            heads[block].push(definition(Op::Phi, ty, id, operands));
         }
         for (block, head) in function.blocks.iter_mut().zip(heads) {
             block.instructions.splice(..0, head);
-            let operands = block.instructions.iter_mut().flat_map(|inst| &mut inst.operands);
-            operands.filter_map(Operand::id_ref_any_mut).for_each(|id| *id = self.resolved(*id));
+            block.instructions.iter_mut().for_each(|it| it.replace_ids(|id| self.resolved(id)));
         }
+        Ok(())
     }
 }

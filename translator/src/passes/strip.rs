@@ -2,9 +2,9 @@
 
 use hashbrown::HashSet;
 use rspirv::dr::Instruction;
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv};
 
 const PRINTF: &str = "NonSemantic.DebugPrintf";
 const BREAK: &str = "NonSemantic.DebugBreak";
@@ -13,13 +13,13 @@ const BREAK: &str = "NonSemantic.DebugBreak";
 pub fn debug(spirv: &mut Spirv) {
     descriptions(spirv);
     retain(spirv, |inst| !matches!(inst.op(), Op::Line | Op::NoLine));
-    let globals = spirv.module.types_global_values.iter();
-    let used: HashSet<Word> = spirv.body().chain(globals).flat_map(Inst::ids).collect();
-    let module = &mut spirv.module;
-    module.debug_string_source.retain(|inst| used.contains(&inst.id()));
-    module.debug_names.clear();
-    module.debug_module_processed.clear();
-    spirv.reindex();
+    let globals = spirv.types_global_values.iter();
+    let used: HashSet<Id> = spirv.body().chain(globals).flat_map(Inst::ids).collect();
+    spirv.edit(|module| {
+        module.debug_string_source.retain(|inst| inst.id().is_in(&used));
+        module.debug_names.clear();
+        module.debug_module_processed.clear();
+    });
 }
 
 /// Removes the instructions that only Vulkan's tools read. Returns whether any was a `debugPrintf`.
@@ -39,28 +39,27 @@ pub fn descriptions(spirv: &mut Spirv) {
     });
 }
 
-fn is_from(inst: &Instruction, sets: &[Word]) -> bool {
-    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-        && sets.contains(&inst.id_at(0))
+fn is_from(inst: &Instruction, sets: &[Id]) -> bool {
+    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && inst.id_at(0).is_in(&sets)
 }
 
 fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
-    let imports = spirv.module.ext_inst_imports.iter();
-    let sets = Vec::from_iter(imports.filter(|inst| is_unwanted(inst.string_at(0))).map(Inst::id));
+    let imports = spirv.ext_inst_imports.iter();
+    let sets = Vec::from_iter(
+        imports.filter(|inst| inst.string_at(0).is_ok_and(&is_unwanted)).flat_map(HasId::id),
+    );
     if sets.is_empty() {
         return;
     }
     retain(spirv, |inst| !is_from(inst, &sets));
-    spirv.module.ext_inst_imports.retain(|inst| !sets.contains(&inst.id()));
+    spirv.edit(|module| module.ext_inst_imports.retain(|inst| !inst.id().is_in(&sets)));
     if spirv.instruction_sets("NonSemantic.").is_empty() {
         let unneeded = ["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"];
-        spirv.module.extensions.retain(|inst| !unneeded.contains(&inst.string_at(0)));
+        spirv.remove_extensions(|name| unneeded.contains(&name));
     }
-    spirv.reindex();
 }
-
 fn retain(spirv: &mut Spirv, keep: impl Fn(&Instruction) -> bool) {
-    spirv.module.types_global_values.retain(&keep);
-    let blocks = spirv.module.functions.iter_mut().flat_map(|function| &mut function.blocks);
+    spirv.edit(|module| module.types_global_values.retain(&keep));
+    let blocks = spirv.functions_mut().iter_mut().flat_map(|function| &mut function.blocks);
     blocks.for_each(|block| block.instructions.retain(&keep));
 }

@@ -1,22 +1,21 @@
 //! Finds the `uint` in the push constants at which a table starts, or adds it to them.
 
 use bake_interface::{Member, Scalar, Type};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
-use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, HasId, Id, Missing, Shape, Spirv, TypeId, ids, literal};
 
 /// The way to a 32-bit integer in the push constants.
 #[derive(Clone)]
 pub struct Start {
-    variable: Word,
+    variable: Id,
     path: Vec<u32>,
-    ty: Word,
+    ty: TypeId,
 }
 
 impl Start {
-    pub fn load(&self, code: &mut Code) -> Word {
-        let indices: Vec<Word> = self.path.iter().map(|&index| code.spirv.uint(index)).collect();
+    pub fn load(&self, code: &mut Code) -> Id {
+        let indices: Vec<Id> = self.path.iter().map(|&index| code.spirv.uint(index)).collect();
         let pointer = code.chain(
             StorageClass::PushConstant,
             self.ty,
@@ -28,16 +27,16 @@ impl Start {
 }
 
 /// Declares push constants with nothing in them yet.
-pub fn declare(spirv: &mut Spirv, name: &str) -> Word {
-    let block = spirv.add_global(Op::TypeStruct, None, Vec::new());
+pub fn declare(spirv: &mut Spirv, name: &str) -> Id {
+    let block = spirv.add_type(Op::TypeStruct, Vec::new());
     spirv.decorate(block, Decoration::Block, &[]);
     spirv.add_name(block, "BakePushConstants");
     spirv.add_variable(StorageClass::PushConstant, block, name)
 }
 
 /// The 32-bit integer that `variable` holds at `offset`, if it has one there.
-pub fn find(spirv: &Spirv, variable: Word, mut offset: u32) -> Option<Start> {
-    let (mut ty, mut path) = (spirv.content_type(variable), Vec::new());
+pub fn find(spirv: &Spirv, variable: Id, mut offset: u32) -> Option<Start> {
+    let (mut ty, mut path) = (spirv.content_type(variable).ok()?, Vec::new());
     loop {
         let (index, start, inner) = match spirv.shape(ty) {
             Shape::Scalar(Scalar::U32 | Scalar::I32) if offset == 0 => {
@@ -85,18 +84,18 @@ fn has_integer(ty: &Type, offset: u32) -> bool {
 }
 
 /// Adds a `uint` at `offset`, which no member covers.
-pub fn add(spirv: &mut Spirv, variable: Word, offset: u32, name: &str) -> Start {
-    let (block, uint) = (spirv.content_type(variable), spirv.uint_type());
-    let globals = &mut spirv.module.types_global_values;
-    // A type is declared before its uses.
-    globals.sort_by_key(|inst| inst.id() != uint);
-    let mut index = 0;
-    if let Some(block) = globals.iter_mut().find(|inst| inst.id() == block) {
-        index = block.operands.len() as u32;
-        block.operands.push(Operand::IdRef(uint));
-    }
-    spirv.reindex();
+pub fn add(spirv: &mut Spirv, variable: Id, offset: u32, name: &str) -> Result<Start, Missing> {
+    let (block, uint) = (spirv.content_type(variable)?, spirv.uint_type());
+    let index = spirv.edit(|module| {
+        let globals = &mut module.types_global_values;
+        // A type is declared before its uses.
+        globals.sort_by_key(|inst| inst.id() != Ok(uint.into()));
+        let block = globals.iter_mut().find(|inst| inst.id() == Ok(block.into()))?;
+        block.operands.push(uint.into());
+        Some(block.operands.len() as u32 - 1)
+    });
+    let index = index.ok_or(Missing("a block of push constants"))?;
     spirv.decorate((block, index), Decoration::Offset, &[literal(offset)]);
     spirv.add_name((block, index), name);
-    Start { variable, path: vec![index], ty: uint }
+    Ok(Start { variable, path: vec![index], ty: uint })
 }

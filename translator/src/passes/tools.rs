@@ -2,12 +2,12 @@
 
 use hashbrown::HashMap;
 use rspirv::dr::Operand;
-use rspirv::spirv::{LoopControl, Op, Word};
+use rspirv::spirv::{LoopControl, Op};
 
 use super::{long_blocks, loops, ssa, strip};
 use crate::Version;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Spirv, run_passes};
+use crate::spirv::{HasId, Id, Inst, Spirv, run_passes};
 
 const SSA: &str = "--ssa-rewrite";
 const UNROLL: &str = "--loop-unroll";
@@ -31,13 +31,13 @@ pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()>
         let now =
             Vec::from_iter(now.filter_map(|&it| if is_large { cheaper(it) } else { Some(it) }));
         if now.contains(&INLINE) {
-            long_blocks::split(spirv);
+            long_blocks::split(spirv)?;
         }
         if !now.is_empty() {
             run_together(spirv, vulkan, &now)?;
         }
         if promotes {
-            ssa::run(spirv);
+            ssa::run(spirv)?;
         }
     }
     Ok(())
@@ -57,23 +57,23 @@ fn asks_to_unroll(inst: &rspirv::dr::Instruction) -> bool {
 }
 
 fn run_together(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
-    let bound = spirv.module.header.as_ref().map_or(0, |header| header.bound);
-    *spirv = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
+    let mut optimised = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
     // The passes lower the bound, and a new id must never be that of a declared variable.
-    spirv.module.header.iter_mut().for_each(|header| header.bound = header.bound.max(bound));
+    optimised.keep_ids_of(spirv);
+    *spirv = optimised;
     Ok(())
 }
 
 /// Once every call is inlined.
 fn is_large(spirv: &Spirv) -> bool {
     let functions: HashMap<_, _> =
-        spirv.module.functions.iter().filter_map(|it| Some((it.def_id()?, it))).collect();
-    let mut sizes = HashMap::<Word, [u64; 2]>::new();
-    let mut pending = vec![(spirv.entry_function(), false)];
+        spirv.functions.iter().filter_map(|it| Some((it.id().ok()?, it))).collect();
+    let mut sizes = HashMap::<Id, [u64; 2]>::new();
+    let mut pending = Vec::from_iter(spirv.entry_function().map(|id| (id, false)));
     while let Some((id, has_callees)) = pending.pop() {
         let Some(function) = functions.get(&id) else { continue };
         let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
-        let callees = calls.map(|call| call.id_at(0));
+        let callees = calls.flat_map(|call| call.id_at(0));
         if has_callees {
             let own = [function.blocks.len() - 1, function.all_inst_iter().count()];
             let all =

@@ -10,25 +10,27 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 use crate::reflect::workgroup_size;
-use crate::spirv::{Inst, Spirv, ids, literal};
+use crate::spirv::{HasId, Inst, Spirv, ids, literal};
 
 /// Any specialisation constant in the size must be frozen.
 pub fn run(spirv: &mut Spirv) {
     let Some(size) = workgroup_size(spirv) else { return };
     let states_size = [ExecutionMode::LocalSize, ExecutionMode::LocalSizeId].map(Operand::from);
-    for mode in &mut spirv.module.execution_modes {
-        if states_size.contains(&mode.operands[1]) {
+    spirv.edit(|module| {
+        for mode in
+            module.execution_modes.iter_mut().filter(|it| states_size.contains(&it.operands[1]))
+        {
             mode.set_op(Op::ExecutionMode);
             mode.operands.truncate(1);
             mode.operands.push(ExecutionMode::LocalSize.into());
             mode.operands.extend(size.map(literal));
         }
-    }
-    let mut globals = spirv.module.types_global_values.iter();
+    });
+    let mut globals = spirv.types_global_values.iter();
     if !globals.any(|inst| spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize)) {
         let (uint, parts) = (spirv.uint_type(), size.map(|length| spirv.uint(length)));
         let ty = spirv.vector_type(uint, 3);
-        let constant = spirv.add_global(Op::ConstantComposite, Some(ty), ids(parts));
+        let constant = spirv.add_global(Op::ConstantComposite, ty, ids(parts));
         spirv.decorate(constant, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize.into()]);
     }
 }

@@ -12,11 +12,11 @@ use std::collections::BTreeMap;
 
 use bake_interface::{BufferView, Place, RegisterClass, Stage};
 use hashbrown::{HashMap, HashSet};
-use rspirv::spirv::Word;
 
 pub use self::tables::TableId;
 use crate::diagnostic::Result;
 use crate::reflect::DeclaredResource;
+use crate::spirv::Id;
 use crate::{Diagnostic, Layout, Setting, Treatment};
 
 /// What a layout makes of one shader's resources, on every target alike.
@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Notes which variables the code uses, and whose length or counter, and checks their slots.
-    pub fn settle(&mut self, used: &HashSet<Word>, need_size: &HashSet<Word>) -> Result<()> {
+    pub fn settle(&mut self, used: &HashSet<Id>, need_size: &HashSet<Id>) -> Result<()> {
         for tenant in &mut self.tenants {
             tenant.used = used.contains(&tenant.variable());
             tenant.needs_size = need_size.contains(&tenant.variable());
@@ -105,7 +105,7 @@ impl Tenant {
         &self.declared.resource.name
     }
 
-    pub fn variable(&self) -> Word {
+    pub fn variable(&self) -> Id {
         self.declared.variable
     }
 
@@ -147,7 +147,7 @@ impl From<Place> for Placed {
 #[derive(Default)]
 pub struct Places {
     /// The bound resources that the code uses, by variable.
-    pub resources: HashMap<Word, Placed>,
+    pub resources: HashMap<Id, Placed>,
     pub tables: BTreeMap<TableId, Place>,
     pub push_constants: Place,
     pub shader_record: Place,

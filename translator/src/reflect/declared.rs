@@ -7,7 +7,7 @@ use bake_interface::{
     Access, Count, Dimension, Image, Language, PushConstants, Register, Resource, ResourceKind,
 };
 use hashbrown::HashSet;
-use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass, Word};
+use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass};
 use serde::{Deserialize, Serialize};
 
 use super::types::Types;
@@ -16,7 +16,7 @@ use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::passes::byte_access::Qualifiers;
 use crate::products::{HlslFacts, HlslResource};
-use crate::spirv::{ImageType, Inst, Shape, Spirv};
+use crate::spirv::{Id, ImageType, Shape, Spirv, TypeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
@@ -25,14 +25,14 @@ pub struct Declared {
     pub push_constants: Vec<DeclaredPushConstants>,
     pub shader_records: Vec<DeclaredPushConstants>,
     /// HLSL's, by variable.
-    pub semantics: BTreeMap<Word, String>,
+    pub semantics: BTreeMap<Id, String>,
     /// The HLSL varyings whose source states their location.
-    pub located: Vec<Word>,
+    pub located: Vec<Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeclaredResource {
-    pub variable: Word,
+    pub variable: Id,
     /// Without places.
     pub resource: Resource,
     pub qualifiers: Qualifiers,
@@ -44,14 +44,14 @@ pub struct DeclaredResource {
 /// The variable that holds an HLSL buffer's counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counter {
-    pub variable: Word,
+    pub variable: Id,
     pub set: u32,
     pub binding: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeclaredPushConstants {
-    pub variable: Word,
+    pub variable: Id,
     /// Without a place.
     pub constants: PushConstants,
     pub register: Option<Register>,
@@ -98,13 +98,13 @@ impl DeclaredResource {
 impl Declared {
     pub fn record(spirv: &Spirv, language: Language, facts: &HlslFacts) -> Result<Self> {
         let types = Types { spirv, language, booleans: &facts.booleans };
-        let counters: HashSet<Word> = facts.resources.values().filter_map(|r| r.counter).collect();
+        let counters: HashSet<Id> = facts.resources.values().filter_map(|r| r.counter).collect();
         let mut declared = Self {
             semantics: facts.semantics.clone(),
             located: facts.located.clone(),
             ..Self::default()
         };
-        for variable in spirv.variables().map(Inst::id).filter(|id| !counters.contains(id)) {
+        for variable in spirv.variables().filter(|id| !counters.contains(id)) {
             let hlsl = facts.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
                 Some(StorageClass::PushConstant) => {
@@ -116,7 +116,7 @@ impl Declared {
                 _ => None,
             };
             if let Some((list, default_name)) = unbound {
-                let block = types.block(spirv.content_type(variable))?;
+                let block = types.block(spirv.content_type(variable)?)?;
                 let name = first_name([spirv.name(variable), &block.name, default_name]);
                 let constants = filled!(PushConstants { name, block });
                 let register = hlsl.and_then(|hlsl| hlsl.register);
@@ -131,7 +131,7 @@ impl Declared {
     }
 
     /// The buffers that must stay because their counters are used.
-    pub fn counted_buffers(&self, spirv: &Spirv) -> HashSet<Word> {
+    pub fn counted_buffers(&self, spirv: &Spirv) -> HashSet<Id> {
         let mut counters =
             self.resources.iter().filter_map(|r| Some((r.variable, r.counter?))).peekable();
         let used = if counters.peek().is_some() { spirv.used() } else { HashSet::new() };
@@ -143,13 +143,13 @@ fn first_name<const N: usize>(names: [&str; N]) -> String {
     names.into_iter().find(|name| !name.is_empty()).unwrap_or_default().into()
 }
 
-fn set_and_binding(spirv: &Spirv, variable: Word) -> (u32, u32) {
+fn set_and_binding(spirv: &Spirv, variable: Id) -> (u32, u32) {
     let number = |decoration| spirv.number(variable, decoration).unwrap_or(0);
     (number(Decoration::DescriptorSet), number(Decoration::Binding))
 }
 
-pub fn kind_of(spirv: &Spirv, variable: Word) -> Option<ResourceKind> {
-    let ty = spirv.flatten(spirv.content_type(variable)).0;
+pub fn kind_of(spirv: &Spirv, variable: Id) -> Option<ResourceKind> {
+    let ty = spirv.innermost(spirv.content_type(variable));
     Some(match (spirv.shape(ty), spirv.image_type(ty)) {
         (_, Some(ImageType { dim: Dim::DimSubpassData, .. })) => ResourceKind::InputAttachment,
         (_, Some(ImageType { dim: Dim::DimBuffer, storage, .. })) => match storage {
@@ -171,11 +171,11 @@ pub fn kind_of(spirv: &Spirv, variable: Word) -> Option<ResourceKind> {
     })
 }
 
-fn resource(types: Types, variable: Word, hlsl: Option<&HlslResource>) -> Result<DeclaredResource> {
+fn resource(types: Types, variable: Id, hlsl: Option<&HlslResource>) -> Result<DeclaredResource> {
     let spirv = types.spirv;
     let (set, binding) = set_and_binding(spirv, variable);
     let content = spirv.content_type(variable);
-    let (ty, length) = spirv.flatten(content);
+    let (ty, length) = (spirv.innermost(content)?, spirv.element_count(content));
     let block = matches!(spirv.shape(ty), Shape::Struct(_)).then(|| types.block(ty)).transpose()?;
     let block_name = block.as_ref().map_or("", |block| &block.name);
     let name =
@@ -184,7 +184,7 @@ fn resource(types: Types, variable: Word, hlsl: Option<&HlslResource>) -> Result
         Diagnostic::unsupported(format!("bake does not know what kind of resource `{name}` is"))
     })?;
     let count = match length {
-        _ if ty == content => Count::One,
+        _ if Ok(ty) == content => Count::One,
         Some(length) => Count::Array(length),
         None => Count::Unsized,
     };
@@ -211,8 +211,8 @@ fn resource(types: Types, variable: Word, hlsl: Option<&HlslResource>) -> Result
     Ok(declared)
 }
 
-fn qualifiers(spirv: &Spirv, variable: Word, ty: Word) -> Qualifiers {
-    let members = |ty: Word| {
+fn qualifiers(spirv: &Spirv, variable: Id, ty: TypeId) -> Qualifiers {
+    let members = |ty: TypeId| {
         let count = match spirv.shape(ty) {
             Shape::Struct(members) => members.len() as u32,
             _ => 0,
@@ -226,7 +226,7 @@ fn qualifiers(spirv: &Spirv, variable: Word, ty: Word) -> Qualifiers {
             || members.peek().is_some() && members.all(|member| spirv.has(member, decoration))
     };
     let any = |decoration| {
-        let mut members = parts.iter().flat_map(|&part| members(part));
+        let mut members = parts.iter().flat_map(|part| members(TypeId(part.0)));
         spirv.has(variable, decoration) || members.any(|member| spirv.has(member, decoration))
     };
     Qualifiers {
@@ -237,7 +237,7 @@ fn qualifiers(spirv: &Spirv, variable: Word, ty: Word) -> Qualifiers {
     }
 }
 
-fn describe_image(spirv: &Spirv, variable: Word, image: ImageType) -> Image {
+fn describe_image(spirv: &Spirv, variable: Id, image: ImageType) -> Image {
     filled!(Image {
         dimension: match image.dim {
             Dim::Dim1D => Dimension::D1,

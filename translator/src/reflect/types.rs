@@ -1,27 +1,27 @@
 //! The types of block members and varyings.
 
 use bake_interface::{Block, Language, Member, Scalar, Type};
-use rspirv::spirv::{Decoration, StorageClass, Word};
+use rspirv::spirv::{Decoration, StorageClass};
 
 use super::filled;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Shape, Spirv};
+use crate::spirv::{Shape, Spirv, TypeId};
 
 #[derive(Clone, Copy)]
 pub struct Types<'a> {
     pub spirv: &'a Spirv,
     pub language: Language,
     /// The members that HLSL declares as booleans.
-    pub booleans: &'a [(Word, u32)],
+    pub booleans: &'a [(TypeId, u32)],
 }
 
 impl Types<'_> {
-    pub fn block(self, ty: Word) -> Result<Block> {
+    pub fn block(self, ty: TypeId) -> Result<Block> {
         let Shape::Struct(types) = self.spirv.shape(ty) else {
             return Err(self.unknown(ty).into());
         };
-        let member = |(&member, index): (&Word, u32)| {
+        let member = |(&member, index): (&TypeId, u32)| {
             Ok(filled!(Member {
                 name: self.spirv.name((ty, index)).into(),
                 offset: self.spirv.number((ty, index), Decoration::Offset).unwrap_or(0),
@@ -37,7 +37,7 @@ impl Types<'_> {
     }
 
     /// `member` is the structure's member that holds this type, which lays out its matrices.
-    pub fn describe(self, ty: Word, member: Option<(Word, u32)>) -> Result<Type> {
+    pub fn describe(self, ty: TypeId, member: Option<(TypeId, u32)>) -> Result<Type> {
         let spirv = self.spirv;
         let is_bool = member.is_some_and(|member| self.booleans.contains(&member));
         let scalar = spirv.scalar_of(ty).map(|scalar| if is_bool { Scalar::Bool } else { scalar });
@@ -70,7 +70,7 @@ impl Types<'_> {
         })
     }
 
-    fn unknown(self, ty: Word) -> Diagnostic {
+    fn unknown(self, ty: TypeId) -> Diagnostic {
         let name = self.spirv.global(ty).map_or("", |inst| inst.class.opname);
         Diagnostic::unsupported(format!("bake cannot reflect this shader's Op{name}"))
     }

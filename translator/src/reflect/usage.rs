@@ -1,19 +1,19 @@
 //! What the code does with each variable.
 
 use hashbrown::HashSet;
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
-use crate::spirv::{Flow, Inst, Spirv};
+use crate::spirv::{Flow, Id, Inst, Spirv};
 
 /// Each set holds variables, among other ids.
 pub struct Usage {
     /// The textures and samplers that compare depths.
-    pub compared: HashSet<Word>,
-    pub written: HashSet<Word>,
+    pub compared: HashSet<Id>,
+    pub written: HashSet<Id>,
     /// The buffers whose length is read.
-    pub measured: HashSet<Word>,
+    pub measured: HashSet<Id>,
     /// The images that atomics work on.
-    pub atomic_images: HashSet<Word>,
+    pub atomic_images: HashSet<Id>,
 }
 
 impl Usage {
@@ -21,7 +21,7 @@ impl Usage {
         let flow = Flow::new(spirv);
         let operands_of = |wanted: fn(Op, &str) -> bool| {
             let found = spirv.body().filter(|inst| wanted(inst.op(), inst.class.opname));
-            flow.sources(found.map(|inst| inst.id_at(0)))
+            flow.sources(found.flat_map(|inst| inst.id_at(0)))
         };
         Self {
             compared: operands_of(|_, name| name.starts_with("Image") && name.contains("Dref")),

@@ -1,23 +1,23 @@
 //! A stage's inputs and outputs, and the size of its workgroup.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use bake_interface::{Language, Stage, Type, Varying};
-use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass, Word};
+use hashbrown::HashSet;
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::filled;
 use super::types::Types;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv};
+use crate::spirv::{HasId, Id, Inst, Missing, Shape, Spirv, TypeId};
 
 /// The entry point's variables of `class`, with each member of a block apart.
 pub fn varyings_by_variable(
     spirv: &Spirv,
     (language, stage): (Language, Stage),
-    semantics: &BTreeMap<Word, String>,
+    semantics: &BTreeMap<Id, String>,
     class: StorageClass,
-) -> Result<Vec<(Word, Varying)>> {
+) -> Result<Vec<(Id, Varying)>> {
     let types = Types { spirv, language, booleans: &[] };
     let mut found = Vec::new();
     for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
@@ -25,7 +25,7 @@ pub fn varyings_by_variable(
         let per_vertex = is_per_vertex(spirv, stage, variable);
         let ty = match spirv.shape(content) {
             Shape::Array { element, .. } if per_vertex => element,
-            _ => content,
+            _ => content?,
         };
         let name = spirv.name(variable);
         // DXC's prefixes.
@@ -42,7 +42,7 @@ pub fn varyings_by_variable(
         });
         match whole.ty {
             Type::Struct(_) if spirv.has(ty, Decoration::Block) => {
-                let touched = touched_members(spirv, variable, usize::from(ty != content));
+                let touched = touched_members(spirv, variable, usize::from(ty != content?));
                 let members = members(spirv, ty, whole, touched.as_ref());
                 found.extend(members.into_iter().map(|member| (variable, member)));
             }
@@ -65,8 +65,8 @@ fn with_index(semantic: &str) -> String {
     format!("{semantic}{}", if has_index { "" } else { "0" })
 }
 
-fn is_patch(spirv: &Spirv, variable: Word) -> bool {
-    let block = spirv.flatten(spirv.content_type(variable)).0;
+fn is_patch(spirv: &Spirv, variable: Id) -> bool {
+    let block = spirv.innermost(spirv.content_type(variable));
     spirv.has(variable, Decoration::Patch)
         || spirv.has((block, 0), Decoration::Patch)
         || matches!(
@@ -76,7 +76,7 @@ fn is_patch(spirv: &Spirv, variable: Word) -> bool {
 }
 
 /// Whether the variable's outer array has an element for each vertex or primitive.
-fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Word) -> bool {
+fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Id) -> bool {
     let is_input = spirv.class_of(variable) == Some(StorageClass::Input);
     let is_patch = is_patch(spirv, variable);
     match stage {
@@ -88,7 +88,7 @@ fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Word) -> bool {
 }
 
 /// The members of a block that the code reaches, or `None` if it may reach any.
-fn touched_members(spirv: &Spirv, variable: Word, arrays: usize) -> Option<HashSet<u64>> {
+fn touched_members(spirv: &Spirv, variable: Id, arrays: usize) -> Option<HashSet<u64>> {
     let users = spirv.body().filter(|inst| inst.ids().any(|id| id == variable));
     users
         .map(|inst| spirv.value(inst.id_at(1 + arrays)).filter(|_| inst.is_access_chain()))
@@ -97,17 +97,18 @@ fn touched_members(spirv: &Spirv, variable: Word, arrays: usize) -> Option<HashS
 
 fn members(
     spirv: &Spirv,
-    ty: Word,
+    ty: TypeId,
     whole: Varying,
     touched: Option<&HashSet<u64>>,
 ) -> Vec<Varying> {
     let Type::Struct(block) = whole.ty else { return Vec::new() };
     let mut next = whole.location;
     let mut found = Vec::new();
-    for (member, index) in block.members.into_iter().zip(0..) {
+    for (member, index) in block.members.into_iter().zip(0_u32..) {
         let builtin = spirv.builtin((ty, index)).map(builtin_name);
         // `gl_PerVertex` declares them all.
-        if builtin.is_some() && touched.is_some_and(|touched| !touched.contains(&index.into())) {
+        if builtin.is_some() && touched.is_some_and(|touched| !touched.contains(&u64::from(index)))
+        {
             continue;
         }
         let location = spirv.number((ty, index), Decoration::Location).or(next);
@@ -147,19 +148,16 @@ pub fn locations(ty: &Type) -> u32 {
 
 /// With specialisation constants at their defaults.
 pub fn workgroup_size(spirv: &Spirv) -> Option<[u32; 3]> {
-    let from_ids = |ids: [Word; 3]| ids.map(|id| spirv.value(id).unwrap_or(1) as u32);
-    let mut globals = spirv.module.types_global_values.iter();
+    let from_ids =
+        |ids: [Result<Id, Missing>; 3]| ids.map(|id| spirv.value(id).unwrap_or(1) as u32);
+    let mut globals = spirv.types_global_values.iter();
     let constant = globals.find(|inst| spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize));
     // The built-in overrides the modes.
     constant.map(|inst| from_ids([0, 1, 2].map(|at| inst.id_at(at)))).or_else(|| {
-        spirv.module.execution_modes.iter().find_map(|mode| match mode.operands.get(1)? {
-            Operand::ExecutionMode(ExecutionMode::LocalSize) => {
-                Some([2, 3, 4].map(|at| mode.literal_at(at)))
-            }
-            Operand::ExecutionMode(ExecutionMode::LocalSizeId) => {
-                Some(from_ids([2, 3, 4].map(|at| mode.id_at(at))))
-            }
-            _ => None,
+        let by_id = spirv.mode(ExecutionMode::LocalSizeId);
+        by_id.map(|mode| from_ids([2, 3, 4].map(|at| mode.id_at(at)))).or_else(|| {
+            let mode = spirv.mode(ExecutionMode::LocalSize)?;
+            Some([mode.literal_at(2).ok()?, mode.literal_at(3).ok()?, mode.literal_at(4).ok()?])
         })
     })
 }

@@ -1,19 +1,39 @@
-//! Reading, changing and checking SPIR-V modules. Nothing here knows of layouts or targets.
+//! bake's model of SPIR-V, with SPIRV-Tools and the translator's diagnostics.
 
-mod binary;
-mod code;
-mod constants;
-mod edit;
-mod flow;
-mod index;
-mod instruction;
-mod shape;
 mod tools;
 
-pub use binary::{load, sets_of, store, strings_of, text_of};
-pub use code::Code;
-pub use flow::Flow;
-pub use index::{About, Spirv};
-pub use instruction::{Inst, ids, literal};
-pub use shape::{ImageType, Shape};
+pub use bake_spirv::*;
+use rspirv::dr::Instruction;
 pub use tools::{Invalid, Validity, disassemble, is_legal_hlsl, run_passes, validate};
+
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+
+pub trait Rewrite {
+    /// [`Spirv::try_rewrite`], with a diagnostic for its error.
+    fn rewrite(
+        &mut self,
+        rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
+    ) -> Result<()>;
+}
+
+impl Rewrite for Spirv {
+    fn rewrite(
+        &mut self,
+        rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
+    ) -> Result<()> {
+        self.try_rewrite(rewrite)
+    }
+}
+
+impl From<Missing> for Box<Diagnostic> {
+    fn from(missing: Missing) -> Self {
+        Diagnostic::internal(missing.to_string()).into()
+    }
+}
+
+impl From<Unreadable> for Box<Diagnostic> {
+    fn from(Unreadable(reason): Unreadable) -> Self {
+        Diagnostic::unsupported(format!("bake cannot read this SPIR-V module: {reason}")).into()
+    }
+}

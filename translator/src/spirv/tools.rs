@@ -6,15 +6,16 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 
 use bake_interface::Scalar;
-use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration};
+use rspirv::binary::Assemble;
+use rspirv::dr::{Module, Operand};
+use rspirv::spirv::{BuiltIn, Decoration, Op};
 use spirv_tools::val::{Validator, ValidatorOptions};
 use spirv_tools_sys::diagnostics::{MessageLevel, Position};
 use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
 use spirv_tools_sys::{opt, val};
 
-use super::binary::without_overlong_constants;
-use super::{Inst, Shape, Spirv, literal, store};
+use super::words::{HEADER_WORDS, instructions, is};
+use super::{Inst, Shape, Spirv, literal};
 use crate::diagnostic::Result;
 use crate::passes::matrix_padding;
 use crate::{Diagnostic, Version};
@@ -44,11 +45,7 @@ fn environment(vulkan: Version) -> TargetEnv {
     }
 }
 
-fn check(
-    words: &[u32],
-    vulkan: Version,
-    options: ValidatorOptions,
-) -> std::result::Result<(), Invalid> {
+fn check(words: &[u32], vulkan: Version, options: ValidatorOptions) -> Result<(), Invalid> {
     let validator = spirv_tools::val::create(Some(environment(vulkan)));
     let verdict = |words: &[u32]| {
         validator.validate(words, Some(options.clone())).map_err(|error| match error.diagnostic {
@@ -82,9 +79,9 @@ fn without_matrix_padding(words: &[u32]) -> Option<Vec<u32>> {
 fn without_primitive_builtins(words: &[u32]) -> Option<Vec<u32>> {
     use BuiltIn::{Layer, PrimitiveId, PrimitiveShadingRateKHR, ViewportIndex};
     let spirv = Spirv::load(words).ok()?;
-    let mut module = spirv.module.clone();
+    let mut module = Module::clone(&spirv);
     for (inst, location) in module.annotations.iter_mut().zip(1000..) {
-        let ty = spirv.flatten(spirv.content_type(inst.id_at(0))).0;
+        let ty = spirv.innermost(spirv.content_type(inst.id_at(0)));
         if matches!(spirv.shape(ty), Shape::Scalar(Scalar::I32 | Scalar::U32))
             && let [_, kind, value] = &mut inst.operands[..]
             && let Operand::BuiltIn(PrimitiveId | Layer | ViewportIndex | PrimitiveShadingRateKHR) =
@@ -93,10 +90,10 @@ fn without_primitive_builtins(words: &[u32]) -> Option<Vec<u32>> {
             (*kind, *value) = (Decoration::Location.into(), literal(location));
         }
     }
-    Some(store(&module))
+    Some(module.assemble())
 }
 
-pub fn validate(words: &[u32], vulkan: Version) -> std::result::Result<Validity, Invalid> {
+pub fn validate(words: &[u32], vulkan: Version) -> Result<Validity, Invalid> {
     if is_plainly_valid(words, vulkan) || check(words, vulkan, ValidatorOptions::default()).is_ok()
     {
         return Ok(Validity::default());
@@ -122,7 +119,7 @@ fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
 }
 
 /// Whether the optimiser may be given this output of an HLSL compiler, to make it valid.
-pub fn is_legal_hlsl(words: &[u32], vulkan: Version) -> std::result::Result<(), Invalid> {
+pub fn is_legal_hlsl(words: &[u32], vulkan: Version) -> Result<(), Invalid> {
     let options = ValidatorOptions {
         before_legalization: true,
         scalar_block_layout: true,
@@ -195,4 +192,19 @@ pub fn run_passes(words: &[u32], vulkan: Version, flags: &[&str]) -> Result<Vec<
     output.map(without_overlong_constants).ok_or_else(|| {
         Diagnostic::error(format!("the SPIR-V optimiser failed: {}", errors.join("; "))).into()
     })
+}
+
+/// SPIRV-Tools starts to fold a `mix` of 16-bit constants with a 64-bit one, gives up, and leaves
+/// that constant behind, unused and too long for its type.
+fn without_overlong_constants(words: Vec<u32>) -> Vec<u32> {
+    let declarations = || instructions(&words).take_while(|inst| !is(inst, Op::Function));
+    let halves = declarations().filter(|inst| is(inst, Op::TypeFloat) && inst.get(2) == Some(&16));
+    let halves = Vec::from_iter(halves.map(|inst| inst[1]));
+    let is_overlong =
+        |inst: &[u32]| is(inst, Op::Constant) && inst.len() > 4 && halves.contains(&inst[1]);
+    if !declarations().any(is_overlong) {
+        return words;
+    }
+    let kept = instructions(&words).filter(|inst| !is_overlong(inst)).flatten();
+    words[..HEADER_WORDS].iter().chain(kept).copied().collect()
 }

@@ -1,15 +1,14 @@
 //! HLSL copies an `out` or `inout` argument in and out. DXC's SPIR-V passes its address, which
 //! differs when the function can also reach that variable in another way.
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{Op, StorageClass};
 
 use super::code::Code;
 use super::declarations::{Declarations, Kind};
 use super::resources::used_from;
-use crate::spirv::{Inst, Shape, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, TypeId, definition, effect, ids};
 
 /// Whether a call gives an output parameter a global, or a variable that it gives to another too.
 pub(super) fn may_alias(code: &Code, declarations: &Declarations) -> bool {
@@ -36,56 +35,55 @@ pub(super) fn may_alias(code: &Code, declarations: &Declarations) -> bool {
 }
 
 /// Gives such arguments copies, in a module whose calls are not inlined. Says whether it had any.
-pub(super) fn copy_aliased(spirv: &mut Spirv) -> bool {
-    let mut roots = HashMap::<Word, Word>::new();
-    let mut pointees = HashMap::<Word, Word>::new();
-    let mut parameters = HashMap::<Word, Vec<Word>>::new();
-    for inst in spirv.module.all_inst_iter() {
-        if let Shape::Pointer { pointee, .. } = spirv.shape(inst.ty()) {
-            let base = roots.get(&inst.id_at(0)).filter(|_| inst.is_access_chain());
-            roots.insert(inst.id(), base.copied().unwrap_or(inst.id()));
-            pointees.insert(inst.id(), pointee);
+pub(super) fn copy_aliased(spirv: &mut Spirv) -> Result<bool, Missing> {
+    let mut roots = HashMap::<Id, Id>::new();
+    let mut pointees = HashMap::<Id, TypeId>::new();
+    let mut parameters = HashMap::<Id, Vec<Id>>::new();
+    for inst in spirv.all_inst_iter() {
+        if let (Ok(id), Ok(pointee)) = (inst.id(), spirv.pointee(inst.ty())) {
+            let base = inst.id_at(0).look_up(&roots).filter(|_| inst.is_access_chain());
+            roots.insert(id, base.copied().unwrap_or(id));
+            pointees.insert(id, pointee);
         }
     }
-    for function in &spirv.module.functions {
-        let own = function.parameters.iter().map(Inst::id).collect();
-        parameters.insert(function.def_id().unwrap_or(0), own);
+    for function in &spirv.functions {
+        let own = function.parameters.iter().flat_map(HasId::id).collect();
+        parameters.insert(function.id()?, own);
     }
 
     // For each call, the operands to copy.
     let mut reached = HashMap::new();
-    let mut copied = HashMap::<Word, Vec<usize>>::new();
+    let mut copied = HashMap::<Id, Vec<usize>>::new();
     for call in spirv.body().filter(|inst| inst.op() == Op::FunctionCall) {
-        let callee = call.id_at(0);
+        let callee = call.id_at(0)?;
         let reached = reached.entry(callee).or_insert_with(|| used_from(spirv, callee));
         for (at, parameter) in (1..).zip(parameters.get(&callee).into_iter().flatten()) {
-            let argument = call.id_at(at);
+            let argument = call.id_at(at)?;
             let Some(root) = roots.get(&argument) else { continue };
             let is_shared = call.ids().filter(|other| roots.get(other) == Some(root)).count() > 1;
             let is_data = spirv.class_of(*root) != Some(StorageClass::UniformConstant)
                 && pointees.get(parameter) == pointees.get(&argument);
             let is_reached = spirv.class_of(*root).is_some() && reached.contains(root);
             if is_data && (is_shared || is_reached) {
-                copied.entry(call.id()).or_default().push(at);
+                copied.entry(call.id()?).or_default().push(at);
             }
         }
     }
 
-    let mut functions = std::mem::take(&mut spirv.module.functions);
+    let mut functions = std::mem::take(spirv.functions_mut());
     for function in &mut functions {
         let mut variables = Vec::new();
         for block in &mut function.blocks {
             for mut call in std::mem::take(&mut block.instructions) {
                 let mut after = Vec::new();
-                for &at in copied.get(&call.id()).into_iter().flatten() {
-                    let (argument, copy) = (call.id_at(at), spirv.new_id());
+                for &at in call.id().look_up(&copied).into_iter().flatten() {
+                    let (argument, copy) = (call.id_at(at)?, spirv.new_id());
                     let (ty, class) = (pointees[&argument], StorageClass::Function);
-                    let pointer = Some(spirv.pointer_type(class, ty));
-                    let operands = vec![class.into()];
-                    variables.push(Instruction::new(Op::Variable, pointer, Some(copy), operands));
+                    let pointer = spirv.pointer_type(class, ty);
+                    variables.push(definition(Op::Variable, pointer, copy, vec![class.into()]));
                     block.instructions.extend(transfer(spirv, ty, argument, copy));
                     after.extend(transfer(spirv, ty, copy, argument));
-                    call.operands[at] = Operand::IdRef(copy);
+                    call.operands[at] = Operand::from(copy);
                 }
                 block.instructions.push(call);
                 block.instructions.append(&mut after);
@@ -95,14 +93,11 @@ pub(super) fn copy_aliased(spirv: &mut Spirv) -> bool {
             first.instructions.splice(0..0, variables);
         }
     }
-    spirv.module.functions = functions;
-    !copied.is_empty()
+    *spirv.functions_mut() = functions;
+    Ok(!copied.is_empty())
 }
 
-fn transfer(spirv: &mut Spirv, ty: Word, from: Word, to: Word) -> [Instruction; 2] {
+fn transfer(spirv: &mut Spirv, ty: TypeId, from: Id, to: Id) -> [Instruction; 2] {
     let value = spirv.new_id();
-    [
-        Instruction::new(Op::Load, Some(ty), Some(value), ids([from])),
-        Instruction::new(Op::Store, None, None, ids([to, value])),
-    ]
+    [definition(Op::Load, ty, value, ids([from])), effect(Op::Store, ids([to, value]))]
 }

@@ -2,10 +2,10 @@
 
 use bake_interface::Scalar;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{GlslStd450Op as Glsl, GroupOperation, Op, StorageClass, Word};
+use rspirv::spirv::{GlslStd450Op as Glsl, GroupOperation, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv, ids};
+use crate::spirv::{Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
 
 pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
     for inst in spirv.body_mut() {
@@ -26,8 +26,8 @@ pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
 
     let sets = spirv.instruction_sets("GLSL.std.450");
     let is_wrong = |spirv: &Spirv, inst: &Instruction| {
-        let is_glsl = inst.op() == Op::ExtInst && sets.contains(&inst.id_at(0));
-        let function = Glsl::from_u32(inst.literal_at(1)).filter(|_| is_glsl)?;
+        let is_glsl = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&sets);
+        let function = Glsl::from_u32(inst.literal_at(1).ok()?).filter(|_| is_glsl)?;
         let scalar = spirv.scalar_of(inst.ty());
         let is_unsigned = matches!(scalar, Some(Scalar::U16 | Scalar::U32 | Scalar::U64));
         let is_signed = matches!(scalar, Some(Scalar::I16 | Scalar::I32 | Scalar::I64));
@@ -46,19 +46,19 @@ pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
         match is_wrong(code.spirv, &inst) {
             Some(Glsl::SAbs) => {
                 inst.set_op(Op::CopyObject);
-                inst.operands = ids([first]);
+                inst.operands = ids([first?]);
             }
             Some(Glsl::Fma) => {
-                let product = code.value(Op::IMul, ty, ids([first, inst.id_at(3)]));
+                let product = code.value(Op::IMul, ty?, ids([first?, inst.id_at(3)?]));
                 inst.set_op(Op::IAdd);
-                inst.operands = ids([product, inst.id_at(4)]);
+                inst.operands = ids([product, inst.id_at(4)?]);
             }
             // The mantissa has no sign.
             Some(_) => {
                 let mut operands = inst.operands[..3].to_vec();
                 operands[1] = Operand::LiteralExtInstInteger(Glsl::FAbs as u32);
-                let size = code.value(Op::ExtInst, code.type_of(first), operands);
-                inst.operands[2] = Operand::IdRef(size);
+                let size = code.value(Op::ExtInst, code.type_of(first)?, operands);
+                inst.operands[2] = Operand::from(size);
             }
             None => {}
         }
@@ -69,24 +69,23 @@ pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
 /// DXC copies a buffer that has a `float1xN` into a private variable, and forgets to convert its
 /// booleans, which a buffer holds as integers.
 pub(super) fn convert_copied_booleans(spirv: &mut Spirv) -> Result<()> {
-    let is_copy = |variable: &Instruction| {
-        let content = spirv.shape(spirv.flatten(spirv.content_type(variable.id())).0);
-        variable.class() == Some(StorageClass::Private) && matches!(content, Shape::Struct(_))
+    let is_copy = |variable: Id| {
+        matches!(spirv.shape(spirv.innermost(spirv.content_type(variable))), Shape::Struct(_))
     };
-    if !spirv.variables().any(is_copy) {
+    if !spirv.variables_in(StorageClass::Private).any(is_copy) {
         return Ok(());
     }
     spirv.rewrite(|code, mut inst| {
-        let holds = |ty: Word, scalar| code.spirv.scalar_of(ty) == Some(scalar);
+        let holds = |ty: TypeId, scalar| code.spirv.scalar_of(ty) == Some(scalar);
         if inst.op() == Op::Store
             && let Shape::Pointer { pointee, .. } = code.spirv.shape(code.type_of(inst.id_at(0)))
-            && let ty = code.type_of(inst.id_at(1))
+            && let Ok(ty) = code.type_of(inst.id_at(1))
             && holds(pointee, Scalar::Bool)
             && holds(ty, Scalar::U32)
         {
-            let zero = code.spirv.add_global(Op::ConstantNull, Some(ty), Vec::new());
-            let truth = code.value(Op::INotEqual, pointee, ids([inst.id_at(1), zero]));
-            inst.operands[1] = Operand::IdRef(truth);
+            let zero = code.spirv.add_global(Op::ConstantNull, ty, Vec::new());
+            let truth = code.value(Op::INotEqual, pointee, ids([inst.id_at(1)?, zero]));
+            inst.operands[1] = Operand::from(truth);
         }
         Ok(Some(inst))
     })

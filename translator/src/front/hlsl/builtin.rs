@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bake_interface::{Language, Stage};
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
 use super::code::{Code, Edits, is_float, matrix_type};
 use super::declarations::{Declaration, Declarations, Kind};
@@ -20,7 +20,7 @@ use crate::front::includes::Loader;
 use crate::front::long_lists;
 use crate::front::messages::{self, Run};
 use crate::front::tokens::Token;
-use crate::spirv::{self, Inst, Spirv};
+use crate::spirv::{self, Id, Inst, Lookup, Spirv};
 use crate::{Diagnostic, Entry, FrontOptions, Packing, Preprocessed, Severity, Version};
 
 /// glslang would pass over any other with a warning.
@@ -261,10 +261,8 @@ pub(super) fn explain_invalid(
 }
 
 fn lower_to_spirv_1_5(spirv: &mut Spirv) {
-    if let Some(header) = &mut spirv.module.header {
-        header.set_version(1, 5);
-    }
-    if spirv.capabilities().any(|capability| capability == Capability::DemoteToHelperInvocation) {
+    spirv.edit(|module| module.header.iter_mut().for_each(|header| header.set_version(1, 5)));
+    if spirv.has_capability(Capability::DemoteToHelperInvocation) {
         spirv.require_extension("SPV_EXT_demote_to_helper_invocation", (1, 6));
     }
     if !spirv.instruction_sets("NonSemantic.").is_empty() {
@@ -274,29 +272,24 @@ fn lower_to_spirv_1_5(spirv: &mut Spirv) {
 
 /// glslang turns their register into a binding, which they may not have.
 fn unbind_push_constants(spirv: &mut Spirv) {
-    let blocks: Vec<Word> = spirv
-        .variables()
-        .filter(|inst| inst.class() == Some(StorageClass::PushConstant))
-        .map(Inst::id)
-        .collect();
-    spirv.module.annotations.retain(|inst| !blocks.contains(&inst.id_at(0)));
-    spirv.reindex();
+    let blocks = Vec::from_iter(spirv.variables_in(StorageClass::PushConstant));
+    spirv.edit(|module| module.annotations.retain(|inst| !inst.id_at(0).is_in(&blocks)));
 }
 
 /// glslang names only the type of a `cbuffer`, and calls the block of loose globals `$Global`.
 fn name_as_dxc_does(spirv: &mut Spirv) {
     let mut names = BTreeMap::new();
-    for variable in
-        spirv.variables().map(Inst::id).filter(|&variable| spirv.name(variable).is_empty())
-    {
+    for variable in spirv.variables().filter(|&variable| spirv.name(variable).is_empty()) {
         let name = spirv.name(spirv.content_type(variable));
         names.insert(variable, if name == "$Global" { "$Globals" } else { name }.to_owned());
     }
-    for inst in spirv.module.debug_names.iter_mut().filter(|inst| inst.op() == Op::Name) {
-        if let Some(name) = names.remove(&inst.id_at(0)) {
-            inst.operands[1] = Operand::LiteralString(name);
+    spirv.edit(|module| {
+        for inst in module.debug_names.iter_mut().filter(|inst| inst.op() == Op::Name) {
+            if let Some(name) = inst.id_at(0).ok().and_then(|id| names.remove(&id)) {
+                inst.operands[1] = Operand::LiteralString(name);
+            }
         }
-    }
+    });
 }
 
 /// Finds each input's and output's semantic from its name, which glslang makes of the path to it:
@@ -305,7 +298,7 @@ pub(super) fn semantics(
     spirv: &Spirv,
     declarations: &Declarations,
     entry: &Declaration,
-) -> Result<BTreeMap<Word, String>> {
+) -> Result<BTreeMap<Id, String>> {
     let patch_function = entry.attribute("patchconstantfunc").and_then(|attribute| {
         declarations
             .of_kind(Kind::Function)
@@ -335,7 +328,7 @@ pub(super) fn semantics(
     for variable in varyings(spirv) {
         let name = spirv.name(variable);
         let is_struct = matches!(
-            spirv.shape(spirv.flatten(spirv.content_type(variable)).0),
+            spirv.shape(spirv.innermost(spirv.content_type(variable))),
             spirv::Shape::Struct(_)
         );
         let semantic = match (spirv.builtin(variable), semantic(name)) {
@@ -358,7 +351,7 @@ pub(super) fn semantics(
             let stem = semantic.trim_end_matches(|c: char| c.is_ascii_digit());
             let first: u32 = semantic[stem.len()..].parse().unwrap_or(0);
             semantic = format!("{stem}{}", first.saturating_add(*taken));
-            *taken += match spirv.shape(spirv.flatten(spirv.content_type(variable)).0) {
+            *taken += match spirv.shape(spirv.innermost(spirv.content_type(variable))) {
                 spirv::Shape::Matrix { columns, .. } => columns,
                 _ => 1,
             };

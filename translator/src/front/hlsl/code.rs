@@ -1,7 +1,8 @@
 //! Preprocessed HLSL as tokens with their brackets paired, and edits that keep each line's number.
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use hashbrown::HashSet;
 
 use crate::front::tokens::{Token, tokens};
 

@@ -1,19 +1,18 @@
 //! Mends what glslang's `GetDimensions` gives for buffers.
 
-use std::collections::HashSet;
-
 use bake_interface::Scalar;
+use hashbrown::HashSet;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::spirv::{Decoration, Op};
 
 use super::builtin::needs_dxc;
 use super::packing::{self, Rule};
 use super::resources::Resource;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Rewrite, Shape, Spirv, TypeId};
 
 fn measures(spirv: &Spirv) -> bool {
-    spirv.body().any(|inst| inst.op() == Op::ArrayLength)
+    spirv.has_op(Op::ArrayLength)
 }
 
 /// glslang stores a structured buffer's length, and then the stride of its own packing. This is for
@@ -36,13 +35,17 @@ pub(super) fn mend_strides(spirv: &mut Spirv, rule: Rule) -> Result<()> {
             }
             (Op::Store, Some((stride, 1))) => pending = Some((stride, 0)),
             (Op::Store, Some((stride, _))) => {
-                let ty = code.spirv.global(inst.id_at(1)).map_or(0, Inst::ty);
+                let ty = code
+                    .spirv
+                    .global(inst.id_at(1))
+                    .ok_or(Missing("a constant"))
+                    .and_then(Inst::ty);
                 let bits = match code.spirv.shape(ty) {
                     Shape::Scalar(Scalar::U32 | Scalar::I32) => stride,
                     Shape::Scalar(Scalar::F32) => (stride as f32).to_bits(),
                     _ => return Err(needs_dxc("this use of `GetDimensions`").into()),
                 };
-                inst.operands[1] = Operand::IdRef(code.spirv.constant(ty, bits));
+                inst.operands[1] = Operand::from(code.spirv.constant(ty?, bits));
                 pending = None;
             }
             _ => {}
@@ -51,7 +54,7 @@ pub(super) fn mend_strides(spirv: &mut Spirv, rule: Rule) -> Result<()> {
     })
 }
 
-fn stride(spirv: &Spirv, block: Word) -> Option<u32> {
+fn stride(spirv: &Spirv, block: TypeId) -> Option<u32> {
     spirv.number(spirv.global(block)?.id_at(0), Decoration::ArrayStride)
 }
 
@@ -60,21 +63,21 @@ pub(super) fn count_bytes(spirv: &mut Spirv, resources: &[Resource]) -> Result<(
     let is_raw = |resource: &&Resource| {
         resource.type_words.iter().any(|word| word.ends_with("byteaddressbuffer"))
     };
-    let mut raw: HashSet<Word> =
+    let mut raw: HashSet<Id> =
         resources.iter().filter(is_raw).map(|resource| resource.variable).collect();
     if raw.is_empty() || !measures(spirv) {
         return Ok(());
     }
     spirv.rewrite(|code, inst| {
         match inst.op() {
-            _ if !raw.contains(&inst.id_at(0)) => {}
+            _ if !inst.id_at(0).is_in(&raw) => {}
             Op::ArrayLength => {
-                let words = code.value(Op::ArrayLength, inst.ty(), inst.operands.clone());
+                let words = code.value(Op::ArrayLength, inst.ty()?, inst.operands.clone());
                 code.uint_op_by(Op::IMul, words, Scalar::U32.size());
-                code.define_last_as(inst.id());
+                code.define_last_as(inst.id()?);
                 return Ok(None);
             }
-            Op::AccessChain | Op::CopyObject => _ = raw.insert(inst.id()),
+            Op::AccessChain | Op::CopyObject => _ = raw.insert(inst.id()?),
             _ => {}
         }
         Ok(Some(inst))

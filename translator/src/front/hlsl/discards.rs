@@ -6,15 +6,13 @@
 //! OpKill    ->  OpDemoteToHelperInvocation, then on to the end of that `if`
 //! ```
 
-use std::collections::HashMap;
-
-use rspirv::dr::Instruction;
+use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Op};
 
 use super::code::{Code, Edits};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Spirv, ids};
+use crate::spirv::{HasId, Inst, Lookup, Spirv, effect, ids};
 
 /// glslang gives `clip` an `if` of its own already.
 pub(super) fn isolate(code: &Code, edits: &mut Edits) {
@@ -24,25 +22,25 @@ pub(super) fn isolate(code: &Code, edits: &mut Edits) {
 }
 
 pub(super) fn demote(spirv: &mut Spirv) -> Result<()> {
-    if !spirv.body().any(|inst| inst.op() == Op::Kill) {
+    if !spirv.has_op(Op::Kill) {
         return Ok(());
     }
     spirv.require(Capability::DemoteToHelperInvocation);
     spirv.require_extension("SPV_EXT_demote_to_helper_invocation", (1, 6));
     // By the first block of each `if`, the block after it.
     let mut ends = HashMap::new();
-    for block in spirv.module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        let end = block.label_id().and_then(|label| ends.get(&label).copied());
+    for block in spirv.functions_mut().iter_mut().flat_map(|function| &mut function.blocks) {
+        let end = block.id().look_up(&ends).copied();
         if block.instructions.pop_if(|last| last.op() == Op::Kill).is_some() {
             let end = end.ok_or_else(|| Diagnostic::internal("a `discard` is in no `if`"))?;
             block.instructions.extend([
-                Instruction::new(Op::DemoteToHelperInvocation, None, None, Vec::new()),
-                Instruction::new(Op::Branch, None, None, ids([end])),
+                effect(Op::DemoteToHelperInvocation, Vec::new()),
+                effect(Op::Branch, ids([end])),
             ]);
         } else if let [.., merge, branch] = &block.instructions[..]
             && (merge.op(), branch.op()) == (Op::SelectionMerge, Op::BranchConditional)
         {
-            ends.insert(branch.id_at(1), merge.id_at(0));
+            ends.insert(branch.id_at(1)?, merge.id_at(0)?);
         }
     }
     Ok(())

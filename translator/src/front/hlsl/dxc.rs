@@ -11,10 +11,10 @@ use rspirv::spirv::{FunctionControl, Op};
 
 use super::{blob, is_ray_stage};
 use crate::diagnostic::Result;
-use crate::front::binary::{instructions, is};
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
-use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version, spirv};
+use crate::spirv::words::{all, text_of};
+use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version};
 
 pub const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
     DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
@@ -179,7 +179,7 @@ impl Dxc {
         let Run { value: Some(words), .. } = probe("-fspv-debug=tool") else {
             return Err("it was built without SPIR-V output, as the Windows SDK's copy is".into());
         };
-        let notes = spirv::strings_of(&words, Op::ModuleProcessed);
+        let notes = Vec::from_iter(all(&words, Op::ModuleProcessed).map(|it| text_of(&it[1..])));
         let commit = notes.iter().find_map(|note| note.strip_prefix("dxc-commit-hash: "));
         // It answers an unknown extension with a list of those that it knows.
         let known = probe("-fspv-extension=unknown").log;
@@ -408,11 +408,10 @@ fn profile(stage: Option<Stage>, options: &FrontOptions) -> String {
 /// Legalising inlines the entry point's function into its wrapper, unless that is `[noinline]`.
 pub(super) fn may_have_legalised(words: &[u32], entry: &Entry) -> bool {
     let name = format!("src.{}", entry.name);
-    let mut names = instructions(words).filter(|inst| is(inst, Op::Name) && inst.len() > 2);
-    let id = names.find(|inst| spirv::text_of(&inst[2..]) == name).map(|inst| inst[1]);
-    !instructions(words).any(|inst| {
+    let mut names = all(words, Op::Name).filter(|inst| inst.len() > 2);
+    let id = names.find(|inst| text_of(&inst[2..]) == name).map(|inst| inst[1]);
+    !all(words, Op::Function).any(|inst| {
         let is_inlinable = |control| control & FunctionControl::DONT_INLINE.bits() == 0;
-        is(inst, Op::Function)
-            && matches!(*inst, [_, _, own, control, _] if Some(own) == id && is_inlinable(control))
+        matches!(*inst, [_, _, own, control, _] if Some(own) == id && is_inlinable(control))
     })
 }

@@ -3,17 +3,16 @@
 //! `RWTexture2D<float4>` becomes `Rgba32f`, which on Vulkan is wrong for any other view. So a
 //! format stays only if the source states it or atomics need it.
 
-use std::collections::{HashMap, HashSet};
-
 use bake_interface::Scalar;
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Dim, ImageFormat, Op, Word};
+use rspirv::spirv::{Capability, Dim, ImageFormat, Op};
 
 use super::resources::Resource;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::passes::retype::retype;
-use crate::spirv::{Inst, Shape, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId};
 
 const FORMAT_OPERAND: usize = 6;
 
@@ -22,7 +21,7 @@ pub(super) fn settle(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
     let mut changes = Vec::new();
     for &Resource { variable, declaration, .. } in resources {
         let content = spirv.content_type(variable);
-        let Shape::Image(image) = spirv.shape(spirv.flatten(content).0) else { continue };
+        let Shape::Image(image) = spirv.shape(spirv.innermost(content)) else { continue };
         let attributes = declaration.map_or(&[][..], |declaration| &declaration.attributes);
         let stated = attributes.iter().find(|attribute| attribute.name == "vk::image_format");
         let is_wide = matches!(spirv.scalar_of(image.texel), Some(Scalar::I64 | Scalar::U64));
@@ -38,7 +37,7 @@ pub(super) fn settle(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
             None => ImageFormat::Unknown,
         };
         if format != image.format {
-            changes.push((variable, with_format(spirv, content, format)));
+            changes.push((variable, with_format(spirv, content?, format)?));
             if format != ImageFormat::Unknown {
                 spirv.require(Capability::StorageImageExtendedFormats);
             }
@@ -56,34 +55,31 @@ fn format_named(name: &str) -> Result<ImageFormat> {
     format.ok_or_else(|| Diagnostic::error(format!("unknown `vk::image_format` \"{name}\"")).into())
 }
 
-fn variables_with_atomics(spirv: &Spirv) -> HashSet<Word> {
-    let mut bases = HashMap::new();
+fn variables_with_atomics(spirv: &Spirv) -> HashSet<Id> {
+    let mut bases = HashMap::<Id, Id>::new();
     let mut found = HashSet::new();
     for inst in spirv.body() {
-        let base = |bases: &HashMap<Word, Word>| {
-            bases.get(&inst.id_at(0)).copied().unwrap_or(inst.id_at(0))
-        };
+        let Ok(pointer) = inst.id_at(0) else { continue };
+        let base = bases.get(&pointer).copied().unwrap_or(pointer);
         if inst.is_access_chain() || inst.op() == Op::CopyObject {
-            bases.insert(inst.id(), base(&bases));
+            bases.extend(inst.id().map(|id| (id, base)));
         } else if inst.op() == Op::ImageTexelPointer {
-            found.insert(base(&bases));
+            found.insert(base);
         }
     }
     found
 }
 
 /// `ty`, an image or an array of them, with another format.
-fn with_format(spirv: &mut Spirv, ty: Word, format: ImageFormat) -> Word {
-    let Some(inst) = spirv.global(ty) else { return ty };
+fn with_format(spirv: &mut Spirv, ty: TypeId, format: ImageFormat) -> Result<TypeId> {
+    let inst = spirv.global(ty).ok_or(Missing("an image type"))?;
     let (op, mut operands) = (inst.op(), inst.operands.clone());
     if op == Op::TypeImage {
         operands[FORMAT_OPERAND] = Operand::ImageFormat(format);
     } else {
-        operands[0] = Operand::IdRef(with_format(spirv, inst.id_at(0), format));
+        operands[0] = Operand::from(with_format(spirv, inst.type_at(0)?, format)?);
     }
-    let mut globals = spirv.module.types_global_values.iter();
-    let existing = globals.find(|inst| inst.op() == op && inst.operands == operands).map(Inst::id);
-    existing.unwrap_or_else(|| spirv.add_global(op, None, operands))
+    Ok(spirv.find_or_add_type(op, operands))
 }
 
 fn require_capabilities(spirv: &mut Spirv) {
@@ -91,12 +87,12 @@ fn require_capabilities(spirv: &mut Spirv) {
         matches!(spirv.shape(inst.ty()), Shape::Image(image)
             if image.format == ImageFormat::Unknown && image.dim != Dim::DimSubpassData)
     };
-    let images: HashSet<Word> = spirv.body().filter(has_no_format).map(Inst::id).collect();
+    let images: HashSet<Id> = spirv.body().filter(has_no_format).flat_map(HasId::id).collect();
     let needed = spirv.body().filter_map(|inst| match inst.op() {
-        Op::ImageRead | Op::ImageSparseRead if images.contains(&inst.id_at(0)) => {
+        Op::ImageRead | Op::ImageSparseRead if inst.id_at(0).is_in(&images) => {
             Some(Capability::StorageImageReadWithoutFormat)
         }
-        Op::ImageWrite if images.contains(&inst.id_at(0)) => {
+        Op::ImageWrite if inst.id_at(0).is_in(&images) => {
             Some(Capability::StorageImageWriteWithoutFormat)
         }
         _ => None,

@@ -1,12 +1,13 @@
 //! Which varyings have their location from the source. The compilers number the rest in order.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use rspirv::spirv::{Decoration, StorageClass, Word};
+use hashbrown::HashSet;
+use rspirv::spirv::{Decoration, StorageClass};
 
 use super::declarations::{Declaration, Declarations, Kind};
 use crate::Entry;
-use crate::spirv::Spirv;
+use crate::spirv::{Id, Spirv};
 
 /// The compilers take `vk::location` on all of a stage's inputs or on none, and likewise for its
 /// outputs.
@@ -14,8 +15,8 @@ pub(super) fn stated(
     spirv: &Spirv,
     declarations: &Declarations,
     entry: &Entry,
-    semantics: &BTreeMap<Word, String>,
-) -> Vec<Word> {
+    semantics: &BTreeMap<Id, String>,
+) -> Vec<Id> {
     let mut functions = declarations.of_kind(Kind::Function);
     let Some(function) = functions.rfind(|function| function.name.text == entry.name) else {
         return Vec::new();
@@ -30,7 +31,7 @@ pub(super) fn stated(
     let inputs = any_states(declarations, inputs.iter().chain(both).copied().collect());
     let outputs = function.attribute("vk::location").is_some()
         || any_states(declarations, [outputs, declarations.structures(function)].concat());
-    let is_stated = |&variable: &Word| {
+    let is_stated = |&variable: &Id| {
         let is_input = spirv.class_of(variable) == Some(StorageClass::Input);
         spirv.has(variable, Decoration::Location) && if is_input { inputs } else { outputs }
     };

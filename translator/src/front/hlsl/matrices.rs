@@ -6,15 +6,16 @@
 //!
 //! Such an input is declared transposed, and each load of it transposes it back.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use hashbrown::HashSet;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::declarations::{Declaration, Declarations};
 use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
-use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Rewrite, Shape, Spirv, TypeId, ids, literal};
 
 /// The semantics, in capitals, of the entry point's matrix inputs that are column-major.
 pub(super) fn column_major_inputs(
@@ -56,14 +57,14 @@ fn is_matrix(word: &str) -> bool {
 pub(super) fn transpose_inputs(
     spirv: &mut Spirv,
     wanted: &HashSet<String>,
-    semantics: &BTreeMap<Word, String>,
-    located: &[Word],
+    semantics: &BTreeMap<Id, String>,
+    located: &[Id],
 ) -> Result<()> {
     let is_input = |spirv: &Spirv, variable| spirv.class_of(variable) == Some(StorageClass::Input);
     // With the types that the code expects.
     let mut transposed = BTreeMap::new();
     for (&variable, semantic) in semantics {
-        let old = spirv.content_type(variable);
+        let old = spirv.content_type(variable)?;
         if !is_input(spirv, variable) || !wanted.contains(&semantic.to_ascii_uppercase()) {
             continue;
         }
@@ -83,25 +84,25 @@ pub(super) fn transpose_inputs(
     // glslang also reads parts of an input, which then come from a private copy.
     let (mut copies, mut into_copies) = (BTreeMap::new(), HashSet::new());
     spirv.rewrite(|code, mut inst| {
-        let base = inst.id_at(0);
+        let Ok(base) = inst.id_at(0) else { return Ok(Some(inst)) };
         if let Some(&old) = transposed.get(&base) {
-            let ty = code.spirv.content_type(base);
+            let ty = code.spirv.content_type(base)?;
             let loaded = code.load(ty, base);
             let value = transpose(code, loaded, ty, old);
             if inst.op() == Op::Load {
-                code.define_last_as(inst.id());
+                code.define_last_as(inst.id()?);
                 return Ok(None);
             }
             let add_copy = || code.spirv.add_variable(StorageClass::Private, old, "transposed");
             let copy = *copies.entry(base).or_insert_with(add_copy);
             code.effect(Op::Store, ids([copy, value]));
-            inst.operands[0] = Operand::IdRef(copy);
+            inst.operands[0] = Operand::from(copy);
         } else if !into_copies.contains(&base) {
             return Ok(Some(inst));
         }
         if let Shape::Pointer { pointee, .. } = code.spirv.shape(inst.ty()) {
-            inst.result_type = Some(code.spirv.pointer_type(StorageClass::Private, pointee));
-            into_copies.insert(inst.id());
+            inst.result_type = Some(code.spirv.pointer_type(StorageClass::Private, pointee).0);
+            into_copies.insert(inst.id()?);
         }
         Ok(Some(inst))
     })?;
@@ -114,16 +115,10 @@ pub(super) fn transpose_inputs(
 }
 
 /// The element type and length of a vector, matrix or array.
-fn parts(spirv: &Spirv, ty: Word) -> Option<(Word, u32)> {
-    match spirv.shape(ty) {
-        Shape::Vector { element, length } => Some((element, length)),
-        Shape::Matrix { column, columns } => Some((column, columns)),
-        Shape::Array { element, length } => Some((element, length?)),
-        _ => None,
-    }
+fn parts(spirv: &Spirv, ty: TypeId) -> Option<(TypeId, u32)> {
+    spirv.shape(ty).elements().and_then(|(part, count)| Some((part, count?)))
 }
-
-fn locations(spirv: &Spirv, ty: Word) -> u32 {
+fn locations(spirv: &Spirv, ty: TypeId) -> u32 {
     match parts(spirv, ty).filter(|_| !matches!(spirv.shape(ty), Shape::Vector { .. })) {
         Some((part, count)) => count.saturating_mul(locations(spirv, part)),
         None => 1,
@@ -131,22 +126,19 @@ fn locations(spirv: &Spirv, ty: Word) -> u32 {
 }
 
 /// A matrix of integers is an array of vectors in SPIR-V.
-fn transposed_type(spirv: &mut Spirv, ty: Word) -> Option<Word> {
+fn transposed_type(spirv: &mut Spirv, ty: TypeId) -> Option<TypeId> {
     let (part, count) = parts(spirv, ty)?;
     let (part, count) = match spirv.shape(part) {
         Shape::Vector { element, length } => (spirv.vector_type(element, count), length),
         _ => (transposed_type(spirv, part)?, count),
     };
-    let (op, operands) = match spirv.shape(ty) {
-        Shape::Matrix { .. } => (Op::TypeMatrix, vec![Operand::IdRef(part), literal(count)]),
-        _ => (Op::TypeArray, ids([part, spirv.uint(count)])),
-    };
-    let mut globals = spirv.module.types_global_values.iter();
-    let known = globals.find(|it| op == Op::TypeMatrix && it.op() == op && it.operands == operands);
-    Some(known.map(Inst::id).unwrap_or_else(|| spirv.add_global(op, None, operands)))
+    if let Shape::Matrix { .. } = spirv.shape(ty) {
+        return Some(spirv.find_or_add_type(Op::TypeMatrix, vec![part.into(), literal(count)]));
+    }
+    let length = spirv.uint(count);
+    Some(spirv.add_type(Op::TypeArray, ids([part.into(), length])))
 }
-
-fn transpose(code: &mut Code, value: Word, from: Word, to: Word) -> Word {
+fn transpose(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {
     let (Some((old, old_count)), Some((new, count))) =
         (parts(code.spirv, from), parts(code.spirv, to))
     else {

@@ -6,15 +6,14 @@
 //!
 //! The product converts the operand whatever its shape, and is still a constant if that was one.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use rspirv::dr::Operand;
-use rspirv::spirv::{Op, Word};
+use hashbrown::{HashMap, HashSet};
+use rspirv::spirv::Op;
 
 use super::code::{Code, Edits, is_float, is_integer, is_matrix, matrix_type};
 use super::declarations::{Declarations, Kind};
-use crate::spirv::{Inst, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv};
 
 const QUALIFIERS: [&str; 4] = ["const", "row_major", "column_major", "precise"];
 
@@ -153,7 +152,7 @@ fn has_effects(code: &Code, mut operand: Range<usize>, functions: &HashSet<&str>
 
 /// Takes the product out again where the operand was a matrix or a vector.
 pub(super) fn drop_products(spirv: &mut Spirv) {
-    let is_one = |constant: Word| {
+    let is_one = |constant: Result<Id, Missing>| {
         let size = spirv.scalar_of(spirv.global(constant)?.ty())?.size();
         let one = match size {
             2 => 0x3c00,
@@ -162,14 +161,14 @@ pub(super) fn drop_products(spirv: &mut Spirv) {
         };
         Some(spirv.fixed_value(constant)? == one)
     };
-    let needless: HashSet<Word> = spirv
+    let needless: HashSet<Id> = spirv
         .body()
         .filter(|inst| matches!(inst.op(), Op::MatrixTimesScalar | Op::VectorTimesScalar))
         .filter(|inst| is_one(inst.id_at(1)) == Some(true))
-        .map(Inst::id)
+        .flat_map(HasId::id)
         .collect();
-    for inst in spirv.body_mut().filter(|inst| needless.contains(&inst.id())) {
-        inst.operands = vec![Operand::IdRef(inst.id_at(0))];
+    for inst in spirv.body_mut().filter(|inst| inst.id().is_in(&needless)) {
+        inst.operands.truncate(1);
         inst.set_op(Op::CopyObject);
     }
 }

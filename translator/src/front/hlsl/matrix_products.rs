@@ -3,15 +3,14 @@
 //! Where a text may have such a `*`, each `mul(…)` becomes `(- -mul(…))`. A product of two
 //! matrices that is not negated twice then came from `*`.
 
-use std::collections::{HashMap, HashSet};
-
-use rspirv::spirv::{Op, Word};
+use hashbrown::{HashMap, HashSet};
+use rspirv::spirv::Op;
 
 use super::builtin::needs_dxc;
 use super::code::{Code, Edits, is_float, is_matrix, matrix_type};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, ids};
 
 /// Whether a `*` may stand between matrices, so that the module needs [`mend`].
 pub(super) fn mark(code: &Code, preprocessed: &Preprocessed, edits: &mut Edits) -> Result<bool> {
@@ -90,25 +89,25 @@ fn suspect(code: &Code, names: &HashSet<&str>) -> Option<usize> {
 
 pub(super) fn mend(spirv: &mut Spirv) -> Result<()> {
     // For a product and what is made of its columns: the product, and how often it was negated.
-    let mut derived = HashMap::<Word, (Word, u32)>::new();
+    let mut derived = HashMap::<Id, (Id, u32)>::new();
     let mut from_mul = HashSet::new();
     for inst in spirv.body() {
-        match (inst.op(), derived.get(&inst.id_at(0)).copied()) {
-            (Op::MatrixTimesMatrix, _) => _ = derived.insert(inst.id(), (inst.id(), 0)),
+        match (inst.op(), inst.id_at(0).look_up(&derived).copied()) {
+            (Op::MatrixTimesMatrix, _) => _ = derived.insert(inst.id()?, (inst.id()?, 0)),
             (Op::FNegate, Some((product, 1))) => _ = from_mul.insert(product),
-            (Op::FNegate, Some((product, _))) => _ = derived.insert(inst.id(), (product, 1)),
+            (Op::FNegate, Some((product, _))) => _ = derived.insert(inst.id()?, (product, 1)),
             (Op::CompositeExtract | Op::CompositeConstruct, Some(state)) => {
-                derived.insert(inst.id(), state);
+                derived.insert(inst.id()?, state);
             }
             _ => {}
         }
     }
     spirv.rewrite(|code, inst| {
-        if inst.op() != Op::MatrixTimesMatrix || from_mul.contains(&inst.id()) {
+        if inst.op() != Op::MatrixTimesMatrix || inst.id().is_in(&from_mul) {
             return Ok(Some(inst));
         }
-        let (ty, sides) = (inst.ty(), [inst.id_at(0), inst.id_at(1)]);
-        let is_alike = sides.iter().all(|&side| code.type_of(side) == ty);
+        let (ty, sides) = (inst.ty()?, [inst.id_at(0)?, inst.id_at(1)?]);
+        let is_alike = sides.iter().all(|&side| code.type_of(side) == Ok(ty));
         let (Shape::Matrix { column, columns }, true) = (code.spirv.shape(ty), is_alike) else {
             return Err(needs_dxc("`*` between matrices of different sizes").into());
         };
@@ -118,7 +117,7 @@ pub(super) fn mend(spirv: &mut Spirv) -> Result<()> {
             products.push(code.value(Op::FMul, column, ids(factors)));
         }
         code.value(Op::CompositeConstruct, ty, ids(products));
-        code.define_last_as(inst.id());
+        code.define_last_as(inst.id()?);
         Ok(None)
     })
 }

@@ -1,12 +1,11 @@
 //! What a buffer's declaration says of its members, and the compilers lose or refuse.
 
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Word};
+use rspirv::spirv::Decoration;
 
 use super::code::{Code, Edits};
 use super::declarations::{Declaration, Declarations, Kind};
 use super::resources::Resource;
-use crate::spirv::{Inst, Shape, Spirv, literal};
+use crate::spirv::{Inst, Missing, Shape, Spirv, TypeId, literal};
 
 /// DXC wants `packoffset`s in rising order. This takes them out, for [`place`] to put back, unless
 /// a block has members both with and without one.
@@ -35,17 +34,18 @@ pub(super) fn place(spirv: &mut Spirv, resources: &[Resource]) {
 /// DXC's DXIL ignores `row_major` and `pack_matrix` on a matrix that is a structured buffer's whole
 /// element. Says whether this buffer's matrix was turned to match, and so needs packing again.
 pub(super) fn store_by_columns(spirv: &mut Spirv, resource: &Resource) -> bool {
-    let block = spirv.flatten(spirv.content_type(resource.variable)).0;
+    let block = spirv.innermost(spirv.content_type(resource.variable));
     // HLSL's rows are SPIR-V's columns.
     if !resource.is_structured() || !spirv.has((block, 0), Decoration::ColMajor) {
         return false;
     }
-    let old = Operand::from(Decoration::ColMajor);
-    for note in spirv.module.annotations.iter_mut().filter(|note| note.id_at(0) == block) {
-        if note.operands.get(2) == Some(&old) {
-            note.operands[2] = Decoration::RowMajor.into();
+    spirv.edit(|module| {
+        for note in module.annotations.iter_mut().filter(|note| note.type_at(0) == block) {
+            if note.operands.get(2) == Some(&Decoration::ColMajor.into()) {
+                note.operands[2] = Decoration::RowMajor.into();
+            }
         }
-    }
+    });
     true
 }
 
@@ -54,23 +54,23 @@ pub(super) fn booleans(
     spirv: &Spirv,
     resources: &[Resource],
     declarations: &Declarations,
-) -> Vec<(Word, u32)> {
+) -> Vec<(TypeId, u32)> {
     let fields = |owner| declarations.structures(owner).into_iter().flat_map(|it| &it.members);
-    let mut pending: Vec<(Word, Vec<&Declaration>)> = Vec::new();
+    let mut pending: Vec<(Result<TypeId, Missing>, Vec<&Declaration>)> = Vec::new();
     for resource in resources {
         let members = match resource.declaration {
             Some(block) if block.kind == Kind::Block => block.members.iter().collect(),
             Some(buffer) => fields(buffer).collect(),
             None => declarations.of_kind(Kind::Variable).collect(),
         };
-        let block = spirv.flatten(spirv.content_type(resource.variable)).0;
+        let block = spirv.innermost(spirv.content_type(resource.variable));
         let element = spirv.global(block).filter(|_| resource.is_structured());
-        pending.push((element.map_or(block, |block| block.id_at(0)), members));
+        pending.push((element.map_or(block, |block| block.type_at(0)), members));
     }
     let mut found = Vec::new();
     let mut seen = std::collections::HashSet::new();
     while let Some((ty, members)) = pending.pop() {
-        let ty = spirv.flatten(ty).0;
+        let Ok(ty) = spirv.innermost(ty) else { continue };
         let (Shape::Struct(types), true) = (spirv.shape(ty), seen.insert(ty)) else { continue };
         for (index, member_type) in (0..).zip(types) {
             let name = spirv.name((ty, index));
@@ -78,9 +78,9 @@ pub(super) fn booleans(
                 Some(member) if declarations.full_type(member).iter().any(|it| is_bool(it)) => {
                     found.push((ty, index));
                 }
-                Some(member) => pending.push((member_type, fields(member).collect())),
+                Some(member) => pending.push((Ok(member_type), fields(member).collect())),
                 // DXC gives a base no name.
-                None => pending.push((member_type, members.clone())),
+                None => pending.push((Ok(member_type), members.clone())),
             }
         }
     }

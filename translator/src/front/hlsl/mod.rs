@@ -30,11 +30,12 @@ mod resources;
 pub(super) mod route;
 mod wrapper;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use bake_interface::{RegisterClass, Stage};
+use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Capability, Decoration, GroupOperation, Op, StorageClass, Word};
+use rspirv::spirv::{Capability, Decoration, GroupOperation, Op, StorageClass};
 
 use self::code::{Code, Edits};
 use self::declarations::{Attribute, Declaration, Declarations, Kind};
@@ -43,11 +44,11 @@ use self::packing::Rule;
 use self::resources::Resource;
 use super::includes::Loader;
 use super::tokens::Token;
-use super::{binary, entries, glsl, glslang, long_lists, messages, origins};
+use super::{entries, glsl, glslang, long_lists, messages, origins};
 use crate::diagnostic::Result;
 use crate::passes::{flat_arrays, loops, retype, schedule, tools};
 use crate::products::HlslFacts;
-use crate::spirv::{self, Inst, Spirv};
+use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, stage_of};
 use crate::{
     Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Route,
     Source, Version,
@@ -236,7 +237,7 @@ pub(super) fn compile(
     let words = spirv.words();
     if resources.iter().any(|resource| resource.lacks_register(&spirv)) {
         let used = match options.hlsl.compiler {
-            HlslCompiler::Builtin => resources::used_from(&spirv, spirv.entry_function()),
+            HlslCompiler::Builtin => resources::used_from(&spirv, spirv.entry_function()?),
             HlslCompiler::Dxc(_) => used_once_optimised(&words, entry, options)?,
         };
         resources::assign_registers(&spirv, &mut resources, &used);
@@ -284,7 +285,7 @@ fn run_dxc(
         && let Some(words) = compile(&edits, true)?.value
     {
         let mut spirv = Spirv::load(&words)?;
-        if arguments::copy_aliased(&mut spirv) || may_be_wrong && loops::are_nested(&spirv) {
+        if arguments::copy_aliased(&mut spirv)? || may_be_wrong && loops::are_nested(&spirv) {
             // DXC declares capabilities in advance, and leaves it to the first pass to take them back.
             let passes = ["--trim-capabilities", "--spread-volatile-semantics"];
             let words = spirv.words();
@@ -312,29 +313,19 @@ fn legalise(
         .map_err(|spirv::Invalid(reason)| explain(reason))?;
 
     // What the entry point lists is kept, used or not.
-    let listed = spirv.module.entry_points.clone();
-    let unlisted: Vec<Word> = spirv
-        .variables()
-        .map(Inst::id)
-        .filter(|&id| !spirv.interface().any(|listed| listed == id))
-        .collect();
-    for entry in &mut spirv.module.entry_points {
-        entry.operands.extend(spirv::ids(unlisted.iter().copied()));
-    }
+    let mut listed = spirv.entry_points.clone();
+    let unlisted = ids(spirv.variables().filter(|&id| !spirv.interface().any(|it| it == id)));
+    spirv.edit(|module| {
+        module.entry_points.iter_mut().for_each(|it| it.operands.extend(unlisted.clone()))
+    });
     let mut legal = legalised(spirv, vulkan)?;
-    legal.module.entry_points = listed;
-    let exists: Vec<Word> = legal.variables().map(Inst::id).collect();
-    for entry in &mut legal.module.entry_points {
-        let interface = entry.operands.split_off(3);
-        entry.operands.extend(
-            interface
-                .into_iter()
-                .filter(|id| id.id_ref_any().is_some_and(|id| exists.contains(&id))),
-        );
+    for entry in &mut listed {
+        let interface = ids(entry.ids().skip(1).filter(|&id| legal.class_of(id).is_some()));
+        entry.operands.splice(3.., interface);
     }
+    legal.edit(|module| module.entry_points = listed);
     Ok(legal)
 }
-
 fn legalised(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     let flags = schedule::legaliser_flags(&spirv);
     tools::run(&mut spirv, vulkan, &flags).map(|()| spirv)
@@ -385,14 +376,11 @@ fn check_stage(preprocessed: &Preprocessed, function: &Declaration, entry: &Entr
     Err(preprocessed.place_at(error, offset).into())
 }
 
-fn varyings(spirv: &Spirv) -> impl Iterator<Item = Word> {
-    let variables = spirv.variables();
-    variables
-        .filter(|inst| matches!(inst.class(), Some(StorageClass::Input | StorageClass::Output)))
-        .map(Inst::id)
+fn varyings(spirv: &Spirv) -> impl Iterator<Item = Id> {
+    use StorageClass::{Input, Output};
+    spirv.variables().filter(|&id| matches!(spirv.class_of(id), Some(Input | Output)))
 }
-
-fn reflected_semantics(spirv: &Spirv) -> BTreeMap<Word, String> {
+fn reflected_semantics(spirv: &Spirv) -> BTreeMap<Id, String> {
     let semantic = |variable| match spirv.decoration(variable, Decoration::UserSemantic)? {
         [Operand::LiteralString(semantic)] => Some((variable, semantic.clone())),
         _ => None,
@@ -405,14 +393,10 @@ fn strip_reflection(spirv: &mut Spirv) {
     let stripped =
         [Decoration::UserSemantic, Decoration::UserTypeGOOGLE, Decoration::CounterBuffer]
             .map(Operand::from);
-    let module = &mut spirv.module;
-    module
-        .annotations
-        .retain(|inst| !inst.operands.iter().any(|operand| stripped.contains(operand)));
-    module.extensions.retain(|inst| !inst.string_at(0).starts_with("SPV_GOOGLE_"));
-    spirv.reindex();
+    let is_stripped = |inst: &Instruction| inst.operands.iter().any(|it| stripped.contains(it));
+    spirv.edit(|module| module.annotations.retain(|inst| !is_stripped(inst)));
+    spirv.remove_extensions(|name| name.starts_with("SPV_GOOGLE_"));
 }
-
 /// DXC asks for NVIDIA's partitions wherever a wave adds or multiplies, and other drivers refuse.
 fn drop_unused_partitions(spirv: &mut Spirv) {
     use GroupOperation::{ClusteredReduce, ExclusiveScan, InclusiveScan, Reduce};
@@ -423,22 +407,19 @@ fn drop_unused_partitions(spirv: &mut Spirv) {
         }
         _ => inst.op() == Op::GroupNonUniformPartitionEXT,
     };
-    if spirv.capabilities().any(|each| each == capability) && !spirv.body().any(partitions) {
-        let module = &mut spirv.module;
-        module.capabilities.retain(|inst| inst.operands != [capability.into()]);
-        module.extensions.retain(|inst| !inst.string_at(0).ends_with("_subgroup_partitioned"));
+    if spirv.has_capability(capability) && !spirv.body().any(partitions) {
+        spirv.unrequire(capability);
+        spirv.remove_extensions(|name| name.ends_with("_subgroup_partitioned"));
     }
 }
-
 /// DXC's legalisation keeps an unused input, but takes it off the entry point's list.
 fn list_unused_varyings(spirv: &mut Spirv) {
-    let listed: HashSet<Word> = spirv.interface().collect();
-    let unlisted = spirv::ids(varyings(spirv).filter(|variable| !listed.contains(variable)));
-    if let [entry] = &mut spirv.module.entry_points[..] {
-        entry.operands.extend(unlisted);
+    let listed: HashSet<Id> = spirv.interface().collect();
+    let unlisted = varyings(spirv).filter(|variable| !listed.contains(variable));
+    if spirv.entry_points.len() == 1 {
+        spirv.set_interface(Vec::from_iter(spirv.interface().chain(unlisted)));
     }
 }
-
 fn repack(
     spirv: &mut Spirv,
     resources: &[Resource],
@@ -448,7 +429,7 @@ fn repack(
     let is_builtin = options.hlsl.compiler == HlslCompiler::Builtin;
     let mut changes = Vec::new();
     // Buffers may share a type, which is turned once.
-    let mut turned = HashSet::new();
+    let mut turned = HashSet::<TypeId>::new();
     for resource in resources {
         let is_push_constant = resource.is_push_constant(spirv);
         let is_constant = resource.class == RegisterClass::B
@@ -466,9 +447,10 @@ fn repack(
         let is_turned = rule == Rule::D3dStructured
             && !options.hlsl.args.iter().any(|argument| argument.ends_with("Zpr"))
             && members::store_by_columns(spirv, resource);
-        turned.extend(is_turned.then(|| spirv.flatten(spirv.content_type(resource.variable)).0));
+        let block = spirv.innermost(spirv.content_type(resource.variable))?;
+        turned.extend(is_turned.then_some(block));
         let dxc_is_wrong = is_push_constant && rule == Rule::D3dConstant && !scalar_layout
-            || turned.contains(&spirv.flatten(spirv.content_type(resource.variable)).0);
+            || turned.contains(&block);
         if !is_builtin && !dxc_is_wrong {
             continue;
         }
@@ -488,7 +470,7 @@ fn repack(
         // `vk::offset` places members among those of DXC's own packing, which must then stay.
         if is_builtin || !keep_offsets {
             let block = spirv.content_type(resource.variable);
-            changes.push((resource.variable, packing::repack(spirv, block, rule, keep_offsets)));
+            changes.push((resource.variable, packing::repack(spirv, block?, rule, keep_offsets)));
         }
     }
     retype::retype(spirv, &changes)
@@ -499,16 +481,16 @@ fn used_once_optimised(
     words: &[u32],
     entry: &Entry,
     options: &FrontOptions,
-) -> Result<HashSet<Word>> {
+) -> Result<HashSet<Id>> {
     spirv::is_legal_hlsl(words, options.vulkan)
         .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
     let optimised = legalised(Spirv::load(words)?, options.vulkan)?;
-    let function = optimised.module.entry_points.iter().find(|inst| {
+    let function = optimised.entry_points.iter().find(|inst| {
         let stage = match inst.operands[0] {
-            Operand::ExecutionModel(model) => binary::stage_of(model),
+            Operand::ExecutionModel(model) => stage_of(model),
             _ => None,
         };
-        inst.string_at(2) == entry.name && stage == Some(entry.stage)
+        inst.string_at(2) == Ok(&entry.name) && stage == Some(entry.stage)
     });
-    Ok(resources::used_from(&optimised, function.map_or(0, |inst| inst.id_at(1))))
+    Ok(resources::used_from(&optimised, function.ok_or(Missing("the entry point"))?.id_at(1)?))
 }

@@ -4,10 +4,10 @@
 //! though to Direct3D they are a constant buffer.
 
 use bake_interface::Scalar;
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::spirv::{Decoration, Op};
 
 use crate::passes::retype::{array_of, copy_notes};
-use crate::spirv::{Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Inst, Shape, Spirv, TypeId, ids, literal};
 
 /// The size of a constant buffer's register, which a vector may not straddle.
 const ROW: u64 = 16;
@@ -26,7 +26,7 @@ pub(super) enum Rule {
 
 #[derive(Clone, Copy)]
 struct Placed {
-    ty: Word,
+    ty: TypeId,
     size: u64,
     align: u64,
     matrix_stride: Option<u64>,
@@ -34,7 +34,7 @@ struct Placed {
 
 /// The type that holds what `block`, or an array of them, does under `rule`. It is `block` itself
 /// if nothing moves. With `keep_offsets`, the block's own members stay where they are.
-pub(super) fn repack(spirv: &mut Spirv, block: Word, rule: Rule, keep_offsets: bool) -> Word {
+pub(super) fn repack(spirv: &mut Spirv, block: TypeId, rule: Rule, keep_offsets: bool) -> TypeId {
     match spirv.shape(block) {
         Shape::Array { element, .. } => match repack(spirv, element, rule, keep_offsets) {
             same if same == element => block,
@@ -45,7 +45,7 @@ pub(super) fn repack(spirv: &mut Spirv, block: Word, rule: Rule, keep_offsets: b
     }
 }
 
-fn place(spirv: &mut Spirv, ty: Word, rule: Rule, row_major: bool) -> Placed {
+fn place(spirv: &mut Spirv, ty: TypeId, rule: Rule, row_major: bool) -> Placed {
     let scalar = spirv.scalar_of(ty).map_or(8, Scalar::size).into();
     let vector = |length: u32| {
         let is_d3d = matches!(rule, Rule::D3dConstant | Rule::D3dStructured);
@@ -55,7 +55,8 @@ fn place(spirv: &mut Spirv, ty: Word, rule: Rule, row_major: bool) -> Placed {
     match spirv.shape(ty) {
         Shape::Vector { length, .. } => vector(length),
         Shape::Matrix { column, columns } => {
-            let rows = spirv.global(column).map_or(1, |column| column.literal_at(1));
+            let rows =
+                spirv.global(column).and_then(|column| column.literal_at(1).ok()).unwrap_or(1);
             let (length, count) = if row_major { (columns, rows) } else { (rows, columns) };
             let (stride, whole) = repeat(vector(length), count, rule);
             Placed { matrix_stride: Some(stride), ..whole }
@@ -95,8 +96,8 @@ fn aggregate_align(align: u64, rule: Rule) -> u64 {
 
 fn place_struct(
     spirv: &mut Spirv,
-    old: Word,
-    members: &[Word],
+    old: TypeId,
+    members: &[TypeId],
     rule: Rule,
     keep_offsets: bool,
 ) -> Placed {
@@ -127,8 +128,7 @@ fn place_struct(
     if !moved {
         return Placed { ty: old, size, align, matrix_stride: None };
     }
-    let ty =
-        spirv.add_global(Op::TypeStruct, None, ids(layout.iter().map(|(_, placed)| placed.ty)));
+    let ty = spirv.add_type(Op::TypeStruct, ids(layout.iter().map(|(_, placed)| placed.ty)));
     copy_notes(spirv, old, ty);
     for (index, (offset, placed)) in (0..).zip(layout) {
         spirv.decorate((ty, index), Decoration::Offset, &[literal(word(offset))]);

@@ -1,22 +1,23 @@
 //! Gives each resource its Vulkan binding and its Direct3D register.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use bake_interface::{Register, RegisterClass};
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Dim, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 
 use super::declarations::{Declaration, Declarations};
 use super::dxc;
 use crate::diagnostic::Result;
 use crate::products::{HlslResource, Normalisation};
-use crate::spirv::{Inst, Shape, Spirv, literal};
+use crate::spirv::{HasId, Id, Inst, Shape, Spirv, literal};
 use crate::{Diagnostic, HlslCompiler, HlslOptions, Preprocessed};
 
 const GLOBALS: &str = "$Globals";
 
 pub(super) struct Resource<'d, 'a> {
-    pub variable: Word,
+    pub variable: Id,
     /// `None` for `$Globals`.
     pub declaration: Option<&'d Declaration<'a>>,
     /// The words of its type, in lower case.
@@ -27,9 +28,9 @@ pub(super) struct Resource<'d, 'a> {
     space: u32,
     /// DXC may split an array into its elements. This is the first of them, and the
     /// number of registers from that one to this.
-    first: (Word, u32),
+    first: (Id, u32),
     states_binding: bool,
-    counter: Option<Word>,
+    counter: Option<Id>,
 }
 
 /// Every resource, and the push constants, in the order of their declarations.
@@ -46,7 +47,7 @@ pub(super) fn collect<'d, 'a>(
     let counters = counters(spirv);
     let mut seen = HashMap::<&str, usize>::new();
     let mut resources = Vec::new();
-    for variable in spirv.variables().map(Inst::id) {
+    for variable in spirv.variables() {
         let Some(class) = class(spirv, variable) else { continue };
         if counters.values().any(|&counter| counter == variable) {
             continue;
@@ -156,20 +157,19 @@ fn number_elements(spirv: &Spirv, resources: &mut [Resource]) {
 }
 
 /// The counter of each buffer that has one.
-fn counters(spirv: &Spirv) -> HashMap<Word, Word> {
-    let by_name: HashMap<&str, Word> =
-        spirv.variables().map(|inst| (spirv.name(inst.id()), inst.id())).collect();
-    let pair = |variable: Word| match spirv.decoration(variable, Decoration::CounterBuffer) {
-        Some([Operand::IdRef(counter)]) => Some((variable, *counter)),
+fn counters(spirv: &Spirv) -> HashMap<Id, Id> {
+    let by_name: HashMap<&str, Id> = spirv.variables().map(|id| (spirv.name(id), id)).collect();
+    let pair = |variable: Id| match spirv.decoration(variable, Decoration::CounterBuffer) {
+        Some([Operand::IdRef(counter)]) => Some((variable, Id(*counter))),
         // glslang says it only by the name.
         _ => Some((*by_name.get(spirv.name(variable).strip_suffix("@count")?)?, variable)),
     };
-    spirv.variables().map(Inst::id).filter_map(pair).collect()
+    spirv.variables().filter_map(pair).collect()
 }
 
 /// The class of register that a variable's type takes, if it is a resource.
-fn class(spirv: &Spirv, variable: Word) -> Option<RegisterClass> {
-    let (ty, _) = spirv.flatten(spirv.content_type(variable));
+fn class(spirv: &Spirv, variable: Id) -> Option<RegisterClass> {
+    let ty = spirv.innermost(spirv.content_type(variable));
     let read_only = || {
         spirv.has(variable, Decoration::NonWritable) || spirv.has((ty, 0), Decoration::NonWritable)
     };
@@ -193,8 +193,8 @@ fn class(spirv: &Spirv, variable: Word) -> Option<RegisterClass> {
     })
 }
 
-fn count(spirv: &Spirv, variable: Word) -> Option<u32> {
-    spirv.flatten(spirv.content_type(variable)).1
+fn count(spirv: &Spirv, variable: Id) -> Option<u32> {
+    spirv.element_count(spirv.content_type(variable))
 }
 
 impl Resource<'_, '_> {
@@ -299,7 +299,7 @@ pub(super) fn bind(spirv: &mut Spirv, resources: &[Resource], options: &HlslOpti
 
 /// Assigns registers as DXC does for DXIL: among the used resources alone, `$Globals` first and
 /// then in order, each takes the first gap that holds it. An unsized array goes after all others.
-pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: &HashSet<Word>) {
+pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: &HashSet<Id>) {
     let mut groups: Vec<&mut [Resource]> =
         resources.chunk_by_mut(|a, b| a.first.0 == b.first.0).collect();
     groups.retain(|group| {
@@ -332,14 +332,17 @@ pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: 
 }
 
 /// The ids that the functions reached from `entry` refer to.
-pub(super) fn used_from(spirv: &Spirv, entry: Word) -> HashSet<Word> {
-    let functions: HashMap<_, _> =
-        spirv.module.functions.iter().map(|function| (function.def_id(), function)).collect();
+pub(super) fn used_from(spirv: &Spirv, entry: Id) -> HashSet<Id> {
+    let functions: HashMap<_, _> = spirv
+        .functions
+        .iter()
+        .filter_map(|function| Some((function.id().ok()?, function)))
+        .collect();
     let mut used = HashSet::new();
     let mut pending = vec![entry];
     while let Some(id) = pending.pop() {
         if used.insert(id)
-            && let Some(function) = functions.get(&Some(id))
+            && let Some(function) = functions.get(&id)
         {
             pending.extend(
                 function.all_inst_iter().filter(|inst| inst.op() != Op::Line).flat_map(Inst::ids),
@@ -349,7 +352,7 @@ pub(super) fn used_from(spirv: &Spirv, entry: Word) -> HashSet<Word> {
     used
 }
 
-pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Word, HlslResource> {
+pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, HlslResource> {
     let fact = |resource: &Resource| {
         let &Resource { class, space, states_binding, counter, .. } = resource;
         let normalisation = resource.type_words.iter().find_map(|word| match word.as_str() {

@@ -1,17 +1,16 @@
 //! glslang calls the source's entry point from a function that gathers its arguments. This supplies
 //! the arguments that it leaves undefined.
 
-use std::collections::{HashMap, HashSet};
-
 use bake_interface::{Scalar, Stage};
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
+use hashbrown::{HashMap, HashSet};
+use rspirv::dr::Instruction;
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::builtin::needs_dxc;
 use super::declarations::{Declaration, Declarations};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids, literal};
 
 /// Refuses what would crash glslang as it writes that function.
 pub(super) fn check(
@@ -42,14 +41,14 @@ pub(super) fn mend(
     match (stage, &calls[..]) {
         (Stage::Fragment, [call]) => {
             for (index, path) in inputs(declarations, entry, "SV_Coverage") {
-                if !pass_coverage(spirv, call.id(), index, &path)? {
+                if !pass_coverage(spirv, call.id()?, index, &path)? {
                     return refuse("an `SV_Coverage` input that is not a `uint`");
                 }
             }
             Ok(())
         }
         (Stage::TessControl, [first, again @ ..]) if !again.is_empty() => {
-            if has_effects(spirv, first.id_at(0)) {
+            if has_effects(spirv, first.id_at(0)?) {
                 refuse(
                     "an `OutputPatch` parameter when this function writes a global or a resource",
                 )
@@ -88,21 +87,21 @@ fn inputs<'a>(
 
 /// SPIR-V's sample mask is an array, which glslang fails to assign to a scalar. False if the input
 /// has a type that cannot take the mask.
-fn pass_coverage(spirv: &mut Spirv, call: Word, index: usize, path: &[&str]) -> Result<bool> {
+fn pass_coverage(spirv: &mut Spirv, call: Id, index: usize, path: &[&str]) -> Result<bool> {
     let mut is_passed = false;
     let mask = sample_mask(spirv, &path.join("."));
     spirv.rewrite(|code, mut inst| {
-        if inst.id() != call {
+        if inst.id() != Ok(call) {
             return Ok(Some(inst));
         }
-        let argument = inst.id_at(1 + index);
-        let pointee = pointee(code, argument);
-        let whole = pointee.unwrap_or(code.type_of(argument));
+        let argument = inst.id_at(1 + index)?;
+        let pointee = code.spirv.pointee(code.type_of(argument)).ok();
+        let whole = pointee.unwrap_or(code.type_of(argument)?);
         let Some((ty, members)) = scalar_at(code.spirv, whole, &path[1..]) else {
             return Ok(Some(inst));
         };
         let array = code.spirv.content_type(mask);
-        let (element, zero) = (code.spirv.flatten(array).0, code.spirv.uint(0));
+        let (element, zero) = (code.spirv.innermost(array)?, code.spirv.uint(0));
         let first = code.chain(StorageClass::Input, element, [mask, zero]);
         let mut value = code.load(element, first);
         if element != ty {
@@ -121,7 +120,7 @@ fn pass_coverage(spirv: &mut Spirv, call: Word, index: usize, path: &[&str]) -> 
 }
 
 /// The 32-bit integer type that `fields` lead to, and the indices that do.
-fn scalar_at(spirv: &Spirv, mut ty: Word, fields: &[&str]) -> Option<(Word, Vec<u32>)> {
+fn scalar_at(spirv: &Spirv, mut ty: TypeId, fields: &[&str]) -> Option<(TypeId, Vec<u32>)> {
     let mut indices = Vec::new();
     for &field in fields {
         let Shape::Struct(members) = spirv.shape(ty) else { return None };
@@ -137,20 +136,20 @@ fn scalar_at(spirv: &Spirv, mut ty: Word, fields: &[&str]) -> Option<(Word, Vec<
 }
 
 /// The input, declared and listed if it is not yet.
-fn sample_mask(spirv: &mut Spirv, name: &str) -> Word {
-    let known = spirv.variables().map(Inst::id).find(|&variable| {
+fn sample_mask(spirv: &mut Spirv, name: &str) -> Id {
+    let known = spirv.variables().find(|&variable| {
         spirv.class_of(variable) == Some(StorageClass::Input)
             && spirv.builtin(variable) == Some(BuiltIn::SampleMask)
     });
     let mask = known.unwrap_or_else(|| {
-        let parts = ids([spirv.uint_type(), spirv.uint(1)]);
-        let array = spirv.add_global(Op::TypeArray, None, parts);
+        let parts = ids([spirv.uint_type().into(), spirv.uint(1)]);
+        let array = spirv.add_type(Op::TypeArray, parts);
         let mask = spirv.add_variable(StorageClass::Input, array, name);
         spirv.decorate(mask, Decoration::BuiltIn, &[BuiltIn::SampleMask.into()]);
         spirv.decorate(mask, Decoration::Flat, &[]);
         mask
     });
-    let others: Vec<Word> = spirv.interface().filter(|&listed| listed != mask).collect();
+    let others: Vec<Id> = spirv.interface().filter(|&listed| listed != mask).collect();
     spirv.set_interface(others.into_iter().chain([mask]));
     mask
 }
@@ -161,14 +160,14 @@ fn repeat_arguments(spirv: &mut Spirv, first: &Instruction, again: &[Instruction
     let (mut stored, mut values) = (HashMap::new(), Vec::new());
     spirv.rewrite(|code, mut inst| {
         if inst.op() == Op::Store {
-            stored.insert(inst.id_at(0), inst.id_at(1));
+            stored.insert(inst.id_at(0)?, inst.id_at(1)?);
         }
         let value_of = |argument| stored.get(&argument).copied().unwrap_or(argument);
         if inst.id() == first.id() {
             values = inst.ids().map(value_of).collect();
         } else if again.iter().any(|call| call.id() == inst.id()) {
             for (at, &value) in values.iter().enumerate().skip(1) {
-                if code.spirv.global(value_of(inst.id_at(at))).is_none() {
+                if code.spirv.global(value_of(inst.id_at(at)?)).is_none() {
                     pass(code, &mut inst, at, value);
                 }
             }
@@ -178,22 +177,24 @@ fn repeat_arguments(spirv: &mut Spirv, first: &Instruction, again: &[Instruction
 }
 
 /// Whether calling `function` once more could change anything but its result.
-fn has_effects(spirv: &Spirv, function: Word) -> bool {
+fn has_effects(spirv: &Spirv, function: Id) -> bool {
     let (mut pending, mut seen) = (vec![function], HashSet::new());
     while let Some(id) = pending.pop() {
-        let function = spirv.module.functions.iter().find(|it| it.def_id() == Some(id));
-        let mut globals = HashSet::new();
+        let function = spirv.functions.iter().find(|it| it.id() == Ok(id));
+        let mut globals = HashSet::<Id>::new();
         for inst in function.into_iter().flat_map(|it| it.all_inst_iter()) {
             let first = inst.id_at(0);
             let class = spirv.global(inst.ty()).and_then(Inst::class);
-            let is_global = spirv.class_of(first).is_some() || globals.contains(&first);
+            let is_global = spirv.class_of(first).is_some() || first.is_in(&globals);
             match inst.op() {
-                Op::FunctionCall if seen.insert(first) => pending.push(first),
+                Op::FunctionCall => {
+                    pending.extend(first.ok().filter(|&callee| seen.insert(callee)))
+                }
                 Op::Store if is_global => return true,
                 Op::ImageWrite => return true,
                 _ if inst.class.opname.starts_with("Atomic") => return true,
                 _ if class.is_some_and(|class| class != StorageClass::Function) => {
-                    globals.insert(inst.id());
+                    globals.extend(inst.id());
                 }
                 _ => {}
             }
@@ -202,17 +203,10 @@ fn has_effects(spirv: &Spirv, function: Word) -> bool {
     false
 }
 
-fn pointee(code: &Code, value: Word) -> Option<Word> {
-    match code.spirv.shape(code.type_of(value)) {
-        Shape::Pointer { pointee, .. } => Some(pointee),
-        _ => None,
-    }
-}
-
-/// glslang passes a `const` parameter by value, and any other in a variable of its own.
-fn pass(code: &mut Code, call: &mut Instruction, operand: usize, value: Word) {
-    match pointee(code, call.id_at(operand)) {
-        Some(_) => code.effect(Op::Store, ids([call.id_at(operand), value])),
-        None => call.operands[operand] = Operand::IdRef(value),
+/// Makes `value` the call's argument, or stores it there if the argument is a pointer.
+fn pass(code: &mut Code, call: &mut Instruction, operand: usize, value: Id) {
+    match code.spirv.pointee(code.type_of(call.id_at(operand))) {
+        Ok(_) => code.effect(Op::Store, vec![call.operands[operand].clone(), value.into()]),
+        Err(_) => call.operands[operand] = value.into(),
     }
 }

@@ -5,42 +5,39 @@
 //! ```
 
 use hashbrown::HashMap;
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Decoration, Op};
 
 use super::{Descriptor, Lowered, Pass};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::passes::byte_access::{Size, Sum};
-use crate::spirv::{Code, Flow, Inst, Spirv, ids};
+use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Rewrite, Spirv, ids};
 
 /// For each choice among `resources`, one of those that it may give, which stands for them all.
 pub(super) fn find<'a>(
     spirv: &Spirv,
     resources: &'a [Lowered],
-) -> Result<HashMap<Word, &'a Lowered<'a>>> {
+) -> Result<HashMap<Id, &'a Lowered<'a>>> {
     let mut choices = spirv.body().filter(|inst| Flow::is_choice(spirv, inst)).peekable();
     let flow = choices.peek().map(|_| Flow::new(spirv));
     let mut found = HashMap::new();
     for (choice, flow) in choices.zip(flow.iter().cycle()) {
-        let sources = flow.sources([choice.id()]);
+        let sources = flow.sources([choice.id()?]);
         let options: Vec<_> =
             resources.iter().filter(|each| sources.contains(&each.variable)).collect();
         let Some(&first) = options.first() else { continue };
         let variables = sources.iter().filter(|&&id| spirv.class_of(id).is_some()).count();
         let treatment = |each: &Lowered| (each.usage, each.static_sampler, each.reads_size);
-        let is_whole = |ty| {
-            [Some(ty), spirv.global(ty).map(|pointer| pointer.id_at(1))]
-                .contains(&Some(spirv.flatten(spirv.content_type(first.variable)).0))
-        };
+        let whole = spirv.innermost(spirv.content_type(first.variable));
         let problem = if variables > options.len() {
             "one that is bound"
         } else if options.iter().any(|other| treatment(other) != treatment(first)) {
             "one with another access or qualifiers"
-        } else if first.reads_size || !is_whole(choice.ty()) {
+        } else if first.reads_size || ![choice.ty(), spirv.pointee(choice.ty())].contains(&whole) {
             "another, for its length or for a part of it"
         } else {
-            found.insert(choice.id(), first);
+            found.insert(choice.id()?, first);
             continue;
         };
         let message =
@@ -54,12 +51,12 @@ pub(super) fn find<'a>(
 
 impl<'a> Pass<'a> {
     /// The two words that `id` stands for. An undefined value has zeros.
-    fn words(&self, spirv: &mut Spirv, id: Word) -> [Word; 2] {
+    fn words(&self, spirv: &mut Spirv, id: Id) -> [Id; 2] {
         let buffer =
             self.buffers.pointers.get(&id).map(|pointer| [pointer.element, pointer.offset.dynamic]);
         let descriptor =
             self.descriptors.get(&id).and_then(|each| each.entry).map(|words| words.map(Some));
-        buffer.or(descriptor).unwrap_or_default().map(|word| word.unwrap_or_else(|| spirv.uint(0)))
+        buffer.or(descriptor).unwrap_or([None; 2]).map(|word| word.unwrap_or_else(|| spirv.uint(0)))
     }
 
     pub(super) fn choose(
@@ -69,10 +66,11 @@ impl<'a> Pass<'a> {
         resource: &'a Lowered<'a>,
     ) -> Result<()> {
         let uint = code.spirv.uint_type();
+        let operands = Vec::from_iter(inst.ids());
         let entry = [0, 1].map(|word| {
-            let chosen = if inst.op() == Op::Select {
-                let [yes, no] = [1, 2].map(|at| self.words(code.spirv, inst.id_at(at))[word]);
-                code.value(Op::Select, uint, ids([inst.id_at(0), yes, no]))
+            let chosen = if let (Op::Select, &[condition, yes, no]) = (inst.op(), &operands[..]) {
+                let [yes, no] = [yes, no].map(|id| self.words(code.spirv, id)[word]);
+                code.value(Op::Select, uint, ids([condition, yes, no]))
             } else {
                 // A loop's later values have no words yet.
                 let phi = code.value(Op::Phi, uint, inst.operands.clone());
@@ -82,16 +80,16 @@ impl<'a> Pass<'a> {
             code.spirv.decorate(chosen, Decoration::NonUniform, &[]);
             chosen
         });
-        let ty = code.spirv.flatten(code.spirv.content_type(resource.variable)).0;
+        let ty = code.spirv.innermost(code.spirv.content_type(resource.variable));
         let descriptor = Descriptor {
             resource,
-            ty,
+            ty: ty?,
             index: Sum::of(0),
             non_uniform: true,
             entry: Some(entry),
             size: Size::Unknown,
         };
-        self.settle(code, inst.id(), descriptor, &mut std::iter::empty())
+        self.settle(code, inst.id()?, descriptor, &mut std::iter::empty())
     }
 
     pub(super) fn close_phis(&self, spirv: &mut Spirv) -> Result<()> {
@@ -99,10 +97,9 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         spirv.rewrite(|code, mut inst| {
-            if let Some(&word) = self.open_phis.get(&inst.id()) {
-                for value in inst.operands.iter_mut().step_by(2).filter_map(Operand::id_ref_any_mut)
-                {
-                    *value = self.words(code.spirv, *value)[word];
+            if let Some(&word) = inst.id().look_up(&self.open_phis) {
+                for at in (0..inst.operands.len()).step_by(2) {
+                    inst.operands[at] = self.words(code.spirv, inst.id_at(at)?)[word].into();
                 }
             }
             Ok(Some(inst))

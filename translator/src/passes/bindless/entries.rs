@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 
 use bake_interface::TABLE_ENTRY_SIZE;
 use hashbrown::HashMap;
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{Op, StorageClass};
 
 use crate::passes::byte_access::{Aliases, Qualifiers, Sum, View};
 use crate::passes::table_start::Start;
 use crate::place::TableId;
-use crate::spirv::Code;
+use crate::spirv::{Code, Id};
 
 #[derive(Default)]
 pub struct Tables {
     starts: BTreeMap<TableId, Start>,
-    loaded_starts: HashMap<TableId, Word>,
+    loaded_starts: HashMap<TableId, Id>,
     /// The entries at constant slots that are loaded already.
-    hoisted: HashMap<(TableId, u32), [Word; 2]>,
+    hoisted: HashMap<(TableId, u32), [Id; 2]>,
     aliases: Aliases,
-    pub variables: BTreeMap<TableId, Word>,
+    pub variables: BTreeMap<TableId, Id>,
 }
 
 impl Tables {
@@ -28,13 +28,7 @@ impl Tables {
 
     /// An entry that the table is sure to have is read once, at the start. Any other may be read
     /// only where the shader says.
-    pub fn entry(
-        &mut self,
-        code: &mut Code,
-        table: TableId,
-        slot: Sum,
-        is_sure: bool,
-    ) -> [Word; 2] {
+    pub fn entry(&mut self, code: &mut Code, table: TableId, slot: Sum, is_sure: bool) -> [Id; 2] {
         if let Some(start) = self.starts.get(&table) {
             self.loaded_starts
                 .entry(table)
@@ -50,7 +44,7 @@ impl Tables {
         words
     }
 
-    fn read(&mut self, code: &mut Code, table: TableId, slot: Sum) -> [Word; 2] {
+    fn read(&mut self, code: &mut Code, table: TableId, slot: Sum) -> [Id; 2] {
         let uint = code.spirv.uint_type();
         let ty = code.spirv.vector_type(uint, TABLE_ENTRY_SIZE / 4);
         // Each back end moves it to its place.

@@ -2,22 +2,22 @@
 
 use bake_interface::HeapKind;
 use hashbrown::HashMap;
-use rspirv::spirv::{Capability, Dim, StorageClass, Word};
+use rspirv::spirv::{Capability, Dim, StorageClass};
 
 use super::Usage;
 use crate::passes::byte_access::{Qualifiers, View};
 use crate::place::vulkan::heap_binding;
-use crate::spirv::{Code, Shape, Spirv};
+use crate::spirv::{Code, Id, Shape, Spirv, TypeId};
 
 pub struct HeapVariable {
-    pub variable: Word,
+    pub variable: Id,
     pub kind: HeapKind,
     pub usage: Usage,
 }
 
 pub struct Heaps {
     set: u32,
-    known: HashMap<(Word, Usage), Word>,
+    known: HashMap<(TypeId, Usage), Id>,
     pub declared: Vec<HeapVariable>,
 }
 
@@ -35,17 +35,17 @@ impl Heaps {
         }
     }
 
-    pub fn load(&mut self, code: &mut Code, ty: Word, usage: Usage, index: Word) -> Word {
+    pub fn load(&mut self, code: &mut Code, ty: TypeId, usage: Usage, index: Id) -> Id {
         let pointer = self.pointer(code, ty, usage, index);
         code.load(ty, pointer)
     }
 
-    pub fn pointer(&mut self, code: &mut Code, ty: Word, usage: Usage, index: Word) -> Word {
+    pub fn pointer(&mut self, code: &mut Code, ty: TypeId, usage: Usage, index: Id) -> Id {
         let variable = self.variable(code.spirv, ty, usage);
         code.chain(StorageClass::UniformConstant, ty, [variable, index])
     }
 
-    fn variable(&mut self, spirv: &mut Spirv, ty: Word, mut usage: Usage) -> Word {
+    fn variable(&mut self, spirv: &mut Spirv, ty: TypeId, mut usage: Usage) -> Id {
         let (kind, name, indexing) = describe(spirv, ty);
         if !matches!(kind, HeapKind::StorageImages | HeapKind::StorageTexelBuffers) {
             usage.qualifiers = Qualifiers::default();
@@ -66,7 +66,7 @@ impl Heaps {
 }
 
 /// The heap that holds a `ty`, a name for it, and what lets a shader index it.
-fn describe(spirv: &Spirv, ty: Word) -> (HeapKind, &'static str, Option<Capability>) {
+fn describe(spirv: &Spirv, ty: TypeId) -> (HeapKind, &'static str, Option<Capability>) {
     let image = spirv.image_type(ty).map(|image| (image.dim == Dim::DimBuffer, image.storage));
     let (kind, name, indexing) = match image {
         Some((false, false)) => {

@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use bake_interface::{HeapKind, ResourceKind};
 use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::spirv::{Decoration, Op};
 
 use self::entries::Tables;
 pub use self::heaps::HeapVariable;
@@ -32,19 +32,19 @@ use super::table_start::Start;
 use crate::diagnostic::Result;
 use crate::place::TableId;
 use crate::products::Normalisation;
-use crate::spirv::{Code, Inst, Shape, Spirv, ids};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Rewrite, Shape, Spirv, TypeId, ids};
 
 /// A variable whose descriptors move into the heaps.
 #[derive(Clone, Copy)]
 pub struct Lowered<'a> {
-    pub variable: Word,
+    pub variable: Id,
     pub name: &'a str,
     pub kind: ResourceKind,
     pub source: Source,
     /// Whether the code reads a buffer's length.
     pub reads_size: bool,
     /// The variable that holds a combined sampler's sampler, if that stays bound.
-    pub static_sampler: Option<Word>,
+    pub static_sampler: Option<Id>,
     pub usage: Usage,
 }
 
@@ -71,7 +71,7 @@ pub struct Usage {
 /// The variables that the pass declared, at their places on Vulkan.
 #[derive(Default)]
 pub struct Added {
-    pub tables: BTreeMap<TableId, Word>,
+    pub tables: BTreeMap<TableId, Id>,
     pub heaps: Vec<HeapVariable>,
 }
 
@@ -79,21 +79,21 @@ pub struct Added {
 #[derive(Clone, Copy)]
 struct Descriptor<'a> {
     resource: &'a Lowered<'a>,
-    ty: Word,
+    ty: TypeId,
     /// Its distance from the resource's first entry, or its index in the heap.
     index: Sum,
     non_uniform: bool,
     /// The entry's two words, once one element is picked.
-    entry: Option<[Word; 2]>,
+    entry: Option<[Id; 2]>,
     size: Size,
 }
 
 struct Pass<'a> {
-    descriptors: HashMap<Word, Descriptor<'a>>,
+    descriptors: HashMap<Id, Descriptor<'a>>,
     /// Each choice between resources, and one that it may give.
-    choices: HashMap<Word, &'a Lowered<'a>>,
+    choices: HashMap<Id, &'a Lowered<'a>>,
     /// The phis that still list resources, and which word of their entries each wants.
-    open_phis: HashMap<Word, usize>,
+    open_phis: HashMap<Id, usize>,
     tables: Tables,
     buffers: ByteAccess,
     heaps: Heaps,
@@ -106,14 +106,12 @@ pub fn run(
     heap_set: u32,
 ) -> Result<Added> {
     let descriptors = resources.iter().map(|resource| {
-        let (ty, index, size) = (spirv.content_type(resource.variable), Sum::of(0), Size::Unknown);
-        (
-            resource.variable,
-            Descriptor { resource, ty, index, non_uniform: false, entry: None, size },
-        )
+        let (ty, index, size) = (spirv.content_type(resource.variable)?, Sum::of(0), Size::Unknown);
+        let descriptor = Descriptor { resource, ty, index, non_uniform: false, entry: None, size };
+        Ok((resource.variable, descriptor))
     });
     let mut pass = Pass {
-        descriptors: descriptors.collect(),
+        descriptors: descriptors.collect::<Result<_>>()?,
         choices: choices::find(spirv, resources)?,
         open_phis: HashMap::new(),
         tables: Tables::new(starts),
@@ -122,7 +120,7 @@ pub fn run(
     };
     let non_semantic = spirv.instruction_sets("NonSemantic.");
     spirv.rewrite(|code, inst| {
-        let is_note = inst.op() == Op::ExtInst && non_semantic.contains(&inst.id_at(0));
+        let is_note = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&non_semantic);
         if is_note && inst.ids().any(|id| pass.name_of(id).is_some()) {
             return Ok(None);
         }
@@ -141,7 +139,7 @@ pub fn run(
 }
 
 impl<'a> Pass<'a> {
-    fn name_of(&self, id: Word) -> Option<&str> {
+    fn name_of(&self, id: Id) -> Option<&str> {
         let buffer = || Some(&*self.buffers.pointers.get(&id)?.name);
         self.descriptors.get(&id).map(|descriptor| descriptor.resource.name).or_else(buffer)
     }
@@ -152,30 +150,30 @@ impl<'a> Pass<'a> {
                 self.settle(code, id, descriptor, &mut std::iter::empty())?;
             }
         }
-        if let Some(&resource) = self.choices.get(&inst.id()) {
+        if let Some(&resource) = inst.id().look_up(&self.choices) {
             return self.choose(code, &inst, resource).map(|()| None);
         }
-        let Some(&first) = self.descriptors.get(&inst.id_at(0)) else {
+        let Some(&first) = inst.id_at(0).look_up(&self.descriptors) else {
             self.load_operands(code, &mut inst);
             return self.buffers.rewrite(code, inst);
         };
         match inst.op() {
             Op::AccessChain | Op::InBoundsAccessChain | Op::Load | Op::CopyObject => {
                 let count = if inst.is_access_chain() { usize::MAX } else { 0 };
-                self.step(code, inst.id(), first, inst.ids().skip(1).take(count))?;
+                self.step(code, inst.id()?, first, inst.ids().skip(1).take(count))?;
             }
             Op::CompositeExtract => {
-                let literals = (1..inst.operands.len()).map(|at| inst.literal_at(at));
+                let literals = (1..inst.operands.len()).flat_map(|at| inst.literal_at(at));
                 let indices: Vec<_> = literals.map(|index| code.spirv.uint(index)).collect();
-                self.step(code, inst.id(), first, indices.into_iter())?;
+                self.step(code, inst.id()?, first, indices.into_iter())?;
             }
             Op::Image => {
-                self.descriptors.insert(inst.id(), Descriptor { ty: inst.ty(), ..first });
+                self.descriptors.insert(inst.id()?, Descriptor { ty: inst.ty()?, ..first });
             }
             Op::ImageTexelPointer => {
-                let [index, _] = first.entry.unwrap_or_default();
+                let [index, _] = first.entry.ok_or(Missing("one image"))?;
                 let usage = first.resource.usage;
-                inst.operands[0] = Operand::IdRef(self.heaps.pointer(code, first.ty, usage, index));
+                inst.operands[0] = Operand::from(self.heaps.pointer(code, first.ty, usage, index));
                 return Ok(Some(inst));
             }
             _ => {
@@ -190,9 +188,9 @@ impl<'a> Pass<'a> {
     fn step(
         &mut self,
         code: &mut Code,
-        id: Word,
+        id: Id,
         mut descriptor: Descriptor<'a>,
-        mut indices: impl Iterator<Item = Word>,
+        mut indices: impl Iterator<Item = Id>,
     ) -> Result<()> {
         descriptor.non_uniform |= code.spirv.has(id, Decoration::NonUniform);
         while let Shape::Array { element, .. } = code.spirv.shape(descriptor.ty)
@@ -213,9 +211,9 @@ impl<'a> Pass<'a> {
     fn settle(
         &mut self,
         code: &mut Code,
-        id: Word,
+        id: Id,
         mut descriptor: Descriptor<'a>,
-        indices: &mut dyn Iterator<Item = Word>,
+        indices: &mut dyn Iterator<Item = Id>,
     ) -> Result<()> {
         let shape = code.spirv.shape(descriptor.ty);
         if descriptor.entry.is_none() && !matches!(shape, Shape::Array { .. }) {
@@ -250,7 +248,7 @@ impl<'a> Pass<'a> {
             }
             Source::Table { table, slot, is_counter, .. } => {
                 let is_sure =
-                    code.spirv.flatten(code.spirv.content_type(resource.variable)).1.is_some();
+                    code.spirv.element_count(code.spirv.content_type(resource.variable)).is_some();
                 let mut entry = |slot| self.tables.entry(code, table, index.plus(slot), is_sure);
                 let words = entry(slot);
                 if resource.reads_size {
@@ -273,14 +271,14 @@ impl<'a> Pass<'a> {
         if matches!(inst.op(), Op::Phi | Op::Select | Op::Store | Op::FunctionCall) {
             return;
         }
-        for id in inst.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+        inst.replace_ids(|id| {
             let Some(&Descriptor { resource, ty, entry: Some([index, sampler]), .. }) =
-                self.descriptors.get(id)
+                self.descriptors.get(&id)
             else {
-                continue;
+                return id;
             };
             let usage = resource.usage;
-            *id = match code.spirv.shape(ty) {
+            match code.spirv.shape(ty) {
                 Shape::Sampler => self.heaps.load(code, ty, usage, sampler),
                 Shape::SampledImage { image } if resource.kind == ResourceKind::CombinedSampler => {
                     let image = self.heaps.load(code, image, usage, index);
@@ -292,7 +290,7 @@ impl<'a> Pass<'a> {
                     code.value(Op::SampledImage, ty, ids([image, sampler]))
                 }
                 _ => self.heaps.load(code, ty, usage, index),
-            };
-        }
+            }
+        });
     }
 }

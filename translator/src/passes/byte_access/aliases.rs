@@ -2,11 +2,11 @@
 
 use bake_interface::Scalar;
 use hashbrown::HashMap;
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use serde::{Deserialize, Serialize};
 
 use super::Pointer;
-use crate::spirv::{Code, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, Id, Shape, Spirv, TypeId, ids, literal};
 
 /// The decorations that resources must agree on to share a variable. `Restrict` is only a promise,
 /// which aliases would break, so it is dropped.
@@ -42,12 +42,12 @@ pub struct View {
 
 #[derive(Default)]
 pub struct Aliases {
-    known: HashMap<(View, bool, Word), Word>,
-    pub declared: Vec<(Word, View)>,
+    known: HashMap<(View, bool, TypeId), Id>,
+    pub declared: Vec<(Id, View)>,
 }
 
 /// The size of a scalar, vector or buffer address.
-pub(super) fn size_of(spirv: &Spirv, ty: Word) -> u32 {
+pub(super) fn size_of(spirv: &Spirv, ty: TypeId) -> u32 {
     match spirv.shape(ty) {
         Shape::Scalar(scalar) => scalar.size(),
         Shape::Vector { element, length } => size_of(spirv, element) * length,
@@ -57,7 +57,7 @@ pub(super) fn size_of(spirv: &Spirv, ty: Word) -> u32 {
 
 impl Aliases {
     /// The variable that shows `view` as an array of `ty`.
-    pub fn variable(&mut self, spirv: &mut Spirv, view: View, is_heap: bool, ty: Word) -> Word {
+    pub fn variable(&mut self, spirv: &mut Spirv, view: View, is_heap: bool, ty: TypeId) -> Id {
         *self.known.entry((view, is_heap, ty)).or_insert_with(|| {
             let variable = declare(spirv, view, is_heap, ty);
             self.declared.push((variable, view));
@@ -66,7 +66,7 @@ impl Aliases {
     }
 
     /// A real pointer to the `ty` at `pointer`, which is aligned to its size.
-    pub fn element(&mut self, code: &mut Code, pointer: &Pointer, ty: Word) -> Word {
+    pub fn element(&mut self, code: &mut Code, pointer: &Pointer, ty: TypeId) -> Id {
         let variable = self.variable(code.spirv, pointer.view, pointer.element.is_some(), ty);
         let index = pointer.offset.in_units(code, size_of(code.spirv, ty));
         let path = [Some(variable), pointer.element, Some(code.spirv.uint(0)), Some(index)];
@@ -74,11 +74,11 @@ impl Aliases {
     }
 }
 
-fn declare(spirv: &mut Spirv, view: View, is_heap: bool, ty: Word) -> Word {
+fn declare(spirv: &mut Spirv, view: View, is_heap: bool, ty: TypeId) -> Id {
     spirv.require_extension("SPV_KHR_storage_buffer_storage_class", (1, 3));
     let array = spirv.unsized_array_type(ty);
     spirv.decorate(array, Decoration::ArrayStride, &[literal(size_of(spirv, ty))]);
-    let block = spirv.add_global(Op::TypeStruct, None, ids([array]));
+    let block = spirv.add_type(Op::TypeStruct, ids([array]));
     spirv.decorate(block, Decoration::Block, &[]);
     spirv.decorate((block, 0), Decoration::Offset, &[literal(0)]);
 

@@ -16,19 +16,19 @@ mod transfer;
 use bake_interface::Scalar;
 use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 pub use aliases::{Aliases, Qualifiers, View};
 pub use pointer::{Pointer, Size, Sum};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Inst, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, ids, literal};
 
 #[derive(Default)]
 pub struct ByteAccess {
     /// The pointers that are being replaced. The caller adds those to whole buffers.
-    pub pointers: HashMap<Word, Pointer>,
+    pub pointers: HashMap<Id, Pointer>,
     pub aliases: Aliases,
 }
 
@@ -42,28 +42,28 @@ impl ByteAccess {
         if !inst.ids().any(|id| self.pointers.contains_key(&id)) {
             return Ok(Some(inst));
         }
-        let first = self.pointers.get(&inst.id_at(0)).cloned();
+        let first = inst.id_at(0).look_up(&self.pointers).cloned();
         match (inst.op(), first) {
             (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, Some(pointer)) => {
                 let inner = pointer.follow(code, inst.ids().skip(1))?;
-                self.pointers.insert(inst.id(), inner);
+                self.pointers.insert(inst.id()?, inner);
             }
             (Op::Load, Some(pointer)) => {
                 self.aliases.load(code, &pointer, &unaligned(&inst.operands[1..]))?;
-                code.define_last_as(inst.id());
+                code.define_last_as(inst.id()?);
             }
             (Op::Store, Some(pointer)) => {
                 let access = unaligned(&inst.operands[2..]);
-                self.aliases.store(code, &pointer, inst.id_at(1), &access)?;
+                self.aliases.store(code, &pointer, inst.id_at(1)?, &access)?;
             }
             (Op::CopyMemory, _) if inst.operands.len() == 2 => self.copy(code, &inst)?,
             (Op::ArrayLength, Some(pointer)) => {
-                self.length(code, &pointer, inst.literal_at(1))?;
-                code.define_last_as(inst.id());
+                self.length(code, &pointer, inst.literal_at(1)?)?;
+                code.define_last_as(inst.id()?);
             }
             (op, Some(pointer)) if is_atomic(op) => {
                 let element = self.aliases.element(code, &pointer, pointer.pointee);
-                inst.operands[0] = Operand::IdRef(element);
+                inst.operands[0] = Operand::from(element);
                 return Ok(Some(inst));
             }
             // Anything else is reported by `check_all_replaced`.
@@ -73,10 +73,10 @@ impl ByteAccess {
     }
 
     fn copy(&mut self, code: &mut Code, inst: &Instruction) -> Result<()> {
-        let (target, source) = (inst.id_at(0), inst.id_at(1));
-        let value = match (self.pointers.get(&source), self.pointers.get(&target)) {
-            (Some(source), _) => self.aliases.load(code, source, &[])?,
-            (None, target) => code.load(target.map_or(0, |target| target.pointee), source),
+        let (target, source) = (inst.id_at(0)?, inst.id_at(1)?);
+        let value = match self.pointers.get(&source) {
+            Some(source) => self.aliases.load(code, source, &[])?,
+            None => code.load(self.pointers[&target].pointee, source),
         };
         match self.pointers.get(&target) {
             Some(target) => self.aliases.store(code, target, value, &[])?,
@@ -89,10 +89,8 @@ impl ByteAccess {
     fn length(&mut self, code: &mut Code, buffer: &Pointer, member: u32) -> Result<()> {
         let spirv = &mut *code.spirv;
         let start = spirv.number((buffer.pointee, member), Decoration::Offset).unwrap_or(0);
-        let array = match spirv.shape(buffer.pointee) {
-            Shape::Struct(members) => members.get(member as usize).copied().unwrap_or(0),
-            _ => 0,
-        };
+        let array =
+            spirv.global(buffer.pointee).ok_or(Missing("a block"))?.type_at(member as usize)?;
         let stride = spirv.number(array, Decoration::ArrayStride).unwrap_or(1);
         let (uint, stride) = (spirv.uint_type(), spirv.uint(stride));
         let size = match buffer.size {
@@ -101,11 +99,11 @@ impl ByteAccess {
                 let mut words =
                     self.aliases.variable(spirv, buffer.view, buffer.element.is_some(), uint);
                 if let Some(element) = buffer.element {
-                    let block = spirv.flatten(spirv.content_type(words)).0;
-                    words = code.chain(StorageClass::StorageBuffer, block, [words, element]);
+                    let block = spirv.innermost(spirv.content_type(words));
+                    words = code.chain(StorageClass::StorageBuffer, block?, [words, element]);
                 }
                 let words =
-                    code.value(Op::ArrayLength, uint, vec![Operand::IdRef(words), literal(0)]);
+                    code.value(Op::ArrayLength, uint, vec![Operand::from(words), literal(0)]);
                 code.uint_op_by(Op::IMul, words, Scalar::U32.size())
             }
             Size::Unknown => {
@@ -141,7 +139,7 @@ fn unaligned(operands: &[Operand]) -> Vec<Operand> {
 /// Refuses the module if it still uses an id for which `name_of` gives a resource's name.
 pub fn check_all_replaced<'a>(
     spirv: &Spirv,
-    name_of: impl Fn(Word) -> Option<&'a str>,
+    name_of: impl Fn(Id) -> Option<&'a str>,
 ) -> Result<()> {
     match spirv.body().find_map(|inst| Some((inst.op(), inst.ids().find_map(&name_of)?))) {
         None => Ok(()),

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::spirv::{Decoration, Op};
 
 use super::View;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Inst, Shape, Spirv};
+use crate::spirv::{Code, Id, Inst, Shape, Spirv, TypeId};
 
 /// What a buffer's start, and an offset in a table entry, are multiples of.
 const BASE_ALIGNMENT: u32 = 16;
@@ -15,7 +15,7 @@ const BASE_ALIGNMENT: u32 = 16;
 /// A value known when the shader runs, plus one known now.
 #[derive(Clone, Copy, Debug)]
 pub struct Sum {
-    pub dynamic: Option<Word>,
+    pub dynamic: Option<Id>,
     pub constant: u32,
     /// A power of two that `dynamic` is a multiple of.
     dynamic_alignment: u32,
@@ -27,7 +27,7 @@ impl Sum {
     }
 
     /// A byte offset from a table entry.
-    pub fn aligned(dynamic: Word) -> Self {
+    pub fn aligned(dynamic: Id) -> Self {
         Self { dynamic: Some(dynamic), ..Self::of(0) }
     }
 
@@ -38,7 +38,7 @@ impl Sum {
 
     /// Adds `index` times `stride`.
     #[must_use]
-    pub fn plus_scaled(self, code: &mut Code, index: Word, stride: u32) -> Self {
+    pub fn plus_scaled(self, code: &mut Code, index: Id, stride: u32) -> Self {
         if let Some(index) = code.spirv.fixed_value(index) {
             return self.plus((index as u32).wrapping_mul(stride));
         }
@@ -56,7 +56,7 @@ impl Sum {
     }
 
     /// The sum divided by `unit`, a power of two that it is a multiple of.
-    pub fn in_units(self, code: &mut Code, unit: u32) -> Word {
+    pub fn in_units(self, code: &mut Code, unit: u32) -> Id {
         let Some(dynamic) = self.dynamic else { return code.spirv.uint(self.constant / unit) };
         let units = code.uint_op_by(Op::ShiftRightLogical, dynamic, unit.trailing_zeros());
         code.uint_op_by(Op::IAdd, units, self.constant / unit)
@@ -79,7 +79,7 @@ struct MatrixLayout {
 pub enum Size {
     /// All of its view.
     View,
-    Bytes(Word),
+    Bytes(Id),
     Unknown,
 }
 
@@ -89,15 +89,15 @@ pub struct Pointer {
     pub name: Rc<str>,
     pub view: View,
     /// The buffer's index, if `view` is a heap.
-    pub element: Option<Word>,
+    pub element: Option<Id>,
     pub offset: Sum,
     pub size: Size,
-    pub pointee: Word,
+    pub pointee: TypeId,
     matrix: MatrixLayout,
 }
 
 impl Pointer {
-    pub fn new(name: &str, view: View, element: Option<Word>, offset: Sum, block: Word) -> Self {
+    pub fn new(name: &str, view: View, element: Option<Id>, offset: Sum, block: TypeId) -> Self {
         let matrix = MatrixLayout::default();
         Self { name: name.into(), view, element, offset, size: Size::View, pointee: block, matrix }
     }
@@ -108,7 +108,7 @@ impl Pointer {
     }
 
     /// As an access chain does.
-    pub fn follow(self, code: &mut Code, mut indices: impl Iterator<Item = Word>) -> Result<Self> {
+    pub fn follow(self, code: &mut Code, mut indices: impl Iterator<Item = Id>) -> Result<Self> {
         indices.try_fold(self, |pointer, index| match code.spirv.shape(pointer.pointee) {
             Shape::Struct(_) => {
                 pointer.part(code.spirv, code.spirv.value(index).unwrap_or(0) as u32)
@@ -133,15 +133,15 @@ impl Pointer {
         let start = spirv.number(member, Decoration::Offset).ok_or_else(|| self.no_layout())?;
         let stride = spirv.number(member, Decoration::MatrixStride).unwrap_or(0);
         // Some compilers decorate members that hold no matrix.
-        let pointee = structure.id_at(index as usize);
-        let is_matrix = matches!(spirv.shape(spirv.flatten(pointee).0), Shape::Matrix { .. });
+        let pointee = structure.type_at(index as usize)?;
+        let is_matrix = matches!(spirv.shape(spirv.innermost(pointee)), Shape::Matrix { .. });
         let row_major = is_matrix && spirv.has(member, Decoration::RowMajor);
         let matrix = MatrixLayout { stride, row_major };
         Ok(Self { offset: self.offset.plus(start), pointee, matrix, ..self.clone() })
     }
 
     /// The type of the parts of an array, matrix or vector, and the distance between them.
-    fn elements(&self, spirv: &Spirv) -> Result<(Word, u32)> {
+    fn elements(&self, spirv: &Spirv) -> Result<(TypeId, u32)> {
         let number = spirv.scalar_of(self.pointee).map(|scalar| scalar.size());
         let MatrixLayout { stride, row_major } = self.matrix;
         let (part, distance) = match spirv.shape(self.pointee) {
@@ -152,7 +152,7 @@ impl Pointer {
             Shape::Vector { element, .. } => {
                 (element, if row_major { Some(stride) } else { number })
             }
-            _ => (0, None),
+            _ => return Err(self.no_layout().into()),
         };
         Ok((part, distance.ok_or_else(|| self.no_layout())?))
     }

@@ -2,13 +2,13 @@
 
 use bake_interface::Scalar;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Op, StorageClass, Word};
+use rspirv::spirv::{Capability, Op, StorageClass};
 
 use super::aliases::size_of;
 use super::{Aliases, Pointer};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Shape, Spirv, ids, literal};
+use crate::spirv::{Code, Id, Shape, Spirv, TypeId, ids, literal};
 
 /// Each piece takes a few instructions, so a copy of a whole large array is refused.
 const MAX_PIECES: usize = 16_384;
@@ -26,7 +26,7 @@ impl Aliases {
         code: &mut Code,
         from: &Pointer,
         access: &[Operand],
-    ) -> Result<Word> {
+    ) -> Result<Id> {
         check_size(code.spirv, from)?;
         self.load_pieces(code, from, access)
     }
@@ -35,14 +35,14 @@ impl Aliases {
         &mut self,
         code: &mut Code,
         to: &Pointer,
-        value: Word,
+        value: Id,
         access: &[Operand],
     ) -> Result<()> {
         check_size(code.spirv, to)?;
         self.store_pieces(code, to, value, access)
     }
 
-    fn load_pieces(&mut self, code: &mut Code, from: &Pointer, access: &[Operand]) -> Result<Word> {
+    fn load_pieces(&mut self, code: &mut Code, from: &Pointer, access: &[Operand]) -> Result<Id> {
         let Some(pieces) = split(code.spirv, from)? else {
             let element = self.element(code, from, from.pointee);
             return Ok(code.value(Op::Load, from.pointee, [&ids([element]), access].concat()));
@@ -56,7 +56,7 @@ impl Aliases {
         &mut self,
         code: &mut Code,
         to: &Pointer,
-        value: Word,
+        value: Id,
         access: &[Operand],
     ) -> Result<()> {
         let Some(pieces) = split(code.spirv, to)? else {
@@ -112,7 +112,7 @@ fn split(spirv: &mut Spirv, pointer: &Pointer) -> Result<Option<Vec<Piece>>> {
 }
 
 /// A module may load and store narrow numbers without being allowed to take them apart.
-fn allow_in_composites(spirv: &mut Spirv, ty: Word) {
+fn allow_in_composites(spirv: &mut Spirv, ty: TypeId) {
     match spirv.scalar_of(ty) {
         Some(Scalar::F16) => spirv.require(Capability::Float16),
         Some(Scalar::I16 | Scalar::U16) => spirv.require(Capability::Int16),
@@ -122,7 +122,7 @@ fn allow_in_composites(spirv: &mut Spirv, ty: Word) {
 }
 
 fn check_size(spirv: &Spirv, pointer: &Pointer) -> Result<()> {
-    fn pieces(spirv: &Spirv, ty: Word) -> usize {
+    fn pieces(spirv: &Spirv, ty: TypeId) -> usize {
         match spirv.shape(ty) {
             Shape::Array { element, length } => {
                 pieces(spirv, element).saturating_mul(length.unwrap_or(1) as usize)

@@ -8,15 +8,15 @@ use bake_interface::{
     Stage, Target,
 };
 use hashbrown::HashMap;
-use rspirv::spirv::Word;
 
 use super::{Placed, Places, Plan, direct3d};
 use crate::diagnostic::Result;
+use crate::spirv::Id;
 
 pub struct Slots {
     pub bindings: SdlBindings,
     /// Each variable's kind of slot, and its index.
-    by_variable: HashMap<Word, (Kind, u32)>,
+    by_variable: HashMap<Id, (Kind, u32)>,
 }
 
 /// Vulkan's set, which is also Direct3D's register space.
@@ -31,7 +31,7 @@ fn set_of(stage: Stage, kind: Kind) -> u32 {
 }
 
 impl Slots {
-    pub fn kind_of(&self, variable: Word) -> Option<Kind> {
+    pub fn kind_of(&self, variable: Id) -> Option<Kind> {
         self.by_variable.get(&variable).map(|slot| slot.0)
     }
 

@@ -1,86 +1,31 @@
-//! Words to a module and back.
+//! Parses words into a module.
 //!
 //! rspirv's own loader refuses some valid modules (`OpExecutionModeId`, debug information among
 //! the globals), so the instructions are sorted into sections here.
 
 use std::borrow::Cow;
 
-use rspirv::binary::{Assemble, Consumer, ParseAction, parse_words};
+use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Block, Function, Instruction, Module, ModuleHeader, Operand};
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::Op;
 
-use super::Inst;
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::Inst;
+use crate::words::{HEADER_WORDS, instructions, is};
 
-const HEADER_WORDS: usize = 5;
+/// Why rspirv could not parse a module.
+pub struct Unreadable(pub String);
 
 /// What `OpSpecConstantOp` may do with a list of literals, of which rspirv reads only the first.
 const TAKE_LITERALS: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::CompositeInsert];
 
-pub fn load(words: &[u32]) -> Result<Module> {
+pub(crate) fn load(words: &[u32]) -> Result<Module, Unreadable> {
     let mut sorter = Sorter::default();
-    parse_words(unwrap_constant_operations(words), &mut sorter).map_err(|error| {
-        Diagnostic::unsupported(format!("bake cannot read this SPIR-V module: {error}"))
-    })?;
+    parse_words(unwrap_constant_operations(words), &mut sorter)
+        .map_err(|error| Unreadable(error.to_string()))?;
     if let (Some(header), Some(&generator)) = (&mut sorter.module.header, words.get(2)) {
         header.generator = generator;
     }
     Ok(sorter.module)
-}
-
-pub fn store(module: &Module) -> Vec<u32> {
-    module.assemble()
-}
-
-/// The string that these operands start with.
-pub fn text_of(operands: &[u32]) -> String {
-    let bytes = operands.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
-    String::from_utf8_lossy(&Vec::from_iter(bytes)).into()
-}
-
-/// The string that each `op` starts with, also in a module that cannot be loaded.
-pub fn strings_of(words: &[u32], op: Op) -> Vec<String> {
-    instructions(words).filter(|inst| is(inst, op)).map(|inst| text_of(&inst[1..])).collect()
-}
-
-/// The descriptor sets that a module names, also if it cannot be loaded.
-pub fn sets_of(words: &[u32]) -> impl Iterator<Item = u32> {
-    instructions(words).filter(|inst| is(inst, Op::Decorate)).filter_map(|inst| match *inst {
-        [_, _, decoration, set] if decoration == Decoration::DescriptorSet as u32 => Some(set),
-        _ => None,
-    })
-}
-
-/// SPIRV-Tools starts to fold a `mix` of 16-bit constants with a 64-bit one, gives up, and leaves
-/// that constant behind, unused and too long for its type.
-pub(super) fn without_overlong_constants(words: Vec<u32>) -> Vec<u32> {
-    let declarations = || instructions(&words).take_while(|inst| !is(inst, Op::Function));
-    let halves = declarations().filter(|inst| is(inst, Op::TypeFloat) && inst.get(2) == Some(&16));
-    let halves = Vec::from_iter(halves.map(|inst| inst[1]));
-    let is_overlong =
-        |inst: &[u32]| is(inst, Op::Constant) && inst.len() > 4 && halves.contains(&inst[1]);
-    if !declarations().any(is_overlong) {
-        return words;
-    }
-    let kept = instructions(&words).filter(|inst| !is_overlong(inst)).flatten();
-    words[..HEADER_WORDS].iter().chain(kept).copied().collect()
-}
-
-fn is(instruction: &[u32], op: Op) -> bool {
-    instruction[0] & 0xffff == op as u32
-}
-
-/// Each instruction's words. One with a wrong length takes all that is left.
-fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
-    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
-    std::iter::from_fn(move || {
-        let length = (*rest.first()? >> 16) as usize;
-        let instruction;
-        (instruction, rest) =
-            rest.split_at_checked(length).filter(|_| length > 0).unwrap_or((rest, &[]));
-        Some(instruction)
-    })
 }
 
 /// Spells those of [`TAKE_LITERALS`] as plain instructions, which [`Sorter`] wraps up again.

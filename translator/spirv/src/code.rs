@@ -4,30 +4,30 @@ use std::mem;
 
 use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{Op, StorageClass};
 
-use super::{Inst, Spirv, ids, literal};
-use crate::diagnostic::Result;
+use crate::{HasId, Id, Inst, Maybe, Missing, Result, Spirv, TypeId};
+use crate::{definition, effect, ids, literal};
 
-/// The place at which new instructions go.
+/// Writes instructions at one point in a function.
 pub struct Code<'a> {
     /// The module, without its functions.
     pub spirv: &'a mut Spirv,
     block: Vec<Instruction>,
     prologue: Vec<Instruction>,
-    types: HashMap<Word, Word>,
+    types: HashMap<Id, TypeId>,
 }
 
 impl Spirv {
     /// Replaces each instruction with what `rewrite` writes for it, followed by what it returns.
     /// A value is met before its uses, other than those by `OpPhi`.
-    pub fn rewrite(
+    pub fn try_rewrite<E>(
         &mut self,
-        mut rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
-    ) -> Result<()> {
+        mut rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>, E>,
+    ) -> Result<(), E> {
         let mut functions = mem::take(&mut self.module.functions);
         let all = functions.iter().flat_map(|function| function.all_inst_iter());
-        let types = all.filter_map(|inst| inst.result_id.zip(inst.result_type)).collect();
+        let types = all.filter_map(|inst| inst.id().ok().zip(inst.ty().ok())).collect();
         let mut code = Code { spirv: self, block: Vec::new(), prologue: Vec::new(), types };
         for function in &mut functions {
             for block in &mut function.blocks {
@@ -49,9 +49,9 @@ impl Spirv {
 }
 
 impl Code<'_> {
-    pub fn type_of(&self, value: Word) -> Word {
-        let global = || self.spirv.global(value).map_or(0, Inst::ty);
-        self.types.get(&value).copied().unwrap_or_else(global)
+    pub fn type_of(&self, value: impl Maybe<Id>) -> Result<TypeId> {
+        let global = || self.spirv.global(value).ok_or(Missing("a value"))?.ty();
+        self.types.get(&value.found()?).copied().map_or_else(global, Ok)
     }
 
     /// Writes at the start of the current function, where every block sees the result.
@@ -63,25 +63,25 @@ impl Code<'_> {
     }
 
     pub fn effect(&mut self, op: Op, operands: Vec<Operand>) {
-        self.block.push(Instruction::new(op, None, None, operands));
+        self.block.push(effect(op, operands));
     }
 
-    pub fn value(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
+    pub fn value(&mut self, op: Op, ty: TypeId, operands: Vec<Operand>) -> Id {
         let id = self.spirv.new_id();
         self.types.insert(id, ty);
-        self.block.push(Instruction::new(op, Some(ty), Some(id), operands));
+        self.block.push(definition(op, ty, id, operands));
         id
     }
 
     /// Makes the value written last stand for `id`, whose own instruction is gone. Nothing may
     /// refer to that value yet.
-    pub fn define_last_as(&mut self, id: Word) {
+    pub fn define_last_as(&mut self, id: Id) {
         if let Some(last) = self.block.last_mut() {
-            last.result_id = Some(id);
+            last.result_id = Some(id.0);
         }
     }
 
-    pub fn load(&mut self, ty: Word, pointer: Word) -> Word {
+    pub fn load(&mut self, ty: TypeId, pointer: Id) -> Id {
         self.value(Op::Load, ty, ids([pointer]))
     }
 
@@ -89,25 +89,25 @@ impl Code<'_> {
     pub fn chain(
         &mut self,
         class: StorageClass,
-        pointee: Word,
-        path: impl IntoIterator<Item = Word>,
-    ) -> Word {
+        pointee: TypeId,
+        path: impl IntoIterator<Item = Id>,
+    ) -> Id {
         let ty = self.spirv.pointer_type(class, pointee);
         self.value(Op::AccessChain, ty, ids(path))
     }
 
-    pub fn extract(&mut self, ty: Word, composite: Word, index: u32) -> Word {
-        self.value(Op::CompositeExtract, ty, vec![Operand::IdRef(composite), literal(index)])
+    pub fn extract(&mut self, ty: TypeId, composite: Id, index: u32) -> Id {
+        self.value(Op::CompositeExtract, ty, vec![composite.into(), literal(index)])
     }
 
     /// An operation on 32-bit integers.
-    pub fn uint_op(&mut self, op: Op, left: Word, right: Word) -> Word {
+    pub fn uint_op(&mut self, op: Op, left: Id, right: Id) -> Id {
         let ty = self.spirv.uint_type();
         self.value(op, ty, ids([left, right]))
     }
 
     /// Likewise with a constant on the right, unless that constant changes nothing.
-    pub fn uint_op_by(&mut self, op: Op, left: Word, right: u32) -> Word {
+    pub fn uint_op_by(&mut self, op: Op, left: Id, right: u32) -> Id {
         if right == u32::from(matches!(op, Op::IMul | Op::UDiv)) {
             return left;
         }
@@ -116,7 +116,7 @@ impl Code<'_> {
     }
 
     /// An index of any integer type, 32 bits wide.
-    pub fn narrow(&mut self, index: Word) -> Word {
+    pub fn narrow(&mut self, index: Id) -> Id {
         match self.spirv.scalar_of(self.type_of(index)) {
             Some(scalar) if scalar.size() != 4 => {
                 let ty = self.spirv.uint_type();

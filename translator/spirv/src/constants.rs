@@ -1,12 +1,12 @@
 //! The values of scalar constants, which array lengths and group sizes need.
 
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
-use super::{Inst, Shape, Spirv};
+use crate::{Inst, Maybe, Shape, Spirv, TypeId};
 
 /// The bits of `inst`, zero-extended, with every specialisation constant at its default.
-pub(super) fn evaluate(spirv: &Spirv, inst: &Instruction) -> Option<u64> {
+pub(crate) fn evaluate(spirv: &Spirv, inst: &Instruction) -> Option<u64> {
     let bits = match (inst.op(), inst.operands.first()) {
         (Op::ConstantTrue | Op::SpecConstantTrue, _) => 1,
         (Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull, _) => 0,
@@ -20,7 +20,7 @@ pub(super) fn evaluate(spirv: &Spirv, inst: &Instruction) -> Option<u64> {
     Some(bits & (u64::MAX >> unused_bits(spirv, inst.ty())?))
 }
 
-fn unused_bits(spirv: &Spirv, ty: Word) -> Option<u32> {
+fn unused_bits(spirv: &Spirv, ty: impl Maybe<TypeId>) -> Option<u32> {
     match spirv.shape(ty) {
         Shape::Scalar(scalar) => Some(64 - 8 * scalar.size()),
         _ => None,
@@ -41,7 +41,7 @@ fn operation(spirv: &Spirv, op: Op, inst: &Instruction) -> Option<u64> {
                 let whole = spirv.global(part).filter(|whole| {
                     matches!(whole.op(), Op::ConstantComposite | Op::SpecConstantComposite)
                 })?;
-                part = whole.id_at(inst.literal_at(at) as usize);
+                part = whole.id_at(inst.literal_at(at).ok()? as usize);
             }
             spirv.value(part)?
         }

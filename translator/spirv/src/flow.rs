@@ -2,26 +2,26 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Instruction;
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::Op;
 
-use super::{Inst, Shape, Spirv};
+use crate::{HasId, Id, Inst, Lookup, Maybe, Shape, Spirv, TypeId};
 
 /// For each pointer, image or sampler, the ids that it was made from.
-pub struct Flow(HashMap<Word, Vec<Word>>);
+pub struct Flow(HashMap<Id, Vec<Id>>);
 
 impl Flow {
     pub fn new(spirv: &Spirv) -> Self {
-        let functions = spirv.module.functions.iter();
-        let parameters: HashMap<_, _> = functions.map(|f| (f.def_id(), &f.parameters)).collect();
-        let mut sources = HashMap::<Word, Vec<Word>>::new();
+        let parameters = spirv.functions.iter().flat_map(|f| f.id().map(|id| (id, &f.parameters)));
+        let parameters: HashMap<_, _> = parameters.collect();
+        let mut sources = HashMap::<Id, Vec<Id>>::new();
         for inst in spirv.body() {
             if inst.op() == Op::FunctionCall {
-                let callee = parameters.get(&Some(inst.id_at(0))).copied().into_iter().flatten();
-                for (parameter, argument) in callee.zip(inst.ids().skip(1)) {
-                    sources.entry(parameter.id()).or_default().push(argument);
+                let callee = inst.id_at(0).look_up(&parameters).copied().into_iter().flatten();
+                for (parameter, argument) in callee.flat_map(HasId::id).zip(inst.ids().skip(1)) {
+                    sources.entry(parameter).or_default().push(argument);
                 }
             } else if let Some(count) = Self::source_count(spirv, inst) {
-                sources.insert(inst.id(), inst.ids().take(count).collect());
+                sources.extend(inst.id().map(|id| (id, inst.ids().take(count).collect())));
             }
         }
         Self(sources)
@@ -51,9 +51,9 @@ impl Flow {
     }
 
     /// `ids` and all that they were made from.
-    pub fn sources(&self, ids: impl IntoIterator<Item = Word>) -> HashSet<Word> {
+    pub fn sources(&self, ids: impl IntoIterator<Item = Id>) -> HashSet<Id> {
         let mut found = HashSet::new();
-        let mut pending: Vec<Word> = ids.into_iter().collect();
+        let mut pending: Vec<Id> = ids.into_iter().collect();
         while let Some(id) = pending.pop() {
             if found.insert(id) {
                 pending.extend(self.0.get(&id).into_iter().flatten());
@@ -63,15 +63,7 @@ impl Flow {
     }
 }
 
-fn is_handle(spirv: &Spirv, ty: Word) -> bool {
-    let op = spirv.global(ty).map(Inst::op);
-    matches!(
-        op,
-        Some(
-            Op::TypeImage
-                | Op::TypeSampler
-                | Op::TypeSampledImage
-                | Op::TypeAccelerationStructureKHR
-        )
-    )
+fn is_handle(spirv: &Spirv, ty: impl Maybe<TypeId>) -> bool {
+    use Shape::{AccelerationStructure, Image, SampledImage, Sampler};
+    matches!(spirv.shape(ty), Image(_) | Sampler | SampledImage { .. } | AccelerationStructure)
 }
