@@ -14,33 +14,47 @@
 mod back;
 mod declarations;
 mod diagnostic;
-mod direct;
 mod emit;
 mod front;
+pub mod keys;
 mod layout;
 mod link;
+mod meaning;
 mod optimise;
 mod options;
 mod passes;
 mod place;
+mod preset;
 mod products;
 mod reflect;
 mod spirv;
 
+pub use back::{BUFFERS, MSL_VERSION, PATCH_VERTICES, System, TargetInfo, VERTEX_SEMANTICS};
 pub use declarations::{Declaration, declarations};
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
-pub use emit::{emit, emit_linked};
+pub use emit::{disassemble, emit};
 #[doc(hidden)]
 pub use front::check_quick_preprocessor;
-pub use front::{Files, Front, Located, Outline, identity, include_candidates, refused_argument};
+pub use front::{
+    EntryPoints, Files, Front, LanguageInfo, Located, Outline, hlsl_options, include_candidates,
+    refused_argument,
+};
 pub use layout::{BindingRule, Layout, Own, Pick, Pins, SetLayout, Treatment};
 pub use link::{
-    Interface, LINKED_STAGES, Linkage, Member, Semantic, UsedResource, describe, link, number,
-    shared_place,
+    Interface, LINKED_STAGES, LinkRules, Linkage, Member, Semantic, Sharing, UsedResource,
+    describe, link, number, shared_place,
 };
+pub use meaning::Meaning;
 pub use optimise::optimise;
 pub use options::{
-    ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler,
-    HlslOptions, OptimiseOptions, Packing, Preset, Route, Shifts, Source, Version,
+    ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions, OptimiseOptions,
+    Preset, Route, SHADER_MODEL, Source, VULKAN, Version,
 };
+pub use preset::PresetValue;
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};
+
+/// The versions of the compilers that are linked in and a hash of the translator's own code, the
+/// same on every platform.
+pub fn identity() -> &'static str {
+    env!("BAKE_IDENTITY")
+}

@@ -1,123 +1,195 @@
 //! Step 3: from a compiler's module to one valid entry point, with its declared interface.
 
-use bake_interface::Language;
+use bake_interface::Constant;
 use hashbrown::HashSet;
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
+use crate::passes::runner::{self, Pass, Subject, broken};
+use crate::passes::validate::{Validity, validate, validate_before_legalising};
 use crate::passes::{
     constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
     specialise, tools,
 };
 use crate::products::Known;
 use crate::reflect::Declared;
-use crate::spirv::{Flow, Id, Inst, Invalid, Spirv, Validity, is_legal_hlsl, validate, words};
+use crate::spirv::{Flow, Inst, Invalid, Spirv, words};
 use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
-
-/// Folds what is made of constants that were just frozen.
-pub(crate) const FOLD: &str = "--fold-spec-const-op-composite";
 
 const LATER_VULKAN: &str = "set a later `vulkan` version under `[spirv]`";
 
+struct Optimising<'a> {
+    spirv: Spirv,
+    compiled: &'a Compiled,
+    options: &'a OptimiseOptions,
+    needs_legalising: bool,
+    constants: Vec<Constant>,
+    unmatched: Vec<Setting>,
+    declared: Declared,
+}
+
+fn passes<'a>() -> [Pass<Optimising<'a>>; 8] {
+    [
+        ("isolate", |it| isolate::run(&mut it.spirv, &it.compiled.entry)),
+        ("limits", |it| limits::check(&it.spirv)),
+        ("specialise", Optimising::specialise),
+        ("record the interface", Optimising::record),
+        ("drop NaNs", |it| d3d_nan::run(&mut it.spirv, it.compiled.meaning)),
+        ("tidy", Optimising::tidy),
+        ("legalise", Optimising::legalise),
+        ("optimise", Optimising::optimise),
+    ]
+}
+
 pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optimised> {
     Outcome::of(|_| {
-        let Compiled { language, vulkan, .. } = *compiled;
-        let mut optimised = Optimised {
-            spirv: Vec::new(),
-            entry: compiled.entry.clone(),
-            language,
-            compiler: compiled.compiler.clone(),
-            vulkan,
-            optimize: options.optimize,
-            known: None,
-            unmatched: Vec::new(),
-        };
-        let (mut words, hlsl) = (&compiled.spirv, language == Language::Hlsl);
-        let mut verdict = validate(words, vulkan);
-        let flat = (verdict.is_err() && language == Language::Glsl)
-            .then(|| flattened(words))
-            .transpose()?
-            .flatten();
-        if let Some(flat) = &flat {
-            (words, verdict) = (flat, validate(flat, vulkan));
-        }
-        let needs_legalising = match verdict {
-            Ok(_) => false,
-            Err(Invalid(reason)) if is_too_new(words, &reason) => {
-                if vulkan < Version(1, 2) {
-                    let error = Diagnostic::error("this shader's extensions need Vulkan 1.2");
-                    return Err(error.with_help(LATER_VULKAN).into());
-                }
+        let Compiled { language, vulkan, meaning, .. } = *compiled;
+        let (entry, compiler) = (compiled.entry.clone(), compiled.compiler.clone());
+        let (spirv, known, unmatched) = match Optimising::start(compiled, options)? {
+            Some(mut optimising) => {
+                runner::run(&mut optimising, &passes())?;
+                optimising.finish()?
+            }
+            None => {
                 let keys = options.constants.iter().map(|(key, _)| Setting::Constant(key.clone()));
-                return Ok(Optimised {
-                    spirv: words.clone(),
-                    unmatched: keys.collect(),
-                    ..optimised
-                });
+                (compiled.spirv.clone(), None, keys.collect())
             }
-            Err(_) if hlsl && is_legal_hlsl(words, vulkan).is_ok() => true,
-            Err(invalid) => return Err(refusal(compiled, invalid).into()),
         };
-
-        let mut spirv = load_flat(words, vulkan)?;
-        if language == Language::Spirv {
-            constant_operations::check(&spirv, vulkan)
-                .map_err(|invalid| refusal(compiled, invalid))?;
-        }
-        isolate::run(&mut spirv, &compiled.entry)?;
-        limits::check(&spirv)?;
-        let mut constants = specialise::declared(&spirv);
-        optimised.unmatched = specialise::apply(&mut spirv, &mut constants, &options.constants)?;
-        let declared = Declared::record(&spirv, language, &compiled.hlsl)?;
-        if hlsl {
-            d3d_nan::run(&mut spirv);
-        }
-        non_uniform::run(&mut spirv);
-        tidy(&mut spirv, &declared, hlsl);
-        if needs_legalising {
-            legalise(&mut spirv, vulkan)?;
-        }
-        let froze = constants.iter().any(|constant| constant.frozen);
-        let mut flags = Vec::from_iter(froze.then_some(FOLD));
-        if options.optimize {
-            flags.extend(schedule::optimiser_flags(&spirv));
-        }
-        tools::run(&mut spirv, vulkan, &flags)?;
-        non_uniform::run(&mut spirv);
-        tidy(&mut spirv, &declared, hlsl);
-
-        optimised.spirv = spirv.words();
-        let verdict = validate(&optimised.spirv, vulkan);
-        let chooses_resources = verdict.is_err()
-            && hlsl
-            && spirv.body().any(|inst| Flow::is_choice(&spirv, inst))
-            && is_legal_hlsl(&optimised.spirv, vulkan).is_ok();
-        let validity = match verdict {
-            Ok(validity) => validity,
-            Err(_) if chooses_resources => Validity::default(),
-            Err(invalid) if needs_legalising || froze => {
-                return Err(refusal(compiled, invalid).into());
-            }
-            Err(invalid) => return Err(broken("the optimiser", invalid).into()),
-        };
-        optimised.known = Some(Known { declared, constants, validity, chooses_resources });
-        Ok(optimised)
+        let optimize = options.optimize;
+        Ok(Optimised {
+            spirv,
+            entry,
+            language,
+            compiler,
+            vulkan,
+            meaning,
+            optimize,
+            known,
+            unmatched,
+        })
     })
 }
 
-/// Prunes. With `keep_inputs`, inputs that are never read stay, as they do in DXC's signatures.
-pub(crate) fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
-    let mut keep = declared.counted_buffers(spirv);
-    let is_input = |&id: &Id| spirv.class_of(id) == Some(StorageClass::Input);
-    keep.extend(spirv.interface().filter(is_input).filter(|_| keep_inputs));
-    prune::run(spirv, &keep);
+impl<'a> Optimising<'a> {
+    /// Validates and loads the module. `None` if it has an extension that is newer than our tools.
+    fn start(compiled: &'a Compiled, options: &'a OptimiseOptions) -> Result<Option<Self>> {
+        let Compiled { spirv: ref words, vulkan, meaning, .. } = *compiled;
+        let verdict = validate(words, vulkan);
+        let may_nest = verdict.is_err() && meaning.nests_resource_arrays;
+        let flat = if may_nest { flattened(words)? } else { None };
+        let words = flat.as_ref().unwrap_or(words);
+        let needs_legalising = match flat.as_ref().map_or(verdict, |it| validate(it, vulkan)) {
+            Ok(_) => false,
+            Err(Invalid(reason)) if is_too_new(words, &reason) => {
+                let error = Diagnostic::error("this shader's extensions need Vulkan 1.2");
+                let refusal = error.with_help(LATER_VULKAN).into();
+                return if vulkan < Version(1, 2) { Err(refusal) } else { Ok(None) };
+            }
+            Err(_) if can_be_legalised(compiled, words) => true,
+            Err(invalid) => return Err(refusal(compiled, invalid).into()),
+        };
+        let spirv = load_flat(words, vulkan)?;
+        if meaning.is_binary {
+            constant_operations::check(&spirv, vulkan).map_err(|why| refusal(compiled, why))?;
+        }
+        let (constants, unmatched, declared) = Default::default();
+        Ok(Some(Self {
+            spirv,
+            compiled,
+            options,
+            needs_legalising,
+            constants,
+            unmatched,
+            declared,
+        }))
+    }
+
+    fn specialise(&mut self) -> Result<()> {
+        self.constants = specialise::declared(&self.spirv);
+        let listed = &self.options.constants;
+        self.unmatched = specialise::apply(&mut self.spirv, &mut self.constants, listed)?;
+        Ok(())
+    }
+
+    fn has_frozen(&self) -> bool {
+        self.constants.iter().any(|constant| constant.frozen)
+    }
+
+    fn record(&mut self) -> Result<()> {
+        let Compiled { meaning, annotations, .. } = self.compiled;
+        self.declared = Declared::record(&self.spirv, *meaning, annotations)?;
+        Ok(())
+    }
+
+    fn tidy(&mut self) -> Result<()> {
+        non_uniform::run(&mut self.spirv);
+        prune::tidy(&mut self.spirv, &self.declared, self.compiled.meaning.matches_by_semantic);
+        Ok(())
+    }
+
+    /// Optimises away the copies of resources, which SPIR-V does not allow.
+    fn legalise(&mut self) -> Result<()> {
+        if self.needs_legalising {
+            // These passes take unused inputs and outputs off the entry point.
+            let mut listed = Vec::from_iter(self.spirv.interface());
+            let flags = schedule::legaliser_flags(&self.spirv);
+            tools::run(&mut self.spirv, self.compiled.vulkan, &flags)?;
+            listed.retain(|&id| self.spirv.class_of(id).is_some());
+            self.spirv.set_interface(listed);
+        }
+        Ok(())
+    }
+
+    fn optimise(&mut self) -> Result<()> {
+        let mut flags = Vec::from_iter(self.has_frozen().then_some(schedule::FOLD));
+        if self.options.optimize {
+            flags.extend(schedule::optimiser_flags(&self.spirv));
+        }
+        tools::run(&mut self.spirv, self.compiled.vulkan, &flags)?;
+        self.tidy()
+    }
+
+    fn finish(self) -> Result<(Vec<u32>, Option<Known>, Vec<Setting>)> {
+        let words = self.spirv.words();
+        let has_choice = || self.spirv.body().any(|inst| Flow::is_choice(&self.spirv, inst));
+        let (validity, chooses_resources) = match validate(&words, self.compiled.vulkan) {
+            Ok(validity) => (validity, false),
+            Err(_) if has_choice() && can_be_legalised(self.compiled, &words) => {
+                (Validity::default(), true)
+            }
+            Err(invalid) => return Err(self.blame("optimise", invalid).into()),
+        };
+        let Self { declared, constants, unmatched, .. } = self;
+        Ok((words, Some(Known { declared, constants, validity, chooses_resources }), unmatched))
+    }
 }
 
-pub(crate) fn broken(culprit: &str, Invalid(reason): Invalid) -> Diagnostic {
-    Diagnostic::internal(format!("{culprit} made invalid SPIR-V: {reason}"))
+impl Subject for Optimising<'_> {
+    fn spirv(&self) -> &Spirv {
+        &self.spirv
+    }
+
+    fn vulkan(&self) -> Version {
+        self.compiled.vulkan
+    }
+
+    fn may_copy_resources(&self) -> bool {
+        self.compiled.meaning.copies_resources
+    }
+
+    /// The fault is the user's if a constant's value or a copy of a resource can be its cause.
+    fn blame(&self, pass: &str, invalid: Invalid) -> Diagnostic {
+        match self.needs_legalising || self.has_frozen() {
+            true => refusal(self.compiled, invalid),
+            false => broken(pass, invalid),
+        }
+    }
 }
 
-/// glslang's module with flat arrays of resources, if it has any that are not.
+fn can_be_legalised(compiled: &Compiled, words: &[u32]) -> bool {
+    compiled.meaning.copies_resources && validate_before_legalising(words, compiled.vulkan).is_ok()
+}
+/// The module with flat arrays of resources, if it has any that are not.
 fn flattened(words: &[u32]) -> Result<Option<Vec<u32>>> {
     let Some(mut spirv) =
         Spirv::load(words).ok().filter(|spirv| !flat_arrays::nested(spirv).is_empty())
@@ -145,16 +217,6 @@ fn load_flat(words: &[u32], vulkan: Version) -> Result<Spirv> {
     Ok(spirv)
 }
 
-/// HLSL copies resources about, which SPIR-V allows only until the copies are optimised away.
-fn legalise(spirv: &mut Spirv, vulkan: Version) -> Result<()> {
-    // This list of passes takes unused inputs and outputs off the entry point.
-    let listed: Vec<Id> = spirv.interface().collect();
-    tools::run(spirv, vulkan, &schedule::legaliser_flags(spirv))?;
-    let kept: Vec<Id> = listed.into_iter().filter(|&id| spirv.class_of(id).is_some()).collect();
-    spirv.set_interface(kept);
-    Ok(())
-}
-
 /// Whether the validator stopped at a capability from an extension that is newer than it is.
 fn is_too_new(words: &[u32], reason: &str) -> bool {
     reason.starts_with("Invalid capability operand") && !words::extensions(words).is_empty()
@@ -162,9 +224,9 @@ fn is_too_new(words: &[u32], reason: &str) -> bool {
 
 fn refusal(compiled: &Compiled, Invalid(reason): Invalid) -> Diagnostic {
     let vulkan = compiled.vulkan;
-    let error = Diagnostic::error(match compiled.language {
-        Language::Spirv => format!("this is not valid SPIR-V for Vulkan {vulkan}: {reason}"),
-        _ => format!("the SPIR-V made from this is not valid for Vulkan {vulkan}: {reason}"),
+    let error = Diagnostic::error(match compiled.meaning.is_binary {
+        true => format!("this is not valid SPIR-V for Vulkan {vulkan}: {reason}"),
+        false => format!("the SPIR-V made from this is not valid for Vulkan {vulkan}: {reason}"),
     });
     if reason.contains("SPIR-V binary version") || reason.contains("requires SPIR-V version") {
         return error.with_help(LATER_VULKAN);

@@ -3,15 +3,36 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use bake_interface::{Language, Stage, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::Layout;
+use crate::keys::Kind::Versions;
+use crate::keys::Values;
+use crate::layout::Layout;
+
+crate::keys! {
+    _SHARED:
+    /// The Vulkan version; a preset may change the default
+    VULKAN = "spirv.vulkan", Versions(&["1.0", "1.1", "1.2", "1.3", "1.4"]), "'1.2'";
+    /// Also HLSL's profile for every target; a preset may change the default
+    SHADER_MODEL = "dxil.shader_model",
+        Versions(&["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"]), "'6.6'";
+}
 
 /// A Vulkan version, shader model or MSL version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Version(pub u32, pub u32);
+
+impl FromStr for Version {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (major, minor) = text.split_once('.').unwrap_or((text, "0"));
+        Ok(Self(major.parse()?, minor.parse()?))
+    }
+}
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -37,13 +58,12 @@ pub struct Entry {
 }
 
 /// The options of steps 1 and 2.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FrontOptions {
-    /// 1.0 to 1.4.
-    pub vulkan: Version,
-    /// The profile that HLSL is compiled with, whatever the target: 6.0 to 6.8.
-    pub shader_model: Version,
-    pub hlsl: HlslOptions,
+    /// Those of the front end's keys.
+    pub values: Values,
+    /// The DXC library, or `None` for the built-in compiler. Its path must not enter a cache key.
+    pub dxc: Option<PathBuf>,
     /// Whether to embed the source and its lines.
     pub debug: bool,
     pub route: Route,
@@ -64,48 +84,6 @@ pub enum Route {
 pub struct DirectOptions {
     pub optimize: bool,
     pub strip: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct HlslOptions {
-    pub compiler: HlslCompiler,
-    /// Passed to DXC.
-    pub args: Vec<String>,
-    pub shifts: Shifts,
-    pub packing: Packing,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum HlslCompiler {
-    /// glslang's HLSL front end.
-    #[default]
-    Builtin,
-    /// The DXC library at this path, which must not enter a cache key.
-    Dxc(PathBuf),
-}
-
-/// What is added to an HLSL register's number to give its Vulkan binding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Shifts {
-    pub t: u32,
-    pub s: u32,
-    pub b: u32,
-    pub u: u32,
-}
-
-impl Default for Shifts {
-    fn default() -> Self {
-        Self { t: 0, s: 128, b: 256, u: 384 }
-    }
-}
-
-/// How HLSL's buffers are laid out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Packing {
-    #[default]
-    D3d,
-    Vulkan,
 }
 
 /// The options of step 3.
@@ -130,26 +108,18 @@ pub enum ConstantValue {
 }
 
 /// The options of step 4.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EmitOptions {
     pub target: Target,
-    /// The target's Vulkan version (that of step 2), shader model, or MSL version (2.0 to 3.2).
-    pub version: Version,
+    /// Those of the back end's keys.
+    pub values: Values,
     pub layout: Layout,
     /// Whether to take names and source out of the code. The reflection keeps its names.
     pub strip: bool,
     /// Whether the last stage before rasterising negates Y.
     pub flip_y: bool,
-    /// DXIL: the size of the patches that a hull shader is drawn with, which only HLSL states.
-    pub patch_vertices: Option<u32>,
-    /// It places every resource, and implies the two below.
     pub preset: Option<Preset>,
-    /// DXIL: whether HLSL's structured buffers are read through raw views.
-    pub raw_buffers: bool,
-    /// DXIL: whether HLSL's vertex inputs are renamed `TEXCOORD<location>`.
-    pub semantics_by_location: bool,
 }
-
 /// A host library that has its own rule for where resources go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Preset {

@@ -1,11 +1,9 @@
 //! What each step gives the next.
 
-use std::collections::BTreeMap;
-
-use bake_interface::{Language, Reflection, Register, Stage};
+use bake_interface::{Language, Reflection, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::spirv::{Id, TypeId};
+use crate::meaning::{HlslFacts, Meaning};
 use crate::{Entry, Setting, Version};
 
 /// An entry point that a source declares. `stage` is `None` where the source does not say.
@@ -74,42 +72,8 @@ pub struct Compiled {
     /// The front end and its version, for the reflection.
     pub(crate) compiler: String,
     pub(crate) vulkan: Version,
-    pub(crate) hlsl: HlslFacts,
-}
-
-/// What HLSL says and SPIR-V cannot, by the id of the variable. Empty for other languages.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct HlslFacts {
-    /// Every resource but counters, and the push constants if they have a register.
-    pub resources: BTreeMap<Id, HlslResource>,
-    /// Each input's and output's semantic, as written.
-    pub semantics: BTreeMap<Id, String>,
-    /// Those among them that have a `vk::location`.
-    pub located: Vec<Id>,
-    /// The members of buffers that are booleans, which SPIR-V holds as integers.
-    pub booleans: Vec<(TypeId, u32)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct HlslResource {
-    /// The register written, else the one that DXC would assign; `None` if it has none written
-    /// and the entry point does not use it.
-    pub register: Option<Register>,
-    /// Whether the source states its Vulkan binding, with `vk::binding`.
-    pub states_binding: bool,
-    /// Whether it is one of the structured buffers, as opposed to any other resource.
-    pub structured: bool,
-    /// The variable that holds its counter.
-    pub counter: Option<Id>,
-    pub normalisation: Option<Normalisation>,
-    /// How many channels an image's texel type has, where the source says so plainly.
-    pub channels: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Normalisation {
-    Unorm,
-    Snorm,
+    pub(crate) meaning: Meaning,
+    pub(crate) annotations: HlslFacts,
 }
 
 /// The result of step 3, which every target shares.
@@ -122,6 +86,7 @@ pub struct Optimised {
     pub(crate) language: Language,
     pub(crate) compiler: String,
     pub(crate) vulkan: Version,
+    pub(crate) meaning: Meaning,
     /// Whether step 4 should optimise what it changes.
     pub(crate) optimize: bool,
     /// `None` if bake cannot read the module.
@@ -134,8 +99,8 @@ pub struct Optimised {
 pub(crate) struct Known {
     pub declared: crate::reflect::Declared,
     pub constants: Vec<bake_interface::Constant>,
-    pub validity: crate::spirv::Validity,
-    /// Whether HLSL chooses between resources at run time, so that only a heap makes it valid.
+    pub validity: crate::passes::validate::Validity,
+    /// Whether the code chooses between resources at run time, so that only a heap makes it valid.
     pub chooses_resources: bool,
 }
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use bake_interface::RegisterClass;
+use bake_translator::keys::Kind::{List, Map, Number, Text};
+use bake_translator::keys::{Key, Kind, NUMBER, Names, flag, key};
 use bake_translator::{Layout, Own, Pins, Semantic, SetLayout, Setting};
 
-use super::key::Kind::{List, Map, Number, Text};
-use super::key::{Key, Kind, NUMBER, Names, flag, key};
 use super::rule::{self, DXIL, EVERY_TARGET, MSL};
 use super::value::{Mistake, Result, Span, Table, Value};
 

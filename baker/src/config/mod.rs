@@ -1,6 +1,5 @@
 //! `bake.toml`, read and checked. No source file is looked at here.
 
-mod key;
 mod layout;
 mod pipeline;
 mod remote;
@@ -15,26 +14,30 @@ mod value;
 mod variants;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use bake_translator::keys::{Choices, Key, Kind, Names, flag, key, words};
 use bytesize::ByteSize;
 use toml::de::DeTable;
 
-use self::key::{Choices, Key, Kind, Names, flag, key, words};
 pub use self::layout::NamedLayout;
 pub use self::pipeline::PipelineMember;
 pub use self::remote::{Remote, is_server};
 pub use self::schema::schema;
 pub use self::secrets::has_login;
-pub use self::settings::{CompilerChoice, Settings};
+pub use self::settings::{COMPILER, ROUTE, Settings, alternatives};
 pub use self::shader::Block;
 pub use self::value::{Mistake, Span};
 use self::value::{Result, Table, Value};
 
-const PROJECT: Kind = Kind::Table(&[KEYS, settings::KEYS]);
+static PROJECT: LazyLock<Kind> = LazyLock::new(|| {
+    let shader = settings::table_of(&[shader::KEYS, settings::KEYS, &settings::TABLES]);
+    let shaders = key("shader", Kind::List(Box::leak(shader.into())), "The files to bake");
+    settings::table_of(&[vec![shaders.required()].leak(), KEYS, settings::KEYS, &settings::TABLES])
+});
 
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
-    key("shader", Kind::List(&shader::SHADER), "The files to bake").required(),
     key("pipeline", Kind::List(&pipeline::PIPELINE), "Stages that are checked against each other and linked"),
     key("layout", Kind::Map(Names::Any, &layout::LAYOUT), "Layouts by name, which move resources and make sets bindless"),
     key("profile", Kind::Table(&[PROFILES]), "What each value of --profile means"),
@@ -96,7 +99,7 @@ impl Config {
         let unreadable = |error| secrets::hide_unknown(text, bad_syntax(text, &error));
         let document = DeTable::parse(text).map_err(unreadable)?;
         secrets::refuse(document.get_ref())?;
-        let table = Table::document(document.get_ref(), PROJECT)?;
+        let table = Table::document(document.get_ref(), *PROJECT)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;
         let unsupported = |value: &Value| value.choice(SKIPS);

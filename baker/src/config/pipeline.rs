@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::key::{Key, Kind, key};
+use bake_translator::keys::{Key, Kind, key};
+
 use super::settings;
 use super::value::{Result, Span, Value};
 

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use bake_translator::keys::Kind::{Boolean, Map, Number, Text};
+use bake_translator::keys::{Key, Kind, Names, flag, key};
 use clap::builder::BoolishValueParser;
 use clap::value_parser;
 
-use super::key::Kind::{Boolean, Map, Number, Text};
-use super::key::{Key, Kind, Names, flag, key};
 use super::secrets::has_login;
 use super::value::{Result, Table, Value};
 

@@ -1,10 +1,10 @@
 //! An entry of a set's `bindings`, and the places that entries and layouts give.
 
 use bake_interface::{Address, Border, Compare, Filter, Register, RegisterClass, StaticSampler};
+use bake_translator::keys::Kind::{Number, OneOrList, Text, Word};
+use bake_translator::keys::{Choices, Key, Kind, NUMBER, STAGE, flag, key, words};
 use bake_translator::{BindingRule, Pick, Pins, Treatment};
 
-use super::key::Kind::{Number, OneOrList, Text, Word};
-use super::key::{Choices, Key, Kind, NUMBER, STAGE, flag, key, words};
 use super::value::{Result, Table, Value};
 
 pub(super) const RULE: Kind = Kind::Table(&[KEYS, &[SPIRV, DXIL, MSL]]);

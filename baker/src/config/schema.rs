@@ -1,12 +1,11 @@
 //! The JSON Schema of `bake.toml`, from the declarations of its keys.
 
+use bake_translator::keys::{Key, Kind, Names};
 use serde_json::{Map, Value, json};
-
-use super::key::{Key, Kind, Names};
 
 /// In draft 7, which every TOML editor reads. It knows each key alone, and no rule between keys.
 pub fn schema() -> Value {
-    let mut schema = of_kind(super::PROJECT);
+    let mut schema = of_kind(*super::PROJECT);
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "bake.toml".into();
     schema
@@ -21,7 +20,7 @@ fn of_kind(kind: Kind) -> Value {
         }
         Kind::Constant => json!({ "type": ["number", "boolean"] }),
         Kind::Scalar => json!({ "type": ["number", "boolean", "string"] }),
-        Kind::Word(words) => json!({ "type": "string", "enum": words() }),
+        Kind::Word(_) | Kind::Versions(_) => json!({ "type": "string", "enum": kind.words() }),
         Kind::List(item) => json!({ "type": "array", "items": of_kind(*item) }),
         Kind::OneOrList(item) => json!({ "anyOf": [of_kind(*item), of_kind(Kind::List(item))] }),
         Kind::Map(names, item) => {

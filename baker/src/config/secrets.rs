@@ -1,8 +1,8 @@
 //! Keeps secrets out of `bake.toml`, and out of the messages about it, which end up in logs.
 
+use bake_translator::keys::Kind;
 use toml::de::DeTable;
 
-use super::key::Kind;
 use super::value::{Mistake, Result};
 use super::{PROJECT, is_server};
 
@@ -71,7 +71,7 @@ pub(super) fn hide_unknown(text: &str, mistake: Mistake) -> Mistake {
     let (start, line) = line_of(text, &mistake);
     let is_in_key = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let key = line.trim_start().split(|letter| !is_in_key(letter)).next().unwrap_or_default();
-    match line.trim_start().starts_with('[') || declares(PROJECT, key) {
+    match line.trim_start().starts_with('[') || declares(*PROJECT, key) {
         true => mistake,
         false => Mistake { shown_until: Some(start), ..mistake },
     }

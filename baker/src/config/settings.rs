@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
-use bake_interface::Target;
-use bake_translator::{HlslOptions, Packing, Preset, Route, Version};
+use bake_interface::{Language, Target};
+use bake_translator::keys::Kind::{Boolean, List, Map, Scalar, Text, Versions, Word};
+use bake_translator::keys::{Choices, Key, Kind, Names, Values, flag, key, words};
+use bake_translator::{LanguageInfo, Preset, PresetValue, Route, TargetInfo};
 use relative_path::{PathExt, RelativePath};
 
-use super::key::Kind::{Boolean, List, Map, Number, Scalar, Text, Word};
-use super::key::{Choices, Key, Kind, NUMBER, Names, flag, key, words};
 use super::value::{Mistake, Result, Span, Table, Value};
 use crate::metal::Sdk;
 
@@ -19,46 +20,6 @@ pub(super) const KEYS: &[Key] = &[
     key("include", List(&Text), "Folders searched, in order, after the including file's own"),
     key("defines", DEFINES, "Macros: true is defined as 1, and false is left undefined"),
     flag("flip_y", "Negate Y before rasterising"),
-    key("hlsl", Kind::Table(&[HLSL]), "How HLSL is compiled"),
-    key("spirv", Kind::Table(&[SPIRV, EACH_TARGET]), "Settings of the SPIR-V target"),
-    key("dxil", Kind::Table(&[DXIL, EACH_TARGET]), "Settings of the DXIL target"),
-    key("msl", Kind::Table(&[MSL, EACH_TARGET]), "Settings of the MSL target"),
-];
-
-#[rustfmt::skip]
-const HLSL: &[Key] = &[
-    key("compiler", Word(|| words(COMPILERS)), "With auto, DXC if it is found, else the built-in compiler").default("'auto'"),
-    key("args", List(&Text), "Arguments passed to DXC"),
-    key("shifts", Kind::Table(&[SHIFTS]), "Added to a register to give its Vulkan binding"),
-    key("packing", Word(|| words(PACKINGS)), "How buffers are packed: vulkan is for code written against DXC's Vulkan default").default("'d3d'"),
-];
-
-const SHIFTS: &[Key] = &[
-    key("t", NUMBER, "Added to each t register").default("0"),
-    key("s", NUMBER, "Added to each s register").default("128"),
-    key("b", NUMBER, "Added to each b register").default("256"),
-    key("u", NUMBER, "Added to each u register").default("384"),
-];
-
-#[rustfmt::skip]
-const SPIRV: &[Key] = &[
-    key("vulkan", Word(|| VULKAN_VERSIONS.into()), "The Vulkan version; a preset may change the default").default("'1.2'"),
-];
-
-#[rustfmt::skip]
-const DXIL: &[Key] = &[
-    key("shader_model", Word(|| SHADER_MODELS.into()), "Also HLSL's profile for every target; a preset may change the default").default("'6.6'"),
-    key("route", Word(|| words(ROUTES)), "With dxc, DXC writes the DXIL, from HLSL alone").default("'spirv'"),
-    key("buffers", Word(|| words(BUFFERS)), "With raw, HLSL's structured buffers take raw views").default("'source'"),
-    key("vertex_semantics", Word(|| words(SEMANTICS)), "With location, HLSL's vertex inputs become TEXCOORD and their location").default("'source'"),
-    key("patch_vertices", Number(1, 32), "The vertices in each patch that a GLSL tessellation control shader is given"),
-];
-
-#[rustfmt::skip]
-const MSL: &[Key] = &[
-    key("version", Word(|| MSL_VERSIONS.into()), "The version of Metal's language").default("'3.0'"),
-    flag("metallib", "Have Apple's compiler turn the text into a library"),
-    key("sdk", Word(|| Sdk::ALL.map(Sdk::name).into()), "The system that a Metal library is for").default("'macosx'"),
 ];
 
 const EACH_TARGET: &[Key] = &[
@@ -66,28 +27,53 @@ const EACH_TARGET: &[Key] = &[
     key("flip_y", Boolean, "Negate Y before rasterising, on this target alone"),
 ];
 
+// These choose which compilers run, so the baker reads them itself.
+bake_translator::keys! {
+    COMPILER_KEYS:
+    /// With auto, DXC if it is found, else the built-in compiler
+    COMPILER = "hlsl.compiler", Word(|| vec!["auto", "builtin", "dxc"]), "'auto'";
+    /// With dxc, DXC writes the DXIL, from HLSL alone
+    ROUTE = "dxil.route", Word(|| vec!["spirv", "dxc"]), "'spirv'";
+    /// Have Apple's compiler turn the text into a library
+    METALLIB = "msl.metallib", Boolean, "false";
+    /// The system that a Metal library is for
+    SDK = "msl.sdk", Word(|| Sdk::ALL.map(Sdk::name).into()), "'macosx'";
+}
+
 const TARGET: Kind = Word(|| Target::ALL.iter().map(|target| target.name()).collect());
 const DEFINES: Kind = Map(Names::Macros, &Scalar);
-
 const PRESETS: Choices<Option<Preset>> = &[("none", None), ("sdl3", Some(Preset::Sdl3))];
-const COMPILERS: Choices<CompilerChoice> = &[
-    ("auto", CompilerChoice::Auto),
-    ("builtin", CompilerChoice::Builtin),
-    ("dxc", CompilerChoice::Dxc),
-];
-const PACKINGS: Choices<Packing> = &[("d3d", Packing::D3d), ("vulkan", Packing::Vulkan)];
-const ROUTES: Choices<Route> = &[("spirv", Route::Spirv), ("dxc", Route::Dxc)];
-const BUFFERS: Choices<bool> = &[("source", false), ("raw", true)];
-const SEMANTICS: Choices<bool> = &[("source", false), ("location", true)];
-const VULKAN_VERSIONS: &[&str] = &["1.0", "1.1", "1.2", "1.3", "1.4"];
-const SHADER_MODELS: &[&str] = &["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"];
-const MSL_VERSIONS: &[&str] = &["2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CompilerChoice {
-    Auto,
-    Builtin,
-    Dxc,
+/// Every key of a language's or a target's table, by its whole path.
+static DECLARED: LazyLock<Vec<Key>> = LazyLock::new(|| {
+    let languages = Language::ALL.iter().map(|&language| LanguageInfo::of(language).keys);
+    let targets = Target::ALL.iter().map(|&target| TargetInfo::of(target).keys);
+    let lists = languages.chain(targets).flatten().chain([&COMPILER_KEYS]);
+    let mut paths = BTreeSet::new();
+    lists.copied().flatten().copied().filter(|key| paths.insert(key.name)).collect()
+});
+
+/// The tables of the languages and the targets.
+pub(super) static TABLES: LazyLock<Vec<Key>> = LazyLock::new(|| {
+    let of_target = |&target: &Target| {
+        let about = format!("Settings of the {} target", TargetInfo::of(target).label).leak();
+        key(target.name(), table_of(&[keys_in(target.name()).leak(), EACH_TARGET]), about)
+    };
+    keys_in("").into_iter().chain(Target::ALL.iter().map(of_target)).collect()
+});
+
+fn keys_in(table: &str) -> Vec<Key> {
+    let nested = |key: &Key| match key.kind {
+        Kind::Table(_) => table_of(&[keys_in(key.name).leak()]),
+        kind => kind,
+    };
+    let own = DECLARED.iter().filter(|key| key.split().0 == table);
+    own.map(|key| Key { name: key.split().1, kind: nested(key), ..*key }).collect()
+}
+
+/// A table whose keys are only known once the program runs. It is made once, and never freed.
+pub(super) fn table_of(groups: &[&'static [Key]]) -> Kind {
+    Kind::Table(groups.to_vec().leak())
 }
 
 #[derive(Clone, Debug)]
@@ -95,75 +81,42 @@ pub struct Settings {
     pub targets: Vec<Target>,
     pub include: Vec<String>,
     pub defines: BTreeMap<Target, BTreeMap<String, String>>,
-    pub compiler: CompilerChoice,
-    pub compiler_span: Span,
-    /// Its `compiler` is set when the choice above is resolved.
-    pub hlsl: HlslOptions,
-    pub vulkan: Version,
-    pub shader_model: Version,
-    pub route: Route,
-    pub route_span: Span,
-    pub msl_version: Version,
-    pub metallib: bool,
-    pub sdk: Sdk,
     /// The targets that negate Y.
     pub flip_y: BTreeSet<Target>,
-    pub patch_vertices: Option<u32>,
     pub preset: Option<Preset>,
-    /// As stated; a preset turns both on by itself.
-    pub raw_buffers: bool,
-    pub semantics_by_location: bool,
-    /// A version that the file states outlasts a preset's default.
-    pub(super) stated_vulkan: Option<Version>,
-    pub(super) stated_shader_model: Option<Version>,
+    /// Those of the [`DECLARED`] keys, with what the preset says of them.
+    pub values: Values,
+    /// What the file itself says of each, and where. That outlasts a preset's default.
+    pub(super) stated: BTreeMap<&'static str, (Key, Vec<String>, Span)>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            targets: Target::ALL.into(),
-            include: Vec::new(),
-            defines: Target::ALL.iter().map(|&target| (target, BTreeMap::new())).collect(),
-            compiler: CompilerChoice::Auto,
-            compiler_span: 0..0,
-            hlsl: HlslOptions::default(),
-            vulkan: default_versions(None).0,
-            shader_model: default_versions(None).1,
-            route: Route::Spirv,
-            route_span: 0..0,
-            msl_version: Version(3, 0),
-            metallib: false,
-            sdk: Sdk::Mac,
-            flip_y: BTreeSet::new(),
-            patch_vertices: None,
-            preset: None,
-            raw_buffers: false,
-            semantics_by_location: false,
-            stated_vulkan: None,
-            stated_shader_model: None,
-        }
-    }
-}
-
-/// Vulkan's version and the shader model.
-fn default_versions(preset: Option<Preset>) -> (Version, Version) {
-    match preset {
-        Some(Preset::Sdl3) => (Version(1, 0), Version(6, 0)),
-        None => (Version(1, 2), Version(6, 6)),
+        let (include, defines, flip_y, preset, values, stated) = Default::default();
+        let targets = vec![Target::Spirv, Target::Dxil, Target::Msl];
+        Self { targets, include, defines, flip_y, preset, values, stated }
     }
 }
 
 impl Settings {
-    pub fn version(&self, target: Target) -> Version {
-        match target {
-            Target::Dxil => self.shader_model,
-            Target::Msl => self.msl_version,
-            _ => self.vulkan,
-        }
+    /// Where the file gives the key its value.
+    pub fn span(&self, key: Key) -> Span {
+        self.stated.get(key.name).map_or(0..0, |(.., span)| span.clone())
+    }
+
+    pub fn compiler(&self) -> &str {
+        self.values.text(COMPILER)
     }
 
     pub fn route(&self, target: Target) -> Route {
-        if target == Target::Dxil { self.route } else { Route::Spirv }
+        let is_direct = target == Target::Dxil && self.values.text(ROUTE) == "dxc";
+        if is_direct { Route::Dxc } else { Route::Spirv }
+    }
+
+    /// The system of its Metal libraries, if it has them.
+    pub fn sdk(&self) -> Option<Sdk> {
+        let named = Sdk::ALL.into_iter().find(|sdk| sdk.name() == self.values.text(SDK));
+        named.filter(|_| self.values.get(METALLIB))
     }
 
     pub(super) fn overridden_by(mut self, table: &Table, root: &Path) -> Result<Self> {
@@ -171,24 +124,10 @@ impl Settings {
         let include = table.list("include")?;
         let include = include.iter().map(|folder| path(folder, root));
         self.include.splice(..0, include.collect::<Result<Vec<_>>>()?);
-        self.read_hlsl(&table.table("hlsl")?)?;
-
-        let spirv = table.table("spirv")?;
-        let dxil = table.table("dxil")?;
-        let msl = table.table("msl")?;
-        self.read_preset(table, &spirv, &dxil)?;
-        if let Some(value) = dxil.get("route") {
-            self.route = value.choice(ROUTES)?;
-            self.route_span = value.span();
-        }
-        msl.update("version", &mut self.msl_version, version)?;
-        msl.update("metallib", &mut self.metallib, Value::boolean)?;
-        msl.update("sdk", &mut self.sdk, |value| {
-            value.choice(&Sdk::ALL.map(|sdk| (sdk.name(), sdk)))
-        })?;
-        dxil.update("patch_vertices", &mut self.patch_vertices, |value| value.number().map(Some))?;
-
-        for (target, own) in [(Target::Spirv, spirv), (Target::Dxil, dxil), (Target::Msl, msl)] {
+        table.update("preset", &mut self.preset, |value| value.choice(PRESETS))?;
+        self.read_declared(table)?;
+        for &target in Target::ALL {
+            let own = table.table(target.name())?;
             match own.read("flip_y", Value::boolean)?.or(table.read("flip_y", Value::boolean)?) {
                 Some(true) => self.flip_y.extend([target]),
                 Some(false) => self.flip_y.retain(|&other| other != target),
@@ -206,48 +145,48 @@ impl Settings {
         Ok(self)
     }
 
-    /// `preset`, and the keys that it decides or gives defaults to.
-    fn read_preset(&mut self, table: &Table, spirv: &Table, dxil: &Table) -> Result<()> {
-        table.update("preset", &mut self.preset, |value| value.choice(PRESETS))?;
-        spirv.update("vulkan", &mut self.stated_vulkan, |value| version(value).map(Some))?;
-        dxil.update("shader_model", &mut self.stated_shader_model, |value| {
-            version(value).map(Some)
-        })?;
-        let (vulkan, shader_model) = default_versions(self.preset);
-        self.vulkan = self.stated_vulkan.unwrap_or(vulkan);
-        self.shader_model = self.stated_shader_model.unwrap_or(shader_model);
-
-        let has_preset = self.preset.is_some();
-        for (key, field, choices) in [
-            ("buffers", &mut self.raw_buffers, BUFFERS),
-            ("vertex_semantics", &mut self.semantics_by_location, SEMANTICS),
-        ] {
-            let (needed, _) = choices[1];
-            dxil.update(key, field, |value| match value.choice(choices)? {
-                false if has_preset => Err(value
-                    .mistake(format!("`preset = \"sdl3\"` needs `{key} = \"{needed}\"`"))
-                    .with_help("remove this key")),
-                chosen => Ok(chosen),
-            })?;
+    fn read_declared(&mut self, table: &Table) -> Result<()> {
+        for &key in DECLARED.iter().filter(|key| !matches!(key.kind, Kind::Table(_))) {
+            if let Some(value) = table.at(key.name)? {
+                self.stated.insert(key.name, (key, texts(&value)?, value.span()));
+            }
+        }
+        self.values = Values::default();
+        self.stated.values().for_each(|(key, texts, _)| self.values.set(*key, texts));
+        for preset in self.preset.iter().flat_map(|preset| preset.values()) {
+            match *preset {
+                PresetValue::Default(key, _) if self.stated.contains_key(key.name) => {}
+                PresetValue::Required(key, needed)
+                    if let Some(value) = table.at(key.name)?
+                        && value.text()? != needed =>
+                {
+                    let message =
+                        format!("`preset = \"sdl3\"` needs `{} = \"{needed}\"`", value.key);
+                    return Err(value.mistake(message).with_help("remove this key"));
+                }
+                PresetValue::Default(key, text) | PresetValue::Required(key, text) => {
+                    self.values.set(key, [text]);
+                }
+            }
         }
         Ok(())
     }
+}
 
-    fn read_hlsl(&mut self, table: &Table) -> Result<()> {
-        if let Some(value) = table.get("compiler") {
-            self.compiler = value.choice(COMPILERS)?;
-            self.compiler_span = value.span();
+/// A value as [`Values`] holds it, if it is of its key's kind.
+fn texts(value: &Value) -> Result<Vec<String>> {
+    Ok(vec![match value.kind {
+        List(_) => {
+            return Ok(value.list()?.iter().map(texts).collect::<Result<Vec<_>>>()?.concat());
         }
-        table.update("args", &mut self.hlsl.args, |value| {
-            value.list()?.iter().map(|argument| Ok(argument.text()?.into())).collect()
-        })?;
-        table.update("packing", &mut self.hlsl.packing, |value| value.choice(PACKINGS))?;
-        let shifts = table.table("shifts")?;
-        shifts.update("t", &mut self.hlsl.shifts.t, Value::number)?;
-        shifts.update("s", &mut self.hlsl.shifts.s, Value::number)?;
-        shifts.update("b", &mut self.hlsl.shifts.b, Value::number)?;
-        shifts.update("u", &mut self.hlsl.shifts.u, Value::number)
-    }
+        Boolean => value.boolean()?.to_string(),
+        Kind::Number(..) => value.number()?.to_string(),
+        Word(words) => {
+            value.choice(&Vec::from_iter(words().into_iter().map(|it| (it, it))))?.into()
+        }
+        Versions(known) => version(value, known)?.into(),
+        _ => value.text()?.into(),
+    }])
 }
 
 fn targets(value: &Value) -> Result<Vec<Target>> {
@@ -255,20 +194,26 @@ fn targets(value: &Value) -> Result<Vec<Target>> {
     targets.sort();
     targets.dedup();
     if targets.is_empty() {
-        return Err(value.mistake("`targets` is empty").with_help("list spirv, dxil or msl"));
+        let help = format!("list {}", alternatives(Target::ALL));
+        return Err(value.mistake("`targets` is empty").with_help(help));
     }
     Ok(targets)
 }
 
-fn version(value: &Value) -> Result<Version> {
-    let known = value.kind.words();
+/// "a, b or c".
+pub fn alternatives(names: &[impl ToString]) -> String {
+    let mut names = Vec::from_iter(names.iter().map(ToString::to_string));
+    let last = names.pop().unwrap_or_default();
+    format!("{} or {last}", names.join(", "))
+}
+
+fn version<'a>(value: &Value<'a>, known: &[&str]) -> Result<&'a str> {
     let help = || format!("use one of \"{}\"", known.join("\", \""));
-    let text = value.text().map_err(|mistake| mistake.with_help(help()))?;
-    match *text.as_bytes() {
-        [major, b'.', minor] if known.contains(&text) => {
-            Ok(Version((major - b'0').into(), (minor - b'0').into()))
+    match value.text().map_err(|mistake| mistake.with_help(help()))? {
+        text if known.contains(&text) => Ok(text),
+        text => {
+            Err(value.mistake(format!("`{}` cannot be \"{text}\"", value.key)).with_help(help()))
         }
-        _ => Err(value.mistake(format!("`{}` cannot be \"{text}\"", value.key)).with_help(help())),
     }
 }
 

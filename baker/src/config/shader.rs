@@ -4,18 +4,16 @@ use std::path::Path;
 
 use bake_interface::{Language, Stage};
 use bake_translator::Entry;
+use bake_translator::keys::Kind::{Constant, List, Map, OneOrList, Scalar, Text, Word};
+use bake_translator::keys::{Key, Kind, Names, STAGE, key};
 
-use super::key::Kind::{Constant, List, Map, OneOrList, Scalar, Text, Word};
-use super::key::{Key, Kind, Names, STAGE, key};
 use super::layout::NamedLayout;
 use super::settings::{self, Settings};
 use super::value::{Result, Span, Value};
 use super::variants::Variants;
 
-pub(super) const SHADER: Kind = Kind::Table(&[KEYS, settings::KEYS]);
-
 #[rustfmt::skip]
-const KEYS: &[Key] = &[
+pub(super) const KEYS: &[Key] = &[
     key("path", Text, "A file or a glob").required(),
     key("name", Text, "What the game and `bake export` call it; by default the file's path"),
     key("language", LANGUAGE, "The source's language; by default from the file's name"),

@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use bake_interface::UnknownName;
+use bake_translator::keys::{Kind, words};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-
-use super::key::{Kind, words};
 
 /// Bytes of `bake.toml`.
 pub type Span = Range<usize>;
@@ -211,6 +210,14 @@ impl<'a> Table<'a> {
 
     pub fn get(&self, key: &str) -> Option<&Value<'a>> {
         self.0.iter().find(|pair| pair.key == key)
+    }
+
+    /// The value at a path such as `hlsl.shifts.t`.
+    pub fn at(&self, path: &str) -> Result<Option<Value<'a>>> {
+        match path.split_once('.') {
+            Some((table, rest)) => self.table(table)?.at(rest),
+            None => Ok(self.get(path).cloned()),
+        }
     }
 
     /// The value of `key` as `read` reads it, if it is there.

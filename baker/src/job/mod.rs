@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use bake_cache::write::Hash;
 use bake_translator::{
-    Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions,
-    Outcome, Route, Setting, Severity, Source,
+    Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, OptimiseOptions, Outcome, Route,
+    Setting, Severity, Source,
 };
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -88,9 +88,7 @@ pub struct FrontEnd {
 impl FrontEnd {
     /// What enters a key: the library's bytes in place of its path.
     fn keyed(&self) -> Self {
-        let mut options = self.options.clone();
-        options.hlsl.compiler = HlslCompiler::Builtin;
-        Self { options, ..*self }
+        Self { options: FrontOptions { dxc: None, ..self.options.clone() }, ..*self }
     }
 }
 

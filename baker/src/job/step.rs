@@ -223,7 +223,9 @@ impl Compilers {
             Step::Direct { input, entry, options, direct } => from_input(input, |input| {
                 emitted(front.compile_direct(&input, entry, options, *direct))
             }),
-            Step::Disassemble { target, code } => encoded(front.disassemble(*target, code)),
+            Step::Disassemble { target, code } => {
+                encoded(bake_translator::disassemble(front, *target, code))
+            }
             Step::Metal(call) => call.run(metal::DEFAULT_TIME),
             Step::DxcVersion(path) => encoded(front.dxc_version(path)),
         }
@@ -241,7 +243,7 @@ pub fn obvious_entries(root: &Path, source: &Source, options: &FrontOptions) -> 
 
 fn emit(input: &Optimised, options: &EmitOptions, linkage: &Option<ByteBuf>) -> Outcome<Emitted> {
     match linkage.as_deref().map(|bytes| decode(bytes)).transpose() {
-        Ok(linkage) => emitted(bake_translator::emit_linked(input, options, linkage)),
+        Ok(linkage) => emitted(bake_translator::emit(input, options, linkage)),
         Err(error) => Outcome::failed(*error),
     }
 }

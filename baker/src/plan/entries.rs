@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use bake_cache::Error;
 use bake_interface::{Language, Stage};
-use bake_translator::{Diagnostic, Entry, FoundEntry, Outcome};
+use bake_translator::{Diagnostic, Entry, EntryPoints, FoundEntry, Outcome};
 use rayon::prelude::*;
 
 use super::dxc::Dxc;
 use super::{Group, Shader, Unit, naming, pipelines, route};
-use crate::config::{Block, CompilerChoice, Mistake};
+use crate::config::{Block, COMPILER, Mistake, alternatives};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
 
@@ -106,12 +106,14 @@ fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), 
         return Err(refusal.clone());
     }
     if shader.language.is_none() {
+        let help =
+            format!("set `language` to {}; a header needs no block", alternatives(Language::ALL));
         return Err(Mistake::new(&block.path_span, format!("cannot tell the language of {path}"))
-            .with_help("set `language` to glsl, hlsl or spirv; a header needs no block"));
+            .with_help(help));
     }
     route::check(shader, dxc)?;
-    if shader.may_use_dxc() && dxc.is_none() && block.settings.compiler == CompilerChoice::Dxc {
-        return Err(Mistake::new(&block.settings.compiler_span, "DXC was not found").with_help(
+    if shader.may_use_dxc() && dxc.is_none() && block.settings.compiler() == "dxc" {
+        return Err(Mistake::new(&block.settings.span(COMPILER), "DXC was not found").with_help(
             "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library",
         ));
     }
@@ -132,9 +134,9 @@ fn entries(
     }
     let outcome = search(shader, dxc, chain)?;
     let Some(found) = outcome.value else {
-        // GLSL can only have `main`, so its other variants need not fail with the first.
+        // If `main` is all that a source can have, its other variants need not fail with the first.
         let stage = block.stage.or_else(|| naming::stage(&shader.path));
-        let stage = stage.filter(|_| shader.language == Some(Language::Glsl));
+        let stage = stage.filter(|_| shader.language_info().entry_points == EntryPoints::OnlyMain);
         let main = stage.map(|stage| vec![Entry { name: "main".into(), stage }]);
         return Ok(main.ok_or(Cause::Source(outcome.diagnostics)));
     };
@@ -153,8 +155,8 @@ fn search(
         .numbers
         .iter()
         .flat_map(|&variant| groups.iter().map(move |group| (variant, group[0])));
-    // Only HLSL lets a macro decide which entry points there are.
-    let count = if shader.language == Some(Language::Hlsl) { usize::MAX } else { 1 };
+    let can_differ = shader.language_info().entry_points == EntryPoints::ChosenByMacros;
+    let count = if can_differ { usize::MAX } else { 1 };
     let front = shader.front_end(dxc);
     let outcomes = Vec::from_iter(all.take(count)).into_par_iter();
     let outcomes =

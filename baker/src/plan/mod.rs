@@ -11,14 +11,14 @@ mod sources;
 use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
 use bake_translator::{
-    EmitOptions, Entry, FrontOptions, HlslCompiler, Layout, OptimiseOptions, Source,
+    EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions, Source, TargetInfo,
 };
 
 use self::dxc::Dxc;
 pub use self::entries::{Cause, Plan, Unplanned, find_entries};
 pub use self::pipelines::{Group, namesakes};
 pub use self::sources::{Sources, find_sources};
-use crate::config::{Block, CompilerChoice, Config, Settings};
+use crate::config::{Block, Config};
 use crate::job::{Emit, FrontEnd, Job, JobName, MetalCompiler};
 use crate::metal::Sdk;
 
@@ -46,11 +46,13 @@ pub struct Unit<'a> {
 }
 
 impl Shader<'_> {
-    pub fn may_use_dxc(&self) -> bool {
-        self.language == Some(Language::Hlsl)
-            && self.block.settings.compiler != CompilerChoice::Builtin
+    pub fn language_info(&self) -> &'static LanguageInfo {
+        LanguageInfo::of(self.language.unwrap_or_default())
     }
 
+    pub fn may_use_dxc(&self) -> bool {
+        self.language_info().uses_dxc && self.block.settings.compiler() != "builtin"
+    }
     pub fn layout(&self) -> Option<&Layout> {
         self.block.layout.map(|index| &self.config.layouts[index].layout)
     }
@@ -87,21 +89,13 @@ impl Shader<'_> {
     }
 
     fn front_end(&self, dxc: Option<&Dxc>) -> FrontEnd {
-        let settings = &self.block.settings;
-        // HLSL's options stay out of other languages' keys.
-        let of_hlsl =
-            if self.language == Some(Language::Hlsl) { settings } else { &Settings::default() };
-        let mut options = FrontOptions {
-            vulkan: settings.vulkan,
-            shader_model: of_hlsl.shader_model,
-            hlsl: of_hlsl.hlsl.clone(),
+        let (settings, dxc) = (&self.block.settings, dxc.filter(|_| self.may_use_dxc()));
+        let options = FrontOptions {
+            values: settings.values.only(self.language_info().keys),
+            dxc: dxc.map(|dxc| dxc.path.clone()),
             debug: self.config.profile.debug,
             route: settings.route(settings.targets[0]),
         };
-        let dxc = dxc.filter(|_| self.may_use_dxc());
-        if let Some(dxc) = dxc {
-            options.hlsl.compiler = HlslCompiler::Dxc(dxc.path.clone());
-        }
         FrontEnd { options, dxc_hash: dxc.map(|dxc| dxc.hash) }
     }
 }
@@ -126,14 +120,11 @@ impl Unit<'_> {
         let Shader { config, block, .. } = self.shader;
         let options = |&target: &Target| EmitOptions {
             target,
-            version: block.settings.version(target),
+            values: block.settings.values.only(TargetInfo::of(target).keys),
             layout: self.shader.layout().cloned().unwrap_or_default(),
             strip: config.profile.strip,
             flip_y: block.settings.flip_y.contains(&target),
-            patch_vertices: block.settings.patch_vertices.filter(|_| target == Target::Dxil),
             preset: block.settings.preset,
-            raw_buffers: block.settings.raw_buffers && target == Target::Dxil,
-            semantics_by_location: block.settings.semantics_by_location && target == Target::Dxil,
         };
         let emit = |target| {
             let metallib = self.metallib.clone().filter(|_| target == &Target::Msl);

@@ -1,6 +1,7 @@
 //! What a file's name says of its language and stage.
 
 use bake_interface::{Language, Stage};
+use bake_translator::LanguageInfo;
 
 /// Each stage's GLSL extension, and its HLSL profile where it has one.
 const STAGES: &[(Stage, &str, Option<&str>)] = &[
@@ -32,14 +33,15 @@ fn stage_of_extension(extension: &str) -> Option<Stage> {
 }
 
 pub fn language(path: &str) -> Option<Language> {
-    match stem_and_extension(path).1.as_str() {
-        "hlsl" | "fx" => Some(Language::Hlsl),
-        "spv" => Some(Language::Spirv),
-        "glsl" => Some(Language::Glsl),
-        other => stage_of_extension(other).map(|_| Language::Glsl),
-    }
+    let extension = stem_and_extension(path).1;
+    let has_it =
+        |&language: &Language| LanguageInfo::of(language).extensions.contains(&&*extension);
+    Language::ALL
+        .iter()
+        .copied()
+        .find(has_it)
+        .or(stage_of_extension(&extension).map(|_| Language::Glsl))
 }
-
 pub fn stage(path: &str) -> Option<Stage> {
     let (stem, extension) = stem_and_extension(path);
     let last_word = stem.rsplit_once(['.', '_', '-']).map(|(_, word)| word.to_ascii_lowercase());

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use bake_interface::{Language, Stage, Target};
+use bake_interface::{Stage, Target};
 use bake_translator::{LINKED_STAGES, Route};
 use indexmap::IndexMap;
 
 use super::{Plan, Unit, naming};
-use crate::config::{Config, Mistake, PipelineMember};
+use crate::config::{Config, Mistake, PipelineMember, ROUTE};
 
 pub struct Group {
     /// Indices into the plan's units, in the order in which their stages run.
@@ -54,13 +54,13 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
     plan.mistakes.extend(mistakes);
 }
 
-/// HLSL stages that are baked apart, although their files' names say that they are one pipeline.
+/// Stages with semantics that are baked apart, although their files' names say that they are one pipeline.
 /// Each list is in the order in which its stages run.
 pub fn namesakes(plan: &Plan) -> Vec<Vec<usize>> {
     let linked = plan.linked_units();
     let mut by_name = IndexMap::<&str, Vec<usize>>::new();
     for (index, Unit { shader, .. }) in plan.units.iter().enumerate() {
-        if shader.language == Some(Language::Hlsl) {
+        if shader.language_info().meaning.matches_by_semantic {
             by_name.entry(naming::without_stage(&shader.path)).or_default().push(index);
         }
     }
@@ -165,7 +165,7 @@ fn listed<'u>(
 fn mixed_routes(plan: &Plan, group: &Group) -> Option<Mistake> {
     let units = group.units.iter().map(|&unit| &plan.units[unit]);
     let mut units = units.filter(|unit| unit.shader.block.settings.targets.contains(&Target::Dxil));
-    let takes = |unit: &&Unit, route| unit.shader.block.settings.route == route;
+    let takes = |unit: &&Unit, route| unit.shader.block.settings.route(Target::Dxil) == route;
     let direct =
         units.clone().find(|unit| takes(unit, Route::Dxc)).filter(|_| group.is_pipeline)?;
     let other = units.find(|unit| takes(unit, Route::Spirv))?;
@@ -174,6 +174,6 @@ fn mixed_routes(plan: &Plan, group: &Group) -> Option<Mistake> {
         direct.label(),
         other.label()
     );
-    let mistake = Mistake::new(&direct.shader.block.settings.route_span, message);
+    let mistake = Mistake::new(&direct.shader.block.settings.span(ROUTE), message);
     Some(mistake.with_help("the routes pack varyings differently, so give all the stages one"))
 }

@@ -1,25 +1,25 @@
 //! What `route = "dxc"` cannot go with.
 
 use bake_interface::{Language, Target};
-use bake_translator::Route;
+use bake_translator::{BUFFERS, Route, VERTEX_SEMANTICS};
 
 use super::Shader;
 use super::dxc::Dxc;
-use crate::config::{CompilerChoice, Mistake};
+use crate::config::{COMPILER, Mistake, ROUTE};
 
 const OTHER_ROUTE: &str = "give this shader `dxil.route = \"spirv\"`";
 
 pub fn check(shader: &Shader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
     let Shader { path, block, .. } = shader;
     let settings = &block.settings;
-    if settings.route != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
+    if settings.route(Target::Dxil) != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
         return Ok(());
     }
-    let at_route = &settings.route_span;
+    let (at_route, at_compiler) = (&settings.span(ROUTE), &settings.span(COMPILER));
     let (span, problem, help) = if shader.language != Some(Language::Hlsl) {
         (at_route, format!("takes only HLSL, which {path} is not"), OTHER_ROUTE)
-    } else if settings.compiler == CompilerChoice::Builtin {
-        (&settings.compiler_span, "cannot use the built-in compiler".into(), "write \"dxc\" here")
+    } else if settings.compiler() == "builtin" {
+        (at_compiler, "cannot use the built-in compiler".into(), "write \"dxc\" here")
     } else if dxc.is_none() {
         let help =
             "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library";
@@ -31,9 +31,9 @@ pub fn check(shader: &Shader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
         (at_route, "cannot apply `flip_y`".into(), OTHER_ROUTE)
     } else if settings.preset.is_some() {
         (at_route, "cannot apply a `preset`".into(), OTHER_ROUTE)
-    } else if settings.raw_buffers {
+    } else if settings.values.text(BUFFERS) == "raw" {
         (at_route, "cannot apply `buffers = \"raw\"`".into(), OTHER_ROUTE)
-    } else if settings.semantics_by_location {
+    } else if settings.values.text(VERTEX_SEMANTICS) == "location" {
         (at_route, "cannot apply `vertex_semantics = \"location\"`".into(), OTHER_ROUTE)
     } else if let Some(constant) = block.variants.constants.first() {
         (&constant.span, "has no specialisation constants".into(), "use `variants` or `defines`")

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use bake_interface::Target;
+use bake_translator::{System, TargetInfo};
 
 use super::glob::{self, Matches};
 use super::{Shader, naming};
@@ -36,7 +37,7 @@ pub fn find_sources<'a>(
             path: path.clone(),
             language: block.language.or_else(|| naming::language(path)),
             targets: targets(block, asked),
-            sdk: block.settings.metallib.then_some(block.settings.sdk),
+            sdk: block.settings.sdk(),
         };
         if named.contains(block.path.as_str()) {
             sources.shaders.push(shader(&block.path));
@@ -71,18 +72,16 @@ impl Sources<'_> {
     /// Drops the targets that `system` has no API for, unless that leaves none, as in a project that
     /// uses Vulkan on macOS.
     pub fn narrow_to(&mut self, system: &str) {
-        let native: &[Target] = match system {
-            "windows" => &[Target::Spirv, Target::Dxil],
-            _ if has_metal(system) => &[Target::Msl],
-            _ => &[Target::Spirv],
+        let system = match system {
+            "windows" => System::Windows,
+            _ if has_metal(system) => System::Apple,
+            _ => System::Other,
         };
-        if self.shaders.iter().flat_map(|shader| &shader.targets).any(|it| native.contains(it)) {
-            self.shaders
-                .iter_mut()
-                .for_each(|shader| shader.targets.retain(|it| native.contains(it)));
+        let is_native = |&target: &Target| TargetInfo::of(target).systems.contains(&system);
+        if self.shaders.iter().flat_map(|shader| &shader.targets).any(is_native) {
+            self.shaders.iter_mut().for_each(|shader| shader.targets.retain(is_native));
         }
     }
-
     /// Makes Metal libraries for `system`, which could not load those of another.
     pub fn choose_sdk(&mut self, system: &str) {
         let sdk = match system {

@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use bake_cache::write::{Lock, Store};
-use bake_translator::HlslCompiler;
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
@@ -42,9 +41,7 @@ impl Batch {
 
     /// Paths of this machine stay here, and so does the work of Apple's compiler.
     pub fn add(&mut self, mut job: Job, text: Text) {
-        if let (HlslCompiler::Dxc(path), Some((name, _))) =
-            (&mut job.front.options.hlsl.compiler, &self.dxc)
-        {
+        if let (Some(path), Some((name, _))) = (&mut job.front.options.dxc, &self.dxc) {
             *path = name.into();
         }
         job.emits.iter_mut().for_each(|emit| emit.metallib = None);
@@ -92,7 +89,7 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
     }
     let mut bundle = Builder::default();
     for (mut job, text) in jobs {
-        if let HlslCompiler::Dxc(library) = &mut job.front.options.hlsl.compiler {
+        if let Some(library) = &mut job.front.options.dxc {
             *library = path::absolute(&*library)?;
         }
         chain.give_text(&job, text)?;

@@ -30,7 +30,7 @@ use self::early::{Few, OutputName, Readers};
 pub(crate) use self::execute::{Finished, state};
 pub(crate) use self::links::{OutputId, pairing::find as pairings};
 pub(crate) use self::trial::Trial;
-use crate::config::{CompilerChoice, Config, Mistake, ProfileName};
+use crate::config::{Config, Mistake, ProfileName};
 use crate::files::{self, FileState, Snapshot};
 use crate::generate::Slot;
 use crate::job::Cancel;
@@ -332,7 +332,7 @@ impl Session {
         }
         self.executor.restart();
         self.dxc_note = None;
-        if users.any(|shader| shader.block.settings.compiler == CompilerChoice::Auto) {
+        if users.any(|shader| shader.block.settings.compiler() == "auto") {
             self.lacks_dxc = found.is_none();
             let note = self.dxc_note.insert(match &found {
                 Some(dxc) => format!("HLSL is compiled by DXC, from {}", dxc.path.display()),

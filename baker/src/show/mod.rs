@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bake_cache::Library;
 use bake_cache::write::{Hash, named_choices};
-use bake_interface::{Language, Target};
+use bake_interface::Target;
 use bake_translator::Outcome;
 use serde_json::json;
 
@@ -223,7 +223,7 @@ impl Show {
         });
         only_entry(jobs.clone().map(|(_, unit)| (&*unit.shader.name, &*unit.entry.name)))?;
         let (job, unit) = jobs.next().expect("there is one entry point");
-        if unit.shader.language == Some(Language::Spirv) {
+        if unit.shader.language_info().meaning.is_binary {
             return Err(Message::error(format!("{} is a binary", unit.shader.path)).into());
         }
         let outcome = trial.chain.preprocessed(&unit.job(job.variant, &job.targets));

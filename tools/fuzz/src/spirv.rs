@@ -3,7 +3,7 @@
 use bake_interface::{Language, Target};
 use bake_translator::{
     EmitOptions, Entry, Files, Front, FrontOptions, Layout, OptimiseOptions, SetLayout, Source,
-    Version, emit, optimise,
+    VULKAN, emit, optimise,
 };
 use fastrand::Rng;
 
@@ -26,14 +26,8 @@ pub fn run(input: &[u8]) -> bool {
 
     let (path, include, defines) = ("a.spv".into(), Vec::new(), Default::default());
     let source = Source { path, language: Language::Spirv, include, defines };
-    let (vulkan, shader_model) = (Version(1, 3), Version(6, 6));
-    let options = FrontOptions {
-        vulkan,
-        shader_model,
-        hlsl: Default::default(),
-        debug: false,
-        route: Default::default(),
-    };
+    let mut options = FrontOptions::default();
+    options.values.set(VULKAN, ["1.3"]);
     let (mut front, files) = (Front::default(), &mut Module(&bytes));
     let mut optimised = || {
         let found = front.entries(&source, &options, files).value?.pop()?;
@@ -48,19 +42,16 @@ pub fn run(input: &[u8]) -> bool {
     let mut layout = Layout::default();
     let bindless = (0..4).map(|set| (set, SetLayout { bindless: true, ..SetLayout::default() }));
     layout.sets.extend(bindless.filter(|_| is_chosen(1)));
-    for (target, version) in [(Target::Spirv, vulkan), (Target::Dxil, shader_model)] {
+    for target in [Target::Spirv, Target::Dxil] {
         let options = EmitOptions {
             target,
-            version,
+            values: options.values.clone(),
             layout: layout.clone(),
             strip: is_chosen(2),
             flip_y: is_chosen(3),
-            patch_vertices: None,
             preset: None,
-            raw_buffers: false,
-            semantics_by_location: false,
         };
-        emit(&optimised, &options);
+        emit(&optimised, &options, None);
     }
     true
 }

@@ -6,8 +6,8 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail};
 use bake_cache::{Language, Target};
 use bake_translator::{
-    EmitOptions, Entry, Files, Front, FrontOptions, HlslCompiler, HlslOptions, OptimiseOptions,
-    Outcome, Source, Version, emit, optimise,
+    EmitOptions, Entry, Files, Front, FrontOptions, OptimiseOptions, Outcome, SHADER_MODEL, Source,
+    VULKAN, Version, emit, hlsl_options, optimise,
 };
 
 use crate::{Task, timed};
@@ -42,38 +42,24 @@ pub fn run(tasks: &[Task], threads: usize) -> Result<()> {
 
 fn compile(front: &mut Front, task: &Task) -> Result<Option<f64>> {
     let Task { path, include, defines, arguments, versions, .. } = task;
-    let (vulkan, shader_model) = (Version(1, versions.1), Version(6, versions.0));
-    let (mut language, mut hlsl) = (Language::Glsl, HlslOptions::default());
+    let (mut language, mut options) = (Language::Glsl, FrontOptions::default());
+    options.values.set(VULKAN, [Version(1, versions.1)]);
+    options.values.set(SHADER_MODEL, [Version(6, versions.0)]);
     if let Some(arguments) = arguments {
         let dxc = Front::find_dxc().ok().flatten().context("DXC was not found")?;
-        (language, hlsl.compiler, hlsl.args) =
-            (Language::Hlsl, HlslCompiler::Dxc(dxc), arguments.clone());
+        (language, options.dxc) = (Language::Hlsl, Some(dxc));
+        options.values.set(hlsl_options::ARGS, arguments);
     }
     let source =
         Source { path: path.clone(), language, include: include.clone(), defines: defines.clone() };
     let entry = Entry { name: task.entry.clone(), stage: task.stage };
-    let options =
-        FrontOptions { vulkan, shader_model, hlsl, debug: false, route: Default::default() };
-
     let text = value(front.preprocess(&source, &entry, &options, &mut Disk))?;
     let module = value(front.compile(&text, &entry, &options))?;
     let module =
         value(optimise(&module, &OptimiseOptions { optimize: true, constants: Vec::new() }))?;
-    let targets =
-        [(Target::Spirv, vulkan), (Target::Dxil, shader_model), (Target::Msl, Version(3, 0))];
-    let [_, dxil, _] = targets.map(|(target, version)| {
-        let options = EmitOptions {
-            target,
-            version,
-            layout: Default::default(),
-            strip: false,
-            flip_y: false,
-            patch_vertices: None,
-            preset: None,
-            raw_buffers: false,
-            semantics_by_location: false,
-        };
-        let (time, artifact) = timed(|| emit(&module, &options));
+    let [_, dxil, _] = [Target::Spirv, Target::Dxil, Target::Msl].map(|target| {
+        let options = EmitOptions { target, values: options.values.clone(), ..Default::default() };
+        let (time, artifact) = timed(|| emit(&module, &options, None));
         artifact.value.map(|_| time)
     });
     Ok(dxil)

@@ -1,10 +1,107 @@
-//! The three back ends. Each asks `place` where things go, and spells that out.
+//! The back ends. Each target is a folder with one [`BackEnd`], and the files here are what they
+//! share.
 
-pub mod dxil;
-pub mod msl;
-mod msl_bindings;
-mod msl_names;
-mod msl_support;
-mod msl_text;
+mod bindless;
+mod dxil;
+mod emission;
+mod msl;
 mod reflection;
-pub mod spirv;
+mod spirv;
+
+use std::collections::BTreeSet;
+
+use bake_interface::{Heap, HeapKind, Stage, Target};
+
+pub use self::dxil::{BUFFERS, PATCH_VERTICES, VERTEX_SEMANTICS};
+pub(crate) use self::emission::{Emission, Host, Valid};
+pub use self::msl::VERSION as MSL_VERSION;
+pub(crate) use self::reflection::heading;
+use crate::diagnostic::Result;
+use crate::keys::Key;
+use crate::link::LinkRules;
+use crate::passes::runner::Pass;
+use crate::place::{Places, Plan};
+use crate::spirv::Spirv;
+use crate::{Artifact, EmitOptions, Optimised, Version};
+
+const BACK_ENDS: [&dyn BackEnd; Target::ALL.len()] = [&spirv::Vulkan, &dxil::Dxil, &msl::Msl];
+
+pub(crate) fn back_end(target: Target) -> &'static dyn BackEnd {
+    let found = BACK_ENDS.into_iter().find(|back_end| back_end.info().target == target);
+    found.expect("each target has a back end")
+}
+
+/// Its methods are in the order in which step 4 calls them.
+pub(crate) trait BackEnd {
+    fn info(&self) -> &'static TargetInfo;
+
+    /// The output for a module that bake cannot read, if the target can take that as it is.
+    fn pass_through(&self, _: &Optimised, _: &EmitOptions) -> Option<Artifact> {
+        None
+    }
+
+    /// Refuses what the target lacks, as far as that shows before any pass has run.
+    fn check(&self, _: &Spirv, _: Stage, _: Version) -> Result<()> {
+        Ok(())
+    }
+
+    /// The ids of the specialisation constants that the target cannot leave open, and why.
+    fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str);
+
+    /// Gives bound resources and tables their places. It is not called if a preset fixes those.
+    fn place(&self, shader: &Emission) -> Result<Places>;
+
+    /// Acts on the places, before they are reflected.
+    fn bind(&self, shader: &mut Emission) -> Result<()>;
+
+    /// The heap that holds descriptors of this kind.
+    fn heap(&self, plan: &Plan, kind: HeapKind) -> Heap;
+
+    /// Its own passes, which run once the reflection is made, and may add to that.
+    fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
+        Vec::new()
+    }
+
+    fn write(&self, shader: &mut Emission, valid: Valid) -> Result<Vec<u8>>;
+
+    /// Its code as text. `with_dxc` has DXC print it.
+    fn disassemble(&self, code: &[u8], _with_dxc: Printer) -> Result<Option<String>> {
+        Ok(String::from_utf8(code.into()).ok())
+    }
+}
+
+pub(crate) type Printer<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Option<String>>;
+
+/// What a target can and cannot do.
+pub struct TargetInfo {
+    target: Target,
+    /// What messages call it.
+    pub label: &'static str,
+    /// All the keys of `bake.toml` that it reads.
+    pub keys: &'static [&'static [Key]],
+    /// The key among those that holds its version.
+    pub(crate) version: Key,
+    /// Those that have an API for it.
+    pub systems: &'static [System],
+    pub link_rules: LinkRules,
+    /// The first version that has descriptor heaps, and what messages call such a version.
+    pub(crate) heaps_since: (Version, &'static str),
+    pub(crate) has_calls: bool,
+    pub(crate) has_debug_printf: bool,
+    /// Its built-ins, signatures and views of resources are Direct3D's.
+    pub(crate) is_direct3d: bool,
+}
+
+impl TargetInfo {
+    pub fn of(target: Target) -> &'static Self {
+        back_end(target).info()
+    }
+}
+
+/// The kinds of system that games run on, as far as their graphics APIs differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum System {
+    Windows,
+    Apple,
+    Other,
+}

@@ -1,20 +1,17 @@
 //! The part of the reflection that every back end fills the same way.
 
-use std::collections::BTreeSet;
-
 use bake_interface::{
-    BufferView, Heap, HeapKind, HostNeeds, Place, REFLECTION_VERSION, Reflection, RegisterClass,
-    Resource, Table, TableEntry, Target,
+    BufferView, HostNeeds, Place, REFLECTION_VERSION, Reflection, RegisterClass, Resource, Table,
+    TableEntry,
 };
 use rspirv::spirv::StorageClass;
 
+use super::{Emission, TargetInfo};
 use crate::diagnostic::Result;
-use crate::emit::{Resources, Shader};
-use crate::place::{Home, Placed, Places, Plan, TableId, Tenant, metal, vulkan};
-use crate::reflect::{filled, varyings_by_variable, workgroup_size};
+use crate::place::{Home, Placed, Plan, TableId, Tenant};
+use crate::reflect::{DeclaredPushConstants, filled, varyings_by_variable, workgroup_size};
 use crate::spirv::Id;
 use crate::{EmitOptions, Optimised};
-
 /// What can be said of a module without reading it.
 pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
     filled!(Reflection {
@@ -24,15 +21,18 @@ pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
         language: source.language,
         compiler: source.compiler.clone(),
         entry_point: source.entry.name.clone(),
-        host: filled!(HostNeeds { version: options.version.to_string() }),
+        host: filled!(HostNeeds {
+            version: options.values.text(TargetInfo::of(options.target).version).into()
+        }),
     })
 }
 
-impl Shader<'_> {
+impl Emission<'_> {
     /// The module must still have its names.
-    pub(super) fn reflect(&self, resources: &Resources, places: &Places) -> Result<Reflection> {
-        let mut reflection = heading(self.source, self.options);
-        let kind = (self.source.language, self.source.entry.stage);
+    pub fn reflect(&mut self) -> Result<()> {
+        let mut reflection = std::mem::take(&mut self.reflection);
+        let Self { resources, places, .. } = &*self;
+        let kind = (self.source.meaning, self.source.entry.stage);
         let of_class = |class| -> Result<Vec<_>> {
             let found = varyings_by_variable(&self.spirv, kind, &self.semantics, class)?;
             Ok(found.into_iter().map(|(_, varying)| varying).collect())
@@ -45,29 +45,30 @@ impl Shader<'_> {
         let is_added =
             |tenant: &Tenant| resources.static_samplers.values().any(|&id| id == tenant.variable());
         let used = resources.plan.tenants.iter().filter(|tenant| tenant.used && !is_added(tenant));
-        reflection.resources =
-            used.map(|tenant| self.resource(tenant, resources, places)).collect();
+        reflection.resources = used.map(|tenant| self.resource(tenant)).collect();
         reflection.resources.sort_by_key(|resource| (resource.set, resource.binding));
-        reflection.push_constants = self.push_constants().map(|declared| {
-            let mut constants = declared.constants.clone();
-            constants.place = places.push_constants;
-            constants
-        });
-        reflection.shader_record = self.shader_record().map(|declared| {
-            let mut record = declared.constants.clone();
-            record.place = places.shader_record;
-            record
-        });
+        let placed = |declared: Option<&DeclaredPushConstants>, place| {
+            let mut constants = declared?.constants.clone();
+            constants.place = place;
+            Some(constants)
+        };
+        reflection.push_constants = placed(self.push_constants(), places.push_constants);
+        reflection.shader_record = placed(self.shader_record(), places.shader_record);
         let tables = places.tables.iter().filter(|(id, _)| resources.added.tables.contains_key(id));
         reflection.tables = tables.map(|(&id, &place)| table(&resources.plan, id, place)).collect();
-        reflection.heaps = self.heaps(resources);
-        reflection.sdl = resources.plan.sdl.as_ref().map(|slots| slots.bindings.clone());
-        Ok(reflection)
+        let heaps = resources.added.heaps.iter();
+        reflection.heaps =
+            heaps.map(|heap| self.back_end.heap(&resources.plan, heap.kind)).collect();
+        reflection.heaps.sort_by_key(|heap| heap.kind);
+        reflection.heaps.dedup();
+        self.reflection = reflection;
+        Ok(())
     }
 
-    fn resource(&self, tenant: &Tenant, resources: &Resources, places: &Places) -> Resource {
+    fn resource(&self, tenant: &Tenant) -> Resource {
+        let Self { resources, places, .. } = self;
         let (declared, variable) = (&tenant.declared, tenant.variable());
-        let is_dxil = self.options.target == Target::Dxil;
+        let has_views = self.target().is_direct3d;
         let bound = |variable: &Id| places.resources.get(variable).copied();
         let in_heap = |place, counter| Placed {
             place,
@@ -77,7 +78,7 @@ impl Shader<'_> {
                 .and_then(bound)
                 .map(|each| each.place),
             counter,
-            view: (is_dxil && declared.is_buffer()).then_some(BufferView::Raw),
+            view: (has_views && declared.is_buffer()).then_some(BufferView::Raw),
         };
         let placed = match tenant.home {
             Home::Bound => bound(&variable).unwrap_or_default(),
@@ -101,32 +102,11 @@ impl Shader<'_> {
         resource.comparison = resources.usage.compared.contains(&variable);
         resource.unordered_access = match placed.place {
             Place::Register(register) => register.class == RegisterClass::U,
-            _ => is_dxil && tenant.is_unordered_access(),
+            _ => has_views && tenant.is_unordered_access(),
         };
         resource
     }
-
-    fn heaps(&self, resources: &Resources) -> Vec<Heap> {
-        let target = self.options.target;
-        let kinds = resources.added.heaps.iter().map(|heap| match heap.kind {
-            kind if kind == HeapKind::Samplers || target == Target::Spirv => kind,
-            _ => HeapKind::Resources,
-        });
-        let place = |kind| match target {
-            Target::Dxil => Place::Native,
-            Target::Msl => {
-                Place::ArgumentBuffer { index: metal::heap_index(resources.plan.layout, kind) }
-            }
-            _ => Place::Descriptor {
-                set: resources.plan.heap_set(),
-                binding: vulkan::heap_binding(kind),
-            },
-        };
-        let kinds: BTreeSet<_> = kinds.collect();
-        kinds.into_iter().map(|kind| filled!(Heap { kind, place: place(kind) })).collect()
-    }
 }
-
 fn table(plan: &Plan, id: TableId, place: Place) -> Table {
     let entry = |(tenant, slot): (&Tenant, Option<u32>)| {
         let Resource { ref name, kind, count, .. } = tenant.declared.resource;

@@ -6,7 +6,7 @@ use rspirv::spirv::Op;
 
 use super::paths::public_name;
 use crate::products::Origins;
-use crate::spirv::words::{HEADER_WORDS, all, instructions, is, text_of};
+use crate::spirv::words::{HEADER_WORDS, all, debug_sets, instructions, is, is_from, text_of};
 
 const BOUND: usize = 3;
 /// An instruction holds at most 65,535 words.
@@ -17,17 +17,6 @@ const DEBUG_SOURCE: u32 = 35;
 const DEBUG_STORAGE_PATH: u32 = 106;
 /// After the compiler's name, it gives its arguments and its working folder.
 const DEBUG_ENTRY_POINT: u32 = 107;
-
-/// The ids of the imported sets of debug instructions.
-fn debug_sets(words: &[u32]) -> Vec<u32> {
-    let imports = all(words, Op::ExtInstImport).filter(|inst| inst.len() > 2);
-    imports.filter(|inst| text_of(&inst[2..]).contains("DebugInfo")).map(|inst| inst[1]).collect()
-}
-
-fn is_from(instruction: &[u32], sets: &[u32]) -> bool {
-    [Op::ExtInst, Op::ExtInstWithForwardRefsKHR].iter().any(|&op| is(instruction, op))
-        && instruction.get(3).is_some_and(|set| sets.contains(set))
-}
 
 /// Another compiler's module, with its files named as bake names them, and without its command line.
 pub(super) fn without_outside_paths(words: &[u32]) -> Vec<u32> {
@@ -62,24 +51,6 @@ pub(super) fn without_outside_paths(words: &[u32]) -> Vec<u32> {
         }
     }
     result
-}
-
-/// Without names, sources and lines, for a module that cannot be loaded. `debugPrintf` stays.
-pub(crate) fn without_debug_information(words: &[u32]) -> Vec<u32> {
-    use Op::{Line, MemberName, Name, NoLine, Source, SourceContinued, SourceExtension};
-    let sets = debug_sets(words);
-    let is_code = |inst: &&[u32]| {
-        let notes = [Line, MemberName, Name, NoLine, Source, SourceContinued, SourceExtension];
-        let is_import =
-            is(inst, Op::ExtInstImport) && sets.iter().any(|it| inst.get(1) == Some(it));
-        !(notes.iter().any(|&op| is(inst, op)) || is_import || is_from(inst, &sets))
-    };
-    let code = || instructions(words).filter(is_code);
-    let calls = code().filter(|inst| is(inst, Op::ExtInst));
-    let used: HashSet<&u32> = calls.flat_map(|inst| inst.iter().skip(5)).collect();
-    let is_used =
-        |inst: &&[u32]| !is(inst, Op::String) || inst.get(1).is_some_and(|id| used.contains(id));
-    words[..HEADER_WORDS].iter().chain(code().filter(is_used).flatten()).copied().collect()
 }
 
 /// Embeds the user's files in a module whose `OpLine`s count lines of the preprocessed text.

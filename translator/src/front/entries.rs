@@ -1,10 +1,13 @@
 //! What a source says about its entry points and their stages.
 
 use bake_interface::Stage;
+use rspirv::spirv::{ExecutionModel, Op};
 
 use super::tokens::{directives, texts};
 use crate::diagnostic::Result;
-use crate::{Diagnostic, Entry, Preprocessed, Route};
+use crate::spirv::stage_of;
+use crate::spirv::words::{all, text_of};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route};
 
 const MAX_LISTED: usize = 20;
 
@@ -56,6 +59,11 @@ pub(super) fn pragma_stage(preprocessed: &Preprocessed) -> Result<Option<(Stage,
     Ok(found)
 }
 
+/// The one entry point of a source that marks no other.
+pub(super) fn main(text: &Preprocessed) -> Result<Vec<FoundEntry>> {
+    Ok(vec![FoundEntry { name: "main".into(), stage: pragma_stage(text)?.map(|(stage, _)| stage) }])
+}
+
 pub(super) fn check_route(entry: &Entry, route: Route) -> Result<()> {
     if entry.stage != Stage::Library || route == Route::Dxc {
         return Ok(());
@@ -92,4 +100,39 @@ pub(super) fn missing(path: &str, name: &str, candidates: &[String]) -> Box<Diag
         }
     };
     Diagnostic::error(format!("`{path}` has no entry point `{name}`")).with_help(help).into()
+}
+
+/// No compiler takes a name with a zero byte.
+pub(super) fn check_name(path: &str, entry: &Entry) -> Result<()> {
+    if entry.name.contains('\0') { Err(missing(path, &entry.name, &[])) } else { Ok(()) }
+}
+
+pub(super) fn of_module(words: &[u32]) -> Vec<FoundEntry> {
+    let entry = |instruction: &[u32]| {
+        let name = text_of(instruction.get(3..)?);
+        Some(FoundEntry {
+            name,
+            stage: ExecutionModel::from_u32(instruction[1]).and_then(stage_of),
+        })
+    };
+    all(words, Op::EntryPoint).filter_map(entry).collect()
+}
+
+pub(super) fn check_module(path: &str, words: &[u32], entry: &Entry) -> Result<()> {
+    let found = of_module(words);
+    let mut named = found.iter().filter(|found| found.name == entry.name);
+    if named.clone().any(|found| found.stage == Some(entry.stage)) {
+        return Ok(());
+    }
+    Err(match named.next().map(|found| found.stage) {
+        Some(Some(stage)) => wrong_stage(entry, stage).into(),
+        Some(None) => {
+            Diagnostic::error(format!("`{}` in `{path}` is not a Vulkan shader", entry.name)).into()
+        }
+        None => {
+            let mut names: Vec<String> = found.into_iter().map(|found| found.name).collect();
+            names.dedup();
+            missing(path, &entry.name, &names)
+        }
+    })
 }

@@ -1,6 +1,8 @@
 //! Steps 1 and 2: from a source file to SPIR-V.
+//!
+//! Each language is a folder with one [`FrontEnd`]. The other files here are what languages share:
+//! includes, glslang, and the compilers' messages.
 
-mod binary;
 mod cures;
 mod debug;
 mod entries;
@@ -14,26 +16,98 @@ mod messages;
 mod origins;
 mod outline;
 mod paths;
-mod quick;
 mod requests;
+mod spirv;
+mod text;
 mod tokens;
 
 use std::path::{Path, PathBuf};
 
-use bake_interface::{Language, Stage, Target};
+use bake_interface::{Language, Stage};
 
-pub(crate) use self::debug::without_debug_information;
+pub use self::glsl::check_quick_preprocessor;
 pub use self::hlsl::dxc::refused_argument;
+use self::hlsl::dxc::{INSTALL, Libraries};
+pub use self::hlsl::options as hlsl_options;
 use self::includes::Loader;
 pub use self::outline::Outline;
 pub use self::paths::candidates as include_candidates;
-pub use self::quick::agreement::check as check_quick_preprocessor;
 use crate::diagnostic::Result;
-use crate::products::{HlslFacts, Origins};
+use crate::keys::Key;
+use crate::meaning::{HlslFacts, Meaning};
+use crate::options::VULKAN;
 use crate::{
     Artifact, Compiled, Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome,
-    Preprocessed, Route, Source, Version,
+    Preprocessed, Route, Source,
 };
+
+const FRONT_ENDS: [&dyn FrontEnd; Language::ALL.len()] = [&glsl::Glsl, &hlsl::Hlsl, &spirv::Binary];
+
+fn front_end(language: Language) -> &'static dyn FrontEnd {
+    let found = FRONT_ENDS.into_iter().find(|front_end| front_end.info().language == language);
+    found.expect("each language has a front end")
+}
+
+trait FrontEnd {
+    fn info(&self) -> &'static LanguageInfo;
+
+    /// Step 1. `stage` is `None` while the entry points are being looked for.
+    fn preprocess(
+        &self,
+        call: &mut Call,
+        source: &Source,
+        stage: Option<Stage>,
+        files: &mut dyn Files,
+    ) -> Result<Preprocessed>;
+
+    fn entries(&self, call: &mut Call, text: &Preprocessed) -> Result<Vec<FoundEntry>>;
+
+    /// Step 2.
+    fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module>;
+}
+
+/// What can be said of a language without running its compiler.
+pub struct LanguageInfo {
+    language: Language,
+    /// Of its files, in lower case.
+    pub extensions: &'static [&'static str],
+    /// All the keys of `bake.toml` that it reads.
+    pub keys: &'static [&'static [Key]],
+    pub entry_points: EntryPoints,
+    /// A text with none of these words has only `main`. Empty if the text cannot tell.
+    entry_marks: &'static [&'static str],
+    pub uses_dxc: bool,
+    pub meaning: Meaning,
+}
+
+impl LanguageInfo {
+    pub fn of(language: Language) -> &'static Self {
+        front_end(language).info()
+    }
+}
+
+/// Which entry points a source of some language can declare.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EntryPoints {
+    OnlyMain,
+    SameInEveryVariant,
+    ChosenByMacros,
+}
+
+/// What one call of a front end has at hand.
+struct Call<'a> {
+    options: &'a FrontOptions,
+    libraries: &'a mut Libraries,
+    diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+/// What a front end makes of one entry point.
+struct Module {
+    words: Vec<u32>,
+    /// The compiler's name and version.
+    compiler: String,
+    annotations: HlslFacts,
+}
 
 /// The only way by which the translator sees files.
 pub trait Files {
@@ -60,16 +134,10 @@ pub struct Located {
     pub real: String,
 }
 
-/// The versions of the compilers that are linked in and a hash of the translator's own sources,
-/// the same on every platform.
-pub fn identity() -> &'static str {
-    env!("BAKE_IDENTITY")
-}
-
-/// The front ends. Keep one for the life of a worker, since they are slow to start.
+/// Runs the front ends. Keep one for the life of a worker, since compilers are slow to start.
 #[derive(Default)]
 pub struct Front {
-    dxc: hlsl::dxc::Libraries,
+    libraries: Libraries,
 }
 
 impl Front {
@@ -81,23 +149,13 @@ impl Front {
 
     /// The version and commit of the DXC library at `path`.
     pub fn dxc_version(&mut self, path: &Path) -> Outcome<String> {
-        Outcome::of(|_| Ok(self.dxc.get(path)?.version.clone()))
+        Outcome::of(|_| Ok(self.libraries.get(path)?.version.clone()))
     }
 
-    /// A target's code as text. DXIL's needs DXC.
-    pub fn disassemble(&mut self, target: Target, code: &[u8]) -> Outcome<String> {
-        Outcome::of(|_| {
-            let text = match target {
-                Target::Spirv => crate::spirv::disassemble(&binary::words("the code", code)?),
-                Target::Dxil => {
-                    let lacking = Diagnostic::error("DXC was not found, and only it prints DXIL");
-                    let path = Self::find_dxc()?.ok_or(lacking.with_help(hlsl::dxc::INSTALL))?;
-                    self.dxc.get(&path)?.disassemble(code).map(|text| text.replace('\0', ""))
-                }
-                _ => String::from_utf8(code.into()).ok(),
-            };
-            text.ok_or_else(|| Diagnostic::error("this code cannot be shown as text").into())
-        })
+    pub(crate) fn disassemble_with_dxc(&mut self, container: &[u8]) -> Result<Option<String>> {
+        let lacking = Diagnostic::error("DXC was not found, and only it prints DXIL");
+        let dxc = self.libraries.get(&Self::find_dxc()?.ok_or(lacking.with_help(INSTALL))?)?;
+        Ok(dxc.disassemble(container).map(|text| text.replace('\0', "")))
     }
 
     /// Every `OpEntryPoint`, or every `[shader("…")]` function, or else `main`, whose stage
@@ -108,30 +166,16 @@ impl Front {
         options: &FrontOptions,
         files: &mut dyn Files,
     ) -> Outcome<Vec<FoundEntry>> {
-        Outcome::of(|_| {
-            if source.language == Language::Spirv {
-                let bytes = includes::read_source(&source.path, files)?;
-                let found = binary::entry_points(&binary::words(&source.path, &bytes)?);
-                if found.is_empty() {
-                    return Err(entries::missing(&source.path, "main", &[]));
-                }
-                return Ok(found);
+        // Step 1 repeats the warnings, for each entry point.
+        let (libraries, diagnostics) = (&mut self.libraries, &mut Vec::new());
+        let (front_end, call) =
+            (front_end(source.language), &mut Call { options, libraries, diagnostics });
+        Outcome::of(|_| match Self::obvious_entries(source, options, files) {
+            Some(found) => Ok(found),
+            None => {
+                let text = front_end.preprocess(call, source, None, files)?;
+                front_end.entries(call, &text)
             }
-            let main = |stage| vec![FoundEntry { name: "main".into(), stage }];
-            let (loader, text) = Loader::open(source, files)?;
-            if has_only_main(source, options, &text) {
-                return Ok(main(None));
-            }
-            // Step 1 repeats the warnings, for each entry point.
-            let preprocessed =
-                self.expand(source, loader, &text, None, options, &mut Vec::new())?;
-            if source.language == Language::Hlsl {
-                let marked = hlsl::marked_entries(&preprocessed, options.route)?;
-                if !marked.is_empty() {
-                    return Ok(marked);
-                }
-            }
-            Ok(main(entries::pragma_stage(&preprocessed)?.map(|(stage, _)| stage)))
         })
     }
 
@@ -141,10 +185,11 @@ impl Front {
         options: &FrontOptions,
         files: &mut dyn Files,
     ) -> Option<Vec<FoundEntry>> {
-        let (_, text) =
-            Loader::open(Some(source).filter(|it| it.language != Language::Spirv)?, files).ok()?;
-        has_only_main(source, options, &text)
-            .then(|| vec![FoundEntry { name: "main".into(), stage: None }])
+        let marks = LanguageInfo::of(source.language).entry_marks;
+        (options.route == Route::Spirv && !marks.is_empty()).then_some(())?;
+        let (_, text) = Loader::open(source, files).ok()?;
+        let has_only_main = !marks.iter().any(|mark| text.contains(mark));
+        has_only_main.then(|| vec![FoundEntry { name: "main".into(), stage: None }])
     }
 
     /// Step 1.
@@ -157,140 +202,45 @@ impl Front {
     ) -> Outcome<Preprocessed> {
         Outcome::of(|diagnostics| {
             entries::check_route(entry, options.route)?;
-            if source.language == Language::Spirv {
-                let code = includes::read_source(&source.path, files)?;
-                let (path, origins) = (source.path.clone(), Origins::default());
-                return Ok(Preprocessed { path, language: Language::Spirv, code, origins });
-            }
-            let (loader, text) = Loader::open(source, files)?;
-            self.expand(source, loader, &text, Some(entry.stage), options, diagnostics)
+            let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
+            front_end(source.language).preprocess(call, source, Some(entry.stage), files)
         })
     }
 
     /// Step 2.
     pub fn compile(
         &mut self,
-        preprocessed: &Preprocessed,
+        text: &Preprocessed,
         entry: &Entry,
         options: &FrontOptions,
     ) -> Outcome<Compiled> {
         Outcome::of(|diagnostics| {
-            check_versions(options)?;
-            if entry.name.contains('\0') {
-                return Err(entries::missing(&preprocessed.path, &entry.name, &[]));
+            entries::check_name(&text.path, entry)?;
+            let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
+            let Module { words: mut spirv, compiler, annotations } =
+                front_end(text.language).compile(call, text, entry)?;
+            entries::check_module(&text.path, &spirv, entry)?;
+            let &LanguageInfo { language, meaning, .. } = LanguageInfo::of(text.language);
+            if options.debug && !meaning.is_binary {
+                spirv = debug::embed_sources(&spirv, &text.origins);
             }
-            let Preprocessed { path, language, code, origins } = preprocessed;
-            let (mut spirv, compiler, hlsl) = match language {
-                Language::Glsl => {
-                    let spirv = glsl::compile(preprocessed, entry, options, diagnostics)?;
-                    (spirv, glslang::NAME.into(), HlslFacts::default())
-                }
-                Language::Hlsl => {
-                    hlsl::compile(&mut self.dxc, preprocessed, entry, options, diagnostics)?
-                }
-                _ => {
-                    let words = debug::without_outside_paths(&binary::words(path, code)?);
-                    (words, "none".into(), HlslFacts::default())
-                }
-            };
-            binary::check_entry(path, &spirv, entry)?;
-            if options.debug && *language != Language::Spirv {
-                spirv = debug::embed_sources(&spirv, origins);
-            }
-            let (entry, language, vulkan) = (entry.clone(), *language, options.vulkan);
-            Ok(Compiled { spirv, entry, language, compiler, vulkan, hlsl })
+            let (entry, vulkan) = (entry.clone(), options.values.get(VULKAN));
+            Ok(Compiled { spirv, entry, language, compiler, vulkan, meaning, annotations })
         })
     }
 
     /// In place of steps 2 to 4 on [`Route::Dxc`]: DXC's own DXIL, signed and reflected.
     pub fn compile_direct(
         &mut self,
-        preprocessed: &Preprocessed,
+        text: &Preprocessed,
         entry: &Entry,
         options: &FrontOptions,
         direct: DirectOptions,
     ) -> Outcome<Artifact> {
         Outcome::of(|diagnostics| {
-            check_versions(options)?;
-            if entry.name.contains('\0') {
-                return Err(entries::missing(&preprocessed.path, &entry.name, &[]));
-            }
-            hlsl::route::compile(&mut self.dxc, preprocessed, entry, (options, direct), diagnostics)
+            entries::check_name(&text.path, entry)?;
+            let options = (&options.into(), direct);
+            hlsl::route::compile(&mut self.libraries, text, entry, options, diagnostics)
         })
     }
-
-    /// Preprocesses `text`, which `loader` gave, for a stage if one is known.
-    fn expand(
-        &mut self,
-        source: &Source,
-        mut loader: Loader,
-        text: &str,
-        stage: Option<Stage>,
-        options: &FrontOptions,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Result<Preprocessed> {
-        check_versions(options)?;
-        check_defines(source)?;
-        let code = match source.language {
-            Language::Hlsl => hlsl::preprocess(
-                &mut self.dxc,
-                text,
-                &mut loader,
-                source,
-                stage,
-                options,
-                diagnostics,
-            )?,
-            _ => glsl::preprocess(
-                text,
-                &mut loader,
-                source,
-                stage.unwrap_or_default(),
-                options,
-                diagnostics,
-            )?,
-        };
-        diagnostics.append(&mut loader.warnings);
-        let (path, language) = (source.path.clone(), source.language);
-        Ok(Preprocessed { path, language, code: code.into_bytes(), origins: loader.origins })
-    }
-}
-
-/// Whether the text shows as much, so that it need not be preprocessed.
-fn has_only_main(source: &Source, options: &FrontOptions, text: &str) -> bool {
-    let marks: &[_] =
-        if source.language == Language::Hlsl { &["shader", "include"] } else { &["shader_stage"] };
-    options.route == Route::Spirv && !marks.iter().any(|mark| text.contains(mark))
-}
-
-fn check_versions(options: &FrontOptions) -> Result<()> {
-    let message = match (options.vulkan, options.shader_model) {
-        (Version(1, 0..=4), Version(6, _)) => return Ok(()),
-        (Version(1, 0..=4), model) => format!("unknown shader model {model}; use 6.0 to 6.8"),
-        (vulkan, _) => format!("unknown Vulkan version {vulkan}; use 1.0 to 1.4"),
-    };
-    Err(Diagnostic::error(message).into())
-}
-
-/// A define must stay one `#define` line.
-fn check_defines(source: &Source) -> Result<()> {
-    for (name, value) in &source.defines {
-        let is_name = tokens::tokens(name).next().is_some_and(|first| {
-            first.is_name()
-                && first.start == 0
-                && (first.text == name || name[first.end()..].starts_with('('))
-        });
-        let line = format!("{name} {value}");
-        let problem = if !is_name {
-            "its name is not an identifier"
-        } else if line.contains(['\n', '\r', '\0']) || line.trim_end().ends_with('\\') {
-            "it must fit on one line"
-        } else if !tokens::tokens(&(line + "\n;")).skip(1).any(|token| token.opens_line) {
-            "it leaves a comment open"
-        } else {
-            continue;
-        };
-        return Err(Diagnostic::error(format!("cannot define {name:?}: {problem}")).into());
-    }
-    Ok(())
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use bake_interface::{Language, ResourceKind, Scalar, Target, Type, Varying};
+use bake_interface::{ResourceKind, Scalar, Type, Varying};
 
 use super::interface::{Port, UsedResource};
 use super::locations::MOST_ROWS;
-use super::{Interface, Member, Mode, Semantic};
+use super::{Interface, Member, Mode, Semantic, Sharing};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 
@@ -111,9 +111,9 @@ pub(super) fn source_of<'a>(
     Ok(source)
 }
 
-/// The varying as its stage's language would declare it.
+/// The varying as HLSL would declare it if it is matched by semantic, and else as GLSL would.
 fn declaration(varying: &Varying, member: &Member, direction: &str) -> String {
-    let is_hlsl = member.interface.is_some_and(|interface| interface.language == Language::Hlsl);
+    let is_hlsl = member.interface.is_some_and(|interface| interface.matches_by_semantic);
     let (ty, location) = (spell(&varying.ty, is_hlsl), varying.location.unwrap_or(0));
     let patch = if varying.patch { "patch " } else { "" };
     match (&varying.semantic, varying.component) {
@@ -189,12 +189,11 @@ pub(super) fn merged_modes(
     Ok(&first.1.modes | &second.1.modes)
 }
 
-/// Warns if the resources of two stages, each after its stage's label, are in one place. Stages share
-/// Vulkan's bindings and Direct3D's registers. Metal's have their own slots.
+/// Warns if two stages' resources, each given after its stage's label, are in one place.
 pub fn shared_place(
     (first, one): (&str, &UsedResource),
     (second, two): (&str, &UsedResource),
-    target: Target,
+    sharing: Sharing,
 ) -> Option<Diagnostic> {
     use ResourceKind::{CombinedSampler, Sampler, Texture};
     let combine =
@@ -206,11 +205,13 @@ pub fn shared_place(
                 && one.name != two.name
     };
     let (set, binding) = one.binding;
-    let place = match (target, one.register) {
-        (Target::Spirv, _) if one.binding == two.binding && are_two() => {
+    let place = match (sharing, one.register) {
+        (Sharing::Bindings, _) if one.binding == two.binding && are_two() => {
             format!("set {set}, binding {binding}")
         }
-        (Target::Dxil, Some(register)) if one.register == two.register && one.name != two.name => {
+        (Sharing::Registers, Some(register))
+            if one.register == two.register && one.name != two.name =>
+        {
             register.to_string()
         }
         _ => return None,

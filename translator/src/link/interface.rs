@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use bake_interface::{Language, Register, ResourceKind, Stage, Varying};
+use bake_interface::{Register, ResourceKind, Stage, Varying};
 use rspirv::dr::Operand;
 use rspirv::spirv::{ExecutionMode, StorageClass};
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use crate::{Optimised, Outcome};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
-    pub(super) language: Language,
+    pub(super) matches_by_semantic: bool,
     /// Whether bake cannot read the module, so that nothing is known.
     pub(super) is_unread: bool,
     pub(super) inputs: Vec<Port>,
@@ -29,7 +29,7 @@ pub struct Interface {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Port {
     pub varying: Varying,
-    /// Whether its location is settled, as any but HLSL's without `vk::location` is.
+    /// Whether its location is settled, as any is but one that has only a semantic.
     pub is_pinned: bool,
     pub is_read: bool,
 }
@@ -100,14 +100,14 @@ pub fn describe(optimised: &Optimised) -> Outcome<Interface> {
 }
 
 pub(crate) fn of_module(spirv: &Spirv, source: &Optimised, known: &Known) -> Result<Interface> {
-    let (language, declared) = (source.language, &known.declared);
+    let (meaning, declared) = (source.meaning, &known.declared);
     let used = spirv.used();
     let ports = |class| -> Result<Vec<Port>> {
-        let kind = (language, source.entry.stage);
+        let kind = (meaning, source.entry.stage);
         let found = varyings_by_variable(spirv, kind, &declared.semantics, class)?;
         let port = |(variable, varying)| Port {
             varying,
-            is_pinned: language != Language::Hlsl || declared.located.contains(&variable),
+            is_pinned: !meaning.matches_by_semantic || declared.located.contains(&variable),
             is_read: used.contains(&variable),
         };
         Ok(found.into_iter().map(port).collect())
@@ -128,7 +128,7 @@ pub(crate) fn of_module(spirv: &Spirv, source: &Optimised, known: &Known) -> Res
     });
     let is_tessellation = matches!(source.entry.stage, Stage::TessControl | Stage::TessEval);
     Ok(Interface {
-        language,
+        matches_by_semantic: meaning.matches_by_semantic,
         is_unread: false,
         inputs: ports(StorageClass::Input)?,
         outputs: ports(StorageClass::Output)?,

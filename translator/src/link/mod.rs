@@ -10,7 +10,7 @@ mod locations;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_interface::{Language, Stage, Target, Type, Varying};
+use bake_interface::{Stage, Type, Varying};
 use serde::{Deserialize, Serialize};
 
 pub use self::checks::shared_place;
@@ -29,6 +29,35 @@ pub const LINKED_STAGES: [Stage; 6] = [
     Stage::Mesh,
     Stage::Fragment,
 ];
+
+/// What a target asks of the stages of one pipeline.
+#[derive(Clone, Copy)]
+pub struct LinkRules {
+    /// Both tessellation stages must state all the modes, and declare the patch alike.
+    pub(crate) repeats_tessellation: bool,
+    /// Varyings meet by semantic, so both sides get one from their locations if either lacks it.
+    pub(crate) matches_by_semantic: bool,
+    /// An input must be as long a vector as the output that it reads.
+    pub(crate) matches_vector_lengths: bool,
+    pub sharing: Sharing,
+}
+
+impl LinkRules {
+    pub(crate) const VULKAN: Self = Self {
+        repeats_tessellation: false,
+        matches_by_semantic: false,
+        matches_vector_lengths: false,
+        sharing: Sharing::Bindings,
+    };
+}
+
+/// The numbers for resources that all the stages of a pipeline share.
+#[derive(Clone, Copy)]
+pub enum Sharing {
+    Bindings,
+    Registers,
+    Nothing,
+}
 
 /// One stage of a pipeline.
 #[derive(Clone, Copy)]
@@ -58,28 +87,28 @@ pub struct Linkage {
     pub(crate) hull_outputs: Option<Vec<Varying>>,
 }
 
-/// What becomes of an HLSL stage's inputs, or of its outputs.
+/// What becomes of a stage's inputs that have semantics, or of such outputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ports {
     /// `None` for an input that nothing writes or reads, which must leave the signature.
     pub locations: BTreeMap<Semantic, Option<u32>>,
-    /// Direct3D 12: the other side is not HLSL, so these too are named by their locations.
+    /// Direct3D 12: the other side has no semantics, so these too are named by their locations.
     pub named_by_location: bool,
 }
 
 /// Links a pipeline. `members` has at most one of each of [`LINKED_STAGES`], in that order.
-pub fn link(members: &[Member], target: Target) -> Vec<Outcome<Linkage>> {
+pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
     let mut results =
         vec![Outcome { value: Some(Linkage::default()), diagnostics: Vec::new() }; members.len()];
     for at in 0..=members.len() {
         let (before, after) = (at.checked_sub(1), (at < members.len()).then_some(at));
         match before.zip(after) {
             Some((one, two)) if feeds(members[one].stage, members[two].stage) => {
-                join(members, before, after, target, &mut results);
+                join(members, before, after, rules, &mut results);
             }
             _ => {
-                join(members, before, None, target, &mut results);
-                join(members, None, after, target, &mut results);
+                join(members, before, None, rules, &mut results);
+                join(members, None, after, rules, &mut results);
             }
         }
     }
@@ -149,7 +178,7 @@ fn join(
     members: &[Member],
     before: Option<usize>,
     after: Option<usize>,
-    target: Target,
+    rules: LinkRules,
     results: &mut [Outcome<Linkage>],
 ) {
     let writer = before.map(|at| Side::outputs(&members[at]));
@@ -171,7 +200,7 @@ fn join(
         return;
     };
     let (one, two) = (&members[before], &members[after]);
-    let shares_modes = target == Target::Dxil && two.stage == Stage::TessEval;
+    let shares_modes = rules.repeats_tessellation && two.stage == Stage::TessEval;
     let (Some(first), Some(second)) = (one.interface, two.interface) else {
         if shares_modes {
             amend(&mut results[before], |_| Err(waits_for(two).into()));
@@ -184,9 +213,9 @@ fn join(
     if first.is_unread || second.is_unread {
         return;
     }
-    let is_hlsl = |interface: &Interface| interface.language == Language::Hlsl;
-    let by_semantic = is_hlsl(first) && is_hlsl(second);
-    let renames = |interface| target == Target::Dxil && !by_semantic && is_hlsl(interface);
+    let by_semantic = first.matches_by_semantic && second.matches_by_semantic;
+    let renames =
+        |it: &Interface| rules.matches_by_semantic && !by_semantic && it.matches_by_semantic;
     let modes = checks::merged_modes((one.label, first), (two.label, second));
     let mut written = table.placed(&writer);
     amend(&mut results[before], |linkage| {
@@ -201,7 +230,7 @@ fn join(
         linkage.inputs.named_by_location = renames(second);
         for input in table.placed(&reader) {
             match checks::source_of(&input, &written, by_semantic, (one, two)) {
-                Ok(output) if target == Target::Msl => {
+                Ok(output) if rules.matches_vector_lengths => {
                     linkage.input_lengths.extend(widening(&input.varying, output))
                 }
                 Ok(_) => {}
@@ -224,7 +253,7 @@ fn join(
     });
 }
 
-/// Metal links a varying only if both stages give it one type.
+/// The location of an input that is shorter than its output, and the length that it must get.
 fn widening(input: &Varying, output: Option<&Varying>) -> Option<(u32, u32)> {
     let output = output.filter(|output| output.component == 0 && input.component == 0)?;
     match (&output.ty, &input.ty) {

@@ -3,8 +3,9 @@
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::Op;
 
+use super::validate::validate;
 use crate::Version;
-use crate::spirv::{HasId, Inst, Invalid, Spirv, effect, validate};
+use crate::spirv::{HasId, Inst, Invalid, Spirv, effect};
 
 /// Has the validator judge a copy in which a function does the same operations.
 pub fn check(spirv: &Spirv, vulkan: Version) -> Result<(), Invalid> {

@@ -4,14 +4,16 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op as Std, Op};
 
+use crate::diagnostic::Result;
+use crate::meaning::Meaning;
 use crate::spirv::{Inst, Lookup, Spirv};
 
 const REPLACEMENTS: [(Std, Std); 3] =
     [(Std::FMin, Std::NMin), (Std::FMax, Std::NMax), (Std::FClamp, Std::NClamp)];
 
-pub fn run(spirv: &mut Spirv) {
+pub fn run(spirv: &mut Spirv, meaning: Meaning) -> Result<()> {
     let sets = spirv.instruction_sets("GLSL.std.450");
-    for inst in spirv.body_mut() {
+    for inst in spirv.body_mut().filter(|_| meaning.drops_nans) {
         if inst.op() == Op::ExtInst
             && inst.id_at(0).is_in(&sets)
             && let Some(&(_, new)) =
@@ -20,4 +22,5 @@ pub fn run(spirv: &mut Spirv) {
             inst.operands[1] = Operand::LiteralExtInstInteger(new as u32);
         }
     }
+    Ok(())
 }

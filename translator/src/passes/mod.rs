@@ -1,6 +1,4 @@
-//! Changes to a valid module, one a file. `optimise` and `emit` hold their order.
-
-pub mod array_extracts;
+//! Changes to a valid module, one a file. A pass that one back end alone needs is in its folder.
 pub mod bindless;
 pub mod byte_access;
 pub mod constant_operations;
@@ -9,10 +7,7 @@ pub mod d3d_nan;
 pub mod flat_arrays;
 pub mod flip_y;
 pub mod gather_offsets;
-pub mod image_fetch;
 pub mod isolate;
-pub mod kill;
-pub mod late_kill;
 pub mod limits;
 pub mod linkage;
 mod long_blocks;
@@ -22,11 +17,11 @@ pub mod non_uniform;
 pub mod packing;
 pub mod prune;
 pub mod retype;
+pub mod runner;
 pub mod schedule;
-pub mod signed_modulo;
 pub mod specialise;
 pub mod ssa;
 pub mod strip;
 pub mod table_start;
 pub mod tools;
-pub mod workgroup_size;
+pub mod validate;

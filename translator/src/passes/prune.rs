@@ -5,7 +5,17 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Op, StorageClass};
 
+use crate::reflect::Declared;
 use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, definition};
+
+/// Prunes all but the buffers whose counters are used. With `keep_inputs`, inputs that are never
+/// read stay too, as they do in DXC's signatures.
+pub fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
+    let mut keep = declared.counted_buffers(spirv);
+    let is_input = |&id: &Id| spirv.class_of(id) == Some(StorageClass::Input);
+    keep.extend(spirv.interface().filter(is_input).filter(|_| keep_inputs));
+    run(spirv, &keep);
+}
 
 /// `keep` names variables that stay although nothing uses them. Outputs always do, since the next
 /// stage may declare them, and so do payloads.

@@ -18,6 +18,8 @@ enum When {
     Merging,
 }
 
+/// Folds what is made of constants that were just frozen.
+pub const FOLD: &str = "--fold-spec-const-op-composite";
 const DEAD: &str = "--eliminate-dead-code-aggressive";
 
 const PASSES: &[(When, &[&str])] = &[
@@ -68,6 +70,20 @@ const PASSES: &[(When, &[&str])] = &[
     (When::Branches, &["--eliminate-dead-branches"]),
     (When::Merging, &["--merge-blocks"]),
     (When::Always, &["--simplify-instructions"]),
+];
+
+/// Inlines every call, and turns the variables that this frees into values.
+pub const INLINE: [&str; 10] = [
+    "--remove-dont-inline",
+    "--wrap-opkill",
+    "--eliminate-dead-branches",
+    "--merge-return",
+    "--inline-entry-points-exhaustive",
+    "--eliminate-dead-functions",
+    "--private-to-local",
+    "--eliminate-local-single-block",
+    "--eliminate-local-single-store",
+    "--ssa-rewrite",
 ];
 
 /// The passes of `--legalize-hlsl`, less the one that places interlocks, which has no flag.

@@ -1,16 +1,11 @@
-//! Decides where each resource lives. Nothing here reads or changes a module: places come from
-//! the declared interface and the layout alone.
-
-pub mod direct3d;
-pub mod metal;
+//! Applies a layout to a shader's declared resources: which are bound, and which are in a table.
+//! Each back end then gives the bound ones their bindings, registers or indices. Nothing here
+//! looks at code, so no place depends on what the optimiser leaves.
 mod rules;
-pub mod sdl;
 mod tables;
-pub mod vulkan;
-
 use std::collections::BTreeMap;
 
-use bake_interface::{BufferView, Place, RegisterClass, Stage};
+use bake_interface::{BufferView, HeapKind, Place, RegisterClass, Stage};
 use hashbrown::{HashMap, HashSet};
 
 pub use self::tables::TableId;
@@ -27,8 +22,6 @@ pub struct Plan<'a> {
     pub tenants: Vec<Tenant>,
     /// The rules that picked nothing.
     pub unmatched: Vec<Setting>,
-    /// With SDL3's preset, these decide every place.
-    pub sdl: Option<sdl::Slots>,
 }
 
 /// A declared resource under a layout.
@@ -62,7 +55,7 @@ pub enum Home {
 impl<'a> Plan<'a> {
     pub fn new(layout: &'a Layout, stage: Stage, resources: &[DeclaredResource]) -> Result<Self> {
         let (tenants, unmatched) = rules::apply(layout, stage, resources)?;
-        Ok(Self { layout, stage, tenants, unmatched, sdl: None })
+        Ok(Self { layout, stage, tenants, unmatched })
     }
 
     /// Notes which variables the code uses, and whose length or counter, and checks their slots.
@@ -95,7 +88,7 @@ impl<'a> Plan<'a> {
         self.layout.heap_set.unwrap_or(past_last)
     }
 
-    fn is_bindless(&self, set: u32) -> bool {
+    pub fn is_bindless(&self, set: u32) -> bool {
         self.layout.sets.get(&set).is_some_and(|set| set.bindless)
     }
 }
@@ -109,7 +102,7 @@ impl Tenant {
         self.declared.variable
     }
 
-    fn order(&self) -> (u32, u32, u32) {
+    pub fn order(&self) -> (u32, u32, u32) {
         (self.set, self.declared.resource.binding, self.declared.resource.set)
     }
 
@@ -125,6 +118,19 @@ impl Tenant {
         let is_t = declared.resource.register.is_some_and(|r| r.class == RegisterClass::T)
             || declared.is_hlsl_heap() && declared.qualifiers.non_writable;
         declared.is_storage() && !self.treatment.read_only && !is_t
+    }
+}
+
+/// A heap's binding in Vulkan's set of heaps, which is where the bindless pass declares it.
+pub fn heap_binding(kind: HeapKind) -> u32 {
+    match kind {
+        HeapKind::Samplers => 0,
+        HeapKind::StorageImages => 2,
+        HeapKind::UniformTexelBuffers => 3,
+        HeapKind::StorageTexelBuffers => 4,
+        HeapKind::Buffers => 5,
+        HeapKind::AccelerationStructures => 6,
+        _ => 1,
     }
 }
 
@@ -151,19 +157,20 @@ pub struct Places {
     pub tables: BTreeMap<TableId, Place>,
     pub push_constants: Place,
     pub shader_record: Place,
+    /// The numbers that are left for the buffers that a back end adds, in order.
+    pub spare_buffers: Vec<u32>,
 }
 
 /// Something that takes a place, for messages.
 #[derive(Clone)]
-struct Claim<'a> {
+pub struct Claim<'a> {
     /// With its backticks, if it is a name.
-    what: String,
-    setting: Option<Setting>,
-    tenant: Option<&'a Tenant>,
+    pub what: String,
+    pub setting: Option<Setting>,
+    pub tenant: Option<&'a Tenant>,
 }
-
 impl<'a> Claim<'a> {
-    fn of(tenant: &'a Tenant) -> Self {
+    pub fn of(tenant: &'a Tenant) -> Self {
         Self {
             what: format!("`{}`", tenant.name()),
             setting: tenant.setting.clone(),
@@ -171,11 +178,11 @@ impl<'a> Claim<'a> {
         }
     }
 
-    fn own(what: impl Into<String>, setting: Setting) -> Self {
+    pub fn own(what: impl Into<String>, setting: Setting) -> Self {
         Self { what: what.into(), setting: Some(setting), tenant: None }
     }
 
-    fn clash(&self, other: &Self, place: &str, help: &str) -> Diagnostic {
+    pub fn clash(&self, other: &Self, place: &str, help: &str) -> Diagnostic {
         let is_rule = |setting: &&Setting| matches!(setting, Setting::Binding { .. });
         let settings = || other.setting.iter().chain(&self.setting);
         let setting = settings().find(is_rule).or(settings().next()).cloned();

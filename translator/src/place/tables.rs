@@ -29,7 +29,7 @@ impl fmt::Display for TableId {
 
 impl Plan<'_> {
     /// The layout's tables, whether or not this shader reads them.
-    pub(super) fn tables(&self) -> impl Iterator<Item = (TableId, Pins, Claim<'_>)> {
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, Pins, Claim<'_>)> {
         let sets = || self.layout.sets.iter().filter(|(_, set)| set.bindless);
         let is_dynamic = self
             .layout

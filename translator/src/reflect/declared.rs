@@ -4,18 +4,17 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{
-    Access, Count, Dimension, Image, Language, PushConstants, Register, Resource, ResourceKind,
+    Access, Count, Dimension, Image, PushConstants, Register, Resource, ResourceKind,
 };
 use hashbrown::HashSet;
 use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass};
 use serde::{Deserialize, Serialize};
 
 use super::types::Types;
-use super::{Mentions, filled};
+use super::{Mentions, Qualifiers, filled};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::passes::byte_access::Qualifiers;
-use crate::products::{HlslFacts, HlslResource};
+use crate::meaning::{HlslFacts, HlslResource, Meaning};
 use crate::spirv::{Id, ImageType, Shape, Spirv, TypeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -96,8 +95,8 @@ impl DeclaredResource {
 }
 
 impl Declared {
-    pub fn record(spirv: &Spirv, language: Language, facts: &HlslFacts) -> Result<Self> {
-        let types = Types { spirv, language, booleans: &facts.booleans };
+    pub fn record(spirv: &Spirv, meaning: Meaning, facts: &HlslFacts) -> Result<Self> {
+        let types = Types { spirv, meaning, booleans: &facts.booleans };
         let counters: HashSet<Id> = facts.resources.values().filter_map(|r| r.counter).collect();
         let mut declared = Self {
             semantics: facts.semantics.clone(),

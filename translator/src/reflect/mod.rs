@@ -2,12 +2,14 @@
 
 mod declared;
 mod mentions;
+mod qualifiers;
 mod types;
 mod usage;
 mod varyings;
 
 pub use declared::{Declared, DeclaredPushConstants, DeclaredResource, kind_of};
 pub use mentions::Mentions;
+pub use qualifiers::Qualifiers;
 pub use usage::Usage;
 pub use varyings::{locations, varyings_by_variable, workgroup_size};
 

@@ -1,18 +1,19 @@
 //! The types of block members and varyings.
 
-use bake_interface::{Block, Language, Member, Scalar, Type};
+use bake_interface::{Block, Member, Scalar, Type};
 use rspirv::spirv::{Decoration, StorageClass};
 
 use super::filled;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
+use crate::meaning::Meaning;
 use crate::spirv::{Shape, Spirv, TypeId};
 
 #[derive(Clone, Copy)]
 pub struct Types<'a> {
     pub spirv: &'a Spirv,
-    pub language: Language,
-    /// The members that HLSL declares as booleans.
+    pub meaning: Meaning,
+    /// The members that the source declares as booleans.
     pub booleans: &'a [(TypeId, u32)],
 }
 
@@ -52,10 +53,9 @@ impl Types<'_> {
                     member.and_then(|member| spirv.number(member, Decoration::MatrixStride));
                 let row_major =
                     member.is_some_and(|member| spirv.has(member, Decoration::RowMajor));
-                // HLSL's rows are SPIR-V's columns.
-                let (rows, columns, row_major) = match self.language {
-                    Language::Hlsl => (columns, rows, !row_major),
-                    _ => (rows, columns, row_major),
+                let (rows, columns, row_major) = match self.meaning.transposes_matrices {
+                    true => (columns, rows, !row_major),
+                    false => (rows, columns, row_major),
                 };
                 Type::Matrix { scalar, rows, columns, stride: stride.unwrap_or(0), row_major }
             }

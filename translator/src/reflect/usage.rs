@@ -6,6 +6,7 @@ use rspirv::spirv::Op;
 use crate::spirv::{Flow, Id, Inst, Spirv};
 
 /// Each set holds variables, among other ids.
+#[derive(Default)]
 pub struct Usage {
     /// The textures and samplers that compare depths.
     pub compared: HashSet<Id>,

@@ -2,23 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Language, Stage, Type, Varying};
+use bake_interface::{Stage, Type, Varying};
 use hashbrown::HashSet;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::filled;
 use super::types::Types;
 use crate::diagnostic::Result;
+use crate::meaning::Meaning;
 use crate::spirv::{HasId, Id, Inst, Missing, Shape, Spirv, TypeId};
 
 /// The entry point's variables of `class`, with each member of a block apart.
 pub fn varyings_by_variable(
     spirv: &Spirv,
-    (language, stage): (Language, Stage),
+    (meaning, stage): (Meaning, Stage),
     semantics: &BTreeMap<Id, String>,
     class: StorageClass,
 ) -> Result<Vec<(Id, Varying)>> {
-    let types = Types { spirv, language, booleans: &[] };
+    let types = Types { spirv, meaning, booleans: &[] };
     let mut found = Vec::new();
     for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
         let content = spirv.content_type(variable);

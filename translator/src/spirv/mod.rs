@@ -4,7 +4,7 @@ mod tools;
 
 pub use bake_spirv::*;
 use rspirv::dr::Instruction;
-pub use tools::{Invalid, Validity, disassemble, is_legal_hlsl, run_passes, validate};
+pub use tools::{Invalid, disassemble, is_plainly_valid, judge, run_passes};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;

@@ -5,26 +5,15 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 
-use bake_interface::Scalar;
-use rspirv::binary::Assemble;
-use rspirv::dr::{Module, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Op};
+use rspirv::spirv::Op;
 use spirv_tools::val::{Validator, ValidatorOptions};
 use spirv_tools_sys::diagnostics::{MessageLevel, Position};
 use spirv_tools_sys::shared::{self, SpirvResult, TargetEnv};
 use spirv_tools_sys::{opt, val};
 
 use super::words::{HEADER_WORDS, instructions, is};
-use super::{Inst, Shape, Spirv, literal};
 use crate::diagnostic::Result;
-use crate::passes::matrix_padding;
 use crate::{Diagnostic, Version};
-
-/// What a valid module asks of the host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Validity {
-    pub scalar_block_layout: bool,
-}
 
 /// The validator's reason.
 pub struct Invalid(pub String);
@@ -45,65 +34,16 @@ fn environment(vulkan: Version) -> TargetEnv {
     }
 }
 
-fn check(words: &[u32], vulkan: Version, options: ValidatorOptions) -> Result<(), Invalid> {
+/// The validator's verdict, with its reason.
+pub fn judge(words: &[u32], vulkan: Version, options: &ValidatorOptions) -> Result<(), Invalid> {
     let validator = spirv_tools::val::create(Some(environment(vulkan)));
-    let verdict = |words: &[u32]| {
-        validator.validate(words, Some(options.clone())).map_err(|error| match error.diagnostic {
-            Some(found) => Invalid(format!("{}\n{}", found.message, found.notes).trim_end().into()),
-            None => Invalid(error.inner.to_string()),
-        })
-    };
-    let verdict = |words: &[u32]| {
-        verdict(words).or_else(|invalid| match invalid.0.contains("an array of booleans") {
-            true => verdict(&without_primitive_builtins(words).ok_or(invalid)?),
-            false => Err(invalid),
-        })
-    };
-    verdict(words).or_else(|invalid| match options.scalar_block_layout {
-        true if invalid.0.contains("overlaps previous") => {
-            verdict(&without_matrix_padding(words).ok_or(invalid)?)
-        }
-        _ => Err(invalid),
+    validator.validate(words, Some(options.clone())).map_err(|error| match error.diagnostic {
+        Some(found) => Invalid(format!("{}\n{}", found.message, found.notes).trim_end().into()),
+        None => Invalid(error.inner.to_string()),
     })
 }
-
-/// A member may lie in a matrix's padding until the SPIR-V back end, which makes this same change.
-fn without_matrix_padding(words: &[u32]) -> Option<Vec<u32>> {
-    let mut spirv = Spirv::load(words).ok()?;
-    matrix_padding::run(&mut spirv).ok()?.then(|| spirv.words())
-}
-
-/// With mesh shading declared, this validator wants each of these built-ins to be a mesh's array of
-/// signed integers. Vulkan also allows unsigned ones, as HLSL's are, and a fragment's inputs. So it
-/// is shown them as plain varyings.
-fn without_primitive_builtins(words: &[u32]) -> Option<Vec<u32>> {
-    use BuiltIn::{Layer, PrimitiveId, PrimitiveShadingRateKHR, ViewportIndex};
-    let spirv = Spirv::load(words).ok()?;
-    let mut module = Module::clone(&spirv);
-    for (inst, location) in module.annotations.iter_mut().zip(1000..) {
-        let ty = spirv.innermost(spirv.content_type(inst.id_at(0)));
-        if matches!(spirv.shape(ty), Shape::Scalar(Scalar::I32 | Scalar::U32))
-            && let [_, kind, value] = &mut inst.operands[..]
-            && let Operand::BuiltIn(PrimitiveId | Layer | ViewportIndex | PrimitiveShadingRateKHR) =
-                value
-        {
-            (*kind, *value) = (Decoration::Location.into(), literal(location));
-        }
-    }
-    Some(module.assemble())
-}
-
-pub fn validate(words: &[u32], vulkan: Version) -> Result<Validity, Invalid> {
-    if is_plainly_valid(words, vulkan) || check(words, vulkan, ValidatorOptions::default()).is_ok()
-    {
-        return Ok(Validity::default());
-    }
-    check(words, vulkan, ValidatorOptions { scalar_block_layout: true, ..Default::default() })?;
-    Ok(Validity { scalar_block_layout: true })
-}
-
 /// Every check of the validator's, without the names that it first makes up for its messages.
-fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
+pub fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
     let binary = shared::Binary { code: words.as_ptr(), size: words.len() };
     // SAFETY: `words` outlives the call, a null diagnostic is allowed, and each object made here is
     // destroyed once, after its last use.
@@ -116,16 +56,6 @@ fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
         shared::context_destroy(context);
         result == SpirvResult::Success
     }
-}
-
-/// Whether the optimiser may be given this output of an HLSL compiler, to make it valid.
-pub fn is_legal_hlsl(words: &[u32], vulkan: Version) -> Result<(), Invalid> {
-    let options = ValidatorOptions {
-        before_legalization: true,
-        scalar_block_layout: true,
-        ..Default::default()
-    };
-    check(words, vulkan, options)
 }
 
 unsafe extern "C" {

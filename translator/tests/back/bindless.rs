@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use bake_interface::{Stage, Target};
+use bake_translator::VULKAN;
 use bake_translator::{Setting, Treatment, Version};
 use rspirv::spirv::{Capability, Decoration, Op};
 
@@ -244,7 +245,7 @@ fn every_type_in_a_buffer_can_be_moved() {
         }";
     for vulkan in [Version(1, 0), Version(1, 3)] {
         let mut shader = Shader::glsl(Stage::Compute, text).bindless(0, vec![]);
-        shader.front.vulkan = vulkan;
+        shader.front.values.set(VULKAN, [vulkan]);
         for shader in shader.both_ways() {
             for &target in Target::ALL {
                 assert!(!shader.bake(target).reflection.host.scalar_block_layout);

@@ -1,7 +1,7 @@
 //! Metal's mesh and object functions, and its ray queries.
 
 use bake_interface::{Language, Stage, Target};
-use bake_translator::{HlslCompiler, Severity, Version};
+use bake_translator::{Severity, VULKAN, Version};
 
 use crate::shader::{Shader, assert_says};
 
@@ -24,7 +24,7 @@ fn mesh(outputs: &str, body: &str) -> Shader {
 fn with_dxc(stage: Stage, text: &str) -> impl Iterator<Item = Shader> {
     let shader = bake_judges::dxc().map(|path| {
         let mut shader = Shader::new(Language::Hlsl, stage, text);
-        shader.front.hlsl.compiler = HlslCompiler::Dxc(path);
+        shader.front.dxc = Some(path);
         shader
     });
     shader.into_iter().flat_map(Shader::both_ways)
@@ -56,7 +56,7 @@ fn each_element_of_a_mesh_output_is_copied_out() {
 fn a_mesh_knows_its_threads_however_they_are_stated() {
     let mut shader = mesh("", "");
     for vulkan in [Version(1, 2), Version(1, 3)] {
-        shader.front.vulkan = vulkan;
+        shader.front.values.set(VULKAN, [vulkan]);
         assert_writes(&shader, &["= uint3(2u, 1u, 1u);", "spvVI += spvThreadCount"]);
         assert_eq!(shader.bake(Target::Msl).reflection.workgroup_size, Some([2, 1, 1]));
     }

@@ -1,7 +1,7 @@
 //! The default places of bound resources.
 
 use bake_interface::{Access, BufferView, Count, Stage, Target, Type};
-use bake_translator::Shifts;
+use bake_translator::hlsl_options::{B, S, T, U};
 
 use crate::shader::{Shader, assert_says, case_text, rule, spell};
 
@@ -120,7 +120,7 @@ fn registers_with_one_number_get_places_of_their_own() {
             places.dedup();
             assert_eq!(places.len(), 7, "{target}: {places:?}");
         }
-        shader.front.hlsl.shifts = Shifts { t: 0, s: 0, b: 0, u: 0 };
+        [T, S, B, U].into_iter().for_each(|shift| shader.front.values.set(shift, [0]));
         assert_says(&shader.refusal(Target::Spirv), &["are both at set 0, binding 0", "shifts"]);
         assert_eq!(shader.bake(Target::Msl).reflection.resources.len(), 7);
         assert_eq!(spell(shader.bake(Target::Dxil).resource("bloom").place), "t0, space1");
@@ -167,7 +167,7 @@ fn a_cbuffer_has_direct3ds_layout_on_every_target() {
 #[test]
 fn registers_that_meet_on_a_binding_are_no_aliases_in_a_table() {
     for mut shader in Shader::hlsl(Stage::Compute, case_text("registers-with-one-number.hlsl")) {
-        shader.front.hlsl.shifts = Shifts { t: 0, s: 0, b: 0, u: 0 };
+        [T, S, B, U].into_iter().for_each(|shift| shader.front.values.set(shift, [0]));
         let names = ["Grade", "scene", "smoothing", "graded", "dirt", "$Globals"];
         shader.layout.heap_set = Some(2);
         let with = |slots: [u32; 6]| {

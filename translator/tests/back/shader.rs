@@ -4,9 +4,9 @@ use std::path::Path;
 
 use bake_interface::{Language, Place, Reflection, Resource, Stage, Target};
 use bake_translator::{
-    Artifact, BindingRule, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions,
-    HlslCompiler, HlslOptions, Layout, OptimiseOptions, Outcome, Pick, SetLayout, Severity, Source,
-    Treatment, Version, emit, optimise,
+    Artifact, BindingRule, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, Layout,
+    MSL_VERSION, OptimiseOptions, Outcome, Pick, SetLayout, Severity, Source, Treatment, VULKAN,
+    Version, emit, optimise,
 };
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -48,13 +48,7 @@ impl Shader {
             text: text.into(),
             language,
             entry: Entry { name: "main".into(), stage },
-            front: FrontOptions {
-                vulkan: Version(1, 2),
-                shader_model: Version(6, 6),
-                hlsl: HlslOptions::default(),
-                debug: false,
-                route: Default::default(),
-            },
+            front: FrontOptions::default(),
             optimise: OptimiseOptions { optimize: true, constants: Vec::new() },
             layout: Layout::default(),
             msl: Version(3, 0),
@@ -76,7 +70,7 @@ impl Shader {
         let builtin = Self::new(Language::Hlsl, stage, text);
         let dxc = bake_judges::dxc().map(|path| {
             let mut shader = builtin.clone();
-            shader.front.hlsl.compiler = HlslCompiler::Dxc(path);
+            shader.front.dxc = Some(path);
             shader
         });
         [builtin].into_iter().chain(dxc).collect()
@@ -105,28 +99,16 @@ impl Shader {
         let (language, entry) = (self.language, &self.entry);
         let source =
             Source { path: "main".into(), language, include: Vec::new(), defines: [].into() };
-        let version = match target {
-            Target::Dxil => self.front.shader_model,
-            Target::Msl => self.msl,
-            _ => self.front.vulkan,
-        };
-        let options = EmitOptions {
-            target,
-            version,
-            layout: self.layout.clone(),
-            strip: self.strip,
-            flip_y: false,
-            patch_vertices: None,
-            preset: None,
-            raw_buffers: false,
-            semantics_by_location: false,
-        };
+        let mut values = self.front.values.clone();
+        values.set(MSL_VERSION, [self.msl]);
+        let (layout, strip) = (self.layout.clone(), self.strip);
+        let options = EmitOptions { target, values, layout, strip, ..EmitOptions::default() };
         let mut front = Front::default();
         let value =
             keep(front.preprocess(&source, entry, &self.front, &mut self.clone()), &mut said)
                 .and_then(|text| keep(front.compile(&text, entry, &self.front), &mut said))
                 .and_then(|compiled| keep(optimise(&compiled, &self.optimise), &mut said))
-                .and_then(|optimised| keep(emit(&optimised, &options), &mut said));
+                .and_then(|optimised| keep(emit(&optimised, &options, None), &mut said));
         Outcome { value, diagnostics: said }
     }
 
@@ -151,7 +133,7 @@ impl Shader {
                 judge.for_version(&self.msl.max(Version(3, 0)).to_string()).validate(code)
             }),
             _ => bake_judges::spirv_tools().map(|judge| {
-                let environment = format!("vulkan{}", self.front.vulkan);
+                let environment = format!("vulkan{}", self.front.values.text(VULKAN));
                 let mut arguments = vec!["--target-env", &environment];
                 arguments.extend(
                     baked.reflection.host.scalar_block_layout.then_some("--scalar-block-layout"),

@@ -1,10 +1,11 @@
 //! Takes one source through every step to DXIL.
 
 use bake_interface::{Language, Stage, Target};
+use bake_translator::keys::Values;
 use bake_translator::{
-    Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, HlslCompiler,
-    HlslOptions, Layout, Member, OptimiseOptions, Optimised, Outcome, Source, Version, describe,
-    emit, emit_linked, link, optimise,
+    Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, Member, OptimiseOptions,
+    Optimised, Outcome, PATCH_VERTICES, SHADER_MODEL, Source, TargetInfo, Version, describe, emit,
+    link, optimise,
 };
 
 #[derive(Clone)]
@@ -12,7 +13,7 @@ pub struct Shader {
     bytes: Vec<u8>,
     language: Language,
     stage: Stage,
-    hlsl: HlslOptions,
+    dxc: Option<std::path::PathBuf>,
     /// The shader model is `6.minor`.
     pub minor: u32,
     pub optimize: bool,
@@ -47,7 +48,7 @@ impl Shader {
             bytes: format!("#version 460\n{extensions}#line 1\n{text}").into(),
             language: Language::Glsl,
             stage,
-            hlsl: HlslOptions::default(),
+            dxc: None,
             minor: 6,
             optimize: true,
             debug: false,
@@ -59,7 +60,7 @@ impl Shader {
     pub fn hlsl(stage: Stage, text: &str) -> Option<Self> {
         let mut shader = Self::glsl(stage, "", "");
         (shader.bytes, shader.language) = (text.into(), Language::Hlsl);
-        shader.hlsl.compiler = HlslCompiler::Dxc(bake_judges::dxc()?);
+        shader.dxc = Some(bake_judges::dxc()?);
         Some(shader)
     }
 
@@ -79,13 +80,12 @@ impl Shader {
 
     fn optimised(&self, said: &mut Vec<Diagnostic>) -> Option<Optimised> {
         let entry = Entry { name: "main".into(), stage: self.stage };
-        let (language, version) = (self.language, Version(6, self.minor));
+        let language = self.language;
         let source =
             Source { path: "main".into(), language, include: Vec::new(), defines: [].into() };
         let first = FrontOptions {
-            vulkan: Version(1, 2),
-            shader_model: version,
-            hlsl: self.hlsl.clone(),
+            values: self.emit_options().values,
+            dxc: self.dxc.clone(),
             debug: self.debug,
             route: Default::default(),
         };
@@ -97,23 +97,15 @@ impl Shader {
     }
 
     fn emit_options(&self) -> EmitOptions {
-        EmitOptions {
-            target: Target::Dxil,
-            version: Version(6, self.minor),
-            layout: Layout::default(),
-            strip: false,
-            flip_y: false,
-            patch_vertices: self.patch_vertices,
-            preset: None,
-            raw_buffers: false,
-            semantics_by_location: false,
-        }
+        let mut values = Values::default();
+        values.set(SHADER_MODEL, [Version(6, self.minor)]);
+        values.set(PATCH_VERTICES, self.patch_vertices);
+        EmitOptions { target: Target::Dxil, values, ..EmitOptions::default() }
     }
-
     pub fn run(&self) -> Outcome<Artifact> {
         let mut said = Vec::new();
         let optimised = self.optimised(&mut said);
-        let value = optimised.and_then(|it| keep(emit(&it, &self.emit_options()), &mut said));
+        let value = optimised.and_then(|it| keep(emit(&it, &self.emit_options(), None), &mut said));
         Outcome { value, diagnostics: said }
     }
 
@@ -130,10 +122,10 @@ impl Shader {
             varyings: &[],
             flip_y: false,
         });
-        let mut linkages = link(&members, Target::Dxil).into_iter();
+        let mut linkages = link(&members, TargetInfo::of(Target::Dxil).link_rules).into_iter();
         let texts = [0, 1].map(|at| {
             let linkage = keep(linkages.next().unwrap(), &mut said);
-            let outcome = emit_linked(&modules[at], &shaders[at].emit_options(), linkage);
+            let outcome = emit(&modules[at], &shaders[at].emit_options(), linkage);
             let code = keep(outcome, &mut said).unwrap_or_else(|| panic!("{said:#?}")).code;
             judge.validate(&code).unwrap();
             judge.disassemble(&code)

@@ -1,4 +1,5 @@
 use bake_interface::Stage::{self, Fragment, Vertex};
+use bake_translator::VULKAN;
 use bake_translator::{FoundEntry, Version};
 use rspirv::spirv::{Decoration, Op};
 
@@ -33,7 +34,7 @@ fn every_stage_compiles() {
 fn discard_leaves_the_shader_on_every_vulkan() {
     for (minor, spirv) in [(0, 0), (1, 3), (2, 5), (3, 6), (4, 6)] {
         let mut project = project("void main() { if (gl_FragCoord.x < 1.0) discard; }");
-        project.options.vulkan = Version(1, minor);
+        project.options.values.set(VULKAN, [Version(1, minor)]);
         let module = project.compile("a.glsl", Fragment);
         assert_eq!(module.words[1], 0x1_0000 | spirv << 8);
         assert!(module.has(Op::Kill) || module.has(Op::TerminateInvocation));

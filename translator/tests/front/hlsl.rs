@@ -1,9 +1,9 @@
 use bake_interface::Stage::{self, Compute, Fragment};
-use bake_translator::{FoundEntry, Front, HlslCompiler, Packing, Severity, Version};
+use bake_translator::{FoundEntry, Front, Severity, VULKAN, Version, hlsl_options};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, ImageFormat, Op, StorageClass};
 
-use crate::project::{Project, assert_says, dxc, hlsl_compilers, place};
+use crate::project::{BUILTIN, HlslCompiler, Project, assert_says, dxc, hlsl_compilers, place};
 
 fn project(source: &str, compiler: &HlslCompiler) -> Project {
     Project::new(&[("a.hlsl", source)]).with(compiler)
@@ -23,13 +23,13 @@ const BUFFERS: &str = "
 #[test]
 fn both_compilers_pack_alike() {
     let layouts = [
-        (Packing::D3d, [0, 20, 32, 76, 80, 128, 140], [0, 12, 24], 32),
-        (Packing::Vulkan, [0, 32, 48, 96, 112, 160, 176], [0, 16, 28], 48),
+        ("d3d", [0, 20, 32, 76, 80, 128, 140], [0, 12, 24], 32),
+        ("vulkan", [0, 32, 48, 96, 112, 160, 176], [0, 16, 28], 48),
     ];
     for compiler in hlsl_compilers() {
         for (packing, rig, mote, stride) in layouts {
             let mut project = project(BUFFERS, &compiler);
-            project.options.hlsl.packing = packing;
+            project.options.values.set(hlsl_options::PACKING, [packing]);
             let module = project.compile("a.hlsl", Compute);
             assert_eq!(module.offsets(module.content("Rig")), rig, "{compiler:?}");
             let array = module.content("motes").operands[0].unwrap_id_ref();
@@ -73,7 +73,7 @@ fn discard_and_clip_demote() {
     for compiler in hlsl_compilers() {
         for minor in 0..=4 {
             let mut project = project(source, &compiler);
-            project.options.vulkan = Version(1, minor);
+            project.options.values.set(VULKAN, [Version(1, minor)]);
             let module = project.compile("a.hlsl", Fragment);
             assert_eq!(module.all(Op::DemoteToHelperInvocation).count(), 2);
             assert!(!module.has(Op::Kill) && !module.has(Op::TerminateInvocation));
@@ -183,7 +183,7 @@ fn each_entry_of_a_library_counts_its_own_resources() {
         Texture2D sky; Texture2D ground;
         [shader("miss")] void up(inout Payload p) { p.colour = sky[uint2(0, 0)]; }
         [shader("miss")] void down(inout Payload p) { p.colour = ground[uint2(0, 0)]; }"#;
-    let mut builtin = project(source, &HlslCompiler::Builtin);
+    let mut builtin = project(source, &BUILTIN);
     assert_says(&builtin.error("a.hlsl", Stage::Miss), "install DXC");
     let Some(dxc) = dxc() else { return };
     let mut project = project(source, &dxc);
@@ -254,8 +254,5 @@ fn a_plain_structure_can_be_the_push_constants() {
 #[test]
 fn the_builtin_compiler_refuses_a_system_value_that_it_does_not_know() {
     let source = "float3 main(float3 weights : SV_Barycentrics) : SV_Target { return weights; }";
-    assert_says(
-        &project(source, &HlslCompiler::Builtin).error("a.hlsl", Fragment),
-        "SV_Barycentrics",
-    );
+    assert_says(&project(source, &BUILTIN).error("a.hlsl", Fragment), "SV_Barycentrics");
 }

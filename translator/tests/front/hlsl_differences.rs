@@ -1,11 +1,10 @@
 //! Where a compiler's SPIR-V differs from Direct3D in layout or names, or is refused.
 
 use bake_interface::Stage::{Compute, Fragment, TessControl, Vertex};
-use bake_translator::HlslCompiler;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op};
 
-use crate::project::{Project, assert_says, dxc, hlsl_compilers, place};
+use crate::project::{BUILTIN, HlslCompiler, Project, assert_says, dxc, hlsl_compilers, place};
 
 /// `body` is on line 3.
 fn compute(globals: &str, body: &str, compiler: &HlslCompiler) -> Project {
@@ -66,7 +65,7 @@ fn a_nested_array_s_elements_have_their_own_semantics() {
     let source = "struct Inner { float2 b[2] : B3; };
         struct Out { float4 p : SV_Position; Inner inner; };
         Out main() { return (Out)1; }";
-    let mut project = Project::new(&[("a.hlsl", source)]).with(&HlslCompiler::Builtin);
+    let mut project = Project::new(&[("a.hlsl", source)]).with(&BUILTIN);
     let module = project.compile("a.hlsl", Vertex);
     let semantics = module.facts["semantics"].as_object().unwrap().values();
     let mut semantics: Vec<_> = semantics.filter_map(|semantic| semantic.as_str()).collect();
@@ -86,13 +85,13 @@ fn the_built_in_compiler_names_what_it_would_get_wrong() {
         ("o[0] = (float2x2(1, 2, 3, 4) * float2x2(1, 2, 3, 4))[0].x;", "matrices of literals"),
     ];
     for (body, words) in refused {
-        let error = compute("", body, &HlslCompiler::Builtin).error("a.hlsl", Compute);
+        let error = compute("", body, &BUILTIN).error("a.hlsl", Compute);
         assert_says(&error, words);
         assert!(place(&error).starts_with("a.hlsl:3:"), "{body}");
         assert!(error.help.unwrap().contains("install DXC"));
     }
     let hash = "uint u = o[1].x; o[0] = u * 2654435761 >> 8 & 0xffffff00;";
-    let module = compute("", hash, &HlslCompiler::Builtin).compile("a.hlsl", Compute);
+    let module = compute("", hash, &BUILTIN).compile("a.hlsl", Compute);
     assert!(module.mentions(Operand::LiteralBit32(2_654_435_761)));
 }
 
@@ -172,19 +171,17 @@ fn a_gather_with_four_offsets_is_mapped_only_if_each_footprint_is() {
 #[test]
 fn a_cast_of_a_matrix_costs_no_arithmetic() {
     let body = "o[0].xyz = mul((float3x3)world, o[1].xyz);";
-    let module =
-        compute("float4x4 world;", body, &HlslCompiler::Builtin).compile("a.hlsl", Compute);
+    let module = compute("float4x4 world;", body, &BUILTIN).compile("a.hlsl", Compute);
     assert!(!module.has(Op::MatrixTimesScalar) && !module.has(Op::VectorTimesScalar));
 }
 
 #[test]
 fn an_ignored_initialiser_is_pointed_out() {
-    let mut project = compute("const float h = 2;", "o[0] = h;", &HlslCompiler::Builtin);
+    let mut project = compute("const float h = 2;", "o[0] = h;", &BUILTIN);
     let said = project.compile("a.hlsl", Compute).diagnostics;
     assert_says(&said[0], "static const");
     assert_eq!(place(&said[0]), "a.hlsl:1:13");
-    let mut project =
-        compute("typedef const float C; C h = 2;", "o[0] = h;", &HlslCompiler::Builtin);
+    let mut project = compute("typedef const float C; C h = 2;", "o[0] = h;", &BUILTIN);
     assert_says(&project.error("a.hlsl", Compute), "`const` is in a `typedef`");
 }
 
@@ -204,7 +201,7 @@ fn an_output_patch_that_cannot_be_worked_out_again_is_refused() {
             [outputcontrolpoints(3)] [patchconstantfunc("constants")]
             P main(InputPatch<P, 3> given, {parameter}) {{ {body} }}"#
         );
-        let mut project = Project::new(&[("a.hlsl", source)]).with(&HlslCompiler::Builtin);
+        let mut project = Project::new(&[("a.hlsl", source)]).with(&BUILTIN);
         let error = project.error("a.hlsl", TessControl);
         assert_says(&error, words);
         assert_eq!(place(&error), "a.hlsl:7:15");

@@ -1,9 +1,8 @@
 use bake_interface::Stage::Fragment;
-use bake_translator::HlslCompiler;
 use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 
-use crate::project::{Project, assert_says, dxc, hlsl_compilers, place};
+use crate::project::{BUILTIN, Project, assert_says, dxc, hlsl_compilers, place};
 
 /// Runs `test` for GLSL and for each HLSL compiler, on a source that starts with `head` at line 2
 /// and outputs `VALUE`.
@@ -89,7 +88,7 @@ fn dxc_follows_a_computed_include() {
 #[test]
 fn paths_and_comments_need_not_be_ascii() {
     for debug in [false, true] {
-        let mut runs = vec![(HlslCompiler::Builtin, "тени 影/lumière.frag")];
+        let mut runs = vec![(BUILTIN, "тени 影/lumière.frag")];
         runs.extend(
             hlsl_compilers().into_iter().map(|compiler| (compiler, "тени 影/lumière.hlsl")),
         );
@@ -255,7 +254,7 @@ fn debug_embeds_each_file_with_its_own_lines_and_no_absolute_path() {
         assert!(text == header);
         let file = module.all(Op::String).nth(1).unwrap().result_id;
         // The built-in HLSL compiler has already folded the call.
-        if path.ends_with("frag") || project.options.hlsl.compiler != HlslCompiler::Builtin {
+        if path.ends_with("frag") || project.options.dxc != BUILTIN {
             let line = [Operand::IdRef(file.unwrap()), 4_u32.into()];
             assert!(module.all(Op::Line).any(|inst| inst.operands.starts_with(&line)));
         }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use bake_interface::{Language, Stage};
 use bake_translator::{
-    Diagnostic, Entry, Files, FoundEntry, Front, FrontOptions, HlslCompiler, HlslOptions, Outcome,
-    Preprocessed, Severity, Source, Version,
+    Diagnostic, Entry, Files, FoundEntry, Front, FrontOptions, Outcome, Preprocessed, Severity,
+    Source, VULKAN,
 };
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -39,12 +39,16 @@ impl Files for Project {
 }
 
 /// The built-in compiler, and DXC if it is there.
+/// The DXC library, or `None` for the built-in compiler.
+pub type HlslCompiler = Option<std::path::PathBuf>;
+pub const BUILTIN: HlslCompiler = None;
+
 pub fn hlsl_compilers() -> Vec<HlslCompiler> {
-    [HlslCompiler::Builtin].into_iter().chain(dxc()).collect()
+    [BUILTIN].into_iter().chain(dxc()).collect()
 }
 
 pub fn dxc() -> Option<HlslCompiler> {
-    bake_judges::dxc().map(HlslCompiler::Dxc)
+    bake_judges::dxc().map(Some)
 }
 
 impl Project {
@@ -59,13 +63,7 @@ impl Project {
             include: Vec::new(),
             defines: BTreeMap::new(),
             entry: "main",
-            options: FrontOptions {
-                vulkan: Version(1, 2),
-                shader_model: Version(6, 6),
-                hlsl: HlslOptions::default(),
-                debug: false,
-                route: Default::default(),
-            },
+            options: FrontOptions::default(),
         }
     }
 
@@ -83,7 +81,7 @@ impl Project {
     }
 
     pub fn with(mut self, compiler: &HlslCompiler) -> Self {
-        self.options.hlsl.compiler = compiler.clone();
+        self.options.dxc = compiler.clone();
         self
     }
 
@@ -128,14 +126,13 @@ impl Project {
     #[track_caller]
     pub fn compile(&mut self, path: &str, stage: Stage) -> Module {
         let Outcome { value, diagnostics } = self.run(path, stage);
-        let compiled =
-            value.unwrap_or_else(|| panic!("{:?}: {diagnostics:#?}", self.options.hlsl.compiler));
+        let compiled = value.unwrap_or_else(|| panic!("{:?}: {diagnostics:#?}", self.options.dxc));
         let bytes: Vec<u8> = serde_json::from_value(compiled["spirv"].clone()).unwrap();
         let words =
             Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         if let Some(tools) = bake_judges::spirv_tools() {
             let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-            let environment = format!("vulkan{}", self.options.vulkan);
+            let environment = format!("vulkan{}", self.options.values.text(VULKAN));
             tools
                 .validate_with(&bytes, &["--target-env", &environment, "--scalar-block-layout"])
                 .unwrap();
@@ -149,7 +146,7 @@ impl Project {
     #[track_caller]
     pub fn error(&mut self, path: &str, stage: Stage) -> Diagnostic {
         let outcome = self.run(path, stage);
-        assert!(outcome.value.is_none(), "{path} compiled with {:?}", self.options.hlsl.compiler);
+        assert!(outcome.value.is_none(), "{path} compiled with {:?}", self.options.dxc);
         outcome.diagnostics.into_iter().find(|said| said.severity != Severity::Warning).unwrap()
     }
 }

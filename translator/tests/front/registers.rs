@@ -1,5 +1,5 @@
 use bake_interface::Stage::{Compute, Fragment, Vertex};
-use bake_translator::Shifts;
+use bake_translator::hlsl_options::{ARGS, B, S, T, U};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op};
 
@@ -37,7 +37,7 @@ fn shifts_keep_every_class_apart() {
 fn without_shifts_the_rest_take_free_bindings_in_order() {
     for compiler in hlsl_compilers() {
         let mut project = Project::case("registers-of-every-class").with(&compiler);
-        project.options.hlsl.shifts = Shifts { t: 0, s: 0, b: 0, u: 0 };
+        [T, S, B, U].into_iter().for_each(|shift| project.options.values.set(shift, [0]));
         let module = project.compile("main.hlsl", Compute);
         assert_places(
             &module,
@@ -153,7 +153,7 @@ fn namespaces_and_arrays_of_arrays_keep_their_registers() {
 fn arguments_that_move_bindings_are_refused() {
     let Some(dxc) = dxc() else { return };
     let mut project = Project::case("registers-of-every-class").with(&dxc);
-    project.options.hlsl.args = ["-fvk-t-shift", "5", "0"].map(String::from).into();
+    project.options.values.set(ARGS, ["-fvk-t-shift", "5", "0"]);
     assert_says(&project.error("main.hlsl", Compute), "`shifts`");
 }
 

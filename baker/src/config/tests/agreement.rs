@@ -1,8 +1,8 @@
 //! Every value of a config is changed in turn, and the parser and the schema judge each result.
 
+use bake_translator::keys::Kind;
 use serde_json::{Value, json};
 
-use super::super::key::Kind;
 use super::{every_key, fit_the_schema, parse, to_toml, values};
 
 /// The parser's words for an unknown key, a wrong type, a wrong choice and a number out of range.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::super::key::{Key, Kind};
+use bake_translator::keys::{Key, Kind};
+
 use super::super::{Config, PROJECT, schema};
 use super::{every_key, from_toml, parse, to_toml, values};
 
@@ -22,7 +23,7 @@ fn identity(key: &Key) -> (&'static str, &'static str) {
 #[test]
 fn the_config_that_is_changed_has_every_key() {
     let config = every_key();
-    let mut missing: BTreeSet<_> = keys(PROJECT).into_iter().map(identity).collect();
+    let mut missing: BTreeSet<_> = keys(*PROJECT).into_iter().map(identity).collect();
     for (pointer, kind) in values(&config) {
         let table = config.pointer(&pointer).unwrap();
         for key in kind.keys().filter(|key| table.get(key.name).is_some()) {
@@ -58,8 +59,7 @@ fn meaning(text: &str) -> String {
             remote.timeout(),
         );
         let mut settings = blocks[0].settings.clone();
-        (settings.compiler_span, settings.route_span) = (0..0, 0..0);
-        (settings.stated_vulkan, settings.stated_shader_model) = (None, None);
+        settings.stated.clear();
         let layout = &layouts[0].layout;
         format!(
             "{:?}",
@@ -72,7 +72,7 @@ fn meaning(text: &str) -> String {
 #[test]
 fn stating_a_default_changes_nothing() {
     let unstated = from_toml(UNSTATED);
-    let with_defaults = keys(PROJECT).into_iter().filter(|key| key.default.is_some());
+    let with_defaults = keys(*PROJECT).into_iter().filter(|key| key.default.is_some());
     let mut untried: BTreeSet<_> = with_defaults.map(identity).collect();
     for (pointer, kind) in values(&unstated) {
         for key in kind.keys() {

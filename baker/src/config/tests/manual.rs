@@ -69,7 +69,7 @@ fn the_manual_mentions_every_key() {
     let code = page.split('`').skip(1).step_by(2);
     let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
     let words: BTreeSet<_> = code.flat_map(|code| code.split(is_gap)).collect();
-    let names: BTreeSet<_> = keys(PROJECT).iter().map(|key| key.name).collect();
+    let names: BTreeSet<_> = keys(*PROJECT).iter().map(|key| key.name).collect();
     let missing: Vec<_> = names.difference(&words).collect();
     assert!(missing.is_empty(), "docs/configuration.md lacks {missing:?}");
 }

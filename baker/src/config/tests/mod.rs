@@ -8,9 +8,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use bake_translator::keys::Kind;
 use serde_json::Value;
 
-use super::key::Kind;
 use super::{Config, Mistake, PROJECT, ProfileName};
 
 fn parse(text: &str) -> Result<Config, Mistake> {
@@ -31,7 +31,7 @@ fn every_key() -> Value {
 
 /// Each value in a config, as its JSON pointer and its declared kind.
 fn values(config: &Value) -> Vec<(String, Kind)> {
-    let mut all = vec![(String::new(), PROJECT)];
+    let mut all = vec![(String::new(), *PROJECT)];
     let mut done = 0;
     while let Some((pointer, kind)) = all.get(done).cloned() {
         let names: Vec<_> = match config.pointer(&pointer).unwrap() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bake_cache::write::Hash;
 use bake_interface::Target;
 use bake_translator::{
-    Diagnostic, Interface, Linkage, Member, Outcome, UsedResource, shared_place,
+    Diagnostic, Interface, Linkage, Member, Outcome, TargetInfo, UsedResource, shared_place,
 };
 use indexmap::IndexSet;
 
@@ -84,7 +84,7 @@ impl<'a> Linker<'a> {
         };
         let members: Vec<_> = (0..outputs.len()).map(member).collect();
         let results = match group.is_pipeline {
-            true => bake_translator::link(&members, target),
+            true => bake_translator::link(&members, TargetInfo::of(target).link_rules),
             false => bake_translator::number(&members),
         };
         results.into_iter().map(Arc::new).collect()
@@ -97,6 +97,7 @@ impl<'a> Linker<'a> {
         pairing: &[Part<State>],
         target: Target,
     ) -> HashMap<OutputId, Vec<Diagnostic>> {
+        let sharing = TargetInfo::of(target).link_rules.sharing;
         let mut warnings = HashMap::<_, Vec<_>>::new();
         let mut earlier = Vec::<(String, IndexSet<&UsedResource>)>::new();
         for part in pairing.iter().filter(|_| group.is_pipeline && group.failure.is_none()) {
@@ -113,7 +114,7 @@ impl<'a> Linker<'a> {
                         .iter()
                         .flat_map(|(label, all)| all.iter().map(|&it| (&**label, it)));
                     if let Some(warning) =
-                        theirs.find_map(|it| shared_place(it, (&label, own), target))
+                        theirs.find_map(|it| shared_place(it, (&label, own), sharing))
                     {
                         warnings.entry(output).or_default().push(warning);
                     }

@@ -16,12 +16,13 @@ use super::{
 };
 use crate::diagnostic::Result;
 use crate::front::glslang::Job;
+use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::Loader;
 use crate::front::long_lists;
 use crate::front::messages::{self, Run};
 use crate::front::tokens::Token;
 use crate::spirv::{self, Id, Inst, Lookup, Spirv};
-use crate::{Diagnostic, Entry, FrontOptions, Packing, Preprocessed, Severity, Version};
+use crate::{Diagnostic, Entry, Preprocessed, Severity, Version};
 
 /// glslang would pass over any other with a warning.
 const KNOWN_VK_ATTRIBUTES: [&str; 7] = [
@@ -64,7 +65,7 @@ pub(super) fn preprocess(
     text: &str,
     defines: &str,
     stage: Option<Stage>,
-    options: &FrontOptions,
+    options: &Options,
     loader: &mut Loader,
 ) -> Result<Run<String>> {
     if let Some(stage) =
@@ -93,9 +94,9 @@ pub(super) fn preprocess(
     Ok(job.preprocess(loader))
 }
 
-fn job<'a>(text: &'a str, stage: Stage, options: &FrontOptions) -> Result<Job<'a>> {
+fn job<'a>(text: &'a str, stage: Stage, options: &Options) -> Result<Job<'a>> {
     let mut hlsl_16bit_types = false;
-    for argument in &options.hlsl.args {
+    for argument in &options.args {
         match argument.as_str() {
             "-enable-16bit-types" => hlsl_16bit_types = true,
             "-Zpc" => {}
@@ -118,7 +119,7 @@ pub(super) fn compile(
     code: &Code,
     declarations: &Declarations,
     entry: &Entry,
-    options: &FrontOptions,
+    options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Spirv> {
     let mut edits = Edits::default();
@@ -180,7 +181,7 @@ pub(super) fn compile(
     if has_products {
         matrix_products::mend(&mut spirv)?;
     }
-    let rule = match options.hlsl.packing {
+    let rule = match options.packing {
         Packing::D3d => Rule::D3dStructured,
         Packing::Vulkan => Rule::VulkanStorage,
     };

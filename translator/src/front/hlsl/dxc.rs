@@ -11,10 +11,11 @@ use rspirv::spirv::{FunctionControl, Op};
 
 use super::{blob, is_ray_stage};
 use crate::diagnostic::Result;
+use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
 use crate::spirv::words::{all, text_of};
-use crate::{Diagnostic, Entry, FrontOptions, Packing, Route, Version};
+use crate::{Diagnostic, Entry, Route, Version};
 
 pub const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
     DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
@@ -203,7 +204,7 @@ impl Dxc {
         text: &str,
         defines: &str,
         stage: Option<Stage>,
-        options: &FrontOptions,
+        options: &Options,
         loader: &mut Loader,
     ) -> Result<Run<String>> {
         loader.computes_includes = true;
@@ -232,7 +233,7 @@ impl Dxc {
         &self,
         text: &str,
         entry: &Entry,
-        options: &FrontOptions,
+        options: &Options,
         keep_calls: bool,
     ) -> Result<Run<Vec<u32>>> {
         let fixed =
@@ -246,13 +247,13 @@ impl Dxc {
                 "all".into(),
             ]);
         }
-        let has = |prefix| options.hlsl.args.iter().any(|argument| argument.starts_with(prefix));
+        let has = |prefix| options.args.iter().any(|argument| argument.starts_with(prefix));
         let extensions = self
             .extensions
             .iter()
             .filter(|name| NEEDED.contains(&name.as_str()) || !has("-fspv-extension"));
         arguments.extend(extensions.map(|name| format!("-fspv-extension={name}")));
-        if options.hlsl.packing == Packing::D3d && !has("-fvk-use-scalar-layout") {
+        if options.packing == Packing::D3d && !has("-fvk-use-scalar-layout") {
             arguments.push("-fvk-use-dx-layout".into());
         }
         if options.debug {
@@ -267,7 +268,7 @@ impl Dxc {
         &self,
         source: (&str, &str),
         entry: &Entry,
-        options: &FrontOptions,
+        options: &Options,
         mut arguments: Vec<String>,
     ) -> Result<Run<Vec<u8>>> {
         arguments.extend(self.validator_arguments());
@@ -363,8 +364,8 @@ pub fn refused_argument(argument: &str) -> Option<&'static str> {
 }
 
 /// The arguments that both steps need, since predefined macros depend on them.
-fn common_arguments(options: &FrontOptions) -> Result<Vec<String>> {
-    for argument in &options.hlsl.args {
+fn common_arguments(options: &Options) -> Result<Vec<String>> {
+    for argument in &options.args {
         if let Some(help) = refused_argument(argument) {
             return Err(Diagnostic::error(format!("`{argument}` cannot be among HLSL's `args`"))
                 .with_help(help)
@@ -374,7 +375,7 @@ fn common_arguments(options: &FrontOptions) -> Result<Vec<String>> {
     if options.route == Route::Dxc {
         // The other targets share `args`. Some of their options take numbers.
         let mut is_for_spirv = false;
-        let kept = options.hlsl.args.iter().filter(|argument| {
+        let kept = options.args.iter().filter(|argument| {
             is_for_spirv = is_for_spirv && argument.parse::<u32>().is_ok()
                 || ["-fspv-", "-fvk-", "-Oconfig"]
                     .iter()
@@ -385,10 +386,10 @@ fn common_arguments(options: &FrontOptions) -> Result<Vec<String>> {
     }
     // Vulkan 1.4 has no newer SPIR-V than 1.3.
     let target = format!("-fspv-target-env=vulkan{}", options.vulkan.min(Version(1, 3)));
-    Ok(["-spirv".into(), target].into_iter().chain(options.hlsl.args.iter().cloned()).collect())
+    Ok(["-spirv".into(), target].into_iter().chain(options.args.iter().cloned()).collect())
 }
 
-fn profile(stage: Option<Stage>, options: &FrontOptions) -> String {
+fn profile(stage: Option<Stage>, options: &Options) -> String {
     let kind = match stage.filter(|&stage| !is_ray_stage(stage) && stage != Stage::Library) {
         Some(Stage::Fragment) => "ps",
         Some(Stage::Compute) => "cs",

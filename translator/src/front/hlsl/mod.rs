@@ -12,6 +12,7 @@ mod conversions;
 mod cull;
 mod declarations;
 mod dimensions;
+mod direct;
 mod discards;
 pub(super) mod dxc;
 mod formats;
@@ -23,6 +24,7 @@ mod matrices;
 mod matrix_casts;
 mod matrix_products;
 mod members;
+pub mod options;
 mod packing;
 mod raw_matrices;
 mod refusals;
@@ -32,62 +34,92 @@ mod wrapper;
 
 use std::collections::BTreeMap;
 
-use bake_interface::{RegisterClass, Stage};
+use bake_interface::{Language, RegisterClass, Stage};
 use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, GroupOperation, Op, StorageClass};
 
 use self::code::{Code, Edits};
 use self::declarations::{Attribute, Declaration, Declarations, Kind};
-use self::dxc::{Dxc, Libraries};
+use self::dxc::Dxc;
 use self::packing::Rule;
 use self::resources::Resource;
-use super::includes::Loader;
 use super::tokens::Token;
-use super::{entries, glsl, glslang, long_lists, messages, origins};
-use crate::diagnostic::Result;
-use crate::passes::{flat_arrays, loops, retype, schedule, tools};
-use crate::products::HlslFacts;
-use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, stage_of};
-use crate::{
-    Diagnostic, Entry, FoundEntry, FrontOptions, HlslCompiler, Packing, Preprocessed, Route,
-    Source, Version,
+use super::{
+    Call, EntryPoints, Files, FrontEnd, LanguageInfo, Module, entries, glslang, long_lists,
+    messages, origins, text,
 };
+use crate::diagnostic::Result;
+use crate::front::hlsl::options::{Options, Packing};
+use crate::meaning::{HlslFacts, Meaning};
+use crate::options::{SHADER_MODEL, VULKAN};
+use crate::passes::validate;
+use crate::passes::{flat_arrays, loops, retype, schedule, tools};
+use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, stage_of};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route, Source, Version};
 
 fn is_ray_stage(stage: Stage) -> bool {
     use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGen};
     matches!(stage, RayGen | ClosestHit | AnyHit | Miss | Intersection | Callable)
 }
 
-pub(super) fn preprocess(
-    libraries: &mut Libraries,
-    text: &str,
-    loader: &mut Loader,
-    source: &Source,
-    stage: Option<Stage>,
-    options: &FrontOptions,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Result<String> {
-    let defines = glsl::define_lines(source);
-    match &options.hlsl.compiler {
-        HlslCompiler::Dxc(path) => {
-            let run = libraries.get(path)?.preprocess(text, &defines, stage, options, loader)?;
-            loader.check()?;
-            let said = messages::in_files(messages::from_dxc(&run.log), loader);
-            Ok(origins::flatten(&run.conclude(said, diagnostics)?, 1, 0, loader))
-        }
-        HlslCompiler::Builtin => {
-            let run = builtin::preprocess(text, &defines, stage, options, loader)?;
-            loader.check()?;
-            let said =
-                builtin::with_advice(messages::in_files(messages::from_glslang(&run.log), loader));
-            Ok(glsl::mend(&origins::flatten(&run.conclude(said, diagnostics)?, 1, 0, loader)))
+pub(super) struct Hlsl;
+
+impl FrontEnd for Hlsl {
+    fn info(&self) -> &'static LanguageInfo {
+        &LanguageInfo {
+            language: Language::Hlsl,
+            extensions: &["hlsl", "fx"],
+            keys: &[options::KEYS, &[VULKAN, SHADER_MODEL]],
+            entry_points: EntryPoints::ChosenByMacros,
+            entry_marks: &["shader", "include"],
+            uses_dxc: true,
+            meaning: Meaning {
+                transposes_matrices: true,
+                drops_nans: true,
+                has_direct3d_builtins: true,
+                matches_by_semantic: true,
+                copies_resources: true,
+                ..Meaning::VULKAN
+            },
         }
     }
-}
 
+    fn preprocess(
+        &self,
+        call: &mut Call,
+        source: &Source,
+        stage: Option<Stage>,
+        files: &mut dyn Files,
+    ) -> Result<Preprocessed> {
+        let (options, defines) = (&Options::from(call.options), text::define_lines(source));
+        text::preprocess(call, source, files, |call, text, loader| {
+            let Some(path) = &options.dxc else {
+                let run = builtin::preprocess(text, &defines, stage, options, loader)?;
+                loader.check()?;
+                let said = messages::in_files(messages::from_glslang(&run.log), loader);
+                let output = run.conclude(builtin::with_advice(said), call.diagnostics)?;
+                return Ok(text::mend(&origins::flatten(&output, 1, 0, loader)));
+            };
+            let run =
+                call.libraries.get(path)?.preprocess(text, &defines, stage, options, loader)?;
+            loader.check()?;
+            let said = messages::in_files(messages::from_dxc(&run.log), loader);
+            Ok(origins::flatten(&run.conclude(said, call.diagnostics)?, 1, 0, loader))
+        })
+    }
+
+    fn entries(&self, call: &mut Call, text: &Preprocessed) -> Result<Vec<FoundEntry>> {
+        let marked = marked_entries(text, call.options.route)?;
+        if marked.is_empty() { entries::main(text) } else { Ok(marked) }
+    }
+
+    fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module> {
+        compile(call, text, entry)
+    }
+}
 /// Every `[shader("…")]` function, or the one library that must hold them all.
-pub(super) fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
+fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
     check_brackets(preprocessed)?;
     let declarations = Declarations::read(preprocessed.text());
     if route == Route::Dxc && route::needs_library(&declarations) {
@@ -139,14 +171,9 @@ fn marked_stage(
     })
 }
 
-/// Gives the module, the compiler's name and the facts.
-pub(super) fn compile(
-    libraries: &mut Libraries,
-    preprocessed: &Preprocessed,
-    entry: &Entry,
-    options: &FrontOptions,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Result<(Vec<u32>, String, HlslFacts)> {
+fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Result<Module> {
+    let Call { libraries, diagnostics, .. } = call;
+    let options = &Options::from(call.options);
     entries::check_pragma(preprocessed, entry)?;
     let declarations = Declarations::read(preprocessed.text());
     let function = entry_function(preprocessed, &declarations, entry);
@@ -157,16 +184,16 @@ pub(super) fn compile(
     refusals::check_globals(preprocessed, &declarations, entry)?;
 
     let code = Code::read(preprocessed.text());
-    let is_builtin = options.hlsl.compiler == HlslCompiler::Builtin;
+    let is_builtin = options.dxc.is_none();
     let mut left = Left { legalising: is_builtin, offsets: false };
-    let (mut spirv, compiler, semantics) = match &options.hlsl.compiler {
-        HlslCompiler::Dxc(path) => {
+    let (mut spirv, compiler, semantics) = match &options.dxc {
+        Some(path) => {
             let dxc = libraries.get(path)?;
             // Before 1.8 DXC crashes on the heaps, and early builds of 1.8 refuse them.
             if ["1.5.", "1.6.", "1.7."].iter().any(|old| dxc.version.starts_with(old)) {
                 refusals::check_no_heaps(preprocessed)?;
             }
-            raw_matrices::check(preprocessed, &code, &options.hlsl)?;
+            raw_matrices::check(preprocessed, &code, options)?;
             let run = run_dxc(dxc, &code, &declarations, entry, options, &mut left)?;
             if run.value.is_none() && run.log.contains("DescriptorHeap not yet supported") {
                 refusals::check_no_heaps(preprocessed)?;
@@ -186,7 +213,7 @@ pub(super) fn compile(
             let semantics = reflected_semantics(&spirv);
             (spirv, format!("DXC {}", dxc.version), semantics)
         }
-        HlslCompiler::Builtin => {
+        None => {
             refusals::check_no_heaps(preprocessed)?;
             if let Ok(function) = function {
                 wrapper::check(preprocessed, &declarations, function)?;
@@ -200,8 +227,8 @@ pub(super) fn compile(
         }
     };
 
-    let mut resources = resources::collect(&spirv, &declarations, preprocessed, &options.hlsl)?;
-    resources::bind(&mut spirv, &resources, &options.hlsl)?;
+    let mut resources = resources::collect(&spirv, &declarations, preprocessed, options)?;
+    resources::bind(&mut spirv, &resources, options)?;
     flat_arrays::run(&mut spirv)?;
     arithmetic::mend(&mut spirv, is_builtin)?;
     gathers::split(&mut spirv)?;
@@ -223,9 +250,9 @@ pub(super) fn compile(
         list_unused_varyings(&mut spirv);
     }
     let located = locations::stated(&spirv, &declarations, entry, &semantics);
-    if entry.stage == Stage::Vertex && options.hlsl.packing == Packing::D3d {
+    if entry.stage == Stage::Vertex && options.packing == Packing::D3d {
         let function = entry_function(preprocessed, &declarations, entry);
-        let (text, arguments) = (preprocessed.text(), &options.hlsl.args);
+        let (text, arguments) = (preprocessed.text(), &options.args);
         let wanted =
             function.map(|it| matrices::column_major_inputs(text, &declarations, it, arguments));
         matrices::transpose_inputs(&mut spirv, &wanted.unwrap_or_default(), &semantics, &located)?;
@@ -236,9 +263,9 @@ pub(super) fn compile(
 
     let words = spirv.words();
     if resources.iter().any(|resource| resource.lacks_register(&spirv)) {
-        let used = match options.hlsl.compiler {
-            HlslCompiler::Builtin => resources::used_from(&spirv, spirv.entry_function()?),
-            HlslCompiler::Dxc(_) => used_once_optimised(&words, entry, options)?,
+        let used = match options.dxc {
+            None => resources::used_from(&spirv, spirv.entry_function()?),
+            Some(_) => used_once_optimised(&words, entry, options)?,
         };
         resources::assign_registers(&spirv, &mut resources, &used);
     }
@@ -247,7 +274,11 @@ pub(super) fn compile(
         false => Vec::new(),
     };
     let resources = resources::facts(&spirv, &resources);
-    Ok((words, compiler, HlslFacts { resources, semantics, located, booleans }))
+    Ok(Module {
+        words,
+        compiler,
+        annotations: HlslFacts { resources, semantics, located, booleans },
+    })
 }
 
 /// What a compiler left for bake to do.
@@ -262,7 +293,7 @@ fn run_dxc(
     code: &Code,
     declarations: &Declarations,
     entry: &Entry,
-    options: &FrontOptions,
+    options: &Options,
     left: &mut Left,
 ) -> Result<messages::Run<Vec<u32>>> {
     let compile = |edits: &Edits, keep_calls| {
@@ -289,7 +320,7 @@ fn run_dxc(
             // DXC declares capabilities in advance, and leaves it to the first pass to take them back.
             let passes = ["--trim-capabilities", "--spread-volatile-semantics"];
             let words = spirv.words();
-            let trimmed = match spirv::is_legal_hlsl(&words, options.vulkan) {
+            let trimmed = match validate::validate_before_legalising(&words, options.vulkan) {
                 Ok(()) => spirv::run_passes(&words, options.vulkan, &passes)?,
                 Err(spirv::Invalid(reason)) => return Err(wrote_invalid(&reason).into()),
             };
@@ -309,7 +340,7 @@ fn legalise(
     vulkan: Version,
     explain: impl Fn(String) -> Diagnostic,
 ) -> Result<Spirv> {
-    spirv::is_legal_hlsl(&spirv.words(), vulkan)
+    validate::validate_before_legalising(&spirv.words(), vulkan)
         .map_err(|spirv::Invalid(reason)| explain(reason))?;
 
     // What the entry point lists is kept, used or not.
@@ -424,9 +455,9 @@ fn repack(
     spirv: &mut Spirv,
     resources: &[Resource],
     declarations: &Declarations,
-    options: &FrontOptions,
+    options: &Options,
 ) -> Result<()> {
-    let is_builtin = options.hlsl.compiler == HlslCompiler::Builtin;
+    let is_builtin = options.dxc.is_none();
     let mut changes = Vec::new();
     // Buffers may share a type, which is turned once.
     let mut turned = HashSet::<TypeId>::new();
@@ -434,7 +465,7 @@ fn repack(
         let is_push_constant = resource.is_push_constant(spirv);
         let is_constant = resource.class == RegisterClass::B
             || resource.type_words.iter().any(|word| word == "tbuffer" || word == "texturebuffer");
-        let rule = match options.hlsl.packing {
+        let rule = match options.packing {
             Packing::D3d if is_constant && !resource.is_structured() => Rule::D3dConstant,
             Packing::D3d => Rule::D3dStructured,
             Packing::Vulkan if resource.class == RegisterClass::B && !is_push_constant => {
@@ -443,9 +474,9 @@ fn repack(
             Packing::Vulkan => Rule::VulkanStorage,
         };
         let scalar_layout =
-            options.hlsl.args.iter().any(|argument| argument == "-fvk-use-scalar-layout");
+            options.args.iter().any(|argument| argument == "-fvk-use-scalar-layout");
         let is_turned = rule == Rule::D3dStructured
-            && !options.hlsl.args.iter().any(|argument| argument.ends_with("Zpr"))
+            && !options.args.iter().any(|argument| argument.ends_with("Zpr"))
             && members::store_by_columns(spirv, resource);
         let block = spirv.innermost(spirv.content_type(resource.variable))?;
         turned.extend(is_turned.then_some(block));
@@ -477,12 +508,8 @@ fn repack(
 }
 
 /// DXC counts a resource as used only if its optimiser keeps it.
-fn used_once_optimised(
-    words: &[u32],
-    entry: &Entry,
-    options: &FrontOptions,
-) -> Result<HashSet<Id>> {
-    spirv::is_legal_hlsl(words, options.vulkan)
+fn used_once_optimised(words: &[u32], entry: &Entry, options: &Options) -> Result<HashSet<Id>> {
+    validate::validate_before_legalising(words, options.vulkan)
         .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
     let optimised = legalised(Spirv::load(words)?, options.vulkan)?;
     let function = optimised.entry_points.iter().find(|inst| {

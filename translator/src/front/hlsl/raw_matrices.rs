@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use super::code::{Code, is_matrix};
 use crate::diagnostic::Result;
-use crate::{Diagnostic, HlslOptions, Preprocessed};
+use crate::front::hlsl::options::Options;
+use crate::{Diagnostic, Preprocessed};
 
 /// Tokens that spell a type, or a part of the type that is moved.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -33,7 +34,7 @@ struct Types<'c, 'a> {
     templates: Vec<Template<'a>>,
 }
 
-pub(super) fn check(preprocessed: &Preprocessed, code: &Code, options: &HlslOptions) -> Result<()> {
+pub(super) fn check(preprocessed: &Preprocessed, code: &Code, options: &Options) -> Result<()> {
     let by_rows = options.args.iter().any(|argument| argument.ends_with("Zpr"));
     let other_order = if by_rows { "column_major" } else { "row_major" };
     let has_pragma = code.calls("pack_matrix").any(|at| code.at(at + 2) == other_order);

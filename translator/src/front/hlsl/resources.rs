@@ -10,9 +10,10 @@ use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 use super::declarations::{Declaration, Declarations};
 use super::dxc;
 use crate::diagnostic::Result;
-use crate::products::{HlslResource, Normalisation};
+use crate::front::hlsl::options::Options;
+use crate::meaning::{HlslResource, Normalisation};
 use crate::spirv::{HasId, Id, Inst, Shape, Spirv, literal};
-use crate::{Diagnostic, HlslCompiler, HlslOptions, Preprocessed};
+use crate::{Diagnostic, Preprocessed};
 
 const GLOBALS: &str = "$Globals";
 
@@ -38,7 +39,7 @@ pub(super) fn collect<'d, 'a>(
     spirv: &Spirv,
     declarations: &'d Declarations<'a>,
     preprocessed: &Preprocessed,
-    options: &HlslOptions,
+    options: &Options,
 ) -> Result<Vec<Resource<'d, 'a>>> {
     let mut by_name = HashMap::<&str, Vec<&Declaration>>::new();
     for declaration in declarations.globals() {
@@ -74,9 +75,7 @@ pub(super) fn collect<'d, 'a>(
             }
         };
         let binding = spirv.number(variable, Decoration::Binding).filter(|_| !states_binding);
-        let decoded = binding
-            .filter(|_| options.compiler != HlslCompiler::Builtin)
-            .and_then(dxc::written_register);
+        let decoded = binding.filter(|_| options.dxc.is_some()).and_then(dxc::written_register);
         let written = declaration.and_then(|declaration| declaration.register).or(decoded);
         let set = spirv.number(variable, Decoration::DescriptorSet).filter(|_| !states_binding);
         let space = declaration.and_then(|declaration| declaration.space).or(set).unwrap_or(0);
@@ -243,7 +242,7 @@ impl Resource<'_, '_> {
 
 /// A written register is shifted. Then each resource with none takes the first free binding from
 /// its shift, used or not, so that all the entry points of a file agree. Counters come last.
-pub(super) fn bind(spirv: &mut Spirv, resources: &[Resource], options: &HlslOptions) -> Result<()> {
+pub(super) fn bind(spirv: &mut Spirv, resources: &[Resource], options: &Options) -> Result<()> {
     let shift = |class| match class {
         RegisterClass::B => options.shifts.b,
         RegisterClass::T => options.shifts.t,

@@ -3,17 +3,16 @@
 use bake_interface::Stage;
 
 use super::declarations::{Declarations, Kind};
+use super::direct::{self, Container, Globals};
 use super::dxc::{INSTALL, Libraries};
 use super::{check_stage, entry_function, is_ray_stage, refusals};
 use crate::diagnostic::Result;
-use crate::direct::{self, Container, Globals};
+use crate::front::hlsl::options::Options;
 use crate::front::includes::ROOT_NAME;
 use crate::front::paths::public_name;
 use crate::front::tokens::tokens;
 use crate::front::{entries, messages};
-use crate::{
-    Artifact, Diagnostic, DirectOptions, Entry, FrontOptions, HlslCompiler, Preprocessed, Severity,
-};
+use crate::{Artifact, Diagnostic, DirectOptions, Entry, Preprocessed, Severity};
 
 /// Whether the source holds something that only a whole library can.
 pub(super) fn needs_library(declarations: &Declarations) -> bool {
@@ -33,10 +32,10 @@ pub(in crate::front) fn compile(
     libraries: &mut Libraries,
     preprocessed: &Preprocessed,
     entry: &Entry,
-    (options, direct): (&FrontOptions, DirectOptions),
+    (options, direct): (&Options, DirectOptions),
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Artifact> {
-    let HlslCompiler::Dxc(path) = &options.hlsl.compiler else {
+    let Some(path) = &options.dxc else {
         return Err(Diagnostic::error("`route = \"dxc\"` needs DXC").with_help(INSTALL).into());
     };
     let dxc = libraries.get(path)?;
@@ -87,14 +86,14 @@ pub(in crate::front) fn compile(
     finished.ok_or_else(|| Diagnostic::internal("cannot reflect the DXIL that DXC wrote").into())
 }
 
-fn arguments(entry: &Entry, options: &FrontOptions, optimize: bool, debug: bool) -> Vec<String> {
+fn arguments(entry: &Entry, options: &Options, optimize: bool, debug: bool) -> Vec<String> {
     let mut arguments = Vec::new();
     if is_ray_stage(entry.stage) {
         arguments.extend(["-exports", &entry.name]);
     }
     // Otherwise a library's resources with no register get none, and no root signature can name them.
     let is_library = is_ray_stage(entry.stage) || entry.stage == Stage::Library;
-    if is_library && !options.hlsl.args.iter().any(|it| it.contains("auto-binding-space")) {
+    if is_library && !options.args.iter().any(|it| it.contains("auto-binding-space")) {
         arguments.extend(["-auto-binding-space", "0"]);
     }
     arguments.extend((!optimize).then_some("-Od"));

@@ -152,10 +152,17 @@ impl<'a> Loader<'a> {
             }
             Request::Computed(_) if !self.computes_includes => {
                 let (message, cure) = match self.source.language {
-                    Language::Glsl => ("computed includes are not supported in GLSL", ""),
-                    _ => {
-                        ("the built-in HLSL compiler has no computed includes", "install DXC, or ")
-                    }
+                    Language::Hlsl => (
+                        "the built-in HLSL compiler has no computed includes".into(),
+                        "install DXC, or ",
+                    ),
+                    other => (
+                        format!(
+                            "computed includes are not supported in {}",
+                            other.name().to_uppercase()
+                        ),
+                        "",
+                    ),
                 };
                 let help = format!(
                     "{cure}write the file's name in quotes, and choose between files with `#if`"

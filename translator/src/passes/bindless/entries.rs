@@ -6,9 +6,10 @@ use bake_interface::TABLE_ENTRY_SIZE;
 use hashbrown::HashMap;
 use rspirv::spirv::{Op, StorageClass};
 
-use crate::passes::byte_access::{Aliases, Qualifiers, Sum, View};
+use crate::passes::byte_access::{Aliases, Sum, View};
 use crate::passes::table_start::Start;
 use crate::place::TableId;
+use crate::reflect::Qualifiers;
 use crate::spirv::{Code, Id};
 
 #[derive(Default)]

@@ -5,8 +5,9 @@ use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Dim, StorageClass};
 
 use super::Usage;
-use crate::passes::byte_access::{Qualifiers, View};
-use crate::place::vulkan::heap_binding;
+use crate::passes::byte_access::View;
+use crate::place::heap_binding;
+use crate::reflect::Qualifiers;
 use crate::spirv::{Code, Id, Shape, Spirv, TypeId};
 
 pub struct HeapVariable {

@@ -27,11 +27,12 @@ use rspirv::spirv::{Decoration, Op};
 use self::entries::Tables;
 pub use self::heaps::HeapVariable;
 use self::heaps::Heaps;
-use super::byte_access::{ByteAccess, Pointer, Qualifiers, Size, Sum, View, check_all_replaced};
+use super::byte_access::{ByteAccess, Pointer, Size, Sum, View, check_all_replaced};
 use super::table_start::Start;
 use crate::diagnostic::Result;
+use crate::meaning::Normalisation;
 use crate::place::TableId;
-use crate::products::Normalisation;
+use crate::reflect::Qualifiers;
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Rewrite, Shape, Spirv, TypeId, ids};
 
 /// A variable whose descriptors move into the heaps.

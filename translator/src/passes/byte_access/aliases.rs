@@ -3,32 +3,10 @@
 use bake_interface::Scalar;
 use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
-use serde::{Deserialize, Serialize};
 
 use super::Pointer;
+use crate::reflect::Qualifiers;
 use crate::spirv::{Code, Id, Shape, Spirv, TypeId, ids, literal};
-
-/// The decorations that resources must agree on to share a variable. `Restrict` is only a promise,
-/// which aliases would break, so it is dropped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Qualifiers {
-    pub non_writable: bool,
-    pub non_readable: bool,
-    pub coherent: bool,
-    pub volatile: bool,
-}
-
-impl Qualifiers {
-    pub fn decorations(self) -> impl Iterator<Item = Decoration> {
-        let all = [
-            (self.non_writable, Decoration::NonWritable),
-            (self.non_readable, Decoration::NonReadable),
-            (self.coherent, Decoration::Coherent),
-            (self.volatile, Decoration::Volatile),
-        ];
-        all.into_iter().filter_map(|(holds, decoration)| holds.then_some(decoration))
-    }
-}
 
 /// A buffer, or a heap of buffers, with what may be done through it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

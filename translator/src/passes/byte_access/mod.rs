@@ -18,7 +18,7 @@ use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
-pub use aliases::{Aliases, Qualifiers, View};
+pub use aliases::{Aliases, View};
 pub use pointer::{Pointer, Size, Sum};
 
 use crate::Diagnostic;

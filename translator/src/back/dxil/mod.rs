@@ -1,0 +1,255 @@
+//! DXIL for Direct3D 12, through bake's own writer.
+
+mod places;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bake_dxil::{Binding, Error, Meaning, Normalisation, Options, Slot};
+use bake_interface::{
+    BufferView, Heap, HeapKind, Helper, HelperKind, Place, Register, Stage, Target, Varying,
+};
+use rspirv::spirv::{Decoration, StorageClass};
+
+use super::{BackEnd, Emission, Printer, System, TargetInfo, Valid};
+use crate::diagnostic::Result;
+use crate::keys::Kind::{Number, Word};
+use crate::link::{LinkRules, Semantic, Sharing};
+use crate::options::SHADER_MODEL;
+use crate::place::{Places, Plan};
+use crate::reflect::filled;
+use crate::spirv::Id;
+use crate::{Diagnostic, Location, Own, Version, meaning};
+
+crate::keys! {
+    KEYS:
+    /// With raw, HLSL's structured buffers take raw views
+    BUFFERS = "dxil.buffers", Word(|| vec!["source", "raw"]), "'source'";
+    /// With location, HLSL's vertex inputs become TEXCOORD and their location
+    VERTEX_SEMANTICS = "dxil.vertex_semantics", Word(|| vec!["source", "location"]), "'source'";
+    /// The vertices in each patch that a GLSL tessellation control shader is given
+    PATCH_VERTICES = "dxil.patch_vertices", Number(1, 32);
+}
+
+pub(super) struct Dxil;
+
+impl BackEnd for Dxil {
+    fn info(&self) -> &'static TargetInfo {
+        &TargetInfo {
+            target: Target::Dxil,
+            label: "DXIL",
+            keys: &[&[SHADER_MODEL], KEYS],
+            version: SHADER_MODEL,
+            systems: &[System::Windows],
+            link_rules: LinkRules {
+                repeats_tessellation: true,
+                matches_by_semantic: true,
+                matches_vector_lengths: false,
+                sharing: Sharing::Registers,
+            },
+            heaps_since: (Version(6, 6), "shader model"),
+            has_calls: false,
+            has_debug_printf: false,
+            is_direct3d: true,
+        }
+    }
+
+    fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
+        (
+            shader.constants.iter().map(|constant| constant.id).collect(),
+            "DXIL has no specialisation",
+        )
+    }
+
+    fn place(&self, shader: &Emission) -> Result<Places> {
+        let unbound = [shader.push_constants(), shader.shader_record()]
+            .map(|declared| declared.map(|each| (&*each.constants.name, each.register)));
+        places::place(&shader.resources.plan, unbound)
+    }
+
+    fn bind(&self, shader: &mut Emission) -> Result<()> {
+        let by_location = shader.options.values.text(VERTEX_SEMANTICS) == "location";
+        if by_location && shader.source.entry.stage == Stage::Vertex {
+            drop_input_semantics(shader);
+        }
+        choose_views(shader)
+    }
+
+    fn heap(&self, _: &Plan, kind: HeapKind) -> Heap {
+        let kind = if kind == HeapKind::Samplers { kind } else { HeapKind::Resources };
+        filled!(Heap { kind, place: Place::Native })
+    }
+
+    fn write(&self, shader: &mut Emission, _: Valid) -> Result<Vec<u8>> {
+        let draw_parameters = places::own_register(&shader.options.layout, Own::DrawParameters);
+        let is_direct3d = shader.source.meaning.has_direct3d_builtins;
+        let options = Options {
+            shader_model_minor: shader.version.1,
+            meaning: if is_direct3d { Meaning::Direct3D } else { Meaning::Vulkan },
+            bindings: bindings(shader).into_iter().map(|(k, v)| (k.0, v)).collect(),
+            semantics: shader.semantics.iter().map(|(k, v)| (k.0, v.clone())).collect(),
+            hull_outputs: shader.linkage.hull_outputs.clone(),
+            own_patch: match shader.reflection.stage {
+                Stage::TessControl => shader.reflection.outputs.clone(),
+                Stage::TessEval => shader.reflection.inputs.clone(),
+                _ => Vec::new(),
+            },
+            patch_vertices: shader.options.values.text(PATCH_VERTICES).parse().ok(),
+            draw_parameters,
+            has_bases: shader.host.has_draw_bases,
+            names: !shader.options.strip,
+        };
+        let output = bake_dxil::write(&shader.spirv, &options).map_err(diagnose)?;
+        shader.warnings.extend(output.warnings.into_iter().map(Diagnostic::warning));
+
+        let reflection = &mut shader.reflection;
+        reflection.host.features = output.features.into_iter().map(String::from).collect();
+        reflection.host.payload_size = Some(output.payload_size).filter(|&size| size > 0);
+        reflection.host.attribute_size = Some(output.attribute_size).filter(|&size| size > 0);
+        let heap = self.heap(&shader.resources.plan, HeapKind::Resources);
+        if output.indexes_resource_heap && !reflection.heaps.contains(&heap) {
+            reflection.heaps.push(heap);
+        }
+        if output.reads_draw_parameters {
+            let place = Place::Register(draw_parameters);
+            reflection.helpers.push(filled!(Helper { kind: HelperKind::DrawParameters, place }));
+        }
+        name_by_location(&mut reflection.inputs, "TEXCOORD");
+        let is_fragment = reflection.stage == Stage::Fragment;
+        name_by_location(
+            &mut reflection.outputs,
+            if is_fragment { "SV_Target" } else { "TEXCOORD" },
+        );
+        Ok(output.container)
+    }
+
+    fn disassemble(&self, code: &[u8], with_dxc: Printer) -> Result<Option<String>> {
+        with_dxc(code)
+    }
+}
+/// An input without a semantic is named by its location.
+fn drop_input_semantics(shader: &mut Emission) {
+    let spirv = &shader.spirv;
+    let inputs = spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Input));
+    let dropped: Vec<_> = inputs
+        .filter_map(|id| {
+            Some((spirv.number(id, Decoration::Location)?, shader.semantics.remove(&id)?))
+        })
+        .collect();
+    // A source that names them all so has meant the numbers.
+    let is_meant = dropped.iter().all(|(_, old)| old.to_uppercase().starts_with("TEXCOORD"));
+    for (location, old) in dropped.iter().filter(|_| is_meant) {
+        let new = format!("TEXCOORD{location}");
+        if Semantic::parse(old) != Semantic::parse(&new) {
+            let message =
+                format!("the vertex input {old} is at location {location}, so it becomes {new}");
+            let help =
+                "locations follow the order of the inputs; `[[vk::location(N)]]` chooses one";
+            shader.warn(message, help);
+        }
+    }
+}
+
+fn choose_views(Emission { options, resources, places, .. }: &mut Emission) -> Result<()> {
+    let all_raw = options.values.text(BUFFERS) == "raw";
+    for tenant in resources.plan.bound() {
+        let Some(placed) = places.resources.get_mut(&tenant.variable()) else { continue };
+        placed.view = places::view(&tenant.declared)?;
+        if all_raw && resources.counted.contains(&tenant.variable()) {
+            let message = format!("`{}` has a counter, which a raw view lacks", tenant.name());
+            let help = "count with `InterlockedAdd` in a buffer, or give this shader `dxil.buffers = \"source\"`";
+            return Err(Diagnostic::error(message).with_help(help).into());
+        }
+        if all_raw && matches!(placed.view, Some(BufferView::Structured { .. })) {
+            placed.view = Some(BufferView::Raw);
+        }
+    }
+    Ok(())
+}
+
+fn name_by_location(varyings: &mut [Varying], name: &str) {
+    for varying in varyings.iter_mut().filter(|varying| varying.semantic.is_none()) {
+        let index = varying.location.map(|location| location + varying.blend_index);
+        varying.semantic = index.map(|index| format!("{name}{index}"));
+    }
+}
+
+fn register(place: Place) -> Option<Register> {
+    match place {
+        Place::Register(register) => Some(register),
+        _ => None,
+    }
+}
+
+fn normalisation(declared: Option<meaning::Normalisation>) -> Option<Normalisation> {
+    declared.map(|declared| match declared {
+        meaning::Normalisation::Unorm => Normalisation::Unsigned,
+        meaning::Normalisation::Snorm => Normalisation::Signed,
+    })
+}
+
+fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
+    let Emission { resources, places, .. } = shader;
+    let plain = |name: &str, slot, view| Binding {
+        name: name.into(),
+        slot,
+        sampler: None,
+        view,
+        counter: None,
+        normalisation: None,
+        channels: None,
+    };
+    let bound = resources.plan.bound().map(|tenant| &tenant.declared).filter_map(|declared| {
+        let placed = places.resources.get(&declared.variable)?;
+        let binding = Binding {
+            sampler: placed.sampler.and_then(register),
+            counter: declared
+                .counter
+                .map(|counter| counter.variable)
+                .filter(|&id| shader.has(id))
+                .map(|id| id.0),
+            normalisation: normalisation(
+                declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
+            ),
+            channels: declared.hlsl.as_ref().and_then(|hlsl| hlsl.channels),
+            ..plain(&declared.resource.name, Slot::Register(register(placed.place)?), placed.view)
+        };
+        Some((declared.variable, binding))
+    });
+    let unbound = [
+        (shader.push_constants(), places.push_constants),
+        (shader.shader_record(), places.shader_record),
+    ];
+    let unbound = unbound.into_iter().filter_map(|(declared, place)| {
+        let (declared, slot) = (declared?, Slot::Register(register(place)?));
+        Some((declared.variable, plain(&declared.constants.name, slot, Some(BufferView::Constant))))
+    });
+    let tables = resources.added.tables.iter().filter_map(|(table, &variable)| {
+        let slot = Slot::Register(register(*places.tables.get(table)?)?);
+        Some((variable, plain(shader.spirv.name(variable), slot, Some(BufferView::Raw))))
+    });
+    let heaps = resources.added.heaps.iter().map(|heap| {
+        let slot = Slot::Heap { unordered_access: heap.usage.unordered_access };
+        let view = (heap.kind == HeapKind::Buffers).then_some(BufferView::Raw);
+        let binding = plain(shader.spirv.name(heap.variable), slot, view);
+        (
+            heap.variable,
+            Binding { normalisation: normalisation(heap.usage.normalisation), ..binding },
+        )
+    });
+    bound.chain(unbound).chain(tables).chain(heaps).collect()
+}
+
+fn diagnose(error: Error) -> Diagnostic {
+    let message = error.to_string();
+    match error {
+        Error::Unsupported { line, .. } => {
+            let location =
+                line.map(|(file, line)| Location { file, line, column: None, text: None });
+            Diagnostic { location, ..Diagnostic::unsupported(message) }
+        }
+        Error::ShaderModel { minor, .. } => {
+            Diagnostic::error(message).with_help(SHADER_MODEL.advice(Version(6, minor)))
+        }
+        Error::Internal(_) => Diagnostic::internal(message),
+    }
+}

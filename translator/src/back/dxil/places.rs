@@ -1,0 +1,226 @@
+//! Places on Direct3D 12: HLSL keeps its registers, and other sources get them from their bindings.
+
+use bake_interface::{
+    Access, BufferView, Count, Place, Register, RegisterClass, ResourceKind, Type,
+};
+
+use crate::diagnostic::Result;
+use crate::place::{Claim, Placed, Places, Plan, TableId, Tenant};
+use crate::reflect::DeclaredResource;
+use crate::{Diagnostic, Layout, Own, Setting};
+
+/// The space of all that bake adds.
+const OWN_SPACE: u32 = 1000;
+const DYNAMIC_TABLE: u32 = 31;
+const ARRAY_SPACES_PER_SET: u32 = 100_000;
+const SPACES_PER_ALIAS: u32 = 10_000_000;
+
+/// The register of a constant buffer that bake adds.
+pub fn own_register(layout: &Layout, own: Own) -> Register {
+    let index = match own {
+        Own::PushConstants => 0,
+        Own::DrawParameters => 1,
+        _ => 2,
+    };
+    layout.pins(own).dxil.unwrap_or(Register { class: RegisterClass::B, index, space: OWN_SPACE })
+}
+
+/// Registers that something takes.
+struct Range<'a> {
+    claim: Claim<'a>,
+    first: Register,
+    count: Count,
+}
+
+/// The push constants and the shader record each have a name and an HLSL register, if they are read.
+pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Result<Places> {
+    let layout = plan.layout;
+    let single = |claim, first| Range { claim, first, count: Count::One };
+    let mut places = Places::default();
+    let draw_parameters = Claim::own("bake's draw parameters", Setting::Own(Own::DrawParameters));
+    let mut ranges = vec![single(draw_parameters, own_register(layout, Own::DrawParameters))];
+    let owns = [
+        (Own::PushConstants, &mut places.push_constants),
+        (Own::ShaderRecord, &mut places.shader_record),
+    ];
+    for (block, (own, place)) in unbound.into_iter().zip(owns) {
+        let Some((name, declared)) = block else { continue };
+        let register = layout.pins(own).dxil.or(declared).unwrap_or(own_register(layout, own));
+        *place = Place::Register(register);
+        ranges.push(single(Claim::own(format!("`{name}`"), Setting::Own(own)), register));
+    }
+    for (table, pins, claim) in plan.tables() {
+        let index = match table {
+            TableId::Set(set) => set,
+            TableId::Dynamic => DYNAMIC_TABLE,
+        };
+        let register =
+            pins.dxil.unwrap_or(Register { class: RegisterClass::T, index, space: OWN_SPACE });
+        places.tables.insert(table, Place::Register(register));
+        ranges.push(single(claim, register));
+    }
+    let bound: Vec<_> = plan.bound().collect();
+    for aliases in bound.chunk_by(|one, two| one.order() == two.order()) {
+        for (at, &tenant) in aliases.iter().enumerate().filter(|(_, each)| each.used) {
+            let (declared, count) = (&tenant.declared, tenant.declared.resource.count);
+            let first = register(aliases, at)?;
+            let sampler = (declared.resource.kind == ResourceKind::CombinedSampler).then(|| {
+                tenant
+                    .treatment
+                    .sampler_place
+                    .dxil
+                    .unwrap_or(Register { class: RegisterClass::S, ..first })
+            });
+            if sampler.is_some_and(|register| register.class != RegisterClass::S) {
+                return Err(tenant
+                    .error(format!("the sampler of `{}` needs an `s` register", tenant.name()))
+                    .into());
+            }
+            let own = [first].into_iter().chain(sampler);
+            ranges.extend(own.map(|first| Range { claim: Claim::of(tenant), first, count }));
+            let place = Place::Register(first);
+            let (sampler, counter) =
+                (sampler.map(Place::Register), declared.counter.map(|_| place));
+            let placed = Placed { place, sampler, counter, view: None };
+            places.resources.insert(declared.variable, placed);
+        }
+    }
+    check_overlaps(ranges)?;
+    Ok(places)
+}
+
+/// The register of `aliases[at]`, among all that are declared on its binding.
+fn register(aliases: &[&Tenant], at: usize) -> Result<Register> {
+    let tenant = aliases[at];
+    let (declared, treatment) = (&tenant.declared, tenant.treatment);
+    let mut default = match (declared.resource.register, &declared.hlsl) {
+        (Some(register), _) if tenant.set == declared.resource.set => register,
+        (Some(register), _) => Register { space: tenant.set, ..register },
+        (None, Some(_)) if treatment.place.dxil.is_none() => {
+            return Err(no_register(declared).into());
+        }
+        (None, _) => from_binding(aliases, at)?,
+    };
+    if treatment.read_only && default.class == RegisterClass::U {
+        default.class = RegisterClass::T;
+    }
+    let register = treatment.place.dxil.unwrap_or(default);
+    let fits = match register.class {
+        class if class == default.class => true,
+        RegisterClass::U => declared.is_storage() && !treatment.read_only,
+        RegisterClass::T => declared.is_storage() && declared.qualifiers.non_writable,
+        _ => false,
+    };
+    if !fits {
+        let letter = format!("{:?}", default.class).to_lowercase();
+        let error = tenant.error(format!("`{}` cannot be at {register}", tenant.name()));
+        return Err(error.with_help(format!("give it a `{letter}` register")).into());
+    }
+    Ok(register)
+}
+
+fn no_register(declared: &DeclaredResource) -> Diagnostic {
+    Diagnostic::error(format!("`{}` has no register", declared.resource.name))
+        .with_help("give it one with `register(…)`")
+}
+
+fn from_binding(aliases: &[&Tenant], at: usize) -> Result<Register> {
+    let is_storage_buffer = |r: &DeclaredResource| r.resource.kind == ResourceKind::StorageBuffer;
+    let all = || aliases.iter().map(|tenant| &tenant.declared);
+    let is_written = all().any(|r| is_storage_buffer(r) && r.resource.access != Access::Read);
+    let class_of = |declared: &DeclaredResource| match declared.resource.kind {
+        ResourceKind::Sampler => RegisterClass::S,
+        ResourceKind::UniformBuffer => RegisterClass::B,
+        ResourceKind::StorageBuffer if !is_written => RegisterClass::T,
+        _ if declared.is_storage() => RegisterClass::U,
+        _ => RegisterClass::T,
+    };
+    let (declared, set) = (&aliases[at].declared, aliases[at].set);
+    let (class, resource) = (class_of(declared), &declared.resource);
+    // Buffers share a register, and so do samplers. Each image needs its own.
+    let shares = |other: &DeclaredResource| {
+        class == RegisterClass::S || other.is_buffer() && declared.is_buffer()
+    };
+    let rivals = || all().filter(|other| class_of(other) == class);
+    let earlier =
+        rivals().take_while(|other| other.variable != declared.variable && !shares(other));
+    let (buffers, images): (Vec<_>, Vec<_>) = earlier.partition(|other| other.is_buffer());
+    let alias = u32::try_from(images.len() + buffers.len().min(1)).ok();
+
+    let is_array = rivals().any(|other| {
+        other.resource.count != Count::One && (other.variable == declared.variable || shares(other))
+    });
+    let (index, space) = match is_array {
+        false => (resource.binding, Some(set)),
+        true => {
+            let first = set.saturating_add(1).checked_mul(ARRAY_SPACES_PER_SET);
+            (0, first.and_then(|first| first.checked_add(resource.binding)))
+        }
+    };
+    let space =
+        space.zip(alias).and_then(|(space, n)| space.checked_add(n.checked_mul(SPACES_PER_ALIAS)?));
+    let too_high = || {
+        let message =
+            format!("the set or binding of `{}` is too high for a register space", resource.name);
+        Diagnostic::unsupported(message)
+    };
+    Ok(Register { class, index, space: space.ok_or_else(too_high)? })
+}
+
+/// The view that the source's declaration of a bound resource asks for.
+pub fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
+    let resource = &declared.resource;
+    let last = resource.block.as_ref().and_then(|block| block.members.last());
+    Ok(match (resource.kind, &declared.hlsl, last.map(|member| &member.ty)) {
+        (ResourceKind::UniformBuffer, ..) => Some(BufferView::Constant),
+        (ResourceKind::StorageBuffer, None, _) => Some(BufferView::Raw),
+        (
+            ResourceKind::StorageBuffer,
+            Some(hlsl),
+            Some(&Type::Array { length: None, stride, .. }),
+        ) => {
+            Some(if hlsl.structured { BufferView::Structured { stride } } else { BufferView::Raw })
+        }
+        (ResourceKind::StorageBuffer, ..) => {
+            let message =
+                format!("the DXIL back end does not support the tbuffer `{}`", resource.name);
+            return Err(Diagnostic::unsupported(message)
+                .with_help("use a StructuredBuffer")
+                .into());
+        }
+        _ => None,
+    })
+}
+
+fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
+    ranges.sort_by_key(|range| (range.first.class, range.first.space, range.first.index));
+    let end = |range: &Range| {
+        range
+            .count
+            .fixed()
+            .map_or(u64::MAX, |count| u64::from(range.first.index) + u64::from(count))
+    };
+    let are_aliases = |one: &Range, two: &Range| match one.claim.tenant.zip(two.claim.tenant) {
+        Some((Tenant { declared: a, .. }, Tenant { declared: b, .. })) => {
+            let shareable = one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
+            one.first == two.first && shareable && a.hlsl.is_none() && a.is_alias_of(b)
+        }
+        _ => false,
+    };
+    for space in
+        ranges.chunk_by(|a, b| (a.first.class, a.first.space) == (b.first.class, b.first.space))
+    {
+        let mut longest = &space[0];
+        for range in &space[1..] {
+            if u64::from(range.first.index) < end(longest) && !are_aliases(longest, range) {
+                let help = "move one, in the source or with `dxil` in the layout; an array takes a register for each element";
+                return Err(longest
+                    .claim
+                    .clash(&range.claim, &range.first.to_string(), help)
+                    .into());
+            }
+            longest = if end(range) > end(longest) { range } else { longest };
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! A shader on its way through step 4, and what every back end may do to it.
+
+use std::collections::BTreeMap;
+
+use bake_interface::{Constant, Reflection};
+use rspirv::spirv::Op;
+
+use super::bindless::Resources;
+use super::{BackEnd, TargetInfo, heading};
+use crate::diagnostic::Result;
+use crate::link::Linkage;
+use crate::passes::runner::{Subject, broken};
+use crate::passes::validate::{Validity, validate};
+use crate::passes::{d3d_builtins, non_uniform, prune, schedule, specialise, strip, tools};
+use crate::place::{Places, Plan};
+use crate::products::Known;
+use crate::reflect::DeclaredPushConstants;
+use crate::spirv::{Id, Spirv};
+use crate::{Diagnostic, EmitOptions, Optimised, Version};
+
+pub struct Emission<'a> {
+    pub spirv: Spirv,
+    pub source: &'a Optimised,
+    pub known: &'a Known,
+    pub options: &'a EmitOptions,
+    pub back_end: &'static dyn BackEnd,
+    /// The target's version.
+    pub version: Version,
+    pub host: Host,
+    pub linkage: Linkage,
+    /// By variable.
+    pub semantics: BTreeMap<Id, String>,
+    pub constants: Vec<Constant>,
+    /// Those that the source declares, until a table's start is added to them.
+    pub(super) push_constants: Vec<DeclaredPushConstants>,
+    pub resources: Resources<'a>,
+    /// Those that a preset has chosen, in place of the back end.
+    pub fixed_places: Option<Places>,
+    pub places: Places,
+    pub reflection: Reflection,
+    pub warnings: &'a mut Vec<Diagnostic>,
+}
+
+/// What the code that draws with a shader gives it. A preset may take some of that away.
+pub struct Host {
+    /// The base vertex and base instance of each draw.
+    pub has_draw_bases: bool,
+    /// Vulkan's feature for demoting to a helper invocation.
+    pub has_demotion: bool,
+}
+
+/// The validator's word that a module is valid, which only [`Emission::validate`] gives.
+pub struct Valid {
+    words: Vec<u32>,
+    validity: Validity,
+}
+
+impl Valid {
+    pub fn into_parts(self) -> (Vec<u32>, Validity) {
+        (self.words, self.validity)
+    }
+}
+
+impl<'a> Emission<'a> {
+    pub fn new(
+        spirv: Spirv,
+        (source, known): (&'a Optimised, &'a Known),
+        (options, host): (&'a EmitOptions, Host),
+        linkage: Linkage,
+        warnings: &'a mut Vec<Diagnostic>,
+    ) -> Result<Self> {
+        let (back_end, stage) = (super::back_end(options.target), source.entry.stage);
+        let version = options.values.get(back_end.info().version);
+        back_end.check(&spirv, stage, version)?;
+        Ok(Self {
+            semantics: known.declared.semantics.clone(),
+            constants: known.constants.clone(),
+            push_constants: known.declared.push_constants.clone(),
+            resources: Resources::new(Plan::new(
+                &options.layout,
+                stage,
+                &known.declared.resources,
+            )?),
+            fixed_places: None,
+            places: Places::default(),
+            reflection: heading(source, options),
+            spirv,
+            source,
+            known,
+            options,
+            back_end,
+            version,
+            host,
+            linkage,
+            warnings,
+        })
+    }
+
+    pub fn target(&self) -> &'static TargetInfo {
+        self.back_end.info()
+    }
+
+    /// The push constants that the code reads.
+    pub fn push_constants(&self) -> Option<&DeclaredPushConstants> {
+        self.push_constants.iter().find(|each| self.has(each.variable))
+    }
+
+    pub fn shader_record(&self) -> Option<&DeclaredPushConstants> {
+        self.known.declared.shader_records.iter().find(|each| self.has(each.variable))
+    }
+
+    /// Whether the module still has this global.
+    pub fn has(&self, id: Id) -> bool {
+        self.spirv.global(id).is_some()
+    }
+
+    pub fn warn(&mut self, message: impl Into<String>, help: impl Into<String>) {
+        self.warnings.push(Diagnostic::warning(message).with_help(help));
+    }
+
+    pub fn tidy(&mut self) -> Result<()> {
+        let keep_inputs = self.source.meaning.matches_by_semantic && self.target().is_direct3d;
+        prune::tidy(&mut self.spirv, &self.known.declared, keep_inputs);
+        Ok(())
+    }
+
+    pub fn inline(&mut self) -> Result<()> {
+        self.reoptimise(&[], true)
+    }
+
+    fn reoptimise(&mut self, first: &[&str], inline: bool) -> Result<()> {
+        let mut flags = first.to_vec();
+        if inline && self.spirv.has_op(Op::FunctionCall) {
+            flags.extend(schedule::INLINE);
+        }
+        if self.source.optimize && !flags.is_empty() {
+            flags.extend(schedule::optimiser_flags(&self.spirv));
+        }
+        if flags.is_empty() { Ok(()) } else { self.run_flags(&flags) }
+    }
+
+    pub(super) fn run_flags(&mut self, flags: &[&str]) -> Result<()> {
+        tools::run(&mut self.spirv, self.source.vulkan, flags)?;
+        non_uniform::run(&mut self.spirv);
+        self.tidy()
+    }
+
+    pub fn drop_debug_printf(&mut self) -> Result<()> {
+        if !self.target().has_debug_printf && strip::non_semantic(&mut self.spirv) {
+            let message = format!("`debugPrintf` does nothing in {}", self.target().label);
+            self.warnings.push(Diagnostic::warning(message));
+        }
+        Ok(())
+    }
+
+    /// The bindless pass follows each access back to its variable, so it needs calls inlined too.
+    pub fn freeze_and_inline(&mut self) -> Result<()> {
+        let inline = !self.target().has_calls || self.bindless_variables().next().is_some();
+        let (ids, why) = self.back_end.frozen_constants(self);
+        let remaining = specialise::remaining(&self.spirv);
+        let mut values = BTreeMap::new();
+        for constant in self.constants.iter_mut().filter(|constant| ids.contains(&constant.id)) {
+            constant.frozen = true;
+            if remaining.contains(&constant.id) {
+                values.insert(constant.id, None);
+                let message =
+                    format!("{} is frozen at its default: {why}", specialise::describe(constant));
+                let help = "list it under `constants` to choose its value on every target";
+                self.warnings.push(Diagnostic::warning(message).with_help(help));
+            }
+        }
+        specialise::freeze(&mut self.spirv, &values);
+        self.reoptimise(if values.is_empty() { &[] } else { &[schedule::FOLD] }, inline)
+    }
+
+    pub fn convert_builtins(&mut self) -> Result<()> {
+        if self.source.meaning.has_direct3d_builtins && !self.target().is_direct3d {
+            d3d_builtins::run(&mut self.spirv, self.host.has_draw_bases)?;
+        }
+        self.tidy()
+    }
+
+    /// Step 3's verdict still holds for a module that no pass has changed since.
+    pub fn validate(&self) -> Result<Valid> {
+        let words = self.spirv.words();
+        let validity = match words == self.source.spirv {
+            true => self.known.validity,
+            false => validate(&words, self.source.vulkan)
+                .map_err(|why| broken(&format!("lower for {}", self.target().label), why))?,
+        };
+        Ok(Valid { words, validity })
+    }
+}
+
+impl Subject for Emission<'_> {
+    fn spirv(&self) -> &Spirv {
+        &self.spirv
+    }
+
+    fn vulkan(&self) -> Version {
+        self.source.vulkan
+    }
+
+    fn may_copy_resources(&self) -> bool {
+        self.known.chooses_resources
+    }
+}

@@ -1,0 +1,176 @@
+//! Has SPIRV-Cross write the text.
+
+use bake_interface::{Helper, HelperKind, Reflection, Stage};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, ExecutionModel};
+use spirv_cross2::compile::msl::{ArgumentBuffersTier, CompilerOptions, MslVersion};
+use spirv_cross2::targets::Msl;
+use spirv_cross2::{Compiler, Module, SpirvCrossError};
+
+use super::bindings::{Bindings, index};
+use super::support::unsupported;
+use super::{array_extracts, names, places, text};
+use crate::back::Emission;
+use crate::diagnostic::Result;
+use crate::passes::{packing, runner, strip};
+use crate::reflect::{Qualifiers, filled};
+use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
+use crate::{Own, Version};
+
+pub fn write(shader: &mut Emission) -> Result<String> {
+    let bindings = Bindings::assign(shader)?;
+    read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
+        packing::overlaps_padding(spirv, ty)
+            || (qualifiers.coherent || qualifiers.volatile) && moves_classes(spirv, ty)
+    })?;
+    let written = match cross(shader, &bindings) {
+        Err(error) if error.contains("packing") || error.contains("represent") => {
+            read_by_offset(shader, &bindings, |_, _, _| true)?;
+            cross(shader, &bindings)
+        }
+        other => other,
+    };
+    let written = written.map_err(|error| unsupported(format!("this shader: {error}")))?;
+    let reflection = &mut shader.reflection;
+    check_text(&written, reflection)?;
+    reflection.entry_point = written.entry_point;
+    if written.reads_buffer_sizes {
+        let place = places::buffer(places::own_index(&shader.options.layout, Own::BufferSizes));
+        reflection.helpers.insert(0, filled!(Helper { kind: HelperKind::BufferSizes, place }));
+    }
+    let mut text = written.text;
+    if let Some(index) = helper_index(reflection, HelperKind::DrawIndex) {
+        text = text::move_draw_index(&text, index);
+    }
+    if reflection.stage == Stage::Mesh {
+        text = text::index_mesh_outputs(&text::mend_mesh_clip_distances(&text));
+    }
+    Ok(text)
+}
+
+fn helper_index(reflection: &Reflection, kind: HelperKind) -> Option<u32> {
+    reflection.helpers.iter().find(|helper| helper.kind == kind).map(|helper| index(helper.place))
+}
+
+/// Whether the code may use a matrix of `block`, or move a structure or array of it whole. In C++
+/// those are classes, which have no methods or copies for `volatile` objects.
+fn moves_classes(spirv: &Spirv, block: TypeId) -> bool {
+    let parts = spirv.with_parts([block]);
+    let is_class = |ty: TypeId| {
+        parts.contains(&Id::from(ty))
+            && matches!(spirv.shape(ty), Shape::Struct(_) | Shape::Array { .. })
+    };
+    let values = spirv.body().chain(&spirv.types_global_values);
+    parts.iter().any(|part| matches!(spirv.shape(TypeId(part.0)), Shape::Matrix { .. }))
+        || values.flat_map(Inst::ty).any(is_class)
+}
+
+/// Lowers the buffers whose block `is_needed` picks to accesses at byte offsets.
+fn read_by_offset(
+    shader: &mut Emission,
+    bindings: &Bindings,
+    is_needed: impl Fn(&Spirv, TypeId, Qualifiers) -> bool,
+) -> Result<()> {
+    let mut lowered = Vec::new();
+    for &(variable, ref name, view) in &bindings.buffers {
+        let Ok(ty) = shader.spirv.content_type(variable) else { continue };
+        if !is_needed(&shader.spirv, ty, view.qualifiers) {
+            continue;
+        }
+        if matches!(shader.spirv.shape(ty), Shape::Array { .. }) {
+            let error = unsupported(format!("the packing of `{name}` in an array of buffers"));
+            return Err(error.with_help("make its set bindless").into());
+        }
+        lowered.push((variable, name.as_str(), view));
+    }
+    if lowered.is_empty() {
+        return Ok(());
+    }
+    runner::run_one(shader, "read by offset", |shader| {
+        shader.inline()?;
+        lowered.retain(|&(variable, ..)| shader.has(variable));
+        packing::run(&mut shader.spirv, &lowered)?;
+        shader.tidy()
+    })?;
+    shader.validate().map(drop)
+}
+struct Written {
+    text: String,
+    entry_point: String,
+    reads_buffer_sizes: bool,
+    rasterises: bool,
+}
+
+fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
+    let view_range = helper_index(&shader.reflection, HelperKind::ViewRange);
+    let mut spirv = shader.spirv.clone();
+    if shader.options.strip {
+        strip::debug(&mut spirv);
+    }
+    array_extracts::run(&mut spirv).map_err(|error| error.message)?;
+    let bindings = &bindings.padded(&mut spirv);
+    names::make_safe(&mut spirv);
+    let entry = &spirv.entry_points[0];
+    let (Operand::ExecutionModel(model), Ok(name)) = (&entry.operands[0], entry.string_at(2))
+    else {
+        return Err("no stage".into());
+    };
+    let mut options = CompilerOptions::default();
+    let Version(major, minor) = shader.version;
+    options.version = MslVersion::new(major, minor, 0);
+    options.argument_buffers = bindings.has_argument_buffers();
+    options.force_active_argument_buffer_resources = true;
+    options.argument_buffers_tier = ArgumentBuffersTier::Tier2;
+    options.texture_buffer_native = shader.version >= Version(2, 1);
+    options.buffer_size_buffer_index = places::own_index(&shader.options.layout, Own::BufferSizes);
+    options.multiview = view_range.is_some();
+    options.view_mask_buffer_index = view_range.unwrap_or(0);
+    // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
+    options.check_discarded_frag_stores =
+        spirv.has_capability(Capability::DemoteToHelperInvocation);
+    compile(&spirv.words(), (name, *model), bindings, &options).map_err(|error| match error {
+        SpirvCrossError::UnsupportedSpirv(why) | SpirvCrossError::InvalidSpirv(why) => why,
+        other => other.to_string(),
+    })
+}
+
+fn compile(
+    words: &[u32],
+    (entry, model): (&str, ExecutionModel),
+    bindings: &Bindings,
+    options: &CompilerOptions,
+) -> Result<Written, SpirvCrossError> {
+    let mut compiler = Compiler::<Msl>::new(Module::from_words(words))?;
+    bindings.tell(&mut compiler, model)?;
+    let compiled = compiler.compile(options)?;
+    let name = compiled.cleansed_entry_point_name(entry, model)?;
+    Ok(Written {
+        text: text::plain_alias_pointers(compiled.to_string()),
+        entry_point: name.map_or_else(|| entry.into(), |name| name.to_string()),
+        reads_buffer_sizes: compiled.buffer_requirements().needs_buffer_size_buffer,
+        rasterises: !compiled.is_rasterization_disabled(),
+    })
+}
+
+/// SPIRV-Cross marks some of what it cannot write in the text alone.
+fn check_text(written: &Written, reflection: &Reflection) -> Result<()> {
+    let varyings = || reflection.inputs.iter().chain(&reflection.outputs);
+    if written.text.contains("unsupported-built-in") {
+        let builtins: Vec<_> = varyings().filter_map(|each| each.builtin.as_deref()).collect();
+        return Err(unsupported(format!("one of the built-ins {}", builtins.join(", "))).into());
+    }
+    if let Some(line) = written.text.lines().find(|line| line.contains("// unimplemented ")) {
+        return Err(unsupported(format!(
+            "an instruction ({})",
+            line.trim().trim_start_matches("// ")
+        ))
+        .into());
+    }
+    let has_position =
+        reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"));
+    if reflection.stage == Stage::Vertex && has_position && !written.rasterises {
+        let what = "a vertex shader that writes both a position and a resource before MSL 2.2";
+        return Err(unsupported(what).into());
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Metal Shading Language, through SPIRV-Cross.
+//!
+//! SPIRV-Cross is known to write some things wrongly without saying so, and those are lowered
+//! by this folder's passes, mended in `text` or refused in `support`.
+
+mod array_extracts;
+mod bindings;
+mod cross;
+mod kill;
+mod names;
+mod places;
+mod signed_modulo;
+mod support;
+mod text;
+mod workgroup_size;
+
+use std::collections::BTreeSet;
+
+use bake_interface::{Heap, HeapKind, Helper, HelperKind, Place, Stage, Target};
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+
+use self::support::unsupported;
+use super::{BackEnd, Emission, System, TargetInfo, Valid};
+use crate::diagnostic::Result;
+use crate::keys::Kind::Versions;
+use crate::link::{LinkRules, Sharing};
+use crate::passes::runner::Pass;
+use crate::passes::{gather_offsets, specialise};
+use crate::place::{Places, Plan};
+use crate::reflect::filled;
+use crate::spirv::{HasId, Inst, Spirv};
+use crate::{Own, Version};
+
+crate::keys! {
+    KEYS:
+    /// The version of Metal's language
+    VERSION = "msl.version", Versions(&["2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2"]), "'3.0'";
+}
+
+pub(super) struct Msl;
+
+impl BackEnd for Msl {
+    fn info(&self) -> &'static TargetInfo {
+        &TargetInfo {
+            target: Target::Msl,
+            label: "MSL",
+            keys: &[KEYS],
+            version: VERSION,
+            systems: &[System::Apple],
+            link_rules: LinkRules {
+                matches_vector_lengths: true,
+                sharing: Sharing::Nothing,
+                ..LinkRules::VULKAN
+            },
+            heaps_since: (Version(3, 0), "MSL"),
+            has_calls: true,
+            has_debug_printf: false,
+            is_direct3d: false,
+        }
+    }
+
+    fn check(&self, spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
+        support::check_code(spirv, stage, version)
+    }
+
+    fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
+        (specialise::sizing_anything(&shader.spirv), "Metal cannot specialise a size")
+    }
+
+    fn place(&self, shader: &Emission) -> Result<Places> {
+        places::place(&shader.resources.plan)
+    }
+
+    fn bind(&self, shader: &mut Emission) -> Result<()> {
+        support::check_resources(shader)
+    }
+
+    fn heap(&self, plan: &Plan, kind: HeapKind) -> Heap {
+        let kind = if kind == HeapKind::Samplers { kind } else { HeapKind::Resources };
+        let index = places::heap_index(plan.layout, kind);
+        filled!(Heap { kind, place: Place::ArgumentBuffer { index } })
+    }
+
+    fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
+        vec![
+            ("check the interface", |it| support::check_interface(&it.spirv, &it.reflection)),
+            ("reflect the host's duties", reflect_host),
+            ("leave the shader", leave_shader),
+            ("flat inputs", make_per_primitive_inputs_flat),
+            ("workgroup size", |it| workgroup_size::run(&mut it.spirv)),
+            ("gather offsets", |it| gather_offsets::run(&mut it.spirv)),
+            ("signed modulo", |it| signed_modulo::run(&mut it.spirv)),
+        ]
+    }
+
+    fn write(&self, shader: &mut Emission, _: Valid) -> Result<Vec<u8>> {
+        cross::write(shader).map(String::into_bytes)
+    }
+}
+
+fn reflect_host(Emission { spirv, options, places, reflection, .. }: &mut Emission) -> Result<()> {
+    reflection.host.preserve_invariance = spirv.decorates_any(Decoration::Invariant);
+    reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
+        || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
+    let mut spare_buffers = places.spare_buffers.iter().copied();
+    for (builtin, own, kind) in [
+        (BuiltIn::ViewIndex, Own::ViewRange, HelperKind::ViewRange),
+        (BuiltIn::DrawIndex, Own::DrawParameters, HelperKind::DrawIndex),
+    ] {
+        if spirv.variables().any(|id| spirv.builtin(id) == Some(builtin)) {
+            let no_buffer = || unsupported(format!("{builtin:?} with every buffer slot taken"));
+            let index = options.layout.pins(own).msl.or_else(|| spare_buffers.next());
+            let place = places::buffer(index.ok_or_else(no_buffer)?);
+            reflection.helpers.push(filled!(Helper { kind, place }));
+        }
+    }
+    Ok(())
+}
+
+/// SPIRV-Cross ends a task shader, as it does a discarded fragment, with a plain `return`. That
+/// leaves the shader only from the entry point's own function.
+fn leave_shader(shader: &mut Emission) -> Result<()> {
+    let demotes = shader.version >= Version(2, 3);
+    if shader.source.entry.stage == Stage::Task || demotes && kill::needs_inlining(&shader.spirv) {
+        shader.inline()?;
+    }
+    if launches_from_a_callee(&shader.spirv) {
+        return Err(unsupported("launching meshes from a function that cannot be inlined").into());
+    }
+    if demotes { kill::run(&mut shader.spirv) } else { Ok(()) }
+}
+
+fn make_per_primitive_inputs_flat(Emission { spirv, .. }: &mut Emission) -> Result<()> {
+    let inputs = spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Input));
+    for input in Vec::from_iter(inputs.filter(|&id| spirv.has(id, Decoration::PerPrimitiveEXT))) {
+        spirv.decorate(input, Decoration::Flat, &[]);
+    }
+    Ok(())
+}
+fn launches_from_a_callee(spirv: &Spirv) -> bool {
+    let callees = spirv.functions.iter().filter(|it| it.id() != spirv.entry_function());
+    callees.flat_map(|it| it.all_inst_iter()).any(|inst| inst.op() == Op::EmitMeshTasksEXT)
+}

@@ -1,0 +1,140 @@
+//! Places on Metal, which has few slots: each class ranks the declared resources by set and binding.
+
+mod groups;
+mod slots;
+
+use bake_interface::{HeapKind, MetalClass, Place, Stage};
+use hashbrown::HashMap;
+
+use self::groups::Group;
+use self::slots::Slots;
+use crate::diagnostic::Result;
+use crate::place::{Claim, Placed, Places, Plan};
+use crate::{Diagnostic, Layout, Own, Setting};
+
+const VERTEX_BUFFER_COUNT: u32 = 8;
+
+/// What bake keeps a buffer index for, its default, and its key under `places`.
+const OWN: [(Own, u32, &str); 5] = [
+    (Own::PushConstants, 30, "push_constants"),
+    (Own::BufferSizes, 29, "buffer_sizes"),
+    (Own::ResourceHeap, 28, "resource_heap"),
+    (Own::SamplerHeap, 27, "sampler_heap"),
+    (Own::VertexBuffers, 19, "vertex_buffers"),
+];
+
+/// The buffer index of one of [`OWN`].
+pub fn own_index(layout: &Layout, own: Own) -> u32 {
+    let default = OWN.iter().find(|each| each.0 == own).map_or(0, |each| each.1);
+    layout.pins(own).msl.unwrap_or(default)
+}
+
+pub fn heap_index(layout: &Layout, kind: HeapKind) -> u32 {
+    own_index(layout, if kind == HeapKind::Samplers { Own::SamplerHeap } else { Own::ResourceHeap })
+}
+
+pub fn buffer(index: u32) -> Place {
+    Place::Argument { class: MetalClass::Buffer, index }
+}
+
+/// A run of slots: those of a class, or the ids in a set's argument buffer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Space {
+    Class(MetalClass),
+    Arguments(u32),
+}
+
+const BUFFERS: Space = Space::Class(MetalClass::Buffer);
+
+/// One run of slots that something needs.
+struct Need<'a> {
+    claim: Claim<'a>,
+    space: Space,
+    count: u32,
+    pin: Option<u32>,
+    /// Whether it is an error if it gets none.
+    is_used: bool,
+}
+
+pub fn place(plan: &Plan) -> Result<Places> {
+    let layout = plan.layout;
+    let mut slots = Slots::default();
+    for (own, _, key) in OWN {
+        let count = match own {
+            Own::VertexBuffers => layout.vertex_buffer_count.unwrap_or(VERTEX_BUFFER_COUNT),
+            _ => 1,
+        };
+        let claim = Claim::own(format!("bake's `{key}`"), Setting::Own(own));
+        let is_used = own != Own::VertexBuffers || plan.stage == Stage::Vertex;
+        slots.pin(&Need {
+            claim,
+            space: BUFFERS,
+            count,
+            pin: Some(own_index(layout, own)),
+            is_used,
+        })?;
+    }
+    let one_buffer = |claim, pin| Need { claim, space: BUFFERS, count: 1, pin, is_used: true };
+    for (own, key) in [(Own::ViewRange, "view_range"), (Own::DrawParameters, "draw_parameters")] {
+        slots.pin(&one_buffer(
+            Claim::own(format!("bake's `{key}`"), Setting::Own(own)),
+            layout.pins(own).msl,
+        ))?;
+    }
+
+    let tables: Vec<_> =
+        plan.tables().map(|(table, pins, claim)| (table, one_buffer(claim, pins.msl))).collect();
+    let argument_sets = layout.sets.iter().filter(|(_, set)| set.argument_buffer);
+    let argument_buffers: Vec<_> = argument_sets
+        .map(|(&number, set)| {
+            let claim =
+                Claim::own(format!("the argument buffer of set {number}"), Setting::Set(number));
+            (number, one_buffer(claim, set.place.msl.filter(|_| !set.bindless)))
+        })
+        .collect();
+    let first_needs =
+        || tables.iter().map(|each| &each.1).chain(argument_buffers.iter().map(|each| &each.1));
+    let groups =
+        groups::of(plan, slots.free(BUFFERS).count().saturating_sub(first_needs().count()));
+    let needs: Vec<_> = groups.iter().map(Group::needs).collect();
+    for need in first_needs().chain(needs.iter().flatten().flatten()) {
+        slots.pin(need)?;
+    }
+
+    let push_constants = buffer(own_index(layout, Own::PushConstants));
+    let mut places = Places { push_constants, ..Places::default() };
+    for (table, need) in &tables {
+        places.tables.insert(*table, buffer(slots.take(need)?));
+    }
+    let mut buffer_of_set = HashMap::new();
+    for (set, need) in &argument_buffers {
+        buffer_of_set.insert(*set, slots.take(need)?);
+    }
+    for (group, needs) in groups.iter().zip(&needs) {
+        let mut place = |need: &Option<Need>, is_spilled: bool| {
+            let Some(need) = need else { return Ok(None) };
+            let first = slots.take(need)?;
+            Ok::<_, Box<Diagnostic>>(Some(match need.space {
+                Space::Arguments(set) => {
+                    Place::ArgumentBufferMember { index: buffer_of_set[&set], id: first }
+                }
+                _ if is_spilled => Place::ArgumentBuffer { index: first },
+                Space::Class(class) => Place::Argument { class, index: first },
+            }))
+        };
+        let [main, sampler, counter] = needs;
+        let (main, sampler) = (place(main, group.is_spilled)?, place(sampler, group.is_spilled)?);
+        // A static sampler is part of the code.
+        let sampler = sampler.or(group.has_static_sampler_beside().then_some(Place::Native));
+        let placed = Placed {
+            place: main.unwrap_or(Place::Native),
+            sampler,
+            counter: place(counter, group.is_spilled)?,
+            view: None,
+        };
+        places.resources.extend(
+            group.members.iter().filter(|each| each.used).map(|each| (each.variable(), placed)),
+        );
+    }
+    Ok(Places { spare_buffers: slots.free(BUFFERS).collect(), ..places })
+}

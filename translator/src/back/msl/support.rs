@@ -1,0 +1,182 @@
+//! Refuses, by name, what Metal lacks and what SPIRV-Cross would write wrongly without saying so.
+
+use bake_interface::{Reflection, Scalar, Stage};
+use hashbrown::HashSet;
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
+
+use super::VERSION;
+use crate::back::Emission;
+use crate::diagnostic::Result;
+use crate::spirv::{HasId, Inst, Lookup, Shape, Spirv, TypeId};
+use crate::{Diagnostic, Version};
+
+/// The endings of vendors' own instructions.
+const VENDORS: [&str; 5] = ["AMD", "AMDX", "ARM", "NV", "QCOM"];
+const INSTRUCTION_SETS: [&str; 3] =
+    ["GLSL.std.450", "SPV_AMD_shader_trinary_minmax", "NonSemantic."];
+
+const MESH_LIMITS: [(ExecutionMode, u32, &str); 2] = [
+    (ExecutionMode::OutputVertices, 256, "vertices"),
+    (ExecutionMode::OutputPrimitivesEXT, 512, "primitives"),
+];
+
+pub fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::unsupported(format!("the MSL back end does not support {what}"))
+}
+
+fn refuse(what: Option<String>) -> Result<()> {
+    what.map_or(Ok(()), |what| Err(unsupported(what).into()))
+}
+
+pub fn require(version: Version, needed: Version, what: &str) -> Result<()> {
+    if version >= needed {
+        return Ok(());
+    }
+    let error = Diagnostic::unsupported(format!("{what} needs MSL {needed}"));
+    Err(error.with_help(VERSION.advice(needed)).into())
+}
+
+/// What can be told before any pass has run.
+pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
+    match stage {
+        Stage::Vertex | Stage::Fragment | Stage::Compute => {}
+        stage @ (Stage::Task | Stage::Mesh) => {
+            require(version, Version(3, 0), &format!("the {stage} stage"))?;
+            refuse(spirv.execution_modes.iter().find_map(too_large_a_mesh))?;
+        }
+        stage => return refuse(Some(format!("the {stage} stage"))),
+    }
+    let globals = &spirv.types_global_values;
+    if globals.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR) {
+        require(version, Version(2, 4), "a ray query")?;
+    }
+    refuse(globals.iter().chain(spirv.body()).find_map(|inst| lacks(spirv, inst)))?;
+    refuse(compares_in_one_dimension(spirv).then(|| "a depth comparison in a 1D texture".into()))
+}
+
+fn too_large_a_mesh(mode: &Instruction) -> Option<String> {
+    let (_, most, what) = MESH_LIMITS.into_iter().find(|&(limited, most, _)| {
+        mode.operands[1] == Operand::ExecutionMode(limited)
+            && mode.literal_at(2).is_ok_and(|size| size > most)
+    })?;
+    Some(format!("a mesh of more than {most} {what}"))
+}
+
+fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
+    let name = inst.class.opname;
+    let takes_sample = |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::SAMPLE));
+    let what = match inst.op() {
+        Op::TypeFloat if inst.literal_at(0) == Ok(64) => {
+            return Some("64-bit floats, which Metal lacks".into());
+        }
+        Op::TypeFloat if inst.operands.len() > 1 => "floats that are not IEEE's",
+        Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
+            "storing to a multisampled image"
+        }
+        Op::ImageTexelPointer
+            if !matches!(
+                spirv.scalar_of(spirv.pointee(inst.ty())),
+                Some(Scalar::I32 | Scalar::U32)
+            ) =>
+        {
+            "atomics on texels other than 32-bit integers"
+        }
+        Op::ReadClockKHR => "shader clocks",
+        Op::RayQueryGetRayFlagsKHR => "reading a ray query's flags",
+        Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => "fetching a hit's vertices",
+        Op::SpecConstantOp if is_signed_remainder_of_unsigned(spirv, inst) => {
+            "a signed remainder of unsigned specialisation constants"
+        }
+        Op::ExtInst => {
+            let set = spirv.string(inst.id_at(0).ok()?).ok()?;
+            let is_known = INSTRUCTION_SETS.iter().any(|known| set.starts_with(known));
+            return (!is_known).then(|| format!("the instructions of {set}"));
+        }
+        _ if name.starts_with("ImageSparse") => "sparse residency",
+        _ if name.contains("Cooperative") => "cooperative matrices and vectors",
+        _ if VENDORS.iter().any(|vendor| name.ends_with(vendor)) => "one vendor's instructions",
+        _ => return None,
+    };
+    Some(format!("{what} (Op{name})"))
+}
+
+fn is_signed_remainder_of_unsigned(spirv: &Spirv, inst: &Instruction) -> bool {
+    let is_unsigned = |id| {
+        let scalar = spirv.global(id).and_then(|operand| spirv.scalar_of(operand.ty()));
+        matches!(scalar, Some(Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64))
+    };
+    matches!(inst.operands[0], Operand::LiteralSpecConstantOpInteger(Op::SRem | Op::SMod))
+        && inst.ids().any(is_unsigned)
+}
+
+fn compares_in_one_dimension(spirv: &Spirv) -> bool {
+    let is_flat = |inst: &&Instruction| {
+        spirv.image_type(inst.ty()).is_some_and(|image| image.dim == Dim::Dim1D)
+    };
+    let values = spirv.functions.iter().flat_map(|function| function.all_inst_iter());
+    let images: HashSet<_> = values.filter(is_flat).flat_map(HasId::id).collect();
+    spirv.body().any(|inst| inst.class.opname.contains("Dref") && inst.id_at(0).is_in(&images))
+}
+
+/// What only shows once unused inputs and outputs are gone.
+pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
+    let is_meshing = matches!(reflection.stage, Stage::Task | Stage::Mesh);
+    let varyings = reflection.inputs.iter().chain(&reflection.outputs);
+    refuse(varyings.filter_map(|each| each.builtin.as_deref()).find_map(
+        |builtin| match builtin {
+            "CullDistance" => Some("CullDistance, which Metal lacks".into()),
+            "DrawIndex" | "ViewIndex" if is_meshing => {
+                Some(format!("{builtin} in the {} stage", reflection.stage))
+            }
+            _ => None,
+        },
+    ))?;
+    if reflection.stage != Stage::Mesh {
+        return Ok(());
+    }
+    if !reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position")) {
+        return refuse(Some("a mesh without positions".into()));
+    }
+    let mut outputs =
+        spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Output));
+    refuse(outputs.find_map(|variable| {
+        let Shape::Array { element, .. } = spirv.shape(spirv.content_type(variable)) else {
+            return None;
+        };
+        let is_builtin = spirv.builtin(variable).or(spirv.builtin((element, 0))).is_some();
+        let is_simple = match spirv.shape(element) {
+            Shape::Struct(members) => members.into_iter().all(|member| is_copied(spirv, member)),
+            _ => is_copied(spirv, element),
+        };
+        let what = "which nests structures or arrays, or has an array of one";
+        (!is_builtin && !is_simple)
+            .then(|| format!("the mesh output `{}`, {what}", spirv.name(variable)))
+    }))
+}
+
+/// Whether `text` can have a mesh output of this type copied out.
+fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
+    let is_vector = |ty| matches!(spirv.shape(ty), Shape::Scalar(_) | Shape::Vector { .. });
+    match spirv.shape(ty) {
+        Shape::Array { element, length } => is_vector(element) && length > Some(1),
+        Shape::Matrix { .. } => true,
+        _ => is_vector(ty),
+    }
+}
+
+pub fn check_resources(Emission { resources, version, warnings, .. }: &mut Emission) -> Result<()> {
+    for declared in resources.plan.tenants.iter().filter(|it| it.used).map(|it| &it.declared) {
+        let name = &declared.resource.name;
+        if resources.usage.atomic_images.contains(&declared.variable) {
+            require(*version, Version(3, 1), &format!("an atomic on the image `{name}`"))?;
+        }
+        if declared.qualifiers.coherent && *version < Version(3, 2) {
+            let message = format!("`{name}` is coherent, which MSL can only say from 3.2");
+            let help =
+                format!("other threadgroups may not see its writes; {}", VERSION.advice("3.2"));
+            warnings.push(Diagnostic::warning(message).with_help(help));
+        }
+    }
+    Ok(())
+}

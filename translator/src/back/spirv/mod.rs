@@ -1,0 +1,107 @@
+//! SPIR-V for Vulkan.
+
+mod late_kill;
+mod places;
+
+use std::collections::BTreeSet;
+
+use bake_interface::{Heap, HeapKind, Place, Target};
+use rspirv::dr::Operand;
+
+use super::{BackEnd, Emission, Printer, System, TargetInfo, Valid, heading};
+use crate::diagnostic::Result;
+use crate::link::LinkRules;
+use crate::options::VULKAN;
+use crate::passes::runner::Pass;
+use crate::passes::{matrix_padding, specialise, strip};
+use crate::place::{Places, Plan, heap_binding};
+use crate::reflect::filled;
+use crate::spirv::{disassemble, words};
+use crate::{Artifact, EmitOptions, Optimised, Version};
+
+pub(super) struct Vulkan;
+
+impl BackEnd for Vulkan {
+    fn info(&self) -> &'static TargetInfo {
+        &TargetInfo {
+            target: Target::Spirv,
+            label: "SPIR-V",
+            keys: &[&[VULKAN]],
+            version: VULKAN,
+            systems: &[System::Windows, System::Other],
+            link_rules: LinkRules::VULKAN,
+            heaps_since: (Version(1, 0), "Vulkan"),
+            has_calls: true,
+            has_debug_printf: true,
+            is_direct3d: false,
+        }
+    }
+
+    fn pass_through(&self, source: &Optimised, options: &EmitOptions) -> Option<Artifact> {
+        let mut reflection = heading(source, options);
+        reflection.host.extensions = words::extensions(&source.spirv);
+        let stripped = options.strip.then(|| words::without_debug_information(&source.spirv));
+        let code = words::to_bytes(stripped.as_ref().unwrap_or(&source.spirv));
+        Some(Artifact { code, reflection, unmatched: Vec::new() })
+    }
+
+    fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
+        let ids = specialise::sizing(&shader.spirv, shader.bindless_variables());
+        (ids, "it sizes a bindless resource")
+    }
+
+    fn place(&self, shader: &Emission) -> Result<Places> {
+        places::place(&shader.resources.plan)
+    }
+
+    fn bind(&self, Emission { spirv, resources, places, .. }: &mut Emission) -> Result<()> {
+        let bound = resources.plan.bound().filter_map(|tenant| {
+            let placed = places.resources.get(&tenant.variable())?;
+            let counter = tenant.declared.counter.map(|it| it.variable).zip(placed.counter);
+            Some([(tenant.variable(), placed.place)].into_iter().chain(counter))
+        });
+        let tables = resources.added.tables.iter().map(|(table, &id)| (id, places.tables[table]));
+        for (variable, place) in bound.flatten().chain(tables) {
+            if let (Place::Descriptor { set, binding }, Some(_)) = (place, spirv.global(variable)) {
+                spirv.bind(variable, set, binding);
+            }
+        }
+        Ok(())
+    }
+
+    fn heap(&self, plan: &Plan, kind: HeapKind) -> Heap {
+        let place = Place::Descriptor { set: plan.heap_set(), binding: heap_binding(kind) };
+        filled!(Heap { kind, place })
+    }
+
+    fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
+        vec![
+            ("late kill", |it| match it.host.has_demotion {
+                true => Ok(()),
+                false => late_kill::run(&mut it.spirv).and_then(|()| it.tidy()),
+            }),
+            ("matrix padding", |it| {
+                if matrix_padding::run(&mut it.spirv)? { it.tidy() } else { Ok(()) }
+            }),
+            ("strip", |it| {
+                it.options.strip.then(|| strip::debug(&mut it.spirv)).map_or(Ok(()), |()| it.tidy())
+            }),
+        ]
+    }
+
+    fn write(&self, shader: &mut Emission, valid: Valid) -> Result<Vec<u8>> {
+        let ((words, validity), host) = (valid.into_parts(), &mut shader.reflection.host);
+        for inst in &shader.spirv.capabilities {
+            if let [Operand::Capability(capability)] = inst.operands[..] {
+                host.features.push(format!("{capability:?}"));
+            }
+        }
+        host.extensions = words::extensions(&words);
+        host.scalar_block_layout = validity.scalar_block_layout;
+        Ok(words::to_bytes(&words))
+    }
+
+    fn disassemble(&self, code: &[u8], _: Printer) -> Result<Option<String>> {
+        Ok(words::from_bytes(code).and_then(|words| disassemble(&words)))
+    }
+}

@@ -1,0 +1,116 @@
+//! Step 4: the passes that every target shares, in order, and then a back end's.
+
+use bake_interface::Target;
+
+use crate::back::{Emission, TargetInfo, back_end};
+use crate::diagnostic::Result;
+use crate::front::Front;
+use crate::link::{self, LINKED_STAGES, Linkage, Member};
+use crate::passes::runner::{self, Pass};
+use crate::passes::{flip_y, linkage};
+use crate::preset;
+use crate::products::Known;
+use crate::spirv::{Spirv, words};
+use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, Setting};
+
+fn passes<'a>() -> [Pass<Emission<'a>>; 12] {
+    [
+        ("link", |it| linkage::run(&mut it.spirv, &it.linkage, &mut it.semantics)),
+        ("flip Y", |it| if it.linkage.flips { flip_y::run(&mut it.spirv) } else { Ok(()) }),
+        ("drop debugPrintf", Emission::drop_debug_printf),
+        ("freeze and inline", Emission::freeze_and_inline),
+        ("convert built-ins", Emission::convert_builtins),
+        ("fit the preset", preset::fit),
+        ("check resources", Emission::check_resources),
+        ("bindless", Emission::lower_bindless),
+        ("check choices", Emission::check_no_choice_is_left),
+        ("place", |it| {
+            it.places = it.fixed_places.take().map_or_else(|| it.back_end.place(it), Ok)?;
+            Ok(())
+        }),
+        ("bind", |it| it.back_end.bind(it)),
+        ("reflect", Emission::reflect),
+    ]
+}
+
+/// `linkage` is `None` for a stage that is in no pipeline.
+pub fn emit(
+    source: &Optimised,
+    options: &EmitOptions,
+    linkage: Option<Linkage>,
+) -> Outcome<Artifact> {
+    Outcome::of(|warnings| {
+        preset::check_stage(options, source.entry.stage)?;
+        let Some(known) = &source.known else { return pass_through(source, options, warnings) };
+        let spirv = Spirv::load(&source.spirv)?;
+        let linkage = match linkage {
+            Some(linkage) => linkage,
+            None => link_alone(&spirv, source, known, options, warnings)?,
+        };
+        let options = (options, preset::host(options));
+        let shader = &mut Emission::new(spirv, (source, known), options, linkage, warnings)?;
+        runner::run(shader, &[&passes()[..], &shader.back_end.passes()].concat())?;
+        let code = shader.back_end.write(shader, shader.validate()?)?;
+        preset::check_output(shader)?;
+        let unmatched = [&source.unmatched[..], &shader.resources.plan.unmatched].concat();
+        Ok(Artifact { code, reflection: std::mem::take(&mut shader.reflection), unmatched })
+    })
+}
+
+/// A target's code as text.
+pub fn disassemble(front: &mut Front, target: Target, code: &[u8]) -> Outcome<String> {
+    Outcome::of(|_| {
+        let text = back_end(target).disassemble(code, &mut |it| front.disassemble_with_dxc(it))?;
+        text.ok_or_else(|| Diagnostic::error("this code cannot be shown as text").into())
+    })
+}
+
+/// Hands on a module that uses an extension newer than bake's tools, if nothing must change in it.
+fn pass_through(
+    source: &Optimised,
+    options: &EmitOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Artifact> {
+    let extensions = words::extensions(&source.spirv).join(" and ");
+    let what = format!("bake cannot read a module with {extensions}");
+    let mut sets =
+        words::descriptor_sets(&source.spirv).filter_map(|it| options.layout.sets.get(&it));
+    let is_moved = sets.any(|set| set.bindless || !set.bindings.is_empty());
+    let has_constants = source.unmatched.iter().any(|each| matches!(each, Setting::Constant(_)));
+    let must_change = is_moved || has_constants || options.preset.is_some() || options.flip_y;
+    let artifact = back_end(options.target).pass_through(source, options).filter(|_| !must_change);
+    let Some(artifact) = artifact else {
+        let help =
+            "it can only go to SPIR-V, with no constants, moved resources, `preset` or `flip_y`";
+        return Err(Diagnostic::unsupported(what).with_help(help).into());
+    };
+    let help = "it is not validated or optimised, and has no resources in its reflection";
+    warnings.push(Diagnostic::warning(what).with_help(help));
+    Ok(artifact)
+}
+
+fn link_alone(
+    spirv: &Spirv,
+    source: &Optimised,
+    known: &Known,
+    options: &EmitOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Linkage> {
+    let (stage, varyings) = (source.entry.stage, &options.layout.varyings);
+    if !LINKED_STAGES.contains(&stage) || varyings.is_empty() && !options.flip_y {
+        return Ok(Linkage::default());
+    }
+    let interface = link::of_module(spirv, source, known)?;
+    let member = Member {
+        label: &source.entry.name,
+        stage,
+        interface: Some(&interface),
+        varyings,
+        flip_y: options.flip_y,
+    };
+    let Outcome { value, mut diagnostics } =
+        link::link(&[member], TargetInfo::of(options.target).link_rules).remove(0);
+    let result = value.ok_or_else(|| diagnostics.remove(0).into());
+    warnings.append(&mut diagnostics);
+    result
+}

@@ -1,0 +1,70 @@
+//! HLSL's keys of `bake.toml`.
+
+use std::path::PathBuf;
+
+use crate::keys::Kind::{List, Table, Text, Word};
+use crate::keys::NUMBER;
+use crate::options::{SHADER_MODEL, VULKAN};
+use crate::{FrontOptions, Route, Version};
+
+crate::keys! {
+    KEYS:
+    /// How HLSL is compiled
+    TABLE = "hlsl", Table(&[]);
+    /// Arguments passed to DXC
+    ARGS = "hlsl.args", List(&Text);
+    /// Added to a register to give its Vulkan binding
+    SHIFTS = "hlsl.shifts", Table(&[]);
+    /// Added to each t register
+    T = "hlsl.shifts.t", NUMBER, "0";
+    /// Added to each s register
+    S = "hlsl.shifts.s", NUMBER, "128";
+    /// Added to each b register
+    B = "hlsl.shifts.b", NUMBER, "256";
+    /// Added to each u register
+    U = "hlsl.shifts.u", NUMBER, "384";
+    /// How buffers are packed: vulkan is for code written against DXC's Vulkan default
+    PACKING = "hlsl.packing", Word(|| vec!["d3d", "vulkan"]), "'d3d'";
+}
+
+pub struct Options {
+    pub vulkan: Version,
+    pub shader_model: Version,
+    pub debug: bool,
+    pub route: Route,
+    /// `None` for glslang's HLSL front end.
+    pub dxc: Option<PathBuf>,
+    pub args: Vec<String>,
+    pub shifts: Shifts,
+    pub packing: Packing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shifts {
+    pub t: u32,
+    pub s: u32,
+    pub b: u32,
+    pub u: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    D3d,
+    Vulkan,
+}
+
+impl From<&FrontOptions> for Options {
+    fn from(FrontOptions { values, dxc, debug, route }: &FrontOptions) -> Self {
+        let [t, s, b, u] = [T, S, B, U].map(|shift| values.get(shift));
+        Self {
+            vulkan: values.get(VULKAN),
+            shader_model: values.get(SHADER_MODEL),
+            debug: *debug,
+            route: *route,
+            dxc: dxc.clone(),
+            args: values.list(ARGS).into(),
+            shifts: Shifts { t, s, b, u },
+            packing: if values.text(PACKING) == "vulkan" { Packing::Vulkan } else { Packing::D3d },
+        }
+    }
+}

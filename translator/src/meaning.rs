@@ -1,0 +1,78 @@
+//! What a front end says of its source, beside the module. No later step asks for the language.
+
+use std::collections::BTreeMap;
+
+use bake_interface::Register;
+use serde::{Deserialize, Serialize};
+
+use crate::spirv::{Id, TypeId};
+
+/// The rules of the source's language, where SPIR-V leaves them open or has others.
+///
+/// Packing and `discard` need no field. The module has each member's offset, and either kills or
+/// demotes, as the language says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meaning {
+    /// The source calls a matrix's rows what SPIR-V calls its columns.
+    pub(crate) transposes_matrices: bool,
+    /// `min`, `max` and `clamp` give the operand that is not a NaN.
+    pub(crate) drops_nans: bool,
+    /// Vertex and instance indices start at 0, and the fragment position's `w` is not inverted.
+    pub(crate) has_direct3d_builtins: bool,
+    /// Stages match varyings by their semantics, and not by their locations.
+    pub matches_by_semantic: bool,
+    /// Resources may be copied and chosen at run time, so the module needs legalising.
+    pub(crate) copies_resources: bool,
+    /// The module may still have arrays of arrays of resources.
+    pub(crate) nests_resource_arrays: bool,
+    /// The module is the user's own file, and not what a compiler of bake's made from it.
+    pub is_binary: bool,
+}
+
+impl Meaning {
+    /// The module means just what Vulkan says.
+    pub(crate) const VULKAN: Self = Self {
+        transposes_matrices: false,
+        drops_nans: false,
+        has_direct3d_builtins: false,
+        matches_by_semantic: false,
+        copies_resources: false,
+        nests_resource_arrays: false,
+        is_binary: false,
+    };
+}
+
+/// What a source in Direct3D's terms says of its variables, and SPIR-V cannot.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct HlslFacts {
+    /// Every resource but counters, and the push constants if they have a register.
+    pub resources: BTreeMap<Id, HlslResource>,
+    /// Each input's and output's semantic, as written.
+    pub semantics: BTreeMap<Id, String>,
+    /// Those among them that have a `vk::location`.
+    pub located: Vec<Id>,
+    /// The members of buffers that are booleans, which SPIR-V holds as integers.
+    pub booleans: Vec<(TypeId, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct HlslResource {
+    /// The register written, else the one that DXC would assign; `None` if it has none written
+    /// and the entry point does not use it.
+    pub register: Option<Register>,
+    /// Whether the source states its Vulkan binding, with `vk::binding`.
+    pub states_binding: bool,
+    /// Whether it is one of the structured buffers, as opposed to any other resource.
+    pub structured: bool,
+    /// The variable that holds its counter.
+    pub counter: Option<Id>,
+    pub normalisation: Option<Normalisation>,
+    /// How many channels an image's texel type has, where the source says so plainly.
+    pub channels: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Normalisation {
+    Unorm,
+    Snorm,
+}
