@@ -3,128 +3,94 @@
 use std::path::{Path, PathBuf};
 
 use bake_translator::keys::Kind::{Boolean, Map, Number, Text};
-use bake_translator::keys::{Key, Kind, Names, flag, key};
+use bake_translator::keys::{Key, Kind, Names, key};
 use clap::builder::BoolishValueParser;
 use clap::value_parser;
 
 use super::secrets::has_login;
 use super::value::{Result, Table, Value};
 
-pub(super) const REMOTE: Kind = Kind::Table(&[KEYS]);
+pub(super) const REMOTE: Kind = Kind::Table(&[KEYS, PAIRS]);
 
 #[rustfmt::skip]
-const KEYS: &[Key] = &[
-    key("cache", Text, "The team's cache: a folder, or grpc://HOST:PORT or grpcs://HOST:PORT"),
-    flag("write", "Add this machine's results to the team's cache"),
-    key("execute", Text, "A build farm: grpc://HOST:PORT or grpcs://HOST:PORT"),
-    key("worker", Text, "The same version of bake, for the farm's system; by default this program"),
-    key("dxc", Text, "The same version of DXC, for the farm's system; by default this machine's"),
-    key("instance", Text, "The servers' instance name").default("''"),
+const PAIRS: &[Key] = &[
     key("platform", Map(Names::Any, &Text), "The properties that choose the farm's machines"),
-    key("local", Boolean, "This machine's cores work alongside the farm").default("true"),
-    key("actions", Number(1, 1024), "How many batches the farm is given at once").default("64"),
-    key("timeout", Number(1, 86_400), "The seconds that a request may take").default("20"),
     key("headers", Map(Names::Any, &Text), "Headers for each request, other than secret ones"),
-    key("authority", Text, "A PEM file of the authorities to trust, in place of the system's"),
-    key("certificate", Text, "A PEM file with this client's certificate"),
-    key("private_key", Text, "A PEM file with that certificate's key"),
 ];
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "The team's cache and farm")]
-pub struct Remote {
+/// Declares each key once for the file and the command line: its type, its kind and default, the
+/// function that reads it, and then its flag, its variable and the rest of what clap is told.
+macro_rules! remote_keys {
+    ($(#[doc = $about:literal] $key:ident: $type:ty, $kind:expr $(=> $default:literal)?, $read:expr,
+        ($flag:literal, $variable:literal, $($clap:tt)*);)*) => {
+        const KEYS: &[Key] =
+            &[$(key(stringify!($key), $kind, $about.trim_ascii())$(.default($default))?),*];
+
+        #[derive(Clone, Debug, Default, clap::Args)]
+        #[command(next_help_heading = "The team's cache and farm")]
+        pub struct Remote {
+            $(#[arg(id = $flag, long, global = true, env = $variable, help = $about.trim(), $($clap)*)]
+            pub $key: Option<$type>,)*
+            /// The properties that choose the farm's machines, with commas between
+            #[arg(id = "remote-platform", long, global = true, env = "BAKE_REMOTE_PLATFORM")]
+            #[arg(value_name = "NAME=VALUE", value_delimiter = ',', value_parser = pair)]
+            pub platform: Vec<(String, String)>,
+            /// A file that holds the servers' token [default: the variable BAKE_REMOTE_TOKEN]
+            #[arg(id = "remote-token-file", long, global = true, env = "BAKE_REMOTE_TOKEN_FILE")]
+            #[arg(value_name = "FILE")]
+            pub token_file: Option<PathBuf>,
+            #[arg(skip)]
+            pub headers: Vec<(String, String)>,
+        }
+
+        impl Remote {
+            pub(super) fn read(table: &Table, root: &Path) -> Result<Self> {
+                Ok(Self {
+                    $($key: table.read(stringify!($key), |value| $read(value, root))?,)*
+                    platform: pairs(table, "platform")?,
+                    token_file: None,
+                    headers: pairs(table, "headers")?,
+                })
+            }
+
+            fn or(self, other: Self) -> Self {
+                let platform = if self.platform.is_empty() { other.platform } else { self.platform };
+                Self { $($key: self.$key.or(other.$key),)* platform, headers: other.headers, ..self }
+            }
+        }
+    };
+}
+
+remote_keys! {
     /// The team's cache: a folder, or grpc://HOST:PORT or grpcs://HOST:PORT
-    #[arg(
-        id = "remote-cache",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_CACHE",
-        value_name = "PLACE"
-    )]
-    pub cache: Option<String>,
+    cache: String, Text, server_or_folder, ("remote-cache", "BAKE_REMOTE_CACHE", value_name = "PLACE");
     /// Add this machine's results to the team's cache
-    #[arg(id = "remote-write", long, global = true, env = "BAKE_REMOTE_WRITE", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    pub write: Option<bool>,
+    write: bool, Boolean => "false", boolean, ("remote-write", "BAKE_REMOTE_WRITE", value_name = "BOOL",
+        value_parser = BoolishValueParser::new(), hide_possible_values = true,
+        num_args = 0..=1, require_equals = true, default_missing_value = "true");
     /// A build farm: grpc://HOST:PORT or grpcs://HOST:PORT
-    #[arg(
-        id = "remote-execute",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_EXECUTE",
-        value_name = "SERVER"
-    )]
-    pub execute: Option<String>,
-    /// The same version of bake, for the farm's system
-    #[arg(
-        id = "remote-worker",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_WORKER",
-        value_name = "FILE"
-    )]
-    pub worker: Option<PathBuf>,
-    /// The same version of DXC, for the farm's system
-    #[arg(id = "remote-dxc", long, global = true, env = "BAKE_REMOTE_DXC", value_name = "FILE")]
-    pub dxc: Option<PathBuf>,
+    execute: String, Text, server, ("remote-execute", "BAKE_REMOTE_EXECUTE", value_name = "SERVER");
+    /// The same version of bake, for the farm's system; by default this program
+    worker: PathBuf, Text, file, ("remote-worker", "BAKE_REMOTE_WORKER", value_name = "FILE");
+    /// The same version of DXC, for the farm's system; by default this machine's
+    dxc: PathBuf, Text, file, ("remote-dxc", "BAKE_REMOTE_DXC", value_name = "FILE");
     /// The servers' instance name
-    #[arg(
-        id = "remote-instance",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_INSTANCE",
-        value_name = "NAME"
-    )]
-    pub instance: Option<String>,
-    /// The properties that choose the farm's machines, with commas between
-    #[arg(id = "remote-platform", long, global = true, env = "BAKE_REMOTE_PLATFORM", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = pair)]
-    pub platform: Vec<(String, String)>,
-    /// Whether this machine's cores work alongside the farm
-    #[arg(id = "remote-local", long, global = true, env = "BAKE_REMOTE_LOCAL", value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    pub local: Option<bool>,
+    instance: String, Text => "''", text, ("remote-instance", "BAKE_REMOTE_INSTANCE", value_name = "NAME");
+    /// This machine's cores work alongside the farm
+    local: bool, Boolean => "true", boolean, ("remote-local", "BAKE_REMOTE_LOCAL", value_name = "BOOL",
+        value_parser = BoolishValueParser::new(), hide_possible_values = true);
     /// How many batches the farm is given at once
-    #[arg(id = "remote-actions", long, global = true, env = "BAKE_REMOTE_ACTIONS", value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
-    pub actions: Option<u32>,
-    /// How long a request may take
-    #[arg(id = "remote-timeout", long, global = true, env = "BAKE_REMOTE_TIMEOUT", value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=86_400))]
-    pub timeout: Option<u32>,
-    /// A PEM file of the authorities to trust
-    #[arg(
-        id = "remote-authority",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_AUTHORITY",
-        value_name = "FILE"
-    )]
-    pub authority: Option<PathBuf>,
+    actions: u32, Number(1, 1024) => "64", number, ("remote-actions", "BAKE_REMOTE_ACTIONS",
+        value_name = "N", value_parser = value_parser!(u32).range(1..=1024));
+    /// The seconds that a request may take
+    timeout: u32, Number(1, 86_400) => "20", number, ("remote-timeout", "BAKE_REMOTE_TIMEOUT",
+        value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=86_400));
+    /// A PEM file of the authorities to trust, in place of the system's
+    authority: PathBuf, Text, file, ("remote-authority", "BAKE_REMOTE_AUTHORITY", value_name = "FILE");
     /// A PEM file with this client's certificate
-    #[arg(
-        id = "remote-certificate",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_CERTIFICATE",
-        value_name = "FILE"
-    )]
-    pub certificate: Option<PathBuf>,
+    certificate: PathBuf, Text, file, ("remote-certificate", "BAKE_REMOTE_CERTIFICATE", value_name = "FILE");
     /// A PEM file with that certificate's key
-    #[arg(
-        id = "remote-private-key",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_PRIVATE_KEY",
-        value_name = "FILE"
-    )]
-    pub private_key: Option<PathBuf>,
-    /// A file that holds the servers' token [default: the variable BAKE_REMOTE_TOKEN]
-    #[arg(
-        id = "remote-token-file",
-        long,
-        global = true,
-        env = "BAKE_REMOTE_TOKEN_FILE",
-        value_name = "FILE"
-    )]
-    pub token_file: Option<PathBuf>,
-    #[arg(skip)]
-    pub headers: Vec<(String, String)>,
+    private_key: PathBuf, Text, file, ("remote-private-key", "BAKE_REMOTE_PRIVATE_KEY", value_name = "FILE");
 }
 
 fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
@@ -132,45 +98,41 @@ fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
     Ok((name.into(), value.into()))
 }
 
-impl Remote {
-    pub(super) fn read(table: &Table, root: &Path) -> Result<Self> {
-        let in_project = |path: &str| root.join(at_home(path.as_ref()));
-        let path = |key| table.read(key, |value| Ok(in_project(&value.text()?.replace('\\', "/"))));
-        let place = |key, may_be_folder: bool| {
-            table.read(key, |value| match value.text()? {
-                text if is_server(text) || text.is_empty() || !may_be_folder => {
-                    check_server(text).map_err(|fault| value.mistake(fault))?;
-                    Ok(text.to_owned())
-                }
-                folder => {
-                    check_folder(folder).map_err(|fault| value.mistake(fault))?;
-                    Ok(in_project(folder).display().to_string())
-                }
-            })
-        };
-        let pairs = |key| {
-            let pair = |value: &Value| Ok((value.key.to_owned(), value.text()?.to_owned()));
-            table.pairs(key)?.iter().map(pair).collect::<Result<Vec<_>>>()
-        };
-        Ok(Self {
-            cache: place("cache", true)?,
-            write: table.read("write", Value::boolean)?,
-            execute: place("execute", false)?,
-            worker: path("worker")?,
-            dxc: path("dxc")?,
-            instance: table.read("instance", Value::text)?.map(String::from),
-            platform: pairs("platform")?,
-            local: table.read("local", Value::boolean)?,
-            actions: table.read("actions", Value::number)?,
-            timeout: table.read("timeout", Value::number)?,
-            authority: path("authority")?,
-            certificate: path("certificate")?,
-            private_key: path("private_key")?,
-            token_file: None,
-            headers: pairs("headers")?,
-        })
-    }
+fn pairs(table: &Table, key: &str) -> Result<Vec<(String, String)>> {
+    table.pairs(key)?.iter().map(|pair| Ok((pair.key.into(), pair.text()?.into()))).collect()
+}
 
+fn boolean(value: &Value, _: &Path) -> Result<bool> {
+    value.boolean()
+}
+
+fn number(value: &Value, _: &Path) -> Result<u32> {
+    value.number()
+}
+
+fn text(value: &Value, _: &Path) -> Result<String> {
+    Ok(value.text()?.into())
+}
+
+fn file(value: &Value, root: &Path) -> Result<PathBuf> {
+    Ok(root.join(at_home(value.text()?.replace('\\', "/").as_ref())))
+}
+
+fn server(value: &Value, _: &Path) -> Result<String> {
+    check_server(value.text()?).map_err(|fault| value.mistake(fault))?;
+    Ok(value.text()?.into())
+}
+
+fn server_or_folder(value: &Value, root: &Path) -> Result<String> {
+    let text = value.text()?;
+    if is_server(text) || text.is_empty() {
+        return server(value, root);
+    }
+    check_folder(text).map_err(|fault| value.mistake(fault))?;
+    Ok(root.join(at_home(text.as_ref())).display().to_string())
+}
+
+impl Remote {
     /// For flags and variables, which have no line to point at.
     pub fn check(&self) -> std::result::Result<(), String> {
         let cache = self.cache.iter().map(|it| ("cache", it));
@@ -184,28 +146,13 @@ impl Remote {
 
     /// These, with `project`'s where they say nothing. An empty place turns the project's off.
     pub fn over(&self, project: &Self) -> Self {
-        let (own, project) = (self.clone(), project.clone());
-        Self {
-            cache: own
-                .cache
-                .map(|it| at_home(it.as_ref()).display().to_string())
-                .or(project.cache)
-                .filter(|place| !place.is_empty()),
-            write: own.write.or(project.write),
-            execute: own.execute.or(project.execute).filter(|place| !place.is_empty()),
-            worker: own.worker.or(project.worker),
-            dxc: own.dxc.or(project.dxc),
-            instance: own.instance.or(project.instance),
-            platform: if own.platform.is_empty() { project.platform } else { own.platform },
-            local: own.local.or(project.local),
-            actions: own.actions.or(project.actions),
-            timeout: own.timeout.or(project.timeout),
-            authority: own.authority.or(project.authority),
-            certificate: own.certificate.or(project.certificate),
-            private_key: own.private_key.or(project.private_key),
-            token_file: own.token_file,
-            headers: project.headers,
+        let mut own = self.clone();
+        own.cache = own.cache.map(|it| at_home(it.as_ref()).display().to_string());
+        let mut merged = own.or(project.clone());
+        for place in [&mut merged.cache, &mut merged.execute] {
+            place.take_if(|place| place.is_empty());
         }
+        merged
     }
 
     pub fn timeout(&self) -> std::time::Duration {

@@ -31,6 +31,7 @@ mod safety;
 mod saved_files;
 mod short_cuts;
 mod show;
+mod snapshots;
 mod systems;
 mod upkeep;
 mod watch;

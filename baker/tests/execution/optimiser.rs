@@ -87,3 +87,20 @@ fn a_thousand_branches() {
         .bound_only()
         .check("groups = [1, 1, 1]", &[("results", &[1002.])]);
 }
+
+/// Before it is legalised, DXC's module loads such an image as another type than it declares.
+#[test]
+fn the_same_beside_an_image_with_a_stated_format() {
+    let hlsl = format!(
+        "RWStructuredBuffer<int> o;
+        [[vk::image_format(\"rgba16f\")]] RWTexture2D<float4> picture;
+        {NEVER}
+        void put(RWStructuredBuffer<int> to, int turns) {{ {LOOPS} to[0] = mask; }}
+        [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {{
+            put(o, t + 1);
+            picture[uint2(t, t)] = 1;
+        }}"
+    );
+    let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'");
+    source.check("groups = [1, 1, 1]\nresources.o.length = 1", &[("o", &[4.])]);
+}

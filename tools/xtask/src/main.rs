@@ -26,6 +26,8 @@ use clap::Parser;
 enum Task {
     /// Fetch the missing judges, run every test, and name those that were skipped
     Test(test::Options),
+    /// Rewrite the snapshots in baker/tests/snapshots/expected from what bake now makes
+    Snapshots,
     /// Run rustfmt, clippy, rustdoc, ruff and mypy, after `test`
     Lint,
     /// Run the slow outside checks: wgpu, the C example, other systems and the benchmark's commands
@@ -53,6 +55,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
+        Task::Snapshots => test::update_snapshots(),
         Task::Lint => lint::run(),
         Task::Judge(options) => judge::run(&options),
         Task::Fetch => fetch::run(),

@@ -62,6 +62,17 @@ pub fn run(options: &Options) -> Result<()> {
     tested
 }
 
+pub fn update_snapshots() -> Result<()> {
+    step("fetch", fetch::run)?;
+    let log = tempfile::NamedTempFile::new()?;
+    let mut command = cargo_test(log.path());
+    command.args(["--workspace", "--test", "cli", "snapshots::"]).env("BAKE_UPDATE_SNAPSHOTS", "1");
+    programs::run(&mut command)?;
+    let skipped = fs::read_to_string(&log)?;
+    anyhow::ensure!(skipped.is_empty(), "{}", skip_report(&skipped));
+    Ok(())
+}
+
 pub fn cargo_test(skip_log: &Path) -> Command {
     let mut command = programs::cargo();
     command.args(["test", "--locked", "--no-fail-fast"]).env(SKIP_LOG, skip_log);

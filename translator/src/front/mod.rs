@@ -51,15 +51,8 @@ fn front_end(language: Language) -> &'static dyn FrontEnd {
 trait FrontEnd {
     fn info(&self) -> &'static LanguageInfo;
 
-    /// Step 1. `stage` is `None` while the entry points are being looked for.
-    fn preprocess(
-        &self,
-        call: &mut Call,
-        source: &Source,
-        stage: Option<Stage>,
-        files: &mut dyn Files,
-    ) -> Result<Preprocessed>;
-
+    /// Step 1.
+    fn preprocess(&self, call: &mut Call, input: Input) -> Result<Preprocessed>;
     fn entries(&self, call: &mut Call, text: &Preprocessed) -> Result<Vec<FoundEntry>>;
 
     /// Step 2.
@@ -99,6 +92,14 @@ struct Call<'a> {
     options: &'a FrontOptions,
     libraries: &'a mut Libraries,
     diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+/// What step 1 reads.
+struct Input<'a> {
+    source: &'a Source,
+    /// `None` while the entry points are being looked for.
+    stage: Option<Stage>,
+    files: &'a mut dyn Files,
 }
 
 /// What a front end makes of one entry point.
@@ -173,7 +174,7 @@ impl Front {
         Outcome::of(|_| match Self::obvious_entries(source, options, files) {
             Some(found) => Ok(found),
             None => {
-                let text = front_end.preprocess(call, source, None, files)?;
+                let text = front_end.preprocess(call, Input { source, stage: None, files })?;
                 front_end.entries(call, &text)
             }
         })
@@ -203,7 +204,8 @@ impl Front {
         Outcome::of(|diagnostics| {
             entries::check_route(entry, options.route)?;
             let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
-            front_end(source.language).preprocess(call, source, Some(entry.stage), files)
+            front_end(source.language)
+                .preprocess(call, Input { source, stage: Some(entry.stage), files })
         })
     }
 

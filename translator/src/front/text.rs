@@ -1,15 +1,14 @@
 //! Step 1 for the languages that have C's preprocessor.
 
 use super::includes::Loader;
-use super::{Call, Files, tokens};
+use super::{Call, Input, tokens};
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Preprocessed, Source};
 
 /// `expand` is given the source's text, and the loader that serves its includes.
 pub(super) fn preprocess(
     call: &mut Call,
-    source: &Source,
-    files: &mut dyn Files,
+    Input { source, files, .. }: Input,
     expand: impl FnOnce(&mut Call, &str, &mut Loader) -> Result<String>,
 ) -> Result<Preprocessed> {
     let (mut loader, text) = Loader::open(source, files)?;

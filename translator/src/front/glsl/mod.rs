@@ -12,7 +12,7 @@ use super::includes::Loader;
 use super::text::{self, define_lines, mend};
 use super::tokens::{self, directives, newlines, texts, tokens};
 use super::{
-    Call, EntryPoints, Files, FrontEnd, LanguageInfo, Module, entries, long_lists, messages,
+    Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, entries, long_lists, messages,
     origins,
 };
 use crate::diagnostic::Result;
@@ -37,16 +37,11 @@ impl FrontEnd for Glsl {
         }
     }
 
-    fn preprocess(
-        &self,
-        call: &mut Call,
-        source: &Source,
-        stage: Option<Stage>,
-        files: &mut dyn Files,
-    ) -> Result<Preprocessed> {
-        text::preprocess(call, source, files, |call, text, loader| {
+    fn preprocess(&self, call: &mut Call, input: Input) -> Result<Preprocessed> {
+        let (source, stage) = (input.source, input.stage.unwrap_or_default());
+        text::preprocess(call, input, |call, text, loader| {
             quick::preprocess(text, &define_lines(source), loader).map(Ok).unwrap_or_else(|| {
-                let (text, stage) = (loader.restart(), stage.unwrap_or_default());
+                let text = loader.restart();
                 preprocess_fully(&text, loader, source, stage, call.options, call.diagnostics)
             })
         })

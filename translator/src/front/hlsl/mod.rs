@@ -46,7 +46,7 @@ use self::packing::Rule;
 use self::resources::Resource;
 use super::tokens::Token;
 use super::{
-    Call, EntryPoints, Files, FrontEnd, LanguageInfo, Module, entries, glslang, long_lists,
+    Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, entries, glslang, long_lists,
     messages, origins, text,
 };
 use crate::diagnostic::Result;
@@ -56,7 +56,7 @@ use crate::options::{SHADER_MODEL, VULKAN};
 use crate::passes::validate;
 use crate::passes::{flat_arrays, loops, retype, schedule, tools};
 use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, stage_of};
-use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route, Source, Version};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route, Version};
 
 fn is_ray_stage(stage: Stage) -> bool {
     use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGen};
@@ -85,15 +85,10 @@ impl FrontEnd for Hlsl {
         }
     }
 
-    fn preprocess(
-        &self,
-        call: &mut Call,
-        source: &Source,
-        stage: Option<Stage>,
-        files: &mut dyn Files,
-    ) -> Result<Preprocessed> {
-        let (options, defines) = (&Options::from(call.options), text::define_lines(source));
-        text::preprocess(call, source, files, |call, text, loader| {
+    fn preprocess(&self, call: &mut Call, input: Input) -> Result<Preprocessed> {
+        let (options, stage) = (&Options::from(call.options), input.stage);
+        let defines = text::define_lines(input.source);
+        text::preprocess(call, input, |call, text, loader| {
             let Some(path) = &options.dxc else {
                 let run = builtin::preprocess(text, &defines, stage, options, loader)?;
                 loader.check()?;
@@ -235,11 +230,12 @@ fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Resul
     if left.offsets {
         members::place(&mut spirv, &resources);
     }
+    if is_builtin {
+        validate::validate_before_legalising(&spirv.words(), options.vulkan)
+            .map_err(|invalid| builtin::explain_invalid(preprocessed, &code, &invalid.0))?;
+    }
     if left.legalising {
-        spirv = legalise(spirv, options.vulkan, |reason| match is_builtin {
-            true => builtin::explain_invalid(preprocessed, &code, &reason),
-            false => wrote_invalid(&reason),
-        })?;
+        spirv = legalise(spirv, options.vulkan)?;
     }
     if is_builtin {
         dimensions::count_bytes(&mut spirv, &resources)?;
@@ -319,11 +315,8 @@ fn run_dxc(
         if arguments::copy_aliased(&mut spirv)? || may_be_wrong && loops::are_nested(&spirv) {
             // DXC declares capabilities in advance, and leaves it to the first pass to take them back.
             let passes = ["--trim-capabilities", "--spread-volatile-semantics"];
-            let words = spirv.words();
-            let trimmed = match validate::validate_before_legalising(&words, options.vulkan) {
-                Ok(()) => spirv::run_passes(&words, options.vulkan, &passes)?,
-                Err(spirv::Invalid(reason)) => return Err(wrote_invalid(&reason).into()),
-            };
+            // This module need not be valid yet: the legaliser mends the types of images with a stated format.
+            let trimmed = spirv::run_passes(&spirv.words(), options.vulkan, &passes)?;
             (run.value, left.legalising) = (Some(trimmed), true);
         }
     }
@@ -335,14 +328,7 @@ fn wrote_invalid(reason: &str) -> Diagnostic {
 }
 
 /// Inlines and simplifies until no resource is held in a variable or passed to a function.
-fn legalise(
-    mut spirv: Spirv,
-    vulkan: Version,
-    explain: impl Fn(String) -> Diagnostic,
-) -> Result<Spirv> {
-    validate::validate_before_legalising(&spirv.words(), vulkan)
-        .map_err(|spirv::Invalid(reason)| explain(reason))?;
-
+fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     // What the entry point lists is kept, used or not.
     let mut listed = spirv.entry_points.clone();
     let unlisted = ids(spirv.variables().filter(|&id| !spirv.interface().any(|it| it == id)));

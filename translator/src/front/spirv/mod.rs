@@ -1,15 +1,15 @@
 //! SPIR-V binaries, as other compilers made them.
 
-use bake_interface::{Language, Stage};
+use bake_interface::Language;
 use hashbrown::HashSet;
 use rspirv::spirv::Op;
 
-use super::{Call, EntryPoints, Files, FrontEnd, LanguageInfo, Module, debug, entries, includes};
+use super::{Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, debug, entries, includes};
 use crate::diagnostic::Result;
 use crate::meaning::Meaning;
 use crate::options::VULKAN;
 use crate::spirv::words::{all, from_bytes, whole_length};
-use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Source};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed};
 
 pub(super) struct Binary;
 
@@ -26,13 +26,7 @@ impl FrontEnd for Binary {
         }
     }
 
-    fn preprocess(
-        &self,
-        _: &mut Call,
-        source: &Source,
-        _: Option<Stage>,
-        files: &mut dyn Files,
-    ) -> Result<Preprocessed> {
+    fn preprocess(&self, _: &mut Call, Input { source, files, .. }: Input) -> Result<Preprocessed> {
         let (path, code) = (source.path.clone(), includes::read_source(&source.path, files)?);
         Ok(Preprocessed { path, language: source.language, code, origins: Default::default() })
     }
