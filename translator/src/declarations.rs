@@ -32,32 +32,32 @@ pub struct Declaration {
 
 /// Every declared resource, used or not. Slots are not checked, so that a caller can mend them.
 pub fn declarations(optimised: &Optimised, layout: &Layout) -> Result<Vec<Declaration>> {
-    let Some(known) = &optimised.known else { return Ok(Vec::new()) };
+    let Some(analysis) = &optimised.analysis else { return Ok(Vec::new()) };
     let spirv = Spirv::load(&optimised.spirv)?;
-    let plan = Plan::new(layout, optimised.entry.stage, &known.declared.resources)?;
-    let (used, counted) = (spirv.used(), known.declared.counted_buffers(&spirv));
+    let plan = Plan::new(layout, optimised.entry.stage, &analysis.declared.resources)?;
+    let (used, counted) = (spirv.used(), analysis.declared.counted_buffers(&spirv));
     let measured: HashSet<_> = Usage::of(&spirv).measured;
-    let all = plan.tenants.iter().map(|tenant| {
-        let (declared, variable) = (&tenant.declared, tenant.variable());
+    let all = plan.all.iter().map(|planned| {
+        let (declared, variable) = (&planned.declared, planned.variable());
         let mut resource = declared.resource.clone();
         resource.block = None;
         let register = resource.register.filter(|_| !declared.states_binding());
         Declaration {
             origin: (resource.set, resource.binding, register),
             resource,
-            set: tenant.set,
+            set: planned.set,
             heap_set: plan.heap_set(),
-            rule: match tenant.setting {
+            rule: match planned.setting {
                 Some(Setting::Binding { set, index }) => Some((set, index)),
                 _ => None,
             },
-            treatment: tenant.treatment,
-            is_bound: tenant.home == Home::Bound,
-            in_table: matches!(tenant.home, Home::Table { .. }),
-            slot: if let Home::Table { slot, .. } = tenant.home { slot } else { None },
+            treatment: planned.treatment,
+            is_bound: planned.home == Home::Bound,
+            in_table: matches!(planned.home, Home::Table { .. }),
+            slot: if let Home::Table { slot, .. } = planned.home { slot } else { None },
             is_used: used.contains(&variable) || counted.contains(&variable),
             needs_size: measured.contains(&variable) || counted.contains(&variable),
-            unordered_access: tenant.is_unordered_access(),
+            unordered_access: planned.is_unordered_access(),
         }
     });
     Ok(all.collect())

@@ -9,7 +9,7 @@ use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::passes::runner::{self, Pass};
 use crate::passes::{flip_y, linkage};
 use crate::preset;
-use crate::products::Known;
+use crate::products::Analysis;
 use crate::spirv::{Spirv, words};
 use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, Setting};
 
@@ -41,14 +41,16 @@ pub fn emit(
 ) -> Outcome<Artifact> {
     Outcome::of(|warnings| {
         preset::check_stage(options, source.entry.stage)?;
-        let Some(known) = &source.known else { return pass_through(source, options, warnings) };
+        let Some(analysis) = &source.analysis else {
+            return pass_through(source, options, warnings);
+        };
         let spirv = Spirv::load(&source.spirv)?;
         let linkage = match linkage {
             Some(linkage) => linkage,
-            None => link_alone(&spirv, source, known, options, warnings)?,
+            None => link_alone(&spirv, source, analysis, options, warnings)?,
         };
         let options = (options, preset::host(options));
-        let shader = &mut Emission::new(spirv, (source, known), options, linkage, warnings)?;
+        let shader = &mut Emission::new(spirv, (source, analysis), options, linkage, warnings)?;
         runner::run(shader, &[&passes()[..], &shader.back_end.passes()].concat())?;
         let code = shader.back_end.write(shader, shader.validate()?)?;
         preset::check_output(shader)?;
@@ -92,7 +94,7 @@ fn pass_through(
 fn link_alone(
     spirv: &Spirv,
     source: &Optimised,
-    known: &Known,
+    analysis: &Analysis,
     options: &EmitOptions,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Linkage> {
@@ -100,7 +102,7 @@ fn link_alone(
     if !LINKED_STAGES.contains(&stage) || varyings.is_empty() && !options.flip_y {
         return Ok(Linkage::default());
     }
-    let interface = link::of_module(spirv, source, known)?;
+    let interface = link::of_module(spirv, source, analysis)?;
     let member = Member {
         label: &source.entry.name,
         stage,

@@ -44,9 +44,9 @@ impl Meaning {
 
 /// What a source in Direct3D's terms says of its variables, and SPIR-V cannot.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct HlslFacts {
+pub(crate) struct Annotations {
     /// Every resource but counters, and the push constants if they have a register.
-    pub resources: BTreeMap<Id, HlslResource>,
+    pub resources: BTreeMap<Id, Direct3dResource>,
     /// Each input's and output's semantic, as written.
     pub semantics: BTreeMap<Id, String>,
     /// Those among them that have a `vk::location`.
@@ -56,7 +56,7 @@ pub(crate) struct HlslFacts {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct HlslResource {
+pub(crate) struct Direct3dResource {
     /// The register written, else the one that DXC would assign; `None` if it has none written
     /// and the entry point does not use it.
     pub register: Option<Register>,

@@ -11,7 +11,7 @@ use crate::passes::{
     constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
     specialise, tools,
 };
-use crate::products::Known;
+use crate::products::Analysis;
 use crate::reflect::Declared;
 use crate::spirv::{Flow, Inst, Invalid, Spirv, words};
 use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
@@ -45,7 +45,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
     Outcome::of(|_| {
         let Compiled { language, vulkan, meaning, .. } = *compiled;
         let (entry, compiler) = (compiled.entry.clone(), compiled.compiler.clone());
-        let (spirv, known, unmatched) = match Optimising::start(compiled, options)? {
+        let (spirv, analysis, unmatched) = match Optimising::start(compiled, options)? {
             Some(mut optimising) => {
                 runner::run(&mut optimising, &passes())?;
                 optimising.finish()?
@@ -64,7 +64,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
             vulkan,
             meaning,
             optimize,
-            known,
+            analysis,
             unmatched,
         })
     })
@@ -149,7 +149,7 @@ impl<'a> Optimising<'a> {
         self.tidy()
     }
 
-    fn finish(self) -> Result<(Vec<u32>, Option<Known>, Vec<Setting>)> {
+    fn finish(self) -> Result<(Vec<u32>, Option<Analysis>, Vec<Setting>)> {
         let words = self.spirv.words();
         let has_choice = || self.spirv.body().any(|inst| Flow::is_choice(&self.spirv, inst));
         let (validity, chooses_resources) = match validate(&words, self.compiled.vulkan) {
@@ -160,7 +160,7 @@ impl<'a> Optimising<'a> {
             Err(invalid) => return Err(self.blame("optimise", invalid).into()),
         };
         let Self { declared, constants, unmatched, .. } = self;
-        Ok((words, Some(Known { declared, constants, validity, chooses_resources }), unmatched))
+        Ok((words, Some(Analysis { declared, constants, validity, chooses_resources }), unmatched))
     }
 }
 

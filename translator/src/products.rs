@@ -3,7 +3,7 @@
 use bake_interface::{Language, Reflection, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::meaning::{HlslFacts, Meaning};
+use crate::meaning::{Annotations, Meaning};
 use crate::{Entry, Setting, Version};
 
 /// An entry point that a source declares. `stage` is `None` where the source does not say.
@@ -73,7 +73,7 @@ pub struct Compiled {
     pub(crate) compiler: String,
     pub(crate) vulkan: Version,
     pub(crate) meaning: Meaning,
-    pub(crate) annotations: HlslFacts,
+    pub(crate) annotations: Annotations,
 }
 
 /// The result of step 3, which every target shares.
@@ -90,13 +90,13 @@ pub struct Optimised {
     /// Whether step 4 should optimise what it changes.
     pub(crate) optimize: bool,
     /// `None` if bake cannot read the module.
-    pub(crate) known: Option<Known>,
+    pub(crate) analysis: Option<Analysis>,
     /// The constants that matched nothing.
     pub(crate) unmatched: Vec<Setting>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Known {
+pub(crate) struct Analysis {
     pub declared: crate::reflect::Declared,
     pub constants: Vec<bake_interface::Constant>,
     pub validity: crate::passes::validate::Validity,

@@ -14,7 +14,7 @@ use crate::passes::bindless::{self, Added, Lowered, Source};
 use crate::passes::non_uniform;
 use crate::passes::table_start::{self, Start};
 use crate::passes::validate::validate;
-use crate::place::{Home, Plan, TableId, Tenant};
+use crate::place::{Home, Plan, PlannedResource, TableId};
 use crate::reflect::{DeclaredPushConstants, DeclaredResource, Qualifiers, Usage, filled};
 use crate::spirv::Id;
 use crate::{Diagnostic, Setting, Treatment};
@@ -44,23 +44,18 @@ impl<'a> Resources<'a> {
 impl Emission<'_> {
     /// The module's variables that move into tables or heaps.
     pub(super) fn bindless_variables(&self) -> impl Iterator<Item = Id> {
-        self.resources.plan.lowered().map(Tenant::variable).filter(|&id| self.has(id))
+        self.resources.plan.lowered().map(PlannedResource::variable).filter(|&id| self.has(id))
     }
 
     /// Notes what the code does with each resource, and holds that to the layout.
     pub fn check_resources(&mut self) -> Result<()> {
-        let variables = self.resources.plan.tenants.iter().map(Tenant::variable);
+        let variables = self.resources.plan.all.iter().map(PlannedResource::variable);
         let used = variables.filter(|&id| self.has(id)).collect();
         let Resources { plan, usage, counted, .. } = &mut self.resources;
         (*usage, *counted) =
-            (Usage::of(&self.spirv), self.known.declared.counted_buffers(&self.spirv));
+            (Usage::of(&self.spirv), self.analysis.declared.counted_buffers(&self.spirv));
         plan.settle(&used, &(&usage.measured | counted))?;
-        self.resources
-            .plan
-            .tenants
-            .iter()
-            .filter(|it| it.used)
-            .try_for_each(|it| self.check_use(it))
+        self.resources.plan.all.iter().filter(|it| it.used).try_for_each(|it| self.check_use(it))
     }
 
     pub fn lower_bindless(&mut self) -> Result<()> {
@@ -83,16 +78,16 @@ impl Emission<'_> {
         self.resources.added = added;
         let samplers = self.resources.static_samplers.values().copied();
         let unread: HashSet<Id> = samplers.filter(|&sampler| !self.has(sampler)).collect();
-        self.resources.plan.tenants.retain(|tenant| !unread.contains(&tenant.variable()));
+        self.resources.plan.all.retain(|planned| !unread.contains(&planned.variable()));
         Ok(())
     }
-    fn check_use(&self, tenant: &Tenant) -> Result<()> {
-        let (name, variable, treatment) = (tenant.name(), tenant.variable(), tenant.treatment);
+    fn check_use(&self, planned: &PlannedResource) -> Result<()> {
+        let (name, variable, treatment) = (planned.name(), planned.variable(), planned.treatment);
         let Resources { usage, counted, .. } = &self.resources;
         let is_counted = counted.contains(&variable);
         let is_compared = usage.compared.contains(&variable);
         let (needed, noun) = self.target().heaps_since;
-        let (problem, help) = match tenant.home {
+        let (problem, help) = match planned.home {
             _ if treatment.read_only && (usage.written.contains(&variable) || is_counted) => {
                 ("is written, but its access is \"read\"", "remove `access`")
             }
@@ -110,7 +105,7 @@ impl Emission<'_> {
             Home::Bound => return Ok(()),
             _ if self.version < needed => {
                 let error =
-                    tenant.error(format!("`{name}` is in a heap, which needs {noun} {needed}"));
+                    planned.error(format!("`{name}` is in a heap, which needs {noun} {needed}"));
                 return Err(error.with_help(self.target().version.advice(needed)).into());
             }
             Home::Heap if is_counted || name.starts_with("counter.var.") => (
@@ -119,13 +114,13 @@ impl Emission<'_> {
             ),
             _ => return Ok(()),
         };
-        Err(tenant.error(format!("`{name}` {problem}")).with_help(help).into())
+        Err(planned.error(format!("`{name}` {problem}")).with_help(help).into())
     }
 
     /// The static sampler of a combined sampler in a heap stays bound, as a resource of its own.
     fn split_static_samplers(&mut self) {
         let resources = &mut self.resources;
-        let owners = resources.plan.lowered().filter(|tenant| tenant.treatment.sampler.is_some());
+        let owners = resources.plan.lowered().filter(|planned| planned.treatment.sampler.is_some());
         for owner in owners.cloned().collect::<Vec<_>>() {
             let (ty, name) = (self.spirv.sampler_type(), format!("{}_sampler", owner.name()));
             let variable = self.spirv.add_variable(StorageClass::UniformConstant, ty, &name);
@@ -137,7 +132,7 @@ impl Emission<'_> {
             let resource = filled!(Resource { name, kind, count, set, binding, register });
             let Treatment { sampler, sampler_place: place, .. } = owner.treatment;
             resources.static_samplers.insert(owner.variable(), variable);
-            resources.plan.add(Tenant {
+            resources.plan.add(PlannedResource {
                 declared: DeclaredResource { variable, resource, ..owner.declared },
                 home: Home::Bound,
                 treatment: Treatment { sampler, place, ..Treatment::default() },
@@ -148,8 +143,8 @@ impl Emission<'_> {
 
     fn table_starts(&mut self) -> Result<BTreeMap<TableId, Start>> {
         let plan = &self.resources.plan;
-        let offsets = Vec::from_iter(plan.lowered().filter_map(|tenant| match tenant.home {
-            Home::Table { table, .. } => Some((table, tenant.set, plan.start_of(table)?)),
+        let offsets = Vec::from_iter(plan.lowered().filter_map(|planned| match planned.home {
+            Home::Table { table, .. } => Some((table, planned.set, plan.start_of(table)?)),
             _ => None,
         }));
         let mut starts = BTreeMap::new();
@@ -212,7 +207,7 @@ impl Emission<'_> {
 
     /// Code may choose between resources only if they are in a heap.
     pub fn check_no_choice_is_left(&mut self) -> Result<()> {
-        if !self.known.chooses_resources {
+        if !self.analysis.chooses_resources {
             return Ok(());
         }
         validate(&self.spirv.words(), self.source.vulkan).map(drop).map_err(|invalid| {
@@ -225,32 +220,32 @@ impl Emission<'_> {
     }
 }
 
-/// The tenant, and its counter if the code uses that.
+/// What the bindless pass must lower: the resource, and its counter if the code uses that.
 fn lowered<'t>(
-    tenant: &'t Tenant,
+    planned: &'t PlannedResource,
     resources: &Resources,
 ) -> impl Iterator<Item = Lowered<'t>> + use<'t> {
-    let (declared, variable) = (&tenant.declared, tenant.variable());
-    let non_writable = declared.qualifiers.non_writable || tenant.treatment.read_only;
-    let source = |is_counter: bool| match tenant.home {
+    let (declared, variable) = (&planned.declared, planned.variable());
+    let non_writable = declared.qualifiers.non_writable || planned.treatment.read_only;
+    let source = |is_counter: bool| match planned.home {
         Home::Table { table, slot } => {
             let slot = slot.unwrap_or(0) + u32::from(is_counter);
-            Source::Table { table, slot, stride: tenant.stride(), is_counter }
+            Source::Table { table, slot, stride: planned.stride(), is_counter }
         }
         _ => Source::Heap,
     };
     let own = Lowered {
         variable,
-        name: tenant.name(),
+        name: planned.name(),
         kind: declared.resource.kind,
         source: source(false),
         reads_size: resources.usage.measured.contains(&variable),
         static_sampler: resources.static_samplers.get(&variable).copied(),
         usage: bindless::Usage {
             qualifiers: Qualifiers { non_writable, ..declared.qualifiers },
-            unordered_access: tenant.is_unordered_access(),
+            unordered_access: planned.is_unordered_access(),
             comparison: resources.usage.compared.contains(&variable),
-            normalisation: declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
+            normalisation: declared.direct3d.as_ref().and_then(|direct3d| direct3d.normalisation),
         },
     };
     let counter =

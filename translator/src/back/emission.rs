@@ -13,7 +13,7 @@ use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::{Validity, validate};
 use crate::passes::{d3d_builtins, non_uniform, prune, schedule, specialise, strip, tools};
 use crate::place::{Places, Plan};
-use crate::products::Known;
+use crate::products::Analysis;
 use crate::reflect::DeclaredPushConstants;
 use crate::spirv::{Id, Spirv};
 use crate::{Diagnostic, EmitOptions, Optimised, Version};
@@ -21,7 +21,7 @@ use crate::{Diagnostic, EmitOptions, Optimised, Version};
 pub struct Emission<'a> {
     pub spirv: Spirv,
     pub source: &'a Optimised,
-    pub known: &'a Known,
+    pub analysis: &'a Analysis,
     pub options: &'a EmitOptions,
     pub back_end: &'static dyn BackEnd,
     /// The target's version.
@@ -64,7 +64,7 @@ impl Valid {
 impl<'a> Emission<'a> {
     pub fn new(
         spirv: Spirv,
-        (source, known): (&'a Optimised, &'a Known),
+        (source, analysis): (&'a Optimised, &'a Analysis),
         (options, host): (&'a EmitOptions, Host),
         linkage: Linkage,
         warnings: &'a mut Vec<Diagnostic>,
@@ -73,20 +73,20 @@ impl<'a> Emission<'a> {
         let version = options.values.get(back_end.info().version);
         back_end.check(&spirv, stage, version)?;
         Ok(Self {
-            semantics: known.declared.semantics.clone(),
-            constants: known.constants.clone(),
-            push_constants: known.declared.push_constants.clone(),
+            semantics: analysis.declared.semantics.clone(),
+            constants: analysis.constants.clone(),
+            push_constants: analysis.declared.push_constants.clone(),
             resources: Resources::new(Plan::new(
                 &options.layout,
                 stage,
-                &known.declared.resources,
+                &analysis.declared.resources,
             )?),
             fixed_places: None,
             places: Places::default(),
             reflection: heading(source, options),
             spirv,
             source,
-            known,
+            analysis,
             options,
             back_end,
             version,
@@ -106,7 +106,7 @@ impl<'a> Emission<'a> {
     }
 
     pub fn shader_record(&self) -> Option<&DeclaredPushConstants> {
-        self.known.declared.shader_records.iter().find(|each| self.has(each.variable))
+        self.analysis.declared.shader_records.iter().find(|each| self.has(each.variable))
     }
 
     /// Whether the module still has this global.
@@ -120,7 +120,7 @@ impl<'a> Emission<'a> {
 
     pub fn tidy(&mut self) -> Result<()> {
         let keep_inputs = self.source.meaning.matches_by_semantic && self.target().is_direct3d;
-        prune::tidy(&mut self.spirv, &self.known.declared, keep_inputs);
+        prune::tidy(&mut self.spirv, &self.analysis.declared, keep_inputs);
         Ok(())
     }
 
@@ -184,7 +184,7 @@ impl<'a> Emission<'a> {
     pub fn validate(&self) -> Result<Valid> {
         let words = self.spirv.words();
         let validity = match words == self.source.spirv {
-            true => self.known.validity,
+            true => self.analysis.validity,
             false => validate(&words, self.source.vulkan)
                 .map_err(|why| broken(&format!("lower for {}", self.target().label), why))?,
         };
@@ -202,6 +202,6 @@ impl Subject for Emission<'_> {
     }
 
     fn may_copy_resources(&self) -> bool {
-        self.known.chooses_resources
+        self.analysis.chooses_resources
     }
 }

@@ -8,7 +8,7 @@ use rspirv::spirv::StorageClass;
 
 use super::{Emission, TargetInfo};
 use crate::diagnostic::Result;
-use crate::place::{Home, Placed, Plan, TableId, Tenant};
+use crate::place::{Home, Placed, Plan, PlannedResource, TableId};
 use crate::reflect::{DeclaredPushConstants, filled, varyings_by_variable, workgroup_size};
 use crate::spirv::Id;
 use crate::{EmitOptions, Optimised};
@@ -42,10 +42,11 @@ impl Emission<'_> {
         reflection.workgroup_size = workgroup_size(&self.spirv);
         reflection.constants.clone_from(&self.constants);
 
-        let is_added =
-            |tenant: &Tenant| resources.static_samplers.values().any(|&id| id == tenant.variable());
-        let used = resources.plan.tenants.iter().filter(|tenant| tenant.used && !is_added(tenant));
-        reflection.resources = used.map(|tenant| self.resource(tenant)).collect();
+        let is_added = |planned: &PlannedResource| {
+            resources.static_samplers.values().any(|&id| id == planned.variable())
+        };
+        let used = resources.plan.all.iter().filter(|planned| planned.used && !is_added(planned));
+        reflection.resources = used.map(|planned| self.resource(planned)).collect();
         reflection.resources.sort_by_key(|resource| (resource.set, resource.binding));
         let placed = |declared: Option<&DeclaredPushConstants>, place| {
             let mut constants = declared?.constants.clone();
@@ -65,9 +66,9 @@ impl Emission<'_> {
         Ok(())
     }
 
-    fn resource(&self, tenant: &Tenant) -> Resource {
+    fn resource(&self, planned: &PlannedResource) -> Resource {
         let Self { resources, places, .. } = self;
-        let (declared, variable) = (&tenant.declared, tenant.variable());
+        let (declared, variable) = (&planned.declared, planned.variable());
         let has_views = self.target().is_direct3d;
         let bound = |variable: &Id| places.resources.get(variable).copied();
         let in_heap = |place, counter| Placed {
@@ -80,7 +81,7 @@ impl Emission<'_> {
             counter,
             view: (has_views && declared.is_buffer()).then_some(BufferView::Raw),
         };
-        let placed = match tenant.home {
+        let placed = match planned.home {
             Home::Bound => bound(&variable).unwrap_or_default(),
             Home::Heap => in_heap(Place::Heap, None),
             Home::Table { table, slot } => {
@@ -97,21 +98,21 @@ impl Emission<'_> {
         resource.sampler_place = placed.sampler;
         resource.counter_place = placed.counter.filter(|_| is_counted);
         resource.view = placed.view;
-        resource.static_sampler = tenant.treatment.sampler;
-        resource.needs_size = tenant.needs_size;
+        resource.static_sampler = planned.treatment.sampler;
+        resource.needs_size = planned.needs_size;
         resource.comparison = resources.usage.compared.contains(&variable);
         resource.unordered_access = match placed.place {
             Place::Register(register) => register.class == RegisterClass::U,
-            _ => has_views && tenant.is_unordered_access(),
+            _ => has_views && planned.is_unordered_access(),
         };
         resource
     }
 }
 fn table(plan: &Plan, id: TableId, place: Place) -> Table {
-    let entry = |(tenant, slot): (&Tenant, Option<u32>)| {
-        let Resource { ref name, kind, count, .. } = tenant.declared.resource;
-        let (name, slot) = (name.clone(), slot.filter(|_| tenant.used)?);
-        Some(filled!(TableEntry { name, kind, slot, count, sized: tenant.treatment.sized }))
+    let entry = |(planned, slot): (&PlannedResource, Option<u32>)| {
+        let Resource { ref name, kind, count, .. } = planned.declared.resource;
+        let (name, slot) = (name.clone(), slot.filter(|_| planned.used)?);
+        Some(filled!(TableEntry { name, kind, slot, count, sized: planned.treatment.sized }))
     };
     let mut entries: Vec<_> = plan.members(id).filter_map(entry).collect();
     entries.sort_by_key(|entry| entry.slot);

@@ -33,7 +33,7 @@ pub(super) struct Job<'a> {
 impl Job<'_> {
     pub fn preprocess(&self, loader: &mut Loader) -> Run<String> {
         let mut includer = Includer { loader, strings: Vec::new(), result: None };
-        let mut shader = Shader::new(self);
+        let mut shader = ShaderObject::new(self);
         shader.input.callbacks.include_system = Some(include);
         shader.input.callbacks_ctx = (&raw mut includer).cast();
         // SAFETY: the shader is live, and `includer` outlives the call that uses it.
@@ -50,7 +50,7 @@ impl Job<'_> {
     /// HLSL in the source too.
     pub fn compile(&self, entry: &str, lines: bool) -> Run<Vec<u32>> {
         let entry = c_string(entry);
-        let shader = Shader::new(self);
+        let shader = ShaderObject::new(self);
         let program = Program::new();
         let mut options = sys::glslang_spv_options_t {
             generate_debug_info: lines,
@@ -101,14 +101,14 @@ impl Job<'_> {
 }
 
 /// A shader and all that it points into.
-struct Shader {
+struct ShaderObject {
     raw: *mut sys::glslang_shader_t,
     input: Box<sys::glslang_input_t>,
     text: CString,
     preamble: CString,
 }
 
-impl Shader {
+impl ShaderObject {
     fn new(job: &Job) -> Self {
         use sys::glslang_target_client_version_t as Client;
         use sys::glslang_target_language_version_t as Spirv;
@@ -166,7 +166,7 @@ impl Shader {
     }
 }
 
-impl Drop for Shader {
+impl Drop for ShaderObject {
     fn drop(&mut self) {
         // SAFETY: it came from `glslang_shader_create`, and is deleted once.
         unsafe { sys::glslang_shader_delete(self.raw) }

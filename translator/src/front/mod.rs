@@ -34,7 +34,7 @@ pub use self::outline::Outline;
 pub use self::paths::candidates as include_candidates;
 use crate::diagnostic::Result;
 use crate::keys::Key;
-use crate::meaning::{HlslFacts, Meaning};
+use crate::meaning::{Annotations, Meaning};
 use crate::options::VULKAN;
 use crate::{
     Artifact, Compiled, Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome,
@@ -107,7 +107,7 @@ struct Module {
     words: Vec<u32>,
     /// The compiler's name and version.
     compiler: String,
-    annotations: HlslFacts,
+    annotations: Annotations,
 }
 
 /// The only way by which the translator sees files.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Linkage;
 use crate::diagnostic::Result;
-use crate::products::Known;
+use crate::products::Analysis;
 use crate::reflect::varyings_by_variable;
 use crate::spirv::{Inst, Spirv};
 use crate::{Optimised, Outcome};
@@ -93,14 +93,18 @@ impl fmt::Display for Semantic {
 }
 
 pub fn describe(optimised: &Optimised) -> Outcome<Interface> {
-    Outcome::of(|_| match &optimised.known {
-        Some(known) => of_module(&Spirv::load(&optimised.spirv)?, optimised, known),
+    Outcome::of(|_| match &optimised.analysis {
+        Some(analysis) => of_module(&Spirv::load(&optimised.spirv)?, optimised, analysis),
         None => Ok(Interface { is_unread: true, ..Interface::default() }),
     })
 }
 
-pub(crate) fn of_module(spirv: &Spirv, source: &Optimised, known: &Known) -> Result<Interface> {
-    let (meaning, declared) = (source.meaning, &known.declared);
+pub(crate) fn of_module(
+    spirv: &Spirv,
+    source: &Optimised,
+    analysis: &Analysis,
+) -> Result<Interface> {
+    let (meaning, declared) = (source.meaning, &analysis.declared);
     let used = spirv.used();
     let ports = |class| -> Result<Vec<Port>> {
         let kind = (meaning, source.entry.stage);

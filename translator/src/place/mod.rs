@@ -18,15 +18,15 @@ use crate::{Diagnostic, Layout, Setting, Treatment};
 pub struct Plan<'a> {
     pub layout: &'a Layout,
     pub stage: Stage,
-    /// By set and binding.
-    pub tenants: Vec<Tenant>,
-    /// The rules that picked nothing.
+    /// Every declared resource, by set and binding.
+    pub all: Vec<PlannedResource>,
+    /// The layout's entries that picked no resource.
     pub unmatched: Vec<Setting>,
 }
 
 /// A declared resource under a layout.
 #[derive(Clone)]
-pub struct Tenant {
+pub struct PlannedResource {
     pub declared: DeclaredResource,
     /// After `to_set`.
     pub set: u32,
@@ -43,43 +43,43 @@ pub struct Tenant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Home {
     Bound,
-    /// The slot is `None` for one that has only a register and is not listed.
+    /// The slot is `None` if the resource has only a register, and the layout gives it no slot.
     Table {
         table: TableId,
         slot: Option<u32>,
     },
-    /// Its index is an index into the heap.
+    /// An array that the code indexes with the heap's own indices.
     Heap,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(layout: &'a Layout, stage: Stage, resources: &[DeclaredResource]) -> Result<Self> {
-        let (tenants, unmatched) = rules::apply(layout, stage, resources)?;
-        Ok(Self { layout, stage, tenants, unmatched })
+        let (all, unmatched) = rules::apply(layout, stage, resources)?;
+        Ok(Self { layout, stage, all, unmatched })
     }
 
-    /// Notes which variables the code uses, and whose length or counter, and checks their slots.
+    /// Notes which resources the code uses, and whose length or counter it reads. Checks their slots.
     pub fn settle(&mut self, used: &HashSet<Id>, need_size: &HashSet<Id>) -> Result<()> {
-        for tenant in &mut self.tenants {
-            tenant.used = used.contains(&tenant.variable());
-            tenant.needs_size = need_size.contains(&tenant.variable());
+        for planned in &mut self.all {
+            planned.used = used.contains(&planned.variable());
+            planned.needs_size = need_size.contains(&planned.variable());
         }
         tables::check(self)
     }
 
-    /// Adds a tenant, keeping the order.
-    pub fn add(&mut self, tenant: Tenant) {
-        let at = self.tenants.partition_point(|other| other.order() <= tenant.order());
-        self.tenants.insert(at, tenant);
+    /// Adds a resource, keeping the order by set and binding.
+    pub fn add(&mut self, planned: PlannedResource) {
+        let at = self.all.partition_point(|other| other.order() <= planned.order());
+        self.all.insert(at, planned);
     }
 
-    pub fn bound(&self) -> impl Iterator<Item = &Tenant> {
-        self.tenants.iter().filter(|each| each.home == Home::Bound)
+    pub fn bound(&self) -> impl Iterator<Item = &PlannedResource> {
+        self.all.iter().filter(|each| each.home == Home::Bound)
     }
 
-    /// The tenants that the code reaches through a heap.
-    pub fn lowered(&self) -> impl Iterator<Item = &Tenant> {
-        self.tenants.iter().filter(|each| each.used && each.home != Home::Bound)
+    /// The used resources that are not bound, so that the code reaches them through a heap.
+    pub fn lowered(&self) -> impl Iterator<Item = &PlannedResource> {
+        self.all.iter().filter(|each| each.used && each.home != Home::Bound)
     }
 
     pub fn heap_set(&self) -> u32 {
@@ -93,7 +93,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Tenant {
+impl PlannedResource {
     pub fn name(&self) -> &str {
         &self.declared.resource.name
     }
@@ -116,7 +116,7 @@ impl Tenant {
     pub fn is_unordered_access(&self) -> bool {
         let declared = &self.declared;
         let is_t = declared.resource.register.is_some_and(|r| r.class == RegisterClass::T)
-            || declared.is_hlsl_heap() && declared.qualifiers.non_writable;
+            || declared.is_descriptor_heap() && declared.qualifiers.non_writable;
         declared.is_storage() && !self.treatment.read_only && !is_t
     }
 }
@@ -134,7 +134,7 @@ pub fn heap_binding(kind: HeapKind) -> u32 {
     }
 }
 
-/// One resource's places on one target.
+/// Where one resource, its sampler and its counter are bound on one target.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Placed {
     pub place: Place,
@@ -149,7 +149,7 @@ impl From<Place> for Placed {
     }
 }
 
-/// Everything's place on one target.
+/// Where all of a shader's resources, tables and constants are bound on one target.
 #[derive(Default)]
 pub struct Places {
     /// The bound resources that the code uses, by variable.
@@ -161,25 +161,25 @@ pub struct Places {
     pub spare_buffers: Vec<u32>,
 }
 
-/// Something that takes a place, for messages.
+/// What takes a binding, register or index, as a message about a clash names it.
 #[derive(Clone)]
-pub struct Claim<'a> {
-    /// With its backticks, if it is a name.
+pub struct Occupant<'a> {
+    /// A resource's name in backticks, or words such as "the table of set 0".
     pub what: String,
     pub setting: Option<Setting>,
-    pub tenant: Option<&'a Tenant>,
+    pub planned: Option<&'a PlannedResource>,
 }
-impl<'a> Claim<'a> {
-    pub fn of(tenant: &'a Tenant) -> Self {
+impl<'a> Occupant<'a> {
+    pub fn of(planned: &'a PlannedResource) -> Self {
         Self {
-            what: format!("`{}`", tenant.name()),
-            setting: tenant.setting.clone(),
-            tenant: Some(tenant),
+            what: format!("`{}`", planned.name()),
+            setting: planned.setting.clone(),
+            planned: Some(planned),
         }
     }
 
     pub fn own(what: impl Into<String>, setting: Setting) -> Self {
-        Self { what: what.into(), setting: Some(setting), tenant: None }
+        Self { what: what.into(), setting: Some(setting), planned: None }
     }
 
     pub fn clash(&self, other: &Self, place: &str, help: &str) -> Diagnostic {

@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use bake_interface::{Count, ResourceKind, Stage};
 
-use super::{Home, TableId, Tenant};
+use super::{Home, PlannedResource, TableId};
 use crate::diagnostic::Result;
 use crate::reflect::DeclaredResource;
 use crate::{BindingRule, Diagnostic, Layout, Pick, Pins, Setting, Treatment};
 
-/// Gives the tenants in order, and the rules that picked nothing.
+/// Gives the resources in order, and the rules that picked nothing.
 pub(super) fn apply(
     layout: &Layout,
     stage: Stage,
     resources: &[DeclaredResource],
-) -> Result<(Vec<Tenant>, Vec<Setting>)> {
+) -> Result<(Vec<PlannedResource>, Vec<Setting>)> {
     let mut matcher = Matcher { layout, stage, matched: BTreeSet::new() };
-    let mut tenants = Vec::new();
+    let mut all = Vec::new();
     let binding_of = |each: &DeclaredResource| (each.resource.set, each.resource.binding);
     for neighbours in resources.chunk_by(|one, two| binding_of(one) == binding_of(two)) {
         for declared in neighbours {
@@ -24,18 +24,18 @@ pub(super) fn apply(
             let aliases = neighbours.iter().filter(|other| {
                 other.is_alias_of(declared)
                     && !other.combines_with(declared)
-                    && !other.is_hlsl_heap()
+                    && !other.is_descriptor_heap()
             });
-            let tenant = matcher.tenant(declared, &Vec::from_iter(aliases))?;
-            check(&tenant)?;
-            tenants.push(tenant);
+            let planned = matcher.planned(declared, &Vec::from_iter(aliases))?;
+            check(&planned)?;
+            all.push(planned);
         }
     }
-    tenants.sort_by_key(Tenant::order);
+    all.sort_by_key(PlannedResource::order);
     let rules = layout.sets.iter().flat_map(|(&set, each)| {
         (0..each.bindings.len()).map(move |index| Setting::Binding { set, index })
     });
-    Ok((tenants, rules.filter(|rule| !matcher.matched.contains(rule)).collect()))
+    Ok((all, rules.filter(|rule| !matcher.matched.contains(rule)).collect()))
 }
 
 struct Matcher<'a> {
@@ -45,11 +45,11 @@ struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    fn tenant(
+    fn planned(
         &mut self,
         declared: &DeclaredResource,
         aliases: &[&DeclaredResource],
-    ) -> Result<Tenant> {
+    ) -> Result<PlannedResource> {
         let mut found = self.rule(declared.resource.set, declared, aliases, false)?;
         let set = found.as_ref().and_then(|(_, rule)| rule.to_set).unwrap_or(declared.resource.set);
         let only_moves =
@@ -63,7 +63,7 @@ impl<'a> Matcher<'a> {
         let stays = treatment.bound
             || kind == ResourceKind::InputAttachment
             || kind == ResourceKind::Sampler && treatment.sampler.is_some();
-        let home = if treatment.heap || declared.is_hlsl_heap() {
+        let home = if treatment.heap || declared.is_descriptor_heap() {
             Home::Heap
         } else if stays || !set_layout.is_some_and(|set| set.bindless) {
             Home::Bound
@@ -73,7 +73,7 @@ impl<'a> Matcher<'a> {
             Home::Table { table, slot: treatment.slot.or(default) }
         };
         let setting = found.map(|(setting, _)| setting).or(set_layout.map(|_| Setting::Set(set)));
-        Ok(Tenant {
+        Ok(PlannedResource {
             declared: declared.clone(),
             set,
             home,
@@ -97,7 +97,7 @@ impl<'a> Matcher<'a> {
             let picks = |rule: &BindingRule| {
                 let resource = &candidate.resource;
                 rule.stage.is_none_or(|stage| stage == self.stage)
-                    && !candidate.is_hlsl_heap()
+                    && !candidate.is_descriptor_heap()
                     && match &rule.pick {
                         Pick::Name(name) => resource.name == *name,
                         Pick::Binding(binding) => resource.binding == *binding && !has_moved,
@@ -122,9 +122,9 @@ impl<'a> Matcher<'a> {
 }
 
 /// Refuses a key that this kind of resource cannot take, so that none is passed over in silence.
-fn check(tenant: &Tenant) -> Result<()> {
+fn check(planned: &PlannedResource) -> Result<()> {
     use ResourceKind::{CombinedSampler, InputAttachment, Sampler};
-    let Tenant { declared, treatment, home, .. } = tenant;
+    let PlannedResource { declared, treatment, home, .. } = planned;
     let (kind, count) = (declared.resource.kind, declared.resource.count);
     let is_in_table = matches!(home, Home::Table { .. });
     let is_set = |pins: Pins| pins != Pins::default();
@@ -157,11 +157,11 @@ fn check(tenant: &Tenant) -> Result<()> {
         ("has no bound counter", "remove `counter_place`")
     } else if treatment.count.zip(count.fixed()).is_some_and(|(kept, needed)| needed > kept) {
         let (kept, needed) = treatment.count.zip(count.fixed()).unwrap_or_default();
-        let error = tenant
-            .error(format!("`{}` needs {needed} slots, but `count` is {kept}", tenant.name()));
+        let error = planned
+            .error(format!("`{}` needs {needed} slots, but `count` is {kept}", planned.name()));
         return Err(error.with_help("raise or remove `count`").into());
     } else {
         return Ok(());
     };
-    Err(tenant.error(format!("`{}` {problem}", tenant.name())).with_help(help).into())
+    Err(planned.error(format!("`{}` {problem}", planned.name())).with_help(help).into())
 }

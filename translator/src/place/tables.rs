@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use toml_writer::ToTomlValue;
 
-use super::{Claim, Home, Plan, Tenant};
+use super::{Home, Occupant, Plan, PlannedResource};
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Own, Pins, Setting};
 
@@ -29,7 +29,7 @@ impl fmt::Display for TableId {
 
 impl Plan<'_> {
     /// The layout's tables, whether or not this shader reads them.
-    pub fn tables(&self) -> impl Iterator<Item = (TableId, Pins, Claim<'_>)> {
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, Pins, Occupant<'_>)> {
         let sets = || self.layout.sets.iter().filter(|(_, set)| set.bindless);
         let is_dynamic = self
             .layout
@@ -45,7 +45,7 @@ impl Plan<'_> {
         let own =
             sets().map(|(&number, set)| (TableId::Set(number), set.place, Setting::Set(number)));
         let all = own.chain(is_dynamic.then_some(dynamic));
-        all.map(|(table, pins, setting)| (table, pins, Claim::own(table.to_string(), setting)))
+        all.map(|(table, pins, setting)| (table, pins, Occupant::own(table.to_string(), setting)))
     }
 
     /// The Vulkan set that a table is in by default.
@@ -66,15 +66,18 @@ impl Plan<'_> {
         }
     }
 
-    pub fn members(&self, wanted: TableId) -> impl Iterator<Item = (&Tenant, Option<u32>)> {
-        self.tenants.iter().filter_map(move |tenant| match tenant.home {
-            Home::Table { table, slot } if table == wanted => Some((tenant, slot)),
+    pub fn members(
+        &self,
+        wanted: TableId,
+    ) -> impl Iterator<Item = (&PlannedResource, Option<u32>)> {
+        self.all.iter().filter_map(move |planned| match planned.home {
+            Home::Table { table, slot } if table == wanted => Some((planned, slot)),
             _ => None,
         })
     }
 }
 
-impl Tenant {
+impl PlannedResource {
     /// The number of entries that each element takes.
     pub fn stride(&self) -> u32 {
         1 + u32::from(self.treatment.sized)
@@ -89,28 +92,28 @@ impl Tenant {
 
 pub(super) fn check(plan: &Plan) -> Result<()> {
     for (table, ..) in plan.tables() {
-        let refuse = |culprit: &Tenant, message: String| -> Box<Diagnostic> {
+        let refuse = |culprit: &PlannedResource, message: String| -> Box<Diagnostic> {
             culprit.error(message).with_help(offer(plan, table)).into()
         };
         let mut slots = Vec::new();
-        for (tenant, slot) in plan.members(table) {
-            if tenant.needs_size && !tenant.treatment.sized {
+        for (planned, slot) in plan.members(table) {
+            if planned.needs_size && !planned.treatment.sized {
                 let what =
-                    if tenant.declared.counter.is_some() { "length or counter" } else { "length" };
+                    if planned.declared.counter.is_some() { "length or counter" } else { "length" };
                 return Err(refuse(
-                    tenant,
+                    planned,
                     format!(
                         "the shader uses the {what} of `{}`, which is not `sized`",
-                        tenant.name()
+                        planned.name()
                     ),
                 ));
             }
             match slot {
-                Some(slot) => slots.push((u64::from(slot), tenant)),
-                None if tenant.used => {
+                Some(slot) => slots.push((u64::from(slot), planned)),
+                None if planned.used => {
                     return Err(refuse(
-                        tenant,
-                        format!("`{}` has no slot in {table}", tenant.name()),
+                        planned,
+                        format!("`{}` has no slot in {table}", planned.name()),
                     ));
                 }
                 None => {}
@@ -153,7 +156,8 @@ const MAX_SLOTS: u64 = 1 << 28;
 
 /// Entries to paste that give everything room.
 fn offer(plan: &Plan, table: TableId) -> String {
-    let mut members: Vec<Tenant> = plan.members(table).map(|(tenant, _)| tenant.clone()).collect();
+    let mut members: Vec<PlannedResource> =
+        plan.members(table).map(|(planned, _)| planned.clone()).collect();
     for aliases in members.chunk_by_mut(|a, b| a.declared.is_alias_of(&b.declared)) {
         let needs_size = aliases.iter().any(|each| each.needs_size);
         aliases.iter_mut().for_each(|each| each.treatment.sized |= needs_size);
@@ -163,7 +167,7 @@ fn offer(plan: &Plan, table: TableId) -> String {
             a.declared.is_alias_of(&b.declared) && !a.declared.combines_with(&b.declared)
         })
         .collect();
-    let extent = |aliases: &[Tenant]| {
+    let extent = |aliases: &[PlannedResource]| {
         aliases.iter().try_fold(1, |most, each| Some(each.extent()?.max(most)))
     };
     groups.sort_by_key(|aliases| extent(aliases).is_none());
@@ -173,7 +177,7 @@ fn offer(plan: &Plan, table: TableId) -> String {
     );
     let mut slot = 0;
     for aliases in groups {
-        let (tenant, treatment) = (&aliases[0], aliases[0].treatment);
+        let (planned, treatment) = (&aliases[0], aliases[0].treatment);
         // Only one array can run to the table's end.
         let offered = (extent(aliases).is_none() && unsized_arrays > 1).then_some(OFFERED_COUNT);
         let keys = [
@@ -183,9 +187,9 @@ fn offer(plan: &Plan, table: TableId) -> String {
             treatment.read_only.then(|| ", access = \"read\"".into()),
         ];
         let (name, keys) =
-            (tenant.name().to_toml_value(), String::from_iter(keys.into_iter().flatten()));
+            (planned.name().to_toml_value(), String::from_iter(keys.into_iter().flatten()));
         let _ = writeln!(help, "  {{ name = {name}, slot = {slot}{keys} }},");
-        slot += extent(aliases).unwrap_or(u64::from(OFFERED_COUNT * tenant.stride()));
+        slot += extent(aliases).unwrap_or(u64::from(OFFERED_COUNT * planned.stride()));
     }
     help + "]"
 }

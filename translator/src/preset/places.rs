@@ -36,8 +36,8 @@ impl Slots {
     pub fn places(&self, plan: &Plan, target: Target) -> Option<Places> {
         matches!(target, Target::Spirv | Target::Dxil | Target::Msl).then_some(())?;
         let mut places = Places::default();
-        for tenant in plan.bound() {
-            let Some(&(kind, index)) = self.by_variable.get(&tenant.variable()) else { continue };
+        for planned in plan.bound() {
+            let Some(&(kind, index)) = self.by_variable.get(&planned.variable()) else { continue };
             let (set, binding) = (set_of(plan.stage, kind), self.first_binding(kind) + index);
             let register = |class, index| Place::Register(Register { class, index, space: set });
             let (own, sampler) = match target {
@@ -54,12 +54,12 @@ impl Slots {
                 Target::Spirv => (Place::Descriptor { set, binding }, None),
                 _ => return None,
             };
-            let placed = match tenant.declared.resource.kind {
+            let placed = match planned.declared.resource.kind {
                 ResourceKind::Sampler => sampler.unwrap_or(own).into(),
                 ResourceKind::CombinedSampler => Placed { sampler, ..own.into() },
                 _ => Placed::from(own),
             };
-            places.resources.insert(tenant.variable(), placed);
+            places.resources.insert(planned.variable(), placed);
         }
         Some(places)
     }

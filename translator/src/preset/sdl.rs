@@ -54,10 +54,10 @@ pub(super) fn fit(shader: &mut Emission) -> Result<()> {
     let Emission { spirv, resources, .. } = shader;
     let plan = &mut resources.plan;
     // Legalising may have shown uses that went through local variables.
-    Mentions::note(spirv, plan.tenants.iter_mut().map(|tenant| &mut tenant.declared));
+    Mentions::note(spirv, plan.all.iter_mut().map(|planned| &mut planned.declared));
     let slots = Slots::assign(plan)?;
     let mut images = Vec::new();
-    for declared in plan.tenants.iter_mut().map(|tenant| &mut tenant.declared) {
+    for declared in plan.all.iter_mut().map(|planned| &mut planned.declared) {
         let (variable, resource) = (declared.variable, &mut declared.resource);
         match (slots.kind_of(variable).filter(|_| spirv.global(variable).is_some()), resource.kind)
         {
@@ -105,10 +105,10 @@ fn check_code(shader: &Emission) -> Result<()> {
         );
     }
     let (written, counted) =
-        (Usage::of(spirv).written, shader.known.declared.counted_buffers(spirv));
-    for tenant in plan.tenants.iter().filter(|tenant| shader.has(tenant.variable())) {
-        let is_written = plan.stage != Stage::Compute && written.contains(&tenant.variable());
-        check_resource(&tenant.declared, is_written, counted.contains(&tenant.variable()))?;
+        (Usage::of(spirv).written, shader.analysis.declared.counted_buffers(spirv));
+    for planned in plan.all.iter().filter(|planned| shader.has(planned.variable())) {
+        let is_written = plan.stage != Stage::Compute && written.contains(&planned.variable());
+        check_resource(&planned.declared, is_written, counted.contains(&planned.variable()))?;
     }
     if spirv.has_capability(Capability::PhysicalStorageBufferAddresses) {
         return refuse("has no buffer addresses", "index a storage buffer instead");

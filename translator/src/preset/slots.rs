@@ -33,7 +33,7 @@ struct Slot<'a> {
 
 impl Slots {
     pub fn assign(plan: &Plan) -> Result<Self> {
-        let all = plan.tenants.iter().map(|tenant| &tenant.declared);
+        let all = plan.all.iter().map(|planned| &planned.declared);
         let (samplers, others): (Vec<_>, Vec<_>) = all
             .filter(|each| each.resource.count == Count::One)
             .partition(|each| each.resource.kind == ResourceKind::Sampler);

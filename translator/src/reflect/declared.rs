@@ -14,7 +14,7 @@ use super::types::Types;
 use super::{Mentions, Qualifiers, filled};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::meaning::{HlslFacts, HlslResource, Meaning};
+use crate::meaning::{Annotations, Direct3dResource, Meaning};
 use crate::spirv::{Id, ImageType, Shape, Spirv, TypeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct DeclaredResource {
     /// Without places.
     pub resource: Resource,
     pub qualifiers: Qualifiers,
-    pub hlsl: Option<HlslResource>,
+    pub direct3d: Option<Direct3dResource>,
     pub counter: Option<Counter>,
     pub mentions: Mentions,
 }
@@ -68,7 +68,7 @@ impl DeclaredResource {
 
     /// Whether it is one of the arrays that DXC declares for `ResourceDescriptorHeap`, its counters
     /// or `SamplerDescriptorHeap`.
-    pub fn is_hlsl_heap(&self) -> bool {
+    pub fn is_descriptor_heap(&self) -> bool {
         let name = self.resource.name.trim_start_matches("counter.var.");
         self.resource.count == Count::Unsized
             && ["ResourceDescriptorHeap", "SamplerDescriptorHeap"].contains(&name)
@@ -76,7 +76,7 @@ impl DeclaredResource {
 
     /// Whether the source gives its binding, and does not leave it to a register and a shift.
     pub fn states_binding(&self) -> bool {
-        self.hlsl.as_ref().is_none_or(|hlsl| hlsl.states_binding)
+        self.direct3d.as_ref().is_none_or(|direct3d| direct3d.states_binding)
     }
 
     /// Whether the source declares both on one binding. HLSL's registers may also meet on one by
@@ -95,7 +95,7 @@ impl DeclaredResource {
 }
 
 impl Declared {
-    pub fn record(spirv: &Spirv, meaning: Meaning, facts: &HlslFacts) -> Result<Self> {
+    pub fn record(spirv: &Spirv, meaning: Meaning, facts: &Annotations) -> Result<Self> {
         let types = Types { spirv, meaning, booleans: &facts.booleans };
         let counters: HashSet<Id> = facts.resources.values().filter_map(|r| r.counter).collect();
         let mut declared = Self {
@@ -104,7 +104,7 @@ impl Declared {
             ..Self::default()
         };
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
-            let hlsl = facts.resources.get(&variable);
+            let direct3d = facts.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
                 Some(StorageClass::PushConstant) => {
                     Some((&mut declared.push_constants, "push_constants"))
@@ -118,10 +118,10 @@ impl Declared {
                 let block = types.block(spirv.content_type(variable)?)?;
                 let name = first_name([spirv.name(variable), &block.name, default_name]);
                 let constants = filled!(PushConstants { name, block });
-                let register = hlsl.and_then(|hlsl| hlsl.register);
+                let register = direct3d.and_then(|direct3d| direct3d.register);
                 list.push(DeclaredPushConstants { variable, constants, register });
             } else if spirv.has(variable, Decoration::Binding) {
-                declared.resources.push(resource(types, variable, hlsl)?);
+                declared.resources.push(resource(types, variable, direct3d)?);
             }
         }
         declared.resources.sort_by_key(|each| (each.resource.set, each.resource.binding));
@@ -170,7 +170,11 @@ pub fn kind_of(spirv: &Spirv, variable: Id) -> Option<ResourceKind> {
     })
 }
 
-fn resource(types: Types, variable: Id, hlsl: Option<&HlslResource>) -> Result<DeclaredResource> {
+fn resource(
+    types: Types,
+    variable: Id,
+    direct3d: Option<&Direct3dResource>,
+) -> Result<DeclaredResource> {
     let spirv = types.spirv;
     let (set, binding) = set_and_binding(spirv, variable);
     let content = spirv.content_type(variable);
@@ -188,8 +192,8 @@ fn resource(types: Types, variable: Id, hlsl: Option<&HlslResource>) -> Result<D
         None => Count::Unsized,
     };
     let image = spirv.image_type(ty).map(|image| describe_image(spirv, variable, image));
-    let register = hlsl.and_then(|hlsl| hlsl.register);
-    let counter = hlsl.and_then(|hlsl| hlsl.counter).map(|variable| {
+    let register = direct3d.and_then(|direct3d| direct3d.register);
+    let counter = direct3d.and_then(|direct3d| direct3d.counter).map(|variable| {
         let (set, binding) = set_and_binding(spirv, variable);
         Counter { variable, set, binding }
     });
@@ -197,7 +201,7 @@ fn resource(types: Types, variable: Id, hlsl: Option<&HlslResource>) -> Result<D
         variable,
         resource: filled!(Resource { name, kind, count, set, binding, register, image, block }),
         qualifiers: qualifiers(spirv, variable, ty),
-        hlsl: hlsl.cloned(),
+        direct3d: direct3d.cloned(),
         counter,
         mentions: Mentions::default(),
     };

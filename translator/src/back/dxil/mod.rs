@@ -151,11 +151,11 @@ fn drop_input_semantics(shader: &mut Emission) {
 
 fn choose_views(Emission { options, resources, places, .. }: &mut Emission) -> Result<()> {
     let all_raw = options.values.text(BUFFERS) == "raw";
-    for tenant in resources.plan.bound() {
-        let Some(placed) = places.resources.get_mut(&tenant.variable()) else { continue };
-        placed.view = places::view(&tenant.declared)?;
-        if all_raw && resources.counted.contains(&tenant.variable()) {
-            let message = format!("`{}` has a counter, which a raw view lacks", tenant.name());
+    for planned in resources.plan.bound() {
+        let Some(placed) = places.resources.get_mut(&planned.variable()) else { continue };
+        placed.view = places::view(&planned.declared)?;
+        if all_raw && resources.counted.contains(&planned.variable()) {
+            let message = format!("`{}` has a counter, which a raw view lacks", planned.name());
             let help = "count with `InterlockedAdd` in a buffer, or give this shader `dxil.buffers = \"source\"`";
             return Err(Diagnostic::error(message).with_help(help).into());
         }
@@ -198,7 +198,7 @@ fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
         normalisation: None,
         channels: None,
     };
-    let bound = resources.plan.bound().map(|tenant| &tenant.declared).filter_map(|declared| {
+    let bound = resources.plan.bound().map(|planned| &planned.declared).filter_map(|declared| {
         let placed = places.resources.get(&declared.variable)?;
         let binding = Binding {
             sampler: placed.sampler.and_then(register),
@@ -208,9 +208,9 @@ fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
                 .filter(|&id| shader.has(id))
                 .map(|id| id.0),
             normalisation: normalisation(
-                declared.hlsl.as_ref().and_then(|hlsl| hlsl.normalisation),
+                declared.direct3d.as_ref().and_then(|direct3d| direct3d.normalisation),
             ),
-            channels: declared.hlsl.as_ref().and_then(|hlsl| hlsl.channels),
+            channels: declared.direct3d.as_ref().and_then(|direct3d| direct3d.channels),
             ..plain(&declared.resource.name, Slot::Register(register(placed.place)?), placed.view)
         };
         Some((declared.variable, binding))

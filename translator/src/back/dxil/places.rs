@@ -5,7 +5,7 @@ use bake_interface::{
 };
 
 use crate::diagnostic::Result;
-use crate::place::{Claim, Placed, Places, Plan, TableId, Tenant};
+use crate::place::{Occupant, Placed, Places, Plan, PlannedResource, TableId};
 use crate::reflect::DeclaredResource;
 use crate::{Diagnostic, Layout, Own, Setting};
 
@@ -27,7 +27,7 @@ pub fn own_register(layout: &Layout, own: Own) -> Register {
 
 /// Registers that something takes.
 struct Range<'a> {
-    claim: Claim<'a>,
+    occupant: Occupant<'a>,
     first: Register,
     count: Count,
 }
@@ -35,9 +35,10 @@ struct Range<'a> {
 /// The push constants and the shader record each have a name and an HLSL register, if they are read.
 pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Result<Places> {
     let layout = plan.layout;
-    let single = |claim, first| Range { claim, first, count: Count::One };
+    let single = |occupant, first| Range { occupant, first, count: Count::One };
     let mut places = Places::default();
-    let draw_parameters = Claim::own("bake's draw parameters", Setting::Own(Own::DrawParameters));
+    let draw_parameters =
+        Occupant::own("bake's draw parameters", Setting::Own(Own::DrawParameters));
     let mut ranges = vec![single(draw_parameters, own_register(layout, Own::DrawParameters))];
     let owns = [
         (Own::PushConstants, &mut places.push_constants),
@@ -47,9 +48,9 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
         let Some((name, declared)) = block else { continue };
         let register = layout.pins(own).dxil.or(declared).unwrap_or(own_register(layout, own));
         *place = Place::Register(register);
-        ranges.push(single(Claim::own(format!("`{name}`"), Setting::Own(own)), register));
+        ranges.push(single(Occupant::own(format!("`{name}`"), Setting::Own(own)), register));
     }
-    for (table, pins, claim) in plan.tables() {
+    for (table, pins, occupant) in plan.tables() {
         let index = match table {
             TableId::Set(set) => set,
             TableId::Dynamic => DYNAMIC_TABLE,
@@ -57,27 +58,27 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
         let register =
             pins.dxil.unwrap_or(Register { class: RegisterClass::T, index, space: OWN_SPACE });
         places.tables.insert(table, Place::Register(register));
-        ranges.push(single(claim, register));
+        ranges.push(single(occupant, register));
     }
     let bound: Vec<_> = plan.bound().collect();
     for aliases in bound.chunk_by(|one, two| one.order() == two.order()) {
-        for (at, &tenant) in aliases.iter().enumerate().filter(|(_, each)| each.used) {
-            let (declared, count) = (&tenant.declared, tenant.declared.resource.count);
+        for (at, &planned) in aliases.iter().enumerate().filter(|(_, each)| each.used) {
+            let (declared, count) = (&planned.declared, planned.declared.resource.count);
             let first = register(aliases, at)?;
             let sampler = (declared.resource.kind == ResourceKind::CombinedSampler).then(|| {
-                tenant
+                planned
                     .treatment
                     .sampler_place
                     .dxil
                     .unwrap_or(Register { class: RegisterClass::S, ..first })
             });
             if sampler.is_some_and(|register| register.class != RegisterClass::S) {
-                return Err(tenant
-                    .error(format!("the sampler of `{}` needs an `s` register", tenant.name()))
+                return Err(planned
+                    .error(format!("the sampler of `{}` needs an `s` register", planned.name()))
                     .into());
             }
             let own = [first].into_iter().chain(sampler);
-            ranges.extend(own.map(|first| Range { claim: Claim::of(tenant), first, count }));
+            ranges.extend(own.map(|first| Range { occupant: Occupant::of(planned), first, count }));
             let place = Place::Register(first);
             let (sampler, counter) =
                 (sampler.map(Place::Register), declared.counter.map(|_| place));
@@ -90,12 +91,12 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
 }
 
 /// The register of `aliases[at]`, among all that are declared on its binding.
-fn register(aliases: &[&Tenant], at: usize) -> Result<Register> {
-    let tenant = aliases[at];
-    let (declared, treatment) = (&tenant.declared, tenant.treatment);
-    let mut default = match (declared.resource.register, &declared.hlsl) {
-        (Some(register), _) if tenant.set == declared.resource.set => register,
-        (Some(register), _) => Register { space: tenant.set, ..register },
+fn register(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
+    let planned = aliases[at];
+    let (declared, treatment) = (&planned.declared, planned.treatment);
+    let mut default = match (declared.resource.register, &declared.direct3d) {
+        (Some(register), _) if planned.set == declared.resource.set => register,
+        (Some(register), _) => Register { space: planned.set, ..register },
         (None, Some(_)) if treatment.place.dxil.is_none() => {
             return Err(no_register(declared).into());
         }
@@ -113,7 +114,7 @@ fn register(aliases: &[&Tenant], at: usize) -> Result<Register> {
     };
     if !fits {
         let letter = format!("{:?}", default.class).to_lowercase();
-        let error = tenant.error(format!("`{}` cannot be at {register}", tenant.name()));
+        let error = planned.error(format!("`{}` cannot be at {register}", planned.name()));
         return Err(error.with_help(format!("give it a `{letter}` register")).into());
     }
     Ok(register)
@@ -124,9 +125,9 @@ fn no_register(declared: &DeclaredResource) -> Diagnostic {
         .with_help("give it one with `register(…)`")
 }
 
-fn from_binding(aliases: &[&Tenant], at: usize) -> Result<Register> {
+fn from_binding(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
     let is_storage_buffer = |r: &DeclaredResource| r.resource.kind == ResourceKind::StorageBuffer;
-    let all = || aliases.iter().map(|tenant| &tenant.declared);
+    let all = || aliases.iter().map(|planned| &planned.declared);
     let is_written = all().any(|r| is_storage_buffer(r) && r.resource.access != Access::Read);
     let class_of = |declared: &DeclaredResource| match declared.resource.kind {
         ResourceKind::Sampler => RegisterClass::S,
@@ -171,16 +172,18 @@ fn from_binding(aliases: &[&Tenant], at: usize) -> Result<Register> {
 pub fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
     let resource = &declared.resource;
     let last = resource.block.as_ref().and_then(|block| block.members.last());
-    Ok(match (resource.kind, &declared.hlsl, last.map(|member| &member.ty)) {
+    Ok(match (resource.kind, &declared.direct3d, last.map(|member| &member.ty)) {
         (ResourceKind::UniformBuffer, ..) => Some(BufferView::Constant),
         (ResourceKind::StorageBuffer, None, _) => Some(BufferView::Raw),
         (
             ResourceKind::StorageBuffer,
-            Some(hlsl),
+            Some(direct3d),
             Some(&Type::Array { length: None, stride, .. }),
-        ) => {
-            Some(if hlsl.structured { BufferView::Structured { stride } } else { BufferView::Raw })
-        }
+        ) => Some(if direct3d.structured {
+            BufferView::Structured { stride }
+        } else {
+            BufferView::Raw
+        }),
         (ResourceKind::StorageBuffer, ..) => {
             let message =
                 format!("the DXIL back end does not support the tbuffer `{}`", resource.name);
@@ -200,13 +203,15 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
             .fixed()
             .map_or(u64::MAX, |count| u64::from(range.first.index) + u64::from(count))
     };
-    let are_aliases = |one: &Range, two: &Range| match one.claim.tenant.zip(two.claim.tenant) {
-        Some((Tenant { declared: a, .. }, Tenant { declared: b, .. })) => {
-            let shareable = one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
-            one.first == two.first && shareable && a.hlsl.is_none() && a.is_alias_of(b)
-        }
-        _ => false,
-    };
+    let are_aliases =
+        |one: &Range, two: &Range| match one.occupant.planned.zip(two.occupant.planned) {
+            Some((PlannedResource { declared: a, .. }, PlannedResource { declared: b, .. })) => {
+                let shareable =
+                    one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
+                one.first == two.first && shareable && a.direct3d.is_none() && a.is_alias_of(b)
+            }
+            _ => false,
+        };
     for space in
         ranges.chunk_by(|a, b| (a.first.class, a.first.space) == (b.first.class, b.first.space))
     {
@@ -215,8 +220,8 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
             if u64::from(range.first.index) < end(longest) && !are_aliases(longest, range) {
                 let help = "move one, in the source or with `dxil` in the layout; an array takes a register for each element";
                 return Err(longest
-                    .claim
-                    .clash(&range.claim, &range.first.to_string(), help)
+                    .occupant
+                    .clash(&range.occupant, &range.first.to_string(), help)
                     .into());
             }
             longest = if end(range) > end(longest) { range } else { longest };

@@ -91,10 +91,11 @@ impl Bindings {
 
     fn bind_resources(&mut self, shader: &mut Emission) -> Result<()> {
         let Emission { spirv, resources, places, version, .. } = shader;
-        for tenant in resources.plan.bound() {
-            let (declared, variable, name) = (&tenant.declared, tenant.variable(), tenant.name());
+        for planned in resources.plan.bound() {
+            let (declared, variable, name) =
+                (&planned.declared, planned.variable(), planned.name());
             let Some(&placed) = places.resources.get(&variable) else { continue };
-            let view = self.bind(spirv, variable, placed, tenant.treatment.sampler)?;
+            let view = self.bind(spirv, variable, placed, planned.treatment.sampler)?;
             if declared.is_buffer() {
                 self.buffers.push((
                     variable,
@@ -126,7 +127,7 @@ impl Bindings {
                     return Err(error.with_help("make its set bindless, and it `sized`").into());
                 }
                 Place::ArgumentBufferMember { .. } if *version < Version(3, 0) => {
-                    let error = tenant
+                    let error = planned
                         .error(format!("`{name}` is in an argument buffer, which needs MSL 3.0"));
                     return Err(error.with_help(VERSION.advice("3.0")).into());
                 }

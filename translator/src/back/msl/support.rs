@@ -166,7 +166,7 @@ fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
 }
 
 pub fn check_resources(Emission { resources, version, warnings, .. }: &mut Emission) -> Result<()> {
-    for declared in resources.plan.tenants.iter().filter(|it| it.used).map(|it| &it.declared) {
+    for declared in resources.plan.all.iter().filter(|it| it.used).map(|it| &it.declared) {
         let name = &declared.resource.name;
         if resources.usage.atomic_images.contains(&declared.variable) {
             require(*version, Version(3, 1), &format!("an atomic on the image `{name}`"))?;

@@ -55,10 +55,10 @@ impl BackEnd for Vulkan {
     }
 
     fn bind(&self, Emission { spirv, resources, places, .. }: &mut Emission) -> Result<()> {
-        let bound = resources.plan.bound().filter_map(|tenant| {
-            let placed = places.resources.get(&tenant.variable())?;
-            let counter = tenant.declared.counter.map(|it| it.variable).zip(placed.counter);
-            Some([(tenant.variable(), placed.place)].into_iter().chain(counter))
+        let bound = resources.plan.bound().filter_map(|planned| {
+            let placed = places.resources.get(&planned.variable())?;
+            let counter = planned.declared.counter.map(|it| it.variable).zip(placed.counter);
+            Some([(planned.variable(), placed.place)].into_iter().chain(counter))
         });
         let tables = resources.added.tables.iter().map(|(table, &id)| (id, places.tables[table]));
         for (variable, place) in bound.flatten().chain(tables) {

@@ -1,7 +1,7 @@
 //! HLSL, through DXC or glslang.
 //!
 //! Either compiler gives a legal module. The same passes then give it Direct3D's meaning and
-//! record, in [`HlslFacts`], what SPIR-V cannot say.
+//! record, in [`Annotations`], what SPIR-V cannot say.
 
 mod arguments;
 mod arithmetic;
@@ -51,7 +51,7 @@ use super::{
 };
 use crate::diagnostic::Result;
 use crate::front::hlsl::options::{Options, Packing};
-use crate::meaning::{HlslFacts, Meaning};
+use crate::meaning::{Annotations, Meaning};
 use crate::options::{SHADER_MODEL, VULKAN};
 use crate::passes::validate;
 use crate::passes::{flat_arrays, loops, retype, schedule, tools};
@@ -273,7 +273,7 @@ fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Resul
     Ok(Module {
         words,
         compiler,
-        annotations: HlslFacts { resources, semantics, located, booleans },
+        annotations: Annotations { resources, semantics, located, booleans },
     })
 }
 

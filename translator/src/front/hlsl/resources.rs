@@ -11,7 +11,7 @@ use super::declarations::{Declaration, Declarations};
 use super::dxc;
 use crate::diagnostic::Result;
 use crate::front::hlsl::options::Options;
-use crate::meaning::{HlslResource, Normalisation};
+use crate::meaning::{Direct3dResource, Normalisation};
 use crate::spirv::{HasId, Id, Inst, Shape, Spirv, literal};
 use crate::{Diagnostic, Preprocessed};
 
@@ -351,7 +351,7 @@ pub(super) fn used_from(spirv: &Spirv, entry: Id) -> HashSet<Id> {
     used
 }
 
-pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, HlslResource> {
+pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, Direct3dResource> {
     let fact = |resource: &Resource| {
         let &Resource { class, space, states_binding, counter, .. } = resource;
         let normalisation = resource.type_words.iter().find_map(|word| match word.as_str() {
@@ -363,7 +363,14 @@ pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, HlslR
         let (structured, channels) = (resource.is_structured(), resource.channels());
         (
             resource.variable,
-            HlslResource { register, states_binding, structured, counter, normalisation, channels },
+            Direct3dResource {
+                register,
+                states_binding,
+                structured,
+                counter,
+                normalisation,
+                channels,
+            },
         )
     };
     let listed = resources

@@ -3,59 +3,63 @@
 use bake_interface::{Count, MetalClass, ResourceKind};
 
 use super::{BUFFERS, Need, Space, slots};
-use crate::place::{Claim, Plan, Tenant};
+use crate::place::{Occupant, Plan, PlannedResource};
 
 /// Resources that share their slots: aliases that are all buffers, or all arrays.
 pub(super) struct Group<'a> {
-    pub members: Vec<&'a Tenant>,
+    pub members: Vec<&'a PlannedResource>,
     /// Whether it is an array in an argument buffer of its own.
     pub is_spilled: bool,
     /// Whether its set is an argument buffer.
     is_member: bool,
 }
 
-fn class_of(tenant: &Tenant) -> MetalClass {
-    match tenant.declared.resource.kind {
+fn class_of(planned: &PlannedResource) -> MetalClass {
+    match planned.declared.resource.kind {
         ResourceKind::Sampler => MetalClass::Sampler,
         ResourceKind::AccelerationStructure => MetalClass::Buffer,
-        _ if tenant.declared.is_buffer() => MetalClass::Buffer,
+        _ if planned.declared.is_buffer() => MetalClass::Buffer,
         _ => MetalClass::Texture,
     }
 }
 
-fn is_array(tenant: &Tenant) -> bool {
-    tenant.declared.resource.count != Count::One
+fn is_array(planned: &PlannedResource) -> bool {
+    planned.declared.resource.count != Count::One
 }
 
-fn is_combined(tenant: &Tenant) -> bool {
-    tenant.declared.resource.kind == ResourceKind::CombinedSampler
+fn is_combined(planned: &PlannedResource) -> bool {
+    planned.declared.resource.kind == ResourceKind::CombinedSampler
 }
 
 /// `free_buffers` is the number of buffer indices that they may take.
 pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
     let mut groups = Vec::<Group>::new();
-    for tenant in plan.bound() {
+    for planned in plan.bound() {
         let neighbours =
-            groups.iter_mut().rev().take_while(|group| group.members[0].order() == tenant.order());
+            groups.iter_mut().rev().take_while(|group| group.members[0].order() == planned.order());
         let mut aliases =
-            neighbours.filter(|group| group.members[0].declared.is_alias_of(&tenant.declared));
+            neighbours.filter(|group| group.members[0].declared.is_alias_of(&planned.declared));
         let shared = aliases.find(|group| {
-            let both = |test: fn(&Tenant) -> bool| test(group.members[0]) && test(tenant);
+            let both = |test: fn(&PlannedResource) -> bool| test(group.members[0]) && test(planned);
             both(|each| each.declared.is_buffer())
                 || both(is_array)
                     && both(|each| !is_combined(each))
-                    && class_of(group.members[0]) == class_of(tenant)
+                    && class_of(group.members[0]) == class_of(planned)
         });
         match shared {
             Some(group) => {
                 // Arrays can only be aliased in an argument buffer.
-                group.is_spilled |= is_array(tenant) || is_array(group.members[0]);
-                group.members.push(tenant);
+                group.is_spilled |= is_array(planned) || is_array(group.members[0]);
+                group.members.push(planned);
             }
             None => groups.push(Group {
-                members: vec![tenant],
-                is_spilled: tenant.declared.resource.count == Count::Unsized,
-                is_member: plan.layout.sets.get(&tenant.set).is_some_and(|set| set.argument_buffer),
+                members: vec![planned],
+                is_spilled: planned.declared.resource.count == Count::Unsized,
+                is_member: plan
+                    .layout
+                    .sets
+                    .get(&planned.set)
+                    .is_some_and(|set| set.argument_buffer),
             }),
         }
     }
@@ -84,7 +88,7 @@ impl<'a> Group<'a> {
             };
             let user = self.members.iter().find(|each| each.used);
             Need {
-                claim: Claim::of(user.unwrap_or(&first)),
+                occupant: Occupant::of(user.unwrap_or(&first)),
                 space,
                 count,
                 pin,

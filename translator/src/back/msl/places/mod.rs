@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use self::groups::Group;
 use self::slots::Slots;
 use crate::diagnostic::Result;
-use crate::place::{Claim, Placed, Places, Plan};
+use crate::place::{Occupant, Placed, Places, Plan};
 use crate::{Diagnostic, Layout, Own, Setting};
 
 const VERTEX_BUFFER_COUNT: u32 = 8;
@@ -48,7 +48,7 @@ const BUFFERS: Space = Space::Class(MetalClass::Buffer);
 
 /// One run of slots that something needs.
 struct Need<'a> {
-    claim: Claim<'a>,
+    occupant: Occupant<'a>,
     space: Space,
     count: u32,
     pin: Option<u32>,
@@ -64,32 +64,35 @@ pub fn place(plan: &Plan) -> Result<Places> {
             Own::VertexBuffers => layout.vertex_buffer_count.unwrap_or(VERTEX_BUFFER_COUNT),
             _ => 1,
         };
-        let claim = Claim::own(format!("bake's `{key}`"), Setting::Own(own));
+        let occupant = Occupant::own(format!("bake's `{key}`"), Setting::Own(own));
         let is_used = own != Own::VertexBuffers || plan.stage == Stage::Vertex;
         slots.pin(&Need {
-            claim,
+            occupant,
             space: BUFFERS,
             count,
             pin: Some(own_index(layout, own)),
             is_used,
         })?;
     }
-    let one_buffer = |claim, pin| Need { claim, space: BUFFERS, count: 1, pin, is_used: true };
+    let one_buffer =
+        |occupant, pin| Need { occupant, space: BUFFERS, count: 1, pin, is_used: true };
     for (own, key) in [(Own::ViewRange, "view_range"), (Own::DrawParameters, "draw_parameters")] {
         slots.pin(&one_buffer(
-            Claim::own(format!("bake's `{key}`"), Setting::Own(own)),
+            Occupant::own(format!("bake's `{key}`"), Setting::Own(own)),
             layout.pins(own).msl,
         ))?;
     }
 
-    let tables: Vec<_> =
-        plan.tables().map(|(table, pins, claim)| (table, one_buffer(claim, pins.msl))).collect();
+    let tables: Vec<_> = plan
+        .tables()
+        .map(|(table, pins, occupant)| (table, one_buffer(occupant, pins.msl)))
+        .collect();
     let argument_sets = layout.sets.iter().filter(|(_, set)| set.argument_buffer);
     let argument_buffers: Vec<_> = argument_sets
         .map(|(&number, set)| {
-            let claim =
-                Claim::own(format!("the argument buffer of set {number}"), Setting::Set(number));
-            (number, one_buffer(claim, set.place.msl.filter(|_| !set.bindless)))
+            let occupant =
+                Occupant::own(format!("the argument buffer of set {number}"), Setting::Set(number));
+            (number, one_buffer(occupant, set.place.msl.filter(|_| !set.bindless)))
         })
         .collect();
     let first_needs =

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::{Need, Space};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::place::Claim;
+use crate::place::Occupant;
 
 pub(super) fn size(space: Space) -> u32 {
     match space {
@@ -27,7 +27,7 @@ fn name(space: Space) -> String {
 struct Pinned<'a> {
     first: u32,
     end: u32,
-    claim: Claim<'a>,
+    occupant: Occupant<'a>,
     is_used: bool,
 }
 
@@ -41,19 +41,19 @@ pub(super) struct Slots<'a> {
 impl<'a> Slots<'a> {
     /// Keeps the slots of a need that has a pin.
     pub fn pin(&mut self, need: &Need<'a>) -> Result<()> {
-        let Need { ref claim, space, count, pin: Some(first), is_used } = *need else {
+        let Need { ref occupant, space, count, pin: Some(first), is_used } = *need else {
             return Ok(());
         };
         let end = first.saturating_add(count);
         if end > size(space) {
             let message = format!(
                 "{} would reach past Metal's {} {} slots",
-                claim.what,
+                occupant.what,
                 size(space),
                 name(space)
             );
             return Err(Diagnostic {
-                setting: claim.setting.clone(),
+                setting: occupant.setting.clone(),
                 ..Diagnostic::error(message)
             }
             .with_help("give it a lower `msl`")
@@ -66,16 +66,16 @@ impl<'a> Slots<'a> {
         {
             let place = format!("Metal's {} {}", name(space), first.max(other.first));
             return Err(other
-                .claim
+                .occupant
                 .clash(
-                    claim,
+                    occupant,
                     &place,
                     "give one another `msl`; bake's own move under the layout's `places`",
                 )
                 .into());
         }
         let at = pinned.partition_point(|other| other.first < first);
-        pinned.insert(at, Pinned { first, end, claim: claim.clone(), is_used });
+        pinned.insert(at, Pinned { first, end, occupant: occupant.clone(), is_used });
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl<'a> Slots<'a> {
             let (count, class) = (size(need.space), name(need.space));
             let error = Diagnostic::unsupported(format!(
                 "Metal's {count} {class} slots run out before {}",
-                need.claim.what
+                need.occupant.what
             ));
             let help = "every declared resource takes one, used or not; give a set `argument_buffer = true`, or make it bindless";
             return Err(error.with_help(help).into());
