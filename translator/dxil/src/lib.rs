@@ -1,8 +1,8 @@
 //! Writes a signed DXIL container from SPIR-V.
 //!
 //! The caller has validated the module, left one entry point in it, inlined every call, frozen
-//! every specialisation constant and decided where each resource lives. This crate only spells
-//! that out. It is an inner part of bake, and its items may change in any release.
+//! every specialisation constant and decided where each resource lives. This crate only writes
+//! the code. It is an inner part of bake, and its items may change in any release.
 
 mod container;
 mod error;
@@ -11,10 +11,13 @@ mod lower;
 mod options;
 mod shader;
 
+use bake_spirv::Spirv;
+
 pub use container::sign;
 pub use error::Error;
+use error::unsupported;
 use lower::{Form, Lowered};
-pub use options::{Binding, Meaning, Normalisation, Options, Slot};
+pub use options::{Binding, Conventions, Normalisation, Options, Slot};
 
 /// A signed container, and what the host must know of it.
 #[derive(Clone, Debug, Default)]
@@ -35,23 +38,24 @@ pub struct Output {
 }
 
 /// Translates the module's one entry point. The same input always gives the same bytes.
-pub fn write(module: &rspirv::dr::Module, options: &Options) -> Result<Output, Error> {
-    let lowered = match finished(module, options, Form::Direct)? {
-        Some(lowered) => lowered,
-        None => finished(module, options, Form::Fallback)?.ok_or_else(|| Error::Unsupported {
-            what: "a tessellation control shader whose control points and patch outputs both \
-                   depend on memory that it writes"
-                .into(),
-            line: None,
-        })?,
+pub fn write(spirv: &Spirv, options: &Options) -> Result<Output, Error> {
+    let mut lowered = finished(spirv, options, Form::Direct)?;
+    if lowered.is_none() {
+        lowered = finished(spirv, options, Form::Fallback)?;
+    }
+    let Some(lowered) = lowered else {
+        return unsupported(
+            "a tessellation control shader whose control points and patch outputs both depend on \
+             memory that it writes",
+        );
     };
-    let Lowered { mut shader, warnings, ray_sizes: [payload_size, attribute_size], .. } = lowered;
-    shader.check_limits()?;
-    shader.drop_unused_resources();
-    let features = shader::Features::of(&shader)?;
+    let Lowered { mut program, warnings, ray_sizes: [payload_size, attribute_size], .. } = lowered;
+    program.check_limits()?;
+    program.drop_unused_resources();
+    let features = shader::Features::of(&program)?;
     Ok(Output {
-        container: container::write(&mut shader, &features),
-        reads_draw_parameters: shader.binds(options.draw_parameters),
+        container: container::write(&mut program, &features),
+        reads_draw_parameters: program.binds(options.draw_parameters),
         indexes_resource_heap: features.uses_resource_heap(),
         payload_size,
         attribute_size,
@@ -60,28 +64,24 @@ pub fn write(module: &rspirv::dr::Module, options: &Options) -> Result<Output, E
     })
 }
 
-/// The shader with its final code, unless that breaks one of Direct3D's rules in this form.
-fn finished(
-    module: &rspirv::dr::Module,
-    options: &Options,
-    form: Form,
-) -> Result<Option<Lowered>, Error> {
-    let mut lowered = lower::lower(module, options, form)?;
-    let shader = &mut lowered.shader;
-    let unrepeatable = shader.drop_effects(&lowered.repeated);
-    for function in &mut shader.functions {
-        llvm::optimise(&mut shader.module, function);
+/// The program with its final code, unless that breaks one of Direct3D's rules in this form.
+fn finished(spirv: &Spirv, options: &Options, form: Form) -> Result<Option<Lowered>, Error> {
+    let mut lowered = lower::lower(spirv, options, form)?;
+    let program = &mut lowered.program;
+    let unrepeatable = program.drop_effects(&lowered.repeated);
+    for function in &mut program.functions {
+        llvm::optimise(&mut program.module, function);
         if !llvm::every_block_can_return(function) {
-            return Err(Error::Unsupported { what: "a loop that never ends".into(), line: None });
+            return unsupported("a loop that never ends");
         }
-        if let shader::Stage::Hull(_) = shader.stage {
-            llvm::decide_idle_branches(&mut shader.module, function);
-            llvm::optimise(&mut shader.module, function);
+        if let shader::Stage::Hull(_) = program.stage {
+            llvm::decide_idle_branches(&mut program.module, function);
+            llvm::optimise(&mut program.module, function);
         }
     }
-    shader.settle_signatures();
-    let holds = !lowered.needs_fallback
-        && shader.instructions().all(|(value, _)| !unrepeatable.contains(&value))
-        && shader.follows_mesh_rules();
-    Ok(holds.then_some(lowered))
+    program.settle_signatures();
+    let follows_rules = !lowered.needs_fallback
+        && program.instructions().all(|(value, _)| !unrepeatable.contains(&value))
+        && program.follows_mesh_rules();
+    Ok(follows_rules.then_some(lowered))
 }

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{BufferView, Register, Varying};
-use rspirv::spirv::Word;
+use bake_spirv::Id;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The shader model is `6.shader_model_minor`.
     pub shader_model_minor: u32,
-    pub meaning: Meaning,
+    pub conventions: Conventions,
     /// By variable: every resource that the code uses, the push constants and the shader record.
-    pub bindings: BTreeMap<Word, Binding>,
+    pub bindings: BTreeMap<Id, Binding>,
     /// By variable: an HLSL input's or output's semantic as written, such as `NORMAL0` or
     /// `SV_Target1`. Any other location L is `TEXCOORD<L>`, or `SV_Target<L>` for a colour.
-    pub semantics: BTreeMap<Word, String>,
+    pub semantics: BTreeMap<Id, String>,
     /// For a domain shader in a pipeline: all that the hull shader writes, built-ins too, which
     /// it must declare alike. Both then have the tessellation modes of both.
     pub hull_outputs: Option<Vec<Varying>>,
@@ -33,7 +33,7 @@ pub struct Options {
 
 /// Whose rules the module's built-ins and signatures follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
+pub enum Conventions {
     /// `FragCoord.w` is 1/w, the vertex and instance indices include their base, and inputs that
     /// are never read leave no trace.
     Vulkan,
@@ -42,7 +42,7 @@ pub enum Meaning {
     Direct3D,
 }
 
-/// How one variable reaches its descriptor.
+/// The register or heap where a variable's descriptor is, and which view it has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Binding {
     pub name: String,
@@ -52,7 +52,7 @@ pub struct Binding {
     /// For a buffer or the push constants.
     pub view: Option<BufferView>,
     /// The variable that stands for this buffer's counter. It has no binding of its own.
-    pub counter: Option<Word>,
+    pub counter: Option<Id>,
     /// For an HLSL image declared `unorm` or `snorm`. Otherwise the image's format decides.
     pub normalisation: Option<Normalisation>,
     /// How many channels an HLSL image's texel type has. Otherwise the image's format decides.

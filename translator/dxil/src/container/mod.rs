@@ -6,7 +6,7 @@ mod runtime_data;
 mod signature;
 
 pub use self::hash::sign;
-use crate::shader::{Dependencies, Features, Shader, Stage};
+use crate::shader::{Dependencies, Features, Program, Stage};
 
 /// Little-endian fields, one after another.
 #[derive(Default)]
@@ -37,25 +37,25 @@ impl Bytes {
     }
 }
 
-pub fn write(shader: &mut Shader, features: &Features) -> Vec<u8> {
-    let dependencies = Dependencies::of(shader);
-    let bitcode = shader.bitcode(features, &dependencies);
-    let program = program(shader, bitcode);
+pub fn write(program: &mut Program, features: &Features) -> Vec<u8> {
+    let dependencies = Dependencies::of(program);
+    let bitcode = program.bitcode(features, &dependencies);
+    let code = code_part(program, bitcode);
     let mut parts = vec![(b"SFI0", Bytes(features.required.to_le_bytes().into()))];
-    if let Stage::Ray(ray) = shader.stage {
-        parts.push((b"RDAT", runtime_data::part(shader, ray, features)));
+    if let Stage::Ray(ray) = program.stage {
+        parts.push((b"RDAT", runtime_data::part(program, ray, features)));
     } else {
         use signature::Direction::{In, Out};
-        parts.push((b"ISG1", signature::part(&shader.inputs, In, shader.stage)));
-        parts.push((b"OSG1", signature::part(&shader.outputs, Out, shader.stage)));
-        if !shader.patch.elements.is_empty() {
-            let direction = if matches!(shader.stage, Stage::Domain(_)) { In } else { Out };
-            parts.push((b"PSG1", signature::part(&shader.patch, direction, shader.stage)));
+        parts.push((b"ISG1", signature::part(&program.inputs, In, program.stage)));
+        parts.push((b"OSG1", signature::part(&program.outputs, Out, program.stage)));
+        if !program.patch.elements.is_empty() {
+            let direction = if matches!(program.stage, Stage::Domain(_)) { In } else { Out };
+            parts.push((b"PSG1", signature::part(&program.patch, direction, program.stage)));
         }
-        parts.push((b"PSV0", pipeline_state::part(shader, features, &dependencies)));
+        parts.push((b"PSV0", pipeline_state::part(program, features, &dependencies)));
     }
-    parts.push((b"HASH", hash::part(&program.0[PROGRAM_HEADER_SIZE as usize..])));
-    parts.push((b"DXIL", program));
+    parts.push((b"HASH", hash::part(&code.0[PROGRAM_HEADER_SIZE as usize..])));
+    parts.push((b"DXIL", code));
 
     const HEADER_SIZE: u32 = 32;
     const VERSION: u32 = 1;
@@ -78,15 +78,15 @@ pub fn write(shader: &mut Shader, features: &Features) -> Vec<u8> {
 
 const PROGRAM_HEADER_SIZE: u32 = 24;
 
-fn program(shader: &Shader, bitcode: Vec<u32>) -> Bytes {
+fn code_part(program: &Program, bitcode: Vec<u32>) -> Bytes {
     const BITCODE_OFFSET: u32 = 16;
     let words = bitcode.len() as u32;
     let mut part = Bytes::default();
     part.words([
-        shader.stage.profile().0 << 16 | 6 << 4 | shader.minor,
+        program.stage.profile().0 << 16 | 6 << 4 | program.minor,
         PROGRAM_HEADER_SIZE / 4 + words,
     ]);
-    part.words([u32::from_le_bytes(*b"DXIL"), 1 << 8 | shader.minor, BITCODE_OFFSET, 4 * words]);
+    part.words([u32::from_le_bytes(*b"DXIL"), 1 << 8 | program.minor, BITCODE_OFFSET, 4 * words]);
     part.words(bitcode);
     part
 }

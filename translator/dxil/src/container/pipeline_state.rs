@@ -3,7 +3,7 @@
 use super::Bytes;
 use super::signature::component_type;
 use crate::shader::{
-    Dependencies, Element, Features, Interpolation, Resource, ResourceKind, Shader, Stage,
+    Dependencies, Element, Features, Interpolation, Program, Resource, ResourceKind, Stage,
     SystemValue,
 };
 
@@ -11,22 +11,22 @@ const RUNTIME_INFO_SIZE: u32 = 52;
 const RESOURCE_SIZE: u32 = 24;
 const ELEMENT_SIZE: u32 = 16;
 
-pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependencies) -> Bytes {
-    let (inputs, outputs, patch) = (&shader.inputs, &shader.outputs, &shader.patch);
+pub(super) fn part(program: &Program, features: &Features, dependencies: &Dependencies) -> Bytes {
+    let (inputs, outputs, patch) = (&program.inputs, &program.outputs, &program.patch);
     let mut tables = Tables::default();
     tables.strings.text("");
     let signatures = [inputs, outputs, patch];
     signatures.iter().flat_map(|it| &it.elements).for_each(|element| tables.add(element));
-    let entry_name = tables.strings.text(&shader.functions[0].name);
+    let entry_name = tables.strings.text(&program.functions[0].name);
     tables.strings.align();
 
     let mut part = Bytes::default();
     part.words([RUNTIME_INFO_SIZE]);
-    part.words(stage_info(shader));
+    part.words(stage_info(program));
     // Any wave size will do.
     part.words([0, u32::MAX]);
-    part.bytes([shader.stage.profile().0, features.uses_view_id().into()]);
-    part.bytes(match shader.stage {
+    part.bytes([program.stage.profile().0, features.uses_view_id().into()]);
+    part.bytes(match program.stage {
         Stage::Geometry(geometry) => [geometry.vertices, geometry.vertices >> 8],
         Stage::Mesh(mesh) => [patch.row_count(0), mesh.topology],
         _ => [patch.row_count(0), 0],
@@ -34,11 +34,11 @@ pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependen
     part.bytes(signatures.map(|signature| signature.elements.len() as u32));
     part.bytes([inputs.row_count(0)]);
     part.bytes((0..4).map(|stream| outputs.row_count(stream)));
-    part.words(shader.stage.threads().unwrap_or_default());
-    part.words([entry_name, shader.resources.len() as u32]);
+    part.words(program.stage.threads().unwrap_or_default());
+    part.words([entry_name, program.resources.len() as u32]);
 
-    part.words((!shader.resources.is_empty()).then_some(RESOURCE_SIZE));
-    part.words(shader.resources_by_class().flat_map(|(_, resource)| binding(resource)));
+    part.words((!program.resources.is_empty()).then_some(RESOURCE_SIZE));
+    part.words(program.resources_by_class().flat_map(|(_, resource)| binding(resource)));
 
     part.words([tables.strings.len()]);
     part.0.extend(tables.strings.0);
@@ -47,7 +47,7 @@ pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependen
     part.words((tables.elements.len() > 0).then_some(ELEMENT_SIZE));
     part.0.extend(tables.elements.0);
 
-    let tables = dependencies.tables(shader);
+    let tables = dependencies.tables(program);
     if features.uses_view_id() {
         part.words(tables.iter().flat_map(|table| table.on_view()));
     }
@@ -55,22 +55,22 @@ pub(super) fn part(shader: &Shader, features: &Features, dependencies: &Dependen
     part
 }
 
-fn stage_info(shader: &Shader) -> [u32; 4] {
+fn stage_info(program: &Program) -> [u32; 4] {
     use SystemValue::{Depth, DepthGreaterEqual, DepthLessEqual};
-    let has_position = shader.outputs.has(SystemValue::Position).into();
-    match shader.stage {
+    let has_position = program.outputs.has(SystemValue::Position).into();
+    match program.stage {
         Stage::Vertex => [has_position, 0, 0, 0],
         Stage::Hull(it) => [it.input_points, it.output_points, it.domain as u32, it.primitive],
         Stage::Domain(it) => [it.input_points, has_position, it.domain as u32, 0],
         Stage::Geometry(it) => [it.input, it.topology, it.streams, has_position],
         Stage::Mesh(it) => {
-            [shader.shared_bytes(), 0, it.payload_size, it.vertices | it.primitives << 16]
+            [program.shared_bytes(), 0, it.payload_size, it.vertices | it.primitives << 16]
         }
         Stage::Amplification { payload_size, .. } => [payload_size, 0, 0, 0],
         Stage::Pixel { .. } => {
             let depths = [Depth, DepthLessEqual, DepthGreaterEqual];
-            let writes_depth = depths.into_iter().any(|depth| shader.outputs.has(depth));
-            let per_sample = shader.inputs.elements.iter().any(|input| {
+            let writes_depth = depths.into_iter().any(|depth| program.outputs.has(depth));
+            let per_sample = program.inputs.elements.iter().any(|input| {
                 input.system_value == SystemValue::SampleIndex
                     || input.interpolation == Interpolation::Sample
                     || input.interpolation == Interpolation::NoPerspectiveSample

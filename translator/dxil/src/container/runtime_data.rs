@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Bytes;
-use crate::shader::{Features, Ray, Resource, Shader};
+use crate::shader::{Features, Program, Ray, Resource};
 
 const VERSION: u32 = 0x10;
 const STRINGS: u32 = 1;
@@ -14,16 +14,16 @@ const NONE: u32 = u32::MAX;
 /// Ray tracing came with shader model 6.3.
 const LEAST_MINOR: u32 = 3;
 
-pub(super) fn part(shader: &Shader, ray: Ray, features: &Features) -> Bytes {
+pub(super) fn part(program: &Program, ray: Ray, features: &Features) -> Bytes {
     let mut strings = Bytes::default();
     let mut offsets = FxHashMap::from_iter([("", strings.text(""))]);
     let mut string = |text| *offsets.entry(text).or_insert_with(|| strings.text(text));
 
-    let resources = shader.resources_by_class();
+    let resources = program.resources_by_class();
     let resources: Vec<_> = resources.map(|(id, it)| resource(id, it, string(&it.name))).collect();
     let count = resources.len() as u32;
 
-    let mangled = &shader.functions[0].name;
+    let mangled = &program.functions[0].name;
     let plain = mangled.trim_start_matches("\x01?").split('@').next().unwrap_or_default();
     let (kind, (required, minor)) = (ray.kind as u32, features.of_code);
     let function = [

@@ -85,7 +85,7 @@ impl Builder {
         blocks[self.current.get()].exit = exit;
     }
 
-    /// Goes on in a new block, and gives the old one, to which code can be added later.
+    /// Continues in a new block, and returns the old one so that code can be added to it later.
     pub fn leave_gap(&self) -> BlockId {
         let (gap, next) = (self.current.get(), self.new_block());
         self.exit(Exit::Jump(next));
@@ -135,6 +135,11 @@ impl Builder {
 
     pub fn type_of(&self, value: Value) -> Type {
         self.module().type_of(value)
+    }
+
+    /// A type's size in bytes.
+    pub fn size_of(&self, ty: Type) -> u32 {
+        self.module().types.layout(ty).0
     }
 
     pub fn bits(&self, value: Value) -> Option<u64> {

@@ -140,7 +140,7 @@ impl Flow<'_> {
         block.exit = absorbed.exit;
     }
 
-    /// Where a block with one way in leads, if it does nothing, or nothing but discard.
+    /// The target of a block with one predecessor, if the block is empty or only discards.
     fn leads_to(&self, arm: BlockId) -> Option<BlockId> {
         let block = &self.function.blocks[arm];
         let discards = |&value: &Value| {
@@ -201,7 +201,7 @@ impl Flow<'_> {
         self.changed = true;
     }
 
-    /// An empty block with several ways in stays, since lanes meet again there.
+    /// An empty block with several predecessors stays, since lanes reconverge there.
     fn bypass(&mut self, block: BlockId) {
         let Some(next) = self.leads_to(block) else { return };
         let from = self.function.blocks[block].predecessors[0];

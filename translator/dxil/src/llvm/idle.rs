@@ -10,7 +10,7 @@ pub fn decide_idle_branches(module: &mut Module, function: &mut Function) {
     let order = postorder_from_end(function);
     let needed = needed_branches(module, function, &controllers(function, &order));
     for (id, block) in function.blocks.iter_mut().enumerate().filter(|&(id, _)| !needed[id]) {
-        // The end comes last in the order, so this way leads towards it.
+        // The function's end comes last in the order, so this target leads towards it.
         let targets = block.exit.targets().iter().enumerate();
         let Some((way, _)) = targets.max_by_key(|&(_, &target)| order[target]) else { continue };
         debug_assert!(order[block.exit.targets()[way]] > order[id]);
@@ -48,7 +48,7 @@ fn split_edges_to_phis(function: &mut Function) {
     }
 }
 
-/// Each block's place in a postorder of the reversed graph. One more block stands for the end.
+/// Each block's index in a postorder of the reversed graph. One more block stands for the end.
 fn postorder_from_end(function: &Function) -> Vec<usize> {
     let (blocks, end) = (&function.blocks, function.blocks.len());
     let returns: Vec<_> = (0..end).filter(|&it| blocks[it].exit.targets().is_empty()).collect();
@@ -72,7 +72,7 @@ fn controllers(function: &Function, order: &[usize]) -> Vec<Vec<BlockId>> {
     let end = function.blocks.len();
     let mut from_end: Vec<_> = (0..end).collect();
     from_end.sort_unstable_by_key(|&block| std::cmp::Reverse(order[block]));
-    // Where all the ways from each block meet again.
+    // The immediate post-dominator of each block: where all paths from it meet again.
     let mut meetings = vec![None; end + 1];
     meetings[end] = Some(end);
     let mut changed = true;

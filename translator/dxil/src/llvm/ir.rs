@@ -145,7 +145,7 @@ pub enum Operation {
 pub enum Effect {
     /// Equal operands give an equal result.
     Pure,
-    /// It may go when unused, but depends on where it stands.
+    /// It can be removed when unused, but not moved or merged with an equal one.
     Reads,
     Writes,
 }
@@ -362,6 +362,12 @@ impl Module {
         self.instruction(value).map_or(&[], |instruction| &instruction.operands)
     }
 
+    pub fn set_operand(&mut self, value: Value, at: usize, operand: Value) {
+        if let Some(instruction) = self.instruction_mut(value) {
+            instruction.operands[at] = operand;
+        }
+    }
+
     /// The array or struct that a pointer points into.
     pub fn array_of(&self, pointer: Value) -> Value {
         use Operation::{Element, Member};
@@ -388,10 +394,7 @@ impl Module {
 
     pub(super) fn resolve_operands(&mut self, value: Value) {
         for at in 0..self.operands(value).len() {
-            let operand = self.resolve(self.operands(value)[at]);
-            if let Some(instruction) = self.instruction_mut(value) {
-                instruction.operands[at] = operand;
-            }
+            self.set_operand(value, at, self.resolve(self.operands(value)[at]));
         }
     }
 }

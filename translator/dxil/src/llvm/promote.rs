@@ -28,7 +28,7 @@ struct Uses {
 /// An array and a constant index.
 type Cell = (Value, u64);
 
-/// Says whether any array went.
+/// Says whether any array was removed.
 pub fn promote(module: &mut Module, function: &mut Function, dominators: &Dominators) -> bool {
     let mut arrays = survey(module, function);
     arrays.retain(|_, uses| !(uses.escapes || uses.read && uses.indexed && uses.varies));
@@ -144,7 +144,8 @@ fn rename(
     phis: &[Vec<(Cell, Value)>],
     promoted: impl Fn(Value) -> bool,
 ) {
-    // What each cell was given and where, with the blocks that no longer dominate still on top.
+    // A stack for each cell of the values stored to it, with their blocks. Entries from blocks that
+    // do not dominate the current one are popped only when they are next looked at.
     let mut histories = FxHashMap::<Cell, Vec<(BlockId, Value)>>::default();
     let latest = |history: &mut Vec<(BlockId, Value)>, block| {
         while history.pop_if(|(origin, _)| !dominators.dominates(*origin, block)).is_some() {}

@@ -4,7 +4,7 @@
 //! decides any branch counts for every phi and store.
 
 use super::signature::Side;
-use super::{Shader, Stage};
+use super::{Program, Stage};
 use crate::llvm::{Effect, Intrinsic, Operation};
 
 /// Past this many passes, every output is said to depend on everything that is read.
@@ -48,7 +48,7 @@ pub struct Table {
     pub input_scalars: u32,
     /// For each output scalar, the inputs that it depends on.
     inputs: Vec<u128>,
-    /// For each output scalar, unless an earlier table has said.
+    /// Whether each output scalar depends on the view index, unless an earlier table holds that.
     view: Vec<bool>,
 }
 
@@ -71,38 +71,38 @@ impl Table {
 }
 
 impl Dependencies {
-    pub fn of(shader: &Shader) -> Self {
+    pub fn of(program: &Program) -> Self {
         let mut found = Self { outputs: vec![[None; 128]; PATCH + 1], control: Sources::default() };
-        if shader.outputs.elements.is_empty() && shader.patch.elements.is_empty() {
+        if program.outputs.elements.is_empty() && program.patch.elements.is_empty() {
             return found;
         }
-        let mut sources = vec![Sources::default(); shader.module.value_count()];
-        let is_straight = shader.functions.iter().all(|function| function.blocks.len() == 1);
-        if !(0..MOST_PASSES).any(|_| !found.spread(shader, &mut sources) || is_straight) {
+        let mut sources = vec![Sources::default(); program.module.value_count()];
+        let is_straight = program.functions.iter().all(|function| function.blocks.len() == 1);
+        if !(0..MOST_PASSES).any(|_| !found.spread(program, &mut sources) || is_straight) {
             found.control = sources.into_iter().fold(found.control, Sources::with);
         }
         found
     }
 
     /// In the order that both the metadata and the container have them.
-    pub fn tables(&self, shader: &Shader) -> Vec<Table> {
+    pub fn tables(&self, program: &Program) -> Vec<Table> {
         let sources = |stream: usize, count: u32| {
             let outputs = self.outputs[stream][..count as usize].iter();
             outputs.map(|it| it.map_or_else(Sources::default, |it| it.with(self.control)))
         };
         let from_inputs = |stream, count| Table {
             stated_scalars: count,
-            input_scalars: shader.inputs.scalar_count(0),
+            input_scalars: program.inputs.scalar_count(0),
             inputs: sources(stream, count).map(|it| it.inputs).collect(),
             view: sources(stream, count).map(|it| it.view).collect(),
         };
-        let stream = |at: u32| from_inputs(at as usize, shader.outputs.scalar_count(at));
-        let patch = shader.patch.scalar_count(0);
-        match shader.stage {
+        let stream = |at: u32| from_inputs(at as usize, program.outputs.scalar_count(at));
+        let patch = program.patch.scalar_count(0);
+        match program.stage {
             Stage::Geometry(_) => (0..4).map(stream).collect(),
             Stage::Hull(_) | Stage::Mesh(_) => vec![stream(0), from_inputs(PATCH, patch)],
             Stage::Domain(_) => {
-                let outputs = sources(0, shader.outputs.scalar_count(0));
+                let outputs = sources(0, program.outputs.scalar_count(0));
                 let (inputs, view) = (outputs.map(|it| it.patch_inputs).collect(), Vec::new());
                 vec![stream(0), Table { stated_scalars: patch, input_scalars: patch, inputs, view }]
             }
@@ -111,10 +111,10 @@ impl Dependencies {
     }
 
     /// Says whether anything grew.
-    fn spread(&mut self, shader: &Shader, sources: &mut [Sources]) -> bool {
-        let module = &shader.module;
+    fn spread(&mut self, program: &Program, sources: &mut [Sources]) -> bool {
+        let module = &program.module;
         let mut grew = false;
-        for (value, instruction) in shader.instructions() {
+        for (value, instruction) in program.instructions() {
             let operands = &instruction.operands;
             let mut found =
                 operands.iter().map(|v| sources[v.index()]).fold(Sources::default(), Sources::with);
@@ -124,9 +124,9 @@ impl Dependencies {
                 Operation::Call(intrinsic, _) => {
                     let side = Side::of(intrinsic);
                     let scalar = side.and_then(|side| match side {
-                        Side::Inputs => shader.inputs.scalar(module, operands),
-                        Side::Outputs => shader.outputs.scalar(module, operands),
-                        Side::Patch => Some((PATCH, shader.patch.scalar(module, operands)?.1)),
+                        Side::Inputs => program.inputs.scalar(module, operands),
+                        Side::Outputs => program.outputs.scalar(module, operands),
+                        Side::Patch => Some((PATCH, program.patch.scalar(module, operands)?.1)),
                     });
                     match side.zip(scalar) {
                         Some((_, (stream, at))) if instruction.effect == Effect::Writes => {
@@ -148,7 +148,7 @@ impl Dependencies {
             }
             grew |= sources[target.index()].add(found);
         }
-        let blocks = shader.functions.iter().flat_map(|function| &function.blocks);
+        let blocks = program.functions.iter().flat_map(|function| &function.blocks);
         for condition in blocks.filter_map(|block| block.exit.condition()) {
             self.control.add(sources[condition.index()]);
         }

@@ -1,6 +1,6 @@
 //! The optional features that the final code uses. The validator wants exactly these declared.
 
-use super::{Shader, Stage, SystemValue};
+use super::{Program, Stage, SystemValue};
 use crate::Error;
 use crate::llvm::{Binary, Cast, Instruction, Intrinsic, Operation, Type, Value};
 
@@ -51,25 +51,25 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn of(shader: &Shader) -> Result<Self, Error> {
+    pub fn of(program: &Program) -> Result<Self, Error> {
         let mut features = Self::default();
-        for (value, instruction) in shader.instructions() {
-            features.note_types(shader, value, instruction);
+        for (value, instruction) in program.instructions() {
+            features.note_types(program, value, instruction);
             if let Operation::Call(intrinsic, overload) = instruction.operation {
-                features.note_call(shader, intrinsic, overload, &instruction.operands);
+                features.note_call(program, intrinsic, overload, &instruction.operands);
             }
         }
-        features.note_comparisons(shader);
+        features.note_comparisons(program);
         features.of_code = (features.required, features.least_minor.0.max(features.of_code.1));
-        features.note_resources(shader);
-        features.note_signatures(shader);
+        features.note_resources(program);
+        features.note_signatures(program);
         features
-            .set(EARLY_DEPTH_STENCIL, shader.stage == Stage::Pixel { early_depth_stencil: true });
-        features.set(NATIVE_WIDTHS, features.has(&LOW_PRECISION) || shader.has_narrow_payload);
-        features.note_aliasing(shader);
+            .set(EARLY_DEPTH_STENCIL, program.stage == Stage::Pixel { early_depth_stencil: true });
+        features.set(NATIVE_WIDTHS, features.has(&LOW_PRECISION) || program.has_narrow_payload);
+        features.note_aliasing(program);
         features.names.sort_unstable();
         match features.least_minor {
-            (minor, name) if minor > shader.minor => {
+            (minor, name) if minor > program.minor => {
                 Err(Error::ShaderModel { what: format!("Direct3D's {name} feature"), minor })
             }
             _ => Ok(features),
@@ -107,10 +107,10 @@ impl Features {
         }
     }
 
-    fn note_comparisons(&mut self, shader: &Shader) {
+    fn note_comparisons(&mut self, program: &Program) {
         use Intrinsic::*;
-        // The validator looks only at the last of these calls.
-        let last = shader.calls().map(|(_, call, _)| call).filter(|call| {
+        // The validator derives this flag from the last sampling call alone, so we must too.
+        let last = program.calls().map(|(_, call, _)| call).filter(|call| {
             matches!(
                 call,
                 Sample
@@ -127,17 +127,17 @@ impl Features {
         );
     }
 
-    /// Views may alias, but the validator cannot be told so by a shader that has no other flag.
-    fn note_aliasing(&mut self, shader: &Shader) {
-        let mut handles = shader.calls().filter_map(|(call, ..)| shader.handles.get(&call));
-        let must_promise = self.flags == 0 && shader.minor >= 7;
+    /// Views may alias, but the validator demands the no-aliasing flag if no other flag is set.
+    fn note_aliasing(&mut self, program: &Program) {
+        let mut handles = program.calls().filter_map(|(call, ..)| program.handles.get(&call));
+        let must_promise = self.flags == 0 && program.minor >= 7;
         self.set(NO_ALIASING, must_promise && handles.any(|handle| handle.view.is_writable()));
     }
 
-    fn note_types(&mut self, shader: &Shader, value: Value, instruction: &Instruction) {
+    fn note_types(&mut self, program: &Program, value: Value, instruction: &Instruction) {
         use Cast::*;
         for &value in instruction.operands.iter().chain([&value]) {
-            match shader.module.type_of(value) {
+            match program.module.type_of(value) {
                 Type::I16 | Type::F16 => self.set(LOW_PRECISION, true),
                 Type::I64 => {
                     let is_atomic = matches!(
@@ -164,12 +164,12 @@ impl Features {
         }
     }
 
-    fn note_call(&mut self, shader: &Shader, call: Intrinsic, overload: Type, with: &[Value]) {
+    fn note_call(&mut self, program: &Program, call: Intrinsic, overload: Type, with: &[Value]) {
         use Intrinsic::*;
-        let module = &shader.module;
-        let handle = || shader.handles.get(&with[0]);
+        let module = &program.module;
+        let handle = || program.handles.get(&with[0]);
         self.set(WAVES, call.is_wave());
-        let is_meshing = matches!(shader.stage, Stage::Mesh(_) | Stage::Amplification { .. });
+        let is_meshing = matches!(program.stage, Stage::Mesh(_) | Stage::Amplification { .. });
         self.set(MESH_DERIVATIVES, is_meshing && call.takes_derivatives());
         self.of_code.1 = self.of_code.1.max(match call {
             AtomicBinary | AtomicCompareExchange if overload == Type::I64 => 6,
@@ -208,9 +208,9 @@ impl Features {
         }
     }
 
-    fn note_resources(&mut self, shader: &Shader) {
+    fn note_resources(&mut self, program: &Program) {
         let mut writable = 0;
-        for resource in &shader.resources {
+        for resource in &program.resources {
             self.set(RAW_BUFFERS, resource.view.kind.is_raw_or_structured());
             self.set(ORDERED_VIEWS, resource.view.rasteriser_ordered);
             if resource.view.is_writable() {
@@ -219,24 +219,24 @@ impl Features {
         }
         self.set(MANY_UAVS, writable > 8);
         let is_geometric = matches!(
-            shader.stage,
+            program.stage,
             Stage::Vertex | Stage::Hull(_) | Stage::Domain(_) | Stage::Geometry(_)
         );
         self.set(UAVS_AT_EVERY_STAGE, writable > 0 && is_geometric);
     }
 
-    fn note_signatures(&mut self, shader: &Shader) {
-        let (inputs, outputs) = (&shader.inputs, &shader.outputs);
+    fn note_signatures(&mut self, program: &Program) {
+        let (inputs, outputs) = (&program.inputs, &program.outputs);
         let picks_layer = outputs.has(SystemValue::RenderTargetArrayIndex)
             || outputs.has(SystemValue::ViewportArrayIndex);
-        let is_early = matches!(shader.stage, Stage::Vertex | Stage::Domain(_));
+        let is_early = matches!(program.stage, Stage::Vertex | Stage::Domain(_));
         self.set(LAYER_FROM_ANY_STAGE, picks_layer && is_early);
         self.set(STENCIL_REFERENCE, outputs.has(SystemValue::StencilRef));
         self.set(BARYCENTRICS, inputs.has(SystemValue::Barycentrics));
         for element in inputs.elements.iter().chain(&outputs.elements) {
             self.set(SHADING_RATE, element.system_value == SystemValue::ShadingRate);
         }
-        let mut all = [inputs, outputs, &shader.patch].into_iter().flat_map(|it| &it.elements);
+        let mut all = [inputs, outputs, &program.patch].into_iter().flat_map(|it| &it.elements);
         self.set(NATIVE_WIDTHS, all.any(|element| element.ty.in_code().bits() == 16));
     }
 }

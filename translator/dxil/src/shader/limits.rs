@@ -1,20 +1,19 @@
-//! Direct3D's limits on a stage, which only the final code and signatures can be held against.
+//! Direct3D's limits on a stage, checked on the final code and signatures.
 
 use rustc_hash::FxHashSet;
 
-use super::{Shader, Stage};
-use crate::Error;
+use super::{Program, Stage};
+use crate::error::{Result, unsupported};
 use crate::llvm::{GROUP_SHARED, Intrinsic, Operation};
 
-fn at_most(found: u32, most: u32, what: &str) -> Result<(), Error> {
+fn at_most(found: u32, most: u32, what: &str) -> Result<()> {
     if found > most {
-        let what = format!("{found} {what}: Direct3D allows {most}");
-        return Err(Error::Unsupported { what, line: None });
+        return unsupported(format!("{found} {what}: Direct3D allows {most}"));
     }
     Ok(())
 }
 
-impl Shader {
+impl Program {
     /// The workgroup memory that the code uses.
     pub fn shared_bytes(&self) -> u32 {
         let module = &self.module;
@@ -29,7 +28,7 @@ impl Shader {
         shared.map(|(ty, _)| module.types.layout(ty).0).sum()
     }
 
-    pub fn check_limits(&self) -> Result<(), Error> {
+    pub fn check_limits(&self) -> Result<()> {
         self.check_calls()?;
         match self.stage {
             Stage::Geometry(geometry) => {
@@ -62,7 +61,7 @@ impl Shader {
     }
 
     /// Refuses the calls that Vulkan allows in more stages than Direct3D does.
-    fn check_calls(&self) -> Result<(), Error> {
+    fn check_calls(&self) -> Result<()> {
         let has_quads = self.stage.is_pixel() || self.stage.threads().is_some();
         let has_views = !matches!(
             self.stage,
@@ -74,7 +73,7 @@ impl Shader {
                 Intrinsic::ViewId if !has_views => "the view index",
                 _ => continue,
             };
-            return Err(Error::Unsupported { what: format!("{what} in this stage"), line: None });
+            return unsupported(format!("{what} in this stage"));
         }
         Ok(())
     }

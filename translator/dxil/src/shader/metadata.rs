@@ -2,7 +2,7 @@
 
 use bake_interface::RegisterClass;
 
-use super::{Dependencies, Element, Features, Resource, ResourceKind, Shader, Signature, Stage};
+use super::{Dependencies, Element, Features, Program, Resource, ResourceKind, Signature, Stage};
 use crate::llvm::Metadata::{self, Node, Null, Text};
 use crate::llvm::{Constant, Module, Type, write_bitcode};
 
@@ -35,7 +35,7 @@ fn list(items: Vec<Metadata>) -> Metadata {
     if items.iter().all(|item| matches!(item, Null)) { Null } else { Node(items) }
 }
 
-impl Shader {
+impl Program {
     pub fn bitcode(&mut self, features: &Features, dependencies: &Dependencies) -> Vec<u32> {
         let model = Node(vec![Text(self.stage.profile().1.into()), int(6), int(self.minor)]);
         let mut named = vec![
@@ -118,7 +118,7 @@ impl Shader {
         }
     }
 
-    /// Which way the result, the payload and the attributes go.
+    /// Marks the result as `out`, the payload as `inout` and the attributes as `in`.
     fn parameter_directions(&self) -> Metadata {
         const OF_FUNCTIONS: u32 = 1;
         const IN: u32 = 0;

@@ -27,7 +27,7 @@ pub struct Handle {
     pub resource: Option<usize>,
 }
 
-pub struct Shader {
+pub struct Program {
     pub stage: Stage,
     /// The shader model is `6.minor`.
     pub minor: u32,
@@ -45,7 +45,7 @@ pub struct Shader {
     pub handles: FxHashMap<Value, Handle>,
 }
 
-impl Shader {
+impl Program {
     pub fn instructions(&self) -> impl Iterator<Item = (Value, &Instruction)> {
         let values = self.functions.iter().flat_map(Function::instructions);
         values.filter_map(|value| Some((value, self.module.instruction(value)?)))

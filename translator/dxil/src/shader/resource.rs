@@ -2,7 +2,7 @@
 
 use bake_interface::{Register, RegisterClass};
 
-use super::{ComponentType, Shader};
+use super::{ComponentType, Program};
 use crate::llvm::{Intrinsic, Type, TypeKind, Types, Value};
 
 /// The discriminants are DXIL's.
@@ -141,7 +141,7 @@ impl Resource {
     }
 }
 
-impl Shader {
+impl Program {
     pub fn binds(&self, register: Register) -> bool {
         self.resources.iter().any(|resource| resource.register == register)
     }
@@ -165,19 +165,17 @@ impl Shader {
             (register.class, register.space, register.index)
         });
         kept.dedup();
-        let mut places = vec![0; self.resources.len()];
-        kept.iter().enumerate().for_each(|(place, &old)| places[old] = place);
+        let mut new_index = vec![0; self.resources.len()];
+        kept.iter().enumerate().for_each(|(index, &old)| new_index[old] = index);
         self.resources = kept.iter().map(|&old| self.resources[old].clone()).collect();
         for (call, intrinsic, old) in uses {
-            let place = places[old];
-            self.handles.entry(call).and_modify(|handle| handle.resource = Some(place));
+            let index = new_index[old];
+            self.handles.entry(call).and_modify(|handle| handle.resource = Some(index));
             if intrinsic == Intrinsic::CreateHandle {
-                let class = self.resources[place].register.class;
+                let class = self.resources[index].register.class;
                 let first = self.resources.partition_point(|other| other.register.class < class);
-                let id = self.module.int((place - first) as u32);
-                if let Some(call) = self.module.instruction_mut(call) {
-                    call.operands[1] = id;
-                }
+                let id = self.module.int((index - first) as u32);
+                self.module.set_operand(call, 1, id);
             }
         }
     }

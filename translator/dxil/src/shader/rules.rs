@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::{Shader, Stage, SystemValue};
+use super::{Program, Stage, SystemValue};
 use crate::llvm::{Dominators, Effect, Intrinsic, Operation, Value};
 
-impl Shader {
-    /// Lets clean-up remove what code that runs a second time would write to resources. Gives the
-    /// instructions that must then be gone, since they would not give the same result twice.
+impl Program {
+    /// Lets clean-up remove the writes to resources from code that both hull functions run. Gives
+    /// that code's UAV accesses, none of which may survive, since a second run could read other data.
     pub fn drop_effects(&mut self, repeated: &Range<usize>) -> FxHashSet<Value> {
         let changes = |value| self.module.instruction(value).map(|call| call.effect);
         let touches_view = |arguments: &[Value]| {
@@ -35,7 +35,7 @@ impl Shader {
         accesses
     }
 
-    /// One call sets the counts before any output is stored, and no system value is left in part.
+    /// Whether one call sets the counts before any store, and each system value is written whole.
     pub fn follows_mesh_rules(&self) -> bool {
         use Intrinsic::{EmitIndices, SetMeshCounts, StorePrimitive, StoreVertex};
         if !matches!(self.stage, Stage::Mesh(_)) {

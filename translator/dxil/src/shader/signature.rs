@@ -1,6 +1,6 @@
 //! The rows and columns through which stages pass values.
 
-use super::{Shader, Stage};
+use super::{Program, Stage};
 use crate::llvm::{Intrinsic, Module, Type, Value};
 
 /// The discriminants of this enum and the next two are DXIL's.
@@ -40,7 +40,7 @@ pub enum Interpolation {
     NoPerspectiveSample = 7,
 }
 
-/// Each name is its semantic's, after `SV_`.
+/// A variant's name with `SV_` before it is the semantic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SystemValue {
     None = 0,
@@ -104,6 +104,11 @@ impl Element {
             used: 0,
             kept: false,
         }
+    }
+
+    /// A system value that is one unsigned integer.
+    pub fn word(system_value: SystemValue) -> Self {
+        Self::system(system_value, ComponentType::U32, 1)
     }
 
     pub fn at(self, row: u32, column: u32) -> Self {
@@ -184,9 +189,7 @@ impl Signature {
         }
         for &call in calls {
             let id = module.int(ids[argument(module, call, 0) as usize]);
-            if let Some(call) = module.instruction_mut(call) {
-                call.operands[0] = id;
-            }
+            module.set_operand(call, 0, id);
         }
     }
 }
@@ -213,7 +216,7 @@ impl Side {
     }
 }
 
-impl Shader {
+impl Program {
     /// Fits the signatures to the code, once that is final.
     pub fn settle_signatures(&mut self) {
         let calls = |side| -> Vec<Value> {
@@ -223,7 +226,7 @@ impl Shader {
         self.inputs.settle(&mut self.module, &inputs);
         self.outputs.settle(&mut self.module, &outputs);
         self.patch.settle(&mut self.module, &patch);
-        // These link by semantic, and have 32 rows between them.
+        // A mesh shader's two signatures link by semantic, and must fit in 32 rows together.
         if let Stage::Mesh(_) = self.stage {
             self.outputs.close_gaps();
             self.patch.close_gaps();

@@ -18,7 +18,7 @@ pub struct Geometry {
     /// The kind of primitive that it is given.
     pub input: u32,
     pub topology: u32,
-    /// The most that it emits.
+    /// The most vertices that it may emit.
     pub vertices: u32,
     pub instances: u32,
     /// A bit for each stream in use.

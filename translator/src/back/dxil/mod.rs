@@ -4,7 +4,7 @@ mod places;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_dxil::{Binding, Error, Meaning, Normalisation, Options, Slot};
+use bake_dxil::{Binding, Conventions, Error, Normalisation, Options, Slot};
 use bake_interface::{
     BufferView, Heap, HeapKind, Helper, HelperKind, Place, Register, Stage, Target, Varying,
 };
@@ -84,9 +84,9 @@ impl BackEnd for Dxil {
         let is_direct3d = shader.source.meaning.has_direct3d_builtins;
         let options = Options {
             shader_model_minor: shader.version.1,
-            meaning: if is_direct3d { Meaning::Direct3D } else { Meaning::Vulkan },
-            bindings: bindings(shader).into_iter().map(|(k, v)| (k.0, v)).collect(),
-            semantics: shader.semantics.iter().map(|(k, v)| (k.0, v.clone())).collect(),
+            conventions: if is_direct3d { Conventions::Direct3D } else { Conventions::Vulkan },
+            bindings: bindings(shader),
+            semantics: shader.semantics.clone(),
             hull_outputs: shader.linkage.hull_outputs.clone(),
             own_patch: match shader.reflection.stage {
                 Stage::TessControl => shader.reflection.outputs.clone(),
@@ -202,11 +202,7 @@ fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
         let placed = places.resources.get(&declared.variable)?;
         let binding = Binding {
             sampler: placed.sampler.and_then(register),
-            counter: declared
-                .counter
-                .map(|counter| counter.variable)
-                .filter(|&id| shader.has(id))
-                .map(|id| id.0),
+            counter: declared.counter.map(|counter| counter.variable).filter(|&id| shader.has(id)),
             normalisation: normalisation(
                 declared.direct3d.as_ref().and_then(|direct3d| direct3d.normalisation),
             ),
