@@ -1,32 +1,20 @@
-//! Hashes the translator's sources, so that a cache never serves what another build of it wrote.
+//! Hashes the translator's code, so that a cache never serves what another version of it wrote.
 
 use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-use walkdir::WalkDir;
-
-const SOURCES: [&str; 6] =
-    ["Cargo.toml", "src", "dxil/Cargo.toml", "dxil/src", "interface/Cargo.toml", "interface/src"];
+/// The translator's own folder, and those of its inner crates.
+const CRATES: [&str; 4] = ["", "dxil/", "interface/", "spirv/"];
 
 /// The crates whose versions change what the translator writes. The manifest pins each exactly.
 const COMPILERS: [&str; 3] = ["glslang-sys", "spirv-tools-sys", "spirv-cross-sys"];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut hasher = blake3::Hasher::new();
     // A package lacks the inner crates. Its manifest names them by exact version instead.
-    for root in SOURCES.into_iter().filter(|root| Path::new(root).exists()) {
-        println!("cargo::rerun-if-changed={root}");
-        for entry in WalkDir::new(root).sort_by_file_name() {
-            let path = entry?.into_path();
-            // Editors and file managers leave other files about, which differ between machines.
-            if path.extension().is_some_and(|extension| extension == "rs" || extension == "toml") {
-                let name = path.to_string_lossy().replace('\\', "/");
-                let text = fs::read_to_string(&path)?.replace("\r\n", "\n");
-                hasher.update(format!("{name}\0{text}\0").as_bytes());
-            }
-        }
-    }
+    let paths = CRATES.map(|folder| ["Cargo.toml", "src"].map(|name| format!("{folder}{name}")));
+    let present = paths.iter().flatten().map(String::as_str).filter(|it| Path::new(it).exists());
+    let sources = bake_fingerprint::hash(Path::new(""), &Vec::from_iter(present))?;
 
     // `cargo package` rewrites the manifest, and keeps ours beside it.
     let manifest =
@@ -39,9 +27,6 @@ fn main() -> Result<(), Box<dyn Error>> {
             .ok_or_else(|| format!("Cargo.toml must pin {name} to one version, with `=`"))?;
         identity += &format!("{name} {version}, ");
     }
-    println!(
-        "cargo::rustc-env=BAKE_IDENTITY={identity}sources {}",
-        &hasher.finalize().to_hex()[..32]
-    );
+    println!("cargo::rustc-env=BAKE_IDENTITY={identity}sources {sources}");
     Ok(())
 }

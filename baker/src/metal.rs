@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use subprocess::{Exec, ExitStatus, Redirection};
 
-use crate::worker::one_at_a_time;
+use crate::spawn::one_at_a_time;
 
 /// For an executor that has no limit of its own.
 pub const DEFAULT_TIME: Duration = Duration::from_secs(120);

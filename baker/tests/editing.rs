@@ -67,12 +67,7 @@ fn pipeline() -> TempDir {
     project
 }
 
-fn bake(
-    project: &TempDir,
-    keep_last_good: bool,
-    before: fn(&Step) -> bool,
-    values: &[f32],
-) -> bool {
+fn bake(project: &TempDir, is_watching: bool, before: fn(&Step) -> bool, values: &[f32]) -> bool {
     let config = project.path().join("bake.toml");
     let reporter = Reporter::new(Format::Human, &config);
     let options = Options {
@@ -82,7 +77,6 @@ fn bake(
         profile: Default::default(),
         targets: Vec::new(),
         jobs: 1,
-        keep_last_good,
         deny_warnings: false,
         remote: None,
     };
@@ -90,7 +84,11 @@ fn bake(
     let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits, 1);
     let values = Mutex::new(values.iter().rev().copied().collect());
     let editor = Editor { workers, folder: options.root(), before, values };
-    Session::new(options, Box::new(editor)).unwrap().bake(&reporter).is_ok()
+    let mut session = Session::new(options, Box::new(editor)).unwrap();
+    if is_watching {
+        session.set_watching(false);
+    }
+    session.bake(&reporter).is_ok()
 }
 
 fn both_hold(project: &TempDir, value: f32) -> bool {
@@ -124,9 +122,9 @@ fn a_save_between_two_stages_starts_the_bake_again() {
 #[test]
 fn a_header_that_never_settles_leaves_the_pipeline_as_it_was() {
     let values = Vec::from_iter((1..40).map(|value| value as f32 + 0.5));
-    for keep_last_good in [false, true] {
+    for is_watching in [false, true] {
         let project = pipeline();
-        assert_eq!(bake(&project, keep_last_good, preprocessing, &values), keep_last_good);
+        assert_eq!(bake(&project, is_watching, preprocessing, &values), is_watching);
         assert!(both_hold(&project, 0.25));
     }
 }

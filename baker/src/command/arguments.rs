@@ -8,13 +8,13 @@ use bytesize::ByteSize;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::Remote;
 use crate::config::has_login;
+use crate::config::{ProfileName, Remote};
 use crate::generate::Generate;
 use crate::init::Init;
 use crate::outputs::{Kind, Wanted};
+use crate::report::Format;
 use crate::show::Show;
-use crate::{Format, ProfileName};
 
 /// Bakes GLSL, HLSL and SPIR-V into SPIR-V, DXIL and MSL, in a cache that a game loads.
 #[derive(Parser)]

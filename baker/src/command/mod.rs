@@ -14,15 +14,18 @@ use std::time::Duration;
 use clap::CommandFactory;
 
 use self::arguments::{Arguments, Command, Extras, own_flags_first};
+use crate::config::ProfileName;
 use crate::init::Init;
+use crate::job::step::Executor;
 use crate::layout::{LayoutForm, show_layout};
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
 use crate::remote::{self, RemoteOptions};
+use crate::report::{Format, Reporter, Status};
+use crate::session::{Options, Round, Scope, Session};
 use crate::timings::{self, Traced};
-use crate::worker::{JOBS_PER_WORKER, Metered, WorkerThreads, jobserver, serve, use_huge_pages};
-use crate::{
-    Executor, Format, Limits, Options, ProfileName, Reporter, Round, Session, Status, WorkerPool,
+use crate::worker::{
+    JOBS_PER_WORKER, Limits, Metered, WorkerPool, WorkerThreads, jobserver, serve, use_huge_pages,
 };
 
 /// Where the compilers run.
@@ -150,7 +153,6 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         targets: arguments.targets.clone(),
         system: arguments.system.clone(),
         jobs: arguments.jobs.map_or_else(cores, usize::from),
-        keep_last_good: matches!(arguments.command, Some(Command::Watch { .. })),
         deny_warnings: arguments.deny_warnings,
         remote: (!arguments.offline).then(|| RemoteOptions {
             flags: arguments.remote.clone(),
@@ -203,7 +205,7 @@ fn work(
         Some(Command::Verify { rebuild }) => Err(session.verify(*rebuild, reporter)?),
         Some(Command::Gc { keep }) => Err(session.collect(*keep, reporter)?),
         None | Some(Command::Build(_)) if Extras::of(command).generate.is_empty() => {
-            session.bake_unless_settled(reporter)
+            session.bake_scope(Scope::CachedOnly, reporter)
         }
         _ => session.bake(reporter),
     })

@@ -5,8 +5,9 @@ use crate::depfile::Rule;
 use crate::export::export;
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
+use crate::report::{Reporter, Status};
+use crate::session::{Round, Session};
 use crate::timings::phase;
-use crate::{Reporter, Round, Session, Status};
 
 /// After compiling so many, a build of bake that kept the C++ libraries' self-checks says so.
 const MANY_OUTPUTS: usize = 500;

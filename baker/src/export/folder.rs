@@ -5,9 +5,10 @@ use std::path::Path;
 use std::{fs, io};
 
 use bake_cache::write::{Hash, State, Store};
-use bake_interface::{Reflection, Target};
+use bake_interface::Reflection;
 
 use crate::files;
+use crate::outputs::export_list::{json_of, library_of, names_of};
 use crate::outputs::{Draft, Outputs};
 
 pub struct Folder<'a> {
@@ -31,19 +32,6 @@ impl File {
     pub fn names(self) -> [String; 2] {
         [json_of(&self.name), self.name]
     }
-}
-
-fn json_of(name: &str) -> String {
-    format!("{name}.json")
-}
-
-fn library_of(name: &str) -> Option<String> {
-    name.ends_with(Target::Msl.extension()).then(|| format!("{name}lib"))
-}
-
-/// Each name that a listed output's files may have.
-pub fn names_of(name: &str) -> impl Iterator<Item = String> {
-    library_of(name).into_iter().chain([name.into()]).flat_map(|code| [json_of(&code), code])
 }
 
 impl Folder<'_> {

@@ -1,7 +1,6 @@
 //! `bake export`: each output and its reflection as files.
 
 mod folder;
-mod list;
 mod names;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -13,12 +12,11 @@ use bake_interface::Target;
 use rayon::prelude::*;
 
 use self::folder::Folder;
-use self::list::List;
-pub use self::list::{FILE as LIST, files_in};
 use self::names::{shader_path, stem, suits_windows};
 use crate::outputs::Outputs;
-use crate::report::Message;
-use crate::{Options, Reporter, Round, Session, Status};
+use crate::outputs::export_list::{FILE as LIST, List};
+use crate::report::{Message, Reporter, Status};
+use crate::session::{Options, Round, Session};
 
 /// How many files a warning names.
 const MOST_NAMED: usize = 10;
@@ -36,13 +34,13 @@ pub fn export(
         .and_then(|()| {
             outputs
                 .check_free(&path.join(LIST))
-                .and_then(|()| List::read(path, session))
+                .and_then(|()| List::read(path, &session.config_path(), &session.cache))
                 .map_err(|error| format!("cannot use {}: {error}", path.join(LIST).display()))
         });
     let mut errors = Vec::new();
     let names = match opened {
         Ok(list) => {
-            let store = session.store.as_ref().expect("a round leaves its store open");
+            let store = session.store();
             let folder = Folder { path, store, outputs, listed: list.all() };
             session
                 .threads
@@ -106,7 +104,7 @@ fn update(
         help,
         reporter,
     );
-    if let Err(error) = list.write(session) {
+    if let Err(error) = list.write(&session.config_path(), &session.cache) {
         errors.push(unwritable(LIST, error));
         return Vec::new();
     }

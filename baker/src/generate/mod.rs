@@ -8,10 +8,10 @@ mod rust;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::model::Slot;
 use self::names::Names;
 use crate::outputs::{Kind, Outputs};
-use crate::{Reporter, Round, Session, Status};
+use crate::report::{Reporter, Status};
+use crate::session::{Round, Session};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Generate {
@@ -45,10 +45,7 @@ impl Generate {
                 .map_err(|error| format!("cannot write {}: {error}", path.display()))
         };
         let write = || {
-            let modules = model::modules(
-                round,
-                session.store.as_ref().expect("a round leaves its store open"),
-            )?;
+            let modules = model::modules(round, session.store())?;
             if let Some(path) = &self.rust {
                 save(path, Names::settle(|names| rust::write(&modules, names)))?;
             }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::blocks::{Data, Field, Structure, Tail};
 use super::names::camel;
-use crate::Round;
+use crate::session::{Round, Slot};
 
 /// All that belongs to one shader, one layout, or one of each with the same name.
 #[derive(Default)]
@@ -19,13 +19,6 @@ pub struct Module<'a> {
     /// Each comes after those that it holds.
     pub structures: Definitions<Structure>,
     pub tails: Definitions<Tail>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Slot {
-    /// `None` for the table of dynamic buffers.
-    pub set: Option<u32>,
-    pub slot: u32,
 }
 
 /// Things by name. A name may stand for several, as when a variant adds a member to a block.

@@ -17,8 +17,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use self::draft::{Draft, Key};
-use crate::report::Message;
-use crate::{Reporter, Session, Status, outputs};
+use crate::outputs;
+use crate::report::{Message, Reporter, Status};
+use crate::session::Session;
 
 #[derive(clap::Args)]
 pub struct Init {

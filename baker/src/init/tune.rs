@@ -6,9 +6,8 @@ use bake_translator::{Front, Severity};
 use super::Refusal;
 use super::draft::{Block, Draft, Key};
 use crate::plan::{Cause, Shader, Unit, namesakes};
-use crate::report::{Level, Message};
-use crate::session::{Trial, state};
-use crate::{Reporter, Session, Status};
+use crate::report::{Level, Message, Reporter, Status};
+use crate::session::{Ran, Session, state};
 
 /// A version that more shaders than this need is set for the whole project.
 const FEW: usize = 8;
@@ -188,7 +187,7 @@ impl Tuner<'_> {
             return Ok(verdicts);
         }
         self.session.draft = Some(draft.text(blocks));
-        let judge = |trial: Trial| {
+        let judge = |trial: &Ran| {
             judge(trial, &mut verdicts);
             Ok(Status::Success)
         };
@@ -199,7 +198,7 @@ impl Tuner<'_> {
     }
 }
 
-fn judge(Trial { plan, finished, .. }: Trial, verdicts: &mut [Verdict]) {
+fn judge(Ran { plan, finished, .. }: &Ran, verdicts: &mut [Verdict]) {
     let index = |shader: &Shader| {
         let start = shader.block.path_span.start;
         shader.config.blocks.partition_point(|block| block.path_span.start < start)

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::records::Records;
-use super::step::{Executor, Step};
-use super::{OutputResult, Stored};
+use super::step::{RunStep, Step};
+use super::{Chain, MayRun, OutputResult, Stored};
 use crate::metal::{self, Call, Sdk};
 
 /// Apple's compiler, as one round found it.
@@ -20,8 +20,8 @@ pub struct MetalCompiler {
 }
 
 impl MetalCompiler {
-    pub(super) fn find(sdk: Sdk, executor: &dyn Executor) -> Self {
-        let Outcome { value, diagnostics } = call(executor, Call::Version { sdk });
+    pub(super) fn find(sdk: Sdk, run_step: &RunStep) -> Self {
+        let Outcome { value, diagnostics } = call(run_step, Call::Version { sdk });
         let value = value.map(|text| String::from_utf8_lossy(&text).into());
         Self { sdk, version: Outcome { value, diagnostics } }
     }
@@ -31,37 +31,36 @@ impl MetalCompiler {
         serde_json::json!({ "sdk": self.sdk.name(), "compiler": self.version.value })
     }
 
-    /// The options follow from the reflection.
+    /// The compiler's options are not in the key, because they follow from the reflection.
     pub(super) fn key(&self, records: &Records, text: &Stored) -> Hash {
         records.key("metallib", (text.code, text.reflection, self.keyed()))
     }
 
-    /// `output` with its library, if the cache has that.
-    pub(super) fn cached(&self, records: &Records, output: &OutputResult) -> Option<OutputResult> {
-        let Some(text) = &output.stored else { return Some(output.clone()) };
-        let record: Outcome<[Hash; 2]> = records.get(&self.key(records, text))?;
-        let is_sound = record.value?.iter().all(|hash| records.store.has_blob(hash));
-        is_sound.then(|| replaced(output.clone(), record))
-    }
-
+    /// `output` with a library in place of `text`, or `None` if that is not cached and nothing may run.
     /// Failures are not kept: their cause may be the machine, such as a licence not yet agreed to.
-    pub(super) fn compile(
+    pub(super) fn library(
         &self,
-        records: &Records,
-        executor: &dyn Executor,
+        chain: &Chain,
+        may_run: MayRun,
+        text: Stored,
         mut output: OutputResult,
-    ) -> Result<OutputResult, Error> {
-        let Some(text) = output.stored.clone() else { return Ok(output) };
+    ) -> Result<Option<OutputResult>, Error> {
+        let (records, store) = (&chain.records, chain.records.store);
         let failed =
-            |output, diagnostics| Ok(replaced(output, Outcome { value: None, diagnostics }));
+            |output, diagnostics| Ok(Some(replaced(output, Outcome { value: None, diagnostics })));
+        let key = self.key(records, &text);
+        let _lock = (may_run == MayRun::Everything).then(|| records.lock(key));
+        if let Some(record) = records.get::<Outcome<[Hash; 2]>>(&key)
+            && record.value.is_some_and(|blobs| blobs.iter().all(|hash| store.has_blob(hash)))
+        {
+            return Ok(Some(replaced(output, record)));
+        }
+        if may_run == MayRun::Nothing {
+            return Ok(None);
+        }
         let Some(version) = &self.version.value else {
             return failed(output, self.version.diagnostics.clone());
         };
-        let (key, store) = (self.key(records, &text), records.store);
-        let _claim = records.claim(key);
-        if let Some(output) = self.cached(records, &output) {
-            return Ok(output);
-        }
         let json = store.blob(&text.reflection);
         let reflection = json.and_then(|json| serde_json::from_slice::<Reflection>(&json).ok());
         let Some((source, mut reflection)) = store.blob(&text.code).zip(reflection) else {
@@ -69,9 +68,12 @@ impl MetalCompiler {
         };
 
         output.compiled = true;
+        if may_run == MayRun::Preprocessor {
+            return failed(output, Vec::new());
+        }
         let (sdk, options) = (self.sdk, metal::options(self.sdk, &reflection.host));
         let Outcome { value, diagnostics } =
-            call(executor, Call::Compile { sdk, options, source: source.into() });
+            call(chain.run_step, Call::Compile { sdk, options, source: source.into() });
         let Some(library) = value else { return failed(output, diagnostics) };
 
         let metallib = reflection.metallib.insert(Metallib::default());
@@ -81,12 +83,12 @@ impl MetalCompiler {
         let blobs = [store.put_blob(&library)?, store.put_blob(&json)?];
         let record = Outcome { value: Some(blobs), diagnostics };
         records.put(key, &record, &blobs)?;
-        Ok(replaced(output, record))
+        Ok(Some(replaced(output, record)))
     }
 }
 
-fn call(executor: &dyn Executor, call: Call) -> Outcome<ByteBuf> {
-    executor.run(&Step::Metal(call)).map(|reply| reply.outcome).unwrap_or_else(|crash| {
+fn call(run_step: &RunStep, call: Call) -> Outcome<ByteBuf> {
+    run_step(&Step::Metal(call)).map(|reply| reply.outcome).unwrap_or_else(|crash| {
         let error = Diagnostic::error(format!("Metal's compiler {}", crash.what));
         Outcome::failed(Diagnostic { help: crash.help, ..error })
     })

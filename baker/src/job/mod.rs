@@ -19,18 +19,25 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::cancel::Cancel;
-pub use self::chain::{Blobs, Chain, Described, Goal, Made, Sought, crashed, decoded};
+pub use self::chain::{Blobs, Chain, Described, Goal, Made, MayRun, Sought, crashed, decoded};
 pub use self::metallib::MetalCompiler;
 use self::records::Records;
 pub use self::trail::{JobName, Verdict};
 
-/// What tells this build of bake from any other, on every platform alike.
-pub fn identity() -> &'static str {
-    static IDENTITY: LazyLock<String> = LazyLock::new(|| {
-        let both = format!("{} {}", env!("BAKE_SOURCES_HASH"), bake_translator::identity());
-        blake3::hash(both.as_bytes()).to_string()
-    });
+/// A hash of the code that can change a step's result, the same on every platform. It enters every
+/// key, so builds of bake share their caches while it is equal.
+pub fn records_identity() -> &'static str {
+    static IDENTITY: LazyLock<String> = LazyLock::new(|| identity(env!("BAKE_RECORDS_HASH")));
     &IDENTITY
+}
+
+/// A hash of all of bake's code, for data that only the very same build may trust.
+pub fn build_identity() -> String {
+    identity(env!("BAKE_BUILD_HASH"))
+}
+
+fn identity(baker: &str) -> String {
+    blake3::hash(format!("{baker} {}", bake_translator::identity()).as_bytes()).to_string()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,6 +60,11 @@ pub struct Emit {
 }
 
 impl Emit {
+    /// False if linking has failed this output.
+    fn is_linkable(&self) -> bool {
+        self.link.as_ref().is_none_or(|link| link.value.is_some())
+    }
+
     fn linkage(&self) -> Option<&ByteBuf> {
         self.link.as_ref()?.value.as_ref()
     }

@@ -19,19 +19,19 @@ pub struct Records<'a> {
     keys: blake3::Hasher,
     /// Whether each manifest still holds. A shader's variants mostly share one.
     manifests: Mutex<HashMap<Hash, bool>>,
-    claimed: Mutex<HashSet<Hash>>,
+    locked_keys: Mutex<HashSet<Hash>>,
     released: Condvar,
 }
 
 /// While it lives, no other thread works on its key.
-pub struct Claim<'a> {
+pub struct KeyLock<'a> {
     records: &'a Records<'a>,
     key: Hash,
 }
 
 impl<'a> Records<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot) -> Self {
-        Self::of_build(super::identity(), store, snapshot)
+        Self::of_build(super::records_identity(), store, snapshot)
     }
 
     fn of_build(identity: &str, store: &'a Store, snapshot: &'a Snapshot) -> Self {
@@ -40,7 +40,7 @@ impl<'a> Records<'a> {
             snapshot,
             keys: blake3::Hasher::new_keyed(blake3::hash(identity.as_bytes()).as_bytes()),
             manifests: Mutex::default(),
-            claimed: Mutex::default(),
+            locked_keys: Mutex::default(),
             released: Condvar::new(),
         }
     }
@@ -98,21 +98,22 @@ impl<'a> Records<'a> {
         self.put(key, &(manifest, outcome), &[])
     }
 
-    pub fn is_claimed(&self, key: &Hash) -> bool {
-        locked(&self.claimed).contains(key)
+    pub fn is_locked(&self, key: &Hash) -> bool {
+        locked(&self.locked_keys).contains(key)
     }
 
     /// Waits for any thread that is working on `key`, whose result is then in the cache.
-    pub fn claim(&self, key: Hash) -> Claim<'_> {
-        let waited = self.released.wait_while(locked(&self.claimed), |keys| keys.contains(&key));
+    pub fn lock(&self, key: Hash) -> KeyLock<'_> {
+        let waited =
+            self.released.wait_while(locked(&self.locked_keys), |keys| keys.contains(&key));
         waited.unwrap_or_else(PoisonError::into_inner).insert(key);
-        Claim { records: self, key }
+        KeyLock { records: self, key }
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for KeyLock<'_> {
     fn drop(&mut self) {
-        locked(&self.records.claimed).remove(&self.key);
+        locked(&self.records.locked_keys).remove(&self.key);
         self.records.released.notify_all();
     }
 }

@@ -47,7 +47,7 @@ pub enum Step {
         options: EmitOptions,
         linkage: Option<ByteBuf>,
     },
-    /// Several of those in one message. Its product is a [`Written`] for each.
+    /// Several [`Emit`](Self::Emit) steps in one message. Its product is a [`Timed`] reply for each.
     EmitAll {
         input: ByteBuf,
         emits: Vec<(EmitOptions, Option<ByteBuf>)>,
@@ -129,8 +129,11 @@ pub struct Emitted {
     pub unmatched: Vec<Setting>,
 }
 
-/// One target of a job, and how long it took.
-pub type Written = (Outcome<Emitted>, Duration);
+/// A step's outcome, and how long the step took.
+pub type Timed<T> = (Outcome<T>, Duration);
+
+/// Runs a step, as [`Executor::run`] does.
+pub type RunStep<'a> = dyn Fn(&Step) -> Result<Reply, Crash> + Sync + 'a;
 
 /// A step that gave no reply. It is never cached.
 #[derive(Clone, Debug)]
@@ -212,9 +215,9 @@ impl Compilers {
             Step::EmitAll { input, emits } => from_input(input, |input| {
                 let timed = |(options, linkage): &_| {
                     let started = Instant::now();
-                    (emit(&input, options, linkage), started.elapsed())
+                    (encoded(emit(&input, options, linkage)), started.elapsed())
                 };
-                let all: Vec<Written> = emits.iter().map(timed).collect();
+                let all: Vec<Timed<ByteBuf>> = emits.iter().map(timed).collect();
                 // For a watcher, which shows the first error early.
                 let diagnostics =
                     all.iter().flat_map(|(outcome, _)| outcome.diagnostics.clone()).collect();

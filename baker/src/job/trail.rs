@@ -158,7 +158,7 @@ fn settings(job: &Job) -> Value {
     };
     add(json!(front.options));
     add(json!(optimise));
-    add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::identity() }));
+    add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::records_identity() }));
     for Emit { options, link, metallib } in emits {
         let mut fields = json!(options);
         fields["metallib"] = json!(metallib.as_ref().map(|compiler| compiler.keyed()));

@@ -10,15 +10,14 @@ use toml_writer::ToTomlValue;
 
 use super::document::Document;
 use super::listing::Listing;
+use super::pins;
 use super::proposal::{self, Member};
 use super::survey::{self, Surveyed};
-use super::{check, pins};
 use crate::config::{Mistake, NamedLayout};
 use crate::job::Chain;
 use crate::plan::{Plan, Shader};
-use crate::report::{ConfigText, Level, Message};
-use crate::session::{Finished, Trial};
-use crate::{Reporter, Round, Session, Status};
+use crate::report::{ConfigText, Level, Message, Reporter, Status};
+use crate::session::{Finished, Ran, Round, Session, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LayoutForm {
@@ -36,7 +35,7 @@ pub fn show_layout(
 ) -> Result<Round, Status> {
     let choose = |shaders: &mut [Shader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
     session.try_out(reporter, choose, |trial| {
-        let Trial { plan, finished, chain, store, text, .. } = trial;
+        let Ran { plan, finished, chain, store, text, .. } = trial;
         let printer = Printer { plan, chain, text, reporter };
         let mut status = Status::Success;
         // What is wrong with today's table is reported only if the proposal does not cure it.
@@ -48,7 +47,7 @@ pub fn show_layout(
             status = Status::Failed;
         }
         if form != LayoutForm::Toml {
-            for mistake in check::run(plan, finished, store)? {
+            for mistake in tables::check(plan, finished, store)? {
                 reporter.message(&text.message(mistake));
                 status = Status::BadConfig;
             }

@@ -6,7 +6,7 @@ use bake_interface::Stage;
 use toml::{Table, Value};
 use toml_writer::ToTomlKey;
 
-use super::RuleId;
+use crate::session::tables::resources::RuleId;
 
 const PICKS: [&str; 3] = ["name", "binding", "register"];
 /// Keys are written in this order, and then the others.

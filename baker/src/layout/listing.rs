@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::declarator;
 use super::survey::Surveyed;
+use crate::session::tables::resources::declarator;
 
 /// The most shaders that a row names. Its JSON has them all.
 const NAMED: usize = 3;

@@ -1,7 +1,5 @@
-//! What holds across all the shaders of a layout: `bake layout`, and the check of its tables.
+//! `bake layout`: where the shaders of a layout bind their resources, and a table to propose.
 
-pub mod check;
-mod claims;
 mod command;
 mod document;
 mod listing;
@@ -10,38 +8,4 @@ mod proposal;
 mod slots;
 mod survey;
 
-use bake_interface::{Count, Resource, ResourceKind};
-
 pub use self::command::{LayoutForm, show_layout};
-
-/// A set, and an index into its `bindings`.
-type RuleId = (u32, usize);
-
-fn kind_name(kind: ResourceKind) -> String {
-    let name = serde_json::to_value(kind).unwrap_or_default();
-    name.as_str().unwrap_or_default().replace('_', " ")
-}
-
-/// A resource's name, with its length if it is an array.
-fn declarator(resource: &Resource) -> String {
-    match resource.count {
-        Count::One => resource.name.clone(),
-        Count::Array(length) => format!("{}[{length}]", resource.name),
-        _ => format!("{}[]", resource.name),
-    }
-}
-
-/// For messages: "the texture `albedo` (t0, space1) of pbr:ps_main".
-fn declaration(resource: &Resource, shader: &str) -> String {
-    let place = match resource.register {
-        Some(register) => register.to_string(),
-        None => format!("set {}, binding {}", resource.set, resource.binding),
-    };
-    format!("the {} `{}` ({place}) of {shader}", kind_name(resource.kind), declarator(resource))
-}
-
-/// Whether one entry can be read as both. A texture uses its first word, and a sampler its second.
-fn kinds_agree(one: ResourceKind, two: ResourceKind) -> bool {
-    use ResourceKind::{CombinedSampler, Sampler, Texture};
-    one == two || [one, two].iter().all(|kind| matches!(kind, Texture | Sampler | CombinedSampler))
-}

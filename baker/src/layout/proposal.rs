@@ -7,8 +7,9 @@ use bake_translator::{Declaration, Layout};
 use indexmap::IndexMap;
 
 use super::document::{Document, Key};
+use super::slots;
 use super::survey::Surveyed;
-use super::{declaration, kinds_agree, slots};
+use crate::session::tables::resources::{declaration, kinds_agree};
 
 /// One declaration in one shader.
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::config::{Config, ProfileName};
-use crate::job::Chain;
+use crate::job::{Chain, Goal};
 use crate::plan::Plan;
 use crate::report::{Level, Message};
 use crate::session::Finished;
@@ -95,7 +95,7 @@ pub fn remaining_errors(
     let results = jobs.par_iter().map(|today| {
         let mut job = plan.units[today.unit].job(today.variant, &today.targets);
         job.emits.iter_mut().for_each(|emit| emit.options.layout = layout.clone());
-        chain.run(&job)
+        chain.run(&job, Goal::Outputs)
     });
     let mut errors = IndexMap::new();
     for (today, result) in jobs.iter().zip(results.collect::<Result<Vec<_>, _>>()?) {

@@ -3,6 +3,7 @@
 //! It refuses a bake's inputs, two outputs in one place, and a file that is not recognisably bake's.
 
 mod disk;
+pub mod export_list;
 mod kind;
 
 use std::collections::HashSet;

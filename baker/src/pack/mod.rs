@@ -11,8 +11,8 @@ use serde_json::json;
 
 pub use self::used::Used;
 use crate::outputs::{Kind, Outputs};
-use crate::report::Message;
-use crate::{Reporter, Round, Session, Status};
+use crate::report::{Message, Reporter, Status};
+use crate::session::{Round, Session};
 
 /// What to pack, read before the bake so that a mistake costs no wait.
 pub struct Pack {
@@ -51,7 +51,7 @@ impl Pack {
             reporter.note(format!("{path} was not written, because of the errors above"));
             return round.status;
         }
-        if session.lacks_dxc {
+        if session.dxc.fell_back {
             reporter.warn(Message {
                 help: Some("install DXC, or set `[hlsl] compiler = \"builtin\"`".into()),
                 ..Message::error(
@@ -69,7 +69,7 @@ impl Pack {
             }
             stale.into_iter().for_each(|message| reporter.warn(message));
         }
-        let store = session.store.as_ref().expect("a round leaves its store open");
+        let store = session.store();
         let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());
         let packed = session.threads.install(pack);
         let write = |packed: &Packed| outputs.write(&self.output, Kind::Archive, &packed.bytes);

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
-use crate::export;
 use crate::files::locked;
+use crate::outputs::export_list;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -86,11 +86,11 @@ impl<'a> Globber<'a> {
     fn walk(&self, base: &str, depth: usize) -> Matches {
         let start = self.root.join(base);
         let (mut files, mut folders, mut error) = (Vec::new(), vec![start.clone()], None);
-        let exported_into = |folder: &Path| export::files_in(folder, &self.config);
+        let exported_into = |folder: &Path| export_list::files_in(folder, &self.config);
         let mut exported: HashSet<PathBuf> = start.ancestors().flat_map(exported_into).collect();
         // As in a shell, wildcards pass over hidden files: `.bake`, and editors' and macOS's litter.
         let is_shown = |found: &walkdir::DirEntry| {
-            if found.file_name() == export::LIST {
+            if found.file_name() == export_list::FILE {
                 exported.extend(found.path().parent().into_iter().flat_map(exported_into));
             }
             !found.file_name().as_encoded_bytes().starts_with(b".")

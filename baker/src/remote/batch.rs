@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::blob;
 use super::bundle::Builder;
 use crate::files::Snapshot;
-use crate::job::step::Text;
-use crate::job::{Chain, Goal, Job};
+use crate::job::step::{Executor, Text};
+use crate::job::{Chain, Goal, Job, MayRun};
 use crate::worker::{Limits, WorkerPool};
 
 /// The hidden subcommand that runs a batch. Every version takes it with the sender's identity.
@@ -63,7 +63,7 @@ pub fn run_batch(identity: &str) -> ExitCode {
 }
 
 fn run(identity: &str) -> Result<(), Box<dyn Error>> {
-    if identity != crate::job::identity() {
+    if identity != crate::job::records_identity() {
         return Err(
             "`remote.worker` is another version of bake; build both from the same sources".into()
         );
@@ -76,7 +76,8 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
     // A farm gives an action one core.
     let limits = Limits { time, memory: ByteSize(memory) };
     let workers = WorkerPool::new(std::env::current_exe()?, folder.path().into(), limits, 1);
-    let chain = Chain::new(&store, &snapshot, &workers);
+    let run_step = |step: &_| workers.run(step);
+    let chain = Chain::new(&store, &snapshot, &run_step, MayRun::Everything);
 
     let (library, version) = dxc.unwrap_or_default();
     if !version.is_empty() {
@@ -96,10 +97,7 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
             *library = path::absolute(&*library)?;
         }
         chain.give_text(&job, text)?;
-        match goal {
-            Goal::Interface => drop(chain.describe(&job)?),
-            Goal::Outputs => drop(chain.run(&job)?),
-        }
+        chain.run(&job, goal)?;
         if let Some((_, made)) = chain.export(&job, goal, blake3::hash(version.as_bytes()).into()) {
             bundle.add(&chain, made, None);
         }

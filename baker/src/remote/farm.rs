@@ -173,8 +173,11 @@ impl Farm {
     }
 
     fn execute(&self, batch: &Batch, tools: &[(String, Digest)]) -> Option<Bundle> {
-        let arguments =
-            vec![format!("./{}", tools[0].0), BATCH_COMMAND.into(), crate::job::identity().into()];
+        let arguments = vec![
+            format!("./{}", tools[0].0),
+            BATCH_COMMAND.into(),
+            crate::job::records_identity().into(),
+        ];
         let action = Action { arguments, tools, input: (INPUT, blob::pack(batch)), output: OUTPUT };
         let digest = self.place.ask(|it| it.execute(&action))?;
         let bundle = self.place.download(&[digest])?.pop()?.and_then(|bytes| Bundle::open(&bytes));

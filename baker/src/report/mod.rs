@@ -15,7 +15,6 @@ use serde::Serialize;
 pub use self::message::{Affected, ConfigText, Level, Message, RemoteCounts, Summary};
 use self::progress::Progress;
 pub use self::table::aligned;
-use crate::Status;
 use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -27,6 +26,15 @@ pub enum Format {
     Short,
     /// One object a line, on standard output
     Json,
+}
+
+/// The exit status. A later one outranks an earlier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Success = 0,
+    Failed = 1,
+    BadConfig = 2,
 }
 
 /// No failed write stops a bake.

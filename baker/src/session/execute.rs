@@ -38,25 +38,11 @@ impl Finished {
 type Planned = (usize, u32, Vec<Target>);
 
 /// Is shown each job as it finishes, with its unit and variant. It may give the job's manifest.
-type Observer<'a> = dyn Fn(&Unit, u32, &Job, &JobResult) -> Result<Option<Hash>, Error> + Sync + 'a;
+pub type Observer<'a> = dyn Fn(&Chain, Option<&Team>, (&Unit, u32), &Job, &JobResult) -> Result<Option<Hash>, Error>
+    + Sync
+    + 'a;
 
-pub fn run(plan: &Plan, chain: &Chain, reporter: &Reporter) -> Result<Vec<Finished>, Error> {
-    run_observed(plan, chain, None, reporter, &|_, _, _, _| Ok(None))
-}
-
-/// Also notes what each job was made from, for `bake explain`.
-pub fn run_noted(
-    plan: &Plan,
-    chain: &Chain,
-    team: Option<&Team>,
-    reporter: &Reporter,
-) -> Result<Vec<Finished>, Error> {
-    run_observed(plan, chain, team, reporter, &|unit, variant, job, result| {
-        chain.trails().note(&unit.job_name(variant, job), job, result)
-    })
-}
-
-pub fn run_observed(
+pub fn run(
     plan: &Plan,
     chain: &Chain,
     team: Option<&Team>,
@@ -74,10 +60,16 @@ pub fn run_observed(
     let (described, links) = link(plan, &jobs, chain, team)?;
 
     let job_at = |at: usize| links.job(plan, jobs[at].0, jobs[at].1, &jobs[at].2);
-    // `None` only for a twin that may not wait.
+    // Without `may_wait`, this gives `None` for a variant whose work another variant is doing.
     let finish = |at: usize, may_wait: bool| {
         let ((unit, variant, targets), job) = (jobs[at].clone(), job_at(at));
-        let run = || if may_wait { chain.run(&job).map(Some) } else { chain.run_unless_twin(&job) };
+        let run = || {
+            if may_wait {
+                chain.run(&job, Goal::Outputs).map(Some)
+            } else {
+                chain.run_unless_twin(&job)
+            }
+        };
         let result = match described.get(&at) {
             Some(Described::Failed(result)) => Some(result.clone()),
             _ => span("job", || plan.units[unit].describe(variant), run)?,
@@ -89,13 +81,13 @@ pub fn run_observed(
             .outputs
             .iter_mut()
             .for_each(|output| output.compiled |= compiled || origin == Origin::Farm);
-        let manifest = observe(&plan.units[unit], variant, &job, &result)?;
+        let manifest = observe(chain, team, (&plan.units[unit], variant), &job, &result)?;
         progress.inc(targets.len() as u64);
         Ok(Some(Finished { unit, variant, targets, result, manifest, origin }))
     };
-    let pass = |places: Vec<usize>, may_wait| {
+    let pass = |indices: Vec<usize>, may_wait| {
         // Jobs differ a thousandfold in cost, so each must be free to be stolen.
-        let results = places.into_par_iter().with_max_len(1).map(|at| {
+        let results = indices.into_par_iter().with_max_len(1).map(|at| {
             Ok(finish(at, may_wait)?.map_or(Either::Right(at), |job| Either::Left((at, job))))
         });
         results.collect::<Result<(Vec<_>, Vec<_>), Error>>()
@@ -123,7 +115,8 @@ pub fn run_observed(
     Ok(finished.into_iter().map(|(_, job)| job).collect())
 }
 
-/// Takes the jobs that have partners through step 3, and links them. They are known by their places.
+/// Takes the jobs that have partners through step 3, and links them. The map's keys are indices into
+/// `jobs`.
 fn link(
     plan: &Plan,
     jobs: &[Planned],
@@ -134,17 +127,17 @@ fn link(
     let owner = |at: usize| (&plan.units[jobs[at].0], jobs[at].1);
     let job = |at: usize| owner(at).0.job(jobs[at].1, &jobs[at].2);
     let has_partners = |&at: &usize| linked.contains(&jobs[at].0) && job(at).direct().is_none();
-    let places: Vec<_> = (0..jobs.len()).into_par_iter().filter(has_partners).collect();
+    let indices: Vec<_> = (0..jobs.len()).into_par_iter().filter(has_partners).collect();
     let describe =
         |at| span("job", || owner(at).0.describe(jobs[at].1), || chain.describe(&job(at)));
     let described = match team {
         Some(team) => team.run(
             &Jobs { chain, job: &job, owner: &owner },
-            &places,
+            &indices,
             Goal::Interface,
             &describe,
         )?,
-        None => places
+        None => indices
             .par_iter()
             .with_max_len(1)
             .map(|&at| Ok((at, describe(at)?)))
@@ -152,7 +145,7 @@ fn link(
     };
     let described = HashMap::<_, _>::from_iter(described);
     let mut interfaces = Interfaces::new();
-    for at in places {
+    for at in indices {
         let (unit, variant, targets) = &jobs[at];
         let interface = match &described[&at] {
             Described::Ready { interface, .. } => Some(*interface),

@@ -6,29 +6,16 @@ use bake_interface::Target;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::{Round, Session, Status, execute};
+use super::execute::Observer;
+use super::round::Project;
+use super::{Round, Scope, Session};
 use crate::files::locked;
-use crate::job::step::{Crash, Executor, Reply, Step};
-use crate::job::{Chain, Job, JobResult, Verdict};
-use crate::plan::{self, Sources, Unit};
-use crate::remote::Role;
-use crate::report::Reporter;
+use crate::job::Verdict;
+use crate::plan::Sources;
+use crate::report::{Reporter, Status};
 
-struct PreprocessOnly<'a>(&'a dyn Executor);
-
-impl Executor for PreprocessOnly<'_> {
-    fn run(&self, step: &Step) -> Result<Reply, Crash> {
-        if step.preprocesses() {
-            return self.0.run(step);
-        }
-        Err(Crash::new("was not run".into(), None))
-    }
-
-    fn restart(&self) {}
-}
-
-/// What one job has to say for itself.
-struct Told {
+/// Why one job would be compiled, or last was.
+struct Explanation {
     name: String,
     entry: String,
     variant: u32,
@@ -43,55 +30,43 @@ impl Session {
     pub fn explain(&mut self, wanted: Option<&str>, reporter: &Reporter) -> Result<Status, Status> {
         let is_wanted = |names: [&str; 3]| wanted.is_none_or(|wanted| names.contains(&wanted));
         let (told, mut unplanned, mut names) = (Mutex::new(Vec::new()), Vec::new(), Vec::new());
-        self.round(
-            reporter,
-            |_| Ok(()),
-            |session, sources @ Sources { shaders, mistakes, .. }, store, text| {
-                let team = session.team(sources, Role::Reader);
-                let executor = PreprocessOnly(&*session.executor);
-                let chain = Chain::new(store, &session.snapshot, &executor);
-                let dxc = session.dxc.as_ref().and_then(Option::as_ref);
-                let plan = plan::find_entries(shaders, dxc, &chain, &session.snapshot)?;
-                let tell = |unit: &Unit, variant, job: &Job, result: &JobResult| {
-                    if is_wanted([&unit.shader.name, &unit.shader.path, &unit.label()]) {
-                        let name = unit.job_name(variant, job);
-                        let (verdict, mut reasons) = chain.trails().explain(&name, job, result);
-                        if let Some(team) = &team
-                            && !matches!(verdict, Verdict::WouldFail | Verdict::WasReused)
-                        {
-                            reasons.extend(team.explain(&chain, (unit, variant), job));
-                        }
-                        locked(&told).push(Told {
-                            name: name.0.into(),
-                            entry: name.1.into(),
-                            variant,
-                            values: name
-                                .2
-                                .iter()
-                                .map(|&(axis, value)| (axis.into(), value.into()))
-                                .collect(),
-                            targets: job.emits.iter().map(|emit| emit.options.target).collect(),
-                            verdict,
-                            reasons,
-                        });
-                    }
-                    Ok(None)
-                };
-                let finished =
-                    execute::run_observed(&plan, &chain, team.as_ref(), reporter, &tell)?;
-                team.iter().for_each(|team| team.tell_of_faults(reporter));
-                let failed = plan.unplanned.iter().map(|failed| failed.shader);
+        let tell: &Observer = &|chain, team, (unit, variant), job, result| {
+            if is_wanted([&unit.shader.name, &unit.shader.path, &unit.label()]) {
+                let name = unit.job_name(variant, job);
+                let (verdict, mut reasons) = chain.trails().explain(&name, job, result);
+                if let Some(team) = team
+                    && !matches!(verdict, Verdict::WouldFail | Verdict::WasReused)
+                {
+                    reasons.extend(team.explain(chain, (unit, variant), job));
+                }
+                let values = name.2.iter().map(|&(axis, value)| (axis.into(), value.into()));
+                locked(&told).push(Explanation {
+                    name: name.0.into(),
+                    entry: name.1.into(),
+                    variant,
+                    values: values.collect(),
+                    targets: job.emits.iter().map(|emit| emit.options.target).collect(),
+                    verdict,
+                    reasons,
+                });
+            }
+            Ok(None)
+        };
+        let work = |project: Project| {
+            project.run(|ran| {
+                let Sources { shaders, mistakes, .. } = project.sources;
+                let failed = ran.plan.unplanned.iter().map(|failed| failed.shader);
                 let failed =
                     failed.filter(|shader| is_wanted([&shader.name, &shader.path, &shader.name]));
                 unplanned.extend(failed.map(|shader| shader.name.clone()));
                 names.extend(shaders.iter().map(|shader| shader.name.clone()));
-                mistakes.iter().for_each(|each| reporter.message(&text.message(each.clone())));
+                mistakes.iter().for_each(|each| reporter.message(&ran.text.message(each.clone())));
                 // Nothing was rebuilt, so there is no notice to give.
-                store.take_damage();
-                let (status, summary) = (Status::Success, execute::count(&plan, &finished));
-                Ok(Some(Round::without_outputs(status, summary)))
-            },
-        )?;
+                ran.store.take_damage();
+                Ok(Some(Round::default()))
+            })
+        };
+        self.round(Scope::Explain(tell), reporter, |_| Ok(()), work)?;
         let mut told = std::mem::take(&mut *locked(&told));
 
         if let Some(wanted) = wanted.filter(|_| told.is_empty() && unplanned.is_empty()) {
@@ -103,7 +78,7 @@ impl Session {
         told.sort_by_cached_key(|job| {
             (job.name.clone(), job.entry.clone(), job.variant, job.targets.clone())
         });
-        let mut alike = IndexMap::<_, Vec<&Told>>::new();
+        let mut alike = IndexMap::<_, Vec<&Explanation>>::new();
         for job in &told {
             let said = (&job.name, &job.entry, &job.targets, job.verdict, &job.reasons);
             alike.entry(said).or_default().push(job);
@@ -117,8 +92,8 @@ impl Session {
 }
 
 /// `jobs` are the variants of one entry point that have the same to say.
-fn report(jobs: &[&Told], reporter: &Reporter) {
-    let Told { name, entry, values, targets, verdict, reasons, .. } = jobs[0];
+fn report(jobs: &[&Explanation], reporter: &Reporter) {
+    let Explanation { name, entry, values, targets, verdict, reasons, .. } = jobs[0];
     let mut text = format!("{name}:{entry}");
     text.extend(values.iter().map(|(axis, value)| format!(" {axis}={value}")));
     if jobs.len() > 1 {

@@ -29,12 +29,12 @@ impl Session {
             None => PathBuf::from_iter(path.components()),
         };
         let mut inputs = Inputs::default();
-        for (path, state) in self.snapshot.states() {
+        for (path, state) in self.read.snapshot.states() {
             if state == FileState::Missing { &mut inputs.missing } else { &mut inputs.files }
                 .insert(tidy(&self.root.join(path)));
         }
-        inputs.files.extend(self.dxc.iter().flatten().map(|dxc| tidy(&dxc.path)));
-        let folders = glob::folders(self.globs.iter().map(|(_, matches)| matches));
+        inputs.files.extend(self.dxc.library().map(|dxc| tidy(&dxc.path)));
+        let folders = glob::folders(self.read.globs.iter().map(|(_, matches)| matches));
         inputs.folders.extend(folders.iter().map(|folder| tidy(folder)));
         inputs
     }
@@ -62,8 +62,8 @@ impl Session {
     pub(crate) fn prerequisites(&self) -> BTreeSet<PathBuf> {
         let Inputs { mut files, missing, folders } = self.inputs();
         // A missing file would count as changed, so the folder where it would appear stands for it.
-        let places = missing.iter().chain(&folders);
-        let nearest = places.filter_map(|path| path.ancestors().find(|it| it.is_dir()));
+        let sought = missing.iter().chain(&folders);
+        let nearest = sought.filter_map(|path| path.ancestors().find(|it| it.is_dir()));
         files.extend(nearest.map(PathBuf::from).chain(std::env::current_exe()));
         // A link may be turned to an older file, which only the link's own folder would show.
         let holders = |path: &PathBuf| {
@@ -78,6 +78,6 @@ impl Session {
     }
 
     pub(crate) fn is_current(&self) -> bool {
-        self.threads.install(|| self.snapshot.change()) == Change::None
+        self.threads.install(|| self.read.snapshot.change()) == Change::None
     }
 }

@@ -9,9 +9,15 @@ use rayon::prelude::*;
 
 use super::execute::{Finished, state};
 use super::links::{Interfaces, Links};
-use crate::generate::Slot;
-use crate::job::Chain;
+use crate::job::{Chain, Goal};
 use crate::plan::{Plan, Unit};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Slot {
+    /// `None` for the table of dynamic buffers.
+    pub set: Option<u32>,
+    pub slot: u32,
+}
 
 /// One for each of the plan's units.
 pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
@@ -110,7 +116,8 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
             .filter(|&target| !unknown.contains(&(index, target)))
         {
             let cached = |&variant: &u32| {
-                let result = chain.cached(&links.job(plan, index, variant, &[target]))?;
+                let result =
+                    chain.cached(&links.job(plan, index, variant, &[target]), Goal::Outputs)?;
                 Some((variant, state(unit, &result, &result.outputs[0])))
             };
             if let Some(variants) = unit.shader.block.variants.numbers.iter().map(cached).collect()

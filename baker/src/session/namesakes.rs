@@ -6,7 +6,8 @@ use bake_cache::write::Store;
 use bake_interface::{Reflection, Target, Varying};
 use bake_translator::{Diagnostic, Semantic};
 
-use super::{Finished, OutputId, pairings};
+use super::Finished;
+use super::links::{OutputId, pairing};
 use crate::plan::{self, Plan};
 
 type Locations = BTreeMap<Semantic, u32>;
@@ -34,7 +35,7 @@ pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store)
             Some(varyings.get(&output)?.as_ref().map(|it| &it[usize::from(output.0 == writer)]))
         };
         for &target in Target::ALL {
-            for pairing in pairings(plan, &[writer, reader], target, side) {
+            for pairing in pairing::find(plan, &[writer, reader], target, side) {
                 let [written, read] = &pairing[..] else { continue };
                 let Some(fault) = written.state.zip(read.state).and_then(mismatch) else {
                     continue;

@@ -1,4 +1,4 @@
-//! Ends a bake early if it would repeat the last one.
+//! The Compare state of a [round](super::round), which ends a bake that would repeat the last one.
 //!
 //! A bake that succeeds notes all that it read and all that it left. While every one of those has
 //! the same bytes, another would find each job in the cache and publish the same index, so it need
@@ -14,11 +14,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Round, Session, Status};
+use super::{Round, Session};
 use crate::files::{FileState, Manifest};
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::{self, Matches};
-use crate::report::{Message, RemoteCounts, Reporter, Summary};
+use crate::report::{Message, RemoteCounts, Reporter, Status, Summary};
 use crate::timings::phase;
 
 /// Its file is `key[32] check:u64 postcard(Settled)`.
@@ -38,15 +38,10 @@ struct Settled {
 }
 
 impl Session {
-    /// As [`bake`](Self::bake), but a round that ends early lists no entry points.
-    pub(crate) fn bake_unless_settled(&mut self, reporter: &Reporter) -> Result<Round, Status> {
+    /// Says again what the last bake said, unless anything that it relied on has changed.
+    pub(super) fn repeat_settled(&mut self, reporter: &Reporter) -> Option<Round> {
         let started = Instant::now();
-        let Some((settled, globs, dxc)) =
-            phase("look for changes", || self.still_settled(reporter))
-        else {
-            return self.bake(reporter);
-        };
-        (self.globs, self.dxc) = (globs, dxc);
+        let settled = phase("look for changes", || self.still_settled(reporter))?;
         settled.dxc_note.into_iter().for_each(|note| reporter.note(note));
         settled.warnings.iter().for_each(|warning| reporter.message(warning));
         let Summary { compiled, cached, .. } = settled.summary;
@@ -59,10 +54,11 @@ impl Session {
                 .then(|| RemoteCounts { local_hits: compiled + cached, ..RemoteCounts::default() }),
             ..settled.summary
         };
-        Ok(Round::without_outputs(Status::Success, summary))
+        Some(Round { summary, ..Round::default() })
     }
 
-    fn still_settled(&self, reporter: &Reporter) -> Option<Found> {
+    /// On success, the session has the files, globs and DXC as if it had run that bake.
+    fn still_settled(&mut self, reporter: &Reporter) -> Option<Settled> {
         let path = self.cache.join(SETTLED);
         let _lock = path.is_file().then(|| self.lock(reporter).ok())??;
         let bytes = fs::read(path).ok()?;
@@ -86,15 +82,17 @@ impl Session {
         let is_sound = |(extent, check): &(Extent, u64)| {
             checksum(&self.cache, extent).is_ok_and(|now| now == *check)
         };
-        let files = || self.snapshot.adopt(sources) && settled.extents.par_iter().all(is_sound);
+        let files =
+            || self.read.snapshot.adopt(sources) && settled.extents.par_iter().all(is_sound);
         let ((globs, dxc), holds) =
             self.threads.install(|| rayon::join(|| rayon::join(globs, dxc), files));
-        Some((settled, globs?, dxc?)).filter(|_| holds)
+        (self.read.globs, self.dxc.found) = globs.zip(dxc).filter(|_| holds)?;
+        Some(settled)
     }
 
-    /// It only saves time, so a failure to write it is none of the bake's.
+    /// Notes what `round` relied on. The note only saves time, so a failure to write it is ignored.
     pub(super) fn settle(&self, round: &Round, store: &Store) {
-        let (sources, path) = (self.snapshot.manifest(), self.cache.join(SETTLED));
+        let (sources, path) = (self.read.snapshot.manifest(), self.cache.join(SETTLED));
         let is_readable = sources.iter().all(|(_, state)| *state != FileState::Unreadable);
         let Some(warnings) =
             round.warnings.clone().filter(|_| is_readable && round.status == Status::Success)
@@ -104,15 +102,12 @@ impl Session {
         };
         let summed = |extent: Extent| checksum(&self.cache, &extent).map(|check| (extent, check));
         let Ok(extents) = store.extents().into_par_iter().map(summed).collect() else { return };
+        let globs = self.read.globs.iter().map(|(pattern, it)| (pattern.clone(), matches_hash(it)));
         let settled = Settled {
             sources,
-            globs: self
-                .globs
-                .iter()
-                .map(|(pattern, it)| (pattern.clone(), matches_hash(it)))
-                .collect(),
-            dxc: self.dxc.as_ref().map(|found| dxc_identity(found.as_ref())),
-            dxc_note: self.dxc_note.clone(),
+            globs: globs.collect(),
+            dxc: self.dxc.found.as_ref().map(|found| dxc_identity(found.as_ref())),
+            dxc_note: self.dxc.note.clone(),
             extents,
             warnings,
             summary: round.summary,
@@ -129,15 +124,13 @@ impl Session {
     /// All that decides a bake beside its files.
     fn settled_key(&self) -> Hash {
         let super::Options { profile, targets, system, deny_warnings, remote, .. } = &self.options;
-        let config = self.root.join(self.config_file());
+        let config = self.config_path();
         let remote = remote.as_ref().map(|remote| &remote.flags);
-        let all = (crate::job::identity(), config, profile, targets, system, deny_warnings, remote);
+        let all =
+            (crate::job::build_identity(), config, profile, targets, system, deny_warnings, remote);
         blake3::hash(format!("{all:?}").as_bytes()).into()
     }
 }
-
-/// With what the globs match, and what the search for DXC gives.
-type Found = (Settled, Vec<(String, Matches)>, Option<Option<Dxc>>);
 
 fn dxc_identity(dxc: Option<&Dxc>) -> Option<(PathBuf, Hash)> {
     dxc.map(|dxc| (dxc.path.clone(), dxc.hash))
@@ -147,7 +140,7 @@ fn matches_hash(Matches { files, error, .. }: &Matches) -> Hash {
     blake3::hash(&postcard::to_stdvec(&(files, error)).expect("plain data serialises")).into()
 }
 
-/// It guards against damage, so it need not be cryptographic.
+/// The checksum only guards against damage, so it need not be cryptographic.
 fn checksum(cache: &Path, Extent { file, start, length }: &Extent) -> io::Result<u64> {
     let (mut file, mut bytes) =
         (File::open(cache.join(file))?, Vec::with_capacity(*length as usize));

@@ -7,8 +7,9 @@ use bake_cache::write::{Collected, EntryPoint, Hash, Lock, State, Store, named_c
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::{Session, Status};
-use crate::report::{Message, Reporter};
+use super::Session;
+use super::round::{Project, Scope};
+use crate::report::{Message, Reporter, Status};
 
 /// A stale header can outdate a whole project, and the first few outputs tell as much.
 const MOST_LISTED: usize = 20;
@@ -56,17 +57,14 @@ impl Session {
         // The team's results are among those to be checked.
         self.options.remote = None;
         let (mut cached, mut clean) = (BTreeMap::new(), BTreeMap::new());
-        self.round(
-            reporter,
-            |_| Ok(()),
-            |session, sources, store, text| {
-                let lock = Lock::take(folder.path(), || {})?;
-                let empty = Store::open(&lock, None)?;
-                let round = session.bake_shaders(sources, &empty, text, reporter)?;
-                (cached, clean) = (outputs(&store.published()), outputs(&empty.published()));
-                Ok(round)
-            },
-        )?;
+        let work = |project: Project| {
+            let lock = Lock::take(folder.path(), || {})?;
+            let empty = Store::open(&lock, None)?;
+            let round = Project { store: &empty, ..project }.bake()?;
+            (cached, clean) = (outputs(&project.store.published()), outputs(&empty.published()));
+            Ok(round)
+        };
+        self.round(Scope::All, reporter, |_| Ok(()), work)?;
         let asked = &self.options.targets;
         cached.retain(|(_, target), _| {
             asked.is_empty() || asked.iter().any(|asked| asked.name() == target)

@@ -12,12 +12,11 @@ use bake_translator::Outcome;
 use serde_json::json;
 
 use crate::config::Mistake;
-use crate::job::step::{Executor, Step};
+use crate::job::step::{RunStep, Step};
 use crate::job::{crashed, decoded};
 use crate::plan::Shader;
-use crate::report::{Level, Message};
-use crate::session::Trial;
-use crate::{Reporter, Session, Status};
+use crate::report::{Level, Message, Reporter, Status};
+use crate::session::{Ran, Session};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -77,7 +76,7 @@ impl Show {
         session: &Session,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
-        let (executor, asked) = (&*session.executor, &session.options.targets);
+        let (run_step, asked) = (&|step: &_| session.executor.run(step), &session.options.targets);
         let refusal = |error: bake_cache::Error| Box::new(Message::error(error.to_string()));
         let library = Library::open(path).map_err(refusal)?;
         library.verify().map_err(refusal)?;
@@ -107,7 +106,7 @@ impl Show {
         }
         let shader =
             library.find(one.name, one.entry, &one.variant, one.target).map_err(refusal)?;
-        self.print_part(one, shader.code(), json!(shader.reflection()), executor, reporter)
+        self.print_part(one, shader.code(), json!(shader.reflection()), run_step, reporter)
     }
 
     fn of_project(
@@ -132,13 +131,13 @@ impl Show {
     /// Outputs come by variant and then by target, so the first is the default one.
     fn of_trial(
         &self,
-        trial: Trial,
+        trial: &Ran,
         name: Option<&String>,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
         let blob = |hash| trial.store.blob(hash).unwrap_or_default();
         let mut outputs = Vec::new();
-        for job in trial.finished {
+        for job in &trial.finished {
             let unit = &trial.plan.units[job.unit];
             let (shader, entry) = (unit.shader, &*unit.entry.name);
             if name.is_some_and(|name| !is_named(name, &[&shader.name, &shader.path], entry)) {
@@ -161,7 +160,7 @@ impl Show {
             return Ok(());
         };
         let reflection = serde_json::from_slice(&blob(&one.hashes[1])).unwrap_or_default();
-        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.executor, reporter)
+        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.chain.run_step, reporter)
     }
 
     fn has_values(&self, variant: &[(&str, &str)]) -> bool {
@@ -192,7 +191,7 @@ impl Show {
         output: &Output,
         code: &[u8],
         reflection: serde_json::Value,
-        executor: &dyn Executor,
+        run_step: &RunStep,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
         if self.reflection {
@@ -201,7 +200,7 @@ impl Show {
             return Ok(());
         }
         let step = Step::Disassemble { target: output.target, code: code.to_vec().into() };
-        let outcome = executor.run(&step).map(|reply| decoded::<String>(reply.outcome));
+        let outcome = run_step(&step).map(|reply| decoded::<String>(reply.outcome));
         let text =
             value(outcome.unwrap_or_else(|it| Outcome::failed(crashed(it, &step, output.name))))?;
         reporter.result(&text, json!({ "type": "code", "target": output.target, "text": text }));
@@ -211,7 +210,7 @@ impl Show {
     /// The text is wanted most when it does not compile.
     fn print_text(
         &self,
-        trial: Trial,
+        trial: &Ran,
         name: Option<&String>,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {

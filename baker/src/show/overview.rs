@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Output;
-use crate::Reporter;
+use crate::report::Reporter;
 use crate::report::aligned;
 
 const SLOWEST: usize = 5;

@@ -19,7 +19,8 @@ use self::events::{Events, Wake};
 use crate::files::{Change, Snapshot};
 use crate::job::Cancel;
 use crate::plan::glob;
-use crate::{Reporter, Round, Session, Status};
+use crate::report::{Reporter, Status};
+use crate::session::{Round, Session};
 
 /// How long an editor may leave a file missing or empty in the middle of a save.
 const MID_SAVE: Duration = Duration::from_millis(250);
@@ -45,8 +46,7 @@ pub fn watch(
     events.stop_on_ctrl_c(session.cancel.clone())?;
     let (mut is_first, mut cancelled, mut has_failed) = (true, 0, false);
     loop {
-        session.drops_outdated = cancelled < MOST_CANCELLED;
-        let round = run_round(session, reporter, &mut events);
+        let round = run_round(session, cancelled < MOST_CANCELLED, reporter, &mut events);
         if events.is_stopped() {
             return Ok(Status::Success);
         }
@@ -57,7 +57,7 @@ pub fn watch(
         }
         cancelled = 0;
         if std::mem::take(&mut is_first) {
-            if !session.has_config() {
+            if !session.config_path().is_file() {
                 return Ok(Status::BadConfig);
             }
             reporter.note("watching for changes; press Ctrl-C to stop");
@@ -78,10 +78,10 @@ pub fn watch(
 
         let mut change = look_at_sources(session, &mut events)?;
         while change == Change::None && !(round.is_ok() && is_cache_lost(session)) {
-            if events.wait_for_save(poll, session.may_bake_early()) == Wake::Stop {
+            if events.wait_for_save(poll, session.may_bake_first()) == Wake::Stop {
                 return Ok(Status::Success);
             }
-            let least = bake_early(session, &mut events);
+            let least = bake_first(session, &mut events);
             change = look_at_sources(session, &mut events)?.max(least);
         }
         let_save_end(change, session, &mut events)?;
@@ -91,31 +91,33 @@ pub fn watch(
 /// Bakes, while another thread looks out for a save that outdates the work.
 fn run_round(
     session: &mut Session,
+    drops_outdated: bool,
     reporter: &Reporter,
     events: &mut Events,
 ) -> Result<Round, Status> {
+    session.set_watching(drops_outdated);
     events.touched.clear();
-    session.snapshot.clear();
+    session.read.snapshot.clear();
     session.cancel.clear();
     if events.is_stopped() {
         return Err(Status::Failed);
     }
-    if !session.drops_outdated {
+    if !drops_outdated {
         return session.bake(reporter);
     }
     looking_out(session, events, |session| session.bake(reporter))
 }
 
-/// Gives the least change that the next round must assume, since games may now be ahead of it.
-fn bake_early(session: &mut Session, events: &mut Events) -> Change {
-    let Some(few) = session.few_to_bake(&std::mem::take(&mut events.touched)) else {
+/// Bakes the readers of a saved file, if they are few. A whole round must then follow even if the
+/// save is undone, because games may have the new code, so this gives [`Change::Content`].
+fn bake_first(session: &mut Session, events: &mut Events) -> Change {
+    let Some(first) = session.first_shaders(&std::mem::take(&mut events.touched)) else {
         return Change::None;
     };
-    let before =
-        std::mem::replace(&mut session.snapshot, Snapshot::new(session.root.clone()).into());
+    session.read.snapshot = Snapshot::new(session.root.clone()).into();
     session.cancel.clear();
-    looking_out(session, events, |session| session.bake_early(&few, &before));
-    session.snapshot = before;
+    looking_out(session, events, |session| session.bake_first(&first));
+    session.read.snapshot = first.before;
     Change::Content
 }
 
@@ -124,7 +126,7 @@ fn looking_out<T>(
     events: &mut Events,
     work: impl FnOnce(&mut Session) -> T,
 ) -> T {
-    let (snapshot, cancel) = (session.snapshot.clone(), session.cancel.clone());
+    let (snapshot, cancel) = (session.read.snapshot.clone(), session.cancel.clone());
     let end = events.begin_round();
     thread::scope(|scope| {
         scope.spawn(|| look_out(&snapshot, &cancel, events));
@@ -156,14 +158,15 @@ fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
 /// Watches come before the look, so any change is either seen now or sends an event.
 fn look_at_sources(session: &Session, events: &mut Events) -> Result<Change, Box<dyn Error>> {
     loop {
-        let (globber, earlier) = (session.globber(), session.globs.iter().map(|glob| &glob.1));
-        let now = Vec::from_iter(session.globs.iter().map(|(pattern, _)| globber.expand(pattern)));
+        let (globber, earlier) = (session.globber(), session.read.globs.iter().map(|glob| &glob.1));
+        let now =
+            Vec::from_iter(session.read.globs.iter().map(|(pattern, _)| globber.expand(pattern)));
         let is_same =
             now.iter().zip(earlier).all(|(a, b)| (&a.files, &a.error) == (&b.files, &b.error));
         let change = if is_same { Change::None } else { Change::Content };
         let wanted = glob::folders(&now).into_iter().chain([session.cache.clone()]).collect();
-        if !events.cover(wanted, session.snapshot.paths())? {
-            return Ok(change.max(session.threads.install(|| session.snapshot.change())));
+        if !events.cover(wanted, session.read.snapshot.paths())? {
+            return Ok(change.max(session.threads.install(|| session.read.snapshot.change())));
         }
     }
 }

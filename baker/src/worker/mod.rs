@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 pub use self::limits::Limits;
 use self::process::Worker;
 pub use self::serve::serve;
-pub use self::system::{one_at_a_time, use_huge_pages};
+pub use self::system::use_huge_pages;
 pub use self::threads::WorkerThreads;
 pub use self::tokens::{Metered, jobserver};
 use crate::files::locked;

@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use super::limits::OUT_OF_MEMORY;
 use super::sentry::Sentry;
 use super::wire::{self, Said};
-use super::{Limits, WORKER_COMMAND, one_at_a_time, system};
+use super::{Limits, WORKER_COMMAND, system};
 use crate::files::{Manifest, locked};
 use crate::job::Cancel;
 use crate::job::step::{Crash, Reply, Step};
+use crate::spawn::one_at_a_time;
 
 /// A cancelled step may run this long, since a new worker takes about as long to warm up.
 const GRACE: Duration = Duration::from_millis(400);
@@ -43,7 +44,7 @@ impl Worker {
         let (output, mut child) = one_at_a_time(|| -> io::Result<_> {
             let (output, output_end) = io::pipe()?;
             let child = system::without_console(Command::new(program))
-                .args([WORKER_COMMAND, "--", crate::job::identity()])
+                .args([WORKER_COMMAND, "--", &crate::job::build_identity()])
                 .arg(limits.memory.0.to_string())
                 .arg(root)
                 .stdin(Stdio::piped())

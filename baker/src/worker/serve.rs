@@ -27,7 +27,7 @@ const LOOKS_FOR_BAKE: u32 = 10;
 
 /// Runs steps from standard input until it closes.
 pub fn serve(identity: &str, root: PathBuf, memory: u64) -> ExitCode {
-    if identity != crate::job::identity() {
+    if identity != crate::job::build_identity() {
         eprintln!("the bake program was replaced while it ran; start it again");
         return ExitCode::FAILURE;
     }

@@ -1,17 +1,6 @@
 //! Starting and ending processes, where the systems differ.
 
 use std::process::Command;
-use std::sync::Mutex;
-
-use crate::files::locked;
-
-/// Runs `start`, which makes pipes and a process, while no other thread does. On macOS and Windows
-/// a pipe can be inherited for a moment, and one that a stranger holds never reports its end.
-pub fn one_at_a_time<T>(start: impl FnOnce() -> T) -> T {
-    static STARTING: Mutex<()> = Mutex::new(());
-    let _turn = locked(&STARTING);
-    start()
-}
 
 /// The compilers fill huge pages, and are faster on them. bake's own threads would leave theirs half
 /// empty, after waiting for each to be cleared. A new process inherits the choice.

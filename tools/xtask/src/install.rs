@@ -11,7 +11,8 @@ use bake_judges::find::repository;
 use crate::bench::timed;
 use crate::{bake, programs};
 
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 8] = [
+    "bake-fingerprint",
     "bake-interface",
     "bake-dxil",
     "bake-translator",

@@ -1,17 +1,19 @@
 //! A job's texts and results in a form that holds on any machine.
 //!
-//! Step 1 always runs where the sources are. Of the keys after it, only the first depends on the
-//! machine, through DXC's bytes. Each `dxc` here is the hash of its version, which stands for them.
+//! Step 1 always runs where the sources are. Only step 2's keys depend on the machine, because they
+//! cover the bytes of the DXC library. The team's keys cover `dxc`, a hash of its version, instead.
 
 use std::collections::HashMap;
 
 use bake_cache::Error;
 use bake_cache::write::Hash;
 use bake_translator::Outcome;
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::{Chain, Keys, Shared, TextHashes};
+use super::steps::{ChainStep, Goal, Hashes, Keys};
+use super::{Chain, MayRun, Walk};
 use crate::files::locked;
 use crate::job::Job;
 use crate::job::step::Text;
@@ -22,16 +24,8 @@ const MOST_HELD: usize = 128 << 20;
 /// Texts that were made ahead of their jobs, by step 1's key.
 #[derive(Default)]
 pub(super) struct HeldTexts {
-    texts: HashMap<Hash, Outcome<(TextHashes, ByteBuf)>>,
+    texts: HashMap<Hash, Outcome<(Hashes, ByteBuf)>>,
     size: usize,
-}
-
-/// How far a job is to be taken.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Goal {
-    /// As far as linking needs.
-    Interface,
-    Outputs,
 }
 
 /// The keys under which another machine may have a job's result.
@@ -69,19 +63,12 @@ impl Made {
 impl Chain<'_> {
     /// Whether the job would reach `goal`, or fail, without a compiler.
     pub fn has(&self, job: &Job, goal: Goal) -> bool {
-        let fails = || {
-            let text = self.cached_text(job, &mut Shared::default())?;
-            Some(self.cached_optimised(job, text, &mut Shared::default())?.is_none())
-        };
-        match goal {
-            Goal::Interface => self.cached_interface(job).is_some() || fails() == Some(true),
-            Goal::Outputs => self.cached(job).is_some(),
-        }
+        self.cached(job, goal).is_some()
     }
 
     /// Runs step 1 if need be. `None` if that fails.
     pub fn sought(&self, job: &Job, dxc: Hash) -> Result<Option<Sought>, Error> {
-        if self.cached_text(job, &mut Shared::default()).is_none() {
+        if self.cached_text(job).is_none() {
             let text = self.preprocess(job)?;
             let held = &mut *locked(&self.held);
             held.size += text.value.as_ref().map_or(0, |(_, input)| input.len());
@@ -89,8 +76,7 @@ impl Chain<'_> {
                 held.texts.insert(job.preprocess_key(&self.records), text);
             }
         }
-        let text = self.cached_text(job, &mut Shared::default());
-        Ok(text.map(|text| self.sought_for(job, text, dxc)))
+        Ok(self.cached_text(job).and_then(|text| Some(self.sought_for(job, text.value?, dxc))))
     }
 
     /// Step 1's product, for another machine.
@@ -101,14 +87,14 @@ impl Chain<'_> {
 
     /// Takes step 1's product from the machine that has the sources.
     pub fn give_text(&self, job: &Job, text: Text) -> Result<(), Error> {
-        let (key, hashes) = (job.preprocess_key(&self.records), TextHashes::of(&text));
+        let (key, hashes) = (job.preprocess_key(&self.records), Hashes::of_text(&text));
         let held = Outcome { value: Some((hashes, text.input)), diagnostics: Vec::new() };
         locked(&self.held).texts.insert(key, held);
         let record = Outcome { value: Some(hashes), diagnostics: Vec::new() };
         self.records.put_with_files(key, Vec::new(), &record)
     }
 
-    pub(super) fn held_text(&self, job: &Job) -> Option<Outcome<(TextHashes, ByteBuf)>> {
+    pub(super) fn held_text(&self, job: &Job) -> Option<Outcome<(Hashes, ByteBuf)>> {
         let held = locked(&self.held);
         let texts = Some(&held.texts).filter(|texts| !texts.is_empty())?;
         texts.get(&job.preprocess_key(&self.records)).cloned()
@@ -117,29 +103,34 @@ impl Chain<'_> {
     /// `None` unless the cache has all of the job. A crash or a time-out leaves no record, and so
     /// never gets out.
     pub fn export(&self, job: &Job, goal: Goal, dxc: Hash) -> Option<(Sought, Made)> {
-        let text = self.cached_text(job, &mut Shared::default()).filter(|_| self.has(job, goal))?;
+        let visited = |goal| {
+            let mut walk = Walk::new(self, job, MayRun::Nothing);
+            walk.to(goal).ok()?.map(|_| walk.visited)
+        };
+        let (text, mut keys) =
+            (self.cached_text(job)?.value?, IndexSet::<_>::from_iter(visited(goal)?));
+        // Another machine may need the interface to link, before it asks for any output.
+        keys.extend(visited(Goal::Interface).into_iter().flatten());
         let store = self.records.store;
         let kept = |key: &Hash| {
             Some(Kept { value: store.record(key)?.into_vec().into(), blobs: store.blobs_of(key) })
         };
-        let (sought, keys) = (self.sought_for(job, text, dxc), self.first_keys(job, text));
-        let (key, mut first) = [keys.plain, keys.with_diagnostics]
-            .iter()
-            .zip(sought.keys)
-            .find_map(|(local, key)| Some((key, kept(local)?)))?;
-        let mut later = Vec::new();
+        let (sought, local) = (self.sought_for(job, text, dxc), keys.first()?);
+        let key = sought.keys[usize::from(*local != self.first_keys(job, text).plain)];
+        let mut first = kept(local)?;
         if job.direct().is_none() {
             // Nothing after step 3 reads step 2's product.
             first.blobs.clear();
-            let keys = self.later_keys(job, keys).into_iter();
-            later.extend(keys.filter_map(|key| Some((key, kept(&key)?))));
         }
+        let later = keys.iter().skip(1).filter_map(|key| Some((*key, kept(key)?))).collect();
         Some((sought, Made { key, first, later }))
     }
 
     /// Puts `made` in the cache, if it is this job's and `blobs` has all that it names.
     pub fn import(&self, job: &Job, made: &Made, blobs: &Blobs, dxc: Hash) -> Result<bool, Error> {
-        let Some(text) = self.cached_text(job, &mut Shared::default()) else { return Ok(false) };
+        let Some(text) = self.cached_text(job).and_then(|text| text.value) else {
+            return Ok(false);
+        };
         let keys = self.first_keys(job, text);
         let first = match self.sought_for(job, text, dxc).keys {
             _ if !made.blobs().all(|hash| blobs.contains_key(hash)) => return Ok(false),
@@ -151,7 +142,7 @@ impl Chain<'_> {
         for hash in made.blobs().filter(|hash| !store.has_blob(hash)) {
             store.put_blob(&blobs[hash])?;
         }
-        // The first goes last, so that a thread that finds it finds the rest.
+        // Step 2's record is written last, so that a thread that finds it finds the rest.
         for (key, kept) in
             made.later.iter().map(|(key, kept)| (*key, kept)).chain([(first, &made.first)])
         {
@@ -164,7 +155,7 @@ impl Chain<'_> {
         self.records.store.blob(hash)
     }
 
-    fn sought_for(&self, job: &Job, text: TextHashes, dxc: Hash) -> Sought {
+    fn sought_for(&self, job: &Job, text: Hashes, dxc: Hash) -> Sought {
         let Keys { plain, with_diagnostics } = self.first_keys(&job.portable(dxc), text);
         Sought {
             keys: [plain, with_diagnostics]
@@ -173,28 +164,7 @@ impl Chain<'_> {
         }
     }
 
-    fn first_keys(&self, job: &Job, text: TextHashes) -> Keys {
-        match job.direct() {
-            Some(direct) => self.direct_keys(job, text, direct),
-            None => self.compile_keys(job, text),
-        }
-    }
-
-    /// Those of steps 3 to 5, as far as the job got.
-    fn later_keys(&self, job: &Job, compile: Keys) -> Vec<Hash> {
-        let product = |keys| self.record::<Hash>(keys)?.0.value;
-        let Some(module) = product(compile) else { return Vec::new() };
-        let optimise = self.optimise_keys(job, &module);
-        let Some(optimised) = product(optimise) else { return vec![optimise.plain] };
-        let mut keys = vec![optimise.plain, self.describe_keys(&optimised).plain];
-        for emit in &job.emits {
-            let key = self.emit_keys(emit, &optimised);
-            let text = || self.cached_output(key)?.stored;
-            keys.push(key.plain);
-            keys.extend(
-                emit.metallib.as_ref().and_then(|it| Some(it.key(&self.records, &text()?))),
-            );
-        }
-        keys
+    fn first_keys(&self, job: &Job, text: Hashes) -> Keys {
+        ChainStep::after_text(job).keys(job, text, &self.records)
     }
 }

@@ -4,6 +4,9 @@
 //! two cases are mistakes: a slot that the layout lists, which then means one thing to all its
 //! shaders, and the stages of one pipeline, which do share a table.
 
+pub mod resources;
+mod slots;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bake_cache::Error;
@@ -12,12 +15,13 @@ use bake_interface::{Reflection, Target};
 use bake_translator::Setting;
 use indexmap::{IndexMap, IndexSet};
 
-use super::claims::{Claim, Slots, clash};
+use self::slots::{SlotUse, Slots, clash};
+use super::Finished;
+use super::links::{OutputId, pairing};
 use crate::config::{Mistake, NamedLayout};
 use crate::plan::Plan;
-use crate::session::{Finished, OutputId, pairings};
 
-pub fn run(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mistake>, Error> {
+pub fn check(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mistake>, Error> {
     let mut outputs = BTreeMap::<usize, Vec<(OutputId, Hash)>>::new();
     for job in finished {
         let shader = plan.units[job.unit].shader;
@@ -36,12 +40,12 @@ pub fn run(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mist
         let distinct: Vec<_> = distinct.map(|&((unit, ..), hash)| (unit, hash)).collect();
 
         // A pass is recorded, so that a bake in which nothing changed reads no reflection.
-        let inputs = ("tables", crate::job::identity(), &named.layout, &distinct, &pipelines);
+        let inputs = ("tables", crate::job::build_identity(), &named.layout, &distinct, &pipelines);
         let key = blake3::hash(&postcard::to_stdvec(&inputs).expect("plain data")).into();
         if store.record(&key).is_some() {
             continue;
         }
-        let found = Claims::read(plan, named, &distinct, store).mistakes(&pipelines);
+        let found = SlotUses::read(plan, named, &distinct, store).mistakes(&pipelines);
         if found.is_empty() {
             store.put_record(key, Vec::new(), &[])?;
         }
@@ -60,7 +64,7 @@ fn pipelines(plan: &Plan, outputs: &[(OutputId, Hash)]) -> Vec<Stages> {
     for group in plan.groups.iter().filter(|group| group.is_pipeline) {
         let stages: Vec<_> = group.units.iter().copied().filter(|it| units.contains(it)).collect();
         for &target in Target::ALL.iter().filter(|_| stages.len() > 1) {
-            for parts in pairings(plan, &stages, target, |_| Some(())) {
+            for parts in pairing::find(plan, &stages, target, |_| Some(())) {
                 let reflections = parts.iter().map(|part| {
                     let outputs = part.variants.iter().map(|&variant| (part.unit, variant, target));
                     outputs.filter_map(|output| hashes.get(&output).copied()).collect()
@@ -72,31 +76,31 @@ fn pipelines(plan: &Plan, outputs: &[(OutputId, Hash)]) -> Vec<Stages> {
     all
 }
 
-struct Claims<'a> {
+struct SlotUses<'a> {
     named: &'a NamedLayout,
     /// Each with the reflections that have it.
-    distinct: IndexMap<(String, Slots), (Claim, HashSet<Hash>)>,
+    distinct: IndexMap<(String, Slots), (SlotUse, HashSet<Hash>)>,
     /// Indices into `distinct`, with the shader's name.
     by_reflection: HashMap<Hash, (String, Vec<usize>)>,
 }
 
-impl<'a> Claims<'a> {
+impl<'a> SlotUses<'a> {
     fn read(plan: &Plan, named: &'a NamedLayout, outputs: &[(usize, Hash)], store: &Store) -> Self {
-        let mut claims = Self { named, distinct: IndexMap::new(), by_reflection: HashMap::new() };
+        let mut uses = Self { named, distinct: IndexMap::new(), by_reflection: HashMap::new() };
         for &(unit, hash) in outputs {
             let json = store.blob(&hash).unwrap_or_default();
             let Ok(reflection) = serde_json::from_slice::<Reflection>(&json) else { continue };
             let (shader, mut own) = (plan.units[unit].label(), Vec::new());
             for resource in &reflection.resources {
                 let Some(slots) = Slots::of(&named.layout, &reflection, resource) else { continue };
-                let entry = claims.distinct.entry((resource.name.clone(), slots));
+                let entry = uses.distinct.entry((resource.name.clone(), slots));
                 own.push(entry.index());
-                let claim = || Claim { resource: resource.clone(), shader: shader.clone(), slots };
-                entry.or_insert_with(|| (claim(), HashSet::new())).1.insert(hash);
+                let used = || SlotUse { resource: resource.clone(), shader: shader.clone(), slots };
+                entry.or_insert_with(|| (used(), HashSet::new())).1.insert(hash);
             }
-            claims.by_reflection.insert(hash, (shader, own));
+            uses.by_reflection.insert(hash, (shader, own));
         }
-        claims
+        uses
     }
 
     /// At most one for each line of the layout.
@@ -108,10 +112,10 @@ impl<'a> Claims<'a> {
             if clash(one, two, shaders.is_some()).is_none() || !in_one.is_disjoint(in_two) {
                 return;
             }
-            let [one, two] = [(one, 0), (two, 1)].map(|(claim, at)| Claim {
-                shader: shaders.map_or(&claim.shader, |names| names[at]).clone(),
-                resource: claim.resource.clone(),
-                slots: claim.slots,
+            let [one, two] = [(one, 0), (two, 1)].map(|(used, at)| SlotUse {
+                shader: shaders.map_or(&used.shader, |names| names[at]).clone(),
+                resource: used.resource.clone(),
+                slots: used.slots,
             });
             let setting = match one.slots.rule.max(two.slots.rule) {
                 Some((set, index)) => Setting::Binding { set, index },
@@ -129,12 +133,12 @@ impl<'a> Claims<'a> {
             all.clone().for_each(|other| judge([listed, other], None));
         }
         for stages in pipelines {
-            let claims = |reflections: &IndexSet<Hash>| {
+            let uses = |reflections: &IndexSet<Hash>| {
                 let known = || reflections.iter().filter_map(|it| self.by_reflection.get(it));
                 let indices: IndexSet<usize> = known().flat_map(|(_, own)| own).copied().collect();
                 Some((&known().next()?.0, indices))
             };
-            let stages: Vec<_> = stages.iter().filter_map(claims).collect();
+            let stages: Vec<_> = stages.iter().filter_map(uses).collect();
             for (at, (first, earlier)) in stages.iter().enumerate() {
                 for (second, later) in &stages[at + 1..] {
                     for &one in earlier {

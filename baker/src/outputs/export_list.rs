@@ -8,8 +8,8 @@ use bake_cache::write::EXPORTERS;
 use bake_interface::Target;
 use relative_path::PathExt;
 
-use super::folder::names_of;
-use crate::{Session, files, outputs};
+use super::replace;
+use crate::files;
 
 pub const FILE: &str = ".bake-export";
 
@@ -61,24 +61,33 @@ pub fn files_in(folder: &Path, config: &Path) -> Vec<PathBuf> {
     names.iter().flatten().flat_map(|name| names_of(name)).map(|name| folder.join(name)).collect()
 }
 
-fn config(session: &Session) -> PathBuf {
-    session.root.join(session.config_file())
+pub fn json_of(name: &str) -> String {
+    format!("{name}.json")
+}
+
+pub fn library_of(name: &str) -> Option<String> {
+    name.ends_with(Target::Msl.extension()).then(|| format!("{name}lib"))
+}
+
+/// Each name that a listed output's files may have.
+pub fn names_of(name: &str) -> impl Iterator<Item = String> {
+    library_of(name).into_iter().chain([name.into()]).flat_map(|code| [json_of(&code), code])
 }
 
 /// The project files that have exported from this cache. A project that is moved takes it along.
-fn exporters(session: &Session) -> BTreeSet<PathBuf> {
-    let bytes = files::read(&session.cache.join(EXPORTERS)).ok().flatten();
+fn exporters(cache: &Path) -> BTreeSet<PathBuf> {
+    let bytes = files::read(&cache.join(EXPORTERS)).ok().flatten();
     serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default()
 }
 
 impl List {
-    pub fn read(folder: &Path, session: &Session) -> io::Result<Self> {
+    pub fn read(folder: &Path, config: &Path, cache: &Path) -> io::Result<Self> {
         let (mut others, mut own) = (read(folder)?, BTreeSet::new());
-        let moved = exporters(session).into_iter().filter(|former| !former.exists());
-        for config in moved.chain([config(session)]) {
+        let moved = exporters(cache).into_iter().filter(|former| !former.exists());
+        for config in moved.chain([config.into()]) {
             own.extend(others.remove(&key(folder, &config)?).unwrap_or_default());
         }
-        Ok(Self { path: folder.join(FILE), others, key: key(folder, &config(session))?, own })
+        Ok(Self { path: folder.join(FILE), others, key: key(folder, config)?, own })
     }
 
     pub fn own(&self) -> &BTreeSet<String> {
@@ -101,16 +110,16 @@ impl List {
         left
     }
 
-    pub fn write(mut self, session: &Session) -> io::Result<()> {
+    pub fn write(mut self, config: &Path, cache: &Path) -> io::Result<()> {
         self.others.insert(self.key, self.own);
         self.others.retain(|_, names| !names.is_empty());
-        outputs::replace(&self.path, &serde_json::to_vec_pretty(&self.others)?)?;
-        let mut exporters = exporters(session);
+        replace(&self.path, &serde_json::to_vec_pretty(&self.others)?)?;
+        let mut exporters = exporters(cache);
         // It serves only after a move, which is noticed without it too.
-        if exporters.insert(config(session))
+        if exporters.insert(config.into())
             && let Ok(json) = serde_json::to_vec(&exporters)
         {
-            let _ = outputs::replace(&session.cache.join(EXPORTERS), &json);
+            let _ = replace(&cache.join(EXPORTERS), &json);
         }
         Ok(())
     }

@@ -1,18 +1,18 @@
-//! The slots that a baked shader reads, and whether two such claims can both hold.
+//! The slots that a baked shader reads, and whether two such uses can both hold.
 
 use bake_interface::{Place, Reflection, Resource, ResourceKind, Stage, Target};
 use bake_translator::{BindingRule, Layout, Pick};
 
-use super::{RuleId, declaration, kinds_agree};
+use super::resources::{RuleId, declaration, kinds_agree};
 
-pub struct Claim {
+pub struct SlotUse {
     pub resource: Resource,
-    /// The first shader seen to make it.
+    /// The first shader that was seen to use these slots so.
     pub shader: String,
     pub slots: Slots,
 }
 
-/// All that tells one claim from another, but for the resource's name.
+/// All that tells one use from another, but for the resource's name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Slots {
     /// `None` is the dynamic table.
@@ -76,7 +76,7 @@ impl Slots {
 
 /// What is wrong, and the cure, if both are read from one table. `together` is whether one draw
 /// reads both; otherwise they may be two shaders' names for one thing.
-pub fn clash(one: &Claim, two: &Claim, together: bool) -> Option<(String, &'static str)> {
+pub fn clash(one: &SlotUse, two: &SlotUse, together: bool) -> Option<(String, &'static str)> {
     use ResourceKind::{Sampler, Texture};
     let (a, b) = (one.slots, two.slots);
     let use_other_words = matches!((a.kind, b.kind), (Texture, Sampler) | (Sampler, Texture));
@@ -116,7 +116,7 @@ pub fn clash(one: &Claim, two: &Claim, together: bool) -> Option<(String, &'stat
         return None;
     };
     let table = a.table.map_or("the dynamic table".into(), |set| format!("the table of set {set}"));
-    let [first, second] = [one, two].map(|claim| declaration(&claim.resource, &claim.shader));
+    let [first, second] = [one, two].map(|used| declaration(&used.resource, &used.shader));
     Some((
         format!("slot {} of {table} {problem}: {first}, and {second}", a.start.max(b.start)),
         cure,

@@ -1,0 +1,159 @@
+//! Each step of a job: its keys, its request and what its record holds.
+//!
+//! A step's keys hold the hash of the product before it, so work stops at the first step whose
+//! product is unchanged.
+
+use bake_cache::Error;
+use bake_cache::write::{Hash, Store};
+use bake_translator::{DirectOptions, Outcome};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::decoded;
+use crate::job::records::Records;
+use crate::job::step::{Emitted, Step, Text};
+use crate::job::{Emit, Job, Stored};
+
+/// How far a job is to be taken.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    /// As far as linking needs.
+    Interface,
+    Outputs,
+    /// As far as the optimised SPIR-V.
+    Module,
+}
+
+#[derive(Clone, Copy)]
+pub enum ChainStep<'a> {
+    Preprocess,
+    Compile,
+    Optimise,
+    /// Reads the interface, for linking.
+    Describe,
+    Emit(&'a Emit),
+    /// Takes the place of steps 2 to 4 on the DXC route.
+    Direct(DirectOptions),
+}
+
+/// A product, as the next step's keys see it. The two hashes differ only for preprocessed text.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Hashes {
+    /// Leaves out comments, file names and line positions.
+    pub code: Hash,
+    pub whole: Hash,
+}
+
+impl Hashes {
+    pub fn of_text(text: &Text) -> Self {
+        Self { code: text.code_hash, whole: blake3::hash(&text.input).into() }
+    }
+}
+
+/// A step's record lies under `plain`, unless it has diagnostics. Those name lines, so their key
+/// also covers comments and line positions.
+#[derive(Clone, Copy)]
+pub struct Keys {
+    pub plain: Hash,
+    pub with_diagnostics: Hash,
+}
+
+impl<'a> ChainStep<'a> {
+    /// The steps that all of a job's targets share. Each takes the product of the one before.
+    pub fn shared(job: &Job, goal: Goal) -> &'static [ChainStep<'static>] {
+        use ChainStep::{Compile, Describe, Optimise, Preprocess};
+        match goal {
+            Goal::Outputs if job.direct().is_some() => &[Preprocess],
+            Goal::Outputs | Goal::Module => &[Preprocess, Compile, Optimise],
+            Goal::Interface => &[Preprocess, Compile, Optimise, Describe],
+        }
+    }
+
+    /// The step that makes one target's output from the last shared product.
+    pub fn for_target(job: &Job, emit: &'a Emit) -> Self {
+        job.direct().map_or(Self::Emit(emit), Self::Direct)
+    }
+
+    /// The step that takes the preprocessed text.
+    pub fn after_text(job: &Job) -> Self {
+        job.direct().map_or(Self::Compile, Self::Direct)
+    }
+
+    pub fn keys(self, job: &Job, input: Hashes, records: &Records) -> Keys {
+        let key = match self {
+            Self::Preprocess => job.preprocess_key(records),
+            // Comments and line positions reach a result only through diagnostics and `debug`.
+            Self::Compile => {
+                let rest = (job.source.language, &job.entry, job.front.keyed());
+                let whole = records.key("compile whole", (input.whole, &rest));
+                let plain = match job.front.options.debug {
+                    true => whole,
+                    false => records.key("compile code", (input.code, &rest)),
+                };
+                return Keys { plain, with_diagnostics: whole };
+            }
+            Self::Optimise => records.key("optimise", (input.whole, &job.optimise)),
+            Self::Describe => records.key("describe", input.whole),
+            Self::Emit(emit) => records.key("emit", (input.whole, &emit.options, emit.linkage())),
+            Self::Direct(direct) => {
+                let Keys { plain, with_diagnostics } = Self::Compile.keys(job, input, records);
+                let key = |compile| records.key("direct", (compile, direct));
+                return Keys { plain: key(plain), with_diagnostics: key(with_diagnostics) };
+            }
+        };
+        Keys { plain: key, with_diagnostics: key }
+    }
+
+    pub fn request(self, job: &Job, input: ByteBuf) -> Step {
+        let (entry, options) = (job.entry.clone(), job.front.options.clone());
+        match self {
+            Self::Preprocess => Step::Preprocess { source: job.source.clone(), entry, options },
+            Self::Compile => Step::Compile { input, entry, options },
+            Self::Optimise => Step::Optimise { input, options: job.optimise.clone() },
+            Self::Describe => Step::Describe { input },
+            Self::Emit(emit) => Step::Emit {
+                input,
+                options: emit.options.clone(),
+                linkage: emit.linkage().cloned(),
+            },
+            Self::Direct(direct) => Step::Direct { input, entry, options, direct },
+        }
+    }
+}
+
+/// What the record of a step after preprocessing holds in place of its product.
+pub trait Recorded: Serialize + DeserializeOwned {
+    /// Puts the product into blobs.
+    fn store(product: &[u8], store: &Store) -> Result<Outcome<Self>, Error>;
+
+    fn blobs(&self) -> impl Iterator<Item = Hash>;
+}
+
+/// A shared step's product is one blob.
+impl Recorded for Hash {
+    fn store(product: &[u8], store: &Store) -> Result<Outcome<Self>, Error> {
+        Ok(Outcome { value: Some(store.put_blob(product)?), diagnostics: Vec::new() })
+    }
+
+    fn blobs(&self) -> impl Iterator<Item = Hash> {
+        std::iter::once(*self)
+    }
+}
+
+/// An output's code and reflection are a blob each, because games load them.
+impl Recorded for Stored {
+    fn store(product: &[u8], store: &Store) -> Result<Outcome<Self>, Error> {
+        let stored = |Emitted { code, reflection_json, unmatched }| -> Result<_, Error> {
+            let code = store.put_blob(&code)?;
+            Ok(Self { code, reflection: store.put_blob(reflection_json.as_bytes())?, unmatched })
+        };
+        let Outcome { value, diagnostics } =
+            decoded(Outcome { value: Some(product), diagnostics: Vec::new() });
+        Ok(Outcome { value: value.map(stored).transpose()?, diagnostics })
+    }
+
+    fn blobs(&self) -> impl Iterator<Item = Hash> {
+        [self.code, self.reflection].into_iter()
+    }
+}

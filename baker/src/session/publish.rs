@@ -1,0 +1,147 @@
+//! The Publish state of a [round](super::round): what games get, and what the round reports.
+
+use bake_cache::write::{EntryPoint, Hash, State};
+
+use super::last_good::LastGood;
+use super::round::{Outcome, Project, Ran};
+use super::watcher::FirstShaders;
+use super::{Round, execute, listing, namesakes, partners, tables, unmatched};
+use crate::files::{Change, FileState, locked};
+use crate::remote::Team;
+use crate::report::{Level, Message, Status};
+use crate::timings::phase;
+
+impl Project<'_> {
+    pub(super) fn publish_all(self, mut ran: Ran) -> Outcome {
+        let Self { session, sources, store, text, reporter, .. } = self;
+        let Ran { plan, chain, team, .. } = ran;
+        let (watcher, snapshot) = (session.watcher.as_ref(), &session.read.snapshot);
+        namesakes::warn_of_mismatches(plan, &mut ran.finished, store);
+        self.deny_warnings(&mut ran);
+        // Such rounds may have read old files for one stage and new ones for its partner.
+        let drops_outdated = watcher.is_some_and(|watcher| watcher.drops_outdated);
+        if session.cancel.is_set() || drops_outdated && snapshot.change() != Change::None {
+            session.cancel.set();
+            return Ok(None);
+        }
+        match (watcher, snapshot.torn()) {
+            (Some(watcher), _) => watcher.count_first_work(plan, &mut ran.finished),
+            (None, Some(file)) => {
+                reporter.note(format!("{file} changed while it was being baked"));
+                return store.flush().map(|()| None);
+            }
+            (None, None) => session.executor.wind_down(),
+        }
+        let finished = &ran.finished;
+        let clashes = tables::check(plan, finished, store)?;
+
+        let entries = listing::of_round(plan, finished);
+        let mut published = entries.clone();
+        listing::add_other_targets(&mut published, plan, chain);
+        published.extend(listing::marks_of_unplanned(plan));
+
+        let mut messages = ran.messages();
+        let mut summary = execute::count(plan, finished);
+        summary.remote = team.map(|_| execute::count_remote(finished));
+        let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
+        let unmatched = unmatched::find(plan, finished);
+        for mistake in
+            plan.mistakes.iter().chain(&unmatched).chain(&clashes).chain(&sources.mistakes)
+        {
+            messages.push(text.message(mistake.clone()));
+            status = Status::BadConfig;
+        }
+        let held = phase("publish", || self.write_index(published, &ran, &messages))?;
+        if let Some(watcher) = watcher.filter(|_| status == Status::Success && held.is_empty()) {
+            watcher.note_readers(&ran);
+        }
+
+        messages.iter().for_each(|message| reporter.message(message));
+        if !held.is_empty() {
+            let held = held.join(", ");
+            reporter.note(format!("games keep the old {held} until the linked stages compile"));
+        }
+        // Apple's compiler and the team's cache can change with no file that a bake reads.
+        let looks_further =
+            sources.shaders.iter().any(|it| it.sdk.is_some()) || team.is_some_and(Team::writes);
+        Ok(Some(Round {
+            status,
+            summary,
+            entries,
+            sound_variants: listing::sound_variants(plan, finished),
+            unplanned: plan.unplanned.iter().map(|it| it.shader.name.clone()).collect(),
+            layouts: listing::layouts(plan),
+            written_slots: listing::written_slots(plan),
+            warnings: (!looks_further).then_some(messages),
+        }))
+    }
+
+    /// Gives the names of the stages that a watcher held back for their partners.
+    fn write_index(
+        self,
+        mut entries: Vec<EntryPoint<Hash>>,
+        Ran { plan, store, .. }: &Ran,
+        messages: &[Message],
+    ) -> Result<Vec<String>, bake_cache::Error> {
+        let mut last_good = self.session.watcher.as_ref().map(|it| locked(&it.last_good));
+        let mut held = Vec::new();
+        if let Some(last_good) = &mut last_good {
+            let last =
+                LastGood { entries: last_good.get_or_insert_with(|| store.published()), store };
+            last.keep(&mut entries);
+            let is_torn = self.session.read.snapshot.torn().is_some();
+            held = partners::hold_back(&mut entries, plan, &last, is_torn);
+        }
+        put_in_order(&mut entries);
+        let kept = last_good.map(|last_good| (last_good, entries.clone()));
+        let errors = messages.iter().filter(|message| message.level == Level::Error);
+        store.publish_with_errors(entries, errors.map(Message::for_games).collect())?;
+        kept.into_iter().for_each(|(mut last_good, entries)| *last_good = Some(entries));
+        Ok(held)
+    }
+
+    /// Puts the shaders that went first into the index that the watcher last published.
+    pub(super) fn publish_first(self, first: &FirstShaders, mut ran: Ran) -> Outcome {
+        let (session, plan, chain, store) = (self.session, ran.plan, ran.chain, ran.store);
+        let Some(watcher) = &session.watcher else { return Ok(None) };
+        self.deny_warnings(&mut ran);
+        watcher.note_first_work(plan, &ran.finished);
+
+        // The other shaders have the files as they were, so only the saved ones may differ.
+        let agrees = |(path, state): (String, FileState)| {
+            first.saved.contains(&path)
+                || first.before.known(&path).is_none_or(|then| then == state)
+        };
+        let snapshot = &session.read.snapshot;
+        let is_current =
+            snapshot.manifest().into_iter().all(agrees) && snapshot.change() == Change::None;
+        let mut entries = listing::of_round(plan, &ran.finished);
+        let mut states =
+            entries.iter().flat_map(|entry| &entry.targets).flat_map(|list| &list.variants);
+        let has_failed =
+            !plan.unplanned.is_empty() || states.any(|(_, state)| *state == State::Failed);
+        let mut last_good = locked(&watcher.last_good);
+        let Some(last_good) =
+            last_good.as_mut().filter(|_| is_current && !has_failed && !session.cancel.is_set())
+        else {
+            return Ok(None);
+        };
+        listing::add_other_targets(&mut entries, plan, chain);
+        last_good.retain(|old| !first.names.contains(&old.name));
+        last_good.append(&mut entries);
+        put_in_order(last_good);
+        phase("publish early", || store.publish_meanwhile(last_good.clone())).map(|()| None)
+    }
+
+    fn deny_warnings(self, ran: &mut Ran) {
+        if self.session.options.deny_warnings {
+            ran.finished.iter_mut().for_each(|job| job.result.deny_warnings());
+        }
+    }
+}
+
+/// The index is sorted, and lists no entry point that has no targets.
+fn put_in_order(entries: &mut Vec<EntryPoint<Hash>>) {
+    entries.retain(|entry| !entry.targets.is_empty());
+    entries.sort_by(|a, b| (&a.name, &a.entry).cmp(&(&b.name, &b.entry)));
+}

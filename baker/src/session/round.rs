@@ -1,0 +1,296 @@
+//! The one way through a bake. A [`Scope`] chooses what a round does in each state.
+//!
+//! | State | Waits for | Next |
+//! |---|---|---|
+//! | Compare | The cache's lock, and the hashes of all that the last bake relied on. | Done if they are the same, and otherwise Read. Only `CachedOnly` starts here. |
+//! | Read | `bake.toml`, the cache's lock, the globs and the search for DXC. | Plan. Done after a mistake that stops every shader. |
+//! | Plan | The workers, to find entry points. | Run. |
+//! | Run | The workers, the team's cache and the farm. | Publish. `Trial` and `Explain` go to Tidy. |
+//! | Publish | The disk. A round that was cancelled, or whose files changed, leaves the index alone. | Tidy. |
+//! | Tidy | The disk, to hold the cache to its size and to note what Compare needs. | Done. A plain bake that read one file in two states goes back to Read. |
+//!
+//! The lock is held from Read to Tidy, so the bake that publishes last has seen the latest sources.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use bake_cache::Error;
+use bake_cache::write::Store;
+
+use super::execute::{self, Finished, Observer};
+use super::watcher::FirstShaders;
+use super::{Round, Session, messages, upkeep};
+use crate::config::{Config, Mistake};
+use crate::files::{self, FileState};
+use crate::job::step::RunStep;
+use crate::job::{Chain, MayRun};
+use crate::plan::{self, Plan, Shader, Sources};
+use crate::remote::{Role, Team};
+use crate::report::{ConfigText, Message, Reporter, Status};
+use crate::timings::phase;
+
+/// How often a plain bake starts, if a file changes under it each time.
+const ATTEMPTS: usize = 4;
+
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// Repeats the last bake's messages if nothing has changed, and then lists no entry points.
+    /// Otherwise it is `All`.
+    CachedOnly,
+    /// Bakes these shaders ahead of a watcher's whole round, and publishes them unless one fails.
+    First(&'a FirstShaders),
+    All,
+    /// Caches its work and publishes nothing, for commands that only look.
+    Trial,
+    /// Runs only the preprocessor, shows each job to the observer and publishes nothing.
+    Explain(&'a Observer<'a>),
+}
+
+/// `None` if the round has nothing to report: it was cancelled, its sources changed under it, or
+/// its scope was [`Scope::First`].
+pub type Outcome = Result<Option<Round>, Error>;
+
+/// A round after Read.
+#[derive(Clone, Copy)]
+pub struct Project<'a> {
+    pub session: &'a Session,
+    pub scope: Scope<'a>,
+    pub sources: &'a Sources<'a>,
+    pub store: &'a Store,
+    pub text: &'a ConfigText,
+    pub reporter: &'a Reporter,
+}
+
+/// A round after Run.
+pub struct Ran<'a> {
+    pub plan: &'a Plan<'a>,
+    pub finished: Vec<Finished>,
+    pub chain: &'a Chain<'a>,
+    pub team: Option<&'a Team>,
+    pub store: &'a Store,
+    pub text: &'a ConfigText,
+}
+
+impl Ran<'_> {
+    pub fn messages(&self) -> Vec<Message> {
+        messages::collect(self.plan, &self.finished, self.text)
+    }
+}
+
+impl Session {
+    /// Bakes what changed and publishes the result. An `Err` has been reported, unless the round
+    /// was cancelled, and leaves the last index as it was.
+    pub fn bake(&mut self, reporter: &Reporter) -> Result<Round, Status> {
+        self.bake_scope(Scope::All, reporter)
+    }
+
+    pub(crate) fn bake_scope(
+        &mut self,
+        scope: Scope,
+        reporter: &Reporter,
+    ) -> Result<Round, Status> {
+        if let Scope::CachedOnly = scope
+            && let Some(round) = self.repeat_settled(reporter)
+        {
+            return Ok(round);
+        }
+        for _ in 0..ATTEMPTS {
+            let round = self.round(scope, reporter, |_| Ok(()), |project| project.bake());
+            if round.is_ok() || self.watcher.is_some() || self.read.snapshot.torn().is_none() {
+                return round;
+            }
+        }
+        let file = self.read.snapshot.torn().unwrap_or_default();
+        reporter.message(&Message {
+            help: Some("bake again once it has settled, or use `bake watch`".into()),
+            ..Message::error(format!("{file} keeps changing, so nothing was baked"))
+        });
+        Err(Status::Failed)
+    }
+
+    /// A round of [`Scope::Trial`]. `choose` may take targets from shaders.
+    pub(crate) fn try_out(
+        &mut self,
+        reporter: &Reporter,
+        choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
+        look: impl FnOnce(&Ran) -> Result<Status, Error> + Send,
+    ) -> Result<Round, Status> {
+        self.round(Scope::Trial, reporter, choose, |project| {
+            project.run(|ran| {
+                ran.store.flush()?;
+                let mut status = look(&ran)?;
+                for mistake in ran.plan.mistakes.iter().chain(&project.sources.mistakes) {
+                    reporter.message(&ran.text.message(mistake.clone()));
+                    status = Status::BadConfig;
+                }
+                let summary = execute::count(ran.plan, &ran.finished);
+                Ok(Some(Round { status, summary, ..Round::default() }))
+            })
+        })
+    }
+
+    /// Read and Tidy. Between them, `work` takes the project through the other states.
+    pub(super) fn round(
+        &mut self,
+        scope: Scope,
+        reporter: &Reporter,
+        choose: impl FnOnce(&mut [Shader]) -> Result<(), Mistake>,
+        work: impl FnOnce(Project) -> Outcome + Send,
+    ) -> Result<Round, Status> {
+        let started = Instant::now();
+        self.read.snapshot.clear();
+        // Shaders that go first rely on what the last whole round found.
+        if !matches!(scope, Scope::First(_)) {
+            self.watcher.iter_mut().for_each(|watcher| watcher.forget_readers());
+            self.read.globs.clear();
+        }
+        let stop = |message: Message| {
+            reporter.message(&message);
+            Status::BadConfig
+        };
+        let known_fault = self.cache_fault.take();
+        let cache_failed = |fault: &mut Option<String>, error: Error| {
+            let text = fault.insert(error.to_string());
+            if known_fault.as_ref() != Some(text) {
+                reporter.error(text.clone());
+            }
+            Status::Failed
+        };
+
+        let text = &self.read_config().map_err(|message| stop(*message))?;
+        let config = Config::parse(&text.text, &self.root, self.options.profile)
+            .map_err(|mistake| stop(text.message(mistake)))?;
+        let lock =
+            self.lock(reporter).map_err(|error| cache_failed(&mut self.cache_fault, error))?;
+        let store = phase("open the cache", || Store::open(&lock, self.store.take()))
+            .map_err(|error| cache_failed(&mut self.cache_fault, error))?;
+        let mut sources = self.find_sources(&config);
+        if let Scope::First(first) = scope {
+            sources.shaders.retain(|shader| first.names.contains(&shader.name));
+        }
+        // The fault is in the command line, so no line of the file is shown.
+        choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {
+            stop(Message { help, ..Message::error(message) })
+        })?;
+        self.read.globs = std::mem::take(&mut sources.globs);
+        let found = self.dxc.search(&sources.shaders, &*self.executor, reporter);
+
+        let round = found.map_err(|message| stop(*message)).and_then(|()| {
+            let project =
+                Project { session: self, scope, sources: &sources, store: &store, text, reporter };
+            let outcome = self.threads.install(|| work(project));
+            outcome.map_err(|error| cache_failed(&mut self.cache_fault, error))
+        });
+
+        if let count @ 1.. = store.take_damage() {
+            reporter.note(format!("rebuilt {count} damaged or missing piece(s) of the cache"))
+        }
+        if store.take_published() {
+            upkeep::hold_to(config.max_cache_size, &store, reporter);
+            if let Ok(Some(round)) = &round
+                && self.watcher.is_none()
+                && store.size() <= config.max_cache_size.0
+            {
+                phase("settle", || self.threads.install(|| self.settle(round, &store)));
+            }
+        }
+        self.store = Some(store);
+
+        let mut round = round?.ok_or(Status::Failed)?;
+        round.summary.elapsed = started.elapsed();
+        Ok(round)
+    }
+
+    fn read_config(&self) -> Result<ConfigText, Box<Message>> {
+        let path = self.options.config.display();
+        let file = self.config_file().to_string_lossy().into_owned();
+        if let Some(draft) = &self.draft {
+            return Ok(ConfigText::new(file, draft.clone()));
+        }
+        let read = files::read(&self.config_path());
+        self.read.snapshot.note(&file, FileState::of(&read));
+        let bytes = read.map_err(|error| Message::error(format!("cannot read {path}: {error}")))?;
+        let bytes = bytes.ok_or_else(|| Message {
+            help: Some("run `bake init` to write one, or name one with `--config`".into()),
+            ..Message::error(format!("there is no file {path}"))
+        })?;
+        Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into()))
+    }
+
+    /// A glob whose matches are known is not expanded again.
+    fn find_sources<'a>(&self, config: &'a Config) -> Sources<'a> {
+        let known = HashMap::<_, _>::from_iter(
+            self.read.globs.iter().map(|(it, matches)| (&**it, matches)),
+        );
+        let globber = self.globber();
+        let expand = |pattern: &str| {
+            known.get(pattern).map_or_else(|| globber.expand(pattern), |&matches| matches.clone())
+        };
+        let find = || plan::find_sources(config, &self.root, &self.options.targets, expand);
+        let mut sources = phase("find sources", find);
+        if let Some(system) = &self.options.system {
+            if self.options.targets.is_empty() {
+                sources.narrow_to(system);
+            }
+            sources.choose_sdk(system);
+        }
+        sources
+    }
+}
+
+impl Project<'_> {
+    /// Plan, Run and Publish.
+    pub fn bake(self) -> Outcome {
+        self.run(|ran| match self.scope {
+            Scope::First(first) => self.publish_first(first, ran),
+            _ => self.publish_all(ran),
+        })
+    }
+
+    /// Plan and Run, and then `finish`.
+    pub fn run(self, finish: impl FnOnce(Ran) -> Outcome) -> Outcome {
+        let Self { session, scope, sources, store, text, reporter } = self;
+        let (may_run, role) = match scope {
+            Scope::Explain(_) => (MayRun::Preprocessor, Some(Role::Reader)),
+            Scope::First(_) | Scope::Trial => (MayRun::Everything, None),
+            _ if session.watcher.is_some() => (MayRun::Everything, Some(Role::Watcher)),
+            Scope::CachedOnly | Scope::All => (MayRun::Everything, Some(Role::Baker)),
+        };
+        let observe: &Observer = match scope {
+            Scope::Explain(observe) => observe,
+            Scope::Trial => &|_, _, _, _, _| Ok(None),
+            // What each job was made from is noted for `bake explain`.
+            _ => &|chain, _, (unit, variant), job, result| {
+                chain.trails().note(&unit.job_name(variant, job), job, result)
+            },
+        };
+        let plan_and_run = |run_step: &RunStep| {
+            let (snapshot, dxc) = (&session.read.snapshot, session.dxc.library());
+            let chain = &Chain::new(store, snapshot, run_step, may_run);
+            let find = || plan::find_entries(&sources.shaders, dxc, chain, snapshot);
+            let mut plan = phase("entry points", find)?;
+            if let Scope::Trial = scope {
+                // Looking needs no library, so it works where Apple's compiler is missing.
+                plan.units.iter_mut().for_each(|unit| unit.metallib = None);
+            }
+            let team = role.and_then(|role| self.team(role));
+            let (plan, team) = (&plan, team.as_ref());
+            let finished = phase("jobs", || execute::run(plan, chain, team, reporter, observe))?;
+            team.iter().for_each(|team| team.tell_of_faults(reporter));
+            finish(Ran { plan, finished, chain, team, store, text })
+        };
+        match &session.watcher {
+            Some(watcher) => watcher.running(self, plan_and_run),
+            None => plan_and_run(&|step| session.executor.run(step)),
+        }
+    }
+
+    /// `None` if there is neither a team's cache nor a farm.
+    fn team(&self, role: Role) -> Option<Team> {
+        let (session, shaders) = (self.session, &self.sources.shaders);
+        let dxc = session.dxc.library().filter(|_| shaders.iter().any(Shader::may_use_dxc));
+        let (options, project) =
+            (session.options.remote.as_ref()?, &shaders.first()?.config.remote);
+        Team::new(options, project, dxc.map(|dxc| dxc.path.clone()), role)
+    }
+}
