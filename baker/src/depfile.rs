@@ -61,13 +61,10 @@ impl Rule<'_> {
             }
         }
         if let Some(path) = links.finish() {
-            reporter.warn(Message {
-                help: Some("rename it, or allow symbolic links beside the stamp".into()),
-                ..Message::error(format!(
+            reporter.warn(Message::error(format!(
                     "make and ninja may misread the path {} in the depfile, and then bake every time",
                     path.display()
-                ))
-            });
+                )).with_help("rename it, or allow symbolic links beside the stamp"));
         }
 
         let paths = paths.iter().map(|path| escaped(path)).collect::<io::Result<Vec<_>>>()?;

@@ -7,8 +7,6 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::files::locked;
-use crate::job::Cancel;
-use crate::job::step::{Crash, Executor, Reply, Step};
 
 /// Spans are spread over every part of a bake, so they are collected for the process.
 static TRACE: OnceLock<(Instant, Mutex<Vec<Event>>)> = OnceLock::new();
@@ -58,25 +56,4 @@ pub fn take() -> Vec<u8> {
         TRACE.get().map_or(Vec::new(), |(_, events)| std::mem::take(&mut *locked(events)));
     events.sort_by_key(|event| (event.ts, std::cmp::Reverse(event.dur)));
     serde_json::to_vec(&Trace { trace_events: events }).expect("plain data serialises")
-}
-
-/// Gives each step a span.
-pub struct Traced(pub Box<dyn Executor>);
-
-impl Executor for Traced {
-    fn run(&self, step: &Step) -> Result<Reply, Crash> {
-        span("step", || step.name(), || self.0.run(step))
-    }
-
-    fn restart(&self) {
-        self.0.restart();
-    }
-
-    fn wind_down(&self) {
-        self.0.wind_down();
-    }
-
-    fn cancel_flag(&self) -> Cancel {
-        self.0.cancel_flag()
-    }
 }

@@ -8,8 +8,7 @@ use bytesize::ByteSize;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::has_login;
-use crate::config::{ProfileName, Remote};
+use crate::config::{ProfileName, Remote, has_login};
 use crate::generate::Generate;
 use crate::init::Init;
 use crate::outputs::{Kind, Wanted};

@@ -23,7 +23,7 @@ use crate::pack::Pack;
 use crate::remote::{self, RemoteOptions};
 use crate::report::{Format, Reporter, Status};
 use crate::session::{Options, Round, Scope, Session};
-use crate::timings::{self, Traced};
+use crate::timings;
 use crate::worker::{
     JOBS_PER_WORKER, Limits, Metered, WorkerPool, WorkerThreads, jobserver, serve, use_huge_pages,
 };
@@ -79,10 +79,8 @@ pub fn run_bundled(arguments: Vec<OsString>) -> Result<(Status, String), clap::E
 }
 
 fn run_reported(arguments: &Arguments, workers: Workers, reporter: &Reporter) -> Status {
-    let status = run(arguments, workers, reporter).unwrap_or_else(|error| {
-        reporter.error(error.to_string());
-        Status::Failed
-    });
+    let status =
+        run(arguments, workers, reporter).unwrap_or_else(|error| reporter.fail(error.to_string()));
     reporter.conclude(status)
 }
 
@@ -160,7 +158,7 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
             is_program,
         }),
     };
-    let mut executor: Box<dyn Executor> = match workers {
+    let executor: Box<dyn Executor> = match workers {
         Workers::Processes => {
             let pool =
                 WorkerPool::new(std::env::current_exe()?, options.root(), limits, options.jobs);
@@ -169,13 +167,9 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         }
         Workers::Threads => Box::new(WorkerThreads::new(options.root(), limits)),
     };
-    if arguments.timings.is_some() {
-        executor = Box::new(Traced(executor));
-    }
-    if let Some(jobserver) = jobserver {
-        executor = Box::new(Metered::new(executor, jobserver)?);
-    }
-    Ok(Session::new(options, executor)?)
+    let mut session = Session::new(options, executor)?;
+    session.jobserver = jobserver.map(Metered::new).transpose()?;
+    Ok(session)
 }
 
 /// Gives the round that the command baked, or else how it ended.

@@ -15,7 +15,7 @@ use self::folder::Folder;
 use self::names::{shader_path, stem, suits_windows};
 use crate::outputs::Outputs;
 use crate::outputs::export_list::{FILE as LIST, List};
-use crate::report::{Message, Reporter, Status};
+use crate::report::{Message, Reporter, Status, first_few};
 use crate::session::{Options, Round, Session};
 
 /// How many files a warning names.
@@ -200,10 +200,7 @@ fn warn_of(names: &[String], folder: &Folder, fault: &str, help: &str, reporter:
     if names.is_empty() {
         return;
     }
-    let mut list = names[..names.len().min(MOST_NAMED)].join(", ");
-    list.extend(
-        (names.len() > MOST_NAMED).then(|| format!(" and {} more", names.len() - MOST_NAMED)),
-    );
+    let list = first_few(&names, MOST_NAMED);
     let message = format!("these files in {} {fault}: {list}", folder.path.display());
-    reporter.warn(Message { help: Some(help.into()), ..Message::error(message) });
+    reporter.warn(Message::error(message).with_help(help));
 }

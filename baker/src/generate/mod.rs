@@ -55,9 +55,6 @@ impl Generate {
             }
             Ok(Status::Success)
         };
-        write().unwrap_or_else(|error| {
-            reporter.error(error);
-            Status::Failed
-        })
+        write().unwrap_or_else(|error| reporter.fail(error))
     }
 }

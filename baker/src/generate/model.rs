@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use bake_cache::write::{Axis, EntryPoint, Store, named_choices};
-use bake_interface::{Block, Reflection, Type};
+use bake_interface::{Block, Type};
 use indexmap::IndexMap;
 
 use super::blocks::{Data, Field, Structure, Tail};
 use super::names::camel;
+use crate::job::reflection;
 use crate::session::{Round, Slot};
 
 /// All that belongs to one shader, one layout, or one of each with the same name.
@@ -142,10 +143,7 @@ pub fn modules<'a>(
             if !seen.insert((&entry.name, layout, hash)) {
                 continue;
             }
-            let reflection: Reflection = store
-                .blob(&hash)
-                .and_then(|json| serde_json::from_slice(&json).ok())
-                .ok_or("the cache is damaged; bake again")?;
+            let reflection = reflection(store, &hash).ok_or("the cache is damaged; bake again")?;
             let chosen = named_choices(&entry.axes, variant).into_iter().zip(&entry.axes);
             let unusual = chosen.filter(|((_, value), axis)| *value != axis.values[0]);
             let output = unusual.fold(entry.entry.clone(), |output, ((axis, value), _)| {

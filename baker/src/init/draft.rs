@@ -99,8 +99,8 @@ impl Draft {
     }
 
     pub fn leave_out(&mut self, file: &str, message: &str, help: &str) {
-        let (file, help) = (Some(file.into()), Some(help.into()));
-        self.left_out.push(Message { file, help, ..Message::error(message.into()) });
+        let file = Some(file.into());
+        self.left_out.push(Message { file, ..Message::error(message).with_help(help) });
     }
 
     /// The file, with `blocks` for its shaders.

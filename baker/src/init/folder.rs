@@ -80,8 +80,8 @@ fn files_below(root: &Path) -> Result<Vec<String>, Refusal> {
     let mut paths = Vec::from_iter(paths.take(MAX_FILES + 1));
     if paths.len() > MAX_FILES {
         let message = format!("{} holds more than {MAX_FILES} files", root.display());
-        let help = Some("run `bake init` in the folder that has the shaders".into());
-        return Err(Message { help, ..Message::error(message) }.into());
+        let help = "run `bake init` in the folder that has the shaders";
+        return Err(Message::error(message).with_help(help).into());
     }
     paths.sort();
     Ok(paths)

@@ -151,7 +151,7 @@ pub fn choose_folders(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tre
     for name in BTreeSet::from_iter(used.iter().flat_map(|reach| &reach.ambiguous)) {
         let has = Vec::from_iter(tree.namesakes(name).map(String::as_str)).join(", ");
         let message = format!("cannot tell which file `#include \"{name}\"` means, of {has}");
-        let help = Some("add the right folder to `include`".into());
-        draft.left_out.push(Message { help, ..Message::error(message) });
+        let help = "add the right folder to `include`";
+        draft.left_out.push(Message::error(message).with_help(help));
     }
 }

@@ -36,29 +36,26 @@ impl Init {
     pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Status {
         let path = session.options.config.clone();
         let drafted = match (path.symlink_metadata(), self.from.split_first()) {
-            (Ok(_), _) => Err(Box::new(Message {
-                help: Some("run `bake` to use it, or move it away to start again".into()),
-                ..Message::error(format!("{} exists already", path.display()))
-            })),
+            (Ok(_), _) => Err(Box::new(
+                Message::error(format!("{} exists already", path.display()))
+                    .with_help("run `bake` to use it, or move it away to start again"),
+            )),
             // One new folder is a new project, but a longer way that is not there is a slip.
             _ if let Some(parent) = session.root.parent().filter(|it| !it.is_dir()) => {
                 let parent = parent.strip_prefix(".").unwrap_or(parent).display();
-                let help = Some("correct the path, or make that folder first".into());
-                Err(Message { help, ..Message::error(format!("there is no folder {parent}")) }
-                    .into())
+                let help = "correct the path, or make that folder first";
+                Err(Message::error(format!("there is no folder {parent}")).with_help(help).into())
             }
             (_, Some((file, options))) => {
                 shadermake::convert(file.as_ref(), options, &session.root)
             }
             _ => session.threads.install(|| folder::survey(&session.root)),
         };
-        let (status, refusal) = match drafted.map(|draft| write(draft, &path, session, reporter)) {
-            Ok(Ok(())) => return Status::Success,
-            Ok(Err(refusal)) => (Status::Failed, refusal),
-            Err(refusal) => (Status::BadConfig, refusal),
-        };
-        reporter.message(&refusal);
-        status
+        match drafted.map(|draft| write(draft, &path, session, reporter)) {
+            Ok(Ok(())) => Status::Success,
+            Ok(Err(refusal)) => reporter.stop(Status::Failed, &refusal),
+            Err(refusal) => reporter.stop(Status::BadConfig, &refusal),
+        }
     }
 }
 
@@ -84,8 +81,8 @@ fn write(
     };
     draft.left_out.iter().chain(&failing).for_each(|message| reporter.warn(message.clone()));
     if draft.shaders.is_empty() {
-        let help = Some("list a shader yourself, with `[[shader]]`, `path` and `stage`".into());
-        return Err(Message { help, ..Message::error("no shader could be placed".into()) }.into());
+        let help = "list a shader yourself, with `[[shader]]`, `path` and `stage`";
+        return Err(Message::error("no shader could be placed").with_help(help).into());
     }
     let text = draft.text(&globs::group(&draft.shaders, &session.root));
     outputs::create(path, text.as_bytes()).map_err(unwritable)?;

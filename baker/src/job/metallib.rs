@@ -2,7 +2,7 @@
 
 use bake_cache::Error;
 use bake_cache::write::Hash;
-use bake_interface::{Metallib, Reflection};
+use bake_interface::Metallib;
 use bake_translator::{Diagnostic, Outcome};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -36,15 +36,15 @@ impl MetalCompiler {
         records.key("metallib", (text.code, text.reflection, self.keyed()))
     }
 
-    /// `output` with a library in place of `text`, or `None` if that is not cached and nothing may run.
+    /// `output` with a library in place of its text, or `None` if that is not cached and nothing may run.
     /// Failures are not kept: their cause may be the machine, such as a licence not yet agreed to.
     pub(super) fn library(
         &self,
         chain: &Chain,
         may_run: MayRun,
-        text: Stored,
         mut output: OutputResult,
     ) -> Result<Option<OutputResult>, Error> {
+        let Some(text) = output.stored.clone() else { return Ok(Some(output)) };
         let (records, store) = (&chain.records, chain.records.store);
         let failed =
             |output, diagnostics| Ok(Some(replaced(output, Outcome { value: None, diagnostics })));
@@ -61,8 +61,7 @@ impl MetalCompiler {
         let Some(version) = &self.version.value else {
             return failed(output, self.version.diagnostics.clone());
         };
-        let json = store.blob(&text.reflection);
-        let reflection = json.and_then(|json| serde_json::from_slice::<Reflection>(&json).ok());
+        let reflection = super::reflection(store, &text.reflection);
         let Some((source, mut reflection)) = store.blob(&text.code).zip(reflection) else {
             return failed(output, vec![Diagnostic::error("the cache is damaged; bake again")]);
         };

@@ -10,7 +10,8 @@ mod trail;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use bake_cache::write::Hash;
+use bake_cache::write::{Hash, Store};
+use bake_interface::Reflection;
 use bake_translator::{
     Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, HlslCompiler, OptimiseOptions,
     Outcome, Route, Setting, Severity, Source,
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::cancel::Cancel;
-pub use self::chain::{Blobs, Chain, Described, Goal, Made, MayRun, Sought, crashed, decoded};
+pub use self::chain::{Blobs, Chain, Goal, Made, MayRun, Sought, crashed, decoded};
 pub use self::metallib::MetalCompiler;
 use self::records::Records;
 pub use self::trail::{JobName, Verdict};
@@ -60,11 +61,6 @@ pub struct Emit {
 }
 
 impl Emit {
-    /// False if linking has failed this output.
-    fn is_linkable(&self) -> bool {
-        self.link.as_ref().is_none_or(|link| link.value.is_some())
-    }
-
     fn linkage(&self) -> Option<&ByteBuf> {
         self.link.as_ref()?.value.as_ref()
     }
@@ -110,13 +106,25 @@ impl FrontEnd {
 pub struct JobResult {
     /// Of steps 1 to 3.
     pub diagnostics: Vec<Diagnostic>,
-    /// One for each of the job's `emits`.
+    /// The hash of the last shared step's product, unless it failed. For [`Goal::Interface`], it names
+    /// the blob with the interface.
+    pub product: Option<Hash>,
+    /// One for each of the job's `emits`. They have code only for [`Goal::Outputs`].
     pub outputs: Vec<OutputResult>,
     /// What steps 2 to 4 took when they ran.
     pub time: Duration,
 }
 
 impl JobResult {
+    pub fn has_compiled(&self) -> bool {
+        self.outputs.iter().any(|output| output.compiled)
+    }
+
+    /// The outputs that have code.
+    pub fn stored(&self) -> impl Iterator<Item = &Stored> {
+        self.outputs.iter().filter_map(|output| output.stored.as_ref())
+    }
+
     /// Fails each output that has a warning.
     pub fn deny_warnings(&mut self) {
         let deny = |diagnostics: &mut Vec<Diagnostic>| {
@@ -152,4 +160,9 @@ pub struct Stored {
     pub code: Hash,
     pub reflection: Hash,
     pub unmatched: Vec<Setting>,
+}
+
+/// The reflection in the blob `hash`, unless the cache is damaged.
+pub fn reflection(store: &Store, hash: &Hash) -> Option<Reflection> {
+    serde_json::from_slice(&store.blob(hash)?).ok()
 }

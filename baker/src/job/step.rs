@@ -77,33 +77,24 @@ impl Step {
         )
     }
 
-    pub(crate) fn name(&self) -> String {
-        match self {
-            Self::Entries { .. } => "find entry points".into(),
-            Self::Preprocess { .. } => "preprocess".into(),
-            Self::Compile { .. } | Self::Direct { .. } => "compile".into(),
-            Self::Optimise { .. } => "optimise".into(),
-            Self::Describe { .. } => "read the interface".into(),
-            Self::Emit { options, .. } => format!("write {}", options.target),
-            Self::EmitAll { .. } => "write the targets".into(),
-            Self::Disassemble { .. } => "disassemble".into(),
-            Self::Metal(_) => "Apple's compiler".into(),
-            Self::DxcVersion(_) => "load DXC".into(),
-        }
-    }
-
-    pub(crate) fn activity(&self) -> String {
-        match self {
-            Self::Entries { .. } => "looking for entry points in".into(),
-            Self::Preprocess { .. } => "preprocessing".into(),
-            Self::Compile { .. } | Self::Direct { .. } | Self::Metal(_) => "compiling".into(),
-            Self::Optimise { .. } => "optimising".into(),
-            Self::Describe { .. } => "reading the interface of".into(),
-            Self::Disassemble { .. } => "disassembling".into(),
-            Self::DxcVersion(_) => "loading".into(),
-            Self::EmitAll { .. } => "writing the targets of".into(),
-            Self::Emit { options, .. } => format!("writing {} for", options.target),
-        }
+    /// The step's name in a trace, and what a message says that it was doing to a file.
+    pub(crate) fn words(&self) -> (String, String) {
+        let (name, activity) = match self {
+            Self::Entries { .. } => ("find entry points", "looking for entry points in"),
+            Self::Preprocess { .. } => ("preprocess", "preprocessing"),
+            Self::Compile { .. } | Self::Direct { .. } => ("compile", "compiling"),
+            Self::Optimise { .. } => ("optimise", "optimising"),
+            Self::Describe { .. } => ("read the interface", "reading the interface of"),
+            Self::Emit { options, .. } => {
+                let target = options.target;
+                return (format!("write {target}"), format!("writing {target} for"));
+            }
+            Self::EmitAll { .. } => ("write the targets", "writing the targets of"),
+            Self::Disassemble { .. } => ("disassemble", "disassembling"),
+            Self::Metal(_) => ("Apple's compiler", "compiling"),
+            Self::DxcVersion(_) => ("load DXC", "loading"),
+        };
+        (name.into(), activity.into())
     }
 }
 

@@ -60,8 +60,7 @@ impl Trails<'_> {
         let old = records.get::<Trail>(&key);
         let manifest = records.manifest_of(&job.preprocess_key(records));
         // A failure leaves the trail at the last good bake, which is what one wants to compare with.
-        let is_baked = result.outputs.iter().any(|output| output.stored.is_some());
-        let Some(manifest) = manifest.filter(|_| is_baked) else {
+        let Some(manifest) = manifest.filter(|_| result.stored().next().is_some()) else {
             return Ok(manifest);
         };
         let Job { source, entry, front, optimise, emits } = job;
@@ -77,7 +76,7 @@ impl Trails<'_> {
         };
         let before = old.map(|old| old.now);
         let blobs = before.iter().chain([&now]).flat_map(|inputs| [inputs.settings, inputs.files]);
-        let compiled = result.outputs.iter().any(|output| output.compiled);
+        let compiled = result.has_compiled();
         records.put(key, &Trail { digest, now, before, compiled }, &Vec::from_iter(blobs))?;
         Ok(Some(manifest))
     }
@@ -91,7 +90,7 @@ impl Trails<'_> {
             Some(last) => self.changes_since(last, job),
             None => vec!["no earlier bake of it is on record".into()],
         };
-        if result.outputs.iter().any(|output| output.compiled) {
+        if result.has_compiled() {
             if reasons.is_empty() {
                 reasons.push("its result is not in the cache: it was damaged or collected, or a compiler crashed".into());
             }

@@ -43,13 +43,11 @@ pub fn show_layout(
         for message in
             trial.messages().iter().filter(|it| it.level == Level::Error && !is_cured(it))
         {
-            reporter.message(message);
-            status = Status::Failed;
+            status = reporter.stop(Status::Failed, message);
         }
         if form != LayoutForm::Toml {
             for mistake in tables::check(plan, finished, store)? {
-                reporter.message(&text.message(mistake));
-                status = Status::BadConfig;
+                status = reporter.stop(Status::BadConfig, &text.message(mistake));
             }
         }
         for subject in subjects(plan, finished) {
@@ -105,10 +103,9 @@ impl Subject<'_> {
     }
 
     fn has_failures(&self) -> bool {
-        let outputs =
-            self.jobs.iter().flat_map(|job| job.result.outputs.iter().map(move |it| (job, it)));
-        { outputs }.any(|(job, output)| {
-            let mut said = job.result.diagnostics.iter().chain(&output.diagnostics);
+        self.jobs.iter().any(|job| {
+            let of_outputs = job.result.outputs.iter().flat_map(|output| &output.diagnostics);
+            let mut said = job.result.diagnostics.iter().chain(of_outputs);
             said.any(|it| it.severity == bake_translator::Severity::Error)
         })
     }
@@ -166,9 +163,10 @@ impl Printer<'_> {
                 .and_then(|it| named.and_then(|named| named.spans.get(it)));
             let mut message = Message::of(Level::Error, &diagnostic);
             message.message += &format!(", in {}", shaders[index].label);
-            self.reporter
-                .message(&Message { setting: span.map(|it| self.text.locate(it)), ..message });
-            status = Status::BadConfig;
+            status = self.reporter.stop(
+                Status::BadConfig,
+                &Message { setting: span.map(|it| self.text.locate(it)), ..message },
+            );
         }
 
         let project: Table = self.text.text.parse().unwrap_or_default();
@@ -182,8 +180,8 @@ impl Printer<'_> {
         let members = Member::all(&shaders);
         for problem in proposal::propose(&mut document, layout, &members) {
             let help = "rename one, or give their shaders different layouts";
-            self.reporter.message(&Message { help: Some(help.into()), ..Message::error(problem) });
-            status = Status::BadConfig;
+            status =
+                self.reporter.stop(Status::BadConfig, &Message::error(problem).with_help(help));
         }
         if !subject.has_failures() {
             pins::pin(&mut document, &shaders, &members);
@@ -197,8 +195,7 @@ impl Printer<'_> {
         let text = document.text();
         if status == Status::Success {
             for message in survey::remaining_errors(self.plan, jobs, &text, self.chain)? {
-                self.reporter.message(&message);
-                status = Status::Failed;
+                status = self.reporter.stop(Status::Failed, &message);
             }
         }
         if status == Status::Success && subject.has_failures() {
@@ -231,8 +228,7 @@ impl Printer<'_> {
                 Status::Success
             }
             Err(why) => {
-                self.reporter.error(format!("the {kind} `{name}` has no root signature: {why}"));
-                Status::Failed
+                self.reporter.fail(format!("the {kind} `{name}` has no root signature: {why}"))
             }
         }
     }

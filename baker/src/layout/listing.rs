@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::survey::Surveyed;
-use crate::session::tables::resources::declarator;
+use crate::report::{aligned, first_few};
+use crate::session::tables::resources::{declarator, word};
 
 /// The most shaders that a row names. Its JSON has them all.
 const NAMED: usize = 3;
@@ -74,19 +75,11 @@ impl<'a> Listing<'a> {
         for ((thing, places), shaders) in &self.0 {
             let mut line = vec![thing.shown.clone(), thing.kind.replace('_', " ")];
             line.extend(targets.iter().map(|it| places.get(it).map_or("-".into(), Places::text)));
-            let named = Vec::from_iter(shaders.iter().take(NAMED).copied()).join(", ");
-            line.push(match shaders.len().saturating_sub(NAMED) {
-                0 => named,
-                more => format!("{named} and {more} more"),
-            });
+            line.push(first_few(&Vec::from_iter(shaders.iter().copied()), NAMED));
             lines.push(line);
         }
-        crate::report::aligned(&lines)
+        aligned(&lines)
     }
-}
-
-fn word(kind: impl Serialize) -> String {
-    json!(kind).as_str().unwrap_or_default().into()
 }
 
 fn things(shader: &Reflection) -> Vec<(Thing, Places)> {

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::config::{Config, ProfileName};
-use crate::job::{Chain, Goal};
+use crate::job::{Chain, Goal, reflection};
 use crate::plan::Plan;
 use crate::report::{Level, Message};
 use crate::session::Finished;
@@ -39,10 +39,8 @@ pub fn outputs(plan: &Plan, jobs: &[&Finished], store: &Store) -> Vec<Surveyed> 
         }
     }
     let survey = |job: &&Finished| {
-        let stored = job.result.outputs.iter().filter_map(|output| output.stored.as_ref());
-        let reflections = stored.filter_map(|stored| {
-            let load =
-                || serde_json::from_slice(&store.blob(&stored.reflection)?).ok().map(Arc::new);
+        let reflections = job.result.stored().filter_map(|stored| {
+            let load = || reflection(store, &stored.reflection).map(Arc::new);
             loaded.entry(stored.reflection).or_insert_with(load).clone()
         });
         let groups = companies.get(&job.unit).into_iter().flatten().copied();

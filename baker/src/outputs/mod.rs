@@ -61,9 +61,9 @@ impl Outputs {
     pub fn check(&self) -> Result<(), Box<Message>> {
         self.wanted.iter().try_for_each(|(Wanted { flag, kind, path }, _)| {
             self.check_one(path, *kind).map_err(|why| {
-                let help = Some(format!("give `{flag}` another file"));
+                let help = format!("give `{flag}` another file");
                 let message = format!("`{flag}` would overwrite {}: {why}", path.display());
-                Message { help, ..Message::error(message) }.into()
+                Message::error(message).with_help(help).into()
             })
         })
     }

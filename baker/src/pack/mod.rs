@@ -29,13 +29,9 @@ impl Pack {
         logs: &[PathBuf],
         reporter: &Reporter,
     ) -> Result<Self, Status> {
-        let stop = |status, message: Message| {
-            reporter.message(&message);
-            status
-        };
-        let base = open(bases).map_err(|error| stop(Status::Failed, Message::error(error)))?;
+        let base = open(bases).map_err(|error| reporter.fail(error))?;
         let used = (!logs.is_empty()).then(|| Used::read(logs)).transpose();
-        let used = used.map_err(|message| stop(Status::Failed, *message))?;
+        let used = used.map_err(|message| reporter.stop(Status::Failed, &message))?;
         Ok(Self { output: output.into(), base, used })
     }
 
@@ -52,20 +48,19 @@ impl Pack {
             return round.status;
         }
         if session.dxc.fell_back {
-            reporter.warn(Message {
-                help: Some("install DXC, or set `[hlsl] compiler = \"builtin\"`".into()),
-                ..Message::error(
-                    "DXC was not found, so the built-in compiler made this archive's HLSL".into(),
+            reporter.warn(
+                Message::error(
+                    "DXC was not found, so the built-in compiler made this archive's HLSL",
                 )
-            });
+                .with_help("install DXC, or set `[hlsl] compiler = \"builtin\"`"),
+            );
         }
         if let Some(used) = &self.used {
             let stale = used.trim(&mut round.entries);
             if stale.len() == used.len() {
-                reporter.error(format!(
+                return reporter.fail(format!(
                     "the logs name no variant of this project, so {path} was not written"
                 ));
-                return Status::Failed;
             }
             stale.into_iter().for_each(|message| reporter.warn(message));
         }
@@ -73,16 +68,12 @@ impl Pack {
         let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());
         let packed = session.threads.install(pack);
         let write = |packed: &Packed| outputs.write(&self.output, Kind::Archive, &packed.bytes);
-        match packed.and_then(|packed| write(&packed).map(|()| packed)) {
-            Ok(packed) => {
-                self.report(&packed, reporter);
-                Status::Success
-            }
-            Err(error) => {
-                reporter.error(format!("cannot write {path}: {error}"));
-                Status::Failed
-            }
-        }
+        let written =
+            packed.and_then(|packed| write(&packed).map(|()| self.report(&packed, reporter)));
+        written.map_or_else(
+            |error| reporter.fail(format!("cannot write {path}: {error}")),
+            |()| Status::Success,
+        )
     }
 
     fn report(&self, Packed { bytes, outputs, blobs }: &Packed, reporter: &Reporter) {

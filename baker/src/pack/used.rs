@@ -8,7 +8,7 @@ use bake_cache::write::{Axis, EntryPoint, Hash, Use, choices};
 use indexmap::IndexMap;
 
 use crate::files;
-use crate::report::Message;
+use crate::report::{Message, label};
 
 /// Each distinct line, and the file and line where it first stands.
 #[derive(Default)]
@@ -29,12 +29,7 @@ impl Used {
     pub fn add(&mut self, log: &str, bytes: &[u8]) -> Result<(), Box<Message>> {
         let text = files::text(bytes);
         for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            let used: Use = serde_json::from_str(line).map_err(|error| Message {
-                help: Some(
-                    r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#.into(),
-                ),
-                ..Message::error(format!("{log}:{number} is not a line from `Library::record_use`: {error}"))
-            })?;
+            let used: Use = serde_json::from_str(line).map_err(|error| Message::error(format!("{log}:{number} is not a line from `Library::record_use`: {error}")).with_help(r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#))?;
             self.0.entry(used).or_insert_with(|| format!("{log}:{number}"));
         }
         Ok(())
@@ -73,7 +68,7 @@ impl Used {
             }
         }
         let stale = self.0.iter().enumerate().filter(|(line, _)| !matched.contains(line));
-        stale.map(|(_, (used, place))| names_nothing(used, place)).collect()
+        stale.map(|(_, (used, line))| names_nothing(used, line)).collect()
     }
 }
 
@@ -83,12 +78,8 @@ fn chosen(axes: &[Axis], used: &Use) -> Option<Vec<usize>> {
     given.map(|(axis, value)| axis.choice(value)).collect()
 }
 
-fn names_nothing(Use { name, entry, variant }: &Use, place: &str) -> Message {
-    let values: String = variant.iter().map(|(axis, value)| format!(" {axis}={value}")).collect();
-    Message {
-        help: Some("if it was renamed, record a new log".into()),
-        ..Message::error(format!(
-            "{place} names {name}:{entry}{values}, which is not among the outputs"
-        ))
-    }
+fn names_nothing(Use { name, entry, variant }: &Use, line: &str) -> Message {
+    let label = label(name, entry, variant);
+    Message::error(format!("{line} names {label}, which is not among the outputs"))
+        .with_help("if it was renamed, record a new log")
 }

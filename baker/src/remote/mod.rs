@@ -200,7 +200,7 @@ impl Team {
         faults.dedup();
         if !faults.is_empty() {
             let help = "the results are the same without it; `--offline` skips it";
-            reporter.warn(Message { help: Some(help.into()), ..Message::error(faults.join("\n")) });
+            reporter.warn(Message::error(faults.join("\n")).with_help(help));
         }
     }
 

@@ -77,8 +77,12 @@ pub struct RemoteCounts {
 }
 
 impl Message {
-    pub fn error(message: String) -> Self {
-        Self { message, ..Self::default() }
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
     }
 
     pub fn of(level: Level, diagnostic: &Diagnostic) -> Self {

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use self::message::{Affected, ConfigText, Level, Message, RemoteCounts, Summary};
 use self::progress::Progress;
-pub use self::table::aligned;
+pub use self::table::{aligned, first_few, label};
 use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -99,8 +99,19 @@ impl Reporter {
         self.message(&Message::error(text));
     }
 
+    /// Reports an error that fails the command.
+    pub(crate) fn fail(&self, text: String) -> Status {
+        self.stop(Status::Failed, &Message::error(text))
+    }
+
+    /// Reports the message that gives a command its `status`.
+    pub(crate) fn stop(&self, status: Status, message: &Message) -> Status {
+        self.message(message);
+        status
+    }
+
     pub(crate) fn note(&self, text: impl Into<String>) {
-        self.message(&Message { level: Level::Note, ..Message::error(text.into()) });
+        self.message(&Message { level: Level::Note, ..Message::error(text) });
     }
 
     pub(crate) fn warn(&self, message: Message) {

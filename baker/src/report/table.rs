@@ -1,4 +1,6 @@
-//! Rows of text in columns.
+//! Tables, lists and labels as text.
+
+use std::fmt::Display;
 
 /// Every row has as many cells as the first.
 pub fn aligned(rows: &[Vec<String>]) -> String {
@@ -9,4 +11,22 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
         String::from_iter(cells).trim_end().replace(char::is_control, " ") + "\n"
     });
     lines.collect()
+}
+
+/// "a, b and 3 more", with at most `most` of the names.
+pub fn first_few(names: &[&str], most: usize) -> String {
+    match names.split_at(names.len().min(most)) {
+        (all, []) => all.join(", "),
+        (first, rest) => format!("{} and {} more", first.join(", "), rest.len()),
+    }
+}
+
+/// "pbr:main FOG=1"
+pub fn label<T: Display>(
+    name: &str,
+    entry: &str,
+    values: impl IntoIterator<Item = (T, T)>,
+) -> String {
+    let values = values.into_iter().map(|(axis, value)| format!(" {axis}={value}"));
+    format!("{name}:{entry}{}", String::from_iter(values))
 }

@@ -10,7 +10,7 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::links::{Interfaces, Links};
-use crate::job::{Chain, Described, Goal, Job, JobResult, OutputResult};
+use crate::job::{Chain, Goal, Job, JobResult, OutputResult};
 use crate::plan::{Plan, Unit};
 use crate::remote::{Jobs, Origin, Team};
 use crate::report::{RemoteCounts, Reporter, Summary};
@@ -59,28 +59,24 @@ pub fn run(
     let progress = reporter.progress(jobs.iter().map(|(.., targets)| targets.len() as u64).sum());
     let (described, links) = link(plan, &jobs, chain, team)?;
 
+    let failure = |at: &usize| described.get(at).filter(|result| result.product.is_none());
     let job_at = |at: usize| links.job(plan, jobs[at].0, jobs[at].1, &jobs[at].2);
     // Without `may_wait`, this gives `None` for a variant whose work another variant is doing.
     let finish = |at: usize, may_wait: bool| {
         let ((unit, variant, targets), job) = (jobs[at].clone(), job_at(at));
-        let run = || {
-            if may_wait {
-                chain.run(&job, Goal::Outputs).map(Some)
-            } else {
-                chain.run_unless_twin(&job)
-            }
+        let run = || match may_wait {
+            true => chain.run(&job, Goal::Outputs).map(Some),
+            false => chain.run_unless_twin(&job),
         };
-        let result = match described.get(&at) {
-            Some(Described::Failed(result)) => Some(result.clone()),
-            _ => span("job", || plan.units[unit].describe(variant), run)?,
+        let result = match failure(&at) {
+            Some(result) => Some(result.clone()),
+            None => span("job", || plan.units[unit].describe(variant), run)?,
         };
         let Some(mut result) = result else { return Ok(None) };
         let origin = team.map_or(Origin::Here, |team| team.origin(at));
-        let compiled = matches!(described.get(&at), Some(Described::Ready { compiled: true, .. }));
-        result
-            .outputs
-            .iter_mut()
-            .for_each(|output| output.compiled |= compiled || origin == Origin::Farm);
+        let compiled =
+            origin == Origin::Farm || described.get(&at).is_some_and(JobResult::has_compiled);
+        result.outputs.iter_mut().for_each(|output| output.compiled |= compiled);
         let manifest = observe(chain, team, (&plan.units[unit], variant), &job, &result)?;
         progress.inc(targets.len() as u64);
         Ok(Some(Finished { unit, variant, targets, result, manifest, origin }))
@@ -93,8 +89,8 @@ pub fn run(
         results.collect::<Result<(Vec<_>, Vec<_>), Error>>()
     };
     let mut finished = if let Some(team) = team {
-        let has_failed = |at: &usize| matches!(described.get(at), Some(Described::Failed(_)));
-        let (failed, rest): (Vec<_>, Vec<_>) = (0..jobs.len()).partition(has_failed);
+        let (failed, rest): (Vec<_>, Vec<_>) =
+            (0..jobs.len()).partition(|at| failure(at).is_some());
         let all = Jobs { chain, job: &job_at, owner: &|at| (&plan.units[jobs[at].0], jobs[at].1) };
         let done = team.run(&all, &rest, Goal::Outputs, &|at| finish(at, true))?;
         team.push(&all, jobs.len());
@@ -103,9 +99,7 @@ pub fn run(
     } else {
         // A variant that shares another's work goes after it, so that it is the one counted as
         // cached, and holds up no thread meanwhile.
-        let is_known = |at: &usize| {
-            matches!(described.get(at), Some(Described::Ready { compiled: false, .. }))
-        };
+        let is_known = |at: &usize| described.get(at).is_some_and(|result| !result.has_compiled());
         let (twins, first): (Vec<_>, Vec<_>) = (0..jobs.len()).partition(is_known);
         let (mut finished, found) = pass(first, false)?;
         finished.extend(pass([twins, found].concat(), true)?.0);
@@ -122,36 +116,27 @@ fn link(
     jobs: &[Planned],
     chain: &Chain,
     team: Option<&Team>,
-) -> Result<(HashMap<usize, Described>, Links), Error> {
+) -> Result<(HashMap<usize, JobResult>, Links), Error> {
     let linked = plan.linked_units();
     let owner = |at: usize| (&plan.units[jobs[at].0], jobs[at].1);
     let job = |at: usize| owner(at).0.job(jobs[at].1, &jobs[at].2);
     let has_partners = |&at: &usize| linked.contains(&jobs[at].0) && job(at).direct().is_none();
     let indices: Vec<_> = (0..jobs.len()).into_par_iter().filter(has_partners).collect();
-    let describe =
-        |at| span("job", || owner(at).0.describe(jobs[at].1), || chain.describe(&job(at)));
-    let described = match team {
-        Some(team) => team.run(
-            &Jobs { chain, job: &job, owner: &owner },
-            &indices,
-            Goal::Interface,
-            &describe,
-        )?,
-        None => indices
-            .par_iter()
-            .with_max_len(1)
-            .map(|&at| Ok((at, describe(at)?)))
-            .collect::<Result<_, Error>>()?,
+    let describe = |at| {
+        span("job", || owner(at).0.describe(jobs[at].1), || chain.run(&job(at), Goal::Interface))
     };
-    let described = HashMap::<_, _>::from_iter(described);
+    let all = Jobs { chain, job: &job, owner: &owner };
+    let described = HashMap::<_, _>::from_iter(match team {
+        Some(team) => team.run(&all, &indices, Goal::Interface, &describe)?,
+        None => {
+            let each = indices.par_iter().with_max_len(1).map(|&at| Ok((at, describe(at)?)));
+            each.collect::<Result<_, Error>>()?
+        }
+    });
     let mut interfaces = Interfaces::new();
-    for at in indices {
+    for (&at, result) in &described {
         let (unit, variant, targets) = &jobs[at];
-        let interface = match &described[&at] {
-            Described::Ready { interface, .. } => Some(*interface),
-            Described::Failed(_) => None,
-        };
-        interfaces.extend(targets.iter().map(|&target| ((*unit, *variant, target), interface)));
+        interfaces.extend(targets.iter().map(|&it| ((*unit, *variant, it), result.product)));
     }
     Ok((described, Links::resolve(plan, &interfaces, chain)))
 }

@@ -12,14 +12,14 @@ use super::{Round, Scope, Session};
 use crate::files::locked;
 use crate::job::Verdict;
 use crate::plan::Sources;
-use crate::report::{Reporter, Status};
+use crate::report::{Reporter, Status, label};
 
 /// Why one job would be compiled, or last was.
 struct Explanation {
     name: String,
     entry: String,
     variant: u32,
-    values: Vec<(String, String)>,
+    values: IndexMap<String, String>,
     targets: Vec<Target>,
     verdict: Verdict,
     reasons: Vec<String>,
@@ -94,8 +94,7 @@ impl Session {
 /// `jobs` are the variants of one entry point that have the same to say.
 fn report(jobs: &[&Explanation], reporter: &Reporter) {
     let Explanation { name, entry, values, targets, verdict, reasons, .. } = jobs[0];
-    let mut text = format!("{name}:{entry}");
-    text.extend(values.iter().map(|(axis, value)| format!(" {axis}={value}")));
+    let mut text = label(name, entry, values);
     if jobs.len() > 1 {
         text += &format!(" and {} more", jobs.len() - 1);
     }
@@ -109,10 +108,9 @@ fn report(jobs: &[&Explanation], reporter: &Reporter) {
     let target_names = Vec::from_iter(targets.iter().map(|target| target.name()));
     text += &format!(" ({}) {verdict_text}", target_names.join(", "));
     text.extend(reasons.iter().map(|reason| format!("\n  {reason}")));
-    let first: IndexMap<_, _> = values.iter().cloned().collect();
     let fields = json!({
         "type": "explanation", "name": name, "entry": entry, "targets": targets,
-        "variants": jobs.len(), "first": first, "verdict": verdict, "reasons": reasons,
+        "variants": jobs.len(), "first": values, "verdict": verdict, "reasons": reasons,
     });
     reporter.result(&(text + "\n"), fields);
 }

@@ -136,7 +136,10 @@ fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
             unit.shader.block.variants.numbers.iter().filter_map(move |&variant| {
                 let job =
                     Some(unit.job(variant, &[target])).filter(|job| job.direct().is_none())?;
-                Some(((index, variant, target), chain.cached_interface(&job)))
+                Some((
+                    (index, variant, target),
+                    chain.cached(&job, Goal::Interface).and_then(|it| it.product),
+                ))
             })
         })
     };

@@ -33,10 +33,12 @@ use self::watcher::Watcher;
 use crate::config::ProfileName;
 use crate::files::Snapshot;
 use crate::job::Cancel;
-use crate::job::step::Executor;
+use crate::job::step::{Crash, Executor, Reply, Step};
 use crate::plan::glob::{Globber, Matches};
 use crate::remote::RemoteOptions;
 use crate::report::{Message, Reporter, Status, Summary};
+use crate::timings::span;
+use crate::worker::Metered;
 
 pub struct Options {
     pub config: PathBuf,
@@ -89,7 +91,8 @@ pub(crate) struct Read {
 
 pub struct Session {
     pub(crate) options: Options,
-    pub(crate) executor: Box<dyn Executor>,
+    executor: Box<dyn Executor>,
+    pub(crate) jobserver: Option<Metered>,
     /// A project file's text to use in place of the file's.
     pub(crate) draft: Option<String>,
     pub(crate) root: PathBuf,
@@ -119,12 +122,18 @@ impl Session {
             options,
             executor,
             root,
+            jobserver: None,
             draft: None,
             store: None,
             cache_fault: None,
             dxc: DxcSearch::default(),
             watcher: None,
         })
+    }
+
+    pub(crate) fn run_step(&self, step: &Step) -> Result<Reply, Crash> {
+        let run = || span("step", || step.words().0, || self.executor.run(step));
+        self.jobserver.as_ref().map_or_else(run, |jobserver| jobserver.run(run))
     }
 
     /// The cache, as the last round left it.

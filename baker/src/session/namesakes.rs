@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bake_cache::write::Store;
-use bake_interface::{Reflection, Target, Varying};
+use bake_interface::{Target, Varying};
 use bake_translator::{Diagnostic, Semantic};
 
 use super::Finished;
 use super::links::{OutputId, pairing};
+use crate::job::reflection;
 use crate::plan::{self, Plan};
 
 type Locations = BTreeMap<Semantic, u32>;
@@ -22,8 +23,8 @@ pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store)
         for (target, output) in
             job.outputs().filter(|it| settings.route(it.0) == Default::default())
         {
-            let json = output.stored.as_ref().and_then(|stored| store.blob(&stored.reflection));
-            let reflection = json.and_then(|json| serde_json::from_slice::<Reflection>(&json).ok());
+            let reflection =
+                output.stored.as_ref().and_then(|it| reflection(store, &it.reflection));
             let both = reflection.map(|it| [locations(&it.inputs), locations(&it.outputs)]);
             varyings.insert((job.unit, job.variant, target), both);
         }

@@ -101,11 +101,9 @@ impl Session {
             }
         }
         let file = self.read.snapshot.torn().unwrap_or_default();
-        reporter.message(&Message {
-            help: Some("bake again once it has settled, or use `bake watch`".into()),
-            ..Message::error(format!("{file} keeps changing, so nothing was baked"))
-        });
-        Err(Status::Failed)
+        let message = Message::error(format!("{file} keeps changing, so nothing was baked"));
+        let help = "bake again once it has settled, or use `bake watch`";
+        Err(reporter.stop(Status::Failed, &message.with_help(help)))
     }
 
     /// A round of [`Scope::Trial`]. `choose` may take targets from shaders.
@@ -120,8 +118,7 @@ impl Session {
                 ran.store.flush()?;
                 let mut status = look(&ran)?;
                 for mistake in ran.plan.mistakes.iter().chain(&project.sources.mistakes) {
-                    reporter.message(&ran.text.message(mistake.clone()));
-                    status = Status::BadConfig;
+                    status = reporter.stop(Status::BadConfig, &ran.text.message(mistake.clone()));
                 }
                 let summary = execute::count(ran.plan, &ran.finished);
                 Ok(Some(Round { status, summary, ..Round::default() }))
@@ -144,10 +141,7 @@ impl Session {
             self.watcher.iter_mut().for_each(|watcher| watcher.forget_readers());
             self.read.globs.clear();
         }
-        let stop = |message: Message| {
-            reporter.message(&message);
-            Status::BadConfig
-        };
+        let stop = |message: Message| reporter.stop(Status::BadConfig, &message);
         let known_fault = self.cache_fault.take();
         let cache_failed = |fault: &mut Option<String>, error: Error| {
             let text = fault.insert(error.to_string());
@@ -210,9 +204,9 @@ impl Session {
         let read = files::read(&self.config_path());
         self.read.snapshot.note(&file, FileState::of(&read));
         let bytes = read.map_err(|error| Message::error(format!("cannot read {path}: {error}")))?;
-        let bytes = bytes.ok_or_else(|| Message {
-            help: Some("run `bake init` to write one, or name one with `--config`".into()),
-            ..Message::error(format!("there is no file {path}"))
+        let bytes = bytes.ok_or_else(|| {
+            Message::error(format!("there is no file {path}"))
+                .with_help("run `bake init` to write one, or name one with `--config`")
         })?;
         Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into()))
     }
@@ -281,7 +275,7 @@ impl Project<'_> {
         };
         match &session.watcher {
             Some(watcher) => watcher.running(self, plan_and_run),
-            None => plan_and_run(&|step| session.executor.run(step)),
+            None => plan_and_run(&|step| session.run_step(step)),
         }
     }
 

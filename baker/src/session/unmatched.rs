@@ -24,10 +24,9 @@ pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
         }
     };
     for job in finished {
-        let artifacts = || job.result.outputs.iter().filter_map(|output| output.stored.as_ref());
         judge(plan.units[job.unit].shader, &|setting| {
-            artifacts().next().is_some()
-                && artifacts().all(|stored| stored.unmatched.contains(setting))
+            let mut artifacts = job.result.stored().peekable();
+            artifacts.peek().is_some() && artifacts.all(|stored| stored.unmatched.contains(setting))
         });
     }
     // What was not baked may hold the match.

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Session;
 use super::round::{Project, Scope};
-use crate::report::{Message, Reporter, Status};
+use crate::report::{Message, Reporter, Status, label};
 
 /// A stale header can outdate a whole project, and the first few outputs tell as much.
 const MOST_LISTED: usize = 20;
@@ -51,8 +51,7 @@ impl Session {
     /// How many outputs there are, and how many differ.
     fn compare_with_clean_bake(&mut self, reporter: &Reporter) -> Result<(usize, usize), Status> {
         let folder = tempfile::tempdir().map_err(|error| {
-            reporter.error(format!("cannot make a folder for the clean bake: {error}"));
-            Status::Failed
+            reporter.fail(format!("cannot make a folder for the clean bake: {error}"))
         })?;
         // The team's results are among those to be checked.
         self.options.remote = None;
@@ -120,9 +119,7 @@ fn outputs(entries: &[EntryPoint<Hash>]) -> BTreeMap<(String, String), State<Has
     for EntryPoint { name, entry, axes, targets } in entries {
         for list in targets {
             for &(variant, state) in &list.variants {
-                let mut label = format!("{name}:{entry}");
-                let values = named_choices(axes, variant).into_iter();
-                label.extend(values.map(|(axis, value)| format!(" {axis}={value}")));
+                let label = label(name, entry, named_choices(axes, variant));
                 let state =
                     if matches!(state, State::Outdated { .. }) { State::Failed } else { state };
                 outputs.insert((label, list.target.clone()), state);

@@ -80,7 +80,7 @@ impl Watcher {
             if let Some(crash) = known.and_then(|mut all| all.remove(&key())) {
                 return Err(crash);
             }
-            let reply = session.executor.run(step).inspect_err(|crash| {
+            let reply = session.run_step(step).inspect_err(|crash| {
                 let is_kept = is_first && !session.cancel.is_set();
                 locked(&self.crashes).extend(is_kept.then(|| (key(), crash.clone())));
             })?;

@@ -76,7 +76,7 @@ impl Show {
         session: &Session,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
-        let (run_step, asked) = (&|step: &_| session.executor.run(step), &session.options.targets);
+        let (run_step, asked) = (&|step: &_| session.run_step(step), &session.options.targets);
         let refusal = |error: bake_cache::Error| Box::new(Message::error(error.to_string()));
         let library = Library::open(path).map_err(refusal)?;
         library.verify().map_err(refusal)?;
@@ -102,7 +102,7 @@ impl Show {
         }
         let Some(one) = self.overview_or_one(&mut outputs, true, reporter)? else { return Ok(()) };
         if self.preprocessed {
-            return Err(Message::error("an archive holds no source".into()).into());
+            return Err(Message::error("an archive holds no source").into());
         }
         let shader =
             library.find(one.name, one.entry, &one.variant, one.target).map_err(refusal)?;
@@ -122,7 +122,7 @@ impl Show {
             }
             let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
             let failed = errors.map(|message| reporter.message(&message)).count() > 0;
-            let status = concluded(self.of_trial(trial, name, reporter), reporter);
+            let status = concluded(self.of_trial(trial, name, !failed, reporter), reporter);
             Ok(if failed { Status::Failed } else { status })
         });
         round.map_or_else(|status| status, |round| round.status)
@@ -133,6 +133,7 @@ impl Show {
         &self,
         trial: &Ran,
         name: Option<&String>,
+        is_whole: bool,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
         let blob = |hash| trial.store.blob(hash).unwrap_or_default();
@@ -155,7 +156,6 @@ impl Show {
                 }));
             }
         }
-        let is_whole = trial.messages().iter().all(|it| it.level != Level::Error);
         let Some(one) = self.overview_or_one(&mut outputs, is_whole, reporter)? else {
             return Ok(());
         };
@@ -274,7 +274,7 @@ fn only_entry<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(
             )
         }
     };
-    Err(Message { help: Some(help), ..Message::error(message.into()) }.into())
+    Err(Message::error(message).with_help(help).into())
 }
 
 fn value<T>(outcome: Outcome<T>) -> Result<T, Refusal> {
@@ -283,7 +283,5 @@ fn value<T>(outcome: Outcome<T>) -> Result<T, Refusal> {
 }
 
 fn concluded(shown: Result<(), Refusal>, reporter: &Reporter) -> Status {
-    let Err(refusal) = shown else { return Status::Success };
-    reporter.message(&refusal);
-    Status::Failed
+    shown.map_or_else(|refusal| reporter.stop(Status::Failed, &refusal), |()| Status::Success)
 }

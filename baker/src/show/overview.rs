@@ -9,8 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Output;
-use crate::report::Reporter;
-use crate::report::aligned;
+use crate::report::{Reporter, aligned, label};
 
 const SLOWEST: usize = 5;
 
@@ -62,9 +61,7 @@ pub fn print(outputs: &[Output], is_whole: bool, reporter: &Reporter) {
     }
     if !slowest.is_empty() {
         let cells = |job: &SlowJob| {
-            let mut label = format!("{}:{}", job.name, job.entry);
-            label.extend(job.variant.iter().map(|(axis, value)| format!(" {axis}={value}")));
-            vec![format!("{:.0} ms", job.seconds * 1e3), label]
+            vec![format!("{:.0} ms", job.seconds * 1e3), label(job.name, job.entry, &job.variant)]
         };
         text += &format!("\nslowest jobs\n{}", aligned(&Vec::from_iter(slowest.iter().map(cells))));
     }

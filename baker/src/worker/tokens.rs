@@ -6,13 +6,10 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use jobserver::{Acquired, Client, HelperThread};
 
 use crate::files::locked;
-use crate::job::Cancel;
-use crate::job::step::{Crash, Executor, Reply, Step};
 
 /// Runs one step on the token that this process was started with, and each further one on a token
 /// of the jobserver's.
 pub struct Metered {
-    executor: Box<dyn Executor>,
     shared: Arc<(Mutex<Tokens>, Condvar)>,
     helper: HelperThread,
 }
@@ -39,7 +36,7 @@ pub fn jobserver() -> Option<Client> {
 }
 
 impl Metered {
-    pub fn new(executor: Box<dyn Executor>, jobserver: Client) -> io::Result<Self> {
+    pub fn new(jobserver: Client) -> io::Result<Self> {
         let shared = Arc::<(Mutex<Tokens>, Condvar)>::default();
         let helper = jobserver.into_helper_thread({
             let shared = shared.clone();
@@ -50,12 +47,11 @@ impl Metered {
                 shared.1.notify_one();
             }
         })?;
-        Ok(Self { executor, shared, helper })
+        Ok(Self { shared, helper })
     }
-}
 
-impl Executor for Metered {
-    fn run(&self, step: &Step) -> Result<Reply, Crash> {
+    /// Waits for a token, and holds it while `step` runs.
+    pub fn run<T>(&self, step: impl FnOnce() -> T) -> T {
         let (tokens, changed) = &*self.shared;
         let must_wait = |tokens: &mut Tokens| tokens.running > tokens.held.len();
         let mut now = locked(tokens);
@@ -67,24 +63,12 @@ impl Executor for Metered {
         (now.waiting, now.running) = (now.waiting - 1, now.running + 1);
         drop(now);
 
-        let reply = self.executor.run(step);
+        let reply = step();
         now = locked(tokens);
         now.running -= 1;
         now.return_spare();
         changed.notify_one();
         reply
-    }
-
-    fn restart(&self) {
-        self.executor.restart();
-    }
-
-    fn wind_down(&self) {
-        self.executor.wind_down();
-    }
-
-    fn cancel_flag(&self) -> Cancel {
-        self.executor.cancel_flag()
     }
 }
 
@@ -96,35 +80,25 @@ mod tests {
 
     use super::*;
 
-    /// How many steps are running, and the most that ever were.
-    struct Counter(Arc<[AtomicUsize; 2]>);
-
-    impl Executor for Counter {
-        fn run(&self, _: &Step) -> Result<Reply, Crash> {
-            self.0[1].fetch_max(self.0[0].fetch_add(1, SeqCst) + 1, SeqCst);
-            thread::sleep(Duration::from_millis(10));
-            self.0[0].fetch_sub(1, SeqCst);
-            Err(Crash::new(String::new(), None))
-        }
-
-        fn restart(&self) {}
-    }
-
     #[test]
     fn each_step_past_the_first_takes_a_token_and_gives_it_back() {
         for tokens in [0, 2] {
-            let (client, counts) =
-                (Client::new(tokens).unwrap(), Arc::<[AtomicUsize; 2]>::default());
-            let metered = Metered::new(Box::new(Counter(counts.clone())), client.clone()).unwrap();
-            let step = Step::Describe { input: Default::default() };
+            let client = Client::new(tokens).unwrap();
+            let metered = Metered::new(client.clone()).unwrap();
+            let (running, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+            let step = || {
+                most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+                thread::sleep(Duration::from_millis(10));
+                running.fetch_sub(1, SeqCst);
+            };
             thread::scope(|scope| {
                 for _ in 0..8 {
-                    scope.spawn(|| (0..10).for_each(|_| drop(metered.run(&step))));
+                    scope.spawn(|| (0..10).for_each(|_| metered.run(step)));
                 }
             });
             assert!(locked(&metered.shared.0).held.is_empty());
             drop(metered);
-            assert_eq!((counts[1].load(SeqCst), client.available().unwrap()), (tokens + 1, tokens));
+            assert_eq!((most.load(SeqCst), client.available().unwrap()), (tokens + 1, tokens));
         }
     }
 }

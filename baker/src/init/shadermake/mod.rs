@@ -38,16 +38,10 @@ struct Converter<'a> {
 }
 
 pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refusal> {
-    let bytes = match files::read(file) {
-        Ok(Some(bytes)) => bytes,
-        Ok(None) => {
-            return Err(Message::error(format!("there is no file {}", file.display())).into());
-        }
-        Err(error) => {
-            return Err(Message::error(format!("cannot read {}: {error}", file.display())).into());
-        }
-    };
-    convert_bytes(file, &bytes, words, root)
+    let name = file.display();
+    let read = files::read(file).map_err(|error| format!("cannot read {name}: {error}"));
+    let bytes = read.and_then(|bytes| bytes.ok_or_else(|| format!("there is no file {name}")));
+    convert_bytes(file, &bytes.map_err(Message::error)?, words, root)
 }
 
 pub fn convert_bytes(
@@ -192,20 +186,15 @@ impl Converter<'_> {
     fn name_loss(&mut self, written: &str, advice: &str) {
         if self.named.insert(written.into()) {
             let message = Message::error(format!("`{written}` was not carried over"));
-            self.draft.left_out.push(Message { help: Some(advice.into()), ..message });
+            self.draft.left_out.push(message.with_help(advice));
         }
     }
 
     fn in_project(&self, path: &Path) -> String {
         let here = dunce::canonicalize(".").unwrap_or_default().join(path);
         match here.relative_to(self.root).map(|way| way.normalize().into_string()) {
-            Ok(way) => {
-                if way.is_empty() {
-                    ".".into()
-                } else {
-                    way
-                }
-            }
+            Ok(way) if way.is_empty() => ".".into(),
+            Ok(way) => way,
             Err(_) => here.display().to_string(),
         }
     }

@@ -15,11 +15,11 @@ use serde_bytes::ByteBuf;
 use self::portable::HeldTexts;
 pub use self::portable::{Blobs, Made, Sought};
 pub use self::steps::Goal;
-use self::steps::{ChainStep, Hashes, Keys};
+use self::steps::{ChainStep, Hashes};
 pub use self::walk::MayRun;
 use self::walk::Walk;
 use super::records::Records;
-use super::step::{self, Crash, Reply, RunStep, Step, Text, Timed};
+use super::step::{self, Crash, Reply, RunStep, Step, Text};
 use super::trail::Trails;
 use super::{FrontEnd, Job, JobResult, MetalCompiler};
 use crate::files::{Manifest, Snapshot};
@@ -30,15 +30,6 @@ pub struct Chain<'a> {
     pub run_step: &'a RunStep<'a>,
     may_run: MayRun,
     held: Mutex<HeldTexts>,
-}
-
-pub enum Described {
-    /// `compiled` is whether step 2 or 3 ran.
-    Ready {
-        interface: Hash,
-        compiled: bool,
-    },
-    Failed(JobResult),
 }
 
 impl<'a> Chain<'a> {
@@ -89,14 +80,9 @@ impl<'a> Chain<'a> {
         Walk::new(self, job, MayRun::Nothing).to(goal).ok()?
     }
 
-    /// The blob with the job's interface, if the cache has it.
-    pub fn cached_interface(&self, job: &Job) -> Option<Hash> {
-        let mut walk = Walk::new(self, job, MayRun::Nothing);
-        walk.to(Goal::Interface).ok()?.and(walk.hash())
-    }
-
     pub fn run(&self, job: &Job, goal: Goal) -> Result<JobResult, Error> {
-        Ok(self.walk(job, goal)?.0)
+        let result = Walk::new(self, job, self.may_run).to(goal)?;
+        Ok(result.expect("a walk that may preprocess has a result"))
     }
 
     /// `None` if another variant has the same text, so that running this one later will cost little.
@@ -106,20 +92,14 @@ impl<'a> Chain<'a> {
         walk.to(Goal::Outputs)
     }
 
-    /// Steps 1 to 3, for a job that must be linked before step 4.
-    pub fn describe(&self, job: &Job) -> Result<Described, Error> {
-        let (result, walk) = self.walk(job, Goal::Interface)?;
-        let compiled = result.outputs.iter().any(|output| output.compiled);
-        let ready = walk.hash().map(|interface| Described::Ready { interface, compiled });
-        Ok(ready.unwrap_or(Described::Failed(result)))
-    }
-
     /// The product of step 3, unless the job fails before it or takes the DXC route.
     pub fn optimised_module(&self, job: &Job) -> Result<Option<bake_translator::Optimised>, Error> {
         if job.direct().is_some() {
             return Ok(None);
         }
-        Ok(self.walk(job, Goal::Module)?.1.bytes()?.and_then(|bytes| step::decode(&bytes).ok()))
+        let mut walk = Walk::new(self, job, self.may_run);
+        walk.to(Goal::Module)?;
+        Ok(walk.into_module().and_then(|bytes| step::decode(&bytes).ok()))
     }
 
     /// The text that step 2 is given.
@@ -134,17 +114,6 @@ impl<'a> Chain<'a> {
 
     pub fn interface(&self, hash: &Hash) -> Option<Interface> {
         step::decode(&self.records.store.blob(hash)?).ok()
-    }
-
-    fn walk<'b>(&'b self, job: &'b Job, goal: Goal) -> Result<(JobResult, Walk<'b>), Error> {
-        let mut walk = Walk::new(self, job, self.may_run);
-        Ok((walk.to(goal)?.expect("a walk that may preprocess has a result"), walk))
-    }
-
-    /// The record of a step after preprocessing, and the key that it lies under.
-    fn record<T: DeserializeOwned>(&self, keys: Keys) -> Option<(Hash, Timed<T>)> {
-        let get = |key| Some((key, self.records.get(&key)?));
-        get(keys.plain).or_else(|| get(keys.with_diagnostics))
     }
 
     /// The record of step 1, if the files that it read are unchanged.
@@ -184,6 +153,6 @@ pub fn decoded<T: DeserializeOwned>(outcome: Outcome<impl AsRef<[u8]>>) -> Outco
 }
 
 pub fn crashed(crash: Crash, step: &Step, path: &str) -> Diagnostic {
-    let message = format!("the compiler {} while {} {path}", crash.what, step.activity());
+    let message = format!("the compiler {} while {} {path}", crash.what, step.words().1);
     Diagnostic { help: crash.help, ..Diagnostic::error(message) }
 }

@@ -165,6 +165,6 @@ impl Chain<'_> {
     }
 
     fn first_keys(&self, job: &Job, text: Hashes) -> Keys {
-        ChainStep::after_text(job).keys(job, text, &self.records)
+        job.direct().map_or(ChainStep::Compile, ChainStep::Direct).keys(job, text, &self.records)
     }
 }

@@ -75,11 +75,6 @@ impl<'a> ChainStep<'a> {
         job.direct().map_or(Self::Emit(emit), Self::Direct)
     }
 
-    /// The step that takes the preprocessed text.
-    pub fn after_text(job: &Job) -> Self {
-        job.direct().map_or(Self::Compile, Self::Direct)
-    }
-
     pub fn keys(self, job: &Job, input: Hashes, records: &Records) -> Keys {
         let key = match self {
             Self::Preprocess => job.preprocess_key(records),
@@ -125,15 +120,16 @@ impl<'a> ChainStep<'a> {
 /// What the record of a step after preprocessing holds in place of its product.
 pub trait Recorded: Serialize + DeserializeOwned {
     /// Puts the product into blobs.
-    fn store(product: &[u8], store: &Store) -> Result<Outcome<Self>, Error>;
+    fn store(product: Outcome<&ByteBuf>, store: &Store) -> Result<Outcome<Self>, Error>;
 
     fn blobs(&self) -> impl Iterator<Item = Hash>;
 }
 
 /// A shared step's product is one blob.
 impl Recorded for Hash {
-    fn store(product: &[u8], store: &Store) -> Result<Outcome<Self>, Error> {
-        Ok(Outcome { value: Some(store.put_blob(product)?), diagnostics: Vec::new() })
+    fn store(product: Outcome<&ByteBuf>, store: &Store) -> Result<Outcome<Self>, Error> {
+        let value = product.value.map(|bytes| store.put_blob(bytes)).transpose()?;
+        Ok(Outcome { value, diagnostics: product.diagnostics })
     }
 
     fn blobs(&self) -> impl Iterator<Item = Hash> {
@@ -143,13 +139,12 @@ impl Recorded for Hash {
 
 /// An output's code and reflection are a blob each, because games load them.
 impl Recorded for Stored {
-    fn store(product: &[u8], store: &Store) -> Result<Outcome<Self>, Error> {
+    fn store(product: Outcome<&ByteBuf>, store: &Store) -> Result<Outcome<Self>, Error> {
         let stored = |Emitted { code, reflection_json, unmatched }| -> Result<_, Error> {
             let code = store.put_blob(&code)?;
             Ok(Self { code, reflection: store.put_blob(reflection_json.as_bytes())?, unmatched })
         };
-        let Outcome { value, diagnostics } =
-            decoded(Outcome { value: Some(product), diagnostics: Vec::new() });
+        let Outcome { value, diagnostics } = decoded(product);
         Ok(Outcome { value: value.map(stored).transpose()?, diagnostics })
     }
 

@@ -101,10 +101,7 @@ impl Server {
         name.trim_start_matches('/').into()
     }
 
-    async fn read_batch(
-        &self,
-        digests: &[Digest],
-    ) -> std::result::Result<Vec<Option<Vec<u8>>>, Status> {
+    async fn read_batch(&self, digests: &[Digest]) -> tonic::Result<Vec<Option<Vec<u8>>>> {
         let request = api::BatchReadBlobsRequest {
             instance_name: self.instance.clone(),
             digests: digests.iter().map(|&digest| digest.into()).collect(),
@@ -127,7 +124,7 @@ impl Server {
         Ok(digests.iter().map(|digest| found.get(digest).cloned()).collect())
     }
 
-    async fn read_stream(&self, digest: Digest) -> std::result::Result<Option<Vec<u8>>, Status> {
+    async fn read_stream(&self, digest: Digest) -> tonic::Result<Option<Vec<u8>>> {
         let read = async {
             let request =
                 ReadRequest { resource_name: self.resource("", digest), ..Default::default() };
@@ -147,7 +144,7 @@ impl Server {
         }
     }
 
-    async fn write_batch(&self, blobs: &[Blob]) -> std::result::Result<(), Status> {
+    async fn write_batch(&self, blobs: &[Blob]) -> tonic::Result<()> {
         let part = |blob: &Blob| api::batch_update_blobs_request::Request {
             digest: Some(blob.digest.into()),
             data: blob.bytes.to_vec(),
@@ -162,7 +159,7 @@ impl Server {
         replies.into_iter().try_for_each(|reply| checked(reply.status))
     }
 
-    async fn write_stream(&self, blob: &Blob) -> std::result::Result<(), Status> {
+    async fn write_stream(&self, blob: &Blob) -> tonic::Result<()> {
         let name = self.resource(&format!("uploads/{}/", uuid::Uuid::new_v4()), blob.digest);
         let bytes = blob.bytes.clone();
         let chunks = (0..bytes.len()).step_by(STREAM_CHUNK).map(move |start| {

@@ -34,7 +34,7 @@ pub fn may_pass(status: &Status) -> bool {
 }
 
 /// A status inside a reply.
-pub fn checked(status: Option<rpc::Status>) -> std::result::Result<(), Status> {
+pub fn checked(status: Option<rpc::Status>) -> tonic::Result<()> {
     match status {
         Some(status) if status.code != 0 => Err(Status::new(status.code.into(), status.message)),
         _ => Ok(()),
@@ -65,7 +65,7 @@ impl Server {
     pub async fn call<T>(
         &self,
         size: u64,
-        request: impl AsyncFn() -> std::result::Result<T, Status>,
+        request: impl AsyncFn() -> tonic::Result<T>,
     ) -> Result<T> {
         let (limit, mut pauses) = (self.timeout * (1 + size / BYTES_IN_TIME) as u32, PAUSES.iter());
         loop {

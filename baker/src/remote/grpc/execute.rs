@@ -103,7 +103,7 @@ impl Server {
         &self,
         action: Digest,
         running: &RefCell<Option<String>>,
-    ) -> std::result::Result<api::ExecuteResponse, Status> {
+    ) -> tonic::Result<api::ExecuteResponse> {
         let (mut client, name) =
             (ExecutionClient::new(self.connection.clone()), running.borrow().clone());
         let request = api::ExecuteRequest {

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bake_cache::Error;
 use bake_cache::write::{Hash, Store};
-use bake_interface::{Reflection, Target};
+use bake_interface::Target;
 use bake_translator::Setting;
 use indexmap::{IndexMap, IndexSet};
 
@@ -19,6 +19,7 @@ use self::slots::{SlotUse, Slots, clash};
 use super::Finished;
 use super::links::{OutputId, pairing};
 use crate::config::{Mistake, NamedLayout};
+use crate::job;
 use crate::plan::Plan;
 
 pub fn check(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mistake>, Error> {
@@ -40,7 +41,7 @@ pub fn check(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mi
         let distinct: Vec<_> = distinct.map(|&((unit, ..), hash)| (unit, hash)).collect();
 
         // A pass is recorded, so that a bake in which nothing changed reads no reflection.
-        let inputs = ("tables", crate::job::build_identity(), &named.layout, &distinct, &pipelines);
+        let inputs = ("tables", job::build_identity(), &named.layout, &distinct, &pipelines);
         let key = blake3::hash(&postcard::to_stdvec(&inputs).expect("plain data")).into();
         if store.record(&key).is_some() {
             continue;
@@ -88,8 +89,7 @@ impl<'a> SlotUses<'a> {
     fn read(plan: &Plan, named: &'a NamedLayout, outputs: &[(usize, Hash)], store: &Store) -> Self {
         let mut uses = Self { named, distinct: IndexMap::new(), by_reflection: HashMap::new() };
         for &(unit, hash) in outputs {
-            let json = store.blob(&hash).unwrap_or_default();
-            let Ok(reflection) = serde_json::from_slice::<Reflection>(&json) else { continue };
+            let Some(reflection) = job::reflection(store, &hash) else { continue };
             let (shader, mut own) = (plan.units[unit].label(), Vec::new());
             for resource in &reflection.resources {
                 let Some(slots) = Slots::of(&named.layout, &reflection, resource) else { continue };

@@ -5,9 +5,9 @@ use bake_interface::{Count, Resource, ResourceKind};
 /// A set, and an index into its `bindings`.
 pub type RuleId = (u32, usize);
 
-fn kind_name(kind: ResourceKind) -> String {
-    let name = serde_json::to_value(kind).unwrap_or_default();
-    name.as_str().unwrap_or_default().replace('_', " ")
+/// The name that the reflection gives to a kind of resource, heap or the like.
+pub fn word(kind: impl serde::Serialize) -> String {
+    serde_json::json!(kind).as_str().unwrap_or_default().into()
 }
 
 /// A resource's name, with its length if it is an array.
@@ -25,7 +25,8 @@ pub fn declaration(resource: &Resource, shader: &str) -> String {
         Some(register) => register.to_string(),
         None => format!("set {}, binding {}", resource.set, resource.binding),
     };
-    format!("the {} `{}` ({place}) of {shader}", kind_name(resource.kind), declarator(resource))
+    let kind = word(resource.kind).replace('_', " ");
+    format!("the {kind} `{}` ({place}) of {shader}", declarator(resource))
 }
 
 /// Whether one entry can be read as both. A texture uses its first word, and a sampler its second.
