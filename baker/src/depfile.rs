@@ -10,7 +10,7 @@ use crate::report::{Message, Reporter};
 /// No way of writing these suits every version of make, ninja and CMake.
 const UNREADABLE: &str = "'&\"?*[]%=;|<>^`\n\r\t";
 
-/// Of a link, which is named by a hash of its target.
+/// The length of a link's name, which is a hash of its target.
 const NAME_LENGTH: usize = 16;
 
 pub struct Rule<'a> {
@@ -45,7 +45,7 @@ impl Rule<'_> {
     ) -> io::Result<()> {
         let mut links = Links { folder: self.links_folder(), ..Links::default() };
         let mut paths = Vec::from_iter(self.inputs.iter().map(|path| links.readable(path)));
-        // Under their own names they would make a cycle in a build that lists them as outputs.
+        // Outputs are named through links, or a build that also lists them as outputs would see a cycle.
         for file in self.files.iter().filter(|file| file.is_file()) {
             paths.extend(links.to(&std::path::absolute(file)?));
         }
@@ -77,7 +77,7 @@ impl Rule<'_> {
         if kind == Kind::Stamp {
             outputs.write_last(self.stamp, kind, b"\n")?;
         }
-        // Asked last, since an edit before the stamp would otherwise pass for baked.
+        // The sources are checked last, because an edit made before the stamp would pass for baked.
         if is_current() { Ok(()) } else { outputs.remove(self.stamp, kind) }
     }
 }

@@ -164,14 +164,14 @@ pub struct Extras {
 }
 
 impl Arguments {
-    /// CI systems make an unset variable empty, so that counts as unset, unless it turns a place off.
+    /// CI systems make an unset variable empty, so that counts as unset, unless it turns a server off.
     pub fn read(words: Vec<OsString>) -> Result<Self, clap::Error> {
         let command = Self::command().mut_args(|flag| {
             let is_empty =
                 flag.get_env().and_then(std::env::var_os).is_some_and(|it| it.is_empty());
-            let is_place = matches!(flag.get_long(), Some("remote-cache" | "remote-execute"));
+            let is_address = matches!(flag.get_long(), Some("remote-cache" | "remote-execute"));
             // `--help` would print each variable's value, and a secret may be in the wrong one.
-            if is_empty && !is_place { flag.env(None) } else { flag.hide_env_values(true) }
+            if is_empty && !is_address { flag.env(None) } else { flag.hide_env_values(true) }
         });
         let arguments =
             Self::from_arg_matches(&command.try_get_matches_from(words).map_err(without_secrets)?)?;

@@ -19,7 +19,7 @@ pub struct Folder<'a> {
     pub listed: HashSet<String>,
 }
 
-/// An output whose place is free.
+/// An output whose paths may be written.
 pub struct File {
     name: String,
     /// For MSL, the name of the text if this is a library, and the other way round.
@@ -93,7 +93,7 @@ impl Folder<'_> {
         file.other_form.iter().try_for_each(|name| self.remove_form(name))
     }
 
-    /// An earlier export's file would pass for this source's code. Emptied folders go too.
+    /// Removes an old output, which would pass for its source's code, and any folder that this empties.
     pub fn remove(&self, name: &str) -> io::Result<()> {
         if !self.holds(name) {
             return Ok(());

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use bake_cache::write::{Hash, State};
 use bake_interface::Target;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use self::folder::Folder;
@@ -29,31 +30,21 @@ pub fn export(
     outputs: &Outputs,
     reporter: &Reporter,
 ) -> (Status, Vec<String>) {
-    let opened = fs::create_dir_all(path)
-        .map_err(|error| format!("cannot make the folder {}: {error}", path.display()))
-        .and_then(|()| {
-            outputs
-                .check_free(&path.join(LIST))
-                .and_then(|()| List::read(path, &session.config_path(), &session.cache))
-                .map_err(|error| format!("cannot use {}: {error}", path.join(LIST).display()))
-        });
     let mut errors = Vec::new();
-    let names = match opened {
-        Ok(list) => {
-            let store = session.store();
-            let folder = Folder { path, store, outputs, listed: list.all() };
-            session
-                .threads
-                .install(|| update(&folder, list, (session, round), &mut errors, reporter))
-        }
-        Err(error) => {
-            errors.push(error);
-            Vec::new()
-        }
-    };
-    let status = if errors.is_empty() { Status::Success } else { Status::Failed };
-    errors.into_iter().for_each(|error| reporter.error(error));
-    (status, names)
+    let names = open(session, path, outputs).map(|list| {
+        let folder = Folder { path, store: session.store(), outputs, listed: list.all() };
+        session.threads.install(|| update(&folder, list, (session, round), &mut errors, reporter))
+    });
+    let names = names.map_err(|error| errors.push(error)).unwrap_or_default();
+    (errors.into_iter().fold(Status::Success, |_, error| reporter.fail(error)), names)
+}
+
+fn open(session: &Session, folder: &Path, outputs: &Outputs) -> Result<List, String> {
+    fs::create_dir_all(folder)
+        .map_err(|error| format!("cannot make the folder {}: {error}", folder.display()))?;
+    let read = |()| List::read(folder, &session.config_path(), &session.cache);
+    let list = outputs.check_free(&folder.join(LIST)).and_then(read);
+    list.map_err(|error| format!("cannot use {}: {error}", folder.join(LIST).display()))
 }
 
 fn update(
@@ -67,19 +58,16 @@ fn update(
         |name: &str, error| format!("cannot write {}: {error}", folder.path.join(name).display());
     let (baked, failed): (Vec<_>, Vec<_>) =
         planned(round, errors).into_iter().partition(|(_, state)| state.blobs().is_some());
-    let checked = baked.into_par_iter().map(|(name, state)| {
-        folder
-            .check(&name, state)
-            .map_err(|error| unwritable(&name, error))
-            .map(|file| (name, file))
-    });
-    let checked: Vec<_> = checked.collect();
-    let files = Vec::from_iter(
-        checked.into_iter().filter_map(|it| it.map_err(|error| errors.push(error)).ok()),
-    );
+    let (files, refusals): (Vec<_>, Vec<_>) =
+        baked.into_par_iter().partition_map(|(name, state)| match folder.check(&name, state) {
+            Ok(file) => Either::Left((name, file)),
+            Err(error) => Either::Right(unwritable(&name, error)),
+        });
+    errors.extend(refusals);
     let names = BTreeSet::from_iter(files.iter().map(|(name, _)| name.clone()));
 
-    // This comes first, since a name that changed only in case may mean the old file.
+    // Old files are removed before any is written, because a name that changed only in case may
+    // mean the old file.
     let failed = HashSet::from_iter(failed.into_iter().map(|(name, _)| name));
     let Fates { kept, doubtful, gone } =
         fates(list.own().difference(&names), &failed, session, round);
@@ -146,9 +134,9 @@ fn planned(round: &Round, errors: &mut Vec<String>) -> Vec<(String, State<Hash>)
 /// What becomes of an earlier export's files that this one does not write.
 #[derive(Default)]
 struct Fates {
-    /// Those of a sound source, for a target that this export does not speak for.
+    /// Files of a source without errors, for a target that this export leaves out.
     kept: Vec<String>,
-    /// Those that a mistake in `bake.toml` may hide.
+    /// Files whose shaders a mistake in `bake.toml` may hide.
     doubtful: Vec<String>,
     gone: Vec<String>,
 }

@@ -83,8 +83,8 @@ impl Structure {
         let mut members = Vec::from_iter(block.members.iter().filter(|it| it.ty.size() > 0));
         members.sort_by_key(|member| member.offset);
         let mut fields = Vec::new();
-        for (place, member) in members.iter().enumerate() {
-            let room = members.get(place + 1).map_or(u32::MAX, |next| next.offset - member.offset);
+        for (index, member) in members.iter().enumerate() {
+            let room = members.get(index + 1).map_or(u32::MAX, |next| next.offset - member.offset);
             add_fields(&mut fields, member.name.clone(), member.offset, &member.ty, room)?;
         }
         Self::around(block.name.clone(), fields, 0)

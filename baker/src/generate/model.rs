@@ -24,7 +24,7 @@ pub struct Module<'a> {
 
 /// Things by name. A name may stand for several, as when a variant adds a member to a block.
 pub struct Definitions<T> {
-    /// With the first use of each, and how many earlier ones nothing tells from it.
+    /// Each definition, with its first use and the number of earlier ones that have that same use.
     users: IndexMap<(String, T), (User, usize)>,
     counts: HashMap<String, usize>,
     /// By name and output.
@@ -73,8 +73,8 @@ impl<T: Clone + Eq + Hash> Definitions<T> {
         });
     }
 
-    fn at(&self, place: usize) -> Definition<'_, T> {
-        let ((name, value), (user, twins)) = self.users.get_index(place).expect("it was added");
+    fn at(&self, index: usize) -> Definition<'_, T> {
+        let ((name, value), (user, twins)) = self.users.get_index(index).expect("it was added");
         if self.counts[name] == 1 {
             return Definition { label: name.clone(), identity: format!("{name:?}"), value };
         }
@@ -95,7 +95,7 @@ impl<T: Clone + Eq + Hash> Definitions<T> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = Definition<'_, T>> {
-        (0..self.users.len()).map(|place| self.at(place))
+        (0..self.users.len()).map(|index| self.at(index))
     }
 }
 
@@ -108,8 +108,8 @@ impl Definitions<Slot> {
 
 impl Definitions<Structure> {
     pub fn of(&self, structure: &Structure) -> Definition<'_, Structure> {
-        let place = self.users.get_index_of(&(structure.name.clone(), structure.clone()));
-        self.at(place.expect("what a structure holds is added before it"))
+        let index = self.users.get_index_of(&(structure.name.clone(), structure.clone()));
+        self.at(index.expect("what a structure holds is added before it"))
     }
 
     fn add_nested(&mut self, structure: &Structure, user: &User) {
@@ -178,7 +178,7 @@ pub fn modules<'a>(
             }
         }
     }
-    // So that a game still builds when its shaders stop using one.
+    // Every slot that a layout lists is declared, so a game still builds when no shader uses one.
     let user = User { output: "as written".into(), target: String::new(), path: String::new() };
     for (layout, name, slot) in &round.written_slots {
         modules.entry(&**layout).or_default().slots.add_slot(name, *slot, &user);

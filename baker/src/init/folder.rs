@@ -7,9 +7,9 @@ use bake_interface::Language;
 use rayon::prelude::*;
 use relative_path::PathExt;
 
+use super::classify::{Classified, classify};
 use super::draft::{Block, Draft, Key};
 use super::includes::{self, Reach, Tree};
-use super::place::{Placed, place};
 use super::{Refusal, globs};
 use crate::plan::naming;
 use crate::report::Message;
@@ -36,12 +36,14 @@ pub fn survey(root: &Path) -> Result<Draft, Refusal> {
     let included = HashSet::<&String>::from_iter(reaches.values().flat_map(|it| it.headers.keys()));
 
     let mut draft = Draft::default();
-    let placed = reaches.par_iter().map(|(&path, reach)| match tree.outline(path) {
-        Some(outline) => place(path, &outline, &reach.outlines(), included.contains(path)),
-        None if naming::language(path).is_none() || extension(path) == "mesh" => Placed::default(),
-        None => Placed::refused("this file cannot be read as text", "save it as UTF-8"),
+    let classified = reaches.par_iter().map(|(&path, reach)| match tree.outline(path) {
+        Some(outline) => classify(path, &outline, &reach.outlines(), included.contains(path)),
+        None if naming::language(path).is_none() || extension(path) == "mesh" => {
+            Classified::default()
+        }
+        None => Classified::refused("this file cannot be read as text", "save it as UTF-8"),
     });
-    for (path, Placed { block, doubts }) in reaches.keys().zip(placed.collect::<Vec<_>>()) {
+    for (path, Classified { block, doubts }) in reaches.keys().zip(classified.collect::<Vec<_>>()) {
         draft.shaders.extend(block);
         doubts.iter().for_each(|(message, help)| draft.leave_out(path, message, help));
     }

@@ -23,14 +23,11 @@ pub fn group(blocks: &[Block], root: &Path) -> Vec<Block> {
     let mut alike = IndexMap::<Block, BTreeSet<&str>>::new();
     let mut own = Vec::new();
     for block in blocks {
-        match block.name.is_some() || block.path.contains(SPECIAL) {
-            true => own.push(block.clone()),
-            false => {
-                _ = alike
-                    .entry(Block { path: String::new(), ..block.clone() })
-                    .or_default()
-                    .insert(&block.path)
-            }
+        if block.name.is_some() || block.path.contains(SPECIAL) {
+            own.push(block.clone());
+        } else {
+            let settings = Block { path: String::new(), ..block.clone() };
+            alike.entry(settings).or_default().insert(&block.path);
         }
     }
     let is_exception = |block: &Block, paths: &BTreeSet<&str>| {

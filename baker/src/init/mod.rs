@@ -3,11 +3,11 @@
 //! A [`Draft`] comes from a folder's files or from a ShaderMake config. It is then baked on trial,
 //! to learn which versions and options its shaders need, and written out.
 
+mod classify;
 mod draft;
 mod folder;
 mod globs;
 mod includes;
-mod place;
 pub mod shadermake;
 mod starter;
 mod tune;
@@ -40,7 +40,7 @@ impl Init {
                 Message::error(format!("{} exists already", path.display()))
                     .with_help("run `bake` to use it, or move it away to start again"),
             )),
-            // One new folder is a new project, but a longer way that is not there is a slip.
+            // One new folder is a new project, but a missing parent folder is likely a typing mistake.
             _ if let Some(parent) = session.root.parent().filter(|it| !it.is_dir()) => {
                 let parent = parent.strip_prefix(".").unwrap_or(parent).display();
                 let help = "correct the path, or make that folder first";

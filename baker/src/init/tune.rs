@@ -10,7 +10,7 @@ use crate::report::{Level, Message, Reporter, Status};
 use crate::session::{Ran, Session, state};
 
 /// A version that more shaders than this need is set for the whole project.
-const FEW: usize = 8;
+const MOST_OVERRIDES: usize = 8;
 
 /// How one block fared.
 #[derive(Clone, Default)]
@@ -163,7 +163,7 @@ impl Tuner<'_> {
         let mended =
             Vec::from_iter(tried.filter(|(at, verdict)| verdict.loss() < verdicts[*at].loss()));
         // HLSL's options would change the meaning of the shaders that bake already.
-        if mended.len() > FEW && remedy.name != "hlsl.args" {
+        if mended.len() > MOST_OVERRIDES && remedy.name != "hlsl.args" {
             let mut wide = draft.clone();
             wide.set(remedy.clone());
             let all = self.try_out(&wide, &wide.shaders)?;

@@ -71,6 +71,11 @@ impl Job {
         records.key("preprocess", (&self.source, &self.entry, self.front.keyed()))
     }
 
+    /// The key of the list of files that step 1 last read, whether or not they have changed since.
+    fn manifest_key(&self, records: &Records) -> Option<Hash> {
+        records.get(&self.preprocess_key(records))
+    }
+
     /// The same job with `dxc`, a hash of the library's version, in place of that of its bytes, which
     /// differ between systems.
     fn portable(&self, dxc: Hash) -> Self {
@@ -89,7 +94,7 @@ impl Job {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FrontEnd {
     pub options: FrontOptions,
-    /// Of the DXC library that the options name.
+    /// A hash of the DXC library that the options name.
     pub dxc_hash: Option<Hash>,
 }
 
@@ -104,7 +109,7 @@ impl FrontEnd {
 
 #[derive(Clone)]
 pub struct JobResult {
-    /// Of steps 1 to 3.
+    /// The messages of steps 1 to 3.
     pub diagnostics: Vec<Diagnostic>,
     /// The hash of the last shared step's product, unless it failed. For [`Goal::Interface`], it names
     /// the blob with the interface.
@@ -147,7 +152,7 @@ impl JobResult {
 #[derive(Clone, Default)]
 pub struct OutputResult {
     pub stored: Option<Stored>,
-    /// Of step 4.
+    /// The messages of linking and of steps 4 and 5.
     pub diagnostics: Vec<Diagnostic>,
     /// Whether any of steps 2 to 4 ran for it.
     pub compiled: bool,

@@ -23,7 +23,7 @@ pub struct Records<'a> {
     released: Condvar,
 }
 
-/// While it lives, no other thread works on its key.
+/// While this guard lives, no other thread works on its key.
 pub struct KeyLock<'a> {
     records: &'a Records<'a>,
     key: Hash,
@@ -58,11 +58,6 @@ impl<'a> Records<'a> {
     /// `blobs` are those that `value` names.
     pub fn put(&self, key: Hash, value: &impl Serialize, blobs: &[Hash]) -> Result<(), Error> {
         self.store.put_record(key, encode(value), blobs)
-    }
-
-    /// The key of the manifest of a step that reads files, whether or not it still holds.
-    pub fn manifest_of(&self, key: &Hash) -> Option<Hash> {
-        self.get(key)
     }
 
     /// The outcome of a step that reads files, if they are all as they were then.

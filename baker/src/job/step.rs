@@ -107,7 +107,7 @@ pub struct Reply {
 /// The product of [`Step::Preprocess`].
 #[derive(Serialize, Deserialize)]
 pub struct Text {
-    /// Of the code alone, without comments, file names or line positions.
+    /// A hash of the code alone, without comments, file names or line positions.
     pub code_hash: Hash,
     pub input: ByteBuf,
 }
@@ -132,7 +132,7 @@ pub struct Crash {
     /// Follows "the compiler": "crashed (signal: 6)".
     pub what: String,
     pub help: Option<String>,
-    /// The files that it had looked at, one of which a watcher may see mended.
+    /// The files that the step had read, so that a watcher tries again when one of them changes.
     pub(crate) reads: Manifest,
 }
 

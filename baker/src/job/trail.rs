@@ -58,7 +58,7 @@ impl Trails<'_> {
         let Self(records) = self;
         let (key, store) = (key(name), records.store);
         let old = records.get::<Trail>(&key);
-        let manifest = records.manifest_of(&job.preprocess_key(records));
+        let manifest = job.manifest_key(records);
         // A failure leaves the trail at the last good bake, which is what one wants to compare with.
         let Some(manifest) = manifest.filter(|_| result.stored().next().is_some()) else {
             return Ok(manifest);
@@ -116,7 +116,7 @@ impl Trails<'_> {
     /// The job's inputs as JSON, for another machine to compare with its own.
     pub fn portable_inputs(&self, job: &Job, dxc: Hash) -> String {
         let Self(records) = self;
-        let manifest = records.manifest_of(&job.preprocess_key(records));
+        let manifest = job.manifest_key(records);
         let files = manifest.and_then(|key| records.get::<Manifest>(&key)).unwrap_or_default();
         serde_json::to_string(&(settings(&job.portable(dxc)), files))
             .expect("plain data serialises")
@@ -140,7 +140,8 @@ impl Trails<'_> {
     }
 }
 
-/// Unlike other keys it lacks bake's identity, so that a new build can say that it is the cause.
+/// A trail's key lacks bake's identity, so that a new build finds the trail and can name itself as
+/// the cause.
 fn key(name: &JobName) -> Hash {
     blake3::derive_key("bake trail 1", &encode(name))
 }
@@ -184,7 +185,7 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
         });
     }
     compare("", &old.0, &new.0, &mut reasons);
-    // A file that is no longer reached has no state to compare; the one that took its place has.
+    // A file that is no longer reached has no state to compare; the one that replaced it has.
     if reasons.is_empty() {
         let is_new =
             |file: &&(String, _)| matches!(file.1, FileState::Bytes(_)) && !old.1.contains(file);

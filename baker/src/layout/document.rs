@@ -116,7 +116,7 @@ impl Document {
     }
 }
 
-/// A user's name in it cannot end the line.
+/// A TOML comment. Control characters are replaced, so that a user's name cannot end the line.
 fn comment(text: &str) -> String {
     format!("# {}", text.replace(char::is_control, " "))
 }

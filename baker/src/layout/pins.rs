@@ -17,7 +17,7 @@ pub fn pin(document: &mut Document, shaders: &[Surveyed], members: &[Member]) {
     let (entries, is_whole) = entries(members);
     let entries: Vec<_> = entries.iter().map(|(key, members)| (*key, places(members))).collect();
     let metal = shaders.iter().flat_map(|it| &it.reflections).filter(|it| it.target == Target::Msl);
-    // These take the indices that ranking leaves.
+    // These helper buffers take the Metal indices that the ranked resources leave free.
     let helpers =
         [(HelperKind::ViewRange, "view_range"), (HelperKind::DrawParameters, "draw_parameters")];
     let helpers = helpers.map(|(kind, key)| {
@@ -116,7 +116,7 @@ fn places(members: &[Member]) -> BTreeMap<Target, Option<Places>> {
         };
         for reflection in &member.shader.reflections {
             let Some(it) = reflection.resources.iter().find(is_it) else { continue };
-            // A number would ask for slots, which this array was too long for.
+            // This array was too long for Metal's argument slots, and a pinned index would ask for them.
             let is_spilled =
                 matches!(it.place, Place::ArgumentBuffer { .. }) && it.count.fixed().is_some();
             let counter = it.counter_place.filter(|&place| place != it.place);

@@ -60,7 +60,7 @@ pub fn propose(document: &mut Document, layout: &Layout, members: &[Member]) -> 
         entries.extend(own.0);
         problems.extend(own.1);
     }
-    // What nothing uses, and takes no slot today, needs none.
+    // A resource that no shader uses, and that has no slot today, needs no entry.
     entries.retain(|_, members| {
         members.iter().any(|it| it.declared.is_used || it.declared.slot.is_some())
     });
@@ -75,7 +75,7 @@ fn group<'a>(
     keep_rules: bool,
 ) -> (Entries<'a>, Vec<String>) {
     let (mut entries, mut by_name) = (Entries::new(), IndexMap::<_, Vec<Member>>::new());
-    // A new entry must not pick these too.
+    // The resources that keep their rules or stay out of the table. No new entry may pick them.
     let mut others = HashMap::<_, HashMap<Stage, Member>>::new();
     // A rule that also keeps something out of the table cannot be replaced.
     let outside = members.iter().filter(|member| !member.declared.in_table);

@@ -68,7 +68,7 @@ fn classes<'a>(entries: &Entries<'a>) -> Vec<Class<'a>> {
 }
 
 fn arrange(mut waiting: Vec<Class>) -> Vec<Class> {
-    // What the user has listed has the first claim.
+    // Entries that the user listed choose their slots first.
     waiting
         .sort_by_key(|class| !class.members.iter().any(|it| it.declared.treatment.slot.is_some()));
     let (mut placed, mut displaced) = (Vec::<Class>::new(), Vec::new());
@@ -92,7 +92,7 @@ fn arrange(mut waiting: Vec<Class>) -> Vec<Class> {
         placed.push(class);
     }
 
-    // Only what starts last can run to the table's end.
+    // Only the entry that starts last can be an unsized array that runs to the table's end.
     open.sort_by_key(Class::todays_slot);
     for mut class in open {
         if !class.keeps_its_slot(&placed) {
@@ -112,7 +112,7 @@ impl Class<'_> {
         self.count.map_or(u64::MAX, |count| self.start + stride * u64::from(count))
     }
 
-    /// If it has the same one in every shader.
+    /// The entry's slot, if that is the same in every shader.
     fn todays_slot(&self) -> Option<u32> {
         self.slots.first().copied().flatten().filter(|_| self.slots.len() == 1)
     }
@@ -136,12 +136,13 @@ impl Class<'_> {
         }
         let mut origins = HashMap::<usize, BTreeSet<_>>::new();
         for member in &self.members {
-            for &company in &member.shader.companies {
+            for &company in &member.shader.linked_with {
                 origins.entry(company).or_default().insert(member.declared.origin);
             }
         }
         let is_rival = |member: &Member| {
-            let mut met = member.shader.companies.iter().filter_map(|it| origins.get(it)).flatten();
+            let mut met =
+                member.shader.linked_with.iter().filter_map(|it| origins.get(it)).flatten();
             met.any(|origin| *origin != member.declared.origin)
         };
         (self.start, self.sized) == (other.start, other.sized)

@@ -22,7 +22,7 @@ pub struct Surveyed {
     pub label: String,
     pub stage: Stage,
     /// The unit and the groups that it is a stage of, as numbers that no other unit or group has.
-    pub companies: Vec<usize>,
+    pub linked_with: Vec<usize>,
     /// For each target that it has baked for.
     pub reflections: Vec<Arc<Reflection>>,
     /// Used or not, and whether or not it has baked.
@@ -32,10 +32,10 @@ pub struct Surveyed {
 /// One for each of `jobs`, without declarations.
 pub fn outputs(plan: &Plan, jobs: &[&Finished], store: &Store) -> Vec<Surveyed> {
     let mut loaded = HashMap::new();
-    let mut companies = HashMap::<usize, Vec<usize>>::new();
+    let mut linked_with = HashMap::<usize, Vec<usize>>::new();
     for (index, group) in plan.groups.iter().enumerate() {
         for &unit in &group.units {
-            companies.entry(unit).or_default().push(plan.units.len() + index);
+            linked_with.entry(unit).or_default().push(plan.units.len() + index);
         }
     }
     let survey = |job: &&Finished| {
@@ -43,11 +43,11 @@ pub fn outputs(plan: &Plan, jobs: &[&Finished], store: &Store) -> Vec<Surveyed> 
             let load = || reflection(store, &stored.reflection).map(Arc::new);
             loaded.entry(stored.reflection).or_insert_with(load).clone()
         });
-        let groups = companies.get(&job.unit).into_iter().flatten().copied();
+        let groups = linked_with.get(&job.unit).into_iter().flatten().copied();
         Surveyed {
             label: plan.units[job.unit].label(),
             stage: plan.units[job.unit].entry.stage,
-            companies: groups.chain([job.unit]).collect(),
+            linked_with: groups.chain([job.unit]).collect(),
             reflections: reflections.collect(),
             declarations: Vec::new(),
         }
@@ -55,7 +55,7 @@ pub fn outputs(plan: &Plan, jobs: &[&Finished], store: &Store) -> Vec<Surveyed> 
     jobs.iter().map(survey).collect()
 }
 
-/// Fills in the declarations from step 3, which no want of slots can fail. Gives the shaders on
+/// Fills in the declarations from step 3, which cannot fail for lack of slots. Gives the shaders on
 /// which a rule cannot work at all, by index.
 pub fn declare(
     surveyed: &mut [Surveyed],

@@ -115,7 +115,7 @@ impl List {
         self.others.retain(|_, names| !names.is_empty());
         replace(&self.path, &serde_json::to_vec_pretty(&self.others)?)?;
         let mut exporters = exporters(cache);
-        // It serves only after a move, which is noticed without it too.
+        // A failure is ignored: this file matters only after the project moves, and the export warns then.
         if exporters.insert(config.into())
             && let Ok(json) = serde_json::to_vec(&exporters)
         {

@@ -1,6 +1,6 @@
 //! The one owner of all that bake writes outside its caches.
 //!
-//! It refuses a bake's inputs, two outputs in one place, and a file that is not recognisably bake's.
+//! It refuses a bake's inputs, two outputs at one path, and a file that is not recognisably bake's.
 
 mod disk;
 pub mod export_list;
@@ -24,16 +24,16 @@ pub struct Wanted {
     pub path: PathBuf,
 }
 
-/// Its paths are compared by [`place`].
+/// Its paths are compared by [`canonical`].
 #[derive(Default)]
 pub struct Outputs {
-    wanted: Vec<(Wanted, PathBuf)>,
+    wanted: Vec<(PathBuf, Wanted)>,
     inputs: HashSet<PathBuf>,
     cache: PathBuf,
 }
 
 /// The same for every spelling of a file, be it there or not.
-fn place(path: &Path) -> PathBuf {
+fn canonical(path: &Path) -> PathBuf {
     let real = real(path);
     match cfg!(any(windows, target_os = "macos")) {
         true => real.to_string_lossy().to_lowercase().into(),
@@ -43,9 +43,8 @@ fn place(path: &Path) -> PathBuf {
 
 impl Outputs {
     pub fn new(wanted: Vec<Wanted>, cache: &Path) -> Self {
-        let placed = |wanted: Wanted| (place(&wanted.path), wanted);
-        let wanted = wanted.into_iter().map(placed).map(|(place, wanted)| (wanted, place));
-        Self { wanted: wanted.collect(), inputs: HashSet::new(), cache: place(cache) }
+        let wanted = wanted.into_iter().map(|wanted| (canonical(&wanted.path), wanted));
+        Self { wanted: wanted.collect(), inputs: HashSet::new(), cache: canonical(cache) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -54,12 +53,12 @@ impl Outputs {
 
     /// These are never written. A path that was looked for in vain is an input too.
     pub fn protect(&mut self, inputs: Vec<PathBuf>) {
-        self.inputs.par_extend(inputs.par_iter().map(|path| place(path)));
+        self.inputs.par_extend(inputs.par_iter().map(|path| canonical(path)));
     }
 
     /// Whether every wanted file may be written, as far as the inputs are known.
     pub fn check(&self) -> Result<(), Box<Message>> {
-        self.wanted.iter().try_for_each(|(Wanted { flag, kind, path }, _)| {
+        self.wanted.iter().try_for_each(|(_, Wanted { flag, kind, path })| {
             self.check_one(path, *kind).map_err(|why| {
                 let help = format!("give `{flag}` another file");
                 let message = format!("`{flag}` would overwrite {}: {why}", path.display());
@@ -84,20 +83,20 @@ impl Outputs {
         }
     }
 
-    /// For a file of an export, which knows its own.
+    /// Checks a file of an export. The export itself checks that bake wrote any old file there.
     pub fn check_free(&self, path: &Path) -> io::Result<()> {
         self.check_unclaimed(path, 0)
     }
 
     /// `own` is how many of the wanted files may be there.
     fn check_unclaimed(&self, path: &Path, own: usize) -> io::Result<()> {
-        let place = place(path);
-        let sharing = self.wanted.iter().filter(|(_, other)| *other == place);
-        let flags = Vec::from_iter(sharing.map(|(wanted, _)| wanted.flag));
-        let is_in_cache = place.parent() == Some(&self.cache)
-            && place.file_name().is_some_and(bake_cache::write::is_cache_file);
+        let canonical = canonical(path);
+        let sharing = self.wanted.iter().filter(|(other, _)| *other == canonical);
+        let flags = Vec::from_iter(sharing.map(|(_, wanted)| wanted.flag));
+        let is_in_cache = canonical.parent() == Some(&self.cache)
+            && canonical.file_name().is_some_and(bake_cache::write::is_cache_file);
         Err(io::Error::other(match () {
-            () if self.inputs.contains(&place) => "the bake reads it".into(),
+            () if self.inputs.contains(&canonical) => "the bake reads it".into(),
             () if flags.len() > own => format!("it is also the file of `{}`", flags[own]),
             () if is_in_cache => "it belongs to the cache".into(),
             () => return Ok(()),

@@ -10,7 +10,7 @@ use bake_translator::{Diagnostic, Front};
 #[derive(Clone, PartialEq, Eq)]
 pub struct Dxc {
     pub path: PathBuf,
-    /// Of the library's bytes.
+    /// A hash of the library's bytes.
     pub hash: Hash,
     /// Spares a watcher from hashing tens of megabytes on every save.
     stamp: (u64, Option<SystemTime>),

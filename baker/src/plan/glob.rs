@@ -34,7 +34,7 @@ pub fn base(pattern: &str) -> &str {
     &pattern[..pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1)]
 }
 
-/// Those in which a new file could match.
+/// The folders in which a new file could match.
 pub fn folders<'a>(all: impl IntoIterator<Item = &'a Matches>) -> BTreeSet<PathBuf> {
     let mut seen = HashSet::new();
     let distinct = all.into_iter().filter(|matches| seen.insert(matches.folders.as_ptr()));

@@ -18,13 +18,14 @@ const MOST_BYTES: usize = 16 << 20;
 /// What a job was made from, as JSON, for `bake explain`.
 pub type Note = (NameTag, String);
 
-/// The notes come first, so that any build of bake can read them. Only its own reads the rest.
+/// The notes come first, so that any build of bake can read them. Only a build with the same
+/// keys reads the rest.
 #[derive(Default, Serialize, Deserialize)]
 struct Contents {
     notes: Vec<Note>,
     made: Vec<Made>,
     blobs: Vec<ByteBuf>,
-    /// It gives a new digest to the bundle that replaces a damaged one, which a server would not overwrite.
+    /// The time gives a new digest to a bundle that replaces a damaged one, which a server would keep.
     finished: Duration,
 }
 

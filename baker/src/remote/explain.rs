@@ -30,7 +30,7 @@ impl Team {
             listing.iter().filter(|listed| listed.entries.iter().any(|it| it.name == name));
         let compared = Vec::from_iter(versions.take(MOST_COMPARED).map(|listed| {
             let mut notes = locked(&cache.notes);
-            let download = || Bundle::notes(&cache.place.download(&[listed.bundle])?.pop()??);
+            let download = || Bundle::notes(&cache.site.download(&[listed.bundle])?.pop()??);
             let notes = notes.entry(listed.bundle).or_insert_with(download).as_ref()?;
             let (_, inputs) = notes.iter().find(|(other, _)| *other == name)?;
             chain.trails().differences_from(inputs, job, dxc)

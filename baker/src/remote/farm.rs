@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::batch::{BATCH_COMMAND, Batch, INPUT, OUTPUT};
 use super::blob::{self, Blob, Digest};
 use super::bundle::{self, Bundle};
-use super::place::{Action, Fault, Place};
 use super::queue::Queue;
-use super::{FEW_JOBS, Jobs, Origin, RemoteOptions, Team};
+use super::site::{Action, Fault, Site};
+use super::{Jobs, MOST_LOCAL_JOBS, Origin, RemoteOptions, Team};
 use crate::config::Remote;
 use crate::files::locked;
 use crate::job::Goal;
@@ -30,7 +30,7 @@ const MOST_TEXT: usize = 32 << 20;
 const MOST_FAILURES: usize = 3;
 
 pub struct Farm {
-    pub place: Arc<Place>,
+    pub site: Arc<Site>,
     worker: Option<PathBuf>,
     dxc: Option<PathBuf>,
     limits: Limits,
@@ -45,14 +45,14 @@ pub struct Farm {
 impl Farm {
     /// `dxc` is this machine's, if a shader needs it.
     pub fn new(
-        place: Arc<Place>,
+        site: Arc<Site>,
         settings: &Remote,
         options: &RemoteOptions,
         dxc: Option<PathBuf>,
     ) -> Self {
         let own = || std::env::current_exe().ok().filter(|_| options.is_program);
         Self {
-            place,
+            site,
             worker: settings.worker.clone().or_else(own),
             dxc: dxc.map(|local| settings.dxc.clone().unwrap_or(local)),
             limits: options.limits,
@@ -68,18 +68,21 @@ impl Farm {
     pub fn share_out(
         &self,
         jobs: &Jobs,
-        places: &[usize],
+        indices: &[usize],
         goal: Goal,
         queue: &Queue,
     ) -> Option<usize> {
-        // What is left of a job that has been linked is less than the farm would do again.
-        let is_nearly_done = |place: &usize| {
+        // A linked job has only step 4 left here, whereas the farm would repeat steps 2 and 3.
+        let is_nearly_done = |index: &usize| {
             self.uses_local_cores
                 && goal == Goal::Outputs
-                && jobs.chain.has(&(jobs.job)(*place), Goal::Interface)
+                && jobs.chain.has(&(jobs.job)(*index), Goal::Interface)
         };
-        let (here, shared): (Vec<_>, Vec<_>) = places.par_iter().copied().partition(is_nearly_done);
-        if shared.len() <= if self.uses_local_cores { FEW_JOBS } else { 0 } || !self.is_open() {
+        let (here, shared): (Vec<_>, Vec<_>) =
+            indices.par_iter().copied().partition(is_nearly_done);
+        if shared.len() <= if self.uses_local_cores { MOST_LOCAL_JOBS } else { 0 }
+            || !self.is_open()
+        {
             return None;
         }
         let size = shared.len().div_ceil(self.most_actions).clamp(LEAST_JOBS, bundle::MOST_JOBS);
@@ -110,18 +113,18 @@ impl Farm {
                 let bundle = phase("remote action", || self.execute(&batch, tools));
                 if bundle.is_none() && !team.stop.is_set() {
                     self.failures.fetch_add(1, Ordering::Relaxed);
-                    // They may have been evicted.
+                    // The farm may have evicted the tools, so they are uploaded again.
                     *locked(&self.tools) = None;
                 }
                 // A job that crashed is not in the bundle. It runs here, which gives its message.
-                for place in sent {
-                    queue.land(place, || {
-                        let sought = jobs.chain.sought(&(jobs.job)(place), team.dxc(jobs.chain))?;
+                for index in sent {
+                    queue.land(index, || {
+                        let sought = jobs.chain.sought(&(jobs.job)(index), team.dxc(jobs.chain))?;
                         let Some((bundle, sought)) = bundle.as_ref().zip(sought) else {
                             return Ok(false);
                         };
-                        let had_it = team.import(jobs, &(place, sought), bundle, Origin::Farm)?;
-                        had_it.then(|| finish(place)).transpose().map(|_| had_it)
+                        let had_it = team.import(jobs, &(index, sought), bundle, Origin::Farm)?;
+                        had_it.then(|| finish(index)).transpose().map(|_| had_it)
                     })?;
                 }
             }
@@ -132,7 +135,7 @@ impl Farm {
         result
     }
 
-    /// `None` once the farm is given no more.
+    /// Uploads the worker and DXC if need be. `None` once the farm gets no more work.
     fn tools(&self, team: &Team) -> Option<Vec<(String, Digest)>> {
         let mut tools = locked(&self.tools);
         if tools.is_none() && self.is_open() {
@@ -144,7 +147,7 @@ impl Farm {
     }
 
     fn is_open(&self) -> bool {
-        self.place.is_usable() && self.failures.load(Ordering::Relaxed) < MOST_FAILURES
+        self.site.is_usable() && self.failures.load(Ordering::Relaxed) < MOST_FAILURES
     }
 
     fn next_batch(
@@ -160,10 +163,10 @@ impl Farm {
         let (mut sent, mut size) = (Vec::new(), 0);
         while sent.len() < self.batch_size.load(Ordering::Relaxed)
             && size < MOST_TEXT
-            && let Some(place) = queue.send_next()
+            && let Some(index) = queue.send_next()
         {
-            sent.push(place);
-            let job = (jobs.job)(place);
+            sent.push(index);
+            let job = (jobs.job)(index);
             if let Some(text) = jobs.chain.text(&job)? {
                 size += text.input.len();
                 batch.add(job, text);
@@ -179,16 +182,16 @@ impl Farm {
             crate::job::records_identity().into(),
         ];
         let action = Action { arguments, tools, input: (INPUT, blob::pack(batch)), output: OUTPUT };
-        let digest = self.place.ask(|it| it.execute(&action))?;
-        let bundle = self.place.download(&[digest])?.pop()?.and_then(|bytes| Bundle::open(&bytes));
+        let digest = self.site.ask(|it| it.execute(&action))?;
+        let bundle = self.site.download(&[digest])?.pop()?.and_then(|bytes| Bundle::open(&bytes));
         if bundle.is_none() {
-            self.place.note(Fault::Passing("lost the result of an action".into()));
+            self.site.note(Fault::Passing("lost the result of an action".into()));
         }
         bundle
     }
 
     fn upload_tools(&self) -> Option<Vec<(String, Digest)>> {
-        self.place.ask(|farm| {
+        self.site.ask(|farm| {
             let lacking = || {
                 Fault::Passing("has no worker; set `remote.worker` to the `bake` program".into())
             };

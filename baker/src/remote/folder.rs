@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use super::blob::{Blob, Digest};
-use super::place::{Fault, Relisting, Result, Service};
 use super::shelf::{FORMAT, Shelf};
+use super::site::{Fault, Relisting, Result, Service};
 use crate::config::Remote;
 use crate::job::Cancel;
 use crate::outputs;
@@ -24,7 +24,7 @@ const TICK: Duration = Duration::from_millis(2);
 
 pub struct Folder {
     root: PathBuf,
-    /// To those who only read, a folder that is not there is a share that is not mounted.
+    /// Set for a bake that only reads, where a missing folder most likely means an unmounted share.
     must_exist: bool,
     timeout: Duration,
     stop: Cancel,
@@ -71,10 +71,7 @@ impl Folder {
                 Err(RecvTimeoutError::Disconnected) => return Ok(all),
                 Err(_) if self.stop.is_set() => return Err(Fault::Stopped),
                 Err(_) if last.elapsed() > self.timeout => {
-                    return Err(Fault::Unusable(format!(
-                        "gave no answer in {} s",
-                        self.timeout.as_secs()
-                    )));
+                    return Err(Fault::no_answer(self.timeout));
                 }
                 Err(_) => {}
             }
@@ -118,7 +115,7 @@ impl Service for Folder {
             let shelf = shelf_path(root, shelf);
             fs::create_dir_all(&shelf)?;
             fs::write(shelf.join(new.to_string()), [])?;
-            // One that is another user's, or open on Windows, stays. That does no harm.
+            // An old listing stays if it is another user's, or open on Windows. That does no harm.
             for old in old.into_iter().filter(|old| *old != new) {
                 let _ = fs::remove_file(shelf.join(old.to_string()))
                     .and_then(|()| fs::remove_file(blob_path(root, old)));

@@ -11,11 +11,11 @@ mod farm;
 mod folder;
 #[cfg(feature = "grpc")]
 mod grpc;
-mod place;
 mod pull;
 mod push;
 mod queue;
 mod shelf;
+mod site;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -29,9 +29,9 @@ use rayon::prelude::*;
 
 pub use self::batch::{BATCH_COMMAND, run_batch};
 use self::farm::Farm;
-use self::place::Place;
 use self::pull::TeamCache;
 use self::queue::Queue;
+use self::site::Site;
 use crate::config::Remote;
 use crate::files::locked;
 use crate::job::{Cancel, Chain, Goal, Job, Sought};
@@ -41,11 +41,11 @@ use crate::timings::phase;
 use crate::worker::Limits;
 
 /// With no more jobs than this, a watcher's cores beat a server, and a bake's cores beat a farm.
-const FEW_JOBS: usize = 16;
+const MOST_LOCAL_JOBS: usize = 16;
 
 pub struct RemoteOptions {
     pub(crate) flags: Remote,
-    /// They hold on the farm too.
+    /// The limits on time and memory, which hold on the farm too.
     pub(crate) limits: Limits,
     /// Whether this process is the `bake` program, and so can be the farm's worker.
     pub(crate) is_program: bool,
@@ -54,9 +54,9 @@ pub struct RemoteOptions {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Baker,
-    /// It only reads the cache.
+    /// `bake explain`, which only reads the cache.
     Reader,
-    /// It only reads the cache, and does not wait for it.
+    /// `bake watch`, which only reads the cache and does not wait for it.
     Watcher,
 }
 
@@ -72,14 +72,14 @@ pub enum Origin {
 /// An entry point and one of its variants.
 type Owner<'a> = (&'a Unit<'a>, u32);
 
-/// A round's jobs, by their places in its plan.
+/// A round's jobs, by their indices in its plan.
 pub struct Jobs<'a> {
     pub chain: &'a Chain<'a>,
     pub job: &'a (dyn Fn(usize) -> Job + Sync),
     pub owner: &'a (dyn Fn(usize) -> Owner<'a> + Sync),
 }
 
-/// A job that the local cache lacks, by its place.
+/// A job that the local cache lacks, by its index.
 type Missing = (usize, Sought);
 
 /// One round's dealings with the team's cache and the farm.
@@ -104,13 +104,13 @@ impl Team {
         role: Role,
     ) -> Option<Self> {
         let (settings, stop) = (options.flags.over(project), Cancel::default());
-        let place = |address: &String| Place::new(address, &settings, stop.clone());
-        let cache = settings.cache.as_ref().map(place);
+        let site = |address: &String| Site::new(address, &settings, stop.clone());
+        let cache = settings.cache.as_ref().map(site);
         let farm = settings
             .execute
             .as_ref()
             .filter(|_| role == Role::Baker)
-            .map(|address| Farm::new(place(address), &settings, options, dxc.clone()));
+            .map(|address| Farm::new(site(address), &settings, options, dxc.clone()));
         (cache.is_some() || farm.is_some()).then(|| Self {
             role,
             writes: settings.writes() && role == Role::Baker,
@@ -127,40 +127,38 @@ impl Team {
         self.writes
     }
 
-    pub fn origin(&self, place: usize) -> Origin {
-        locked(&self.origins).get(&place).copied().unwrap_or_default()
+    pub fn origin(&self, index: usize) -> Origin {
+        locked(&self.origins).get(&index).copied().unwrap_or_default()
     }
 
-    /// Calls `finish` once for each of `places`: when another machine has brought the job to
+    /// Calls `finish` once for each of `indices`: when another machine has brought the job to
     /// `goal`, or else for it to do so.
     pub fn run<T: Send>(
         &self,
         jobs: &Jobs,
-        places: &[usize],
+        indices: &[usize],
         goal: Goal,
         finish: &(dyn Fn(usize) -> Result<T, Error> + Sync),
     ) -> Result<Vec<(usize, T)>, Error> {
-        let results = Mutex::new(Vec::with_capacity(places.len()));
-        let finish = &|place| finish(place).map(|result| locked(&results).push((place, result)));
+        let results = Mutex::new(Vec::with_capacity(indices.len()));
+        let finish = &|index| finish(index).map(|result| locked(&results).push((index, result)));
         let mut missing =
-            phase("find what is missing", || self.finish_known(jobs, places, goal, finish))?;
+            phase("find what is missing", || self.finish_known(jobs, indices, goal, finish))?;
         if self.role != Role::Watcher && !missing.is_empty() {
             phase("download", || self.pull(jobs, &missing, goal))?;
-            let places = Vec::from_iter(missing.iter().map(|(place, _)| *place));
-            missing = self.finish_known(jobs, &places, goal, finish)?;
+            let indices = Vec::from_iter(missing.iter().map(|(index, _)| *index));
+            missing = self.finish_known(jobs, &indices, goal, finish)?;
         }
 
         // Variants that preprocess alike wait for the first of them.
         let mut seen = HashSet::new();
         let (distinct, twins): (Vec<&Missing>, Vec<_>) =
             missing.iter().partition(|(_, sought)| seen.insert((sought.keys[0], sought.outputs)));
-        let distinct = Vec::from_iter(distinct.iter().map(|(place, _)| *place));
+        let distinct = Vec::from_iter(distinct.iter().map(|(index, _)| *index));
         let queue = &Queue::default();
         // A server that has just failed as a cache is not waited for a second time.
         let has_failed = |farm: &Farm| {
-            self.cache
-                .iter()
-                .any(|it| it.place.address == farm.place.address && !it.place.is_usable())
+            self.cache.iter().any(|it| it.site.address == farm.site.address && !it.site.is_usable())
         };
         let farm = self.farm.as_ref().filter(|farm| !has_failed(farm));
         let farm =
@@ -170,7 +168,7 @@ impl Team {
         }
         let helped = thread::scope(|scope| {
             let mut helpers = Vec::new();
-            if self.role == Role::Watcher && missing.len() > FEW_JOBS {
+            if self.role == Role::Watcher && missing.len() > MOST_LOCAL_JOBS {
                 helpers.push(scope.spawn(|| self.pull(jobs, &missing, goal)));
             }
             if let Some((farm, lanes)) = farm {
@@ -188,15 +186,14 @@ impl Team {
         });
         self.stop.clear();
         helped?;
-        twins.par_iter().with_max_len(1).try_for_each(|(place, _)| finish(*place))?;
+        twins.par_iter().with_max_len(1).try_for_each(|(index, _)| finish(*index))?;
         Ok(std::mem::take(&mut *locked(&results)))
     }
 
     /// Gives one warning, whatever went wrong.
     pub fn tell_of_faults(&self, reporter: &Reporter) {
-        let places =
-            self.cache.iter().map(|it| &it.place).chain(self.farm.iter().map(|it| &it.place));
-        let mut faults = Vec::from_iter(places.filter_map(|place| place.first_fault()));
+        let sites = self.cache.iter().map(|it| &it.site).chain(self.farm.iter().map(|it| &it.site));
+        let mut faults = Vec::from_iter(sites.filter_map(|site| site.first_fault()));
         faults.dedup();
         if !faults.is_empty() {
             let help = "the results are the same without it; `--offline` skips it";
@@ -208,12 +205,12 @@ impl Team {
     fn finish_known(
         &self,
         jobs: &Jobs,
-        places: &[usize],
+        indices: &[usize],
         goal: Goal,
         finish: &(dyn Fn(usize) -> Result<(), Error> + Sync),
     ) -> Result<Vec<Missing>, Error> {
-        let sorted = places.par_iter().with_max_len(1).map(|&place| {
-            let (chain, job) = (jobs.chain, &(jobs.job)(place));
+        let sorted = indices.par_iter().with_max_len(1).map(|&index| {
+            let (chain, job) = (jobs.chain, &(jobs.job)(index));
             let sought = if chain.has(job, goal) || !self.can_share(chain, job) {
                 None
             } else {
@@ -221,16 +218,16 @@ impl Team {
             };
             // Step 1 alone may have been missing, as after an edit to a comment.
             match sought.filter(|_| !chain.has(job, goal)) {
-                Some(sought) => Ok(Either::Left((place, sought))),
-                None => finish(place).map(Either::Right),
+                Some(sought) => Ok(Either::Left((index, sought))),
+                None => finish(index).map(Either::Right),
             }
         });
         Ok(sorted.collect::<Result<(Vec<_>, Vec<()>), Error>>()?.0)
     }
 
-    fn note_origin(&self, place: usize, origin: Origin) {
+    fn note_origin(&self, index: usize, origin: Origin) {
         let mut origins = locked(&self.origins);
-        let known = origins.entry(place).or_default();
+        let known = origins.entry(index).or_default();
         *known = origin.max(*known);
     }
 
@@ -239,7 +236,7 @@ impl Team {
         job.front.dxc_hash.is_none() || !self.dxc_version(chain).is_empty()
     }
 
-    /// It is empty if no shader needs DXC, or if that would not say.
+    /// The version is empty if no shader needs DXC, or if DXC does not give one.
     fn dxc_version(&self, chain: &Chain) -> &str {
         let version = || chain.dxc_version(self.dxc.as_ref()?);
         self.dxc_version.get_or_init(|| version().unwrap_or_default())

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::blob::{self, Digest};
 use super::bundle::{Bundle, Note};
-use super::place::{Fault, Place};
 use super::shelf::{self, KeyTag, Listing, Shelf, tag};
+use super::site::{Fault, Site};
 use super::{Jobs, Missing, Origin, Team};
 use crate::files::locked;
 use crate::job::Goal;
@@ -21,7 +21,7 @@ const MOST_TRIES: usize = 3;
 const DOWNLOAD_SIZE: u64 = 3 << 20;
 
 pub struct TeamCache {
-    pub place: Arc<Place>,
+    pub site: Arc<Site>,
     /// The shelves as this round first saw them.
     seen: Mutex<HashMap<Shelf, Arc<Listing>>>,
     /// Bundles that are listed, and were not there or not sound.
@@ -30,15 +30,15 @@ pub struct TeamCache {
 }
 
 impl TeamCache {
-    pub fn new(place: Arc<Place>) -> Self {
-        Self { place, seen: Mutex::default(), lost: Mutex::default(), notes: Mutex::default() }
+    pub fn new(site: Arc<Site>) -> Self {
+        Self { site, seen: Mutex::default(), lost: Mutex::default(), notes: Mutex::default() }
     }
 
     /// Each shelf as it is now, and the listings that it is merged from.
     pub fn read(&self, shelves: &[Shelf]) -> Option<Vec<(Listing, Vec<Digest>)>> {
         let read = || {
-            let digests = self.place.ask(|it| it.listings(shelves))?;
-            let listings = self.place.download(&digests.concat())?;
+            let digests = self.site.ask(|it| it.listings(shelves))?;
+            let listings = self.site.download(&digests.concat())?;
             Some((digests, listings))
         };
         // A writer may replace a listing between the two requests.
@@ -69,7 +69,7 @@ impl Team {
     /// Brings what the team has of `missing` into the local cache.
     pub(super) fn pull(&self, jobs: &Jobs, missing: &[Missing], goal: Goal) -> Result<(), Error> {
         let Some(cache) = &self.cache else { return Ok(()) };
-        let wanted = missing.iter().map(|(place, _)| Shelf::of((jobs.owner)(*place)));
+        let wanted = missing.iter().map(|(index, _)| Shelf::of((jobs.owner)(*index)));
         let Some(shelves) = cache.shelves(wanted.collect()) else { return Ok(()) };
         let mut holders = HashMap::<KeyTag, Vec<_>>::new();
         for (_, sought) in missing {
@@ -106,12 +106,12 @@ impl Team {
             }));
             numbered.par_chunk_by(|a, b| a.0 == b.0).try_for_each(|group| {
                 let digests = Vec::from_iter(group.iter().map(|(_, bundle)| *bundle));
-                let bundles = cache.place.download(&digests).unwrap_or_default();
+                let bundles = cache.site.download(&digests).unwrap_or_default();
                 bundles.into_par_iter().zip(digests).try_for_each(|(bytes, digest)| {
                     let bundle = bytes.as_deref().and_then(Bundle::open);
                     if bytes.is_some() && bundle.is_none() {
                         cache
-                            .place
+                            .site
                             .note(Fault::Passing(format!("holds {digest}, which is no bundle")));
                     }
                     locked(&cache.lost).extend(bundle.is_none().then_some(digest));
@@ -121,8 +121,8 @@ impl Team {
                         .try_for_each(|job| self.import(jobs, job, &bundle, Origin::Team).map(drop))
                 })
             })?;
-            let is_left = |(place, _): &&Missing| {
-                !self.stop.is_set() && !jobs.chain.has(&(jobs.job)(*place), goal)
+            let is_left = |(index, _): &&Missing| {
+                !self.stop.is_set() && !jobs.chain.has(&(jobs.job)(*index), goal)
             };
             left = Vec::from_iter(by_bundle.into_values().flatten())
                 .into_par_iter()
@@ -136,16 +136,16 @@ impl Team {
     pub(super) fn import(
         &self,
         jobs: &Jobs,
-        &(place, sought): &Missing,
+        &(index, sought): &Missing,
         bundle: &Bundle,
         origin: Origin,
     ) -> Result<bool, Error> {
-        let (job, mut had_it) = ((jobs.job)(place), false);
+        let (job, mut had_it) = ((jobs.job)(index), false);
         for made in bundle.find(sought.keys) {
             had_it |= jobs.chain.import(&job, made, &bundle.blobs, self.dxc(jobs.chain))?;
         }
         if had_it {
-            self.note_origin(place, origin);
+            self.note_origin(index, origin);
         }
         Ok(had_it)
     }

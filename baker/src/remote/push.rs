@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::blob::{self, Blob, Digest};
 use super::bundle::{self, Builder};
-use super::place::Fault;
 use super::pull::TeamCache;
 use super::shelf::{self, Entry, Listed, Listing, Shelf, name_tag, tag};
+use super::site::Fault;
 use super::{Jobs, Team};
 use crate::files::locked;
 use crate::job::{Goal, Made};
@@ -21,14 +21,14 @@ const MOST_TRIES: usize = 4;
 /// How many bytes of bundles one bake reads back.
 const MOST_CHECKED: u64 = 32 << 20;
 
-/// A job's shelf, its place in the plan, and how a listing names it.
+/// A job's shelf, its index in the plan, and how a listing names it.
 type Offer = (Shelf, usize, Entry);
 
 impl Team {
     /// Gives the team each finished job that it lacks, wherever and whenever that was baked.
     pub fn push(&self, jobs: &Jobs, count: usize) {
         if let Some(cache) =
-            self.cache.as_ref().filter(|cache| self.writes && cache.place.is_usable())
+            self.cache.as_ref().filter(|cache| self.writes && cache.site.is_usable())
         {
             phase("upload", || self.push_to(cache, jobs, count));
         }
@@ -36,9 +36,9 @@ impl Team {
 
     fn push_to(&self, cache: &TeamCache, jobs: &Jobs, count: usize) -> Option<()> {
         let offer =
-            |place| Some((Shelf::of((jobs.owner)(place)), place, self.export(jobs, place)?.0));
+            |index| Some((Shelf::of((jobs.owner)(index)), index, self.export(jobs, index)?.0));
         let mut offers: Vec<Offer> = (0..count).into_par_iter().filter_map(offer).collect();
-        offers.sort_by_key(|&(shelf, place, _)| (shelf, place));
+        offers.sort_by_key(|&(shelf, index, _)| (shelf, index));
         let shelves = Vec::from_iter(BTreeSet::from_iter(offers.iter().map(|offer| offer.0)));
         let listings = cache.read(&shelves)?;
 
@@ -51,7 +51,7 @@ impl Team {
         let bundles =
             Vec::from_iter(BTreeSet::from_iter(relied.iter().map(|listed| listed.bundle)));
         let mut lost = locked(&cache.lost).clone();
-        lost.extend(cache.place.ask(|it| it.find_missing(&bundles))?);
+        lost.extend(cache.site.ask(|it| it.find_missing(&bundles))?);
         lost.extend(damaged(cache, bundles)?);
         let sound = relied.iter().filter(|listed| !lost.contains(&listed.bundle));
         let there = HashSet::<&Entry>::from_iter(sound.flat_map(|listed| &listed.entries));
@@ -66,10 +66,10 @@ impl Team {
         relist(cache, &new, &lost)
     }
 
-    fn export(&self, jobs: &Jobs, place: usize) -> Option<(Entry, Made)> {
-        let job = &Some((jobs.job)(place)).filter(|job| self.can_share(jobs.chain, job))?;
+    fn export(&self, jobs: &Jobs, index: usize) -> Option<(Entry, Made)> {
+        let job = &Some((jobs.job)(index)).filter(|job| self.can_share(jobs.chain, job))?;
         let (sought, made) = jobs.chain.export(job, Goal::Outputs, self.dxc(jobs.chain))?;
-        let name = name_tag((jobs.owner)(place), job);
+        let name = name_tag((jobs.owner)(index), job);
         Some((Entry { name, key: tag(&made.key), outputs: tag(&sought.outputs) }, made))
     }
 
@@ -84,17 +84,17 @@ impl Team {
         let (mut offers, mut listed) = (offers.iter().peekable(), Vec::new());
         while offers.peek().is_some() {
             let (mut builder, mut entries) = (Builder::default(), BTreeMap::<_, Vec<_>>::new());
-            while let Some(&(shelf, place, _)) = offers.next_if(|_| !builder.is_full()) {
-                let Some((entry, made)) = self.export(jobs, place) else { continue };
+            while let Some(&(shelf, index, _)) = offers.next_if(|_| !builder.is_full()) {
+                let Some((entry, made)) = self.export(jobs, index) else { continue };
                 let inputs =
-                    jobs.chain.trails().portable_inputs(&(jobs.job)(place), self.dxc(jobs.chain));
+                    jobs.chain.trails().portable_inputs(&(jobs.job)(index), self.dxc(jobs.chain));
                 if builder.add(jobs.chain, made, Some((entry.name, inputs))) {
                     entries.entry(shelf).or_default().push(entry);
                 }
             }
             let blob = builder.finish();
             let bundle = blob.digest;
-            cache.place.ask(|it| it.upload(&[blob]))?;
+            cache.site.ask(|it| it.upload(&[blob]))?;
             listed.extend(
                 entries
                     .into_iter()
@@ -105,7 +105,7 @@ impl Team {
     }
 }
 
-/// Only a writer can mend a bundle, and it may never need one itself. So it looks at some each time.
+/// Only a writer can mend a bundle, and it may never need one itself. So each writer checks some.
 fn damaged(cache: &TeamCache, mut bundles: Vec<Digest>) -> Option<Vec<Digest>> {
     let (first, mut size) = (now() as usize % bundles.len().max(1), 0);
     bundles.rotate_left(first);
@@ -114,7 +114,7 @@ fn damaged(cache: &TeamCache, mut bundles: Vec<Digest>) -> Option<Vec<Digest>> {
         size = bundle.size.saturating_add(size);
         has_room
     });
-    let found = cache.place.download(&bundles)?.into_iter().zip(bundles);
+    let found = cache.site.download(&bundles)?.into_iter().zip(bundles);
     Some(found.filter_map(|(bytes, bundle)| bytes.is_none().then_some(bundle)).collect())
 }
 
@@ -141,13 +141,13 @@ fn relist(cache: &TeamCache, new: &BTreeMap<Shelf, Listing>, lost: &HashSet<Dige
         if changes.is_empty() {
             return Some(());
         }
-        cache.place.ask(|it| it.upload(&blobs).and_then(|()| it.relist(&changes)))?;
+        cache.site.ask(|it| it.upload(&blobs).and_then(|()| it.relist(&changes)))?;
         // Another writer would have left another listing.
         (had_no_effect, last) = (changes == last, changes);
     }
     if had_no_effect {
         let fault = "took this bake's results and did not keep them; the key may be read-only";
-        cache.place.note(Fault::Passing(fault.into()));
+        cache.site.note(Fault::Passing(fault.into()));
     }
     Some(())
 }

@@ -1,4 +1,4 @@
-//! Shares jobs, by their places in the plan, between this machine's cores and a farm.
+//! Shares jobs, by their indices in the plan, between this machine's cores and a farm.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -18,7 +18,7 @@ struct State {
     /// The cores take these from the front, and the farm from the back.
     waiting: VecDeque<usize>,
     sent: BTreeSet<usize>,
-    /// How many lanes are at work, and may yet hand a job back.
+    /// How many lanes, the threads that each run one farm action at a time, may yet hand a job back.
     lanes: usize,
     /// How many of those are storing results.
     landing: usize,
@@ -27,14 +27,14 @@ struct State {
 }
 
 impl Queue {
-    pub fn keep_here(&self, places: impl IntoIterator<Item = usize>) {
-        self.change(|state| state.here.extend(places));
+    pub fn keep_here(&self, indices: impl IntoIterator<Item = usize>) {
+        self.change(|state| state.here.extend(indices));
     }
 
-    pub fn share(&self, places: Vec<usize>, lanes: usize, leaves_to_farm: bool) {
+    pub fn share(&self, indices: Vec<usize>, lanes: usize, leaves_to_farm: bool) {
         self.change(|state| {
             (state.waiting, state.lanes, state.leaves_to_farm) =
-                (places.into(), lanes, leaves_to_farm)
+                (indices.into(), lanes, leaves_to_farm)
         });
     }
 
@@ -56,18 +56,19 @@ impl Queue {
     }
 
     pub fn send_next(&self) -> Option<usize> {
-        self.change(|state| state.waiting.pop_back().inspect(|&place| _ = state.sent.insert(place)))
+        self.change(|state| state.waiting.pop_back().inspect(|&index| _ = state.sent.insert(index)))
     }
 
-    /// Takes the job back from the farm, unless a core has. If `land` says no, a core gets it.
-    pub fn land<E>(&self, place: usize, land: impl FnOnce() -> Result<bool, E>) -> Result<(), E> {
-        if !self.change(|state| state.sent.remove(&place).then(|| state.landing += 1).is_some()) {
+    /// Calls `land` to store the farm's result, unless a core has taken the job meanwhile. If `land`
+    /// gives false, the job goes to a core.
+    pub fn land<E>(&self, index: usize, land: impl FnOnce() -> Result<bool, E>) -> Result<(), E> {
+        if !self.change(|state| state.sent.remove(&index).then(|| state.landing += 1).is_some()) {
             return Ok(());
         }
         let landed = land();
         self.change(|state| {
             state.landing -= 1;
-            state.here.extend(matches!(landed, Ok(false)).then_some(place));
+            state.here.extend(matches!(landed, Ok(false)).then_some(index));
         });
         landed.map(drop)
     }

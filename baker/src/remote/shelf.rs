@@ -13,7 +13,7 @@ use super::Owner;
 use super::blob::Digest;
 use crate::job::Job;
 
-/// It is part of every name in the team's cache, so that formats never meet.
+/// Every name in the team's cache holds this, so that bake never reads another format.
 pub const FORMAT: &str = "bake-1";
 
 const SHELVES: u8 = 16;

@@ -51,9 +51,9 @@ pub fn render(message: &Message, renderer: &Renderer) -> String {
     renderer.render(&[level.primary_title(title).elements(elements)])
 }
 
-/// A line for the message and one for each place that led to it, as GCC writes them.
+/// A line for the message and one for each line that led to it, as GCC writes them.
 pub fn short(message: &Message) -> String {
-    let place = |Location { file, line, column, .. }: &Location| {
+    let position = |Location { file, line, column, .. }: &Location| {
         format!("{file}:{line}:{}", column.unwrap_or(1))
     };
     let level = match message.level {
@@ -61,7 +61,7 @@ pub fn short(message: &Message) -> String {
         Level::Warning => "warning",
         Level::Note => "note",
     };
-    let at = message.location.as_ref().or(message.setting.as_ref()).map(place);
+    let at = message.location.as_ref().or(message.setting.as_ref()).map(position);
     let at = at.or(message.file.as_ref().map(|file| format!("{file}:1:1")));
     let mut first = format!("{}: {level}: {}", at.as_deref().unwrap_or("bake"), message.message);
     first.extend(message.help.iter().map(|help| format!("; {help}")));
@@ -72,8 +72,9 @@ pub fn short(message: &Message) -> String {
     let includers = message.included_from.iter().map(|at| (at, "included from here"));
     let setting = message.setting.iter().filter(|_| message.location.is_some());
     let notes = includers.chain(setting.map(|at| (at, "set here")));
-    let lines =
-        [first].into_iter().chain(notes.map(|(at, note)| format!("{}: note: {note}", place(at))));
+    let lines = [first]
+        .into_iter()
+        .chain(notes.map(|(at, note)| format!("{}: note: {note}", position(at))));
     lines.map(|line| printable(&line).replace('\n', "; ") + "\n").collect()
 }
 

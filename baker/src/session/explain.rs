@@ -27,7 +27,7 @@ struct Explanation {
 
 impl Session {
     /// `wanted` is a shader's name or path, or `NAME:ENTRY`.
-    pub fn explain(&mut self, wanted: Option<&str>, reporter: &Reporter) -> Result<Status, Status> {
+    pub fn explain(&mut self, wanted: Option<&str>, reporter: &Reporter) -> Status {
         let is_wanted = |names: [&str; 3]| wanted.is_none_or(|wanted| names.contains(&wanted));
         let (told, mut unplanned, mut names) = (Mutex::new(Vec::new()), Vec::new(), Vec::new());
         let tell: &Observer = &|chain, team, (unit, variant), job, result| {
@@ -66,14 +66,16 @@ impl Session {
                 Ok(Some(Round::default()))
             })
         };
-        self.round(Scope::Explain(tell), reporter, |_| Ok(()), work)?;
+        if let Err(status) = self.round(Scope::Explain(tell), reporter, |_| Ok(()), work) {
+            return status;
+        }
         let mut told = std::mem::take(&mut *locked(&told));
 
         if let Some(wanted) = wanted.filter(|_| told.is_empty() && unplanned.is_empty()) {
             let nearest = names.iter().min_by_key(|name| strsim::levenshtein(wanted, name));
             let hint = nearest.map_or(String::new(), |name| format!("; the nearest is `{name}`"));
             reporter.error(format!("the project has no shader `{wanted}`{hint}"));
-            return Ok(Status::BadConfig);
+            return Status::BadConfig;
         }
         told.sort_by_cached_key(|job| {
             (job.name.clone(), job.entry.clone(), job.variant, job.targets.clone())
@@ -84,10 +86,8 @@ impl Session {
             alike.entry(said).or_default().push(job);
         }
         alike.values().for_each(|jobs| report(jobs, reporter));
-        for name in &unplanned {
-            reporter.error(format!("{name} cannot be baked; `bake` says why"));
-        }
-        Ok(if unplanned.is_empty() { Status::Success } else { Status::Failed })
+        let fail = |_, name| reporter.fail(format!("{name} cannot be baked; `bake` says why"));
+        unplanned.iter().fold(Status::Success, fail)
     }
 }
 

@@ -51,14 +51,9 @@ impl LastGood<'_> {
 
     fn fill_failures(&self, entry: &mut EntryPoint<Hash>, old: &EntryPoint<Hash>) {
         for list in &mut entry.targets {
-            let Some(old) = old.targets.iter().find(|old| old.target == list.target) else {
-                continue;
-            };
-            for (variant, state) in &mut list.variants {
-                let place = old.variants.binary_search_by_key(variant, |&(variant, _)| variant);
-                if let (State::Failed, Ok(place)) = (*state, place) {
-                    *state = self.outdated(old.variants[place].1);
-                }
+            let failed = list.variants.iter_mut().filter(|(_, state)| *state == State::Failed);
+            for (variant, state) in failed {
+                *state = self.outdated(state_of(Some(old), &list.target, *variant));
             }
         }
     }
@@ -73,7 +68,19 @@ impl LastGood<'_> {
     }
 }
 
-fn states(entry: &EntryPoint<Hash>) -> impl Iterator<Item = State<Hash>> {
+/// The state of one output of `entry`. One that is not there counts as failed.
+pub fn state_of(entry: Option<&EntryPoint<Hash>>, target: &str, variant: u32) -> State<Hash> {
+    let variants = entry.map_or(&[][..], |entry| variants(entry, target));
+    let index = variants.binary_search_by_key(&variant, |&(variant, _)| variant);
+    index.map_or(State::Failed, |index| variants[index].1)
+}
+
+pub fn variants<'a>(entry: &'a EntryPoint<Hash>, target: &str) -> &'a [(u32, State<Hash>)] {
+    let list = entry.targets.iter().find(|list| list.target == target);
+    list.map_or(&[], |list| &list.variants)
+}
+
+pub fn states(entry: &EntryPoint<Hash>) -> impl Iterator<Item = State<Hash>> {
     entry.targets.iter().flat_map(|list| &list.variants).map(|&(_, state)| state)
 }
 

@@ -19,7 +19,7 @@ pub struct Slot {
     pub slot: u32,
 }
 
-/// One for each of the plan's units.
+/// An entry of the index for each of the plan's units.
 pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
     let empty = |Unit { shader, entry, .. }: &Unit| EntryPoint {
         name: shader.name.clone(),
@@ -72,7 +72,7 @@ pub fn written_slots(plan: &Plan) -> Vec<(String, String, Slot)> {
     slots
 }
 
-/// One for each shader that has no units, so that a game can tell it from one that was removed.
+/// A failed entry for each shader that has no units, so that a game can tell it from a removed one.
 pub fn marks_of_unplanned(plan: &Plan) -> impl Iterator<Item = EntryPoint<Hash>> {
     let mut names = HashSet::new();
     let shaders = plan.unplanned.iter().map(|failed| failed.shader);
@@ -97,24 +97,20 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
     let interfaces = other_interfaces(plan, chain);
     let links = Links::resolve(plan, &interfaces, chain);
     // Without a partner's interface, the linkage is not known.
-    let missing: HashSet<_> =
-        interfaces.iter().filter(|(_, hash)| hash.is_none()).map(|(id, _)| (id.0, id.2)).collect();
+    let missing = interfaces.iter().filter(|(_, hash)| hash.is_none());
+    let missing: HashSet<_> = missing.map(|(&(unit, _, target), _)| (unit, target)).collect();
     let mut unknown = HashSet::new();
-    for (group, &target) in
-        plan.groups.iter().flat_map(|group| Target::ALL.iter().map(move |target| (group, target)))
-    {
-        let outputs = group.units.iter().map(|&unit| (unit, target));
-        if outputs.clone().any(|output| missing.contains(&output)) {
-            unknown.extend(outputs);
+    for group in &plan.groups {
+        for &target in Target::ALL {
+            let outputs = group.units.iter().map(|&unit| (unit, target));
+            if outputs.clone().any(|output| missing.contains(&output)) {
+                unknown.extend(outputs);
+            }
         }
     }
     entries.par_iter_mut().zip(&plan.units).enumerate().for_each(|(index, (entry, unit))| {
-        for target in unit
-            .shader
-            .other_targets()
-            .into_iter()
-            .filter(|&target| !unknown.contains(&(index, target)))
-        {
+        let others = unit.shader.other_targets().into_iter();
+        for target in others.filter(|&target| !unknown.contains(&(index, target))) {
             let cached = |&variant: &u32| {
                 let result =
                     chain.cached(&links.job(plan, index, variant, &[target]), Goal::Outputs)?;

@@ -6,10 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use bake_cache::write::{EntryPoint, Hash, State};
 use bake_interface::Target;
 
-use super::last_good::LastGood;
+use super::last_good::{LastGood, state_of, variants};
 use crate::plan::Plan;
-
-type Variants = [(u32, State<Hash>)];
 
 /// Gives the partners of each outdated output their last good code, and names those that would have
 /// changed. `entries` starts with one for each of the plan's units. If the round `is_torn`, partners
@@ -25,20 +23,19 @@ pub fn hold_back(
         group.units.iter().for_each(|&unit| groups_of.entry(unit).or_default().push(index));
     }
     let mut behind = Vec::new();
-    for (&unit, &target) in
-        groups_of.keys().flat_map(|unit| Target::ALL.iter().map(move |target| (unit, target)))
-    {
-        let is_outdated = |(_, state): &(u32, _)| matches!(state, State::Outdated { .. });
-        if is_torn || variants(&entries[unit], target).iter().any(is_outdated) {
-            behind.push((unit, target));
-        }
+    let is_outdated = |(_, state): &(u32, _)| matches!(state, State::Outdated { .. });
+    for &target in Target::ALL {
+        let is_behind = |&&unit: &&usize| {
+            is_torn || variants(&entries[unit], target.name()).iter().any(is_outdated)
+        };
+        behind.extend(groups_of.keys().filter(is_behind).map(|&unit| (unit, target)));
     }
 
     let (mut held, mut seen) = (BTreeSet::new(), BTreeSet::new());
     while let Some((unit, target)) = behind.pop() {
         let groups = groups_of[&unit].iter().filter(|&&group| seen.insert((group, target)));
         for &partner in groups.flat_map(|&group| &plan.groups[group].units) {
-            // One that stays the same fits its other partners, which may then move on.
+            // A partner whose code is unchanged still fits its other partners, so they are not held back.
             if restore(&mut entries[partner], target, last) {
                 held.insert(partner);
                 behind.push((partner, target));
@@ -48,21 +45,14 @@ pub fn hold_back(
     held.into_iter().map(|unit| plan.units[unit].label()).collect()
 }
 
-fn variants(entry: &EntryPoint<Hash>, target: Target) -> &Variants {
-    let list = entry.targets.iter().find(|list| list.target == target.name());
-    list.map_or(&[], |list| &list.variants)
-}
-
 /// Takes back each output that differs from the published one. Says whether any did.
 fn restore(entry: &mut EntryPoint<Hash>, target: Target, last: &LastGood) -> bool {
     // With other axes, a variant's number means another variant.
     let old = last.namesake(entry).filter(|old| old.axes == entry.axes);
-    let old = old.map_or(&[][..], |old| variants(old, target));
     let lists = entry.targets.iter_mut().filter(|list| list.target == target.name());
     let mut has_differed = false;
     for (variant, state) in lists.flat_map(|list| &mut list.variants) {
-        let place = old.binary_search_by_key(variant, |&(variant, _)| variant);
-        let earlier = place.map_or(State::Failed, |place| old[place].1);
+        let earlier = state_of(old, target.name(), *variant);
         if matches!(state, State::Baked { .. }) && state.blobs() != earlier.blobs() {
             *state = last.outdated(earlier);
             has_differed = true;

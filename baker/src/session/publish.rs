@@ -2,7 +2,7 @@
 
 use bake_cache::write::{EntryPoint, Hash, State};
 
-use super::last_good::LastGood;
+use super::last_good::{LastGood, states};
 use super::round::{Outcome, Project, Ran};
 use super::watcher::FirstShaders;
 use super::{Round, execute, listing, namesakes, partners, tables, unmatched};
@@ -45,10 +45,8 @@ impl Project<'_> {
         summary.remote = team.map(|_| execute::count_remote(finished));
         let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
         let unmatched = unmatched::find(plan, finished);
-        for mistake in
-            plan.mistakes.iter().chain(&unmatched).chain(&clashes).chain(&sources.mistakes)
-        {
-            messages.push(text.message(mistake.clone()));
+        for mistake in [&plan.mistakes[..], &unmatched, &clashes, &sources.mistakes].concat() {
+            messages.push(text.message(mistake));
             status = Status::BadConfig;
         }
         let held = phase("publish", || self.write_index(published, &ran, &messages))?;
@@ -116,10 +114,8 @@ impl Project<'_> {
         let is_current =
             snapshot.manifest().into_iter().all(agrees) && snapshot.change() == Change::None;
         let mut entries = listing::of_round(plan, &ran.finished);
-        let mut states =
-            entries.iter().flat_map(|entry| &entry.targets).flat_map(|list| &list.variants);
-        let has_failed =
-            !plan.unplanned.is_empty() || states.any(|(_, state)| *state == State::Failed);
+        let has_failed = !plan.unplanned.is_empty()
+            || entries.iter().flat_map(states).any(|it| it == State::Failed);
         let mut last_good = locked(&watcher.last_good);
         let Some(last_good) =
             last_good.as_mut().filter(|_| is_current && !has_failed && !session.cancel.is_set())

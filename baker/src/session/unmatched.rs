@@ -29,7 +29,7 @@ pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
             artifacts.peek().is_some() && artifacts.all(|stored| stored.unmatched.contains(setting))
         });
     }
-    // What was not baked may hold the match.
+    // A target or a shader that was not baked may have the constant or the resource.
     let is_partly_baked = |shader: &&Shader| {
         let defines = &shader.block.settings.defines;
         let has_twin =

@@ -252,7 +252,7 @@ fn keep_named(shaders: &mut [Shader], wanted: &str) -> Result<(), Mistake> {
         let message = format!("there is no shader or archive `{wanted}`");
         return Err(Mistake::new(&(0..0), message).suggesting(wanted, &names));
     }
-    // Its partners decide some of its code.
+    // With pipelines, every shader is baked, because linked stages decide some of each other's code.
     if shaders[0].config.pipelines.is_empty() {
         let kept =
             Vec::from_iter(shaders.iter().filter(|it| is_kept(it)).map(|it| it.name.clone()));

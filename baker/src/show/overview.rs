@@ -21,7 +21,7 @@ struct Row<'a> {
     variants: usize,
     /// How many variants differ in their code, on any target.
     distinct: usize,
-    /// Of the distinct code.
+    /// The size of the distinct code.
     bytes: BTreeMap<Target, u64>,
     idle_axes: Vec<&'a str>,
 }

@@ -52,7 +52,7 @@ pub struct Events {
     cache: PathBuf,
     /// `None` when polling.
     folders: Option<Folders>,
-    /// Those of the files that matter. Names would not do, as systems respell their accents.
+    /// The extensions of the sources. Whole names would not do, because systems respell their accents.
     extensions: HashSet<OsString>,
     sender: Sender<Signal>,
     signals: Receiver<Signal>,
@@ -188,7 +188,7 @@ impl Events {
         if is_removal || is_renaming {
             event.paths.iter().for_each(|path| folders.forget(path));
         }
-        // Such as a game's log, beside bake.toml.
+        // A write to a file that cannot be a source, such as a game's log, is ignored.
         let is_write = matches!(
             event.kind,
             EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) | EventKind::Access(_)

@@ -25,7 +25,7 @@ pub struct Folders {
     root: PathBuf,
     watcher: RecommendedWatcher,
     mode: RecursiveMode,
-    /// Those whose own files matter.
+    /// The folders whose own files matter.
     wanted: BTreeSet<PathBuf>,
     watched: BTreeSet<PathBuf>,
 }
@@ -50,7 +50,7 @@ impl Folders {
         let wanted = BTreeSet::from_iter(wanted).into_iter();
         let wanted = Vec::from_iter(wanted.map(|folder| follow_links(folder, &mut links)));
         for folder in wanted.into_iter().chain(links) {
-            // Those between it and the root may be renamed, and take it along.
+            // The folders between it and the root are watched too, because renaming one moves it.
             let mut existing = folder.ancestors().filter(|folder| folder.is_dir());
             let nearest = existing.next();
             let above = existing.filter(|folder| folder.starts_with(&self.root));

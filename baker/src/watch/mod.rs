@@ -155,7 +155,7 @@ fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
     }
 }
 
-/// Watches come before the look, so any change is either seen now or sends an event.
+/// Folders are watched before the files are compared, so a change is either seen now or sends an event.
 fn look_at_sources(session: &Session, events: &mut Events) -> Result<Change, Box<dyn Error>> {
     loop {
         let (globber, earlier) = (session.globber(), session.read.globs.iter().map(|glob| &glob.1));

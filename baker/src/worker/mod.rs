@@ -36,7 +36,7 @@ pub struct WorkerPool {
     limits: Limits,
     cancel: Cancel,
     most: usize,
-    /// The first is the warmest. Each step that was sent to one holds a reference to it.
+    /// The oldest, whose compilers are warmed up, is first. Each step holds a reference to its worker.
     workers: Mutex<Vec<Arc<Worker>>>,
     /// Apple's compiler is a process of its own, which a worker's death would leave running.
     metal_turns: Vec<Arc<Mutex<()>>>,
@@ -76,7 +76,7 @@ impl WorkerPool {
 }
 
 impl Drop for WorkerPool {
-    /// They then end side by side, and not each in its turn.
+    /// Kills all the workers before waiting for any, so that they exit in parallel.
     fn drop(&mut self) {
         self.wind_down();
     }

@@ -73,7 +73,7 @@ impl Worker {
         self.has_ended.load(Ordering::Relaxed)
     }
 
-    /// For one that is idle, and may have been killed meanwhile.
+    /// Asks the system, because an idle worker may have been killed from outside.
     pub fn has_exited(&self) -> bool {
         !matches!(locked(&self.child).try_wait(), Ok(None))
     }
@@ -82,9 +82,9 @@ impl Worker {
     pub fn run(&self, step: &Step, request: &[u8], limits: Limits) -> Option<Result<Reply, Crash>> {
         // The second lock is taken under the first, so replies are read in the order of the requests.
         let mut input = locked(&self.input);
-        // If the worker is dead the read fails too, and finds its last words.
+        // If the worker is dead the read fails too, and finds what it printed last.
         let limited = |limit| Running { started: Instant::now(), limit, was_killed: false };
-        // It may first have to wait out the step before it.
+        // Sending may have to wait for the worker's previous step, so it gets twice the time.
         let (_, sending) =
             self.send_sentry.during(limited(2 * limits.time), || input.write_all(request));
         let mut output = locked(&self.output);
@@ -127,7 +127,7 @@ impl Worker {
         let _ = locked(&self.child).kill();
     }
 
-    /// One that is already exiting keeps its own status.
+    /// Kills the worker. If it was already exiting, this gives its own exit status.
     fn end(&self) -> io::Result<std::process::ExitStatus> {
         self.kill();
         locked(&self.child).wait()

@@ -1,4 +1,4 @@
-//! A thread that looks in on long work, and costs short work no wake-up.
+//! A thread that polls long work, to enforce limits. Short work does not pay for waking it.
 
 use std::io;
 use std::sync::{Arc, Mutex};

@@ -22,7 +22,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 /// What glslang takes for its built-ins, in whichever step first needs them.
 const WARM_UP: u64 = 96 << 20;
 
-/// After so many looks, a worker that hangs checks that bake has not died.
+/// After so many polls of its memory, a worker that hangs checks that bake has not died.
 const LOOKS_FOR_BAKE: u32 = 10;
 
 /// Runs steps from standard input until it closes.
@@ -51,15 +51,12 @@ struct Running {
 }
 
 fn run_steps(root: PathBuf, memory: u64) -> io::Result<()> {
-    // It looks, since macOS enforces no limit, and since a compiler whose allocation fails may report
-    // an ordinary error, which would be cached.
+    // The worker polls its own memory use, because macOS enforces no limit, and because a compiler
+    // whose allocation fails may report an ordinary error, which would be cached.
     let sentry = Sentry::start(LOOK_INTERVAL, move |step: &mut Running| {
         let now = memory_stats::memory_stats().map_or(0, |now| now.physical_mem as u64);
-        if now
-            > memory.min(
-                step.first.get_or_insert(now).saturating_add(step.growth).saturating_add(WARM_UP),
-            )
-        {
+        let allowed = step.first.get_or_insert(now).saturating_add(step.growth);
+        if now > memory.min(allowed.saturating_add(WARM_UP)) {
             end_now(OUT_OF_MEMORY);
         }
         step.looks += 1;

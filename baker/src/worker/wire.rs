@@ -25,7 +25,7 @@ const KEPT: usize = 2048;
 #[derive(Serialize, Deserialize)]
 pub enum Said {
     Read(String, FileState),
-    /// It is written only to learn whether bake is still there.
+    /// The worker writes this only to learn whether bake is still there.
     Busy,
     Outcome(Outcome<ByteBuf>),
 }

@@ -31,9 +31,9 @@ pub(super) struct HeldTexts {
 /// The keys under which another machine may have a job's result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Sought {
-    /// Of steps 2 and 3: for a result without diagnostics, and for one with them.
+    /// The keys of steps 2 and 3: for a result without diagnostics, and for one with them.
     pub keys: [Hash; 2],
-    /// Of the rest of the job.
+    /// A hash of the job's targets and their options.
     pub outputs: Hash,
 }
 

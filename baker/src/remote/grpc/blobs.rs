@@ -12,7 +12,7 @@ use super::calls::checked;
 use super::connection::Connection;
 use super::{AT_ONCE, Server, api, digest_of};
 use crate::remote::blob::{Blob, Digest};
-use crate::remote::place::{Fault, Result};
+use crate::remote::site::{Fault, Result};
 
 /// gRPC's usual limit on a message is 4 MiB, whatever a server says of batches.
 const MOST_IN_MESSAGE: u64 = (4 << 20) - (16 << 10);
@@ -109,17 +109,16 @@ impl Server {
         };
         let mut found = HashMap::new();
         for reply in self.store().batch_read_blobs(request).await?.into_inner().responses {
-            match checked(reply.status) {
-                Ok(()) => {
-                    found.extend(reply.digest.as_ref().and_then(digest_of).zip(Some(reply.data)))
-                }
-                Err(status) if status.code() == Code::NotFound => {}
+            let data = match checked(reply.status) {
+                Ok(()) => reply.data,
+                Err(status) if status.code() == Code::NotFound => continue,
                 // One blob that the server cannot read is as good as damaged, and spoils no other.
                 Err(status) if matches!(status.code(), Code::DataLoss | Code::Internal) => {
-                    found.extend(reply.digest.as_ref().and_then(digest_of).zip(Some(Vec::new())));
+                    Vec::new()
                 }
                 Err(status) => return Err(status),
-            }
+            };
+            found.extend(reply.digest.as_ref().and_then(digest_of).zip(Some(data)));
         }
         Ok(digests.iter().map(|digest| found.get(digest).cloned()).collect())
     }

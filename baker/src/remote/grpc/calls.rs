@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use tonic::{Code, Status};
 
 use super::Server;
-use crate::remote::place::{Fault, Result};
+use crate::remote::site::{Fault, Result};
 
 /// The pauses before the second and the third try.
 pub const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
@@ -21,7 +21,7 @@ const BYTES_IN_TIME: u64 = 16 << 20;
 /// How soon a wait ends once it is stopped.
 const TICK: Duration = Duration::from_millis(5);
 
-/// It is never dropped, since that would wait for a name server.
+/// The runtime is never dropped, because dropping it would wait for any pending DNS lookup.
 pub fn runtime() -> Result<&'static Runtime> {
     static RUNTIME: LazyLock<std::io::Result<Runtime>> =
         LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());
@@ -69,8 +69,8 @@ impl Server {
     ) -> Result<T> {
         let (limit, mut pauses) = (self.timeout * (1 + size / BYTES_IN_TIME) as u32, PAUSES.iter());
         loop {
-            let too_slow = |_| Fault::Unusable(format!("gave no answer in {} s", limit.as_secs()));
-            match (timeout(limit, request()).await.map_err(too_slow)?, pauses.next()) {
+            let reply = timeout(limit, request()).await.map_err(|_| Fault::no_answer(limit))?;
+            match (reply, pauses.next()) {
                 (Ok(reply), _) => return Ok(reply),
                 (Err(status), Some(&pause)) if may_pass(&status) => sleep(pause).await,
                 (Err(status), _) => return Err(Fault::Unusable(self.worded(&status))),

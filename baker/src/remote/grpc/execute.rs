@@ -14,7 +14,7 @@ use super::calls::{self, PAUSES, checked, may_pass};
 use super::{Server, api, digest_of, encoded, output_of};
 use crate::files::locked;
 use crate::remote::blob::Digest;
-use crate::remote::place::{Action, Fault, Result};
+use crate::remote::site::{Action, Fault, Result};
 
 /// A farm is given up when it has ended no action in this many times the time limit of a request.
 const PATIENCE: u32 = 15;

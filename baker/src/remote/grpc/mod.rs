@@ -16,8 +16,8 @@ use tokio::sync::OnceCell;
 use self::connection::Connection;
 use self::secrets::Secrets;
 use super::blob::{Blob, Digest};
-use super::place::{Action, Fault, Relisting, Result, Service};
 use super::shelf::Shelf;
+use super::site::{Action, Fault, Relisting, Result, Service};
 use crate::config::Remote;
 use crate::job::Cancel;
 

@@ -6,8 +6,8 @@ use tonic::Code;
 use super::api::action_cache_client::ActionCacheClient;
 use super::{AT_ONCE, Server, api, encoded, output_of};
 use crate::remote::blob::{Blob, Digest};
-use crate::remote::place::{Relisting, Result};
 use crate::remote::shelf::{FORMAT, Shelf};
+use crate::remote::site::{Relisting, Result};
 
 const OUTPUT: &str = "listing";
 

@@ -22,7 +22,7 @@ pub type State = (Option<Hash>, Option<*const Outcome<Linkage>>);
 /// Resources are kept apart, or variants that differ only in those would each be linked with each.
 struct Loaded {
     interface: Interface,
-    /// Of `interface`.
+    /// A hash of `interface`.
     hash: Hash,
     resources: Vec<UsedResource>,
 }

@@ -79,7 +79,7 @@ fn pipelines(plan: &Plan, outputs: &[(OutputId, Hash)]) -> Vec<Stages> {
 
 struct SlotUses<'a> {
     named: &'a NamedLayout,
-    /// Each with the reflections that have it.
+    /// Each distinct use of slots, with the reflections that have it.
     distinct: IndexMap<(String, Slots), (SlotUse, HashSet<Hash>)>,
     /// Indices into `distinct`, with the shader's name.
     by_reflection: HashMap<Hash, (String, Vec<usize>)>,
@@ -103,12 +103,12 @@ impl<'a> SlotUses<'a> {
         uses
     }
 
-    /// At most one for each line of the layout.
+    /// Gives at most one mistake for each line of the layout.
     fn mistakes(&self, pipelines: &[Stages]) -> Vec<Mistake> {
         let mut found = BTreeMap::new();
         let mut judge = |indices: [usize; 2], shaders: Option<[&String; 2]>| {
             let [(one, in_one), (two, in_two)] = indices.map(|index| &self.distinct[index]);
-            // What one shader holds together, such as aliases, its own bake has judged.
+            // Two resources of one shader, such as aliases, were checked when that shader was baked.
             if clash(one, two, shaders.is_some()).is_none() || !in_one.is_disjoint(in_two) {
                 return;
             }

@@ -21,7 +21,7 @@ pub struct Slots {
     end: u64,
     kind: ResourceKind,
     sized: bool,
-    /// Only DXIL knows.
+    /// Whether it is a UAV, which only DXIL's reflection says.
     unordered_access: Option<bool>,
     declared_at: (u32, u32),
     /// The entry that gives it its slot.

@@ -6,21 +6,21 @@ use bake_translator::{Entry, FoundEntry, Outline};
 use super::draft::Block;
 use crate::plan::naming;
 
-/// With neither, the file is a header or no shader at all.
+/// With neither a block nor doubts, the file is a header or no shader at all.
 #[derive(Default)]
-pub struct Placed {
+pub struct Classified {
     pub block: Option<Block>,
     /// What was left out, and the cure.
     pub doubts: Vec<(String, &'static str)>,
 }
 
-impl Placed {
+impl Classified {
     pub fn refused(message: &str, help: &'static str) -> Self {
         Self { block: None, doubts: vec![(message.into(), help)] }
     }
 }
 
-pub fn place(path: &str, own: &Outline, headers: &[&Outline], is_included: bool) -> Placed {
+pub fn classify(path: &str, own: &Outline, headers: &[&Outline], is_included: bool) -> Classified {
     let by_name = naming::language(path);
     let by_words = own.language.or_else(|| headers.iter().find_map(|header| header.language));
     let language = match by_name {
@@ -28,9 +28,9 @@ pub fn place(path: &str, own: &Outline, headers: &[&Outline], is_included: bool)
         _ if path.to_lowercase().ends_with(".glsl") => by_name,
         _ => by_words.or(by_name),
     };
-    let Some(language) = language else { return Placed::default() };
+    let Some(language) = language else { return Classified::default() };
     if is_included && language == Language::Glsl && own.language != Some(language) {
-        return Placed::default();
+        return Classified::default();
     }
     let language_key = Some(language).filter(|_| by_name != Some(language));
     let mut block = Block {
@@ -56,14 +56,14 @@ pub fn place(path: &str, own: &Outline, headers: &[&Outline], is_included: bool)
         }
     }
     if own.states_stages {
-        return Placed { block: Some(block), doubts };
+        return Classified { block: Some(block), doubts };
     }
 
     if own.mains > 0 || block.entries.is_empty() && headers.iter().any(|header| header.mains > 0) {
         match main_stage(path, own, headers, language, main.and_then(|main| main.stage)) {
             Some(stage) if block.entries.is_empty() => {
                 block.stage = Some(stage).filter(|_| naming::stage(path) != Some(stage));
-                return Placed { block: Some(block), doubts };
+                return Classified { block: Some(block), doubts };
             }
             Some(stage) => block.entries.insert(0, Entry { name: "main".into(), stage }),
             None if is_included => {}
@@ -78,9 +78,9 @@ pub fn place(path: &str, own: &Outline, headers: &[&Outline], is_included: bool)
     }
     if block.entries.is_empty() && doubts.is_empty() && !is_included {
         let message = "found no entry point here, and no shader that includes it";
-        return Placed::refused(message, "if it is no header, list it with `entries`");
+        return Classified::refused(message, "if it is no header, list it with `entries`");
     }
-    Placed { block: Some(block).filter(|block| !block.entries.is_empty()), doubts }
+    Classified { block: Some(block).filter(|block| !block.entries.is_empty()), doubts }
 }
 
 /// A file with no entry point of its own sets macros for those of a header.
@@ -99,7 +99,7 @@ fn hlsl_entries(path: &str, own: &Outline, headers: &[&Outline]) -> Vec<FoundEnt
     found
 }
 
-/// An extension is believed. A word in the name yields to the text, as in `blur_vert.glsl`.
+/// A stage in the extension wins. One in the name, as in `blur_vert.glsl`, yields to the source's text.
 fn main_stage(
     path: &str,
     own: &Outline,

@@ -1,4 +1,4 @@
-//! A folder or a server, and what has gone wrong with it.
+//! A site: the folder or server of a team's cache or farm, and what has gone wrong with it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -13,10 +13,16 @@ use crate::job::Cancel;
 pub enum Fault {
     /// The answer is no longer wanted.
     Stopped,
-    /// Each text follows the address. After this one, the place is left alone.
+    /// The site gets no more requests. In a message, the text follows the site's address.
     Unusable(String),
     /// Only this piece of work has failed.
     Passing(String),
+}
+
+impl Fault {
+    pub fn no_answer(limit: std::time::Duration) -> Self {
+        Self::Unusable(format!("gave no answer in {} s", limit.as_secs()))
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Fault>;
@@ -35,7 +41,7 @@ pub struct Action<'a> {
 }
 
 pub trait Service: Send + Sync {
-    /// Each shelf's listings. A folder may have several, after writers have met.
+    /// Each shelf's listings. A folder may have several, if two writers wrote at once.
     fn listings(&self, shelves: &[Shelf]) -> Result<Vec<Vec<Digest>>>;
     fn relist(&self, changes: &[Relisting]) -> Result<()>;
     /// The bytes are unchecked.
@@ -49,7 +55,7 @@ pub trait Service: Send + Sync {
     }
 }
 
-pub struct Place {
+pub struct Site {
     pub address: String,
     settings: Remote,
     stop: Cancel,
@@ -58,7 +64,7 @@ pub struct Place {
     is_unusable: AtomicBool,
 }
 
-impl Place {
+impl Site {
     pub fn new(address: &str, settings: &Remote, stop: Cancel) -> Arc<Self> {
         let (service, first_fault, is_unusable) = Default::default();
         let (address, settings) = (address.into(), settings.clone());
