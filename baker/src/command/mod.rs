@@ -21,7 +21,7 @@ use crate::layout::{LayoutForm, show_layout};
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
 use crate::remote::{self, RemoteOptions};
-use crate::report::{Format, Reporter, Status};
+use crate::report::{Format, Reporter, Status, unwritable};
 use crate::session::{Options, Round, Scope, Session};
 use crate::timings;
 use crate::worker::{
@@ -79,9 +79,8 @@ pub fn run_bundled(arguments: Vec<OsString>) -> Result<(Status, String), clap::E
 }
 
 fn run_reported(arguments: &Arguments, workers: Workers, reporter: &Reporter) -> Status {
-    let status =
-        run(arguments, workers, reporter).unwrap_or_else(|error| reporter.fail(error.to_string()));
-    reporter.conclude(status)
+    let status = run(arguments, workers, reporter);
+    reporter.conclude(status.unwrap_or_else(|error| reporter.fail(error.to_string())))
 }
 
 fn run(
@@ -126,12 +125,10 @@ fn run(
         Ok(round) => results::write(arguments, pack, (&session, round), &outputs, reporter),
         Err(status) => status,
     };
-    if let Some(path) = &arguments.timings {
-        let written = outputs.write(path, Kind::Timings, &timings::take());
-        if let Err(error) = written {
-            reporter.error(format!("cannot write {}: {error}", path.display()));
-            return Ok(status.max(Status::Failed));
-        }
+    if let Some(path) = &arguments.timings
+        && let Err(error) = outputs.write(path, Kind::Timings, &timings::take())
+    {
+        return Ok(status.max(reporter.fail(unwritable(path, error))));
     }
     Ok(status)
 }

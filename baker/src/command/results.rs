@@ -5,7 +5,7 @@ use crate::depfile::Rule;
 use crate::export::export;
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
-use crate::report::{Reporter, Status};
+use crate::report::{Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 use crate::timings::phase;
 
@@ -33,22 +33,19 @@ pub fn write(
         round.status = phase("pack", || pack.write(session, &mut round, outputs, reporter));
     }
     if let Some(depfile) = &extras.depfile {
-        let wanted = arguments.outputs().into_iter();
+        let mut wanted = arguments.outputs();
+        wanted.retain(|it| matches!(it.kind, Kind::Archive | Kind::Code));
         let rule = Rule {
             depfile,
             stamp: extras.stamp.as_ref().unwrap_or(depfile),
             cache: &session.cache,
             inputs: session.prerequisites(),
-            files: wanted
-                .filter(|it| matches!(it.kind, Kind::Archive | Kind::Code))
-                .map(|it| it.path)
-                .collect(),
+            files: wanted.into_iter().map(|it| it.path).collect(),
             exported,
         };
         let is_current = || round.status == Status::Success && session.is_current();
         if let Err(error) = rule.write(is_current, outputs, reporter) {
-            reporter.error(format!("cannot write {}: {error}", depfile.display()));
-            round.status = round.status.max(Status::Failed);
+            round.status = round.status.max(reporter.fail(unwritable(depfile, error)));
         }
     }
     if option_env!("BAKE_HAS_SLOW_CHECKS").is_some() && round.summary.compiled >= MANY_OUTPUTS {

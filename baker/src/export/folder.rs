@@ -1,7 +1,7 @@
 //! Writes and removes one output's files, and no file of the user's.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bake_cache::write::{Hash, State, Store};
@@ -68,10 +68,9 @@ impl Folder<'_> {
         for path in [&name, &json_of(&name)].map(|name| self.path.join(name)) {
             self.outputs.check_free(&path)?;
             let is_same = || files::read(&path).ok().flatten() == self.store.blob(&code);
-            if path
-                .metadata()
-                .is_ok_and(|old| !old.is_file() || !is_ours && old.len() > 0 && !is_same())
-            {
+            let is_foreign =
+                |old: fs::Metadata| !old.is_file() || !is_ours && old.len() > 0 && !is_same();
+            if path.metadata().is_ok_and(is_foreign) {
                 let name = path.file_name().unwrap_or_default().display();
                 return Err(io::Error::other(format!(
                     "bake did not write {name}; move it away, or give the shader another `name`"
@@ -107,14 +106,10 @@ impl Folder<'_> {
 
     fn remove_form(&self, name: &str) -> io::Result<()> {
         let paths = [name, &json_of(name)].map(|name| self.path.join(name));
-        let is_free = |path: &&_| self.outputs.check_free(Path::new(path)).is_ok();
-        match paths[1].is_file() && self.is_ours(name) {
-            true => paths
-                .iter()
-                .filter(|path| path.is_file())
-                .filter(is_free)
-                .try_for_each(fs::remove_file),
-            false => Ok(()),
+        if !paths[1].is_file() || !self.is_ours(name) {
+            return Ok(());
         }
+        let is_free = |path: &&PathBuf| path.is_file() && self.outputs.check_free(path).is_ok();
+        paths.iter().filter(is_free).try_for_each(fs::remove_file)
     }
 }

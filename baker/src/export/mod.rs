@@ -16,7 +16,7 @@ use self::folder::Folder;
 use self::names::{shader_path, stem, suits_windows};
 use crate::outputs::Outputs;
 use crate::outputs::export_list::{FILE as LIST, List};
-use crate::report::{Message, Reporter, Status, first_few};
+use crate::report::{Message, Reporter, Status, first_few, unwritable};
 use crate::session::{Options, Round, Session};
 
 /// How many files a warning names.
@@ -54,8 +54,7 @@ fn update(
     errors: &mut Vec<String>,
     reporter: &Reporter,
 ) -> Vec<String> {
-    let unwritable =
-        |name: &str, error| format!("cannot write {}: {error}", folder.path.join(name).display());
+    let unwritable = |name: &str, error| unwritable(&folder.path.join(name), error);
     let (baked, failed): (Vec<_>, Vec<_>) =
         planned(round, errors).into_iter().partition(|(_, state)| state.blobs().is_some());
     let (files, refusals): (Vec<_>, Vec<_>) =
@@ -85,13 +84,8 @@ fn update(
     warn_of(&doubtful, folder, "may be stale", help, reporter);
     let left = list.take_over(names, [kept, doubtful, unremoved].concat());
     let help = "delete them if that project is this one under its old name, or else give each its own folder";
-    warn_of(
-        &left,
-        folder,
-        "stay from another project, which exported some of the same names",
-        help,
-        reporter,
-    );
+    let fault = "stay from another project, which exported some of the same names";
+    warn_of(&left, folder, fault, help, reporter);
     if let Err(error) = list.write(&session.config_path(), &session.cache) {
         errors.push(unwritable(LIST, error));
         return Vec::new();
@@ -147,9 +141,8 @@ fn fates<'a>(
     session: &Session,
     round: &Round,
 ) -> Fates {
-    let baked = HashSet::<&str>::from_iter(
-        round.entries.iter().flat_map(|it| &it.targets).map(|it| &*it.target),
-    );
+    let lists = round.entries.iter().flat_map(|entry| &entry.targets);
+    let baked: HashSet<&str> = lists.map(|list| &*list.target).collect();
     let is_other = |target: &Target| match &session.options {
         Options { targets, .. } if !targets.is_empty() => !targets.contains(target),
         Options { system, .. } => system.is_some() && !baked.contains(target.name()),

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use self::names::Names;
 use crate::outputs::{Kind, Outputs};
-use crate::report::{Reporter, Status};
+use crate::report::{Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 
 #[derive(Clone, Default, clap::Args)]
@@ -40,9 +40,7 @@ impl Generate {
             return round.status;
         }
         let save = |path: &Path, text: String| {
-            outputs
-                .write(path, Kind::Code, text.as_bytes())
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))
+            outputs.write(path, Kind::Code, text.as_bytes()).map_err(|it| unwritable(path, it))
         };
         let write = || {
             let modules = model::modules(round, session.store())?;

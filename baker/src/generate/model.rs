@@ -163,15 +163,11 @@ pub fn modules<'a>(
                     )
                 })?;
             }
-            for (layout, table) in
-                layout.iter().flat_map(|it| reflection.tables.iter().map(move |table| (it, table)))
-            {
-                let (slots, set) = (
-                    &mut modules.entry(&**layout).or_default().slots,
-                    (!table.dynamic).then_some(table.set),
-                );
-                let user =
-                    User { output: format!("{} {}", entry.name, user.output), ..user.clone() };
+            let Some(layout) = layout else { continue };
+            let user = User { output: format!("{} {}", entry.name, user.output), ..user };
+            for table in &reflection.tables {
+                let slots = &mut modules.entry(&**layout).or_default().slots;
+                let set = (!table.dynamic).then_some(table.set);
                 for it in &table.entries {
                     slots.add_slot(&it.name, Slot { set, slot: it.slot }, &user);
                 }

@@ -162,11 +162,8 @@ impl ::bake_cache::Key for {key} {{
             }
             *text += "}\n";
         }
-        let values = variants
-            .iter()
-            .zip(&axis.values)
-            .map(|(variant, value)| (format!("{ty}::{variant}"), &**value));
-        let values = values.collect();
+        let patterns = variants.iter().map(|variant| format!("{ty}::{variant}"));
+        let values = patterns.zip(axis.values.iter().map(String::as_str)).collect();
         (ty, values)
     }
 

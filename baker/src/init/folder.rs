@@ -25,13 +25,12 @@ const MAX_FILES: usize = 500_000;
 pub fn survey(root: &Path) -> Result<Draft, Refusal> {
     let tree = Tree::new(root, files_below(root)?);
     let extension = |path: &str| path.rsplit('.').next().unwrap_or_default().to_lowercase();
-    let (binaries, texts): (Vec<&String>, Vec<&String>) = tree
-        .files
-        .iter()
-        .filter(|path| {
-            naming::language(path).is_some() || LOOSE_EXTENSIONS.contains(&&*extension(path))
-        })
-        .partition(|path| naming::language(path) == Some(Language::Spirv));
+    let may_be_shader = |path: &&String| {
+        naming::language(path).is_some() || LOOSE_EXTENSIONS.contains(&&*extension(path))
+    };
+    let is_binary = |path: &&String| naming::language(path) == Some(Language::Spirv);
+    let (binaries, texts): (Vec<_>, Vec<_>) =
+        tree.files.iter().filter(may_be_shader).partition(is_binary);
     let reaches: BTreeMap<_, _> = texts.par_iter().map(|&path| (path, tree.reach(path))).collect();
     let included = HashSet::<&String>::from_iter(reaches.values().flat_map(|it| it.headers.keys()));
 
@@ -107,12 +106,8 @@ fn state_stages_alike(blocks: &mut [Block], tree: &Tree) {
 
 /// HLSL that was written for Vulkan alone expects what DXC does there by default.
 fn choose_conventions(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tree: &Tree) {
-    let outlines = draft
-        .shaders
-        .iter()
-        .filter(|it| it.is_hlsl())
-        .filter_map(|it| Some((tree.outline(&it.path)?, &it.path)));
-    let outlines = Vec::from_iter(outlines);
+    let hlsl = draft.shaders.iter().filter(|it| it.is_hlsl());
+    let outlines = Vec::from_iter(hlsl.filter_map(|it| Some((tree.outline(&it.path)?, &it.path))));
     if outlines.iter().filter(|(own, _)| own.has_vulkan_attributes).count() * 2 <= outlines.len() {
         return;
     }

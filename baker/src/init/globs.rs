@@ -55,10 +55,8 @@ impl<'a> Cover<'a> {
     fn add(&mut self, mut files: Vec<&'a str>) {
         let (Some(first), Some(last)) = (files.first(), files.last()) else { return };
         let shared = first.bytes().zip(last.bytes()).take_while(|(a, b)| a == b).count();
-        let folder = &first[..first.as_bytes()[..shared]
-            .iter()
-            .rposition(|&it| it == b'/')
-            .map_or(0, |at| at + 1)];
+        let slash = first.as_bytes()[..shared].iter().rposition(|&it| it == b'/');
+        let folder = &first[..slash.map_or(0, |at| at + 1)];
         let is_deep = files.iter().any(|file| file[folder.len()..].contains('/'));
         let start = format!("{folder}{}*", if is_deep { "**/" } else { "" });
         for depth in 0..2 {
@@ -75,10 +73,8 @@ impl<'a> Cover<'a> {
 
         let mut parts = BTreeMap::<_, Vec<_>>::new();
         for file in files {
-            parts
-                .entry(file[folder.len()..].split_once('/').map(|(inner, _)| inner))
-                .or_default()
-                .push(file);
+            let inner = file[folder.len()..].split_once('/').map(|(inner, _)| inner);
+            parts.entry(inner).or_default().push(file);
         }
         if is_deep {
             return parts.into_values().for_each(|files| self.add(files));

@@ -18,7 +18,7 @@ use serde_json::json;
 
 use self::draft::{Draft, Key};
 use crate::outputs;
-use crate::report::{Message, Reporter, Status};
+use crate::report::{Message, Reporter, Status, unwritable};
 use crate::session::Session;
 
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ fn write(
     session: &mut Session,
     reporter: &Reporter,
 ) -> Result<(), Refusal> {
-    let unwritable = |error| Message::error(format!("cannot write {}: {error}", path.display()));
+    let unwritable = |error| Message::error(unwritable(path, error));
     if !session.options.targets.is_empty() {
         let names = session.options.targets.iter().map(|target| target.name());
         draft.set(Key::new("targets", Vec::from_iter(names), ""));

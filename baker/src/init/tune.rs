@@ -127,10 +127,9 @@ impl Tuner<'_> {
         let mut pipelines =
             Vec::from_iter(apart.iter().map(|it| &it.partners).filter(|it| !it.is_empty()));
         let names = |pipelines: &[&Vec<(usize, String)>]| {
-            pipelines
-                .iter()
-                .map(|stages| stages.iter().map(|stage| stage.1.clone()).collect())
-                .collect()
+            let names =
+                |stages: &&Vec<(usize, String)>| stages.iter().map(|it| it.1.clone()).collect();
+            pipelines.iter().map(names).collect()
         };
         draft.pipelines = names(&pipelines);
         let linked = self.try_out(draft, &draft.shaders).unwrap_or_default();

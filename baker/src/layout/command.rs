@@ -17,7 +17,7 @@ use crate::config::{Mistake, NamedLayout};
 use crate::job::Chain;
 use crate::plan::{Plan, Shader};
 use crate::report::{ConfigText, Level, Message, Reporter, Status};
-use crate::session::{Finished, Ran, Round, Session, tables};
+use crate::session::{Finished, Project, Ran, Round, Session, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LayoutForm {
@@ -35,7 +35,7 @@ pub fn show_layout(
 ) -> Result<Round, Status> {
     let choose = |shaders: &mut [Shader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
     session.try_out(reporter, choose, |trial| {
-        let Ran { plan, finished, chain, store, text, .. } = trial;
+        let Ran { project: Project { store, text, .. }, plan, finished, chain, .. } = trial;
         let printer = Printer { plan, chain, text, reporter };
         let mut status = Status::Success;
         // What is wrong with today's table is reported only if the proposal does not cure it.
@@ -157,10 +157,7 @@ impl Printer<'_> {
         let mut refused = survey::declare(&mut shaders, (self.plan, jobs), layout, self.chain)?;
         refused.dedup_by(|one, two| one.1 == two.1);
         for (index, diagnostic) in refused {
-            let span = diagnostic
-                .setting
-                .as_ref()
-                .and_then(|it| named.and_then(|named| named.spans.get(it)));
+            let span = named.and_then(|named| named.spans.get(diagnostic.setting.as_ref()?));
             let mut message = Message::of(Level::Error, &diagnostic);
             message.message += &format!(", in {}", shaders[index].label);
             status = self.reporter.stop(
@@ -173,9 +170,8 @@ impl Printer<'_> {
         let written = named.and_then(|_| project.get("layout")?.get(name)?.as_table());
         let mut document = Document::new(name, written.cloned().unwrap_or_default());
         if named.is_none() {
-            document
-                .remarks
-                .push(format!("Give its [[shader]] `layout = {}`.", name.to_toml_value()));
+            let remark = format!("Give its [[shader]] `layout = {}`.", name.to_toml_value());
+            document.remarks.push(remark);
         }
         let members = Member::all(&shaders);
         for problem in proposal::propose(&mut document, layout, &members) {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 pub use self::used::Used;
 use crate::outputs::{Kind, Outputs};
-use crate::report::{Message, Reporter, Status};
+use crate::report::{Message, Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 
 /// What to pack, read before the bake so that a mistake costs no wait.
@@ -48,12 +48,9 @@ impl Pack {
             return round.status;
         }
         if session.dxc.fell_back {
-            reporter.warn(
-                Message::error(
-                    "DXC was not found, so the built-in compiler made this archive's HLSL",
-                )
-                .with_help("install DXC, or set `[hlsl] compiler = \"builtin\"`"),
-            );
+            let message = "DXC was not found, so the built-in compiler made this archive's HLSL";
+            let help = "install DXC, or set `[hlsl] compiler = \"builtin\"`";
+            reporter.warn(Message::error(message).with_help(help));
         }
         if let Some(used) = &self.used {
             let stale = used.trim(&mut round.entries);
@@ -70,10 +67,7 @@ impl Pack {
         let write = |packed: &Packed| outputs.write(&self.output, Kind::Archive, &packed.bytes);
         let written =
             packed.and_then(|packed| write(&packed).map(|()| self.report(&packed, reporter)));
-        written.map_or_else(
-            |error| reporter.fail(format!("cannot write {path}: {error}")),
-            |()| Status::Success,
-        )
+        written.map_or_else(|it| reporter.fail(unwritable(&self.output, it)), |()| Status::Success)
     }
 
     fn report(&self, Packed { bytes, outputs, blobs }: &Packed, reporter: &Reporter) {

@@ -209,11 +209,8 @@ impl Farm {
                 };
                 std::fs::read(path).map(Blob::from).map_err(unread)
             };
-            let mut blobs = [worker]
-                .into_iter()
-                .chain(&self.dxc)
-                .map(|path| read(path))
-                .collect::<Result<Vec<_>, _>>()?;
+            let paths = [worker].into_iter().chain(&self.dxc);
+            let mut blobs = paths.map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
             let digests = Vec::from_iter(blobs.iter().map(|blob| blob.digest));
             let missing = farm.find_missing(&digests)?;
             blobs.retain(|blob| missing.contains(&blob.digest));

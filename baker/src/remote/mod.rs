@@ -106,11 +106,8 @@ impl Team {
         let (settings, stop) = (options.flags.over(project), Cancel::default());
         let site = |address: &String| Site::new(address, &settings, stop.clone());
         let cache = settings.cache.as_ref().map(site);
-        let farm = settings
-            .execute
-            .as_ref()
-            .filter(|_| role == Role::Baker)
-            .map(|address| Farm::new(site(address), &settings, options, dxc.clone()));
+        let farm = settings.execute.as_ref().filter(|_| role == Role::Baker);
+        let farm = farm.map(|address| Farm::new(site(address), &settings, options, dxc.clone()));
         (cache.is_some() || farm.is_some()).then(|| Self {
             role,
             writes: settings.writes() && role == Role::Baker,
@@ -157,9 +154,9 @@ impl Team {
         let distinct = Vec::from_iter(distinct.iter().map(|(index, _)| *index));
         let queue = &Queue::default();
         // A server that has just failed as a cache is not waited for a second time.
-        let has_failed = |farm: &Farm| {
-            self.cache.iter().any(|it| it.site.address == farm.site.address && !it.site.is_usable())
-        };
+        let failed = self.cache.as_ref().filter(|cache| !cache.site.is_usable());
+        let has_failed =
+            |farm: &Farm| failed.is_some_and(|it| it.site.address == farm.site.address);
         let farm = self.farm.as_ref().filter(|farm| !has_failed(farm));
         let farm =
             farm.and_then(|farm| Some((farm, farm.share_out(jobs, &distinct, goal, queue)?)));

@@ -94,10 +94,9 @@ impl Team {
         for attempt in 0..MOST_TRIES {
             let mut by_bundle = BTreeMap::<Digest, Vec<&Missing>>::new();
             for job in left {
-                candidates(job)
-                    .nth(attempt)
-                    .into_iter()
-                    .for_each(|it| by_bundle.entry(it).or_default().push(job));
+                if let Some(bundle) = candidates(job).nth(attempt) {
+                    by_bundle.entry(bundle).or_default().push(job);
+                }
             }
             let mut size = 0;
             let numbered = Vec::from_iter(by_bundle.keys().map(|&bundle| {
@@ -124,10 +123,8 @@ impl Team {
             let is_left = |(index, _): &&Missing| {
                 !self.stop.is_set() && !jobs.chain.has(&(jobs.job)(*index), goal)
             };
-            left = Vec::from_iter(by_bundle.into_values().flatten())
-                .into_par_iter()
-                .filter(is_left)
-                .collect();
+            let tried = Vec::from_iter(by_bundle.into_values().flatten());
+            left = tried.into_par_iter().filter(is_left).collect();
         }
         Ok(())
     }

@@ -95,11 +95,9 @@ impl Team {
             let blob = builder.finish();
             let bundle = blob.digest;
             cache.site.ask(|it| it.upload(&[blob]))?;
-            listed.extend(
-                entries
-                    .into_iter()
-                    .map(|(shelf, entries)| (shelf, Listed { bundle, written, entries })),
-            );
+            for (shelf, entries) in entries {
+                listed.push((shelf, Listed { bundle, written, entries }));
+            }
         }
         Some(listed)
     }

@@ -92,12 +92,8 @@ impl Site {
         let fits = |digest: &Digest| digest.size <= MOST_BYTES;
         let asked = Vec::from_iter(digests.iter().copied().filter(fits));
         let mut found = self.ask(|it| it.download(&asked))?.into_iter();
-        Some(
-            digests
-                .iter()
-                .map(|digest| checked((fits(digest).then(|| found.next())??, digest)))
-                .collect(),
-        )
+        let each = |digest| checked((fits(digest).then(|| found.next())??, digest));
+        Some(digests.iter().map(each).collect())
     }
 
     pub fn note(&self, fault: Fault) {

@@ -3,7 +3,7 @@
 mod message;
 mod progress;
 mod render;
-mod table;
+mod text;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use self::message::{Affected, ConfigText, Level, Message, RemoteCounts, Summary};
 use self::progress::Progress;
-pub use self::table::{aligned, first_few, label};
+pub use self::text::{aligned, first_few, label, unwritable};
 use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -123,11 +123,8 @@ impl Reporter {
             *locked(&self.last_error) = Some(message.clone());
         }
         let mut message = message.clone();
-        let locations = message
-            .location
-            .iter_mut()
-            .chain(&mut message.included_from)
-            .chain(&mut message.setting);
+        let others = message.included_from.iter_mut().chain(&mut message.setting);
+        let locations = message.location.iter_mut().chain(others);
         for file in locations.map(|location| &mut location.file).chain(&mut message.file) {
             *file = self.project.join(&*file).display().to_string();
         }

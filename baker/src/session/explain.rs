@@ -60,9 +60,11 @@ impl Session {
                     failed.filter(|shader| is_wanted([&shader.name, &shader.path, &shader.name]));
                 unplanned.extend(failed.map(|shader| shader.name.clone()));
                 names.extend(shaders.iter().map(|shader| shader.name.clone()));
-                mistakes.iter().for_each(|each| reporter.message(&ran.text.message(each.clone())));
+                mistakes
+                    .iter()
+                    .for_each(|each| reporter.message(&project.text.message(each.clone())));
                 // Nothing was rebuilt, so there is no notice to give.
-                ran.store.take_damage();
+                project.store.take_damage();
                 Ok(Some(Round::default()))
             })
         };

@@ -64,11 +64,9 @@ pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Mes
             }
         }
     }
-    messages.extend(
-        folded
-            .into_iter()
-            .map(|(identity, (first, reach))| message(identity, first, reach, plan, text)),
-    );
+    for (identity, (first, reach)) in folded {
+        messages.push(message(identity, first, reach, plan, text));
+    }
     // Errors come last, where the eye lands.
     messages.sort_by_key(|message| message.level == Level::Error);
     messages

@@ -28,7 +28,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use self::dxc_search::DxcSearch;
 pub(crate) use self::execute::{Finished, state};
 pub(crate) use self::listing::Slot;
-pub(crate) use self::round::{Ran, Scope};
+pub(crate) use self::round::{Project, Ran, Scope};
 use self::watcher::Watcher;
 use crate::config::ProfileName;
 use crate::files::Snapshot;

@@ -11,13 +11,13 @@ use crate::remote::Team;
 use crate::report::{Level, Message, Status};
 use crate::timings::phase;
 
-impl Project<'_> {
-    pub(super) fn publish_all(self, mut ran: Ran) -> Outcome {
-        let Self { session, sources, store, text, reporter, .. } = self;
-        let Ran { plan, chain, team, .. } = ran;
+impl Ran<'_> {
+    pub(super) fn publish_all(mut self) -> Outcome {
+        let Self { project, plan, chain, team, .. } = self;
+        let Project { session, sources, store, text, reporter, .. } = project;
         let (watcher, snapshot) = (session.watcher.as_ref(), &session.read.snapshot);
-        namesakes::warn_of_mismatches(plan, &mut ran.finished, store);
-        self.deny_warnings(&mut ran);
+        namesakes::warn_of_mismatches(plan, &mut self.finished, store);
+        self.deny_warnings();
         // Such rounds may have read old files for one stage and new ones for its partner.
         let drops_outdated = watcher.is_some_and(|watcher| watcher.drops_outdated);
         if session.cancel.is_set() || drops_outdated && snapshot.change() != Change::None {
@@ -25,14 +25,14 @@ impl Project<'_> {
             return Ok(None);
         }
         match (watcher, snapshot.torn()) {
-            (Some(watcher), _) => watcher.count_first_work(plan, &mut ran.finished),
+            (Some(watcher), _) => watcher.count_first_work(plan, &mut self.finished),
             (None, Some(file)) => {
                 reporter.note(format!("{file} changed while it was being baked"));
                 return store.flush().map(|()| None);
             }
             (None, None) => session.executor.wind_down(),
         }
-        let finished = &ran.finished;
+        let finished = &self.finished;
         let clashes = tables::check(plan, finished, store)?;
 
         let entries = listing::of_round(plan, finished);
@@ -40,7 +40,7 @@ impl Project<'_> {
         listing::add_other_targets(&mut published, plan, chain);
         published.extend(listing::marks_of_unplanned(plan));
 
-        let mut messages = ran.messages();
+        let mut messages = self.messages();
         let mut summary = execute::count(plan, finished);
         summary.remote = team.map(|_| execute::count_remote(finished));
         let mut status = if summary.failed > 0 { Status::Failed } else { Status::Success };
@@ -49,9 +49,9 @@ impl Project<'_> {
             messages.push(text.message(mistake));
             status = Status::BadConfig;
         }
-        let held = phase("publish", || self.write_index(published, &ran, &messages))?;
+        let held = phase("publish", || self.write_index(published, &messages))?;
         if let Some(watcher) = watcher.filter(|_| status == Status::Success && held.is_empty()) {
-            watcher.note_readers(&ran);
+            watcher.note_readers(&self);
         }
 
         messages.iter().for_each(|message| reporter.message(message));
@@ -76,19 +76,19 @@ impl Project<'_> {
 
     /// Gives the names of the stages that a watcher held back for their partners.
     fn write_index(
-        self,
+        &self,
         mut entries: Vec<EntryPoint<Hash>>,
-        Ran { plan, store, .. }: &Ran,
         messages: &[Message],
     ) -> Result<Vec<String>, bake_cache::Error> {
-        let mut last_good = self.session.watcher.as_ref().map(|it| locked(&it.last_good));
+        let Project { session, store, .. } = self.project;
+        let mut last_good = session.watcher.as_ref().map(|it| locked(&it.last_good));
         let mut held = Vec::new();
         if let Some(last_good) = &mut last_good {
             let last =
                 LastGood { entries: last_good.get_or_insert_with(|| store.published()), store };
             last.keep(&mut entries);
-            let is_torn = self.session.read.snapshot.torn().is_some();
-            held = partners::hold_back(&mut entries, plan, &last, is_torn);
+            let is_torn = session.read.snapshot.torn().is_some();
+            held = partners::hold_back(&mut entries, self.plan, &last, is_torn);
         }
         put_in_order(&mut entries);
         let kept = last_good.map(|last_good| (last_good, entries.clone()));
@@ -99,11 +99,11 @@ impl Project<'_> {
     }
 
     /// Puts the shaders that went first into the index that the watcher last published.
-    pub(super) fn publish_first(self, first: &FirstShaders, mut ran: Ran) -> Outcome {
-        let (session, plan, chain, store) = (self.session, ran.plan, ran.chain, ran.store);
+    pub(super) fn publish_first(mut self, first: &FirstShaders) -> Outcome {
+        let Self { project: Project { session, store, .. }, plan, chain, .. } = self;
         let Some(watcher) = &session.watcher else { return Ok(None) };
-        self.deny_warnings(&mut ran);
-        watcher.note_first_work(plan, &ran.finished);
+        self.deny_warnings();
+        watcher.note_first_work(plan, &self.finished);
 
         // The other shaders have the files as they were, so only the saved ones may differ.
         let agrees = |(path, state): (String, FileState)| {
@@ -113,7 +113,7 @@ impl Project<'_> {
         let snapshot = &session.read.snapshot;
         let is_current =
             snapshot.manifest().into_iter().all(agrees) && snapshot.change() == Change::None;
-        let mut entries = listing::of_round(plan, &ran.finished);
+        let mut entries = listing::of_round(plan, &self.finished);
         let has_failed = !plan.unplanned.is_empty()
             || entries.iter().flat_map(states).any(|it| it == State::Failed);
         let mut last_good = locked(&watcher.last_good);
@@ -129,9 +129,9 @@ impl Project<'_> {
         phase("publish early", || store.publish_meanwhile(last_good.clone())).map(|()| None)
     }
 
-    fn deny_warnings(self, ran: &mut Ran) {
-        if self.session.options.deny_warnings {
-            ran.finished.iter_mut().for_each(|job| job.result.deny_warnings());
+    fn deny_warnings(&mut self) {
+        if self.project.session.options.deny_warnings {
+            self.finished.iter_mut().for_each(|job| job.result.deny_warnings());
         }
     }
 }

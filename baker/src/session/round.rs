@@ -63,17 +63,16 @@ pub struct Project<'a> {
 
 /// A round after Run.
 pub struct Ran<'a> {
+    pub project: Project<'a>,
     pub plan: &'a Plan<'a>,
     pub finished: Vec<Finished>,
     pub chain: &'a Chain<'a>,
     pub team: Option<&'a Team>,
-    pub store: &'a Store,
-    pub text: &'a ConfigText,
 }
 
 impl Ran<'_> {
     pub fn messages(&self) -> Vec<Message> {
-        messages::collect(self.plan, &self.finished, self.text)
+        messages::collect(self.plan, &self.finished, self.project.text)
     }
 }
 
@@ -115,10 +114,11 @@ impl Session {
     ) -> Result<Round, Status> {
         self.round(Scope::Trial, reporter, choose, |project| {
             project.run(|ran| {
-                ran.store.flush()?;
+                project.store.flush()?;
                 let mut status = look(&ran)?;
                 for mistake in ran.plan.mistakes.iter().chain(&project.sources.mistakes) {
-                    status = reporter.stop(Status::BadConfig, &ran.text.message(mistake.clone()));
+                    status =
+                        reporter.stop(Status::BadConfig, &project.text.message(mistake.clone()));
                 }
                 let summary = execute::count(ran.plan, &ran.finished);
                 Ok(Some(Round { status, summary, ..Round::default() }))
@@ -213,9 +213,8 @@ impl Session {
 
     /// A glob whose matches are known is not expanded again.
     fn find_sources<'a>(&self, config: &'a Config) -> Sources<'a> {
-        let known = HashMap::<_, _>::from_iter(
-            self.read.globs.iter().map(|(it, matches)| (&**it, matches)),
-        );
+        let known: HashMap<_, _> =
+            self.read.globs.iter().map(|(it, found)| (&**it, found)).collect();
         let globber = self.globber();
         let expand = |pattern: &str| {
             known.get(pattern).map_or_else(|| globber.expand(pattern), |&matches| matches.clone())
@@ -236,14 +235,14 @@ impl Project<'_> {
     /// Plan, Run and Publish.
     pub fn bake(self) -> Outcome {
         self.run(|ran| match self.scope {
-            Scope::First(first) => self.publish_first(first, ran),
-            _ => self.publish_all(ran),
+            Scope::First(first) => ran.publish_first(first),
+            _ => ran.publish_all(),
         })
     }
 
     /// Plan and Run, and then `finish`.
     pub fn run(self, finish: impl FnOnce(Ran) -> Outcome) -> Outcome {
-        let Self { session, scope, sources, store, text, reporter } = self;
+        let Self { session, scope, sources, store, reporter, .. } = self;
         let (may_run, role) = match scope {
             Scope::Explain(_) => (MayRun::Preprocessor, Some(Role::Reader)),
             Scope::First(_) | Scope::Trial => (MayRun::Everything, None),
@@ -271,7 +270,7 @@ impl Project<'_> {
             let (plan, team) = (&plan, team.as_ref());
             let finished = phase("jobs", || execute::run(plan, chain, team, reporter, observe))?;
             team.iter().for_each(|team| team.tell_of_faults(reporter));
-            finish(Ran { plan, finished, chain, team, store, text })
+            finish(Ran { project: self, plan, finished, chain, team })
         };
         match &session.watcher {
             Some(watcher) => watcher.running(self, plan_and_run),

@@ -72,7 +72,7 @@ impl Show {
     fn of_archive(
         &self,
         path: &str,
-        name: Option<&String>,
+        wanted: Option<&String>,
         session: &Session,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
@@ -81,23 +81,16 @@ impl Show {
         let library = Library::open(path).map_err(refusal)?;
         library.verify().map_err(refusal)?;
         let mut outputs = Vec::new();
-        for bake_cache::Output { name: own, entry, variant, target, .. } in library.outputs() {
-            if name.is_none_or(|name| is_named(name, &[own], entry))
+        for bake_cache::Output { name, entry, variant, target, .. } in library.outputs() {
+            if wanted.is_none_or(|wanted| is_named(wanted, &[name], entry))
                 && (asked.is_empty() || asked.contains(&target))
             {
-                let shader = library.find(own, entry, &variant, target).map_err(refusal)?;
+                let shader = library.find(name, entry, &variant, target).map_err(refusal)?;
                 let reflection = serde_json::to_vec(shader.reflection()).unwrap_or_default();
                 let hashes = [shader.hash(), blake3::hash(&reflection).into()];
                 let size = shader.code().len();
-                outputs.push(Output {
-                    name: own,
-                    entry,
-                    variant,
-                    target,
-                    hashes,
-                    size,
-                    time: None,
-                });
+
+                outputs.push(Output { name, entry, variant, target, hashes, size, time: None });
             }
         }
         let Some(one) = self.overview_or_one(&mut outputs, true, reporter)? else { return Ok(()) };
@@ -136,7 +129,7 @@ impl Show {
         is_whole: bool,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
-        let blob = |hash| trial.store.blob(hash).unwrap_or_default();
+        let blob = |hash| trial.project.store.blob(hash).unwrap_or_default();
         let mut outputs = Vec::new();
         for job in &trial.finished {
             let unit = &trial.plan.units[job.unit];

@@ -99,10 +99,9 @@ fn row<'a>(outputs: &[&Output<'a>]) -> Row<'a> {
     let mut axes = IndexMap::<_, IndexSet<_>>::new();
     let mut codes = HashMap::<_, BTreeSet<_>>::new();
     for output in outputs {
-        output
-            .variant
-            .iter()
-            .for_each(|&(axis, value)| _ = axes.entry(axis).or_default().insert(value));
+        for &(axis, value) in &output.variant {
+            axes.entry(axis).or_default().insert(value);
+        }
         codes.entry(&output.variant).or_default().insert(output.hashes[0]);
     }
     Row {

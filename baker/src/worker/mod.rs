@@ -67,9 +67,8 @@ impl WorkerPool {
             workers.remove(at);
         }
         if workers.len() < self.most {
-            workers.push(
-                Worker::start(&self.program, &self.root, self.limits, self.cancel.clone())?.into(),
-            );
+            let worker = Worker::start(&self.program, &self.root, self.limits, self.cancel.clone());
+            workers.push(worker?.into());
         }
         Ok(least_shared(&workers))
     }

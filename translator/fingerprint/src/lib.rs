@@ -7,7 +7,8 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use proc_macro2::TokenTree::{self, Group, Ident, Punct};
+use proc_macro2::{Delimiter, Spacing, TokenStream};
 
 #[cfg(test)]
 mod tests;
@@ -46,50 +47,49 @@ pub fn hash(root: &Path, paths: &[&str]) -> Result<String, Box<dyn Error>> {
     Ok(hasher.finalize().to_hex()[..32].into())
 }
 
-/// The tokens as text. `tests` gets the name of each test module that has a file of its own.
+/// The tokens as text. `tests` gets the name of each test module.
 fn code_of(tokens: TokenStream, tests: &mut Vec<String>) -> String {
-    use TokenTree::{Group, Ident, Punct};
     let (tokens, mut code) = (Vec::from_iter(tokens), String::new());
-    let is_comma = |token: &TokenTree| matches!(token, Punct(it) if it.as_char() == ',');
     let mut rest = &tokens[..];
-    loop {
+    while let [first, others @ ..] = rest {
         rest = match rest {
-            [] => return code,
             // The lexer turns a doc comment into `#[doc = "..."]` or `#![doc = "..."]`.
-            [Punct(mark), Group(body), after @ ..]
-            | [Punct(mark), Punct(_), Group(body), after @ ..]
-                if mark.as_char() == '#' && body.to_string().starts_with("[doc =") =>
+            [Punct(it), Group(body), after @ ..]
+            | [Punct(it), Punct(_), Group(body), after @ ..]
+                if it.as_char() == '#' && body.to_string().starts_with("[doc =") =>
             {
                 after
             }
-            [Punct(_), Group(condition), Ident(keyword), Ident(name), end, after @ ..]
+            [Punct(_), Group(condition), Ident(keyword), Ident(name), _body, after @ ..]
                 if keyword == "mod" && condition.to_string().replace(' ', "") == "[cfg(test)]" =>
             {
-                tests.extend(matches!(end, Punct(_)).then(|| name.to_string()));
+                tests.push(name.to_string());
                 after
             }
-            [token, after @ ..] => {
-                code += &match token {
-                    Group(group) => {
-                        let inner = code_of(group.stream(), &mut Vec::new());
-                        // rustfmt ends a wrapped list with a comma, which matters only in `(x,)`.
-                        let may_be_tuple = group.delimiter() == Delimiter::Parenthesis
-                            && group.stream().into_iter().filter(is_comma).count() == 1;
-                        let inner =
-                            inner.strip_suffix(", ").filter(|_| !may_be_tuple).unwrap_or(&inner);
-                        format!("{:?}({inner}) ", group.delimiter())
-                    }
-                    // `&&` is not `& &`.
-                    Punct(it)
-                        if it.spacing() == Spacing::Joint
-                            && !after.first().is_some_and(is_comma) =>
-                    {
-                        it.to_string()
-                    }
-                    _ => format!("{token} "),
-                };
-                after
+            _ => {
+                code += &text_of(first, others.first());
+                others
             }
         };
+    }
+    code
+}
+
+fn text_of(token: &TokenTree, next: Option<&TokenTree>) -> String {
+    let is_comma = |token: &TokenTree| matches!(token, Punct(it) if it.as_char() == ',');
+    match token {
+        Group(group) => {
+            let (inner, kind) = (code_of(group.stream(), &mut Vec::new()), group.delimiter());
+            // rustfmt ends a wrapped list with a comma, which matters only in `(x,)`.
+            let commas = group.stream().into_iter().filter(is_comma).count();
+            let may_be_tuple = kind == Delimiter::Parenthesis && commas == 1;
+            let trimmed = inner.strip_suffix(", ").filter(|_| !may_be_tuple);
+            format!("{kind:?}({}) ", trimmed.unwrap_or(&inner))
+        }
+        // `&&` is not `& &`.
+        Punct(it) if it.spacing() == Spacing::Joint && !next.is_some_and(is_comma) => {
+            it.to_string()
+        }
+        _ => format!("{token} "),
     }
 }

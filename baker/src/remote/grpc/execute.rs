@@ -154,12 +154,10 @@ impl Server {
         }
         let stored = result.stderr_digest.as_ref().and_then(digest_of);
         let printed = match stored.filter(|digest| (1..MOST_PRINTED).contains(&digest.size)) {
-            Some(digest) => self
-                .read_blobs(&[digest])
-                .await?
-                .pop()
-                .flatten()
-                .filter(|it| Digest::of(it) == digest),
+            Some(digest) => {
+                let bytes = self.read_blobs(&[digest]).await?.pop().flatten();
+                bytes.filter(|it| Digest::of(it) == digest)
+            }
             None => Some(result.stderr_raw),
         };
         let printed = String::from_utf8_lossy(&printed.unwrap_or_default()).into_owned();

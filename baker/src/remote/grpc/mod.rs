@@ -62,10 +62,8 @@ impl Server {
             let request = api::GetCapabilitiesRequest { instance_name: self.instance.clone() };
             let client =
                 || api::capabilities_client::CapabilitiesClient::new(self.connection.clone());
-            let all = self
-                .call(0, async || client().get_capabilities(request.clone()).await)
-                .await?
-                .into_inner();
+            let ask = async || client().get_capabilities(request.clone()).await;
+            let all = self.call(0, ask).await?.into_inner();
             let functions =
                 all.cache_capabilities.as_ref().map_or(&[][..], |it| &it.digest_functions);
             match functions.is_empty()

@@ -33,10 +33,8 @@ pub fn find<S: Clone + Eq + Hash>(
     let has_target = |&unit: &usize| state((unit, variants_of(unit).numbers[0], target)).is_some();
     let units: Vec<usize> = units.iter().copied().filter(has_target).collect();
     let owners = |axis: &str, among: &[usize]| {
-        among
-            .iter()
-            .filter(|&&unit| variants_of(unit).axes.iter().any(|own| own.name == axis))
-            .count()
+        let has_it = |&&unit: &&usize| variants_of(unit).axes.iter().any(|it| it.name == axis);
+        among.iter().filter(has_it).count()
     };
 
     let mut pairings: Vec<(Choices, Vec<Part<S>>)> = vec![Default::default()];

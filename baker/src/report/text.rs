@@ -1,6 +1,7 @@
-//! Tables, lists and labels as text.
+//! Tables, lists and phrases that several commands print.
 
 use std::fmt::Display;
+use std::path::Path;
 
 /// Every row has as many cells as the first.
 pub fn aligned(rows: &[Vec<String>]) -> String {
@@ -29,4 +30,8 @@ pub fn label<T: Display>(
 ) -> String {
     let values = values.into_iter().map(|(axis, value)| format!(" {axis}={value}"));
     format!("{name}:{entry}{}", String::from_iter(values))
+}
+
+pub fn unwritable(path: &Path, error: std::io::Error) -> String {
+    format!("cannot write {}: {error}", path.display())
 }
