@@ -98,10 +98,8 @@ fn run(
     let exports = matches!(arguments.command, Some(Command::Export { .. }));
     let mut may_write = |session: &Session, inputs: &dyn Fn() -> Vec<PathBuf>| {
         if exports || !outputs.is_empty() {
-            session.threads.install({
-                let (outputs, inputs) = (&mut outputs, inputs());
-                move || outputs.protect(inputs)
-            });
+            let inputs = inputs();
+            session.threads.install(|| outputs.protect(inputs));
         }
         outputs.check().map_err(|refusal| reporter.message(&refusal)).is_ok()
     };
@@ -141,6 +139,7 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
     let time = Duration::from_secs(arguments.timeout.into());
     let limits = Limits { time, memory: arguments.max_memory };
     let is_program = matches!(workers, Workers::Processes);
+    let remote = RemoteOptions { flags: arguments.remote.clone(), limits, is_program };
     let mut options = Options {
         config: arguments.config.clone(),
         cache: arguments.cache.as_ref().map(std::path::absolute).transpose()?,
@@ -149,11 +148,7 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         system: arguments.system.clone(),
         jobs: arguments.jobs.map_or_else(cores, usize::from),
         deny_warnings: arguments.deny_warnings,
-        remote: (!arguments.offline).then(|| RemoteOptions {
-            flags: arguments.remote.clone(),
-            limits,
-            is_program,
-        }),
+        remote: (!arguments.offline).then_some(remote),
     };
     let executor: Box<dyn Executor> = match workers {
         Workers::Processes => {

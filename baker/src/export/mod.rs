@@ -69,14 +69,14 @@ fn update(
     // mean the old file.
     let failed = HashSet::from_iter(failed.into_iter().map(|(name, _)| name));
     let Fates { kept, doubtful, gone } =
-        fates(list.own().difference(&names), &failed, session, round);
+        fates(list.own.difference(&names), &failed, session, round);
     let mut unremoved = Vec::new();
     for name in gone.iter().chain(&failed) {
         if let Err(error) = folder.remove(name) {
             errors.push(format!("cannot remove {}: {error}", folder.path.join(name).display()));
         }
         unremoved
-            .extend(list.own().get(name).filter(|name| folder.path.join(name).is_file()).cloned());
+            .extend(list.own.get(name).filter(|name| folder.path.join(name).is_file()).cloned());
     }
     let help = "bake removes no file that it reads, or that has lost its reflection; delete them if they are not wanted";
     warn_of(&unremoved, folder, "are of no shader that baked", help, reporter);
@@ -91,10 +91,8 @@ fn update(
         return Vec::new();
     }
 
-    let written = files
-        .par_iter()
-        .filter_map(|(name, file)| Some(unwritable(name, folder.write(file).err()?)));
-    errors.par_extend(written);
+    let write = |(name, file): &(String, _)| Some(unwritable(name, folder.write(file).err()?));
+    errors.par_extend(files.par_iter().filter_map(write));
     files.into_iter().flat_map(|(_, file)| file.names()).chain([LIST.into()]).collect()
 }
 

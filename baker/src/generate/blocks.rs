@@ -103,11 +103,11 @@ impl Structure {
 
     fn around(name: String, named: Vec<Field>, least_size: u32) -> Option<Self> {
         let (mut fields, mut end) = (Vec::new(), 0);
-        let gap = |start: u32, end: u32| {
-            (end > start).then(|| Field {
+        let gap = |offset: u32, end: u32| {
+            (end > offset).then(|| Field {
                 name: None,
-                offset: start,
-                data: numbers(Scalar::U8, end - start),
+                offset,
+                data: numbers(Scalar::U8, end - offset),
             })
         };
         for field in named {
@@ -192,13 +192,8 @@ fn add_fields(
             let (last, before) = (format!("{name} last"), (count - 1).checked_mul(stride)?);
             let data = Data::Array(Box::new(item(&element, stride)?), count - 1);
             fields.extend((count > 1).then_some(Field { name: Some(name), offset, data }));
-            return add_fields(
-                fields,
-                last,
-                offset.checked_add(before)?,
-                &element,
-                room.checked_sub(before)?,
-            );
+            let (offset, room) = (offset.checked_add(before)?, room.checked_sub(before)?);
+            return add_fields(fields, last, offset, &element, room);
         }
     };
     fields.push(Field { name: Some(name), offset, data });

@@ -116,10 +116,8 @@ impl Writer<'_> {
                     let (label, identity, is_first) = self.module.axis(entry, axis);
                     let ty = self.item(&camel(&label), &identity);
                     let constant = |value: &String| {
-                        self.global(
-                            format!("{ty}_{}", names::value(value)),
-                            &format!("{identity} {value:?}"),
-                        )
+                        let name = format!("{ty}_{}", names::value(value));
+                        self.global(name, &format!("{identity} {value:?}"))
                     };
                     let values = Vec::from_iter(axis.values.iter().map(constant));
                     if is_first {

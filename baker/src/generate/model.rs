@@ -204,9 +204,8 @@ impl Module<'_> {
         if structure.size > 0 {
             self.structures.add_nested(&structure, user);
         }
-        for member in
-            block.members.iter().filter(|it| matches!(it.ty, Type::Array { length: None, .. }))
-        {
+        let is_unsized = |ty: &Type| matches!(ty, Type::Array { length: None, .. });
+        for member in block.members.iter().filter(|it| is_unsized(&it.ty)) {
             let tail = Tail::of(member)?;
             if let Some(inner) = tail.item.structure() {
                 self.structures.add_nested(inner, user);

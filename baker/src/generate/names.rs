@@ -66,11 +66,8 @@ fn ascii(name: &str) -> String {
 }
 
 fn with_first_letter(word: String, letter: &str) -> String {
-    if word.starts_with(|first: char| first.is_ascii_alphabetic()) {
-        word
-    } else {
-        format!("{letter}{word}")
-    }
+    let has_one = word.starts_with(|first: char| first.is_ascii_alphabetic());
+    if has_one { word } else { format!("{letter}{word}") }
 }
 
 /// `reserved` is a list of words with spaces between them.

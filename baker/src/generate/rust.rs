@@ -90,18 +90,11 @@ impl Writer<'_> {
             (String::new(), String::new(), String::new(), String::new());
         for axis in axes {
             let field = self.part(&key, snake(&axis.name), &axis.name);
-            let (ty, values, default) = match as_flag(axis) {
-                Some(default) => (
-                    "bool".into(),
-                    vec![("false".into(), "0"), ("true".into(), "1")],
-                    default.to_string(),
-                ),
-                None => {
-                    let (ty, values) = self.axis(entry, axis, &mut text);
-                    let default = values[0].0.clone();
-                    (ty, values, default)
-                }
+            let (ty, values) = match as_flag(axis) {
+                Some(_) => ("bool".into(), vec![("false".into(), "0"), ("true".into(), "1")]),
+                None => self.axis(entry, axis, &mut text),
             };
+            let default = as_flag(axis).map_or_else(|| values[0].0.clone(), |it| it.to_string());
             let arms = Vec::from_iter(
                 values.iter().map(|(pattern, value)| format!("{pattern} => {value:?}")),
             );

@@ -115,11 +115,8 @@ impl Draft {
             *tables.entry(table).or_default() += &key.line(name);
         }
         for (table, lines) in tables.into_iter().filter(|(_, lines)| !lines.is_empty()) {
-            text += &if table.is_empty() {
-                format!("\n{lines}")
-            } else {
-                format!("\n[{table}]\n{lines}")
-            };
+            let heading = if table.is_empty() { String::new() } else { format!("[{table}]\n") };
+            text += &format!("\n{heading}{lines}");
         }
         text.extend(blocks.iter().map(Block::text));
         for stages in &self.pipelines {

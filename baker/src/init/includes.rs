@@ -140,9 +140,8 @@ pub fn choose_folders(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tre
             && reach.ambiguous.iter().all(|name| tree.in_folders(name, &all).is_none())
     };
     if !used.iter().all(is_served) {
-        for (block, reach) in
-            draft.shaders.iter_mut().zip(&used).filter(|(_, it)| !it.folders.is_empty())
-        {
+        let blocks = draft.shaders.iter_mut().zip(&used);
+        for (block, reach) in blocks.filter(|(_, it)| !it.folders.is_empty()) {
             block.set(Key::new("include", Vec::from_iter(&reach.folders), ""));
         }
     } else if !all.is_empty() {

@@ -94,9 +94,8 @@ impl Tuner<'_> {
         if !draft.is_converted && drop_absent_entries(draft, &verdicts) {
             verdicts = self.try_out(draft, &draft.shaders)?;
         }
-        for (block, verdict) in
-            std::mem::take(&mut draft.shaders).into_iter().zip(std::mem::take(&mut verdicts))
-        {
+        let blocks = std::mem::take(&mut draft.shaders).into_iter();
+        for (block, verdict) in blocks.zip(std::mem::take(&mut verdicts)) {
             if block.may_be_header && verdict.failed > 0 {
                 let message =
                     "this is taken for a header, since it is included and does not compile alone";
@@ -243,9 +242,8 @@ fn judge(Ran { plan, finished, .. }: &Ran, verdicts: &mut [Verdict]) {
 /// A function behind an `#if` looked like an entry point. Says whether there was any.
 fn drop_absent_entries(draft: &mut Draft, verdicts: &[Verdict]) -> bool {
     let mut dropped = Vec::new();
-    for (Block { path, entries, .. }, Verdict { absent, .. }) in
-        draft.shaders.iter_mut().zip(verdicts)
-    {
+    let judged = draft.shaders.iter_mut().zip(verdicts);
+    for (Block { path, entries, .. }, Verdict { absent, .. }) in judged {
         if entries.iter().any(|entry| !absent.contains(&entry.name)) {
             let gone = entries.extract_if(.., |entry| absent.contains(&entry.name));
             dropped.extend(gone.map(|entry| (path.clone(), entry.name)));

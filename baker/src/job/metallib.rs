@@ -36,44 +36,48 @@ impl MetalCompiler {
         records.key("metallib", (text.code, text.reflection, self.keyed()))
     }
 
-    /// `output` with a library in place of its text, or `None` if that is not cached and nothing may run.
+    /// Puts a library in place of `output`'s text. False if that is not cached and nothing may run.
     /// Failures are not kept: their cause may be the machine, such as a licence not yet agreed to.
-    pub(super) fn library(
+    pub(super) fn replace_text(
         &self,
         chain: &Chain,
         may_run: MayRun,
-        mut output: OutputResult,
-    ) -> Result<Option<OutputResult>, Error> {
-        let Some(text) = output.stored.clone() else { return Ok(Some(output)) };
+        output: &mut OutputResult,
+    ) -> Result<bool, Error> {
+        let Some(text) = output.stored.take() else { return Ok(true) };
         let (records, store) = (&chain.records, chain.records.store);
-        let failed =
-            |output, diagnostics| Ok(Some(replaced(output, Outcome { value: None, diagnostics })));
         let key = self.key(records, &text);
+        let OutputResult { stored, diagnostics: said, compiled, .. } = output;
+        let mut finish = |blobs: Option<[Hash; 2]>, diagnostics| {
+            *stored = blobs.map(|[code, reflection]| Stored { code, reflection, ..text.clone() });
+            said.extend::<Vec<_>>(diagnostics);
+            Ok(true)
+        };
         let _lock = (may_run == MayRun::Everything).then(|| records.lock(key));
         if let Some(record) = records.get::<Outcome<[Hash; 2]>>(&key)
             && record.value.is_some_and(|blobs| blobs.iter().all(|hash| store.has_blob(hash)))
         {
-            return Ok(Some(replaced(output, record)));
+            return finish(record.value, record.diagnostics);
         }
         if may_run == MayRun::Nothing {
-            return Ok(None);
+            return Ok(false);
         }
         let Some(version) = &self.version.value else {
-            return failed(output, self.version.diagnostics.clone());
+            return finish(None, self.version.diagnostics.clone());
         };
         let reflection = super::reflection(store, &text.reflection);
         let Some((source, mut reflection)) = store.blob(&text.code).zip(reflection) else {
-            return failed(output, vec![Diagnostic::error("the cache is damaged; bake again")]);
+            return finish(None, vec![Diagnostic::error("the cache is damaged; bake again")]);
         };
 
-        output.compiled = true;
+        *compiled = true;
         if may_run == MayRun::Preprocessor {
-            return failed(output, Vec::new());
+            return finish(None, Vec::new());
         }
         let (sdk, options) = (self.sdk, metal::options(self.sdk, &reflection.host));
         let Outcome { value, diagnostics } =
             call(chain.run_step, Call::Compile { sdk, options, source: source.into() });
-        let Some(library) = value else { return failed(output, diagnostics) };
+        let Some(library) = value else { return finish(None, diagnostics) };
 
         let metallib = reflection.metallib.insert(Metallib::default());
         metallib.sdk = sdk.name().into();
@@ -82,7 +86,7 @@ impl MetalCompiler {
         let blobs = [store.put_blob(&library)?, store.put_blob(&json)?];
         let record = Outcome { value: Some(blobs), diagnostics };
         records.put(key, &record, &blobs)?;
-        Ok(Some(replaced(output, record)))
+        finish(record.value, record.diagnostics)
     }
 }
 
@@ -91,11 +95,4 @@ fn call(run_step: &RunStep, call: Call) -> Outcome<ByteBuf> {
         let error = Diagnostic::error(format!("Metal's compiler {}", crash.what));
         Outcome::failed(Diagnostic { help: crash.help, ..error })
     })
-}
-
-fn replaced(mut output: OutputResult, library: Outcome<[Hash; 2]>) -> OutputResult {
-    let both = output.stored.zip(library.value);
-    output.stored = both.map(|(text, [code, reflection])| Stored { code, reflection, ..text });
-    output.diagnostics.extend(library.diagnostics);
-    output
 }

@@ -23,6 +23,7 @@ pub use self::cancel::Cancel;
 pub use self::chain::{Blobs, Chain, Goal, Made, MayRun, Sought, crashed, decoded};
 pub use self::metallib::MetalCompiler;
 use self::records::Records;
+pub use self::records::encode;
 pub use self::trail::{JobName, Verdict};
 
 /// A hash of the code that can change a step's result, the same on every platform. It enters every

@@ -40,10 +40,9 @@ pub fn show_layout(
         let mut status = Status::Success;
         // What is wrong with today's table is reported only if the proposal does not cure it.
         let is_cured = |it: &Message| form == LayoutForm::Toml && it.setting.is_some();
-        for message in
-            trial.messages().iter().filter(|it| it.level == Level::Error && !is_cured(it))
-        {
-            status = reporter.stop(Status::Failed, message);
+        let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
+        for message in errors.filter(|it| !is_cured(it)) {
+            status = reporter.stop(Status::Failed, &message);
         }
         if form != LayoutForm::Toml {
             for mistake in tables::check(plan, finished, store)? {

@@ -55,11 +55,9 @@ impl Document {
             let mut values = table(set);
             let rules = values.remove("bindings").and_then(|list| list.try_into().ok());
             let rules: Vec<Table> = rules.unwrap_or_default();
-            let entries = rules.into_iter().map(|values| Entry { values, remarks: Vec::new() });
-            Some((
-                number.parse().ok()?,
-                Set { values, entries: entries.collect(), ..Set::default() },
-            ))
+            let entries =
+                rules.into_iter().map(|values| Entry { values, remarks: Vec::new() }).collect();
+            Some((number.parse().ok()?, Set { values, entries, ..Set::default() }))
         };
         let sets = written.remove("set").map(table).into_iter().flatten().filter_map(read_set);
         Self { name: name.into(), sets: sets.collect(), values: written, remarks: Vec::new() }

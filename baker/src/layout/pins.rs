@@ -58,9 +58,8 @@ pub fn pin(document: &mut Document, shaders: &[Surveyed], members: &[Member]) {
             .extend(others.filter(|it| !it.1.is_empty()).map(|(key, it)| (key.into(), it.into())));
         if values.is_empty() {
             let name = if let Key::Name { name, .. } = key { name } else { continue };
-            document
-                .remarks
-                .extend(remarks.iter().map(|it| format!("`{name}` is left out: {it}.")));
+            let left_out = remarks.iter().map(|it| format!("`{name}` is left out: {it}."));
+            document.remarks.extend(left_out);
             continue;
         }
         let entry = document.entry(key, &[]);

@@ -136,8 +136,8 @@ impl Class<'_> {
         }
         let mut origins = HashMap::<usize, BTreeSet<_>>::new();
         for member in &self.members {
-            for &company in &member.shader.linked_with {
-                origins.entry(company).or_default().insert(member.declared.origin);
+            for &group in &member.shader.linked_with {
+                origins.entry(group).or_default().insert(member.declared.origin);
             }
         }
         let is_rival = |member: &Member| {

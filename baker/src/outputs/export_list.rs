@@ -20,7 +20,7 @@ pub struct List {
     path: PathBuf,
     others: Projects,
     key: String,
-    own: BTreeSet<String>,
+    pub own: BTreeSet<String>,
 }
 
 /// The list ships with the folder, so it holds only a hash of the way from there to the project's file.
@@ -39,10 +39,9 @@ fn read(folder: &Path) -> io::Result<Projects> {
     let projects: Projects = serde_json::from_slice(&bytes).unwrap_or_default();
     let is_output = |name: &String| {
         let path = Path::new(name);
+        let has_extension = |it: &Target| path.extension() == Some(it.extension().as_ref());
         path.components().all(|part| matches!(part, Component::Normal(_)))
-            && Target::ALL
-                .iter()
-                .any(|target| path.extension().is_some_and(|it| it == target.extension()))
+            && Target::ALL.iter().any(has_extension)
     };
     let mut sound = Projects::new();
     for (key, names) in projects {
@@ -88,10 +87,6 @@ impl List {
             own.extend(others.remove(&key(folder, &config)?).unwrap_or_default());
         }
         Ok(Self { path: folder.join(FILE), others, key: key(folder, config)?, own })
-    }
-
-    pub fn own(&self) -> &BTreeSet<String> {
-        &self.own
     }
 
     pub fn all(&self) -> HashSet<String> {

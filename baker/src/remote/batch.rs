@@ -53,13 +53,9 @@ impl Batch {
 }
 
 pub fn run_batch(identity: &str) -> ExitCode {
-    run(identity).map_or_else(
-        |error| {
-            eprintln!("{error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = run(identity) else { return ExitCode::SUCCESS };
+    eprintln!("{error}");
+    ExitCode::FAILURE
 }
 
 fn run(identity: &str) -> Result<(), Box<dyn Error>> {
@@ -86,9 +82,8 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
             "DXC does not load there; set `remote.dxc` to a library for the farm's system",
         )?;
         if found != version {
-            return Err(
-                format!("`remote.dxc` is DXC {found}, and this machine's is {version}").into()
-            );
+            let fault = format!("`remote.dxc` is DXC {found}, and this machine's is {version}");
+            return Err(fault.into());
         }
     }
     let mut bundle = Builder::default();

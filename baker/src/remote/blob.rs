@@ -45,8 +45,7 @@ impl From<Vec<u8>> for Blob {
 
 /// `zstd(postcard(value))`.
 pub fn pack(value: &impl Serialize) -> Blob {
-    let bytes = postcard::to_stdvec(value).expect("plain data serialises");
-    zstd::bulk::compress(&bytes, 3).expect("zstd takes any bytes").into()
+    zstd::bulk::compress(&crate::job::encode(value), 3).expect("zstd takes any bytes").into()
 }
 
 pub fn unpack<T: serde::de::DeserializeOwned>(packed: &[u8]) -> Option<T> {

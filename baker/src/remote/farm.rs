@@ -198,10 +198,9 @@ impl Farm {
             let worker = self.worker.as_ref().ok_or_else(lacking)?;
             let is_for_windows =
                 worker.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe"));
-            let names = if is_for_windows {
-                ["bake.exe", "dxcompiler.dll"]
-            } else {
-                ["bake", "libdxcompiler"]
+            let names = match is_for_windows {
+                true => ["bake.exe", "dxcompiler.dll"],
+                false => ["bake", "libdxcompiler"],
             };
             let read = |path: &Path| {
                 let unread = |error| {

@@ -85,7 +85,7 @@ type Missing = (usize, Sought);
 /// One round's dealings with the team's cache and the farm.
 pub struct Team {
     role: Role,
-    writes: bool,
+    pub writes: bool,
     cache: Option<TeamCache>,
     farm: Option<Farm>,
     /// Ends every wait for the network.
@@ -118,10 +118,6 @@ impl Team {
             dxc_version: OnceLock::new(),
             origins: Mutex::default(),
         })
-    }
-
-    pub fn writes(&self) -> bool {
-        self.writes
     }
 
     pub fn origin(&self, index: usize) -> Origin {
@@ -189,8 +185,9 @@ impl Team {
 
     /// Gives one warning, whatever went wrong.
     pub fn tell_of_faults(&self, reporter: &Reporter) {
-        let sites = self.cache.iter().map(|it| &it.site).chain(self.farm.iter().map(|it| &it.site));
-        let mut faults = Vec::from_iter(sites.filter_map(|site| site.first_fault()));
+        let cache = self.cache.iter().map(|it| &it.site);
+        let sites = cache.chain(self.farm.iter().map(|it| &it.site));
+        let mut faults = Vec::from_iter(sites.filter_map(|site| site.first_fault.get().cloned()));
         faults.dedup();
         if !faults.is_empty() {
             let help = "the results are the same without it; `--offline` skips it";

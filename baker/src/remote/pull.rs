@@ -109,9 +109,8 @@ impl Team {
                 bundles.into_par_iter().zip(digests).try_for_each(|(bytes, digest)| {
                     let bundle = bytes.as_deref().and_then(Bundle::open);
                     if bytes.is_some() && bundle.is_none() {
-                        cache
-                            .site
-                            .note(Fault::Passing(format!("holds {digest}, which is no bundle")));
+                        let fault = Fault::Passing(format!("holds {digest}, which is no bundle"));
+                        cache.site.note(fault);
                     }
                     locked(&cache.lost).extend(bundle.is_none().then_some(digest));
                     let Some(bundle) = bundle else { return Ok(()) };

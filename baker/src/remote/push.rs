@@ -45,9 +45,8 @@ impl Team {
         // Asking also tells a server that these are still wanted.
         let offered = HashSet::<Entry>::from_iter(offers.iter().map(|offer| offer.2));
         let listed = listings.iter().flat_map(|(listing, _)| listing);
-        let relied = Vec::from_iter(
-            listed.filter(|it| it.entries.iter().any(|entry| offered.contains(entry))),
-        );
+        let is_offered = |it: &&Listed| it.entries.iter().any(|entry| offered.contains(entry));
+        let relied = Vec::from_iter(listed.filter(is_offered));
         let bundles =
             Vec::from_iter(BTreeSet::from_iter(relied.iter().map(|listed| listed.bundle)));
         let mut lost = locked(&cache.lost).clone();

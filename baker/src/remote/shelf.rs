@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Owner;
 use super::blob::Digest;
-use crate::job::Job;
+use crate::job::{Job, encode};
 
 /// Every name in the team's cache holds this, so that bake never reads another format.
 pub const FORMAT: &str = "bake-1";
@@ -45,8 +45,7 @@ pub fn tag<const N: usize>(hash: &Hash) -> [u8; N] {
 }
 
 pub fn name_tag((unit, variant): Owner, job: &Job) -> NameTag {
-    let name = postcard::to_stdvec(&unit.job_name(variant, job)).expect("plain data serialises");
-    tag(blake3::hash(&name).as_bytes())
+    tag(blake3::hash(&encode(&unit.job_name(variant, job))).as_bytes())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -60,7 +60,7 @@ pub struct Site {
     settings: Remote,
     stop: Cancel,
     service: OnceLock<Result<Box<dyn Service>>>,
-    first_fault: OnceLock<String>,
+    pub first_fault: OnceLock<String>,
     is_unusable: AtomicBool,
 }
 
@@ -104,10 +104,6 @@ impl Site {
 
     pub fn is_usable(&self) -> bool {
         !self.is_unusable.load(Ordering::Relaxed)
-    }
-
-    pub fn first_fault(&self) -> Option<String> {
-        self.first_fault.get().cloned()
     }
 
     fn open(&self) -> Result<Box<dyn Service>> {

@@ -29,19 +29,16 @@ pub fn render(message: &Message, renderer: &Renderer) -> String {
         elements.push(excerpt(setting, kind, Some("set here")));
     }
 
+    let more = message.affected.len().saturating_sub(LISTED);
     let includers = message.included_from.iter();
     let notes = includers
         .map(|Location { file, line, .. }| format!("included from {file}:{line}"))
         .chain(message.affected.iter().take(LISTED).map(describe))
-        .chain(match message.affected.len().saturating_sub(LISTED) {
-            0 => None,
-            more => Some(format!("and in {more} more")),
-        })
+        .chain((more > 0).then(|| format!("and in {more} more")))
         .chain(message.note.clone());
     elements.extend(notes.map(|note| snippets::Level::NOTE.message(printable(&note)).into()));
-    elements.extend(
-        message.help.iter().map(|help| snippets::Level::HELP.message(printable(help)).into()),
-    );
+    let help = message.help.iter().map(|help| snippets::Level::HELP.message(printable(help)));
+    elements.extend(help.map(Element::from));
 
     // A primary title cannot hold a line break.
     let (title, rest) = message.message.split_once('\n').unwrap_or((&message.message, ""));
@@ -135,11 +132,8 @@ fn describe(affected: &Affected) -> String {
         (some, all) => format!(" with {} ({some} of {all} variants)", pairs(common)),
     };
     let targets: Vec<_> = affected.targets.iter().map(|target| target.name()).collect();
-    let targets = if affected.is_every_target {
-        String::new()
-    } else {
-        format!(", for {}", targets.join(" and "))
-    };
+    let targets = format!(", for {}", targets.join(" and "));
+    let targets = if affected.is_every_target { "" } else { &targets };
     let entry = entry.as_ref().map_or(String::new(), |entry| format!(":{entry}"));
     format!("in {name}{entry}{which}{targets}")
 }

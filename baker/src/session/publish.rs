@@ -7,7 +7,7 @@ use super::round::{Outcome, Project, Ran};
 use super::watcher::FirstShaders;
 use super::{Round, execute, listing, namesakes, partners, tables, unmatched};
 use crate::files::{Change, FileState, locked};
-use crate::remote::Team;
+
 use crate::report::{Level, Message, Status};
 use crate::timings::phase;
 
@@ -60,8 +60,8 @@ impl Ran<'_> {
             reporter.note(format!("games keep the old {held} until the linked stages compile"));
         }
         // Apple's compiler and the team's cache can change with no file that a bake reads.
-        let looks_further =
-            sources.shaders.iter().any(|it| it.sdk.is_some()) || team.is_some_and(Team::writes);
+        let looks_further = sources.shaders.iter().any(|it| it.sdk.is_some())
+            || team.is_some_and(|team| team.writes);
         Ok(Some(Round {
             status,
             summary,

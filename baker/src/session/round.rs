@@ -117,8 +117,8 @@ impl Session {
                 project.store.flush()?;
                 let mut status = look(&ran)?;
                 for mistake in ran.plan.mistakes.iter().chain(&project.sources.mistakes) {
-                    status =
-                        reporter.stop(Status::BadConfig, &project.text.message(mistake.clone()));
+                    reporter.message(&project.text.message(mistake.clone()));
+                    status = Status::BadConfig;
                 }
                 let summary = execute::count(ran.plan, &ran.finished);
                 Ok(Some(Round { status, summary, ..Round::default() }))
@@ -138,7 +138,7 @@ impl Session {
         self.read.snapshot.clear();
         // Shaders that go first rely on what the last whole round found.
         if !matches!(scope, Scope::First(_)) {
-            self.watcher.iter_mut().for_each(|watcher| watcher.forget_readers());
+            self.watcher.iter_mut().for_each(|watcher| watcher.readers = Default::default());
             self.read.globs.clear();
         }
         let stop = |message: Message| reporter.stop(Status::BadConfig, &message);
@@ -282,8 +282,7 @@ impl Project<'_> {
     fn team(&self, role: Role) -> Option<Team> {
         let (session, shaders) = (self.session, &self.sources.shaders);
         let dxc = session.dxc.library().filter(|_| shaders.iter().any(Shader::may_use_dxc));
-        let (options, project) =
-            (session.options.remote.as_ref()?, &shaders.first()?.config.remote);
-        Team::new(options, project, dxc.map(|dxc| dxc.path.clone()), role)
+        let project = &shaders.first()?.config.remote;
+        Team::new(session.options.remote.as_ref()?, project, dxc.map(|dxc| dxc.path.clone()), role)
     }
 }

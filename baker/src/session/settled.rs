@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Round, Session};
 use crate::files::{FileState, Manifest};
+use crate::job::{build_identity, encode};
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::{self, Matches};
 use crate::report::{Message, RemoteCounts, Reporter, Status, Summary};
@@ -44,16 +45,11 @@ impl Session {
         let settled = phase("look for changes", || self.still_settled(reporter))?;
         settled.dxc_note.into_iter().for_each(|note| reporter.note(note));
         settled.warnings.iter().for_each(|warning| reporter.message(warning));
-        let Summary { compiled, cached, .. } = settled.summary;
-        let summary = Summary {
-            compiled: 0,
-            cached: compiled + cached,
-            elapsed: started.elapsed(),
-            remote: settled
-                .has_team
-                .then(|| RemoteCounts { local_hits: compiled + cached, ..RemoteCounts::default() }),
-            ..settled.summary
-        };
+        let cached = settled.summary.compiled + settled.summary.cached;
+        let remote =
+            settled.has_team.then(|| RemoteCounts { local_hits: cached, ..Default::default() });
+        let summary =
+            Summary { compiled: 0, cached, elapsed: started.elapsed(), remote, ..settled.summary };
         Some(Round { summary, ..Round::default() })
     }
 
@@ -113,12 +109,9 @@ impl Session {
             summary: round.summary,
             has_team: round.summary.remote.is_some(),
         };
-        if let Ok(body) = postcard::to_stdvec(&settled) {
-            let _ = fs::write(
-                path,
-                [&self.settled_key()[..], &xxh3_64(&body).to_le_bytes(), &body].concat(),
-            );
-        }
+        let body = encode(&settled);
+        let check = xxh3_64(&body).to_le_bytes();
+        let _ = fs::write(path, [&self.settled_key()[..], &check, &body].concat());
     }
 
     /// All that decides a bake beside its files.
@@ -126,8 +119,7 @@ impl Session {
         let super::Options { profile, targets, system, deny_warnings, remote, .. } = &self.options;
         let config = self.config_path();
         let remote = remote.as_ref().map(|remote| &remote.flags);
-        let all =
-            (crate::job::build_identity(), config, profile, targets, system, deny_warnings, remote);
+        let all = (build_identity(), config, profile, targets, system, deny_warnings, remote);
         blake3::hash(format!("{all:?}").as_bytes()).into()
     }
 }
@@ -137,7 +129,7 @@ fn dxc_identity(dxc: Option<&Dxc>) -> Option<(PathBuf, Hash)> {
 }
 
 fn matches_hash(Matches { files, error, .. }: &Matches) -> Hash {
-    blake3::hash(&postcard::to_stdvec(&(files, error)).expect("plain data serialises")).into()
+    blake3::hash(&encode(&(files, error))).into()
 }
 
 /// The checksum only guards against damage, so it need not be cryptographic.

@@ -35,7 +35,7 @@ pub struct Watcher {
     /// What this watcher last published. Another bake may since have dropped its last good code.
     pub(super) last_good: Mutex<Option<Vec<EntryPoint<Hash>>>>,
     /// `None` unless the last whole round succeeded.
-    readers: Mutex<Option<Readers>>,
+    pub(super) readers: Mutex<Option<Readers>>,
     /// The outputs that were compiled ahead of the whole round, which counts them as its own.
     compiled_first: Mutex<HashSet<OutputName>>,
     /// The crashes and time-outs ahead of the whole round, by a hash of the step, so that it need not
@@ -44,7 +44,7 @@ pub struct Watcher {
 }
 
 /// Which entry points read each file.
-struct Readers {
+pub(super) struct Readers {
     /// Indices into `units`, by path.
     by_file: HashMap<String, Vec<usize>>,
     /// Each entry point's shader, and its number of variants.
@@ -101,10 +101,6 @@ impl Watcher {
             locked(&self.crashes).clear();
             outcome
         })
-    }
-
-    pub(super) fn forget_readers(&mut self) {
-        self.readers = Mutex::default();
     }
 
     pub(super) fn note_readers(&self, Ran { plan, finished, chain, .. }: &Ran) {

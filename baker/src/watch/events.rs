@@ -132,12 +132,8 @@ impl Events {
     }
 
     /// Sleeps until something has happened and then stopped happening, or for `limit`.
-    pub fn wait(&mut self, limit: Option<Duration>) -> Wake {
-        self.wait_for_save(limit, false)
-    }
-
     /// With `is_eager`, other files may still be about to be saved.
-    pub fn wait_for_save(&mut self, limit: Option<Duration>, is_eager: bool) -> Wake {
+    pub fn wait(&mut self, limit: Option<Duration>, is_eager: bool) -> Wake {
         let mut deadline = limit.map(|limit| Instant::now() + limit);
         let mut first = None;
         loop {
@@ -169,7 +165,7 @@ impl Events {
     pub fn rest(&mut self, time: Duration) {
         let start = Instant::now();
         while let Some(left) = time.checked_sub(start.elapsed())
-            && self.wait(Some(left)) != Wake::Stop
+            && self.wait(Some(left), false) != Wake::Stop
         {}
     }
 

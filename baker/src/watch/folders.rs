@@ -54,9 +54,8 @@ impl Folders {
             let mut existing = folder.ancestors().filter(|folder| folder.is_dir());
             let nearest = existing.next();
             let above = existing.filter(|folder| folder.starts_with(&self.root));
-            folders.extend(
-                nearest.into_iter().chain(above).filter_map(|path| path.canonicalize().ok()),
-            );
+            let chain = nearest.into_iter().chain(above);
+            folders.extend(chain.filter_map(|path| path.canonicalize().ok()));
         }
         // Events from a folder that was not yet wanted have been passed over.
         let mut is_any_new = !folders.is_subset(&self.wanted);

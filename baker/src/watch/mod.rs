@@ -78,7 +78,7 @@ pub fn watch(
 
         let mut change = look_at_sources(session, &mut events)?;
         while change == Change::None && !(round.is_ok() && is_cache_lost(session)) {
-            if events.wait_for_save(poll, session.may_bake_first()) == Wake::Stop {
+            if events.wait(poll, session.may_bake_first()) == Wake::Stop {
                 return Ok(Status::Success);
             }
             let least = bake_first(session, &mut events);
@@ -138,7 +138,7 @@ fn looking_out<T>(
 fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
     let mut covered = 0;
     loop {
-        let must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL))) {
+        let must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL)), false) {
             Wake::Stop | Wake::RoundOver => return,
             Wake::Files => true,
             Wake::Time => {
@@ -158,11 +158,10 @@ fn look_out(snapshot: &Snapshot, cancel: &Cancel, events: &mut Events) {
 /// Folders are watched before the files are compared, so a change is either seen now or sends an event.
 fn look_at_sources(session: &Session, events: &mut Events) -> Result<Change, Box<dyn Error>> {
     loop {
-        let (globber, earlier) = (session.globber(), session.read.globs.iter().map(|glob| &glob.1));
-        let now =
-            Vec::from_iter(session.read.globs.iter().map(|(pattern, _)| globber.expand(pattern)));
+        let (globber, globs) = (session.globber(), &session.read.globs);
+        let now = Vec::from_iter(globs.iter().map(|(pattern, _)| globber.expand(pattern)));
         let is_same =
-            now.iter().zip(earlier).all(|(a, b)| (&a.files, &a.error) == (&b.files, &b.error));
+            now.iter().zip(globs).all(|(a, (_, b))| (&a.files, &a.error) == (&b.files, &b.error));
         let change = if is_same { Change::None } else { Change::Content };
         let wanted = glob::folders(&now).into_iter().chain([session.cache.clone()]).collect();
         if !events.cover(wanted, session.read.snapshot.paths())? {
@@ -181,7 +180,7 @@ fn let_save_end(
     let start = std::time::Instant::now();
     while change == Change::Vanished
         && let Some(left) = MID_SAVE.checked_sub(start.elapsed())
-        && events.wait(Some(left)) == Wake::Files
+        && events.wait(Some(left), false) == Wake::Files
     {
         change = look_at_sources(session, events)?;
     }

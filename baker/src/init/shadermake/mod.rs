@@ -109,21 +109,17 @@ impl Converter<'_> {
                 }
                 ("platform", "SPIRV" | "DXIL") => {
                     is_for_spirv = value == "SPIRV";
-                    self.draft.set(Key::new(
-                        "targets",
-                        [value.to_lowercase()],
-                        "remove this to get every target",
-                    ));
+                    let why = "remove this to get every target";
+                    self.draft.set(Key::new("targets", [value.to_lowercase()], why));
                 }
                 ("optimization", "0") => {
                     self.draft.set(Key::new("profile.dev.optimize", false, ""));
                     self.draft.set(Key::new("profile.release.optimize", false, ""));
                 }
-                ("PDB" | "embedPDB", _) => self.draft.set(Key::new(
-                    "profile.dev.debug",
-                    true,
-                    "embeds the source; bake writes no PDB file",
-                )),
+                ("PDB" | "embedPDB", _) => {
+                    let why = "embeds the source; bake writes no PDB file";
+                    self.draft.set(Key::new("profile.dev.debug", true, why));
+                }
                 ("matrixRowMajor", _) => self.arguments.push("-Zpr".into()),
                 ("hlsl2021", _) => self.arguments.extend(["-HV".into(), "2021".into()]),
                 ("compilerOptions", _) => self.take_arguments(value),
@@ -149,13 +145,11 @@ impl Converter<'_> {
             }
         }
         let defines = self.defines.iter().map(|(name, text)| (name, axes::value(Some(text))));
+        let shifts = shifts.iter().map(|(class, by)| (class, by.to_string()));
         let keys = [
             (!include.is_empty()).then(|| Key::new("include", include, "")),
             (!self.defines.is_empty()).then(|| Key::table("defines", defines)),
-            Some(Key::table(
-                "hlsl.shifts",
-                shifts.iter().map(|(class, by)| (class, by.to_string())),
-            )),
+            Some(Key::table("hlsl.shifts", shifts)),
         ];
         self.draft.keys.extend(keys.into_iter().flatten().chain(self.of_model(&self.model)));
         Ok(())

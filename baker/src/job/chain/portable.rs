@@ -31,8 +31,8 @@ pub(super) struct HeldTexts {
 /// The keys under which another machine may have a job's result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Sought {
-    /// The keys of steps 2 and 3: for a result without diagnostics, and for one with them.
-    pub keys: [Hash; 2],
+    /// The keys of steps 2 and 3 together.
+    pub keys: Keys,
     /// A hash of the job's targets and their options.
     pub outputs: Hash,
 }
@@ -107,8 +107,8 @@ impl Chain<'_> {
             let mut walk = Walk::new(self, job, MayRun::Nothing);
             walk.to(goal).ok()?.map(|_| walk.visited)
         };
-        let (text, mut keys) =
-            (self.cached_text(job)?.value?, IndexSet::<_>::from_iter(visited(goal)?));
+        let text = self.cached_text(job)?.value?;
+        let mut keys: IndexSet<_> = visited(goal)?.into_iter().collect();
         // Another machine may need the interface to link, before it asks for any output.
         keys.extend(visited(Goal::Interface).into_iter().flatten());
         let store = self.records.store;
@@ -116,7 +116,7 @@ impl Chain<'_> {
             Some(Kept { value: store.record(key)?.into_vec().into(), blobs: store.blobs_of(key) })
         };
         let (sought, local) = (self.sought_for(job, text, dxc), keys.first()?);
-        let key = sought.keys[usize::from(*local != self.first_keys(job, text).plain)];
+        let key = sought.keys[self.first_keys(job, text).iter().position(|key| key == local)?];
         let mut first = kept(local)?;
         if job.direct().is_none() {
             // Nothing after step 3 reads step 2's product.
@@ -128,24 +128,22 @@ impl Chain<'_> {
 
     /// Puts `made` in the cache, if it is this job's and `blobs` has all that it names.
     pub fn import(&self, job: &Job, made: &Made, blobs: &Blobs, dxc: Hash) -> Result<bool, Error> {
-        let Some(text) = self.cached_text(job).and_then(|text| text.value) else {
-            return Ok(false);
+        let local_key = || {
+            let text = self.cached_text(job)?.value?;
+            let index =
+                self.sought_for(job, text, dxc).keys.iter().position(|key| *key == made.key)?;
+            made.blobs()
+                .all(|hash| blobs.contains_key(hash))
+                .then(|| self.first_keys(job, text)[index])
         };
-        let keys = self.first_keys(job, text);
-        let first = match self.sought_for(job, text, dxc).keys {
-            _ if !made.blobs().all(|hash| blobs.contains_key(hash)) => return Ok(false),
-            [plain, _] if plain == made.key => keys.plain,
-            [_, with_diagnostics] if with_diagnostics == made.key => keys.with_diagnostics,
-            _ => return Ok(false),
-        };
+        let Some(first) = local_key() else { return Ok(false) };
         let store = self.records.store;
         for hash in made.blobs().filter(|hash| !store.has_blob(hash)) {
             store.put_blob(&blobs[hash])?;
         }
         // Step 2's record is written last, so that a thread that finds it finds the rest.
-        for (key, kept) in
-            made.later.iter().map(|(key, kept)| (*key, kept)).chain([(first, &made.first)])
-        {
+        let later = made.later.iter().map(|(key, kept)| (*key, kept));
+        for (key, kept) in later.chain([(first, &made.first)]) {
             store.put_record(key, kept.value.to_vec(), &kept.blobs)?;
         }
         Ok(true)
@@ -156,12 +154,9 @@ impl Chain<'_> {
     }
 
     fn sought_for(&self, job: &Job, text: Hashes, dxc: Hash) -> Sought {
-        let Keys { plain, with_diagnostics } = self.first_keys(&job.portable(dxc), text);
-        Sought {
-            keys: [plain, with_diagnostics]
-                .map(|key| self.records.key("team", (key, &job.optimise))),
-            outputs: self.records.key("team outputs", &job.emits),
-        }
+        let keys = self.first_keys(&job.portable(dxc), text);
+        let keys = keys.map(|key| self.records.key("team", (key, &job.optimise)));
+        Sought { keys, outputs: self.records.key("team outputs", &job.emits) }
     }
 
     fn first_keys(&self, job: &Job, text: Hashes) -> Keys {

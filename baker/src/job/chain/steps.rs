@@ -51,13 +51,9 @@ impl Hashes {
     }
 }
 
-/// A step's record lies under `plain`, unless it has diagnostics. Those name lines, so their key
-/// also covers comments and line positions.
-#[derive(Clone, Copy)]
-pub struct Keys {
-    pub plain: Hash,
-    pub with_diagnostics: Hash,
-}
+/// A step's record lies under the first key, unless it has diagnostics. Those name lines, so the
+/// second key also covers comments and line positions.
+pub type Keys = [Hash; 2];
 
 impl<'a> ChainStep<'a> {
     /// The steps that all of a job's targets share. Each takes the product of the one before.
@@ -76,28 +72,25 @@ impl<'a> ChainStep<'a> {
     }
 
     pub fn keys(self, job: &Job, input: Hashes, records: &Records) -> Keys {
-        let key = match self {
-            Self::Preprocess => job.preprocess_key(records),
+        match self {
+            Self::Preprocess => [job.preprocess_key(records); 2],
             // Comments and line positions reach a result only through diagnostics and `debug`.
             Self::Compile => {
                 let rest = (job.source.language, &job.entry, job.front.keyed());
                 let whole = records.key("compile whole", (input.whole, &rest));
-                let plain = match job.front.options.debug {
-                    true => whole,
-                    false => records.key("compile code", (input.code, &rest)),
-                };
-                return Keys { plain, with_diagnostics: whole };
+                let code = || records.key("compile code", (input.code, &rest));
+                [if job.front.options.debug { whole } else { code() }, whole]
             }
-            Self::Optimise => records.key("optimise", (input.whole, &job.optimise)),
-            Self::Describe => records.key("describe", input.whole),
-            Self::Emit(emit) => records.key("emit", (input.whole, &emit.options, emit.linkage())),
+            Self::Optimise => [records.key("optimise", (input.whole, &job.optimise)); 2],
+            Self::Describe => [records.key("describe", input.whole); 2],
+            Self::Emit(emit) => {
+                [records.key("emit", (input.whole, &emit.options, emit.linkage())); 2]
+            }
             Self::Direct(direct) => {
-                let Keys { plain, with_diagnostics } = Self::Compile.keys(job, input, records);
-                let key = |compile| records.key("direct", (compile, direct));
-                return Keys { plain: key(plain), with_diagnostics: key(with_diagnostics) };
+                let compile = Self::Compile.keys(job, input, records);
+                compile.map(|key| records.key("direct", (key, direct)))
             }
-        };
-        Keys { plain: key, with_diagnostics: key }
+        }
     }
 
     pub fn request(self, job: &Job, input: ByteBuf) -> Step {

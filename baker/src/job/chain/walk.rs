@@ -176,7 +176,7 @@ impl<'a> Walk<'a> {
     ) -> Result<Taken<T>, Stop> {
         let mut look_up = |walk: &mut Self, keys: Keys| {
             let get = |key| Some((key, walk.chain.records.get::<Timed<T>>(&key)?));
-            let (key, record) = get(keys.plain).or_else(|| get(keys.with_diagnostics))?;
+            let (key, record) = keys.into_iter().find_map(get)?;
             record.0.value.as_ref().is_none_or(&mut is_sound).then(|| walk.visited.push(key))?;
             Some(Taken::new(record, None, false))
         };
@@ -191,21 +191,22 @@ impl<'a> Walk<'a> {
         }
         let input = self.fetch()?;
         self.lock_job()?;
-        let (chain, job, keys) = (self.chain, self.job, self.keys(step));
-        let _lock = chain.records.lock(keys.plain);
+        let (chain, job) = (self.chain, self.job);
+        let keys @ [plain, with_diagnostics] = self.keys(step);
+        let _lock = chain.records.lock(plain);
         if let Some(hit) = look_up(self, keys) {
             return Ok(hit);
         }
 
         let (request, started) = (step.request(job, input), Instant::now());
         let run = || (chain.run_step)(&request).map(|reply| (reply.outcome, started.elapsed()));
-        let (reply, time) = match self.written.remove(&keys.plain).map_or_else(run, Ok) {
+        let (reply, time) = match self.written.remove(&plain).map_or_else(run, Ok) {
             Ok(timed) => timed,
             Err(crash) => return unrecorded(vec![crashed(crash, &request, &job.source.path)]),
         };
         let product = Outcome { value: reply.value.as_ref(), diagnostics: reply.diagnostics };
         let outcome = T::store(product, chain.records.store)?;
-        let key = if outcome.diagnostics.is_empty() { keys.plain } else { keys.with_diagnostics };
+        let key = if outcome.diagnostics.is_empty() { plain } else { with_diagnostics };
         let blobs = Vec::from_iter(outcome.value.iter().flat_map(T::blobs));
         chain.records.put(key, &(&outcome, time), &blobs)?;
         Ok(Taken::new((outcome, time), reply.value, true))
@@ -224,7 +225,7 @@ impl<'a> Walk<'a> {
         let Some(text) = self.products[0].1.value.filter(|_| self.job_lock.is_none()) else {
             return Ok(());
         };
-        let compile = ChainStep::Compile.keys(job, text, records).plain;
+        let compile = ChainStep::Compile.keys(job, text, records)[0];
         let key = records.key("job", (compile, &job.optimise, &job.emits));
         if self.yields_to_twin && records.is_locked(&key) {
             return Err(Stop::HasTwin);
@@ -263,7 +264,8 @@ impl<'a> Walk<'a> {
         output.diagnostics.splice(..0, of_linking);
         let Some(metal) = &emit.metallib else { return Ok(output) };
         self.visited.extend(output.stored.iter().map(|text| metal.key(&self.chain.records, text)));
-        metal.library(self.chain, self.may_run, output)?.ok_or(Stop::NotCached)
+        let is_done = metal.replace_text(self.chain, self.may_run, &mut output)?;
+        is_done.then_some(output).ok_or(Stop::NotCached)
     }
 
     /// Step 4, unless linking has failed the output.
@@ -286,7 +288,7 @@ impl<'a> Walk<'a> {
         (missing.len() > 1 && input.len() <= SMALL_MODULE).then_some(())?;
         let emits = missing.iter().map(|it| (it.options.clone(), it.linkage().cloned())).collect();
         let reply = (self.chain.run_step)(&Step::EmitAll { input, emits }).ok()?;
-        let keys = missing.iter().map(|emit| self.keys(ChainStep::Emit(emit)).plain);
+        let keys = missing.iter().map(|emit| self.keys(ChainStep::Emit(emit))[0]);
         Some(keys.zip(decoded::<Vec<_>>(reply.outcome).value?).collect())
     }
 }

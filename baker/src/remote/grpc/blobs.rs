@@ -76,9 +76,8 @@ impl Server {
                 blob_digests: batch.iter().map(|&digest| digest.into()).collect(),
                 ..Default::default()
             };
-            let reply = self
-                .call(size, async || self.store().find_missing_blobs(request.clone()).await)
-                .await?;
+            let ask = async || self.store().find_missing_blobs(request.clone()).await;
+            let reply = self.call(size, ask).await?;
             missing.extend(reply.get_ref().missing_blob_digests.iter().filter_map(digest_of));
         }
         Ok(missing)

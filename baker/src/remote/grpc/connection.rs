@@ -33,9 +33,8 @@ pub fn open(address: &str, settings: &Remote, secrets: &Secrets) -> Result<Conne
     for (name, value) in settings.headers.iter().chain(&secrets.headers) {
         let name: AsciiMetadataKey =
             name.parse().map_err(|_| "a header's name has a character that it may not")?;
-        let mut value: AsciiMetadataValue = value
-            .parse()
-            .map_err(|_| format!("the header `{name}` has a character that it may not"))?;
+        let refusal = |_| format!("the header `{name}` has a character that it may not");
+        let mut value: AsciiMetadataValue = value.parse().map_err(refusal)?;
         value.set_sensitive(true);
         headers.push((name, value));
     }

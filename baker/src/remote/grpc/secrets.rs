@@ -21,9 +21,9 @@ impl Secrets {
         };
         let mut headers = Vec::new();
         for line in variable("BAKE_REMOTE_HEADERS").lines().filter(|line| !line.trim().is_empty()) {
-            let (name, value) = line
-                .split_once('=')
-                .ok_or("BAKE_REMOTE_HEADERS takes a NAME=VALUE on each line")?;
+            let pair = line.split_once('=');
+            let (name, value) =
+                pair.ok_or("BAKE_REMOTE_HEADERS takes a NAME=VALUE on each line")?;
             headers.push((name.trim().into(), value.trim().into()));
         }
         if !token.trim().is_empty() {

@@ -49,18 +49,12 @@ impl Server {
         self.write_blobs(&Vec::from_iter(changes.iter().flat_map(|change| action(change.0))))
             .await?;
         let write = async |&(shelf, listing, _): &Relisting| {
-            let output = api::OutputFile {
-                path: OUTPUT.into(),
-                digest: Some(listing.into()),
-                ..Default::default()
-            };
+            let (path, digest) = (OUTPUT.into(), Some(listing.into()));
+            let output_files = vec![api::OutputFile { path, digest, ..Default::default() }];
             let request = api::UpdateActionResultRequest {
                 instance_name: self.instance.clone(),
                 action_digest: Some(action(shelf)[0].digest.into()),
-                action_result: Some(api::ActionResult {
-                    output_files: vec![output],
-                    ..Default::default()
-                }),
+                action_result: Some(api::ActionResult { output_files, ..Default::default() }),
                 ..Default::default()
             };
             let client = || ActionCacheClient::new(self.connection.clone());

@@ -40,9 +40,8 @@ impl Links {
                         pairing.iter().map(|part| (part.unit, part.state)).collect();
                     let outputs =
                         || pairing.iter().map(|part| (part.unit, part.variants[0], target));
-                    let results = known
-                        .entry(states)
-                        .or_insert_with(|| linker.link(group, outputs().collect()));
+                    let link = || linker.link(group, outputs().collect());
+                    let results = known.entry(states).or_insert_with(link);
                     let mut warnings = linker.shared_places(group, pairing, target);
                     for (part, linked) in pairing.iter().zip(results.iter()) {
                         for &variant in part.variants.iter() {

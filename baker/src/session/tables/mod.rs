@@ -42,7 +42,7 @@ pub fn check(plan: &Plan, finished: &[Finished], store: &Store) -> Result<Vec<Mi
 
         // A pass is recorded, so that a bake in which nothing changed reads no reflection.
         let inputs = ("tables", job::build_identity(), &named.layout, &distinct, &pipelines);
-        let key = blake3::hash(&postcard::to_stdvec(&inputs).expect("plain data")).into();
+        let key = blake3::hash(&job::encode(&inputs)).into();
         if store.record(&key).is_some() {
             continue;
         }
