@@ -7,7 +7,7 @@ use crate::diagnostic::Result;
 use crate::place::{Home, Plan};
 use crate::reflect::Usage;
 use crate::spirv::Spirv;
-use crate::{Layout, Optimised, Setting, Treatment};
+use crate::{BindingOptions, Layout, Optimised, Setting};
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
@@ -20,7 +20,7 @@ pub struct Declaration {
     pub heap_set: u32,
     /// The set and index of the rule that governs it.
     pub rule: Option<(u32, usize)>,
-    pub treatment: Treatment,
+    pub options: BindingOptions,
     pub is_bound: bool,
     pub in_table: bool,
     pub slot: Option<u32>,
@@ -51,7 +51,7 @@ pub fn declarations(optimised: &Optimised, layout: &Layout) -> Result<Vec<Declar
                 Some(Setting::Binding { set, index }) => Some((set, index)),
                 _ => None,
             },
-            treatment: planned.treatment,
+            options: planned.options,
             is_bound: planned.home == Home::Bound,
             in_table: matches!(planned.home, Home::Table { .. }),
             slot: if let Home::Table { slot, .. } = planned.home { slot } else { None },

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConstantKey, Own};
+use crate::{ConstantKey, Reserved};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Severity {
@@ -30,7 +30,7 @@ pub enum Setting {
     Constant(ConstantKey),
     HeapSet,
     /// An entry of the layout's `places`.
-    Own(Own),
+    Reserved(Reserved),
     Set(u32),
     /// The rule at `index` in a set's `bindings`.
     Binding {

@@ -12,20 +12,20 @@ pub struct Layout {
     pub sets: BTreeMap<u32, SetLayout>,
     /// HLSL semantics, in the order of their locations.
     pub varyings: Vec<String>,
-    pub places: BTreeMap<Own, Pins>,
-    /// How many of Metal's buffer indices are kept free from that of [`Own::VertexBuffers`].
+    pub places: BTreeMap<Reserved, Pins>,
+    /// How many of Metal's buffer indices are kept free from that of [`Reserved::VertexBuffers`].
     pub vertex_buffer_count: Option<u32>,
 }
 
 impl Layout {
-    pub(crate) fn pins(&self, own: Own) -> Pins {
-        self.places.get(&own).copied().unwrap_or_default()
+    pub(crate) fn pins(&self, reserved: Reserved) -> Pins {
+        self.places.get(&reserved).copied().unwrap_or_default()
     }
 }
 
 /// What bake adds to a shader, or keeps room for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Own {
+pub enum Reserved {
     PushConstants,
     DrawParameters,
     ShaderRecord,
@@ -65,7 +65,7 @@ pub struct BindingRule {
     /// Only in this stage.
     pub stage: Option<Stage>,
     pub to_set: Option<u32>,
-    pub treatment: Treatment,
+    pub options: BindingOptions,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,7 +78,7 @@ pub enum Pick {
 
 /// What a rule does to the resource that it picks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Treatment {
+pub struct BindingOptions {
     /// By default its binding.
     pub slot: Option<u32>,
     /// The number of elements kept for it, if more than one shader declares.

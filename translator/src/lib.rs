@@ -39,7 +39,7 @@ pub use front::{
     EntryPoints, Files, Front, LanguageInfo, Located, Outline, hlsl_options, include_candidates,
     refused_argument,
 };
-pub use layout::{BindingRule, Layout, Own, Pick, Pins, SetLayout, Treatment};
+pub use layout::{BindingOptions, BindingRule, Layout, Pick, Pins, Reserved, SetLayout};
 pub use link::{
     Interface, LINKED_STAGES, LinkRules, Linkage, Member, Semantic, Sharing, UsedResource,
     describe, link, number, shared_place,

@@ -14,15 +14,18 @@ use std::time::Duration;
 use clap::CommandFactory;
 
 use self::arguments::{Arguments, Command, Extras, own_flags_first};
+use crate::config::ProfileName;
 use crate::init::Init;
+use crate::job::step::Executor;
 use crate::layout::{LayoutForm, show_layout};
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
 use crate::remote::{self, RemoteOptions};
-use crate::timings::{self, Traced};
-use crate::worker::{JOBS_PER_WORKER, Metered, WorkerThreads, jobserver, serve, use_huge_pages};
-use crate::{
-    Executor, Format, Limits, Options, ProfileName, Reporter, Round, Session, Status, WorkerPool,
+use crate::report::{Format, Reporter, Status, unwritable};
+use crate::session::{Options, Round, Scope, Session};
+use crate::timings;
+use crate::worker::{
+    JOBS_PER_WORKER, Limits, Metered, WorkerPool, WorkerThreads, jobserver, serve, use_huge_pages,
 };
 
 /// Where the compilers run.
@@ -76,11 +79,8 @@ pub fn run_bundled(arguments: Vec<OsString>) -> Result<(Status, String), clap::E
 }
 
 fn run_reported(arguments: &Arguments, workers: Workers, reporter: &Reporter) -> Status {
-    let status = run(arguments, workers, reporter).unwrap_or_else(|error| {
-        reporter.error(error.to_string());
-        Status::Failed
-    });
-    reporter.conclude(status)
+    let status = run(arguments, workers, reporter);
+    reporter.conclude(status.unwrap_or_else(|error| reporter.fail(error.to_string())))
 }
 
 fn run(
@@ -98,10 +98,8 @@ fn run(
     let exports = matches!(arguments.command, Some(Command::Export { .. }));
     let mut may_write = |session: &Session, inputs: &dyn Fn() -> Vec<PathBuf>| {
         if exports || !outputs.is_empty() {
-            session.threads.install({
-                let (outputs, inputs) = (&mut outputs, inputs());
-                move || outputs.protect(inputs)
-            });
+            let inputs = inputs();
+            session.threads.install(|| outputs.protect(inputs));
         }
         outputs.check().map_err(|refusal| reporter.message(&refusal)).is_ok()
     };
@@ -125,12 +123,10 @@ fn run(
         Ok(round) => results::write(arguments, pack, (&session, round), &outputs, reporter),
         Err(status) => status,
     };
-    if let Some(path) = &arguments.timings {
-        let written = outputs.write(path, Kind::Timings, &timings::take());
-        if let Err(error) = written {
-            reporter.error(format!("cannot write {}: {error}", path.display()));
-            return Ok(status.max(Status::Failed));
-        }
+    if let Some(path) = &arguments.timings
+        && let Err(error) = outputs.write(path, Kind::Timings, &timings::take())
+    {
+        return Ok(status.max(reporter.fail(unwritable(path, error))));
     }
     Ok(status)
 }
@@ -143,6 +139,7 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
     let time = Duration::from_secs(arguments.timeout.into());
     let limits = Limits { time, memory: arguments.max_memory };
     let is_program = matches!(workers, Workers::Processes);
+    let remote = RemoteOptions { flags: arguments.remote.clone(), limits, is_program };
     let mut options = Options {
         config: arguments.config.clone(),
         cache: arguments.cache.as_ref().map(std::path::absolute).transpose()?,
@@ -150,15 +147,10 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         targets: arguments.targets.clone(),
         system: arguments.system.clone(),
         jobs: arguments.jobs.map_or_else(cores, usize::from),
-        keep_last_good: matches!(arguments.command, Some(Command::Watch { .. })),
         deny_warnings: arguments.deny_warnings,
-        remote: (!arguments.offline).then(|| RemoteOptions {
-            flags: arguments.remote.clone(),
-            limits,
-            is_program,
-        }),
+        remote: (!arguments.offline).then_some(remote),
     };
-    let mut executor: Box<dyn Executor> = match workers {
+    let executor: Box<dyn Executor> = match workers {
         Workers::Processes => {
             let pool =
                 WorkerPool::new(std::env::current_exe()?, options.root(), limits, options.jobs);
@@ -167,13 +159,9 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         }
         Workers::Threads => Box::new(WorkerThreads::new(options.root(), limits)),
     };
-    if arguments.timings.is_some() {
-        executor = Box::new(Traced(executor));
-    }
-    if let Some(jobserver) = jobserver {
-        executor = Box::new(Metered::new(executor, jobserver)?);
-    }
-    Ok(Session::new(options, executor)?)
+    let mut session = Session::new(options, executor)?;
+    session.jobserver = jobserver.map(Metered::new).transpose()?;
+    Ok(session)
 }
 
 /// Gives the round that the command baked, or else how it ended.
@@ -197,13 +185,11 @@ fn work(
         }
         Some(Command::Init(init)) => Err(init.run(session, reporter)),
         Some(Command::Show(show)) => Err(show.run(session, reporter)),
-        Some(Command::Explain { name }) => {
-            Err(session.explain(name.as_deref(), reporter).unwrap_or_else(|status| status))
-        }
+        Some(Command::Explain { name }) => Err(session.explain(name.as_deref(), reporter)),
         Some(Command::Verify { rebuild }) => Err(session.verify(*rebuild, reporter)?),
         Some(Command::Gc { keep }) => Err(session.collect(*keep, reporter)?),
         None | Some(Command::Build(_)) if Extras::of(command).generate.is_empty() => {
-            session.bake_unless_settled(reporter)
+            session.bake_scope(Scope::CachedOnly, reporter)
         }
         _ => session.bake(reporter),
     })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use bake_interface::RegisterClass;
 use bake_translator::keys::Kind::{List, Map, Number, Text};
 use bake_translator::keys::{Key, Kind, NUMBER, Names, flag, key};
-use bake_translator::{Layout, Own, Pins, Semantic, SetLayout, Setting};
+use bake_translator::{Layout, Pins, Reserved, Semantic, SetLayout, Setting};
 
 use super::rule::{self, DXIL, EVERY_TARGET, MSL};
 use super::value::{Mistake, Result, Span, Table, Value};
@@ -38,16 +38,16 @@ const START: &[Key] = &[
 const MAX_PUSH_CONSTANTS: u32 = 256;
 
 #[rustfmt::skip]
-const PLACES: [(Own, Key); 9] = [
-    (Own::PushConstants, key("push_constants", Kind::Table(&[&[DXIL, MSL]]), "The push constants")),
-    (Own::DrawParameters, key("draw_parameters", Kind::Table(&[&[DXIL, MSL]]), "The base vertex and instance, draw index and group counts")),
-    (Own::ShaderRecord, key("shader_record", Kind::Table(&[&[DXIL]]), "A ray tracing shader's record")),
-    (Own::DynamicTable, key("dynamic_table", EVERY_TARGET, "The table of dynamic buffers")),
-    (Own::BufferSizes, key("buffer_sizes", Kind::Table(&[&[MSL]]), "The sizes of bound buffers")),
-    (Own::ViewRange, key("view_range", Kind::Table(&[&[MSL]]), "The first view and the view count")),
-    (Own::ResourceHeap, key("resource_heap", Kind::Table(&[&[MSL]]), "The resource heap")),
-    (Own::SamplerHeap, key("sampler_heap", Kind::Table(&[&[MSL]]), "The sampler heap")),
-    (Own::VertexBuffers, key("vertex_buffers", Kind::Table(&[&[MSL, VERTEX_BUFFER_COUNT]]), "The indices kept free for vertex buffers")),
+const PLACES: [(Reserved, Key); 9] = [
+    (Reserved::PushConstants, key("push_constants", Kind::Table(&[&[DXIL, MSL]]), "The push constants")),
+    (Reserved::DrawParameters, key("draw_parameters", Kind::Table(&[&[DXIL, MSL]]), "The base vertex and instance, draw index and group counts")),
+    (Reserved::ShaderRecord, key("shader_record", Kind::Table(&[&[DXIL]]), "A ray tracing shader's record")),
+    (Reserved::DynamicTable, key("dynamic_table", EVERY_TARGET, "The table of dynamic buffers")),
+    (Reserved::BufferSizes, key("buffer_sizes", Kind::Table(&[&[MSL]]), "The sizes of bound buffers")),
+    (Reserved::ViewRange, key("view_range", Kind::Table(&[&[MSL]]), "The first view and the view count")),
+    (Reserved::ResourceHeap, key("resource_heap", Kind::Table(&[&[MSL]]), "The resource heap")),
+    (Reserved::SamplerHeap, key("sampler_heap", Kind::Table(&[&[MSL]]), "The sampler heap")),
+    (Reserved::VertexBuffers, key("vertex_buffers", Kind::Table(&[&[MSL, VERTEX_BUFFER_COUNT]]), "The indices kept free for vertex buffers")),
 ];
 
 const PLACE_KEYS: [Key; PLACES.len()] = {
@@ -133,14 +133,15 @@ fn read_places(
     spans: &mut BTreeMap<Setting, Span>,
 ) -> Result<()> {
     let places = table.table("places")?;
-    for (own, key) in PLACES {
+    for (reserved, key) in PLACES {
         let Some(value) = places.get(key.name) else { continue };
         let table = value.table()?;
-        let class = if own == Own::DynamicTable { RegisterClass::T } else { RegisterClass::B };
-        layout.places.insert(own, read_pins(&table, class)?);
+        let class =
+            if reserved == Reserved::DynamicTable { RegisterClass::T } else { RegisterClass::B };
+        layout.places.insert(reserved, read_pins(&table, class)?);
         layout.vertex_buffer_count =
             table.read("count", Value::number)?.or(layout.vertex_buffer_count);
-        spans.insert(Setting::Own(own), value.span());
+        spans.insert(Setting::Reserved(reserved), value.span());
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use bake_interface::{Address, Border, Compare, Filter, Register, RegisterClass, StaticSampler};
 use bake_translator::keys::Kind::{Number, OneOrList, Text, Word};
 use bake_translator::keys::{Choices, Key, Kind, NUMBER, STAGE, flag, key, words};
-use bake_translator::{BindingRule, Pick, Pins, Treatment};
+use bake_translator::{BindingOptions, BindingRule, Pick, Pins};
 
 use super::value::{Result, Table, Value};
 
@@ -91,7 +91,7 @@ pub(super) fn read<'a>(value: &Value<'a>, set: u32) -> Result<(BindingRule, Tabl
     let to_set = table.read("to_set", Value::number)?;
     let space = to_set.unwrap_or(set);
     let flag = |key| Ok(table.read(key, Value::boolean)?.unwrap_or(false));
-    let treatment = Treatment {
+    let options = BindingOptions {
         slot: table.read("slot", Value::number)?,
         count: table.read("count", Value::number)?,
         read_only: table.read("access", |access| access.choice(ACCESS))?.is_some(),
@@ -113,7 +113,7 @@ pub(super) fn read<'a>(value: &Value<'a>, set: u32) -> Result<(BindingRule, Tabl
                 .with_help(format!("with `{home}` it is in no table; remove one of them")));
         }
     }
-    Ok((BindingRule { pick, stage: table.read("stage", Value::named)?, to_set, treatment }, table))
+    Ok((BindingRule { pick, stage: table.read("stage", Value::named)?, to_set, options }, table))
 }
 
 pub(super) fn is_set(table: &Table, key: &str) -> bool {

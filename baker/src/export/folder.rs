@@ -1,13 +1,14 @@
 //! Writes and removes one output's files, and no file of the user's.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bake_cache::write::{Hash, State, Store};
-use bake_interface::{Reflection, Target};
+use bake_interface::Reflection;
 
 use crate::files;
+use crate::outputs::export_list::{json_of, library_of, names_of};
 use crate::outputs::{Draft, Outputs};
 
 pub struct Folder<'a> {
@@ -18,7 +19,7 @@ pub struct Folder<'a> {
     pub listed: HashSet<String>,
 }
 
-/// An output whose place is free.
+/// An output whose paths may be written.
 pub struct File {
     name: String,
     /// For MSL, the name of the text if this is a library, and the other way round.
@@ -31,19 +32,6 @@ impl File {
     pub fn names(self) -> [String; 2] {
         [json_of(&self.name), self.name]
     }
-}
-
-fn json_of(name: &str) -> String {
-    format!("{name}.json")
-}
-
-fn library_of(name: &str) -> Option<String> {
-    name.ends_with(Target::Msl.extension()).then(|| format!("{name}lib"))
-}
-
-/// Each name that a listed output's files may have.
-pub fn names_of(name: &str) -> impl Iterator<Item = String> {
-    library_of(name).into_iter().chain([name.into()]).flat_map(|code| [json_of(&code), code])
 }
 
 impl Folder<'_> {
@@ -80,10 +68,9 @@ impl Folder<'_> {
         for path in [&name, &json_of(&name)].map(|name| self.path.join(name)) {
             self.outputs.check_free(&path)?;
             let is_same = || files::read(&path).ok().flatten() == self.store.blob(&code);
-            if path
-                .metadata()
-                .is_ok_and(|old| !old.is_file() || !is_ours && old.len() > 0 && !is_same())
-            {
+            let is_foreign =
+                |old: fs::Metadata| !old.is_file() || !is_ours && old.len() > 0 && !is_same();
+            if path.metadata().is_ok_and(is_foreign) {
                 let name = path.file_name().unwrap_or_default().display();
                 return Err(io::Error::other(format!(
                     "bake did not write {name}; move it away, or give the shader another `name`"
@@ -105,7 +92,7 @@ impl Folder<'_> {
         file.other_form.iter().try_for_each(|name| self.remove_form(name))
     }
 
-    /// An earlier export's file would pass for this source's code. Emptied folders go too.
+    /// Removes an old output, which would pass for its source's code, and any folder that this empties.
     pub fn remove(&self, name: &str) -> io::Result<()> {
         if !self.holds(name) {
             return Ok(());
@@ -119,14 +106,10 @@ impl Folder<'_> {
 
     fn remove_form(&self, name: &str) -> io::Result<()> {
         let paths = [name, &json_of(name)].map(|name| self.path.join(name));
-        let is_free = |path: &&_| self.outputs.check_free(Path::new(path)).is_ok();
-        match paths[1].is_file() && self.is_ours(name) {
-            true => paths
-                .iter()
-                .filter(|path| path.is_file())
-                .filter(is_free)
-                .try_for_each(fs::remove_file),
-            false => Ok(()),
+        if !paths[1].is_file() || !self.is_ours(name) {
+            return Ok(());
         }
+        let is_free = |path: &&PathBuf| path.is_file() && self.outputs.check_free(path).is_ok();
+        paths.iter().filter(is_free).try_for_each(fs::remove_file)
     }
 }

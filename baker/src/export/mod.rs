@@ -1,7 +1,6 @@
 //! `bake export`: each output and its reflection as files.
 
 mod folder;
-mod list;
 mod names;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -10,15 +9,15 @@ use std::path::Path;
 
 use bake_cache::write::{Hash, State};
 use bake_interface::Target;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use self::folder::Folder;
-use self::list::List;
-pub use self::list::{FILE as LIST, files_in};
 use self::names::{shader_path, stem, suits_windows};
 use crate::outputs::Outputs;
-use crate::report::Message;
-use crate::{Options, Reporter, Round, Session, Status};
+use crate::outputs::export_list::{FILE as LIST, List};
+use crate::report::{Message, Reporter, Status, first_few, unwritable};
+use crate::session::{Options, Round, Session};
 
 /// How many files a warning names.
 const MOST_NAMED: usize = 10;
@@ -31,31 +30,21 @@ pub fn export(
     outputs: &Outputs,
     reporter: &Reporter,
 ) -> (Status, Vec<String>) {
-    let opened = fs::create_dir_all(path)
-        .map_err(|error| format!("cannot make the folder {}: {error}", path.display()))
-        .and_then(|()| {
-            outputs
-                .check_free(&path.join(LIST))
-                .and_then(|()| List::read(path, session))
-                .map_err(|error| format!("cannot use {}: {error}", path.join(LIST).display()))
-        });
     let mut errors = Vec::new();
-    let names = match opened {
-        Ok(list) => {
-            let store = session.store.as_ref().expect("a round leaves its store open");
-            let folder = Folder { path, store, outputs, listed: list.all() };
-            session
-                .threads
-                .install(|| update(&folder, list, (session, round), &mut errors, reporter))
-        }
-        Err(error) => {
-            errors.push(error);
-            Vec::new()
-        }
-    };
-    let status = if errors.is_empty() { Status::Success } else { Status::Failed };
-    errors.into_iter().for_each(|error| reporter.error(error));
-    (status, names)
+    let names = open(session, path, outputs).map(|list| {
+        let folder = Folder { path, store: session.store(), outputs, listed: list.all() };
+        session.threads.install(|| update(&folder, list, (session, round), &mut errors, reporter))
+    });
+    let names = names.map_err(|error| errors.push(error)).unwrap_or_default();
+    (errors.into_iter().fold(Status::Success, |_, error| reporter.fail(error)), names)
+}
+
+fn open(session: &Session, folder: &Path, outputs: &Outputs) -> Result<List, String> {
+    fs::create_dir_all(folder)
+        .map_err(|error| format!("cannot make the folder {}: {error}", folder.display()))?;
+    let read = |()| List::read(folder, &session.config_path(), &session.cache);
+    let list = outputs.check_free(&folder.join(LIST)).and_then(read);
+    list.map_err(|error| format!("cannot use {}: {error}", folder.join(LIST).display()))
 }
 
 fn update(
@@ -65,33 +54,29 @@ fn update(
     errors: &mut Vec<String>,
     reporter: &Reporter,
 ) -> Vec<String> {
-    let unwritable =
-        |name: &str, error| format!("cannot write {}: {error}", folder.path.join(name).display());
+    let unwritable = |name: &str, error| unwritable(&folder.path.join(name), error);
     let (baked, failed): (Vec<_>, Vec<_>) =
         planned(round, errors).into_iter().partition(|(_, state)| state.blobs().is_some());
-    let checked = baked.into_par_iter().map(|(name, state)| {
-        folder
-            .check(&name, state)
-            .map_err(|error| unwritable(&name, error))
-            .map(|file| (name, file))
-    });
-    let checked: Vec<_> = checked.collect();
-    let files = Vec::from_iter(
-        checked.into_iter().filter_map(|it| it.map_err(|error| errors.push(error)).ok()),
-    );
+    let (files, refusals): (Vec<_>, Vec<_>) =
+        baked.into_par_iter().partition_map(|(name, state)| match folder.check(&name, state) {
+            Ok(file) => Either::Left((name, file)),
+            Err(error) => Either::Right(unwritable(&name, error)),
+        });
+    errors.extend(refusals);
     let names = BTreeSet::from_iter(files.iter().map(|(name, _)| name.clone()));
 
-    // This comes first, since a name that changed only in case may mean the old file.
+    // Old files are removed before any is written, because a name that changed only in case may
+    // mean the old file.
     let failed = HashSet::from_iter(failed.into_iter().map(|(name, _)| name));
     let Fates { kept, doubtful, gone } =
-        fates(list.own().difference(&names), &failed, session, round);
+        fates(list.own.difference(&names), &failed, session, round);
     let mut unremoved = Vec::new();
     for name in gone.iter().chain(&failed) {
         if let Err(error) = folder.remove(name) {
             errors.push(format!("cannot remove {}: {error}", folder.path.join(name).display()));
         }
         unremoved
-            .extend(list.own().get(name).filter(|name| folder.path.join(name).is_file()).cloned());
+            .extend(list.own.get(name).filter(|name| folder.path.join(name).is_file()).cloned());
     }
     let help = "bake removes no file that it reads, or that has lost its reflection; delete them if they are not wanted";
     warn_of(&unremoved, folder, "are of no shader that baked", help, reporter);
@@ -99,22 +84,15 @@ fn update(
     warn_of(&doubtful, folder, "may be stale", help, reporter);
     let left = list.take_over(names, [kept, doubtful, unremoved].concat());
     let help = "delete them if that project is this one under its old name, or else give each its own folder";
-    warn_of(
-        &left,
-        folder,
-        "stay from another project, which exported some of the same names",
-        help,
-        reporter,
-    );
-    if let Err(error) = list.write(session) {
+    let fault = "stay from another project, which exported some of the same names";
+    warn_of(&left, folder, fault, help, reporter);
+    if let Err(error) = list.write(&session.config_path(), &session.cache) {
         errors.push(unwritable(LIST, error));
         return Vec::new();
     }
 
-    let written = files
-        .par_iter()
-        .filter_map(|(name, file)| Some(unwritable(name, folder.write(file).err()?)));
-    errors.par_extend(written);
+    let write = |(name, file): &(String, _)| Some(unwritable(name, folder.write(file).err()?));
+    errors.par_extend(files.par_iter().filter_map(write));
     files.into_iter().flat_map(|(_, file)| file.names()).chain([LIST.into()]).collect()
 }
 
@@ -148,9 +126,9 @@ fn planned(round: &Round, errors: &mut Vec<String>) -> Vec<(String, State<Hash>)
 /// What becomes of an earlier export's files that this one does not write.
 #[derive(Default)]
 struct Fates {
-    /// Those of a sound source, for a target that this export does not speak for.
+    /// Files of a source without errors, for a target that this export leaves out.
     kept: Vec<String>,
-    /// Those that a mistake in `bake.toml` may hide.
+    /// Files whose shaders a mistake in `bake.toml` may hide.
     doubtful: Vec<String>,
     gone: Vec<String>,
 }
@@ -161,9 +139,8 @@ fn fates<'a>(
     session: &Session,
     round: &Round,
 ) -> Fates {
-    let baked = HashSet::<&str>::from_iter(
-        round.entries.iter().flat_map(|it| &it.targets).map(|it| &*it.target),
-    );
+    let lists = round.entries.iter().flat_map(|entry| &entry.targets);
+    let baked: HashSet<&str> = lists.map(|list| &*list.target).collect();
     let is_other = |target: &Target| match &session.options {
         Options { targets, .. } if !targets.is_empty() => !targets.contains(target),
         Options { system, .. } => system.is_some() && !baked.contains(target.name()),
@@ -202,10 +179,7 @@ fn warn_of(names: &[String], folder: &Folder, fault: &str, help: &str, reporter:
     if names.is_empty() {
         return;
     }
-    let mut list = names[..names.len().min(MOST_NAMED)].join(", ");
-    list.extend(
-        (names.len() > MOST_NAMED).then(|| format!(" and {} more", names.len() - MOST_NAMED)),
-    );
+    let list = first_few(&names, MOST_NAMED);
     let message = format!("these files in {} {fault}: {list}", folder.path.display());
-    reporter.warn(Message { help: Some(help.into()), ..Message::error(message) });
+    reporter.warn(Message::error(message).with_help(help));
 }

@@ -8,10 +8,10 @@ mod rust;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::model::Slot;
 use self::names::Names;
 use crate::outputs::{Kind, Outputs};
-use crate::{Reporter, Round, Session, Status};
+use crate::report::{Reporter, Status, unwritable};
+use crate::session::{Round, Session};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Generate {
@@ -40,15 +40,10 @@ impl Generate {
             return round.status;
         }
         let save = |path: &Path, text: String| {
-            outputs
-                .write(path, Kind::Code, text.as_bytes())
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))
+            outputs.write(path, Kind::Code, text.as_bytes()).map_err(|it| unwritable(path, it))
         };
         let write = || {
-            let modules = model::modules(
-                round,
-                session.store.as_ref().expect("a round leaves its store open"),
-            )?;
+            let modules = model::modules(round, session.store())?;
             if let Some(path) = &self.rust {
                 save(path, Names::settle(|names| rust::write(&modules, names)))?;
             }
@@ -58,9 +53,6 @@ impl Generate {
             }
             Ok(Status::Success)
         };
-        write().unwrap_or_else(|error| {
-            reporter.error(error);
-            Status::Failed
-        })
+        write().unwrap_or_else(|error| reporter.fail(error))
     }
 }

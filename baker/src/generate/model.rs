@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use bake_cache::write::{Axis, EntryPoint, Store, named_choices};
-use bake_interface::{Block, Reflection, Type};
+use bake_interface::{Block, Type};
 use indexmap::IndexMap;
 
 use super::blocks::{Data, Field, Structure, Tail};
 use super::names::camel;
-use crate::Round;
+use crate::job::reflection;
+use crate::session::{Round, Slot};
 
 /// All that belongs to one shader, one layout, or one of each with the same name.
 #[derive(Default)]
@@ -21,16 +22,9 @@ pub struct Module<'a> {
     pub tails: Definitions<Tail>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Slot {
-    /// `None` for the table of dynamic buffers.
-    pub set: Option<u32>,
-    pub slot: u32,
-}
-
 /// Things by name. A name may stand for several, as when a variant adds a member to a block.
 pub struct Definitions<T> {
-    /// With the first use of each, and how many earlier ones nothing tells from it.
+    /// Each definition, with its first use and the number of earlier ones that have that same use.
     users: IndexMap<(String, T), (User, usize)>,
     counts: HashMap<String, usize>,
     /// By name and output.
@@ -79,8 +73,8 @@ impl<T: Clone + Eq + Hash> Definitions<T> {
         });
     }
 
-    fn at(&self, place: usize) -> Definition<'_, T> {
-        let ((name, value), (user, twins)) = self.users.get_index(place).expect("it was added");
+    fn at(&self, index: usize) -> Definition<'_, T> {
+        let ((name, value), (user, twins)) = self.users.get_index(index).expect("it was added");
         if self.counts[name] == 1 {
             return Definition { label: name.clone(), identity: format!("{name:?}"), value };
         }
@@ -101,7 +95,7 @@ impl<T: Clone + Eq + Hash> Definitions<T> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = Definition<'_, T>> {
-        (0..self.users.len()).map(|place| self.at(place))
+        (0..self.users.len()).map(|index| self.at(index))
     }
 }
 
@@ -114,8 +108,8 @@ impl Definitions<Slot> {
 
 impl Definitions<Structure> {
     pub fn of(&self, structure: &Structure) -> Definition<'_, Structure> {
-        let place = self.users.get_index_of(&(structure.name.clone(), structure.clone()));
-        self.at(place.expect("what a structure holds is added before it"))
+        let index = self.users.get_index_of(&(structure.name.clone(), structure.clone()));
+        self.at(index.expect("what a structure holds is added before it"))
     }
 
     fn add_nested(&mut self, structure: &Structure, user: &User) {
@@ -149,10 +143,7 @@ pub fn modules<'a>(
             if !seen.insert((&entry.name, layout, hash)) {
                 continue;
             }
-            let reflection: Reflection = store
-                .blob(&hash)
-                .and_then(|json| serde_json::from_slice(&json).ok())
-                .ok_or("the cache is damaged; bake again")?;
+            let reflection = reflection(store, &hash).ok_or("the cache is damaged; bake again")?;
             let chosen = named_choices(&entry.axes, variant).into_iter().zip(&entry.axes);
             let unusual = chosen.filter(|((_, value), axis)| *value != axis.values[0]);
             let output = unusual.fold(entry.entry.clone(), |output, ((axis, value), _)| {
@@ -172,22 +163,18 @@ pub fn modules<'a>(
                     )
                 })?;
             }
-            for (layout, table) in
-                layout.iter().flat_map(|it| reflection.tables.iter().map(move |table| (it, table)))
-            {
-                let (slots, set) = (
-                    &mut modules.entry(&**layout).or_default().slots,
-                    (!table.dynamic).then_some(table.set),
-                );
-                let user =
-                    User { output: format!("{} {}", entry.name, user.output), ..user.clone() };
+            let Some(layout) = layout else { continue };
+            let user = User { output: format!("{} {}", entry.name, user.output), ..user };
+            for table in &reflection.tables {
+                let slots = &mut modules.entry(&**layout).or_default().slots;
+                let set = (!table.dynamic).then_some(table.set);
                 for it in &table.entries {
                     slots.add_slot(&it.name, Slot { set, slot: it.slot }, &user);
                 }
             }
         }
     }
-    // So that a game still builds when its shaders stop using one.
+    // Every slot that a layout lists is declared, so a game still builds when no shader uses one.
     let user = User { output: "as written".into(), target: String::new(), path: String::new() };
     for (layout, name, slot) in &round.written_slots {
         modules.entry(&**layout).or_default().slots.add_slot(name, *slot, &user);
@@ -217,9 +204,8 @@ impl Module<'_> {
         if structure.size > 0 {
             self.structures.add_nested(&structure, user);
         }
-        for member in
-            block.members.iter().filter(|it| matches!(it.ty, Type::Array { length: None, .. }))
-        {
+        let is_unsized = |ty: &Type| matches!(ty, Type::Array { length: None, .. });
+        for member in block.members.iter().filter(|it| is_unsized(&it.ty)) {
             let tail = Tail::of(member)?;
             if let Some(inner) = tail.item.structure() {
                 self.structures.add_nested(inner, user);

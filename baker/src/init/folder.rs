@@ -7,9 +7,9 @@ use bake_interface::Language;
 use rayon::prelude::*;
 use relative_path::PathExt;
 
+use super::classify::{Classified, classify};
 use super::draft::{Block, Draft, Key};
 use super::includes::{self, Reach, Tree};
-use super::place::{Placed, place};
 use super::{Refusal, globs};
 use crate::plan::naming;
 use crate::report::Message;
@@ -25,23 +25,24 @@ const MAX_FILES: usize = 500_000;
 pub fn survey(root: &Path) -> Result<Draft, Refusal> {
     let tree = Tree::new(root, files_below(root)?);
     let extension = |path: &str| path.rsplit('.').next().unwrap_or_default().to_lowercase();
-    let (binaries, texts): (Vec<&String>, Vec<&String>) = tree
-        .files
-        .iter()
-        .filter(|path| {
-            naming::language(path).is_some() || LOOSE_EXTENSIONS.contains(&&*extension(path))
-        })
-        .partition(|path| naming::language(path) == Some(Language::Spirv));
+    let may_be_shader = |path: &&String| {
+        naming::language(path).is_some() || LOOSE_EXTENSIONS.contains(&&*extension(path))
+    };
+    let is_binary = |path: &&String| naming::language(path) == Some(Language::Spirv);
+    let (binaries, texts): (Vec<_>, Vec<_>) =
+        tree.files.iter().filter(may_be_shader).partition(is_binary);
     let reaches: BTreeMap<_, _> = texts.par_iter().map(|&path| (path, tree.reach(path))).collect();
     let included = HashSet::<&String>::from_iter(reaches.values().flat_map(|it| it.headers.keys()));
 
     let mut draft = Draft::default();
-    let placed = reaches.par_iter().map(|(&path, reach)| match tree.outline(path) {
-        Some(outline) => place(path, &outline, &reach.outlines(), included.contains(path)),
-        None if naming::language(path).is_none() || extension(path) == "mesh" => Placed::default(),
-        None => Placed::refused("this file cannot be read as text", "save it as UTF-8"),
+    let classified = reaches.par_iter().map(|(&path, reach)| match tree.outline(path) {
+        Some(outline) => classify(path, &outline, &reach.outlines(), included.contains(path)),
+        None if naming::language(path).is_none() || extension(path) == "mesh" => {
+            Classified::default()
+        }
+        None => Classified::refused("this file cannot be read as text", "save it as UTF-8"),
     });
-    for (path, Placed { block, doubts }) in reaches.keys().zip(placed.collect::<Vec<_>>()) {
+    for (path, Classified { block, doubts }) in reaches.keys().zip(classified.collect::<Vec<_>>()) {
         draft.shaders.extend(block);
         doubts.iter().for_each(|(message, help)| draft.leave_out(path, message, help));
     }
@@ -80,8 +81,8 @@ fn files_below(root: &Path) -> Result<Vec<String>, Refusal> {
     let mut paths = Vec::from_iter(paths.take(MAX_FILES + 1));
     if paths.len() > MAX_FILES {
         let message = format!("{} holds more than {MAX_FILES} files", root.display());
-        let help = Some("run `bake init` in the folder that has the shaders".into());
-        return Err(Message { help, ..Message::error(message) }.into());
+        let help = "run `bake init` in the folder that has the shaders";
+        return Err(Message::error(message).with_help(help).into());
     }
     paths.sort();
     Ok(paths)
@@ -105,12 +106,8 @@ fn state_stages_alike(blocks: &mut [Block], tree: &Tree) {
 
 /// HLSL that was written for Vulkan alone expects what DXC does there by default.
 fn choose_conventions(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tree: &Tree) {
-    let outlines = draft
-        .shaders
-        .iter()
-        .filter(|it| it.is_hlsl())
-        .filter_map(|it| Some((tree.outline(&it.path)?, &it.path)));
-    let outlines = Vec::from_iter(outlines);
+    let hlsl = draft.shaders.iter().filter(|it| it.is_hlsl());
+    let outlines = Vec::from_iter(hlsl.filter_map(|it| Some((tree.outline(&it.path)?, &it.path))));
     if outlines.iter().filter(|(own, _)| own.has_vulkan_attributes).count() * 2 <= outlines.len() {
         return;
     }

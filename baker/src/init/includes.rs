@@ -140,9 +140,8 @@ pub fn choose_folders(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tre
             && reach.ambiguous.iter().all(|name| tree.in_folders(name, &all).is_none())
     };
     if !used.iter().all(is_served) {
-        for (block, reach) in
-            draft.shaders.iter_mut().zip(&used).filter(|(_, it)| !it.folders.is_empty())
-        {
+        let blocks = draft.shaders.iter_mut().zip(&used);
+        for (block, reach) in blocks.filter(|(_, it)| !it.folders.is_empty()) {
             block.set(Key::new("include", Vec::from_iter(&reach.folders), ""));
         }
     } else if !all.is_empty() {
@@ -151,7 +150,7 @@ pub fn choose_folders(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tre
     for name in BTreeSet::from_iter(used.iter().flat_map(|reach| &reach.ambiguous)) {
         let has = Vec::from_iter(tree.namesakes(name).map(String::as_str)).join(", ");
         let message = format!("cannot tell which file `#include \"{name}\"` means, of {has}");
-        let help = Some("add the right folder to `include`".into());
-        draft.left_out.push(Message { help, ..Message::error(message) });
+        let help = "add the right folder to `include`";
+        draft.left_out.push(Message::error(message).with_help(help));
     }
 }

@@ -5,13 +5,12 @@ use bake_translator::{Front, Severity};
 
 use super::Refusal;
 use super::draft::{Block, Draft, Key};
-use crate::plan::{Cause, Shader, Unit, namesakes};
-use crate::report::{Level, Message};
-use crate::session::{Trial, state};
-use crate::{Reporter, Session, Status};
+use crate::plan::{Cause, PlannedShader, Unit, namesakes};
+use crate::report::{Level, Message, Reporter, Status};
+use crate::session::{Ran, Session, state};
 
 /// A version that more shaders than this need is set for the whole project.
-const FEW: usize = 8;
+const MOST_OVERRIDES: usize = 8;
 
 /// How one block fared.
 #[derive(Clone, Default)]
@@ -95,9 +94,8 @@ impl Tuner<'_> {
         if !draft.is_converted && drop_absent_entries(draft, &verdicts) {
             verdicts = self.try_out(draft, &draft.shaders)?;
         }
-        for (block, verdict) in
-            std::mem::take(&mut draft.shaders).into_iter().zip(std::mem::take(&mut verdicts))
-        {
+        let blocks = std::mem::take(&mut draft.shaders).into_iter();
+        for (block, verdict) in blocks.zip(std::mem::take(&mut verdicts)) {
             if block.may_be_header && verdict.failed > 0 {
                 let message =
                     "this is taken for a header, since it is included and does not compile alone";
@@ -128,10 +126,9 @@ impl Tuner<'_> {
         let mut pipelines =
             Vec::from_iter(apart.iter().map(|it| &it.partners).filter(|it| !it.is_empty()));
         let names = |pipelines: &[&Vec<(usize, String)>]| {
-            pipelines
-                .iter()
-                .map(|stages| stages.iter().map(|stage| stage.1.clone()).collect())
-                .collect()
+            let names =
+                |stages: &&Vec<(usize, String)>| stages.iter().map(|it| it.1.clone()).collect();
+            pipelines.iter().map(names).collect()
         };
         draft.pipelines = names(&pipelines);
         let linked = self.try_out(draft, &draft.shaders).unwrap_or_default();
@@ -164,7 +161,7 @@ impl Tuner<'_> {
         let mended =
             Vec::from_iter(tried.filter(|(at, verdict)| verdict.loss() < verdicts[*at].loss()));
         // HLSL's options would change the meaning of the shaders that bake already.
-        if mended.len() > FEW && remedy.name != "hlsl.args" {
+        if mended.len() > MOST_OVERRIDES && remedy.name != "hlsl.args" {
             let mut wide = draft.clone();
             wide.set(remedy.clone());
             let all = self.try_out(&wide, &wide.shaders)?;
@@ -188,7 +185,7 @@ impl Tuner<'_> {
             return Ok(verdicts);
         }
         self.session.draft = Some(draft.text(blocks));
-        let judge = |trial: Trial| {
+        let judge = |trial: &Ran| {
             judge(trial, &mut verdicts);
             Ok(Status::Success)
         };
@@ -199,8 +196,8 @@ impl Tuner<'_> {
     }
 }
 
-fn judge(Trial { plan, finished, .. }: Trial, verdicts: &mut [Verdict]) {
-    let index = |shader: &Shader| {
+fn judge(Ran { plan, finished, .. }: &Ran, verdicts: &mut [Verdict]) {
+    let index = |shader: &PlannedShader| {
         let start = shader.block.path_span.start;
         shader.config.blocks.partition_point(|block| block.path_span.start < start)
     };
@@ -245,9 +242,8 @@ fn judge(Trial { plan, finished, .. }: Trial, verdicts: &mut [Verdict]) {
 /// A function behind an `#if` looked like an entry point. Says whether there was any.
 fn drop_absent_entries(draft: &mut Draft, verdicts: &[Verdict]) -> bool {
     let mut dropped = Vec::new();
-    for (Block { path, entries, .. }, Verdict { absent, .. }) in
-        draft.shaders.iter_mut().zip(verdicts)
-    {
+    let judged = draft.shaders.iter_mut().zip(verdicts);
+    for (Block { path, entries, .. }, Verdict { absent, .. }) in judged {
         if entries.iter().any(|entry| !absent.contains(&entry.name)) {
             let gone = entries.extract_if(.., |entry| absent.contains(&entry.name));
             dropped.extend(gone.map(|entry| (path.clone(), entry.name)));

@@ -10,7 +10,8 @@ mod trail;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use bake_cache::write::Hash;
+use bake_cache::write::{Hash, Store};
+use bake_interface::Reflection;
 use bake_translator::{
     Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, OptimiseOptions, Outcome, Route,
     Setting, Severity, Source,
@@ -19,18 +20,26 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::cancel::Cancel;
-pub use self::chain::{Blobs, Chain, Described, Goal, Made, Sought, crashed, decoded};
+pub use self::chain::{Blobs, Chain, Goal, Made, MayRun, Sought, crashed, decoded};
 pub use self::metallib::MetalCompiler;
 use self::records::Records;
+pub use self::records::encode;
 pub use self::trail::{JobName, Verdict};
 
-/// What tells this build of bake from any other, on every platform alike.
-pub fn identity() -> &'static str {
-    static IDENTITY: LazyLock<String> = LazyLock::new(|| {
-        let both = format!("{} {}", env!("BAKE_SOURCES_HASH"), bake_translator::identity());
-        blake3::hash(both.as_bytes()).to_string()
-    });
+/// A hash of the code that can change a step's result, the same on every platform. It enters every
+/// key, so builds of bake share their caches while it is equal.
+pub fn records_identity() -> &'static str {
+    static IDENTITY: LazyLock<String> = LazyLock::new(|| identity(env!("BAKE_RECORDS_HASH")));
     &IDENTITY
+}
+
+/// A hash of all of bake's code, for data that only the very same build may trust.
+pub fn build_identity() -> String {
+    identity(env!("BAKE_BUILD_HASH"))
+}
+
+fn identity(baker: &str) -> String {
+    blake3::hash(format!("{baker} {}", bake_translator::identity()).as_bytes()).to_string()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,6 +72,11 @@ impl Job {
         records.key("preprocess", (&self.source, &self.entry, self.front.keyed()))
     }
 
+    /// The key of the list of files that step 1 last read, whether or not they have changed since.
+    fn manifest_key(&self, records: &Records) -> Option<Hash> {
+        records.get(&self.preprocess_key(records))
+    }
+
     /// The same job with `dxc`, a hash of the library's version, in place of that of its bytes, which
     /// differ between systems.
     fn portable(&self, dxc: Hash) -> Self {
@@ -81,7 +95,7 @@ impl Job {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FrontEnd {
     pub options: FrontOptions,
-    /// Of the DXC library that the options name.
+    /// A hash of the DXC library that the options name.
     pub dxc_hash: Option<Hash>,
 }
 
@@ -94,15 +108,27 @@ impl FrontEnd {
 
 #[derive(Clone)]
 pub struct JobResult {
-    /// Of steps 1 to 3.
+    /// The messages of steps 1 to 3.
     pub diagnostics: Vec<Diagnostic>,
-    /// One for each of the job's `emits`.
+    /// The hash of the last shared step's product, unless it failed. For [`Goal::Interface`], it names
+    /// the blob with the interface.
+    pub product: Option<Hash>,
+    /// One for each of the job's `emits`. They have code only for [`Goal::Outputs`].
     pub outputs: Vec<OutputResult>,
     /// What steps 2 to 4 took when they ran.
     pub time: Duration,
 }
 
 impl JobResult {
+    pub fn has_compiled(&self) -> bool {
+        self.outputs.iter().any(|output| output.compiled)
+    }
+
+    /// The outputs that have code.
+    pub fn stored(&self) -> impl Iterator<Item = &Stored> {
+        self.outputs.iter().filter_map(|output| output.stored.as_ref())
+    }
+
     /// Fails each output that has a warning.
     pub fn deny_warnings(&mut self) {
         let deny = |diagnostics: &mut Vec<Diagnostic>| {
@@ -125,7 +151,7 @@ impl JobResult {
 #[derive(Clone, Default)]
 pub struct OutputResult {
     pub stored: Option<Stored>,
-    /// Of step 4.
+    /// The messages of linking and of steps 4 and 5.
     pub diagnostics: Vec<Diagnostic>,
     /// Whether any of steps 2 to 4 ran for it.
     pub compiled: bool,
@@ -138,4 +164,9 @@ pub struct Stored {
     pub code: Hash,
     pub reflection: Hash,
     pub unmatched: Vec<Setting>,
+}
+
+/// The reflection in the blob `hash`, unless the cache is damaged.
+pub fn reflection(store: &Store, hash: &Hash) -> Option<Reflection> {
+    serde_json::from_slice(&store.blob(hash)?).ok()
 }

@@ -47,7 +47,7 @@ pub enum Step {
         options: EmitOptions,
         linkage: Option<ByteBuf>,
     },
-    /// Several of those in one message. Its product is a [`Written`] for each.
+    /// Several [`Emit`](Self::Emit) steps in one message. Its product is a [`Timed`] reply for each.
     EmitAll {
         input: ByteBuf,
         emits: Vec<(EmitOptions, Option<ByteBuf>)>,
@@ -77,33 +77,24 @@ impl Step {
         )
     }
 
-    pub(crate) fn name(&self) -> String {
-        match self {
-            Self::Entries { .. } => "find entry points".into(),
-            Self::Preprocess { .. } => "preprocess".into(),
-            Self::Compile { .. } | Self::Direct { .. } => "compile".into(),
-            Self::Optimise { .. } => "optimise".into(),
-            Self::Describe { .. } => "read the interface".into(),
-            Self::Emit { options, .. } => format!("write {}", options.target),
-            Self::EmitAll { .. } => "write the targets".into(),
-            Self::Disassemble { .. } => "disassemble".into(),
-            Self::Metal(_) => "Apple's compiler".into(),
-            Self::DxcVersion(_) => "load DXC".into(),
-        }
-    }
-
-    pub(crate) fn activity(&self) -> String {
-        match self {
-            Self::Entries { .. } => "looking for entry points in".into(),
-            Self::Preprocess { .. } => "preprocessing".into(),
-            Self::Compile { .. } | Self::Direct { .. } | Self::Metal(_) => "compiling".into(),
-            Self::Optimise { .. } => "optimising".into(),
-            Self::Describe { .. } => "reading the interface of".into(),
-            Self::Disassemble { .. } => "disassembling".into(),
-            Self::DxcVersion(_) => "loading".into(),
-            Self::EmitAll { .. } => "writing the targets of".into(),
-            Self::Emit { options, .. } => format!("writing {} for", options.target),
-        }
+    /// The step's name in a trace, and what a message says that it was doing to a file.
+    pub(crate) fn words(&self) -> (String, String) {
+        let (name, activity) = match self {
+            Self::Entries { .. } => ("find entry points", "looking for entry points in"),
+            Self::Preprocess { .. } => ("preprocess", "preprocessing"),
+            Self::Compile { .. } | Self::Direct { .. } => ("compile", "compiling"),
+            Self::Optimise { .. } => ("optimise", "optimising"),
+            Self::Describe { .. } => ("read the interface", "reading the interface of"),
+            Self::Emit { options, .. } => {
+                let target = options.target;
+                return (format!("write {target}"), format!("writing {target} for"));
+            }
+            Self::EmitAll { .. } => ("write the targets", "writing the targets of"),
+            Self::Disassemble { .. } => ("disassemble", "disassembling"),
+            Self::Metal(_) => ("Apple's compiler", "compiling"),
+            Self::DxcVersion(_) => ("load DXC", "loading"),
+        };
+        (name.into(), activity.into())
     }
 }
 
@@ -116,7 +107,7 @@ pub struct Reply {
 /// The product of [`Step::Preprocess`].
 #[derive(Serialize, Deserialize)]
 pub struct Text {
-    /// Of the code alone, without comments, file names or line positions.
+    /// A hash of the code alone, without comments, file names or line positions.
     pub code_hash: Hash,
     pub input: ByteBuf,
 }
@@ -129,8 +120,11 @@ pub struct Emitted {
     pub unmatched: Vec<Setting>,
 }
 
-/// One target of a job, and how long it took.
-pub type Written = (Outcome<Emitted>, Duration);
+/// A step's outcome, and how long the step took.
+pub type Timed<T> = (Outcome<T>, Duration);
+
+/// Runs a step, as [`Executor::run`] does.
+pub type RunStep<'a> = dyn Fn(&Step) -> Result<Reply, Crash> + Sync + 'a;
 
 /// A step that gave no reply. It is never cached.
 #[derive(Clone, Debug)]
@@ -138,7 +132,7 @@ pub struct Crash {
     /// Follows "the compiler": "crashed (signal: 6)".
     pub what: String,
     pub help: Option<String>,
-    /// The files that it had looked at, one of which a watcher may see mended.
+    /// The files that the step had read, so that a watcher tries again when one of them changes.
     pub(crate) reads: Manifest,
 }
 
@@ -212,9 +206,9 @@ impl Compilers {
             Step::EmitAll { input, emits } => from_input(input, |input| {
                 let timed = |(options, linkage): &_| {
                     let started = Instant::now();
-                    (emit(&input, options, linkage), started.elapsed())
+                    (encoded(emit(&input, options, linkage)), started.elapsed())
                 };
-                let all: Vec<Written> = emits.iter().map(timed).collect();
+                let all: Vec<Timed<ByteBuf>> = emits.iter().map(timed).collect();
                 // For a watcher, which shows the first error early.
                 let diagnostics =
                     all.iter().flat_map(|(outcome, _)| outcome.diagnostics.clone()).collect();

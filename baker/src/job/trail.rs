@@ -7,6 +7,9 @@ use std::collections::BTreeSet;
 
 use bake_cache::Error;
 use bake_cache::write::Hash;
+use bake_interface::Target;
+use bake_translator::keys::{Key, Kind, Values};
+use bake_translator::{LanguageInfo, TargetInfo};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -58,10 +61,9 @@ impl Trails<'_> {
         let Self(records) = self;
         let (key, store) = (key(name), records.store);
         let old = records.get::<Trail>(&key);
-        let manifest = records.manifest_of(&job.preprocess_key(records));
+        let manifest = job.manifest_key(records);
         // A failure leaves the trail at the last good bake, which is what one wants to compare with.
-        let is_baked = result.outputs.iter().any(|output| output.stored.is_some());
-        let Some(manifest) = manifest.filter(|_| is_baked) else {
+        let Some(manifest) = manifest.filter(|_| result.stored().next().is_some()) else {
             return Ok(manifest);
         };
         let Job { source, entry, front, optimise, emits } = job;
@@ -77,7 +79,7 @@ impl Trails<'_> {
         };
         let before = old.map(|old| old.now);
         let blobs = before.iter().chain([&now]).flat_map(|inputs| [inputs.settings, inputs.files]);
-        let compiled = result.outputs.iter().any(|output| output.compiled);
+        let compiled = result.has_compiled();
         records.put(key, &Trail { digest, now, before, compiled }, &Vec::from_iter(blobs))?;
         Ok(Some(manifest))
     }
@@ -91,7 +93,7 @@ impl Trails<'_> {
             Some(last) => self.changes_since(last, job),
             None => vec!["no earlier bake of it is on record".into()],
         };
-        if result.outputs.iter().any(|output| output.compiled) {
+        if result.has_compiled() {
             if reasons.is_empty() {
                 reasons.push("its result is not in the cache: it was damaged or collected, or a compiler crashed".into());
             }
@@ -117,7 +119,7 @@ impl Trails<'_> {
     /// The job's inputs as JSON, for another machine to compare with its own.
     pub fn portable_inputs(&self, job: &Job, dxc: Hash) -> String {
         let Self(records) = self;
-        let manifest = records.manifest_of(&job.preprocess_key(records));
+        let manifest = job.manifest_key(records);
         let files = manifest.and_then(|key| records.get::<Manifest>(&key)).unwrap_or_default();
         serde_json::to_string(&(settings(&job.portable(dxc)), files))
             .expect("plain data serialises")
@@ -141,7 +143,8 @@ impl Trails<'_> {
     }
 }
 
-/// Unlike other keys it lacks bake's identity, so that a new build can say that it is the cause.
+/// A trail's key lacks bake's identity, so that a new build finds the trail and can name itself as
+/// the cause.
 fn key(name: &JobName) -> Hash {
     blake3::derive_key("bake trail 1", &encode(name))
 }
@@ -156,17 +159,32 @@ fn settings(job: &Job) -> Value {
         let fields = fields.as_object().into_iter().flatten();
         fields.for_each(|(name, value)| all[name] = value.clone());
     };
-    add(json!(front.options));
+    add(named(&front.options, &front.options.values, LanguageInfo::of(source.language).keys, ""));
     add(json!(optimise));
-    add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::identity() }));
+    add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::records_identity() }));
     for Emit { options, link, metallib } in emits {
-        let mut fields = json!(options);
+        let (target, keys) = (options.target, TargetInfo::of(options.target).keys);
+        let mut fields = named(options, &options.values, keys, target.name());
         fields["metallib"] = json!(metallib.as_ref().map(|compiler| compiler.keyed()));
         let linkage = link.as_ref().and_then(|link| link.value.as_ref());
         fields["link"] = json!(linkage.map(|bytes| blake3::hash(bytes).to_string()));
-        add(json!({ options.target.name(): fields }));
+        add(json!({ target.name(): fields }));
     }
     all
+}
+
+/// The fields of `options`, with each of its `values` under the name that it has in `table`.
+fn named(options: &impl Serialize, values: &Values, keys: &[&[Key]], table: &str) -> Value {
+    let mut fields = json!(options);
+    fields["values"].take();
+    for &key in keys.iter().copied().flatten() {
+        let name = if key.split().0 == table { key.split().1 } else { key.name };
+        fields[name] = match key.kind {
+            Kind::List(_) => json!(values.list(key)),
+            _ => json!(Some(values.text(key)).filter(|text| !text.is_empty())),
+        };
+    }
+    fields
 }
 
 fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> {
@@ -185,7 +203,7 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
         });
     }
     compare("", &old.0, &new.0, &mut reasons);
-    // A file that is no longer reached has no state to compare; the one that took its place has.
+    // A file that is no longer reached has no state to compare; the one that replaced it has.
     if reasons.is_empty() {
         let is_new =
             |file: &&(String, _)| matches!(file.1, FileState::Bytes(_)) && !old.1.contains(file);
@@ -212,12 +230,14 @@ fn compare(name: &str, old: &Value, new: &Value, reasons: &mut Vec<String>) {
         Value::Null => "unset".into(),
         value => value.to_string(),
     });
-    reasons.push(match name.split_once('.').unwrap_or((name, "")) {
+    let (table, field) = name.split_once('.').unwrap_or((name, ""));
+    let is_target = table.parse::<Target>().is_ok();
+    reasons.push(match (table, field) {
         ("bake", "") => "bake itself is another build".into(),
         ("DXC", "") => "the DXC library changed".into(),
-        ("spirv" | "dxil" | "msl", "") if old.is_null() => format!("{name} is a new target"),
-        ("spirv" | "dxil" | "msl", "") => format!("{name} is no longer a target"),
-        ("spirv" | "dxil" | "msl", "link") => PARTNERS.into(),
+        (_, "") if is_target && old.is_null() => format!("{name} is a new target"),
+        (_, "") if is_target => format!("{name} is no longer a target"),
+        (_, "link") if is_target => PARTNERS.into(),
         _ if was.len().max(now.len()) > LONGEST_SHOWN => format!("`{name}` changed"),
         _ => format!("`{name}` went from {was} to {now}"),
     });

@@ -10,15 +10,14 @@ use toml_writer::ToTomlValue;
 
 use super::document::Document;
 use super::listing::Listing;
+use super::pins;
 use super::proposal::{self, Member};
 use super::survey::{self, Surveyed};
-use super::{check, pins};
 use crate::config::{Mistake, NamedLayout};
 use crate::job::Chain;
-use crate::plan::{Plan, Shader};
-use crate::report::{ConfigText, Level, Message};
-use crate::session::{Finished, Trial};
-use crate::{Reporter, Round, Session, Status};
+use crate::plan::{Plan, PlannedShader};
+use crate::report::{ConfigText, Level, Message, Reporter, Status};
+use crate::session::{Finished, Project, Ran, Round, Session, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LayoutForm {
@@ -34,23 +33,21 @@ pub fn show_layout(
     form: LayoutForm,
     reporter: &Reporter,
 ) -> Result<Round, Status> {
-    let choose = |shaders: &mut [Shader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
+    let choose =
+        |shaders: &mut [PlannedShader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
     session.try_out(reporter, choose, |trial| {
-        let Trial { plan, finished, chain, store, text, .. } = trial;
+        let Ran { project: Project { store, text, .. }, plan, finished, chain, .. } = trial;
         let printer = Printer { plan, chain, text, reporter };
         let mut status = Status::Success;
         // What is wrong with today's table is reported only if the proposal does not cure it.
         let is_cured = |it: &Message| form == LayoutForm::Toml && it.setting.is_some();
-        for message in
-            trial.messages().iter().filter(|it| it.level == Level::Error && !is_cured(it))
-        {
-            reporter.message(message);
-            status = Status::Failed;
+        let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
+        for message in errors.filter(|it| !is_cured(it)) {
+            status = reporter.stop(Status::Failed, &message);
         }
         if form != LayoutForm::Toml {
-            for mistake in check::run(plan, finished, store)? {
-                reporter.message(&text.message(mistake));
-                status = Status::BadConfig;
+            for mistake in tables::check(plan, finished, store)? {
+                status = reporter.stop(Status::BadConfig, &text.message(mistake));
             }
         }
         for subject in subjects(plan, finished) {
@@ -67,17 +64,18 @@ pub fn show_layout(
 
 /// Takes the targets from the shaders that are not asked for. A layout's name comes before a
 /// shader's, and a shader stands for its whole layout except in the list of places.
-fn choose(shaders: &mut [Shader], name: &str, form: LayoutForm) -> Result<(), Mistake> {
+fn choose(shaders: &mut [PlannedShader], name: &str, form: LayoutForm) -> Result<(), Mistake> {
     let Some(config) = shaders.first().map(|shader| shader.config) else { return Ok(()) };
     let layout = config.layouts.iter().position(|layout| layout.name == name);
     let is_named =
-        |shader: &Shader| layout.is_none() && (shader.name == name || shader.path == name);
+        |shader: &PlannedShader| layout.is_none() && (shader.name == name || shader.path == name);
     let mut layouts = Vec::from_iter(layout);
     if form != LayoutForm::Places {
         layouts.extend(shaders.iter().filter(|it| is_named(it)).filter_map(|it| it.block.layout));
     }
-    let is_chosen =
-        |it: &Shader| is_named(it) || it.block.layout.is_some_and(|own| layouts.contains(&own));
+    let is_chosen = |it: &PlannedShader| {
+        is_named(it) || it.block.layout.is_some_and(|own| layouts.contains(&own))
+    };
     if layout.is_some() && !shaders.iter().any(is_chosen) {
         return Err(Mistake::new(&(0..0), format!("no shader has the layout `{name}`"))
             .with_help(format!("give one `layout = {}`", name.to_toml_value())));
@@ -106,10 +104,9 @@ impl Subject<'_> {
     }
 
     fn has_failures(&self) -> bool {
-        let outputs =
-            self.jobs.iter().flat_map(|job| job.result.outputs.iter().map(move |it| (job, it)));
-        { outputs }.any(|(job, output)| {
-            let mut said = job.result.diagnostics.iter().chain(&output.diagnostics);
+        self.jobs.iter().any(|job| {
+            let of_outputs = job.result.outputs.iter().flat_map(|output| &output.diagnostics);
+            let mut said = job.result.diagnostics.iter().chain(of_outputs);
             said.any(|it| it.severity == bake_translator::Severity::Error)
         })
     }
@@ -161,30 +158,27 @@ impl Printer<'_> {
         let mut refused = survey::declare(&mut shaders, (self.plan, jobs), layout, self.chain)?;
         refused.dedup_by(|one, two| one.1 == two.1);
         for (index, diagnostic) in refused {
-            let span = diagnostic
-                .setting
-                .as_ref()
-                .and_then(|it| named.and_then(|named| named.spans.get(it)));
+            let span = named.and_then(|named| named.spans.get(diagnostic.setting.as_ref()?));
             let mut message = Message::of(Level::Error, &diagnostic);
             message.message += &format!(", in {}", shaders[index].label);
-            self.reporter
-                .message(&Message { setting: span.map(|it| self.text.locate(it)), ..message });
-            status = Status::BadConfig;
+            status = self.reporter.stop(
+                Status::BadConfig,
+                &Message { setting: span.map(|it| self.text.locate(it)), ..message },
+            );
         }
 
         let project: Table = self.text.text.parse().unwrap_or_default();
         let written = named.and_then(|_| project.get("layout")?.get(name)?.as_table());
         let mut document = Document::new(name, written.cloned().unwrap_or_default());
         if named.is_none() {
-            document
-                .remarks
-                .push(format!("Give its [[shader]] `layout = {}`.", name.to_toml_value()));
+            let remark = format!("Give its [[shader]] `layout = {}`.", name.to_toml_value());
+            document.remarks.push(remark);
         }
         let members = Member::all(&shaders);
         for problem in proposal::propose(&mut document, layout, &members) {
             let help = "rename one, or give their shaders different layouts";
-            self.reporter.message(&Message { help: Some(help.into()), ..Message::error(problem) });
-            status = Status::BadConfig;
+            status =
+                self.reporter.stop(Status::BadConfig, &Message::error(problem).with_help(help));
         }
         if !subject.has_failures() {
             pins::pin(&mut document, &shaders, &members);
@@ -198,8 +192,7 @@ impl Printer<'_> {
         let text = document.text();
         if status == Status::Success {
             for message in survey::remaining_errors(self.plan, jobs, &text, self.chain)? {
-                self.reporter.message(&message);
-                status = Status::Failed;
+                status = self.reporter.stop(Status::Failed, &message);
             }
         }
         if status == Status::Success && subject.has_failures() {
@@ -232,8 +225,7 @@ impl Printer<'_> {
                 Status::Success
             }
             Err(why) => {
-                self.reporter.error(format!("the {kind} `{name}` has no root signature: {why}"));
-                Status::Failed
+                self.reporter.fail(format!("the {kind} `{name}` has no root signature: {why}"))
             }
         }
     }
@@ -246,8 +238,7 @@ fn heap_set(layout: &Layout, members: &[Member]) -> Option<u32> {
         || members.iter().any(|it| !it.declared.is_bound);
     let bound = members.iter().filter(|it| it.declared.is_bound && it.declared.is_used);
     let mut taken: Vec<u32> = bound.map(|it| it.declared.set).collect();
-    taken
-        .extend(layout.sets.keys().copied().chain(rules().filter_map(|it| it.treatment.place.set)));
+    taken.extend(layout.sets.keys().copied().chain(rules().filter_map(|it| it.options.place.set)));
     let today = members.iter().map(|it| it.declared.heap_set).max().filter(|_| has_heaps)?;
     match taken.contains(&today) {
         true => taken.iter().max().map(|last| last.saturating_add(1)),

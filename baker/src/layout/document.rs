@@ -6,7 +6,7 @@ use bake_interface::Stage;
 use toml::{Table, Value};
 use toml_writer::ToTomlKey;
 
-use super::RuleId;
+use crate::session::tables::resources::RuleId;
 
 const PICKS: [&str; 3] = ["name", "binding", "register"];
 /// Keys are written in this order, and then the others.
@@ -55,11 +55,9 @@ impl Document {
             let mut values = table(set);
             let rules = values.remove("bindings").and_then(|list| list.try_into().ok());
             let rules: Vec<Table> = rules.unwrap_or_default();
-            let entries = rules.into_iter().map(|values| Entry { values, remarks: Vec::new() });
-            Some((
-                number.parse().ok()?,
-                Set { values, entries: entries.collect(), ..Set::default() },
-            ))
+            let entries =
+                rules.into_iter().map(|values| Entry { values, remarks: Vec::new() }).collect();
+            Some((number.parse().ok()?, Set { values, entries, ..Set::default() }))
         };
         let sets = written.remove("set").map(table).into_iter().flatten().filter_map(read_set);
         Self { name: name.into(), sets: sets.collect(), values: written, remarks: Vec::new() }
@@ -116,7 +114,7 @@ impl Document {
     }
 }
 
-/// A user's name in it cannot end the line.
+/// A TOML comment. Control characters are replaced, so that a user's name cannot end the line.
 fn comment(text: &str) -> String {
     format!("# {}", text.replace(char::is_control, " "))
 }

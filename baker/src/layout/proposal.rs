@@ -7,8 +7,9 @@ use bake_translator::{Declaration, Layout};
 use indexmap::IndexMap;
 
 use super::document::{Document, Key};
+use super::slots;
 use super::survey::Surveyed;
-use super::{declaration, kinds_agree, slots};
+use crate::session::tables::resources::{declaration, kinds_agree};
 
 /// One declaration in one shader.
 #[derive(Clone, Copy)]
@@ -59,7 +60,7 @@ pub fn propose(document: &mut Document, layout: &Layout, members: &[Member]) -> 
         entries.extend(own.0);
         problems.extend(own.1);
     }
-    // What nothing uses, and takes no slot today, needs none.
+    // A resource that no shader uses, and that has no slot today, needs no entry.
     entries.retain(|_, members| {
         members.iter().any(|it| it.declared.is_used || it.declared.slot.is_some())
     });
@@ -74,7 +75,7 @@ fn group<'a>(
     keep_rules: bool,
 ) -> (Entries<'a>, Vec<String>) {
     let (mut entries, mut by_name) = (Entries::new(), IndexMap::<_, Vec<Member>>::new());
-    // A new entry must not pick these too.
+    // The resources that keep their rules or stay out of the table. No new entry may pick them.
     let mut others = HashMap::<_, HashMap<Stage, Member>>::new();
     // A rule that also keeps something out of the table cannot be replaced.
     let outside = members.iter().filter(|member| !member.declared.in_table);

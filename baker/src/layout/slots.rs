@@ -28,7 +28,7 @@ pub fn number(document: &mut Document, entries: &Entries) {
     let mut tables = BTreeMap::<Option<u32>, Vec<Class>>::new();
     for class in classes(entries) {
         let first = class.members[0].declared;
-        tables.entry((!first.treatment.dynamic).then_some(first.set)).or_default().push(class);
+        tables.entry((!first.options.dynamic).then_some(first.set)).or_default().push(class);
     }
     for class in tables.into_values().flat_map(arrange) {
         class.keys.iter().for_each(|key| class.write(document, *key, &entries[key]));
@@ -59,18 +59,17 @@ fn classes<'a>(entries: &Entries<'a>) -> Vec<Class<'a>> {
     }
     for class in classes.values_mut() {
         let all = || class.members.iter().map(|member| member.declared);
-        let count = |it: &Declaration| it.treatment.count.max(it.resource.count.fixed());
+        let count = |it: &Declaration| it.options.count.max(it.resource.count.fixed());
         class.slots = all().map(|it| it.slot).collect();
         class.count = all().try_fold(1, |most, it| Some(count(it)?.max(most)));
-        class.sized = all().any(|it| it.treatment.sized || it.needs_size);
+        class.sized = all().any(|it| it.options.sized || it.needs_size);
     }
     classes.into_values().collect()
 }
 
 fn arrange(mut waiting: Vec<Class>) -> Vec<Class> {
-    // What the user has listed has the first claim.
-    waiting
-        .sort_by_key(|class| !class.members.iter().any(|it| it.declared.treatment.slot.is_some()));
+    // Entries that the user listed choose their slots first.
+    waiting.sort_by_key(|class| !class.members.iter().any(|it| it.declared.options.slot.is_some()));
     let (mut placed, mut displaced) = (Vec::<Class>::new(), Vec::new());
     let (fixed, mut open): (Vec<_>, Vec<_>) =
         waiting.into_iter().partition(|it| it.count.is_some());
@@ -92,7 +91,7 @@ fn arrange(mut waiting: Vec<Class>) -> Vec<Class> {
         placed.push(class);
     }
 
-    // Only what starts last can run to the table's end.
+    // Only the entry that starts last can be an unsized array that runs to the table's end.
     open.sort_by_key(Class::todays_slot);
     for mut class in open {
         if !class.keeps_its_slot(&placed) {
@@ -112,7 +111,7 @@ impl Class<'_> {
         self.count.map_or(u64::MAX, |count| self.start + stride * u64::from(count))
     }
 
-    /// If it has the same one in every shader.
+    /// The entry's slot, if that is the same in every shader.
     fn todays_slot(&self) -> Option<u32> {
         self.slots.first().copied().flatten().filter(|_| self.slots.len() == 1)
     }
@@ -136,12 +135,13 @@ impl Class<'_> {
         }
         let mut origins = HashMap::<usize, BTreeSet<_>>::new();
         for member in &self.members {
-            for &company in &member.shader.companies {
-                origins.entry(company).or_default().insert(member.declared.origin);
+            for &group in &member.shader.linked_with {
+                origins.entry(group).or_default().insert(member.declared.origin);
             }
         }
         let is_rival = |member: &Member| {
-            let mut met = member.shader.companies.iter().filter_map(|it| origins.get(it)).flatten();
+            let mut met =
+                member.shader.linked_with.iter().filter_map(|it| origins.get(it)).flatten();
             met.any(|origin| *origin != member.declared.origin)
         };
         (self.start, self.sized) == (other.start, other.sized)

@@ -8,7 +8,7 @@ use bake_translator::{Diagnostic, Entry, EntryPoints, FoundEntry, Outcome};
 use rayon::prelude::*;
 
 use super::dxc::Dxc;
-use super::{Group, Shader, Unit, naming, pipelines, route};
+use super::{Group, PlannedShader, Unit, naming, pipelines, route};
 use crate::config::{Block, COMPILER, Mistake, alternatives};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
@@ -30,7 +30,7 @@ impl Plan<'_> {
 
 /// A shader that failed before it had jobs.
 pub struct Unplanned<'a> {
-    pub shader: &'a Shader<'a>,
+    pub shader: &'a PlannedShader<'a>,
     pub cause: Cause,
 }
 
@@ -41,7 +41,7 @@ pub enum Cause {
 }
 
 pub fn find_entries<'a>(
-    shaders: &'a [Shader<'a>],
+    shaders: &'a [PlannedShader<'a>],
     dxc: Option<&Dxc>,
     chain: &Chain,
     snapshot: &Snapshot,
@@ -77,8 +77,8 @@ pub fn find_entries<'a>(
     Ok(plan)
 }
 
-fn clash(shader: &Shader, entry: &Entry, other_path: &str) -> Mistake {
-    let Shader { name, path, block, .. } = shader;
+fn clash(shader: &PlannedShader, entry: &Entry, other_path: &str) -> Mistake {
+    let PlannedShader { name, path, block, .. } = shader;
     let from = if path == other_path {
         format!("both from {path}")
     } else {
@@ -91,8 +91,8 @@ fn clash(shader: &Shader, entry: &Entry, other_path: &str) -> Mistake {
     .with_help("give each a block with a `name` of its own, or pick one with `stage` or `entries`")
 }
 
-fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), Mistake> {
-    let Shader { path, block, .. } = shader;
+fn check(shader: &PlannedShader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), Mistake> {
+    let PlannedShader { path, block, .. } = shader;
     if snapshot.state(path) == FileState::Missing {
         let help = match snapshot.spelling(path) {
             Some(spelt) => format!("the case of its letters differs: write {spelt}"),
@@ -121,7 +121,7 @@ fn check(shader: &Shader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), 
 }
 
 fn entries(
-    shader: &Shader,
+    shader: &PlannedShader,
     dxc: Option<&Dxc>,
     chain: &Chain,
 ) -> Result<Result<Vec<Entry>, Cause>, Error> {
@@ -145,7 +145,7 @@ fn entries(
 
 /// The entry points that any variant has, for any target; if none can be read, the first's errors.
 fn search(
-    shader: &Shader,
+    shader: &PlannedShader,
     dxc: Option<&Dxc>,
     chain: &Chain,
 ) -> Result<Outcome<Vec<FoundEntry>>, Error> {
@@ -178,8 +178,8 @@ fn search(
 }
 
 /// The source's word on a stage comes first, then the block's, then the file name's.
-fn with_stages(shader: &Shader, found: Vec<FoundEntry>) -> Result<Vec<Entry>, Mistake> {
-    let Shader { path, block, .. } = shader;
+fn with_stages(shader: &PlannedShader, found: Vec<FoundEntry>) -> Result<Vec<Entry>, Mistake> {
+    let PlannedShader { path, block, .. } = shader;
     let mut entries = Vec::new();
     for FoundEntry { name, stage } in found {
         let stage = stage.or(block.stage).or_else(|| naming::stage(path)).ok_or_else(|| {

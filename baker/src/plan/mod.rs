@@ -24,7 +24,7 @@ use crate::metal::Sdk;
 
 /// A source file, and the block that says how to bake it.
 #[derive(Clone)]
-pub struct Shader<'a> {
+pub struct PlannedShader<'a> {
     pub config: &'a Config,
     pub block: &'a Block,
     pub name: String,
@@ -39,13 +39,13 @@ pub struct Shader<'a> {
 
 /// One entry point of a shader.
 pub struct Unit<'a> {
-    pub shader: &'a Shader<'a>,
+    pub shader: &'a PlannedShader<'a>,
     pub entry: Entry,
     pub front: FrontEnd,
     pub metallib: Option<MetalCompiler>,
 }
 
-impl Shader<'_> {
+impl PlannedShader<'_> {
     pub fn language_info(&self) -> &'static LanguageInfo {
         LanguageInfo::of(self.language.unwrap_or_default())
     }
@@ -117,7 +117,7 @@ impl Unit<'_> {
 
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.
     pub fn job(&self, variant: u32, group: &[Target]) -> Job {
-        let Shader { config, block, .. } = self.shader;
+        let PlannedShader { config, block, .. } = self.shader;
         let options = |&target: &Target| EmitOptions {
             target,
             values: block.settings.values.only(TargetInfo::of(target).keys),

@@ -3,14 +3,14 @@
 use bake_interface::{Language, Target};
 use bake_translator::{BUFFERS, Route, VERTEX_SEMANTICS};
 
-use super::Shader;
+use super::PlannedShader;
 use super::dxc::Dxc;
 use crate::config::{COMPILER, Mistake, ROUTE};
 
 const OTHER_ROUTE: &str = "give this shader `dxil.route = \"spirv\"`";
 
-pub fn check(shader: &Shader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
-    let Shader { path, block, .. } = shader;
+pub fn check(shader: &PlannedShader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
+    let PlannedShader { path, block, .. } = shader;
     let settings = &block.settings;
     if settings.route(Target::Dxil) != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
         return Ok(());

@@ -7,13 +7,13 @@ use bake_interface::Target;
 use bake_translator::{System, TargetInfo};
 
 use super::glob::{self, Matches};
-use super::{Shader, naming};
+use super::{PlannedShader, naming};
 use crate::config::{Block, Config, Mistake};
 use crate::metal::Sdk;
 
 #[derive(Default)]
 pub struct Sources<'a> {
-    pub shaders: Vec<Shader<'a>>,
+    pub shaders: Vec<PlannedShader<'a>>,
     /// Each pattern, and what it matched.
     pub globs: Vec<(String, Matches)>,
     pub mistakes: Vec<Mistake>,
@@ -30,7 +30,7 @@ pub fn find_sources<'a>(
     let named: HashSet<_> = paths.filter(|path| !glob::is_glob(root, path)).collect();
     let mut sources = Sources::default();
     for block in &config.blocks {
-        let shader = |path: &String| Shader {
+        let shader = |path: &String| PlannedShader {
             config,
             block,
             name: block.name.as_deref().unwrap_or_else(|| default_name(block, path)).into(),
@@ -92,7 +92,7 @@ impl Sources<'_> {
             _ => return,
         };
         let has_libraries =
-            |it: &&mut Shader| it.sdk.is_some() && it.targets.contains(&Target::Msl);
+            |it: &&mut PlannedShader| it.sdk.is_some() && it.targets.contains(&Target::Msl);
         let mut shaders = self.shaders.iter_mut().filter(has_libraries).peekable();
         if let Some(first) = shaders.peek().filter(|_| sdk.is_none()) {
             let message = format!("bake cannot make Metal libraries for {system}");

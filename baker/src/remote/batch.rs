@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::blob;
 use super::bundle::Builder;
 use crate::files::Snapshot;
-use crate::job::step::Text;
-use crate::job::{Chain, Goal, Job};
+use crate::job::step::{Executor, Text};
+use crate::job::{Chain, Goal, Job, MayRun};
 use crate::worker::{Limits, WorkerPool};
 
 /// The hidden subcommand that runs a batch. Every version takes it with the sender's identity.
@@ -50,17 +50,13 @@ impl Batch {
 }
 
 pub fn run_batch(identity: &str) -> ExitCode {
-    run(identity).map_or_else(
-        |error| {
-            eprintln!("{error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = run(identity) else { return ExitCode::SUCCESS };
+    eprintln!("{error}");
+    ExitCode::FAILURE
 }
 
 fn run(identity: &str) -> Result<(), Box<dyn Error>> {
-    if identity != crate::job::identity() {
+    if identity != crate::job::records_identity() {
         return Err(
             "`remote.worker` is another version of bake; build both from the same sources".into()
         );
@@ -73,7 +69,8 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
     // A farm gives an action one core.
     let limits = Limits { time, memory: ByteSize(memory) };
     let workers = WorkerPool::new(std::env::current_exe()?, folder.path().into(), limits, 1);
-    let chain = Chain::new(&store, &snapshot, &workers);
+    let run_step = |step: &_| workers.run(step);
+    let chain = Chain::new(&store, &snapshot, &run_step, MayRun::Everything);
 
     let (library, version) = dxc.unwrap_or_default();
     if !version.is_empty() {
@@ -82,9 +79,8 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
             "DXC does not load there; set `remote.dxc` to a library for the farm's system",
         )?;
         if found != version {
-            return Err(
-                format!("`remote.dxc` is DXC {found}, and this machine's is {version}").into()
-            );
+            let fault = format!("`remote.dxc` is DXC {found}, and this machine's is {version}");
+            return Err(fault.into());
         }
     }
     let mut bundle = Builder::default();
@@ -93,10 +89,7 @@ fn run(identity: &str) -> Result<(), Box<dyn Error>> {
             *library = path::absolute(&*library)?;
         }
         chain.give_text(&job, text)?;
-        match goal {
-            Goal::Interface => drop(chain.describe(&job)?),
-            Goal::Outputs => drop(chain.run(&job)?),
-        }
+        chain.run(&job, goal)?;
         if let Some((_, made)) = chain.export(&job, goal, blake3::hash(version.as_bytes()).into()) {
             bundle.add(&chain, made, None);
         }

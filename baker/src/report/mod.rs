@@ -3,7 +3,7 @@
 mod message;
 mod progress;
 mod render;
-mod table;
+mod text;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,8 +14,7 @@ use serde::Serialize;
 
 pub use self::message::{Affected, ConfigText, Level, Message, RemoteCounts, Summary};
 use self::progress::Progress;
-pub use self::table::aligned;
-use crate::Status;
+pub use self::text::{aligned, first_few, label, unwritable};
 use crate::files::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -27,6 +26,15 @@ pub enum Format {
     Short,
     /// One object a line, on standard output
     Json,
+}
+
+/// The exit status. A later one outranks an earlier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Success = 0,
+    Failed = 1,
+    BadConfig = 2,
 }
 
 /// No failed write stops a bake.
@@ -91,8 +99,19 @@ impl Reporter {
         self.message(&Message::error(text));
     }
 
+    /// Reports an error that fails the command.
+    pub(crate) fn fail(&self, text: String) -> Status {
+        self.stop(Status::Failed, &Message::error(text))
+    }
+
+    /// Reports the message that gives a command its `status`.
+    pub(crate) fn stop(&self, status: Status, message: &Message) -> Status {
+        self.message(message);
+        status
+    }
+
     pub(crate) fn note(&self, text: impl Into<String>) {
-        self.message(&Message { level: Level::Note, ..Message::error(text.into()) });
+        self.message(&Message { level: Level::Note, ..Message::error(text) });
     }
 
     pub(crate) fn warn(&self, message: Message) {
@@ -104,11 +123,8 @@ impl Reporter {
             *locked(&self.last_error) = Some(message.clone());
         }
         let mut message = message.clone();
-        let locations = message
-            .location
-            .iter_mut()
-            .chain(&mut message.included_from)
-            .chain(&mut message.setting);
+        let others = message.included_from.iter_mut().chain(&mut message.setting);
+        let locations = message.location.iter_mut().chain(others);
         for file in locations.map(|location| &mut location.file).chain(&mut message.file) {
             *file = self.project.join(&*file).display().to_string();
         }

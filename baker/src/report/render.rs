@@ -29,19 +29,16 @@ pub fn render(message: &Message, renderer: &Renderer) -> String {
         elements.push(excerpt(setting, kind, Some("set here")));
     }
 
+    let more = message.affected.len().saturating_sub(LISTED);
     let includers = message.included_from.iter();
     let notes = includers
         .map(|Location { file, line, .. }| format!("included from {file}:{line}"))
         .chain(message.affected.iter().take(LISTED).map(describe))
-        .chain(match message.affected.len().saturating_sub(LISTED) {
-            0 => None,
-            more => Some(format!("and in {more} more")),
-        })
+        .chain((more > 0).then(|| format!("and in {more} more")))
         .chain(message.note.clone());
     elements.extend(notes.map(|note| snippets::Level::NOTE.message(printable(&note)).into()));
-    elements.extend(
-        message.help.iter().map(|help| snippets::Level::HELP.message(printable(help)).into()),
-    );
+    let help = message.help.iter().map(|help| snippets::Level::HELP.message(printable(help)));
+    elements.extend(help.map(Element::from));
 
     // A primary title cannot hold a line break.
     let (title, rest) = message.message.split_once('\n').unwrap_or((&message.message, ""));
@@ -51,9 +48,9 @@ pub fn render(message: &Message, renderer: &Renderer) -> String {
     renderer.render(&[level.primary_title(title).elements(elements)])
 }
 
-/// A line for the message and one for each place that led to it, as GCC writes them.
+/// A line for the message and one for each line that led to it, as GCC writes them.
 pub fn short(message: &Message) -> String {
-    let place = |Location { file, line, column, .. }: &Location| {
+    let position = |Location { file, line, column, .. }: &Location| {
         format!("{file}:{line}:{}", column.unwrap_or(1))
     };
     let level = match message.level {
@@ -61,7 +58,7 @@ pub fn short(message: &Message) -> String {
         Level::Warning => "warning",
         Level::Note => "note",
     };
-    let at = message.location.as_ref().or(message.setting.as_ref()).map(place);
+    let at = message.location.as_ref().or(message.setting.as_ref()).map(position);
     let at = at.or(message.file.as_ref().map(|file| format!("{file}:1:1")));
     let mut first = format!("{}: {level}: {}", at.as_deref().unwrap_or("bake"), message.message);
     first.extend(message.help.iter().map(|help| format!("; {help}")));
@@ -72,8 +69,9 @@ pub fn short(message: &Message) -> String {
     let includers = message.included_from.iter().map(|at| (at, "included from here"));
     let setting = message.setting.iter().filter(|_| message.location.is_some());
     let notes = includers.chain(setting.map(|at| (at, "set here")));
-    let lines =
-        [first].into_iter().chain(notes.map(|(at, note)| format!("{}: note: {note}", place(at))));
+    let lines = [first]
+        .into_iter()
+        .chain(notes.map(|(at, note)| format!("{}: note: {note}", position(at))));
     lines.map(|line| printable(&line).replace('\n', "; ") + "\n").collect()
 }
 
@@ -134,11 +132,8 @@ fn describe(affected: &Affected) -> String {
         (some, all) => format!(" with {} ({some} of {all} variants)", pairs(common)),
     };
     let targets: Vec<_> = affected.targets.iter().map(|target| target.name()).collect();
-    let targets = if affected.is_every_target {
-        String::new()
-    } else {
-        format!(", for {}", targets.join(" and "))
-    };
+    let targets = format!(", for {}", targets.join(" and "));
+    let targets = if affected.is_every_target { "" } else { &targets };
     let entry = entry.as_ref().map_or(String::new(), |entry| format!(":{entry}"));
     format!("in {name}{entry}{which}{targets}")
 }

@@ -9,11 +9,17 @@ use rayon::prelude::*;
 
 use super::execute::{Finished, state};
 use super::links::{Interfaces, Links};
-use crate::generate::Slot;
-use crate::job::Chain;
+use crate::job::{Chain, Goal};
 use crate::plan::{Plan, Unit};
 
-/// One for each of the plan's units.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Slot {
+    /// `None` for the table of dynamic buffers.
+    pub set: Option<u32>,
+    pub slot: u32,
+}
+
+/// An entry of the index for each of the plan's units.
 pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
     let empty = |Unit { shader, entry, .. }: &Unit| EntryPoint {
         name: shader.name.clone(),
@@ -55,9 +61,9 @@ pub fn written_slots(plan: &Plan) -> Vec<(String, String, Slot)> {
     let mut slots = Vec::new();
     for named in plan.units.first().iter().flat_map(|unit| &unit.shader.config.layouts) {
         for (&set, rules) in &named.layout.sets {
-            for BindingRule { pick, to_set, treatment, .. } in &rules.bindings {
-                if let (Pick::Name(name), Some(slot)) = (pick, treatment.slot) {
-                    let set = (!treatment.dynamic).then_some(to_set.unwrap_or(set));
+            for BindingRule { pick, to_set, options, .. } in &rules.bindings {
+                if let (Pick::Name(name), Some(slot)) = (pick, options.slot) {
+                    let set = (!options.dynamic).then_some(to_set.unwrap_or(set));
                     slots.push((named.name.clone(), name.clone(), Slot { set, slot }));
                 }
             }
@@ -66,7 +72,7 @@ pub fn written_slots(plan: &Plan) -> Vec<(String, String, Slot)> {
     slots
 }
 
-/// One for each shader that has no units, so that a game can tell it from one that was removed.
+/// A failed entry for each shader that has no units, so that a game can tell it from a removed one.
 pub fn marks_of_unplanned(plan: &Plan) -> impl Iterator<Item = EntryPoint<Hash>> {
     let mut names = HashSet::new();
     let shaders = plan.unplanned.iter().map(|failed| failed.shader);
@@ -91,26 +97,23 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
     let interfaces = other_interfaces(plan, chain);
     let links = Links::resolve(plan, &interfaces, chain);
     // Without a partner's interface, the linkage is not known.
-    let missing: HashSet<_> =
-        interfaces.iter().filter(|(_, hash)| hash.is_none()).map(|(id, _)| (id.0, id.2)).collect();
+    let missing = interfaces.iter().filter(|(_, hash)| hash.is_none());
+    let missing: HashSet<_> = missing.map(|(&(unit, _, target), _)| (unit, target)).collect();
     let mut unknown = HashSet::new();
-    for (group, &target) in
-        plan.groups.iter().flat_map(|group| Target::ALL.iter().map(move |target| (group, target)))
-    {
-        let outputs = group.units.iter().map(|&unit| (unit, target));
-        if outputs.clone().any(|output| missing.contains(&output)) {
-            unknown.extend(outputs);
+    for group in &plan.groups {
+        for &target in Target::ALL {
+            let outputs = group.units.iter().map(|&unit| (unit, target));
+            if outputs.clone().any(|output| missing.contains(&output)) {
+                unknown.extend(outputs);
+            }
         }
     }
     entries.par_iter_mut().zip(&plan.units).enumerate().for_each(|(index, (entry, unit))| {
-        for target in unit
-            .shader
-            .other_targets()
-            .into_iter()
-            .filter(|&target| !unknown.contains(&(index, target)))
-        {
+        let others = unit.shader.other_targets().into_iter();
+        for target in others.filter(|&target| !unknown.contains(&(index, target))) {
             let cached = |&variant: &u32| {
-                let result = chain.cached(&links.job(plan, index, variant, &[target]))?;
+                let result =
+                    chain.cached(&links.job(plan, index, variant, &[target]), Goal::Outputs)?;
                 Some((variant, state(unit, &result, &result.outputs[0])))
             };
             if let Some(variants) = unit.shader.block.variants.numbers.iter().map(cached).collect()
@@ -129,7 +132,10 @@ fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
             unit.shader.block.variants.numbers.iter().filter_map(move |&variant| {
                 let job =
                     Some(unit.job(variant, &[target])).filter(|job| job.direct().is_none())?;
-                Some(((index, variant, target), chain.cached_interface(&job)))
+                Some((
+                    (index, variant, target),
+                    chain.cached(&job, Goal::Interface).and_then(|it| it.product),
+                ))
             })
         })
     };

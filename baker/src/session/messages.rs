@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::execute::Finished;
 use crate::config::Span;
-use crate::plan::{Cause, Plan, Shader, Unit, Unplanned};
+use crate::plan::{Cause, Plan, PlannedShader, Unit, Unplanned};
 use crate::report::{Affected, ConfigText, Level, Message};
 
 /// Two diagnostics are one message if these are equal. The include chain is not among them, so a
@@ -64,17 +64,15 @@ pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Mes
             }
         }
     }
-    messages.extend(
-        folded
-            .into_iter()
-            .map(|(identity, (first, reach))| message(identity, first, reach, plan, text)),
-    );
+    for (identity, (first, reach)) in folded {
+        messages.push(message(identity, first, reach, plan, text));
+    }
     // Errors come last, where the eye lands.
     messages.sort_by_key(|message| message.level == Level::Error);
     messages
 }
 
-fn identity<'a>(shader: &'a Shader, diagnostic: &'a Diagnostic) -> Identity<'a> {
+fn identity<'a>(shader: &'a PlannedShader, diagnostic: &'a Diagnostic) -> Identity<'a> {
     Identity {
         said: (diagnostic.severity, &diagnostic.message, &diagnostic.location, &diagnostic.help),
         setting: diagnostic.setting.as_ref().and_then(|setting| setting_span(shader, setting)),
@@ -83,7 +81,7 @@ fn identity<'a>(shader: &'a Shader, diagnostic: &'a Diagnostic) -> Identity<'a> 
     }
 }
 
-pub fn setting_span(shader: &Shader, setting: &Setting) -> Option<Span> {
+pub fn setting_span(shader: &PlannedShader, setting: &Setting) -> Option<Span> {
     if let Setting::Constant(key) = setting {
         let constant = shader.block.variants.constants.iter().find(|constant| constant.key == *key);
         return constant.map(|constant| constant.span.clone());
@@ -124,7 +122,7 @@ fn message(
 }
 
 /// Every output of a shader that failed before it had jobs.
-fn all_outputs(shader: &Shader) -> Vec<Affected> {
+fn all_outputs(shader: &PlannedShader) -> Vec<Affected> {
     let variants = shader.block.variants.numbers.iter().copied().collect();
     let of = |entry| affected(shader, entry, &variants, shader.targets.iter().copied().collect());
     match &shader.block.entries[..] {
@@ -134,7 +132,7 @@ fn all_outputs(shader: &Shader) -> Vec<Affected> {
 }
 
 fn affected(
-    shader: &Shader,
+    shader: &PlannedShader,
     entry: Option<&str>,
     variants: &BTreeSet<u32>,
     targets: BTreeSet<Target>,

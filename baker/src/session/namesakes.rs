@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bake_cache::write::Store;
-use bake_interface::{Reflection, Target, Varying};
+use bake_interface::{Target, Varying};
 use bake_translator::{Diagnostic, Semantic};
 
-use super::{Finished, OutputId, pairings};
+use super::Finished;
+use super::links::{OutputId, pairing};
+use crate::job::reflection;
 use crate::plan::{self, Plan};
 
 type Locations = BTreeMap<Semantic, u32>;
@@ -18,11 +20,10 @@ pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store)
     let mut varyings = HashMap::<OutputId, Option<[Locations; 2]>>::new();
     for job in finished.iter().filter(|job| units.contains(&job.unit)) {
         let settings = &plan.units[job.unit].shader.block.settings;
-        for (target, output) in
-            job.outputs().filter(|it| settings.route(it.0) == Default::default())
-        {
-            let json = output.stored.as_ref().and_then(|stored| store.blob(&stored.reflection));
-            let reflection = json.and_then(|json| serde_json::from_slice::<Reflection>(&json).ok());
+        let is_ours = |target| settings.route(target) == Default::default();
+        for (target, output) in job.outputs().filter(|it| is_ours(it.0)) {
+            let reflection =
+                output.stored.as_ref().and_then(|it| reflection(store, &it.reflection));
             let both = reflection.map(|it| [locations(&it.inputs), locations(&it.outputs)]);
             varyings.insert((job.unit, job.variant, target), both);
         }
@@ -34,7 +35,7 @@ pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store)
             Some(varyings.get(&output)?.as_ref().map(|it| &it[usize::from(output.0 == writer)]))
         };
         for &target in Target::ALL {
-            for pairing in pairings(plan, &[writer, reader], target, side) {
+            for pairing in pairing::find(plan, &[writer, reader], target, side) {
                 let [written, read] = &pairing[..] else { continue };
                 let Some(fault) = written.state.zip(read.state).and_then(mismatch) else {
                     continue;

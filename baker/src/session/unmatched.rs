@@ -8,12 +8,12 @@ use bake_translator::{ConstantKey, Setting};
 use super::execute::Finished;
 use super::messages::setting_span;
 use crate::config::Mistake;
-use crate::plan::{Plan, Shader};
+use crate::plan::{Plan, PlannedShader};
 
 pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
     // By where it was written: the mistake, or `None` once some shader has, or may have, a match.
     let mut verdicts: BTreeMap<usize, Option<Mistake>> = BTreeMap::new();
-    let mut judge = |shader: &Shader, is_unmatched: &dyn Fn(&Setting) -> bool| {
+    let mut judge = |shader: &PlannedShader, is_unmatched: &dyn Fn(&Setting) -> bool| {
         for setting in settings(shader) {
             let Some(span) = setting_span(shader, &setting) else { continue };
             if is_unmatched(&setting) {
@@ -24,14 +24,13 @@ pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
         }
     };
     for job in finished {
-        let artifacts = || job.result.outputs.iter().filter_map(|output| output.stored.as_ref());
         judge(plan.units[job.unit].shader, &|setting| {
-            artifacts().next().is_some()
-                && artifacts().all(|stored| stored.unmatched.contains(setting))
+            let mut artifacts = job.result.stored().peekable();
+            artifacts.peek().is_some() && artifacts.all(|stored| stored.unmatched.contains(setting))
         });
     }
-    // What was not baked may hold the match.
-    let is_partly_baked = |shader: &&Shader| {
+    // A target or a shader that was not baked may have the constant or the resource.
+    let is_partly_baked = |shader: &&PlannedShader| {
         let defines = &shader.block.settings.defines;
         let has_twin =
             |other| shader.targets.iter().any(|target| defines[target] == defines[other]);
@@ -44,7 +43,7 @@ pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
     verdicts.into_values().flatten().collect()
 }
 
-fn settings<'a>(shader: &'a Shader) -> impl Iterator<Item = Setting> + 'a {
+fn settings<'a>(shader: &'a PlannedShader) -> impl Iterator<Item = Setting> + 'a {
     let constants = shader.block.variants.constants.iter();
     let layout = shader.block.layout.map(|index| &shader.config.layouts[index]);
     let parts = layout.into_iter().flat_map(|layout| layout.spans.keys());

@@ -7,8 +7,9 @@ use bake_cache::write::{Collected, EntryPoint, Hash, Lock, State, Store, named_c
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::{Session, Status};
-use crate::report::{Message, Reporter};
+use super::Session;
+use super::round::{Project, Scope};
+use crate::report::{Message, Reporter, Status, label};
 
 /// A stale header can outdate a whole project, and the first few outputs tell as much.
 const MOST_LISTED: usize = 20;
@@ -50,23 +51,19 @@ impl Session {
     /// How many outputs there are, and how many differ.
     fn compare_with_clean_bake(&mut self, reporter: &Reporter) -> Result<(usize, usize), Status> {
         let folder = tempfile::tempdir().map_err(|error| {
-            reporter.error(format!("cannot make a folder for the clean bake: {error}"));
-            Status::Failed
+            reporter.fail(format!("cannot make a folder for the clean bake: {error}"))
         })?;
         // The team's results are among those to be checked.
         self.options.remote = None;
         let (mut cached, mut clean) = (BTreeMap::new(), BTreeMap::new());
-        self.round(
-            reporter,
-            |_| Ok(()),
-            |session, sources, store, text| {
-                let lock = Lock::take(folder.path(), || {})?;
-                let empty = Store::open(&lock, None)?;
-                let round = session.bake_shaders(sources, &empty, text, reporter)?;
-                (cached, clean) = (outputs(&store.published()), outputs(&empty.published()));
-                Ok(round)
-            },
-        )?;
+        let work = |project: Project| {
+            let lock = Lock::take(folder.path(), || {})?;
+            let empty = Store::open(&lock, None)?;
+            let round = Project { store: &empty, ..project }.bake()?;
+            (cached, clean) = (outputs(&project.store.published()), outputs(&empty.published()));
+            Ok(round)
+        };
+        self.round(Scope::All, reporter, |_| Ok(()), work)?;
         let asked = &self.options.targets;
         cached.retain(|(_, target), _| {
             asked.is_empty() || asked.iter().any(|asked| asked.name() == target)
@@ -122,9 +119,7 @@ fn outputs(entries: &[EntryPoint<Hash>]) -> BTreeMap<(String, String), State<Has
     for EntryPoint { name, entry, axes, targets } in entries {
         for list in targets {
             for &(variant, state) in &list.variants {
-                let mut label = format!("{name}:{entry}");
-                let values = named_choices(axes, variant).into_iter();
-                label.extend(values.map(|(axis, value)| format!(" {axis}={value}")));
+                let label = label(name, entry, named_choices(axes, variant));
                 let state =
                     if matches!(state, State::Outdated { .. }) { State::Failed } else { state };
                 outputs.insert((label, list.target.clone()), state);

@@ -12,12 +12,11 @@ use bake_translator::Outcome;
 use serde_json::json;
 
 use crate::config::Mistake;
-use crate::job::step::{Executor, Step};
+use crate::job::step::{RunStep, Step};
 use crate::job::{crashed, decoded};
-use crate::plan::Shader;
-use crate::report::{Level, Message};
-use crate::session::Trial;
-use crate::{Reporter, Session, Status};
+use crate::plan::PlannedShader;
+use crate::report::{Level, Message, Reporter, Status};
+use crate::session::{Ran, Session};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -73,41 +72,34 @@ impl Show {
     fn of_archive(
         &self,
         path: &str,
-        name: Option<&String>,
+        wanted: Option<&String>,
         session: &Session,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
-        let (executor, asked) = (&*session.executor, &session.options.targets);
+        let (run_step, asked) = (&|step: &_| session.run_step(step), &session.options.targets);
         let refusal = |error: bake_cache::Error| Box::new(Message::error(error.to_string()));
         let library = Library::open(path).map_err(refusal)?;
         library.verify().map_err(refusal)?;
         let mut outputs = Vec::new();
-        for bake_cache::Output { name: own, entry, variant, target, .. } in library.outputs() {
-            if name.is_none_or(|name| is_named(name, &[own], entry))
+        for bake_cache::Output { name, entry, variant, target, .. } in library.outputs() {
+            if wanted.is_none_or(|wanted| is_named(wanted, &[name], entry))
                 && (asked.is_empty() || asked.contains(&target))
             {
-                let shader = library.find(own, entry, &variant, target).map_err(refusal)?;
+                let shader = library.find(name, entry, &variant, target).map_err(refusal)?;
                 let reflection = serde_json::to_vec(shader.reflection()).unwrap_or_default();
                 let hashes = [shader.hash(), blake3::hash(&reflection).into()];
                 let size = shader.code().len();
-                outputs.push(Output {
-                    name: own,
-                    entry,
-                    variant,
-                    target,
-                    hashes,
-                    size,
-                    time: None,
-                });
+
+                outputs.push(Output { name, entry, variant, target, hashes, size, time: None });
             }
         }
         let Some(one) = self.overview_or_one(&mut outputs, true, reporter)? else { return Ok(()) };
         if self.preprocessed {
-            return Err(Message::error("an archive holds no source".into()).into());
+            return Err(Message::error("an archive holds no source").into());
         }
         let shader =
             library.find(one.name, one.entry, &one.variant, one.target).map_err(refusal)?;
-        self.print_part(one, shader.code(), json!(shader.reflection()), executor, reporter)
+        self.print_part(one, shader.code(), json!(shader.reflection()), run_step, reporter)
     }
 
     fn of_project(
@@ -116,14 +108,15 @@ impl Show {
         session: &mut Session,
         reporter: &Reporter,
     ) -> Status {
-        let choose = |shaders: &mut [Shader]| name.map_or(Ok(()), |name| keep_named(shaders, name));
+        let choose =
+            |shaders: &mut [PlannedShader]| name.map_or(Ok(()), |name| keep_named(shaders, name));
         let round = session.try_out(reporter, choose, |trial| {
             if self.preprocessed {
                 return Ok(concluded(self.print_text(trial, name, reporter), reporter));
             }
             let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
             let failed = errors.map(|message| reporter.message(&message)).count() > 0;
-            let status = concluded(self.of_trial(trial, name, reporter), reporter);
+            let status = concluded(self.of_trial(trial, name, !failed, reporter), reporter);
             Ok(if failed { Status::Failed } else { status })
         });
         round.map_or_else(|status| status, |round| round.status)
@@ -132,13 +125,14 @@ impl Show {
     /// Outputs come by variant and then by target, so the first is the default one.
     fn of_trial(
         &self,
-        trial: Trial,
+        trial: &Ran,
         name: Option<&String>,
+        is_whole: bool,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
-        let blob = |hash| trial.store.blob(hash).unwrap_or_default();
+        let blob = |hash| trial.project.store.blob(hash).unwrap_or_default();
         let mut outputs = Vec::new();
-        for job in trial.finished {
+        for job in &trial.finished {
             let unit = &trial.plan.units[job.unit];
             let (shader, entry) = (unit.shader, &*unit.entry.name);
             if name.is_some_and(|name| !is_named(name, &[&shader.name, &shader.path], entry)) {
@@ -156,12 +150,11 @@ impl Show {
                 }));
             }
         }
-        let is_whole = trial.messages().iter().all(|it| it.level != Level::Error);
         let Some(one) = self.overview_or_one(&mut outputs, is_whole, reporter)? else {
             return Ok(());
         };
         let reflection = serde_json::from_slice(&blob(&one.hashes[1])).unwrap_or_default();
-        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.executor, reporter)
+        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.chain.run_step, reporter)
     }
 
     fn has_values(&self, variant: &[(&str, &str)]) -> bool {
@@ -192,7 +185,7 @@ impl Show {
         output: &Output,
         code: &[u8],
         reflection: serde_json::Value,
-        executor: &dyn Executor,
+        run_step: &RunStep,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
         if self.reflection {
@@ -201,7 +194,7 @@ impl Show {
             return Ok(());
         }
         let step = Step::Disassemble { target: output.target, code: code.to_vec().into() };
-        let outcome = executor.run(&step).map(|reply| decoded::<String>(reply.outcome));
+        let outcome = run_step(&step).map(|reply| decoded::<String>(reply.outcome));
         let text =
             value(outcome.unwrap_or_else(|it| Outcome::failed(crashed(it, &step, output.name))))?;
         reporter.result(&text, json!({ "type": "code", "target": output.target, "text": text }));
@@ -211,13 +204,13 @@ impl Show {
     /// The text is wanted most when it does not compile.
     fn print_text(
         &self,
-        trial: Trial,
+        trial: &Ran,
         name: Option<&String>,
         reporter: &Reporter,
     ) -> Result<(), Refusal> {
         let jobs = trial.finished.iter().map(|job| (job, &trial.plan.units[job.unit]));
         let mut jobs = jobs.filter(|(job, unit)| {
-            let Shader { name: own, path, block, .. } = unit.shader;
+            let PlannedShader { name: own, path, block, .. } = unit.shader;
             name.is_some_and(|name| is_named(name, &[own, path], &unit.entry.name))
                 && self.has_values(&named_choices(&block.variants.axes, job.variant))
         });
@@ -245,15 +238,15 @@ fn is_named(wanted: &str, names: &[&str], entry: &str) -> bool {
 }
 
 /// Takes the targets from the other shaders, so that they are not baked.
-fn keep_named(shaders: &mut [Shader], wanted: &str) -> Result<(), Mistake> {
+fn keep_named(shaders: &mut [PlannedShader], wanted: &str) -> Result<(), Mistake> {
     let entry = wanted.rsplit(':').next().unwrap_or_default();
-    let is_kept = |shader: &Shader| is_named(wanted, &[&shader.name, &shader.path], entry);
+    let is_kept = |shader: &PlannedShader| is_named(wanted, &[&shader.name, &shader.path], entry);
     if !shaders.iter().any(is_kept) {
         let names: Vec<_> = shaders.iter().map(|shader| &*shader.name).collect();
         let message = format!("there is no shader or archive `{wanted}`");
         return Err(Mistake::new(&(0..0), message).suggesting(wanted, &names));
     }
-    // Its partners decide some of its code.
+    // With pipelines, every shader is baked, because linked stages decide some of each other's code.
     if shaders[0].config.pipelines.is_empty() {
         let kept =
             Vec::from_iter(shaders.iter().filter(|it| is_kept(it)).map(|it| it.name.clone()));
@@ -275,7 +268,7 @@ fn only_entry<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(
             )
         }
     };
-    Err(Message { help: Some(help), ..Message::error(message.into()) }.into())
+    Err(Message::error(message).with_help(help).into())
 }
 
 fn value<T>(outcome: Outcome<T>) -> Result<T, Refusal> {
@@ -284,7 +277,5 @@ fn value<T>(outcome: Outcome<T>) -> Result<T, Refusal> {
 }
 
 fn concluded(shown: Result<(), Refusal>, reporter: &Reporter) -> Status {
-    let Err(refusal) = shown else { return Status::Success };
-    reporter.message(&refusal);
-    Status::Failed
+    shown.map_or_else(|refusal| reporter.stop(Status::Failed, &refusal), |()| Status::Success)
 }

@@ -9,8 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Output;
-use crate::Reporter;
-use crate::report::aligned;
+use crate::report::{Reporter, aligned, label};
 
 const SLOWEST: usize = 5;
 
@@ -22,7 +21,7 @@ struct Row<'a> {
     variants: usize,
     /// How many variants differ in their code, on any target.
     distinct: usize,
-    /// Of the distinct code.
+    /// The size of the distinct code.
     bytes: BTreeMap<Target, u64>,
     idle_axes: Vec<&'a str>,
 }
@@ -62,9 +61,7 @@ pub fn print(outputs: &[Output], is_whole: bool, reporter: &Reporter) {
     }
     if !slowest.is_empty() {
         let cells = |job: &SlowJob| {
-            let mut label = format!("{}:{}", job.name, job.entry);
-            label.extend(job.variant.iter().map(|(axis, value)| format!(" {axis}={value}")));
-            vec![format!("{:.0} ms", job.seconds * 1e3), label]
+            vec![format!("{:.0} ms", job.seconds * 1e3), label(job.name, job.entry, &job.variant)]
         };
         text += &format!("\nslowest jobs\n{}", aligned(&Vec::from_iter(slowest.iter().map(cells))));
     }
@@ -102,10 +99,9 @@ fn row<'a>(outputs: &[&Output<'a>]) -> Row<'a> {
     let mut axes = IndexMap::<_, IndexSet<_>>::new();
     let mut codes = HashMap::<_, BTreeSet<_>>::new();
     for output in outputs {
-        output
-            .variant
-            .iter()
-            .for_each(|&(axis, value)| _ = axes.entry(axis).or_default().insert(value));
+        for &(axis, value) in &output.variant {
+            axes.entry(axis).or_default().insert(value);
+        }
         codes.entry(&output.variant).or_default().insert(output.hashes[0]);
     }
     Row {

@@ -52,7 +52,7 @@ pub struct Events {
     cache: PathBuf,
     /// `None` when polling.
     folders: Option<Folders>,
-    /// Those of the files that matter. Names would not do, as systems respell their accents.
+    /// The extensions of the sources. Whole names would not do, because systems respell their accents.
     extensions: HashSet<OsString>,
     sender: Sender<Signal>,
     signals: Receiver<Signal>,
@@ -132,12 +132,8 @@ impl Events {
     }
 
     /// Sleeps until something has happened and then stopped happening, or for `limit`.
-    pub fn wait(&mut self, limit: Option<Duration>) -> Wake {
-        self.wait_for_save(limit, false)
-    }
-
     /// With `is_eager`, other files may still be about to be saved.
-    pub fn wait_for_save(&mut self, limit: Option<Duration>, is_eager: bool) -> Wake {
+    pub fn wait(&mut self, limit: Option<Duration>, is_eager: bool) -> Wake {
         let mut deadline = limit.map(|limit| Instant::now() + limit);
         let mut first = None;
         loop {
@@ -169,7 +165,7 @@ impl Events {
     pub fn rest(&mut self, time: Duration) {
         let start = Instant::now();
         while let Some(left) = time.checked_sub(start.elapsed())
-            && self.wait(Some(left)) != Wake::Stop
+            && self.wait(Some(left), false) != Wake::Stop
         {}
     }
 
@@ -188,7 +184,7 @@ impl Events {
         if is_removal || is_renaming {
             event.paths.iter().for_each(|path| folders.forget(path));
         }
-        // Such as a game's log, beside bake.toml.
+        // A write to a file that cannot be a source, such as a game's log, is ignored.
         let is_write = matches!(
             event.kind,
             EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) | EventKind::Access(_)

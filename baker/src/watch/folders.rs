@@ -25,7 +25,7 @@ pub struct Folders {
     root: PathBuf,
     watcher: RecommendedWatcher,
     mode: RecursiveMode,
-    /// Those whose own files matter.
+    /// The folders whose own files matter.
     wanted: BTreeSet<PathBuf>,
     watched: BTreeSet<PathBuf>,
 }
@@ -50,13 +50,12 @@ impl Folders {
         let wanted = BTreeSet::from_iter(wanted).into_iter();
         let wanted = Vec::from_iter(wanted.map(|folder| follow_links(folder, &mut links)));
         for folder in wanted.into_iter().chain(links) {
-            // Those between it and the root may be renamed, and take it along.
+            // The folders between it and the root are watched too, because renaming one moves it.
             let mut existing = folder.ancestors().filter(|folder| folder.is_dir());
             let nearest = existing.next();
             let above = existing.filter(|folder| folder.starts_with(&self.root));
-            folders.extend(
-                nearest.into_iter().chain(above).filter_map(|path| path.canonicalize().ok()),
-            );
+            let chain = nearest.into_iter().chain(above);
+            folders.extend(chain.filter_map(|path| path.canonicalize().ok()));
         }
         // Events from a folder that was not yet wanted have been passed over.
         let mut is_any_new = !folders.is_subset(&self.wanted);

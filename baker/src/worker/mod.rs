@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 pub use self::limits::Limits;
 use self::process::Worker;
 pub use self::serve::serve;
-pub use self::system::{one_at_a_time, use_huge_pages};
+pub use self::system::use_huge_pages;
 pub use self::threads::WorkerThreads;
 pub use self::tokens::{Metered, jobserver};
 use crate::files::locked;
@@ -36,7 +36,7 @@ pub struct WorkerPool {
     limits: Limits,
     cancel: Cancel,
     most: usize,
-    /// The first is the warmest. Each step that was sent to one holds a reference to it.
+    /// The oldest, whose compilers are warmed up, is first. Each step holds a reference to its worker.
     workers: Mutex<Vec<Arc<Worker>>>,
     /// Apple's compiler is a process of its own, which a worker's death would leave running.
     metal_turns: Vec<Arc<Mutex<()>>>,
@@ -67,16 +67,15 @@ impl WorkerPool {
             workers.remove(at);
         }
         if workers.len() < self.most {
-            workers.push(
-                Worker::start(&self.program, &self.root, self.limits, self.cancel.clone())?.into(),
-            );
+            let worker = Worker::start(&self.program, &self.root, self.limits, self.cancel.clone());
+            workers.push(worker?.into());
         }
         Ok(least_shared(&workers))
     }
 }
 
 impl Drop for WorkerPool {
-    /// They then end side by side, and not each in its turn.
+    /// Kills all the workers before waiting for any, so that they exit in parallel.
     fn drop(&mut self) {
         self.wind_down();
     }

@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use super::limits::OUT_OF_MEMORY;
 use super::sentry::Sentry;
 use super::wire::{self, Said};
-use super::{Limits, WORKER_COMMAND, one_at_a_time, system};
+use super::{Limits, WORKER_COMMAND, system};
 use crate::files::{Manifest, locked};
 use crate::job::Cancel;
 use crate::job::step::{Crash, Reply, Step};
+use crate::spawn::one_at_a_time;
 
 /// A cancelled step may run this long, since a new worker takes about as long to warm up.
 const GRACE: Duration = Duration::from_millis(400);
@@ -43,7 +44,7 @@ impl Worker {
         let (output, mut child) = one_at_a_time(|| -> io::Result<_> {
             let (output, output_end) = io::pipe()?;
             let child = system::without_console(Command::new(program))
-                .args([WORKER_COMMAND, "--", crate::job::identity()])
+                .args([WORKER_COMMAND, "--", &crate::job::build_identity()])
                 .arg(limits.memory.0.to_string())
                 .arg(root)
                 .stdin(Stdio::piped())
@@ -72,7 +73,7 @@ impl Worker {
         self.has_ended.load(Ordering::Relaxed)
     }
 
-    /// For one that is idle, and may have been killed meanwhile.
+    /// Asks the system, because an idle worker may have been killed from outside.
     pub fn has_exited(&self) -> bool {
         !matches!(locked(&self.child).try_wait(), Ok(None))
     }
@@ -81,9 +82,9 @@ impl Worker {
     pub fn run(&self, step: &Step, request: &[u8], limits: Limits) -> Option<Result<Reply, Crash>> {
         // The second lock is taken under the first, so replies are read in the order of the requests.
         let mut input = locked(&self.input);
-        // If the worker is dead the read fails too, and finds its last words.
+        // If the worker is dead the read fails too, and finds what it printed last.
         let limited = |limit| Running { started: Instant::now(), limit, was_killed: false };
-        // It may first have to wait out the step before it.
+        // Sending may have to wait for the worker's previous step, so it gets twice the time.
         let (_, sending) =
             self.send_sentry.during(limited(2 * limits.time), || input.write_all(request));
         let mut output = locked(&self.output);
@@ -126,7 +127,7 @@ impl Worker {
         let _ = locked(&self.child).kill();
     }
 
-    /// One that is already exiting keeps its own status.
+    /// Kills the worker. If it was already exiting, this gives its own exit status.
     fn end(&self) -> io::Result<std::process::ExitStatus> {
         self.kill();
         locked(&self.child).wait()

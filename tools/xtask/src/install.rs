@@ -11,7 +11,8 @@ use bake_judges::find::repository;
 use crate::bench::timed;
 use crate::{bake, programs};
 
-const PACKAGES: [&str; 8] = [
+const PACKAGES: [&str; 9] = [
+    "bake-fingerprint",
     "bake-interface",
     "bake-spirv",
     "bake-dxil",

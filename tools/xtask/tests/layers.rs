@@ -132,6 +132,22 @@ fn a_planted_circle_is_found_however_it_is_spelt() {
     }
 }
 
+/// Of the baker's code, only these modules and the team's wire formats enter a cache key.
+#[test]
+fn the_code_that_shapes_records_uses_no_other() {
+    let sources = sources("baker/src");
+    let (_, layers) = drawn_layers().into_iter().find(|it| it.0 == "baker/src").unwrap();
+    let keyed = ["files", "spawn", "metal", "job", "worker"];
+    // Every other module is lifted to the top, where nothing may use it.
+    let lifted = |(module, layer): (String, usize)| {
+        let layer = if keyed.contains(&&*module) { layer } else { 0 };
+        (module, layer)
+    };
+    let mut faults = faults(&sources, &layers.into_iter().map(lifted).collect());
+    faults.retain(|fault| keyed.iter().any(|module| fault.starts_with(module)));
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
 #[test]
 fn only_the_front_ends_name_a_language_and_only_the_back_ends_a_target() {
     let rules = [

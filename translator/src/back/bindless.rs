@@ -17,7 +17,7 @@ use crate::passes::validate::validate;
 use crate::place::{Home, Plan, PlannedResource, TableId};
 use crate::reflect::{DeclaredPushConstants, DeclaredResource, Qualifiers, Usage, filled};
 use crate::spirv::Id;
-use crate::{Diagnostic, Setting, Treatment};
+use crate::{BindingOptions, Diagnostic, Setting};
 
 /// Shares the table entries, handles and offsets that the bindless pass wrote more than once.
 const SHARE: [&str; 3] =
@@ -82,16 +82,16 @@ impl Emission<'_> {
         Ok(())
     }
     fn check_use(&self, planned: &PlannedResource) -> Result<()> {
-        let (name, variable, treatment) = (planned.name(), planned.variable(), planned.treatment);
+        let (name, variable, options) = (planned.name(), planned.variable(), planned.options);
         let Resources { usage, counted, .. } = &self.resources;
         let is_counted = counted.contains(&variable);
         let is_compared = usage.compared.contains(&variable);
         let (needed, noun) = self.target().heaps_since;
         let (problem, help) = match planned.home {
-            _ if treatment.read_only && (usage.written.contains(&variable) || is_counted) => {
+            _ if options.read_only && (usage.written.contains(&variable) || is_counted) => {
                 ("is written, but its access is \"read\"", "remove `access`")
             }
-            _ if treatment.sampler.is_some_and(|state| state.compare.is_some() != is_compared) => {
+            _ if options.sampler.is_some_and(|state| state.compare.is_some() != is_compared) => {
                 match is_compared {
                     true => (
                         "compares depths, but its static sampler does not",
@@ -120,7 +120,7 @@ impl Emission<'_> {
     /// The static sampler of a combined sampler in a heap stays bound, as a resource of its own.
     fn split_static_samplers(&mut self) {
         let resources = &mut self.resources;
-        let owners = resources.plan.lowered().filter(|planned| planned.treatment.sampler.is_some());
+        let owners = resources.plan.lowered().filter(|planned| planned.options.sampler.is_some());
         for owner in owners.cloned().collect::<Vec<_>>() {
             let (ty, name) = (self.spirv.sampler_type(), format!("{}_sampler", owner.name()));
             let variable = self.spirv.add_variable(StorageClass::UniformConstant, ty, &name);
@@ -130,12 +130,12 @@ impl Emission<'_> {
                 register.map(|register| Register { class: RegisterClass::S, ..register });
             let (kind, count) = (ResourceKind::Sampler, Count::One);
             let resource = filled!(Resource { name, kind, count, set, binding, register });
-            let Treatment { sampler, sampler_place: place, .. } = owner.treatment;
+            let BindingOptions { sampler, sampler_place: place, .. } = owner.options;
             resources.static_samplers.insert(owner.variable(), variable);
             resources.plan.add(PlannedResource {
                 declared: DeclaredResource { variable, resource, ..owner.declared },
                 home: Home::Bound,
-                treatment: Treatment { sampler, place, ..Treatment::default() },
+                options: BindingOptions { sampler, place, ..BindingOptions::default() },
                 ..owner
             });
         }
@@ -226,7 +226,7 @@ fn lowered<'t>(
     resources: &Resources,
 ) -> impl Iterator<Item = Lowered<'t>> + use<'t> {
     let (declared, variable) = (&planned.declared, planned.variable());
-    let non_writable = declared.qualifiers.non_writable || planned.treatment.read_only;
+    let non_writable = declared.qualifiers.non_writable || planned.options.read_only;
     let source = |is_counter: bool| match planned.home {
         Home::Table { table, slot } => {
             let slot = slot.unwrap_or(0) + u32::from(is_counter);

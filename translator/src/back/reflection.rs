@@ -98,7 +98,7 @@ impl Emission<'_> {
         resource.sampler_place = placed.sampler;
         resource.counter_place = placed.counter.filter(|_| is_counted);
         resource.view = placed.view;
-        resource.static_sampler = planned.treatment.sampler;
+        resource.static_sampler = planned.options.sampler;
         resource.needs_size = planned.needs_size;
         resource.comparison = resources.usage.compared.contains(&variable);
         resource.unordered_access = match placed.place {
@@ -112,7 +112,7 @@ fn table(plan: &Plan, id: TableId, place: Place) -> Table {
     let entry = |(planned, slot): (&PlannedResource, Option<u32>)| {
         let Resource { ref name, kind, count, .. } = planned.declared.resource;
         let (name, slot) = (name.clone(), slot.filter(|_| planned.used)?);
-        Some(filled!(TableEntry { name, kind, slot, count, sized: planned.treatment.sized }))
+        Some(filled!(TableEntry { name, kind, slot, count, sized: planned.options.sized }))
     };
     let mut entries: Vec<_> = plan.members(id).filter_map(entry).collect();
     entries.sort_by_key(|entry| entry.slot);

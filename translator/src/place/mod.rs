@@ -12,7 +12,7 @@ pub use self::tables::TableId;
 use crate::diagnostic::Result;
 use crate::reflect::DeclaredResource;
 use crate::spirv::Id;
-use crate::{Diagnostic, Layout, Setting, Treatment};
+use crate::{BindingOptions, Diagnostic, Layout, Setting};
 
 /// What a layout makes of one shader's resources, on every target alike.
 pub struct Plan<'a> {
@@ -31,7 +31,7 @@ pub struct PlannedResource {
     /// After `to_set`.
     pub set: u32,
     pub home: Home,
-    pub treatment: Treatment,
+    pub options: BindingOptions,
     /// The rule that picked it, or else its set, if the layout names that.
     pub setting: Option<Setting>,
     /// Whether the code uses it. That may decide what is an error, but never a place.
@@ -117,7 +117,7 @@ impl PlannedResource {
         let declared = &self.declared;
         let is_t = declared.resource.register.is_some_and(|r| r.class == RegisterClass::T)
             || declared.is_descriptor_heap() && declared.qualifiers.non_writable;
-        declared.is_storage() && !self.treatment.read_only && !is_t
+        declared.is_storage() && !self.options.read_only && !is_t
     }
 }
 
@@ -178,7 +178,7 @@ impl<'a> Occupant<'a> {
         }
     }
 
-    pub fn own(what: impl Into<String>, setting: Setting) -> Self {
+    pub fn reserved(what: impl Into<String>, setting: Setting) -> Self {
         Self { what: what.into(), setting: Some(setting), planned: None }
     }
 

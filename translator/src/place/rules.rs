@@ -7,7 +7,7 @@ use bake_interface::{Count, ResourceKind, Stage};
 use super::{Home, PlannedResource, TableId};
 use crate::diagnostic::Result;
 use crate::reflect::DeclaredResource;
-use crate::{BindingRule, Diagnostic, Layout, Pick, Pins, Setting, Treatment};
+use crate::{BindingOptions, BindingRule, Diagnostic, Layout, Pick, Pins, Setting};
 
 /// Gives the resources in order, and the rules that picked nothing.
 pub(super) fn apply(
@@ -53,31 +53,31 @@ impl<'a> Matcher<'a> {
         let mut found = self.rule(declared.resource.set, declared, aliases, false)?;
         let set = found.as_ref().and_then(|(_, rule)| rule.to_set).unwrap_or(declared.resource.set);
         let only_moves =
-            found.as_ref().is_some_and(|(_, rule)| rule.treatment == Treatment::default());
+            found.as_ref().is_some_and(|(_, rule)| rule.options == BindingOptions::default());
         if set != declared.resource.set && only_moves {
             found = self.rule(set, declared, aliases, true)?.or(found);
         }
-        let treatment = found.as_ref().map(|(_, rule)| rule.treatment).unwrap_or_default();
+        let options = found.as_ref().map(|(_, rule)| rule.options).unwrap_or_default();
         let set_layout = self.layout.sets.get(&set);
         let kind = declared.resource.kind;
-        let stays = treatment.bound
+        let stays = options.bound
             || kind == ResourceKind::InputAttachment
-            || kind == ResourceKind::Sampler && treatment.sampler.is_some();
-        let home = if treatment.heap || declared.is_descriptor_heap() {
+            || kind == ResourceKind::Sampler && options.sampler.is_some();
+        let home = if options.heap || declared.is_descriptor_heap() {
             Home::Heap
         } else if stays || !set_layout.is_some_and(|set| set.bindless) {
             Home::Bound
         } else {
             let default = declared.states_binding().then_some(declared.resource.binding);
-            let table = if treatment.dynamic { TableId::Dynamic } else { TableId::Set(set) };
-            Home::Table { table, slot: treatment.slot.or(default) }
+            let table = if options.dynamic { TableId::Dynamic } else { TableId::Set(set) };
+            Home::Table { table, slot: options.slot.or(default) }
         };
         let setting = found.map(|(setting, _)| setting).or(set_layout.map(|_| Setting::Set(set)));
         Ok(PlannedResource {
             declared: declared.clone(),
             set,
             home,
-            treatment,
+            options,
             setting,
             used: true,
             needs_size: false,
@@ -124,39 +124,37 @@ impl<'a> Matcher<'a> {
 /// Refuses a key that this kind of resource cannot take, so that none is passed over in silence.
 fn check(planned: &PlannedResource) -> Result<()> {
     use ResourceKind::{CombinedSampler, InputAttachment, Sampler};
-    let PlannedResource { declared, treatment, home, .. } = planned;
+    let PlannedResource { declared, options, home, .. } = planned;
     let (kind, count) = (declared.resource.kind, declared.resource.count);
     let is_in_table = matches!(home, Home::Table { .. });
     let is_set = |pins: Pins| pins != Pins::default();
-    let needs_table = treatment.slot.is_some()
-        || treatment.count.is_some()
-        || treatment.sized
-        || treatment.dynamic;
+    let needs_table =
+        options.slot.is_some() || options.count.is_some() || options.sized || options.dynamic;
     let has_bound_sampler =
-        kind == CombinedSampler && (*home == Home::Bound || treatment.sampler.is_some());
+        kind == CombinedSampler && (*home == Home::Bound || options.sampler.is_some());
     let (problem, help) = if needs_table && !is_in_table {
         ("is in no table", "remove `slot`, `count`, `sized` and `dynamic`")
-    } else if is_set(treatment.place) && *home != Home::Bound {
+    } else if is_set(options.place) && *home != Home::Bound {
         ("is not bound, so it has no place to move", "add `bound = true`, or give it a `slot`")
-    } else if (treatment.sized || treatment.dynamic) && !declared.is_buffer() {
+    } else if (options.sized || options.dynamic) && !declared.is_buffer() {
         ("is no buffer", "remove `sized` and `dynamic`")
-    } else if treatment.heap && (count == Count::One || kind == InputAttachment) {
+    } else if options.heap && (count == Count::One || kind == InputAttachment) {
         ("is no array that a heap can stand for", "remove `heap`")
-    } else if treatment.sampler.is_some() && !matches!(kind, Sampler | CombinedSampler) {
+    } else if options.sampler.is_some() && !matches!(kind, Sampler | CombinedSampler) {
         ("has no sampler", "remove `sampler`, or pick the sampler by its name")
-    } else if treatment.sampler.is_some()
+    } else if options.sampler.is_some()
         && count != Count::One
         && (kind == Sampler || *home == Home::Bound)
     {
         ("is an array of samplers, which cannot be static", "remove `sampler`")
-    } else if is_set(treatment.sampler_place) && !has_bound_sampler {
+    } else if is_set(options.sampler_place) && !has_bound_sampler {
         ("has no bound sampler beside its texture", "remove `sampler_place`")
-    } else if is_set(treatment.counter_place)
+    } else if is_set(options.counter_place)
         && (kind != ResourceKind::StorageBuffer || *home != Home::Bound)
     {
         ("has no bound counter", "remove `counter_place`")
-    } else if treatment.count.zip(count.fixed()).is_some_and(|(kept, needed)| needed > kept) {
-        let (kept, needed) = treatment.count.zip(count.fixed()).unwrap_or_default();
+    } else if options.count.zip(count.fixed()).is_some_and(|(kept, needed)| needed > kept) {
+        let (kept, needed) = options.count.zip(count.fixed()).unwrap_or_default();
         let error = planned
             .error(format!("`{}` needs {needed} slots, but `count` is {kept}", planned.name()));
         return Err(error.with_help("raise or remove `count`").into());

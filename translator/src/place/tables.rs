@@ -6,7 +6,7 @@ use toml_writer::ToTomlValue;
 
 use super::{Home, Occupant, Plan, PlannedResource};
 use crate::diagnostic::Result;
-use crate::{Diagnostic, Own, Pins, Setting};
+use crate::{Diagnostic, Pins, Reserved, Setting};
 
 /// The slots that are offered to an unsized array, when it is not the only one.
 const OFFERED_COUNT: u32 = 1024;
@@ -36,16 +36,18 @@ impl Plan<'_> {
             .sets
             .values()
             .flat_map(|set| &set.bindings)
-            .any(|rule| rule.treatment.dynamic);
+            .any(|rule| rule.options.dynamic);
         let dynamic = (
             TableId::Dynamic,
-            self.layout.pins(Own::DynamicTable),
-            Setting::Own(Own::DynamicTable),
+            self.layout.pins(Reserved::DynamicTable),
+            Setting::Reserved(Reserved::DynamicTable),
         );
         let own =
             sets().map(|(&number, set)| (TableId::Set(number), set.place, Setting::Set(number)));
         let all = own.chain(is_dynamic.then_some(dynamic));
-        all.map(|(table, pins, setting)| (table, pins, Occupant::own(table.to_string(), setting)))
+        all.map(|(table, pins, setting)| {
+            (table, pins, Occupant::reserved(table.to_string(), setting))
+        })
     }
 
     /// The Vulkan set that a table is in by default.
@@ -80,12 +82,12 @@ impl Plan<'_> {
 impl PlannedResource {
     /// The number of entries that each element takes.
     pub fn stride(&self) -> u32 {
-        1 + u32::from(self.treatment.sized)
+        1 + u32::from(self.options.sized)
     }
 
     /// The number of slots that it takes, or `None` for all that follow.
     fn extent(&self) -> Option<u64> {
-        let count = self.treatment.count.or(self.declared.resource.count.fixed())?;
+        let count = self.options.count.or(self.declared.resource.count.fixed())?;
         Some(u64::from(count) * u64::from(self.stride()))
     }
 }
@@ -97,7 +99,7 @@ pub(super) fn check(plan: &Plan) -> Result<()> {
         };
         let mut slots = Vec::new();
         for (planned, slot) in plan.members(table) {
-            if planned.needs_size && !planned.treatment.sized {
+            if planned.needs_size && !planned.options.sized {
                 let what =
                     if planned.declared.counter.is_some() { "length or counter" } else { "length" };
                 return Err(refuse(
@@ -160,7 +162,7 @@ fn offer(plan: &Plan, table: TableId) -> String {
         plan.members(table).map(|(planned, _)| planned.clone()).collect();
     for aliases in members.chunk_by_mut(|a, b| a.declared.is_alias_of(&b.declared)) {
         let needs_size = aliases.iter().any(|each| each.needs_size);
-        aliases.iter_mut().for_each(|each| each.treatment.sized |= needs_size);
+        aliases.iter_mut().for_each(|each| each.options.sized |= needs_size);
     }
     let mut groups: Vec<_> = members
         .chunk_by(|a, b| {
@@ -177,14 +179,14 @@ fn offer(plan: &Plan, table: TableId) -> String {
     );
     let mut slot = 0;
     for aliases in groups {
-        let (planned, treatment) = (&aliases[0], aliases[0].treatment);
+        let (planned, options) = (&aliases[0], aliases[0].options);
         // Only one array can run to the table's end.
         let offered = (extent(aliases).is_none() && unsized_arrays > 1).then_some(OFFERED_COUNT);
         let keys = [
-            treatment.count.or(offered).map(|count| format!(", count = {count}")),
-            treatment.sized.then(|| ", sized = true".into()),
-            treatment.dynamic.then(|| ", dynamic = true".into()),
-            treatment.read_only.then(|| ", access = \"read\"".into()),
+            options.count.or(offered).map(|count| format!(", count = {count}")),
+            options.sized.then(|| ", sized = true".into()),
+            options.dynamic.then(|| ", dynamic = true".into()),
+            options.read_only.then(|| ", access = \"read\"".into()),
         ];
         let (name, keys) =
             (planned.name().to_toml_value(), String::from_iter(keys.into_iter().flatten()));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bake_interface::{Stage, Target};
 use bake_translator::VULKAN;
-use bake_translator::{Setting, Treatment, Version};
+use bake_translator::{BindingOptions, Setting, Version};
 use rspirv::spirv::{Capability, Decoration, Op};
 
 use crate::shader::{Baked, Shader, assert_says, first_id, rule, spell, treated};
@@ -165,7 +165,7 @@ fn a_mistake_in_the_layout_points_at_its_entry() {
         (
             vec![treated(
                 "layers",
-                Treatment { count: Some(1), slot: Some(4), ..Treatment::default() },
+                BindingOptions { count: Some(1), slot: Some(4), ..BindingOptions::default() },
             )],
             0,
             "needs 2 slots",
@@ -175,7 +175,7 @@ fn a_mistake_in_the_layout_points_at_its_entry() {
                 rule("layers", 4),
                 treated(
                     "Sums",
-                    Treatment { read_only: true, slot: Some(2), ..Treatment::default() },
+                    BindingOptions { read_only: true, slot: Some(2), ..BindingOptions::default() },
                 ),
             ],
             1,
@@ -185,7 +185,7 @@ fn a_mistake_in_the_layout_points_at_its_entry() {
             vec![
                 treated(
                     "layers",
-                    Treatment { count: Some(8), slot: Some(4), ..Treatment::default() },
+                    BindingOptions { count: Some(8), slot: Some(4), ..BindingOptions::default() },
                 ),
                 rule("Sums", 11),
             ],

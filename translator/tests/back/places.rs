@@ -98,7 +98,7 @@ fn aliases_share_a_buffer_but_not_a_texture() {
 }
 
 #[test]
-fn bakes_own_registers_are_not_given_twice() {
+fn bakes_reserved_registers_are_not_given_twice() {
     let text = "cbuffer Knobs : register(b1, space1000) { float4 tint; };
         float4 main() : SV_Target { return tint; }";
     // glslang knows no space so high.

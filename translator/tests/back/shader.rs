@@ -4,9 +4,9 @@ use std::path::Path;
 
 use bake_interface::{Language, Place, Reflection, Resource, Stage, Target};
 use bake_translator::{
-    Artifact, BindingRule, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, Layout,
-    MSL_VERSION, OptimiseOptions, Outcome, Pick, SetLayout, Severity, Source, Treatment, VULKAN,
-    Version, emit, optimise,
+    Artifact, BindingOptions, BindingRule, Diagnostic, EmitOptions, Entry, Files, Front,
+    FrontOptions, Layout, MSL_VERSION, OptimiseOptions, Outcome, Pick, SetLayout, Severity, Source,
+    VULKAN, Version, emit, optimise,
 };
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -35,11 +35,11 @@ pub fn case_text(name: &str) -> Vec<u8> {
 }
 
 pub fn rule(name: &str, slot: u32) -> BindingRule {
-    treated(name, Treatment { slot: Some(slot), ..Treatment::default() })
+    treated(name, BindingOptions { slot: Some(slot), ..BindingOptions::default() })
 }
 
-pub fn treated(name: &str, treatment: Treatment) -> BindingRule {
-    BindingRule { pick: Pick::Name(name.into()), stage: None, to_set: None, treatment }
+pub fn treated(name: &str, options: BindingOptions) -> BindingRule {
+    BindingRule { pick: Pick::Name(name.into()), stage: None, to_set: None, options }
 }
 
 impl Shader {

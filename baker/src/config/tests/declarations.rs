@@ -66,7 +66,7 @@ fn meaning(text: &str) -> String {
             (max_cache_size.as_u64(), skip_unsupported, profile, layout, settings, remote)
         )
     };
-    read(crate::ProfileName::Dev) + &read(crate::ProfileName::Release)
+    read(super::super::ProfileName::Dev) + &read(super::super::ProfileName::Release)
 }
 
 #[test]

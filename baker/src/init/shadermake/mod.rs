@@ -38,16 +38,10 @@ struct Converter<'a> {
 }
 
 pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refusal> {
-    let bytes = match files::read(file) {
-        Ok(Some(bytes)) => bytes,
-        Ok(None) => {
-            return Err(Message::error(format!("there is no file {}", file.display())).into());
-        }
-        Err(error) => {
-            return Err(Message::error(format!("cannot read {}: {error}", file.display())).into());
-        }
-    };
-    convert_bytes(file, &bytes, words, root)
+    let name = file.display();
+    let read = files::read(file).map_err(|error| format!("cannot read {name}: {error}"));
+    let bytes = read.and_then(|bytes| bytes.ok_or_else(|| format!("there is no file {name}")));
+    convert_bytes(file, &bytes.map_err(Message::error)?, words, root)
 }
 
 pub fn convert_bytes(
@@ -115,21 +109,17 @@ impl Converter<'_> {
                 }
                 ("platform", "SPIRV" | "DXIL") => {
                     is_for_spirv = value == "SPIRV";
-                    self.draft.set(Key::new(
-                        "targets",
-                        [value.to_lowercase()],
-                        "remove this to get every target",
-                    ));
+                    let why = "remove this to get every target";
+                    self.draft.set(Key::new("targets", [value.to_lowercase()], why));
                 }
                 ("optimization", "0") => {
                     self.draft.set(Key::new("profile.dev.optimize", false, ""));
                     self.draft.set(Key::new("profile.release.optimize", false, ""));
                 }
-                ("PDB" | "embedPDB", _) => self.draft.set(Key::new(
-                    "profile.dev.debug",
-                    true,
-                    "embeds the source; bake writes no PDB file",
-                )),
+                ("PDB" | "embedPDB", _) => {
+                    let why = "embeds the source; bake writes no PDB file";
+                    self.draft.set(Key::new("profile.dev.debug", true, why));
+                }
                 ("matrixRowMajor", _) => self.arguments.push("-Zpr".into()),
                 ("hlsl2021", _) => self.arguments.extend(["-HV".into(), "2021".into()]),
                 ("compilerOptions", _) => self.take_arguments(value),
@@ -155,13 +145,11 @@ impl Converter<'_> {
             }
         }
         let defines = self.defines.iter().map(|(name, text)| (name, axes::value(Some(text))));
+        let shifts = shifts.iter().map(|(class, by)| (class, by.to_string()));
         let keys = [
             (!include.is_empty()).then(|| Key::new("include", include, "")),
             (!self.defines.is_empty()).then(|| Key::table("defines", defines)),
-            Some(Key::table(
-                "hlsl.shifts",
-                shifts.iter().map(|(class, by)| (class, by.to_string())),
-            )),
+            Some(Key::table("hlsl.shifts", shifts)),
         ];
         self.draft.keys.extend(keys.into_iter().flatten().chain(self.of_model(&self.model)));
         Ok(())
@@ -192,20 +180,15 @@ impl Converter<'_> {
     fn name_loss(&mut self, written: &str, advice: &str) {
         if self.named.insert(written.into()) {
             let message = Message::error(format!("`{written}` was not carried over"));
-            self.draft.left_out.push(Message { help: Some(advice.into()), ..message });
+            self.draft.left_out.push(message.with_help(advice));
         }
     }
 
     fn in_project(&self, path: &Path) -> String {
         let here = dunce::canonicalize(".").unwrap_or_default().join(path);
         match here.relative_to(self.root).map(|way| way.normalize().into_string()) {
-            Ok(way) => {
-                if way.is_empty() {
-                    ".".into()
-                } else {
-                    way
-                }
-            }
+            Ok(way) if way.is_empty() => ".".into(),
+            Ok(way) => way,
             Err(_) => here.display().to_string(),
         }
     }

@@ -12,7 +12,7 @@ use super::calls::checked;
 use super::connection::Connection;
 use super::{AT_ONCE, Server, api, digest_of};
 use crate::remote::blob::{Blob, Digest};
-use crate::remote::place::{Fault, Result};
+use crate::remote::site::{Fault, Result};
 
 /// gRPC's usual limit on a message is 4 MiB, whatever a server says of batches.
 const MOST_IN_MESSAGE: u64 = (4 << 20) - (16 << 10);
@@ -76,9 +76,8 @@ impl Server {
                 blob_digests: batch.iter().map(|&digest| digest.into()).collect(),
                 ..Default::default()
             };
-            let reply = self
-                .call(size, async || self.store().find_missing_blobs(request.clone()).await)
-                .await?;
+            let ask = async || self.store().find_missing_blobs(request.clone()).await;
+            let reply = self.call(size, ask).await?;
             missing.extend(reply.get_ref().missing_blob_digests.iter().filter_map(digest_of));
         }
         Ok(missing)
@@ -101,10 +100,7 @@ impl Server {
         name.trim_start_matches('/').into()
     }
 
-    async fn read_batch(
-        &self,
-        digests: &[Digest],
-    ) -> std::result::Result<Vec<Option<Vec<u8>>>, Status> {
+    async fn read_batch(&self, digests: &[Digest]) -> tonic::Result<Vec<Option<Vec<u8>>>> {
         let request = api::BatchReadBlobsRequest {
             instance_name: self.instance.clone(),
             digests: digests.iter().map(|&digest| digest.into()).collect(),
@@ -112,22 +108,21 @@ impl Server {
         };
         let mut found = HashMap::new();
         for reply in self.store().batch_read_blobs(request).await?.into_inner().responses {
-            match checked(reply.status) {
-                Ok(()) => {
-                    found.extend(reply.digest.as_ref().and_then(digest_of).zip(Some(reply.data)))
-                }
-                Err(status) if status.code() == Code::NotFound => {}
+            let data = match checked(reply.status) {
+                Ok(()) => reply.data,
+                Err(status) if status.code() == Code::NotFound => continue,
                 // One blob that the server cannot read is as good as damaged, and spoils no other.
                 Err(status) if matches!(status.code(), Code::DataLoss | Code::Internal) => {
-                    found.extend(reply.digest.as_ref().and_then(digest_of).zip(Some(Vec::new())));
+                    Vec::new()
                 }
                 Err(status) => return Err(status),
-            }
+            };
+            found.extend(reply.digest.as_ref().and_then(digest_of).zip(Some(data)));
         }
         Ok(digests.iter().map(|digest| found.get(digest).cloned()).collect())
     }
 
-    async fn read_stream(&self, digest: Digest) -> std::result::Result<Option<Vec<u8>>, Status> {
+    async fn read_stream(&self, digest: Digest) -> tonic::Result<Option<Vec<u8>>> {
         let read = async {
             let request =
                 ReadRequest { resource_name: self.resource("", digest), ..Default::default() };
@@ -147,7 +142,7 @@ impl Server {
         }
     }
 
-    async fn write_batch(&self, blobs: &[Blob]) -> std::result::Result<(), Status> {
+    async fn write_batch(&self, blobs: &[Blob]) -> tonic::Result<()> {
         let part = |blob: &Blob| api::batch_update_blobs_request::Request {
             digest: Some(blob.digest.into()),
             data: blob.bytes.to_vec(),
@@ -162,7 +157,7 @@ impl Server {
         replies.into_iter().try_for_each(|reply| checked(reply.status))
     }
 
-    async fn write_stream(&self, blob: &Blob) -> std::result::Result<(), Status> {
+    async fn write_stream(&self, blob: &Blob) -> tonic::Result<()> {
         let name = self.resource(&format!("uploads/{}/", uuid::Uuid::new_v4()), blob.digest);
         let bytes = blob.bytes.clone();
         let chunks = (0..bytes.len()).step_by(STREAM_CHUNK).map(move |start| {

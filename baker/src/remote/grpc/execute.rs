@@ -14,7 +14,7 @@ use super::calls::{self, PAUSES, checked, may_pass};
 use super::{Server, api, digest_of, encoded, output_of};
 use crate::files::locked;
 use crate::remote::blob::Digest;
-use crate::remote::place::{Action, Fault, Result};
+use crate::remote::site::{Action, Fault, Result};
 
 /// A farm is given up when it has ended no action in this many times the time limit of a request.
 const PATIENCE: u32 = 15;
@@ -103,7 +103,7 @@ impl Server {
         &self,
         action: Digest,
         running: &RefCell<Option<String>>,
-    ) -> std::result::Result<api::ExecuteResponse, Status> {
+    ) -> tonic::Result<api::ExecuteResponse> {
         let (mut client, name) =
             (ExecutionClient::new(self.connection.clone()), running.borrow().clone());
         let request = api::ExecuteRequest {
@@ -154,12 +154,10 @@ impl Server {
         }
         let stored = result.stderr_digest.as_ref().and_then(digest_of);
         let printed = match stored.filter(|digest| (1..MOST_PRINTED).contains(&digest.size)) {
-            Some(digest) => self
-                .read_blobs(&[digest])
-                .await?
-                .pop()
-                .flatten()
-                .filter(|it| Digest::of(it) == digest),
+            Some(digest) => {
+                let bytes = self.read_blobs(&[digest]).await?.pop().flatten();
+                bytes.filter(|it| Digest::of(it) == digest)
+            }
             None => Some(result.stderr_raw),
         };
         let printed = String::from_utf8_lossy(&printed.unwrap_or_default()).into_owned();

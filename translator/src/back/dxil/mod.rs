@@ -18,7 +18,7 @@ use crate::options::SHADER_MODEL;
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
 use crate::spirv::Id;
-use crate::{Diagnostic, Location, Own, Version, meaning};
+use crate::{Diagnostic, Location, Reserved, Version, meaning};
 
 crate::keys! {
     KEYS:
@@ -80,7 +80,8 @@ impl BackEnd for Dxil {
     }
 
     fn write(&self, shader: &mut Emission, _: Valid) -> Result<Vec<u8>> {
-        let draw_parameters = places::own_register(&shader.options.layout, Own::DrawParameters);
+        let draw_parameters =
+            places::reserved_register(&shader.options.layout, Reserved::DrawParameters);
         let is_direct3d = shader.source.meaning.has_direct3d_builtins;
         let options = Options {
             shader_model_minor: shader.version.1,

@@ -7,22 +7,26 @@ use bake_interface::{
 use crate::diagnostic::Result;
 use crate::place::{Occupant, Placed, Places, Plan, PlannedResource, TableId};
 use crate::reflect::DeclaredResource;
-use crate::{Diagnostic, Layout, Own, Setting};
+use crate::{Diagnostic, Layout, Reserved, Setting};
 
 /// The space of all that bake adds.
-const OWN_SPACE: u32 = 1000;
+const RESERVED_SPACE: u32 = 1000;
 const DYNAMIC_TABLE: u32 = 31;
 const ARRAY_SPACES_PER_SET: u32 = 100_000;
 const SPACES_PER_ALIAS: u32 = 10_000_000;
 
 /// The register of a constant buffer that bake adds.
-pub fn own_register(layout: &Layout, own: Own) -> Register {
+pub fn reserved_register(layout: &Layout, own: Reserved) -> Register {
     let index = match own {
-        Own::PushConstants => 0,
-        Own::DrawParameters => 1,
+        Reserved::PushConstants => 0,
+        Reserved::DrawParameters => 1,
         _ => 2,
     };
-    layout.pins(own).dxil.unwrap_or(Register { class: RegisterClass::B, index, space: OWN_SPACE })
+    layout.pins(own).dxil.unwrap_or(Register {
+        class: RegisterClass::B,
+        index,
+        space: RESERVED_SPACE,
+    })
 }
 
 /// Registers that something takes.
@@ -38,17 +42,21 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
     let single = |occupant, first| Range { occupant, first, count: Count::One };
     let mut places = Places::default();
     let draw_parameters =
-        Occupant::own("bake's draw parameters", Setting::Own(Own::DrawParameters));
-    let mut ranges = vec![single(draw_parameters, own_register(layout, Own::DrawParameters))];
+        Occupant::reserved("bake's draw parameters", Setting::Reserved(Reserved::DrawParameters));
+    let mut ranges =
+        vec![single(draw_parameters, reserved_register(layout, Reserved::DrawParameters))];
     let owns = [
-        (Own::PushConstants, &mut places.push_constants),
-        (Own::ShaderRecord, &mut places.shader_record),
+        (Reserved::PushConstants, &mut places.push_constants),
+        (Reserved::ShaderRecord, &mut places.shader_record),
     ];
     for (block, (own, place)) in unbound.into_iter().zip(owns) {
         let Some((name, declared)) = block else { continue };
-        let register = layout.pins(own).dxil.or(declared).unwrap_or(own_register(layout, own));
+        let register = layout.pins(own).dxil.or(declared).unwrap_or(reserved_register(layout, own));
         *place = Place::Register(register);
-        ranges.push(single(Occupant::own(format!("`{name}`"), Setting::Own(own)), register));
+        ranges.push(single(
+            Occupant::reserved(format!("`{name}`"), Setting::Reserved(own)),
+            register,
+        ));
     }
     for (table, pins, occupant) in plan.tables() {
         let index = match table {
@@ -56,7 +64,7 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
             TableId::Dynamic => DYNAMIC_TABLE,
         };
         let register =
-            pins.dxil.unwrap_or(Register { class: RegisterClass::T, index, space: OWN_SPACE });
+            pins.dxil.unwrap_or(Register { class: RegisterClass::T, index, space: RESERVED_SPACE });
         places.tables.insert(table, Place::Register(register));
         ranges.push(single(occupant, register));
     }
@@ -67,7 +75,7 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
             let first = register(aliases, at)?;
             let sampler = (declared.resource.kind == ResourceKind::CombinedSampler).then(|| {
                 planned
-                    .treatment
+                    .options
                     .sampler_place
                     .dxil
                     .unwrap_or(Register { class: RegisterClass::S, ..first })
@@ -93,22 +101,22 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
 /// The register of `aliases[at]`, among all that are declared on its binding.
 fn register(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
     let planned = aliases[at];
-    let (declared, treatment) = (&planned.declared, planned.treatment);
+    let (declared, options) = (&planned.declared, planned.options);
     let mut default = match (declared.resource.register, &declared.direct3d) {
         (Some(register), _) if planned.set == declared.resource.set => register,
         (Some(register), _) => Register { space: planned.set, ..register },
-        (None, Some(_)) if treatment.place.dxil.is_none() => {
+        (None, Some(_)) if options.place.dxil.is_none() => {
             return Err(no_register(declared).into());
         }
         (None, _) => from_binding(aliases, at)?,
     };
-    if treatment.read_only && default.class == RegisterClass::U {
+    if options.read_only && default.class == RegisterClass::U {
         default.class = RegisterClass::T;
     }
-    let register = treatment.place.dxil.unwrap_or(default);
+    let register = options.place.dxil.unwrap_or(default);
     let fits = match register.class {
         class if class == default.class => true,
-        RegisterClass::U => declared.is_storage() && !treatment.read_only,
+        RegisterClass::U => declared.is_storage() && !options.read_only,
         RegisterClass::T => declared.is_storage() && declared.qualifiers.non_writable,
         _ => false,
     };

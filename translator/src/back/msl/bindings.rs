@@ -95,7 +95,7 @@ impl Bindings {
             let (declared, variable, name) =
                 (&planned.declared, planned.variable(), planned.name());
             let Some(&placed) = places.resources.get(&variable) else { continue };
-            let view = self.bind(spirv, variable, placed, planned.treatment.sampler)?;
+            let view = self.bind(spirv, variable, placed, planned.options.sampler)?;
             if declared.is_buffer() {
                 self.buffers.push((
                     variable,

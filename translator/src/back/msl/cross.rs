@@ -15,7 +15,7 @@ use crate::diagnostic::Result;
 use crate::passes::{packing, runner, strip};
 use crate::reflect::{Qualifiers, filled};
 use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
-use crate::{Own, Version};
+use crate::{Reserved, Version};
 
 pub fn write(shader: &mut Emission) -> Result<String> {
     let bindings = Bindings::assign(shader)?;
@@ -35,7 +35,8 @@ pub fn write(shader: &mut Emission) -> Result<String> {
     check_text(&written, reflection)?;
     reflection.entry_point = written.entry_point;
     if written.reads_buffer_sizes {
-        let place = places::buffer(places::own_index(&shader.options.layout, Own::BufferSizes));
+        let place =
+            places::buffer(places::reserved_index(&shader.options.layout, Reserved::BufferSizes));
         reflection.helpers.insert(0, filled!(Helper { kind: HelperKind::BufferSizes, place }));
     }
     let mut text = written.text;
@@ -122,7 +123,8 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     options.force_active_argument_buffer_resources = true;
     options.argument_buffers_tier = ArgumentBuffersTier::Tier2;
     options.texture_buffer_native = shader.version >= Version(2, 1);
-    options.buffer_size_buffer_index = places::own_index(&shader.options.layout, Own::BufferSizes);
+    options.buffer_size_buffer_index =
+        places::reserved_index(&shader.options.layout, Reserved::BufferSizes);
     options.multiview = view_range.is_some();
     options.view_mask_buffer_index = view_range.unwrap_or(0);
     // Some of Apple's GPUs store from a discarded fragment unless the shader checks.

@@ -29,7 +29,7 @@ use crate::passes::{gather_offsets, specialise};
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
 use crate::spirv::{HasId, Inst, Spirv};
-use crate::{Own, Version};
+use crate::{Reserved, Version};
 
 crate::keys! {
     KEYS:
@@ -103,13 +103,13 @@ fn reflect_host(Emission { spirv, options, places, reflection, .. }: &mut Emissi
     reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
         || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));
     let mut spare_buffers = places.spare_buffers.iter().copied();
-    for (builtin, own, kind) in [
-        (BuiltIn::ViewIndex, Own::ViewRange, HelperKind::ViewRange),
-        (BuiltIn::DrawIndex, Own::DrawParameters, HelperKind::DrawIndex),
+    for (builtin, reserved, kind) in [
+        (BuiltIn::ViewIndex, Reserved::ViewRange, HelperKind::ViewRange),
+        (BuiltIn::DrawIndex, Reserved::DrawParameters, HelperKind::DrawIndex),
     ] {
         if spirv.variables().any(|id| spirv.builtin(id) == Some(builtin)) {
             let no_buffer = || unsupported(format!("{builtin:?} with every buffer slot taken"));
-            let index = options.layout.pins(own).msl.or_else(|| spare_buffers.next());
+            let index = options.layout.pins(reserved).msl.or_else(|| spare_buffers.next());
             let place = places::buffer(index.ok_or_else(no_buffer)?);
             reflection.helpers.push(filled!(Helper { kind, place }));
         }

@@ -56,13 +56,13 @@ pub fn place(plan: &Plan) -> Result<Places> {
         places.tables.insert(table, bindings.take(occupant, pins, default)?);
     }
     for planned in plan.bound().filter(|planned| planned.used) {
-        let (set, treatment) = (planned.set, planned.treatment);
+        let (set, options) = (planned.set, planned.options);
         let shifted = |set, binding: u32| {
             (set, binding.saturating_add(if plan.is_bindless(set) { BESIDE_TABLE } else { 0 }))
         };
         let place = bindings.take(
             Occupant::of(planned),
-            treatment.place,
+            options.place,
             shifted(set, planned.declared.resource.binding),
         )?;
         let counter = planned.declared.counter.map(|counter| {
@@ -72,7 +72,7 @@ pub fn place(plan: &Plan) -> Result<Places> {
                 ..Occupant::of(planned)
             };
             let set = if counter.set == planned.declared.resource.set { set } else { counter.set };
-            bindings.take(occupant, treatment.counter_place, shifted(set, counter.binding))
+            bindings.take(occupant, options.counter_place, shifted(set, counter.binding))
         });
         places
             .resources

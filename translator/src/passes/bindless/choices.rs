@@ -28,11 +28,11 @@ pub(super) fn find<'a>(
             resources.iter().filter(|each| sources.contains(&each.variable)).collect();
         let Some(&first) = options.first() else { continue };
         let variables = sources.iter().filter(|&&id| spirv.class_of(id).is_some()).count();
-        let treatment = |each: &Lowered| (each.usage, each.static_sampler, each.reads_size);
+        let access = |each: &Lowered| (each.usage, each.static_sampler, each.reads_size);
         let whole = spirv.innermost(spirv.content_type(first.variable));
         let problem = if variables > options.len() {
             "one that is bound"
-        } else if options.iter().any(|other| treatment(other) != treatment(first)) {
+        } else if options.iter().any(|other| access(other) != access(first)) {
             "one with another access or qualifiers"
         } else if first.reads_size || ![choice.ty(), spirv.pointee(choice.ty())].contains(&whole) {
             "another, for its length or for a part of it"

@@ -72,13 +72,13 @@ pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
 
 impl<'a> Group<'a> {
     pub fn has_static_sampler_beside(&self) -> bool {
-        is_combined(self.members[0]) && self.members[0].treatment.sampler.is_some()
+        is_combined(self.members[0]) && self.members[0].options.sampler.is_some()
     }
 
     /// For the resource, its sampler and its counter.
     pub fn needs(&self) -> [Option<Need<'a>>; 3] {
         let first = self.members[0];
-        let (class, treatment) = (class_of(first), first.treatment);
+        let (class, options) = (class_of(first), first.options);
         let need = |class, pin| {
             let count = first.declared.resource.count.fixed().unwrap_or(1);
             let (space, count) = match (self.is_spilled, self.is_member) {
@@ -95,14 +95,14 @@ impl<'a> Group<'a> {
                 is_used: user.is_some(),
             }
         };
-        let is_static = treatment.sampler.is_some();
+        let is_static = options.sampler.is_some();
         // A sampler has its texture's number where the two are counted apart.
-        let twin = treatment.place.msl.filter(|_| !self.is_spilled && !self.is_member);
+        let twin = options.place.msl.filter(|_| !self.is_spilled && !self.is_member);
         [
-            (class != MetalClass::Sampler || !is_static).then(|| need(class, treatment.place.msl)),
+            (class != MetalClass::Sampler || !is_static).then(|| need(class, options.place.msl)),
             (is_combined(first) && !is_static)
-                .then(|| need(MetalClass::Sampler, treatment.sampler_place.msl.or(twin))),
-            first.declared.counter.map(|_| need(MetalClass::Buffer, treatment.counter_place.msl)),
+                .then(|| need(MetalClass::Sampler, options.sampler_place.msl.or(twin))),
+            first.declared.counter.map(|_| need(MetalClass::Buffer, options.counter_place.msl)),
         ]
     }
 

@@ -10,27 +10,30 @@ use self::groups::Group;
 use self::slots::Slots;
 use crate::diagnostic::Result;
 use crate::place::{Occupant, Placed, Places, Plan};
-use crate::{Diagnostic, Layout, Own, Setting};
+use crate::{Diagnostic, Layout, Reserved, Setting};
 
 const VERTEX_BUFFER_COUNT: u32 = 8;
 
 /// What bake keeps a buffer index for, its default, and its key under `places`.
-const OWN: [(Own, u32, &str); 5] = [
-    (Own::PushConstants, 30, "push_constants"),
-    (Own::BufferSizes, 29, "buffer_sizes"),
-    (Own::ResourceHeap, 28, "resource_heap"),
-    (Own::SamplerHeap, 27, "sampler_heap"),
-    (Own::VertexBuffers, 19, "vertex_buffers"),
+const RESERVED: [(Reserved, u32, &str); 5] = [
+    (Reserved::PushConstants, 30, "push_constants"),
+    (Reserved::BufferSizes, 29, "buffer_sizes"),
+    (Reserved::ResourceHeap, 28, "resource_heap"),
+    (Reserved::SamplerHeap, 27, "sampler_heap"),
+    (Reserved::VertexBuffers, 19, "vertex_buffers"),
 ];
 
-/// The buffer index of one of [`OWN`].
-pub fn own_index(layout: &Layout, own: Own) -> u32 {
-    let default = OWN.iter().find(|each| each.0 == own).map_or(0, |each| each.1);
-    layout.pins(own).msl.unwrap_or(default)
+/// The buffer index of one of [`RESERVED`].
+pub fn reserved_index(layout: &Layout, reserved: Reserved) -> u32 {
+    let default = RESERVED.iter().find(|each| each.0 == reserved).map_or(0, |each| each.1);
+    layout.pins(reserved).msl.unwrap_or(default)
 }
 
 pub fn heap_index(layout: &Layout, kind: HeapKind) -> u32 {
-    own_index(layout, if kind == HeapKind::Samplers { Own::SamplerHeap } else { Own::ResourceHeap })
+    reserved_index(
+        layout,
+        if kind == HeapKind::Samplers { Reserved::SamplerHeap } else { Reserved::ResourceHeap },
+    )
 }
 
 pub fn buffer(index: u32) -> Place {
@@ -59,27 +62,29 @@ struct Need<'a> {
 pub fn place(plan: &Plan) -> Result<Places> {
     let layout = plan.layout;
     let mut slots = Slots::default();
-    for (own, _, key) in OWN {
-        let count = match own {
-            Own::VertexBuffers => layout.vertex_buffer_count.unwrap_or(VERTEX_BUFFER_COUNT),
+    for (reserved, _, key) in RESERVED {
+        let count = match reserved {
+            Reserved::VertexBuffers => layout.vertex_buffer_count.unwrap_or(VERTEX_BUFFER_COUNT),
             _ => 1,
         };
-        let occupant = Occupant::own(format!("bake's `{key}`"), Setting::Own(own));
-        let is_used = own != Own::VertexBuffers || plan.stage == Stage::Vertex;
+        let occupant = Occupant::reserved(format!("bake's `{key}`"), Setting::Reserved(reserved));
+        let is_used = reserved != Reserved::VertexBuffers || plan.stage == Stage::Vertex;
         slots.pin(&Need {
             occupant,
             space: BUFFERS,
             count,
-            pin: Some(own_index(layout, own)),
+            pin: Some(reserved_index(layout, reserved)),
             is_used,
         })?;
     }
     let one_buffer =
         |occupant, pin| Need { occupant, space: BUFFERS, count: 1, pin, is_used: true };
-    for (own, key) in [(Own::ViewRange, "view_range"), (Own::DrawParameters, "draw_parameters")] {
+    for (reserved, key) in
+        [(Reserved::ViewRange, "view_range"), (Reserved::DrawParameters, "draw_parameters")]
+    {
         slots.pin(&one_buffer(
-            Occupant::own(format!("bake's `{key}`"), Setting::Own(own)),
-            layout.pins(own).msl,
+            Occupant::reserved(format!("bake's `{key}`"), Setting::Reserved(reserved)),
+            layout.pins(reserved).msl,
         ))?;
     }
 
@@ -90,8 +95,10 @@ pub fn place(plan: &Plan) -> Result<Places> {
     let argument_sets = layout.sets.iter().filter(|(_, set)| set.argument_buffer);
     let argument_buffers: Vec<_> = argument_sets
         .map(|(&number, set)| {
-            let occupant =
-                Occupant::own(format!("the argument buffer of set {number}"), Setting::Set(number));
+            let occupant = Occupant::reserved(
+                format!("the argument buffer of set {number}"),
+                Setting::Set(number),
+            );
             (number, one_buffer(occupant, set.place.msl.filter(|_| !set.bindless)))
         })
         .collect();
@@ -104,7 +111,7 @@ pub fn place(plan: &Plan) -> Result<Places> {
         slots.pin(need)?;
     }
 
-    let push_constants = buffer(own_index(layout, Own::PushConstants));
+    let push_constants = buffer(reserved_index(layout, Reserved::PushConstants));
     let mut places = Places { push_constants, ..Places::default() };
     for (table, need) in &tables {
         places.tables.insert(*table, buffer(slots.take(need)?));

@@ -1,18 +1,18 @@
-//! The slots that a baked shader reads, and whether two such claims can both hold.
+//! The slots that a baked shader reads, and whether two such uses can both hold.
 
 use bake_interface::{Place, Reflection, Resource, ResourceKind, Stage, Target};
 use bake_translator::{BindingRule, Layout, Pick};
 
-use super::{RuleId, declaration, kinds_agree};
+use super::resources::{RuleId, declaration, kinds_agree};
 
-pub struct Claim {
+pub struct SlotUse {
     pub resource: Resource,
-    /// The first shader seen to make it.
+    /// The first shader that was seen to use these slots so.
     pub shader: String,
     pub slots: Slots,
 }
 
-/// All that tells one claim from another, but for the resource's name.
+/// All that tells one use from another, but for the resource's name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Slots {
     /// `None` is the dynamic table.
@@ -21,7 +21,7 @@ pub struct Slots {
     end: u64,
     kind: ResourceKind,
     sized: bool,
-    /// Only DXIL knows.
+    /// Whether it is a UAV, which only DXIL's reflection says.
     unordered_access: Option<bool>,
     declared_at: (u32, u32),
     /// The entry that gives it its slot.
@@ -45,7 +45,7 @@ fn rule_of<'a>(
         rules.iter().position(picks).map(|index| ((set, index), &rules[index]))
     };
     let (id, rule) = in_set(resource.set)?;
-    let moved = rule.to_set.filter(|_| rule.treatment == Default::default()).and_then(in_set);
+    let moved = rule.to_set.filter(|_| rule.options == Default::default()).and_then(in_set);
     moved.or(Some((id, rule)))
 }
 
@@ -58,25 +58,25 @@ impl Slots {
             _ => return None,
         };
         let rule = rule_of(layout, shader.stage, resource);
-        let treatment = rule.map(|(_, rule)| rule.treatment).unwrap_or_default();
-        let stride = 1 + u64::from(treatment.sized);
-        let (start, count) = (u64::from(slot), treatment.count.or(resource.count.fixed()));
+        let options = rule.map(|(_, rule)| rule.options).unwrap_or_default();
+        let stride = 1 + u64::from(options.sized);
+        let (start, count) = (u64::from(slot), options.count.or(resource.count.fixed()));
         Some(Self {
             table,
             start,
             end: count.map_or(u64::MAX, |count| start + stride * u64::from(count)),
             kind: resource.kind,
-            sized: treatment.sized,
+            sized: options.sized,
             unordered_access: (shader.target == Target::Dxil).then_some(resource.unordered_access),
             declared_at: (resource.set, resource.binding),
-            rule: rule.filter(|_| treatment.slot.is_some()).map(|(id, _)| id),
+            rule: rule.filter(|_| options.slot.is_some()).map(|(id, _)| id),
         })
     }
 }
 
 /// What is wrong, and the cure, if both are read from one table. `together` is whether one draw
 /// reads both; otherwise they may be two shaders' names for one thing.
-pub fn clash(one: &Claim, two: &Claim, together: bool) -> Option<(String, &'static str)> {
+pub fn clash(one: &SlotUse, two: &SlotUse, together: bool) -> Option<(String, &'static str)> {
     use ResourceKind::{Sampler, Texture};
     let (a, b) = (one.slots, two.slots);
     let use_other_words = matches!((a.kind, b.kind), (Texture, Sampler) | (Sampler, Texture));
@@ -116,7 +116,7 @@ pub fn clash(one: &Claim, two: &Claim, together: bool) -> Option<(String, &'stat
         return None;
     };
     let table = a.table.map_or("the dynamic table".into(), |set| format!("the table of set {set}"));
-    let [first, second] = [one, two].map(|claim| declaration(&claim.resource, &claim.shader));
+    let [first, second] = [one, two].map(|used| declaration(&used.resource, &used.shader));
     Some((
         format!("slot {} of {table} {problem}: {first}, and {second}", a.start.max(b.start)),
         cure,
