@@ -1,7 +1,9 @@
-//! Why a cache or archive could not be opened or a shader found.
+//! The loader's own errors, and the errors of a bake that it passes on to a game.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
 
 /// Why a cache or archive could not be opened or a shader found. Its text says what to do.
 #[derive(Debug)]
@@ -106,7 +108,7 @@ impl fmt::Display for Error {
                     "{} was written by a newer bake ({kind} format {version}; this one reads \
                      format {}); update, or {cure}",
                     path.display(),
-                    crate::format::major(is_archive),
+                    crate::version::major(is_archive),
                 )
             }
             Self::NotAnArchive { path } => write!(
@@ -132,3 +134,25 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// An error of a bake. It displays as `bake` prints it, without colour.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// The file that it is about, from the folder of `bake.toml`.
+    pub file: Option<String>,
+    /// Its line, from 1.
+    pub line: Option<u32>,
+    /// Its column, from 1, in characters.
+    pub column: Option<u32>,
+    /// All of that with the line's text and the cure, over several lines.
+    pub rendered: String,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.rendered)
+    }
+}

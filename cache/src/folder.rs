@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use bake_interface::Target;
+use bake_interface::{Reflection, Target};
 
 use crate::format::HEADER_SIZE;
 use crate::format::blob::Pack;
@@ -116,7 +116,7 @@ impl Folder {
         let [code, reflection] =
             self.blobs(query)?.map(|number| &self.index.blobs[number as usize]);
         let json = self.packs[&reflection.pack].read(reflection)?;
-        let reflection: crate::Reflection =
+        let reflection: Reflection =
             serde_json::from_slice(&json).map_err(|_| Error::damaged(&self.index_path))?;
         Ok(Shader::new(&self.packs[&code.pack].read(code)?, Some(code.hash), reflection.into()))
     }

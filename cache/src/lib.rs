@@ -25,6 +25,7 @@ mod lookup;
 mod poll;
 mod shader;
 mod used;
+mod version;
 #[cfg(feature = "write")]
 #[doc(hidden)]
 pub mod write;
@@ -32,9 +33,9 @@ pub mod write;
 pub use bake_interface::*;
 /// Generated structures are `Pod`, so `bytemuck::bytes_of` gives what goes in a buffer.
 pub use bytemuck;
-pub use error::Error;
+pub use error::{Diagnostic, Error};
 pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
 pub use key::Key;
-pub use library::{Library, Output};
-pub use poll::{Change, ChangeKind, Diagnostic, Event};
-pub use shader::Shader;
+pub use library::Library;
+pub use poll::{Change, ChangeKind, Event};
+pub use shader::{Output, Shader};

@@ -10,7 +10,7 @@ use crate::archive::{Archive, Layer};
 use crate::folder::Folder;
 use crate::lookup::Query;
 use crate::used::UseLog;
-use crate::{Error, Event, Key, Shader};
+use crate::{Error, Event, Key, Output, Shader};
 
 /// The shaders of one bake, from a cache folder or an archive. A bake that runs later, or
 /// meanwhile, does not disturb it until [`poll`](Self::poll) is called.
@@ -22,20 +22,6 @@ pub struct Library {
 pub(crate) enum Source {
     Folder(Box<Folder>),
     Archive(Archive),
-}
-
-/// The name of one output, as [`Library::find`] takes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Output<'a> {
-    /// The shader's name.
-    pub name: &'a str,
-    /// The entry point's name in the source.
-    pub entry: &'a str,
-    /// Every axis and its value, in the order of `bake.toml`.
-    pub variant: Vec<(&'a str, &'a str)>,
-    /// The target.
-    pub target: Target,
 }
 
 impl Library {

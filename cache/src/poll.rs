@@ -1,11 +1,10 @@
 //! Hot reload: what differs between the bake that a library shows and the latest.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use bake_interface::Target;
-use serde::{Deserialize, Serialize};
 
+use crate::Diagnostic;
 use crate::format::Hash;
 use crate::format::index::{EntryPoint, Index, State, named_choices};
 
@@ -59,28 +58,6 @@ pub enum ChangeKind {
     Added,
     /// It has left the project.
     Removed,
-}
-
-/// An error of a bake. It displays as `bake` prints it, without colour.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Diagnostic {
-    /// What is wrong.
-    pub message: String,
-    /// The file that it is about, from the folder of `bake.toml`.
-    pub file: Option<String>,
-    /// Its line, from 1.
-    pub line: Option<u32>,
-    /// Its column, from 1, in characters.
-    pub column: Option<u32>,
-    /// All of that with the line's text and the cure, over several lines.
-    pub rendered: String,
-}
-
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rendered)
-    }
 }
 
 /// What differs, or `None` if a failure has cost `new` an output that `old` has. Such a bake may have

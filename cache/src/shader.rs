@@ -1,9 +1,23 @@
-//! One output, in memory.
+//! One output of a bake: its name, and its code and reflection in memory.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use bake_interface::{Reflection, Target};
+
+/// The name of one output, as [`Library::find`] takes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output<'a> {
+    /// The shader's name.
+    pub name: &'a str,
+    /// The entry point's name in the source.
+    pub entry: &'a str,
+    /// Every axis and its value, in the order of `bake.toml`.
+    pub variant: Vec<(&'a str, &'a str)>,
+    /// The target.
+    pub target: Target,
+}
 
 /// The code and reflection of one entry point, variant and target. It owns its data, so it stays
 /// valid whatever becomes of the [`Library`](crate::Library) or the cache.

@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, PoisonError};
 
+use bake_interface::Reflection;
 use zstd::zstd_safe::DDict;
 
 use super::{Archive, Layer};
+use crate::Error;
 use crate::format::archive::{
     BlobHeader, Codec, FIRST_ADDRESS, Line, MAX_BUNDLE_SIZE, MAX_DICTIONARY_SIZE,
 };
 use crate::format::blob::{MAX_SIZE, with_context};
-use crate::{Error, Reflection};
 
 /// Together they bound the memory that an open archive holds.
 const KEPT_REFLECTIONS: usize = 1024;

@@ -10,13 +10,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use bake_interface::{Reflection, Target};
 use zstd::zstd_safe::DDict;
 
 pub use self::layer::Layer;
 use crate::format::archive::{Line, Record, Row};
 use crate::format::index::{Axis, choices};
 use crate::lookup::Query;
-use crate::{Error, Output, Reflection, Shader, Target};
+use crate::{Error, Output, Shader};
 
 pub struct Archive {
     /// The whole archive, and then each patch over the one before it.

@@ -17,7 +17,6 @@ use super::index::Axis;
 
 /// How an archive or a patch starts.
 pub const MAGIC: &[u8; 8] = b"BAKEARCH";
-pub const MAJOR: u16 = 1;
 pub const PAGE_SIZE: usize = 4096;
 pub const CHECK_SIZE: usize = 8;
 pub const DIRECTORY_ITEM_SIZE: u64 = 20;

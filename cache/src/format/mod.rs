@@ -13,17 +13,12 @@ use std::cmp::Ordering;
 use std::path::Path;
 
 use crate::Error;
+use crate::version::major;
 
 /// A BLAKE3 hash.
 pub type Hash = [u8; 32];
 
-const MAJOR: u16 = 1;
 pub const HEADER_SIZE: usize = 16;
-
-/// The major version that this build reads and writes for a kind of file.
-pub fn major(is_archive: bool) -> u16 {
-    if is_archive { archive::MAJOR } else { MAJOR }
-}
 
 #[cfg(feature = "write")]
 pub fn header(magic: &[u8; 8]) -> Vec<u8> {
