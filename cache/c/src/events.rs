@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_char;
 use std::ptr::null;
 
-use bake_cache::{ChangeKind, Diagnostic, Event, Target};
+use bake_cache::{Change, ChangeKind, Diagnostic, Event, Target};
 
 use crate::library::{BakeChoice, BakeLibrary, BakeTarget, TARGETS};
 use crate::status::{BAKE_TOO_LARGE, BakeStatus, Failure, guarded};
@@ -84,6 +84,17 @@ fn output<S: AsRef<str>>(
     Some(BakeOutput { name, entry, variant, variant_count, target })
 }
 
+fn change(keeper: &mut Keeper, copies: &mut Copies, from: &Change) -> Option<BakeChange> {
+    let output = output(keeper, copies, [&from.name, &from.entry], &from.variant, from.target)?;
+    let kind = match from.kind {
+        ChangeKind::Code => BAKE_CHANGED_CODE,
+        ChangeKind::Added => BAKE_ADDED,
+        ChangeKind::Removed => BAKE_REMOVED,
+        _ => BAKE_CHANGED_INTERFACE,
+    };
+    Some(BakeChange { output, kind })
+}
+
 fn diagnostic(keeper: &mut Keeper, error: &Diagnostic) -> BakeDiagnostic {
     BakeDiagnostic {
         message: keeper.text(&error.message),
@@ -143,24 +154,7 @@ pub unsafe extern "C" fn bake_library_poll(
             match event {
                 Event::Changed { changes, .. } => {
                     let mut copies = Copies::new();
-                    let changes = changes.iter().filter_map(|it| {
-                        let kind = match it.kind {
-                            ChangeKind::Code => BAKE_CHANGED_CODE,
-                            ChangeKind::Added => BAKE_ADDED,
-                            ChangeKind::Removed => BAKE_REMOVED,
-                            _ => BAKE_CHANGED_INTERFACE,
-                        };
-                        Some(BakeChange {
-                            output: output(
-                                polled,
-                                &mut copies,
-                                [&it.name, &it.entry],
-                                &it.variant,
-                                it.target,
-                            )?,
-                            kind,
-                        })
-                    });
+                    let changes = changes.iter().filter_map(|it| change(polled, &mut copies, it));
                     let changes = changes.collect();
                     (poll.changes, poll.change_count) = polled.list(changes);
                 }

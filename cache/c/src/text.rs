@@ -10,7 +10,8 @@ pub fn c_string(text: &str) -> CString {
 }
 
 pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str, Failure> {
-    let text = unsafe { CStr::from_ptr(required(pointer.as_ref().map(|_| pointer), name)?) };
+    not_null(pointer, name)?;
+    let text = unsafe { CStr::from_ptr(pointer) };
     text.to_str().map_err(|_| Failure::bad(name, "not UTF-8"))
 }
 
@@ -18,10 +19,12 @@ pub unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) -> Result
     if count == 0 {
         return Ok(&[]);
     }
-    required(
-        (!pointer.is_null()).then(|| unsafe { std::slice::from_raw_parts(pointer, count) }),
-        name,
-    )
+    not_null(pointer, name)?;
+    Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
+}
+
+fn not_null<T>(pointer: *const T, name: &str) -> Result<(), Failure> {
+    required((!pointer.is_null()).then_some(()), name)
 }
 
 pub fn required<T>(value: Option<T>, name: &str) -> Result<T, Failure> {
@@ -30,7 +33,7 @@ pub fn required<T>(value: Option<T>, name: &str) -> Result<T, Failure> {
 
 /// Empties a result, which may be uninitialised, and gives it to be set.
 pub unsafe fn cleared<'a, T>(result: *mut T, empty: T, name: &str) -> Result<&'a mut T, Failure> {
-    required((!result.is_null()).then_some(()), name)?;
+    not_null(result, name)?;
     unsafe {
         result.write(empty);
         Ok(&mut *result)
