@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use bake_interface::{Reflection, Target};
+use bake_interface::Reflection;
 
 use crate::format::HEADER_SIZE;
 use crate::format::blob::Pack;
@@ -122,12 +122,10 @@ impl Folder {
     }
 
     fn blobs(&self, query: &Query) -> Result<[u32; 2], Error> {
-        let entries = &self.index.entries;
-        let place = entries.binary_search_by(|other| {
-            (&*other.name, &*other.entry).cmp(&(query.name, query.entry))
-        });
-        let names = || entries.iter().map(|other| (&*other.name, &*other.entry)).collect();
-        let found = &entries[place.map_err(|_| query.no_entry("cache", names()))?];
+        let Some(found) = self.index.entry(query.name, query.entry) else {
+            let names = self.index.entries.iter().map(|other| (&*other.name, &*other.entry));
+            return Err(query.no_entry("cache", names.collect()));
+        };
         let number = query.number(&found.axes)?;
         let outputs = found.targets.iter().find(|outputs| outputs.target == query.target.name());
         let targets = found.targets.iter().map(|outputs| &*outputs.target);
@@ -149,19 +147,12 @@ impl Folder {
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
-        self.index.entries.iter().flat_map(|entry| {
-            let known = entry.targets.iter().filter_map(|outputs| {
-                Some((outputs.target.parse::<Target>().ok()?, &outputs.variants))
-            });
-            known.flat_map(move |(target, variants)| {
-                let baked = variants.iter().filter(|(_, state)| state.blobs().is_some());
-                baked.map(move |&(variant, _)| Output {
-                    name: &entry.name,
-                    entry: &entry.entry,
-                    variant: index::named_choices(&entry.axes, variant),
-                    target,
-                })
-            })
+        let baked = self.index.outputs().filter(|(.., state)| state.blobs().is_some());
+        baked.map(|(entry, target, variant, _)| Output {
+            name: &entry.name,
+            entry: &entry.entry,
+            variant: index::named_choices(&entry.axes, variant),
+            target,
         })
     }
 }

@@ -165,7 +165,10 @@ impl fmt::Debug for Library {
         let mut library = f.debug_struct("Library");
         match &self.source {
             Source::Folder(folder) => library.field("index", &folder.index_path),
-            Source::Archive(archive) => library.field("archives", &Vec::from_iter(archive.paths())),
+            Source::Archive(archive) => {
+                let paths = archive.layers.iter().map(|layer| &layer.pages.path);
+                library.field("archives", &Vec::from_iter(paths))
+            }
         };
         library.finish_non_exhaustive()
     }

@@ -64,8 +64,8 @@ pub enum ChangeKind {
 /// moved that output's partners on without it.
 pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
     let (mut changes, mut failed) = (Vec::new(), HashSet::new());
-    for (entry, target, variant, state) in outputs(new) {
-        let before = blobs_like(old, namesake(old, entry), entry, target, variant);
+    for (entry, target, variant, state) in new.outputs() {
+        let before = hashes_in(old, entry, target, variant);
         if state == State::Failed {
             if before.is_some() {
                 return None;
@@ -80,9 +80,9 @@ pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
         };
         changes.push(change(entry, target, variant, kind));
     }
-    for (entry, target, variant, state) in outputs(old) {
-        let now = namesake(new, entry);
-        if state.blobs().is_some() && blobs_like(new, now, entry, target, variant).is_none() {
+    for (entry, target, variant, state) in old.outputs() {
+        if state.blobs().is_some() && hashes_in(new, entry, target, variant).is_none() {
+            let now = new.entry(&entry.name, &entry.entry);
             // A source that does not compile may hide its entry points.
             if failed.contains(&entry.name) && now.is_none_or(|now| now.axes != entry.axes) {
                 return None;
@@ -93,30 +93,16 @@ pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
     Some(changes)
 }
 
-fn outputs(index: &Index) -> impl Iterator<Item = (&EntryPoint<u32>, Target, u32, State<u32>)> {
-    index.entries.iter().flat_map(|entry| {
-        let known = entry.targets.iter().filter_map(|list| Some((list.target.parse().ok()?, list)));
-        known.flat_map(move |(target, list)| {
-            list.variants.iter().map(move |&(variant, state)| (entry, target, variant, state))
-        })
-    })
-}
-
-fn namesake<'a>(index: &'a Index, of: &EntryPoint<u32>) -> Option<&'a EntryPoint<u32>> {
-    let order = |other: &EntryPoint<u32>| (&other.name, &other.entry).cmp(&(&of.name, &of.entry));
-    Some(&index.entries[index.entries.binary_search_by(order).ok()?])
-}
-
-/// The blobs that `namesake`, of `index`, has for an output of `entry`, of another index.
-fn blobs_like(
+/// The hashes that `index` has for an output of `entry`, which comes from the other index. Variant
+/// numbers can only be compared where the axes are the same.
+fn hashes_in(
     index: &Index,
-    namesake: Option<&EntryPoint<u32>>,
     entry: &EntryPoint<u32>,
     target: Target,
     variant: u32,
 ) -> Option<[Hash; 2]> {
-    let lists = &namesake.filter(|namesake| namesake.axes == entry.axes)?.targets;
-    let variants = &lists.iter().find(|list| list.target == target.name())?.variants;
+    let same = index.entry(&entry.name, &entry.entry).filter(|same| same.axes == entry.axes)?;
+    let variants = &same.targets.iter().find(|list| list.target == target.name())?.variants;
     hashes(index, variants[variants.binary_search_by_key(&variant, |&(number, _)| number).ok()?].1)
 }
 

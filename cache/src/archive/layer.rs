@@ -1,10 +1,12 @@
 //! One file's directory and tables. Every `None` here means damage.
 
 use std::cmp::Ordering;
+use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
-use super::map::map;
+use memmap2::Mmap;
+
 use super::pages::{Bytes, Pages, Span, little_endian};
 use crate::Error;
 use crate::format::Hash;
@@ -61,8 +63,12 @@ impl Tables {
 }
 
 impl Layer {
+    #[allow(unsafe_code)]
     pub fn map(path: &Path) -> Result<Self, Error> {
-        Self::new(Box::new(map(path).map_err(Error::io(path))?), path)
+        // SAFETY: the file must not change while it is mapped. bake only ever replaces an archive by
+        // a rename, and `Library::open` asks the same of others.
+        let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        Self::new(Box::new(mapped.map_err(Error::io(path))?), path)
     }
 
     pub fn in_memory(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {

@@ -2,12 +2,10 @@
 
 mod blobs;
 mod layer;
-mod map;
 mod pages;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bake_interface::{Reflection, Target};
@@ -50,10 +48,6 @@ impl Archive {
 
     pub fn top(&self) -> &Layer {
         &self.layers[self.layers.len() - 1]
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.layers.iter().map(|layer| &*layer.pages.path)
     }
 
     pub fn verify(&self) -> Result<(), Error> {

@@ -13,6 +13,7 @@
 
 use std::path::Path;
 
+use bake_interface::Target;
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
@@ -36,6 +37,14 @@ pub struct EntryPoint<B> {
     pub entry: String,
     pub axes: Vec<Axis>,
     pub targets: Vec<TargetOutputs<B>>,
+}
+
+impl<B: Copy> EntryPoint<B> {
+    /// The code and reflection blobs of all its outputs.
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = B> {
+        let states = self.targets.iter().flat_map(|outputs| &outputs.variants);
+        states.filter_map(|(_, state)| state.blobs()).flatten()
+    }
 }
 
 /// One way in which a shader's variants differ. Its first value is the default.
@@ -114,11 +123,7 @@ pub fn are_sound<S>(axes: &[Axis<S>]) -> bool {
 impl Index {
     pub fn decode(bytes: &[u8], path: &Path) -> Result<Self, Error> {
         let damaged = || Error::damaged(path);
-        let body = super::after_header(bytes, MAGIC, path)?;
-        let (hash, mut rest) = body.split_first_chunk::<32>().ok_or_else(damaged)?;
-        if blake3::hash(rest) != *hash {
-            return Err(damaged());
-        }
+        let mut rest = checked_sections(bytes, path)?;
         let (mut blobs, mut entries, mut errors) = (None, None, Vec::new());
         while !rest.is_empty() {
             let (tag, section) = take_section(&mut rest).ok_or_else(damaged)?;
@@ -137,9 +142,23 @@ impl Index {
     /// Whether look-ups can index and divide without checks of their own.
     fn is_sound(&self) -> bool {
         self.entries.iter().all(|entry| {
-            let states = entry.targets.iter().flat_map(|outputs| &outputs.variants);
-            let mut blobs = states.filter_map(|(_, state)| state.blobs()).flatten();
-            are_sound(&entry.axes) && blobs.all(|blob| (blob as usize) < self.blobs.len())
+            are_sound(&entry.axes) && entry.blobs().all(|blob| (blob as usize) < self.blobs.len())
+        })
+    }
+
+    pub fn entry(&self, name: &str, entry: &str) -> Option<&EntryPoint<u32>> {
+        let order = |other: &EntryPoint<u32>| (&*other.name, &*other.entry).cmp(&(name, entry));
+        Some(&self.entries[self.entries.binary_search_by(order).ok()?])
+    }
+
+    /// Each output's entry point, target, variant and state. Unknown targets are left out.
+    pub fn outputs(&self) -> impl Iterator<Item = (&EntryPoint<u32>, Target, u32, State<u32>)> {
+        self.entries.iter().flat_map(|entry| {
+            let lists = entry.targets.iter();
+            let lists = lists.filter_map(|list| Some((list.target.parse().ok()?, &list.variants)));
+            lists.flat_map(move |(target, variants)| {
+                variants.iter().map(move |&(variant, state)| (entry, target, variant, state))
+            })
         })
     }
 
@@ -159,11 +178,12 @@ impl Index {
     }
 }
 
-/// Whether the checksums of an index hold.
-#[cfg(feature = "write")]
-pub fn is_whole(bytes: &[u8]) -> bool {
-    let body = super::after_header(bytes, MAGIC, Path::new(FILE)).unwrap_or_default();
-    body.split_first_chunk::<32>().is_some_and(|(hash, rest)| blake3::hash(rest) == *hash)
+/// The sections of an index file, if its header and its hash are valid.
+pub fn checked_sections<'a>(bytes: &'a [u8], path: &Path) -> Result<&'a [u8], Error> {
+    match super::after_header(bytes, MAGIC, path)?.split_first_chunk::<32>() {
+        Some((hash, sections)) if blake3::hash(sections) == *hash => Ok(sections),
+        _ => Err(Error::damaged(path)),
+    }
 }
 
 fn take_section<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8; 4], &'a [u8])> {

@@ -31,6 +31,7 @@ pub struct Collected {
 /// What stays.
 #[derive(Default)]
 struct Kept {
+    index: Option<Index>,
     blobs: HashMap<Hash, Blob>,
     records: Vec<Hash>,
     size: u64,
@@ -51,19 +52,14 @@ impl Store {
         if size <= limit {
             return Ok(None);
         }
-        self.recall()?;
-        let index = self.read_index()?;
-        let kept = self.contents().choose(index.as_ref(), limit / 4 * 3);
-        (kept.size <= size / 4 * 3).then(|| self.keep_only(index, kept)).transpose()
+        let kept = self.choose(limit / 4 * 3)?;
+        (kept.size <= size / 4 * 3).then(|| self.keep_only(kept)).transpose()
     }
 
     /// Keeps what the index names and the last bake used, and then the most recent of the rest
     /// that fits in `room` with them.
     pub fn collect(&self, room: u64) -> Result<Collected, Error> {
-        self.recall()?;
-        let index = self.read_index()?;
-        let kept = self.contents().choose(index.as_ref(), room);
-        self.keep_only(index, kept)
+        self.keep_only(self.choose(room)?)
     }
 
     /// The index and its size, if there is one.
@@ -76,10 +72,38 @@ impl Store {
         }
     }
 
-    fn keep_only(&self, index: Option<(Index, u64)>, kept: Kept) -> Result<Collected, Error> {
+    fn choose(&self, room: u64) -> Result<Kept, Error> {
+        self.recall()?;
+        let cost = |blob: &Blob| u64::from(blob.stored_size) + BOOKKEEPING;
+        let mut kept = Kept::default();
+        if let Some((index, size)) = self.read_index()? {
+            kept.blobs.extend(index.blobs.iter().map(|blob| (blob.hash, *blob)));
+            kept.size = size + index.blobs.iter().map(cost).sum::<u64>();
+            kept.index = Some(index);
+        }
+        let contents = self.contents();
+        let mut records: Vec<_> = contents.records.iter().collect();
+        records.sort_unstable_by_key(|&(key, known)| std::cmp::Reverse((known.last_use, key)));
+        for (key, known) in records {
+            let new = known.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
+            let new: Vec<_> =
+                new.filter_map(|hash| Some(contents.blobs.get(hash)?.place)).collect();
+            let own = known.record.value.len() + size_of_val(&*known.record.blobs);
+            let size = kept.size + own as u64 + BOOKKEEPING + new.iter().map(cost).sum::<u64>();
+            if size > room && known.last_use != LastUse::LatestBake {
+                break;
+            }
+            kept.size = size;
+            kept.records.push(*key);
+            kept.blobs.extend(new.into_iter().map(|blob| (blob.hash, blob)));
+        }
+        Ok(kept)
+    }
+
+    fn keep_only(&self, mut kept: Kept) -> Result<Collected, Error> {
         let before = self.size();
         let mut contents = self.contents();
-        let mut index = index.map(|(index, _)| index);
+        let mut index = kept.index.take();
         let first = contents.packs.start()?;
         let mut copy = || -> Result<_, Error> {
             let copies = contents.copy(&kept)?;
@@ -115,30 +139,6 @@ impl Store {
 }
 
 impl Contents {
-    fn choose(&self, index: Option<&(Index, u64)>, room: u64) -> Kept {
-        let cost = |blob: &Blob| u64::from(blob.stored_size) + BOOKKEEPING;
-        let mut kept = Kept::default();
-        if let Some((index, size)) = index {
-            kept.blobs.extend(index.blobs.iter().map(|blob| (blob.hash, *blob)));
-            kept.size = size + index.blobs.iter().map(cost).sum::<u64>();
-        }
-        let mut records: Vec<_> = self.records.iter().collect();
-        records.sort_unstable_by_key(|&(key, known)| std::cmp::Reverse((known.last_use, key)));
-        for (key, known) in records {
-            let new = known.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
-            let new: Vec<_> = new.filter_map(|hash| Some(self.blobs.get(hash)?.place)).collect();
-            let own = known.record.value.len() + size_of_val(&*known.record.blobs);
-            let size = kept.size + own as u64 + BOOKKEEPING + new.iter().map(cost).sum::<u64>();
-            if size > room && known.last_use != LastUse::LatestBake {
-                break;
-            }
-            kept.size = size;
-            kept.records.push(*key);
-            kept.blobs.extend(new.into_iter().map(|blob| (blob.hash, blob)));
-        }
-        kept
-    }
-
     /// Appends each sound blob to the last pack, and gives the new places.
     fn copy(&mut self, kept: &Kept) -> Result<BTreeMap<Hash, Blob>, Error> {
         let mut blobs: Vec<_> = kept.blobs.values().collect();

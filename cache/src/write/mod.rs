@@ -157,7 +157,7 @@ impl Store {
 
     /// Whether the blob is on disk and sound. A damaged one is forgotten, to be made again.
     pub fn has_blob(&self, hash: &Hash) -> bool {
-        let checked = self.contents().blobs.get(hash).is_some_and(|known| known.checked);
+        let checked = self.contents().is_checked(hash);
         checked || self.read(hash, Pack::stored).is_some()
     }
 
@@ -270,6 +270,10 @@ impl Contents {
             has_published: false,
             is_partial: false,
         })
+    }
+
+    fn is_checked(&self, hash: &Hash) -> bool {
+        self.blobs.get(hash).is_some_and(|known| known.checked)
     }
 
     /// Ends a bake, and notes which records it took up and which it left. Gives the bake's number.

@@ -32,7 +32,9 @@ impl Store {
         let path = self.folder.join(index::FILE);
         match fs::read(&path) {
             Ok(current) if current == bytes => return Ok(()),
-            Ok(current) if !index::is_whole(&current) => contents.damaged_pieces += 1,
+            Ok(current) if index::checked_sections(&current, &path).is_err() => {
+                contents.damaged_pieces += 1
+            }
             _ => {}
         }
         contents.packs.sync(&index.blobs)?;
@@ -42,10 +44,7 @@ impl Store {
     /// Shows games `entries` ahead of a bake's own, unless this process has not seen all their blobs.
     pub fn publish_meanwhile(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
         let mut contents = self.contents();
-        let states =
-            entries.iter().flat_map(|entry| &entry.targets).flat_map(|list| &list.variants);
-        let mut hashes = states.filter_map(|(_, state)| state.blobs()).flatten();
-        if !hashes.all(|hash| contents.blobs.get(&hash).is_some_and(|known| known.checked)) {
+        if !entries.iter().flat_map(EntryPoint::blobs).all(|hash| contents.is_checked(&hash)) {
             return Ok(());
         }
         contents.flush()?;

@@ -48,14 +48,7 @@ impl<'a> Claims<'a> {
         };
         if let Some(constants) = &shader.push_constants {
             let dwords = constants.block.size.div_ceil(4).max(1);
-            add(
-                constants.place,
-                constants.name.as_str(),
-                Use::PushConstants,
-                Count::One,
-                dwords,
-                0,
-            )?;
+            add(constants.place, &*constants.name, Use::PushConstants, Count::One, dwords, 0)?;
         }
         for helper in shader.helpers.iter().filter(|each| each.kind == HelperKind::DrawParameters) {
             let dwords = if shader.stage == Stage::Vertex { 3 } else { 7 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-use super::{Axis, Hash, HashedRow, Listed};
+use super::{Axis, Hash, Listed};
 use crate::Error;
 use crate::archive::Archive;
 use crate::format::archive::{Line, Row};
@@ -93,24 +93,13 @@ impl<'a> Base<'a> {
                 |variant: &&u32| rows.binary_search_by_key(variant, |row| &row.0).is_err();
             let gone = Vec::from_iter(old.keys().filter(is_gone).map(|&it| (it, Row::Removed)));
             rows.retain(|(variant, row)| {
-                self.placed(*row).is_none_or(|row| old.get(variant) != Some(&row))
+                let in_base = row.resolve(&self.code, &self.reflections);
+                in_base.is_none_or(|row| old.get(variant) != Some(&row))
             });
             rows.extend(gone);
             rows.sort_by_key(|&(variant, _)| variant);
         }
         listed.targets.iter().any(|(_, rows)| !rows.is_empty())
             || !old.targets.keys().eq(listed.targets.iter().map(|(target, _)| target))
-    }
-
-    /// The row as the base would have it, if it has both blobs.
-    fn placed(&self, row: HashedRow) -> Option<Row> {
-        Some(match row {
-            Row::Baked { code, reflection } => Row::Baked {
-                code: *self.code.get(&code)?,
-                reflection: *self.reflections.get(&reflection)?,
-            },
-            Row::Skipped => Row::Skipped,
-            Row::Removed => Row::Removed,
-        })
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use super::blobs::Data;
 use super::{Axis, Hash, Listed};
 use crate::format::archive::{
-    DIRECTORY_ITEM_SIZE, MAGIC, MAX_RECORD_SIZE, PAGE_SIZE, Record, Row, page_check,
+    DIRECTORY_ITEM_SIZE, MAGIC, MAX_RECORD_SIZE, PAGE_SIZE, Record, page_check,
 };
 use crate::format::header;
 
@@ -65,14 +65,8 @@ fn records(listing: &[Listed]) -> io::Result<Vec<u8>> {
 fn rows(listing: &[Listed], data: &Data) -> Vec<u8> {
     let all = listing.iter().flat_map(|listed| &listed.targets).flat_map(|(_, rows)| rows);
     let rows = Vec::from_iter(all.map(|&(variant, row)| {
-        let [code, bundle, line] = match row {
-            Row::Baked { code, reflection } => {
-                Row::Baked { code: data.code[&code], reflection: data.reflections[&reflection] }
-            }
-            Row::Skipped => Row::Skipped,
-            Row::Removed => Row::Removed,
-        }
-        .columns();
+        let row = row.resolve(&data.code, &data.reflections).expect("every blob was stored");
+        let [code, bundle, line] = row.columns();
         [variant.into(), code, bundle, line]
     }));
     // The code's column is never empty, so that a table's size bounds its rows.

@@ -5,13 +5,14 @@ mod blobs;
 mod dictionary;
 mod file;
 
+use std::collections::HashMap;
 use std::io;
 
 use self::base::Base;
 pub use self::file::seal;
 use super::{Axis, EntryPoint, Hash, State};
 pub use crate::format::archive::MAGIC;
-use crate::format::archive::Row;
+use crate::format::archive::{Line, Row};
 use crate::library::Source;
 use crate::{Error, Library};
 
@@ -64,6 +65,19 @@ pub fn pack(
         blobs: data.new_code,
         bytes: file::write(&listing, data, base.as_ref().map(|base| base.id))?,
     })
+}
+
+impl HashedRow {
+    /// The row with addresses in place of hashes, or `None` if one of its blobs has no address.
+    fn resolve(self, codes: &HashMap<Hash, u64>, lines: &HashMap<Hash, Line>) -> Option<Row> {
+        Some(match self {
+            Row::Baked { code, reflection } => {
+                Row::Baked { code: *codes.get(&code)?, reflection: *lines.get(&reflection)? }
+            }
+            Row::Skipped => Row::Skipped,
+            Row::Removed => Row::Removed,
+        })
+    }
 }
 
 impl<'a> Listed<'a> {
