@@ -16,7 +16,7 @@ use crate::lookup::Query;
 use crate::{Diagnostic, Error, Event, Output, Shader, poll};
 
 /// An index's header and hash, which tell it from any other.
-type Stamp = [u8; HEADER_SIZE + 32];
+type IndexStamp = [u8; HEADER_SIZE + 32];
 
 /// How often `open` starts over because the index was replaced under it.
 const ATTEMPTS: usize = 16;
@@ -30,11 +30,11 @@ pub struct Folder {
     index: Index,
     packs: BTreeMap<u32, Pack>,
     /// Of the last index that was looked at, which need not be `index`.
-    stamp: Option<Stamp>,
+    stamp: Option<IndexStamp>,
     /// When that one is worth opening again.
     retry: Option<Instant>,
     /// Whether `poll` has yet to report the errors that were there at the start.
-    is_fresh: bool,
+    is_first_poll: bool,
     reported: Vec<Diagnostic>,
 }
 
@@ -69,7 +69,7 @@ impl Folder {
             folder: folder.into(),
             stamp: bytes.first_chunk().copied(),
             retry: None,
-            is_fresh: true,
+            is_first_poll: true,
             reported: Vec::new(),
         })
     }
@@ -82,7 +82,7 @@ impl Folder {
 
     pub fn poll(&mut self) -> Vec<Event> {
         let mut events = Vec::new();
-        let mut errors = std::mem::take(&mut self.is_fresh).then(|| self.index.errors.clone());
+        let mut errors = std::mem::take(&mut self.is_first_poll).then(|| self.index.errors.clone());
         let now = stamp(&self.index_path);
         let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
         if now.is_some() && (now != self.stamp || is_due) {
@@ -157,7 +157,7 @@ impl Folder {
     }
 }
 
-fn stamp(index: &Path) -> Option<Stamp> {
-    let mut stamp = [0; size_of::<Stamp>()];
+fn stamp(index: &Path) -> Option<IndexStamp> {
+    let mut stamp = [0; size_of::<IndexStamp>()];
     File::open(index).and_then(|mut file| file.read_exact(&mut stamp)).ok().map(|()| stamp)
 }

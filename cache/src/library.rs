@@ -57,7 +57,7 @@ impl Library {
     /// Lays a patch from `bake pack --base` over the archive or patch that it was made for, in
     /// place of any others that lay over that one. After an error the library is as it was.
     pub fn mount(&mut self, patch: impl AsRef<Path>) -> Result<(), Error> {
-        self.lay(Layer::map(patch.as_ref())?)
+        self.mount_layer(Layer::map(patch.as_ref())?)
     }
 
     /// [`mount`](Self::mount) for a patch that is in memory.
@@ -65,13 +65,13 @@ impl Library {
         &mut self,
         patch: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<(), Error> {
-        self.lay(Layer::in_memory(patch)?)
+        self.mount_layer(Layer::in_memory(patch)?)
     }
 
-    fn lay(&mut self, patch: Layer) -> Result<(), Error> {
+    fn mount_layer(&mut self, patch: Layer) -> Result<(), Error> {
         match &mut self.source {
             Source::Archive(archive) => archive.mount(patch),
-            Source::Folder(_) => Err(patch.misfit()),
+            Source::Folder(_) => Err(patch.base_error()),
         }
     }
 

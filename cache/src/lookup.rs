@@ -7,7 +7,7 @@ use crate::format::index::{Axis, named_choices};
 use crate::used::UseLog;
 
 /// The most names that a message offers.
-const OFFERED: usize = 5;
+const MAX_NAMES: usize = 5;
 
 pub struct Query<'a> {
     pub name: &'a str,
@@ -102,7 +102,7 @@ fn nearest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a str>) -> Strin
         .sort_by_cached_key(|name| (!name.ends_with(wanted), strsim::levenshtein(wanted, name)));
     match candidates.len() {
         0 => "none".into(),
-        1..=OFFERED => candidates.join(", "),
-        count => format!("{} and {} more", candidates[..OFFERED].join(", "), count - OFFERED),
+        1..=MAX_NAMES => candidates.join(", "),
+        count => format!("{} and {} more", candidates[..MAX_NAMES].join(", "), count - MAX_NAMES),
     }
 }

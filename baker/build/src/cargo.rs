@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-enum Line {
+enum JsonLine {
     Diagnostic { severity: String, rendered: String },
     Inputs { files: Vec<PathBuf>, missing: Vec<PathBuf>, folders: Vec<PathBuf> },
 }
@@ -15,11 +15,11 @@ enum Line {
 pub fn relay(json: &str, out: &Path) {
     for line in json.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match line {
-            Line::Diagnostic { severity, rendered } => match rendered.split_once(": ") {
-                Some((_, text)) if severity != "note" => say(&severity, text),
+            JsonLine::Diagnostic { severity, rendered } => match rendered.split_once(": ") {
+                Some((_, text)) if severity != "note" => report(&severity, text),
                 _ => eprintln!("{rendered}"),
             },
-            Line::Inputs { files, missing, folders } => {
+            JsonLine::Inputs { files, missing, folders } => {
                 files.iter().for_each(|file| watch(file));
                 watch_for_new_files(missing.iter().chain(&folders), out);
             }
@@ -28,7 +28,7 @@ pub fn relay(json: &str, out: &Path) {
 }
 
 /// One instruction a line, so that no text can pass for another instruction.
-fn say(severity: &str, text: &str) {
+fn report(severity: &str, text: &str) {
     let kind = if severity == "error" { "error" } else { "warning" };
     text.lines().for_each(|line| println!("cargo::{kind}={line}"));
 }
@@ -52,7 +52,7 @@ fn watch_for_new_files<'a>(paths: impl Iterator<Item = &'a PathBuf>, out: &Path)
                  this runs on every build\nkeep shaders and `include` folders in a folder of their own",
                 folder.display()
             );
-            say("warning", &text);
+            report("warning", &text);
             watch(&out.join("never written"));
         } else {
             watch(folder);

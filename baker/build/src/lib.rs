@@ -36,13 +36,12 @@ pub struct Error(String);
 impl Build {
     /// `config` is the project file, from the package's folder.
     pub fn new(config: impl Into<PathBuf>) -> Self {
-        let (targets, used) = Default::default();
         Self {
             config: config.into(),
             module: "shaders".into(),
-            targets,
+            targets: Vec::new(),
             embed: None,
-            used,
+            used: Vec::new(),
             program: None,
         }
     }

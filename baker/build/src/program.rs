@@ -38,12 +38,9 @@ fn installed(program: &Path, arguments: Vec<OsString>) -> Result<(bool, String),
         Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned()))
     };
     let (_, version) = run(vec!["--version".into()])?;
-    if version.trim() != format!("bake {VERSION}") {
-        return Err(Error(format!(
-            "{} says that it is {:?}; {cure}",
-            program.display(),
-            version.trim()
-        )));
+    let version = version.trim();
+    if version != format!("bake {VERSION}") {
+        return Err(Error(format!("{} says that it is {version:?}; {cure}", program.display())));
     }
     run(arguments)
 }

@@ -8,7 +8,7 @@ use bake_cache::{Change, ChangeKind, Diagnostic, Event, Target};
 
 use crate::library::{BakeChoice, BakeLibrary, BakeTarget, TARGETS};
 use crate::status::{BAKE_TOO_LARGE, BakeStatus, Failure, guarded};
-use crate::text::{Keeper, cleared, required};
+use crate::text::{Arena, cleared, required};
 
 pub type BakeChangeKind = u32;
 /// The reflection is the same, so layouts and buffers still fit.
@@ -65,27 +65,26 @@ type Copies = HashMap<(*const u8, usize), *const c_char>;
 
 /// The texts must stay where they are for as long as `copies` is used.
 fn output<S: AsRef<str>>(
-    keeper: &mut Keeper,
+    arena: &mut Arena,
     copies: &mut Copies,
     [name, entry]: [&str; 2],
     variant: &[(S, S)],
     target: Target,
 ) -> Option<BakeOutput> {
     let target = TARGETS.iter().find(|it| it.1 == target)?.0;
-    let mut text = |text: &str| {
-        *copies.entry((text.as_ptr(), text.len())).or_insert_with(|| keeper.text(text))
-    };
+    let mut text =
+        |text: &str| *copies.entry((text.as_ptr(), text.len())).or_insert_with(|| arena.text(text));
     let (name, entry) = (text(name), text(entry));
     let choices = variant
         .iter()
         .map(|(axis, value)| BakeChoice { axis: text(axis.as_ref()), value: text(value.as_ref()) });
     let choices = choices.collect();
-    let (variant, variant_count) = keeper.list(choices);
+    let (variant, variant_count) = arena.list(choices);
     Some(BakeOutput { name, entry, variant, variant_count, target })
 }
 
-fn change(keeper: &mut Keeper, copies: &mut Copies, from: &Change) -> Option<BakeChange> {
-    let output = output(keeper, copies, [&from.name, &from.entry], &from.variant, from.target)?;
+fn change(arena: &mut Arena, copies: &mut Copies, from: &Change) -> Option<BakeChange> {
+    let output = output(arena, copies, [&from.name, &from.entry], &from.variant, from.target)?;
     let kind = match from.kind {
         ChangeKind::Code => BAKE_CHANGED_CODE,
         ChangeKind::Added => BAKE_ADDED,
@@ -95,13 +94,13 @@ fn change(keeper: &mut Keeper, copies: &mut Copies, from: &Change) -> Option<Bak
     Some(BakeChange { output, kind })
 }
 
-fn diagnostic(keeper: &mut Keeper, error: &Diagnostic) -> BakeDiagnostic {
+fn diagnostic(arena: &mut Arena, error: &Diagnostic) -> BakeDiagnostic {
     BakeDiagnostic {
-        message: keeper.text(&error.message),
-        file: keeper.text(error.file.as_deref().unwrap_or_default()),
+        message: arena.text(&error.message),
+        file: arena.text(error.file.as_deref().unwrap_or_default()),
         line: error.line.unwrap_or(0),
         column: error.column.unwrap_or(0),
-        rendered: keeper.text(&error.rendered),
+        rendered: arena.text(&error.rendered),
     }
 }
 
@@ -116,12 +115,12 @@ pub unsafe extern "C" fn bake_library_outputs(
         let (outputs, count) =
             unsafe { (cleared(outputs, null(), "outputs")?, cleared(count, 0, "count")?) };
         let BakeLibrary { library, listed, .. } = required(unsafe { library.as_mut() }, "library")?;
-        *listed = Keeper::default();
+        *listed = Arena::default();
         let (mut all, mut copies, mut size) = (Vec::new(), Copies::new(), 0);
         for it in library.outputs() {
             size += size_of::<BakeOutput>() + it.variant.len() * size_of::<BakeChoice>();
             if size > MAX_LISTING_SIZE {
-                *listed = Keeper::default();
+                *listed = Arena::default();
                 let message = "the list of outputs would pass the limit of 256 MiB";
                 return Err(Failure(BAKE_TOO_LARGE, message.into()));
             }
@@ -149,7 +148,7 @@ pub unsafe extern "C" fn bake_library_poll(
         };
         let poll = unsafe { cleared(poll, nothing, "poll") }?;
         let BakeLibrary { library, polled, .. } = required(unsafe { library.as_mut() }, "library")?;
-        *polled = Keeper::default();
+        *polled = Arena::default();
         for event in library.poll() {
             match event {
                 Event::Changed { changes, .. } => {

@@ -8,7 +8,7 @@ use bake_cache::{Library, Target};
 
 use crate::shader::BakeShader;
 use crate::status::{BAKE_IO, BakeStatus, Failure, guarded};
-use crate::text::{Keeper, cleared, list, required, text};
+use crate::text::{Arena, cleared, list, required, text};
 
 pub type BakeTarget = u32;
 pub const BAKE_SPIRV: BakeTarget = 0;
@@ -21,8 +21,9 @@ pub(crate) const TARGETS: [(BakeTarget, Target); 3] =
 /// An open cache or archive.
 pub struct BakeLibrary {
     pub(crate) library: Library,
-    pub(crate) listed: Keeper,
-    pub(crate) polled: Keeper,
+    /// These own the last results of `bake_library_outputs` and `bake_library_poll`.
+    pub(crate) listed: Arena,
+    pub(crate) polled: Arena,
 }
 
 /// A variant's value for one axis.
@@ -44,7 +45,7 @@ unsafe fn open(
     })
 }
 
-unsafe fn with(
+unsafe fn with_library(
     library: *mut BakeLibrary,
     body: impl FnOnce(&mut Library) -> Result<(), Failure>,
 ) -> BakeStatus {
@@ -76,7 +77,7 @@ pub unsafe extern "C" fn bake_library_mount(
     library: *mut BakeLibrary,
     path: *const c_char,
 ) -> BakeStatus {
-    unsafe { with(library, |library| Ok(library.mount(text(path, "path")?)?)) }
+    unsafe { with_library(library, |library| Ok(library.mount(text(path, "path")?)?)) }
 }
 
 /// The same for a patch in memory, which must stay unchanged until the library is closed.
@@ -87,7 +88,7 @@ pub unsafe extern "C" fn bake_library_mount_bytes(
     size: usize,
 ) -> BakeStatus {
     unsafe {
-        with(library, |library| {
+        with_library(library, |library| {
             Ok(library.mount_bytes(list::<u8>(bytes.cast(), size, "bytes")?)?)
         })
     }
@@ -102,12 +103,11 @@ pub unsafe extern "C" fn bake_library_record_use(
     let record = |library: &mut Library| {
         let path = unsafe { text(path, "path") }?;
         let log = File::options().create(true).append(true).open(path);
-        library.record_use(
-            log.map_err(|error| Failure(BAKE_IO, format!("cannot use {path}: {error}")))?,
-        );
+        let log = log.map_err(|error| Failure(BAKE_IO, format!("cannot use {path}: {error}")))?;
+        library.record_use(log);
         Ok(())
     };
-    unsafe { with(library, record) }
+    unsafe { with_library(library, record) }
 }
 
 /// Checks every checksum now. Otherwise each part is checked when it is first read.

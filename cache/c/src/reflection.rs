@@ -7,7 +7,7 @@ use bake_cache::{
 };
 
 use crate::sdl::BakeSdlBindings;
-use crate::text::Keeper;
+use crate::text::Arena;
 
 /// What the numbers of a `BakePlace` mean.
 pub type BakePlaceKind = u32;
@@ -117,24 +117,24 @@ pub struct BakeReflection {
 }
 
 impl BakeReflection {
-    pub(crate) fn new(from: &Reflection) -> (Self, Keeper) {
-        let mut keeper = Keeper::default();
-        let resources = from.resources.iter().map(|it| resource(&mut keeper, it)).collect();
-        let (resources, resource_count) = keeper.list(resources);
+    pub(crate) fn new(from: &Reflection) -> (Self, Arena) {
+        let mut arena = Arena::default();
+        let resources = from.resources.iter().map(|it| resource(&mut arena, it)).collect();
+        let (resources, resource_count) = arena.list(resources);
         let [(inputs, input_count), (outputs, output_count)] =
             [&from.inputs, &from.outputs].map(|all| {
-                let located = all.iter().filter_map(|it| varying(&mut keeper, it)).collect();
-                keeper.list(located)
+                let located = all.iter().filter_map(|it| varying(&mut arena, it)).collect();
+                arena.list(located)
             });
         let tables = from.tables.iter().map(|it| BakeTable {
             set: it.set,
             dynamic: it.dynamic,
             place: place(Some(it.place)),
         });
-        let (tables, table_count) = keeper.list(tables.collect());
-        let sdl = from.sdl.iter().map(|it| BakeSdlBindings::new(&mut keeper, it)).collect();
+        let (tables, table_count) = arena.list(tables.collect());
+        let sdl = from.sdl.iter().map(|it| BakeSdlBindings::new(&mut arena, it)).collect();
         let reflection = Self {
-            stage: keeper.text(from.stage.name()),
+            stage: arena.text(from.stage.name()),
             workgroup_size: from.workgroup_size.unwrap_or_default(),
             push_constant_size: from.push_constants.as_ref().map_or(0, |it| it.block.size),
             push_constant_place: place(from.push_constants.as_ref().map(|it| it.place)),
@@ -146,16 +146,16 @@ impl BakeReflection {
             output_count,
             tables,
             table_count,
-            json: keeper.text(&serde_json::to_string(from).unwrap_or_default()),
-            sdl: keeper.list(sdl).0,
+            json: arena.text(&serde_json::to_string(from).unwrap_or_default()),
+            sdl: arena.list(sdl).0,
         };
-        (reflection, keeper)
+        (reflection, arena)
     }
 }
 
-fn resource(keeper: &mut Keeper, from: &Resource) -> BakeResource {
+fn resource(arena: &mut Arena, from: &Resource) -> BakeResource {
     BakeResource {
-        name: keeper.text(&from.name),
+        name: arena.text(&from.name),
         kind: match from.kind {
             ResourceKind::Sampler => BAKE_SAMPLER,
             ResourceKind::Texture => BAKE_TEXTURE,
@@ -177,11 +177,11 @@ fn resource(keeper: &mut Keeper, from: &Resource) -> BakeResource {
     }
 }
 
-fn varying(keeper: &mut Keeper, from: &Varying) -> Option<BakeVarying> {
+fn varying(arena: &mut Arena, from: &Varying) -> Option<BakeVarying> {
     Some(BakeVarying {
         location: from.location?,
-        name: keeper.text(&from.name),
-        semantic: keeper.text(from.semantic.as_deref().unwrap_or_default()),
+        name: arena.text(&from.name),
+        semantic: arena.text(from.semantic.as_deref().unwrap_or_default()),
         components: match from.ty {
             Type::Scalar { .. } => 1,
             Type::Vector { length, .. } => length,

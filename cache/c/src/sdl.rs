@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use bake_cache::{SdlBindings, SdlSlot, SdlSlotKind};
 
-use crate::text::Keeper;
+use crate::text::Arena;
 
 /// SDL3 numbers the slots of each of these from 0, in each stage.
 pub type BakeSdlSlotKind = u32;
@@ -46,9 +46,9 @@ pub struct BakeSdlBindings {
 }
 
 impl BakeSdlBindings {
-    pub(crate) fn new(keeper: &mut Keeper, from: &SdlBindings) -> Self {
-        let slots = from.slots.iter().map(|it| slot(keeper, it)).collect();
-        let (slots, slot_count) = keeper.list(slots);
+    pub(crate) fn new(arena: &mut Arena, from: &SdlBindings) -> Self {
+        let slots = from.slots.iter().map(|it| slot(arena, it)).collect();
+        let (slots, slot_count) = arena.list(slots);
         Self {
             num_samplers: from.num_samplers,
             num_storage_textures: from.num_storage_textures,
@@ -62,7 +62,7 @@ impl BakeSdlBindings {
     }
 }
 
-fn slot(keeper: &mut Keeper, from: &SdlSlot) -> BakeSdlSlot {
+fn slot(arena: &mut Arena, from: &SdlSlot) -> BakeSdlSlot {
     BakeSdlSlot {
         kind: match from.kind {
             SdlSlotKind::Sampler => BAKE_SDL_SAMPLER,
@@ -74,7 +74,7 @@ fn slot(keeper: &mut Keeper, from: &SdlSlot) -> BakeSdlSlot {
             _ => BAKE_SDL_OTHER_SLOT,
         },
         index: from.index,
-        name: keeper.text(&from.name),
-        sampler: keeper.text(from.sampler.as_deref().unwrap_or_default()),
+        name: arena.text(&from.name),
+        sampler: arena.text(from.sampler.as_deref().unwrap_or_default()),
     }
 }

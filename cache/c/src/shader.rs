@@ -8,14 +8,14 @@ use bake_cache::Shader;
 
 use crate::reflection::BakeReflection;
 use crate::status::guarded;
-use crate::text::{Keeper, c_string};
+use crate::text::{Arena, c_string};
 
 /// The code and reflection of one output. All that its functions give is valid until it is freed.
 pub struct BakeShader {
     shader: Shader,
     entry_point: CString,
     hash: [u8; 32],
-    reflection: OnceLock<(BakeReflection, Keeper)>,
+    reflection: OnceLock<(BakeReflection, Arena)>,
 }
 
 impl BakeShader {

@@ -42,9 +42,9 @@ pub unsafe fn cleared<'a, T>(result: *mut T, empty: T, name: &str) -> Result<&'a
 
 /// Owns what C has been given pointers to.
 #[derive(Default)]
-pub struct Keeper(Vec<Box<dyn Any>>);
+pub struct Arena(Vec<Box<dyn Any>>);
 
-impl Keeper {
+impl Arena {
     pub fn text(&mut self, text: &str) -> *const c_char {
         self.list(c_string(text).into_bytes_with_nul()).0.cast()
     }

@@ -8,13 +8,13 @@ use zstd::zstd_safe::DDict;
 use super::{Archive, Layer};
 use crate::Error;
 use crate::format::archive::{
-    BlobHeader, Codec, FIRST_ADDRESS, Line, MAX_BUNDLE_SIZE, MAX_DICTIONARY_SIZE,
+    BlobHeader, BundleLine, Codec, FIRST_ADDRESS, MAX_BUNDLE_SIZE, MAX_DICTIONARY_SIZE,
 };
 use crate::format::blob::{MAX_SIZE, with_context};
 
 /// Together they bound the memory that an open archive holds.
-const KEPT_REFLECTIONS: usize = 1024;
-const LARGEST_KEPT: usize = 64 << 10;
+const MAX_CACHED_REFLECTIONS: usize = 1024;
+const MAX_CACHED_BUNDLE_SIZE: usize = 64 << 10;
 
 impl Archive {
     pub fn code(&self, address: u64) -> Result<Vec<u8>, Error> {
@@ -25,9 +25,9 @@ impl Archive {
         self.blob(address, MAX_BUNDLE_SIZE)
     }
 
-    pub(super) fn reflection(&self, line: Line) -> Result<Arc<Reflection>, Error> {
-        let known = || self.reflections.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(reflection) = known().get(&line) {
+    pub(super) fn reflection(&self, line: BundleLine) -> Result<Arc<Reflection>, Error> {
+        let cached = || self.reflections.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(reflection) = cached().get(&line) {
             return Ok(reflection.clone());
         }
         let bundle = self.bundle(line.bundle)?;
@@ -36,18 +36,18 @@ impl Archive {
             serde_json::from_str::<Reflection>(json).ok()
         };
         let reflection =
-            Arc::new(parse().ok_or_else(|| self.place(line.bundle).0.pages.damaged())?);
-        let mut known = known();
-        if known.len() >= KEPT_REFLECTIONS {
-            known.clear();
+            Arc::new(parse().ok_or_else(|| self.locate(line.bundle).0.pages.damaged())?);
+        let mut cached = cached();
+        if cached.len() >= MAX_CACHED_REFLECTIONS {
+            cached.clear();
         }
-        known.extend((bundle.len() <= LARGEST_KEPT).then(|| (line, reflection.clone())));
+        cached.extend((bundle.len() <= MAX_CACHED_BUNDLE_SIZE).then(|| (line, reflection.clone())));
         Ok(reflection)
     }
 
     /// The bytes of the first archive's dictionary at `address`, which itself needs none.
     pub fn dictionary(&self, address: u64) -> Result<Vec<u8>, Error> {
-        let (layer, offset) = self.place(address);
+        let (layer, offset) = self.locate(address);
         let unpacked = layer
             .blob(offset)
             .and_then(|(header, stored)| unpack(header, stored, None, MAX_DICTIONARY_SIZE));
@@ -61,7 +61,7 @@ impl Archive {
     }
 
     /// An address that is in no layer gives an offset past the end of the last.
-    fn place(&self, address: u64) -> (&Layer, u64) {
+    fn locate(&self, address: u64) -> (&Layer, u64) {
         let mut offset = address.wrapping_sub(FIRST_ADDRESS);
         for layer in &self.layers {
             match offset.checked_sub(layer.tables.data.length) {
@@ -73,16 +73,16 @@ impl Archive {
     }
 
     fn blob(&self, address: u64, limit: u32) -> Result<Vec<u8>, Error> {
-        let (layer, offset) = self.place(address);
+        let (layer, offset) = self.locate(address);
         let (header, stored) = layer.blob(offset).ok_or_else(|| layer.pages.damaged())?;
         let dictionary = match header.codec {
-            Codec::ZstdWith(number) => Some(self.prepared(number.into())?),
+            Codec::ZstdWith(number) => Some(self.zstd_dictionary(number.into())?),
             Codec::Plain | Codec::Zstd => None,
         };
         unpack(header, stored, dictionary, limit).ok_or_else(|| layer.pages.damaged())
     }
 
-    fn prepared(&self, number: usize) -> Result<&DDict<'static>, Error> {
+    fn zstd_dictionary(&self, number: usize) -> Result<&DDict<'static>, Error> {
         let first = &self.layers[0];
         let prepare =
             || DDict::try_create(&self.dictionary(first.tables.dictionaries[number].1).ok()?);

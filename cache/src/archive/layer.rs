@@ -13,7 +13,7 @@ use crate::format::Hash;
 use crate::format::archive::{
     BlobHeader, DIRECTORY_ITEM_SIZE, MAX_DICTIONARIES, MAX_RECORD_SIZE, MAX_SECTIONS, Record, Row,
 };
-use crate::format::index::are_sound;
+use crate::format::index::axes_are_valid;
 
 /// An archive or a patch.
 pub struct Layer {
@@ -82,7 +82,7 @@ impl Layer {
     }
 
     /// Why it cannot be mounted, where its base is not open.
-    pub fn misfit(&self) -> Error {
+    pub fn base_error(&self) -> Error {
         let path = self.pages.path.clone();
         if self.tables.base.is_some() {
             Error::WrongBase { path }
@@ -113,7 +113,7 @@ impl Layer {
         let record: Record = postcard::from_bytes(self.record_bytes(number)?).ok()?;
         let rows: u64 = record.targets.iter().map(|&(_, count)| u64::from(count)).sum();
         let fits = record.first_row.checked_add(rows)? <= self.tables.rows.length / self.row_size();
-        (fits && are_sound(&record.axes)).then_some(Some(record))
+        (fits && axes_are_valid(&record.axes)).then_some(Some(record))
     }
 
     fn row_size(&self) -> u64 {

@@ -12,7 +12,7 @@ use bake_interface::{Reflection, Target};
 use zstd::zstd_safe::DDict;
 
 pub use self::layer::Layer;
-use crate::format::archive::{Line, Record, Row};
+use crate::format::archive::{BundleLine, Record, Row};
 use crate::format::index::{Axis, choices};
 use crate::lookup::Query;
 use crate::{Error, Output, Shader};
@@ -22,16 +22,16 @@ pub struct Archive {
     pub layers: Vec<Layer>,
     dictionaries: Vec<OnceLock<Option<DDict<'static>>>>,
     /// The latest that were asked for, since variants mostly share theirs.
-    reflections: Mutex<HashMap<Line, Arc<Reflection>>>,
+    reflections: Mutex<HashMap<BundleLine, Arc<Reflection>>>,
 }
 
 /// The records that bear on an entry point, the latest patch's first. There is at least one.
-pub struct Stack<'a>(Vec<(&'a Layer, Record<'a>)>);
+pub struct RecordStack<'a>(Vec<(&'a Layer, Record<'a>)>);
 
 impl Archive {
     pub fn new(first: Layer) -> Result<Self, Error> {
         if first.tables.base.is_some() {
-            return Err(first.misfit());
+            return Err(first.base_error());
         }
         let dictionaries = first.tables.dictionaries.iter().map(|_| OnceLock::new()).collect();
         Ok(Self { layers: vec![first], dictionaries, reflections: Mutex::default() })
@@ -39,7 +39,7 @@ impl Archive {
 
     pub fn mount(&mut self, patch: Layer) -> Result<(), Error> {
         let base = self.layers.iter().position(|layer| Some(layer.pages.id) == patch.tables.base);
-        self.layers.truncate(base.ok_or_else(|| patch.misfit())? + 1);
+        self.layers.truncate(base.ok_or_else(|| patch.base_error())? + 1);
         self.layers.push(patch);
         // This patch may reuse the addresses of one that it replaces.
         self.reflections = Mutex::default();
@@ -100,7 +100,7 @@ impl Archive {
         layers.flat_map(|layer| layer.record_numbers().map_while(|at| layer.names(at))).collect()
     }
 
-    pub fn stack(&self, names: (&str, &str)) -> Result<Option<Stack<'_>>, Error> {
+    pub fn stack(&self, names: (&str, &str)) -> Result<Option<RecordStack<'_>>, Error> {
         let mut records = Vec::new();
         for layer in self.layers.iter().rev() {
             if let Some(record) = layer.record(names).ok_or_else(|| layer.pages.damaged())? {
@@ -112,11 +112,11 @@ impl Archive {
             }
         }
         let is_there = records.first().is_some_and(|(_, record)| !record.targets.is_empty());
-        Ok(is_there.then_some(Stack(records)))
+        Ok(is_there.then_some(RecordStack(records)))
     }
 }
 
-impl<'a> Stack<'a> {
+impl<'a> RecordStack<'a> {
     pub fn axes(&self) -> &[Axis<&'a str>] {
         &self.0[0].1.axes
     }

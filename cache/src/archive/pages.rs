@@ -16,7 +16,7 @@ pub struct Pages {
     pub id: Hash,
     bytes: Bytes,
     size: usize,
-    are_sound: Vec<AtomicBool>,
+    checked_pages: Vec<AtomicBool>,
 }
 
 /// A part of the body.
@@ -46,8 +46,8 @@ impl Pages {
         let Some((id, size)) = id_and_size(after_header(file, MAGIC, &path)?) else {
             return Err(Error::Damaged { path, is_archive: true });
         };
-        let are_sound = (0..size.div_ceil(PAGE_SIZE)).map(|_| AtomicBool::new(false)).collect();
-        Ok(Self { path, id, bytes, size, are_sound })
+        let checked_pages = (0..size.div_ceil(PAGE_SIZE)).map(|_| AtomicBool::new(false)).collect();
+        Ok(Self { path, id, bytes, size, checked_pages })
     }
 
     pub fn damaged(&self) -> Error {
@@ -65,12 +65,12 @@ impl Pages {
         let start = usize::try_from(span.start).ok()?;
         let bytes = body.get(start..)?.get(..span.length.try_into().ok()?)?;
         for number in start / PAGE_SIZE..(start + bytes.len()).div_ceil(PAGE_SIZE) {
-            if !self.are_sound[number].load(Ordering::Relaxed) {
+            if !self.checked_pages[number].load(Ordering::Relaxed) {
                 let page = body.chunks(PAGE_SIZE).nth(number)?;
                 if checks.chunks(CHECK_SIZE).nth(number)? != page_check(&self.id, number, page) {
                     return None;
                 }
-                self.are_sound[number].store(true, Ordering::Relaxed);
+                self.checked_pages[number].store(true, Ordering::Relaxed);
             }
         }
         Some(bytes)

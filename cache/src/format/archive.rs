@@ -54,13 +54,13 @@ pub struct Record<'a> {
 
 /// Where a reflection lies. Alone they compress badly, so neighbours share a blob, one a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Line {
+pub struct BundleLine {
     pub bundle: u64,
     pub number: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Row<C = u64, R = Line> {
+pub enum Row<C = u64, R = BundleLine> {
     Skipped,
     /// Hides the base's row.
     Removed,
@@ -75,7 +75,7 @@ impl Row {
         match code {
             0 => Self::Skipped,
             1 => Self::Removed,
-            _ => Self::Baked { code, reflection: Line { bundle, number } },
+            _ => Self::Baked { code, reflection: BundleLine { bundle, number } },
         }
     }
 

@@ -114,7 +114,7 @@ pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: u32) -> Vec<(&str
 }
 
 /// Whether there are variants, and a `u32` can number them all.
-pub fn are_sound<S>(axes: &[Axis<S>]) -> bool {
+pub fn axes_are_valid<S>(axes: &[Axis<S>]) -> bool {
     let times =
         |product: u32, axis: &Axis<S>| product.checked_mul(axis.values.len().try_into().ok()?);
     axes.iter().try_fold(1, times).is_some_and(|count| count > 0)
@@ -136,13 +136,14 @@ impl Index {
             }
         }
         let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries, errors });
-        index.filter(Self::is_sound).ok_or_else(damaged)
+        index.filter(Self::is_valid).ok_or_else(damaged)
     }
 
     /// Whether look-ups can index and divide without checks of their own.
-    fn is_sound(&self) -> bool {
+    fn is_valid(&self) -> bool {
         self.entries.iter().all(|entry| {
-            are_sound(&entry.axes) && entry.blobs().all(|blob| (blob as usize) < self.blobs.len())
+            axes_are_valid(&entry.axes)
+                && entry.blobs().all(|blob| (blob as usize) < self.blobs.len())
         })
     }
 

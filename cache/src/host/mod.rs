@@ -18,7 +18,7 @@ fn expect_target(reflection: &Reflection, expected: Target) -> Result<(), HostEr
 }
 
 /// The count that serves both.
-fn longer(one: Count, two: Count) -> Count {
+fn larger_count(one: Count, two: Count) -> Count {
     std::cmp::max_by_key(one, two, |count| count.fixed().map_or(u64::MAX, u64::from))
 }
 

@@ -17,7 +17,7 @@ use crate::format::blob::{self, Blob};
 use crate::format::index::{self, Index};
 
 /// No less than the journal spends on a blob, or on a record beside its value and blobs.
-const BOOKKEEPING: u64 = 80;
+const OVERHEAD: u64 = 80;
 
 /// A folder's size in bytes, before and after.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,7 @@ impl Store {
 
     fn choose(&self, room: u64) -> Result<Kept, Error> {
         self.recall()?;
-        let cost = |blob: &Blob| u64::from(blob.stored_size) + BOOKKEEPING;
+        let cost = |blob: &Blob| u64::from(blob.stored_size) + OVERHEAD;
         let mut kept = Kept::default();
         if let Some((index, size)) = self.read_index()? {
             kept.blobs.extend(index.blobs.iter().map(|blob| (blob.hash, *blob)));
@@ -83,14 +83,14 @@ impl Store {
         }
         let contents = self.contents();
         let mut records: Vec<_> = contents.records.iter().collect();
-        records.sort_unstable_by_key(|&(key, known)| std::cmp::Reverse((known.last_use, key)));
-        for (key, known) in records {
-            let new = known.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
+        records.sort_unstable_by_key(|&(key, info)| std::cmp::Reverse((info.last_use, key)));
+        for (key, info) in records {
+            let new = info.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
             let new: Vec<_> =
                 new.filter_map(|hash| Some(contents.blobs.get(hash)?.place)).collect();
-            let own = known.record.value.len() + size_of_val(&*known.record.blobs);
-            let size = kept.size + own as u64 + BOOKKEEPING + new.iter().map(cost).sum::<u64>();
-            if size > room && known.last_use != LastUse::LatestBake {
+            let own = info.record.value.len() + size_of_val(&*info.record.blobs);
+            let size = kept.size + own as u64 + OVERHEAD + new.iter().map(cost).sum::<u64>();
+            if size > room && info.last_use != LastUse::LatestBake {
                 break;
             }
             kept.size = size;
@@ -118,12 +118,12 @@ impl Store {
         };
         let copies = copy().inspect_err(|_| contents.packs.remove(first..))?;
 
-        let known = kept.records.iter().map(|key| (*key, &contents.records[key]));
-        let earlier = known.clone().filter(|(_, known)| known.last_use != LastUse::LatestBake);
+        let info = kept.records.iter().map(|key| (*key, &contents.records[key]));
+        let earlier = info.clone().filter(|(_, info)| info.last_use != LastUse::LatestBake);
         let batch = Batch {
             blobs: copies.into_values().collect(),
-            records: known.map(|(key, known)| (key, known.record.clone())).collect(),
-            uses: earlier.map(|(key, known)| (key, known.last_use)).collect(),
+            records: info.map(|(key, info)| (key, info.record.clone())).collect(),
+            uses: earlier.map(|(key, info)| (key, info.last_use)).collect(),
         };
         Journal::replace(&self.folder, &batch)?;
         disk::sync_folder(&self.folder);

@@ -19,12 +19,12 @@ const WAITS_MS: [u64; 10] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512];
 
 /// Tells a long-lived bake that someone else has written to a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStamp {
     pub length: u64,
     modified: Option<SystemTime>,
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(metadata: io::Result<Metadata>) -> Option<Self> {
         metadata.ok().map(|found| Self { length: found.len(), modified: found.modified().ok() })
     }
@@ -47,7 +47,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 pub fn rename(draft: &Path, path: &Path) -> io::Result<()> {
     let is_open =
         |error: &io::Error| is_held(error) || is_denied_by_windows(error) && !path.is_dir();
-    patiently(is_open, || fs::rename(draft, path)).map_err(|error| match is_open(&error) {
+    retry(is_open, || fs::rename(draft, path)).map_err(|error| match is_open(&error) {
         true => {
             io::Error::new(error.kind(), format!("{error}; close any program that has it open"))
         }
@@ -57,7 +57,7 @@ pub fn rename(draft: &Path, path: &Path) -> io::Result<()> {
 
 /// A file's bytes. On Windows, an editor may keep readers out while it saves.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    patiently(is_held, || fs::read(path))
+    retry(is_held, || fs::read(path))
 }
 
 pub fn is_denied_by_windows(error: &io::Error) -> bool {
@@ -68,13 +68,13 @@ fn is_held(error: &io::Error) -> bool {
     cfg!(windows) && error.raw_os_error().is_some_and(|code| HELD.contains(&code))
 }
 
-fn patiently<T>(
-    may_pass: impl Fn(&io::Error) -> bool,
+fn retry<T>(
+    is_transient: impl Fn(&io::Error) -> bool,
     mut attempt: impl FnMut() -> io::Result<T>,
 ) -> io::Result<T> {
     for wait in WAITS_MS {
         match attempt() {
-            Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(wait)),
+            Err(error) if is_transient(&error) => thread::sleep(Duration::from_millis(wait)),
             result => return result,
         }
     }
@@ -120,7 +120,7 @@ mod tests {
                 tries += 1;
                 if tries > failures { Ok(()) } else { Err(kind.into()) }
             };
-            let result = patiently(|error| error.kind() == ResourceBusy, attempt);
+            let result = retry(|error| error.kind() == ResourceBusy, attempt);
             assert_eq!((result.map_err(|error| error.kind()), tries), outcome);
         }
     }

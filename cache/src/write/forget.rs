@@ -9,22 +9,21 @@ use crate::Error;
 use crate::format::blob::Blob;
 
 /// For how many bakes an unused record stays in memory, at least. It is also how often they go.
-const REMEMBERED: u64 = 50;
+const BAKES_IN_MEMORY: u64 = 50;
 
 impl Contents {
     /// `published` are the blobs that the index of bake `number` names.
     pub(super) fn forget_old_work(&mut self, number: u64, published: &[Blob]) {
-        if !number.is_multiple_of(REMEMBERED) {
+        if !number.is_multiple_of(BAKES_IN_MEMORY) {
             return;
         }
-        let oldest = LastUse::Earlier(number.saturating_sub(REMEMBERED));
+        let oldest = LastUse::Earlier(number.saturating_sub(BAKES_IN_MEMORY));
         let mut unnamed = HashSet::new();
-        for (_, old) in self.records.extract_if(|_, known| known.is_own && known.last_use < oldest)
-        {
+        for (_, old) in self.records.extract_if(|_, info| info.is_own && info.last_use < oldest) {
             self.is_partial = true;
             unnamed.extend(old.record.blobs);
         }
-        let named = self.records.values().flat_map(|known| &known.record.blobs);
+        let named = self.records.values().flat_map(|info| &info.record.blobs);
         for hash in named.chain(published.iter().map(|blob| &blob.hash)) {
             unnamed.remove(hash);
         }

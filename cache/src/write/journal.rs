@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, Stamp};
+use super::disk::{self, FileStamp};
 use crate::Error;
 use crate::format::blob::Blob;
 use crate::format::{self, Hash};
@@ -47,7 +47,7 @@ pub enum LastUse {
 pub struct Journal {
     path: PathBuf,
     length: u64,
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
 }
 
 impl Journal {
@@ -77,7 +77,7 @@ impl Journal {
         if sound == 0 {
             journal.write(&format::header(MAGIC))?;
         }
-        journal.stamp = Stamp::of(journal.path.metadata());
+        journal.stamp = FileStamp::of(journal.path.metadata());
         Ok((journal, cut))
     }
 
@@ -96,7 +96,7 @@ impl Journal {
 
     /// Whether the file on disk is as we left it.
     pub fn is_untouched(&self) -> bool {
-        self.stamp.is_some() && Stamp::of(self.path.metadata()) == self.stamp
+        self.stamp.is_some() && FileStamp::of(self.path.metadata()) == self.stamp
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
@@ -109,7 +109,7 @@ impl Journal {
         let file = File::options().write(true).create(true).truncate(false).open(&self.path);
         file.and_then(write).map_err(Error::io(&self.path))?;
         self.length += bytes.len() as u64;
-        self.stamp = Stamp::of(self.path.metadata());
+        self.stamp = FileStamp::of(self.path.metadata());
         Ok(())
     }
 }

@@ -80,8 +80,8 @@ pub struct Store {
 }
 
 struct Contents {
-    blobs: HashMap<Hash, KnownBlob>,
-    records: HashMap<Hash, KnownRecord>,
+    blobs: HashMap<Hash, BlobInfo>,
+    records: HashMap<Hash, RecordInfo>,
     packs: Packs,
     journal: Journal,
     pending: Batch,
@@ -92,7 +92,7 @@ struct Contents {
     is_partial: bool,
 }
 
-struct KnownRecord {
+struct RecordInfo {
     record: Record,
     last_use: LastUse,
     /// Whether it was read or put since the last index was published.
@@ -102,13 +102,13 @@ struct KnownRecord {
 }
 
 #[derive(Clone, Copy)]
-struct KnownBlob {
+struct BlobInfo {
     place: Blob,
     /// Whether this process wrote it or has read it whole.
     checked: bool,
 }
 
-impl From<Blob> for KnownBlob {
+impl From<Blob> for BlobInfo {
     fn from(place: Blob) -> Self {
         Self { place, checked: false }
     }
@@ -120,36 +120,34 @@ impl Store {
         if let Some(earlier) = earlier.filter(Self::is_untouched) {
             return Ok(earlier);
         }
-        Ok(Self {
-            folder: lock.folder.clone(),
-            contents: Mutex::new(Contents::read(&lock.folder)?),
-        })
+        let contents = Mutex::new(Contents::read(&lock.folder)?);
+        Ok(Self { folder: lock.folder.clone(), contents })
     }
 
     pub fn record(&self, key: &Hash) -> Option<Box<[u8]>> {
         let mut contents = self.contents();
-        let known = contents.records.get_mut(key)?;
-        known.used = true;
-        Some(known.record.value.clone())
+        let info = contents.records.get_mut(key)?;
+        info.used = true;
+        Some(info.record.value.clone())
     }
 
     /// The blobs that a record names.
     pub fn blobs_of(&self, key: &Hash) -> Vec<Hash> {
-        self.contents().records.get(key).map_or(Vec::new(), |known| known.record.blobs.to_vec())
+        self.contents().records.get(key).map_or(Vec::new(), |info| info.record.blobs.to_vec())
     }
 
     /// `blobs` are those that `value` names. Put them first.
     pub fn put_record(&self, key: Hash, value: Vec<u8>, blobs: &[Hash]) -> Result<(), Error> {
         let record = Record { value: value.into(), blobs: blobs.into() };
         let mut contents = self.contents();
-        match contents.records.get_mut(&key).filter(|known| known.record == record) {
-            Some(known) => known.used = true,
+        match contents.records.get_mut(&key).filter(|info| info.record == record) {
+            Some(info) => info.used = true,
             None => {
                 contents.pending.records.push((key, record.clone()));
                 let last_use = LastUse::LatestBake;
                 contents
                     .records
-                    .insert(key, KnownRecord { record, last_use, used: true, is_own: true });
+                    .insert(key, RecordInfo { record, last_use, used: true, is_own: true });
             }
         }
         if contents.flushed.elapsed() > FLUSH_INTERVAL { contents.flush() } else { Ok(()) }
@@ -177,7 +175,7 @@ impl Store {
         let mut contents = self.contents();
         let (pack, offset) = contents.packs.append(&stored)?;
         let place = Blob { hash, size, pack, offset, stored_size, check };
-        contents.blobs.insert(hash, KnownBlob { place, checked: true });
+        contents.blobs.insert(hash, BlobInfo { place, checked: true });
         contents.pending.blobs.push(place);
         Ok(hash)
     }
@@ -212,11 +210,11 @@ impl Store {
         let bytes = pack.and_then(|pack| how(&pack, &place).ok());
         let mut contents = self.contents();
         // Another thread may have stored it anew meanwhile.
-        let same = |known: &&mut KnownBlob| {
-            (known.place.pack, known.place.offset) == (place.pack, place.offset)
+        let same = |info: &&mut BlobInfo| {
+            (info.place.pack, info.place.offset) == (place.pack, place.offset)
         };
         match contents.blobs.get_mut(hash).filter(same) {
-            Some(known) if bytes.is_some() => known.checked = true,
+            Some(info) if bytes.is_some() => info.checked = true,
             Some(_) => {
                 contents.blobs.remove(hash);
                 contents.damaged_pieces += 1;
@@ -238,18 +236,18 @@ impl Store {
 
 impl Contents {
     fn read(folder: &Path) -> Result<Self, Error> {
-        let (mut blobs, mut records) = (HashMap::new(), HashMap::<_, KnownRecord>::new());
+        let (mut blobs, mut records) = (HashMap::new(), HashMap::<_, RecordInfo>::new());
         let exists = |file| folder.join(file).exists();
         let is_lost = exists(index::FILE) && !exists(journal::FILE);
         let (journal, cut) = Journal::open(folder, |batch| {
             blobs.extend(batch.blobs.into_iter().map(|place| (place.hash, place.into())));
             // What a killed bake made has no use written down, and must not be the first to go.
             let last_use = LastUse::LatestBake;
-            let known =
-                |(key, record)| (key, KnownRecord { record, last_use, used: false, is_own: false });
-            records.extend(batch.records.into_iter().map(known));
+            let info =
+                |(key, record)| (key, RecordInfo { record, last_use, used: false, is_own: false });
+            records.extend(batch.records.into_iter().map(info));
             for (key, last_use) in batch.uses {
-                records.entry(key).and_modify(|known| known.last_use = last_use);
+                records.entry(key).and_modify(|info| info.last_use = last_use);
             }
         })?;
         let mut pending = Batch::default();
@@ -273,24 +271,24 @@ impl Contents {
     }
 
     fn is_checked(&self, hash: &Hash) -> bool {
-        self.blobs.get(hash).is_some_and(|known| known.checked)
+        self.blobs.get(hash).is_some_and(|info| info.checked)
     }
 
     /// Ends a bake, and notes which records it took up and which it left. Gives the bake's number.
     fn note_uses(&mut self) -> u64 {
         self.has_published = true;
-        let earlier = self.records.values().filter_map(|known| match known.last_use {
+        let earlier = self.records.values().filter_map(|info| match info.last_use {
             LastUse::Earlier(number) => Some(number.saturating_add(1)),
             LastUse::LatestBake => None,
         });
         let number = earlier.max().unwrap_or(0);
-        for (key, known) in &mut self.records {
-            known.last_use = match (std::mem::take(&mut known.used), known.last_use) {
+        for (key, info) in &mut self.records {
+            info.last_use = match (std::mem::take(&mut info.used), info.last_use) {
                 (true, LastUse::Earlier(_)) => LastUse::LatestBake,
                 (false, LastUse::LatestBake) => LastUse::Earlier(number),
                 _ => continue,
             };
-            self.pending.uses.push((*key, known.last_use));
+            self.pending.uses.push((*key, info.last_use));
         }
         number
     }

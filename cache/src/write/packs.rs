@@ -7,7 +7,7 @@ use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::{self, Stamp};
+use super::disk::{self, FileStamp};
 use crate::Error;
 use crate::format::blob::{Blob, Pack, pack_path};
 use crate::format::{self, HEADER_SIZE};
@@ -15,10 +15,10 @@ use crate::format::{self, HEADER_SIZE};
 pub const MAGIC: &[u8; 8] = b"BAKEPACK";
 
 /// A pack of this size takes no more.
-const FULL: u64 = 256 << 20;
+const FULL_SIZE: u64 = 256 << 20;
 
 /// Blobs are written together, since every thread waits while one writes.
-const MOST_UNWRITTEN: usize = 64 << 10;
+const MAX_UNWRITTEN: usize = 64 << 10;
 
 pub struct Packs {
     folder: PathBuf,
@@ -34,12 +34,12 @@ pub struct Packs {
 struct OpenPack {
     pack: Arc<Pack>,
     /// `None` if the system will not say, and then the pack takes no more.
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
 }
 
 impl OpenPack {
     fn new(folder: &Path, number: u32) -> Result<Self, Error> {
-        let stamp = Stamp::of(pack_path(folder, number).metadata());
+        let stamp = FileStamp::of(pack_path(folder, number).metadata());
         Ok(Self { pack: Arc::new(Pack::open(folder, number)?), stamp })
     }
 
@@ -99,7 +99,8 @@ impl Packs {
             && self.unwritten.is_empty()
             && numbers(&self.folder).is_ok_and(|numbers| numbers.len() == self.open.len())
             && self.open.iter().all(|(&number, OpenPack { stamp, .. })| {
-                stamp.is_some() && Stamp::of(pack_path(&self.folder, number).metadata()) == *stamp
+                stamp.is_some()
+                    && FileStamp::of(pack_path(&self.folder, number).metadata()) == *stamp
             })
     }
 
@@ -107,13 +108,13 @@ impl Packs {
     pub fn append(&mut self, stored: &[u8]) -> Result<(u32, u64), Error> {
         let end = |open: &OpenPack| open.length() + self.unwritten.len() as u64;
         let place = match self.open.last_key_value() {
-            Some((&last, open)) if (HEADER_SIZE as u64..FULL).contains(&end(open)) => {
+            Some((&last, open)) if (HEADER_SIZE as u64..FULL_SIZE).contains(&end(open)) => {
                 (last, end(open))
             }
             _ => (self.start()?, HEADER_SIZE as u64),
         };
         self.unwritten.extend(stored);
-        if self.unwritten.len() > MOST_UNWRITTEN {
+        if self.unwritten.len() > MAX_UNWRITTEN {
             self.write_out()?;
         }
         Ok(place)
@@ -135,7 +136,7 @@ impl Packs {
             let written = tail.and_then(|tail| {
                 let written = self.tail.insert(tail).write_all(&bytes);
                 last.get_mut().stamp =
-                    self.tail.as_ref().and_then(|tail| Stamp::of(tail.metadata()));
+                    self.tail.as_ref().and_then(|tail| FileStamp::of(tail.metadata()));
                 written
             });
             self.failure = written.err().map(Arc::new);

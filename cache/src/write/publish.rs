@@ -67,7 +67,7 @@ impl Store {
     pub fn published(&self) -> Vec<EntryPoint<Hash>> {
         let Some(Index { blobs, entries, .. }) = current(&self.folder) else { return Vec::new() };
         let mut hash = |number: u32| blobs[number as usize].hash;
-        entries.into_iter().map(|entry| rename_blobs(entry, &mut hash)).collect()
+        entries.into_iter().map(|entry| map_blobs(entry, &mut hash)).collect()
     }
 }
 
@@ -81,7 +81,7 @@ impl Contents {
                 blobs.len() as u32 - 1
             })
         };
-        let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
+        let entries = entries.into_iter().map(|entry| map_blobs(entry, &mut number)).collect();
         Index { blobs, entries, errors }
     }
 }
@@ -91,7 +91,7 @@ pub(super) fn current(folder: &Path) -> Option<Index> {
     Index::decode(&fs::read(&path).ok()?, &path).ok()
 }
 
-fn rename_blobs<A, B>(entry: EntryPoint<A>, rename: &mut impl FnMut(A) -> B) -> EntryPoint<B> {
+fn map_blobs<A, B>(entry: EntryPoint<A>, rename: &mut impl FnMut(A) -> B) -> EntryPoint<B> {
     let mut renamed = |state| match state {
         State::Baked { code, reflection } => {
             State::Baked { code: rename(code), reflection: rename(reflection) }

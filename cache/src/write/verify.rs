@@ -31,7 +31,7 @@ impl Store {
         };
         let mut contents = self.contents();
         faults.extend(contents.packs.write_out().err());
-        let all = contents.blobs.values().map(|known| known.place).chain(named);
+        let all = contents.blobs.values().map(|info| info.place).chain(named);
         let all: BTreeMap<_, _> =
             all.map(|blob| ((blob.pack, blob.offset, blob.hash), blob)).collect();
         let mut faulty = BTreeSet::new();

@@ -11,21 +11,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod claims;
 mod hlsl;
+mod registers;
 
 use std::collections::BTreeMap;
 
 use bake_interface::{Count, Reflection, Register, RegisterClass, Stage, StaticSampler, Target};
 
-use self::claims::{Claims, Use};
+use self::registers::{RegisterMap, Role};
 use super::{HostError, expect_target};
 
 const INPUT_LAYOUT: u32 = 0x1;
 const RESOURCE_HEAP: u32 = 0x400;
 const SAMPLER_HEAP: u32 = 0x800;
-const MOST_DWORDS: u64 = 64;
-const MOST_STATIC_SAMPLERS: usize = 2032;
+const MAX_DWORDS: u64 = 64;
+const MAX_STATIC_SAMPLERS: usize = 2032;
 
 /// A root signature of version 1.1.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -153,7 +153,7 @@ impl Visibility {
         }
     }
 
-    fn and(self, other: Self) -> Self {
+    fn union(self, other: Self) -> Self {
         if self == other { self } else { Self::All }
     }
 }
@@ -166,59 +166,56 @@ impl RootSignature {
     /// A register is one descriptor for all stages. Shaders that need two kinds of view there, or
     /// whose arrays overlap, are a [`HostError::Conflict`].
     pub fn new<'a>(shaders: impl IntoIterator<Item = &'a Reflection>) -> Result<Self, HostError> {
-        let (mut signature, mut claims) = (Self::default(), Claims::default());
+        let (mut signature, mut registers) = (Self::default(), RegisterMap::default());
         for shader in shaders {
             expect_target(shader, Target::Dxil)?;
             signature.flags |= flags(shader);
-            claims.add_shader(shader)?;
+            registers.add_shader(shader)?;
         }
 
         // By rank, set, whether it holds samplers, and the register of one that stands alone.
         let mut parameters = BTreeMap::new();
-        for claim in claims.finish()? {
-            let (register, count, visibility) = (claim.register, claim.count, claim.visibility);
+        for used in registers.finish()? {
+            let (register, count, visibility) = (used.register, used.count, used.visibility);
             let alone = |rank, set| (rank, set, false, Some(register));
-            let (order, kind) = match claim.used_as {
-                Use::PushConstants => {
-                    (alone(0, 0), ParameterKind::PushConstants { register, dwords: claim.dwords })
+            let (order, kind) = match used.role {
+                Role::PushConstants => {
+                    (alone(0, 0), ParameterKind::PushConstants { register, dwords: used.dwords })
                 }
-                Use::DrawParameters => {
-                    (alone(1, 0), ParameterKind::DrawParameters { register, dwords: claim.dwords })
+                Role::DrawParameters => {
+                    (alone(1, 0), ParameterKind::DrawParameters { register, dwords: used.dwords })
                 }
-                Use::Table(set @ None) => (alone(2, 0), ParameterKind::Table { register, set }),
-                Use::Table(set @ Some(n)) => (alone(3, n), ParameterKind::Table { register, set }),
-                Use::StaticSampler(state) => {
-                    signature.add_samplers(
-                        Sampler { register, state, visibility },
-                        count,
-                        claim.name,
-                    )?;
+                Role::Table(set @ None) => (alone(2, 0), ParameterKind::Table { register, set }),
+                Role::Table(set @ Some(n)) => (alone(3, n), ParameterKind::Table { register, set }),
+                Role::StaticSampler(state) => {
+                    let first = Sampler { register, state, visibility };
+                    signature.add_samplers(first, count, used.name)?;
                     continue;
                 }
-                Use::View(..) => {
+                Role::View(..) => {
                     let unbounded = (count == Count::Unsized).then_some(register);
-                    let order = (4, claim.set, register.class == RegisterClass::S, unbounded);
-                    (order, ParameterKind::Descriptors { set: claim.set, ranges: Vec::new() })
+                    let order = (4, used.set, register.class == RegisterClass::S, unbounded);
+                    (order, ParameterKind::Descriptors { set: used.set, ranges: Vec::new() })
                 }
             };
             let parameter = parameters.entry(order).or_insert(Parameter { kind, visibility });
-            parameter.visibility = parameter.visibility.and(visibility);
+            parameter.visibility = parameter.visibility.union(visibility);
             if let ParameterKind::Descriptors { ranges, .. } = &mut parameter.kind {
                 let end =
                     |last: &Range| last.offset.saturating_add(last.count.fixed().unwrap_or(0));
                 let offset = ranges.last().map_or(0, end);
-                ranges.push(Range { name: claim.name.into(), register, count, offset });
+                ranges.push(Range { name: used.name.into(), register, count, offset });
             }
         }
         signature.parameters = parameters.into_values().collect();
         match signature.parameters.iter().map(Parameter::dwords).sum() {
-            dwords if dwords > MOST_DWORDS => Err(HostError::RootSignatureTooLarge { dwords }),
+            dwords if dwords > MAX_DWORDS => Err(HostError::RootSignatureTooLarge { dwords }),
             _ => Ok(signature),
         }
     }
 
     fn add_samplers(&mut self, first: Sampler, count: Count, name: &str) -> Result<(), HostError> {
-        let room = MOST_STATIC_SAMPLERS - self.static_samplers.len();
+        let room = MAX_STATIC_SAMPLERS - self.static_samplers.len();
         let count = count.fixed().filter(|&count| count as usize <= room);
         let count = count.ok_or_else(|| HostError::TooManyStaticSamplers { name: name.into() })?;
         self.static_samplers.extend((0..count).map(|element| {

@@ -6,7 +6,7 @@ use bake_interface::{
     Count, HeapKind, Place, Reflection, ResourceKind, Stage, StaticSampler, Target,
 };
 
-use crate::host::{HostError, expect_target, longer, sampler_count};
+use crate::host::{HostError, expect_target, larger_count, sampler_count};
 
 const UPDATE_AFTER_BIND: u32 = 1;
 const UPDATE_UNUSED_WHILE_PENDING: u32 = 2;
@@ -131,7 +131,7 @@ impl PipelineLayout {
         if types[0] != types[1] {
             old.descriptor_type = CombinedImageSampler;
         }
-        old.count = longer(old.count, new.count);
+        old.count = larger_count(old.count, new.count);
         old.stage_flags |= new.stage_flags;
         old.binding_flags |= new.binding_flags;
         old.immutable_sampler = old.immutable_sampler.or(new.immutable_sampler);
@@ -158,7 +158,7 @@ pub(super) fn bindings(shader: &Reflection) -> Vec<(Place, Binding)> {
     let mut all = Vec::new();
     for resource in &shader.resources {
         let (name, immutable_sampler) = (&resource.name, resource.static_sampler);
-        let own = plain(name, type_of(resource.kind), resource.count);
+        let own = plain(name, resource_type(resource.kind), resource.count);
         match resource.sampler_place {
             None => all.push((resource.place, Binding { immutable_sampler, ..own })),
             Some(place) => {
@@ -182,14 +182,14 @@ pub(super) fn bindings(shader: &Reflection) -> Vec<(Place, Binding)> {
     }
     for heap in &shader.heaps {
         let binding_flags = PARTIALLY_BOUND | UPDATE_AFTER_BIND | UPDATE_UNUSED_WHILE_PENDING;
-        let binding = plain("a heap", type_in(heap.kind), Count::Unsized);
+        let binding = plain("a heap", heap_type(heap.kind), Count::Unsized);
         all.push((heap.place, Binding { binding_flags, ..binding }));
     }
     all.retain(|(place, _)| matches!(place, Place::Descriptor { .. }));
     all
 }
 
-fn type_of(kind: ResourceKind) -> DescriptorType {
+fn resource_type(kind: ResourceKind) -> DescriptorType {
     match kind {
         ResourceKind::Sampler => DescriptorType::Sampler,
         ResourceKind::CombinedSampler => DescriptorType::CombinedImageSampler,
@@ -204,7 +204,7 @@ fn type_of(kind: ResourceKind) -> DescriptorType {
     }
 }
 
-fn type_in(heap: HeapKind) -> DescriptorType {
+fn heap_type(heap: HeapKind) -> DescriptorType {
     match heap {
         HeapKind::Samplers => DescriptorType::Sampler,
         HeapKind::StorageImages => DescriptorType::StorageImage,

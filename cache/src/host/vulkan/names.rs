@@ -3,7 +3,7 @@
 pub enum Need {
     All(&'static [&'static str]),
     /// Which of these depends on how the code uses the capability.
-    Some(&'static [&'static str]),
+    Possibly(&'static [&'static str]),
     /// `VkSubgroupFeatureFlags`.
     Subgroup(u32),
 }
@@ -128,26 +128,26 @@ pub fn capability(name: &str) -> Option<Need> {
         "StorageTexelBufferArrayNonUniformIndexing" => {
             All(&["shaderStorageTexelBufferArrayNonUniformIndexing"])
         }
-        "Int64Atomics" => Need::Some(&["shaderBufferInt64Atomics", "shaderSharedInt64Atomics"]),
-        "AtomicFloat32AddEXT" => Need::Some(&[
+        "Int64Atomics" => Need::Possibly(&["shaderBufferInt64Atomics", "shaderSharedInt64Atomics"]),
+        "AtomicFloat32AddEXT" => Need::Possibly(&[
             "shaderBufferFloat32AtomicAdd",
             "shaderSharedFloat32AtomicAdd",
             "shaderImageFloat32AtomicAdd",
         ]),
         "AtomicFloat64AddEXT" => {
-            Need::Some(&["shaderBufferFloat64AtomicAdd", "shaderSharedFloat64AtomicAdd"])
+            Need::Possibly(&["shaderBufferFloat64AtomicAdd", "shaderSharedFloat64AtomicAdd"])
         }
-        "AtomicFloat32MinMaxEXT" => Need::Some(&[
+        "AtomicFloat32MinMaxEXT" => Need::Possibly(&[
             "shaderBufferFloat32AtomicMinMax",
             "shaderSharedFloat32AtomicMinMax",
             "shaderImageFloat32AtomicMinMax",
         ]),
-        "FragmentShadingRateKHR" => Need::Some(&[
+        "FragmentShadingRateKHR" => Need::Possibly(&[
             "pipelineFragmentShadingRate",
             "primitiveFragmentShadingRate",
             "attachmentFragmentShadingRate",
         ]),
-        "ShaderClockKHR" => Need::Some(&["shaderSubgroupClock", "shaderDeviceClock"]),
+        "ShaderClockKHR" => Need::Possibly(&["shaderSubgroupClock", "shaderDeviceClock"]),
         "GroupNonUniform" => Subgroup(0x1),
         "GroupNonUniformVote" => Subgroup(0x2),
         "GroupNonUniformArithmetic" => Subgroup(0x4),

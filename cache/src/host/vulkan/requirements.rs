@@ -68,7 +68,7 @@ impl Requirements {
                 Some(Need::All(features)) => {
                     features.iter().for_each(|feature| self.add_feature(feature, shader));
                 }
-                Some(Need::Some(features)) => {
+                Some(Need::Possibly(features)) => {
                     self.possible_features.extend(features);
                     self.add_extensions(features[0], shader);
                 }

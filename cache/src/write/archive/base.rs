@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-use super::{Axis, Hash, Listed};
+use super::{Axis, DraftRecord, Hash};
 use crate::Error;
 use crate::archive::Archive;
-use crate::format::archive::{Line, Row};
+use crate::format::archive::{BundleLine, Row};
 
 pub struct Base<'a> {
     pub id: Hash,
@@ -15,11 +15,11 @@ pub struct Base<'a> {
     /// What each is for, and its bytes. New ones would cost more than most patches hold.
     pub dictionaries: Vec<(&'a str, Vec<u8>)>,
     pub code: HashMap<Hash, u64>,
-    pub reflections: HashMap<Hash, Line>,
-    entries: BTreeMap<(&'a str, &'a str), Entry<'a>>,
+    pub reflections: HashMap<Hash, BundleLine>,
+    entries: BTreeMap<(&'a str, &'a str), BaseEntryPoint<'a>>,
 }
 
-struct Entry<'a> {
+struct BaseEntryPoint<'a> {
     axes: Vec<Axis<&'a str>>,
     targets: BTreeMap<&'a str, BTreeMap<u32, Row>>,
 }
@@ -32,7 +32,7 @@ impl<'a> Base<'a> {
             let Some(stack) = archive.stack(names)? else { continue };
             let targets = stack.targets().map(|target| Ok((target, stack.rows(target)?)));
             let targets = targets.collect::<Result<_, Error>>()?;
-            entries.insert(names, Entry { axes: stack.axes().to_vec(), targets });
+            entries.insert(names, BaseEntryPoint { axes: stack.axes().to_vec(), targets });
         }
         let rows = entries.values().flat_map(|it| it.targets.values()).flat_map(BTreeMap::values);
         let (code, bundles): (BTreeSet<u64>, BTreeSet<u64>) = rows
@@ -47,7 +47,9 @@ impl<'a> Base<'a> {
         let lines = bundles.into_par_iter().map(|bundle| {
             let bytes = archive.bundle(bundle)?;
             let lines = bytes.split(|&byte| byte == b'\n').zip(0..);
-            Ok(Vec::from_iter(lines.map(|(line, number)| (hash(line), Line { bundle, number }))))
+            Ok(Vec::from_iter(
+                lines.map(|(line, number)| (hash(line), BundleLine { bundle, number })),
+            ))
         });
         let dictionaries = archive.layers[0].tables.dictionaries.iter();
         let dictionaries = dictionaries.map(|(kind, at)| Ok((&**kind, archive.dictionary(*at)?)));
@@ -61,33 +63,33 @@ impl<'a> Base<'a> {
         })
     }
 
-    /// The records that turn this base into `listing`.
-    pub fn difference<'b>(&'b self, mut listing: Vec<Listed<'b>>) -> Vec<Listed<'b>> {
-        let kept: BTreeSet<_> = listing.iter().map(|listed| (listed.name, listed.entry)).collect();
-        listing.retain_mut(|listed| self.trim(listed));
+    /// The records that turn this base into `drafts`.
+    pub fn difference<'b>(&'b self, mut drafts: Vec<DraftRecord<'b>>) -> Vec<DraftRecord<'b>> {
+        let kept: BTreeSet<_> = drafts.iter().map(|draft| (draft.name, draft.entry)).collect();
+        drafts.retain_mut(|draft| self.trim(draft));
         let removed = self.entries.keys().filter(|names| !kept.contains(names));
-        listing.extend(removed.map(|&(name, entry)| Listed {
+        drafts.extend(removed.map(|&(name, entry)| DraftRecord {
             name,
             entry,
             axes: &[],
             inherits: false,
             targets: Vec::new(),
         }));
-        listing
+        drafts
     }
 
     /// Drops the rows that the base has, and says whether the record still differs.
-    fn trim<'b>(&'b self, listed: &mut Listed<'b>) -> bool {
-        let same_axes = |old: &&Entry| {
+    fn trim<'b>(&'b self, draft: &mut DraftRecord<'b>) -> bool {
+        let same_axes = |old: &&BaseEntryPoint| {
             let same =
                 |(old, new): (&Axis<&str>, &Axis)| old.name == new.name && old.values == new.values;
-            old.axes.len() == listed.axes.len() && old.axes.iter().zip(listed.axes).all(same)
+            old.axes.len() == draft.axes.len() && old.axes.iter().zip(draft.axes).all(same)
         };
-        let Some(old) = self.entries.get(&(listed.name, listed.entry)).filter(same_axes) else {
+        let Some(old) = self.entries.get(&(draft.name, draft.entry)).filter(same_axes) else {
             return true;
         };
-        listed.inherits = true;
-        for (target, rows) in &mut listed.targets {
+        draft.inherits = true;
+        for (target, rows) in &mut draft.targets {
             let Some(old) = old.targets.get(target) else { continue };
             let is_gone =
                 |variant: &&u32| rows.binary_search_by_key(variant, |row| &row.0).is_err();
@@ -99,7 +101,7 @@ impl<'a> Base<'a> {
             rows.extend(gone);
             rows.sort_by_key(|&(variant, _)| variant);
         }
-        listed.targets.iter().any(|(_, rows)| !rows.is_empty())
-            || !old.targets.keys().eq(listed.targets.iter().map(|(target, _)| target))
+        draft.targets.iter().any(|(_, rows)| !rows.is_empty())
+            || !old.targets.keys().eq(draft.targets.iter().map(|(target, _)| target))
     }
 }

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::base::Base;
 use super::dictionary::{self, Encoder};
-use super::{Fetch, Hash, Listed};
-use crate::format::archive::{FIRST_ADDRESS, Line, MAX_BUNDLE_SIZE};
+use super::{DraftRecord, Fetch, Hash};
+use crate::format::archive::{BundleLine, FIRST_ADDRESS, MAX_BUNDLE_SIZE};
 
 /// The kind of the dictionary for reflections. The others are named for their targets.
 const REFLECTION: &str = "reflection";
@@ -19,20 +19,20 @@ const MAX_SAMPLES: usize = 2000;
 const MAX_SAMPLE_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
-pub struct Data {
+pub struct DataSection {
     pub bytes: Vec<u8>,
     pub dictionaries: Vec<(String, u64)>,
     pub code: HashMap<Hash, u64>,
-    pub reflections: HashMap<Hash, Line>,
+    pub reflections: HashMap<Hash, BundleLine>,
     pub new_code: usize,
     first_address: u64,
 }
 
-pub fn store(listing: &[Listed], fetch: Fetch, base: Option<&Base>) -> io::Result<Data> {
+pub fn store(drafts: &[DraftRecord], fetch: Fetch, base: Option<&Base>) -> io::Result<DataSection> {
     let fetch = |hash: &Hash| {
         fetch(hash).ok_or_else(|| io::Error::other("the cache is damaged; pack again"))
     };
-    let mut data = Data { first_address: FIRST_ADDRESS, ..Data::default() };
+    let mut data = DataSection { first_address: FIRST_ADDRESS, ..DataSection::default() };
     if let Some(base) = base {
         data.first_address = base.next_address;
         (data.code, data.reflections) = (base.code.clone(), base.reflections.clone());
@@ -40,7 +40,7 @@ pub fn store(listing: &[Listed], fetch: Fetch, base: Option<&Base>) -> io::Resul
 
     let (mut code, mut reflections) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     let (mut seen_code, mut seen_reflections) = (HashSet::new(), HashSet::new());
-    for (target, blob, reflection) in listing.iter().flat_map(Listed::baked) {
+    for (target, blob, reflection) in drafts.iter().flat_map(DraftRecord::baked) {
         if !data.code.contains_key(&blob) && seen_code.insert(blob) {
             code.entry(target).or_default().push(blob);
         }
@@ -56,8 +56,9 @@ pub fn store(listing: &[Listed], fetch: Fetch, base: Option<&Base>) -> io::Resul
         Ok(bundle.iter().map(fetch).collect::<io::Result<Vec<_>>>()?.join(&b'\n'))
     };
     for (hashes, bundle) in bundles.iter().zip(data.add(REFLECTION, &bundles, join, base)?) {
-        data.reflections
-            .extend(hashes.iter().zip(0..).map(|(&hash, number)| (hash, Line { bundle, number })));
+        data.reflections.extend(
+            hashes.iter().zip(0..).map(|(&hash, number)| (hash, BundleLine { bundle, number })),
+        );
     }
     for (target, hashes) in code {
         let addresses = data.add(target, &hashes, fetch, base)?;
@@ -83,7 +84,7 @@ fn bundles<'a>(mut reflections: &'a [Hash], sizes: &[usize]) -> io::Result<Vec<&
     Ok(bundles)
 }
 
-impl Data {
+impl DataSection {
     /// Appends the blobs of one kind, and gives their addresses. Few are unpacked at any time.
     fn add<T: Sync>(
         &mut self,

@@ -2,24 +2,20 @@
 
 use std::io;
 
-use super::blobs::Data;
-use super::{Axis, Hash, Listed};
+use super::blobs::DataSection;
+use super::{Axis, DraftRecord, Hash};
 use crate::format::archive::{
     DIRECTORY_ITEM_SIZE, MAGIC, MAX_RECORD_SIZE, PAGE_SIZE, Record, page_check,
 };
 use crate::format::header;
 
-pub fn write(listing: &[Listed], data: Data, base: Option<Hash>) -> io::Result<Vec<u8>> {
+pub fn write(drafts: &[DraftRecord], data: DataSection, base: Option<Hash>) -> io::Result<Vec<u8>> {
     let first = match base {
         Some(id) => (b"BASE", id.into()),
         None => (b"DICT", postcard::to_stdvec(&data.dictionaries).expect("plain data serialises")),
     };
-    let sections = [
-        first,
-        (b"ENTR", records(listing)?),
-        (b"ROWS", rows(listing, &data)),
-        (b"DATA", data.bytes),
-    ];
+    let sections =
+        [first, (b"ENTR", records(drafts)?), (b"ROWS", rows(drafts, &data)), (b"DATA", data.bytes)];
 
     let mut body = Vec::from((sections.len() as u32).to_le_bytes());
     let mut offset = 4 + sections.len() as u64 * DIRECTORY_ITEM_SIZE;
@@ -40,10 +36,10 @@ pub fn seal(body: &[u8]) -> Vec<u8> {
     [&header(MAGIC), &id[..], &(body.len() as u64).to_le_bytes(), body, &checks].concat()
 }
 
-fn records(listing: &[Listed]) -> io::Result<Vec<u8>> {
-    let mut ends = Vec::from((listing.len() as u32).to_le_bytes());
+fn records(drafts: &[DraftRecord]) -> io::Result<Vec<u8>> {
+    let mut ends = Vec::from((drafts.len() as u32).to_le_bytes());
     let (mut records, mut first_row) = (Vec::new(), 0);
-    for &Listed { name, entry, axes, inherits, ref targets } in listing {
+    for &DraftRecord { name, entry, axes, inherits, ref targets } in drafts {
         let axes = axes.iter().map(|Axis { name, values }| Axis {
             name: name.as_str(),
             values: values.iter().map(String::as_str).collect(),
@@ -62,8 +58,8 @@ fn records(listing: &[Listed]) -> io::Result<Vec<u8>> {
     Ok([ends, records].concat())
 }
 
-fn rows(listing: &[Listed], data: &Data) -> Vec<u8> {
-    let all = listing.iter().flat_map(|listed| &listed.targets).flat_map(|(_, rows)| rows);
+fn rows(drafts: &[DraftRecord], data: &DataSection) -> Vec<u8> {
+    let all = drafts.iter().flat_map(|draft| &draft.targets).flat_map(|(_, rows)| rows);
     let rows = Vec::from_iter(all.map(|&(variant, row)| {
         let row = row.resolve(&data.code, &data.reflections).expect("every blob was stored");
         let [code, bundle, line] = row.columns();

@@ -12,7 +12,7 @@ use self::base::Base;
 pub use self::file::seal;
 use super::{Axis, EntryPoint, Hash, State};
 pub use crate::format::archive::MAGIC;
-use crate::format::archive::{Line, Row};
+use crate::format::archive::{BundleLine, Row};
 use crate::library::Source;
 use crate::{Error, Library};
 
@@ -30,7 +30,7 @@ pub struct Packed {
 pub type Fetch<'a> = &'a (dyn Fn(&Hash) -> Option<Vec<u8>> + Sync);
 
 /// A record, with its rows and their blobs' hashes.
-struct Listed<'a> {
+struct DraftRecord<'a> {
     name: &'a str,
     entry: &'a str,
     axes: &'a [Axis],
@@ -46,7 +46,7 @@ pub fn pack(
     fetch: Fetch,
     base: Option<&Library>,
 ) -> io::Result<Packed> {
-    let mut listing = entries.iter().map(Listed::whole).collect::<io::Result<Vec<_>>>()?;
+    let mut drafts = entries.iter().map(DraftRecord::whole).collect::<io::Result<Vec<_>>>()?;
     let base = match base.map(|library| &library.source) {
         Some(Source::Archive(archive)) => Some(Base::read(archive).map_err(io::Error::other)?),
         Some(Source::Folder(folder)) => {
@@ -54,22 +54,22 @@ pub fn pack(
         }
         None => None,
     };
-    listing.retain(|listed| !listed.targets.is_empty());
+    drafts.retain(|draft| !draft.targets.is_empty());
     if let Some(base) = &base {
-        listing = base.difference(listing);
+        drafts = base.difference(drafts);
     }
-    listing.sort_by_key(|listed| (listed.name, listed.entry));
-    let data = blobs::store(&listing, fetch, base.as_ref())?;
+    drafts.sort_by_key(|draft| (draft.name, draft.entry));
+    let data = blobs::store(&drafts, fetch, base.as_ref())?;
     Ok(Packed {
-        outputs: listing.iter().flat_map(Listed::baked).count(),
+        outputs: drafts.iter().flat_map(DraftRecord::baked).count(),
         blobs: data.new_code,
-        bytes: file::write(&listing, data, base.as_ref().map(|base| base.id))?,
+        bytes: file::write(&drafts, data, base.as_ref().map(|base| base.id))?,
     })
 }
 
 impl HashedRow {
     /// The row with addresses in place of hashes, or `None` if one of its blobs has no address.
-    fn resolve(self, codes: &HashMap<Hash, u64>, lines: &HashMap<Hash, Line>) -> Option<Row> {
+    fn resolve(self, codes: &HashMap<Hash, u64>, lines: &HashMap<Hash, BundleLine>) -> Option<Row> {
         Some(match self {
             Row::Baked { code, reflection } => {
                 Row::Baked { code: *codes.get(&code)?, reflection: *lines.get(&reflection)? }
@@ -80,7 +80,7 @@ impl HashedRow {
     }
 }
 
-impl<'a> Listed<'a> {
+impl<'a> DraftRecord<'a> {
     fn whole(EntryPoint { name, entry, axes, targets }: &'a EntryPoint<Hash>) -> io::Result<Self> {
         let row = |&(variant, state): &(u32, State<Hash>)| match state {
             State::Baked { code, reflection } => Ok((variant, Row::Baked { code, reflection })),
