@@ -68,7 +68,7 @@ pub enum Error {
     /// The project has this output, but the last bake failed on it or skipped it.
     #[non_exhaustive]
     NotBaked {
-        /// Which output, and which of the two.
+        /// Which output it is, and whether it failed or was skipped.
         message: String,
     },
 }
@@ -147,7 +147,7 @@ pub struct Diagnostic {
     pub line: Option<u32>,
     /// Its column, from 1, in characters.
     pub column: Option<u32>,
-    /// All of that with the line's text and the cure, over several lines.
+    /// The whole message as `bake` prints it, with the source line and the advice.
     pub rendered: String,
 }
 

@@ -15,13 +15,13 @@ use crate::format::index::{self, Index, State};
 use crate::lookup::Query;
 use crate::{Diagnostic, Error, Event, Output, Shader, poll};
 
-/// An index's header and hash, which tell it from any other.
+/// An index file's header and hash, which differ whenever its contents do.
 type IndexStamp = [u8; HEADER_SIZE + 32];
 
-/// How often `open` starts over because the index was replaced under it.
+/// How many times `open` tries, if bakes keep replacing the index while it is read.
 const ATTEMPTS: usize = 16;
 
-/// How long `poll` leaves alone an index that it could not open.
+/// How long `poll` waits before it retries an index that it could not open.
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Folder {
@@ -29,18 +29,18 @@ pub struct Folder {
     pub index_path: PathBuf,
     index: Index,
     packs: BTreeMap<u32, Pack>,
-    /// Of the last index that was looked at, which need not be `index`.
+    /// The stamp of the last index file seen. `index` is older if that file could not be used.
     stamp: Option<IndexStamp>,
-    /// When that one is worth opening again.
+    /// When to retry that file, if it could not be opened.
     retry: Option<Instant>,
-    /// Whether `poll` has yet to report the errors that were there at the start.
+    /// The first `poll` reports the errors that the index had when it was opened.
     is_first_poll: bool,
     reported: Vec<Diagnostic>,
 }
 
 impl Folder {
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        // Between reading an index and opening its packs, a bake may have put others in their place.
+        // A bake may replace the index and remove its packs before they have been opened.
         for _ in 1..ATTEMPTS {
             let before = stamp(&folder.join(index::FILE));
             let library = Self::read(folder);
@@ -74,7 +74,7 @@ impl Folder {
         })
     }
 
-    /// Has `poll` look at another folder, but not at the bake that is there now.
+    /// Makes `poll` watch another folder for its next bake, ignoring the one that is there now.
     pub fn follow(&mut self, folder: &Path) {
         (self.folder, self.index_path) = (folder.into(), folder.join(index::FILE));
         self.stamp = stamp(&self.index_path);

@@ -1,4 +1,4 @@
-//! Shaders by type, in place of by name.
+//! Typed keys, with which the Rust compiler checks the names of shaders and variants.
 
 /// One variant of one entry point. bake generates a type with this trait for each entry point.
 pub trait Key {

@@ -39,8 +39,8 @@ impl Library {
         Ok(Self { source, log: None })
     }
 
-    /// For `bake-build`: opens the cache `built`, and moves to `watched` when that is next baked.
-    /// What it holds before then may be older than the program.
+    /// For `bake-build`: opens the cache `built`, and moves to the cache `watched` at its next
+    /// bake. Until then `watched` is ignored, because its shaders may be older than the program.
     #[doc(hidden)]
     pub fn open_until_baked(built: &str, watched: &str) -> Result<Self, Error> {
         let mut folder = Folder::open(built.as_ref())?;
@@ -54,8 +54,8 @@ impl Library {
         Ok(Self { source: Source::Archive(Archive::new(Layer::in_memory(archive)?)?), log: None })
     }
 
-    /// Lays a patch from `bake pack --base` over the archive or patch that it was made for, in
-    /// place of any others that lay over that one. After an error the library is as it was.
+    /// Mounts a patch from `bake pack --base` on the archive or patch that it was made for, and
+    /// unmounts any patches that were above that base. After an error the library is unchanged.
     pub fn mount(&mut self, patch: impl AsRef<Path>) -> Result<(), Error> {
         self.mount_layer(Layer::map(patch.as_ref())?)
     }
@@ -79,9 +79,9 @@ impl Library {
     /// nothing new, it reads 48 bytes of one file. An archive never has anything new.
     ///
     /// All that changed since the last call comes in one [`Event::Changed`], and shaders that were
-    /// handed out stay valid. The library stays as it is while the index cannot be opened,
-    /// and while the latest bake has failed on an output that the library has and kept no code for
-    /// it, as a plain `bake` does.
+    /// handed out stay valid. The library does not move while the index cannot be opened. Nor does
+    /// it move to a bake that has lost one of its outputs to an error: `bake watch` keeps the last
+    /// good code of such an output, but a plain `bake` does not.
     ///
     /// ```no_run
     /// use bake_cache::{ChangeKind, Event, Library};

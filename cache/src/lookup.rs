@@ -1,4 +1,4 @@
-//! From names to a variant's number, or to a message that says what was near.
+//! Turns axis names and values into a variant's number, and words the errors of a look-up.
 
 use bake_interface::Target;
 
@@ -6,7 +6,7 @@ use crate::Error;
 use crate::format::index::{Axis, named_choices};
 use crate::used::UseLog;
 
-/// The most names that a message offers.
+/// The most names that an error message suggests.
 const MAX_NAMES: usize = 5;
 
 pub struct Query<'a> {
@@ -29,8 +29,8 @@ impl Query<'_> {
         Ok(number)
     }
 
-    /// `known` has every shader and entry point in `place`.
-    pub fn no_entry(&self, place: &str, known: Vec<(&str, &str)>) -> Error {
+    /// The error for a missing entry point. `known` lists all those in the cache or archive.
+    pub fn no_entry(&self, source: &str, known: Vec<(&str, &str)>) -> Error {
         let Self { name, entry, .. } = *self;
         let entries = known.iter().filter(|known| known.0 == name).map(|known| known.1);
         let message = if entries.clone().any(str::is_empty) {
@@ -40,7 +40,7 @@ impl Query<'_> {
             format!("{name} has no entry point {entry}; it has {}", nearest(entry, entries))
         } else {
             let has = nearest(name, known.iter().map(|known| known.0));
-            format!("the {place} has no shader {name}; it has {has}")
+            format!("the {source} has no shader {name}; it has {has}")
         };
         Error::NotFound { message }
     }

@@ -60,8 +60,8 @@ pub enum ChangeKind {
     Removed,
 }
 
-/// What differs, or `None` if a failure has cost `new` an output that `old` has. Such a bake may have
-/// moved that output's partners on without it.
+/// The outputs that differ, or `None` if `new` failed on an output that `old` has. The library must
+/// then stay on `old`, whose copy of that output may not fit the stages linked to it in `new`.
 pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
     let (mut changes, mut failed) = (Vec::new(), HashSet::new());
     for (entry, target, variant, state) in new.outputs() {
@@ -83,7 +83,7 @@ pub(crate) fn changes(old: &Index, new: &Index) -> Option<Vec<Change>> {
     for (entry, target, variant, state) in old.outputs() {
         if state.blobs().is_some() && hashes_in(new, entry, target, variant).is_none() {
             let now = new.entry(&entry.name, &entry.entry);
-            // A source that does not compile may hide its entry points.
+            // A source that fails to compile may list no entry points, which is no removal.
             if failed.contains(&entry.name) && now.is_none_or(|now| now.axes != entry.axes) {
                 return None;
             }

@@ -23,10 +23,10 @@ pub struct Output<'a> {
 /// valid whatever becomes of the [`Library`](crate::Library) or the cache.
 #[derive(Clone)]
 pub struct Shader {
-    /// Words, so that the code is aligned as Vulkan asks.
+    /// The code is stored as words, because Vulkan needs it aligned to four bytes.
     storage: Vec<u32>,
     size: usize,
-    /// An archive stores no hashes.
+    /// Computed on first use for a shader from an archive, which stores no hashes.
     hash: OnceLock<[u8; 32]>,
     reflection: Arc<Reflection>,
 }

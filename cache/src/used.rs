@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// One line. It names no target, so a log from one platform serves them all.
+/// One line of the log. It names no target, so a log from one platform serves them all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Use {
     /// The shader's name.

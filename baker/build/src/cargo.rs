@@ -27,20 +27,21 @@ pub fn relay(json: &str, out: &Path) {
     }
 }
 
-/// One instruction a line, so that no text can pass for another instruction.
+/// Prints a warning or error. Each line gets the prefix, so none passes for another instruction.
 fn report(severity: &str, text: &str) {
     let kind = if severity == "error" { "error" } else { "warning" };
     text.lines().for_each(|line| println!("cargo::{kind}={line}"));
 }
 
+/// Has cargo watch `path`, or its nearest ancestor that can be written on one line.
 pub fn watch(path: &Path) {
     let fits_a_line = |text: &&str| !text.contains('\n') && text.trim_end() == *text;
     let nearest = path.ancestors().filter_map(Path::to_str).find(fits_a_line);
     println!("cargo::rerun-if-changed={}", nearest.unwrap_or("."));
 }
 
-/// Cargo takes a missing path for one that has changed, so it is given the folder where that would
-/// appear. It looks through all of a folder, so one that holds its own output is no use either.
+/// Watches the nearest existing folder of each path, since cargo takes a missing path as changed.
+/// Cargo scans a whole folder, so one that holds `out` changes on every build and gets a warning.
 fn watch_for_new_files<'a>(paths: impl Iterator<Item = &'a PathBuf>, out: &Path) {
     let folders =
         BTreeSet::from_iter(paths.filter_map(|path| path.ancestors().find(|it| it.is_dir())));

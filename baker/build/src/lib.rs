@@ -46,8 +46,8 @@ impl Build {
         }
     }
 
-    /// Bakes for this target, and for any other that is given so. Without any, it bakes for those
-    /// of the project's targets that cargo's target system can run.
+    /// Bakes for this target; call it again to add more. By default it bakes for those of the
+    /// project's targets that cargo's target system can run.
     pub fn target(mut self, target: Target) -> Self {
         self.targets.push(target);
         self
@@ -59,7 +59,7 @@ impl Build {
         Self { embed: Some(embed), ..self }
     }
 
-    /// Embeds only the variants in this log from `Library::record_use`, and in any other given so.
+    /// Embeds only the variants in this log from `Library::record_use`; call it again to add logs.
     pub fn used(mut self, log: impl Into<PathBuf>) -> Self {
         self.used.push(log.into());
         self

@@ -9,7 +9,7 @@ use crate::{Error, cargo};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Whether it succeeded, and the JSON that it printed.
+/// Runs bake, and gives whether it succeeded and the JSON that it printed.
 pub fn run(program: Option<PathBuf>, arguments: Vec<OsString>) -> Result<(bool, String), Error> {
     for name in ["BAKE", "BAKE_DXC", "BAKE_METAL", "DEVELOPER_DIR", "VULKAN_SDK"] {
         println!("cargo::rerun-if-env-changed={name}");
@@ -45,7 +45,7 @@ fn installed(program: &Path, arguments: Vec<OsString>) -> Result<(bool, String),
     run(arguments)
 }
 
-/// The file, which cargo must watch so that a new bake bakes again.
+/// Finds the program's file, which cargo must watch so that an update of bake rebuilds the shaders.
 fn locate(program: &Path) -> Option<PathBuf> {
     let folders = match program.components().count() {
         1 => env::split_paths(&env::var_os("PATH")?).collect(),

@@ -52,12 +52,12 @@ typedef struct BakeDiagnostic {
   // From 1, or 0 if it has none.
   uint32_t line;
   uint32_t column;
-  // All of that with the line's text and the cure.
+  // The whole message as `bake` prints it, with the source line and the advice.
   const char *rendered;
 } BakeDiagnostic;
 
 typedef struct BakePoll {
-  // Replace them all before the next draw, since linked stages fit only those of the same bake.
+  // Replace all these shaders before the next draw: linked stages must come from the same bake.
   const struct BakeChange *changes;
   size_t change_count;
   // Whether `errors` replaces the last poll's list. An empty one then means that all is mended.
@@ -86,7 +86,7 @@ typedef struct BakeResource {
   // A buffer's size, without an unsized array's elements.
   uint32_t size;
   struct BakePlace place;
-  // Of a combined sampler's sampler, if that is apart from the texture.
+  // Where a combined sampler's sampler is bound, if that is apart from the texture.
   struct BakePlace sampler_place;
   struct BakePlace counter_place;
 } BakeResource;
@@ -207,7 +207,7 @@ typedef struct BakeReflection {
 // The slot `index` in the table of dynamic buffers.
 #define BAKE_PLACE_DYNAMIC_TABLE 13
 
-// An array that is indexed as the heap is.
+// An array whose indices are descriptor heap indices, so no table has an entry for it.
 #define BAKE_PLACE_HEAP 14
 
 // Only the JSON describes it.
@@ -307,10 +307,10 @@ BakeStatus bake_library_open_bytes(const void *bytes,
                                    size_t size,
                                    struct BakeLibrary **library);
 
-// Lays a patch over the archive that it was made for. After a failure the library is as it was.
+// Mounts a patch on the archive that it was made for. After a failure the library is unchanged.
 BakeStatus bake_library_mount(struct BakeLibrary *library, const char *path);
 
-// The same for a patch in memory, which must stay unchanged until the library is closed.
+// Mounts a patch that is in memory. It must stay unchanged until the library is closed.
 BakeStatus bake_library_mount_bytes(struct BakeLibrary *library, const void *bytes, size_t size);
 
 // From now on, appends each variant that is asked for to a log for `bake pack --used`.
@@ -328,7 +328,7 @@ BakeStatus bake_library_find(const struct BakeLibrary *library,
                              BakeTarget target,
                              struct BakeShader **shader);
 
-// Shaders that it gave stay valid.
+// Closes a library. The shaders that were found in it stay valid.
 void bake_library_close(struct BakeLibrary *library);
 
 // A SPIR-V module, a DXIL container or MSL text, aligned to four bytes. Text has no final zero.
@@ -347,7 +347,7 @@ const struct BakeReflection *bake_shader_reflection(const struct BakeShader *sha
 
 void bake_shader_free(struct BakeShader *shader);
 
-// What this thread's last failure was, and its cure. It is valid until the thread's next failure.
+// The message of this thread's last failure. It is valid until the thread's next failure.
 const char *bake_error(void);
 
 #ifdef __cplusplus

@@ -42,13 +42,13 @@ pub struct BakeDiagnostic {
     /// From 1, or 0 if it has none.
     pub line: u32,
     pub column: u32,
-    /// All of that with the line's text and the cure.
+    /// The whole message as `bake` prints it, with the source line and the advice.
     pub rendered: *const c_char,
 }
 
 #[repr(C)]
 pub struct BakePoll {
-    /// Replace them all before the next draw, since linked stages fit only those of the same bake.
+    /// Replace all these shaders before the next draw: linked stages must come from the same bake.
     pub changes: *const BakeChange,
     pub change_count: usize,
     /// Whether `errors` replaces the last poll's list. An empty one then means that all is mended.
@@ -57,13 +57,13 @@ pub struct BakePoll {
     pub error_count: usize,
 }
 
-/// Rows of a few bytes can share a record with thousands of axes, so a file's size is no limit.
+/// A small archive can list many outputs with thousands of axes each, so the list needs a limit.
 const MAX_LISTING_SIZE: usize = 256 << 20;
 
-/// The copy of each text, by the place and length of the original. Outputs repeat their names.
+/// The C copy of each string, by the original's address and length, since outputs repeat names.
 type Copies = HashMap<(*const u8, usize), *const c_char>;
 
-/// The texts must stay where they are for as long as `copies` is used.
+/// An output's name for C. The strings must not move or be freed while `copies` is in use.
 fn output<S: AsRef<str>>(
     arena: &mut Arena,
     copies: &mut Copies,

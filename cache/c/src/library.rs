@@ -71,7 +71,7 @@ pub unsafe extern "C" fn bake_library_open_bytes(
     unsafe { open(library, || Ok(Library::from_bytes(list::<u8>(bytes.cast(), size, "bytes")?)?)) }
 }
 
-/// Lays a patch over the archive that it was made for. After a failure the library is as it was.
+/// Mounts a patch on the archive that it was made for. After a failure the library is unchanged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_mount(
     library: *mut BakeLibrary,
@@ -80,7 +80,7 @@ pub unsafe extern "C" fn bake_library_mount(
     unsafe { with_library(library, |library| Ok(library.mount(text(path, "path")?)?)) }
 }
 
-/// The same for a patch in memory, which must stay unchanged until the library is closed.
+/// Mounts a patch that is in memory. It must stay unchanged until the library is closed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_mount_bytes(
     library: *mut BakeLibrary,
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn bake_library_find(
     })
 }
 
-/// Shaders that it gave stay valid.
+/// Closes a library. The shaders that were found in it stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_close(library: *mut BakeLibrary) {
     if !library.is_null() {

@@ -34,7 +34,7 @@ pub const BAKE_PLACE_ARGUMENT_BUFFER_MEMBER: BakePlaceKind = 11;
 pub const BAKE_PLACE_TABLE: BakePlaceKind = 12;
 /// The slot `index` in the table of dynamic buffers.
 pub const BAKE_PLACE_DYNAMIC_TABLE: BakePlaceKind = 13;
-/// An array that is indexed as the heap is.
+/// An array whose indices are descriptor heap indices, so no table has an entry for it.
 pub const BAKE_PLACE_HEAP: BakePlaceKind = 14;
 /// Only the JSON describes it.
 pub const BAKE_PLACE_OTHER: BakePlaceKind = 15;
@@ -69,7 +69,7 @@ pub struct BakeResource {
     /// A buffer's size, without an unsized array's elements.
     pub size: u32,
     pub place: BakePlace,
-    /// Of a combined sampler's sampler, if that is apart from the texture.
+    /// Where a combined sampler's sampler is bound, if that is apart from the texture.
     pub sampler_place: BakePlace,
     pub counter_place: BakePlace,
 }

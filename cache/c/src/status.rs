@@ -72,7 +72,7 @@ pub(crate) fn guarded(body: impl FnOnce() -> Result<(), Failure>) -> BakeStatus 
     status
 }
 
-/// What this thread's last failure was, and its cure. It is valid until the thread's next failure.
+/// The message of this thread's last failure. It is valid until the thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn bake_error() -> *const c_char {
     LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())

@@ -1,4 +1,4 @@
-//! Text and lists, to and from C.
+//! Passes strings and arrays to and from C, and refuses null pointers.
 
 use std::any::Any;
 use std::ffi::{CStr, CString, c_char};
@@ -31,7 +31,7 @@ pub fn required<T>(value: Option<T>, name: &str) -> Result<T, Failure> {
     value.ok_or_else(|| Failure::bad(name, "null"))
 }
 
-/// Empties a result, which may be uninitialised, and gives it to be set.
+/// Sets an out parameter, which may be uninitialised, to `empty`, and gives a reference to it.
 pub unsafe fn cleared<'a, T>(result: *mut T, empty: T, name: &str) -> Result<&'a mut T, Failure> {
     not_null(result, name)?;
     unsafe {
@@ -40,7 +40,7 @@ pub unsafe fn cleared<'a, T>(result: *mut T, empty: T, name: &str) -> Result<&'a
     }
 }
 
-/// Owns what C has been given pointers to.
+/// Owns the strings and arrays that C has pointers to, until it is dropped.
 #[derive(Default)]
 pub struct Arena(Vec<Box<dyn Any>>);
 
@@ -49,7 +49,7 @@ impl Arena {
         self.list(c_string(text).into_bytes_with_nul()).0.cast()
     }
 
-    /// Moving a `Vec` leaves its items where they are.
+    /// Keeps `items`. The pointer stays valid, because moving a `Vec` does not move its items.
     pub fn list<T: 'static>(&mut self, items: Vec<T>) -> (*const T, usize) {
         let list = (if items.is_empty() { std::ptr::null() } else { items.as_ptr() }, items.len());
         self.0.push(Box::new(items));

@@ -12,7 +12,7 @@ use crate::format::archive::{
 };
 use crate::format::blob::{MAX_SIZE, with_context};
 
-/// Together they bound the memory that an open archive holds.
+/// These two limits bound the memory that an open archive spends on parsed reflections.
 const MAX_CACHED_REFLECTIONS: usize = 1024;
 const MAX_CACHED_BUNDLE_SIZE: usize = 64 << 10;
 
@@ -45,7 +45,7 @@ impl Archive {
         Ok(reflection)
     }
 
-    /// The bytes of the first archive's dictionary at `address`, which itself needs none.
+    /// The bytes of the dictionary at `address`. A dictionary is never compressed with another.
     pub fn dictionary(&self, address: u64) -> Result<Vec<u8>, Error> {
         let (layer, offset) = self.locate(address);
         let unpacked = layer
@@ -54,13 +54,13 @@ impl Archive {
         unpacked.ok_or_else(|| layer.pages.damaged())
     }
 
-    /// Where a patch's own blobs would start.
+    /// The address at which the blobs of one more patch would start.
     #[cfg(feature = "write")]
     pub fn next_address(&self) -> u64 {
         FIRST_ADDRESS + self.layers.iter().map(|layer| layer.tables.data.length).sum::<u64>()
     }
 
-    /// An address that is in no layer gives an offset past the end of the last.
+    /// The layer and data offset of `address`. An address in no layer gives an offset past the end.
     fn locate(&self, address: u64) -> (&Layer, u64) {
         let mut offset = address.wrapping_sub(FIRST_ADDRESS);
         for layer in &self.layers {
@@ -92,7 +92,7 @@ impl Archive {
     }
 }
 
-/// zstd is given room for the stated size alone, so a frame cannot expand past it.
+/// Unpacks a blob. zstd gets room only for the stated size, so a hostile frame cannot exceed it.
 fn unpack(
     header: BlobHeader,
     stored: &[u8],

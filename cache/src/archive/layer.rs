@@ -1,4 +1,5 @@
-//! One file's directory and tables. Every `None` here means damage.
+//! Reads the tables of one archive or patch file. `None` means that the file is damaged, and
+//! `Some(None)` that a search found nothing.
 
 use std::cmp::Ordering;
 use std::fs::File;
@@ -24,7 +25,7 @@ pub struct Layer {
 #[derive(Default)]
 pub struct Tables {
     pub base: Option<Hash>,
-    /// What each dictionary is for, and its address.
+    /// Each dictionary's kind (a target's name, or "reflection") and address.
     pub dictionaries: Vec<(String, u64)>,
     pub data: Span,
     record_ends: Span,
@@ -81,7 +82,7 @@ impl Layer {
         Ok(Self { pages, tables })
     }
 
-    /// Why it cannot be mounted, where its base is not open.
+    /// The error for a file whose base is not open, or that has no base to be mounted on.
     pub fn base_error(&self) -> Error {
         let path = self.pages.path.clone();
         if self.tables.base.is_some() {

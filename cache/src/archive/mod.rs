@@ -1,4 +1,4 @@
-//! An open archive, with the patches that lie over it. Nothing in their files is trusted.
+//! An open archive, with the patches that are mounted on it. Nothing in their files is trusted.
 
 mod blobs;
 mod layer;
@@ -21,11 +21,11 @@ pub struct Archive {
     /// The whole archive, and then each patch over the one before it.
     pub layers: Vec<Layer>,
     dictionaries: Vec<OnceLock<Option<DDict<'static>>>>,
-    /// The latest that were asked for, since variants mostly share theirs.
+    /// Recently parsed reflections. Most variants of a shader share one, so it is parsed only once.
     reflections: Mutex<HashMap<BundleLine, Arc<Reflection>>>,
 }
 
-/// The records that bear on an entry point, the latest patch's first. There is at least one.
+/// An entry point's records, from the latest patch down to the last that is inherited. Never empty.
 pub struct RecordStack<'a>(Vec<(&'a Layer, Record<'a>)>);
 
 impl Archive {
@@ -125,7 +125,7 @@ impl<'a> RecordStack<'a> {
         self.0[0].1.targets.iter().map(|&(target, _)| target)
     }
 
-    /// Each layer's rows for `target`, down to one that had dropped it.
+    /// Each layer's row numbers for `target`, down to the first layer that does not list it.
     fn ranges(&self, target: &str) -> impl Iterator<Item = (&'a Layer, Range<u64>)> {
         self.0.iter().map_while(move |(layer, record)| {
             let place = record.targets.iter().position(|&(name, _)| name == target)?;
@@ -144,7 +144,7 @@ impl<'a> RecordStack<'a> {
         Ok(Row::Removed)
     }
 
-    /// The rows that hold for `target`, by variant.
+    /// The rows of `target` by variant, where a later patch's row hides an earlier one.
     pub fn rows(&self, target: &str) -> Result<BTreeMap<u32, Row>, Error> {
         let mut rows = BTreeMap::new();
         for (layer, numbers) in self.ranges(target) {

@@ -58,7 +58,7 @@ impl Pages {
         Span { start: 0, length: self.size as u64 }
     }
 
-    /// `None` if a page that it touches is damaged.
+    /// The bytes of `span`, or `None` if a page that they touch fails its checksum.
     pub fn read(&self, span: Span) -> Option<&[u8]> {
         let (body, checks) =
             (*self.bytes).as_ref().get(BODY_START..)?.split_at_checked(self.size)?;
@@ -86,7 +86,7 @@ pub fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-/// `None` unless the file is exactly as long as the size says.
+/// The archive's id and its body's size, or `None` if the file's length does not match that size.
 fn id_and_size(after_header: &[u8]) -> Option<(Hash, usize)> {
     let (id, rest) = after_header.split_first_chunk()?;
     let (size, rest) = rest.split_first_chunk()?;

@@ -1,4 +1,4 @@
-//! An archive or a patch. Nothing in it need be read whole, so opening takes the same time at any size.
+//! The format of archives and patches. Opening reads only the start, however large the file.
 //!
 //! ```text
 //! archive = header("BAKEARCH") id[32] size:u64 body[size] check[8]*    one check for each page of body
@@ -27,10 +27,10 @@ pub const MAX_BUNDLE_SIZE: u32 = 8 << 20;
 pub const MAX_DICTIONARIES: usize = 16;
 pub const MAX_DICTIONARY_SIZE: u32 = 1 << 20;
 
-/// The address of the first blob. A patch's addresses go on from its base's.
+/// The first blob's address; 0 and 1 mark skipped and removed rows. A patch's follow its base's.
 pub const FIRST_ADDRESS: u64 = 2;
 
-/// The id is the key, so pages of two versions of a file never pass for one archive.
+/// A page's checksum. It is keyed with the archive's id, so a page of another version fails it.
 pub fn page_check(id: &Hash, number: usize, page: &[u8]) -> [u8; CHECK_SIZE] {
     let mut check = [0; CHECK_SIZE];
     let mut hasher = blake3::Hasher::new_keyed(id);
@@ -38,21 +38,22 @@ pub fn page_check(id: &Hash, number: usize, page: &[u8]) -> [u8; CHECK_SIZE] {
     check
 }
 
-/// One entry point. With no targets, it is a patch's way to remove one.
+/// One entry point. In a patch, a record with no targets removes the base's entry point.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record<'a> {
     pub name: &'a str,
     pub entry: &'a str,
     #[serde(borrow)]
     pub axes: Vec<Axis<&'a str>>,
-    /// Whether the base's rows for these targets hold too, where this has none for the variant.
+    /// Whether a variant that has no row here is looked up in the patch's base.
     pub inherits: bool,
     pub first_row: u64,
-    /// Each target's name, and how many rows it has. Those are sorted by variant.
+    /// Each target's name, and how many rows it has. A target's rows are sorted by variant.
     pub targets: Vec<(&'a str, u32)>,
 }
 
-/// Where a reflection lies. Alone they compress badly, so neighbours share a blob, one a line.
+/// Where a reflection is stored. One alone compresses badly, so several share a blob, called a
+/// bundle, with one on each line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BundleLine {
     pub bundle: u64,
@@ -104,6 +105,6 @@ impl BlobHeader {
 pub enum Codec {
     Plain,
     Zstd,
-    /// With this dictionary of the first archive.
+    /// Compressed with the dictionary of this index. Patches use the whole archive's dictionaries.
     ZstdWith(u8),
 }

@@ -1,4 +1,4 @@
-//! Blobs, which lie end to end in packs that only ever grow.
+//! Blobs of code, reflection or other data. They are appended to pack files, and never changed.
 //!
 //! ```text
 //! pack = header("BAKEPACK") zstd-frame*
@@ -22,13 +22,13 @@ pub const MAX_SIZE: u32 = 256 << 20;
 /// Where a blob lies, and how to check it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Blob {
-    /// Of the unpacked bytes.
+    /// The hash of the unpacked bytes.
     pub hash: Hash,
     pub size: u32,
     pub pack: u32,
     pub offset: u64,
     pub stored_size: u32,
-    /// Of the stored bytes, so that a bake can check them without unpacking.
+    /// The checksum of the stored bytes, so that a bake can check them without unpacking.
     pub check: [u8; 8],
 }
 
@@ -41,7 +41,7 @@ pub fn pack_path(folder: &Path, number: u32) -> PathBuf {
     folder.join(format!("{number}.pack"))
 }
 
-/// A pack that is open for reading. It stays readable if its name is removed.
+/// A pack that is open for reading. It stays readable if the file is deleted.
 #[derive(Debug)]
 pub struct Pack {
     path: PathBuf,
@@ -92,7 +92,8 @@ thread_local! {
     static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
-/// A look-up from a destructor may come after this thread's context has gone.
+/// Runs `work` with this thread's zstd context, or with a new one if that is already destroyed, as
+/// it may be when a thread-local's destructor looks a shader up.
 pub fn with_context<T>(mut work: impl FnMut(&mut DCtx<'static>) -> T) -> T {
     let kept = CONTEXT.try_with(|context| work(&mut context.borrow_mut()));
     kept.unwrap_or_else(|_| work(&mut DCtx::create()))

@@ -29,7 +29,7 @@ pub struct Index {
     pub errors: Vec<Diagnostic>,
 }
 
-/// All the outputs of one entry point. `B` names a blob: by hash, or by its place in the index.
+/// All the outputs of one entry point. `B` names a blob: by hash, or by index into `Index::blobs`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntryPoint<B> {
     pub name: String,
@@ -55,7 +55,7 @@ pub struct Axis<S = String> {
 }
 
 impl<S: AsRef<str>> Axis<S> {
-    /// The place of `value`, where `true` and `false` also stand for 1 and 0.
+    /// The index of `value` in `values`. `true` and `false` also stand for `1` and `0`.
     pub fn choice(&self, value: &str) -> Option<usize> {
         let position = |value: &str| self.values.iter().position(|other| other.as_ref() == value);
         position(value).or_else(|| position(if value.parse().ok()? { "1" } else { "0" }))
@@ -64,7 +64,7 @@ impl<S: AsRef<str>> Axis<S> {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TargetOutputs<B> {
-    /// A name, so that a reader can pass over a target that it does not know.
+    /// The target's name, and not its number, so that a reader can skip one that it does not know.
     pub target: String,
     /// Sorted by variant number; see [`choices`]. Excluded variants are left out.
     pub variants: Vec<(u32, State<B>)>,
@@ -97,7 +97,7 @@ impl<B: Copy> State<B> {
     }
 }
 
-/// Which value each axis has in a variant. They are its number's digits, the first axis lowest.
+/// The index of each axis's value in a variant: the digits of its number, the first axis lowest.
 pub fn choices<S>(axes: &[Axis<S>], mut variant: u32) -> impl Iterator<Item = usize> {
     axes.iter().map(move |axis| {
         let radix = axis.values.len() as u32;
@@ -113,7 +113,7 @@ pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: u32) -> Vec<(&str
     chosen.map(|(axis, choice)| (axis.name.as_ref(), axis.values[choice].as_ref())).collect()
 }
 
-/// Whether there are variants, and a `u32` can number them all.
+/// Whether every axis has a value, and a `u32` can number all the variants.
 pub fn axes_are_valid<S>(axes: &[Axis<S>]) -> bool {
     let times =
         |product: u32, axis: &Axis<S>| product.checked_mul(axis.values.len().try_into().ok()?);
@@ -139,7 +139,7 @@ impl Index {
         index.filter(Self::is_valid).ok_or_else(damaged)
     }
 
-    /// Whether look-ups can index and divide without checks of their own.
+    /// Whether all axes and blob indices are valid, so that look-ups need not check them.
     fn is_valid(&self) -> bool {
         self.entries.iter().all(|entry| {
             axes_are_valid(&entry.axes)

@@ -29,7 +29,7 @@ pub fn header(magic: &[u8; 8]) -> Vec<u8> {
     bytes
 }
 
-/// What follows the header. The header's own check tells a flipped bit from a newer version.
+/// Checks a file's header and gives the rest. Its checksum tells damage from a newer version.
 pub fn after_header<'a>(bytes: &'a [u8], magic: &[u8; 8], path: &Path) -> Result<&'a [u8], Error> {
     let is_archive = magic == archive::MAGIC;
     let damaged = || Error::Damaged { path: path.into(), is_archive };

@@ -17,7 +17,7 @@ fn expect_target(reflection: &Reflection, expected: Target) -> Result<(), HostEr
     }
 }
 
-/// The count that serves both.
+/// The descriptor count that is enough for both. An unsized array is the largest.
 fn larger_count(one: Count, two: Count) -> Count {
     std::cmp::max_by_key(one, two, |count| count.fixed().map_or(u64::MAX, u64::from))
 }

@@ -1,10 +1,10 @@
-//! Dropping what was used least recently.
+//! Garbage collection, which drops the records and blobs that were used least recently.
 //!
 //! 1. The blobs that stay are copied to new packs, which are synced.
 //! 2. The index is replaced by one that names the copies, and then the journal.
 //! 3. The old packs are removed.
 //!
-//! Before 3 both places of a blob are good, so a kill anywhere loses nothing. A game that read the
+//! Until 3 both copies of a blob are valid, so a kill anywhere loses nothing. A game that read the
 //! old index before 2 and finds a pack gone after 3 reads the index again.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -16,19 +16,19 @@ use crate::Error;
 use crate::format::blob::{self, Blob};
 use crate::format::index::{self, Index};
 
-/// No less than the journal spends on a blob, or on a record beside its value and blobs.
+/// An upper bound on the journal's bytes for a blob, or for a record beside its value and blobs.
 const OVERHEAD: u64 = 80;
 
 /// A folder's size in bytes, before and after.
 #[derive(Clone, Copy, Debug)]
 pub struct Collected {
-    /// With everything.
+    /// Before the collection.
     pub before: u64,
-    /// With what stayed.
+    /// After the collection.
     pub after: u64,
 }
 
-/// What stays.
+/// What a collection keeps, and its estimated size in bytes.
 #[derive(Default)]
 struct Kept {
     index: Option<Index>,
@@ -139,7 +139,7 @@ impl Store {
 }
 
 impl Contents {
-    /// Appends each sound blob to the last pack, and gives the new places.
+    /// Appends each undamaged blob to the last pack, and gives the copies' locations.
     fn copy(&mut self, kept: &Kept) -> Result<BTreeMap<Hash, Blob>, Error> {
         let mut blobs: Vec<_> = kept.blobs.values().collect();
         blobs.sort_unstable_by_key(|blob| (blob.pack, blob.offset));

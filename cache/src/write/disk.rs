@@ -1,4 +1,4 @@
-//! What the writers ask of the file system.
+//! File operations that survive a crash, and that retry while another Windows program holds a file.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -17,7 +17,7 @@ const HELD: [i32; 2] = [32, 33];
 /// The waits between tries at a file that another program holds. They come to a second.
 const WAITS_MS: [u64; 10] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512];
 
-/// Tells a long-lived bake that someone else has written to a file.
+/// A file's length and time, by which a long-running bake sees that another process wrote to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct FileStamp {
     pub length: u64,
@@ -36,14 +36,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = |mut file: File| file.write_all(bytes).and_then(|()| sync(&file));
     let replaced = File::create(&draft).and_then(write).and_then(|()| rename(&draft, path));
     if replaced.is_err() {
-        // On a full disk, its room is wanted.
+        // The disk may be full, so free the draft's space.
         let _ = fs::remove_file(&draft);
     }
     replaced.map_err(Error::io(path))
 }
 
-/// Puts `draft` in the place of `path`. On Windows, virus scanners and indexers hold each new file
-/// for a moment, and outside NTFS so does any reader.
+/// Renames `draft` to `path`, with retries. On Windows, virus scanners and indexers hold each new
+/// file for a moment, and outside NTFS any reader blocks a rename.
 pub fn rename(draft: &Path, path: &Path) -> io::Result<()> {
     let is_open =
         |error: &io::Error| is_held(error) || is_denied_by_windows(error) && !path.is_dir();
@@ -55,7 +55,7 @@ pub fn rename(draft: &Path, path: &Path) -> io::Result<()> {
     })
 }
 
-/// A file's bytes. On Windows, an editor may keep readers out while it saves.
+/// Reads a file, with retries, because on Windows an editor may lock readers out while it saves.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     retry(is_held, || fs::read(path))
 }
@@ -81,8 +81,8 @@ fn retry<T>(
     attempt()
 }
 
-/// Waits until the file is on the disk, if its file system can say. On macOS this asks the drive
-/// itself to flush, which network shares refuse.
+/// Waits until the file is on the disk. A file system that cannot sync is no error: on macOS this
+/// asks the drive itself to flush, which network shares refuse.
 pub fn sync(file: &File) -> io::Result<()> {
     /// `ENOTTY` and `ENOTSUP`.
     const MACOS_REFUSALS: [i32; 2] = [25, 45];

@@ -8,12 +8,12 @@ use super::{Store, journal, publish};
 use crate::format::blob::pack_path;
 use crate::format::{HEADER_SIZE, index};
 
-/// Reading so many needless bytes costs less than another read.
-const GAP: u64 = 8 << 10;
-/// An extent fits a core's cache.
+/// Spans this close are joined, since reading the gap costs less than a second read.
+const MAX_GAP: u64 = 8 << 10;
+/// Longer spans are split, so that each extent fits a CPU core's cache.
 const LONGEST: u64 = 256 << 10;
 
-/// A part of a file in the cache's folder. It may reach past the end, to show that nothing is there.
+/// A byte range of a cache file. It may reach past the end, so that appended bytes are noticed.
 #[derive(Serialize, Deserialize)]
 pub struct Extent {
     pub file: PathBuf,
@@ -34,7 +34,7 @@ impl Store {
         let mut spans = Vec::from_iter(spans);
         spans.sort_unstable();
         spans.dedup_by(|(pack, start, end), earlier| {
-            let joins = *pack == earlier.0 && *start <= earlier.2 + GAP;
+            let joins = *pack == earlier.0 && *start <= earlier.2 + MAX_GAP;
             earlier.2 = if joins { earlier.2.max(*end) } else { earlier.2 };
             joins
         });
@@ -45,8 +45,8 @@ impl Store {
         let journal_end = past_end(journal::FILE);
         let others = [
             (index::FILE.into(), 0, past_end(index::FILE)),
-            (journal::FILE.into(), 0, GAP),
-            (journal::FILE.into(), journal_end.saturating_sub(GAP), journal_end),
+            (journal::FILE.into(), 0, MAX_GAP),
+            (journal::FILE.into(), journal_end.saturating_sub(MAX_GAP), journal_end),
         ];
         let pieces = |(file, start, end): (PathBuf, u64, u64)| {
             let piece =

@@ -1,5 +1,5 @@
-//! Keeps a watcher's memory flat. What it made many saves ago stays on disk, for the next bake that
-//! opens the folder, but leaves its tables.
+//! Bounds the memory of `bake watch`. Records that it made many saves ago are dropped from memory,
+//! but stay on disk for the next bake that opens the folder.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use super::{Contents, Store};
 use crate::Error;
 use crate::format::blob::Blob;
 
-/// For how many bakes an unused record stays in memory, at least. It is also how often they go.
+/// An unused record stays in memory for at least this many bakes. Old ones are dropped this often.
 const BAKES_IN_MEMORY: u64 = 50;
 
 impl Contents {
@@ -32,7 +32,7 @@ impl Contents {
 }
 
 impl Store {
-    /// Reads back what was forgotten.
+    /// Reads the journal again if `forget_old_work` has dropped records from memory.
     pub(super) fn recall(&self) -> Result<(), Error> {
         let mut contents = self.contents();
         if contents.is_partial {

@@ -1,4 +1,4 @@
-//! The journal: every blob's place and every step's record. Only bake reads it, under the lock.
+//! The journal: where every blob is, and every step's record. Only bake reads it, under the lock.
 //!
 //! ```text
 //! journal = header("BAKEJRNL") frame*
@@ -24,7 +24,7 @@ pub const MAGIC: &[u8; 8] = b"BAKEJRNL";
 pub struct Batch {
     pub blobs: Vec<Blob>,
     pub records: Vec<(Hash, Record)>,
-    /// Each record whose last use has changed. A bake that uses what the one before used adds none.
+    /// The records whose last use has changed, so none if a bake used the same ones as the last.
     pub uses: Vec<(Hash, LastUse)>,
 }
 
@@ -35,7 +35,7 @@ pub struct Record {
     pub blobs: Box<[Hash]>,
 }
 
-/// Counted in bakes, since clocks differ between the machines that share a folder.
+/// When a record was last used. It counts bakes, since machines that share a folder differ in time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum LastUse {
     /// A higher number is later.
@@ -43,7 +43,7 @@ pub enum LastUse {
     LatestBake,
 }
 
-/// It keeps no file open, since outside NTFS Windows would then refuse to replace that.
+/// The journal file. It is not kept open, since outside NTFS Windows could then not replace it.
 pub struct Journal {
     path: PathBuf,
     length: u64,

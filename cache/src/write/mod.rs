@@ -8,7 +8,8 @@
 //!
 //! A kill before 3 leaves the old index, all of whose blobs are where they were. Games take no
 //! lock, since no byte that an index names is ever written again. The packs and the new index are
-//! synced before the rename, so the same holds of a power cut. The journal only saves work, and is not.
+//! synced before the rename, so a power cut is as safe. The journal is not synced, because losing
+//! it only costs work.
 
 pub mod archive;
 mod collect;
@@ -43,7 +44,7 @@ use crate::format::index;
 pub use crate::format::index::{Axis, EntryPoint, State, TargetOutputs, choices, named_choices};
 pub use crate::used::Use;
 
-/// The most work that a killed bake loses.
+/// How often the journal is written, and so the most work that a killed bake loses.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The right to write a cache folder. The system takes it back if the process dies.
@@ -115,7 +116,7 @@ impl From<Blob> for BlobInfo {
 }
 
 impl Store {
-    /// Reads the journal, unless nothing has been written since `earlier` was last used.
+    /// Reads the journal, or reuses `earlier` if no one else has written to the folder since.
     pub fn open(lock: &Lock, earlier: Option<Self>) -> Result<Self, Error> {
         if let Some(earlier) = earlier.filter(Self::is_untouched) {
             return Ok(earlier);
@@ -136,7 +137,7 @@ impl Store {
         self.contents().records.get(key).map_or(Vec::new(), |info| info.record.blobs.to_vec())
     }
 
-    /// `blobs` are those that `value` names. Put them first.
+    /// Stores a step's record. `value` refers to `blobs`, which must have been stored first.
     pub fn put_record(&self, key: Hash, value: Vec<u8>, blobs: &[Hash]) -> Result<(), Error> {
         let record = Record { value: value.into(), blobs: blobs.into() };
         let mut contents = self.contents();
@@ -203,13 +204,13 @@ impl Store {
         let (place, pack) = {
             let mut contents = self.contents();
             let place = contents.blobs.get(hash)?.place;
-            // The next write fails in the same way, and tells of it.
+            // The error is dropped here, because the next write fails with it and reports it.
             contents.packs.write_out_for(&place).ok()?;
             (place, contents.packs.get(place.pack))
         };
         let bytes = pack.and_then(|pack| how(&pack, &place).ok());
         let mut contents = self.contents();
-        // Another thread may have stored it anew meanwhile.
+        // Another thread may have stored the blob again meanwhile, and that copy was not read.
         let same = |info: &&mut BlobInfo| {
             (info.place.pack, info.place.offset) == (place.pack, place.offset)
         };
@@ -241,7 +242,7 @@ impl Contents {
         let is_lost = exists(index::FILE) && !exists(journal::FILE);
         let (journal, cut) = Journal::open(folder, |batch| {
             blobs.extend(batch.blobs.into_iter().map(|place| (place.hash, place.into())));
-            // What a killed bake made has no use written down, and must not be the first to go.
+            // A killed bake logs no uses. Its records count as the latest, so that they are kept.
             let last_use = LastUse::LatestBake;
             let info =
                 |(key, record)| (key, RecordInfo { record, last_use, used: false, is_own: false });
@@ -252,7 +253,7 @@ impl Contents {
         })?;
         let mut pending = Batch::default();
         if cut || is_lost {
-            // The index also knows where its blobs are, and a watcher may yet need them.
+            // The index also locates its blobs, which `bake watch` may need as last good code.
             let named = publish::current(folder).map_or(Vec::new(), |index| index.blobs);
             pending.blobs.extend(named.into_iter().filter(|blob| !blobs.contains_key(&blob.hash)));
             blobs.extend(pending.blobs.iter().map(|&place| (place.hash, place.into())));
@@ -274,7 +275,7 @@ impl Contents {
         self.blobs.get(hash).is_some_and(|info| info.checked)
     }
 
-    /// Ends a bake, and notes which records it took up and which it left. Gives the bake's number.
+    /// Ends a bake, and notes which records it began or ceased to use. Gives the bake's number.
     fn note_uses(&mut self) -> u64 {
         self.has_published = true;
         let earlier = self.records.values().filter_map(|info| match info.last_use {

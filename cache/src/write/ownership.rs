@@ -10,12 +10,12 @@ use crate::Error;
 use crate::format::{self, HEADER_SIZE, index};
 
 pub(super) const LOCK: &str = "lock";
-/// The file in which a bake notes all that it read and left.
+/// The file in which a bake lists all that it read and wrote, so that the next can finish early.
 pub const SETTLED: &str = "settled";
 /// The file that names the projects that have exported from this cache.
 pub const EXPORTERS: &str = ".bake-exporters";
 
-/// What a file of this name starts with, if it has a header.
+/// The magic bytes that a cache file of this name starts with, if it has a header.
 fn magic(name: &str) -> Option<&'static [u8; 8]> {
     match name.strip_suffix(".new").unwrap_or(name) {
         index::FILE => Some(index::MAGIC),
@@ -30,7 +30,7 @@ pub fn is_cache_file(name: &OsStr) -> bool {
         .is_some_and(|name| [LOCK, SETTLED, EXPORTERS].contains(&name) || magic(name).is_some())
 }
 
-/// Refuses a folder of a newer bake's, and one where another's file has a name that the cache uses.
+/// Refuses a folder that a newer bake wrote, or where a foreign file has the name of a cache file.
 pub(super) fn check(folder: &Path) -> Result<(), Error> {
     let (mut has_sound_file, mut blank, mut foreign) = (false, None, None);
     for found in fs::read_dir(folder).map_err(Error::io(folder))? {
@@ -45,16 +45,17 @@ pub(super) fn check(folder: &Path) -> Result<(), Error> {
             blank = Some(path);
             continue;
         };
-        // Damage flips a bit, cuts a file short, or leaves zeros.
-        let odd = || header.iter().zip(magic).filter(|(byte, sound)| byte != sound);
+        // A file counts as bake's if damage explains it: a flipped bit, a short file, or zeros.
+        let wrong = || header.iter().zip(magic).filter(|(byte, sound)| byte != sound);
+        let allowed = usize::from(header.len() >= magic.len());
         match format::after_header(&header, magic, &path) {
             Err(newer @ Error::NewerFormat { .. }) => return Err(newer),
-            _ if odd().count() <= usize::from(header.len() >= magic.len()) => has_sound_file = true,
-            _ if odd().all(|(&byte, _)| byte == 0) => blank = Some(path),
+            _ if wrong().count() <= allowed => has_sound_file = true,
+            _ if wrong().all(|(&byte, _)| byte == 0) => blank = Some(path),
             _ => foreign = Some(path),
         }
     }
-    // Whatever lies in a folder of this name is bake's to mend.
+    // Any file in a folder named `.bake` is taken to be bake's, and may be overwritten.
     match foreign.or(blank.filter(|_| !has_sound_file)).filter(|_| !folder.ends_with(".bake")) {
         Some(path) => Err(Error::io(&path)(io::Error::other(
             "bake did not write it, and a cache needs that name; give `--cache` a folder of its own",

@@ -14,10 +14,10 @@ use crate::format::{self, HEADER_SIZE};
 
 pub const MAGIC: &[u8; 8] = b"BAKEPACK";
 
-/// A pack of this size takes no more.
+/// Once a pack has this size, new blobs go to a new pack.
 const FULL_SIZE: u64 = 256 << 20;
 
-/// Blobs are written together, since every thread waits while one writes.
+/// Blobs are buffered up to this size, since every other thread waits while one writes.
 const MAX_UNWRITTEN: usize = 64 << 10;
 
 pub struct Packs {
@@ -25,15 +25,15 @@ pub struct Packs {
     open: BTreeMap<u32, OpenPack>,
     /// The last pack, once this process has appended to it.
     tail: Option<File>,
-    /// What belongs at the last pack's end.
+    /// Bytes that are yet to be appended to the last pack.
     unwritten: Vec<u8>,
-    /// Why some blobs are not where `append` said. Nothing more is written after that.
+    /// The first failed write. It makes the offsets from `append` wrong, so all later writes fail.
     failure: Option<Arc<io::Error>>,
 }
 
 struct OpenPack {
     pack: Arc<Pack>,
-    /// `None` if the system will not say, and then the pack takes no more.
+    /// `None` if the file's metadata cannot be read. No more blobs are then added to this pack.
     stamp: Option<FileStamp>,
 }
 
@@ -84,7 +84,7 @@ impl Packs {
         self.open.values().map(OpenPack::length).sum::<u64>() + self.unwritten.len() as u64
     }
 
-    /// A pack that is shorter than a header was cut short by a kill, and holds nothing.
+    /// The packs with a damaged header. One too short for a header was left by a kill, and is fine.
     pub fn with_damaged_header(&self) -> impl Iterator<Item = u32> {
         self.open.keys().copied().filter(|&number| {
             let (path, mut header) = (pack_path(&self.folder, number), [0; HEADER_SIZE]);
@@ -120,7 +120,7 @@ impl Packs {
         Ok(place)
     }
 
-    /// Does that only if `blob` is yet to be written.
+    /// Writes out the buffered blobs, if `blob` is one of them.
     pub fn write_out_for(&mut self, blob: &Blob) -> Result<(), Error> {
         let is_written = self.open.get(&blob.pack).is_none_or(|open| blob.offset < open.length());
         if is_written { Ok(()) } else { self.write_out() }
@@ -164,14 +164,14 @@ impl Packs {
         self.write_out()?;
         for number in BTreeSet::from_iter(blobs.into_iter().map(|blob| blob.pack)) {
             let path = pack_path(&self.folder, number);
-            // Windows flushes only what was opened with the whole right to write.
+            // Windows syncs only a file that was opened for writing, and not just for appending.
             let file = File::options().write(true).open(&path);
             file.and_then(|file| disk::sync(&file)).map_err(Error::io(&path))?;
         }
         Ok(())
     }
 
-    /// A game that has one open goes on reading it. If the system refuses, a later collection tries again.
+    /// Deletes packs, which games can still read if open. A later collection retries any failure.
     pub fn remove(&mut self, numbers: impl RangeBounds<u32>) {
         if self.open.last_key_value().is_some_and(|(last, _)| numbers.contains(last)) {
             self.unwritten.clear();

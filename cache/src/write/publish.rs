@@ -15,7 +15,7 @@ impl Store {
         self.publish_with_errors(entries, Vec::new())
     }
 
-    /// The same, with the errors that [`Library::poll`](crate::Library::poll) is to report.
+    /// As `publish`, with the errors that [`Library::poll`](crate::Library::poll) is to report.
     pub fn publish_with_errors(
         &self,
         entries: Vec<EntryPoint<Hash>>,
@@ -41,7 +41,7 @@ impl Store {
         disk::replace(&path, &bytes)
     }
 
-    /// Shows games `entries` ahead of a bake's own, unless this process has not seen all their blobs.
+    /// Publishes `entries` before the bake ends, unless a blob that they name is unchecked.
     pub fn publish_meanwhile(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
         let mut contents = self.contents();
         if !entries.iter().flat_map(EntryPoint::blobs).all(|hash| contents.is_checked(&hash)) {

@@ -1,4 +1,4 @@
-//! Where the host puts a resource.
+//! Where the host binds a resource: a descriptor binding, a register, an argument or a table slot.
 
 use std::fmt;
 
@@ -54,7 +54,7 @@ pub enum MetalClass {
     Sampler,
 }
 
-/// Where the host puts something on one target. An array starts there.
+/// Where the host binds something on one target. For an array, this is its first element.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]

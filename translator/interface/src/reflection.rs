@@ -19,7 +19,7 @@ pub const TABLE_ENTRY_SIZE: u32 = 8;
 pub struct Reflection {
     /// The [`REFLECTION_VERSION`] that wrote it.
     pub version: u32,
-    /// The target that the places are for.
+    /// The target that the code and its bindings are for.
     pub target: Target,
     /// The entry point's stage.
     pub stage: Stage,
@@ -196,7 +196,7 @@ pub enum HeapKind {
     UniformTexelBuffers,
     /// Storage texel buffers.
     StorageTexelBuffers,
-    /// Storage buffers, as which uniform buffers are bound too.
+    /// Storage buffers. Bindless uniform buffers are bound as storage buffers too.
     Buffers,
     /// Acceleration structures.
     AccelerationStructures,
@@ -262,7 +262,7 @@ pub struct HostNeeds {
     /// A pipeline's shader config needs the largest of its shaders'.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payload_size: Option<u32>,
-    /// Direct3D 12: the same for hit attributes.
+    /// Direct3D 12: the size in bytes of the largest hit attributes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attribute_size: Option<u32>,
     /// Vulkan: a block's layout needs `scalarBlockLayout`.

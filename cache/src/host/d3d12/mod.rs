@@ -173,7 +173,8 @@ impl RootSignature {
             registers.add_shader(shader)?;
         }
 
-        // By rank, set, whether it holds samplers, and the register of one that stands alone.
+        // The key sorts the parameters, and views with equal keys share a descriptor table. It is
+        // (rank of the kind, set, holds samplers, register if the parameter is not shared).
         let mut parameters = BTreeMap::new();
         for used in registers.finish()? {
             let (register, count, visibility) = (used.register, used.count, used.visibility);

@@ -1,4 +1,4 @@
-//! What the shaders need at each register.
+//! Merges what several shaders bind at each register, and finds conflicts between them.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::host::{HostError, larger_count, sampler_count};
 pub enum Role {
     PushConstants,
     DrawParameters,
-    /// `None` is the dynamic table.
+    /// The bindless table of a set, or for `None` the table of `dynamic` buffers.
     Table(Option<u32>),
     StaticSampler(StaticSampler),
     View(ResourceKind, Option<BufferView>),
@@ -26,14 +26,14 @@ pub struct RegisterUse<'a> {
     pub register: Register,
     pub role: Role,
     pub count: Count,
-    /// Of root constants.
+    /// The size of root constants, or 0 for any other role.
     pub dwords: u32,
     /// The set that a resource is declared in.
     pub set: u32,
     pub visibility: Visibility,
 }
 
-/// By space, letter and number.
+/// Each register's use, by space, class and index.
 #[derive(Default)]
 pub struct RegisterMap<'a>(BTreeMap<(u32, RegisterClass, u32), RegisterUse<'a>>);
 
@@ -81,7 +81,7 @@ impl<'a> RegisterMap<'a> {
         Ok(())
     }
 
-    /// The uses in order, if no array reaches the next one.
+    /// The uses in register order, or a conflict if an array overlaps the next register in use.
     pub fn finish(self) -> Result<Vec<RegisterUse<'a>>, HostError> {
         let uses: Vec<_> = self.0.into_values().collect();
         for [one, next] in uses.array_windows() {

@@ -145,7 +145,7 @@ impl Binding {
     }
 }
 
-/// All that a shader reads through descriptors.
+/// Every descriptor binding that a shader uses, with those that bake adds for bindless sets.
 pub(super) fn bindings(shader: &Reflection) -> Vec<(Place, Binding)> {
     let plain = |name: &str, descriptor_type, count| Binding {
         name: name.into(),

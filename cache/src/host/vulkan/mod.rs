@@ -1,6 +1,6 @@
 //! Vulkan's set layouts, push constant range, features and extensions, from reflections.
 //!
-//! Numbers are Vulkan's own, so they go to any binding as they are.
+//! Flags and enums have Vulkan's own values, so they suit any Rust binding of the API.
 //!
 //! ```no_run
 //! use bake_cache::{Library, Target, vulkan};

@@ -1,8 +1,9 @@
 //! Vulkan's names for SPIR-V's capabilities and extensions.
 
+/// The device features or subgroup operations that a SPIR-V capability needs.
 pub enum Need {
     All(&'static [&'static str]),
-    /// Which of these depends on how the code uses the capability.
+    /// Features that may be needed, depending on how the code uses the capability.
     Possibly(&'static [&'static str]),
     /// `VkSubgroupFeatureFlags`.
     Subgroup(u32),

@@ -47,7 +47,7 @@ impl Requirements {
         Ok(all)
     }
 
-    /// Whether `cause` is known.
+    /// Adds the device extensions for a SPIR-V extension or a feature. False if that is unknown.
     fn add_extensions(&mut self, cause: &str, shader: &Reflection) -> bool {
         let Some((extensions, core)) = names::extensions(cause) else { return false };
         let minor = shader.host.version.strip_prefix("1.").and_then(|minor| minor.parse().ok());
@@ -74,10 +74,10 @@ impl Requirements {
                 }
                 Some(Need::Subgroup(operations)) => {
                     self.subgroup_operations |= operations;
-                    let is_unusual = |each: &String| {
+                    let is_extended_type = |each: &String| {
                         matches!(each.as_str(), "Int8" | "Int16" | "Int64" | "Float16")
                     };
-                    if shader.host.features.iter().any(is_unusual) {
+                    if shader.host.features.iter().any(is_extended_type) {
                         self.possible_features.insert("shaderSubgroupExtendedTypes");
                         self.add_extensions("shaderSubgroupExtendedTypes", shader);
                     }
@@ -90,7 +90,7 @@ impl Requirements {
         }
     }
 
-    /// What no capability stands for.
+    /// Adds the features that a shader needs but that no SPIR-V capability stands for.
     fn add_stage(&mut self, shader: &Reflection) {
         use ResourceKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
         let writes = shader.resources.iter().any(|resource| {
@@ -114,7 +114,7 @@ impl Requirements {
         }
     }
 
-    /// Compilers leave out the capabilities for uniform indexing, so those follow from the arrays.
+    /// Adds the features for a descriptor array. Compilers omit the dynamic indexing capabilities.
     fn add_binding(&mut self, binding: &Binding, shader: &Reflection) {
         use DescriptorType as Type;
         let (indexing, updating) = match binding.descriptor_type {

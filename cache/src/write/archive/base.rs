@@ -12,7 +12,7 @@ use crate::format::archive::{BundleLine, Row};
 pub struct Base<'a> {
     pub id: Hash,
     pub next_address: u64,
-    /// What each is for, and its bytes. New ones would cost more than most patches hold.
+    /// Each dictionary's kind and bytes. They are reused, as new ones would outweigh most patches.
     pub dictionaries: Vec<(&'a str, Vec<u8>)>,
     pub code: HashMap<Hash, u64>,
     pub reflections: HashMap<Hash, BundleLine>,

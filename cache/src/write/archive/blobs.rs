@@ -1,4 +1,4 @@
-//! Lays out each distinct blob once.
+//! Builds an archive's `DATA` section, which holds each distinct blob once.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
@@ -12,7 +12,7 @@ use crate::format::archive::{BundleLine, FIRST_ADDRESS, MAX_BUNDLE_SIZE};
 
 /// The kind of the dictionary for reflections. The others are named for their targets.
 const REFLECTION: &str = "reflection";
-/// Every look-up unpacks a whole bundle.
+/// Reflections share blobs, called bundles, of this size. It is small, since a look-up unpacks one.
 const BUNDLE_SIZE: usize = 12 << 10;
 /// More samples take longer, and hardly make a better dictionary.
 const MAX_SAMPLES: usize = 2000;
@@ -85,7 +85,7 @@ fn bundles<'a>(mut reflections: &'a [Hash], sizes: &[usize]) -> io::Result<Vec<&
 }
 
 impl DataSection {
-    /// Appends the blobs of one kind, and gives their addresses. Few are unpacked at any time.
+    /// Appends the blobs of one kind, and gives their addresses. `bytes` loads them on demand.
     fn add<T: Sync>(
         &mut self,
         kind: &str,
@@ -118,12 +118,12 @@ impl DataSection {
     }
 }
 
-/// Blobs from all over `items`, in their order.
+/// Blobs to train a dictionary on, spread evenly over `items` and in their order.
 fn samples<T>(items: &[T], bytes: impl Fn(&T) -> io::Result<Vec<u8>>) -> io::Result<Vec<Vec<u8>>> {
     let (mut samples, mut total) = (Vec::new(), 0);
     let step = items.len().div_ceil(MAX_SAMPLES).max(1);
     for (place, item) in items.iter().enumerate().step_by(step) {
-        // Taking no more than this part's share leaves room for the last items.
+        // Skip items while ahead of the byte budget, so that the last items are sampled too.
         if total as u64 * items.len() as u64 <= MAX_SAMPLE_BYTES as u64 * place as u64 {
             let sample = bytes(item)?;
             total += sample.len();

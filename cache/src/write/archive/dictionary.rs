@@ -10,7 +10,7 @@ use zstd::zstd_safe::CParameter;
 use crate::format::archive::{BlobHeader, Codec};
 
 const LEVEL: i32 = 19;
-/// A dictionary is tried at the samples' size over each of these.
+/// The dictionary sizes to try are the samples' total size divided by each of these.
 const DIVISORS: [usize; 3] = [32, 12, 6];
 const SIZES: std::ops::RangeInclusive<usize> = 1 << 10..=512 << 10;
 
@@ -46,7 +46,7 @@ impl Encoder {
             Some((_, dictionary)) => Compressor::with_prepared_dictionary(dictionary)?,
             None => Compressor::new(LEVEL)?,
         };
-        // The blob's header has both.
+        // The frame needs no dictionary id or size, because the blob's header has both.
         compressor.set_parameter(CParameter::DictIdFlag(false))?;
         compressor.set_parameter(CParameter::ContentSizeFlag(false))?;
         Ok(compressor)
@@ -65,13 +65,13 @@ impl Encoder {
     }
 }
 
-/// The dictionary that makes `samples` smallest, itself counted in, if any does.
+/// The dictionary that packs `samples` smallest, its own size included, or `None` if none pays.
 pub fn train(samples: &[Vec<u8>]) -> io::Result<Option<Vec<u8>>> {
     let total: usize = samples.iter().map(Vec::len).sum();
     let mut sizes = Vec::from(DIVISORS.map(|divisor| (total / divisor).min(*SIZES.end())));
     sizes.retain(|size| SIZES.contains(size));
     sizes.dedup();
-    // Training fails on too few samples, which then do without.
+    // Training fails on too few samples, which are then compressed without a dictionary.
     let trained =
         sizes.into_par_iter().filter_map(|size| zstd::dict::from_samples(samples, size).ok());
     let mut best = (packed_size(&Encoder::PLAIN, samples)?, None);

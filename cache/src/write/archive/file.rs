@@ -65,7 +65,7 @@ fn rows(drafts: &[DraftRecord], data: &DataSection) -> Vec<u8> {
         let [code, bundle, line] = row.columns();
         [variant.into(), code, bundle, line]
     }));
-    // The code's column is never empty, so that a table's size bounds its rows.
+    // The code column is at least a byte wide, so that the table's size limits the number of rows.
     let largest = rows
         .iter()
         .fold([0, 1, 0, 0], |most: [u64; 4], row| std::array::from_fn(|at| most[at].max(row[at])));

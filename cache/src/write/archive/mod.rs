@@ -29,7 +29,7 @@ pub struct Packed {
 /// Gives the blob with a hash, or `None` if that is lost.
 pub type Fetch<'a> = &'a (dyn Fn(&Hash) -> Option<Vec<u8>> + Sync);
 
-/// A record, with its rows and their blobs' hashes.
+/// An entry point's record before it is written. Its rows name blobs by hash, and not by address.
 struct DraftRecord<'a> {
     name: &'a str,
     entry: &'a str,
@@ -40,7 +40,7 @@ struct DraftRecord<'a> {
 
 type HashedRow = Row<Hash, Hash>;
 
-/// With a `base`, which must be an archive, the result is a patch for it as it is mounted.
+/// Packs `entries` into an archive, or into a patch for the archive `base` and its mounted patches.
 pub fn pack(
     entries: &[EntryPoint<Hash>],
     fetch: Fetch,
