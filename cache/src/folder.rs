@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use bake_interface::Target;
+use bake_interface::Reflection;
 
 use crate::format::HEADER_SIZE;
 use crate::format::blob::Pack;
@@ -15,13 +15,13 @@ use crate::format::index::{self, Index, State};
 use crate::lookup::Query;
 use crate::{Diagnostic, Error, Event, Output, Shader, poll};
 
-/// An index's header and hash, which tell it from any other.
-type Stamp = [u8; HEADER_SIZE + 32];
+/// An index file's header and hash, which differ whenever its contents do.
+type IndexStamp = [u8; HEADER_SIZE + 32];
 
-/// How often `open` starts over because the index was replaced under it.
+/// How many times `open` tries, if bakes keep replacing the index while it is read.
 const ATTEMPTS: usize = 16;
 
-/// How long `poll` leaves alone an index that it could not open.
+/// How long `poll` waits before it retries an index that it could not open.
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Folder {
@@ -29,18 +29,18 @@ pub struct Folder {
     pub index_path: PathBuf,
     index: Index,
     packs: BTreeMap<u32, Pack>,
-    /// Of the last index that was looked at, which need not be `index`.
-    stamp: Option<Stamp>,
-    /// When that one is worth opening again.
+    /// The stamp of the last index file seen. `index` is older if that file could not be used.
+    stamp: Option<IndexStamp>,
+    /// When to retry that file, if it could not be opened.
     retry: Option<Instant>,
-    /// Whether `poll` has yet to report the errors that were there at the start.
-    is_fresh: bool,
+    /// The first `poll` reports the errors that the index had when it was opened.
+    is_first_poll: bool,
     reported: Vec<Diagnostic>,
 }
 
 impl Folder {
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        // Between reading an index and opening its packs, a bake may have put others in their place.
+        // A bake may replace the index and remove its packs before they have been opened.
         for _ in 1..ATTEMPTS {
             let before = stamp(&folder.join(index::FILE));
             let library = Self::read(folder);
@@ -69,12 +69,12 @@ impl Folder {
             folder: folder.into(),
             stamp: bytes.first_chunk().copied(),
             retry: None,
-            is_fresh: true,
+            is_first_poll: true,
             reported: Vec::new(),
         })
     }
 
-    /// Has `poll` look at another folder, but not at the bake that is there now.
+    /// Makes `poll` watch another folder for its next bake, ignoring the one that is there now.
     pub fn follow(&mut self, folder: &Path) {
         (self.folder, self.index_path) = (folder.into(), folder.join(index::FILE));
         self.stamp = stamp(&self.index_path);
@@ -82,7 +82,7 @@ impl Folder {
 
     pub fn poll(&mut self) -> Vec<Event> {
         let mut events = Vec::new();
-        let mut errors = std::mem::take(&mut self.is_fresh).then(|| self.index.errors.clone());
+        let mut errors = std::mem::take(&mut self.is_first_poll).then(|| self.index.errors.clone());
         let now = stamp(&self.index_path);
         let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
         if now.is_some() && (now != self.stamp || is_due) {
@@ -116,18 +116,16 @@ impl Folder {
         let [code, reflection] =
             self.blobs(query)?.map(|number| &self.index.blobs[number as usize]);
         let json = self.packs[&reflection.pack].read(reflection)?;
-        let reflection: crate::Reflection =
+        let reflection: Reflection =
             serde_json::from_slice(&json).map_err(|_| Error::damaged(&self.index_path))?;
         Ok(Shader::new(&self.packs[&code.pack].read(code)?, Some(code.hash), reflection.into()))
     }
 
     fn blobs(&self, query: &Query) -> Result<[u32; 2], Error> {
-        let entries = &self.index.entries;
-        let place = entries.binary_search_by(|other| {
-            (&*other.name, &*other.entry).cmp(&(query.name, query.entry))
-        });
-        let names = || entries.iter().map(|other| (&*other.name, &*other.entry)).collect();
-        let found = &entries[place.map_err(|_| query.no_entry("cache", names()))?];
+        let Some(found) = self.index.entry(query.name, query.entry) else {
+            let names = self.index.entries.iter().map(|other| (&*other.name, &*other.entry));
+            return Err(query.no_entry("cache", names.collect()));
+        };
         let number = query.number(&found.axes)?;
         let outputs = found.targets.iter().find(|outputs| outputs.target == query.target.name());
         let targets = found.targets.iter().map(|outputs| &*outputs.target);
@@ -149,24 +147,17 @@ impl Folder {
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
-        self.index.entries.iter().flat_map(|entry| {
-            let known = entry.targets.iter().filter_map(|outputs| {
-                Some((outputs.target.parse::<Target>().ok()?, &outputs.variants))
-            });
-            known.flat_map(move |(target, variants)| {
-                let baked = variants.iter().filter(|(_, state)| state.blobs().is_some());
-                baked.map(move |&(variant, _)| Output {
-                    name: &entry.name,
-                    entry: &entry.entry,
-                    variant: index::named_choices(&entry.axes, variant),
-                    target,
-                })
-            })
+        let baked = self.index.outputs().filter(|(.., state)| state.blobs().is_some());
+        baked.map(|(entry, target, variant, _)| Output {
+            name: &entry.name,
+            entry: &entry.entry,
+            variant: index::named_choices(&entry.axes, variant),
+            target,
         })
     }
 }
 
-fn stamp(index: &Path) -> Option<Stamp> {
-    let mut stamp = [0; size_of::<Stamp>()];
+fn stamp(index: &Path) -> Option<IndexStamp> {
+    let mut stamp = [0; size_of::<IndexStamp>()];
     File::open(index).and_then(|mut file| file.read_exact(&mut stamp)).ok().map(|()| stamp)
 }

@@ -10,7 +10,7 @@ use crate::archive::{Archive, Layer};
 use crate::folder::Folder;
 use crate::lookup::Query;
 use crate::used::UseLog;
-use crate::{Error, Event, Key, Shader};
+use crate::{Error, Event, Key, Output, Shader};
 
 /// The shaders of one bake, from a cache folder or an archive. A bake that runs later, or
 /// meanwhile, does not disturb it until [`poll`](Self::poll) is called.
@@ -22,20 +22,6 @@ pub struct Library {
 pub(crate) enum Source {
     Folder(Box<Folder>),
     Archive(Archive),
-}
-
-/// The name of one output, as [`Library::find`] takes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Output<'a> {
-    /// The shader's name.
-    pub name: &'a str,
-    /// The entry point's name in the source.
-    pub entry: &'a str,
-    /// Every axis and its value, in the order of `bake.toml`.
-    pub variant: Vec<(&'a str, &'a str)>,
-    /// The target.
-    pub target: Target,
 }
 
 impl Library {
@@ -53,8 +39,8 @@ impl Library {
         Ok(Self { source, log: None })
     }
 
-    /// For `bake-build`: opens the cache `built`, and moves to `watched` when that is next baked.
-    /// What it holds before then may be older than the program.
+    /// For `bake-build`: opens the cache `built`, and moves to the cache `watched` at its next
+    /// bake. Until then `watched` is ignored, because its shaders may be older than the program.
     #[doc(hidden)]
     pub fn open_until_baked(built: &str, watched: &str) -> Result<Self, Error> {
         let mut folder = Folder::open(built.as_ref())?;
@@ -68,10 +54,10 @@ impl Library {
         Ok(Self { source: Source::Archive(Archive::new(Layer::in_memory(archive)?)?), log: None })
     }
 
-    /// Lays a patch from `bake pack --base` over the archive or patch that it was made for, in
-    /// place of any others that lay over that one. After an error the library is as it was.
+    /// Mounts a patch from `bake pack --base` on the archive or patch that it was made for, and
+    /// unmounts any patches that were above that base. After an error the library is unchanged.
     pub fn mount(&mut self, patch: impl AsRef<Path>) -> Result<(), Error> {
-        self.lay(Layer::map(patch.as_ref())?)
+        self.mount_layer(Layer::map(patch.as_ref())?)
     }
 
     /// [`mount`](Self::mount) for a patch that is in memory.
@@ -79,13 +65,13 @@ impl Library {
         &mut self,
         patch: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<(), Error> {
-        self.lay(Layer::in_memory(patch)?)
+        self.mount_layer(Layer::in_memory(patch)?)
     }
 
-    fn lay(&mut self, patch: Layer) -> Result<(), Error> {
+    fn mount_layer(&mut self, patch: Layer) -> Result<(), Error> {
         match &mut self.source {
             Source::Archive(archive) => archive.mount(patch),
-            Source::Folder(_) => Err(patch.misfit()),
+            Source::Folder(_) => Err(patch.base_error()),
         }
     }
 
@@ -93,9 +79,9 @@ impl Library {
     /// nothing new, it reads 48 bytes of one file. An archive never has anything new.
     ///
     /// All that changed since the last call comes in one [`Event::Changed`], and shaders that were
-    /// handed out stay valid. The library stays as it is while the index cannot be opened,
-    /// and while the latest bake has failed on an output that the library has and kept no code for
-    /// it, as a plain `bake` does.
+    /// handed out stay valid. The library does not move while the index cannot be opened. Nor does
+    /// it move to a bake that has lost one of its outputs to an error: `bake watch` keeps the last
+    /// good code of such an output, but a plain `bake` does not.
     ///
     /// ```no_run
     /// use bake_cache::{ChangeKind, Event, Library};
@@ -179,7 +165,10 @@ impl fmt::Debug for Library {
         let mut library = f.debug_struct("Library");
         match &self.source {
             Source::Folder(folder) => library.field("index", &folder.index_path),
-            Source::Archive(archive) => library.field("archives", &Vec::from_iter(archive.paths())),
+            Source::Archive(archive) => {
+                let paths = archive.layers.iter().map(|layer| &layer.pages.path);
+                library.field("archives", &Vec::from_iter(paths))
+            }
         };
         library.finish_non_exhaustive()
     }

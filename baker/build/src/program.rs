@@ -9,7 +9,7 @@ use crate::{Error, cargo};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Whether it succeeded, and the JSON that it printed.
+/// Runs bake, and gives whether it succeeded and the JSON that it printed.
 pub fn run(program: Option<PathBuf>, arguments: Vec<OsString>) -> Result<(bool, String), Error> {
     for name in ["BAKE", "BAKE_DXC", "BAKE_METAL", "DEVELOPER_DIR", "VULKAN_SDK"] {
         println!("cargo::rerun-if-env-changed={name}");
@@ -38,17 +38,14 @@ fn installed(program: &Path, arguments: Vec<OsString>) -> Result<(bool, String),
         Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned()))
     };
     let (_, version) = run(vec!["--version".into()])?;
-    if version.trim() != format!("bake {VERSION}") {
-        return Err(Error(format!(
-            "{} says that it is {:?}; {cure}",
-            program.display(),
-            version.trim()
-        )));
+    let version = version.trim();
+    if version != format!("bake {VERSION}") {
+        return Err(Error(format!("{} says that it is {version:?}; {cure}", program.display())));
     }
     run(arguments)
 }
 
-/// The file, which cargo must watch so that a new bake bakes again.
+/// Finds the program's file, which cargo must watch so that an update of bake rebuilds the shaders.
 fn locate(program: &Path) -> Option<PathBuf> {
     let folders = match program.components().count() {
         1 => env::split_paths(&env::var_os("PATH")?).collect(),

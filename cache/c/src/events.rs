@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::ffi::c_char;
 use std::ptr::null;
 
-use bake_cache::{ChangeKind, Diagnostic, Event, Target};
+use bake_cache::{Change, ChangeKind, Diagnostic, Event, Target};
 
 use crate::library::{BakeChoice, BakeLibrary, BakeTarget, TARGETS};
 use crate::status::{BAKE_TOO_LARGE, BakeStatus, Failure, guarded};
-use crate::text::{Keeper, cleared, required};
+use crate::text::{Arena, cleared, required};
 
 pub type BakeChangeKind = u32;
 /// The reflection is the same, so layouts and buffers still fit.
@@ -42,13 +42,13 @@ pub struct BakeDiagnostic {
     /// From 1, or 0 if it has none.
     pub line: u32,
     pub column: u32,
-    /// All of that with the line's text and the cure.
+    /// The whole message as `bake` prints it, with the source line and the advice.
     pub rendered: *const c_char,
 }
 
 #[repr(C)]
 pub struct BakePoll {
-    /// Replace them all before the next draw, since linked stages fit only those of the same bake.
+    /// Replace all these shaders before the next draw: linked stages must come from the same bake.
     pub changes: *const BakeChange,
     pub change_count: usize,
     /// Whether `errors` replaces the last poll's list. An empty one then means that all is mended.
@@ -57,40 +57,50 @@ pub struct BakePoll {
     pub error_count: usize,
 }
 
-/// Rows of a few bytes can share a record with thousands of axes, so a file's size is no limit.
+/// A small archive can list many outputs with thousands of axes each, so the list needs a limit.
 const MAX_LISTING_SIZE: usize = 256 << 20;
 
-/// The copy of each text, by the place and length of the original. Outputs repeat their names.
+/// The C copy of each string, by the original's address and length, since outputs repeat names.
 type Copies = HashMap<(*const u8, usize), *const c_char>;
 
-/// The texts must stay where they are for as long as `copies` is used.
+/// An output's name for C. The strings must not move or be freed while `copies` is in use.
 fn output<S: AsRef<str>>(
-    keeper: &mut Keeper,
+    arena: &mut Arena,
     copies: &mut Copies,
     [name, entry]: [&str; 2],
     variant: &[(S, S)],
     target: Target,
 ) -> Option<BakeOutput> {
     let target = TARGETS.iter().find(|it| it.1 == target)?.0;
-    let mut text = |text: &str| {
-        *copies.entry((text.as_ptr(), text.len())).or_insert_with(|| keeper.text(text))
-    };
+    let mut text =
+        |text: &str| *copies.entry((text.as_ptr(), text.len())).or_insert_with(|| arena.text(text));
     let (name, entry) = (text(name), text(entry));
     let choices = variant
         .iter()
         .map(|(axis, value)| BakeChoice { axis: text(axis.as_ref()), value: text(value.as_ref()) });
     let choices = choices.collect();
-    let (variant, variant_count) = keeper.list(choices);
+    let (variant, variant_count) = arena.list(choices);
     Some(BakeOutput { name, entry, variant, variant_count, target })
 }
 
-fn diagnostic(keeper: &mut Keeper, error: &Diagnostic) -> BakeDiagnostic {
+fn change(arena: &mut Arena, copies: &mut Copies, from: &Change) -> Option<BakeChange> {
+    let output = output(arena, copies, [&from.name, &from.entry], &from.variant, from.target)?;
+    let kind = match from.kind {
+        ChangeKind::Code => BAKE_CHANGED_CODE,
+        ChangeKind::Added => BAKE_ADDED,
+        ChangeKind::Removed => BAKE_REMOVED,
+        _ => BAKE_CHANGED_INTERFACE,
+    };
+    Some(BakeChange { output, kind })
+}
+
+fn diagnostic(arena: &mut Arena, error: &Diagnostic) -> BakeDiagnostic {
     BakeDiagnostic {
-        message: keeper.text(&error.message),
-        file: keeper.text(error.file.as_deref().unwrap_or_default()),
+        message: arena.text(&error.message),
+        file: arena.text(error.file.as_deref().unwrap_or_default()),
         line: error.line.unwrap_or(0),
         column: error.column.unwrap_or(0),
-        rendered: keeper.text(&error.rendered),
+        rendered: arena.text(&error.rendered),
     }
 }
 
@@ -105,12 +115,12 @@ pub unsafe extern "C" fn bake_library_outputs(
         let (outputs, count) =
             unsafe { (cleared(outputs, null(), "outputs")?, cleared(count, 0, "count")?) };
         let BakeLibrary { library, listed, .. } = required(unsafe { library.as_mut() }, "library")?;
-        *listed = Keeper::default();
+        *listed = Arena::default();
         let (mut all, mut copies, mut size) = (Vec::new(), Copies::new(), 0);
         for it in library.outputs() {
             size += size_of::<BakeOutput>() + it.variant.len() * size_of::<BakeChoice>();
             if size > MAX_LISTING_SIZE {
-                *listed = Keeper::default();
+                *listed = Arena::default();
                 let message = "the list of outputs would pass the limit of 256 MiB";
                 return Err(Failure(BAKE_TOO_LARGE, message.into()));
             }
@@ -138,29 +148,12 @@ pub unsafe extern "C" fn bake_library_poll(
         };
         let poll = unsafe { cleared(poll, nothing, "poll") }?;
         let BakeLibrary { library, polled, .. } = required(unsafe { library.as_mut() }, "library")?;
-        *polled = Keeper::default();
+        *polled = Arena::default();
         for event in library.poll() {
             match event {
                 Event::Changed { changes, .. } => {
                     let mut copies = Copies::new();
-                    let changes = changes.iter().filter_map(|it| {
-                        let kind = match it.kind {
-                            ChangeKind::Code => BAKE_CHANGED_CODE,
-                            ChangeKind::Added => BAKE_ADDED,
-                            ChangeKind::Removed => BAKE_REMOVED,
-                            _ => BAKE_CHANGED_INTERFACE,
-                        };
-                        Some(BakeChange {
-                            output: output(
-                                polled,
-                                &mut copies,
-                                [&it.name, &it.entry],
-                                &it.variant,
-                                it.target,
-                            )?,
-                            kind,
-                        })
-                    });
+                    let changes = changes.iter().filter_map(|it| change(polled, &mut copies, it));
                     let changes = changes.collect();
                     (poll.changes, poll.change_count) = polled.list(changes);
                 }

@@ -8,7 +8,7 @@ use bake_cache::{Library, Target};
 
 use crate::shader::BakeShader;
 use crate::status::{BAKE_IO, BakeStatus, Failure, guarded};
-use crate::text::{Keeper, cleared, list, required, text};
+use crate::text::{Arena, cleared, list, required, text};
 
 pub type BakeTarget = u32;
 pub const BAKE_SPIRV: BakeTarget = 0;
@@ -21,8 +21,9 @@ pub(crate) const TARGETS: [(BakeTarget, Target); 3] =
 /// An open cache or archive.
 pub struct BakeLibrary {
     pub(crate) library: Library,
-    pub(crate) listed: Keeper,
-    pub(crate) polled: Keeper,
+    /// These own the last results of `bake_library_outputs` and `bake_library_poll`.
+    pub(crate) listed: Arena,
+    pub(crate) polled: Arena,
 }
 
 /// A variant's value for one axis.
@@ -44,7 +45,7 @@ unsafe fn open(
     })
 }
 
-unsafe fn with(
+unsafe fn with_library(
     library: *mut BakeLibrary,
     body: impl FnOnce(&mut Library) -> Result<(), Failure>,
 ) -> BakeStatus {
@@ -70,16 +71,16 @@ pub unsafe extern "C" fn bake_library_open_bytes(
     unsafe { open(library, || Ok(Library::from_bytes(list::<u8>(bytes.cast(), size, "bytes")?)?)) }
 }
 
-/// Lays a patch over the archive that it was made for. After a failure the library is as it was.
+/// Mounts a patch on the archive that it was made for. After a failure the library is unchanged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_mount(
     library: *mut BakeLibrary,
     path: *const c_char,
 ) -> BakeStatus {
-    unsafe { with(library, |library| Ok(library.mount(text(path, "path")?)?)) }
+    unsafe { with_library(library, |library| Ok(library.mount(text(path, "path")?)?)) }
 }
 
-/// The same for a patch in memory, which must stay unchanged until the library is closed.
+/// Mounts a patch that is in memory. It must stay unchanged until the library is closed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_mount_bytes(
     library: *mut BakeLibrary,
@@ -87,7 +88,7 @@ pub unsafe extern "C" fn bake_library_mount_bytes(
     size: usize,
 ) -> BakeStatus {
     unsafe {
-        with(library, |library| {
+        with_library(library, |library| {
             Ok(library.mount_bytes(list::<u8>(bytes.cast(), size, "bytes")?)?)
         })
     }
@@ -102,12 +103,11 @@ pub unsafe extern "C" fn bake_library_record_use(
     let record = |library: &mut Library| {
         let path = unsafe { text(path, "path") }?;
         let log = File::options().create(true).append(true).open(path);
-        library.record_use(
-            log.map_err(|error| Failure(BAKE_IO, format!("cannot use {path}: {error}")))?,
-        );
+        let log = log.map_err(|error| Failure(BAKE_IO, format!("cannot use {path}: {error}")))?;
+        library.record_use(log);
         Ok(())
     };
-    unsafe { with(library, record) }
+    unsafe { with_library(library, record) }
 }
 
 /// Checks every checksum now. Otherwise each part is checked when it is first read.
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn bake_library_find(
     })
 }
 
-/// Shaders that it gave stay valid.
+/// Closes a library. The shaders that were found in it stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_close(library: *mut BakeLibrary) {
     if !library.is_null() {

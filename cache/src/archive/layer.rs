@@ -1,17 +1,20 @@
-//! One file's directory and tables. Every `None` here means damage.
+//! Reads the tables of one archive or patch file. `None` means that the file is damaged, and
+//! `Some(None)` that a search found nothing.
 
 use std::cmp::Ordering;
+use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
-use super::map::map;
+use memmap2::Mmap;
+
 use super::pages::{Bytes, Pages, Span, little_endian};
 use crate::Error;
 use crate::format::Hash;
 use crate::format::archive::{
     BlobHeader, DIRECTORY_ITEM_SIZE, MAX_DICTIONARIES, MAX_RECORD_SIZE, MAX_SECTIONS, Record, Row,
 };
-use crate::format::index::are_sound;
+use crate::format::index::axes_are_valid;
 
 /// An archive or a patch.
 pub struct Layer {
@@ -22,7 +25,7 @@ pub struct Layer {
 #[derive(Default)]
 pub struct Tables {
     pub base: Option<Hash>,
-    /// What each dictionary is for, and its address.
+    /// Each dictionary's kind (a target's name, or "reflection") and address.
     pub dictionaries: Vec<(String, u64)>,
     pub data: Span,
     record_ends: Span,
@@ -61,8 +64,12 @@ impl Tables {
 }
 
 impl Layer {
+    #[allow(unsafe_code)]
     pub fn map(path: &Path) -> Result<Self, Error> {
-        Self::new(Box::new(map(path).map_err(Error::io(path))?), path)
+        // SAFETY: the file must not change while it is mapped. bake only ever replaces an archive by
+        // a rename, and `Library::open` asks the same of others.
+        let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        Self::new(Box::new(mapped.map_err(Error::io(path))?), path)
     }
 
     pub fn in_memory(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {
@@ -75,8 +82,8 @@ impl Layer {
         Ok(Self { pages, tables })
     }
 
-    /// Why it cannot be mounted, where its base is not open.
-    pub fn misfit(&self) -> Error {
+    /// The error for a file whose base is not open, or that has no base to be mounted on.
+    pub fn base_error(&self) -> Error {
         let path = self.pages.path.clone();
         if self.tables.base.is_some() {
             Error::WrongBase { path }
@@ -107,7 +114,7 @@ impl Layer {
         let record: Record = postcard::from_bytes(self.record_bytes(number)?).ok()?;
         let rows: u64 = record.targets.iter().map(|&(_, count)| u64::from(count)).sum();
         let fits = record.first_row.checked_add(rows)? <= self.tables.rows.length / self.row_size();
-        (fits && are_sound(&record.axes)).then_some(Some(record))
+        (fits && axes_are_valid(&record.axes)).then_some(Some(record))
     }
 
     fn row_size(&self) -> u64 {

@@ -1,38 +1,37 @@
-//! An open archive, with the patches that lie over it. Nothing in their files is trusted.
+//! An open archive, with the patches that are mounted on it. Nothing in their files is trusted.
 
 mod blobs;
 mod layer;
-mod map;
 mod pages;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use bake_interface::{Reflection, Target};
 use zstd::zstd_safe::DDict;
 
 pub use self::layer::Layer;
-use crate::format::archive::{Line, Record, Row};
+use crate::format::archive::{BundleLine, Record, Row};
 use crate::format::index::{Axis, choices};
 use crate::lookup::Query;
-use crate::{Error, Output, Reflection, Shader, Target};
+use crate::{Error, Output, Shader};
 
 pub struct Archive {
     /// The whole archive, and then each patch over the one before it.
     pub layers: Vec<Layer>,
     dictionaries: Vec<OnceLock<Option<DDict<'static>>>>,
-    /// The latest that were asked for, since variants mostly share theirs.
-    reflections: Mutex<HashMap<Line, Arc<Reflection>>>,
+    /// Recently parsed reflections. Most variants of a shader share one, so it is parsed only once.
+    reflections: Mutex<HashMap<BundleLine, Arc<Reflection>>>,
 }
 
-/// The records that bear on an entry point, the latest patch's first. There is at least one.
-pub struct Stack<'a>(Vec<(&'a Layer, Record<'a>)>);
+/// An entry point's records, from the latest patch down to the last that is inherited. Never empty.
+pub struct RecordStack<'a>(Vec<(&'a Layer, Record<'a>)>);
 
 impl Archive {
     pub fn new(first: Layer) -> Result<Self, Error> {
         if first.tables.base.is_some() {
-            return Err(first.misfit());
+            return Err(first.base_error());
         }
         let dictionaries = first.tables.dictionaries.iter().map(|_| OnceLock::new()).collect();
         Ok(Self { layers: vec![first], dictionaries, reflections: Mutex::default() })
@@ -40,7 +39,7 @@ impl Archive {
 
     pub fn mount(&mut self, patch: Layer) -> Result<(), Error> {
         let base = self.layers.iter().position(|layer| Some(layer.pages.id) == patch.tables.base);
-        self.layers.truncate(base.ok_or_else(|| patch.misfit())? + 1);
+        self.layers.truncate(base.ok_or_else(|| patch.base_error())? + 1);
         self.layers.push(patch);
         // This patch may reuse the addresses of one that it replaces.
         self.reflections = Mutex::default();
@@ -49,10 +48,6 @@ impl Archive {
 
     pub fn top(&self) -> &Layer {
         &self.layers[self.layers.len() - 1]
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.layers.iter().map(|layer| &*layer.pages.path)
     }
 
     pub fn verify(&self) -> Result<(), Error> {
@@ -105,7 +100,7 @@ impl Archive {
         layers.flat_map(|layer| layer.record_numbers().map_while(|at| layer.names(at))).collect()
     }
 
-    pub fn stack(&self, names: (&str, &str)) -> Result<Option<Stack<'_>>, Error> {
+    pub fn stack(&self, names: (&str, &str)) -> Result<Option<RecordStack<'_>>, Error> {
         let mut records = Vec::new();
         for layer in self.layers.iter().rev() {
             if let Some(record) = layer.record(names).ok_or_else(|| layer.pages.damaged())? {
@@ -117,11 +112,11 @@ impl Archive {
             }
         }
         let is_there = records.first().is_some_and(|(_, record)| !record.targets.is_empty());
-        Ok(is_there.then_some(Stack(records)))
+        Ok(is_there.then_some(RecordStack(records)))
     }
 }
 
-impl<'a> Stack<'a> {
+impl<'a> RecordStack<'a> {
     pub fn axes(&self) -> &[Axis<&'a str>] {
         &self.0[0].1.axes
     }
@@ -130,7 +125,7 @@ impl<'a> Stack<'a> {
         self.0[0].1.targets.iter().map(|&(target, _)| target)
     }
 
-    /// Each layer's rows for `target`, down to one that had dropped it.
+    /// Each layer's row numbers for `target`, down to the first layer that does not list it.
     fn ranges(&self, target: &str) -> impl Iterator<Item = (&'a Layer, Range<u64>)> {
         self.0.iter().map_while(move |(layer, record)| {
             let place = record.targets.iter().position(|&(name, _)| name == target)?;
@@ -149,7 +144,7 @@ impl<'a> Stack<'a> {
         Ok(Row::Removed)
     }
 
-    /// The rows that hold for `target`, by variant.
+    /// The rows of `target` by variant, where a later patch's row hides an earlier one.
     pub fn rows(&self, target: &str) -> Result<BTreeMap<u32, Row>, Error> {
         let mut rows = BTreeMap::new();
         for (layer, numbers) in self.ranges(target) {

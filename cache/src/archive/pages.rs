@@ -16,7 +16,7 @@ pub struct Pages {
     pub id: Hash,
     bytes: Bytes,
     size: usize,
-    are_sound: Vec<AtomicBool>,
+    checked_pages: Vec<AtomicBool>,
 }
 
 /// A part of the body.
@@ -46,8 +46,8 @@ impl Pages {
         let Some((id, size)) = id_and_size(after_header(file, MAGIC, &path)?) else {
             return Err(Error::Damaged { path, is_archive: true });
         };
-        let are_sound = (0..size.div_ceil(PAGE_SIZE)).map(|_| AtomicBool::new(false)).collect();
-        Ok(Self { path, id, bytes, size, are_sound })
+        let checked_pages = (0..size.div_ceil(PAGE_SIZE)).map(|_| AtomicBool::new(false)).collect();
+        Ok(Self { path, id, bytes, size, checked_pages })
     }
 
     pub fn damaged(&self) -> Error {
@@ -58,19 +58,19 @@ impl Pages {
         Span { start: 0, length: self.size as u64 }
     }
 
-    /// `None` if a page that it touches is damaged.
+    /// The bytes of `span`, or `None` if a page that they touch fails its checksum.
     pub fn read(&self, span: Span) -> Option<&[u8]> {
         let (body, checks) =
             (*self.bytes).as_ref().get(BODY_START..)?.split_at_checked(self.size)?;
         let start = usize::try_from(span.start).ok()?;
         let bytes = body.get(start..)?.get(..span.length.try_into().ok()?)?;
         for number in start / PAGE_SIZE..(start + bytes.len()).div_ceil(PAGE_SIZE) {
-            if !self.are_sound[number].load(Ordering::Relaxed) {
+            if !self.checked_pages[number].load(Ordering::Relaxed) {
                 let page = body.chunks(PAGE_SIZE).nth(number)?;
                 if checks.chunks(CHECK_SIZE).nth(number)? != page_check(&self.id, number, page) {
                     return None;
                 }
-                self.are_sound[number].store(true, Ordering::Relaxed);
+                self.checked_pages[number].store(true, Ordering::Relaxed);
             }
         }
         Some(bytes)
@@ -86,7 +86,7 @@ pub fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-/// `None` unless the file is exactly as long as the size says.
+/// The archive's id and its body's size, or `None` if the file's length does not match that size.
 fn id_and_size(after_header: &[u8]) -> Option<(Hash, usize)> {
     let (id, rest) = after_header.split_first_chunk()?;
     let (size, rest) = rest.split_first_chunk()?;

@@ -1,4 +1,4 @@
-//! An archive or a patch. Nothing in it need be read whole, so opening takes the same time at any size.
+//! The format of archives and patches. Opening reads only the start, however large the file.
 //!
 //! ```text
 //! archive = header("BAKEARCH") id[32] size:u64 body[size] check[8]*    one check for each page of body
@@ -17,7 +17,6 @@ use super::index::Axis;
 
 /// How an archive or a patch starts.
 pub const MAGIC: &[u8; 8] = b"BAKEARCH";
-pub const MAJOR: u16 = 1;
 pub const PAGE_SIZE: usize = 4096;
 pub const CHECK_SIZE: usize = 8;
 pub const DIRECTORY_ITEM_SIZE: u64 = 20;
@@ -28,10 +27,10 @@ pub const MAX_BUNDLE_SIZE: u32 = 8 << 20;
 pub const MAX_DICTIONARIES: usize = 16;
 pub const MAX_DICTIONARY_SIZE: u32 = 1 << 20;
 
-/// The address of the first blob. A patch's addresses go on from its base's.
+/// The first blob's address; 0 and 1 mark skipped and removed rows. A patch's follow its base's.
 pub const FIRST_ADDRESS: u64 = 2;
 
-/// The id is the key, so pages of two versions of a file never pass for one archive.
+/// A page's checksum. It is keyed with the archive's id, so a page of another version fails it.
 pub fn page_check(id: &Hash, number: usize, page: &[u8]) -> [u8; CHECK_SIZE] {
     let mut check = [0; CHECK_SIZE];
     let mut hasher = blake3::Hasher::new_keyed(id);
@@ -39,29 +38,30 @@ pub fn page_check(id: &Hash, number: usize, page: &[u8]) -> [u8; CHECK_SIZE] {
     check
 }
 
-/// One entry point. With no targets, it is a patch's way to remove one.
+/// One entry point. In a patch, a record with no targets removes the base's entry point.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record<'a> {
     pub name: &'a str,
     pub entry: &'a str,
     #[serde(borrow)]
     pub axes: Vec<Axis<&'a str>>,
-    /// Whether the base's rows for these targets hold too, where this has none for the variant.
+    /// Whether a variant that has no row here is looked up in the patch's base.
     pub inherits: bool,
     pub first_row: u64,
-    /// Each target's name, and how many rows it has. Those are sorted by variant.
+    /// Each target's name, and how many rows it has. A target's rows are sorted by variant.
     pub targets: Vec<(&'a str, u32)>,
 }
 
-/// Where a reflection lies. Alone they compress badly, so neighbours share a blob, one a line.
+/// Where a reflection is stored. One alone compresses badly, so several share a blob, called a
+/// bundle, with one on each line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Line {
+pub struct BundleLine {
     pub bundle: u64,
     pub number: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Row<C = u64, R = Line> {
+pub enum Row<C = u64, R = BundleLine> {
     Skipped,
     /// Hides the base's row.
     Removed,
@@ -76,7 +76,7 @@ impl Row {
         match code {
             0 => Self::Skipped,
             1 => Self::Removed,
-            _ => Self::Baked { code, reflection: Line { bundle, number } },
+            _ => Self::Baked { code, reflection: BundleLine { bundle, number } },
         }
     }
 
@@ -105,6 +105,6 @@ impl BlobHeader {
 pub enum Codec {
     Plain,
     Zstd,
-    /// With this dictionary of the first archive.
+    /// Compressed with the dictionary of this index. Patches use the whole archive's dictionaries.
     ZstdWith(u8),
 }

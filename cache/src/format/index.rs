@@ -13,6 +13,7 @@
 
 use std::path::Path;
 
+use bake_interface::Target;
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
@@ -28,7 +29,7 @@ pub struct Index {
     pub errors: Vec<Diagnostic>,
 }
 
-/// All the outputs of one entry point. `B` names a blob: by hash, or by its place in the index.
+/// All the outputs of one entry point. `B` names a blob: by hash, or by index into `Index::blobs`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntryPoint<B> {
     pub name: String,
@@ -36,6 +37,14 @@ pub struct EntryPoint<B> {
     pub entry: String,
     pub axes: Vec<Axis>,
     pub targets: Vec<TargetOutputs<B>>,
+}
+
+impl<B: Copy> EntryPoint<B> {
+    /// The code and reflection blobs of all its outputs.
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = B> {
+        let states = self.targets.iter().flat_map(|outputs| &outputs.variants);
+        states.filter_map(|(_, state)| state.blobs()).flatten()
+    }
 }
 
 /// One way in which a shader's variants differ. Its first value is the default.
@@ -46,7 +55,7 @@ pub struct Axis<S = String> {
 }
 
 impl<S: AsRef<str>> Axis<S> {
-    /// The place of `value`, where `true` and `false` also stand for 1 and 0.
+    /// The index of `value` in `values`. `true` and `false` also stand for `1` and `0`.
     pub fn choice(&self, value: &str) -> Option<usize> {
         let position = |value: &str| self.values.iter().position(|other| other.as_ref() == value);
         position(value).or_else(|| position(if value.parse().ok()? { "1" } else { "0" }))
@@ -55,7 +64,7 @@ impl<S: AsRef<str>> Axis<S> {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TargetOutputs<B> {
-    /// A name, so that a reader can pass over a target that it does not know.
+    /// The target's name, and not its number, so that a reader can skip one that it does not know.
     pub target: String,
     /// Sorted by variant number; see [`choices`]. Excluded variants are left out.
     pub variants: Vec<(u32, State<B>)>,
@@ -88,7 +97,7 @@ impl<B: Copy> State<B> {
     }
 }
 
-/// Which value each axis has in a variant. They are its number's digits, the first axis lowest.
+/// The index of each axis's value in a variant: the digits of its number, the first axis lowest.
 pub fn choices<S>(axes: &[Axis<S>], mut variant: u32) -> impl Iterator<Item = usize> {
     axes.iter().map(move |axis| {
         let radix = axis.values.len() as u32;
@@ -104,8 +113,8 @@ pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: u32) -> Vec<(&str
     chosen.map(|(axis, choice)| (axis.name.as_ref(), axis.values[choice].as_ref())).collect()
 }
 
-/// Whether there are variants, and a `u32` can number them all.
-pub fn are_sound<S>(axes: &[Axis<S>]) -> bool {
+/// Whether every axis has a value, and a `u32` can number all the variants.
+pub fn axes_are_valid<S>(axes: &[Axis<S>]) -> bool {
     let times =
         |product: u32, axis: &Axis<S>| product.checked_mul(axis.values.len().try_into().ok()?);
     axes.iter().try_fold(1, times).is_some_and(|count| count > 0)
@@ -114,11 +123,7 @@ pub fn are_sound<S>(axes: &[Axis<S>]) -> bool {
 impl Index {
     pub fn decode(bytes: &[u8], path: &Path) -> Result<Self, Error> {
         let damaged = || Error::damaged(path);
-        let body = super::after_header(bytes, MAGIC, path)?;
-        let (hash, mut rest) = body.split_first_chunk::<32>().ok_or_else(damaged)?;
-        if blake3::hash(rest) != *hash {
-            return Err(damaged());
-        }
+        let mut rest = checked_sections(bytes, path)?;
         let (mut blobs, mut entries, mut errors) = (None, None, Vec::new());
         while !rest.is_empty() {
             let (tag, section) = take_section(&mut rest).ok_or_else(damaged)?;
@@ -131,15 +136,30 @@ impl Index {
             }
         }
         let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries, errors });
-        index.filter(Self::is_sound).ok_or_else(damaged)
+        index.filter(Self::is_valid).ok_or_else(damaged)
     }
 
-    /// Whether look-ups can index and divide without checks of their own.
-    fn is_sound(&self) -> bool {
+    /// Whether all axes and blob indices are valid, so that look-ups need not check them.
+    fn is_valid(&self) -> bool {
         self.entries.iter().all(|entry| {
-            let states = entry.targets.iter().flat_map(|outputs| &outputs.variants);
-            let mut blobs = states.filter_map(|(_, state)| state.blobs()).flatten();
-            are_sound(&entry.axes) && blobs.all(|blob| (blob as usize) < self.blobs.len())
+            axes_are_valid(&entry.axes)
+                && entry.blobs().all(|blob| (blob as usize) < self.blobs.len())
+        })
+    }
+
+    pub fn entry(&self, name: &str, entry: &str) -> Option<&EntryPoint<u32>> {
+        let order = |other: &EntryPoint<u32>| (&*other.name, &*other.entry).cmp(&(name, entry));
+        Some(&self.entries[self.entries.binary_search_by(order).ok()?])
+    }
+
+    /// Each output's entry point, target, variant and state. Unknown targets are left out.
+    pub fn outputs(&self) -> impl Iterator<Item = (&EntryPoint<u32>, Target, u32, State<u32>)> {
+        self.entries.iter().flat_map(|entry| {
+            let lists = entry.targets.iter();
+            let lists = lists.filter_map(|list| Some((list.target.parse().ok()?, &list.variants)));
+            lists.flat_map(move |(target, variants)| {
+                variants.iter().map(move |&(variant, state)| (entry, target, variant, state))
+            })
         })
     }
 
@@ -159,11 +179,12 @@ impl Index {
     }
 }
 
-/// Whether the checksums of an index hold.
-#[cfg(feature = "write")]
-pub fn is_whole(bytes: &[u8]) -> bool {
-    let body = super::after_header(bytes, MAGIC, Path::new(FILE)).unwrap_or_default();
-    body.split_first_chunk::<32>().is_some_and(|(hash, rest)| blake3::hash(rest) == *hash)
+/// The sections of an index file, if its header and its hash are valid.
+pub fn checked_sections<'a>(bytes: &'a [u8], path: &Path) -> Result<&'a [u8], Error> {
+    match super::after_header(bytes, MAGIC, path)?.split_first_chunk::<32>() {
+        Some((hash, sections)) if blake3::hash(sections) == *hash => Ok(sections),
+        _ => Err(Error::damaged(path)),
+    }
 }
 
 fn take_section<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8; 4], &'a [u8])> {

@@ -1,10 +1,10 @@
-//! Dropping what was used least recently.
+//! Garbage collection, which drops the records and blobs that were used least recently.
 //!
 //! 1. The blobs that stay are copied to new packs, which are synced.
 //! 2. The index is replaced by one that names the copies, and then the journal.
 //! 3. The old packs are removed.
 //!
-//! Before 3 both places of a blob are good, so a kill anywhere loses nothing. A game that read the
+//! Until 3 both copies of a blob are valid, so a kill anywhere loses nothing. A game that read the
 //! old index before 2 and finds a pack gone after 3 reads the index again.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -16,21 +16,22 @@ use crate::Error;
 use crate::format::blob::{self, Blob};
 use crate::format::index::{self, Index};
 
-/// No less than the journal spends on a blob, or on a record beside its value and blobs.
-const BOOKKEEPING: u64 = 80;
+/// An upper bound on the journal's bytes for a blob, or for a record beside its value and blobs.
+const OVERHEAD: u64 = 80;
 
 /// A folder's size in bytes, before and after.
 #[derive(Clone, Copy, Debug)]
 pub struct Collected {
-    /// With everything.
+    /// Before the collection.
     pub before: u64,
-    /// With what stayed.
+    /// After the collection.
     pub after: u64,
 }
 
-/// What stays.
+/// What a collection keeps, and its estimated size in bytes.
 #[derive(Default)]
 struct Kept {
+    index: Option<Index>,
     blobs: HashMap<Hash, Blob>,
     records: Vec<Hash>,
     size: u64,
@@ -51,19 +52,14 @@ impl Store {
         if size <= limit {
             return Ok(None);
         }
-        self.recall()?;
-        let index = self.read_index()?;
-        let kept = self.contents().choose(index.as_ref(), limit / 4 * 3);
-        (kept.size <= size / 4 * 3).then(|| self.keep_only(index, kept)).transpose()
+        let kept = self.choose(limit / 4 * 3)?;
+        (kept.size <= size / 4 * 3).then(|| self.keep_only(kept)).transpose()
     }
 
     /// Keeps what the index names and the last bake used, and then the most recent of the rest
     /// that fits in `room` with them.
     pub fn collect(&self, room: u64) -> Result<Collected, Error> {
-        self.recall()?;
-        let index = self.read_index()?;
-        let kept = self.contents().choose(index.as_ref(), room);
-        self.keep_only(index, kept)
+        self.keep_only(self.choose(room)?)
     }
 
     /// The index and its size, if there is one.
@@ -76,10 +72,38 @@ impl Store {
         }
     }
 
-    fn keep_only(&self, index: Option<(Index, u64)>, kept: Kept) -> Result<Collected, Error> {
+    fn choose(&self, room: u64) -> Result<Kept, Error> {
+        self.recall()?;
+        let cost = |blob: &Blob| u64::from(blob.stored_size) + OVERHEAD;
+        let mut kept = Kept::default();
+        if let Some((index, size)) = self.read_index()? {
+            kept.blobs.extend(index.blobs.iter().map(|blob| (blob.hash, *blob)));
+            kept.size = size + index.blobs.iter().map(cost).sum::<u64>();
+            kept.index = Some(index);
+        }
+        let contents = self.contents();
+        let mut records: Vec<_> = contents.records.iter().collect();
+        records.sort_unstable_by_key(|&(key, info)| std::cmp::Reverse((info.last_use, key)));
+        for (key, info) in records {
+            let new = info.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
+            let new: Vec<_> =
+                new.filter_map(|hash| Some(contents.blobs.get(hash)?.place)).collect();
+            let own = info.record.value.len() + size_of_val(&*info.record.blobs);
+            let size = kept.size + own as u64 + OVERHEAD + new.iter().map(cost).sum::<u64>();
+            if size > room && info.last_use != LastUse::LatestBake {
+                break;
+            }
+            kept.size = size;
+            kept.records.push(*key);
+            kept.blobs.extend(new.into_iter().map(|blob| (blob.hash, blob)));
+        }
+        Ok(kept)
+    }
+
+    fn keep_only(&self, mut kept: Kept) -> Result<Collected, Error> {
         let before = self.size();
         let mut contents = self.contents();
-        let mut index = index.map(|(index, _)| index);
+        let mut index = kept.index.take();
         let first = contents.packs.start()?;
         let mut copy = || -> Result<_, Error> {
             let copies = contents.copy(&kept)?;
@@ -94,12 +118,12 @@ impl Store {
         };
         let copies = copy().inspect_err(|_| contents.packs.remove(first..))?;
 
-        let known = kept.records.iter().map(|key| (*key, &contents.records[key]));
-        let earlier = known.clone().filter(|(_, known)| known.last_use != LastUse::LatestBake);
+        let info = kept.records.iter().map(|key| (*key, &contents.records[key]));
+        let earlier = info.clone().filter(|(_, info)| info.last_use != LastUse::LatestBake);
         let batch = Batch {
             blobs: copies.into_values().collect(),
-            records: known.map(|(key, known)| (key, known.record.clone())).collect(),
-            uses: earlier.map(|(key, known)| (key, known.last_use)).collect(),
+            records: info.map(|(key, info)| (key, info.record.clone())).collect(),
+            uses: earlier.map(|(key, info)| (key, info.last_use)).collect(),
         };
         Journal::replace(&self.folder, &batch)?;
         disk::sync_folder(&self.folder);
@@ -115,31 +139,7 @@ impl Store {
 }
 
 impl Contents {
-    fn choose(&self, index: Option<&(Index, u64)>, room: u64) -> Kept {
-        let cost = |blob: &Blob| u64::from(blob.stored_size) + BOOKKEEPING;
-        let mut kept = Kept::default();
-        if let Some((index, size)) = index {
-            kept.blobs.extend(index.blobs.iter().map(|blob| (blob.hash, *blob)));
-            kept.size = size + index.blobs.iter().map(cost).sum::<u64>();
-        }
-        let mut records: Vec<_> = self.records.iter().collect();
-        records.sort_unstable_by_key(|&(key, known)| std::cmp::Reverse((known.last_use, key)));
-        for (key, known) in records {
-            let new = known.record.blobs.iter().filter(|hash| !kept.blobs.contains_key(*hash));
-            let new: Vec<_> = new.filter_map(|hash| Some(self.blobs.get(hash)?.place)).collect();
-            let own = known.record.value.len() + size_of_val(&*known.record.blobs);
-            let size = kept.size + own as u64 + BOOKKEEPING + new.iter().map(cost).sum::<u64>();
-            if size > room && known.last_use != LastUse::LatestBake {
-                break;
-            }
-            kept.size = size;
-            kept.records.push(*key);
-            kept.blobs.extend(new.into_iter().map(|blob| (blob.hash, blob)));
-        }
-        kept
-    }
-
-    /// Appends each sound blob to the last pack, and gives the new places.
+    /// Appends each undamaged blob to the last pack, and gives the copies' locations.
     fn copy(&mut self, kept: &Kept) -> Result<BTreeMap<Hash, Blob>, Error> {
         let mut blobs: Vec<_> = kept.blobs.values().collect();
         blobs.sort_unstable_by_key(|blob| (blob.pack, blob.offset));

@@ -1,4 +1,4 @@
-//! What the writers ask of the file system.
+//! File operations that survive a crash, and that retry while another Windows program holds a file.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -17,14 +17,14 @@ const HELD: [i32; 2] = [32, 33];
 /// The waits between tries at a file that another program holds. They come to a second.
 const WAITS_MS: [u64; 10] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512];
 
-/// Tells a long-lived bake that someone else has written to a file.
+/// A file's length and time, by which a long-running bake sees that another process wrote to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStamp {
     pub length: u64,
     modified: Option<SystemTime>,
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(metadata: io::Result<Metadata>) -> Option<Self> {
         metadata.ok().map(|found| Self { length: found.len(), modified: found.modified().ok() })
     }
@@ -36,18 +36,18 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = |mut file: File| file.write_all(bytes).and_then(|()| sync(&file));
     let replaced = File::create(&draft).and_then(write).and_then(|()| rename(&draft, path));
     if replaced.is_err() {
-        // On a full disk, its room is wanted.
+        // The disk may be full, so free the draft's space.
         let _ = fs::remove_file(&draft);
     }
     replaced.map_err(Error::io(path))
 }
 
-/// Puts `draft` in the place of `path`. On Windows, virus scanners and indexers hold each new file
-/// for a moment, and outside NTFS so does any reader.
+/// Renames `draft` to `path`, with retries. On Windows, virus scanners and indexers hold each new
+/// file for a moment, and outside NTFS any reader blocks a rename.
 pub fn rename(draft: &Path, path: &Path) -> io::Result<()> {
     let is_open =
         |error: &io::Error| is_held(error) || is_denied_by_windows(error) && !path.is_dir();
-    patiently(is_open, || fs::rename(draft, path)).map_err(|error| match is_open(&error) {
+    retry(is_open, || fs::rename(draft, path)).map_err(|error| match is_open(&error) {
         true => {
             io::Error::new(error.kind(), format!("{error}; close any program that has it open"))
         }
@@ -55,9 +55,9 @@ pub fn rename(draft: &Path, path: &Path) -> io::Result<()> {
     })
 }
 
-/// A file's bytes. On Windows, an editor may keep readers out while it saves.
+/// Reads a file, with retries, because on Windows an editor may lock readers out while it saves.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    patiently(is_held, || fs::read(path))
+    retry(is_held, || fs::read(path))
 }
 
 pub fn is_denied_by_windows(error: &io::Error) -> bool {
@@ -68,21 +68,21 @@ fn is_held(error: &io::Error) -> bool {
     cfg!(windows) && error.raw_os_error().is_some_and(|code| HELD.contains(&code))
 }
 
-fn patiently<T>(
-    may_pass: impl Fn(&io::Error) -> bool,
+fn retry<T>(
+    is_transient: impl Fn(&io::Error) -> bool,
     mut attempt: impl FnMut() -> io::Result<T>,
 ) -> io::Result<T> {
     for wait in WAITS_MS {
         match attempt() {
-            Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(wait)),
+            Err(error) if is_transient(&error) => thread::sleep(Duration::from_millis(wait)),
             result => return result,
         }
     }
     attempt()
 }
 
-/// Waits until the file is on the disk, if its file system can say. On macOS this asks the drive
-/// itself to flush, which network shares refuse.
+/// Waits until the file is on the disk. A file system that cannot sync is no error: on macOS this
+/// asks the drive itself to flush, which network shares refuse.
 pub fn sync(file: &File) -> io::Result<()> {
     /// `ENOTTY` and `ENOTSUP`.
     const MACOS_REFUSALS: [i32; 2] = [25, 45];
@@ -120,7 +120,7 @@ mod tests {
                 tries += 1;
                 if tries > failures { Ok(()) } else { Err(kind.into()) }
             };
-            let result = patiently(|error| error.kind() == ResourceBusy, attempt);
+            let result = retry(|error| error.kind() == ResourceBusy, attempt);
             assert_eq!((result.map_err(|error| error.kind()), tries), outcome);
         }
     }

@@ -1,4 +1,4 @@
-//! The journal: every blob's place and every step's record. Only bake reads it, under the lock.
+//! The journal: where every blob is, and every step's record. Only bake reads it, under the lock.
 //!
 //! ```text
 //! journal = header("BAKEJRNL") frame*
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, Stamp};
+use super::disk::{self, FileStamp};
 use crate::Error;
 use crate::format::blob::Blob;
 use crate::format::{self, Hash};
@@ -24,7 +24,7 @@ pub const MAGIC: &[u8; 8] = b"BAKEJRNL";
 pub struct Batch {
     pub blobs: Vec<Blob>,
     pub records: Vec<(Hash, Record)>,
-    /// Each record whose last use has changed. A bake that uses what the one before used adds none.
+    /// The records whose last use has changed, so none if a bake used the same ones as the last.
     pub uses: Vec<(Hash, LastUse)>,
 }
 
@@ -35,7 +35,7 @@ pub struct Record {
     pub blobs: Box<[Hash]>,
 }
 
-/// Counted in bakes, since clocks differ between the machines that share a folder.
+/// When a record was last used. It counts bakes, since machines that share a folder differ in time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum LastUse {
     /// A higher number is later.
@@ -43,11 +43,11 @@ pub enum LastUse {
     LatestBake,
 }
 
-/// It keeps no file open, since outside NTFS Windows would then refuse to replace that.
+/// The journal file. It is not kept open, since outside NTFS Windows could then not replace it.
 pub struct Journal {
     path: PathBuf,
     length: u64,
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
 }
 
 impl Journal {
@@ -77,7 +77,7 @@ impl Journal {
         if sound == 0 {
             journal.write(&format::header(MAGIC))?;
         }
-        journal.stamp = Stamp::of(journal.path.metadata());
+        journal.stamp = FileStamp::of(journal.path.metadata());
         Ok((journal, cut))
     }
 
@@ -96,7 +96,7 @@ impl Journal {
 
     /// Whether the file on disk is as we left it.
     pub fn is_untouched(&self) -> bool {
-        self.stamp.is_some() && Stamp::of(self.path.metadata()) == self.stamp
+        self.stamp.is_some() && FileStamp::of(self.path.metadata()) == self.stamp
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
@@ -109,7 +109,7 @@ impl Journal {
         let file = File::options().write(true).create(true).truncate(false).open(&self.path);
         file.and_then(write).map_err(Error::io(&self.path))?;
         self.length += bytes.len() as u64;
-        self.stamp = Stamp::of(self.path.metadata());
+        self.stamp = FileStamp::of(self.path.metadata());
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ impl Store {
         self.publish_with_errors(entries, Vec::new())
     }
 
-    /// The same, with the errors that [`Library::poll`](crate::Library::poll) is to report.
+    /// As `publish`, with the errors that [`Library::poll`](crate::Library::poll) is to report.
     pub fn publish_with_errors(
         &self,
         entries: Vec<EntryPoint<Hash>>,
@@ -32,20 +32,19 @@ impl Store {
         let path = self.folder.join(index::FILE);
         match fs::read(&path) {
             Ok(current) if current == bytes => return Ok(()),
-            Ok(current) if !index::is_whole(&current) => contents.damaged_pieces += 1,
+            Ok(current) if index::checked_sections(&current, &path).is_err() => {
+                contents.damaged_pieces += 1
+            }
             _ => {}
         }
         contents.packs.sync(&index.blobs)?;
         disk::replace(&path, &bytes)
     }
 
-    /// Shows games `entries` ahead of a bake's own, unless this process has not seen all their blobs.
+    /// Publishes `entries` before the bake ends, unless a blob that they name is unchecked.
     pub fn publish_meanwhile(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
         let mut contents = self.contents();
-        let states =
-            entries.iter().flat_map(|entry| &entry.targets).flat_map(|list| &list.variants);
-        let mut hashes = states.filter_map(|(_, state)| state.blobs()).flatten();
-        if !hashes.all(|hash| contents.blobs.get(&hash).is_some_and(|known| known.checked)) {
+        if !entries.iter().flat_map(EntryPoint::blobs).all(|hash| contents.is_checked(&hash)) {
             return Ok(());
         }
         contents.flush()?;
@@ -68,7 +67,7 @@ impl Store {
     pub fn published(&self) -> Vec<EntryPoint<Hash>> {
         let Some(Index { blobs, entries, .. }) = current(&self.folder) else { return Vec::new() };
         let mut hash = |number: u32| blobs[number as usize].hash;
-        entries.into_iter().map(|entry| rename_blobs(entry, &mut hash)).collect()
+        entries.into_iter().map(|entry| map_blobs(entry, &mut hash)).collect()
     }
 }
 
@@ -82,7 +81,7 @@ impl Contents {
                 blobs.len() as u32 - 1
             })
         };
-        let entries = entries.into_iter().map(|entry| rename_blobs(entry, &mut number)).collect();
+        let entries = entries.into_iter().map(|entry| map_blobs(entry, &mut number)).collect();
         Index { blobs, entries, errors }
     }
 }
@@ -92,7 +91,7 @@ pub(super) fn current(folder: &Path) -> Option<Index> {
     Index::decode(&fs::read(&path).ok()?, &path).ok()
 }
 
-fn rename_blobs<A, B>(entry: EntryPoint<A>, rename: &mut impl FnMut(A) -> B) -> EntryPoint<B> {
+fn map_blobs<A, B>(entry: EntryPoint<A>, rename: &mut impl FnMut(A) -> B) -> EntryPoint<B> {
     let mut renamed = |state| match state {
         State::Baked { code, reflection } => {
             State::Baked { code: rename(code), reflection: rename(reflection) }

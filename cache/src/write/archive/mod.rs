@@ -5,13 +5,14 @@ mod blobs;
 mod dictionary;
 mod file;
 
+use std::collections::HashMap;
 use std::io;
 
 use self::base::Base;
 pub use self::file::seal;
 use super::{Axis, EntryPoint, Hash, State};
 pub use crate::format::archive::MAGIC;
-use crate::format::archive::Row;
+use crate::format::archive::{BundleLine, Row};
 use crate::library::Source;
 use crate::{Error, Library};
 
@@ -28,8 +29,8 @@ pub struct Packed {
 /// Gives the blob with a hash, or `None` if that is lost.
 pub type Fetch<'a> = &'a (dyn Fn(&Hash) -> Option<Vec<u8>> + Sync);
 
-/// A record, with its rows and their blobs' hashes.
-struct Listed<'a> {
+/// An entry point's record before it is written. Its rows name blobs by hash, and not by address.
+struct DraftRecord<'a> {
     name: &'a str,
     entry: &'a str,
     axes: &'a [Axis],
@@ -39,13 +40,13 @@ struct Listed<'a> {
 
 type HashedRow = Row<Hash, Hash>;
 
-/// With a `base`, which must be an archive, the result is a patch for it as it is mounted.
+/// Packs `entries` into an archive, or into a patch for the archive `base` and its mounted patches.
 pub fn pack(
     entries: &[EntryPoint<Hash>],
     fetch: Fetch,
     base: Option<&Library>,
 ) -> io::Result<Packed> {
-    let mut listing = entries.iter().map(Listed::whole).collect::<io::Result<Vec<_>>>()?;
+    let mut drafts = entries.iter().map(DraftRecord::whole).collect::<io::Result<Vec<_>>>()?;
     let base = match base.map(|library| &library.source) {
         Some(Source::Archive(archive)) => Some(Base::read(archive).map_err(io::Error::other)?),
         Some(Source::Folder(folder)) => {
@@ -53,20 +54,33 @@ pub fn pack(
         }
         None => None,
     };
-    listing.retain(|listed| !listed.targets.is_empty());
+    drafts.retain(|draft| !draft.targets.is_empty());
     if let Some(base) = &base {
-        listing = base.difference(listing);
+        drafts = base.difference(drafts);
     }
-    listing.sort_by_key(|listed| (listed.name, listed.entry));
-    let data = blobs::store(&listing, fetch, base.as_ref())?;
+    drafts.sort_by_key(|draft| (draft.name, draft.entry));
+    let data = blobs::store(&drafts, fetch, base.as_ref())?;
     Ok(Packed {
-        outputs: listing.iter().flat_map(Listed::baked).count(),
+        outputs: drafts.iter().flat_map(DraftRecord::baked).count(),
         blobs: data.new_code,
-        bytes: file::write(&listing, data, base.as_ref().map(|base| base.id))?,
+        bytes: file::write(&drafts, data, base.as_ref().map(|base| base.id))?,
     })
 }
 
-impl<'a> Listed<'a> {
+impl HashedRow {
+    /// The row with addresses in place of hashes, or `None` if one of its blobs has no address.
+    fn resolve(self, codes: &HashMap<Hash, u64>, lines: &HashMap<Hash, BundleLine>) -> Option<Row> {
+        Some(match self {
+            Row::Baked { code, reflection } => {
+                Row::Baked { code: *codes.get(&code)?, reflection: *lines.get(&reflection)? }
+            }
+            Row::Skipped => Row::Skipped,
+            Row::Removed => Row::Removed,
+        })
+    }
+}
+
+impl<'a> DraftRecord<'a> {
     fn whole(EntryPoint { name, entry, axes, targets }: &'a EntryPoint<Hash>) -> io::Result<Self> {
         let row = |&(variant, state): &(u32, State<Hash>)| match state {
             State::Baked { code, reflection } => Ok((variant, Row::Baked { code, reflection })),
