@@ -8,7 +8,7 @@ use bake_translator::keys::{Key, Kind, NUMBER, Names, flag, key};
 use bake_translator::{Layout, Pins, Reserved, Semantic, SetLayout, Setting};
 
 use super::rule::{self, DXIL, EVERY_TARGET, MSL};
-use super::value::{Mistake, Result, Span, Table, Value};
+use super::value::{Result, Span, Table, Value, is_identifier};
 
 pub(super) const LAYOUT: Kind = Kind::Table(&[KEYS]);
 
@@ -72,38 +72,43 @@ pub struct NamedLayout {
 impl NamedLayout {
     pub(super) fn read(value: &Value) -> Result<Self> {
         let table = value.table()?;
-        let mut layout = Layout::default();
         let heap_span = table.get("heap_set").map_or(value.key_span.clone(), Value::span);
         let mut spans = BTreeMap::from([(Setting::HeapSet, heap_span)]);
+        let mut layout = Layout::default();
         layout.heap_set = table.read("heap_set", Value::number)?;
         layout.varyings = read_varyings(&table.list("varyings")?)?;
 
-        read_places(&table, &mut layout, &mut spans)?;
+        let places = table.table("places")?;
+        for (reserved, key) in PLACES {
+            let Some(value) = places.get(key.name) else { continue };
+            let (place, is_table) = (value.table()?, reserved == Reserved::DynamicTable);
+            let class = if is_table { RegisterClass::T } else { RegisterClass::B };
+            layout.places.insert(reserved, read_pins(&place, class)?);
+            let count = place.read("count", Value::number)?;
+            layout.vertex_buffer_count = count.or(layout.vertex_buffer_count);
+            spans.insert(Setting::Reserved(reserved), value.span());
+        }
 
         let sets = table.pairs("set")?;
         let mut bindless = HashSet::<u32>::new();
         for pair in &sets {
-            if pair.table()?.read("bindless", Value::boolean)? == Some(true) {
+            if pair.table()?.flag("bindless")? {
                 bindless.extend(pair.key.parse::<u32>());
             }
         }
         for pair in sets {
-            let at_key = |message: String| Mistake::new(&pair.key_span, message);
             let set = pair.key.parse::<u32>().map_err(|_| {
-                at_key(format!("`{}` is not the number of a set", pair.key))
+                pair.key_mistake(format!("`{}` is not the number of a set", pair.key))
                     .with_help(format!("write `[layout.{}.set.0]`", value.key))
             })?;
             if layout.heap_set == Some(set) {
-                return Err(at_key(format!("set {set} is also this layout's `heap_set`"))
-                    .with_help("give the heaps a set of their own"));
+                let mistake =
+                    pair.key_mistake(format!("set {set} is also this layout's `heap_set`"));
+                return Err(mistake.with_help("give the heaps a set of their own"));
             }
             spans.insert(Setting::Set(set), pair.key_span.clone());
-            if layout
-                .sets
-                .insert(set, read_set(&pair, set, |set| bindless.contains(&set), &mut spans)?)
-                .is_some()
-            {
-                return Err(at_key(format!("set {set} is given twice")));
+            if layout.sets.insert(set, read_set(&pair, set, &bindless, &mut spans)?).is_some() {
+                return Err(pair.key_mistake(format!("set {set} is given twice")));
             }
         }
         Ok(Self { name: value.key.into(), layout, spans })
@@ -114,9 +119,7 @@ fn read_varyings(items: &[Value]) -> Result<Vec<String>> {
     let mut seen = HashSet::new();
     let read = |item: &Value| {
         let text = item.text()?;
-        let is_name = text.starts_with(|first: char| !first.is_ascii_digit())
-            && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        if !is_name {
+        if !is_identifier(text) {
             return Err(item.mistake("this is not a semantic").with_help("write \"TEXCOORD0\""));
         }
         if !seen.insert(Semantic::parse(text)) {
@@ -125,25 +128,6 @@ fn read_varyings(items: &[Value]) -> Result<Vec<String>> {
         Ok(text.into())
     };
     items.iter().map(read).collect()
-}
-
-fn read_places(
-    table: &Table,
-    layout: &mut Layout,
-    spans: &mut BTreeMap<Setting, Span>,
-) -> Result<()> {
-    let places = table.table("places")?;
-    for (reserved, key) in PLACES {
-        let Some(value) = places.get(key.name) else { continue };
-        let table = value.table()?;
-        let class =
-            if reserved == Reserved::DynamicTable { RegisterClass::T } else { RegisterClass::B };
-        layout.places.insert(reserved, read_pins(&table, class)?);
-        layout.vertex_buffer_count =
-            table.read("count", Value::number)?.or(layout.vertex_buffer_count);
-        spans.insert(Setting::Reserved(reserved), value.span());
-    }
-    Ok(())
 }
 
 /// The places of something that bake adds, whose register has this letter.
@@ -158,29 +142,25 @@ fn read_pins(table: &Table, class: RegisterClass) -> Result<Pins> {
     }
 }
 
-/// `is_bindless` says so of any set of the layout.
 fn read_set(
     value: &Value,
     set: u32,
-    is_bindless: impl Fn(u32) -> bool,
+    bindless_sets: &HashSet<u32>,
     spans: &mut BTreeMap<Setting, Span>,
 ) -> Result<SetLayout> {
     let table = value.table()?;
-    let bindless = is_bindless(set);
-    let argument_buffer = table.read("argument_buffer", Value::boolean)?.unwrap_or(false);
+    let bindless = bindless_sets.contains(&set);
+    let argument_buffer = table.flag("argument_buffer")?;
     let needs_table = |value: &Value, what: &str, set: u32| {
-        value
-            .mistake(format!("only a bindless set has {what}, and set {set} is bound"))
-            .with_help(format!("give set {set} `bindless = true`"))
+        let message = format!("only a bindless set has {what}, and set {set} is bound");
+        value.mistake(message).with_help(format!("give set {set} `bindless = true`"))
     };
+    let misaligned = format!("`push_constant` must be a multiple of 4 below {MAX_PUSH_CONSTANTS}");
     let start = table.read("start", |start| {
-        let offset = start.table()?.read("push_constant", Value::number)?;
-        match offset {
+        match start.table()?.read("push_constant", Value::number)? {
             _ if !bindless => Err(needs_table(start, "a `start`", set)),
             Some(offset) if offset % 4 == 0 => Ok(offset),
-            _ => Err(start.mistake(format!(
-                "`push_constant` must be a multiple of 4 below {MAX_PUSH_CONSTANTS}"
-            ))),
+            _ => Err(start.mistake(misaligned)),
         }
     })?;
     if let Some(place) = table.get("place").filter(|_| !bindless && !argument_buffer) {
@@ -194,17 +174,13 @@ fn read_set(
     for (index, value) in table.list("bindings")?.iter().enumerate() {
         let (rule, keys) = rule::read(value, set)?;
         let home = rule.to_set.unwrap_or(set);
-        if !is_bindless(home) && rule::TABLE_KEYS.iter().any(|key| rule::is_set(&keys, key)) {
+        let needs_slot = rule::TABLE_KEYS.iter().any(|key| rule::is_set(&keys, key));
+        if needs_slot && !bindless_sets.contains(&home) {
             return Err(needs_table(value, "slots", home));
         }
         spans.insert(Setting::Binding { set, index }, value.span());
         bindings.push(rule);
     }
-    Ok(SetLayout {
-        bindless,
-        argument_buffer,
-        place: read_pins(&place, RegisterClass::T)?,
-        start,
-        bindings,
-    })
+    let place = read_pins(&place, RegisterClass::T)?;
+    Ok(SetLayout { bindless, argument_buffer, place, start, bindings })
 }

@@ -102,8 +102,7 @@ impl Config {
         let table = Table::document(document.get_ref(), *PROJECT)?;
 
         let settings = Settings::default().overridden_by(&table, root)?;
-        let unsupported = |value: &Value| value.choice(SKIPS);
-        let skip_unsupported = table.read("unsupported", unsupported)?.unwrap_or(false);
+        let skip_unsupported = table.read("unsupported", |it| it.choice(SKIPS))?.unwrap_or(false);
 
         let size = |value: &Value| {
             let help = "write a size such as \"500 MiB\" or \"2 GB\"";
@@ -122,20 +121,16 @@ impl Config {
 
         let layouts = table.pairs("layout")?;
         let layouts = layouts.iter().map(NamedLayout::read).collect::<Result<Vec<_>>>()?;
-        let blocks = table
-            .list("shader")
-            .map_err(|mistake| mistake.with_help("start each shader with `[[shader]]`"))?;
+        let blocks = table.blocks("shader")?;
         let blocks = blocks.iter().map(|block| Block::read(block, &settings, &layouts, root));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
         if blocks.is_empty() {
             return Err(Mistake::new(&(0..0), "this project lists no shader")
                 .with_help("add `[[shader]]`, and under it `path = \"shaders/*.frag\"`"));
         }
-        let pipelines = table
-            .list("pipeline")
-            .map_err(|mistake| mistake.with_help("start each pipeline with `[[pipeline]]`"))?;
-        let pipelines =
-            pipelines.iter().map(|block| pipeline::read(block, root)).collect::<Result<_>>()?;
+        let pipelines = table.blocks("pipeline")?;
+        let pipelines = pipelines.iter().map(|block| pipeline::read(block, root));
+        let pipelines = pipelines.collect::<Result<_>>()?;
         Ok(Self { max_cache_size, remote, skip_unsupported, profile, layouts, blocks, pipelines })
     }
 }
@@ -157,7 +152,7 @@ fn bad_syntax(text: &str, error: &toml::de::Error) -> Mistake {
 
 fn read_profile(profiles: &Table, name: &str, strips: bool) -> Result<Profile> {
     let table = profiles.table(name)?;
-    let debug = table.read("debug", Value::boolean)?.unwrap_or(false);
+    let debug = table.flag("debug")?;
     let optimize = table.read("optimize", Value::boolean)?.unwrap_or(true);
     Ok(Profile { debug, optimize, strip: strips && !debug })
 }

@@ -202,6 +202,8 @@ fn has_odd_port(host: &str) -> bool {
     after_ipv6.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())
 }
 
+const NO_FOLDER: &str = "this is no folder; write a server as grpc://HOST:PORT, and set BAKE_REMOTE_TOKEN for a password";
+
 /// Such text is an address without its scheme. As a folder, its password would be shown and stored.
 fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
     let first = place.split(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
@@ -209,9 +211,7 @@ fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
     // Windows writes a WebDAV share as `\\HOST@SSL\FOLDER`.
     let is_share = place.starts_with(r"\\");
     if first.contains(':') && !is_drive || first.contains('@') && !is_share || has_login(place) {
-        return Err(
-            "this is no folder; write a server as grpc://HOST:PORT, and set BAKE_REMOTE_TOKEN for a password",
-        );
+        return Err(NO_FOLDER);
     }
     match at_home(place.as_ref()).to_string_lossy().starts_with('~') {
         true => Err("only `~/` stands for a home folder, and only your own; write the path out"),
@@ -221,8 +221,6 @@ fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
 
 /// No shell has seen `bake.toml`, nor every variable.
 fn at_home(path: &Path) -> PathBuf {
-    match path.strip_prefix("~").ok().zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => path.into(),
-    }
+    let (rest, home) = (path.strip_prefix("~").ok(), std::env::home_dir());
+    rest.zip(home).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }

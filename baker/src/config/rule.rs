@@ -83,35 +83,32 @@ pub(super) fn read<'a>(value: &Value<'a>, set: u32) -> Result<(BindingRule, Tabl
         (None, Some(binding), None) => Pick::Binding(binding.number()?),
         (None, None, Some(text)) => Pick::Register(register(text, set)?),
         _ => {
-            return Err(
-                value.mistake("pick the resource by one of `name`, `binding` and `register`")
-            );
+            let message = "pick the resource by one of `name`, `binding` and `register`";
+            return Err(value.mistake(message));
         }
     };
     let to_set = table.read("to_set", Value::number)?;
     let space = to_set.unwrap_or(set);
-    let flag = |key| Ok(table.read(key, Value::boolean)?.unwrap_or(false));
     let options = BindingOptions {
         slot: table.read("slot", Value::number)?,
         count: table.read("count", Value::number)?,
         read_only: table.read("access", |access| access.choice(ACCESS))?.is_some(),
-        sized: flag("sized")?,
-        dynamic: flag("dynamic")?,
-        bound: flag("bound")?,
-        heap: flag("heap")?,
+        sized: table.flag("sized")?,
+        dynamic: table.flag("dynamic")?,
+        bound: table.flag("bound")?,
+        heap: table.flag("heap")?,
         sampler: table.read("sampler", sampler)?,
         place: pins(&table, space)?,
         sampler_place: pins(&table.table("sampler_place")?, space)?,
         counter_place: pins(&table.table("counter_place")?, space)?,
     };
-    for (at, home) in OTHER_HOMES.iter().enumerate().filter(|(_, key)| is_set(&table, key)) {
-        if let Some(rival) =
-            OTHER_HOMES[at + 1..].iter().chain(&TABLE_KEYS).find(|key| is_set(&table, key))
-        {
-            return Err(value
-                .mistake(format!("an entry cannot have both `{home}` and `{rival}`"))
-                .with_help(format!("with `{home}` it is in no table; remove one of them")));
-        }
+    let mut homes = OTHER_HOMES.iter().chain(&TABLE_KEYS).filter(|key| is_set(&table, key));
+    if let (Some(home), Some(rival)) = (homes.next(), homes.next())
+        && OTHER_HOMES.contains(home)
+    {
+        let message = format!("an entry cannot have both `{home}` and `{rival}`");
+        let help = format!("with `{home}` it is in no table; remove one of them");
+        return Err(value.mistake(message).with_help(help));
     }
     Ok((BindingRule { pick, stage: table.read("stage", Value::named)?, to_set, options }, table))
 }
@@ -157,16 +154,16 @@ fn sampler(value: &Value) -> Result<StaticSampler> {
     let table = value.table()?;
     let filter = |value: &Value| value.choice(FILTERS);
     let mut sampler = StaticSampler::default();
-    table.update("filter", &mut sampler.filter, filter)?;
+    sampler.filter = table.read("filter", filter)?.unwrap_or(sampler.filter);
     sampler.mip_filter = table.read("mip_filter", filter)?.unwrap_or(sampler.filter);
-    table.update("address", &mut sampler.address, addresses)?;
+    sampler.address = table.read("address", addresses)?.unwrap_or(sampler.address);
     let is_linear = [sampler.filter, sampler.mip_filter] == [Filter::Linear; 2];
     sampler.anisotropy = table.read("anisotropy", |value| match value.number()? {
         samples if is_linear => Ok(samples),
         _ => Err(value.mistake("`anisotropy` needs linear filters")),
     })?;
     sampler.compare = table.read("compare", |value| value.choice(COMPARISONS))?;
-    table.update("border", &mut sampler.border, |value| value.choice(BORDERS))?;
+    sampler.border = table.read("border", |value| value.choice(BORDERS))?.unwrap_or(sampler.border);
     Ok(sampler)
 }
 

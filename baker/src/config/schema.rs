@@ -25,9 +25,12 @@ fn of_kind(kind: Kind) -> Value {
         Kind::OneOrList(item) => json!({ "anyOf": [of_kind(*item), of_kind(Kind::List(item))] }),
         Kind::Map(names, item) => {
             let mut schema = json!({ "type": "object", "additionalProperties": of_kind(*item) });
-            if let Some(pattern) = pattern(names) {
-                schema["propertyNames"] = json!({ "pattern": pattern });
-            }
+            let pattern = match names {
+                Names::Any => return schema,
+                Names::Macros => "^[A-Za-z_][A-Za-z0-9_]*$",
+                Names::Numbers => "^[+]?[0-9]+$",
+            };
+            schema["propertyNames"] = json!({ "pattern": pattern });
             schema
         }
         Kind::Table(_) => {
@@ -56,12 +59,4 @@ fn of_key(key: &Key) -> Value {
 pub(super) fn default(key: &Key) -> Option<Value> {
     let toml: toml::Value = key.default?.parse().expect("a declared default is TOML");
     Some(json!(toml))
-}
-
-fn pattern(names: Names) -> Option<&'static str> {
-    match names {
-        Names::Any => None,
-        Names::Macros => Some("^[A-Za-z_][A-Za-z0-9_]*$"),
-        Names::Numbers => Some("^[+]?[0-9]+$"),
-    }
 }

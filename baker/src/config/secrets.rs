@@ -56,14 +56,10 @@ pub(super) fn hide(text: &str, mistake: Mistake) -> Mistake {
     let (start, line) = line_of(text, &mistake);
     let is_heading = |line: &&str| line.trim_start().starts_with('[');
     let heading = text[..start + line.len()].lines().rfind(is_heading).unwrap_or_default();
-    let is_remote = [heading, line]
-        .map(str::to_lowercase)
-        .iter()
-        .any(|it| it.contains("remot") || it.contains("headers"));
-    match is_remote || names_secret(line) || line.contains('@') {
-        true => Mistake { shown_until: Some(start), ..mistake },
-        false => mistake,
-    }
+    let names_server = |text: String| text.contains("remot") || text.contains("headers");
+    let is_remote = [heading, line].map(str::to_lowercase).into_iter().any(names_server);
+    let is_hidden = is_remote || names_secret(line) || line.contains('@');
+    if is_hidden { Mistake { shown_until: Some(start), ..mistake } } else { mistake }
 }
 
 /// Hides a line that is not TOML, unless it starts with a key that bake knows, or as a table does.
@@ -71,10 +67,8 @@ pub(super) fn hide_unknown(text: &str, mistake: Mistake) -> Mistake {
     let (start, line) = line_of(text, &mistake);
     let is_in_key = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let key = line.trim_start().split(|letter| !is_in_key(letter)).next().unwrap_or_default();
-    match line.trim_start().starts_with('[') || declares(*PROJECT, key) {
-        true => mistake,
-        false => Mistake { shown_until: Some(start), ..mistake },
-    }
+    let is_known = line.trim_start().starts_with('[') || declares(*PROJECT, key);
+    if is_known { mistake } else { Mistake { shown_until: Some(start), ..mistake } }
 }
 
 fn declares(kind: Kind, name: &str) -> bool {

@@ -10,7 +10,7 @@ use bake_translator::keys::{Choices, Key, Kind, Names, Values, flag, key, words}
 use bake_translator::{LanguageInfo, Preset, PresetValue, Route, TargetInfo};
 use relative_path::{PathExt, RelativePath};
 
-use super::value::{Mistake, Result, Span, Table, Value};
+use super::value::{Result, Span, Table, Value, is_identifier};
 use crate::metal::Sdk;
 
 #[rustfmt::skip]
@@ -120,11 +120,11 @@ impl Settings {
     }
 
     pub(super) fn overridden_by(mut self, table: &Table, root: &Path) -> Result<Self> {
-        table.update("targets", &mut self.targets, targets)?;
+        self.targets = table.read("targets", targets)?.unwrap_or(self.targets);
         let include = table.list("include")?;
         let include = include.iter().map(|folder| path(folder, root));
         self.include.splice(..0, include.collect::<Result<Vec<_>>>()?);
-        table.update("preset", &mut self.preset, |value| value.choice(PRESETS))?;
+        self.preset = table.read("preset", |value| value.choice(PRESETS))?.unwrap_or(self.preset);
         self.read_declared(table)?;
         for &target in Target::ALL {
             let own = table.table(target.name())?;
@@ -209,22 +209,17 @@ pub fn alternatives(names: &[impl ToString]) -> String {
 
 fn version<'a>(value: &Value<'a>, known: &[&str]) -> Result<&'a str> {
     let help = || format!("use one of \"{}\"", known.join("\", \""));
-    match value.text().map_err(|mistake| mistake.with_help(help()))? {
-        text if known.contains(&text) => Ok(text),
-        text => {
-            Err(value.mistake(format!("`{}` cannot be \"{text}\"", value.key)).with_help(help()))
-        }
-    }
+    let text = value.text().map_err(|mistake| mistake.with_help(help()))?;
+    let unknown = || value.mistake(format!("`{}` cannot be \"{text}\"", value.key));
+    if known.contains(&text) { Ok(text) } else { Err(unknown().with_help(help())) }
 }
 
 pub(super) fn macro_name<'a>(pair: &Value<'a>) -> Result<&'a str> {
-    let name = pair.key;
-    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
-    if starts_well && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
-        return Ok(name);
+    if is_identifier(pair.key) {
+        return Ok(pair.key);
     }
-    Err(Mistake::new(&pair.key_span, format!("`{name}` cannot be the name of a macro"))
-        .with_help("use letters, digits and `_`, and do not start with a digit"))
+    let mistake = pair.key_mistake(format!("`{}` cannot be the name of a macro", pair.key));
+    Err(mistake.with_help("use letters, digits and `_`, and do not start with a digit"))
 }
 
 /// A path from `root`, with `/`. An absolute one is made relative, to keep it out of the keys.
@@ -232,9 +227,8 @@ pub(super) fn path(value: &Value, root: &Path) -> Result<String> {
     let text = value.text()?.replace('\\', "/");
     // In double quotes, the `\t` of `shaders\tonemap.frag` is a tab.
     if text.contains(char::is_control) {
-        return Err(value
-            .mistake("this path has a control character")
-            .with_help("write `/` for `\\`"));
+        let mistake = value.mistake("this path has a control character");
+        return Err(mistake.with_help("write `/` for `\\`"));
     }
     let relative = if Path::new(&text).is_absolute() {
         // Windows has no relative path to another drive.

@@ -9,7 +9,7 @@ use bake_translator::keys::{Key, Kind, Names, STAGE, key};
 
 use super::layout::NamedLayout;
 use super::settings::{self, Settings};
-use super::value::{Result, Span, Value};
+use super::value::{Mistake, Result, Span, Value};
 use super::variants::Variants;
 
 #[rustfmt::skip]
@@ -47,6 +47,11 @@ pub struct Block {
 }
 
 impl Block {
+    /// A mistake that points at the block's `path`.
+    pub fn mistake(&self, message: String) -> Mistake {
+        Mistake::new(&self.path_span, message)
+    }
+
     pub(super) fn read(
         value: &Value,
         inherited: &Settings,
@@ -59,9 +64,9 @@ impl Block {
         })?;
         let entries = table.read("entries", entries)?.unwrap_or_default();
         if let Some(stage) = table.get("stage").filter(|_| !entries.is_empty()) {
-            return Err(stage
-                .mistake("a shader cannot have both `stage` and `entries`")
-                .with_help("`entries` gives each entry point its stage; remove `stage`"));
+            let help = "`entries` gives each entry point its stage; remove `stage`";
+            let mistake = stage.mistake("a shader cannot have both `stage` and `entries`");
+            return Err(mistake.with_help(help));
         }
         let settings = inherited.clone().overridden_by(&table, root)?;
         let from_root = settings::path(path, root)?;

@@ -89,6 +89,10 @@ impl<'a> Value<'a> {
         Mistake::new(&self.span(), message)
     }
 
+    pub fn key_mistake(&self, message: String) -> Mistake {
+        Mistake::new(&self.key_span, message)
+    }
+
     fn expected(&self, what: &str) -> Mistake {
         let found = self.value.get_ref().type_str();
         self.mistake(format!("`{}` takes {what}, not this {found}", self.key))
@@ -105,10 +109,9 @@ impl<'a> Value<'a> {
     pub fn number(&self) -> Result<u32> {
         let integer = self.value.get_ref().as_integer().ok_or_else(|| self.expected("a number"))?;
         let (least, most) = self.kind.range();
-        let number = u32::from_str_radix(integer.as_str(), integer.radix()).ok();
-        match number {
-            Some(number) if (least..=most).contains(&number) => Ok(number),
-            Some(_) if most == u32::MAX => {
+        match u32::from_str_radix(integer.as_str(), integer.radix()) {
+            Ok(number) if (least..=most).contains(&number) => Ok(number),
+            Ok(_) if most == u32::MAX => {
                 Err(self.mistake(format!("`{}` must be at least {least}", self.key)))
             }
             _ => Err(self.mistake(format!("`{}` must be from {least} to {most}", self.key))),
@@ -121,16 +124,12 @@ impl<'a> Value<'a> {
             DeValue::Integer(value) => {
                 i64::from_str_radix(value.as_str(), value.radix()).ok().map(Scalar::Int)
             }
-            DeValue::Float(value) => value
-                .as_str()
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite())
-                .map(Scalar::Float),
+            DeValue::Float(value) => {
+                value.as_str().parse().ok().filter(|it: &f64| it.is_finite()).map(Scalar::Float)
+            }
             DeValue::String(text) if text.contains(['\n', '\r', '\0']) || text.ends_with('\\') => {
-                return Err(
-                    self.mistake(format!("the value of `{}` must fit on one line", self.key))
-                );
+                let message = format!("the value of `{}` must fit on one line", self.key);
+                return Err(self.mistake(message));
             }
             DeValue::String(text) => Some(Scalar::Text(text.to_string())),
             _ => return Err(self.expected("a number, a string, true or false")),
@@ -159,12 +158,9 @@ impl<'a> Value<'a> {
     }
 
     pub fn list(&self) -> Result<Vec<Self>> {
-        let items =
-            self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in [ ]"))?;
-        Ok(items
-            .iter()
-            .map(|value| Self { value, kind: self.kind.item(), ..self.clone() })
-            .collect())
+        let items = self.value.get_ref().as_array();
+        let item = |value| Self { value, kind: self.kind.item(), ..self.clone() };
+        Ok(items.ok_or_else(|| self.expected("a list in [ ]"))?.iter().map(item).collect())
     }
 
     /// A table whose keys the user chooses, in the order written.
@@ -180,13 +176,10 @@ impl<'a> Value<'a> {
 }
 
 fn pairs<'a>(table: &'a DeTable<'a>, kind: Kind) -> Vec<Value<'a>> {
-    let pair = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, _)| Value {
-        key: key.get_ref(),
-        key_span: key.span(),
-        kind,
-        value,
-    };
-    let mut pairs: Vec<_> = table.iter().map(pair).collect();
+    let mut pairs = Vec::new();
+    for (key, value) in table {
+        pairs.push(Value { key: key.get_ref(), key_span: key.span(), kind, value });
+    }
     pairs.sort_by_key(|pair| pair.key_span.start);
     pairs
 }
@@ -229,17 +222,14 @@ impl<'a> Table<'a> {
         self.get(key).map(read).transpose()
     }
 
-    /// Overwrites `place` if `key` is there.
-    pub fn update<T>(
-        &self,
-        key: &str,
-        place: &mut T,
-        read: impl FnOnce(&Value<'a>) -> Result<T>,
-    ) -> Result<()> {
-        if let Some(value) = self.read(key, read)? {
-            *place = value;
-        }
-        Ok(())
+    /// A key that is false unless it is set.
+    pub fn flag(&self, key: &str) -> Result<bool> {
+        Ok(self.read(key, Value::boolean)?.unwrap_or(false))
+    }
+
+    /// The `[[key]]` blocks.
+    pub fn blocks(&self, key: &str) -> Result<Vec<Value<'a>>> {
+        self.list(key).map_err(|it| it.with_help(format!("start each {key} with `[[{key}]]`")))
     }
 
     pub fn list(&self, key: &str) -> Result<Vec<Value<'a>>> {
@@ -256,8 +246,13 @@ impl<'a> Table<'a> {
     }
 }
 
+pub fn is_identifier(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 fn unknown_key(pair: &Value, table: Kind) -> Mistake {
-    let mistake = Mistake::new(&pair.key_span, format!("unknown key `{}`", pair.key));
+    let mistake = pair.key_mistake(format!("unknown key `{}`", pair.key));
     // It may be a slip for the name of a secret.
     let mistake = Mistake { shown_until: Some(pair.key_span.end), ..mistake };
     match pair.key {

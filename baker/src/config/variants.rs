@@ -47,15 +47,9 @@ impl Variants {
         for pair in table.pairs("constants")? {
             let axis = pair.is_list().then(|| variants.add_axis(&pair)).transpose()?;
             let values = if pair.is_list() { pair.list()? } else { vec![pair.clone()] };
-            variants.constants.push(Constant {
-                key: pair
-                    .key
-                    .parse()
-                    .map_or_else(|_| ConstantKey::Name(pair.key.into()), ConstantKey::Id),
-                values: values.iter().map(constant_value).collect::<Result<_>>()?,
-                span: pair.key_span,
-                axis,
-            });
+            let values = values.iter().map(constant_value).collect::<Result<_>>()?;
+            let key = pair.key.parse().map_or(ConstantKey::Name(pair.key.into()), ConstantKey::Id);
+            variants.constants.push(Constant { key, values, span: pair.key_span, axis });
         }
 
         if variants.refusal.is_some() {
@@ -63,21 +57,18 @@ impl Variants {
         }
 
         let rules = table.list("exclude")?;
-        let rules =
-            rules.iter().map(|rule| variants.exclusion(rule)).collect::<Result<Vec<_>>>()?;
+        let rules = rules.iter().map(|rule| variants.exclusion(rule));
+        let rules = rules.collect::<Result<Vec<_>>>()?;
         let is_kept = |&number: &u32| {
             let chosen: Vec<_> = choices(&variants.axes, number).collect();
-            !rules
-                .iter()
-                .any(|rule| rule.iter().all(|(axis, named)| named.contains(&chosen[*axis])))
+            let holds = |(axis, named): &(usize, Vec<usize>)| named.contains(&chosen[*axis]);
+            !rules.iter().any(|rule| rule.iter().all(holds))
         };
         variants.numbers = (0..variants.combinations() as u32).filter(is_kept).collect();
-        match table.get("exclude") {
-            Some(exclude) if variants.numbers.is_empty() => {
-                Err(exclude.mistake("`exclude` leaves no variant"))
-            }
-            _ => Ok(variants),
+        if let Some(exclude) = table.get("exclude").filter(|_| variants.numbers.is_empty()) {
+            return Err(exclude.mistake("`exclude` leaves no variant"));
         }
+        Ok(variants)
     }
 
     /// Sets and unsets the macros of one variant.
@@ -105,10 +96,9 @@ impl Variants {
 
     fn add_axis(&mut self, pair: &Value) -> Result<usize> {
         let name = pair.key;
-        let at_key = |message: String| Mistake::new(&pair.key_span, message);
         if self.axes.iter().any(|axis| axis.name == name) {
-            return Err(at_key(format!("`{name}` is an axis of both `variants` and `constants`"))
-                .with_help("name the constant by its id"));
+            let message = format!("`{name}` is an axis of both `variants` and `constants`");
+            return Err(pair.key_mistake(message).with_help("name the constant by its id"));
         }
         let (mut values, mut seen) = (Vec::new(), HashSet::new());
         for value in pair.list()? {
@@ -123,10 +113,9 @@ impl Variants {
         }
         self.axes.push(Axis { name: name.into(), values });
         if self.refusal.is_none() && self.combinations() > MAX_VARIANTS.into() {
-            self.refusal = Some(
-                at_key(format!("`{name}` takes this shader past {MAX_VARIANTS} variants"))
-                    .with_help("split the shader, or branch on a specialisation constant"),
-            );
+            let message = format!("`{name}` takes this shader past {MAX_VARIANTS} variants");
+            let help = "split the shader, or branch on a specialisation constant";
+            self.refusal = Some(pair.key_mistake(message).with_help(help));
         }
         Ok(self.axes.len() - 1)
     }
@@ -135,7 +124,7 @@ impl Variants {
         let names: Vec<_> = self.axes.iter().map(|axis| axis.name.as_str()).collect();
         let condition = |pair: &Value| {
             let axis = names.iter().position(|name| *name == pair.key).ok_or_else(|| {
-                Mistake::new(&pair.key_span, format!("this shader has no axis `{}`", pair.key))
+                pair.key_mistake(format!("this shader has no axis `{}`", pair.key))
                     .suggesting(pair.key, &names)
             })?;
             let known: Vec<_> = self.axes[axis].values.iter().map(String::as_str).collect();
@@ -154,13 +143,13 @@ impl Variants {
 }
 
 fn constant_value(value: &Value) -> Result<ConstantValue> {
+    let key = value.key;
     match value.scalar()? {
         Scalar::Bool(value) => Ok(ConstantValue::Bool(value)),
         Scalar::Int(value) => Ok(ConstantValue::Int(value)),
         Scalar::Float(value) => Ok(ConstantValue::Float(value)),
         Scalar::Text(_) => {
-            Err(value
-                .mistake(format!("the constant `{}` takes a number, true or false", value.key)))
+            Err(value.mistake(format!("the constant `{key}` takes a number, true or false")))
         }
     }
 }

@@ -24,11 +24,10 @@ impl Dxc {
             let (file, path) = (File::open(&path)?, path::absolute(&path)?);
             let metadata = file.metadata()?;
             let stamp = (metadata.len(), metadata.modified().ok());
-            let hash =
-                match earlier.filter(|earlier| earlier.path == path && earlier.stamp == stamp) {
-                    Some(earlier) => earlier.hash,
-                    None => blake3::Hasher::new().update_reader(file)?.finalize().into(),
-                };
+            let hash = match earlier.filter(|it| it.path == path && it.stamp == stamp) {
+                Some(earlier) => earlier.hash,
+                None => blake3::Hasher::new().update_reader(file)?.finalize().into(),
+            };
             Ok(Self { path, hash, stamp })
         };
         let unreadable =

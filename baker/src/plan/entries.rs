@@ -8,6 +8,7 @@ use bake_translator::{Diagnostic, Entry, EntryPoints, FoundEntry, Outcome};
 use rayon::prelude::*;
 
 use super::dxc::Dxc;
+use super::route::INSTALL_DXC;
 use super::{Group, PlannedShader, Unit, naming, pipelines, route};
 use crate::config::{Block, COMPILER, Mistake, alternatives};
 use crate::files::{FileState, Snapshot};
@@ -60,14 +61,11 @@ pub fn find_entries<'a>(
         let metallib =
             shader.sdk.map(|sdk| &*metal.entry(sdk).or_insert_with(|| chain.find_metal(sdk)));
         for entry in entries {
-            match owners.insert((&shader.name, entry.name.clone()), &shader.path) {
-                None => plan.units.push(Unit {
-                    shader,
-                    entry,
-                    front: shader.front_end(dxc),
-                    metallib: metallib.cloned(),
-                }),
-                Some(other) => plan.mistakes.push(clash(shader, &entry, other)),
+            if let Some(other) = owners.insert((&shader.name, entry.name.clone()), &shader.path) {
+                plan.mistakes.push(clash(shader, &entry, other));
+            } else {
+                let front = shader.front_end(dxc);
+                plan.units.push(Unit { shader, entry, front, metallib: metallib.cloned() });
             }
         }
     }
@@ -79,16 +77,13 @@ pub fn find_entries<'a>(
 
 fn clash(shader: &PlannedShader, entry: &Entry, other_path: &str) -> Mistake {
     let PlannedShader { name, path, block, .. } = shader;
-    let from = if path == other_path {
-        format!("both from {path}")
-    } else {
-        format!("from {other_path} and {path}")
+    let from = match path == other_path {
+        true => format!("both from {path}"),
+        false => format!("from {other_path} and {path}"),
     };
-    Mistake::new(
-        &block.path_span,
-        format!("two outputs would be called `{name}:{}`, {from}", entry.name),
-    )
-    .with_help("give each a block with a `name` of its own, or pick one with `stage` or `entries`")
+    let help = "give each a block with a `name` of its own, or pick one with `stage` or `entries`";
+    let message = format!("two outputs would be called `{name}:{}`, {from}", entry.name);
+    block.mistake(message).with_help(help)
 }
 
 fn check(shader: &PlannedShader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Result<(), Mistake> {
@@ -98,24 +93,20 @@ fn check(shader: &PlannedShader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Resu
             Some(spelt) => format!("the case of its letters differs: write {spelt}"),
             None => "paths start at this file's folder, and `FOLDER/*.frag` names many".into(),
         };
-        return Err(
-            Mistake::new(&block.path_span, format!("there is no file {path}")).with_help(help)
-        );
+        return Err(block.mistake(format!("there is no file {path}")).with_help(help));
     }
     if let Some(refusal) = &block.variants.refusal {
         return Err(refusal.clone());
     }
     if shader.language.is_none() {
-        let help =
-            format!("set `language` to {}; a header needs no block", alternatives(Language::ALL));
-        return Err(Mistake::new(&block.path_span, format!("cannot tell the language of {path}"))
-            .with_help(help));
+        let known = alternatives(Language::ALL);
+        let help = format!("set `language` to {known}; a header needs no block");
+        return Err(block.mistake(format!("cannot tell the language of {path}")).with_help(help));
     }
     route::check(shader, dxc)?;
     if shader.may_use_dxc() && dxc.is_none() && block.settings.compiler() == "dxc" {
-        return Err(Mistake::new(&block.settings.span(COMPILER), "DXC was not found").with_help(
-            "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library",
-        ));
+        let span = block.settings.span(COMPILER);
+        return Err(Mistake::new(&span, "DXC was not found").with_help(INSTALL_DXC));
     }
     Ok(())
 }
@@ -151,10 +142,8 @@ fn search(
 ) -> Result<Outcome<Vec<FoundEntry>>, Error> {
     let Block { variants, settings, .. } = shader.block;
     let groups = shader.groups(&settings.targets);
-    let all = variants
-        .numbers
-        .iter()
-        .flat_map(|&variant| groups.iter().map(move |group| (variant, group[0])));
+    let of_variant = |&variant: &u32| groups.iter().map(move |group| (variant, group[0]));
+    let all = variants.numbers.iter().flat_map(of_variant);
     let can_differ = shader.language_info().entry_points == EntryPoints::ChosenByMacros;
     let count = if can_differ { usize::MAX } else { 1 };
     let front = shader.front_end(dxc);
@@ -180,20 +169,19 @@ fn search(
 /// The source's word on a stage comes first, then the block's, then the file name's.
 fn with_stages(shader: &PlannedShader, found: Vec<FoundEntry>) -> Result<Vec<Entry>, Mistake> {
     let PlannedShader { path, block, .. } = shader;
+    let help =
+        "set `stage` or `entries`, or name it like x.frag or x_ps.hlsl; a header needs no block";
+    let unknown = || block.mistake(format!("cannot tell the stage of {path}")).with_help(help);
     let mut entries = Vec::new();
     for FoundEntry { name, stage } in found {
-        let stage = stage.or(block.stage).or_else(|| naming::stage(path)).ok_or_else(|| {
-            Mistake::new(&block.path_span, format!("cannot tell the stage of {path}")).with_help(
-                "set `stage` or `entries`, or name it like x.frag or x_ps.hlsl; a header needs no block",
-            )
-        })?;
+        let stage = stage.or(block.stage).or_else(|| naming::stage(path)).ok_or_else(unknown)?;
         if block.stage.is_none_or(|wanted| wanted == stage) {
             entries.push(Entry { name, stage });
         }
     }
     if entries.is_empty() {
         let kind = block.stage.map_or(String::new(), |stage| format!("{stage} "));
-        return Err(Mistake::new(&block.path_span, format!("{path} has no {kind}entry point")));
+        return Err(block.mistake(format!("{path} has no {kind}entry point")));
     }
     Ok(entries)
 }

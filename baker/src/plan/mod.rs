@@ -53,6 +53,7 @@ impl PlannedShader<'_> {
     pub fn may_use_dxc(&self) -> bool {
         self.language_info().uses_dxc && self.block.settings.compiler() != "builtin"
     }
+
     pub fn layout(&self) -> Option<&Layout> {
         self.block.layout.map(|index| &self.config.layouts[index].layout)
     }
@@ -118,17 +119,17 @@ impl Unit<'_> {
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.
     pub fn job(&self, variant: u32, group: &[Target]) -> Job {
         let PlannedShader { config, block, .. } = self.shader;
-        let options = |&target: &Target| EmitOptions {
-            target,
-            values: block.settings.values.only(TargetInfo::of(target).keys),
-            layout: self.shader.layout().cloned().unwrap_or_default(),
-            strip: config.profile.strip,
-            flip_y: block.settings.flip_y.contains(&target),
-            preset: block.settings.preset,
-        };
-        let emit = |target| {
-            let metallib = self.metallib.clone().filter(|_| target == &Target::Msl);
-            Emit { options: options(target), link: None, metallib }
+        let emit = |&target: &Target| {
+            let options = EmitOptions {
+                target,
+                values: block.settings.values.only(TargetInfo::of(target).keys),
+                layout: self.shader.layout().cloned().unwrap_or_default(),
+                strip: config.profile.strip,
+                flip_y: block.settings.flip_y.contains(&target),
+                preset: block.settings.preset,
+            };
+            let metallib = self.metallib.clone().filter(|_| target == Target::Msl);
+            Emit { options, link: None, metallib }
         };
         let mut front = self.front.clone();
         front.options.route = block.settings.route(group[0]);

@@ -34,14 +34,11 @@ fn stage_of_extension(extension: &str) -> Option<Stage> {
 
 pub fn language(path: &str) -> Option<Language> {
     let extension = stem_and_extension(path).1;
-    let has_it =
-        |&language: &Language| LanguageInfo::of(language).extensions.contains(&&*extension);
-    Language::ALL
-        .iter()
-        .copied()
-        .find(has_it)
-        .or(stage_of_extension(&extension).map(|_| Language::Glsl))
+    let has_it = |&it: &Language| LanguageInfo::of(it).extensions.contains(&&*extension);
+    let listed = Language::ALL.iter().copied().find(has_it);
+    listed.or(stage_of_extension(&extension).map(|_| Language::Glsl))
 }
+
 pub fn stage(path: &str) -> Option<Stage> {
     let (stem, extension) = stem_and_extension(path);
     let last_word = stem.rsplit_once(['.', '_', '-']).map(|(_, word)| word.to_ascii_lowercase());

@@ -104,22 +104,19 @@ fn pick<'u>(
         Some((name, entry)) if named(text).is_none() && !failed(text) => (name, Some(entry)),
         _ => (text.as_str(), None),
     };
-    let Some(found) = named(name) else {
-        if failed(name) {
-            return Ok(None);
-        }
-        let names: Vec<_> =
-            plan.units.iter().map(|unit| unit.shader.name.as_str()).take(1000).collect();
-        let mistake = Mistake::new(span, format!("no `[[shader]]` has the name or path `{name}`"));
-        return Err(mistake.suggesting(name, &names));
-    };
+    let found = named(name).unwrap_or_default();
     let entry_of = |unit: &usize| &plan.units[*unit].entry;
     let picked = found.iter().filter(|unit| entry.is_none_or(|name| entry_of(unit).name == name));
     let picked: Vec<usize> = picked.copied().collect();
+    if picked.is_empty() && failed(name) {
+        return Ok(None);
+    }
+    if found.is_empty() {
+        let names = Vec::from_iter(plan.units.iter().map(|unit| &*unit.shader.name).take(1000));
+        let mistake = Mistake::new(span, format!("no `[[shader]]` has the name or path `{name}`"));
+        return Err(mistake.suggesting(name, &names));
+    }
     if let Some(entry) = entry.filter(|_| picked.is_empty()) {
-        if failed(name) {
-            return Ok(None);
-        }
         let entries: Vec<_> = found.iter().map(|unit| entry_of(unit).name.as_str()).collect();
         let mistake = Mistake::new(span, format!("`{name}` has no entry point `{entry}`"));
         return Err(mistake.suggesting(entry, &entries));
@@ -143,14 +140,10 @@ fn listed<'u>(
             Some(picked) => units.extend(picked),
             None => failure = Some(failed_partner(&member.text)),
         }
-        if let Some([one, two]) = rivals(plan, &group(plan, units.clone(), None).units) {
-            let message = format!(
-                "a pipeline cannot have both the {} shader `{}` and the {} shader `{}`",
-                one.entry.stage,
-                one.label(),
-                two.entry.stage,
-                two.label()
-            );
+        if let Some(pair) = rivals(plan, &group(plan, units.clone(), None).units) {
+            let [one, two] =
+                pair.map(|it| format!("the {} shader `{}`", it.entry.stage, it.label()));
+            let message = format!("a pipeline cannot have both {one} and {two}");
             let help = "pick one entry point with \"NAME:ENTRY\"";
             return Err(Mistake::new(&member.span, message).with_help(help));
         }
@@ -168,12 +161,8 @@ fn mixed_routes(plan: &Plan, group: &Group) -> Option<Mistake> {
     let takes = |unit: &&Unit, route| unit.shader.block.settings.route(Target::Dxil) == route;
     let direct =
         units.clone().find(|unit| takes(unit, Route::Dxc)).filter(|_| group.is_pipeline)?;
-    let other = units.find(|unit| takes(unit, Route::Spirv))?;
-    let message = format!(
-        "`{}` takes `route = \"dxc\"`, but its partner `{}` does not",
-        direct.label(),
-        other.label()
-    );
+    let (one, other) = (direct.label(), units.find(|unit| takes(unit, Route::Spirv))?.label());
+    let message = format!("`{one}` takes `route = \"dxc\"`, but its partner `{other}` does not");
     let mistake = Mistake::new(&direct.shader.block.settings.span(ROUTE), message);
     Some(mistake.with_help("the routes pack varyings differently, so give all the stages one"))
 }

@@ -8,6 +8,8 @@ use super::dxc::Dxc;
 use crate::config::{COMPILER, Mistake, ROUTE};
 
 const OTHER_ROUTE: &str = "give this shader `dxil.route = \"spirv\"`";
+pub const INSTALL_DXC: &str =
+    "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library";
 
 pub fn check(shader: &PlannedShader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
     let PlannedShader { path, block, .. } = shader;
@@ -21,9 +23,7 @@ pub fn check(shader: &PlannedShader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
     } else if settings.compiler() == "builtin" {
         (at_compiler, "cannot use the built-in compiler".into(), "write \"dxc\" here")
     } else if dxc.is_none() {
-        let help =
-            "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library";
-        (at_route, "needs DXC, which was not found".into(), help)
+        (at_route, "needs DXC, which was not found".into(), INSTALL_DXC)
     } else if let Some(layout) = block.layout {
         let name = &shader.config.layouts[layout].name;
         (at_route, format!("cannot give {path} the layout `{name}`"), OTHER_ROUTE)

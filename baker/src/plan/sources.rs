@@ -44,11 +44,12 @@ pub fn find_sources<'a>(
             continue;
         }
         let matches = expand(&block.path);
-        let at_path = |message| Mistake::new(&block.path_span, message);
         if let Some(error) = &matches.error {
-            sources.mistakes.push(at_path(format!("cannot expand `{}`: {error}", block.path)));
+            let message = format!("cannot expand `{}`: {error}", block.path);
+            sources.mistakes.push(block.mistake(message));
         } else if matches.files.is_empty() {
-            sources.mistakes.push(at_path(format!("`{}` matches no file", block.path)).with_help(
+            let mistake = block.mistake(format!("`{}` matches no file", block.path));
+            sources.mistakes.push(mistake.with_help(
                 "paths start at this file's folder; `*` stays within a folder, and `**` goes below",
             ));
         }
@@ -82,6 +83,7 @@ impl Sources<'_> {
             self.shaders.iter_mut().for_each(|shader| shader.targets.retain(is_native));
         }
     }
+
     /// Makes Metal libraries for `system`, which could not load those of another.
     pub fn choose_sdk(&mut self, system: &str) {
         let sdk = match system {
@@ -97,7 +99,7 @@ impl Sources<'_> {
         if let Some(first) = shaders.peek().filter(|_| sdk.is_none()) {
             let message = format!("bake cannot make Metal libraries for {system}");
             let help = "set `metallib = false`, and compile the text in the game";
-            self.mistakes.push(Mistake::new(&first.block.path_span, message).with_help(help));
+            self.mistakes.push(first.block.mistake(message).with_help(help));
         }
         shaders.for_each(|shader| shader.sdk = sdk);
     }
@@ -111,11 +113,8 @@ fn has_metal(system: &str) -> bool {
 fn targets(block: &Block, asked: &[Target]) -> Vec<Target> {
     let is_wanted = |target: &Target| {
         let listed = block.settings.targets.contains(target);
-        if asked.is_empty() {
-            listed
-        } else {
-            asked.contains(target) && (listed || !block.has_own_targets)
-        }
+        let is_allowed = listed || !block.has_own_targets;
+        if asked.is_empty() { listed } else { asked.contains(target) && is_allowed }
     };
     Target::ALL.iter().copied().filter(is_wanted).collect()
 }
