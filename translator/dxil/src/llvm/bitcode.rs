@@ -202,8 +202,7 @@ impl Writer<'_> {
         const INTERNAL: u64 = 3;
         for &value in &self.numbering.globals {
             let Definition::Global(global) = self.module.definition(value) else { continue };
-            let pointer = self.module.type_of(value);
-            let (ty, space) = self.module.types.pointee(pointer);
+            let (ty, space) = self.module.pointee(value);
             let is_table = u64::from(global.contents.is_some());
             let flags = u64::from(space == 0) | EXPLICIT_TYPE | u64::from(space) << 2;
             let contents = global.contents.map_or(0, |value| self.numbering.value(value) + 1);
@@ -255,7 +254,7 @@ impl Writer<'_> {
                     stream.record(CAST, &[Cast::Bits as u64, id(from), global]);
                 }
                 Constant::Element(parts) => {
-                    let mut fields = vec![id(module.types.pointee(module.type_of(parts[0])).0)];
+                    let mut fields = vec![id(module.pointee(parts[0]).0)];
                     for &part in parts {
                         fields.extend([id(module.type_of(part)), self.numbering.value(part)]);
                     }

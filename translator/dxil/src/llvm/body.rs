@@ -167,7 +167,7 @@ impl Body<'_> {
                 ALLOCATE
             }
             Operation::Element | Operation::Member { .. } => {
-                self.fields.extend([1, id(module.types.pointee(module.type_of(operands[0])).0)]);
+                self.fields.extend([1, id(module.pointee(operands[0]).0)]);
                 self.push(&[operands[0], zero], &[]);
                 self.push(&operands[1..], &[]);
                 ELEMENT

@@ -109,8 +109,7 @@ impl Builder {
     }
 
     pub fn phi(&self, ty: Type) -> Value {
-        let phi = Definition::Instruction(Instruction::new(Operation::Phi, &[]));
-        let phi = self.module().define(ty, phi);
+        let phi = self.module().add_instruction(ty, Operation::Phi, &[]);
         self.blocks.borrow_mut()[self.current.get()].phis.push(phi);
         phi
     }
@@ -299,10 +298,7 @@ impl Builder {
 
     pub fn extract(&self, structure: Value, field: u32) -> Value {
         let ty = self.type_of(structure);
-        let ty = match self.module().types.kind(ty) {
-            TypeKind::Struct { fields, .. } => fields[field as usize],
-            _ => Type::VOID,
-        };
+        let ty = self.module().types.part(ty, field as usize);
         self.push(ty, Operation::Extract(field), &[structure])
     }
 
@@ -342,7 +338,7 @@ impl Builder {
     pub fn member(&self, base: Value, path: &[Value], non_uniform: bool) -> Value {
         let ty = {
             let mut module = self.module();
-            let (whole, space) = module.types.pointee(module.type_of(base));
+            let (whole, space) = module.pointee(base);
             let step = |ty, &at| module.types.part(ty, module.bits(at).unwrap_or(0) as usize);
             let part = path.iter().fold(whole, step);
             module.types.pointer(part, space)
@@ -360,8 +356,7 @@ impl Builder {
     }
 
     pub fn pointee(&self, pointer: Value) -> Type {
-        let module = self.module();
-        module.types.pointee(module.type_of(pointer)).0
+        self.module().pointee(pointer).0
     }
 
     pub fn load(&self, pointer: Value) -> Value {
@@ -386,16 +381,13 @@ impl Builder {
 
 /// The words that [`Builder::join`] made an integer from, so that an address needs no 64-bit code.
 fn joined_words(module: &Module, value: Value) -> Option<[Value; 2]> {
-    let made_by = |value, operation| {
-        module.instruction(value).filter(|it| it.operation == operation).map(|it| &it.operands[..])
-    };
     let word = |wide| {
-        let narrow = made_by(wide, Operation::Cast(Cast::ZeroExtend))?[0];
+        let narrow = module.operands_of(wide, Operation::Cast(Cast::ZeroExtend))?[0];
         (module.type_of(narrow) == Type::I32).then_some(narrow)
     };
-    let &[a, b] = made_by(value, Operation::Binary(Binary::Or))? else { return None };
+    let &[a, b] = module.operands_of(value, Operation::Binary(Binary::Or))? else { return None };
     [(a, b), (b, a)].into_iter().find_map(|(low, high)| {
-        let shift = made_by(high, Operation::Binary(Binary::ShiftLeft))?;
+        let shift = module.operands_of(high, Operation::Binary(Binary::ShiftLeft))?;
         (module.bits(shift[1]) == Some(32)).then_some([word(low)?, word(shift[0])?])
     })
 }

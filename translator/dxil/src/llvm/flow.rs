@@ -3,9 +3,7 @@
 
 use super::dominators::reverse_postorder;
 use super::intrinsic::Intrinsic;
-use super::ir::{
-    Binary, BlockId, Definition, Exit, Function, Instruction, Module, Operation, Value,
-};
+use super::ir::{Binary, BlockId, Exit, Function, Module, Operation, Value};
 use super::types::Type;
 
 /// Leaves the blocks in reverse postorder, and says whether anything else changed.
@@ -144,10 +142,7 @@ impl Flow<'_> {
     fn leads_to(&self, arm: BlockId) -> Option<BlockId> {
         let block = &self.function.blocks[arm];
         let discards = |&value: &Value| {
-            let call = self.module.instruction(value);
-            call.is_some_and(|call| {
-                matches!(call.operation, Operation::Call(Intrinsic::Discard, _))
-            })
+            matches!(self.module.operation(value), Some(Operation::Call(Intrinsic::Discard, _)))
         };
         let slight = block.predecessors.len() == 1 && block.phis.is_empty();
         match block.exit {
@@ -157,8 +152,7 @@ impl Flow<'_> {
     }
 
     fn append(&mut self, block: BlockId, ty: Type, operation: Operation, of: &[Value]) -> Value {
-        let instruction = Definition::Instruction(Instruction::new(operation, of));
-        let value = self.module.define(ty, instruction);
+        let value = self.module.add_instruction(ty, operation, of);
         self.function.blocks[block].body.push(value);
         value
     }
@@ -178,9 +172,7 @@ impl Flow<'_> {
             let incoming = self.module.operands(phi);
             let operands = [condition, incoming[then], incoming[otherwise]];
             let chosen = self.append(block, self.module.type_of(phi), Operation::Select, &operands);
-            if let Some(phi) = self.module.instruction_mut(phi) {
-                phi.operands[then] = chosen;
-            }
+            self.module.set_operand(phi, then, chosen);
         }
         self.remove_edge(sources[1], join);
         if let Some(edge) = self.edge(sources[0], join) {

@@ -16,10 +16,8 @@ pub fn fold(module: &mut Module, ty: Type, instruction: &mut Instruction) -> Opt
     let precise = instruction.precise;
     match (instruction.operation, &instruction.operands[..]) {
         (Operation::Binary(operator), &[mut left, mut right]) => {
-            let commutes = matches!(
-                operator,
-                Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor
-            );
+            use Binary::{Add, And, Mul, Or, Xor};
+            let commutes = matches!(operator, Add | Mul | And | Or | Xor);
             let rank = |value| (module.bits(value).is_some(), value);
             if commutes && rank(left) > rank(right) {
                 (left, right) = (right, left);
@@ -50,9 +48,7 @@ pub fn fold(module: &mut Module, ty: Type, instruction: &mut Instruction) -> Opt
             matches!(module.definition(array), Definition::Global(_))
                 .then(|| module.constant(ty, Constant::Element([array, zero, index])))
         }
-        (Operation::Call(intrinsic, _), arguments) => {
-            call(module, ty, intrinsic, arguments, precise)
-        }
+        (Operation::Call(function, _), arguments) => call(module, ty, function, arguments, precise),
         _ => None,
     }
 }
@@ -206,8 +202,7 @@ fn compare(module: &mut Module, predicate: Predicate, left: Value, right: Value)
         let is_that_truth = match inner.operation {
             Operation::Cast(Cast::ZeroExtend) => module.type_of(truth) == Type::I1,
             Operation::Select => {
-                (module.bits(inner.operands[1]), module.bits(inner.operands[2]))
-                    == (Some(1), Some(0))
+                [1, 2].map(|at| module.bits(inner.operands[at])) == [Some(1), Some(0)]
             }
             _ => false,
         };
@@ -261,10 +256,7 @@ fn call(
         MultiplyAdd if !precise && (number(0) == Some(0.0) || number(1) == Some(0.0)) => {
             return Some(arguments[2]);
         }
-        _ => {
-            let result = evaluate(intrinsic, number)?;
-            return Some(module.float(ty, result));
-        }
+        _ => return evaluate(intrinsic, number).map(|result| module.float(ty, result)),
     };
     Some(module.scalar(ty, integer))
 }

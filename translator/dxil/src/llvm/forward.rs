@@ -11,10 +11,8 @@ use super::ir::{Function, Instruction, Module, Operation, Value};
 pub fn forward_vertex_inputs(module: &mut Module, function: &Function) {
     // By array: the read that each of its stores repeats with its own index, if there is one.
     let mut copies = FxHashMap::<Value, Option<Instruction>>::default();
-    for instruction in function.instructions().filter_map(|value| module.instruction(value)) {
-        let (Operation::Store, &[pointer, stored]) =
-            (instruction.operation, &instruction.operands[..])
-        else {
+    for store in function.instructions() {
+        let Some(&[pointer, stored]) = module.operands_of(store, Operation::Store) else {
             continue;
         };
         let Some((array, index)) = local_element(module, pointer) else { continue };
@@ -32,8 +30,8 @@ pub fn forward_vertex_inputs(module: &mut Module, function: &Function) {
     }
     copies.retain(|_, read| read.is_some());
     for value in function.instructions().filter(|_| !copies.is_empty()) {
-        let load = module.instruction(value).filter(|it| it.operation == Operation::Load);
-        let element = load.and_then(|load| local_element(module, load.operands[0]));
+        let load = module.operands_of(value, Operation::Load);
+        let element = load.and_then(|load| local_element(module, load[0]));
         let Some((array, index)) = element else { continue };
         if let Some((Some(read), load)) = copies.get(&array).zip(module.instruction_mut(value)) {
             *load = read.clone();
@@ -43,10 +41,8 @@ pub fn forward_vertex_inputs(module: &mut Module, function: &Function) {
 }
 
 fn local_element(module: &Module, pointer: Value) -> Option<(Value, Value)> {
-    let element = module.instruction(module.resolve(pointer))?;
-    let (Operation::Element, &[array, index]) = (element.operation, &element.operands[..]) else {
+    let &[array, index] = module.operands_of(module.resolve(pointer), Operation::Element)? else {
         return None;
     };
-    (module.instruction(array)?.operation == Operation::Allocate)
-        .then(|| (array, module.resolve(index)))
+    (module.operation(array)? == Operation::Allocate).then(|| (array, module.resolve(index)))
 }

@@ -2,7 +2,7 @@
 //!
 //! Each phase of a hull shader starts as a copy of the whole, and would keep the other's loops.
 
-use super::ir::{Block, BlockId, Effect, Exit, Function, Module, Operation, Value};
+use super::ir::{Block, BlockId, Exit, Function, Module, Operation};
 
 /// Every block must be able to return. The function then needs cleaning up again.
 pub fn decide_idle_branches(module: &mut Module, function: &mut Function) {
@@ -39,11 +39,8 @@ fn split_edges_to_phis(function: &mut Function) {
             if let Some(target) = blocks[from].exit.targets_mut().iter_mut().find(|it| **it == to) {
                 *target = between;
             }
-            blocks.push(Block {
-                exit: Exit::Jump(to),
-                predecessors: vec![from],
-                ..Block::default()
-            });
+            let (exit, predecessors) = (Exit::Jump(to), vec![from]);
+            blocks.push(Block { exit, predecessors, ..Block::default() });
         }
     }
 }
@@ -113,16 +110,12 @@ fn needed_branches(
     for (id, block) in blocks.iter().enumerate() {
         block.phis.iter().chain(&block.body).for_each(|value| homes[value.index()] = Some(id));
     }
-    let writes = |&it: &Value| module.instruction(it).is_some_and(|it| it.effect == Effect::Writes);
-    let mut values: Vec<_> = function.instructions().filter(writes).collect();
+    let mut values: Vec<_> = function.instructions().filter(|&it| module.writes(it)).collect();
     let (mut needed, mut branches) = (vec![false; blocks.len()], Vec::<BlockId>::new());
     loop {
         if let Some(value) = values.pop() {
-            let (Some(home), Some(instruction)) =
-                (homes[value.index()].take(), module.instruction(value))
-            else {
-                continue;
-            };
+            let Some(home) = homes[value.index()].take() else { continue };
+            let Some(instruction) = module.instruction(value) else { continue };
             values.extend(&instruction.operands);
             branches.extend(&controllers[home]);
             if instruction.operation == Operation::Phi {

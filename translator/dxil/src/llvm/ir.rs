@@ -270,12 +270,21 @@ impl Module {
         Value(self.values.len() as u32 - 1)
     }
 
+    pub fn add_instruction(&mut self, ty: Type, operation: Operation, operands: &[Value]) -> Value {
+        self.define(ty, Definition::Instruction(Instruction::new(operation, operands)))
+    }
+
     pub(super) fn definition(&self, value: Value) -> &Definition {
         &self.values[value.index()].1
     }
 
     pub fn type_of(&self, value: Value) -> Type {
         self.values[value.index()].0
+    }
+
+    /// The type that a pointer points at, and its address space.
+    pub fn pointee(&self, pointer: Value) -> (Type, u32) {
+        self.types.pointee(self.type_of(pointer))
     }
 
     pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
@@ -356,6 +365,19 @@ impl Module {
             Definition::Instruction(instruction) => Some(instruction),
             _ => None,
         }
+    }
+
+    pub fn operation(&self, value: Value) -> Option<Operation> {
+        Some(self.instruction(value)?.operation)
+    }
+
+    pub fn writes(&self, value: Value) -> bool {
+        self.instruction(value).is_some_and(|instruction| instruction.effect == Effect::Writes)
+    }
+
+    /// The operands of `value`, if `operation` makes it.
+    pub fn operands_of(&self, value: Value, operation: Operation) -> Option<&[Value]> {
+        self.instruction(value).filter(|it| it.operation == operation).map(|it| &it.operands[..])
     }
 
     pub fn operands(&self, value: Value) -> &[Value] {

@@ -65,9 +65,7 @@ impl Numbering {
 
     /// Gives the opcode's constant, the first time that it meets a call.
     fn declare(&mut self, module: &mut Module, call: Value) -> Option<Value> {
-        let Operation::Call(intrinsic, overload) = module.instruction(call)?.operation else {
-            return None;
-        };
+        let Operation::Call(intrinsic, overload) = module.operation(call)? else { return None };
         if self.callees.contains_key(&(intrinsic, overload)) {
             return None;
         }

@@ -75,10 +75,7 @@ fn number_values(module: &mut Module, function: &mut Function, dominators: &Domi
 }
 
 fn remove_dead_code(module: &mut Module, function: &mut Function) {
-    let writes = |&value: &Value| {
-        module.instruction(value).is_some_and(|instruction| instruction.effect == Effect::Writes)
-    };
-    let mut pending: Vec<_> = function.instructions().filter(writes).collect();
+    let mut pending: Vec<_> = function.instructions().filter(|&it| module.writes(it)).collect();
     for block in &mut function.blocks {
         block.exit.resolve(module);
         pending.extend(block.exit.condition());
@@ -107,8 +104,8 @@ fn spread_precision(module: &mut Module, function: &Function) {
     }
     let mut stores = FxHashMap::<Value, Vec<Value>>::default();
     for value in function.instructions() {
-        if let Some(store) = module.instruction(value).filter(|i| i.operation == Operation::Store) {
-            stores.entry(module.array_of(store.operands[0])).or_default().push(value);
+        if let Some(store) = module.operands_of(value, Operation::Store) {
+            stores.entry(module.array_of(store[0])).or_default().push(value);
         }
     }
     let mut seen = vec![false; module.value_count()];

@@ -9,9 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::dominators::Dominators;
-use super::ir::{
-    BlockId, Constant, Definition, Function, Global, Instruction, Module, Operation, Value,
-};
+use super::ir::{BlockId, Constant, Function, Global, Instruction, Module, Operation, Value};
 
 #[derive(Default)]
 struct Uses {
@@ -126,8 +124,7 @@ fn place_phis(
                     continue;
                 }
                 let incoming = vec![zero; function.blocks[join].predecessors.len()];
-                let phi = Instruction::new(Operation::Phi, &incoming);
-                let phi = module.define(ty, Definition::Instruction(phi));
+                let phi = module.add_instruction(ty, Operation::Phi, &incoming);
                 function.blocks[join].phis.push(phi);
                 phis[join].push((cell, phi));
                 pending.push(join);
@@ -174,9 +171,8 @@ fn rename(
             let edges = function.blocks[target].predecessors.iter().enumerate();
             for (edge, _) in edges.filter(|&(_, &from)| from == block) {
                 for &(cell, phi) in &phis[target] {
-                    let held = latest(histories.entry(cell).or_default(), block);
-                    if let Some((phi, held)) = module.instruction_mut(phi).zip(held) {
-                        phi.operands[edge] = held;
+                    if let Some(held) = latest(histories.entry(cell).or_default(), block) {
+                        module.set_operand(phi, edge, held);
                     }
                 }
             }

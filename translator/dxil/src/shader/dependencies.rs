@@ -141,9 +141,7 @@ impl Dependencies {
                     }
                 }
                 Operation::Store => target = module.array_of(operands[0]),
-                Operation::Load => {
-                    found = found.with(sources[module.array_of(operands[0]).index()])
-                }
+                Operation::Load => _ = found.add(sources[module.array_of(operands[0]).index()]),
                 _ => {}
             }
             grew |= sources[target.index()].add(found);

@@ -110,21 +110,13 @@ impl Features {
     fn note_comparisons(&mut self, program: &Program) {
         use Intrinsic::*;
         // The validator derives this flag from the last sampling call alone, so we must too.
-        let last = program.calls().map(|(_, call, _)| call).filter(|call| {
-            matches!(
-                call,
-                Sample
-                    | SampleBias
-                    | SampleGrad
-                    | SampleCompare
-                    | SampleCompareGrad
-                    | SampleCompareBias
-            )
+        let calls = program.calls().map(|(_, call, _)| call);
+        let last = calls.filter_map(|call| match call {
+            Sample | SampleBias | SampleGrad | SampleCompare => Some(false),
+            SampleCompareGrad | SampleCompareBias => Some(true),
+            _ => None,
         });
-        self.set(
-            COMPARE_GRADIENT,
-            matches!(last.last(), Some(SampleCompareGrad | SampleCompareBias)),
-        );
+        self.set(COMPARE_GRADIENT, last.last() == Some(true));
     }
 
     /// Views may alias, but the validator demands the no-aliasing flag if no other flag is set.
@@ -135,26 +127,24 @@ impl Features {
     }
 
     fn note_types(&mut self, program: &Program, value: Value, instruction: &Instruction) {
-        use Cast::*;
+        use Cast::{FloatToSigned, FloatToUnsigned, SignedToFloat, UnsignedToFloat};
+        let operation = instruction.operation;
         for &value in instruction.operands.iter().chain([&value]) {
             match program.module.type_of(value) {
                 Type::I16 | Type::F16 => self.set(LOW_PRECISION, true),
                 Type::I64 => {
-                    let is_atomic = matches!(
-                        instruction.operation,
-                        Operation::Atomic(_) | Operation::CompareExchange
-                    );
                     self.set(WIDE_INTEGERS, true);
+                    let is_atomic =
+                        matches!(operation, Operation::Atomic(_) | Operation::CompareExchange);
                     self.set(WIDE_SHARED_ATOMICS, is_atomic);
                 }
                 Type::F64 => {
                     let is_extension = matches!(
-                        instruction.operation,
+                        operation,
                         Operation::Binary(Binary::Div)
                             | Operation::Call(Intrinsic::FusedMultiplyAdd, _)
-                            | Operation::Cast(
-                                FloatToSigned | FloatToUnsigned | SignedToFloat | UnsignedToFloat
-                            )
+                            | Operation::Cast(FloatToSigned | FloatToUnsigned)
+                            | Operation::Cast(SignedToFloat | UnsignedToFloat)
                     );
                     self.set(DOUBLES, true);
                     self.set(DOUBLE_EXTENSIONS, is_extension);
@@ -218,10 +208,8 @@ impl Features {
             }
         }
         self.set(MANY_UAVS, writable > 8);
-        let is_geometric = matches!(
-            program.stage,
-            Stage::Vertex | Stage::Hull(_) | Stage::Domain(_) | Stage::Geometry(_)
-        );
+        use Stage::{Domain, Geometry, Hull, Vertex};
+        let is_geometric = matches!(program.stage, Vertex | Hull(_) | Domain(_) | Geometry(_));
         self.set(UAVS_AT_EVERY_STAGE, writable > 0 && is_geometric);
     }
 

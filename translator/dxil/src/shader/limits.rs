@@ -17,13 +17,11 @@ impl Program {
     /// The workgroup memory that the code uses.
     pub fn shared_bytes(&self) -> u32 {
         let module = &self.module;
-        let casts = |value| {
-            module.instruction(value).is_some_and(|it| matches!(it.operation, Operation::Cast(_)))
-        };
+        let casts = |value| matches!(module.operation(value), Some(Operation::Cast(_)));
         let operands = self.instructions().flat_map(|(_, instruction)| &instruction.operands);
         let roots: FxHashSet<_> =
             operands.filter(|&&it| !casts(it)).map(|&it| module.array_of(it)).collect();
-        let pointees = roots.into_iter().map(|root| module.types.pointee(module.type_of(root)));
+        let pointees = roots.into_iter().map(|root| module.pointee(root));
         let shared = pointees.filter(|&(_, space)| space == GROUP_SHARED);
         shared.map(|(ty, _)| module.types.layout(ty).0).sum()
     }
@@ -63,10 +61,8 @@ impl Program {
     /// Refuses the calls that Vulkan allows in more stages than Direct3D does.
     fn check_calls(&self) -> Result<()> {
         let has_quads = self.stage.is_pixel() || self.stage.threads().is_some();
-        let has_views = !matches!(
-            self.stage,
-            Stage::Compute { .. } | Stage::Amplification { .. } | Stage::Ray(_)
-        );
+        use Stage::{Amplification, Compute, Ray};
+        let has_views = !matches!(self.stage, Compute { .. } | Amplification { .. } | Ray(_));
         for (_, call, _) in self.calls() {
             let what = match call {
                 Intrinsic::QuadReadLane | Intrinsic::QuadSwap if !has_quads => "quad operations",

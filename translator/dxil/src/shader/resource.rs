@@ -155,10 +155,9 @@ impl Program {
 
     /// Keeps the resources that the final code uses, in order of register, and gives each its id.
     pub fn drop_unused_resources(&mut self) {
-        let uses: Vec<_> = self
-            .calls()
-            .filter_map(|(call, kind, _)| Some((call, kind, self.handles.get(&call)?.resource?)))
-            .collect();
+        let with_resource =
+            |(call, kind, _)| Some((call, kind, self.handles.get(&call)?.resource?));
+        let uses = Vec::from_iter(self.calls().filter_map(with_resource));
         let mut kept: Vec<_> = uses.iter().map(|&(.., resource)| resource).collect();
         kept.sort_unstable_by_key(|&resource| {
             let register = self.resources[resource].register;

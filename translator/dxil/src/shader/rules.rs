@@ -11,20 +11,15 @@ impl Program {
     /// Lets clean-up remove the writes to resources from code that both hull functions run. Gives
     /// that code's UAV accesses, none of which may survive, since a second run could read other data.
     pub fn drop_effects(&mut self, repeated: &Range<usize>) -> FxHashSet<Value> {
-        let changes = |value| self.module.instruction(value).map(|call| call.effect);
+        let effect = |value| self.module.instruction(value).map(|call| call.effect);
         let touches_view = |arguments: &[Value]| {
             let handle = arguments.first().and_then(|first| self.handles.get(first));
             handle.is_some_and(|handle| handle.view.is_writable())
         };
-        let accesses: FxHashSet<_> = self
-            .calls()
-            .filter(|(call, _, arguments)| {
-                repeated.contains(&call.index()) && touches_view(arguments)
-            })
-            .map(|(call, ..)| call)
-            .filter(|&call| changes(call) != Some(Effect::Pure))
-            .collect();
-        if !accesses.iter().any(|&call| changes(call) == Some(Effect::Writes)) {
+        let calls = self.calls().filter(|(call, ..)| repeated.contains(&call.index()));
+        let calls = calls.filter(|(.., arguments)| touches_view(arguments)).map(|(call, ..)| call);
+        let accesses = FxHashSet::from_iter(calls.filter(|&it| effect(it) != Some(Effect::Pure)));
+        if !accesses.iter().any(|&call| self.module.writes(call)) {
             return FxHashSet::default();
         }
         for &call in &accesses {

@@ -123,10 +123,6 @@ pub struct Signature {
 }
 
 impl Signature {
-    fn in_stream(&self, stream: u32) -> impl Iterator<Item = &Element> {
-        self.elements.iter().filter(move |element| element.stream == stream)
-    }
-
     pub fn row_count(&self, stream: u32) -> u32 {
         self.scalar_count(stream).div_ceil(4)
     }
@@ -134,7 +130,8 @@ impl Signature {
     /// One past the last scalar in use, with four to a row.
     pub fn scalar_count(&self, stream: u32) -> u32 {
         let end = |e: &Element| Some((e.row? + e.rows - 1) * 4 + e.column + e.columns);
-        self.in_stream(stream).filter_map(end).max().unwrap_or(0)
+        let elements = self.elements.iter().filter(|element| element.stream == stream);
+        elements.filter_map(end).max().unwrap_or(0)
     }
 
     /// How many scalars its elements hold.
@@ -180,9 +177,7 @@ impl Signature {
         let mut ids = vec![0; self.elements.len()];
         let mut elements: Vec<_> = self.elements.drain(..).enumerate().collect();
         elements.retain(|(_, element)| element.kept || element.used != 0);
-        elements.sort_by_key(|(_, element)| {
-            (element.stream, element.row.unwrap_or(u32::MAX), element.column)
-        });
+        elements.sort_by_key(|(_, it)| (it.stream, it.row.unwrap_or(u32::MAX), it.column));
         for (old, element) in elements {
             ids[old] = self.elements.len() as u32;
             self.elements.push(element);
