@@ -229,12 +229,9 @@ fn without_secrets(mut error: clap::Error) -> clap::Error {
 
 impl Extras {
     pub fn of(command: Option<&Command>) -> Self {
+        use Command::{Build, Export, Pack};
         match command {
-            Some(
-                Command::Build(extras)
-                | Command::Export { extras, .. }
-                | Command::Pack { extras, .. },
-            ) => extras.clone(),
+            Some(Build(extras) | Export { extras, .. } | Pack { extras, .. }) => extras.clone(),
             _ => Self::default(),
         }
     }

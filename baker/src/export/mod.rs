@@ -75,8 +75,8 @@ fn update(
         if let Err(error) = folder.remove(name) {
             errors.push(format!("cannot remove {}: {error}", folder.path.join(name).display()));
         }
-        unremoved
-            .extend(list.own.get(name).filter(|name| folder.path.join(name).is_file()).cloned());
+        let listed = list.own.get(name);
+        unremoved.extend(listed.filter(|name| folder.path.join(name).is_file()).cloned());
     }
     let help = "bake removes no file that it reads, or that has lost its reflection; delete them if they are not wanted";
     warn_of(&unremoved, folder, "are of no shader that baked", help, reporter);
@@ -99,9 +99,8 @@ fn update(
 /// Each output's file name and state.
 fn planned(round: &Round, errors: &mut Vec<String>) -> Vec<(String, State<Hash>)> {
     let (mut files, mut owners) = (Vec::new(), HashMap::new());
-    for (entry, list) in
-        round.entries.iter().flat_map(|it| it.targets.iter().map(move |list| (it, list)))
-    {
+    let lists = round.entries.iter().flat_map(|it| it.targets.iter().map(move |list| (it, list)));
+    for (entry, list) in lists {
         let target: Target = list.target.parse().expect("this build wrote the name");
         for &(variant, state) in &list.variants {
             let name = format!("{}.{}", stem(entry, variant), target.extension());

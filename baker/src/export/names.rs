@@ -28,10 +28,8 @@ pub fn stem(entry: &EntryPoint<Hash>, variant: u32) -> String {
 pub fn suits_windows(path: &str) -> bool {
     path.split('/').all(|name| {
         let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_lowercase();
-        let is_port = matches!(
-            stem.as_bytes(),
-            [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
-        );
+        let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
+        let is_port = matches!(port.map(str::as_bytes), Some([b'1'..=b'9']));
         !is_port && !["con", "prn", "aux", "nul"].contains(&&*stem) && !name.ends_with(['.', ' '])
     })
 }

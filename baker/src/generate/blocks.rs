@@ -104,11 +104,8 @@ impl Structure {
     fn around(name: String, named: Vec<Field>, least_size: u32) -> Option<Self> {
         let (mut fields, mut end) = (Vec::new(), 0);
         let gap = |offset: u32, end: u32| {
-            (end > offset).then(|| Field {
-                name: None,
-                offset,
-                data: numbers(Scalar::U8, end - offset),
-            })
+            let data = (end > offset).then(|| numbers(Scalar::U8, end - offset))?;
+            Some(Field { name: None, offset, data })
         };
         for field in named {
             if field.offset < end {
@@ -126,9 +123,8 @@ impl Structure {
     pub fn alignment(&self) -> Option<u32> {
         let mut most = 1;
         for field in &self.fields {
-            let alignment =
-                Some(field.data.alignment()).filter(|&it| field.offset.is_multiple_of(it))?;
-            most = most.max(alignment);
+            let alignment = field.data.alignment();
+            most = field.offset.is_multiple_of(alignment).then_some(most.max(alignment))?;
         }
         self.size.is_multiple_of(most).then_some(most)
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use bake_cache::write::{EntryPoint, Hash};
 use bake_interface::Scalar;
 
-use super::blocks::{Data, Structure};
+use super::blocks::{Data, Field, Structure};
 use super::model::{Definition, Module, as_flag};
 use super::names::{self, Names, avoiding, camel, shouty, snake};
 use crate::outputs::CODE_HEADING;
@@ -70,10 +70,8 @@ impl Writer<'_> {
         for Definition { label, identity, value } in self.module.slots.all() {
             let table = value.set.map_or("dynamic buffers".into(), |set| format!("set {set}"));
             let name = self.item(&shouty(&label), &format!("slot {identity}"));
-            text += &format!(
-                "\n// A slot in the table of {table}.\nenum {{ {name} = {} }};\n",
-                value.slot
-            );
+            let slot = value.slot;
+            text += &format!("\n// A slot in the table of {table}.\nenum {{ {name} = {slot} }};\n");
         }
         for structure in self.module.structures.all() {
             text += &self.structure(structure);
@@ -106,8 +104,8 @@ impl Writer<'_> {
     fn key(&self, EntryPoint { name, entry, axes, .. }: &EntryPoint<Hash>) -> String {
         let key = self.item(&camel(entry), &format!("key {entry}"));
         let function = |what| self.global(format!("{key}_{what}"), &format!("{what} {entry}"));
-        let (mut text, mut fields, mut defaults, mut choices) =
-            (String::new(), String::new(), Vec::new(), String::new());
+        let [mut text, mut fields, mut choices] = [const { String::new() }; 3];
+        let mut defaults = Vec::new();
         for axis in axes {
             let field = self.field(&key, &axis.name, &axis.name);
             let (ty, values) = match as_flag(axis) {
@@ -121,21 +119,17 @@ impl Writer<'_> {
                     };
                     let values = Vec::from_iter(axis.values.iter().map(constant));
                     if is_first {
-                        text += &format!(
-                            "\ntypedef enum {ty} {{\n    {}\n}} {ty};\n",
-                            values.join(",\n    ")
-                        );
+                        let values = values.join(",\n    ");
+                        text += &format!("\ntypedef enum {ty} {{\n    {values}\n}} {ty};\n");
                     }
                     (ty, values)
                 }
             };
             // A number that is none of the values finds nothing.
-            let tests = values.iter().zip(&axis.values);
-            let tests: String = tests
-                .map(|(constant, value)| {
-                    format!("key.{field} == {constant} ? {} : ", quoted(value))
-                })
-                .collect();
+            let test = |(constant, value): (_, &String)| {
+                format!("key.{field} == {constant} ? {} : ", quoted(value))
+            };
+            let tests = String::from_iter(values.iter().zip(&axis.values).map(test));
             fields += &format!("    {ty} {field};\n");
             choices += &format!("        {{{}, {tests}NULL}},\n", quoted(&axis.name));
             defaults.push(values[0].clone());
@@ -173,18 +167,15 @@ static inline BakeStatus {}(
     }
 
     fn structure(&self, structure: Definition<Structure>) -> String {
-        let (ty, mut fields, mut checks) =
-            (self.structure_name(&structure), String::new(), String::new());
-        for field in &structure.value.fields {
-            let name = match &field.name {
-                Some(name) => self.field(&ty, name, &format!("{name} {}", field.offset)),
-                None => format!("_padding{}", field.offset),
+        let ty = self.structure_name(&structure);
+        let (mut fields, mut checks) = (String::new(), String::new());
+        for Field { name, offset, data } in &structure.value.fields {
+            let name = match name {
+                Some(name) => self.field(&ty, name, &format!("{name} {offset}")),
+                None => format!("_padding{offset}"),
             };
-            checks += &format!(
-                "static_assert(offsetof({ty}, {name}) == {}, \"offset\");\n",
-                field.offset
-            );
-            fields += &format!("    {};\n", self.declaration(&field.data, name));
+            checks += &format!("static_assert(offsetof({ty}, {name}) == {offset}, \"offset\");\n");
+            fields += &format!("    {};\n", self.declaration(data, name));
         }
         let mut declaration = format!("typedef struct {ty} {{\n{fields}}} {ty};\n");
         if structure.value.alignment().is_none() {
@@ -202,9 +193,7 @@ static inline BakeStatus {}(
             Data::Array(element, length) => {
                 return self.declaration(element, format!("{name}[{length}]"));
             }
-            Data::Structure(structure) => {
-                self.structure_name(&self.module.structures.of(structure))
-            }
+            Data::Structure(inner) => self.structure_name(&self.module.structures.of(inner)),
             Data::Scalar(Scalar::F32) => "float".into(),
             Data::Scalar(Scalar::F64) => "double".into(),
             Data::Scalar(signed @ (Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)) => {

@@ -87,11 +87,8 @@ impl<T: Clone + Eq + Hash> Definitions<T> {
         if namesakes.iter().any(|other| other.target != *target) {
             label += &format!(" {target}");
         }
-        Definition {
-            label,
-            identity: format!("{name:?} {output:?} {target} {path:?} {twins}"),
-            value,
-        }
+        let identity = format!("{name:?} {output:?} {target} {path:?} {twins}");
+        Definition { label, identity, value }
     }
 
     pub fn all(&self) -> impl Iterator<Item = Definition<'_, T>> {
@@ -156,12 +153,10 @@ pub fn modules<'a>(
                 reflection.resources.iter().filter_map(|it| Some((&it.name, it.block.as_ref()?)));
             let constants = reflection.push_constants.iter().chain(&reflection.shader_record);
             for (name, block) in resources.chain(constants.map(|it| (&it.name, &it.block))) {
+                let shader = &entry.name;
                 module.add_block(name, block, &user.within(name)).ok_or_else(|| {
-                    format!(
-                        "the members of `{name}` in {} overlap, so no structure can stand for it",
-                        entry.name
-                    )
-                })?;
+format!("the members of `{name}` in {shader} overlap, so no structure can stand for it")
+})?;
             }
             let Some(layout) = layout else { continue };
             let user = User { output: format!("{} {}", entry.name, user.output), ..user };

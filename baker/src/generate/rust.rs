@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bake_cache::write::{Axis, EntryPoint, Hash};
 use bake_interface::Scalar;
 
-use super::blocks::{Data, Structure};
+use super::blocks::{Data, Field, Structure};
 use super::model::{Definition, Module, as_flag};
 use super::names::{self, Names, avoiding, camel, shouty, snake};
 use crate::outputs::CODE_HEADING;
@@ -86,8 +86,7 @@ impl Writer<'_> {
 
     fn key(&self, EntryPoint { name, entry, axes, .. }: &EntryPoint<Hash>) -> String {
         let key = self.item(camel(entry), &format!("key {entry}"));
-        let (mut text, mut fields, mut defaults, mut pairs) =
-            (String::new(), String::new(), String::new(), String::new());
+        let [mut text, mut fields, mut defaults, mut pairs] = [const { String::new() }; 4];
         for axis in axes {
             let field = self.part(&key, snake(&axis.name), &axis.name);
             let (ty, values) = match as_flag(axis) {
@@ -95,16 +94,11 @@ impl Writer<'_> {
                 None => self.axis(entry, axis, &mut text),
             };
             let default = as_flag(axis).map_or_else(|| values[0].0.clone(), |it| it.to_string());
-            let arms = Vec::from_iter(
-                values.iter().map(|(pattern, value)| format!("{pattern} => {value:?}")),
-            );
+            let arms = values.iter().map(|(pattern, value)| format!("{pattern} => {value:?}"));
+            let arms = Vec::from_iter(arms).join(", ");
             fields += &format!("    pub {field}: {ty},\n");
             defaults += &format!(" {field}: {default},");
-            pairs += &format!(
-                "            ({:?}, match self.{field} {{ {} }}),\n",
-                axis.name,
-                arms.join(", ")
-            );
+            pairs += &format!("            ({:?}, match self.{field} {{ {arms} }}),\n", axis.name);
         }
         let body = if axes.is_empty() { ";".into() } else { format!(" {{\n{fields}}}") };
         text + &format!(
@@ -142,14 +136,11 @@ impl ::bake_cache::Key for {key} {{
     ) -> (String, Vec<(String, &'a str)>) {
         let (label, identity, is_first) = self.module.axis(entry, axis);
         let ty = self.item(camel(&label), &identity);
-        let variants = Vec::from_iter(
-            axis.values.iter().map(|value| self.part(&ty, names::value(value), value)),
-        );
+        let variant = |value: &String| self.part(&ty, names::value(value), value);
+        let variants = Vec::from_iter(axis.values.iter().map(variant));
         if is_first {
-            *text += &format!(
-                "\n/// The values of {}.\n{KEY_TRAITS}\npub enum {ty} {{\n",
-                quoted(&axis.name)
-            );
+            let name = quoted(&axis.name);
+            *text += &format!("\n/// The values of {name}.\n{KEY_TRAITS}\npub enum {ty} {{\n");
             for (variant, value) in variants.iter().zip(&axis.values) {
                 *text += &format!("    /// {}\n    {variant},\n", quoted(value));
             }
@@ -165,18 +156,15 @@ impl ::bake_cache::Key for {key} {{
     }
 
     fn structure(&self, structure: Definition<Structure>) -> String {
-        let (ty, mut fields, mut checks) =
-            (self.structure_name(&structure), String::new(), String::new());
-        for field in &structure.value.fields {
-            let name = match &field.name {
-                Some(name) => self.part(&ty, snake(name), &format!("{name} {}", field.offset)),
-                None => format!("_padding{}", field.offset),
+        let ty = self.structure_name(&structure);
+        let (mut fields, mut checks) = (String::new(), String::new());
+        for Field { name, offset, data } in &structure.value.fields {
+            let name = match name {
+                Some(name) => self.part(&ty, snake(name), &format!("{name} {offset}")),
+                None => format!("_padding{offset}"),
             };
-            fields += &format!("    pub {name}: {},\n", self.data(&field.data));
-            checks += &format!(
-                "    assert!(::core::mem::offset_of!({ty}, {name}) == {});\n",
-                field.offset
-            );
+            fields += &format!("    pub {name}: {},\n", self.data(data));
+            checks += &format!("    assert!(::core::mem::offset_of!({ty}, {name}) == {offset});\n");
         }
         let packed = if structure.value.alignment().is_none() { ", packed" } else { "" };
         format!(
@@ -209,9 +197,7 @@ const _: () = {{
             Data::Scalar(Scalar::F16) => "u16".into(),
             Data::Scalar(scalar) => format!("{scalar:?}").to_lowercase(),
             Data::Array(element, length) => format!("[{}; {length}]", self.data(element)),
-            Data::Structure(structure) => {
-                self.structure_name(&self.module.structures.of(structure))
-            }
+            Data::Structure(inner) => self.structure_name(&self.module.structures.of(inner)),
         }
     }
 }

@@ -32,27 +32,20 @@ pub fn classify(path: &str, own: &Outline, headers: &[&Outline], is_included: bo
     if is_included && language == Language::Glsl && own.language != Some(language) {
         return Classified::default();
     }
-    let language_key = Some(language).filter(|_| by_name != Some(language));
-    let mut block = Block {
-        path: path.into(),
-        language: language_key,
-        may_be_header: is_included,
-        ..Block::default()
-    };
+    let mut block = Block { path: path.into(), may_be_header: is_included, ..Block::default() };
+    block.language = Some(language).filter(|_| by_name != Some(language));
     let mut found = match language {
         Language::Hlsl => hlsl_entries(path, own, headers),
         _ => Vec::new(),
     };
     let main = found.extract_if(.., |entry| entry.name == "main").next();
     let mut doubts = Vec::new();
+    let cure = "if it is, list it in `entries`";
     for FoundEntry { name, stage } in found {
         match stage.filter(|_| !own.states_stages) {
             Some(stage) => block.entries.push(Entry { name, stage }),
             None if is_included => {}
-            None => doubts.push((
-                format!("`{name}` may be an entry point"),
-                "if it is, list it in `entries`",
-            )),
+            None => doubts.push((format!("`{name}` may be an entry point"), cure)),
         }
     }
     if own.states_stages {
@@ -87,14 +80,12 @@ pub fn classify(path: &str, own: &Outline, headers: &[&Outline], is_included: bo
 fn hlsl_entries(path: &str, own: &Outline, headers: &[&Outline]) -> Vec<FoundEntry> {
     let mut found = own.hlsl_entries(headers);
     if found.iter().all(|entry| entry.stage.is_none()) && own.mains == 0 && !own.states_stages {
-        let (has_main, named) =
-            (headers.iter().any(|header| header.mains > 0), stage_in_name(path));
-        let mut lent =
-            Vec::from_iter(headers.iter().flat_map(|header| header.hlsl_entries(headers)));
-        lent.retain(|it| {
+        let has_main = headers.iter().any(|header| header.mains > 0);
+        let named = stage_in_name(path);
+        let lent = headers.iter().flat_map(|header| header.hlsl_entries(headers)).filter(|it| {
             if has_main { it.name == "main" } else { named.is_some() && it.stage == named }
         });
-        found.extend(lent.into_iter().take(if has_main { 1 } else { usize::MAX }));
+        found.extend(lent.take(if has_main { 1 } else { usize::MAX }));
     }
     found
 }
@@ -114,31 +105,26 @@ fn main_stage(
     let named = stage_in_name(path);
     if language == Language::Hlsl {
         // A macro may hide the attribute that tells these apart.
-        let is_finer = matches!(
-            (named, by_signature),
-            (Some(Stage::Mesh | Stage::Task), Some(Stage::Compute))
-                | (
-                    Some(Stage::Geometry | Stage::TessControl | Stage::TessEval),
-                    Some(Stage::Vertex)
-                )
-        );
+        let is_finer = match named {
+            Some(Stage::Mesh | Stage::Task) => by_signature == Some(Stage::Compute),
+            Some(Stage::Geometry | Stage::TessControl | Stage::TessEval) => {
+                by_signature == Some(Stage::Vertex)
+            }
+            _ => false,
+        };
         return by_signature.filter(|_| !is_finer && own.mains > 0).or(named).or(by_signature);
     }
     if own.mains > 1 {
         return named;
     }
     let is_backed = headers.iter().any(|header| named.is_some() && header.glsl_stage() == named);
-    let with_main = headers.iter().filter(|header| own.mains == 0 && header.mains > 0);
+    let mut with_main = headers.iter().filter(|header| own.mains == 0 && header.mains > 0);
+    let is_plain = |header: &&Outline| header.glsl_stage().is_none_or(|it| it == Stage::Fragment);
+    let guess = || (own.has_outputs() && headers.iter().all(is_plain)).then_some(Stage::Fragment);
     match own.glsl_stage() {
         Some(stage) => Some(stage),
         None if named == Some(Stage::Vertex) && own.has_outputs() && !is_backed => None,
-        None => {
-            named.or_else(|| { with_main }.find_map(|header| header.glsl_stage())).or_else(|| {
-                let is_plain =
-                    headers.iter().all(|it| it.glsl_stage().is_none_or(|it| it == Stage::Fragment));
-                (own.has_outputs() && is_plain).then_some(Stage::Fragment)
-            })
-        }
+        None => named.or_else(|| with_main.find_map(|header| header.glsl_stage())).or_else(guess),
     }
 }
 

@@ -63,10 +63,8 @@ pub fn survey(root: &Path) -> Result<Draft, Refusal> {
     let block = |path: &String| Block { path: path.clone(), ..Block::default() };
     draft.shaders.extend(binaries.into_iter().map(block));
     if let Some(first) = compiled.first() {
-        let message = format!(
-            "{} .spv file(s), such as this, are taken for compiled sources",
-            compiled.len()
-        );
+        let count = compiled.len();
+        let message = format!("{count} .spv file(s), such as this, are taken for compiled sources");
         draft.leave_out(first, &message, "list any that has no source");
     }
     Ok(draft)

@@ -100,15 +100,13 @@ fn joined(start: &str, ends: &BTreeSet<String>) -> String {
     let Some(first) = ends.first().filter(|_| ends.len() > 1) else {
         return format!("{start}{}", String::from_iter(ends.iter().cloned()));
     };
-    let shared = |part: Option<&'_ str>, has: fn(&str, &str) -> bool| {
-        part.filter(|part| ends.iter().all(|end| end.len() > part.len() && has(end, part)))
-            .unwrap_or("")
-            .to_owned()
+    let is_shared = |part: &str, has: fn(&str, &str) -> bool| {
+        ends.iter().all(|end| end.len() > part.len() && has(end, part))
     };
-    let tail = shared(first.rfind('.').map(|dot| &first[dot..]), |end, tail| end.ends_with(tail));
-    let head = shared(first.get(..1).filter(|it| matches!(*it, "." | "_")), |end, head| {
-        end.starts_with(head)
-    });
+    let tail = first.rfind('.').map(|dot| &first[dot..]);
+    let tail = tail.filter(|it| is_shared(it, |end, tail| end.ends_with(tail))).unwrap_or("");
+    let head = first.get(..1).filter(|it| matches!(*it, "." | "_"));
+    let head = head.filter(|it| is_shared(it, |end, head| end.starts_with(head))).unwrap_or("");
     let middles = ends.iter().map(|end| &end[head.len()..end.len() - tail.len()]);
     format!("{start}{head}{{{}}}{tail}", Vec::from_iter(middles).join(","))
 }

@@ -74,11 +74,10 @@ fn write(
         starter::write(&session.root, &mut draft).map_err(unwritable)?;
         reporter.note("there are no shaders here yet, so shaders/ now holds a triangle's");
     }
-    let failing = if draft.shaders.is_empty() {
-        Vec::new()
-    } else {
-        tune::run(&mut draft, session, reporter)?
-    };
+    let mut failing = Vec::new();
+    if !draft.shaders.is_empty() {
+        failing = tune::run(&mut draft, session, reporter)?;
+    }
     draft.left_out.iter().chain(&failing).for_each(|message| reporter.warn(message.clone()));
     if draft.shaders.is_empty() {
         let help = "list a shader yourself, with `[[shader]]`, `path` and `stage`";

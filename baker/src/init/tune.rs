@@ -65,10 +65,9 @@ fn remedies(is_converted: bool) -> Vec<Key> {
     ];
     let arguments = arguments.into_iter().filter(|_| !is_converted);
     let arguments = arguments.map(|(words, why)| Key::new("hlsl.args", words.to_vec(), why));
+    let why = "an older version lacks something that is used";
     let versions = versions.into_iter().flat_map(|(name, versions)| {
-        versions.iter().map(move |version| {
-            Key::new(name, version, "an older version lacks something that is used")
-        })
+        versions.iter().map(move |version| Key::new(name, version, why))
     });
     arguments.chain(versions).collect()
 }
@@ -77,14 +76,9 @@ impl Tuner<'_> {
     fn tune(&mut self, draft: &mut Draft) -> Result<Vec<Message>, Refusal> {
         if draft.shaders.iter().any(Block::is_hlsl) {
             let dxc = Front::find_dxc().map_err(|error| Message::of(Level::Error, &error))?;
-            draft.set(match dxc {
-                Some(_) => Key::new("hlsl.compiler", "dxc", ""),
-                None => Key::new(
-                    "hlsl.compiler",
-                    "builtin",
-                    "DXC was not found; it takes more of HLSL, so install it and write \"dxc\"",
-                ),
-            });
+            let why = "DXC was not found; it takes more of HLSL, so install it and write \"dxc\"";
+            let (compiler, why) = if dxc.is_some() { ("dxc", "") } else { ("builtin", why) };
+            draft.set(Key::new("hlsl.compiler", compiler, why));
         }
         draft.set(Key::new("unsupported", "skip", "some target lacks something that is used"));
         let mut verdicts = self.try_out(draft, &draft.shaders)?;
@@ -123,20 +117,16 @@ impl Tuner<'_> {
     /// Baked apart, HLSL stages may give one semantic two locations. Those that do not link stay apart.
     fn add_pipelines(&mut self, draft: &mut Draft) -> Result<(), Refusal> {
         let apart = self.try_out(draft, &draft.shaders)?;
-        let mut pipelines =
-            Vec::from_iter(apart.iter().map(|it| &it.partners).filter(|it| !it.is_empty()));
-        let names = |pipelines: &[&Vec<(usize, String)>]| {
-            let names =
-                |stages: &&Vec<(usize, String)>| stages.iter().map(|it| it.1.clone()).collect();
-            pipelines.iter().map(names).collect()
-        };
-        draft.pipelines = names(&pipelines);
+        let mut pipelines = Vec::from_iter(apart.iter().map(|it| &it.partners));
+        pipelines.retain(|stages| !stages.is_empty());
+        let names = |stages: &&Vec<(usize, String)>| stages.iter().map(|it| it.1.clone()).collect();
+        draft.pipelines = pipelines.iter().map(names).collect();
         let linked = self.try_out(draft, &draft.shaders).unwrap_or_default();
         let is_no_worse = |&(at, _): &(usize, String)| {
             linked.get(at).is_some_and(|it| it.loss() <= apart[at].loss())
         };
         pipelines.retain(|stages| stages.iter().all(is_no_worse));
-        draft.pipelines = names(&pipelines);
+        draft.pipelines = pipelines.iter().map(names).collect();
         Ok(())
     }
 
@@ -212,9 +202,8 @@ fn judge(Ran { plan, finished, .. }: &Ran, verdicts: &mut [Verdict]) {
     for units in namesakes(plan) {
         let stage = |&unit: &usize| {
             let Unit { shader, .. } = &plan.units[unit];
-            let mut beside =
-                [unit.wrapping_sub(1), unit + 1].into_iter().filter_map(|at| plan.units.get(at));
-            let is_alone = beside.all(|other| other.shader.name != shader.name);
+            let beside = [unit.wrapping_sub(1), unit + 1].map(|at| plan.units.get(at));
+            let is_alone = beside.iter().flatten().all(|other| other.shader.name != shader.name);
             (index(shader), if is_alone { shader.name.clone() } else { plan.units[unit].label() })
         };
         verdicts[stage(&units[0]).0].partners = units.iter().map(stage).collect();
@@ -242,11 +231,10 @@ fn judge(Ran { plan, finished, .. }: &Ran, verdicts: &mut [Verdict]) {
 /// A function behind an `#if` looked like an entry point. Says whether there was any.
 fn drop_absent_entries(draft: &mut Draft, verdicts: &[Verdict]) -> bool {
     let mut dropped = Vec::new();
-    let judged = draft.shaders.iter_mut().zip(verdicts);
-    for (Block { path, entries, .. }, Verdict { absent, .. }) in judged {
-        if entries.iter().any(|entry| !absent.contains(&entry.name)) {
-            let gone = entries.extract_if(.., |entry| absent.contains(&entry.name));
-            dropped.extend(gone.map(|entry| (path.clone(), entry.name)));
+    for (block, Verdict { absent, .. }) in draft.shaders.iter_mut().zip(verdicts) {
+        if block.entries.iter().any(|entry| !absent.contains(&entry.name)) {
+            let gone = block.entries.extract_if(.., |entry| absent.contains(&entry.name));
+            dropped.extend(gone.map(|entry| (block.path.clone(), entry.name)));
         }
     }
     for (path, name) in &dropped {

@@ -81,9 +81,8 @@ fn choose(shaders: &mut [PlannedShader], name: &str, form: LayoutForm) -> Result
             .with_help(format!("give one `layout = {}`", name.to_toml_value())));
     }
     if !shaders.iter().any(is_chosen) {
-        let names =
-            config.layouts.iter().map(|it| &it.name).chain(shaders.iter().map(|it| &it.name));
-        let names: Vec<_> = names.map(String::as_str).collect();
+        let layouts = config.layouts.iter().map(|it| &*it.name);
+        let names = Vec::from_iter(layouts.chain(shaders.iter().map(|it| &*it.name)));
         let message = format!("the project has no layout or shader `{name}`");
         return Err(Mistake::new(&(0..0), message).suggesting(name, &names));
     }
@@ -135,8 +134,8 @@ impl Printer<'_> {
     fn places(&self, subject: &Subject, shaders: &[Surveyed]) -> Status {
         let (listing, kind, name) = (Listing::new(shaders), subject.kind(), subject.name);
         let text = format!("{kind} {}\n{}\n", name.replace(char::is_control, " "), listing.text());
-        self.reporter
-            .result(&text, json!({ "type": "places", kind: name, "rows": listing.json() }));
+        let line = json!({ "type": "places", kind: name, "rows": listing.json() });
+        self.reporter.result(&text, line);
         Status::Success
     }
 
@@ -161,10 +160,8 @@ impl Printer<'_> {
             let span = named.and_then(|named| named.spans.get(diagnostic.setting.as_ref()?));
             let mut message = Message::of(Level::Error, &diagnostic);
             message.message += &format!(", in {}", shaders[index].label);
-            status = self.reporter.stop(
-                Status::BadConfig,
-                &Message { setting: span.map(|it| self.text.locate(it)), ..message },
-            );
+            message.setting = span.map(|span| self.text.locate(span));
+            status = self.reporter.stop(Status::BadConfig, &message);
         }
 
         let project: Table = self.text.text.parse().unwrap_or_default();
@@ -196,10 +193,8 @@ impl Printer<'_> {
             }
         }
         if status == Status::Success && subject.has_failures() {
-            let note = format!(
-                "`{name}` does not bake as it is, which the summary counts; paste this table"
-            );
-            self.reporter.note(note);
+            let note = "does not bake as it is, which the summary counts; paste this table";
+            self.reporter.note(format!("`{name}` {note}"));
         }
         let line = json!({ "type": "toml", subject.kind(): name, "text": text });
         self.reporter.result(&format!("{text}\n"), line);
@@ -207,27 +202,24 @@ impl Printer<'_> {
     }
 
     fn root_signature(&self, subject: &Subject, shaders: &[Surveyed]) -> Status {
-        let reflections = shaders.iter().flat_map(|shader| &shader.reflections);
-        let dxil: Vec<_> =
-            reflections.filter(|it| it.target == Target::Dxil).map(|it| &**it).collect();
-        let (kind, name) = (subject.kind(), subject.name);
+        let reflections = shaders.iter().flat_map(|shader| &shader.reflections).map(|it| &**it);
+        let dxil = Vec::from_iter(reflections.filter(|it| it.target == Target::Dxil));
+        let (kind, name, reporter) = (subject.kind(), subject.name, self.reporter);
         let signature = match RootSignature::new(dxil.iter().copied()) {
             _ if subject.has_failures() => Err("not every shader bakes".into()),
             _ if dxil.is_empty() => Err("it has no DXIL output; try `--target dxil`".into()),
             made => made.map_err(|error| error.to_string()),
         };
-        match signature.map(|signature| signature.to_hlsl()) {
-            Ok(text) => {
-                let lines = Vec::from_iter(text.lines().map(|line| format!("    \"{line}\"")));
-                let define = format!("#define ROOT_SIGNATURE \\\n{}\n", lines.join(" \\\n"));
-                let line = json!({ "type": "root_signature", kind: name, "text": text });
-                self.reporter.result(&define, line);
-                Status::Success
-            }
+        let text = match signature {
+            Ok(signature) => signature.to_hlsl(),
             Err(why) => {
-                self.reporter.fail(format!("the {kind} `{name}` has no root signature: {why}"))
+                return reporter.fail(format!("the {kind} `{name}` has no root signature: {why}"));
             }
-        }
+        };
+        let lines = Vec::from_iter(text.lines().map(|line| format!("    \"{line}\"")));
+        let define = format!("#define ROOT_SIGNATURE \\\n{}\n", lines.join(" \\\n"));
+        reporter.result(&define, json!({ "type": "root_signature", kind: name, "text": text }));
+        Status::Success
     }
 }
 
@@ -240,8 +232,9 @@ fn heap_set(layout: &Layout, members: &[Member]) -> Option<u32> {
     let mut taken: Vec<u32> = bound.map(|it| it.declared.set).collect();
     taken.extend(layout.sets.keys().copied().chain(rules().filter_map(|it| it.options.place.set)));
     let today = members.iter().map(|it| it.declared.heap_set).max().filter(|_| has_heaps)?;
-    match taken.contains(&today) {
-        true => taken.iter().max().map(|last| last.saturating_add(1)),
-        false => Some(today),
+    if taken.contains(&today) {
+        taken.iter().max().map(|it| it.saturating_add(1))
+    } else {
+        Some(today)
     }
 }

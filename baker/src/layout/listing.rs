@@ -52,9 +52,7 @@ impl<'a> Listing<'a> {
                 rows.entry(row).or_default().insert(shader.label.as_str());
             }
         }
-        rows.sort_by(|(one, _), _, (two, _), _| {
-            (one.order, &one.name).cmp(&(two.order, &two.name))
-        });
+        rows.sort_by(|(a, _), _, (b, _), _| (a.order, &a.name).cmp(&(b.order, &b.name)));
         Self(rows)
     }
 

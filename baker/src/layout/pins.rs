@@ -84,10 +84,8 @@ fn entries<'a>(members: &[Member<'a>]) -> (Entries<'a>, bool) {
         }
     }
     let is_free = |it: &Member| it.declared.is_bound && it.declared.rule.is_none();
-    let are_alike = |all: &[Member]| {
-        all.iter()
-            .all(|it| is_free(it) && it.declared.resource.kind == all[0].declared.resource.kind)
-    };
+    let kind = |it: &Member| it.declared.resource.kind;
+    let are_alike = |all: &[Member]| all.iter().all(|it| is_free(it) && kind(it) == kind(&all[0]));
     let mut is_whole = true;
     for members in by_name.into_values().filter(|members| members.iter().any(is_free)) {
         if are_alike(&members) && places(&members).values().all(Option::is_some) {
@@ -95,9 +93,9 @@ fn entries<'a>(members: &[Member<'a>]) -> (Entries<'a>, bool) {
             continue;
         }
         let mut by_stage = Entries::new();
-        members
-            .iter()
-            .for_each(|it| by_stage.entry(it.key(Some(it.shader.stage))).or_default().push(*it));
+        for member in members {
+            by_stage.entry(member.key(Some(member.shader.stage))).or_default().push(member);
+        }
         by_stage.retain(|_, members| members.iter().any(is_free));
         is_whole &= by_stage.values().all(|members| are_alike(members));
         entries.extend(by_stage.into_iter().filter(|(_, members)| are_alike(members)));

@@ -66,11 +66,8 @@ pub fn declare(
     let each = surveyed.par_iter_mut().zip(jobs).enumerate().map(|(index, (shader, job))| {
         let job = plan.units[job.unit].job(job.variant, &job.targets);
         let Some(module) = chain.optimised_module(&job)? else { return Ok(None) };
-        match bake_translator::declarations(&module, layout) {
-            Ok(declarations) => shader.declarations = declarations,
-            Err(error) => return Ok(Some((index, *error))),
-        }
-        Ok(None)
+        let declared = bake_translator::declarations(&module, layout);
+        Ok(declared.map(|all| shader.declarations = all).err().map(|error| (index, *error)))
     });
     each.filter_map(Result::transpose).collect()
 }

@@ -55,9 +55,8 @@ impl Pack {
         if let Some(used) = &self.used {
             let stale = used.trim(&mut round.entries);
             if stale.len() == used.len() {
-                return reporter.fail(format!(
-                    "the logs name no variant of this project, so {path} was not written"
-                ));
+                let fault = "the logs name no variant of this project";
+                return reporter.fail(format!("{fault}, so {path} was not written"));
             }
             stale.into_iter().for_each(|message| reporter.warn(message));
         }

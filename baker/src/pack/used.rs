@@ -18,10 +18,9 @@ impl Used {
     pub fn read(logs: &[PathBuf]) -> Result<Self, Box<Message>> {
         let mut used = Self::default();
         for log in logs {
-            let bytes = fs::read(log).map_err(|error| {
-                Message::error(format!("cannot read {}: {error}", log.display()))
-            })?;
-            used.add(&log.display().to_string(), &bytes)?;
+            let name = log.display().to_string();
+            let unread = |error| Message::error(format!("cannot read {name}: {error}"));
+            used.add(&name, &fs::read(log).map_err(unread)?)?;
         }
         Ok(used)
     }
@@ -29,7 +28,11 @@ impl Used {
     pub fn add(&mut self, log: &str, bytes: &[u8]) -> Result<(), Box<Message>> {
         let text = files::text(bytes);
         for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            let used: Use = serde_json::from_str(line).map_err(|error| Message::error(format!("{log}:{number} is not a line from `Library::record_use`: {error}")).with_help(r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#))?;
+            let used: Use = serde_json::from_str(line).map_err(|error| {
+let help = r#"remove it, or write it as {"name":"pbr","entry":"main","variant":{"FOG":"1"}}"#;
+let fault = "is not a line from `Library::record_use`";
+Message::error(format!("{log}:{number} {fault}: {error}")).with_help(help)
+})?;
             self.0.entry(used).or_insert_with(|| format!("{log}:{number}"));
         }
         Ok(())
@@ -58,10 +61,8 @@ impl Used {
             for list in targets {
                 list.variants.retain(|&(variant, _)| {
                     let lines = patterns.iter().filter_map(|(given, lines)| {
-                        let digits = choices(axes, variant).zip(given);
-                        lines.get(&Vec::from_iter(
-                            digits.filter_map(|(digit, given)| given.then_some(digit)),
-                        ))
+                        let digits = choices(axes, variant).zip(given).filter(|(_, given)| **given);
+                        lines.get(&Vec::from_iter(digits.map(|(digit, _)| digit)))
                     });
                     lines.flatten().map(|&line| matched.insert(line)).count() > 0
                 });

@@ -57,9 +57,8 @@ pub fn run_batch(identity: &str) -> ExitCode {
 
 fn run(identity: &str) -> Result<(), Box<dyn Error>> {
     if identity != crate::job::records_identity() {
-        return Err(
-            "`remote.worker` is another version of bake; build both from the same sources".into()
-        );
+        let fault = "`remote.worker` is another version of bake; build both from the same sources";
+        return Err(fault.into());
     }
     let Batch { goal, time, memory, dxc, jobs } =
         blob::unpack(&fs::read(INPUT)?).ok_or("the batch is damaged")?;

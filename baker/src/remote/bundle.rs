@@ -40,11 +40,8 @@ impl Builder {
     /// Adds nothing if one of the job's blobs is no longer in the cache.
     pub fn add(&mut self, chain: &Chain, made: Made, note: Option<Note>) -> bool {
         let new = made.blobs().filter(|hash| !self.hashes.contains(*hash));
-        let Some(new) =
-            new.map(|hash| Some((*hash, chain.blob(hash)?))).collect::<Option<Vec<_>>>()
-        else {
-            return false;
-        };
+        let new = new.map(|hash| Some((*hash, chain.blob(hash)?)));
+        let Some(new) = new.collect::<Option<Vec<_>>>() else { return false };
         for (_, bytes) in new.into_iter().filter(|(hash, _)| self.hashes.insert(*hash)) {
             self.size += bytes.len();
             self.contents.blobs.push(bytes.into());

@@ -176,11 +176,8 @@ impl Farm {
     }
 
     fn execute(&self, batch: &Batch, tools: &[(String, Digest)]) -> Option<Bundle> {
-        let arguments = vec![
-            format!("./{}", tools[0].0),
-            BATCH_COMMAND.into(),
-            crate::job::records_identity().into(),
-        ];
+        let identity = crate::job::records_identity().into();
+        let arguments = vec![format!("./{}", tools[0].0), BATCH_COMMAND.into(), identity];
         let action = Action { arguments, tools, input: (INPUT, blob::pack(batch)), output: OUTPUT };
         let digest = self.site.ask(|it| it.execute(&action))?;
         let bundle = self.site.download(&[digest])?.pop()?.and_then(|bytes| Bundle::open(&bytes));
@@ -192,13 +189,9 @@ impl Farm {
 
     fn upload_tools(&self) -> Option<Vec<(String, Digest)>> {
         self.site.ask(|farm| {
-            let lacking = || {
-                Fault::Passing("has no worker; set `remote.worker` to the `bake` program".into())
-            };
-            let worker = self.worker.as_ref().ok_or_else(lacking)?;
-            let is_for_windows =
-                worker.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe"));
-            let names = match is_for_windows {
+            let lacking = "has no worker; set `remote.worker` to the `bake` program";
+            let worker = self.worker.as_ref().ok_or_else(|| Fault::Passing(lacking.into()))?;
+            let names = match worker.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe")) {
                 true => ["bake.exe", "dxcompiler.dll"],
                 false => ["bake", "libdxcompiler"],
             };

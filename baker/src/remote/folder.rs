@@ -7,6 +7,7 @@
 //!
 //! A writer adds a listing before it removes those that it has merged, so none loses another's work.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -32,12 +33,8 @@ pub struct Folder {
 
 impl Folder {
     pub fn new(root: &Path, settings: &Remote, stop: Cancel) -> Self {
-        Self {
-            root: root.into(),
-            must_exist: !settings.writes(),
-            timeout: settings.timeout(),
-            stop,
-        }
+        let (must_exist, timeout) = (!settings.writes(), settings.timeout());
+        Self { root: root.into(), must_exist, timeout, stop }
     }
 
     /// Does `work` for each item on a thread that can be left behind, since a call to a network
@@ -48,17 +45,14 @@ impl Folder {
         items: Vec<I>,
         work: fn(&Path, I) -> io::Result<T>,
     ) -> Result<Vec<T>> {
-        let (root, must_exist, (results, heard)) =
-            (self.root.clone(), self.must_exist, mpsc::channel());
+        let (root, must_exist) = (self.root.clone(), self.must_exist);
+        let (results, heard) = mpsc::channel();
         let failed = |error: io::Error| Fault::Unusable(format!("cannot be {verb}: {error}"));
         let run = move || {
-            let exists = if must_exist { fs::metadata(&root).map(drop) } else { Ok(()) };
-            match exists {
-                Ok(()) => items
-                    .into_iter()
-                    .try_for_each(|item| results.send(work(&root.join(FORMAT), item))),
-                Err(error) => results.send(Err(error)),
+            if must_exist && let Err(error) = fs::metadata(&root) {
+                return results.send(Err(error));
             }
+            items.into_iter().try_for_each(|item| results.send(work(&root.join(FORMAT), item)))
         };
         thread::Builder::new().spawn(run).map_err(failed)?;
         let (mut all, mut last) = (Vec::new(), Instant::now());
@@ -127,12 +121,9 @@ impl Service for Folder {
 
     fn download(&self, digests: &[Digest]) -> Result<Vec<Option<Vec<u8>>>> {
         self.each("read", digests.to_vec(), |root, digest| {
-            let read = |file| {
-                let mut bytes = Vec::new();
-                io::Read::read_to_end(&mut io::Read::take(file, digest.size + 1), &mut bytes)
-                    .map(|_| bytes)
-            };
-            if_there(fs::File::open(blob_path(root, digest)).and_then(read))
+            let mut bytes = Vec::new();
+            let read = |file: fs::File| file.take(digest.size + 1).read_to_end(&mut bytes);
+            Ok(if_there(fs::File::open(blob_path(root, digest)).and_then(read))?.map(|_| bytes))
         })
     }
 

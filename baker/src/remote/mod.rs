@@ -205,11 +205,8 @@ impl Team {
     ) -> Result<Vec<Missing>, Error> {
         let sorted = indices.par_iter().with_max_len(1).map(|&index| {
             let (chain, job) = (jobs.chain, &(jobs.job)(index));
-            let sought = if chain.has(job, goal) || !self.can_share(chain, job) {
-                None
-            } else {
-                chain.sought(job, self.dxc(chain))?
-            };
+            let is_wanted = !chain.has(job, goal) && self.can_share(chain, job);
+            let sought = if is_wanted { chain.sought(job, self.dxc(chain))? } else { None };
             // Step 1 alone may have been missing, as after an edit to a comment.
             match sought.filter(|_| !chain.has(job, goal)) {
                 Some(sought) => Ok(Either::Left((index, sought))),
@@ -217,12 +214,6 @@ impl Team {
             }
         });
         Ok(sorted.collect::<Result<(Vec<_>, Vec<()>), Error>>()?.0)
-    }
-
-    fn note_origin(&self, index: usize, origin: Origin) {
-        let mut origins = locked(&self.origins);
-        let known = origins.entry(index).or_default();
-        *known = origin.max(*known);
     }
 
     /// Without DXC's version, a key would not tell one DXC's result from another's.

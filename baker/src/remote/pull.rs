@@ -141,7 +141,9 @@ impl Team {
             had_it |= jobs.chain.import(&job, made, &bundle.blobs, self.dxc(jobs.chain))?;
         }
         if had_it {
-            self.note_origin(index, origin);
+            let mut origins = locked(&self.origins);
+            let known = origins.entry(index).or_default();
+            *known = origin.max(*known);
         }
         Ok(had_it)
     }

@@ -27,9 +27,7 @@ type Offer = (Shelf, usize, Entry);
 impl Team {
     /// Gives the team each finished job that it lacks, wherever and whenever that was baked.
     pub fn push(&self, jobs: &Jobs, count: usize) {
-        if let Some(cache) =
-            self.cache.as_ref().filter(|cache| self.writes && cache.site.is_usable())
-        {
+        if let Some(cache) = self.cache.as_ref().filter(|it| self.writes && it.site.is_usable()) {
             phase("upload", || self.push_to(cache, jobs, count));
         }
     }

@@ -46,9 +46,8 @@ impl Queue {
             let next = state.here.pop_front().or_else(|| {
                 may_race.then(|| state.waiting.pop_front().or_else(|| state.sent.pop_first()))?
             });
-            if next.is_some()
-                || state.waiting.is_empty() && state.sent.is_empty() && state.landing == 0
-            {
+            let is_over = state.waiting.is_empty() && state.sent.is_empty() && state.landing == 0;
+            if next.is_some() || is_over {
                 return next;
             }
             state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);

@@ -136,11 +136,7 @@ impl ConfigText {
             location.text =
                 self.text.get(start..until).filter(|it| !it.is_empty()).map(String::from);
         }
-        Message {
-            file: Some(self.file.clone()),
-            location: Some(location),
-            help: mistake.help,
-            ..Message::error(mistake.message)
-        }
+        let (file, help) = (Some(self.file.clone()), mistake.help);
+        Message { file, location: Some(location), help, ..Message::error(mistake.message) }
     }
 }

@@ -136,8 +136,8 @@ impl Reporter {
             return drop(anstream::stderr().write_all(render::short(&message).as_bytes()));
         }
         let gap = if message.level == Level::Note { "" } else { "\n" };
-        let _ =
-            writeln!(anstream::stderr(), "{}{gap}", render::render(&message, &Renderer::styled()));
+        let rendered = render::render(&message, &Renderer::styled());
+        let _ = writeln!(anstream::stderr(), "{rendered}{gap}");
     }
 
     /// What a command was asked for, on standard output.

@@ -69,10 +69,8 @@ pub fn short(message: &Message) -> String {
     let includers = message.included_from.iter().map(|at| (at, "included from here"));
     let setting = message.setting.iter().filter(|_| message.location.is_some());
     let notes = includers.chain(setting.map(|at| (at, "set here")));
-    let lines = [first]
-        .into_iter()
-        .chain(notes.map(|(at, note)| format!("{}: note: {note}", position(at))));
-    lines.map(|line| printable(&line).replace('\n', "; ") + "\n").collect()
+    let notes = notes.map(|(at, note)| format!("{}: note: {note}", position(at)));
+    [first].into_iter().chain(notes).map(|it| printable(&it).replace('\n', "; ") + "\n").collect()
 }
 
 /// Notes reach the terminal as they are, and may quote a user's text.
@@ -91,12 +89,8 @@ fn excerpt<'a>(
         return column.iter().fold(origin, |origin, &at| origin.char_column(at as usize)).into();
     };
     let annotation = kind.span(underlined(text, *column)).label(label);
-    Snippet::source(text)
-        .path(file)
-        .line_start(*line as usize)
-        .fold(false)
-        .annotation(annotation)
-        .into()
+    let snippet = Snippet::source(text).path(file).line_start(*line as usize);
+    snippet.fold(false).annotation(annotation).into()
 }
 
 /// The word or string at `column`, or with no column the whole line.
@@ -105,14 +99,12 @@ fn underlined(text: &str, column: Option<u32>) -> Range<usize> {
         let start = text.len() - text.trim_start().len();
         return start..start + text.trim().len();
     };
-    let start =
-        text.char_indices().nth(column.saturating_sub(1) as usize).map_or(text.len(), |(at, _)| at);
+    let before = column.saturating_sub(1) as usize;
+    let start = text.char_indices().nth(before).map_or(text.len(), |(at, _)| at);
     let rest = &text[start..];
     let length = match rest.chars().next() {
         Some(quote @ ('"' | '\'')) => rest[1..].find(quote).map_or(1, |end| end + 2),
-        _ => rest
-            .find(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .unwrap_or(rest.len()),
+        _ => rest.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(rest.len()),
     };
     start..start + length
 }

@@ -89,7 +89,6 @@ impl Show {
                 let reflection = serde_json::to_vec(shader.reflection()).unwrap_or_default();
                 let hashes = [shader.hash(), blake3::hash(&reflection).into()];
                 let size = shader.code().len();
-
                 outputs.push(Output { name, entry, variant, target, hashes, size, time: None });
             }
         }
@@ -257,16 +256,15 @@ fn keep_named(shaders: &mut [PlannedShader], wanted: &str) -> Result<(), Mistake
 
 fn only_entry<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
     let entries = indexmap::IndexSet::<_>::from_iter(entries);
-    let (message, help) = match entries.first() {
-        None => ("no output matches", "`bake show` lists the entry points and their axes".into()),
-        Some(_) if entries.len() == 1 => return Ok(()),
-        Some(_) => {
-            let labels = entries.iter().take(8).map(|(name, entry)| format!("{name}:{entry}"));
-            (
-                "several entry points match",
-                format!("name one: {}", Vec::from_iter(labels).join(", ")),
-            )
+    if entries.len() == 1 {
+        return Ok(());
+    }
+    let labels = entries.iter().take(8).map(|(name, entry)| format!("{name}:{entry}"));
+    let (message, help) = match Vec::from_iter(labels).join(", ") {
+        labels if !entries.is_empty() => {
+            ("several entry points match", format!("name one: {labels}"))
         }
+        _ => ("no output matches", "`bake show` lists the entry points and their axes".into()),
     };
     Err(Message::error(message).with_help(help).into())
 }

@@ -20,17 +20,16 @@ pub fn define(word: &str) -> (String, String) {
 
 /// A macro's value as TOML.
 pub fn value(text: Option<&str>) -> String {
+    let is_number = |text: &str| text.parse::<i64>().is_ok_and(|it| it.to_string() == text);
     match text {
         None => "false".into(),
-        Some(text) if text.parse::<i64>().is_ok_and(|number| number.to_string() == text) => {
-            text.into()
-        }
+        Some(text) if is_number(text) => text.into(),
         Some(text) => text.to_toml_value(),
     }
 }
 
 /// The keys that give just these permutations, unless no one block can.
-pub fn keys(permutations: &[&Defines]) -> Option<Vec<Key>> {
+pub fn keys<'a>(permutations: &[&'a Defines]) -> Option<Vec<Key>> {
     let names = IndexSet::<&String>::from_iter(permutations.iter().flat_map(|it| it.keys()));
     let of =
         |name| IndexSet::from_iter(permutations.iter().map(|it| it.get(name).map(String::as_str)));
@@ -40,30 +39,23 @@ pub fn keys(permutations: &[&Defines]) -> Option<Vec<Key>> {
     if axes.iter().any(|(_, values)| values.contains(&None) && values.contains(&Some("0"))) {
         return None;
     }
-    let row = |defines: &&Defines| {
-        Vec::from_iter(
-            axes.iter()
-                .map(|(name, values)| values.get_index_of(&defines.get(*name).map(String::as_str))),
-        )
+    let row = |defines: &&'a Defines| {
+        Vec::from_iter(axes.iter().map(|(name, _)| defines.get(*name).map(String::as_str)))
     };
     let present = HashSet::<_>::from_iter(permutations.iter().map(row));
     let mut all = vec![Vec::new()];
     for (_, values) in &axes {
-        let longer = |row: &Vec<_>| {
-            Vec::from_iter((0..values.len()).map(|at| [row, &[Some(at)][..]].concat()))
-        };
+        let longer =
+            |row: &Vec<_>| Vec::from_iter(values.iter().map(|&it| [row, &[it][..]].concat()));
         all = all.iter().flat_map(longer).collect();
         if all.len() > present.len() + MAX_HOLES {
             return None;
         }
     }
-    let holes = all.iter().filter(|row| !present.contains(*row)).map(|row| {
-        inline_table(
-            axes.iter().zip(row).map(|((name, values), at)| (name, value(values[at.unwrap_or(0)]))),
-        )
-    });
+    let hole =
+        |row: Vec<_>| inline_table(axes.iter().zip(row).map(|(axis, it)| (axis.0, value(it))));
+    let holes = Vec::from_iter(all.into_iter().filter(|row| !present.contains(row)).map(hole));
     let list = |items: Vec<String>| format!("[{}]", items.join(", "));
-    let holes = Vec::from_iter(holes);
 
     let fixed = Vec::from_iter(fixed.iter().map(|(name, values)| (name, value(values[0]))));
     let lists =

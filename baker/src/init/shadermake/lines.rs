@@ -31,10 +31,8 @@ pub fn read(text: &str, is_defined: impl Fn(&str) -> bool) -> Result<Vec<Line>, 
             }
             _ if conditions.iter().all(|(holds, _)| *holds) => {
                 let permutations = expand(whole).map_err(|message| mistake(&message))?;
-                lines.push(Line {
-                    permutations: permutations.iter().map(|it| words(it)).collect(),
-                    span,
-                });
+                let permutations = permutations.iter().map(|it| words(it)).collect();
+                lines.push(Line { permutations, span });
             }
             _ => {}
         }

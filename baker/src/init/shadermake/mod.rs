@@ -8,7 +8,7 @@ mod options;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use bake_interface::{Language, Stage};
+use bake_interface::Language;
 use bake_translator::{Entry, refused_argument};
 use indexmap::IndexMap;
 use relative_path::{PathExt, RelativePath};
@@ -61,9 +61,8 @@ pub fn convert_bytes(
         flattens: false,
         named: HashSet::new(),
     };
-    options::read(words)
-        .and_then(|options| converter.take_command_line(options))
-        .map_err(Message::error)?;
+    let options = options::read(words).map_err(Message::error)?;
+    converter.take_command_line(options).map_err(Message::error)?;
     let text = ConfigText::new(converter.in_project(file), files::text(bytes));
     converter.take_config(&text.text).map_err(|mistake| text.message(mistake))?;
     Ok(converter.draft)
@@ -171,10 +170,8 @@ impl Converter<'_> {
         let model = model.replace('_', ".");
         let sixteen = (!matches!(&*model, "6.0" | "6.1")).then_some("-enable-16bit-types");
         let arguments = self.arguments.iter().map(String::as_str).chain(sixteen);
-        [
-            Key::new("dxil.shader_model", model, ""),
-            Key::new("hlsl.args", Vec::from_iter(arguments), ""),
-        ]
+        let arguments = Key::new("hlsl.args", Vec::from_iter(arguments), "");
+        [Key::new("dxil.shader_model", model, ""), arguments]
     }
 
     fn name_loss(&mut self, written: &str, advice: &str) {
@@ -205,13 +202,10 @@ impl Converter<'_> {
         }
         let mut uses = HashMap::<String, usize>::new();
         for (block, lines) in outputs {
-            let together =
-                |all: &mut dyn Iterator<Item = &Defines>| axes::keys(&Vec::from_iter(all));
-            let parts = together(&mut lines.values().flatten()).map(|keys| vec![keys]);
-            let parts =
-                parts.or_else(|| lines.values().map(|line| together(&mut line.iter())).collect());
+            let by_line = || lines.values().map(|line| axes::keys(&Vec::from_iter(line))).collect();
             let alone = || lines.values().flatten().flat_map(|one| axes::keys(&[one])).collect();
-            for keys in parts.unwrap_or_else(alone) {
+            let together = axes::keys(&Vec::from_iter(lines.values().flatten()));
+            for keys in together.map(|keys| vec![keys]).or_else(by_line).unwrap_or_else(alone) {
                 let mut block =
                     Block { keys: [keys, block.keys.clone()].concat(), ..block.clone() };
                 let name = block.name.get_or_insert_default();
@@ -264,21 +258,17 @@ impl Converter<'_> {
             None => return Err("this line has no profile; add `-T vs`, `-T ps` or the like".into()),
             Some("lib") => {}
             Some(profile) => {
-                let stage: Option<Stage> =
-                    naming::stage(&format!("x_{profile}.hlsl")).filter(|_| profile.len() == 2);
-                let stage = stage.ok_or(format!(
+                let stage = naming::stage(&format!("x_{profile}.hlsl"));
+                let stage = stage.filter(|_| profile.len() == 2).ok_or(format!(
                     "unknown profile `{profile}`; use vs, ps, cs, gs, hs, ds, as, ms or lib"
                 ))?;
                 block.entries.push(Entry { name: entry.clone(), stage });
             }
         }
         let stem = RelativePath::new(source.trim_start_matches(['.', '/'])).with_extension("");
-        let mut name = match folder {
-            Some(folder) => RelativePath::new(&folder)
-                .join_normalized(stem.file_name().unwrap_or_default())
-                .into_string(),
-            None => stem.into_string(),
-        };
+        let file = stem.file_name().unwrap_or_default();
+        let name = folder.map(|folder| RelativePath::new(&folder).join_normalized(file));
+        let mut name = name.unwrap_or(stem).into_string();
         name.extend((entry != "main").then(|| format!("_{entry}")));
         block.name = Some(name + &suffix);
         Ok((block, defines))

@@ -41,17 +41,11 @@ pub struct Opt {
 pub fn read(words: &[String]) -> Result<Vec<Opt>, String> {
     let (mut words, mut options) = (words.iter().peekable(), Vec::new());
     while let Some(word) = words.next() {
-        let (name, attached) = match (word.strip_prefix("--"), word.strip_prefix('-')) {
-            (Some(long), _) => {
-                long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)))
-            }
-            (_, Some(short)) => match VALUED
-                .iter()
-                .find(|(_, letter)| letter.is_some_and(|it| short.starts_with(it)))
-            {
-                Some((name, _)) => (*name, Some(&short[1..]).filter(|rest| !rest.is_empty())),
-                None => (&**word, None),
-            },
+        let short = word.strip_prefix('-').unwrap_or_default();
+        let lettered = VALUED.iter().find(|(_, it)| it.is_some_and(|it| short.starts_with(it)));
+        let (name, attached) = match (word.strip_prefix("--"), lettered) {
+            (Some(long), _) => long.split_once('=').map_or((long, None), |it| (it.0, Some(it.1))),
+            (_, Some((name, _))) => (*name, Some(&short[1..]).filter(|rest| !rest.is_empty())),
             _ => (&**word, None),
         };
         let mut option =

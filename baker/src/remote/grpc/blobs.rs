@@ -54,9 +54,8 @@ impl Server {
             && let Some(large) = blobs.iter().find(|blob| blob.digest.size > most as u64)
         {
             let size = large.digest.size;
-            return Err(Fault::Unusable(format!(
-                "takes blobs of up to {most} bytes, and bake has one of {size}"
-            )));
+            let fault = format!("takes blobs of up to {most} bytes, and bake has one of {size}");
+            return Err(Fault::Unusable(fault));
         }
         let write = async |(batch, size): (&[Blob], u64)| match batch {
             [large] if size > limit => {
@@ -169,12 +168,10 @@ impl Server {
                 data: bytes[start..end].into(),
             }
         });
-        let reply =
-            ByteStreamClient::new(self.connection.clone()).write(stream::iter(chunks)).await?;
-        match reply.get_ref().committed_size == blob.digest.size as i64 {
-            true => Ok(()),
-            false => Err(Status::aborted("it kept only a part of a blob")),
-        }
+        let mut client = ByteStreamClient::new(self.connection.clone());
+        let kept = client.write(stream::iter(chunks)).await?.get_ref().committed_size;
+        let is_whole = kept == blob.digest.size as i64;
+        if is_whole { Ok(()) } else { Err(Status::aborted("it kept only a part of a blob")) }
     }
 }
 

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use bazel_remote_apis::build::bazel::remote::execution::v2 as api;
 use tokio::sync::OnceCell;
 
+use self::api::digest_function::Value::Sha256;
 use self::connection::Connection;
 use self::secrets::Secrets;
 use super::blob::{Blob, Digest};
@@ -64,16 +65,11 @@ impl Server {
                 || api::capabilities_client::CapabilitiesClient::new(self.connection.clone());
             let ask = async || client().get_capabilities(request.clone()).await;
             let all = self.call(0, ask).await?.into_inner();
-            let functions =
-                all.cache_capabilities.as_ref().map_or(&[][..], |it| &it.digest_functions);
-            match functions.is_empty()
-                || functions.contains(&api::digest_function::Value::Sha256.into())
-            {
-                true => Ok(all),
-                false => Err(Fault::Unusable(
-                    "does not take SHA-256 digests, and bake has no others".into(),
-                )),
-            }
+            let cache = all.cache_capabilities.as_ref();
+            let functions = cache.map_or(&[][..], |it| &it.digest_functions);
+            let has_sha256 = functions.is_empty() || functions.contains(&Sha256.into());
+            let fault = "does not take SHA-256 digests, and bake has no others";
+            if has_sha256 { Ok(all) } else { Err(Fault::Unusable(fault.into())) }
         };
         self.capabilities.get_or_init(ask).await.as_ref().map_err(Fault::clone)
     }
