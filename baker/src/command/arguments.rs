@@ -11,7 +11,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::config::{ProfileName, Remote, has_login};
 use crate::generate::Generate;
 use crate::init::Init;
+use crate::layout::ShowLayout;
 use crate::outputs::{Kind, Wanted};
+use crate::pack::PackFiles;
 use crate::report::Format;
 use crate::show::Show;
 
@@ -95,31 +97,15 @@ pub enum Command {
     },
     /// Bake, then write an archive that a game ships
     Pack {
-        /// The archive to write
-        #[arg(short, long, value_name = "FILE")]
-        output: PathBuf,
-        /// Write a patch for this archive; repeat it for each patch that is already mounted
-        #[arg(long, value_name = "OLD")]
-        base: Vec<PathBuf>,
-        /// Keep only the variants that a game recorded in this log; repeatable
-        #[arg(long, value_name = "LOG")]
-        used: Vec<PathBuf>,
+        #[command(flatten)]
+        files: PackFiles,
         #[command(flatten)]
         extras: Extras,
     },
     /// Print entry points, variants, sizes and slow jobs, or one shader's reflection, text or code
     Show(Show),
     /// Print where each resource lives on each target
-    Layout {
-        /// A layout, or else a shader [default: all]
-        name: Option<String>,
-        /// Print a table for bake.toml that pins those places, and gives slots to what lacks them
-        #[arg(long)]
-        toml: bool,
-        /// Print the Direct3D 12 root signature as HLSL
-        #[arg(long, conflicts_with = "toml", requires = "name")]
-        root_signature: bool,
-    },
+    Layout(ShowLayout),
     /// Say why each shader would be compiled, or last was
     Explain {
         /// A shader's name or path, or NAME:ENTRY [default: all]
@@ -182,15 +168,15 @@ impl Arguments {
         Ok(arguments)
     }
 
+    pub fn pack_files(&self) -> Option<&PackFiles> {
+        if let Some(Command::Pack { files, .. }) = &self.command { Some(files) } else { None }
+    }
+
     /// The files to write, but for an export's.
     pub fn outputs(&self) -> Vec<Wanted> {
         let Extras { generate, depfile, stamp, .. } = Extras::of(self.command.as_ref());
-        let archive = match &self.command {
-            Some(Command::Pack { output, .. }) => Some(output.clone()),
-            _ => None,
-        };
         let all = [
-            ("-o", Kind::Archive, archive),
+            ("-o", Kind::Archive, self.pack_files().map(|files| files.output.clone())),
             ("--rust", Kind::Code, generate.rust),
             ("--header", Kind::Code, generate.header),
             ("--timings", Kind::Timings, self.timings.clone()),
@@ -204,11 +190,8 @@ impl Arguments {
 
     /// The files to read that the command line names.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let mut inputs = vec![self.config.clone()];
-        if let Some(Command::Pack { base, used, .. }) = &self.command {
-            inputs.extend(base.iter().chain(used).cloned());
-        }
-        inputs
+        let packed = self.pack_files().into_iter().flat_map(|it| it.base.iter().chain(&it.used));
+        [&self.config].into_iter().chain(packed).cloned().collect()
     }
 }
 

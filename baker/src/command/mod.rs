@@ -17,7 +17,6 @@ use self::arguments::{Arguments, Command, Extras, own_flags_first};
 use crate::config::ProfileName;
 use crate::init::Init;
 use crate::job::step::Executor;
-use crate::layout::{LayoutForm, show_layout};
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
 use crate::remote::{self, RemoteOptions};
@@ -106,14 +105,9 @@ fn run(
     if !may_write(&session, &|| arguments.inputs()) {
         return Ok(Status::BadConfig);
     }
-    let pack = match &arguments.command {
-        Some(Command::Pack { output, base, used, .. }) => {
-            match Pack::prepare(output, base, used, reporter) {
-                Ok(pack) => Some(pack),
-                Err(status) => return Ok(status),
-            }
-        }
-        _ => None,
+    let pack = match arguments.pack_files().map(|it| Pack::prepare(it, reporter)).transpose() {
+        Ok(pack) => pack,
+        Err(status) => return Ok(status),
     };
     let round = work(arguments.command.as_ref(), &mut session, reporter)?;
     if !may_write(&session, &|| session.input_files()) {
@@ -134,7 +128,7 @@ fn run(
 fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<dyn Error>> {
     let jobserver = jobserver();
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let packs = matches!(arguments.command, Some(Command::Pack { .. }));
+    let packs = arguments.pack_files().is_some();
     let usual_profile = if packs { ProfileName::Release } else { ProfileName::Dev };
     let time = Duration::from_secs(arguments.timeout.into());
     let limits = Limits { time, memory: arguments.max_memory };
@@ -175,14 +169,7 @@ fn work(
             let poll = poll.map(|interval| Duration::from_millis(interval.into()));
             Err(crate::watch::watch(session, reporter, poll)?)
         }
-        Some(Command::Layout { name, toml, root_signature }) => {
-            let form = match (toml, root_signature) {
-                (true, _) => LayoutForm::Toml,
-                (_, true) => LayoutForm::RootSignature,
-                _ => LayoutForm::Places,
-            };
-            show_layout(session, name.as_deref(), form, reporter)
-        }
+        Some(Command::Layout(layout)) => layout.run(session, reporter),
         Some(Command::Init(init)) => Err(init.run(session, reporter)),
         Some(Command::Show(show)) => Err(show.run(session, reporter)),
         Some(Command::Explain { name }) => Err(session.explain(name.as_deref(), reporter)),

@@ -19,58 +19,61 @@ use crate::plan::{Plan, PlannedShader};
 use crate::report::{ConfigText, Level, Message, Reporter, Status};
 use crate::session::{Finished, Project, Ran, Round, Session, tables};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LayoutForm {
-    Places,
-    Toml,
-    RootSignature,
+#[derive(clap::Args)]
+pub struct ShowLayout {
+    /// A layout, or else a shader [default: all]
+    name: Option<String>,
+    /// Print a table for bake.toml that pins those places, and gives slots to what lacks them
+    #[arg(long)]
+    toml: bool,
+    /// Print the Direct3D 12 root signature as HLSL
+    #[arg(long, conflicts_with = "toml", requires = "name")]
+    root_signature: bool,
 }
 
-/// Bakes the shaders that `name` covers, leaving the index as it is, and prints their places.
-pub fn show_layout(
-    session: &mut Session,
-    name: Option<&str>,
-    form: LayoutForm,
-    reporter: &Reporter,
-) -> Result<Round, Status> {
-    let choose =
-        |shaders: &mut [PlannedShader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
-    session.try_out(reporter, choose, |trial| {
-        let Ran { project: Project { store, text, .. }, plan, finished, chain, .. } = trial;
-        let printer = Printer { plan, chain, text, reporter };
-        let mut status = Status::Success;
-        // What is wrong with today's table is reported only if the proposal does not cure it.
-        let is_cured = |it: &Message| form == LayoutForm::Toml && it.setting.is_some();
-        let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
-        for message in errors.filter(|it| !is_cured(it)) {
-            status = reporter.stop(Status::Failed, &message);
-        }
-        if form != LayoutForm::Toml {
-            for mistake in tables::check(plan, finished, store)? {
-                status = reporter.stop(Status::BadConfig, &text.message(mistake));
+impl ShowLayout {
+    /// Bakes the shaders that `name` covers, leaving the index as it is, and prints their places.
+    pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Result<Round, Status> {
+        let (name, whole_layout) = (self.name.as_deref(), self.toml || self.root_signature);
+        let choose =
+            |all: &mut [PlannedShader]| name.map_or(Ok(()), |it| choose(all, it, whole_layout));
+        session.try_out(reporter, choose, |trial| {
+            let Ran { project: Project { store, text, .. }, plan, finished, chain, .. } = trial;
+            let printer = Printer { plan, chain, text, reporter };
+            let mut status = Status::Success;
+            // What is wrong with today's table is reported only if the proposal does not cure it.
+            let is_cured = |it: &Message| self.toml && it.setting.is_some();
+            let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
+            for message in errors.filter(|it| !is_cured(it)) {
+                status = reporter.stop(Status::Failed, &message);
             }
-        }
-        for subject in subjects(plan, finished) {
-            let shaders = survey::outputs(plan, &subject.jobs, store);
-            status = status.max(match form {
-                LayoutForm::Places => printer.places(&subject, &shaders),
-                LayoutForm::Toml => printer.toml(&subject, shaders)?,
-                LayoutForm::RootSignature => printer.root_signature(&subject, &shaders),
-            });
-        }
-        Ok(status)
-    })
+            if !self.toml {
+                for mistake in tables::check(plan, finished, store)? {
+                    status = reporter.stop(Status::BadConfig, &text.message(mistake));
+                }
+            }
+            for subject in subjects(plan, finished) {
+                let shaders = survey::outputs(plan, &subject.jobs, store);
+                status = status.max(match self {
+                    Self { toml: true, .. } => printer.toml(&subject, shaders)?,
+                    Self { root_signature: true, .. } => printer.root_signature(&subject, &shaders),
+                    _ => printer.places(&subject, &shaders),
+                });
+            }
+            Ok(status)
+        })
+    }
 }
 
 /// Takes the targets from the shaders that are not asked for. A layout's name comes before a
-/// shader's, and a shader stands for its whole layout except in the list of places.
-fn choose(shaders: &mut [PlannedShader], name: &str, form: LayoutForm) -> Result<(), Mistake> {
+/// shader's. With `whole_layout`, a shader stands for all the shaders of its layout.
+fn choose(shaders: &mut [PlannedShader], name: &str, whole_layout: bool) -> Result<(), Mistake> {
     let Some(config) = shaders.first().map(|shader| shader.config) else { return Ok(()) };
     let layout = config.layouts.iter().position(|layout| layout.name == name);
     let is_named =
         |shader: &PlannedShader| layout.is_none() && (shader.name == name || shader.path == name);
     let mut layouts = Vec::from_iter(layout);
-    if form != LayoutForm::Places {
+    if whole_layout {
         layouts.extend(shaders.iter().filter(|it| is_named(it)).filter_map(|it| it.block.layout));
     }
     let is_chosen = |it: &PlannedShader| {

@@ -8,4 +8,4 @@ mod proposal;
 mod slots;
 mod survey;
 
-pub use self::command::{LayoutForm, show_layout};
+pub use self::command::ShowLayout;

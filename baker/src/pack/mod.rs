@@ -2,7 +2,7 @@
 
 mod used;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bake_cache::Library;
 use bake_cache::write::archive::{self, Packed};
@@ -14,6 +14,20 @@ use crate::outputs::{Kind, Outputs};
 use crate::report::{Message, Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct PackFiles {
+    /// The archive to write
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Write a patch for this archive; repeat it for each patch that is already mounted
+    #[arg(long, value_name = "OLD")]
+    pub base: Vec<PathBuf>,
+    /// Keep only the variants that a game recorded in this log; repeatable
+    #[arg(long, value_name = "LOG")]
+    pub used: Vec<PathBuf>,
+}
+
 /// What to pack, read before the bake so that a mistake costs no wait.
 pub struct Pack {
     output: PathBuf,
@@ -22,17 +36,12 @@ pub struct Pack {
 }
 
 impl Pack {
-    /// `bases` are an archive and then its patches. An `Err` has been reported.
-    pub fn prepare(
-        output: &Path,
-        bases: &[PathBuf],
-        logs: &[PathBuf],
-        reporter: &Reporter,
-    ) -> Result<Self, Status> {
-        let base = open(bases).map_err(|error| reporter.fail(error))?;
-        let used = (!logs.is_empty()).then(|| Used::read(logs)).transpose();
+    /// An `Err` has been reported.
+    pub fn prepare(files: &PackFiles, reporter: &Reporter) -> Result<Self, Status> {
+        let base = open(&files.base).map_err(|error| reporter.fail(error))?;
+        let used = (!files.used.is_empty()).then(|| Used::read(&files.used)).transpose();
         let used = used.map_err(|message| reporter.stop(Status::Failed, &message))?;
-        Ok(Self { output: output.into(), base, used })
+        Ok(Self { output: files.output.clone(), base, used })
     }
 
     pub fn write(

@@ -10,10 +10,8 @@ use rayon::prelude::*;
 use super::batch::{BATCH_COMMAND, Batch, INPUT, OUTPUT};
 use super::blob::{self, Blob, Digest};
 use super::bundle::{self, Bundle};
-use super::queue::Queue;
 use super::site::{Action, Fault, Site};
-use super::{Jobs, MOST_LOCAL_JOBS, Origin, RemoteOptions, Team};
-use crate::config::Remote;
+use super::{MOST_LOCAL_JOBS, Origin, RemoteOptions, Team, Work};
 use crate::files::locked;
 use crate::job::Goal;
 use crate::timings::phase;
@@ -29,35 +27,29 @@ const MOST_TEXT: usize = 32 << 20;
 /// A farm may lose a machine now and then. After so many failed actions it is given no more.
 const MOST_FAILURES: usize = 3;
 
+/// A program's or library's name on the farm, and its digest.
+type Tool = (String, Digest);
+
 pub struct Farm {
     pub site: Arc<Site>,
     worker: Option<PathBuf>,
     dxc: Option<PathBuf>,
     limits: Limits,
-    most_actions: usize,
-    uses_local_cores: bool,
-    /// The worker and then DXC, by their names on the farm, once they are there.
-    tools: Mutex<Option<Vec<(String, Digest)>>>,
+    /// The worker and then DXC, once they are on the farm.
+    tools: Mutex<Option<Vec<Tool>>>,
     batch_size: AtomicUsize,
     failures: AtomicUsize,
 }
 
 impl Farm {
     /// `dxc` is this machine's, if a shader needs it.
-    pub fn new(
-        site: Arc<Site>,
-        settings: &Remote,
-        options: &RemoteOptions,
-        dxc: Option<PathBuf>,
-    ) -> Self {
+    pub fn new(site: Arc<Site>, options: &RemoteOptions, dxc: Option<PathBuf>) -> Self {
         let own = || std::env::current_exe().ok().filter(|_| options.is_program);
         Self {
+            worker: site.settings.worker.clone().or_else(own),
+            dxc: dxc.map(|local| site.settings.dxc.clone().unwrap_or(local)),
             site,
-            worker: settings.worker.clone().or_else(own),
-            dxc: dxc.map(|local| settings.dxc.clone().unwrap_or(local)),
             limits: options.limits,
-            most_actions: settings.most_actions(),
-            uses_local_cores: settings.uses_local_cores(),
             tools: Mutex::default(),
             batch_size: AtomicUsize::new(LEAST_JOBS),
             failures: AtomicUsize::new(0),
@@ -65,48 +57,36 @@ impl Farm {
     }
 
     /// Fills the queue, and gives the number of lanes to run. `None` if the farm is of no use.
-    pub fn share_out(
-        &self,
-        jobs: &Jobs,
-        indices: &[usize],
-        goal: Goal,
-        queue: &Queue,
-    ) -> Option<usize> {
+    pub fn share_out(&self, work: Work, indices: &[usize]) -> Option<usize> {
+        let (Work { jobs, goal, queue, .. }, settings) = (work, &self.site.settings);
+        let (most_actions, uses_cores) = (settings.most_actions(), settings.uses_local_cores());
         // A linked job has only step 4 left here, whereas the farm would repeat steps 2 and 3.
         let is_nearly_done = |index: &usize| {
-            self.uses_local_cores
+            uses_cores
                 && goal == Goal::Outputs
                 && jobs.chain.has(&(jobs.job)(*index), Goal::Interface)
         };
         let (here, shared): (Vec<_>, Vec<_>) =
             indices.par_iter().copied().partition(is_nearly_done);
-        if shared.len() <= if self.uses_local_cores { MOST_LOCAL_JOBS } else { 0 }
-            || !self.is_open()
-        {
+        if shared.len() <= if uses_cores { MOST_LOCAL_JOBS } else { 0 } || !self.is_open() {
             return None;
         }
-        let size = shared.len().div_ceil(self.most_actions).clamp(LEAST_JOBS, bundle::MOST_JOBS);
+        let size = shared.len().div_ceil(most_actions).clamp(LEAST_JOBS, bundle::MOST_JOBS);
         self.batch_size.store(size, Ordering::Relaxed);
-        let lanes = shared.len().div_ceil(size).min(self.most_actions);
+        let lanes = shared.len().div_ceil(size).min(most_actions);
         queue.keep_here(here);
-        queue.share(shared, lanes, !self.uses_local_cores);
+        queue.share(shared, lanes, !uses_cores);
         Some(lanes)
     }
 
     /// Runs one action after another.
-    pub fn run_lane(
-        &self,
-        team: &Team,
-        jobs: &Jobs,
-        goal: Goal,
-        queue: &Queue,
-        finish: &(dyn Fn(usize) -> Result<(), Error> + Sync),
-    ) -> Result<(), Error> {
+    pub fn run_lane(&self, work: Work) -> Result<(), Error> {
+        let Work { team, jobs, queue, finish, .. } = work;
         let run = || {
             while !team.stop.is_set()
                 && let Some(tools) = &self.tools(team)
             {
-                let (batch, sent) = self.next_batch(team, jobs, goal, queue, tools)?;
+                let (batch, sent) = self.next_batch(work, tools)?;
                 if sent.is_empty() {
                     break;
                 }
@@ -136,7 +116,7 @@ impl Farm {
     }
 
     /// Uploads the worker and DXC if need be. `None` once the farm gets no more work.
-    fn tools(&self, team: &Team) -> Option<Vec<(String, Digest)>> {
+    fn tools(&self, team: &Team) -> Option<Vec<Tool>> {
         let mut tools = locked(&self.tools);
         if tools.is_none() && self.is_open() {
             *tools = self.upload_tools();
@@ -150,14 +130,8 @@ impl Farm {
         self.site.is_usable() && self.failures.load(Ordering::Relaxed) < MOST_FAILURES
     }
 
-    fn next_batch(
-        &self,
-        team: &Team,
-        jobs: &Jobs,
-        goal: Goal,
-        queue: &Queue,
-        tools: &[(String, Digest)],
-    ) -> Result<(Batch, Vec<usize>), Error> {
+    fn next_batch(&self, work: Work, tools: &[Tool]) -> Result<(Batch, Vec<usize>), Error> {
+        let Work { team, jobs, goal, queue, .. } = work;
         let dxc = tools.get(1).map(|(name, _)| (name.clone(), team.dxc_version(jobs.chain).into()));
         let mut batch = Batch::new(goal, self.limits, dxc);
         let (mut sent, mut size) = (Vec::new(), 0);
@@ -175,7 +149,7 @@ impl Farm {
         Ok((batch, sent))
     }
 
-    fn execute(&self, batch: &Batch, tools: &[(String, Digest)]) -> Option<Bundle> {
+    fn execute(&self, batch: &Batch, tools: &[Tool]) -> Option<Bundle> {
         let identity = crate::job::records_identity().into();
         let arguments = vec![format!("./{}", tools[0].0), BATCH_COMMAND.into(), identity];
         let action = Action { arguments, tools, input: (INPUT, blob::pack(batch)), output: OUTPUT };
@@ -187,7 +161,7 @@ impl Farm {
         bundle
     }
 
-    fn upload_tools(&self) -> Option<Vec<(String, Digest)>> {
+    fn upload_tools(&self) -> Option<Vec<Tool>> {
         self.site.ask(|farm| {
             let lacking = "has no worker; set `remote.worker` to the `bake` program";
             let worker = self.worker.as_ref().ok_or_else(|| Fault::Passing(lacking.into()))?;

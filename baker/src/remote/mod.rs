@@ -79,6 +79,16 @@ pub struct Jobs<'a> {
     pub owner: &'a (dyn Fn(usize) -> Owner<'a> + Sync),
 }
 
+/// What the cores and the farm's lanes share during one [`Team::run`].
+#[derive(Clone, Copy)]
+struct Work<'a, 'j> {
+    team: &'a Team,
+    jobs: &'a Jobs<'j>,
+    goal: Goal,
+    queue: &'a Queue,
+    finish: &'a (dyn Fn(usize) -> Result<(), Error> + Sync),
+}
+
 /// A job that the local cache lacks, by its index.
 type Missing = (usize, Sought);
 
@@ -107,7 +117,7 @@ impl Team {
         let site = |address: &String| Site::new(address, &settings, stop.clone());
         let cache = settings.cache.as_ref().map(site);
         let farm = settings.execute.as_ref().filter(|_| role == Role::Baker);
-        let farm = farm.map(|address| Farm::new(site(address), &settings, options, dxc.clone()));
+        let farm = farm.map(|address| Farm::new(site(address), options, dxc.clone()));
         (cache.is_some() || farm.is_some()).then(|| Self {
             role,
             writes: settings.writes() && role == Role::Baker,
@@ -135,12 +145,13 @@ impl Team {
     ) -> Result<Vec<(usize, T)>, Error> {
         let results = Mutex::new(Vec::with_capacity(indices.len()));
         let finish = &|index| finish(index).map(|result| locked(&results).push((index, result)));
-        let mut missing =
-            phase("find what is missing", || self.finish_known(jobs, indices, goal, finish))?;
+        let queue = &Queue::default();
+        let work = Work { team: self, jobs, goal, queue, finish };
+        let mut missing = phase("find what is missing", || self.finish_known(work, indices))?;
         if self.role != Role::Watcher && !missing.is_empty() {
             phase("download", || self.pull(jobs, &missing, goal))?;
             let indices = Vec::from_iter(missing.iter().map(|(index, _)| *index));
-            missing = self.finish_known(jobs, &indices, goal, finish)?;
+            missing = self.finish_known(work, &indices)?;
         }
 
         // Variants that preprocess alike wait for the first of them.
@@ -148,14 +159,12 @@ impl Team {
         let (distinct, twins): (Vec<&Missing>, Vec<_>) =
             missing.iter().partition(|(_, sought)| seen.insert((sought.keys[0], sought.outputs)));
         let distinct = Vec::from_iter(distinct.iter().map(|(index, _)| *index));
-        let queue = &Queue::default();
         // A server that has just failed as a cache is not waited for a second time.
         let failed = self.cache.as_ref().filter(|cache| !cache.site.is_usable());
         let has_failed =
             |farm: &Farm| failed.is_some_and(|it| it.site.address == farm.site.address);
         let farm = self.farm.as_ref().filter(|farm| !has_failed(farm));
-        let farm =
-            farm.and_then(|farm| Some((farm, farm.share_out(jobs, &distinct, goal, queue)?)));
+        let farm = farm.and_then(|farm| Some((farm, farm.share_out(work, &distinct)?)));
         if farm.is_none() {
             queue.keep_here(distinct);
         }
@@ -165,8 +174,7 @@ impl Team {
                 helpers.push(scope.spawn(|| self.pull(jobs, &missing, goal)));
             }
             if let Some((farm, lanes)) = farm {
-                let lane = move || farm.run_lane(self, jobs, goal, queue, finish);
-                helpers.extend((0..lanes).map(|_| scope.spawn(lane)));
+                helpers.extend((0..lanes).map(|_| scope.spawn(move || farm.run_lane(work))));
             }
             let cores = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
             let worked = cores
@@ -196,13 +204,8 @@ impl Team {
     }
 
     /// Finishes the jobs that no other machine can help with, and gives the rest.
-    fn finish_known(
-        &self,
-        jobs: &Jobs,
-        indices: &[usize],
-        goal: Goal,
-        finish: &(dyn Fn(usize) -> Result<(), Error> + Sync),
-    ) -> Result<Vec<Missing>, Error> {
+    fn finish_known(&self, work: Work, indices: &[usize]) -> Result<Vec<Missing>, Error> {
+        let Work { jobs, goal, finish, .. } = work;
         let sorted = indices.par_iter().with_max_len(1).map(|&index| {
             let (chain, job) = (jobs.chain, &(jobs.job)(index));
             let is_wanted = !chain.has(job, goal) && self.can_share(chain, job);

@@ -57,7 +57,7 @@ pub trait Service: Send + Sync {
 
 pub struct Site {
     pub address: String,
-    settings: Remote,
+    pub settings: Remote,
     stop: Cancel,
     service: OnceLock<Result<Box<dyn Service>>>,
     pub first_fault: OnceLock<String>,

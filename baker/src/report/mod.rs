@@ -38,6 +38,7 @@ pub enum Status {
 }
 
 /// No failed write stops a bake.
+#[derive(Default)]
 pub struct Reporter {
     format: Format,
     /// From the working folder to the project's, so that editors can follow the paths shown.
@@ -68,14 +69,8 @@ enum Line<'a> {
 
 impl Reporter {
     pub fn new(format: Format, config: &Path) -> Self {
-        Self {
-            format,
-            project: config.parent().unwrap_or(Path::new("")).into(),
-            captured: None,
-            last_error: Mutex::default(),
-            shows_progress: format != Format::Json,
-            unwritten: Mutex::default(),
-        }
+        let project = config.parent().unwrap_or(Path::new("")).into();
+        Self { format, project, shows_progress: format != Format::Json, ..Self::default() }
     }
 
     pub(crate) fn capturing(config: &Path) -> Self {

@@ -60,31 +60,32 @@ fn choice(text: &str) -> Result<(String, String), &'static str> {
 
 impl Show {
     pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Status {
-        let shown = match &self.subjects[..] {
+        let printer = |name| Printer { show: self, name, reporter };
+        match &self.subjects[..] {
             [archive, name @ ..] if !name.is_empty() || is_archive(archive.as_ref()) => {
-                self.of_archive(archive, name.first(), session, reporter)
+                concluded(printer(name.first()).of_archive(archive, session), reporter)
             }
-            names => return self.of_project(names.first(), session, reporter),
-        };
-        concluded(shown, reporter)
+            names => printer(names.first()).of_project(session),
+        }
     }
+}
 
-    fn of_archive(
-        &self,
-        path: &str,
-        wanted: Option<&String>,
-        session: &Session,
-        reporter: &Reporter,
-    ) -> Result<(), Refusal> {
+struct Printer<'a> {
+    show: &'a Show,
+    /// The shader or entry point that was asked for, if any.
+    name: Option<&'a String>,
+    reporter: &'a Reporter,
+}
+
+impl Printer<'_> {
+    fn of_archive(&self, path: &str, session: &Session) -> Result<(), Refusal> {
         let (run_step, asked) = (&|step: &_| session.run_step(step), &session.options.targets);
         let refusal = |error: bake_cache::Error| Box::new(Message::error(error.to_string()));
         let library = Library::open(path).map_err(refusal)?;
         library.verify().map_err(refusal)?;
         let mut outputs = Vec::new();
         for bake_cache::Output { name, entry, variant, target, .. } in library.outputs() {
-            if wanted.is_none_or(|wanted| is_named(wanted, &[name], entry))
-                && (asked.is_empty() || asked.contains(&target))
-            {
+            if self.is_wanted(&[name], entry) && (asked.is_empty() || asked.contains(&target)) {
                 let shader = library.find(name, entry, &variant, target).map_err(refusal)?;
                 let reflection = serde_json::to_vec(shader.reflection()).unwrap_or_default();
                 let hashes = [shader.hash(), blake3::hash(&reflection).into()];
@@ -92,49 +93,39 @@ impl Show {
                 outputs.push(Output { name, entry, variant, target, hashes, size, time: None });
             }
         }
-        let Some(one) = self.overview_or_one(&mut outputs, true, reporter)? else { return Ok(()) };
-        if self.preprocessed {
+        let Some(one) = self.overview_or_one(&mut outputs, true)? else { return Ok(()) };
+        if self.show.preprocessed {
             return Err(Message::error("an archive holds no source").into());
         }
         let shader =
             library.find(one.name, one.entry, &one.variant, one.target).map_err(refusal)?;
-        self.print_part(one, shader.code(), json!(shader.reflection()), run_step, reporter)
+        self.print_part(one, shader.code(), json!(shader.reflection()), run_step)
     }
 
-    fn of_project(
-        &self,
-        name: Option<&String>,
-        session: &mut Session,
-        reporter: &Reporter,
-    ) -> Status {
+    fn of_project(&self, session: &mut Session) -> Status {
+        let Self { name, reporter, .. } = *self;
         let choose =
             |shaders: &mut [PlannedShader]| name.map_or(Ok(()), |name| keep_named(shaders, name));
         let round = session.try_out(reporter, choose, |trial| {
-            if self.preprocessed {
-                return Ok(concluded(self.print_text(trial, name, reporter), reporter));
+            if self.show.preprocessed {
+                return Ok(concluded(self.print_text(trial), reporter));
             }
             let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
             let failed = errors.map(|message| reporter.message(&message)).count() > 0;
-            let status = concluded(self.of_trial(trial, name, !failed, reporter), reporter);
+            let status = concluded(self.of_trial(trial, !failed), reporter);
             Ok(if failed { Status::Failed } else { status })
         });
         round.map_or_else(|status| status, |round| round.status)
     }
 
     /// Outputs come by variant and then by target, so the first is the default one.
-    fn of_trial(
-        &self,
-        trial: &Ran,
-        name: Option<&String>,
-        is_whole: bool,
-        reporter: &Reporter,
-    ) -> Result<(), Refusal> {
+    fn of_trial(&self, trial: &Ran, is_whole: bool) -> Result<(), Refusal> {
         let blob = |hash| trial.project.store.blob(hash).unwrap_or_default();
         let mut outputs = Vec::new();
         for job in &trial.finished {
             let unit = &trial.plan.units[job.unit];
             let (shader, entry) = (unit.shader, &*unit.entry.name);
-            if name.is_some_and(|name| !is_named(name, &[&shader.name, &shader.path], entry)) {
+            if !self.is_wanted(&[&shader.name, &shader.path], entry) {
                 continue;
             }
             for (target, output) in job.outputs() {
@@ -149,15 +140,17 @@ impl Show {
                 }));
             }
         }
-        let Some(one) = self.overview_or_one(&mut outputs, is_whole, reporter)? else {
-            return Ok(());
-        };
+        let Some(one) = self.overview_or_one(&mut outputs, is_whole)? else { return Ok(()) };
         let reflection = serde_json::from_slice(&blob(&one.hashes[1])).unwrap_or_default();
-        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.chain.run_step, reporter)
+        self.print_part(one, &blob(&one.hashes[0]), reflection, trial.chain.run_step)
+    }
+
+    fn is_wanted(&self, names: &[&str], entry: &str) -> bool {
+        self.name.is_none_or(|wanted| is_named(wanted, names, entry))
     }
 
     fn has_values(&self, variant: &[(&str, &str)]) -> bool {
-        self.variant.iter().all(|(axis, value)| {
+        self.show.variant.iter().all(|(axis, value)| {
             let number = value.parse::<bool>().map_or("", |flag| if flag { "1" } else { "0" });
             variant.iter().any(|&(name, own)| name == axis && (own == value || own == number))
         })
@@ -168,12 +161,12 @@ impl Show {
         &self,
         outputs: &'o mut Vec<Output<'a>>,
         is_whole: bool,
-        reporter: &Reporter,
     ) -> Result<Option<&'o Output<'a>>, Refusal> {
         outputs.retain(|output| self.has_values(&output.variant));
         let first = only_entry(outputs.iter().map(|output| (output.name, output.entry)));
-        if !(self.reflection || self.code || self.preprocessed || outputs.is_empty()) {
-            overview::print(outputs, is_whole && self.variant.is_empty(), reporter);
+        let Show { reflection, code, preprocessed, variant, .. } = self.show;
+        if !(*reflection || *code || *preprocessed || outputs.is_empty()) {
+            overview::print(outputs, is_whole && variant.is_empty(), self.reporter);
             return Ok(None);
         }
         first.map(|()| outputs.first())
@@ -185,9 +178,9 @@ impl Show {
         code: &[u8],
         reflection: serde_json::Value,
         run_step: &RunStep,
-        reporter: &Reporter,
     ) -> Result<(), Refusal> {
-        if self.reflection {
+        let reporter = self.reporter;
+        if self.show.reflection {
             let text = format!("{reflection:#}\n");
             reporter.result(&text, json!({ "type": "reflection", "reflection": reflection }));
             return Ok(());
@@ -201,16 +194,11 @@ impl Show {
     }
 
     /// The text is wanted most when it does not compile.
-    fn print_text(
-        &self,
-        trial: &Ran,
-        name: Option<&String>,
-        reporter: &Reporter,
-    ) -> Result<(), Refusal> {
+    fn print_text(&self, trial: &Ran) -> Result<(), Refusal> {
         let jobs = trial.finished.iter().map(|job| (job, &trial.plan.units[job.unit]));
         let mut jobs = jobs.filter(|(job, unit)| {
-            let PlannedShader { name: own, path, block, .. } = unit.shader;
-            name.is_some_and(|name| is_named(name, &[own, path], &unit.entry.name))
+            let PlannedShader { name, path, block, .. } = unit.shader;
+            self.name.is_some_and(|wanted| is_named(wanted, &[name, path], &unit.entry.name))
                 && self.has_values(&named_choices(&block.variants.axes, job.variant))
         });
         only_entry(jobs.clone().map(|(_, unit)| (&*unit.shader.name, &*unit.entry.name)))?;
@@ -221,7 +209,7 @@ impl Show {
         let outcome = trial.chain.preprocessed(&unit.job(job.variant, &job.targets));
         let code = value(outcome.map_err(|error| Message::error(error.to_string()))?)?.code;
         let text = String::from_utf8_lossy(&code);
-        reporter.result(&text, json!({ "type": "preprocessed", "text": text }));
+        self.reporter.result(&text, json!({ "type": "preprocessed", "text": text }));
         Ok(())
     }
 }
