@@ -34,7 +34,7 @@ const START: &[Key] = &[
     key("push_constant", Number(0, MAX_PUSH_CONSTANTS - 4), "The byte offset of that uint in the push constants, a multiple of 4").required(),
 ];
 
-/// Direct3D 12's root signature holds no more bytes.
+/// A Direct3D 12 root signature holds at most this many bytes.
 const MAX_PUSH_CONSTANTS: u32 = 256;
 
 #[rustfmt::skip]
@@ -65,7 +65,7 @@ const VERTEX_BUFFER_COUNT: Key = key("count", NUMBER, "How many indices are kept
 pub struct NamedLayout {
     pub name: String,
     pub layout: Layout,
-    /// Where each part was written.
+    /// Where `bake.toml` states each part of the layout, so that messages can point there.
     pub spans: BTreeMap<Setting, Span>,
 }
 
@@ -130,7 +130,7 @@ fn read_varyings(items: &[Value]) -> Result<Vec<String>> {
     items.iter().map(read).collect()
 }
 
-/// The places of something that bake adds, whose register has this letter.
+/// Reads the places of something that bake adds. Its Direct3D register must be of `class`.
 fn read_pins(table: &Table, class: RegisterClass) -> Result<Pins> {
     let pins = rule::pins(table, 0)?;
     match table.get("dxil").zip(pins.dxil) {

@@ -133,7 +133,7 @@ fn server_or_folder(value: &Value, root: &Path) -> Result<String> {
 }
 
 impl Remote {
-    /// For flags and variables, which have no line to point at.
+    /// Checks the addresses in flags and variables, which have no line of `bake.toml` to point at.
     pub fn check(&self) -> std::result::Result<(), String> {
         let cache = self.cache.iter().map(|it| ("cache", it));
         cache.chain(self.execute.iter().map(|it| ("execute", it))).try_for_each(|(name, place)| {
@@ -144,7 +144,7 @@ impl Remote {
         })
     }
 
-    /// These, with `project`'s where they say nothing. An empty place turns the project's off.
+    /// Lays these flags over `project`'s settings. An empty address turns its cache or farm off.
     pub fn over(&self, project: &Self) -> Self {
         let mut own = self.clone();
         own.cache = own.cache.map(|it| at_home(it.as_ref()).display().to_string());
@@ -204,7 +204,7 @@ fn has_odd_port(host: &str) -> bool {
 
 const NO_FOLDER: &str = "this is no folder; write a server as grpc://HOST:PORT, and set BAKE_REMOTE_TOKEN for a password";
 
-/// Such text is an address without its scheme. As a folder, its password would be shown and stored.
+/// Refuses an address without its scheme. As a folder, its password would be shown and stored.
 fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
     let first = place.split(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
     let is_drive = first.len() == 2 && first.ends_with(':');
@@ -219,7 +219,7 @@ fn check_folder(place: &str) -> std::result::Result<(), &'static str> {
     }
 }
 
-/// No shell has seen `bake.toml`, nor every variable.
+/// Expands `~/`, because no shell does so in `bake.toml`, nor in every variable.
 fn at_home(path: &Path) -> PathBuf {
     let (rest, home) = (path.strip_prefix("~").ok(), std::env::home_dir());
     rest.zip(home).map_or_else(|| path.into(), |(rest, home)| home.join(rest))

@@ -72,7 +72,7 @@ const BORDERS: Choices<Border> = &[
     ("opaque_white", Border::OpaqueWhite),
 ];
 
-/// The keys that only an entry in a table can have, and those that keep it out of one.
+/// `TABLE_KEYS` need a slot in a table. `OTHER_HOMES` keep a resource out of the table.
 pub(super) const TABLE_KEYS: [&str; 4] = ["slot", "count", "sized", "dynamic"];
 const OTHER_HOMES: [&str; 2] = ["bound", "heap"];
 
@@ -117,7 +117,7 @@ pub(super) fn is_set(table: &Table, key: &str) -> bool {
     table.get(key).is_some_and(|value| value.boolean().unwrap_or(true))
 }
 
-/// The keys `spirv`, `dxil` and `msl`. A register is in `space`, unless it names another.
+/// Reads the keys `spirv`, `dxil` and `msl`. A register is in `space`, unless it names another.
 pub(super) fn pins(table: &Table, space: u32) -> Result<Pins> {
     let spirv = table.table("spirv")?;
     Ok(Pins {

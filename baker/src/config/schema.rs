@@ -3,7 +3,7 @@
 use bake_translator::keys::{Key, Kind, Names};
 use serde_json::{Map, Value, json};
 
-/// In draft 7, which every TOML editor reads. It knows each key alone, and no rule between keys.
+/// The schema is in draft 7, which every TOML editor reads. It has no rules between keys.
 pub fn schema() -> Value {
     let mut schema = of_kind(*super::PROJECT);
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();

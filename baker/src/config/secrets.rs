@@ -15,7 +15,7 @@ fn names_secret(text: &str) -> bool {
     SECRET_WORDS.iter().any(|word| plain.contains(word))
 }
 
-/// Whether it has `USER:PASSWORD@` or `?NAME=VALUE`, as an address may and no folder should.
+/// Whether `text` has `USER:PASSWORD@` or `?NAME=VALUE`, as an address may and no folder should.
 pub fn has_login(text: &str) -> bool {
     let has = |part: &str, [first, second]: [char; 2]| {
         part.split_once(first).is_some_and(|(_, rest)| rest.contains(second))
@@ -62,7 +62,7 @@ pub(super) fn hide(text: &str, mistake: Mistake) -> Mistake {
     if is_hidden { Mistake { shown_until: Some(start), ..mistake } } else { mistake }
 }
 
-/// Hides a line that is not TOML, unless it starts with a key that bake knows, or as a table does.
+/// Hides a line that is not TOML, since it may be a pasted secret. A `[` or a known key shows it.
 pub(super) fn hide_unknown(text: &str, mistake: Mistake) -> Mistake {
     let (start, line) = line_of(text, &mistake);
     let is_in_key = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';

@@ -27,7 +27,7 @@ const EACH_TARGET: &[Key] = &[
     key("flip_y", Boolean, "Negate Y before rasterising, on this target alone"),
 ];
 
-// These choose which compilers run, so the baker reads them itself.
+// These keys choose which compilers run, so the baker reads them, and no front or back end does.
 bake_translator::keys! {
     COMPILER_KEYS:
     /// With auto, DXC if it is found, else the built-in compiler
@@ -53,7 +53,7 @@ static DECLARED: LazyLock<Vec<Key>> = LazyLock::new(|| {
     lists.copied().flatten().copied().filter(|key| paths.insert(key.name)).collect()
 });
 
-/// The tables of the languages and the targets.
+/// The keys of the languages' and targets' tables, such as `[hlsl]` and `[dxil]`.
 pub(super) static TABLES: LazyLock<Vec<Key>> = LazyLock::new(|| {
     let of_target = |&target: &Target| {
         let about = format!("Settings of the {} target", TargetInfo::of(target).label).leak();
@@ -71,7 +71,7 @@ fn keys_in(table: &str) -> Vec<Key> {
     own.map(|key| Key { name: key.split().1, kind: nested(key), ..*key }).collect()
 }
 
-/// A table whose keys are only known once the program runs. It is made once, and never freed.
+/// A table whose keys are gathered at run time. `Kind` needs `'static`, so they are leaked, once.
 pub(super) fn table_of(groups: &[&'static [Key]]) -> Kind {
     Kind::Table(groups.to_vec().leak())
 }
@@ -84,9 +84,9 @@ pub struct Settings {
     /// The targets that negate Y.
     pub flip_y: BTreeSet<Target>,
     pub preset: Option<Preset>,
-    /// Those of the [`DECLARED`] keys, with what the preset says of them.
+    /// The values of the [`DECLARED`] keys, after the preset has been applied.
     pub values: Values,
-    /// What the file itself says of each, and where. That outlasts a preset's default.
+    /// The values that `bake.toml` itself states, and where. They win over a preset's defaults.
     pub(super) stated: BTreeMap<&'static str, (Key, Vec<String>, Span)>,
 }
 
@@ -113,7 +113,7 @@ impl Settings {
         if is_direct { Route::Dxc } else { Route::Spirv }
     }
 
-    /// The system of its Metal libraries, if it has them.
+    /// The SDK to make Metal libraries with, or `None` unless `metallib` is set.
     pub fn sdk(&self) -> Option<Sdk> {
         let named = Sdk::ALL.into_iter().find(|sdk| sdk.name() == self.values.text(SDK));
         named.filter(|_| self.values.get(METALLIB))
@@ -173,7 +173,7 @@ impl Settings {
     }
 }
 
-/// A value as [`Values`] holds it, if it is of its key's kind.
+/// Checks a value against its key's kind, and gives it as the texts that [`Values`] holds.
 fn texts(value: &Value) -> Result<Vec<String>> {
     Ok(vec![match value.kind {
         List(_) => {
@@ -200,7 +200,7 @@ fn targets(value: &Value) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
-/// "a, b or c".
+/// Joins names as "a, b or c".
 pub fn alternatives(names: &[impl ToString]) -> String {
     let mut names = Vec::from_iter(names.iter().map(ToString::to_string));
     let last = names.pop().unwrap_or_default();
@@ -222,7 +222,7 @@ pub(super) fn macro_name<'a>(pair: &Value<'a>) -> Result<&'a str> {
     Err(mistake.with_help("use letters, digits and `_`, and do not start with a digit"))
 }
 
-/// A path from `root`, with `/`. An absolute one is made relative, to keep it out of the keys.
+/// A path from `root`, with `/`. An absolute one is made relative, to keep it out of cache keys.
 pub(super) fn path(value: &Value, root: &Path) -> Result<String> {
     let text = value.text()?.replace('\\', "/");
     // In double quotes, the `\t` of `shaders\tonemap.frag` is a tab.

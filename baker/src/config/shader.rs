@@ -36,7 +36,7 @@ pub struct Block {
     pub name: Option<String>,
     pub language: Option<Language>,
     pub stage: Option<Stage>,
-    /// Empty if they are to be found in the source.
+    /// Empty if the entry points are to be found in the source.
     pub entries: Vec<Entry>,
     pub variants: Variants,
     /// An index into the project's layouts.

@@ -1,4 +1,4 @@
-//! TOML values that know where they stand, so that every mistake points at its line.
+//! TOML values with their positions in `bake.toml`, so that every mistake points at its line.
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use bake_translator::keys::{Kind, words};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// Bytes of `bake.toml`.
+/// A range of bytes in `bake.toml`.
 pub type Span = Range<usize>;
 
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct Mistake {
     pub message: String,
     pub span: Span,
     pub help: Option<String>,
-    /// The offset from which its line is not shown, since it may hold a secret.
+    /// The offset from which the mistake's line is hidden, because it may hold a secret.
     pub shown_until: Option<usize>,
 }
 
@@ -31,7 +31,7 @@ impl Mistake {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// Offers the one of `known` that `given` may be a slip for, or else all of them.
+    /// Suggests the word of `known` that `given` may be a typo for, or else lists them all.
     pub fn suggesting(self, given: &str, known: &[&str]) -> Self {
         let likeness =
             |word: &str| strsim::jaro_winkler(&given.to_lowercase(), &word.to_lowercase());
@@ -54,7 +54,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// Its name in look-ups and file names.
+    /// The value as it is spelt in look-ups and file names.
     pub fn label(&self) -> String {
         match self {
             Self::Bool(value) => u8::from(*value).to_string(),
@@ -75,7 +75,7 @@ impl Scalar {
 pub struct Value<'a> {
     pub key: &'a str,
     pub key_span: Span,
-    /// What its key is declared to take.
+    /// The kind of value that the key is declared to take.
     pub kind: Kind,
     value: &'a Spanned<DeValue<'a>>,
 }
@@ -137,7 +137,7 @@ impl<'a> Value<'a> {
         scalar.ok_or_else(|| self.mistake("this number is out of range"))
     }
 
-    /// One of a few words, each with its meaning.
+    /// Reads a string that must be one of `choices`, and gives what it stands for.
     pub fn choice<T: Copy>(&self, choices: &[(&'static str, T)]) -> Result<T> {
         debug_assert_eq!(words(choices), self.kind.words(), "`{}` is declared otherwise", self.key);
         let given = self.text()?;
@@ -253,7 +253,7 @@ pub fn is_identifier(text: &str) -> bool {
 
 fn unknown_key(pair: &Value, table: Kind) -> Mistake {
     let mistake = pair.key_mistake(format!("unknown key `{}`", pair.key));
-    // It may be a slip for the name of a secret.
+    // The key may be a misspelt name of a secret, so its value is not shown.
     let mistake = Mistake { shown_until: Some(pair.key_span.end), ..mistake };
     match pair.key {
         "targets" | "preset" | "include" | "defines" | "unsupported" => mistake

@@ -20,7 +20,7 @@ pub struct Variants {
     pub constants: Vec<Constant>,
     /// The number of each variant that is not excluded, in order. There is at least one.
     pub numbers: Vec<u32>,
-    /// Set, with no axes, if there are too many. That fails this shader alone.
+    /// The error if there are too many variants. `axes` is then empty, and only this shader fails.
     pub refusal: Option<Mistake>,
 }
 
@@ -31,7 +31,7 @@ pub struct Constant {
     axis: Option<usize>,
 }
 
-/// For some axes, the choices that a rule of `exclude` names.
+/// One rule of `exclude`: each axis that it names, with the indices of the values that it matches.
 type Exclusion = Vec<(usize, Vec<usize>)>;
 
 impl Variants {

@@ -12,12 +12,12 @@ pub struct Dxc {
     pub path: PathBuf,
     /// A hash of the library's bytes.
     pub hash: Hash,
-    /// Spares a watcher from hashing tens of megabytes on every save.
+    /// The file's size and time, which spare a watcher from hashing the library on every save.
     stamp: (u64, Option<SystemTime>),
 }
 
 impl Dxc {
-    /// `earlier` is what this process found last time.
+    /// `earlier` is the DXC that was found last time. Its hash is reused if the file is the same.
     pub fn find(earlier: Option<&Self>) -> Result<Option<Self>, Box<Diagnostic>> {
         let Some(path) = Front::find_dxc()? else { return Ok(None) };
         let open = || -> std::io::Result<Self> {

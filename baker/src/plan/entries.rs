@@ -23,7 +23,7 @@ pub struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// The indices of the units that have partners.
+    /// The indices of the units that are linked with other stages.
     pub fn linked_units(&self) -> HashSet<usize> {
         self.groups.iter().flat_map(|group| &group.units).copied().collect()
     }
@@ -36,7 +36,7 @@ pub struct Unplanned<'a> {
 }
 
 pub enum Cause {
-    /// To be shown at the block.
+    /// A mistake that is shown at the `[[shader]]` block in `bake.toml`.
     Block(Mistake),
     Source(Vec<Diagnostic>),
 }
@@ -125,7 +125,7 @@ fn entries(
     }
     let outcome = search(shader, dxc, chain)?;
     let Some(found) = outcome.value else {
-        // If `main` is all that a source can have, its other variants need not fail with the first.
+        // The first variant failed. A language that has only `main` can still bake the others.
         let stage = block.stage.or_else(|| naming::stage(&shader.path));
         let stage = stage.filter(|_| shader.language_info().entry_points == EntryPoints::OnlyMain);
         let main = stage.map(|stage| vec![Entry { name: "main".into(), stage }]);
@@ -134,7 +134,7 @@ fn entries(
     Ok(with_stages(shader, found).map_err(Cause::Block))
 }
 
-/// The entry points that any variant has, for any target; if none can be read, the first's errors.
+/// The entry points that any variant has, for any target. Failing that, the first variant's errors.
 fn search(
     shader: &PlannedShader,
     dxc: Option<&Dxc>,
@@ -158,7 +158,7 @@ fn search(
             found.push(entry.clone());
         }
     }
-    // A variant that marks no function is taken to have `main`, which the others' marks overrule.
+    // A variant that marks no entry point reports `main`. Drop that if another variant marks some.
     if found.iter().any(|entry| entry.stage.is_some()) {
         found.retain(|entry| entry.stage.is_some());
     }
@@ -166,7 +166,7 @@ fn search(
     Ok(if found.is_empty() { first } else { Outcome { value: Some(found), ..first } })
 }
 
-/// The source's word on a stage comes first, then the block's, then the file name's.
+/// Takes each entry point's stage from the source, or else the block, or else the file's name.
 fn with_stages(shader: &PlannedShader, found: Vec<FoundEntry>) -> Result<Vec<Entry>, Mistake> {
     let PlannedShader { path, block, .. } = shader;
     let help =

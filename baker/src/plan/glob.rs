@@ -15,11 +15,11 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 #[derive(Clone, Default)]
 pub struct Matches {
-    /// From the project's folder, with `/`, sorted.
+    /// Sorted paths from the project's folder, with `/`.
     pub files: Vec<String>,
-    /// The folders in which a new file could match. Patterns with one start share the list.
+    /// The folders in which a new file could match. Patterns with the same [`base`] share the list.
     folders: Arc<[PathBuf]>,
-    /// Why `files` may be short.
+    /// The error that may have kept some files out of `files`.
     pub error: Option<String>,
 }
 
@@ -41,15 +41,15 @@ pub fn folders<'a>(all: impl IntoIterator<Item = &'a Matches>) -> BTreeSet<PathB
     distinct.flat_map(|matches| matches.folders.iter().cloned()).collect()
 }
 
-/// Every file below a base.
+/// Every file below one [`base`] folder, listed on first use.
 type Walk = Arc<OnceLock<Matches>>;
 
-/// It walks each folder once, so it serves one look at the files.
+/// Expands globs. It lists each folder only once, so make a new one to see changes.
 pub struct Globber<'a> {
     root: &'a Path,
-    /// The project's file. What that project has exported is never its source.
+    /// The path of `bake.toml`. Files that this project has exported never count as its sources.
     config: PathBuf,
-    /// By base and depth.
+    /// The folders listed so far, by base and depth.
     walks: Mutex<HashMap<(String, usize), Walk>>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Globber<'a> {
         Matches { files, folders: folders.clone(), error: error.clone() }
     }
 
-    /// Its `files` start at `base`.
+    /// Lists the files below `base`, by their paths from `base`.
     fn walk(&self, base: &str, depth: usize) -> Matches {
         let start = self.root.join(base);
         let (mut files, mut folders, mut error) = (Vec::new(), vec![start.clone()], None);

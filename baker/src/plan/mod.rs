@@ -31,9 +31,9 @@ pub struct PlannedShader<'a> {
     pub path: String,
     /// `None` if neither the block nor the file's name says.
     pub language: Option<Language>,
-    /// What to bake now.
+    /// The targets to bake now, after `--target` and `--system`.
     pub targets: Vec<Target>,
-    /// The system of its Metal libraries, if it has them.
+    /// The SDK to make Metal libraries with, if the shader asks for them.
     pub sdk: Option<Sdk>,
 }
 
@@ -64,7 +64,7 @@ impl PlannedShader<'_> {
         listed.filter(|target| !self.targets.contains(target)).collect()
     }
 
-    /// `targets`, in groups that one job can serve.
+    /// Splits `targets` into groups with the same macros and route, so that one job serves each.
     pub fn groups(&self, targets: &[Target]) -> Vec<Vec<Target>> {
         let settings = &self.block.settings;
         let text = |target| (&settings.defines[&target], settings.route(target));

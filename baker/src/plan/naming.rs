@@ -54,7 +54,7 @@ pub fn stage(path: &str) -> Option<Stage> {
     stage_of_extension(&extension).or_else(|| STAGES.iter().find(named).map(|&(stage, ..)| stage))
 }
 
-/// The path without its extension and the word for its stage, which is the same for partners.
+/// The path without its extension and stage, so that `sky_vs.hlsl` and `sky_ps.hlsl` give the same.
 pub fn without_stage(path: &str) -> &str {
     let (stem, _) = stem_and_extension(path);
     let end = path.rfind('/').map_or(0, |slash| slash + 1) + stem.len();

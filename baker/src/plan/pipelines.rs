@@ -12,13 +12,13 @@ use crate::config::{Config, Mistake, PipelineMember, ROUTE};
 pub struct Group {
     /// Indices into the plan's units, in the order in which their stages run.
     pub units: Vec<usize>,
-    /// Whether it is one pipeline. If not, its varyings are only numbered together.
+    /// Whether the units form one pipeline. If not, they only share their varyings' locations.
     pub is_pipeline: bool,
-    /// Why its stages cannot be linked. Baked alone they might not fit their partners, so they fail.
+    /// Why the stages cannot be linked. They then fail, since apart they might not match.
     pub failure: Option<String>,
 }
 
-/// A shader's own groups come first, since a pipeline keeps the numbers that they give.
+/// Each shader's entry points are grouped first, since a `[[pipeline]]` keeps their locations.
 pub fn find_groups(config: &Config, plan: &mut Plan) {
     let mut by_name = IndexMap::<&str, Vec<usize>>::new();
     let mut by_path = HashMap::<&str, Vec<usize>>::new();
@@ -54,8 +54,8 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
     plan.mistakes.extend(mistakes);
 }
 
-/// Stages with semantics that are baked apart, although their files' names say that they are one pipeline.
-/// Each list is in the order in which its stages run.
+/// Finds unlinked stages that are named as one pipeline, such as `sky_vs` and `sky_ps`,
+/// and whose varyings match by semantic. Each list is in the order in which its stages run.
 pub fn namesakes(plan: &Plan) -> Vec<Vec<usize>> {
     let linked = plan.linked_units();
     let mut by_name = IndexMap::<&str, Vec<usize>>::new();
@@ -85,7 +85,7 @@ fn group(plan: &Plan, mut units: Vec<usize>, failure: Option<String>) -> Group {
     Group { units, is_pipeline, failure }
 }
 
-/// Two of `units`, which are in order, that no pipeline can hold together.
+/// Finds two units that no pipeline can hold together. `units` must be sorted by stage.
 fn rivals<'a>(plan: &'a Plan, units: &[usize]) -> Option<[&'a Unit<'a>; 2]> {
     let mut pairs = units.array_windows().map(|pair| pair.map(|unit| &plan.units[unit]));
     pairs.find(|[one, two]| one.entry.stage == two.entry.stage || two.entry.stage == Stage::Mesh)

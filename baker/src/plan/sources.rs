@@ -19,7 +19,7 @@ pub struct Sources<'a> {
     pub mistakes: Vec<Mistake>,
 }
 
-/// `asked` holds the targets of the command line, if any.
+/// `asked` holds the targets of `--target`, if any.
 pub fn find_sources<'a>(
     config: &'a Config,
     root: &Path,
@@ -60,7 +60,7 @@ pub fn find_sources<'a>(
     sources
 }
 
-/// Names ship, and the way to a file outside the project may name a user.
+/// A file outside the project is not named by its whole path, which would ship a user's name.
 fn default_name<'a>(block: &Block, path: &'a str) -> &'a str {
     match block.is_outside {
         true if path == block.path => path.rsplit('/').next().unwrap_or(path),
@@ -84,7 +84,7 @@ impl Sources<'_> {
         }
     }
 
-    /// Makes Metal libraries for `system`, which could not load those of another.
+    /// Chooses the Metal SDK of `system`, which could not load another system's libraries.
     pub fn choose_sdk(&mut self, system: &str) {
         let sdk = match system {
             "macos" => Some(Sdk::Mac),
@@ -105,7 +105,7 @@ impl Sources<'_> {
     }
 }
 
-/// A simulator or Mac Catalyst follows its system's name, as in `ios-sim`.
+/// The name of a simulator or of Mac Catalyst starts with that of its system, as in `ios-sim`.
 fn has_metal(system: &str) -> bool {
     matches!(system.split('-').next(), Some("macos" | "ios" | "tvos" | "visionos"))
 }

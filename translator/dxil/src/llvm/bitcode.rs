@@ -40,7 +40,7 @@ enum MetadataRecord {
     Node(Vec<u64>),
 }
 
-/// Distinct metadata, each after what it holds.
+/// The distinct metadata records. A node comes after the records that it holds.
 #[derive(Default)]
 struct MetadataTable {
     records: Vec<MetadataRecord>,
@@ -112,7 +112,7 @@ pub fn write_bitcode(
     stream.into_words()
 }
 
-/// One set of one group for each answer of [`attribute_set`].
+/// Writes the five attribute sets that [`attribute_set`] chooses from, each with one group.
 fn write_attributes(stream: &mut Bitstream) {
     const SET: u64 = 2;
     const GROUP: u64 = 3;

@@ -1,6 +1,6 @@
 //! LLVM's bitstream: nested blocks of records, in fields that ignore byte boundaries.
 
-/// Wide enough for the four built-in kinds of entry, which are all that we write.
+/// The bits of an abbreviation id. Two are enough, since bake defines no abbreviations of its own.
 const ENTRY_WIDTH: u32 = 2;
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
@@ -31,7 +31,7 @@ impl Bitstream {
         }
     }
 
-    /// Chunks of `width` bits, whose top bit says that another follows.
+    /// Writes LLVM's VBR form: chunks of `width` bits, whose top bit says that another follows.
     fn variable(&mut self, mut value: u64, width: u32) {
         let more = 1 << (width - 1);
         while value >= more {

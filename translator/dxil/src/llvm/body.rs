@@ -1,6 +1,6 @@
 //! Writes a function's instructions as bitcode.
 //!
-//! Its blocks are in reverse postorder, so only a phi can name a value that comes later.
+//! The blocks are in reverse postorder, so only a phi can use a value that is defined later.
 
 use super::bitcode::{NON_UNIFORM_KIND, PRECISE_KIND, id};
 use super::bitstream::{Bitstream, signed};
@@ -38,7 +38,7 @@ const ACROSS_THREADS: u64 = 1;
 const EXPLICIT_CALL_TYPE: u64 = 1 << 15;
 const EXPLICIT_ALLOCATION_TYPE: u64 = 1 << 6;
 
-/// One more than the logarithm of a type's alignment.
+/// A type's alignment as bitcode spells it: the base-2 logarithm, plus one.
 pub fn alignment(module: &Module, ty: Type) -> u64 {
     u64::from(module.types.layout(ty).1.ilog2()) + 1
 }

@@ -10,7 +10,7 @@ use super::ir::{
 };
 use super::types::{Type, TypeKind};
 
-/// Its methods take `&self`, so that calls nest as the formulas that they spell do.
+/// The methods take `&self`, so that calls can nest: `b.add(b.mul(x, y), z)`.
 pub struct Builder {
     module: RefCell<Module>,
     blocks: RefCell<Vec<Block>>,
@@ -232,7 +232,7 @@ impl Builder {
         self.push(self.type_of(then), Operation::Select, &[condition, then, otherwise])
     }
 
-    /// `choices[index]`, or the first choice if there is no such one.
+    /// Selects `choices[index]`, or the first choice if `index` is out of range.
     pub fn pick(&self, index: Value, choices: &[Value]) -> Value {
         let others = (1..).zip(&choices[1..]);
         others.fold(choices[0], |rest, (at, &one)| self.select(self.equals(index, at), one, rest))
@@ -371,7 +371,7 @@ impl Builder {
         self.push(self.type_of(value), Operation::Atomic(atomic), &[pointer, value])
     }
 
-    /// Gives the value that was there.
+    /// Gives the value that the memory held before.
     pub fn compare_exchange(&self, pointer: Value, expected: Value, new: Value) -> Value {
         let fields = vec![self.type_of(new), Type::I1];
         let ty = self.module().types.intern(TypeKind::Struct { name: None, fields });
@@ -379,7 +379,7 @@ impl Builder {
     }
 }
 
-/// The words that [`Builder::join`] made an integer from, so that an address needs no 64-bit code.
+/// Undoes a [`Builder::join`] of two words, so that an address needs no 64-bit instructions.
 fn joined_words(module: &Module, value: Value) -> Option<[Value; 2]> {
     let word = |wide| {
         let narrow = module.operands_of(wide, Operation::Cast(Cast::ZeroExtend))?[0];

@@ -22,10 +22,10 @@ pub fn reverse_postorder(function: &Function) -> Vec<BlockId> {
     order
 }
 
-/// For a function whose blocks are all reachable and stand in reverse postorder.
+/// The dominator tree of a function whose blocks are all reachable and in reverse postorder.
 pub struct Dominators {
     parents: Vec<BlockId>,
-    /// Each block before those that it dominates, and after its forward predecessors.
+    /// A block comes before those that it dominates, and after its forward predecessors.
     pub preorder: Vec<BlockId>,
     /// The part of `preorder` that each block dominates.
     spans: Vec<std::ops::Range<usize>>,

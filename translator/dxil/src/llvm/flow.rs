@@ -138,7 +138,7 @@ impl Flow<'_> {
         block.exit = absorbed.exit;
     }
 
-    /// The target of a block with one predecessor, if the block is empty or only discards.
+    /// Where `arm` jumps to, if it has one predecessor and is empty or only discards.
     fn leads_to(&self, arm: BlockId) -> Option<BlockId> {
         let block = &self.function.blocks[arm];
         let discards = |&value: &Value| {
@@ -193,7 +193,7 @@ impl Flow<'_> {
         self.changed = true;
     }
 
-    /// An empty block with several predecessors stays, since lanes reconverge there.
+    /// Skips an empty block. One with several predecessors stays, because lanes reconverge there.
     fn bypass(&mut self, block: BlockId) {
         let Some(next) = self.leads_to(block) else { return };
         let from = self.function.blocks[block].predecessors[0];

@@ -11,7 +11,7 @@ use super::ir::{
 };
 use super::types::Type;
 
-/// Gives a value that makes `instruction` needless, or else may rewrite it to a plainer one.
+/// Gives an existing value or constant that equals `instruction`, or else may simplify it in place.
 pub fn fold(module: &mut Module, ty: Type, instruction: &mut Instruction) -> Option<Value> {
     let precise = instruction.precise;
     match (instruction.operation, &instruction.operands[..]) {
@@ -123,7 +123,7 @@ fn int_binary(
     Some(module.scalar(ty, result))
 }
 
-/// Joins the constants of `(x + 1) + 2` and its kin, and turns powers of two into shifts.
+/// Joins the constants of chains such as `(x + 1) + 2`, and turns powers of two into shifts.
 fn regroup(
     module: &mut Module,
     ty: Type,

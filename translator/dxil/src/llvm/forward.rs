@@ -1,4 +1,4 @@
-//! Reads a vertex's input where it is wanted, in place of a local copy of every vertex's.
+//! Replaces each load from a local copy of the vertices' inputs with a direct read of the input.
 //!
 //! DXC copies a whole input patch into an array before it indexes that.
 
@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::intrinsic::Intrinsic::{LoadControlPoint, LoadInput};
 use super::ir::{Function, Instruction, Module, Operation, Value};
 
-/// Leaves such an array unread, for [`super::promote`] to remove.
+/// The local array is then never read, so [`super::promote`] removes it.
 pub fn forward_vertex_inputs(module: &mut Module, function: &Function) {
-    // By array: the read that each of its stores repeats with its own index, if there is one.
+    // For each array: the input read that fills it, if every store puts vertex `i` in element `i`.
     let mut copies = FxHashMap::<Value, Option<Instruction>>::default();
     for store in function.instructions() {
         let Some(&[pointer, stored]) = module.operands_of(store, Operation::Store) else {

@@ -1,10 +1,10 @@
-//! Decides the branches on which no effect depends, so that loops which compute nothing go.
+//! Makes a branch constant if no side effect depends on it, so that useless loops are removed.
 //!
-//! Each phase of a hull shader starts as a copy of the whole, and would keep the other's loops.
+//! Both functions of a hull shader start as copies of all of it, and would keep each other's loops.
 
 use super::ir::{Block, BlockId, Exit, Function, Module, Operation};
 
-/// Every block must be able to return. The function then needs cleaning up again.
+/// Every block must be able to reach a return. Run [`super::optimise`] afterwards.
 pub fn decide_idle_branches(module: &mut Module, function: &mut Function) {
     split_edges_to_phis(function);
     let order = postorder_from_end(function);
@@ -29,7 +29,7 @@ pub fn decide_idle_branches(module: &mut Module, function: &mut Function) {
     }
 }
 
-/// A phi then needs only the branches that choose between its values, and no loop before it.
+/// Puts a block on each edge to a phi, so that the phi needs only the branches that pick its value.
 fn split_edges_to_phis(function: &mut Function) {
     let blocks = &mut function.blocks;
     for to in 0..blocks.len() {

@@ -402,7 +402,7 @@ impl Module {
         }
     }
 
-    /// Uses of `old` mean `new` from now on. Passes catch up with that through [`Self::resolve`].
+    /// Makes `old` stand for `new`. Operands still name `old` until a pass calls [`Self::resolve`].
     pub(super) fn replace(&mut self, old: Value, new: Value) {
         self.values[old.index()].1 = Definition::Replaced(new);
     }

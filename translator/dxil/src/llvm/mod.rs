@@ -1,6 +1,6 @@
 //! The part of LLVM 3.7 that DXIL uses: a scalar SSA form, its clean-up passes and its bitcode.
 //!
-//! Nothing here knows of SPIR-V. Passes walk explicit stacks, so no input can overflow ours.
+//! Nothing here knows of SPIR-V. The passes do not recurse, so no shader can overflow the stack.
 
 mod bitcode;
 mod bitstream;

@@ -26,7 +26,7 @@ pub struct Numbering {
     pub globals: Vec<Value>,
     pub declarations: Vec<Declaration>,
     pub callees: FxHashMap<(Intrinsic, Type), Callee>,
-    /// Each after those that it is made of.
+    /// A constant comes after the constants that it is made of.
     pub constants: Vec<Value>,
     /// The constants 0 and 1, which addresses and allocations need.
     pub zero_and_one: [Value; 2],
@@ -63,7 +63,7 @@ impl Numbering {
         numbering
     }
 
-    /// Gives the opcode's constant, the first time that it meets a call.
+    /// Declares the function that `call` needs. Gives the opcode's constant, on its first use only.
     fn declare(&mut self, module: &mut Module, call: Value) -> Option<Value> {
         let Operation::Call(intrinsic, overload) = module.operation(call)? else { return None };
         if self.callees.contains_key(&(intrinsic, overload)) {

@@ -11,7 +11,7 @@ use super::forward::forward_vertex_inputs;
 use super::ir::{BlockId, Effect, Function, Module, Operation, Value, Values};
 use super::promote::promote;
 
-/// Each round is complete in itself, so stopping early only leaves the code a little longer.
+/// The code is valid after every round, so stopping early only leaves it a little longer.
 const MOST_ROUNDS: usize = 12;
 
 /// Leaves the blocks in reverse postorder, and every operand resolved.
@@ -93,7 +93,7 @@ fn remove_dead_code(module: &mut Module, function: &mut Function) {
     }
 }
 
-/// A precise store, which is that of an invariant output, makes all that it comes from precise.
+/// Marks as precise everything that feeds a precise store, which writes an `invariant` output.
 fn spread_precision(module: &mut Module, function: &Function) {
     let is_root = |&value: &Value| {
         module.instruction(value).is_some_and(|root| root.precise && root.effect == Effect::Writes)

@@ -1,8 +1,8 @@
 //! Takes local arrays out of memory.
 //!
-//! One that is only indexed by constants becomes SSA values. One that only ever holds constants
-//! becomes a global table. An element that was never written reads as zero, since the validator
-//! rejects arithmetic on undefined values.
+//! An array that is only indexed by constants becomes SSA values. An array that only ever holds
+//! constants becomes a global table. An element that was never written reads as zero, because the
+//! validator rejects arithmetic on undefined values.
 
 use std::collections::BTreeMap;
 
@@ -16,9 +16,9 @@ struct Uses {
     read: bool,
     /// Whether an index is only known at run time.
     indexed: bool,
-    /// Whether anything but a load or a store sees its address.
+    /// Whether anything but a load or a store uses the array's address.
     escapes: bool,
-    /// Whether it is given anything but one constant for each element.
+    /// Whether any store has a run-time index or value, or gives an element a second value.
     varies: bool,
     contents: BTreeMap<u64, u64>,
 }

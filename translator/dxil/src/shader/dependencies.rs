@@ -12,7 +12,7 @@ const MOST_PASSES: usize = 16;
 /// The patch constants or primitive outputs come after the four streams.
 const PATCH: usize = 4;
 
-/// Sets of scalars, four to a row.
+/// The inputs that a value depends on. Each mask has a bit for each scalar, four to a row.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Sources {
     inputs: u128,
@@ -29,14 +29,14 @@ impl Sources {
         }
     }
 
-    /// Says whether it grew.
+    /// Says whether `other` added anything.
     fn add(&mut self, other: Self) -> bool {
         std::mem::replace(self, self.with(other)) != *self
     }
 }
 
 pub struct Dependencies {
-    /// By stream, and then by scalar.
+    /// What each written output depends on, by stream and then by scalar.
     outputs: Vec<[Option<Sources>; 128]>,
     control: Sources,
 }
@@ -84,7 +84,7 @@ impl Dependencies {
         found
     }
 
-    /// In the order that both the metadata and the container have them.
+    /// The tables, in the order that both the metadata and the container have them.
     pub fn tables(&self, program: &Program) -> Vec<Table> {
         let sources = |stream: usize, count: u32| {
             let outputs = self.outputs[stream][..count as usize].iter();
@@ -110,7 +110,7 @@ impl Dependencies {
         }
     }
 
-    /// Says whether anything grew.
+    /// Passes dependencies from operands to results, once. Says whether any set grew.
     fn spread(&mut self, program: &Program, sources: &mut [Sources]) -> bool {
         let module = &program.module;
         let mut grew = false;

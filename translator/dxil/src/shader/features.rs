@@ -44,9 +44,9 @@ pub struct Features {
     /// For the `SFI0` part.
     pub required: u64,
     pub names: Vec<&'static str>,
-    /// The least shader model that has them all, and what asks for it.
+    /// The lowest shader model that has all the features, and the feature that needs it.
     least_minor: (u32, &'static str),
-    /// `required` and the least shader model for the code alone, which a library states too.
+    /// `required` and the lowest shader model for the code alone. A library states these too.
     pub of_code: (u64, u32),
 }
 
@@ -119,7 +119,7 @@ impl Features {
         self.set(COMPARE_GRADIENT, last.last() == Some(true));
     }
 
-    /// Views may alias, but the validator demands the no-aliasing flag if no other flag is set.
+    /// UAVs may alias, but the validator demands the no-aliasing flag if no other flag is set.
     fn note_aliasing(&mut self, program: &Program) {
         let mut handles = program.calls().filter_map(|(call, ..)| program.handles.get(&call));
         let must_promise = self.flags == 0 && program.minor >= 7;

@@ -6,7 +6,7 @@ use super::{Dependencies, Element, Features, Program, Resource, ResourceKind, Si
 use crate::llvm::Metadata::{self, Node, Null, Text};
 use crate::llvm::{Constant, Module, Type, write_bitcode};
 
-/// The validator version whose rules for flags and container parts we follow is 1.8.
+/// The flags and container parts follow the rules of version 1.8 of DXC's validator.
 const VALIDATOR_MINOR: u32 = 8;
 
 const NATIVE_LAYOUT: &str =
@@ -73,7 +73,7 @@ impl Program {
         write_bitcode(&mut self.module, &self.functions, named, layout)
     }
 
-    /// Pairs of a tag and a value.
+    /// The stage's entry-point properties, as pairs of a tag and a value.
     fn stage_properties(&self) -> Vec<Metadata> {
         const GEOMETRY: u32 = 1;
         const DOMAIN: u32 = 2;

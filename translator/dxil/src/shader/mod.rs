@@ -38,9 +38,9 @@ pub struct Program {
     pub outputs: Signature,
     /// The patch constants, or a mesh shader's outputs for each primitive.
     pub patch: Signature,
-    /// Whether a payload has 16-bit members, whose size depends on a flag.
+    /// Whether a payload has 16-bit members, whose size depends on the native-widths flag.
     pub has_narrow_payload: bool,
-    /// A resource's id is its rank among those of its class here.
+    /// A resource's id is its index among the resources of its register class in this list.
     pub resources: Vec<Resource>,
     pub handles: FxHashMap<Value, Handle>,
 }

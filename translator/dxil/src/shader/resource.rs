@@ -98,7 +98,7 @@ pub struct Resource {
     pub count: Option<u32>,
     pub view: View,
     pub has_wide_atomics: bool,
-    /// In a library, the global that its handles are made from.
+    /// In a library, the global variable that the resource's handles are made from.
     pub symbol: Option<Value>,
 }
 
@@ -132,7 +132,7 @@ impl Resource {
         }
     }
 
-    /// `one`, or an array of as many as it has registers.
+    /// The type `one` for a single resource, or else an array with one for each register.
     pub fn whole_type(&self, types: &mut Types, one: Type) -> Type {
         match self.count {
             Some(1) => one,

@@ -1,4 +1,4 @@
-//! Rules that decide between the two forms of a hull or mesh shader.
+//! Checks whether a hull or mesh shader can be lowered directly, or needs its fallback form.
 
 use std::ops::Range;
 
@@ -8,8 +8,8 @@ use super::{Program, Stage, SystemValue};
 use crate::llvm::{Dominators, Effect, Intrinsic, Operation, Value};
 
 impl Program {
-    /// Lets clean-up remove the writes to resources from code that both hull functions run. Gives
-    /// that code's UAV accesses, none of which may survive, since a second run could read other data.
+    /// `repeated` is code that both hull functions run. If it writes a UAV, this makes its UAV
+    /// accesses removable, and gives them. None may survive, as a second run could read other data.
     pub fn drop_effects(&mut self, repeated: &Range<usize>) -> FxHashSet<Value> {
         let effect = |value| self.module.instruction(value).map(|call| call.effect);
         let touches_view = |arguments: &[Value]| {

@@ -70,7 +70,7 @@ pub enum SystemValue {
 #[derive(Clone, Debug)]
 pub struct Element {
     pub semantic: String,
-    /// The semantic index of its first row.
+    /// The semantic index of the element's first row.
     pub index: u32,
     pub system_value: SystemValue,
     pub ty: ComponentType,
@@ -157,7 +157,7 @@ impl Signature {
         Some((element.stream as usize, scalar as usize))
     }
 
-    /// Leaves no row empty. The elements must be sorted, and one row high.
+    /// Renumbers the rows so that none is empty. The elements must be sorted, and one row high.
     fn close_gaps(&mut self) {
         let mut rows: Vec<_> = self.elements.iter().filter_map(|element| element.row).collect();
         rows.dedup();

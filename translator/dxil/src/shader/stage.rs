@@ -15,10 +15,10 @@ pub enum Stage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
-    /// The kind of primitive that it is given.
+    /// The kind of primitive that the shader is given.
     pub input: u32,
     pub topology: u32,
-    /// The most vertices that it may emit.
+    /// The most vertices that the shader may emit.
     pub vertices: u32,
     pub instances: u32,
     /// A bit for each stream in use.
@@ -61,7 +61,7 @@ pub enum RayKind {
     Callable = 12,
 }
 
-/// The sizes are those of the function's parameters, where it has them.
+/// A ray tracing stage. A size is `None` if the stage has no such parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ray {
     pub kind: RayKind,
@@ -70,7 +70,7 @@ pub struct Ray {
 }
 
 impl Stage {
-    /// Its profile's number in the container, and name in the metadata.
+    /// The profile's number in the container, and its name in the metadata.
     pub fn profile(self) -> (u32, &'static str) {
         match self {
             Self::Pixel { .. } => (0, "ps"),
