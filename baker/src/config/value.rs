@@ -1,4 +1,4 @@
-//! TOML values that know where they stand, so that every mistake points at its line.
+//! TOML values with their positions in `bake.toml`, so that every mistake points at its line.
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use bake_translator::keys::{Kind, words};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// Bytes of `bake.toml`.
+/// A range of bytes in `bake.toml`.
 pub type Span = Range<usize>;
 
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct Mistake {
     pub message: String,
     pub span: Span,
     pub help: Option<String>,
-    /// The offset from which its line is not shown, since it may hold a secret.
+    /// The offset from which the mistake's line is hidden, because it may hold a secret.
     pub shown_until: Option<usize>,
 }
 
@@ -31,7 +31,7 @@ impl Mistake {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// Offers the one of `known` that `given` may be a slip for, or else all of them.
+    /// Suggests the word of `known` that `given` may be a typo for, or else lists them all.
     pub fn suggesting(self, given: &str, known: &[&str]) -> Self {
         let likeness =
             |word: &str| strsim::jaro_winkler(&given.to_lowercase(), &word.to_lowercase());
@@ -54,7 +54,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// Its name in look-ups and file names.
+    /// The value as it is spelt in look-ups and file names.
     pub fn label(&self) -> String {
         match self {
             Self::Bool(value) => u8::from(*value).to_string(),
@@ -75,7 +75,7 @@ impl Scalar {
 pub struct Value<'a> {
     pub key: &'a str,
     pub key_span: Span,
-    /// What its key is declared to take.
+    /// The kind of value that the key is declared to take.
     pub kind: Kind,
     value: &'a Spanned<DeValue<'a>>,
 }
@@ -87,6 +87,10 @@ impl<'a> Value<'a> {
 
     pub fn mistake(&self, message: impl Into<String>) -> Mistake {
         Mistake::new(&self.span(), message)
+    }
+
+    pub fn key_mistake(&self, message: String) -> Mistake {
+        Mistake::new(&self.key_span, message)
     }
 
     fn expected(&self, what: &str) -> Mistake {
@@ -105,10 +109,9 @@ impl<'a> Value<'a> {
     pub fn number(&self) -> Result<u32> {
         let integer = self.value.get_ref().as_integer().ok_or_else(|| self.expected("a number"))?;
         let (least, most) = self.kind.range();
-        let number = u32::from_str_radix(integer.as_str(), integer.radix()).ok();
-        match number {
-            Some(number) if (least..=most).contains(&number) => Ok(number),
-            Some(_) if most == u32::MAX => {
+        match u32::from_str_radix(integer.as_str(), integer.radix()) {
+            Ok(number) if (least..=most).contains(&number) => Ok(number),
+            Ok(_) if most == u32::MAX => {
                 Err(self.mistake(format!("`{}` must be at least {least}", self.key)))
             }
             _ => Err(self.mistake(format!("`{}` must be from {least} to {most}", self.key))),
@@ -121,16 +124,12 @@ impl<'a> Value<'a> {
             DeValue::Integer(value) => {
                 i64::from_str_radix(value.as_str(), value.radix()).ok().map(Scalar::Int)
             }
-            DeValue::Float(value) => value
-                .as_str()
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite())
-                .map(Scalar::Float),
+            DeValue::Float(value) => {
+                value.as_str().parse().ok().filter(|it: &f64| it.is_finite()).map(Scalar::Float)
+            }
             DeValue::String(text) if text.contains(['\n', '\r', '\0']) || text.ends_with('\\') => {
-                return Err(
-                    self.mistake(format!("the value of `{}` must fit on one line", self.key))
-                );
+                let message = format!("the value of `{}` must fit on one line", self.key);
+                return Err(self.mistake(message));
             }
             DeValue::String(text) => Some(Scalar::Text(text.to_string())),
             _ => return Err(self.expected("a number, a string, true or false")),
@@ -138,7 +137,7 @@ impl<'a> Value<'a> {
         scalar.ok_or_else(|| self.mistake("this number is out of range"))
     }
 
-    /// One of a few words, each with its meaning.
+    /// Reads a string that must be one of `choices`, and gives what it stands for.
     pub fn choice<T: Copy>(&self, choices: &[(&'static str, T)]) -> Result<T> {
         debug_assert_eq!(words(choices), self.kind.words(), "`{}` is declared otherwise", self.key);
         let given = self.text()?;
@@ -159,12 +158,9 @@ impl<'a> Value<'a> {
     }
 
     pub fn list(&self) -> Result<Vec<Self>> {
-        let items =
-            self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in [ ]"))?;
-        Ok(items
-            .iter()
-            .map(|value| Self { value, kind: self.kind.item(), ..self.clone() })
-            .collect())
+        let items = self.value.get_ref().as_array();
+        let item = |value| Self { value, kind: self.kind.item(), ..self.clone() };
+        Ok(items.ok_or_else(|| self.expected("a list in [ ]"))?.iter().map(item).collect())
     }
 
     /// A table whose keys the user chooses, in the order written.
@@ -180,13 +176,10 @@ impl<'a> Value<'a> {
 }
 
 fn pairs<'a>(table: &'a DeTable<'a>, kind: Kind) -> Vec<Value<'a>> {
-    let pair = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, _)| Value {
-        key: key.get_ref(),
-        key_span: key.span(),
-        kind,
-        value,
-    };
-    let mut pairs: Vec<_> = table.iter().map(pair).collect();
+    let mut pairs = Vec::new();
+    for (key, value) in table {
+        pairs.push(Value { key: key.get_ref(), key_span: key.span(), kind, value });
+    }
     pairs.sort_by_key(|pair| pair.key_span.start);
     pairs
 }
@@ -229,17 +222,14 @@ impl<'a> Table<'a> {
         self.get(key).map(read).transpose()
     }
 
-    /// Overwrites `place` if `key` is there.
-    pub fn update<T>(
-        &self,
-        key: &str,
-        place: &mut T,
-        read: impl FnOnce(&Value<'a>) -> Result<T>,
-    ) -> Result<()> {
-        if let Some(value) = self.read(key, read)? {
-            *place = value;
-        }
-        Ok(())
+    /// A key that is false unless it is set.
+    pub fn flag(&self, key: &str) -> Result<bool> {
+        Ok(self.read(key, Value::boolean)?.unwrap_or(false))
+    }
+
+    /// The `[[key]]` blocks.
+    pub fn blocks(&self, key: &str) -> Result<Vec<Value<'a>>> {
+        self.list(key).map_err(|it| it.with_help(format!("start each {key} with `[[{key}]]`")))
     }
 
     pub fn list(&self, key: &str) -> Result<Vec<Value<'a>>> {
@@ -256,9 +246,14 @@ impl<'a> Table<'a> {
     }
 }
 
+pub fn is_identifier(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 fn unknown_key(pair: &Value, table: Kind) -> Mistake {
-    let mistake = Mistake::new(&pair.key_span, format!("unknown key `{}`", pair.key));
-    // It may be a slip for the name of a secret.
+    let mistake = pair.key_mistake(format!("unknown key `{}`", pair.key));
+    // The key may be a misspelt name of a secret, so its value is not shown.
     let mistake = Mistake { shown_until: Some(pair.key_span.end), ..mistake };
     match pair.key {
         "targets" | "preset" | "include" | "defines" | "unsupported" => mistake

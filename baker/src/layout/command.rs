@@ -19,58 +19,61 @@ use crate::plan::{Plan, PlannedShader};
 use crate::report::{ConfigText, Level, Message, Reporter, Status};
 use crate::session::{Finished, Project, Ran, Round, Session, tables};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LayoutForm {
-    Places,
-    Toml,
-    RootSignature,
+#[derive(clap::Args)]
+pub struct ShowLayout {
+    /// A layout, or else a shader [default: all]
+    name: Option<String>,
+    /// Print a table for bake.toml that pins those places, and gives slots to what lacks them
+    #[arg(long)]
+    toml: bool,
+    /// Print the Direct3D 12 root signature as HLSL
+    #[arg(long, conflicts_with = "toml", requires = "name")]
+    root_signature: bool,
 }
 
-/// Bakes the shaders that `name` covers, leaving the index as it is, and prints their places.
-pub fn show_layout(
-    session: &mut Session,
-    name: Option<&str>,
-    form: LayoutForm,
-    reporter: &Reporter,
-) -> Result<Round, Status> {
-    let choose =
-        |shaders: &mut [PlannedShader]| name.map_or(Ok(()), |name| choose(shaders, name, form));
-    session.try_out(reporter, choose, |trial| {
-        let Ran { project: Project { store, text, .. }, plan, finished, chain, .. } = trial;
-        let printer = Printer { plan, chain, text, reporter };
-        let mut status = Status::Success;
-        // What is wrong with today's table is reported only if the proposal does not cure it.
-        let is_cured = |it: &Message| form == LayoutForm::Toml && it.setting.is_some();
-        let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
-        for message in errors.filter(|it| !is_cured(it)) {
-            status = reporter.stop(Status::Failed, &message);
-        }
-        if form != LayoutForm::Toml {
-            for mistake in tables::check(plan, finished, store)? {
-                status = reporter.stop(Status::BadConfig, &text.message(mistake));
+impl ShowLayout {
+    /// Bakes the shaders that `name` covers, leaving the index as it is, and prints their places.
+    pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Result<Round, Status> {
+        let (name, whole_layout) = (self.name.as_deref(), self.toml || self.root_signature);
+        let choose =
+            |all: &mut [PlannedShader]| name.map_or(Ok(()), |it| choose(all, it, whole_layout));
+        session.try_out(reporter, choose, |trial| {
+            let Ran { project: Project { store, text, .. }, plan, finished, chain, .. } = trial;
+            let printer = Printer { plan, chain, text, reporter };
+            let mut status = Status::Success;
+            // What is wrong with today's table is reported only if the proposal does not cure it.
+            let is_cured = |it: &Message| self.toml && it.setting.is_some();
+            let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
+            for message in errors.filter(|it| !is_cured(it)) {
+                status = reporter.stop(Status::Failed, &message);
             }
-        }
-        for subject in subjects(plan, finished) {
-            let shaders = survey::outputs(plan, &subject.jobs, store);
-            status = status.max(match form {
-                LayoutForm::Places => printer.places(&subject, &shaders),
-                LayoutForm::Toml => printer.toml(&subject, shaders)?,
-                LayoutForm::RootSignature => printer.root_signature(&subject, &shaders),
-            });
-        }
-        Ok(status)
-    })
+            if !self.toml {
+                for mistake in tables::check(plan, finished, store)? {
+                    status = reporter.stop(Status::BadConfig, &text.message(mistake));
+                }
+            }
+            for subject in subjects(plan, finished) {
+                let shaders = survey::outputs(plan, &subject.jobs, store);
+                status = status.max(match self {
+                    Self { toml: true, .. } => printer.toml(&subject, shaders)?,
+                    Self { root_signature: true, .. } => printer.root_signature(&subject, &shaders),
+                    _ => printer.places(&subject, &shaders),
+                });
+            }
+            Ok(status)
+        })
+    }
 }
 
 /// Takes the targets from the shaders that are not asked for. A layout's name comes before a
-/// shader's, and a shader stands for its whole layout except in the list of places.
-fn choose(shaders: &mut [PlannedShader], name: &str, form: LayoutForm) -> Result<(), Mistake> {
+/// shader's. With `whole_layout`, a shader stands for all the shaders of its layout.
+fn choose(shaders: &mut [PlannedShader], name: &str, whole_layout: bool) -> Result<(), Mistake> {
     let Some(config) = shaders.first().map(|shader| shader.config) else { return Ok(()) };
     let layout = config.layouts.iter().position(|layout| layout.name == name);
     let is_named =
         |shader: &PlannedShader| layout.is_none() && (shader.name == name || shader.path == name);
     let mut layouts = Vec::from_iter(layout);
-    if form != LayoutForm::Places {
+    if whole_layout {
         layouts.extend(shaders.iter().filter(|it| is_named(it)).filter_map(|it| it.block.layout));
     }
     let is_chosen = |it: &PlannedShader| {
@@ -81,9 +84,8 @@ fn choose(shaders: &mut [PlannedShader], name: &str, form: LayoutForm) -> Result
             .with_help(format!("give one `layout = {}`", name.to_toml_value())));
     }
     if !shaders.iter().any(is_chosen) {
-        let names =
-            config.layouts.iter().map(|it| &it.name).chain(shaders.iter().map(|it| &it.name));
-        let names: Vec<_> = names.map(String::as_str).collect();
+        let layouts = config.layouts.iter().map(|it| &*it.name);
+        let names = Vec::from_iter(layouts.chain(shaders.iter().map(|it| &*it.name)));
         let message = format!("the project has no layout or shader `{name}`");
         return Err(Mistake::new(&(0..0), message).suggesting(name, &names));
     }
@@ -135,8 +137,8 @@ impl Printer<'_> {
     fn places(&self, subject: &Subject, shaders: &[Surveyed]) -> Status {
         let (listing, kind, name) = (Listing::new(shaders), subject.kind(), subject.name);
         let text = format!("{kind} {}\n{}\n", name.replace(char::is_control, " "), listing.text());
-        self.reporter
-            .result(&text, json!({ "type": "places", kind: name, "rows": listing.json() }));
+        let line = json!({ "type": "places", kind: name, "rows": listing.json() });
+        self.reporter.result(&text, line);
         Status::Success
     }
 
@@ -161,10 +163,8 @@ impl Printer<'_> {
             let span = named.and_then(|named| named.spans.get(diagnostic.setting.as_ref()?));
             let mut message = Message::of(Level::Error, &diagnostic);
             message.message += &format!(", in {}", shaders[index].label);
-            status = self.reporter.stop(
-                Status::BadConfig,
-                &Message { setting: span.map(|it| self.text.locate(it)), ..message },
-            );
+            message.setting = span.map(|span| self.text.locate(span));
+            status = self.reporter.stop(Status::BadConfig, &message);
         }
 
         let project: Table = self.text.text.parse().unwrap_or_default();
@@ -196,10 +196,8 @@ impl Printer<'_> {
             }
         }
         if status == Status::Success && subject.has_failures() {
-            let note = format!(
-                "`{name}` does not bake as it is, which the summary counts; paste this table"
-            );
-            self.reporter.note(note);
+            let note = "does not bake as it is, which the summary counts; paste this table";
+            self.reporter.note(format!("`{name}` {note}"));
         }
         let line = json!({ "type": "toml", subject.kind(): name, "text": text });
         self.reporter.result(&format!("{text}\n"), line);
@@ -207,27 +205,24 @@ impl Printer<'_> {
     }
 
     fn root_signature(&self, subject: &Subject, shaders: &[Surveyed]) -> Status {
-        let reflections = shaders.iter().flat_map(|shader| &shader.reflections);
-        let dxil: Vec<_> =
-            reflections.filter(|it| it.target == Target::Dxil).map(|it| &**it).collect();
-        let (kind, name) = (subject.kind(), subject.name);
+        let reflections = shaders.iter().flat_map(|shader| &shader.reflections).map(|it| &**it);
+        let dxil = Vec::from_iter(reflections.filter(|it| it.target == Target::Dxil));
+        let (kind, name, reporter) = (subject.kind(), subject.name, self.reporter);
         let signature = match RootSignature::new(dxil.iter().copied()) {
             _ if subject.has_failures() => Err("not every shader bakes".into()),
             _ if dxil.is_empty() => Err("it has no DXIL output; try `--target dxil`".into()),
             made => made.map_err(|error| error.to_string()),
         };
-        match signature.map(|signature| signature.to_hlsl()) {
-            Ok(text) => {
-                let lines = Vec::from_iter(text.lines().map(|line| format!("    \"{line}\"")));
-                let define = format!("#define ROOT_SIGNATURE \\\n{}\n", lines.join(" \\\n"));
-                let line = json!({ "type": "root_signature", kind: name, "text": text });
-                self.reporter.result(&define, line);
-                Status::Success
-            }
+        let text = match signature {
+            Ok(signature) => signature.to_hlsl(),
             Err(why) => {
-                self.reporter.fail(format!("the {kind} `{name}` has no root signature: {why}"))
+                return reporter.fail(format!("the {kind} `{name}` has no root signature: {why}"));
             }
-        }
+        };
+        let lines = Vec::from_iter(text.lines().map(|line| format!("    \"{line}\"")));
+        let define = format!("#define ROOT_SIGNATURE \\\n{}\n", lines.join(" \\\n"));
+        reporter.result(&define, json!({ "type": "root_signature", kind: name, "text": text }));
+        Status::Success
     }
 }
 
@@ -240,8 +235,9 @@ fn heap_set(layout: &Layout, members: &[Member]) -> Option<u32> {
     let mut taken: Vec<u32> = bound.map(|it| it.declared.set).collect();
     taken.extend(layout.sets.keys().copied().chain(rules().filter_map(|it| it.options.place.set)));
     let today = members.iter().map(|it| it.declared.heap_set).max().filter(|_| has_heaps)?;
-    match taken.contains(&today) {
-        true => taken.iter().max().map(|last| last.saturating_add(1)),
-        false => Some(today),
+    if taken.contains(&today) {
+        taken.iter().max().map(|it| it.saturating_add(1))
+    } else {
+        Some(today)
     }
 }

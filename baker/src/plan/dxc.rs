@@ -12,23 +12,22 @@ pub struct Dxc {
     pub path: PathBuf,
     /// A hash of the library's bytes.
     pub hash: Hash,
-    /// Spares a watcher from hashing tens of megabytes on every save.
+    /// The file's size and time, which spare a watcher from hashing the library on every save.
     stamp: (u64, Option<SystemTime>),
 }
 
 impl Dxc {
-    /// `earlier` is what this process found last time.
+    /// `earlier` is the DXC that was found last time. Its hash is reused if the file is the same.
     pub fn find(earlier: Option<&Self>) -> Result<Option<Self>, Box<Diagnostic>> {
         let Some(path) = Front::find_dxc()? else { return Ok(None) };
         let open = || -> std::io::Result<Self> {
             let (file, path) = (File::open(&path)?, path::absolute(&path)?);
             let metadata = file.metadata()?;
             let stamp = (metadata.len(), metadata.modified().ok());
-            let hash =
-                match earlier.filter(|earlier| earlier.path == path && earlier.stamp == stamp) {
-                    Some(earlier) => earlier.hash,
-                    None => blake3::Hasher::new().update_reader(file)?.finalize().into(),
-                };
+            let hash = match earlier.filter(|it| it.path == path && it.stamp == stamp) {
+                Some(earlier) => earlier.hash,
+                None => blake3::Hasher::new().update_reader(file)?.finalize().into(),
+            };
             Ok(Self { path, hash, stamp })
         };
         let unreadable =

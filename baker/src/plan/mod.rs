@@ -31,9 +31,9 @@ pub struct PlannedShader<'a> {
     pub path: String,
     /// `None` if neither the block nor the file's name says.
     pub language: Option<Language>,
-    /// What to bake now.
+    /// The targets to bake now, after `--target` and `--system`.
     pub targets: Vec<Target>,
-    /// The system of its Metal libraries, if it has them.
+    /// The SDK to make Metal libraries with, if the shader asks for them.
     pub sdk: Option<Sdk>,
 }
 
@@ -53,6 +53,7 @@ impl PlannedShader<'_> {
     pub fn may_use_dxc(&self) -> bool {
         self.language_info().uses_dxc && self.block.settings.compiler() != "builtin"
     }
+
     pub fn layout(&self) -> Option<&Layout> {
         self.block.layout.map(|index| &self.config.layouts[index].layout)
     }
@@ -63,7 +64,7 @@ impl PlannedShader<'_> {
         listed.filter(|target| !self.targets.contains(target)).collect()
     }
 
-    /// `targets`, in groups that one job can serve.
+    /// Splits `targets` into groups with the same macros and route, so that one job serves each.
     pub fn groups(&self, targets: &[Target]) -> Vec<Vec<Target>> {
         let settings = &self.block.settings;
         let text = |target| (&settings.defines[&target], settings.route(target));
@@ -118,17 +119,17 @@ impl Unit<'_> {
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.
     pub fn job(&self, variant: u32, group: &[Target]) -> Job {
         let PlannedShader { config, block, .. } = self.shader;
-        let options = |&target: &Target| EmitOptions {
-            target,
-            values: block.settings.values.only(TargetInfo::of(target).keys),
-            layout: self.shader.layout().cloned().unwrap_or_default(),
-            strip: config.profile.strip,
-            flip_y: block.settings.flip_y.contains(&target),
-            preset: block.settings.preset,
-        };
-        let emit = |target| {
-            let metallib = self.metallib.clone().filter(|_| target == &Target::Msl);
-            Emit { options: options(target), link: None, metallib }
+        let emit = |&target: &Target| {
+            let options = EmitOptions {
+                target,
+                values: block.settings.values.only(TargetInfo::of(target).keys),
+                layout: self.shader.layout().cloned().unwrap_or_default(),
+                strip: config.profile.strip,
+                flip_y: block.settings.flip_y.contains(&target),
+                preset: block.settings.preset,
+            };
+            let metallib = self.metallib.clone().filter(|_| target == Target::Msl);
+            Emit { options, link: None, metallib }
         };
         let mut front = self.front.clone();
         front.options.route = block.settings.route(group[0]);

@@ -19,7 +19,7 @@ pub struct Sources<'a> {
     pub mistakes: Vec<Mistake>,
 }
 
-/// `asked` holds the targets of the command line, if any.
+/// `asked` holds the targets of `--target`, if any.
 pub fn find_sources<'a>(
     config: &'a Config,
     root: &Path,
@@ -44,11 +44,12 @@ pub fn find_sources<'a>(
             continue;
         }
         let matches = expand(&block.path);
-        let at_path = |message| Mistake::new(&block.path_span, message);
         if let Some(error) = &matches.error {
-            sources.mistakes.push(at_path(format!("cannot expand `{}`: {error}", block.path)));
+            let message = format!("cannot expand `{}`: {error}", block.path);
+            sources.mistakes.push(block.mistake(message));
         } else if matches.files.is_empty() {
-            sources.mistakes.push(at_path(format!("`{}` matches no file", block.path)).with_help(
+            let mistake = block.mistake(format!("`{}` matches no file", block.path));
+            sources.mistakes.push(mistake.with_help(
                 "paths start at this file's folder; `*` stays within a folder, and `**` goes below",
             ));
         }
@@ -59,7 +60,7 @@ pub fn find_sources<'a>(
     sources
 }
 
-/// Names ship, and the way to a file outside the project may name a user.
+/// A file outside the project is not named by its whole path, which would ship a user's name.
 fn default_name<'a>(block: &Block, path: &'a str) -> &'a str {
     match block.is_outside {
         true if path == block.path => path.rsplit('/').next().unwrap_or(path),
@@ -82,7 +83,8 @@ impl Sources<'_> {
             self.shaders.iter_mut().for_each(|shader| shader.targets.retain(is_native));
         }
     }
-    /// Makes Metal libraries for `system`, which could not load those of another.
+
+    /// Chooses the Metal SDK of `system`, which could not load another system's libraries.
     pub fn choose_sdk(&mut self, system: &str) {
         let sdk = match system {
             "macos" => Some(Sdk::Mac),
@@ -97,13 +99,13 @@ impl Sources<'_> {
         if let Some(first) = shaders.peek().filter(|_| sdk.is_none()) {
             let message = format!("bake cannot make Metal libraries for {system}");
             let help = "set `metallib = false`, and compile the text in the game";
-            self.mistakes.push(Mistake::new(&first.block.path_span, message).with_help(help));
+            self.mistakes.push(first.block.mistake(message).with_help(help));
         }
         shaders.for_each(|shader| shader.sdk = sdk);
     }
 }
 
-/// A simulator or Mac Catalyst follows its system's name, as in `ios-sim`.
+/// The name of a simulator or of Mac Catalyst starts with that of its system, as in `ios-sim`.
 fn has_metal(system: &str) -> bool {
     matches!(system.split('-').next(), Some("macos" | "ios" | "tvos" | "visionos"))
 }
@@ -111,11 +113,8 @@ fn has_metal(system: &str) -> bool {
 fn targets(block: &Block, asked: &[Target]) -> Vec<Target> {
     let is_wanted = |target: &Target| {
         let listed = block.settings.targets.contains(target);
-        if asked.is_empty() {
-            listed
-        } else {
-            asked.contains(target) && (listed || !block.has_own_targets)
-        }
+        let is_allowed = listed || !block.has_own_targets;
+        if asked.is_empty() { listed } else { asked.contains(target) && is_allowed }
     };
     Target::ALL.iter().copied().filter(is_wanted).collect()
 }

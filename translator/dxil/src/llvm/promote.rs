@@ -1,26 +1,24 @@
 //! Takes local arrays out of memory.
 //!
-//! One that is only indexed by constants becomes SSA values. One that only ever holds constants
-//! becomes a global table. An element that was never written reads as zero, since the validator
-//! rejects arithmetic on undefined values.
+//! An array that is only indexed by constants becomes SSA values. An array that only ever holds
+//! constants becomes a global table. An element that was never written reads as zero, because the
+//! validator rejects arithmetic on undefined values.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use super::dominators::Dominators;
-use super::ir::{
-    BlockId, Constant, Definition, Function, Global, Instruction, Module, Operation, Value,
-};
+use super::ir::{BlockId, Constant, Function, Global, Instruction, Module, Operation, Value};
 
 #[derive(Default)]
 struct Uses {
     read: bool,
     /// Whether an index is only known at run time.
     indexed: bool,
-    /// Whether anything but a load or a store sees its address.
+    /// Whether anything but a load or a store uses the array's address.
     escapes: bool,
-    /// Whether it is given anything but one constant for each element.
+    /// Whether any store has a run-time index or value, or gives an element a second value.
     varies: bool,
     contents: BTreeMap<u64, u64>,
 }
@@ -126,8 +124,7 @@ fn place_phis(
                     continue;
                 }
                 let incoming = vec![zero; function.blocks[join].predecessors.len()];
-                let phi = Instruction::new(Operation::Phi, &incoming);
-                let phi = module.define(ty, Definition::Instruction(phi));
+                let phi = module.add_instruction(ty, Operation::Phi, &incoming);
                 function.blocks[join].phis.push(phi);
                 phis[join].push((cell, phi));
                 pending.push(join);
@@ -174,9 +171,8 @@ fn rename(
             let edges = function.blocks[target].predecessors.iter().enumerate();
             for (edge, _) in edges.filter(|&(_, &from)| from == block) {
                 for &(cell, phi) in &phis[target] {
-                    let held = latest(histories.entry(cell).or_default(), block);
-                    if let Some((phi, held)) = module.instruction_mut(phi).zip(held) {
-                        phi.operands[edge] = held;
+                    if let Some(held) = latest(histories.entry(cell).or_default(), block) {
+                        module.set_operand(phi, edge, held);
                     }
                 }
             }

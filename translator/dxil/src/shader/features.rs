@@ -44,9 +44,9 @@ pub struct Features {
     /// For the `SFI0` part.
     pub required: u64,
     pub names: Vec<&'static str>,
-    /// The least shader model that has them all, and what asks for it.
+    /// The lowest shader model that has all the features, and the feature that needs it.
     least_minor: (u32, &'static str),
-    /// `required` and the least shader model for the code alone, which a library states too.
+    /// `required` and the lowest shader model for the code alone. A library states these too.
     pub of_code: (u64, u32),
 }
 
@@ -110,24 +110,16 @@ impl Features {
     fn note_comparisons(&mut self, program: &Program) {
         use Intrinsic::*;
         // The validator derives this flag from the last sampling call alone, so we must too.
-        let last = program.calls().map(|(_, call, _)| call).filter(|call| {
-            matches!(
-                call,
-                Sample
-                    | SampleBias
-                    | SampleGrad
-                    | SampleCompare
-                    | SampleCompareGrad
-                    | SampleCompareBias
-            )
+        let calls = program.calls().map(|(_, call, _)| call);
+        let last = calls.filter_map(|call| match call {
+            Sample | SampleBias | SampleGrad | SampleCompare => Some(false),
+            SampleCompareGrad | SampleCompareBias => Some(true),
+            _ => None,
         });
-        self.set(
-            COMPARE_GRADIENT,
-            matches!(last.last(), Some(SampleCompareGrad | SampleCompareBias)),
-        );
+        self.set(COMPARE_GRADIENT, last.last() == Some(true));
     }
 
-    /// Views may alias, but the validator demands the no-aliasing flag if no other flag is set.
+    /// UAVs may alias, but the validator demands the no-aliasing flag if no other flag is set.
     fn note_aliasing(&mut self, program: &Program) {
         let mut handles = program.calls().filter_map(|(call, ..)| program.handles.get(&call));
         let must_promise = self.flags == 0 && program.minor >= 7;
@@ -135,26 +127,24 @@ impl Features {
     }
 
     fn note_types(&mut self, program: &Program, value: Value, instruction: &Instruction) {
-        use Cast::*;
+        use Cast::{FloatToSigned, FloatToUnsigned, SignedToFloat, UnsignedToFloat};
+        let operation = instruction.operation;
         for &value in instruction.operands.iter().chain([&value]) {
             match program.module.type_of(value) {
                 Type::I16 | Type::F16 => self.set(LOW_PRECISION, true),
                 Type::I64 => {
-                    let is_atomic = matches!(
-                        instruction.operation,
-                        Operation::Atomic(_) | Operation::CompareExchange
-                    );
                     self.set(WIDE_INTEGERS, true);
+                    let is_atomic =
+                        matches!(operation, Operation::Atomic(_) | Operation::CompareExchange);
                     self.set(WIDE_SHARED_ATOMICS, is_atomic);
                 }
                 Type::F64 => {
                     let is_extension = matches!(
-                        instruction.operation,
+                        operation,
                         Operation::Binary(Binary::Div)
                             | Operation::Call(Intrinsic::FusedMultiplyAdd, _)
-                            | Operation::Cast(
-                                FloatToSigned | FloatToUnsigned | SignedToFloat | UnsignedToFloat
-                            )
+                            | Operation::Cast(FloatToSigned | FloatToUnsigned)
+                            | Operation::Cast(SignedToFloat | UnsignedToFloat)
                     );
                     self.set(DOUBLES, true);
                     self.set(DOUBLE_EXTENSIONS, is_extension);
@@ -218,10 +208,8 @@ impl Features {
             }
         }
         self.set(MANY_UAVS, writable > 8);
-        let is_geometric = matches!(
-            program.stage,
-            Stage::Vertex | Stage::Hull(_) | Stage::Domain(_) | Stage::Geometry(_)
-        );
+        use Stage::{Domain, Geometry, Hull, Vertex};
+        let is_geometric = matches!(program.stage, Vertex | Hull(_) | Domain(_) | Geometry(_));
         self.set(UAVS_AT_EVERY_STAGE, writable > 0 && is_geometric);
     }
 

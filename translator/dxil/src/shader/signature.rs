@@ -70,7 +70,7 @@ pub enum SystemValue {
 #[derive(Clone, Debug)]
 pub struct Element {
     pub semantic: String,
-    /// The semantic index of its first row.
+    /// The semantic index of the element's first row.
     pub index: u32,
     pub system_value: SystemValue,
     pub ty: ComponentType,
@@ -123,10 +123,6 @@ pub struct Signature {
 }
 
 impl Signature {
-    fn in_stream(&self, stream: u32) -> impl Iterator<Item = &Element> {
-        self.elements.iter().filter(move |element| element.stream == stream)
-    }
-
     pub fn row_count(&self, stream: u32) -> u32 {
         self.scalar_count(stream).div_ceil(4)
     }
@@ -134,7 +130,8 @@ impl Signature {
     /// One past the last scalar in use, with four to a row.
     pub fn scalar_count(&self, stream: u32) -> u32 {
         let end = |e: &Element| Some((e.row? + e.rows - 1) * 4 + e.column + e.columns);
-        self.in_stream(stream).filter_map(end).max().unwrap_or(0)
+        let elements = self.elements.iter().filter(|element| element.stream == stream);
+        elements.filter_map(end).max().unwrap_or(0)
     }
 
     /// How many scalars its elements hold.
@@ -160,7 +157,7 @@ impl Signature {
         Some((element.stream as usize, scalar as usize))
     }
 
-    /// Leaves no row empty. The elements must be sorted, and one row high.
+    /// Renumbers the rows so that none is empty. The elements must be sorted, and one row high.
     fn close_gaps(&mut self) {
         let mut rows: Vec<_> = self.elements.iter().filter_map(|element| element.row).collect();
         rows.dedup();
@@ -180,9 +177,7 @@ impl Signature {
         let mut ids = vec![0; self.elements.len()];
         let mut elements: Vec<_> = self.elements.drain(..).enumerate().collect();
         elements.retain(|(_, element)| element.kept || element.used != 0);
-        elements.sort_by_key(|(_, element)| {
-            (element.stream, element.row.unwrap_or(u32::MAX), element.column)
-        });
+        elements.sort_by_key(|(_, it)| (it.stream, it.row.unwrap_or(u32::MAX), it.column));
         for (old, element) in elements {
             ids[old] = self.elements.len() as u32;
             self.elements.push(element);
