@@ -54,15 +54,8 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self {
-            severity,
-            message,
-            location: None,
-            included_from: Vec::new(),
-            setting: None,
-            help: None,
-        }
+        let (location, included_from, setting, help) = Default::default();
+        Self { severity, message: message.into(), location, included_from, setting, help }
     }
 
     pub fn error(message: impl Into<String>) -> Self {
@@ -113,6 +106,16 @@ impl<T> Outcome<T> {
         let value = step(&mut diagnostics).map_err(|error| diagnostics.push(*error)).ok();
         Self { value, diagnostics }
     }
+}
+
+/// Ends a step with an error and its cure.
+pub(crate) fn fail<T>(message: impl Into<String>, help: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(message).with_help(help).into())
+}
+
+/// Ends a step because the target or bake lacks something, and says what to do instead.
+pub(crate) fn refuse<T>(message: impl Into<String>, help: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::unsupported(message).with_help(help).into())
 }
 
 pub(crate) type Result<T, E = Box<Diagnostic>> = std::result::Result<T, E>;

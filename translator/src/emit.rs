@@ -3,7 +3,7 @@
 use bake_interface::Target;
 
 use crate::back::{Emission, TargetInfo, back_end};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::front::Front;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::passes::runner::{self, Pass};
@@ -84,7 +84,7 @@ fn pass_through(
     let Some(artifact) = artifact else {
         let help =
             "it can only go to SPIR-V, with no constants, moved resources, `preset` or `flip_y`";
-        return Err(Diagnostic::unsupported(what).with_help(help).into());
+        return refuse(what, help);
     };
     let help = "it is not validated or optimised, and has no resources in its reflection";
     warnings.push(Diagnostic::warning(what).with_help(help));
@@ -103,13 +103,8 @@ fn link_alone(
         return Ok(Linkage::default());
     }
     let interface = link::of_module(spirv, source, analysis)?;
-    let member = Member {
-        label: &source.entry.name,
-        stage,
-        interface: Some(&interface),
-        varyings,
-        flip_y: options.flip_y,
-    };
+    let (label, flip_y) = (&source.entry.name, options.flip_y);
+    let member = Member { label, stage, interface: Some(&interface), varyings, flip_y };
     let Outcome { value, mut diagnostics } =
         link::link(&[member], TargetInfo::of(options.target).link_rules).remove(0);
     let result = value.ok_or_else(|| diagnostics.remove(0).into());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bake_interface::Register;
 use serde::{Deserialize, Serialize};
 
-use crate::spirv::{Id, TypeId};
+use crate::spirv::{Id, Normalisation, TypeId};
 
 /// The rules of the source's language, where SPIR-V leaves them open or has others.
 ///
@@ -69,10 +69,4 @@ pub(crate) struct Direct3dResource {
     pub normalisation: Option<Normalisation>,
     /// How many channels an image's texel type has, where the source says so plainly.
     pub channels: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Normalisation {
-    Unorm,
-    Snorm,
 }

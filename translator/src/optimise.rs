@@ -4,7 +4,7 @@ use bake_interface::Constant;
 use hashbrown::HashSet;
 use rspirv::spirv::Op;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail, refuse};
 use crate::passes::runner::{self, Pass, Subject, broken};
 use crate::passes::validate::{Validity, validate, validate_before_legalising};
 use crate::passes::{
@@ -81,9 +81,8 @@ impl<'a> Optimising<'a> {
         let needs_legalising = match flat.as_ref().map_or(verdict, |it| validate(it, vulkan)) {
             Ok(_) => false,
             Err(Invalid(reason)) if is_too_new(words, &reason) => {
-                let error = Diagnostic::error("this shader's extensions need Vulkan 1.2");
-                let refusal = error.with_help(LATER_VULKAN).into();
-                return if vulkan < Version(1, 2) { Err(refusal) } else { Ok(None) };
+                let message = "this shader's extensions need Vulkan 1.2";
+                return if vulkan < Version(1, 2) { fail(message, LATER_VULKAN) } else { Ok(None) };
             }
             Err(_) if can_be_legalised(compiled, words) => true,
             Err(invalid) => return Err(refusal(compiled, invalid).into()),
@@ -93,15 +92,9 @@ impl<'a> Optimising<'a> {
             constant_operations::check(&spirv, vulkan).map_err(|why| refusal(compiled, why))?;
         }
         let (constants, unmatched, declared) = Default::default();
-        Ok(Some(Self {
-            spirv,
-            compiled,
-            options,
-            needs_legalising,
-            constants,
-            unmatched,
-            declared,
-        }))
+        let this =
+            Self { spirv, compiled, options, needs_legalising, constants, unmatched, declared };
+        Ok(Some(this))
     }
 
     fn specialise(&mut self) -> Result<()> {
@@ -191,16 +184,14 @@ fn can_be_legalised(compiled: &Compiled, words: &[u32]) -> bool {
 }
 /// The module with flat arrays of resources, if it has any that are not.
 fn flattened(words: &[u32]) -> Result<Option<Vec<u32>>> {
-    let Some(mut spirv) =
-        Spirv::load(words).ok().filter(|spirv| !flat_arrays::nested(spirv).is_empty())
-    else {
+    let Ok(mut spirv) = Spirv::load(words) else { return Ok(None) };
+    let nested = flat_arrays::nested(&spirv);
+    if nested.is_empty() {
         return Ok(None);
-    };
-    if !specialise::sizing(&spirv, flat_arrays::nested(&spirv)).is_empty() {
-        let error = Diagnostic::unsupported(
-            "a specialisation constant sizes an array of arrays of resources",
-        );
-        return Err(error.with_help("make it one flat array").into());
+    }
+    if !specialise::sizing(&spirv, nested).is_empty() {
+        let message = "a specialisation constant sizes an array of arrays of resources";
+        return refuse(message, "make it one flat array");
     }
     flat_arrays::run(&mut spirv)?;
     Ok(Some(spirv.words()))

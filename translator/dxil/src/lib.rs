@@ -13,11 +13,11 @@ mod shader;
 
 use bake_spirv::Spirv;
 
-pub use container::sign;
+pub use container::assemble;
 pub use error::Error;
 use error::unsupported;
 use lower::{Form, Lowered};
-pub use options::{Binding, Conventions, Normalisation, Options, Slot};
+pub use options::{Binding, Conventions, Options, Slot};
 
 /// A signed container, and what the host must know of it.
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{BufferView, Register, Varying};
-use bake_spirv::Id;
+use bake_spirv::{Id, Normalisation};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -66,10 +66,4 @@ pub enum Slot {
     Register(Register),
     /// The variable is an unsized array that stands for the resource or sampler descriptor heap.
     Heap { unordered_access: bool },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Normalisation {
-    Unsigned,
-    Signed,
 }

@@ -52,21 +52,16 @@ impl Spirv {
     pub fn find_or_add_type(&mut self, op: Op, operands: Vec<Operand>) -> TypeId {
         let mut globals = self.types_global_values.iter();
         let same = globals.find(|inst| inst.op() == op && inst.operands == operands);
-        same.and_then(|inst| inst.result_id)
-            .map(TypeId)
-            .unwrap_or_else(|| self.add_type(op, operands))
+        same.and_then(|inst| inst.result_id).map_or_else(|| self.add_type(op, operands), TypeId)
     }
 
     /// The global with these contents, declared if it is missing. Its opcode is among [`SHARED`].
     fn intern(&mut self, contents: Instruction) -> Id {
         if self.interned.is_empty() {
             let globals = self.module.types_global_values.iter().rev();
-            self.interned = globals
-                .filter(|inst| SHARED.contains(&inst.op()))
-                .filter_map(|it| {
-                    Some((Instruction { result_id: None, ..it.clone() }, it.id().ok()?))
-                })
-                .collect();
+            let shared = globals.filter(|inst| SHARED.contains(&inst.op()));
+            let key = |inst: &Instruction| Instruction { result_id: None, ..inst.clone() };
+            self.interned = shared.filter_map(|it| Some((key(it), it.id().ok()?))).collect();
         }
         if let Some(&id) = self.interned.get(&contents) {
             return id;
@@ -103,6 +98,11 @@ impl Spirv {
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: TypeId) -> TypeId {
         self.intern_type(Op::TypePointer, vec![class.into(), pointee.into()])
+    }
+
+    pub fn array_type(&mut self, element: TypeId, length: u32) -> TypeId {
+        let length = self.uint(length);
+        self.add_type(Op::TypeArray, ids([element.into(), length]))
     }
 
     pub fn unsized_array_type(&mut self, element: TypeId) -> TypeId {

@@ -52,15 +52,22 @@ impl Flow {
 
     /// `ids` and all that they were made from.
     pub fn sources(&self, ids: impl IntoIterator<Item = Id>) -> HashSet<Id> {
-        let mut found = HashSet::new();
-        let mut pending: Vec<Id> = ids.into_iter().collect();
-        while let Some(id) = pending.pop() {
-            if found.insert(id) {
-                pending.extend(self.0.get(&id).into_iter().flatten());
-            }
-        }
-        found
+        reachable(ids, |id| Some(self.0.get(&id)?.iter().copied()))
     }
+}
+
+/// `roots`, and every id that `next` leads to from them in any number of steps.
+pub fn reachable<I: Iterator<Item = Id>>(
+    roots: impl IntoIterator<Item = Id>,
+    next: impl Fn(Id) -> Option<I>,
+) -> HashSet<Id> {
+    let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(roots));
+    while let Some(id) = pending.pop() {
+        if found.insert(id) {
+            pending.extend(next(id).into_iter().flatten());
+        }
+    }
+    found
 }
 
 fn is_handle(spirv: &Spirv, ty: impl Maybe<TypeId>) -> bool {

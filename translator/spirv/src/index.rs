@@ -7,6 +7,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Function, Instruction, Module, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
+use crate::flow::reachable;
 use crate::{HasId, Id, Inst, Maybe, Missing, Result, TypeId, Unreadable, binary, constants};
 
 /// Its sections can be read as a [`Module`]'s. Every way to change them keeps the index current.
@@ -98,6 +99,10 @@ impl Spirv {
         self.types_global_values.get(*self.globals.get(&id.found().ok()?)?)
     }
 
+    pub fn has_global(&self, id: Id) -> bool {
+        self.globals.contains_key(&id)
+    }
+
     /// The global variables.
     pub fn variables(&self) -> impl Iterator<Item = Id> {
         self.types_global_values.iter().filter(|inst| inst.op() == Op::Variable).flat_map(HasId::id)
@@ -124,22 +129,10 @@ impl Spirv {
 
     /// The bits of a scalar constant that the host cannot change.
     pub fn fixed_value(&self, id: impl Maybe<Id>) -> Option<u64> {
-        self.value(id)
-            .filter(|_| self.global(id).is_some_and(|c| !Self::is_specialisable_op(c.op())))
+        self.value(id).filter(|_| self.global(id).is_some_and(|it| !it.is_specialisable()))
     }
 
-    pub fn is_specialisable_op(op: Op) -> bool {
-        matches!(
-            op,
-            Op::SpecConstant
-                | Op::SpecConstantTrue
-                | Op::SpecConstantFalse
-                | Op::SpecConstantComposite
-                | Op::SpecConstantOp
-        )
-    }
-
-    /// Empty if it has none.
+    /// The name from `OpName` or `OpMemberName`, or an empty string.
     pub fn name(&self, about: impl Into<About>) -> &str {
         let name = self.names.get(&about.into()).map(|&at| &self.debug_names[at]);
         name.and_then(|inst| inst.string_at(subject(inst).1).ok()).unwrap_or_default()
@@ -212,6 +205,15 @@ impl Spirv {
         self.entry_points.iter().take(1).flat_map(|entry| entry.ids().skip(1))
     }
 
+    /// The first entry point's variables of one storage class.
+    pub fn interface_in(&self, class: StorageClass) -> impl Iterator<Item = Id> {
+        self.interface().filter(move |&variable| self.class_of(variable) == Some(class))
+    }
+
+    pub fn functions_by_id(&self) -> HashMap<Id, &Function> {
+        self.functions.iter().filter_map(|it| Some((it.id().ok()?, it))).collect()
+    }
+
     /// Every instruction in every block.
     pub fn body(&self) -> impl Iterator<Item = &Instruction> {
         let blocks = self.functions.iter().flat_map(|function| &function.blocks);
@@ -235,15 +237,8 @@ impl Spirv {
 
     /// `roots`, and the globals that they are made of.
     pub fn with_parts(&self, roots: impl IntoIterator<Item: Into<Id>>) -> HashSet<Id> {
-        let mut found = HashSet::new();
-        let mut pending: Vec<Id> = roots.into_iter().map(Into::into).collect();
-        while let Some(id) = pending.pop() {
-            if found.insert(id)
-                && let Some(inst) = self.global(id)
-            {
-                pending.extend(inst.ids().chain(inst.ty().map(Id::from)));
-            }
-        }
-        found
+        reachable(roots.into_iter().map(Into::into), |id| {
+            self.global(id).map(|inst| inst.ids().chain(inst.ty().map(Id::from)))
+        })
     }
 }

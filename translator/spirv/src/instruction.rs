@@ -49,6 +49,17 @@ pub trait Inst {
         self.id_at(index).map(|id| TypeId(id.0))
     }
 
+    fn is_specialisable(&self) -> bool {
+        matches!(
+            self.op(),
+            Op::SpecConstant
+                | Op::SpecConstantTrue
+                | Op::SpecConstantFalse
+                | Op::SpecConstantComposite
+                | Op::SpecConstantOp
+        )
+    }
+
     fn is_access_chain(&self) -> bool {
         matches!(self.op(), Op::AccessChain | Op::InBoundsAccessChain)
     }
@@ -105,6 +116,18 @@ impl Inst for Instruction {
     fn is_wave(&self) -> bool {
         ["Group", "Subgroup"].iter().any(|prefix| self.class.opname.starts_with(prefix))
     }
+}
+
+/// The function that each call in `function` calls.
+pub fn callees(function: &Function) -> impl Iterator<Item = Id> {
+    let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
+    calls.flat_map(|call| call.id_at(0))
+}
+
+/// Whether an `OpEntryPoint` has this name and stage.
+pub fn is_entry_point(inst: &Instruction, name: &str, stage: Stage) -> bool {
+    let Some(&Operand::ExecutionModel(model)) = inst.operands.first() else { return false };
+    stage_of(model) == Some(stage) && inst.string_at(2) == Ok(name)
 }
 
 /// An instruction that has no result.

@@ -14,10 +14,12 @@ pub mod words;
 
 pub use binary::Unreadable;
 pub use code::Code;
-pub use flow::Flow;
+pub use flow::{Flow, reachable};
 pub use id::{Id, Lookup, Maybe, Missing, TypeId};
 pub use index::{About, Spirv};
-pub use instruction::{HasId, Inst, definition, effect, ids, label, literal, stage_of};
-pub use shape::{ImageType, Shape};
+pub use instruction::{
+    HasId, Inst, callees, definition, effect, ids, is_entry_point, label, literal, stage_of,
+};
+pub use shape::{ImageType, Normalisation, Shape};
 
 type Result<T, E = Missing> = std::result::Result<T, E>;

@@ -59,6 +59,13 @@ pub struct ImageType {
     pub format: ImageFormat,
 }
 
+/// Whether an image's integer texels read as floats from 0 to 1, or from -1 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum Normalisation {
+    Unorm,
+    Snorm,
+}
+
 impl Spirv {
     pub fn shape(&self, ty: impl Maybe<TypeId>) -> Shape {
         self.global(ty.found()).and_then(|inst| self.shape_of(inst)).unwrap_or(Shape::Other)

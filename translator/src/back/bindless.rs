@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::StorageClass;
 
 use super::Emission;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::passes::bindless::{self, Added, Lowered, Source};
 use crate::passes::non_uniform;
 use crate::passes::table_start::{self, Start};
@@ -86,27 +86,22 @@ impl Emission<'_> {
         let Resources { usage, counted, .. } = &self.resources;
         let is_counted = counted.contains(&variable);
         let is_compared = usage.compared.contains(&variable);
+        let sampler_compares = options.sampler.map(|state| state.compare.is_some());
         let (needed, noun) = self.target().heaps_since;
         let (problem, help) = match planned.home {
             _ if options.read_only && (usage.written.contains(&variable) || is_counted) => {
                 ("is written, but its access is \"read\"", "remove `access`")
             }
-            _ if options.sampler.is_some_and(|state| state.compare.is_some() != is_compared) => {
-                match is_compared {
-                    true => (
-                        "compares depths, but its static sampler does not",
-                        "give the sampler a `compare`",
-                    ),
-                    false => {
-                        ("compares no depths, but its static sampler does", "remove `compare`")
-                    }
-                }
+            _ if is_compared && sampler_compares == Some(false) => {
+                ("compares depths, but its static sampler does not", "give the sampler a `compare`")
+            }
+            _ if !is_compared && sampler_compares == Some(true) => {
+                ("compares no depths, but its static sampler does", "remove `compare`")
             }
             Home::Bound => return Ok(()),
             _ if self.version < needed => {
-                let error =
-                    planned.error(format!("`{name}` is in a heap, which needs {noun} {needed}"));
-                return Err(error.with_help(self.target().version.advice(needed)).into());
+                let message = format!("`{name}` is in a heap, which needs {noun} {needed}");
+                return planned.fail(message, self.target().version.advice(needed));
             }
             Home::Heap if is_counted || name.starts_with("counter.var.") => (
                 "has a counter, for which a heap has no room",
@@ -114,7 +109,7 @@ impl Emission<'_> {
             ),
             _ => return Ok(()),
         };
-        Err(planned.error(format!("`{name}` {problem}")).with_help(help).into())
+        planned.fail(format!("`{name}` {problem}"), help)
     }
 
     /// The static sampler of a combined sampler in a heap stays bound, as a resource of its own.
@@ -126,8 +121,7 @@ impl Emission<'_> {
             let variable = self.spirv.add_variable(StorageClass::UniformConstant, ty, &name);
             let Resource { set, binding, register, .. } = owner.declared.resource;
             self.spirv.bind(variable, set, binding);
-            let register =
-                register.map(|register| Register { class: RegisterClass::S, ..register });
+            let register = register.map(|it| Register { class: RegisterClass::S, ..it });
             let (kind, count) = (ResourceKind::Sampler, Count::One);
             let resource = filled!(Resource { name, kind, count, set, binding, register });
             let BindingOptions { sampler, sampler_place: place, .. } = owner.options;
@@ -168,14 +162,11 @@ impl Emission<'_> {
         });
         let block = &mut push.constants.block;
         let end = offset.saturating_add(Scalar::U32.size());
-        let covering = block
-            .members
-            .iter()
-            .find(|each| each.offset < end && offset < each.offset.saturating_add(each.ty.size()));
-        let is_in_code = self
-            .spirv
-            .global(self.spirv.content_type(push.variable))
-            .is_none_or(|ty| ty.operands.len() >= block.members.len());
+        let covers =
+            |it: &&Member| it.offset < end && offset < it.offset.saturating_add(it.ty.size());
+        let covering = block.members.iter().find(covers);
+        let struct_type = self.spirv.global(self.spirv.content_type(push.variable));
+        let is_in_code = struct_type.is_none_or(|ty| ty.operands.len() >= block.members.len());
         let name = format!("bake_table{set}_start");
         let start = match (table_start::find(&self.spirv, push.variable, offset), covering) {
             (Some(start), _) => start,
@@ -191,11 +182,8 @@ impl Emission<'_> {
             }
             (None, covering) => {
                 if covering.is_none() {
-                    block.members.push(filled!(Member {
-                        name: name.clone(),
-                        offset,
-                        ty: Type::Scalar { scalar: Scalar::U32 }
-                    }));
+                    let ty = Type::Scalar { scalar: Scalar::U32 };
+                    block.members.push(filled!(Member { name: name.clone(), offset, ty }));
                     block.size = block.size.max(end);
                 }
                 table_start::add(&mut self.spirv, push.variable, offset, &name)?
@@ -210,13 +198,9 @@ impl Emission<'_> {
         if !self.analysis.chooses_resources {
             return Ok(());
         }
-        validate(&self.spirv.words(), self.source.vulkan).map(drop).map_err(|invalid| {
-            let message =
-                format!("the shader chooses between bound resources at run time: {}", invalid.0);
-            Diagnostic::error(message)
-                .with_help("make their set bindless, or use each in its own branch")
-                .into()
-        })
+        let Err(why) = validate(&self.spirv.words(), self.source.vulkan) else { return Ok(()) };
+        let message = format!("the shader chooses between bound resources at run time: {}", why.0);
+        fail(message, "make their set bindless, or use each in its own branch")
     }
 }
 
@@ -245,7 +229,7 @@ fn lowered<'t>(
             qualifiers: Qualifiers { non_writable, ..declared.qualifiers },
             unordered_access: planned.is_unordered_access(),
             comparison: resources.usage.compared.contains(&variable),
-            normalisation: declared.direct3d.as_ref().and_then(|direct3d| direct3d.normalisation),
+            normalisation: declared.direct3d.as_ref().and_then(|it| it.normalisation),
         },
     };
     let counter =

@@ -51,14 +51,10 @@ pub struct Host {
 
 /// The validator's word that a module is valid, which only [`Emission::validate`] gives.
 pub struct Valid {
-    words: Vec<u32>,
-    validity: Validity,
-}
-
-impl Valid {
-    pub fn into_parts(self) -> (Vec<u32>, Validity) {
-        (self.words, self.validity)
-    }
+    pub(super) words: Vec<u32>,
+    pub(super) validity: Validity,
+    /// This private field keeps other modules from making a `Valid`.
+    _checked: (),
 }
 
 impl<'a> Emission<'a> {
@@ -72,15 +68,12 @@ impl<'a> Emission<'a> {
         let (back_end, stage) = (super::back_end(options.target), source.entry.stage);
         let version = options.values.get(back_end.info().version);
         back_end.check(&spirv, stage, version)?;
+        let plan = Plan::new(&options.layout, stage, &analysis.declared.resources)?;
         Ok(Self {
             semantics: analysis.declared.semantics.clone(),
             constants: analysis.constants.clone(),
             push_constants: analysis.declared.push_constants.clone(),
-            resources: Resources::new(Plan::new(
-                &options.layout,
-                stage,
-                &analysis.declared.resources,
-            )?),
+            resources: Resources::new(plan),
             fixed_places: None,
             places: Places::default(),
             reflection: heading(source, options),
@@ -111,11 +104,7 @@ impl<'a> Emission<'a> {
 
     /// Whether the module still has this global.
     pub fn has(&self, id: Id) -> bool {
-        self.spirv.global(id).is_some()
-    }
-
-    pub fn warn(&mut self, message: impl Into<String>, help: impl Into<String>) {
-        self.warnings.push(Diagnostic::warning(message).with_help(help));
+        self.spirv.has_global(id)
     }
 
     pub fn tidy(&mut self) -> Result<()> {
@@ -188,7 +177,7 @@ impl<'a> Emission<'a> {
             false => validate(&words, self.source.vulkan)
                 .map_err(|why| broken(&format!("lower for {}", self.target().label), why))?,
         };
-        Ok(Valid { words, validity })
+        Ok(Valid { words, validity, _checked: () })
     }
 }
 

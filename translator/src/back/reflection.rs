@@ -71,13 +71,10 @@ impl Emission<'_> {
         let (declared, variable) = (&planned.declared, planned.variable());
         let has_views = self.target().is_direct3d;
         let bound = |variable: &Id| places.resources.get(variable).copied();
+        let static_sampler = resources.static_samplers.get(&variable).and_then(bound);
         let in_heap = |place, counter| Placed {
             place,
-            sampler: resources
-                .static_samplers
-                .get(&variable)
-                .and_then(bound)
-                .map(|each| each.place),
+            sampler: static_sampler.map(|each| each.place),
             counter,
             view: (has_views && declared.is_buffer()).then_some(BufferView::Raw),
         };

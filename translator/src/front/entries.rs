@@ -4,7 +4,7 @@ use bake_interface::Stage;
 use rspirv::spirv::{ExecutionModel, Op};
 
 use super::tokens::{directives, texts};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::spirv::stage_of;
 use crate::spirv::words::{all, text_of};
 use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route};
@@ -68,8 +68,8 @@ pub(super) fn check_route(entry: &Entry, route: Route) -> Result<()> {
     if entry.stage != Stage::Library || route == Route::Dxc {
         return Ok(());
     }
-    let error = Diagnostic::unsupported("SPIR-V cannot carry a whole library");
-    Err(error.with_help("bake it for DXIL alone, with `route = \"dxc\"`").into())
+    let help = "bake it for DXIL alone, with `route = \"dxc\"`";
+    refuse("SPIR-V cannot carry a whole library", help)
 }
 
 pub(super) fn check_pragma(preprocessed: &Preprocessed, entry: &Entry) -> Result<()> {
@@ -83,10 +83,9 @@ pub(super) fn check_pragma(preprocessed: &Preprocessed, entry: &Entry) -> Result
 
 pub(super) fn wrong_stage(entry: &Entry, declared: Stage) -> Diagnostic {
     let Entry { name, stage } = entry;
-    Diagnostic::error(format!(
-        "`{name}` is declared as a {declared} shader, but is baked as a {stage} shader"
-    ))
-    .with_help(format!("give it the stage `{declared}` in bake.toml"))
+    let message =
+        format!("`{name}` is declared as a {declared} shader, but is baked as a {stage} shader");
+    Diagnostic::error(message).with_help(format!("give it the stage `{declared}` in bake.toml"))
 }
 
 /// The error for an entry point that is not among `candidates`.
@@ -110,10 +109,8 @@ pub(super) fn check_name(path: &str, entry: &Entry) -> Result<()> {
 pub(super) fn of_module(words: &[u32]) -> Vec<FoundEntry> {
     let entry = |instruction: &[u32]| {
         let name = text_of(instruction.get(3..)?);
-        Some(FoundEntry {
-            name,
-            stage: ExecutionModel::from_u32(instruction[1]).and_then(stage_of),
-        })
+        let stage = ExecutionModel::from_u32(instruction[1]).and_then(stage_of);
+        Some(FoundEntry { name, stage })
     };
     all(words, Op::EntryPoint).filter_map(entry).collect()
 }

@@ -17,10 +17,9 @@ pub(super) fn explain(preprocessed: &Preprocessed) -> Diagnostic {
     let all = Vec::from_iter(tokens(preprocessed.text()));
     let name = long_list(&all).and_then(|start| declared_name(&all[..start]));
     let array = name.map_or("an array".into(), |name| format!("the array `{}`", name.text));
-    let error = Diagnostic::error(format!(
-        "{array} has more than the 65,532 elements that SPIR-V can list"
-    ));
-    let error = error.with_help("split it into rows, as in [256][256], or put it in a buffer");
+    let message = format!("{array} has more than the 65,532 elements that SPIR-V can list");
+    let help = "split it into rows, as in [256][256], or put it in a buffer";
+    let error = Diagnostic::error(message).with_help(help);
     match name {
         Some(name) => preprocessed.place_at(error, name.start),
         None => error,

@@ -25,7 +25,12 @@ struct Position {
 }
 
 impl Position {
-    /// Reads `FILE:LINE:COLUMN`.
+    /// Splits `FILE:LINE:COLUMN: ` off the start of a message, if it is there.
+    fn split(text: &str) -> (Option<Self>, &str) {
+        let placed = text.split_once(": ").and_then(|(at, rest)| Some((Self::parse(at)?, rest)));
+        placed.map_or((None, text), |(position, rest)| (Some(position), rest))
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let mut parts = text.rsplitn(3, ':');
         let column = parts.next()?.parse::<isize>().ok()?.max(0).unsigned_abs();
@@ -72,10 +77,7 @@ pub(super) fn from_glslang(log: &str) -> Vec<Message> {
         if !messages.is_empty() && rest.contains("No code generated") {
             continue;
         }
-        let placed =
-            rest.split_once(": ").and_then(|(place, rest)| Some((Position::parse(place)?, rest)));
-        let (position, rest) =
-            placed.map_or((None, rest), |(position, rest)| (Some(position), rest));
+        let (position, rest) = Position::split(rest);
         // glslang stops reading at its first error, and then complains of the text's early end.
         let is_last = position.is_some() && severity == Severity::Error;
         let (token, text) = match rest.strip_prefix('\'').and_then(|rest| rest.split_once("' : ")) {
@@ -107,10 +109,7 @@ pub(super) fn from_glslang_preprocessor(log: &str) -> Vec<Message> {
 pub(super) fn from_dxc(log: &str) -> Vec<Message> {
     let mut messages: Vec<Message> = Vec::new();
     for line in log.lines() {
-        let placed =
-            line.split_once(": ").and_then(|(place, rest)| Some((Position::parse(place)?, rest)));
-        let (position, rest) =
-            placed.map_or((None, line), |(position, rest)| (Some(position), rest));
+        let (position, rest) = Position::split(line);
         let (severity, text) = match rest.split_once(": ") {
             Some(("warning", text)) => (Severity::Warning, text),
             Some(("error" | "fatal error", text)) => (Severity::Error, text),
@@ -122,11 +121,8 @@ pub(super) fn from_dxc(log: &str) -> Vec<Message> {
             }
             _ => continue,
         };
-        messages.push(Message {
-            diagnostic: Diagnostic::new(severity, text),
-            position,
-            token: None,
-        });
+        let diagnostic = Diagnostic::new(severity, text);
+        messages.push(Message { diagnostic, position, token: None });
     }
     messages
 }

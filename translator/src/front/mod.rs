@@ -241,8 +241,8 @@ impl Front {
     ) -> Outcome<Artifact> {
         Outcome::of(|diagnostics| {
             entries::check_name(&text.path, entry)?;
-            let options = (&options.into(), direct);
-            hlsl::route::compile(&mut self.libraries, text, entry, options, diagnostics)
+            let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
+            hlsl::route::compile(call, text, entry, direct)
         })
     }
 }

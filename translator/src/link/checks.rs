@@ -9,7 +9,7 @@ use super::interface::{Port, UsedResource};
 use super::locations::MOST_ROWS;
 use super::{Interface, Member, Mode, Semantic, Sharing};
 use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 
 /// The part of a varying that lies in one location.
 struct Row {
@@ -26,9 +26,8 @@ fn rows(varying: &Varying) -> Vec<Row> {
             Type::Scalar { scalar } => vectors(&Type::Vector { scalar, length: 1 }, found),
             Type::Vector { scalar, length } => {
                 let components = length * scalar.size().div_ceil(4);
-                found.extend(
-                    (0..components).step_by(4).map(|at| (scalar, (components - at).min(4))),
-                );
+                let starts = (0..components).step_by(4);
+                found.extend(starts.map(|at| (scalar, (components - at).min(4))));
             }
             Type::Matrix { scalar, rows, columns, row_major, .. } => {
                 let (count, length) = if row_major { (rows, columns) } else { (columns, rows) };
@@ -106,7 +105,7 @@ pub(super) fn source_of<'a>(
             "make the two agree\n`{first}` writes\n    {shown}\n`{second}` reads\n    {}",
             declaration(input, reader, "in")
         );
-        return Err(Diagnostic::error(format!("`{second}` {problem}")).with_help(help).into());
+        return fail(format!("`{second}` {problem}"), help);
     }
     Ok(source)
 }
@@ -116,17 +115,11 @@ fn declaration(varying: &Varying, member: &Member, direction: &str) -> String {
     let is_hlsl = member.interface.is_some_and(|interface| interface.matches_by_semantic);
     let (ty, location) = (spell(&varying.ty, is_hlsl), varying.location.unwrap_or(0));
     let patch = if varying.patch { "patch " } else { "" };
+    let declared = format!("{patch}{direction} {ty} {};", varying.name);
     match (&varying.semantic, varying.component) {
         (Some(semantic), _) => format!("{patch}{ty} : {semantic}; // location {location}"),
-        (None, 0) => {
-            format!("layout(location = {location}) {patch}{direction} {ty} {};", varying.name)
-        }
-        (None, component) => {
-            format!(
-                "layout(location = {location}, component = {component}) {patch}{direction} {ty} {};",
-                varying.name
-            )
-        }
+        (None, 0) => format!("layout(location = {location}) {declared}"),
+        (None, at) => format!("layout(location = {location}, component = {at}) {declared}"),
     }
 }
 
@@ -163,30 +156,24 @@ fn spell(ty: &Type, is_hlsl: bool) -> String {
 
 /// The tessellation modes of two stages together.
 pub(super) fn merged_modes(
-    first: (&str, &Interface),
-    second: (&str, &Interface),
+    (writer, first): (&str, &Interface),
+    (reader, second): (&str, &Interface),
 ) -> Result<BTreeSet<Mode>> {
     let subject = |mode: &Mode| mode.kind().and_then(Mode::subject).unwrap_or_default();
     let spell = |mode: &Mode| match (mode.kind(), mode.1) {
         (Some(kind), None) => format!("{kind:?}"),
         (_, size) => size.unwrap_or(0).to_string(),
     };
-    for one in &first.1.modes {
-        if let Some(two) =
-            second.1.modes.iter().find(|two| subject(two) == subject(one) && *two != one)
-        {
-            let message = format!(
-                "the tessellation {} is {} in `{}`, but {} in `{}`",
-                subject(one),
-                spell(one),
-                first.0,
-                spell(two),
-                second.0
-            );
-            return Err(Diagnostic::error(message).with_help("make the two agree").into());
+    for one in &first.modes {
+        let what = subject(one);
+        if let Some(two) = second.modes.iter().find(|&two| subject(two) == what && two != one) {
+            let (one, two) = (spell(one), spell(two));
+            let message =
+                format!("the tessellation {what} is {one} in `{writer}`, but {two} in `{reader}`");
+            return fail(message, "make the two agree");
         }
     }
-    Ok(&first.1.modes | &second.1.modes)
+    Ok(&first.modes | &second.modes)
 }
 
 /// Warns if two stages' resources, each given after its stage's label, are in one place.
@@ -198,11 +185,9 @@ pub fn shared_place(
     use ResourceKind::{CombinedSampler, Sampler, Texture};
     let combine =
         [one.kind, two.kind].iter().all(|kind| matches!(kind, Texture | Sampler | CombinedSampler));
-    let are_two = || {
-        one.kind != two.kind && !combine
-            || one.kind == two.kind
-                && one.register.and(two.register).is_some()
-                && one.name != two.name
+    let are_two = || match one.kind == two.kind {
+        true => one.register.and(two.register).is_some() && one.name != two.name,
+        false => !combine,
     };
     let (set, binding) = one.binding;
     let place = match (sharing, one.register) {

@@ -157,13 +157,11 @@ impl Interface {
     /// must then keep.
     #[must_use]
     pub fn pinned_by(mut self, linkage: &Linkage) -> Self {
-        for (ports, moves) in
-            [(&mut self.inputs, &linkage.inputs), (&mut self.outputs, &linkage.outputs)]
-        {
+        let sides = [(&mut self.inputs, &linkage.inputs), (&mut self.outputs, &linkage.outputs)];
+        for (ports, moves) in sides {
             for port in ports {
-                if let Some(&location) =
-                    Semantic::of(&port.varying).and_then(|s| moves.locations.get(&s))
-                {
+                let semantic = Semantic::of(&port.varying);
+                if let Some(&location) = semantic.and_then(|it| moves.locations.get(&it)) {
                     (port.varying.location, port.is_pinned) = (location, true);
                 }
             }

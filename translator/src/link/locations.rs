@@ -8,8 +8,7 @@ use hashbrown::HashMap;
 
 use super::interface::Port;
 use super::{Member, Ports, Semantic};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::reflect::locations;
 
 /// More than any API has, so that a huge array costs nothing before its back end refuses it.
@@ -118,20 +117,16 @@ impl Table {
 
     pub fn ports(&self, side: &Side) -> Result<Ports> {
         let placed = self.placed(side);
-        let mut spans: Vec<_> = placed
-            .iter()
-            .filter_map(|port| {
-                Some((port.varying.location?, rows(port), Semantic::of(&port.varying)?))
-            })
-            .collect();
+        let span = |it: &Port| Some((it.varying.location?, rows(it), Semantic::of(&it.varying)?));
+        let mut spans = Vec::from_iter(placed.iter().filter_map(span));
         spans.sort();
         if let Some([(_, _, first), (location, _, second)]) =
             spans.array_windows().find(|[one, two]| one.0.saturating_add(one.1) > two.0)
         {
-            let error = Diagnostic::error(format!(
-                "the varyings {first} and {second} would share location {location}"
-            ));
-            return Err(error.with_help("a matrix or array takes a location for each row, so the layout's `varyings` must list each row's semantic").into());
+            let help = "a matrix or array takes a location for each row, so the layout's `varyings` must list each row's semantic";
+            let message =
+                format!("the varyings {first} and {second} would share location {location}");
+            return fail(message, help);
         }
         let locations = spans.into_iter().map(|(location, _, semantic)| (semantic, Some(location)));
         Ok(Ports { locations: locations.collect(), named_by_location: false })

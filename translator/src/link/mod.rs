@@ -127,7 +127,7 @@ pub fn number(members: &[Member]) -> Vec<Outcome<Linkage>> {
     let link_one = |member: &Member| {
         let (inputs, outputs) = (Side::inputs(member), Side::outputs(member));
         let mut result = Outcome::of(|_| match writer_failed {
-            Some(failed) if inputs.is_open() || outputs.is_open() => Err(waits_for(failed).into()),
+            Some(failed) if inputs.is_open() || outputs.is_open() => Err(waits_for(failed)),
             _ => Ok(Linkage {
                 inputs: table.ports(&inputs)?,
                 outputs: table.ports(&outputs)?,
@@ -151,11 +151,8 @@ fn feeds(writer: Stage, reader: Stage) -> bool {
     )
 }
 
-fn waits_for(failed: &Member) -> Diagnostic {
-    Diagnostic::error(format!(
-        "this stage takes its interface from `{}`, which failed",
-        failed.label
-    ))
+fn waits_for(Member { label, .. }: &Member) -> Box<Diagnostic> {
+    Diagnostic::error(format!("this stage takes its interface from `{label}`, which failed")).into()
 }
 
 fn unlisted(semantic: &Semantic) -> Diagnostic {
@@ -181,32 +178,27 @@ fn join(
     rules: LinkRules,
     results: &mut [Outcome<Linkage>],
 ) {
-    let writer = before.map(|at| Side::outputs(&members[at]));
-    let reader = after.map(|at| Side::inputs(&members[at]));
-    let table = Table::of(&Vec::from_iter(writer.iter().chain(&reader).cloned()));
-    if let Some((at, side)) = before.zip(writer.as_ref()) {
-        amend(&mut results[at], |linkage| table.ports(side).map(|ports| linkage.outputs = ports));
+    let writer = before.map(|at| (at, Side::outputs(&members[at])));
+    let reader = after.map(|at| (at, Side::inputs(&members[at])));
+    let table = Table::of(&Vec::from_iter(writer.iter().chain(&reader).map(|it| it.1.clone())));
+    if let Some((at, side)) = &writer {
+        amend(&mut results[*at], |linkage| table.ports(side).map(|ports| linkage.outputs = ports));
     }
-    if let Some((at, side)) = after.zip(reader.as_ref()) {
-        amend(&mut results[at], |linkage| table.ports(side).map(|ports| linkage.inputs = ports));
+    if let Some((at, side)) = &reader {
+        amend(&mut results[*at], |linkage| table.ports(side).map(|ports| linkage.inputs = ports));
     }
-    if let (Some((at, side)), None) | (None, Some((at, side))) =
-        (before.zip(writer.as_ref()), after.zip(reader.as_ref()))
-    {
-        results[at].diagnostics.extend(side.unlisted().map(|semantic| unlisted(&semantic)));
+    if let (Some((at, side)), None) | (None, Some((at, side))) = (&writer, &reader) {
+        results[*at].diagnostics.extend(side.unlisted().map(|semantic| unlisted(&semantic)));
     }
-    let (Some((before, writer)), Some((after, reader))) = (before.zip(writer), after.zip(reader))
-    else {
-        return;
-    };
+    let Some(((before, writer), (after, reader))) = writer.zip(reader) else { return };
     let (one, two) = (&members[before], &members[after]);
     let shares_modes = rules.repeats_tessellation && two.stage == Stage::TessEval;
     let (Some(first), Some(second)) = (one.interface, two.interface) else {
         if shares_modes {
-            amend(&mut results[before], |_| Err(waits_for(two).into()));
+            amend(&mut results[before], |_| Err(waits_for(two)));
         }
         if shares_modes || reader.is_open() {
-            amend(&mut results[after], |_| Err(waits_for(one).into()));
+            amend(&mut results[after], |_| Err(waits_for(one)));
         }
         return;
     };
@@ -235,17 +227,14 @@ fn join(
                 }
                 Ok(_) => {}
                 Err(error) if input.is_read => return Err(error),
-                Err(_) => linkage
-                    .inputs
-                    .locations
-                    .extend(Semantic::of(&input.varying).map(|unread| (unread, None))),
+                Err(_) => {
+                    let unread = Semantic::of(&input.varying);
+                    linkage.inputs.locations.extend(unread.map(|semantic| (semantic, None)));
+                }
             }
         }
         if shares_modes {
-            written
-                .iter_mut()
-                .filter(|_| !by_semantic)
-                .for_each(|port| port.varying.semantic = None);
+            written.iter_mut().filter(|_| !by_semantic).for_each(|it| it.varying.semantic = None);
             linkage.modes = modes;
             linkage.hull_outputs = Some(written.into_iter().map(|port| port.varying).collect());
         }
@@ -277,19 +266,18 @@ fn flip(members: &[Member], results: &mut [Outcome<Linkage>]) {
         return;
     }
     if matches!(stage, Stage::TessEval | Stage::Geometry) && members[0].stage != Stage::Vertex {
-        let warning = Diagnostic::warning(format!(
+        let message = format!(
             "`flip_y` negates Y in this {stage} shader, and bake cannot see the stages before it"
-        ));
-        results[last].diagnostics.push(
-            warning.with_help("list them all in a `[[pipeline]]`, so that only the last one flips"),
         );
+        let help = "list them all in a `[[pipeline]]`, so that only the last one flips";
+        results[last].diagnostics.push(Diagnostic::warning(message).with_help(help));
     }
     if let Some(other) = with(false) {
-        let warning = Diagnostic::warning(format!(
-            "Y is negated, since `{}` has `flip_y`, although `{}` does not",
-            asking.label, other.label
-        ));
-        results[last].diagnostics.push(warning.with_help("give the two the same `flip_y`"));
+        let (one, two) = (asking.label, other.label);
+        let message =
+            format!("Y is negated, since `{one}` has `flip_y`, although `{two}` does not");
+        let help = "give the two the same `flip_y`";
+        results[last].diagnostics.push(Diagnostic::warning(message).with_help(help));
     }
     if let Some(linkage) = &mut results[last].value {
         linkage.flips = true;

@@ -13,12 +13,10 @@ const REPLACEMENTS: [(Std, Std); 3] =
 
 pub fn run(spirv: &mut Spirv, meaning: Meaning) -> Result<()> {
     let sets = spirv.instruction_sets("GLSL.std.450");
-    for inst in spirv.body_mut().filter(|_| meaning.drops_nans) {
-        if inst.op() == Op::ExtInst
-            && inst.id_at(0).is_in(&sets)
-            && let Some(&(_, new)) =
-                REPLACEMENTS.iter().find(|&&(old, _)| inst.literal_at(1) == Ok(old as u32))
-        {
+    let calls = spirv.body_mut().filter(|it| it.op() == Op::ExtInst && it.id_at(0).is_in(&sets));
+    for inst in calls.filter(|_| meaning.drops_nans) {
+        let found = REPLACEMENTS.iter().find(|&&(old, _)| inst.literal_at(1) == Ok(old as u32));
+        if let Some(&(_, new)) = found {
             inst.operands[1] = Operand::LiteralExtInstInteger(new as u32);
         }
     }

@@ -7,8 +7,7 @@
 use hashbrown::HashMap;
 use rspirv::spirv::{Decoration, Op};
 
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
 
 /// A pointer to an array that is no longer there.
@@ -35,15 +34,14 @@ pub fn nested(spirv: &Spirv) -> Vec<Id> {
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut partials = HashMap::new();
     for variable in nested(spirv) {
-        let array = spirv.content_type(variable);
-        let (innermost, count) = (Id::from(spirv.innermost(array)?), spirv.element_count(array));
-        let flat = match count.map(|count| spirv.uint(count)) {
-            Some(length) => spirv.add_type(Op::TypeArray, ids([innermost, length])),
-            None => spirv.add_type(Op::TypeRuntimeArray, ids([innermost])),
+        let array = spirv.content_type(variable)?;
+        let innermost = spirv.innermost(array)?;
+        let flat = match spirv.element_count(array) {
+            Some(length) => spirv.array_type(innermost, length),
+            None => spirv.unsized_array_type(innermost),
         };
         spirv.set_content_type(variable, flat);
-        partials
-            .insert(variable, Partial { variable, array: array?, index: None, non_uniform: false });
+        partials.insert(variable, Partial { variable, array, index: None, non_uniform: false });
     }
     if partials.is_empty() {
         return Ok(());
@@ -54,11 +52,9 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
             return Ok(Some(inst));
         };
         if !inst.is_access_chain() && inst.op() != Op::CopyObject {
-            let message =
-                format!("a part of `{}` is used as an array", code.spirv.name(at.variable));
-            return Err(Diagnostic::unsupported(message)
-                .with_help("give it all of its indices at once")
-                .into());
+            let name = code.spirv.name(at.variable);
+            let help = "give it all of its indices at once";
+            return refuse(format!("a part of `{name}` is used as an array"), help);
         }
         let mut indices = inst.ids().skip(1).collect::<Vec<_>>().into_iter();
         while let Shape::Array { element, length } = code.spirv.shape(at.array) {

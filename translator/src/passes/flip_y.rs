@@ -86,10 +86,8 @@ fn step(spirv: &Spirv, path: Path, index: Id) -> Option<Path> {
     let Path::Around(ty) = path else { return None };
     match spirv.shape(ty) {
         Shape::Array { element, .. } => Some(Path::Around(element)),
-        Shape::Vector { .. } => spirv
-            .fixed_value(index)
-            .is_none_or(|at| at == Y.into())
-            .then_some(Path::Component(index)),
+        Shape::Vector { .. } if spirv.fixed_value(index).is_some_and(|at| at != Y.into()) => None,
+        Shape::Vector { .. } => Some(Path::Component(index)),
         _ => {
             let (member, ty) = position_member(spirv, ty)?;
             (spirv.value(index) == Some(member.into())).then_some(Path::Around(ty))

@@ -1,44 +1,22 @@
 //! Leaves one entry point, and the functions that it calls.
 
-use hashbrown::{HashMap, HashSet};
-use rspirv::dr::{Module, Operand};
-use rspirv::spirv::Op;
-
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Inst, Lookup, Spirv, stage_of};
+use crate::spirv::{HasId, Inst, Lookup, Spirv, callees, is_entry_point, reachable};
 use crate::{Diagnostic, Entry};
 
-pub fn run(spirv: &mut Spirv, entry: &Entry) -> Result<()> {
-    spirv.edit(|module| keep_only(module, entry))
-}
-
-fn keep_only(module: &mut Module, entry: &Entry) -> Result<()> {
-    module.entry_points.retain(|inst| {
-        let stage = match inst.operands.first() {
-            Some(&Operand::ExecutionModel(model)) => stage_of(model),
-            _ => None,
-        };
-        stage == Some(entry.stage) && inst.string_at(2) == Ok(&entry.name)
-    });
-    let Some(function) = module.entry_points.first().and_then(|inst| inst.id_at(1).ok()) else {
-        let Entry { name, stage } = entry;
+pub fn run(spirv: &mut Spirv, Entry { name, stage }: &Entry) -> Result<()> {
+    let is_wanted = |inst: &_| is_entry_point(inst, name, *stage);
+    let found = spirv.entry_points.iter().find(|inst| is_wanted(inst));
+    let Some(function) = found.and_then(|inst| inst.id_at(1).ok()) else {
         return Err(Diagnostic::error(format!("there is no {stage} entry point `{name}`")).into());
     };
-    module.execution_modes.retain(|mode| mode.id_at(0) == Ok(function));
-
-    let by_id: HashMap<_, _> =
-        module.functions.iter().filter_map(|f| Some((f.id().ok()?, f))).collect();
-    let mut called = HashSet::new();
-    let mut pending = vec![function];
-    while let Some(id) = pending.pop() {
-        if called.insert(id)
-            && let Some(function) = by_id.get(&id)
-        {
-            let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
-            pending.extend(calls.flat_map(|call| call.id_at(0)));
-        }
-    }
-    drop(by_id);
-    module.functions.retain(|function| function.id().is_in(&called));
+    let functions = spirv.functions_by_id();
+    let called = reachable([function], |id| Some(callees(functions.get(&id)?)));
+    drop(functions);
+    spirv.edit(|module| {
+        module.entry_points.retain(is_wanted);
+        module.execution_modes.retain(|mode| mode.id_at(0) == Ok(function));
+        module.functions.retain(|function| function.id().is_in(&called));
+    });
     Ok(())
 }

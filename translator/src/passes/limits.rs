@@ -3,8 +3,7 @@
 use hashbrown::HashMap;
 use rspirv::spirv::Op;
 
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::spirv::{HasId, Id, Inst, Spirv};
 
 const MAX_DEPTH: u32 = 32;
@@ -33,7 +32,7 @@ pub fn check(spirv: &Spirv) -> Result<()> {
             "" => "a type".to_owned(),
             name => format!("the type `{name}`"),
         };
-        return Err(Diagnostic::error(format!("{ty} {excess}")).with_help("flatten it").into());
+        return fail(format!("{ty} {excess}"), "flatten it");
     }
     Ok(())
 }

@@ -45,11 +45,8 @@ fn cuts(block: &[Instruction]) -> Vec<usize> {
     {
         return Vec::new();
     }
-    let last_uses: HashMap<Id, usize> = block
-        .iter()
-        .enumerate()
-        .flat_map(|(at, inst)| inst.ids().map(move |id| (id, at)))
-        .collect();
+    let uses = block.iter().enumerate().flat_map(|(at, inst)| inst.ids().map(move |id| (id, at)));
+    let last_uses: HashMap<Id, usize> = uses.collect();
     let (mut cuts, mut calls, mut whole_until) = (Vec::new(), 0, 0);
     for (at, inst) in block.iter().enumerate() {
         calls += usize::from(is_call(&inst));

@@ -4,11 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::Op;
 
-use crate::spirv::{HasId, Id, Inst, Lookup, Spirv};
-
-pub fn has_any(spirv: &Spirv) -> bool {
-    spirv.has_op(Op::LoopMerge)
-}
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, callees, reachable};
 
 pub fn are_nested(spirv: &Spirv) -> bool {
     any_holds(spirv, |inst| inst.op() == Op::LoopMerge)
@@ -31,17 +27,10 @@ fn any_holds(spirv: &Spirv, wanted: impl Fn(&Instruction) -> bool) -> bool {
     let functions = &spirv.functions;
     let (mut callers, mut pending) = (HashMap::<Id, Vec<Id>>::new(), Vec::new());
     for (function, id) in functions.iter().filter_map(|it| Some((it, it.id().ok()?))) {
-        let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
-        calls
-            .flat_map(|call| call.id_at(0))
-            .for_each(|callee| callers.entry(callee).or_default().push(id));
+        callees(function).for_each(|callee| callers.entry(callee).or_default().push(id));
         pending.extend(function.all_inst_iter().any(&wanted).then_some(id));
     }
-    let mut holders: HashSet<Id> = HashSet::new();
-    while let Some(id) = pending.pop() {
-        holders.insert(id);
-        pending.extend(callers.remove(&id).into_iter().flatten());
-    }
+    let holders = reachable(pending, |id| Some(callers.get(&id)?.iter().copied()));
     let runs = |inst: &Instruction| {
         wanted(inst) || inst.op() == Op::FunctionCall && inst.id_at(0).is_in(&holders)
     };

@@ -18,12 +18,8 @@ use crate::spirv::{Inst, Shape, Spirv, TypeId, ids, literal};
 /// Whether anything changed.
 pub fn run(spirv: &mut Spirv) -> Result<bool> {
     use StorageClass::{PushConstant, ShaderRecordBufferKHR, StorageBuffer, Uniform};
-    let buffers = spirv.variables().filter(|&id| {
-        matches!(
-            spirv.class_of(id),
-            Some(Uniform | PushConstant | StorageBuffer | ShaderRecordBufferKHR)
-        )
-    });
+    let classes = [Uniform, PushConstant, StorageBuffer, ShaderRecordBufferKHR].map(Some);
+    let buffers = spirv.variables().filter(|&id| classes.contains(&spirv.class_of(id)));
     let mut changes = Vec::new();
     for variable in Vec::from_iter(buffers) {
         let old = spirv.content_type(variable)?;
@@ -41,8 +37,7 @@ pub fn run(spirv: &mut Spirv) -> Result<bool> {
 fn with_arrays(spirv: &mut Spirv, ty: TypeId, stride: Option<u32>) -> TypeId {
     match (spirv.shape(ty), stride) {
         (Shape::Matrix { column, columns }, Some(stride)) if is_padded(spirv, column, stride) => {
-            let length = spirv.uint(columns);
-            let array = spirv.add_type(Op::TypeArray, ids([column.into(), length]));
+            let array = spirv.array_type(column, columns);
             spirv.decorate(array, Decoration::ArrayStride, &[literal(stride)]);
             array
         }

@@ -12,7 +12,7 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Capability, Decoration, Op};
 
 use crate::reflect::kind_of;
-use crate::spirv::{Flow, HasId, Id, Inst, Lookup, Shape, Spirv};
+use crate::spirv::{Flow, HasId, Id, Inst, Lookup, Shape, Spirv, reachable};
 
 pub fn run(spirv: &mut Spirv) {
     if !spirv.decorates_any(Decoration::NonUniform) {
@@ -21,7 +21,7 @@ pub fn run(spirv: &mut Spirv) {
     let marked =
         || spirv.body().flat_map(HasId::id).filter(|&id| spirv.has(id, Decoration::NonUniform));
     let behind_marked = Flow::new(spirv).sources(marked());
-    let varying = varying_integers(spirv, marked().collect());
+    let varying = varying_integers(spirv, marked());
 
     // Pointers to arrays of descriptors, with the variable that they are in and their own type.
     let mut arrays: HashMap<Id, (Id, Shape)> = spirv
@@ -38,8 +38,9 @@ pub fn run(spirv: &mut Spirv) {
             for index in inst.ids().skip(1) {
                 let Shape::Array { element, .. } = shape else { break };
                 shape = spirv.shape(element);
-                let is_constant = spirv.global(index).is_some();
-                if !is_constant && (varying.contains(&index) || behind_marked.contains(&id)) {
+                if !spirv.has_global(index)
+                    && (varying.contains(&index) || behind_marked.contains(&id))
+                {
                     accesses.insert(id);
                     capabilities.extend(kind_of(spirv, variable).and_then(capability));
                 }
@@ -61,7 +62,7 @@ pub fn run(spirv: &mut Spirv) {
 }
 
 /// `marked`, and the integers worked out from them.
-fn varying_integers(spirv: &Spirv, mut marked: HashSet<Id>) -> HashSet<Id> {
+fn varying_integers(spirv: &Spirv, marked: impl Iterator<Item = Id>) -> HashSet<Id> {
     let carries = |inst: &&Instruction| {
         matches!(
             inst.op(),
@@ -92,11 +93,7 @@ fn varying_integers(spirv: &Spirv, mut marked: HashSet<Id>) -> HashSet<Id> {
     for inst in spirv.body().filter(carries) {
         inst.ids().for_each(|operand| users.entry(operand).or_default().extend(inst.id()));
     }
-    let mut pending: Vec<Id> = marked.iter().copied().collect();
-    while let Some(id) = pending.pop() {
-        pending.extend(users.get(&id).into_iter().flatten().filter(|&&user| marked.insert(user)));
-    }
-    marked
+    reachable(marked, |id| Some(users.get(&id)?.iter().copied()))
 }
 
 fn capability(kind: ResourceKind) -> Option<Capability> {

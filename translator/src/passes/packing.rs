@@ -29,12 +29,9 @@ fn spans(spirv: &Spirv, ty: TypeId, members: &[TypeId]) -> Vec<(u64, u64)> {
                 u64::from(stride) * u64::from(length.unwrap_or(0))
             }
             Shape::Matrix { column, columns } => {
+                let is_row_major = spirv.has((ty, index), Decoration::RowMajor);
                 let count = match spirv.shape(column) {
-                    Shape::Vector { length, .. }
-                        if spirv.has((ty, index), Decoration::RowMajor) =>
-                    {
-                        length
-                    }
+                    Shape::Vector { length, .. } if is_row_major => length,
                     _ => columns,
                 };
                 number(Decoration::MatrixStride) * u64::from(count)

@@ -12,8 +12,7 @@ use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, definition};
 /// read stay too, as they do in DXC's signatures.
 pub fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
     let mut keep = declared.counted_buffers(spirv);
-    let is_input = |&id: &Id| spirv.class_of(id) == Some(StorageClass::Input);
-    keep.extend(spirv.interface().filter(is_input).filter(|_| keep_inputs));
+    keep.extend(spirv.interface_in(StorageClass::Input).filter(|_| keep_inputs));
     run(spirv, &keep);
 }
 
@@ -105,9 +104,8 @@ fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Id>) {
     let dead: HashSet<Id> = spirv.variables().filter(|id| !live.contains(id)).collect();
     let mut globals = Vec::new();
     for mut inst in spirv.types_global_values.clone() {
-        if let (true, Ok(ty)) =
-            (is_debug_info(&inst) && inst.ids().any(|id| dead.contains(&id)), inst.ty())
-        {
+        let names_dead = is_debug_info(&inst) && inst.ids().any(|id| dead.contains(&id));
+        if names_dead && let Ok(ty) = inst.ty() {
             let none = spirv.new_id();
             let operands = vec![inst.operands[0].clone(), Operand::LiteralExtInstInteger(0)];
             globals.push(definition(Op::ExtInst, ty, none, operands));
@@ -123,10 +121,6 @@ fn list_interface(spirv: &mut Spirv, live: &HashSet<Id>) {
         globals.filter(|inst| matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR));
     let added = variables.filter(|inst| must_be_listed(spirv, inst.class())).flat_map(HasId::id);
     let mut seen = HashSet::new();
-    let listed: Vec<_> = spirv
-        .interface()
-        .chain(added)
-        .filter(|&id| live.contains(&id) && seen.insert(id))
-        .collect();
-    spirv.set_interface(listed);
+    let listed = spirv.interface().chain(added).filter(|&id| live.contains(&id) && seen.insert(id));
+    spirv.set_interface(Vec::from_iter(listed));
 }

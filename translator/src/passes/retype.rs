@@ -10,8 +10,7 @@ use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Op, StorageClass};
 
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
 
 /// A value whose type has changed: a pointer, or a loaded image.
@@ -26,9 +25,8 @@ struct Changed {
 pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
     let mut changed = HashMap::new();
     for &(variable, content) in changes {
-        if let Some(class) =
-            spirv.class_of(variable).filter(|_| Ok(content) != spirv.content_type(variable))
-        {
+        let is_new = Ok(content) != spirv.content_type(variable);
+        if is_new && let Some(class) = spirv.class_of(variable) {
             spirv.set_content_type(variable, content);
             changed.insert(variable, Changed { variable, class, content });
         }
@@ -66,8 +64,7 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
             }
             Op::Store if is_first => {
                 let value = inst.id_at(1)?;
-                inst.operands[1] =
-                    Operand::from(convert(code, value, code.type_of(value)?, from.content));
+                inst.operands[1] = convert(code, value, code.type_of(value)?, from.content).into();
             }
             Op::Store
             | Op::FunctionCall
@@ -79,9 +76,7 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
                 let message = format!(
                     "`{name}` is chosen at run time, or passed to a function that is not inlined"
                 );
-                return Err(Diagnostic::unsupported(message)
-                    .with_help("use it directly, or index an array of resources")
-                    .into());
+                return refuse(message, "use it directly, or index an array of resources");
             }
             _ => {}
         }
@@ -91,11 +86,8 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
 
 /// A new array as long as `old`.
 pub fn array_of(spirv: &mut Spirv, old: TypeId, element: TypeId) -> TypeId {
-    match spirv
-        .global(old)
-        .filter(|inst| inst.op() == Op::TypeArray)
-        .and_then(|inst| inst.id_at(1).ok())
-    {
+    let sized = spirv.global(old).filter(|inst| inst.op() == Op::TypeArray);
+    match sized.and_then(|inst| inst.id_at(1).ok()) {
         Some(length) => spirv.add_type(Op::TypeArray, ids([element.into(), length])),
         None => spirv.unsized_array_type(element),
     }

@@ -139,7 +139,7 @@ pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
     };
     let all = spirv.body().chain(&spirv.types_global_values);
     let mut variables = all.filter(|inst| inst.op() == Op::Variable);
-    let deep = loops::has_any(spirv) || variables.any(is_deep_variable);
+    let deep = spirv.has_op(Op::LoopMerge) || variables.any(is_deep_variable);
     let merging = branches && !loops::hold_waves(spirv);
     let is_wanted = |when| match when {
         When::Always => true,
@@ -148,10 +148,6 @@ pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
         When::Deep => deep,
         When::Merging => merging,
     };
-    PASSES
-        .iter()
-        .filter(|(when, _)| is_wanted(*when))
-        .flat_map(|(_, flags)| *flags)
-        .copied()
-        .collect()
+    let wanted = PASSES.iter().filter(|(when, _)| is_wanted(*when));
+    wanted.flat_map(|(_, flags)| *flags).copied().collect()
 }

@@ -130,11 +130,10 @@ pub fn freeze(spirv: &mut Spirv, values: &BTreeMap<u32, Option<u64>>) {
     if values.is_empty() {
         return;
     }
-    let chosen: HashMap<Id, (Scalar, u64)> = declarations(spirv)
-        .filter_map(|(word, id)| {
-            Some((word, (scalar(spirv, word), values.get(&id)?.or(spirv.value(word))?)))
-        })
-        .collect();
+    let chosen = HashMap::from_iter(declarations(spirv).filter_map(|(constant, id)| {
+        let bits = values.get(&id)?.or(spirv.value(constant))?;
+        Some((constant, (scalar(spirv, constant), bits)))
+    }));
     spirv.edit(|module| make_constant(module, &chosen));
 }
 
@@ -158,7 +157,7 @@ fn make_constant(module: &mut Module, chosen: &HashMap<Id, (Scalar, u64)>) {
             Op::SpecConstantComposite if !inst.ids().any(|id| open.contains(&id)) => {
                 inst.set_op(Op::ConstantComposite);
             }
-            op if Spirv::is_specialisable_op(op) => open.extend(inst.id()),
+            _ if inst.is_specialisable() => open.extend(inst.id()),
             _ => {}
         }
     }

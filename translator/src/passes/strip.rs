@@ -44,10 +44,9 @@ fn is_from(inst: &Instruction, sets: &[Id]) -> bool {
 }
 
 fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
-    let imports = spirv.ext_inst_imports.iter();
-    let sets = Vec::from_iter(
-        imports.filter(|inst| inst.string_at(0).is_ok_and(&is_unwanted)).flat_map(HasId::id),
-    );
+    let is_unwanted = |set: &&Instruction| set.string_at(0).is_ok_and(&is_unwanted);
+    let sets =
+        Vec::from_iter(spirv.ext_inst_imports.iter().filter(is_unwanted).flat_map(HasId::id));
     if sets.is_empty() {
         return;
     }

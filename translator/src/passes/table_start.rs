@@ -16,11 +16,8 @@ pub struct Start {
 impl Start {
     pub fn load(&self, code: &mut Code) -> Id {
         let indices: Vec<Id> = self.path.iter().map(|&index| code.spirv.uint(index)).collect();
-        let pointer = code.chain(
-            StorageClass::PushConstant,
-            self.ty,
-            [self.variable].into_iter().chain(indices),
-        );
+        let path = [self.variable].into_iter().chain(indices);
+        let pointer = code.chain(StorageClass::PushConstant, self.ty, path);
         let (value, uint) = (code.load(self.ty, pointer), code.spirv.uint_type());
         if self.ty == uint { value } else { code.value(Op::Bitcast, uint, ids([value])) }
     }
@@ -46,14 +43,11 @@ pub fn find(spirv: &Spirv, variable: Id, mut offset: u32) -> Option<Start> {
                 let starts = (0..).zip(members).filter_map(|(index, member)| {
                     Some((index, spirv.number((ty, index), Decoration::Offset)?, member))
                 });
-                starts
-                    .filter(|&(_, start, _)| start <= offset)
-                    .max_by_key(|&(_, start, _)| start)?
+                starts.filter(|&(_, at, _)| at <= offset).max_by_key(|&(_, at, _)| at)?
             }
             Shape::Array { element, length: Some(length) } | Shape::Vector { element, length } => {
-                let stride = spirv
-                    .number(ty, Decoration::ArrayStride)
-                    .or(spirv.scalar_of(element).map(Scalar::size))?;
+                let size = spirv.scalar_of(element).map(Scalar::size);
+                let stride = spirv.number(ty, Decoration::ArrayStride).or(size)?;
                 let index = offset.checked_div(stride).filter(|&index| index < length)?;
                 (index, index * stride, element)
             }

@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{LoopControl, Op};
 
-use super::{long_blocks, loops, ssa, strip};
+use super::{long_blocks, ssa, strip};
 use crate::Version;
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Spirv, run_passes};
+use crate::spirv::{Id, Spirv, callees, run_passes};
 
 const SSA: &str = "--ssa-rewrite";
 const UNROLL: &str = "--loop-unroll";
@@ -22,7 +22,7 @@ pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()>
     while !flags.is_empty() {
         strip::descriptions(spirv);
         let (is_large, unrolls) = (is_large(spirv), spirv.body().any(asks_to_unroll));
-        let has_own_ssa = is_large || loops::has_any(spirv);
+        let has_own_ssa = is_large || spirv.has_op(Op::LoopMerge);
         let last = flags.iter().position(|&it| it == SSA && has_own_ssa || it == UNROLL && unrolls);
         let now;
         (now, flags) = flags.split_at(last.map_or(flags.len(), |last| last + 1));
@@ -34,7 +34,10 @@ pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()>
             long_blocks::split(spirv)?;
         }
         if !now.is_empty() {
-            run_together(spirv, vulkan, &now)?;
+            let mut optimised = Spirv::load(&run_passes(&spirv.words(), vulkan, &now)?)?;
+            // The passes lower the bound, and a new id must never be that of a declared variable.
+            optimised.keep_ids_of(spirv);
+            *spirv = optimised;
         }
         if promotes {
             ssa::run(spirv)?;
@@ -56,30 +59,18 @@ fn asks_to_unroll(inst: &rspirv::dr::Instruction) -> bool {
     matches!(inst.operands.get(2), Some(Operand::LoopControl(it)) if it.contains(LoopControl::UNROLL))
 }
 
-fn run_together(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
-    let mut optimised = Spirv::load(&run_passes(&spirv.words(), vulkan, flags)?)?;
-    // The passes lower the bound, and a new id must never be that of a declared variable.
-    optimised.keep_ids_of(spirv);
-    *spirv = optimised;
-    Ok(())
-}
-
 /// Once every call is inlined.
 fn is_large(spirv: &Spirv) -> bool {
-    let functions: HashMap<_, _> =
-        spirv.functions.iter().filter_map(|it| Some((it.id().ok()?, it))).collect();
+    let functions = spirv.functions_by_id();
     let mut sizes = HashMap::<Id, [u64; 2]>::new();
     let mut pending = Vec::from_iter(spirv.entry_function().map(|id| (id, false)));
     while let Some((id, has_callees)) = pending.pop() {
         let Some(function) = functions.get(&id) else { continue };
-        let calls = function.all_inst_iter().filter(|inst| inst.op() == Op::FunctionCall);
-        let callees = calls.flat_map(|call| call.id_at(0));
+        let callees = callees(function);
         if has_callees {
             let own = [function.blocks.len() - 1, function.all_inst_iter().count()];
-            let all =
-                callees.filter_map(|id| sizes.get(&id)).fold(own.map(|it| it as u64), |a, b| {
-                    [a[0].saturating_add(b[0]), a[1].saturating_add(b[1])]
-                });
+            let add = |a: [u64; 2], b: &[u64; 2]| [0, 1].map(|at| a[at].saturating_add(b[at]));
+            let all = callees.filter_map(|id| sizes.get(&id)).fold(own.map(|it| it as u64), add);
             sizes.insert(id, all);
         } else if !sizes.contains_key(&id) && !function.blocks.is_empty() {
             sizes.insert(id, [0; 2]);

@@ -106,7 +106,11 @@ impl PlannedResource {
         (self.set, self.declared.resource.binding, self.declared.resource.set)
     }
 
-    /// An error that points at its part of the layout.
+    /// Fails with an error that points at the layout entry or set that governs this resource.
+    pub fn fail<T>(&self, message: impl Into<String>, help: impl Into<String>) -> Result<T> {
+        Err(self.error(message).with_help(help).into())
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic { setting: self.setting.clone(), ..Diagnostic::error(message) }
     }
@@ -171,23 +175,19 @@ pub struct Occupant<'a> {
 }
 impl<'a> Occupant<'a> {
     pub fn of(planned: &'a PlannedResource) -> Self {
-        Self {
-            what: format!("`{}`", planned.name()),
-            setting: planned.setting.clone(),
-            planned: Some(planned),
-        }
+        let what = format!("`{}`", planned.name());
+        Self { what, setting: planned.setting.clone(), planned: Some(planned) }
     }
 
     pub fn reserved(what: impl Into<String>, setting: Setting) -> Self {
         Self { what: what.into(), setting: Some(setting), planned: None }
     }
 
-    pub fn clash(&self, other: &Self, place: &str, help: &str) -> Diagnostic {
+    pub fn clash(&self, other: &Self, place: &str, help: &str) -> Box<Diagnostic> {
         let is_rule = |setting: &&Setting| matches!(setting, Setting::Binding { .. });
         let settings = || other.setting.iter().chain(&self.setting);
         let setting = settings().find(is_rule).or(settings().next()).cloned();
-        let error =
-            Diagnostic::error(format!("{} and {} are both at {place}", self.what, other.what));
-        Diagnostic { setting, ..error.with_help(help) }
+        let message = format!("{} and {} are both at {place}", self.what, other.what);
+        Diagnostic { setting, ..Diagnostic::error(message).with_help(help) }.into()
     }
 }

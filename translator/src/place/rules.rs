@@ -17,15 +17,12 @@ pub(super) fn apply(
 ) -> Result<(Vec<PlannedResource>, Vec<Setting>)> {
     let mut matcher = Matcher { layout, stage, matched: BTreeSet::new() };
     let mut all = Vec::new();
-    let binding_of = |each: &DeclaredResource| (each.resource.set, each.resource.binding);
-    for neighbours in resources.chunk_by(|one, two| binding_of(one) == binding_of(two)) {
+    for neighbours in resources.chunk_by(|one, two| one.binding() == two.binding()) {
         for declared in neighbours {
             // An alias is the same descriptor, so it goes along.
-            let aliases = neighbours.iter().filter(|other| {
-                other.is_alias_of(declared)
-                    && !other.combines_with(declared)
-                    && !other.is_descriptor_heap()
-            });
+            let aliases = neighbours
+                .iter()
+                .filter(|it| it.shares_descriptor(declared) && !it.is_descriptor_heap());
             let planned = matcher.planned(declared, &Vec::from_iter(aliases))?;
             check(&planned)?;
             all.push(planned);
@@ -73,15 +70,8 @@ impl<'a> Matcher<'a> {
             Home::Table { table, slot: options.slot.or(default) }
         };
         let setting = found.map(|(setting, _)| setting).or(set_layout.map(|_| Setting::Set(set)));
-        Ok(PlannedResource {
-            declared: declared.clone(),
-            set,
-            home,
-            options,
-            setting,
-            used: true,
-            needs_size: false,
-        })
+        let (declared, used, needs_size) = (declared.clone(), true, false);
+        Ok(PlannedResource { declared, set, home, options, setting, used, needs_size })
     }
 
     /// The rule of `set` that picks `declared`, or else an alias of it.
@@ -109,10 +99,8 @@ impl<'a> Matcher<'a> {
             let Some(first) = found.next() else { continue };
             if let Some((second, _)) = found.next() {
                 let message = format!("an earlier entry picks `{}` too", candidate.resource.name);
-                return Err(Diagnostic::error(message)
-                    .with_help("list each resource once")
-                    .about(second)
-                    .into());
+                let error = Diagnostic::error(message).with_help("list each resource once");
+                return Err(error.about(second).into());
             }
             self.matched.insert(first.0.clone());
             return Ok(Some(first));
@@ -127,14 +115,14 @@ fn check(planned: &PlannedResource) -> Result<()> {
     let PlannedResource { declared, options, home, .. } = planned;
     let (kind, count) = (declared.resource.kind, declared.resource.count);
     let is_in_table = matches!(home, Home::Table { .. });
+    let is_bound = *home == Home::Bound;
     let is_set = |pins: Pins| pins != Pins::default();
     let needs_table =
         options.slot.is_some() || options.count.is_some() || options.sized || options.dynamic;
-    let has_bound_sampler =
-        kind == CombinedSampler && (*home == Home::Bound || options.sampler.is_some());
+    let has_bound_sampler = kind == CombinedSampler && (is_bound || options.sampler.is_some());
     let (problem, help) = if needs_table && !is_in_table {
         ("is in no table", "remove `slot`, `count`, `sized` and `dynamic`")
-    } else if is_set(options.place) && *home != Home::Bound {
+    } else if is_set(options.place) && !is_bound {
         ("is not bound, so it has no place to move", "add `bound = true`, or give it a `slot`")
     } else if (options.sized || options.dynamic) && !declared.is_buffer() {
         ("is no buffer", "remove `sized` and `dynamic`")
@@ -142,24 +130,19 @@ fn check(planned: &PlannedResource) -> Result<()> {
         ("is no array that a heap can stand for", "remove `heap`")
     } else if options.sampler.is_some() && !matches!(kind, Sampler | CombinedSampler) {
         ("has no sampler", "remove `sampler`, or pick the sampler by its name")
-    } else if options.sampler.is_some()
-        && count != Count::One
-        && (kind == Sampler || *home == Home::Bound)
-    {
+    } else if options.sampler.is_some() && count != Count::One && (kind == Sampler || is_bound) {
         ("is an array of samplers, which cannot be static", "remove `sampler`")
     } else if is_set(options.sampler_place) && !has_bound_sampler {
         ("has no bound sampler beside its texture", "remove `sampler_place`")
-    } else if is_set(options.counter_place)
-        && (kind != ResourceKind::StorageBuffer || *home != Home::Bound)
-    {
+    } else if is_set(options.counter_place) && (kind != ResourceKind::StorageBuffer || !is_bound) {
         ("has no bound counter", "remove `counter_place`")
-    } else if options.count.zip(count.fixed()).is_some_and(|(kept, needed)| needed > kept) {
-        let (kept, needed) = options.count.zip(count.fixed()).unwrap_or_default();
-        let error = planned
-            .error(format!("`{}` needs {needed} slots, but `count` is {kept}", planned.name()));
-        return Err(error.with_help("raise or remove `count`").into());
+    } else if let Some((kept, needed)) = options.count.zip(count.fixed())
+        && needed > kept
+    {
+        let message = format!("`{}` needs {needed} slots, but `count` is {kept}", planned.name());
+        return planned.fail(message, "raise or remove `count`");
     } else {
         return Ok(());
     };
-    Err(planned.error(format!("`{}` {problem}", planned.name())).with_help(help).into())
+    planned.fail(format!("`{}` {problem}", planned.name()), help)
 }

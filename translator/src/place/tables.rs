@@ -6,7 +6,7 @@ use toml_writer::ToTomlValue;
 
 use super::{Home, Occupant, Plan, PlannedResource};
 use crate::diagnostic::Result;
-use crate::{Diagnostic, Pins, Reserved, Setting};
+use crate::{Pins, Reserved, Setting};
 
 /// The slots that are offered to an unsized array, when it is not the only one.
 const OFFERED_COUNT: u32 = 1024;
@@ -30,24 +30,17 @@ impl fmt::Display for TableId {
 impl Plan<'_> {
     /// The layout's tables, whether or not this shader reads them.
     pub fn tables(&self) -> impl Iterator<Item = (TableId, Pins, Occupant<'_>)> {
-        let sets = || self.layout.sets.iter().filter(|(_, set)| set.bindless);
-        let is_dynamic = self
-            .layout
-            .sets
-            .values()
-            .flat_map(|set| &set.bindings)
-            .any(|rule| rule.options.dynamic);
-        let dynamic = (
-            TableId::Dynamic,
-            self.layout.pins(Reserved::DynamicTable),
-            Setting::Reserved(Reserved::DynamicTable),
-        );
-        let own =
-            sets().map(|(&number, set)| (TableId::Set(number), set.place, Setting::Set(number)));
-        let all = own.chain(is_dynamic.then_some(dynamic));
-        all.map(|(table, pins, setting)| {
-            (table, pins, Occupant::reserved(table.to_string(), setting))
-        })
+        let sets = &self.layout.sets;
+        let table =
+            |id: TableId, pins, about| (id, pins, Occupant::reserved(id.to_string(), about));
+        let is_dynamic = sets.values().flat_map(|set| &set.bindings).any(|it| it.options.dynamic);
+        let dynamic = is_dynamic.then_some(Reserved::DynamicTable);
+        let dynamic =
+            dynamic.map(|it| table(TableId::Dynamic, self.layout.pins(it), Setting::Reserved(it)));
+        let bindless = sets.iter().filter(|(_, set)| set.bindless);
+        bindless
+            .map(move |(&n, set)| table(TableId::Set(n), set.place, Setting::Set(n)))
+            .chain(dynamic)
     }
 
     /// The Vulkan set that a table is in by default.
@@ -94,44 +87,29 @@ impl PlannedResource {
 
 pub(super) fn check(plan: &Plan) -> Result<()> {
     for (table, ..) in plan.tables() {
-        let refuse = |culprit: &PlannedResource, message: String| -> Box<Diagnostic> {
-            culprit.error(message).with_help(offer(plan, table)).into()
-        };
+        let refuse = |culprit: &PlannedResource, message| culprit.fail(message, offer(plan, table));
         let mut slots = Vec::new();
         for (planned, slot) in plan.members(table) {
+            let name = planned.name();
             if planned.needs_size && !planned.options.sized {
-                let what =
-                    if planned.declared.counter.is_some() { "length or counter" } else { "length" };
-                return Err(refuse(
-                    planned,
-                    format!(
-                        "the shader uses the {what} of `{}`, which is not `sized`",
-                        planned.name()
-                    ),
-                ));
+                let what = planned.declared.counter.map_or("length", |_| "length or counter");
+                let message =
+                    format!("the shader uses the {what} of `{name}`, which is not `sized`");
+                return refuse(planned, message);
             }
-            match slot {
-                Some(slot) => slots.push((u64::from(slot), planned)),
-                None if planned.used => {
-                    return Err(refuse(
-                        planned,
-                        format!("`{}` has no slot in {table}", planned.name()),
-                    ));
-                }
-                None => {}
+            if slot.is_none() && planned.used {
+                return refuse(planned, format!("`{name}` has no slot in {table}"));
             }
+            slots.extend(slot.map(|slot| (u64::from(slot), planned)));
         }
         slots.sort_by_key(|&(slot, _)| slot);
         for (at, &(start, first)) in slots.iter().enumerate() {
             let end = first.extent().map_or(u64::MAX, |extent| start + extent);
+            let name = first.name();
             if first.used && first.extent().map_or(start, |_| end) > MAX_SLOTS {
-                return Err(refuse(
-                    first,
-                    format!(
-                        "`{}` lies past the {MAX_SLOTS} slots that a table may have",
-                        first.name()
-                    ),
-                ));
+                let message =
+                    format!("`{name}` lies past the {MAX_SLOTS} slots that a table may have");
+                return refuse(first, message);
             }
             for &(slot, second) in slots[at + 1..].iter().take_while(|&&(slot, _)| slot < end) {
                 let (one, two) = (&first.declared, &second.declared);
@@ -139,13 +117,11 @@ pub(super) fn check(plan: &Plan) -> Result<()> {
                     slot == start && first.stride() == second.stride() && one.is_alias_of(two)
                         || one.combines_with(two);
                 if !shared && (first.used || second.used) {
-                    let message = format!(
-                        "`{}` and `{}` both take slot {slot} of {table}",
-                        first.name(),
-                        second.name()
-                    );
+                    let other = second.name();
+                    let message =
+                        format!("`{name}` and `{other}` both take slot {slot} of {table}");
                     let is_listed = matches!(second.setting, Some(Setting::Binding { .. }));
-                    return Err(refuse(if is_listed { second } else { first }, message));
+                    return refuse(if is_listed { second } else { first }, message);
                 }
             }
         }
@@ -158,17 +134,13 @@ const MAX_SLOTS: u64 = 1 << 28;
 
 /// Entries to paste that give everything room.
 fn offer(plan: &Plan, table: TableId) -> String {
-    let mut members: Vec<PlannedResource> =
-        plan.members(table).map(|(planned, _)| planned.clone()).collect();
+    let mut members = Vec::from_iter(plan.members(table).map(|(planned, _)| planned.clone()));
     for aliases in members.chunk_by_mut(|a, b| a.declared.is_alias_of(&b.declared)) {
         let needs_size = aliases.iter().any(|each| each.needs_size);
         aliases.iter_mut().for_each(|each| each.options.sized |= needs_size);
     }
-    let mut groups: Vec<_> = members
-        .chunk_by(|a, b| {
-            a.declared.is_alias_of(&b.declared) && !a.declared.combines_with(&b.declared)
-        })
-        .collect();
+    let mut groups =
+        Vec::from_iter(members.chunk_by(|a, b| a.declared.shares_descriptor(&b.declared)));
     let extent = |aliases: &[PlannedResource]| {
         aliases.iter().try_fold(1, |most, each| Some(each.extent()?.max(most)))
     };

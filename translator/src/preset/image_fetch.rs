@@ -23,11 +23,8 @@ pub fn run(spirv: &mut Spirv, variables: &[Id]) -> Result<()> {
         let Some(image) = image.filter(|image| !image.storage) else { return Ok(Some(inst)) };
         match inst.op() {
             op @ (Op::ImageRead | Op::ImageSparseRead) => {
-                inst.set_op(if op == Op::ImageRead {
-                    Op::ImageFetch
-                } else {
-                    Op::ImageSparseFetch
-                });
+                let is_sparse = op == Op::ImageSparseRead;
+                inst.set_op(if is_sparse { Op::ImageSparseFetch } else { Op::ImageFetch });
                 if !image.multisampled {
                     let level = Operand::from(code.spirv.uint(0));
                     inst.operands.truncate(2);

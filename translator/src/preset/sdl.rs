@@ -9,7 +9,7 @@ use super::image_fetch;
 use super::places::Slots;
 use crate::Diagnostic;
 use crate::back::Emission;
-use crate::diagnostic::Result;
+use crate::diagnostic::{self, Result};
 use crate::reflect::{DeclaredResource, Mentions, Usage, locations};
 /// The range of SDL's uniform descriptors on Vulkan.
 const UNIFORM_BYTES: u32 = 4096;
@@ -36,7 +36,7 @@ const CAPABILITIES: [&str; 15] = [
 ];
 
 fn refuse<T>(what: impl AsRef<str>, help: &str) -> Result<T> {
-    Err(Diagnostic::unsupported(format!("SDL3 {}", what.as_ref())).with_help(help).into())
+    diagnostic::refuse(format!("SDL3 {}", what.as_ref()), help)
 }
 
 pub(super) fn check_stage(stage: Stage) -> Result<()> {
@@ -59,8 +59,7 @@ pub(super) fn fit(shader: &mut Emission) -> Result<()> {
     let mut images = Vec::new();
     for declared in plan.all.iter_mut().map(|planned| &mut planned.declared) {
         let (variable, resource) = (declared.variable, &mut declared.resource);
-        match (slots.kind_of(variable).filter(|_| spirv.global(variable).is_some()), resource.kind)
-        {
+        match (slots.kind_of(variable).filter(|_| spirv.has_global(variable)), resource.kind) {
             // SDL's read-only storage textures are sampled images, SRVs and plain textures.
             (Some(SdlSlotKind::StorageTexture), ResourceKind::StorageImage) => {
                 if resource.image.as_ref().is_some_and(|it| it.dimension == Dimension::Cube) {
@@ -99,10 +98,9 @@ fn check_code(shader: &Emission) -> Result<()> {
     let plan = &shader.resources.plan;
     let spirv = &shader.spirv;
     if let Some(push) = shader.push_constants() {
-        return refuse(
-            format!("has no push constants, such as `{}`", push.constants.name),
-            "make them a uniform buffer, which `SDL_PushGPU*UniformData` fills for each draw",
-        );
+        let help =
+            "make them a uniform buffer, which `SDL_PushGPU*UniformData` fills for each draw";
+        return refuse(format!("has no push constants, such as `{}`", push.constants.name), help);
     }
     let (written, counted) =
         (Usage::of(spirv).written, shader.analysis.declared.counted_buffers(spirv));
@@ -118,43 +116,30 @@ fn check_code(shader: &Emission) -> Result<()> {
         use BuiltIn::{BaseInstance, BaseVertex, DrawIndex, ViewIndex};
         matches!(builtin, BaseVertex | BaseInstance | DrawIndex | ViewIndex)
     };
-    match builtins.find(is_missing) {
-        Some(builtin) => refuse(
-            format!("does not supply the built-in {builtin:?}"),
-            "pass it in a uniform buffer",
-        ),
-        None => Ok(()),
-    }
+    let Some(builtin) = builtins.find(is_missing) else { return Ok(()) };
+    refuse(format!("does not supply the built-in {builtin:?}"), "pass it in a uniform buffer")
 }
 
 /// What only the back end's work shows.
 pub(super) fn check_output(shader: &mut Emission) -> Result<()> {
     let reflection = &shader.reflection;
     if let Some(helper) = reflection.helpers.first() {
-        return match helper.kind {
-            HelperKind::BufferSizes => {
-                let measured = reflection.resources.iter().find(|each| each.needs_size);
-                let name = measured.map_or("a buffer", |each| &each.name);
-                refuse(
-                    format!("does not tell Metal the length of `{name}`"),
-                    "pass the length in a uniform buffer",
-                )
-            }
-            _ => refuse(
-                "does not tell Direct3D 12 `gl_NumWorkGroups`",
-                "pass the counts in a uniform buffer",
-            ),
-        };
+        if helper.kind != HelperKind::BufferSizes {
+            let help = "pass the counts in a uniform buffer";
+            return refuse("does not tell Direct3D 12 `gl_NumWorkGroups`", help);
+        }
+        let measured = reflection.resources.iter().find(|each| each.needs_size);
+        let name = measured.map_or("a buffer", |each| &each.name);
+        let help = "pass the length in a uniform buffer";
+        return refuse(format!("does not tell Metal the length of `{name}`"), help);
     }
     let inputs = reflection.inputs.iter().filter(|input| input.location.is_some());
     let attributes = inputs.fold(0_u32, |sum, input| sum.saturating_add(locations(&input.ty)));
     if reflection.stage == Stage::Vertex && attributes > VERTEX_ATTRIBUTES {
-        return refuse(
-            format!(
-                "has {VERTEX_ATTRIBUTES} vertex attributes, and this shader reads {attributes}"
-            ),
-            "pack some together, or read them from a storage buffer",
+        let what = format!(
+            "has {VERTEX_ATTRIBUTES} vertex attributes, and this shader reads {attributes}"
         );
+        return refuse(what, "pack some together, or read them from a storage buffer");
     }
     if reflection.target == Target::Spirv {
         warn_of_features(shader);
@@ -191,32 +176,31 @@ fn check_resource(
     };
     let resource = &declared.resource;
     let size = resource.block.as_ref().map_or(0, |block| block.size);
+    let too_large;
     let (why, help) = match resource.kind {
-        _ if resource.count == Count::Unsized => (
-            "it has no bindless resources".into(),
-            "bind each resource, or use one texture with layers",
-        ),
+        _ if resource.count == Count::Unsized => {
+            ("it has no bindless resources", "bind each resource, or use one texture with layers")
+        }
         _ if resource.count != Count::One => (
-            "it has no arrays of resources".into(),
+            "it has no arrays of resources",
             "declare each element apart, or use one texture with layers",
         ),
         UniformTexelBuffer | StorageTexelBuffer => {
-            ("it has no texel buffers".into(), "use a storage buffer")
+            ("it has no texel buffers", "use a storage buffer")
         }
-        InputAttachment => ("it has no input attachments".into(), "read a texture in a later pass"),
-        AccelerationStructure => {
-            ("it has no ray tracing".into(), "give this shader `preset = \"none\"`")
-        }
+        InputAttachment => ("it has no input attachments", "read a texture in a later pass"),
+        AccelerationStructure => ("it has no ray tracing", "give this shader `preset = \"none\"`"),
         _ if is_counted => {
-            ("its buffers have no counters".into(), "count with `InterlockedAdd` in a buffer")
+            ("its buffers have no counters", "count with `InterlockedAdd` in a buffer")
         }
         _ if is_written_in_a_draw => {
-            ("only its compute shaders write to resources".into(), "write it in a compute pass")
+            ("only its compute shaders write to resources", "write it in a compute pass")
         }
-        UniformBuffer if size > UNIFORM_BYTES => (
-            format!("it has {size} bytes, and a shader sees {UNIFORM_BYTES} of uniform data"),
-            "make it a read-only storage buffer",
-        ),
+        UniformBuffer if size > UNIFORM_BYTES => {
+            too_large =
+                format!("it has {size} bytes, and a shader sees {UNIFORM_BYTES} of uniform data");
+            (&*too_large, "make it a read-only storage buffer")
+        }
         _ => return Ok(()),
     };
     refuse(format!("cannot bind `{}`: {why}", resource.name), help)

@@ -9,8 +9,7 @@ use bake_interface::{
 use hashbrown::HashMap;
 
 use super::places::{Slots, set_of};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::place::Plan;
 use crate::reflect::{DeclaredResource, filled};
 
@@ -56,12 +55,11 @@ impl Slots {
                 );
                 let help =
                     "merge some, or leave out with `#if` those that this stage does not need";
-                return Err(Diagnostic::unsupported(message).with_help(help).into());
+                return refuse(message, help);
             }
             for slot in &list {
-                slots
-                    .by_variable
-                    .extend(slot.members().map(|each| (each.variable, (kind, *count))));
+                let variables = slot.members().map(|each| (each.variable, (kind, *count)));
+                slots.by_variable.extend(variables);
                 slots.bindings.slots.extend(slot.describe((kind, *count), &others, &samplers));
                 *count += 1;
             }
@@ -155,9 +153,7 @@ fn sort<'a>(
     is_for_sdl: bool,
 ) -> HashMap<Kind, Vec<Slot<'a>>> {
     let mut takers: Vec<(Kind, Vec<&DeclaredResource>)> = Vec::new();
-    for neighbours in resources.chunk_by(|one, two| {
-        (one.resource.set, one.resource.binding) == (two.resource.set, two.resource.binding)
-    }) {
+    for neighbours in resources.chunk_by(|one, two| one.binding() == two.binding()) {
         let first = takers.len();
         let named = neighbours.iter().filter(|each| each.mentions.is_named);
         // Other entry points may declare other resources on the same binding.
@@ -202,11 +198,8 @@ fn seat_samplers<'a>(
     is_for_sdl: bool,
 ) {
     let mut seat = |sampler: &'a DeclaredResource, fits: &dyn Fn(&DeclaredResource) -> bool| {
-        let is_free = |slot: &&mut Slot| {
-            let texture = slot.owners[0];
-            slot.sampler.is_none()
-                && texture.resource.kind == ResourceKind::Texture
-                && fits(texture)
+        let is_free = |Slot { owners, sampler }: &&mut Slot| {
+            sampler.is_none() && owners[0].resource.kind == ResourceKind::Texture && fits(owners[0])
         };
         slots.iter_mut().find(is_free).map(|slot| slot.sampler = Some(sampler)).is_some()
     };
@@ -218,7 +211,5 @@ fn seat_samplers<'a>(
     left.retain(|&sampler| {
         sampler.mentions.is_named && !seat(sampler, &|texture| samples(sampler, texture))
     });
-    slots.extend(
-        left.into_iter().map(|sampler| Slot { owners: Vec::new(), sampler: Some(sampler) }),
-    );
+    slots.extend(left.into_iter().map(|it| Slot { owners: Vec::new(), sampler: Some(it) }));
 }

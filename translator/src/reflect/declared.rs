@@ -57,6 +57,11 @@ pub struct DeclaredPushConstants {
 }
 
 impl DeclaredResource {
+    /// Its set and binding, as the source declares them.
+    pub fn binding(&self) -> (u32, u32) {
+        (self.resource.set, self.resource.binding)
+    }
+
     pub fn is_buffer(&self) -> bool {
         matches!(self.resource.kind, ResourceKind::UniformBuffer | ResourceKind::StorageBuffer)
     }
@@ -83,8 +88,13 @@ impl DeclaredResource {
     /// their shifts, which makes no aliases of them.
     pub fn is_alias_of(&self, other: &Self) -> bool {
         let (one, two) = (&self.resource, &other.resource);
-        (one.set, one.binding) == (two.set, two.binding)
+        self.binding() == other.binding()
             && (self.states_binding() && other.states_binding() || one.register == two.register)
+    }
+
+    /// Whether the two are aliases of one descriptor, and not its texture and its sampler.
+    pub fn shares_descriptor(&self, other: &Self) -> bool {
+        self.is_alias_of(other) && !self.combines_with(other)
     }
 
     /// Whether one is a texture and the other a sampler, which one descriptor or entry can hold.
@@ -98,11 +108,8 @@ impl Declared {
     pub fn record(spirv: &Spirv, meaning: Meaning, facts: &Annotations) -> Result<Self> {
         let types = Types { spirv, meaning, booleans: &facts.booleans };
         let counters: HashSet<Id> = facts.resources.values().filter_map(|r| r.counter).collect();
-        let mut declared = Self {
-            semantics: facts.semantics.clone(),
-            located: facts.located.clone(),
-            ..Self::default()
-        };
+        let (semantics, located) = (facts.semantics.clone(), facts.located.clone());
+        let mut declared = Self { semantics, located, ..Self::default() };
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
             let direct3d = facts.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
@@ -124,7 +131,7 @@ impl Declared {
                 declared.resources.push(resource(types, variable, direct3d)?);
             }
         }
-        declared.resources.sort_by_key(|each| (each.resource.set, each.resource.binding));
+        declared.resources.sort_by_key(DeclaredResource::binding);
         Mentions::note(spirv, &mut declared.resources);
         Ok(declared)
     }

@@ -49,10 +49,8 @@ impl Types<'_> {
                 let Shape::Vector { length: rows, .. } = spirv.shape(column) else {
                     return Err(self.unknown(ty).into());
                 };
-                let stride =
-                    member.and_then(|member| spirv.number(member, Decoration::MatrixStride));
-                let row_major =
-                    member.is_some_and(|member| spirv.has(member, Decoration::RowMajor));
+                let stride = member.and_then(|it| spirv.number(it, Decoration::MatrixStride));
+                let row_major = member.is_some_and(|it| spirv.has(it, Decoration::RowMajor));
                 let (rows, columns, row_major) = match self.meaning.transposes_matrices {
                     true => (columns, rows, !row_major),
                     false => (rows, columns, row_major),

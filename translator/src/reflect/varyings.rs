@@ -21,7 +21,7 @@ pub fn varyings_by_variable(
 ) -> Result<Vec<(Id, Varying)>> {
     let types = Types { spirv, meaning, booleans: &[] };
     let mut found = Vec::new();
-    for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
+    for variable in spirv.interface_in(class) {
         let content = spirv.content_type(variable);
         let per_vertex = is_per_vertex(spirv, stage, variable);
         let ty = match spirv.shape(content) {
@@ -68,12 +68,9 @@ fn with_index(semantic: &str) -> String {
 
 fn is_patch(spirv: &Spirv, variable: Id) -> bool {
     let block = spirv.innermost(spirv.content_type(variable));
-    spirv.has(variable, Decoration::Patch)
+    matches!(spirv.builtin(variable), Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter))
+        || spirv.has(variable, Decoration::Patch)
         || spirv.has((block, 0), Decoration::Patch)
-        || matches!(
-            spirv.builtin(variable),
-            Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter)
-        )
 }
 
 /// Whether the variable's outer array has an element for each vertex or primitive.
@@ -91,9 +88,7 @@ fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Id) -> bool {
 /// The members of a block that the code reaches, or `None` if it may reach any.
 fn touched_members(spirv: &Spirv, variable: Id, arrays: usize) -> Option<HashSet<u64>> {
     let users = spirv.body().filter(|inst| inst.ids().any(|id| id == variable));
-    users
-        .map(|inst| spirv.value(inst.id_at(1 + arrays)).filter(|_| inst.is_access_chain()))
-        .collect()
+    users.map(|it| spirv.value(it.id_at(1 + arrays)).filter(|_| it.is_access_chain())).collect()
 }
 
 fn members(

@@ -5,7 +5,6 @@ mod pipeline_state;
 mod runtime_data;
 mod signature;
 
-pub use self::hash::sign;
 use crate::shader::{Dependencies, Features, Program, Stage};
 
 /// Little-endian fields, one after another.
@@ -57,20 +56,25 @@ pub fn write(program: &mut Program, features: &Features) -> Vec<u8> {
     parts.push((b"HASH", hash::part(&code.0[PROGRAM_HEADER_SIZE as usize..])));
     parts.push((b"DXIL", code));
 
+    assemble(&Vec::from_iter(parts.iter().map(|(tag, part)| (**tag, &part.0[..]))))
+}
+
+/// A signed container of these parts, each with its tag.
+pub fn assemble(parts: &[([u8; 4], &[u8])]) -> Vec<u8> {
     const HEADER_SIZE: u32 = 32;
     const VERSION: u32 = 1;
     let mut offsets = Vec::new();
     let mut size = HEADER_SIZE + 4 * parts.len() as u32;
-    for (_, part) in &parts {
+    for (_, part) in parts {
         offsets.push(size);
-        size += 8 + part.len();
+        size += 8 + part.len() as u32;
     }
     let mut container = Bytes(Vec::with_capacity(size as usize));
     container.words([u32::from_le_bytes(*b"DXBC"), 0, 0, 0, 0, VERSION, size, parts.len() as u32]);
     container.words(offsets);
-    for (tag, part) in parts {
-        container.words([u32::from_le_bytes(*tag), part.len()]);
-        container.0.extend(part.0);
+    for &(tag, part) in parts {
+        container.words([u32::from_le_bytes(tag), part.len() as u32]);
+        container.0.extend(part);
     }
     hash::sign(&mut container.0);
     container.0

@@ -4,21 +4,21 @@ mod places;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_dxil::{Binding, Conventions, Error, Normalisation, Options, Slot};
+use bake_dxil::{Binding, Conventions, Error, Options, Slot};
 use bake_interface::{
     BufferView, Heap, HeapKind, Helper, HelperKind, Place, Register, Stage, Target, Varying,
 };
 use rspirv::spirv::{Decoration, StorageClass};
 
 use super::{BackEnd, Emission, Printer, System, TargetInfo, Valid};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::keys::Kind::{Number, Word};
 use crate::link::{LinkRules, Semantic, Sharing};
 use crate::options::SHADER_MODEL;
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
 use crate::spirv::Id;
-use crate::{Diagnostic, Location, Reserved, Version, meaning};
+use crate::{Diagnostic, Location, Reserved, Version};
 
 crate::keys! {
     KEYS:
@@ -54,10 +54,7 @@ impl BackEnd for Dxil {
     }
 
     fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
-        (
-            shader.constants.iter().map(|constant| constant.id).collect(),
-            "DXIL has no specialisation",
-        )
+        (shader.constants.iter().map(|it| it.id).collect(), "DXIL has no specialisation")
     }
 
     fn place(&self, shader: &Emission) -> Result<Places> {
@@ -115,11 +112,9 @@ impl BackEnd for Dxil {
             reflection.helpers.push(filled!(Helper { kind: HelperKind::DrawParameters, place }));
         }
         name_by_location(&mut reflection.inputs, "TEXCOORD");
-        let is_fragment = reflection.stage == Stage::Fragment;
-        name_by_location(
-            &mut reflection.outputs,
-            if is_fragment { "SV_Target" } else { "TEXCOORD" },
-        );
+        let output_name =
+            if reflection.stage == Stage::Fragment { "SV_Target" } else { "TEXCOORD" };
+        name_by_location(&mut reflection.outputs, output_name);
         Ok(output.container)
     }
 
@@ -129,13 +124,9 @@ impl BackEnd for Dxil {
 }
 /// An input without a semantic is named by its location.
 fn drop_input_semantics(shader: &mut Emission) {
-    let spirv = &shader.spirv;
-    let inputs = spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Input));
-    let dropped: Vec<_> = inputs
-        .filter_map(|id| {
-            Some((spirv.number(id, Decoration::Location)?, shader.semantics.remove(&id)?))
-        })
-        .collect();
+    let Emission { spirv, semantics, .. } = shader;
+    let take = |id| Some((spirv.number(id, Decoration::Location)?, semantics.remove(&id)?));
+    let dropped = Vec::from_iter(spirv.interface_in(StorageClass::Input).filter_map(take));
     // A source that names them all so has meant the numbers.
     let is_meant = dropped.iter().all(|(_, old)| old.to_uppercase().starts_with("TEXCOORD"));
     for (location, old) in dropped.iter().filter(|_| is_meant) {
@@ -145,7 +136,7 @@ fn drop_input_semantics(shader: &mut Emission) {
                 format!("the vertex input {old} is at location {location}, so it becomes {new}");
             let help =
                 "locations follow the order of the inputs; `[[vk::location(N)]]` chooses one";
-            shader.warn(message, help);
+            shader.warnings.push(Diagnostic::warning(message).with_help(help));
         }
     }
 }
@@ -158,7 +149,7 @@ fn choose_views(Emission { options, resources, places, .. }: &mut Emission) -> R
         if all_raw && resources.counted.contains(&planned.variable()) {
             let message = format!("`{}` has a counter, which a raw view lacks", planned.name());
             let help = "count with `InterlockedAdd` in a buffer, or give this shader `dxil.buffers = \"source\"`";
-            return Err(Diagnostic::error(message).with_help(help).into());
+            return fail(message, help);
         }
         if all_raw && matches!(placed.view, Some(BufferView::Structured { .. })) {
             placed.view = Some(BufferView::Raw);
@@ -181,13 +172,6 @@ fn register(place: Place) -> Option<Register> {
     }
 }
 
-fn normalisation(declared: Option<meaning::Normalisation>) -> Option<Normalisation> {
-    declared.map(|declared| match declared {
-        meaning::Normalisation::Unorm => Normalisation::Unsigned,
-        meaning::Normalisation::Snorm => Normalisation::Signed,
-    })
-}
-
 fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
     let Emission { resources, places, .. } = shader;
     let plain = |name: &str, slot, view| Binding {
@@ -204,10 +188,8 @@ fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
         let binding = Binding {
             sampler: placed.sampler.and_then(register),
             counter: declared.counter.map(|counter| counter.variable).filter(|&id| shader.has(id)),
-            normalisation: normalisation(
-                declared.direct3d.as_ref().and_then(|direct3d| direct3d.normalisation),
-            ),
-            channels: declared.direct3d.as_ref().and_then(|direct3d| direct3d.channels),
+            normalisation: declared.direct3d.as_ref().and_then(|it| it.normalisation),
+            channels: declared.direct3d.as_ref().and_then(|it| it.channels),
             ..plain(&declared.resource.name, Slot::Register(register(placed.place)?), placed.view)
         };
         Some((declared.variable, binding))
@@ -228,10 +210,7 @@ fn bindings(shader: &Emission) -> BTreeMap<Id, Binding> {
         let slot = Slot::Heap { unordered_access: heap.usage.unordered_access };
         let view = (heap.kind == HeapKind::Buffers).then_some(BufferView::Raw);
         let binding = plain(shader.spirv.name(heap.variable), slot, view);
-        (
-            heap.variable,
-            Binding { normalisation: normalisation(heap.usage.normalisation), ..binding },
-        )
+        (heap.variable, Binding { normalisation: heap.usage.normalisation, ..binding })
     });
     bound.chain(unbound).chain(tables).chain(heaps).collect()
 }

@@ -4,7 +4,7 @@ use bake_interface::{
     Access, BufferView, Count, Place, Register, RegisterClass, ResourceKind, Type,
 };
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail, refuse};
 use crate::place::{Occupant, Placed, Places, Plan, PlannedResource, TableId};
 use crate::reflect::DeclaredResource;
 use crate::{Diagnostic, Layout, Reserved, Setting};
@@ -16,17 +16,14 @@ const ARRAY_SPACES_PER_SET: u32 = 100_000;
 const SPACES_PER_ALIAS: u32 = 10_000_000;
 
 /// The register of a constant buffer that bake adds.
-pub fn reserved_register(layout: &Layout, own: Reserved) -> Register {
-    let index = match own {
+pub fn reserved_register(layout: &Layout, reserved: Reserved) -> Register {
+    let index = match reserved {
         Reserved::PushConstants => 0,
         Reserved::DrawParameters => 1,
         _ => 2,
     };
-    layout.pins(own).dxil.unwrap_or(Register {
-        class: RegisterClass::B,
-        index,
-        space: RESERVED_SPACE,
-    })
+    let default = Register { class: RegisterClass::B, index, space: RESERVED_SPACE };
+    layout.pins(reserved).dxil.unwrap_or(default)
 }
 
 /// Registers that something takes.
@@ -45,18 +42,17 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
         Occupant::reserved("bake's draw parameters", Setting::Reserved(Reserved::DrawParameters));
     let mut ranges =
         vec![single(draw_parameters, reserved_register(layout, Reserved::DrawParameters))];
-    let owns = [
+    let blocks = [
         (Reserved::PushConstants, &mut places.push_constants),
         (Reserved::ShaderRecord, &mut places.shader_record),
     ];
-    for (block, (own, place)) in unbound.into_iter().zip(owns) {
+    for (block, (reserved, place)) in unbound.into_iter().zip(blocks) {
         let Some((name, declared)) = block else { continue };
-        let register = layout.pins(own).dxil.or(declared).unwrap_or(reserved_register(layout, own));
+        let stated = layout.pins(reserved).dxil.or(declared);
+        let register = stated.unwrap_or(reserved_register(layout, reserved));
         *place = Place::Register(register);
-        ranges.push(single(
-            Occupant::reserved(format!("`{name}`"), Setting::Reserved(own)),
-            register,
-        ));
+        let occupant = Occupant::reserved(format!("`{name}`"), Setting::Reserved(reserved));
+        ranges.push(single(occupant, register));
     }
     for (table, pins, occupant) in plan.tables() {
         let index = match table {
@@ -73,17 +69,12 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
         for (at, &planned) in aliases.iter().enumerate().filter(|(_, each)| each.used) {
             let (declared, count) = (&planned.declared, planned.declared.resource.count);
             let first = register(aliases, at)?;
-            let sampler = (declared.resource.kind == ResourceKind::CombinedSampler).then(|| {
-                planned
-                    .options
-                    .sampler_place
-                    .dxil
-                    .unwrap_or(Register { class: RegisterClass::S, ..first })
-            });
+            let pinned = planned.options.sampler_place.dxil;
+            let sampler = (declared.resource.kind == ResourceKind::CombinedSampler)
+                .then(|| pinned.unwrap_or(Register { class: RegisterClass::S, ..first }));
             if sampler.is_some_and(|register| register.class != RegisterClass::S) {
-                return Err(planned
-                    .error(format!("the sampler of `{}` needs an `s` register", planned.name()))
-                    .into());
+                let message = format!("the sampler of `{}` needs an `s` register", planned.name());
+                return Err(planned.error(message).into());
             }
             let own = [first].into_iter().chain(sampler);
             ranges.extend(own.map(|first| Range { occupant: Occupant::of(planned), first, count }));
@@ -106,7 +97,8 @@ fn register(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
         (Some(register), _) if planned.set == declared.resource.set => register,
         (Some(register), _) => Register { space: planned.set, ..register },
         (None, Some(_)) if options.place.dxil.is_none() => {
-            return Err(no_register(declared).into());
+            let message = format!("`{}` has no register", planned.name());
+            return fail(message, "give it one with `register(…)`");
         }
         (None, _) => from_binding(aliases, at)?,
     };
@@ -122,15 +114,10 @@ fn register(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
     };
     if !fits {
         let letter = format!("{:?}", default.class).to_lowercase();
-        let error = planned.error(format!("`{}` cannot be at {register}", planned.name()));
-        return Err(error.with_help(format!("give it a `{letter}` register")).into());
+        let message = format!("`{}` cannot be at {register}", planned.name());
+        return planned.fail(message, format!("give it a `{letter}` register"));
     }
     Ok(register)
-}
-
-fn no_register(declared: &DeclaredResource) -> Diagnostic {
-    Diagnostic::error(format!("`{}` has no register", declared.resource.name))
-        .with_help("give it one with `register(…)`")
 }
 
 fn from_binding(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
@@ -185,9 +172,9 @@ pub fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
         (ResourceKind::StorageBuffer, None, _) => Some(BufferView::Raw),
         (
             ResourceKind::StorageBuffer,
-            Some(direct3d),
+            Some(source),
             Some(&Type::Array { length: None, stride, .. }),
-        ) => Some(if direct3d.structured {
+        ) => Some(if source.structured {
             BufferView::Structured { stride }
         } else {
             BufferView::Raw
@@ -195,9 +182,7 @@ pub fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
         (ResourceKind::StorageBuffer, ..) => {
             let message =
                 format!("the DXIL back end does not support the tbuffer `{}`", resource.name);
-            return Err(Diagnostic::unsupported(message)
-                .with_help("use a StructuredBuffer")
-                .into());
+            return refuse(message, "use a StructuredBuffer");
         }
         _ => None,
     })
@@ -205,21 +190,15 @@ pub fn view(declared: &DeclaredResource) -> Result<Option<BufferView>> {
 
 fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
     ranges.sort_by_key(|range| (range.first.class, range.first.space, range.first.index));
-    let end = |range: &Range| {
-        range
-            .count
-            .fixed()
-            .map_or(u64::MAX, |count| u64::from(range.first.index) + u64::from(count))
+    let end = |Range { first, count, .. }: &Range| {
+        count.fixed().map_or(u64::MAX, |count| u64::from(first.index) + u64::from(count))
     };
-    let are_aliases =
-        |one: &Range, two: &Range| match one.occupant.planned.zip(two.occupant.planned) {
-            Some((PlannedResource { declared: a, .. }, PlannedResource { declared: b, .. })) => {
-                let shareable =
-                    one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
-                one.first == two.first && shareable && a.direct3d.is_none() && a.is_alias_of(b)
-            }
-            _ => false,
-        };
+    let are_aliases = |one: &Range, two: &Range| {
+        let Some((a, b)) = one.occupant.planned.zip(two.occupant.planned) else { return false };
+        let (a, b) = (&a.declared, &b.declared);
+        let shareable = one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
+        one.first == two.first && shareable && a.direct3d.is_none() && a.is_alias_of(b)
+    };
     for space in
         ranges.chunk_by(|a, b| (a.first.class, a.first.space) == (b.first.class, b.first.space))
     {
@@ -227,10 +206,11 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
         for range in &space[1..] {
             if u64::from(range.first.index) < end(longest) && !are_aliases(longest, range) {
                 let help = "move one, in the source or with `dxil` in the layout; an array takes a register for each element";
-                return Err(longest
-                    .occupant
-                    .clash(&range.occupant, &range.first.to_string(), help)
-                    .into());
+                return Err(longest.occupant.clash(
+                    &range.occupant,
+                    &range.first.to_string(),
+                    help,
+                ));
             }
             longest = if end(range) > end(longest) { range } else { longest };
         }

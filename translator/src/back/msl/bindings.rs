@@ -24,7 +24,7 @@ use crate::diagnostic::Result;
 use crate::passes::byte_access::View;
 use crate::place::Placed;
 use crate::reflect::Qualifiers;
-use crate::spirv::{Id, Shape, Spirv, ids, literal};
+use crate::spirv::{Id, Shape, Spirv, literal};
 
 /// The sets below this one become argument buffers, and it holds all the rest.
 const DISCRETE_SET: u32 = 8;
@@ -76,11 +76,8 @@ impl Bindings {
         if let Some(variable) = pushed {
             let view = bindings.bind(spirv, variable, push_constants.into(), None)?;
             let qualifiers = Qualifiers { non_writable: true, ..Qualifiers::default() };
-            bindings.buffers.push((
-                variable,
-                "the push constants".into(),
-                View { qualifiers, ..view },
-            ));
+            let name = "the push constants".into();
+            bindings.buffers.push((variable, name, View { qualifiers, ..view }));
         }
         for heap in &resources.added.heaps {
             let place = Place::ArgumentBuffer { index: places::heap_index(layout, heap.kind) };
@@ -97,14 +94,10 @@ impl Bindings {
             let Some(&placed) = places.resources.get(&variable) else { continue };
             let view = self.bind(spirv, variable, placed, planned.options.sampler)?;
             if declared.is_buffer() {
-                self.buffers.push((
-                    variable,
-                    name.into(),
-                    View { qualifiers: declared.qualifiers, ..view },
-                ));
+                let view = View { qualifiers: declared.qualifiers, ..view };
+                self.buffers.push((variable, name.into(), view));
             }
-            let counter =
-                declared.counter.map(|it| it.variable).filter(|&id| spirv.global(id).is_some());
+            let counter = declared.counter.map(|it| it.variable).filter(|&id| spirv.has_global(id));
             if let Some((counter, place)) = counter.zip(placed.counter) {
                 self.bind(spirv, counter, place.into(), None)?;
             }
@@ -113,10 +106,8 @@ impl Bindings {
                     let what = format!("the argument buffer for the array `{name}`");
                     require(*version, Version(3, 0), &what)?;
                     if declared.resource.count != Count::Unsized {
-                        [variable]
-                            .into_iter()
-                            .chain(counter)
-                            .for_each(|it| make_unsized(spirv, it));
+                        make_unsized(spirv, variable);
+                        counter.into_iter().for_each(|counter| make_unsized(spirv, counter));
                     }
                 }
                 Place::ArgumentBufferMember { .. }
@@ -127,9 +118,8 @@ impl Bindings {
                     return Err(error.with_help("make its set bindless, and it `sized`").into());
                 }
                 Place::ArgumentBufferMember { .. } if *version < Version(3, 0) => {
-                    let error = planned
-                        .error(format!("`{name}` is in an argument buffer, which needs MSL 3.0"));
-                    return Err(error.with_help(VERSION.advice("3.0")).into());
+                    let message = format!("`{name}` is in an argument buffer, which needs MSL 3.0");
+                    return planned.fail(message, VERSION.advice("3.0"));
                 }
                 _ => {}
             }
@@ -163,18 +153,14 @@ impl Bindings {
     }
 
     fn argument_set(&mut self, buffer: u32) -> Result<u32> {
-        if !self.argument_buffers.contains(&buffer) {
-            self.argument_buffers.push(buffer);
+        let known = self.argument_buffers.iter().position(|&other| other == buffer);
+        let set = known.unwrap_or(self.argument_buffers.len()) as u32;
+        if set >= DISCRETE_SET {
+            let what = format!("more than {DISCRETE_SET} sets as argument buffers");
+            return Err(unsupported(what).into());
         }
-        let set =
-            self.argument_buffers.iter().position(|&other| other == buffer).unwrap_or(0) as u32;
-        match set < DISCRETE_SET {
-            true => Ok(set),
-            false => {
-                Err(unsupported(format!("more than {DISCRETE_SET} sets as argument buffers"))
-                    .into())
-            }
-        }
+        self.argument_buffers.extend(known.is_none().then_some(buffer));
+        Ok(set)
     }
 
     pub fn has_argument_buffers(&self) -> bool {
@@ -198,17 +184,12 @@ impl Bindings {
             let mut next = 0;
             for (first, count) in runs {
                 if first > next {
-                    let variable =
-                        declare_textures(spirv, first - next, &format!("bake_unused{set}_{next}"));
+                    let (count, name) = (first - next, format!("bake_unused{set}_{next}"));
+                    let variable = declare_textures(spirv, count, &name);
                     spirv.bind(variable, set, padded.all.len() as u32);
                     let place = Place::ArgumentBufferMember { index, id: next };
-                    padded.all.push(Binding {
-                        set,
-                        place,
-                        sampler: None,
-                        static_sampler: None,
-                        count: first - next,
-                    });
+                    let gap = Binding { set, place, sampler: None, static_sampler: None, count };
+                    padded.all.push(gap);
                 }
                 next = next.max(first + count);
             }
@@ -231,33 +212,19 @@ impl Bindings {
         for (each, binding) in self.all.iter().zip(0..) {
             let count = if each.set == DISCRETE_SET { 0 } else { each.count };
             let target = at(index(each.place), index(each.sampler.unwrap_or(each.place)), count);
-            compiler.add_resource_binding(
-                model,
-                ResourceBinding::from_qualified(each.set, binding),
-                &target,
-            )?;
-            if let Some(state) = each.static_sampler {
-                compiler.remap_constexpr_sampler_by_binding(
-                    each.set,
-                    binding,
-                    &constexpr(state),
-                    None,
-                )?;
+            let binding_point = ResourceBinding::from_qualified(each.set, binding);
+            compiler.add_resource_binding(model, binding_point, &target)?;
+            if let Some(state) = each.static_sampler.map(constexpr) {
+                compiler.remap_constexpr_sampler_by_binding(each.set, binding, &state, None)?;
             }
         }
         for (set, &buffer) in (0..).zip(&self.argument_buffers) {
             compiler.set_argument_buffer_device_address_space(set, true)?;
-            compiler.add_resource_binding(
-                model,
-                ResourceBinding::ArgumentBuffer(set),
-                &at(buffer, 0, 0),
-            )?;
+            let target = at(buffer, 0, 0);
+            compiler.add_resource_binding(model, ResourceBinding::ArgumentBuffer(set), &target)?;
         }
-        compiler.add_resource_binding(
-            model,
-            ResourceBinding::PushConstantBuffer,
-            &at(self.push_constants, 0, 0),
-        )?;
+        let target = at(self.push_constants, 0, 0);
+        compiler.add_resource_binding(model, ResourceBinding::PushConstantBuffer, &target)?;
         for (&location, &length) in &self.input_lengths {
             let input = ShaderInterfaceVariable {
                 builtin: None,
@@ -282,18 +249,11 @@ fn make_unsized(spirv: &mut Spirv, variable: Id) {
 
 fn declare_textures(spirv: &mut Spirv, count: u32, name: &str) -> Id {
     let float = Operand::from(spirv.intern_type(Op::TypeFloat, vec![literal(32)]));
-    let [no, sampled] = [0, 1].map(literal);
-    let shape = vec![
-        float,
-        Dim::Dim2D.into(),
-        no.clone(),
-        no.clone(),
-        no,
-        sampled,
-        ImageFormat::Unknown.into(),
-    ];
-    let parts = [spirv.add_type(Op::TypeImage, shape).into(), spirv.uint(count)];
-    let array = spirv.add_type(Op::TypeArray, ids(parts));
+    let mut operands = vec![float, Dim::Dim2D.into()];
+    // No depth, layers or samples, and it is sampled.
+    operands.extend([0, 0, 0, 1].map(literal).into_iter().chain([ImageFormat::Unknown.into()]));
+    let image = spirv.add_type(Op::TypeImage, operands);
+    let array = spirv.array_type(image, count);
     let variable = spirv.add_variable(StorageClass::UniformConstant, array, name);
     let listed: Vec<Id> = spirv.interface().chain([variable]).collect();
     spirv.set_interface(listed);
@@ -301,10 +261,9 @@ fn declare_textures(spirv: &mut Spirv, count: u32, name: &str) -> Id {
 }
 
 fn constexpr(state: StaticSampler) -> ConstexprSampler {
-    let filter = if state.filter == Filter::Nearest {
-        SamplerFilter::Nearest
-    } else {
-        SamplerFilter::Linear
+    let filter = match state.filter {
+        Filter::Nearest => SamplerFilter::Nearest,
+        _ => SamplerFilter::Linear,
     };
     let [s_address, t_address, r_address] = state.address.map(|address| match address {
         Address::Mirror => SamplerAddress::MirroredRepeat,
@@ -316,10 +275,9 @@ fn constexpr(state: StaticSampler) -> ConstexprSampler {
         coord: SamplerCoord::Normalized,
         min_filter: filter,
         mag_filter: filter,
-        mip_filter: if state.mip_filter == Filter::Nearest {
-            SamplerMipFilter::Nearest
-        } else {
-            SamplerMipFilter::Linear
+        mip_filter: match state.mip_filter {
+            Filter::Nearest => SamplerMipFilter::Nearest,
+            _ => SamplerMipFilter::Linear,
         },
         s_address,
         t_address,

@@ -162,11 +162,8 @@ fn check_text(written: &Written, reflection: &Reflection) -> Result<()> {
         return Err(unsupported(format!("one of the built-ins {}", builtins.join(", "))).into());
     }
     if let Some(line) = written.text.lines().find(|line| line.contains("// unimplemented ")) {
-        return Err(unsupported(format!(
-            "an instruction ({})",
-            line.trim().trim_start_matches("// ")
-        ))
-        .into());
+        let note = line.trim().trim_start_matches("// ");
+        return Err(unsupported(format!("an instruction ({note})")).into());
     }
     let has_position =
         reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"));

@@ -9,24 +9,28 @@
 use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::{Capability, Op};
 
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::spirv::{HasId, Inst, Rewrite, Spirv};
 
 fn is_kill(inst: &Instruction) -> bool {
     matches!(inst.op(), Op::Kill | Op::TerminateInvocation)
 }
 
+/// The instructions of every function but the entry point's.
+pub fn in_callees(spirv: &Spirv) -> impl Iterator<Item = &Instruction> {
+    let is_callee = |function: &&Function| function.id() != spirv.entry_function();
+    spirv.functions.iter().filter(is_callee).flat_map(Function::all_inst_iter)
+}
+
 /// Whether a function other than the entry point kills, so that returning would not be enough.
 pub fn needs_inlining(spirv: &Spirv) -> bool {
-    let is_callee = |function: &&Function| function.id() != spirv.entry_function();
-    spirv.functions.iter().filter(is_callee).flat_map(Function::all_inst_iter).any(is_kill)
+    in_callees(spirv).any(is_kill)
 }
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     if needs_inlining(spirv) {
         let message = "the MSL back end does not support `discard` in a loop's increment";
-        return Err(Diagnostic::unsupported(message).with_help("move it into the body").into());
+        return refuse(message, "move it into the body");
     }
     if !spirv.body().any(is_kill) {
         return Ok(());

@@ -28,7 +28,7 @@ use crate::passes::runner::Pass;
 use crate::passes::{gather_offsets, specialise};
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
-use crate::spirv::{HasId, Inst, Spirv};
+use crate::spirv::{Inst, Spirv};
 use crate::{Reserved, Version};
 
 crate::keys! {
@@ -124,20 +124,16 @@ fn leave_shader(shader: &mut Emission) -> Result<()> {
     if shader.source.entry.stage == Stage::Task || demotes && kill::needs_inlining(&shader.spirv) {
         shader.inline()?;
     }
-    if launches_from_a_callee(&shader.spirv) {
+    if kill::in_callees(&shader.spirv).any(|inst| inst.op() == Op::EmitMeshTasksEXT) {
         return Err(unsupported("launching meshes from a function that cannot be inlined").into());
     }
     if demotes { kill::run(&mut shader.spirv) } else { Ok(()) }
 }
 
 fn make_per_primitive_inputs_flat(Emission { spirv, .. }: &mut Emission) -> Result<()> {
-    let inputs = spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Input));
+    let inputs = spirv.interface_in(StorageClass::Input);
     for input in Vec::from_iter(inputs.filter(|&id| spirv.has(id, Decoration::PerPrimitiveEXT))) {
         spirv.decorate(input, Decoration::Flat, &[]);
     }
     Ok(())
-}
-fn launches_from_a_callee(spirv: &Spirv) -> bool {
-    let callees = spirv.functions.iter().filter(|it| it.id() != spirv.entry_function());
-    callees.flat_map(|it| it.all_inst_iter()).any(|inst| inst.op() == Op::EmitMeshTasksEXT)
 }

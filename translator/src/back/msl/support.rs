@@ -66,6 +66,7 @@ fn too_large_a_mesh(mode: &Instruction) -> Option<String> {
 fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
     let name = inst.class.opname;
     let takes_sample = |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::SAMPLE));
+    let is_integer = |ty| matches!(spirv.scalar_of(ty), Some(Scalar::I32 | Scalar::U32));
     let what = match inst.op() {
         Op::TypeFloat if inst.literal_at(0) == Ok(64) => {
             return Some("64-bit floats, which Metal lacks".into());
@@ -74,12 +75,7 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
         Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
             "storing to a multisampled image"
         }
-        Op::ImageTexelPointer
-            if !matches!(
-                spirv.scalar_of(spirv.pointee(inst.ty())),
-                Some(Scalar::I32 | Scalar::U32)
-            ) =>
-        {
+        Op::ImageTexelPointer if !is_integer(spirv.pointee(inst.ty())) => {
             "atomics on texels other than 32-bit integers"
         }
         Op::ReadClockKHR => "shader clocks",
@@ -123,24 +119,21 @@ fn compares_in_one_dimension(spirv: &Spirv) -> bool {
 pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     let is_meshing = matches!(reflection.stage, Stage::Task | Stage::Mesh);
     let varyings = reflection.inputs.iter().chain(&reflection.outputs);
-    refuse(varyings.filter_map(|each| each.builtin.as_deref()).find_map(
-        |builtin| match builtin {
-            "CullDistance" => Some("CullDistance, which Metal lacks".into()),
-            "DrawIndex" | "ViewIndex" if is_meshing => {
-                Some(format!("{builtin} in the {} stage", reflection.stage))
-            }
-            _ => None,
-        },
-    ))?;
+    let mut builtins = varyings.filter_map(|each| each.builtin.as_deref());
+    refuse(builtins.find_map(|builtin| match builtin {
+        "CullDistance" => Some("CullDistance, which Metal lacks".into()),
+        "DrawIndex" | "ViewIndex" if is_meshing => {
+            Some(format!("{builtin} in the {} stage", reflection.stage))
+        }
+        _ => None,
+    }))?;
     if reflection.stage != Stage::Mesh {
         return Ok(());
     }
     if !reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position")) {
         return refuse(Some("a mesh without positions".into()));
     }
-    let mut outputs =
-        spirv.interface().filter(|&id| spirv.class_of(id) == Some(StorageClass::Output));
-    refuse(outputs.find_map(|variable| {
+    refuse(spirv.interface_in(StorageClass::Output).find_map(|variable| {
         let Shape::Array { element, .. } = spirv.shape(spirv.content_type(variable)) else {
             return None;
         };

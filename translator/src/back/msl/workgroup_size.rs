@@ -18,9 +18,8 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     let Some(size) = workgroup_size(spirv) else { return Ok(()) };
     let states_size = [ExecutionMode::LocalSize, ExecutionMode::LocalSizeId].map(Operand::from);
     spirv.edit(|module| {
-        for mode in
-            module.execution_modes.iter_mut().filter(|it| states_size.contains(&it.operands[1]))
-        {
+        let modes = module.execution_modes.iter_mut();
+        for mode in modes.filter(|it| states_size.contains(&it.operands[1])) {
             mode.set_op(Op::ExecutionMode);
             mode.operands.truncate(1);
             mode.operands.push(ExecutionMode::LocalSize.into());

@@ -90,7 +90,7 @@ impl BackEnd for Vulkan {
     }
 
     fn write(&self, shader: &mut Emission, valid: Valid) -> Result<Vec<u8>> {
-        let ((words, validity), host) = (valid.into_parts(), &mut shader.reflection.host);
+        let (Valid { words, validity, .. }, host) = (valid, &mut shader.reflection.host);
         for inst in &shader.spirv.capabilities {
             if let [Operand::Capability(capability)] = inst.operands[..] {
                 host.features.push(format!("{capability:?}"));

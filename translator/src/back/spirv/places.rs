@@ -20,26 +20,18 @@ impl<'a> Bindings<'a> {
     fn take(&mut self, occupant: Occupant<'a>, pins: Pins, default: (u32, u32)) -> Result<Place> {
         let (set, binding) = (pins.set.unwrap_or(default.0), pins.binding.unwrap_or(default.1));
         if self.heap_set == Some(set) {
-            let error = Diagnostic::error(format!(
-                "set {set} is for the heaps, but {} is in it too",
-                occupant.what
-            ));
+            let message = format!("set {set} is for the heaps, but {} is in it too", occupant.what);
             let help = "set the layout's `heap_set` to a set that no shader uses";
-            return Err(error.with_help(help).about(Setting::HeapSet).into());
+            return Err(Diagnostic::error(message).with_help(help).about(Setting::HeapSet).into());
         }
         let others = self.occupants.entry((set, binding)).or_default();
         let shares = |other: &Occupant| {
-            let both = occupant
-                .planned
-                .zip(other.planned)
-                .map(|(one, two)| (&one.declared, &two.declared));
-            both.is_some_and(|(one, two)| one.is_alias_of(two) || one.combines_with(two))
+            let Some((one, two)) = occupant.planned.zip(other.planned) else { return false };
+            one.declared.is_alias_of(&two.declared) || one.declared.combines_with(&two.declared)
         };
         if let Some(other) = others.iter().find(|other| !shares(other)) {
             let help = "move one with `spirv = { set = …, binding = … }` in the layout, or give HLSL's registers different `[hlsl] shifts`";
-            return Err(other
-                .clash(&occupant, &format!("set {set}, binding {binding}"), help)
-                .into());
+            return Err(other.clash(&occupant, &format!("set {set}, binding {binding}"), help));
         }
         others.push(occupant);
         Ok(Place::Descriptor { set, binding })
@@ -60,23 +52,16 @@ pub fn place(plan: &Plan) -> Result<Places> {
         let shifted = |set, binding: u32| {
             (set, binding.saturating_add(if plan.is_bindless(set) { BESIDE_TABLE } else { 0 }))
         };
-        let place = bindings.take(
-            Occupant::of(planned),
-            options.place,
-            shifted(set, planned.declared.resource.binding),
-        )?;
+        let default = shifted(set, planned.declared.resource.binding);
+        let place = bindings.take(Occupant::of(planned), options.place, default)?;
         let counter = planned.declared.counter.map(|counter| {
-            let occupant = Occupant {
-                what: format!("the counter of `{}`", planned.name()),
-                planned: None,
-                ..Occupant::of(planned)
-            };
+            let what = format!("the counter of `{}`", planned.name());
+            let occupant = Occupant { what, setting: planned.setting.clone(), planned: None };
             let set = if counter.set == planned.declared.resource.set { set } else { counter.set };
             bindings.take(occupant, options.counter_place, shifted(set, counter.binding))
         });
-        places
-            .resources
-            .insert(planned.variable(), Placed { counter: counter.transpose()?, ..place.into() });
+        let placed = Placed { counter: counter.transpose()?, ..place.into() };
+        places.resources.insert(planned.variable(), placed);
     }
     Ok(places)
 }

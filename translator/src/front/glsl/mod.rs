@@ -52,7 +52,7 @@ impl FrontEnd for Glsl {
     }
 
     fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module> {
-        let words = compile(text, entry, call.options, call.diagnostics)?;
+        let words = compile(call, text, entry)?;
         Ok(Module { words, compiler: glslang::NAME.into(), annotations: Default::default() })
     }
 }
@@ -85,12 +85,8 @@ fn preprocess_fully(
     Ok(mend(&origins::flatten(output, first, old.into(), loader)))
 }
 
-fn compile(
-    preprocessed: &Preprocessed,
-    entry: &Entry,
-    options: &FrontOptions,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Vec<u32>> {
+fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Result<Vec<u32>> {
+    let Call { options, diagnostics, .. } = call;
     entries::check_pragma(preprocessed, entry)?;
     let mut text = Cow::Borrowed(preprocessed.text());
     let functions = void_functions(&text);
@@ -118,14 +114,8 @@ fn compile(
 }
 
 fn job<'a>(text: &'a str, preamble: &'a str, stage: Stage, options: &FrontOptions) -> Job<'a> {
-    Job {
-        text,
-        preamble,
-        language: Language::Glsl,
-        stage,
-        vulkan: options.values.get(VULKAN),
-        hlsl_16bit_types: false,
-    }
+    let vulkan = options.values.get(VULKAN);
+    Job { text, preamble, language: Language::Glsl, stage, vulkan, hlsl_16bit_types: false }
 }
 
 /// The functions that could be an entry point: `void NAME()`.

@@ -10,7 +10,7 @@ use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
 use rspirv::spirv::{FunctionControl, Op};
 
 use super::{blob, is_ray_stage};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
@@ -367,9 +367,7 @@ pub fn refused_argument(argument: &str) -> Option<&'static str> {
 fn common_arguments(options: &Options) -> Result<Vec<String>> {
     for argument in &options.args {
         if let Some(help) = refused_argument(argument) {
-            return Err(Diagnostic::error(format!("`{argument}` cannot be among HLSL's `args`"))
-                .with_help(help)
-                .into());
+            return fail(format!("`{argument}` cannot be among HLSL's `args`"), help);
         }
     }
     if options.route == Route::Dxc {

@@ -55,7 +55,7 @@ use crate::meaning::{Annotations, Meaning};
 use crate::options::{SHADER_MODEL, VULKAN};
 use crate::passes::validate;
 use crate::passes::{flat_arrays, loops, retype, schedule, tools};
-use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, stage_of};
+use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, is_entry_point};
 use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route, Version};
 
 fn is_ray_stage(stage: Stage) -> bool {
@@ -118,10 +118,8 @@ fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<Found
     check_brackets(preprocessed)?;
     let declarations = Declarations::read(preprocessed.text());
     if route == Route::Dxc && route::needs_library(&declarations) {
-        return Ok(vec![FoundEntry {
-            name: Stage::Library.name().into(),
-            stage: Some(Stage::Library),
-        }]);
+        let library = Stage::Library;
+        return Ok(vec![FoundEntry { name: library.name().into(), stage: Some(library) }]);
     }
     let mut found = Vec::new();
     for function in declarations.of_kind(Kind::Function) {
@@ -270,11 +268,8 @@ fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Resul
         false => Vec::new(),
     };
     let resources = resources::facts(&spirv, &resources);
-    Ok(Module {
-        words,
-        compiler,
-        annotations: Annotations { resources, semantics, located, booleans },
-    })
+    let annotations = Annotations { resources, semantics, located, booleans };
+    Ok(Module { words, compiler, annotations })
 }
 
 /// What a compiler left for bake to do.
@@ -498,12 +493,7 @@ fn used_once_optimised(words: &[u32], entry: &Entry, options: &Options) -> Resul
     validate::validate_before_legalising(words, options.vulkan)
         .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
     let optimised = legalised(Spirv::load(words)?, options.vulkan)?;
-    let function = optimised.entry_points.iter().find(|inst| {
-        let stage = match inst.operands[0] {
-            Operand::ExecutionModel(model) => stage_of(model),
-            _ => None,
-        };
-        inst.string_at(2) == Ok(&entry.name) && stage == Some(entry.stage)
-    });
+    let mut entries = optimised.entry_points.iter();
+    let function = entries.find(|inst| is_entry_point(inst, &entry.name, entry.stage));
     Ok(resources::used_from(&optimised, function.ok_or(Missing("the entry point"))?.id_at(1)?))
 }

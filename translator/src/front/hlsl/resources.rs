@@ -11,8 +11,8 @@ use super::declarations::{Declaration, Declarations};
 use super::dxc;
 use crate::diagnostic::Result;
 use crate::front::hlsl::options::Options;
-use crate::meaning::{Direct3dResource, Normalisation};
-use crate::spirv::{HasId, Id, Inst, Shape, Spirv, literal};
+use crate::meaning::Direct3dResource;
+use crate::spirv::{Id, Inst, Normalisation, Shape, Spirv, literal, reachable};
 use crate::{Diagnostic, Preprocessed};
 
 const GLOBALS: &str = "$Globals";
@@ -332,23 +332,11 @@ pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: 
 
 /// The ids that the functions reached from `entry` refer to.
 pub(super) fn used_from(spirv: &Spirv, entry: Id) -> HashSet<Id> {
-    let functions: HashMap<_, _> = spirv
-        .functions
-        .iter()
-        .filter_map(|function| Some((function.id().ok()?, function)))
-        .collect();
-    let mut used = HashSet::new();
-    let mut pending = vec![entry];
-    while let Some(id) = pending.pop() {
-        if used.insert(id)
-            && let Some(function) = functions.get(&id)
-        {
-            pending.extend(
-                function.all_inst_iter().filter(|inst| inst.op() != Op::Line).flat_map(Inst::ids),
-            );
-        }
-    }
-    used
+    let functions = spirv.functions_by_id();
+    reachable([entry], |id| {
+        let code = functions.get(&id)?.all_inst_iter();
+        Some(code.filter(|inst| inst.op() != Op::Line).flat_map(Inst::ids))
+    })
 }
 
 pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, Direct3dResource> {
@@ -361,17 +349,15 @@ pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, Direc
         });
         let register = resource.index.map(|index| Register { class, index, space });
         let (structured, channels) = (resource.is_structured(), resource.channels());
-        (
-            resource.variable,
-            Direct3dResource {
-                register,
-                states_binding,
-                structured,
-                counter,
-                normalisation,
-                channels,
-            },
-        )
+        let fact = Direct3dResource {
+            register,
+            states_binding,
+            structured,
+            counter,
+            normalisation,
+            channels,
+        };
+        (resource.variable, fact)
     };
     let listed = resources
         .iter()

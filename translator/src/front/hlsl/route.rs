@@ -4,14 +4,14 @@ use bake_interface::Stage;
 
 use super::declarations::{Declarations, Kind};
 use super::direct::{self, Container, Globals};
-use super::dxc::{INSTALL, Libraries};
+use super::dxc::INSTALL;
 use super::{check_stage, entry_function, is_ray_stage, refusals};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::front::hlsl::options::Options;
 use crate::front::includes::ROOT_NAME;
 use crate::front::paths::public_name;
 use crate::front::tokens::tokens;
-use crate::front::{entries, messages};
+use crate::front::{Call, entries, messages};
 use crate::{Artifact, Diagnostic, DirectOptions, Entry, Preprocessed, Severity};
 
 /// Whether the source holds something that only a whole library can.
@@ -29,14 +29,14 @@ pub(super) fn needs_library(declarations: &Declarations) -> bool {
 }
 
 pub(in crate::front) fn compile(
-    libraries: &mut Libraries,
+    Call { options, libraries, diagnostics }: &mut Call,
     preprocessed: &Preprocessed,
     entry: &Entry,
-    (options, direct): (&Options, DirectOptions),
-    diagnostics: &mut Vec<Diagnostic>,
+    direct: DirectOptions,
 ) -> Result<Artifact> {
+    let options = &Options::from(*options);
     let Some(path) = &options.dxc else {
-        return Err(Diagnostic::error("`route = \"dxc\"` needs DXC").with_help(INSTALL).into());
+        return fail("`route = \"dxc\"` needs DXC", INSTALL);
     };
     let dxc = libraries.get(path)?;
     let debug = options.debug && !direct.strip;

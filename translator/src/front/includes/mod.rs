@@ -20,7 +20,7 @@ use super::Files;
 use super::paths::normalise;
 use super::requests::{Request, requests};
 use super::tokens::newlines;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::products::{Inclusion, Origin, Origins};
 use crate::{Diagnostic, Source};
 
@@ -47,7 +47,8 @@ struct Site {
 
 pub(super) struct Loader<'a> {
     source: &'a Source,
-    search: Search<'a>,
+    files: &'a mut dyn Files,
+    search: Search,
     pub origins: Origins,
     pub warnings: Vec<Diagnostic>,
     sites: Vec<Site>,
@@ -71,7 +72,8 @@ impl<'a> Loader<'a> {
         let bytes = read_source(&path, files)?;
         let mut loader = Self {
             source,
-            search: Search::new(files),
+            files,
+            search: Search::default(),
             origins: Origins::default(),
             warnings: Vec::new(),
             sites: Vec::new(),
@@ -156,18 +158,15 @@ impl<'a> Loader<'a> {
                         "the built-in HLSL compiler has no computed includes".into(),
                         "install DXC, or ",
                     ),
-                    other => (
-                        format!(
-                            "computed includes are not supported in {}",
-                            other.name().to_uppercase()
-                        ),
-                        "",
-                    ),
+                    other => {
+                        let language = other.name().to_uppercase();
+                        (format!("computed includes are not supported in {language}"), "")
+                    }
                 };
                 let help = format!(
                     "{cure}write the file's name in quotes, and choose between files with `#if`"
                 );
-                return Err(Diagnostic::error(message).with_help(help).into());
+                return fail(message, help);
             }
             Request::Computed(text) => {
                 // The compiler expands the macro and asks for the result, in this site's folder.
@@ -216,14 +215,12 @@ impl<'a> Loader<'a> {
                 None => format!("includes are nested more than {MAX_DEPTH} deep"),
             }
         } else if inclusions.len() > MAX_INCLUSIONS || self.included_bytes > MAX_INCLUDED_BYTES {
-            format!(
-                "more than {MAX_INCLUSIONS} files or {} MiB are included",
-                MAX_INCLUDED_BYTES >> 20
-            )
+            let mebibytes = MAX_INCLUDED_BYTES >> 20;
+            format!("more than {MAX_INCLUSIONS} files or {mebibytes} MiB are included")
         } else {
             return Ok(());
         };
-        Err(Diagnostic::error(message).with_help("give each header a `#pragma once`").into())
+        fail(message, "give each header a `#pragma once`")
     }
 
     /// Numbers the inclusion, and its file's directives.

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use super::Loader;
 use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::front::Files;
 use crate::front::paths::{candidates, candidates_by, normalise};
 use crate::products::{Origin, SourceFile};
@@ -13,8 +13,9 @@ use crate::products::{Origin, SourceFile};
 /// As many warnings as a compiler may give.
 const MAX_WARNINGS: usize = 50;
 
-pub(super) struct Search<'a> {
-    files: &'a mut dyn Files,
+/// What has been found out about the files so far.
+#[derive(Default)]
+pub(super) struct Search {
     /// Each path that was tried, and which file it is.
     tried: HashMap<String, Option<usize>>,
     /// For each file, the first that is the same one on disk.
@@ -31,21 +32,7 @@ pub(super) struct Search<'a> {
     links: HashMap<String, Option<String>>,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(files: &'a mut dyn Files) -> Self {
-        Self {
-            files,
-            tried: HashMap::new(),
-            originals: Vec::new(),
-            once: HashSet::new(),
-            by_text: HashMap::new(),
-            by_real_path: HashMap::new(),
-            hasher: RandomState::new(),
-            respelt: HashMap::new(),
-            links: HashMap::new(),
-        }
-    }
-
+impl Search {
     pub fn original(&self, file: usize) -> usize {
         self.originals[file]
     }
@@ -74,8 +61,7 @@ impl Loader<'_> {
         } else {
             format!("looked for {}; add its folder to `include`", paths.join(", "))
         };
-        let error = Diagnostic::error(format!("cannot find the included file `{name}`"));
-        Err(error.with_help(help).into())
+        fail(format!("cannot find the included file `{name}`"), help)
     }
 
     /// Tries the name as it is written, then in any case, then from where a link really leads.
@@ -86,7 +72,7 @@ impl Loader<'_> {
         at: Origin,
     ) -> Result<Option<usize>> {
         let includer = self.includer(at).to_owned();
-        let Search { files, links, .. } = &mut self.search;
+        let (files, links) = (&mut self.files, &mut self.search.links);
         let follow = |folder: &str| {
             links.entry(folder.into()).or_insert_with(|| files.follow_link(folder)).clone()
         };
@@ -102,11 +88,11 @@ impl Loader<'_> {
             }
             return Ok(Some(file));
         }
-        if let Some(found) = paths.iter().find_map(|path| self.search.files.locate(path)) {
+        if let Some(found) = paths.iter().find_map(|path| self.files.locate(path)) {
             self.warn_of_case(name, &found.spelt, at);
             return self.try_path(&found.spelt);
         }
-        match self.search.files.locate(&includer) {
+        match self.files.locate(&includer) {
             Some(found) => self.first_found(&candidates(name, angled, &found.real, &[])),
             None => Ok(None),
         }
@@ -135,7 +121,7 @@ impl Loader<'_> {
         if let Some(&known) = self.search.tried.get(path) {
             return Ok(known);
         }
-        match read(path, self.search.files)? {
+        match read(path, self.files)? {
             Some(bytes) => self.add_file(path.into(), &bytes).map(Some),
             None => Ok(*self.search.tried.entry(path.into()).or_default()),
         }
@@ -149,7 +135,7 @@ impl Loader<'_> {
         search.originals.push(file);
         files.push(SourceFile { text, path });
         for each in [twin, file].into_iter().filter(|_| twin != file) {
-            let Some(found) = search.files.locate(&files[each].path) else { continue };
+            let Some(found) = self.files.locate(&files[each].path) else { continue };
             search.originals[each] = *search.by_real_path.entry(found.real).or_insert(each);
             if found.spelt != files[each].path {
                 search.respelt.insert(each, found.spelt);
@@ -173,9 +159,8 @@ pub(in crate::front) fn read_source(path: &str, files: &mut dyn Files) -> Result
 pub(in crate::front) fn decode(path: &str, bytes: &[u8]) -> Result<String> {
     let (text, _, is_other_encoding) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        return Err(Diagnostic::error(format!("`{path}` is not text: it holds a zero byte"))
-            .with_help("save it as UTF-8, or as UTF-16 with a byte order mark")
-            .into());
+        let help = "save it as UTF-8, or as UTF-16 with a byte order mark";
+        return fail(format!("`{path}` is not text: it holds a zero byte"), help);
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     Ok(if is_other_encoding { text.split_inclusive('\n').map(uncontinued).collect() } else { text })

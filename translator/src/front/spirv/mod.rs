@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use rspirv::spirv::Op;
 
 use super::{Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, debug, entries, includes};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::meaning::Meaning;
 use crate::options::VULKAN;
 use crate::spirv::words::{all, from_bytes, whole_length};
@@ -55,11 +55,8 @@ fn words(Preprocessed { path, code: bytes, .. }: &Preprocessed) -> Result<Vec<u3
         && ids(Op::EntryPoint).all(|id| functions.contains(id));
     if whole * 4 != bytes.len() || !has_all_functions {
         let good = bytes.len().min(whole * 4);
-        return Err(Diagnostic::error(format!(
-            "`{path}` is cut short or damaged after byte {good}"
-        ))
-        .with_help("make the file again, and copy it as binary data, not as text")
-        .into());
+        let message = format!("`{path}` is cut short or damaged after byte {good}");
+        return fail(message, "make the file again, and copy it as binary data, not as text");
     }
     Ok(words)
 }

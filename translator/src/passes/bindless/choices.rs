@@ -9,8 +9,7 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
 
 use super::{Descriptor, Lowered, Pass};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::passes::byte_access::{Size, Sum};
 use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Rewrite, Spirv, ids};
 
@@ -42,9 +41,7 @@ pub(super) fn find<'a>(
         };
         let message =
             format!("the shader chooses at run time between `{}` and {problem}", first.name);
-        return Err(Diagnostic::unsupported(message)
-            .with_help("use each resource in its own branch")
-            .into());
+        return refuse(message, "use each resource in its own branch");
     }
     Ok(found)
 }
@@ -52,10 +49,8 @@ pub(super) fn find<'a>(
 impl<'a> Pass<'a> {
     /// The two words that `id` stands for. An undefined value has zeros.
     fn words(&self, spirv: &mut Spirv, id: Id) -> [Id; 2] {
-        let buffer =
-            self.buffers.pointers.get(&id).map(|pointer| [pointer.element, pointer.offset.dynamic]);
-        let descriptor =
-            self.descriptors.get(&id).and_then(|each| each.entry).map(|words| words.map(Some));
+        let buffer = self.buffers.pointers.get(&id).map(|it| [it.element, it.offset.dynamic]);
+        let descriptor = self.descriptors.get(&id).and_then(|it| Some(it.entry?.map(Some)));
         buffer.or(descriptor).unwrap_or([None; 2]).map(|word| word.unwrap_or_else(|| spirv.uint(0)))
     }
 
@@ -80,15 +75,9 @@ impl<'a> Pass<'a> {
             code.spirv.decorate(chosen, Decoration::NonUniform, &[]);
             chosen
         });
-        let ty = code.spirv.innermost(code.spirv.content_type(resource.variable));
-        let descriptor = Descriptor {
-            resource,
-            ty: ty?,
-            index: Sum::of(0),
-            non_uniform: true,
-            entry: Some(entry),
-            size: Size::Unknown,
-        };
+        let ty = code.spirv.innermost(code.spirv.content_type(resource.variable))?;
+        let (index, entry, size) = (Sum::of(0), Some(entry), Size::Unknown);
+        let descriptor = Descriptor { resource, ty, index, non_uniform: true, entry, size };
         self.settle(code, inst.id()?, descriptor, &mut std::iter::empty())
     }
 

@@ -31,9 +31,8 @@ impl Tables {
     /// only where the shader says.
     pub fn entry(&mut self, code: &mut Code, table: TableId, slot: Sum, is_sure: bool) -> [Id; 2] {
         if let Some(start) = self.starts.get(&table) {
-            self.loaded_starts
-                .entry(table)
-                .or_insert_with(|| code.at_start(|code| start.load(code)));
+            let load = || code.at_start(|code| start.load(code));
+            self.loaded_starts.entry(table).or_insert_with(load);
         }
         if slot.dynamic.is_some() || !is_sure {
             return self.read(code, table, slot);

@@ -30,10 +30,11 @@ use self::heaps::Heaps;
 use super::byte_access::{ByteAccess, Pointer, Size, Sum, View, check_all_replaced};
 use super::table_start::Start;
 use crate::diagnostic::Result;
-use crate::meaning::Normalisation;
 use crate::place::TableId;
 use crate::reflect::Qualifiers;
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Rewrite, Shape, Spirv, TypeId, ids};
+use crate::spirv::{
+    Code, HasId, Id, Inst, Lookup, Missing, Normalisation, Rewrite, Shape, Spirv, TypeId, ids,
+};
 
 /// A variable whose descriptors move into the heaps.
 #[derive(Clone, Copy)]
@@ -225,11 +226,8 @@ impl<'a> Pass<'a> {
             return Ok(());
         };
         let Lowered { name, usage, .. } = *descriptor.resource;
-        let offset = if code.spirv.fixed_value(offset) == Some(0) {
-            Sum::of(0)
-        } else {
-            Sum::aligned(offset)
-        };
+        let is_at_start = code.spirv.fixed_value(offset) == Some(0);
+        let offset = if is_at_start { Sum::of(0) } else { Sum::aligned(offset) };
         let mut buffer =
             Pointer::new(name, self.heaps.buffer_view(usage), Some(index), offset, descriptor.ty);
         buffer.size = descriptor.size;
@@ -259,7 +257,7 @@ impl<'a> Pass<'a> {
             }
         };
         for word in words.into_iter().filter(|_| non_uniform && index.dynamic.is_some()) {
-            if code.spirv.global(word).is_none() {
+            if !code.spirv.has_global(word) {
                 code.spirv.decorate(word, Decoration::NonUniform, &[]);
             }
         }

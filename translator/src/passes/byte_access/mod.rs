@@ -22,7 +22,7 @@ pub use aliases::{Aliases, View};
 pub use pointer::{Pointer, Size, Sum};
 
 use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, ids, literal};
 
 #[derive(Default)]
@@ -102,16 +102,12 @@ impl ByteAccess {
                     let block = spirv.innermost(spirv.content_type(words));
                     words = code.chain(StorageClass::StorageBuffer, block?, [words, element]);
                 }
-                let words =
-                    code.value(Op::ArrayLength, uint, vec![Operand::from(words), literal(0)]);
+                let words = code.value(Op::ArrayLength, uint, vec![words.into(), literal(0)]);
                 code.uint_op_by(Op::IMul, words, Scalar::U32.size())
             }
             Size::Unknown => {
-                return Err(Diagnostic::unsupported(format!(
-                    "the length of `{}` is not known here",
-                    buffer.name
-                ))
-                .into());
+                let message = format!("the length of `{}` is not known here", buffer.name);
+                return Err(Diagnostic::unsupported(message).into());
             }
         };
         let rest = code.uint_op_by(Op::ISub, size, start);
@@ -146,7 +142,7 @@ pub fn check_all_replaced<'a>(
         Some((op, name)) => {
             let message = format!("bake cannot follow `{name}` through Op{op:?}");
             let help = "use the resource directly in each branch, or index an array of resources";
-            Err(Diagnostic::unsupported(message).with_help(help).into())
+            refuse(message, help)
         }
     }
 }

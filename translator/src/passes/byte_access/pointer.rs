@@ -158,9 +158,7 @@ impl Pointer {
     }
 
     pub(super) fn no_layout(&self) -> Diagnostic {
-        Diagnostic::unsupported(format!(
-            "`{}` holds a type whose layout bake does not know",
-            self.name
-        ))
+        let name = &self.name;
+        Diagnostic::unsupported(format!("`{name}` holds a type whose layout bake does not know"))
     }
 }

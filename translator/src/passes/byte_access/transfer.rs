@@ -6,8 +6,7 @@ use rspirv::spirv::{Capability, Op, StorageClass};
 
 use super::aliases::size_of;
 use super::{Aliases, Pointer};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::spirv::{Code, Id, Shape, Spirv, TypeId, ids, literal};
 
 /// Each piece takes a few instructions, so a copy of a whole large array is refused.
@@ -138,5 +137,5 @@ fn check_size(spirv: &Spirv, pointer: &Pointer) -> Result<()> {
         return Ok(());
     }
     let message = format!("more than {MAX_PIECES} values of `{}` are copied at once", pointer.name);
-    Err(Diagnostic::unsupported(message).with_help("index the array where it is").into())
+    refuse(message, "index the array where it is")
 }

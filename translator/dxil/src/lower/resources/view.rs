@@ -1,7 +1,7 @@
 //! Which view a resource variable needs: its class, kind, size and coherence.
 
 use bake_interface::{BufferView, RegisterClass};
-use bake_spirv::ImageType;
+use bake_spirv::{ImageType, Normalisation};
 use rspirv::spirv::{Dim, ImageFormat, MemoryModel};
 
 use super::Resources;
@@ -9,7 +9,7 @@ use super::Resources;
 use crate::lower::context::{Context, Descriptor, ScalarExt};
 use crate::lower::prelude::*;
 use crate::shader::{ComponentType, ResourceKind, View};
-use crate::{Binding, Normalisation, Slot};
+use crate::{Binding, Slot};
 
 const MOST_CONSTANT_BYTES: u64 = 65536;
 const MOST_STRIDE: u32 = 2048;
@@ -165,8 +165,8 @@ fn image_view(
     let ty = match stated.or(implied.filter(|_| is_writable)) {
         _ if texel.is_signed() => ComponentType::I32,
         _ if !texel.is_float() => ComponentType::U32,
-        Some(Normalisation::Unsigned) => ComponentType::UnsignedNormalised,
-        Some(Normalisation::Signed) => ComponentType::SignedNormalised,
+        Some(Normalisation::Unorm) => ComponentType::UnsignedNormalised,
+        Some(Normalisation::Snorm) => ComponentType::SignedNormalised,
         _ => ComponentType::F32,
     };
     let declared = binding.channels.filter(|_| image.format == ImageFormat::Unknown);
@@ -185,9 +185,9 @@ fn format_facts(format: ImageFormat) -> (u32, Option<Normalisation>) {
         _ => 4,
     };
     let normalisation = match format {
-        Rgba16 | Rgb10A2 | Rgba8 | Rg16 | Rg8 | R16 | R8 => Some(Normalisation::Unsigned),
+        Rgba16 | Rgb10A2 | Rgba8 | Rg16 | Rg8 | R16 | R8 => Some(Normalisation::Unorm),
         Rgba16Snorm | Rgba8Snorm | Rg16Snorm | Rg8Snorm | R16Snorm | R8Snorm => {
-            Some(Normalisation::Signed)
+            Some(Normalisation::Snorm)
         }
         _ => None,
     };

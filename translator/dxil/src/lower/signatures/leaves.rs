@@ -163,7 +163,7 @@ impl LeafWalk<'_> {
 
 /// The entry point's variables of one storage class, with their types.
 pub fn interface(cx: &Context, class: StorageClass) -> Result<Vec<(Id, TypeId)>> {
-    let wanted = cx.spirv.interface().filter(|&id| cx.spirv.class_of(id) == Some(class));
+    let wanted = cx.spirv.interface_in(class);
     wanted.map(|variable| Ok((variable, cx.spirv.content_type(variable)?))).collect()
 }
 

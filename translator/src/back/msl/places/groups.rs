@@ -46,6 +46,7 @@ pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
                     && both(|each| !is_combined(each))
                     && class_of(group.members[0]) == class_of(planned)
         });
+        let set = plan.layout.sets.get(&planned.set);
         match shared {
             Some(group) => {
                 // Arrays can only be aliased in an argument buffer.
@@ -55,11 +56,7 @@ pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
             None => groups.push(Group {
                 members: vec![planned],
                 is_spilled: planned.declared.resource.count == Count::Unsized,
-                is_member: plan
-                    .layout
-                    .sets
-                    .get(&planned.set)
-                    .is_some_and(|set| set.argument_buffer),
+                is_member: set.is_some_and(|set| set.argument_buffer),
             }),
         }
     }
@@ -87,13 +84,8 @@ impl<'a> Group<'a> {
                 _ => (Space::Class(class), count),
             };
             let user = self.members.iter().find(|each| each.used);
-            Need {
-                occupant: Occupant::of(user.unwrap_or(&first)),
-                space,
-                count,
-                pin,
-                is_used: user.is_some(),
-            }
+            let occupant = Occupant::of(user.unwrap_or(&first));
+            Need { occupant, space, count, pin, is_used: user.is_some() }
         };
         let is_static = options.sampler.is_some();
         // A sampler has its texture's number where the two are counted apart.

@@ -30,10 +30,10 @@ pub fn reserved_index(layout: &Layout, reserved: Reserved) -> u32 {
 }
 
 pub fn heap_index(layout: &Layout, kind: HeapKind) -> u32 {
-    reserved_index(
-        layout,
-        if kind == HeapKind::Samplers { Reserved::SamplerHeap } else { Reserved::ResourceHeap },
-    )
+    match kind {
+        HeapKind::Samplers => reserved_index(layout, Reserved::SamplerHeap),
+        _ => reserved_index(layout, Reserved::ResourceHeap),
+    }
 }
 
 pub fn buffer(index: u32) -> Place {
@@ -62,18 +62,19 @@ struct Need<'a> {
 pub fn place(plan: &Plan) -> Result<Places> {
     let layout = plan.layout;
     let mut slots = Slots::default();
+    let occupant = |it, key| Occupant::reserved(format!("bake's `{key}`"), Setting::Reserved(it));
     for (reserved, _, key) in RESERVED {
         let count = match reserved {
             Reserved::VertexBuffers => layout.vertex_buffer_count.unwrap_or(VERTEX_BUFFER_COUNT),
             _ => 1,
         };
-        let occupant = Occupant::reserved(format!("bake's `{key}`"), Setting::Reserved(reserved));
         let is_used = reserved != Reserved::VertexBuffers || plan.stage == Stage::Vertex;
+        let pin = Some(reserved_index(layout, reserved));
         slots.pin(&Need {
-            occupant,
+            occupant: occupant(reserved, key),
             space: BUFFERS,
             count,
-            pin: Some(reserved_index(layout, reserved)),
+            pin,
             is_used,
         })?;
     }
@@ -82,26 +83,17 @@ pub fn place(plan: &Plan) -> Result<Places> {
     for (reserved, key) in
         [(Reserved::ViewRange, "view_range"), (Reserved::DrawParameters, "draw_parameters")]
     {
-        slots.pin(&one_buffer(
-            Occupant::reserved(format!("bake's `{key}`"), Setting::Reserved(reserved)),
-            layout.pins(reserved).msl,
-        ))?;
+        slots.pin(&one_buffer(occupant(reserved, key), layout.pins(reserved).msl))?;
     }
 
-    let tables: Vec<_> = plan
-        .tables()
-        .map(|(table, pins, occupant)| (table, one_buffer(occupant, pins.msl)))
-        .collect();
+    let tables = plan.tables().map(|(table, pins, it)| (table, one_buffer(it, pins.msl)));
+    let tables = Vec::from_iter(tables);
     let argument_sets = layout.sets.iter().filter(|(_, set)| set.argument_buffer);
-    let argument_buffers: Vec<_> = argument_sets
-        .map(|(&number, set)| {
-            let occupant = Occupant::reserved(
-                format!("the argument buffer of set {number}"),
-                Setting::Set(number),
-            );
-            (number, one_buffer(occupant, set.place.msl.filter(|_| !set.bindless)))
-        })
-        .collect();
+    let argument_buffers = Vec::from_iter(argument_sets.map(|(&number, set)| {
+        let what = format!("the argument buffer of set {number}");
+        let occupant = Occupant::reserved(what, Setting::Set(number));
+        (number, one_buffer(occupant, set.place.msl.filter(|_| !set.bindless)))
+    }));
     let first_needs =
         || tables.iter().map(|each| &each.1).chain(argument_buffers.iter().map(|each| &each.1));
     let groups =
@@ -121,30 +113,24 @@ pub fn place(plan: &Plan) -> Result<Places> {
         buffer_of_set.insert(*set, slots.take(need)?);
     }
     for (group, needs) in groups.iter().zip(&needs) {
-        let mut place = |need: &Option<Need>, is_spilled: bool| {
+        let mut place = |need: &Option<Need>| {
             let Some(need) = need else { return Ok(None) };
             let first = slots.take(need)?;
             Ok::<_, Box<Diagnostic>>(Some(match need.space {
                 Space::Arguments(set) => {
                     Place::ArgumentBufferMember { index: buffer_of_set[&set], id: first }
                 }
-                _ if is_spilled => Place::ArgumentBuffer { index: first },
+                _ if group.is_spilled => Place::ArgumentBuffer { index: first },
                 Space::Class(class) => Place::Argument { class, index: first },
             }))
         };
         let [main, sampler, counter] = needs;
-        let (main, sampler) = (place(main, group.is_spilled)?, place(sampler, group.is_spilled)?);
+        let (main, sampler, counter) = (place(main)?, place(sampler)?, place(counter)?);
         // A static sampler is part of the code.
         let sampler = sampler.or(group.has_static_sampler_beside().then_some(Place::Native));
-        let placed = Placed {
-            place: main.unwrap_or(Place::Native),
-            sampler,
-            counter: place(counter, group.is_spilled)?,
-            view: None,
-        };
-        places.resources.extend(
-            group.members.iter().filter(|each| each.used).map(|each| (each.variable(), placed)),
-        );
+        let placed = Placed { place: main.unwrap_or(Place::Native), sampler, counter, view: None };
+        let used = group.members.iter().filter(|each| each.used);
+        places.resources.extend(used.map(|each| (each.variable(), placed)));
     }
     Ok(Places { spare_buffers: slots.free(BUFFERS).collect(), ..places })
 }

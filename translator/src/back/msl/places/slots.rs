@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use super::{Need, Space};
 use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::place::Occupant;
 
 pub(super) fn size(space: Space) -> u32 {
@@ -46,33 +46,17 @@ impl<'a> Slots<'a> {
         };
         let end = first.saturating_add(count);
         if end > size(space) {
-            let message = format!(
-                "{} would reach past Metal's {} {} slots",
-                occupant.what,
-                size(space),
-                name(space)
-            );
-            return Err(Diagnostic {
-                setting: occupant.setting.clone(),
-                ..Diagnostic::error(message)
-            }
-            .with_help("give it a lower `msl`")
-            .into());
+            let (what, count, class) = (&occupant.what, size(space), name(space));
+            let message = format!("{what} would reach past Metal's {count} {class} slots");
+            let error = Diagnostic::error(message).with_help("give it a lower `msl`");
+            return Err(Diagnostic { setting: occupant.setting.clone(), ..error }.into());
         }
         let pinned = self.pinned.entry(space).or_default();
-        if let Some(other) = pinned
-            .iter()
-            .find(|other| other.first < end && first < other.end && other.is_used && is_used)
-        {
+        let clashes = |it: &&Pinned| it.first < end && first < it.end && it.is_used && is_used;
+        if let Some(other) = pinned.iter().find(clashes) {
             let place = format!("Metal's {} {}", name(space), first.max(other.first));
-            return Err(other
-                .occupant
-                .clash(
-                    occupant,
-                    &place,
-                    "give one another `msl`; bake's own move under the layout's `places`",
-                )
-                .into());
+            let help = "give one another `msl`; bake's own move under the layout's `places`";
+            return Err(other.occupant.clash(occupant, &place, help));
         }
         let at = pinned.partition_point(|other| other.first < first);
         pinned.insert(at, Pinned { first, end, occupant: occupant.clone(), is_used });
@@ -93,13 +77,9 @@ impl<'a> Slots<'a> {
         }
         *next = first.saturating_add(need.count);
         if *next > size(need.space) && need.is_used {
-            let (count, class) = (size(need.space), name(need.space));
-            let error = Diagnostic::unsupported(format!(
-                "Metal's {count} {class} slots run out before {}",
-                need.occupant.what
-            ));
+            let (what, count, class) = (&need.occupant.what, size(need.space), name(need.space));
             let help = "every declared resource takes one, used or not; give a set `argument_buffer = true`, or make it bindless";
-            return Err(error.with_help(help).into());
+            return refuse(format!("Metal's {count} {class} slots run out before {what}"), help);
         }
         Ok(first)
     }

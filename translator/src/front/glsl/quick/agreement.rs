@@ -33,14 +33,8 @@ pub fn check(body: &str, header: &str) -> bool {
     let options = FrontOptions::default();
     let by_glslang = |source: &Source, files: &mut Texts| {
         let ((mut loader, text), mut said) = (Loader::open(source, files).unwrap(), Vec::new());
-        let code = glsl::preprocess_fully(
-            &text,
-            &mut loader,
-            source,
-            Stage::Fragment,
-            &options,
-            &mut said,
-        );
+        let stage = Stage::Fragment;
+        let code = glsl::preprocess_fully(&text, &mut loader, source, stage, &options, &mut said);
         assert!(said.is_empty() || code.is_err(), "{said:?}\n{body}\n--\n{header}");
         code.map_err(|error| error.message)
     };

@@ -9,14 +9,12 @@ const HEADER_SIZE: usize = 32;
 const REFLECTION: Tag = *b"STAT";
 
 pub struct Container<'a> {
-    header: &'a [u8],
     parts: Vec<(Tag, &'a [u8])>,
 }
 
 impl<'a> Container<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
-        let header = bytes.get(..HEADER_SIZE).filter(|header| header.starts_with(b"DXBC"))?;
-        Some(Self { header, parts: parts(bytes, HEADER_SIZE - 4)? })
+        bytes.starts_with(b"DXBC").then_some(Self { parts: parts(bytes, HEADER_SIZE - 4)? })
     }
 
     pub fn reflection(&self) -> Option<&'a [u8]> {
@@ -51,18 +49,7 @@ impl<'a> Container<'a> {
     }
 
     pub fn signed(&self) -> Vec<u8> {
-        let le = |number: usize| (number as u32).to_le_bytes();
-        let start = HEADER_SIZE + 4 * self.parts.len();
-        let (mut offsets, mut body) = (Vec::new(), Vec::new());
-        for (tag, part) in &self.parts {
-            offsets.extend(le(start + body.len()));
-            body.extend([tag, &le(part.len()), *part].concat());
-        }
-        let counts = [le(start + body.len()), le(self.parts.len())];
-        let mut bytes =
-            [&self.header[..HEADER_SIZE - 8], counts.as_flattened(), &offsets, &body].concat();
-        bake_dxil::sign(&mut bytes);
-        bytes
+        bake_dxil::assemble(&self.parts)
     }
 }
 
