@@ -182,6 +182,7 @@ impl Subject for Optimising<'_> {
 fn can_be_legalised(compiled: &Compiled, words: &[u32]) -> bool {
     compiled.meaning.copies_resources && validate_before_legalising(words, compiled.vulkan).is_ok()
 }
+
 /// The module with flat arrays of resources, if it has any that are not.
 fn flattened(words: &[u32]) -> Result<Option<Vec<u32>>> {
     let Ok(mut spirv) = Spirv::load(words) else { return Ok(None) };

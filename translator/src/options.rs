@@ -120,6 +120,7 @@ pub struct EmitOptions {
     pub flip_y: bool,
     pub preset: Option<Preset>,
 }
+
 /// A host library that has its own rule for where resources go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Preset {

@@ -89,12 +89,6 @@ pub trait Holds<T> {
     fn holds(&self, item: &T) -> bool;
 }
 
-impl<T, C: Holds<T> + ?Sized> Holds<T> for &C {
-    fn holds(&self, item: &T) -> bool {
-        (**self).holds(item)
-    }
-}
-
 macro_rules! holds {
     ($($method:ident: <$($value:ident)?> $collection:ty),*) => {$(
         impl<T: Ord + Hash, $($value)?> Holds<T> for $collection {

@@ -64,10 +64,9 @@ impl Emission<'_> {
         }
         self.split_static_samplers();
         let (starts, resources) = (self.table_starts()?, &self.resources);
-        let lowered =
-            Vec::from_iter(resources.plan.lowered().flat_map(|it| lowered(it, resources)));
-        let mut added =
-            bindless::run(&mut self.spirv, &lowered, starts, resources.plan.heap_set())?;
+        let plan = &resources.plan;
+        let lowered = Vec::from_iter(plan.lowered().flat_map(|it| lowered(it, resources)));
+        let mut added = bindless::run(&mut self.spirv, &lowered, starts, plan.heap_set())?;
         non_uniform::run(&mut self.spirv);
         self.tidy()?;
         if self.source.optimize {
@@ -81,6 +80,7 @@ impl Emission<'_> {
         self.resources.plan.all.retain(|planned| !unread.contains(&planned.variable()));
         Ok(())
     }
+
     fn check_use(&self, planned: &PlannedResource) -> Result<()> {
         let (name, variable, options) = (planned.name(), planned.variable(), planned.options);
         let Resources { usage, counted, .. } = &self.resources;
@@ -149,14 +149,15 @@ impl Emission<'_> {
         }
         Ok(starts)
     }
+
     fn table_start(&mut self, set: u32, offset: u32) -> Result<Start> {
         let mut push = self.push_constants().cloned().unwrap_or_else(|| {
             // Those that the source declares keep their name and register, so that stages agree.
             let declared = self.push_constants.first().cloned();
-            let (constants, register) = declared.map_or_else(
-                || (filled!(PushConstants { name: "bake_push_constants".into() }), None),
-                |declared| (declared.constants, declared.register),
-            );
+            let (constants, register) = match declared {
+                Some(declared) => (declared.constants, declared.register),
+                None => (filled!(PushConstants { name: "bake_push_constants".into() }), None),
+            };
             let variable = table_start::declare(&mut self.spirv, &constants.name);
             DeclaredPushConstants { variable, constants, register }
         });

@@ -12,6 +12,7 @@ use crate::place::{Home, Placed, Plan, PlannedResource, TableId};
 use crate::reflect::{DeclaredPushConstants, filled, varyings_by_variable, workgroup_size};
 use crate::spirv::Id;
 use crate::{EmitOptions, Optimised};
+
 /// What can be said of a module without reading it.
 pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
     filled!(Reflection {
@@ -105,6 +106,7 @@ impl Emission<'_> {
         resource
     }
 }
+
 fn table(plan: &Plan, id: TableId, place: Place) -> Table {
     let entry = |(planned, slot): (&PlannedResource, Option<u32>)| {
         let Resource { ref name, kind, count, .. } = planned.declared.resource;

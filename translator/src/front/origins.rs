@@ -92,11 +92,8 @@ impl Preprocessed {
     ) -> Diagnostic {
         // An error at the end of the input is reported one line past it.
         let index = (line as usize).min(self.origins.lines.len()).saturating_sub(1);
-        let (Some(&at), Some(text)) =
-            (self.origins.lines.get(index), self.text().lines().nth(index))
-        else {
-            return diagnostic;
-        };
+        let found = self.origins.lines.get(index).zip(self.text().lines().nth(index));
+        let Some((&at, text)) = found else { return diagnostic };
         let expanded: Vec<Token> = tokens(text).collect();
         let picked = pick(&expanded).unwrap_or(0);
         self.origins.place(diagnostic, at, |written| Some(align(&expanded, picked, written)))

@@ -120,9 +120,8 @@ impl Table {
         let span = |it: &Port| Some((it.varying.location?, rows(it), Semantic::of(&it.varying)?));
         let mut spans = Vec::from_iter(placed.iter().filter_map(span));
         spans.sort();
-        if let Some([(_, _, first), (location, _, second)]) =
-            spans.array_windows().find(|[one, two]| one.0.saturating_add(one.1) > two.0)
-        {
+        let overlap = spans.array_windows().find(|[one, two]| one.0.saturating_add(one.1) > two.0);
+        if let Some([(_, _, first), (location, _, second)]) = overlap {
             let help = "a matrix or array takes a location for each row, so the layout's `varyings` must list each row's semantic";
             let message =
                 format!("the varyings {first} and {second} would share location {location}");

@@ -11,7 +11,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Rewrite, Spirv, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, ids, literal, rewrite};
 
 const W: u32 = 3;
 
@@ -23,7 +23,7 @@ pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
     let reads_w = reads_w(spirv, &builtins);
     // Pointers to one component of FragCoord: the variable and the component's index.
     let mut components = HashMap::<Id, (Id, Id)>::new();
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         let Ok(pointer) = inst.id_at(0) else { return Ok(Some(inst)) };
         match (inst.op(), builtins.get(&pointer)) {
             (Op::Load, Some(BuiltIn::VertexIndex)) if has_bases => {
@@ -56,7 +56,7 @@ pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
 /// Whether a load of all of FragCoord is used for more than x, y and z.
 fn reads_w(spirv: &Spirv, builtins: &HashMap<Id, BuiltIn>) -> bool {
     let is_position = |inst: &&Instruction| {
-        inst.op() == Op::Load && inst.id_at(0).look_up(&builtins) == Some(&BuiltIn::FragCoord)
+        inst.op() == Op::Load && inst.id_at(0).look_up(builtins) == Some(&BuiltIn::FragCoord)
     };
     let loads: HashSet<Id> = spirv.body().filter(is_position).flat_map(HasId::id).collect();
     let mut users = spirv.body().filter(|inst| inst.ids().any(|id| loads.contains(&id)));

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use rspirv::spirv::{Decoration, Op};
 
 use crate::diagnostic::{Result, refuse};
-use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
 
 /// A pointer to an array that is no longer there.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         return Ok(());
     }
 
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         let Some(mut at) = inst.ids().find_map(|id| partials.get(&id).copied()) else {
             return Ok(Some(inst));
         };

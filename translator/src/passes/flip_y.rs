@@ -14,7 +14,7 @@ use rspirv::spirv::{BuiltIn, Op, StorageClass};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::spirv::{
-    About, Code, HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids, literal,
+    About, Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, literal, rewrite,
 };
 
 const Y: u32 = 1;
@@ -40,7 +40,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         }
     }
     let non_semantic = spirv.instruction_sets("NonSemantic.");
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         match (inst.op(), inst.id_at(0).look_up(&paths).copied()) {
             (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, Some(path)) => {
                 let inner =
@@ -112,9 +112,10 @@ fn flipped(code: &mut Code, path: Path, value: Id) -> Result<Id> {
         Shape::Array { element, length } => {
             (0..length.unwrap_or(0)).map(|at| (at, element, Path::Around(element))).collect()
         }
-        _ => Vec::from_iter(
-            position_member(code.spirv, ty).map(|(at, ty)| (at, ty, Path::Around(ty))),
-        ),
+        _ => {
+            let member = position_member(code.spirv, ty);
+            Vec::from_iter(member.map(|(at, ty)| (at, ty, Path::Around(ty))))
+        }
     };
     parts.into_iter().try_fold(value, |whole, (index, part_type, path)| {
         let part = code.extract(part_type, whole, index);

@@ -10,7 +10,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{ImageOperands, Op};
 
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Missing, Rewrite, Shape, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Missing, Shape, Spirv, ids, rewrite};
 
 /// Where the mask of image operands stands.
 pub const MASK: usize = 3;
@@ -21,12 +21,10 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     if !spirv.body().any(|inst| mask_with_four_offsets(inst).is_some()) {
         return Ok(());
     }
-    spirv.rewrite(|code, inst| {
-        let (Some(mask), Shape::Vector { element, .. }) =
-            (mask_with_four_offsets(&inst), code.spirv.shape(inst.ty()))
-        else {
-            return Ok(Some(inst));
-        };
+    rewrite(spirv, |code, inst| {
+        let Some(mask) = mask_with_four_offsets(&inst) else { return Ok(Some(inst)) };
+        let texel = code.spirv.shape(inst.ty());
+        let Shape::Vector { element, .. } = texel else { return Ok(Some(inst)) };
         let before = mask & (ImageOperands::BIAS | ImageOperands::LOD);
         let at = MASK + 1 + before.bits().count_ones() as usize;
         let mask = mask.difference(ImageOperands::CONST_OFFSETS).union(ImageOperands::CONST_OFFSET);

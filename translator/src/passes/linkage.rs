@@ -21,18 +21,16 @@ pub fn run(
             Some(StorageClass::Input) => &linkage.inputs,
             _ => &linkage.outputs,
         };
-        let semantic =
-            semantics.get(&variable).filter(|_| spirv.has(variable, Decoration::Location));
-        let Some(&location) = semantic.and_then(|text| ports.locations.get(&Semantic::parse(text)))
-        else {
-            return true;
-        };
+        let has_location = spirv.has(variable, Decoration::Location);
+        let semantic = semantics.get(&variable).filter(|_| has_location);
+        let planned = semantic.and_then(|text| ports.locations.get(&Semantic::parse(text)));
+        let Some(&location) = planned else { return true };
         if ports.named_by_location {
             semantics.remove(&variable);
         }
-        location
-            .inspect(|&at| spirv.decorate(variable, Decoration::Location, &[literal(at)]))
-            .is_some()
+        let Some(location) = location else { return false };
+        spirv.decorate(variable, Decoration::Location, &[literal(location)]);
+        true
     });
     spirv.set_interface(listed);
 

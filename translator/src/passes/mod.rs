@@ -1,4 +1,5 @@
 //! Changes to a valid module, one a file. A pass that one back end alone needs is in its folder.
+
 pub mod bindless;
 pub mod byte_access;
 pub mod constant_operations;

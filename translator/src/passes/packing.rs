@@ -7,7 +7,7 @@ use rspirv::spirv::Decoration;
 
 use super::byte_access::{ByteAccess, Pointer, Sum, View, check_all_replaced};
 use crate::diagnostic::Result;
-use crate::spirv::{Id, Rewrite, Shape, Spirv, TypeId};
+use crate::spirv::{Id, Shape, Spirv, TypeId, rewrite};
 
 /// Whether a member of `ty`, at any depth, starts inside the padding of an array or matrix.
 pub fn overlaps_padding(spirv: &Spirv, ty: TypeId) -> bool {
@@ -53,6 +53,6 @@ pub fn run(spirv: &mut Spirv, buffers: &[(Id, &str, View)]) -> Result<()> {
         let pointer = Pointer::new(name, view, None, Sum::of(0), spirv.content_type(variable)?);
         access.pointers.insert(variable, pointer);
     }
-    spirv.rewrite(|code, inst| access.rewrite(code, inst))?;
+    rewrite(spirv, |code, inst| access.rewrite(code, inst))?;
     check_all_replaced(spirv, |id| Some(&*access.pointers.get(&id)?.name))
 }

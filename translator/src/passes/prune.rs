@@ -64,7 +64,7 @@ fn drop_idle_reads(spirv: &mut Spirv) {
 fn live_ids(spirv: &Spirv, keep: &HashSet<Id>) -> HashSet<Id> {
     let listed: HashSet<Id> = spirv.interface().collect();
     let stays = |variable: &Instruction| match variable.class() {
-        _ if variable.id().is_in(&keep) => true,
+        _ if variable.id().is_in(keep) => true,
         Some(
             StorageClass::Input
             | StorageClass::Uniform
@@ -115,6 +115,7 @@ fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Id>) {
     }
     spirv.edit(|module| module.types_global_values = globals);
 }
+
 fn list_interface(spirv: &mut Spirv, live: &HashSet<Id>) {
     let globals = spirv.types_global_values.iter();
     let variables =

@@ -11,7 +11,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Op, StorageClass};
 
 use crate::diagnostic::{Result, refuse};
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
 
 /// A value whose type has changed: a pointer, or a loaded image.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
     if changed.is_empty() {
         return Ok(());
     }
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         let Some(from) = inst.ids().find_map(|id| changed.get(&id).copied()) else {
             return Ok(Some(inst));
         };
@@ -115,6 +115,7 @@ fn part(spirv: &Spirv, ty: TypeId, index: Id) -> TypeId {
         shape => shape.elements().map_or(ty, |(element, _)| element),
     }
 }
+
 fn convert(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {
     if from == to {
         return value;

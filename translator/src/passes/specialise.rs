@@ -164,5 +164,5 @@ fn make_constant(module: &mut Module, chosen: &HashMap<Id, (Scalar, u64)>) {
     let spec_id = Operand::Decoration(Decoration::SpecId);
     let is_spec_id = |operands: &[Operand]| operands.get(1) == Some(&spec_id);
     let annotations = &mut module.annotations;
-    annotations.retain(|inst| !(is_spec_id(&inst.operands) && inst.id_at(0).is_in(&chosen)));
+    annotations.retain(|inst| !(is_spec_id(&inst.operands) && inst.id_at(0).is_in(chosen)));
 }

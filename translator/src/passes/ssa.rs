@@ -130,10 +130,8 @@ impl<'a> Promotion<'a> {
         for (at, block) in function.blocks.iter_mut().enumerate() {
             block.instructions.retain(|inst| {
                 let variable = if inst.op() == Op::Variable { inst.id() } else { inst.id_at(0) };
-                let Some(variable) = variable.ok().filter(|it| self.variables.contains_key(it))
-                else {
-                    return true;
-                };
+                let variable = variable.ok().filter(|it| self.variables.contains_key(it));
+                let Some(variable) = variable else { return true };
                 if let (Op::Load, Ok(loaded)) = (inst.op(), inst.id()) {
                     let value = self.held(at, variable);
                     self.replaced.insert(loaded, value);

@@ -40,7 +40,7 @@ pub fn descriptions(spirv: &mut Spirv) {
 }
 
 fn is_from(inst: &Instruction, sets: &[Id]) -> bool {
-    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && inst.id_at(0).is_in(&sets)
+    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && inst.id_at(0).is_in(sets)
 }
 
 fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
@@ -57,6 +57,7 @@ fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
         spirv.remove_extensions(|name| unneeded.contains(&name));
     }
 }
+
 fn retain(spirv: &mut Spirv, keep: impl Fn(&Instruction) -> bool) {
     spirv.edit(|module| module.types_global_values.retain(&keep));
     let blocks = spirv.functions_mut().iter_mut().flat_map(|function| &mut function.blocks);

@@ -1,8 +1,10 @@
 //! Applies a layout to a shader's declared resources: which are bound, and which are in a table.
 //! Each back end then gives the bound ones their bindings, registers or indices. Nothing here
 //! looks at code, so no place depends on what the optimiser leaves.
+
 mod rules;
 mod tables;
+
 use std::collections::BTreeMap;
 
 use bake_interface::{BufferView, HeapKind, Place, RegisterClass, Stage};
@@ -173,6 +175,7 @@ pub struct Occupant<'a> {
     pub setting: Option<Setting>,
     pub planned: Option<&'a PlannedResource>,
 }
+
 impl<'a> Occupant<'a> {
     pub fn of(planned: &'a PlannedResource) -> Self {
         let what = format!("`{}`", planned.name());

@@ -61,12 +61,9 @@ impl Plan<'_> {
         }
     }
 
-    pub fn members(
-        &self,
-        wanted: TableId,
-    ) -> impl Iterator<Item = (&PlannedResource, Option<u32>)> {
+    pub fn members(&self, id: TableId) -> impl Iterator<Item = (&PlannedResource, Option<u32>)> {
         self.all.iter().filter_map(move |planned| match planned.home {
-            Home::Table { table, slot } if table == wanted => Some((planned, slot)),
+            Home::Table { table, slot } if table == id => Some((planned, slot)),
             _ => None,
         })
     }

@@ -10,7 +10,7 @@ use rspirv::spirv::{Capability, Decoration, ImageFormat, ImageOperands, Op};
 
 use crate::diagnostic::Result;
 use crate::passes::retype::retype;
-use crate::spirv::{Id, Inst, Lookup, Rewrite, Spirv, TypeId, literal};
+use crate::spirv::{Id, Inst, Lookup, Spirv, TypeId, literal, rewrite};
 
 const SAMPLED_OPERAND: usize = 5;
 
@@ -18,7 +18,7 @@ const SAMPLED_OPERAND: usize = 5;
 pub fn run(spirv: &mut Spirv, variables: &[Id]) -> Result<()> {
     let changes: Vec<_> = variables.iter().map(|&id| (id, texture_type(spirv, id))).collect();
     retype(spirv, &changes)?;
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         let image = code.spirv.image_type(code.type_of(inst.id_at(0)));
         let Some(image) = image.filter(|image| !image.storage) else { return Ok(Some(inst)) };
         match inst.op() {
@@ -48,7 +48,7 @@ pub fn run(spirv: &mut Spirv, variables: &[Id]) -> Result<()> {
     ];
     spirv.edit(|module| {
         module.annotations.retain(|note| {
-            !note.id_at(0).is_in(&variables)
+            !note.id_at(0).is_in(variables)
                 || !for_storage.iter().any(|&each| note.operands.contains(&each.into()))
         })
     });

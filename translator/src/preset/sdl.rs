@@ -11,6 +11,7 @@ use crate::Diagnostic;
 use crate::back::Emission;
 use crate::diagnostic::{self, Result};
 use crate::reflect::{DeclaredResource, Mentions, Usage, locations};
+
 /// The range of SDL's uniform descriptors on Vulkan.
 const UNIFORM_BYTES: u32 = 4096;
 const VERTEX_ATTRIBUTES: u32 = 16;

@@ -103,8 +103,7 @@ fn members(
     for (member, index) in block.members.into_iter().zip(0_u32..) {
         let builtin = spirv.builtin((ty, index)).map(builtin_name);
         // `gl_PerVertex` declares them all.
-        if builtin.is_some() && touched.is_some_and(|touched| !touched.contains(&u64::from(index)))
-        {
+        if builtin.is_some() && touched.is_some_and(|it| !it.contains(&u64::from(index))) {
             continue;
         }
         let location = spirv.number((ty, index), Decoration::Location).or(next);
@@ -149,11 +148,12 @@ pub fn workgroup_size(spirv: &Spirv) -> Option<[u32; 3]> {
     let mut globals = spirv.types_global_values.iter();
     let constant = globals.find(|inst| spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize));
     // The built-in overrides the modes.
-    constant.map(|inst| from_ids([0, 1, 2].map(|at| inst.id_at(at)))).or_else(|| {
-        let by_id = spirv.mode(ExecutionMode::LocalSizeId);
-        by_id.map(|mode| from_ids([2, 3, 4].map(|at| mode.id_at(at)))).or_else(|| {
-            let mode = spirv.mode(ExecutionMode::LocalSize)?;
-            Some([mode.literal_at(2).ok()?, mode.literal_at(3).ok()?, mode.literal_at(4).ok()?])
-        })
-    })
+    if let Some(constant) = constant {
+        return Some(from_ids([0, 1, 2].map(|at| constant.id_at(at))));
+    }
+    if let Some(mode) = spirv.mode(ExecutionMode::LocalSizeId) {
+        return Some(from_ids([2, 3, 4].map(|at| mode.id_at(at))));
+    }
+    let mode = spirv.mode(ExecutionMode::LocalSize)?;
+    Some([mode.literal_at(2).ok()?, mode.literal_at(3).ok()?, mode.literal_at(4).ok()?])
 }

@@ -9,21 +9,12 @@ pub use tools::{Invalid, disassemble, is_plainly_valid, judge, run_passes};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 
-pub trait Rewrite {
-    /// [`Spirv::try_rewrite`], with a diagnostic for its error.
-    fn rewrite(
-        &mut self,
-        rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
-    ) -> Result<()>;
-}
-
-impl Rewrite for Spirv {
-    fn rewrite(
-        &mut self,
-        rewrite: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
-    ) -> Result<()> {
-        self.try_rewrite(rewrite)
-    }
+/// [`Spirv::try_rewrite`] with a diagnostic as its error, so that `replace` can use `?`.
+pub fn rewrite(
+    spirv: &mut Spirv,
+    replace: impl FnMut(&mut Code, Instruction) -> Result<Option<Instruction>>,
+) -> Result<()> {
+    spirv.try_rewrite(replace)
 }
 
 impl From<Missing> for Box<Diagnostic> {

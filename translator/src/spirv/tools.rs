@@ -42,6 +42,7 @@ pub fn judge(words: &[u32], vulkan: Version, options: &ValidatorOptions) -> Resu
         None => Invalid(error.inner.to_string()),
     })
 }
+
 /// Every check of the validator's, without the names that it first makes up for its messages.
 pub fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
     let binary = shared::Binary { code: words.as_ptr(), size: words.len() };

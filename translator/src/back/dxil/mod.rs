@@ -122,6 +122,7 @@ impl BackEnd for Dxil {
         with_dxc(code)
     }
 }
+
 /// An input without a semantic is named by its location.
 fn drop_input_semantics(shader: &mut Emission) {
     let Emission { spirv, semantics, .. } = shader;

@@ -199,9 +199,8 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
         let shareable = one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
         one.first == two.first && shareable && a.direct3d.is_none() && a.is_alias_of(b)
     };
-    for space in
-        ranges.chunk_by(|a, b| (a.first.class, a.first.space) == (b.first.class, b.first.space))
-    {
+    let space_of = |range: &Range| (range.first.class, range.first.space);
+    for space in ranges.chunk_by(|a, b| space_of(a) == space_of(b)) {
         let mut longest = &space[0];
         for range in &space[1..] {
             if u64::from(range.first.index) < end(longest) && !are_aliases(longest, range) {

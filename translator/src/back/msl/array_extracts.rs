@@ -11,11 +11,11 @@ use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut arrays = HashMap::<Id, Vec<Operand>>::new();
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         if inst.op() == Op::CompositeExtract {
             if let Some(path) = inst.id_at(0).look_up(&arrays) {
                 inst.operands.splice(..1, path.iter().cloned());
@@ -30,7 +30,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         return Ok(());
     }
     let used = spirv.used();
-    spirv.rewrite(|_, inst| {
+    rewrite(spirv, |_, inst| {
         let is_dead = inst.id().is_in(&arrays) && !inst.id().is_in(&used);
         Ok((!is_dead).then_some(inst))
     })

@@ -126,6 +126,7 @@ impl Bindings {
         }
         Ok(())
     }
+
     fn bind(
         &mut self,
         spirv: &mut Spirv,

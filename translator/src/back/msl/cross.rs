@@ -95,6 +95,7 @@ fn read_by_offset(
     })?;
     shader.validate().map(drop)
 }
+
 struct Written {
     text: String,
     entry_point: String,
@@ -112,7 +113,7 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     let bindings = &bindings.padded(&mut spirv);
     names::make_safe(&mut spirv);
     let entry = &spirv.entry_points[0];
-    let (Operand::ExecutionModel(model), Ok(name)) = (&entry.operands[0], entry.string_at(2))
+    let [Operand::ExecutionModel(model), _, Operand::LiteralString(name), ..] = &entry.operands[..]
     else {
         return Err("no stage".into());
     };

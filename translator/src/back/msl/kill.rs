@@ -10,7 +10,7 @@ use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::{Capability, Op};
 
 use crate::diagnostic::{Result, refuse};
-use crate::spirv::{HasId, Inst, Rewrite, Spirv};
+use crate::spirv::{HasId, Inst, Spirv, rewrite};
 
 fn is_kill(inst: &Instruction) -> bool {
     matches!(inst.op(), Op::Kill | Op::TerminateInvocation)
@@ -37,7 +37,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     }
     spirv.require(Capability::DemoteToHelperInvocation);
     spirv.require_extension("SPV_EXT_demote_to_helper_invocation", (1, 6));
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         if is_kill(&inst) {
             code.effect(Op::DemoteToHelperInvocation, Vec::new());
             inst.set_op(Op::Return);

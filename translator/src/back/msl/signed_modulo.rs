@@ -8,13 +8,13 @@
 use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
-use crate::spirv::{Code, HasId, Id, Inst, Rewrite, Shape, Spirv, TypeId, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     if !spirv.has_op(Op::SMod) {
         return Ok(());
     }
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         if inst.op() != Op::SMod {
             return Ok(Some(inst));
         }

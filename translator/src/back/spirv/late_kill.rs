@@ -12,7 +12,7 @@ use rspirv::dr::{Block, Instruction};
 use rspirv::spirv::{BuiltIn, Capability, Op, SelectionControl, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Rewrite, Spirv, definition, effect, ids, label};
+use crate::spirv::{HasId, Id, Inst, Spirv, definition, effect, ids, label, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     let can_tell = |inst: &Instruction| {
@@ -34,7 +34,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     let pointer = spirv.pointer_type(StorageClass::Private, boolean);
     let initialised = [vec![StorageClass::Private.into()], ids([no])].concat();
     let demoted = spirv.add_global(Op::Variable, pointer, initialised);
-    spirv.rewrite(|_, inst| match inst.op() {
+    rewrite(spirv, |_, inst| match inst.op() {
         Op::DemoteToHelperInvocation => Ok(Some(effect(Op::Store, ids([demoted, yes])))),
         _ => Ok(Some(inst)),
     })?;

@@ -3,6 +3,7 @@
 mod quick;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use bake_interface::{Language, Stage};
 
@@ -20,6 +21,7 @@ use crate::meaning::Meaning;
 use crate::options::VULKAN;
 use crate::products::Origin;
 use crate::{Diagnostic, Entry, FoundEntry, FrontOptions, Preprocessed, Source, Version};
+
 const INCLUDE_EXTENSION: &str = "#extension GL_GOOGLE_include_directive : enable\n";
 
 pub(super) struct Glsl;
@@ -121,13 +123,9 @@ fn job<'a>(text: &'a str, preamble: &'a str, stage: Stage, options: &FrontOption
 /// The functions that could be an entry point: `void NAME()`.
 fn void_functions(text: &str) -> Vec<String> {
     let words: Vec<&str> = tokens(text).map(|token| token.text).collect();
-    let mut names = Vec::new();
-    for window in words.windows(4) {
-        if let ["void", name, "(", ")" | "void"] = *window {
-            names.push(name.to_owned());
-        }
-    }
-    names.sort();
-    names.dedup();
-    names
+    let name = |window: &[&str]| match *window {
+        ["void", name, "(", ")" | "void"] => Some(name.to_owned()),
+        _ => None,
+    };
+    BTreeSet::from_iter(words.windows(4).filter_map(name)).into_iter().collect()
 }

@@ -5,7 +5,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op as Glsl, GroupOperation, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids};
+use crate::spirv::{Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
 
 pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
     for inst in spirv.body_mut() {
@@ -41,7 +41,7 @@ pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
     if !spirv.body().any(|inst| is_wrong(spirv, inst).is_some()) {
         return Ok(());
     }
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         let (ty, first) = (inst.ty(), inst.id_at(2));
         match is_wrong(code.spirv, &inst) {
             Some(Glsl::SAbs) => {
@@ -75,7 +75,7 @@ pub(super) fn convert_copied_booleans(spirv: &mut Spirv) -> Result<()> {
     if !spirv.variables_in(StorageClass::Private).any(is_copy) {
         return Ok(());
     }
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         let holds = |ty: TypeId, scalar| code.spirv.scalar_of(ty) == Some(scalar);
         if inst.op() == Op::Store
             && let Shape::Pointer { pointee, .. } = code.spirv.shape(code.type_of(inst.id_at(0)))

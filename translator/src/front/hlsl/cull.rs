@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 use rspirv::spirv::{BuiltIn, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Rewrite, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, ids, rewrite};
 
 pub(super) fn make_boolean(spirv: &mut Spirv) -> Result<()> {
     let is_at_fault = |&variable: &Id| {
@@ -24,7 +24,7 @@ pub(super) fn make_boolean(spirv: &mut Spirv) -> Result<()> {
     let (pointer, zero) = (spirv.pointer_type(StorageClass::Output, boolean), spirv.uint(0));
 
     let mut elements = HashSet::new();
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         if inst.is_access_chain() && inst.id_at(0) == Ok(variable) {
             inst.result_type = Some(pointer.0);
             elements.insert(inst.id()?);

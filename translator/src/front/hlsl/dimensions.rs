@@ -9,7 +9,7 @@ use super::builtin::needs_dxc;
 use super::packing::{self, Rule};
 use super::resources::Resource;
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Rewrite, Shape, Spirv, TypeId};
+use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId, rewrite};
 
 fn measures(spirv: &Spirv) -> bool {
     spirv.has_op(Op::ArrayLength)
@@ -23,7 +23,7 @@ pub(super) fn mend_strides(spirv: &mut Spirv, rule: Rule) -> Result<()> {
     }
     // The right stride, and how many stores come before the one that needs it.
     let mut pending = None;
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         match (inst.op(), pending) {
             (Op::ArrayLength, _) => {
                 let pointer = code.spirv.shape(code.type_of(inst.id_at(0)));
@@ -68,7 +68,7 @@ pub(super) fn count_bytes(spirv: &mut Spirv, resources: &[Resource]) -> Result<(
     if raw.is_empty() || !measures(spirv) {
         return Ok(());
     }
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         match inst.op() {
             _ if !inst.id_at(0).is_in(&raw) => {}
             Op::ArrayLength => {

@@ -7,13 +7,13 @@ use rspirv::spirv::{ImageOperands, Op};
 
 use crate::diagnostic::Result;
 use crate::passes::gather_offsets::{MASK, mask_with_four_offsets};
-use crate::spirv::{Code, HasId, Id, Inst, Missing, Rewrite, Shape, Spirv, TypeId, ids};
+use crate::spirv::{Code, HasId, Id, Inst, Missing, Shape, Spirv, TypeId, ids, rewrite};
 
 pub(super) fn split(spirv: &mut Spirv) -> Result<()> {
     if !spirv.body().any(|inst| mask_with_four_offsets(inst).is_some()) {
         return Ok(());
     }
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         let Some(mask) = mask_with_four_offsets(&inst) else { return Ok(Some(inst)) };
         let (ty, offsets) = (inst.ty()?, inst.id_at(MASK + 1)?);
         let mut gather = |index| -> Result<Id> {

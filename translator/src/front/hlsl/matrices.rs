@@ -15,7 +15,7 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use super::declarations::{Declaration, Declarations};
 use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
-use crate::spirv::{Code, HasId, Id, Inst, Rewrite, Shape, Spirv, TypeId, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 /// The semantics, in capitals, of the entry point's matrix inputs that are column-major.
 pub(super) fn column_major_inputs(
@@ -83,7 +83,7 @@ pub(super) fn transpose_inputs(
     }
     // glslang also reads parts of an input, which then come from a private copy.
     let (mut copies, mut into_copies) = (BTreeMap::new(), HashSet::new());
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         let Ok(base) = inst.id_at(0) else { return Ok(Some(inst)) };
         if let Some(&old) = transposed.get(&base) {
             let ty = code.spirv.content_type(base)?;
@@ -118,6 +118,7 @@ pub(super) fn transpose_inputs(
 fn parts(spirv: &Spirv, ty: TypeId) -> Option<(TypeId, u32)> {
     spirv.shape(ty).elements().and_then(|(part, count)| Some((part, count?)))
 }
+
 fn locations(spirv: &Spirv, ty: TypeId) -> u32 {
     match parts(spirv, ty).filter(|_| !matches!(spirv.shape(ty), Shape::Vector { .. })) {
         Some((part, count)) => count.saturating_mul(locations(spirv, part)),
@@ -138,6 +139,7 @@ fn transposed_type(spirv: &mut Spirv, ty: TypeId) -> Option<TypeId> {
     let length = spirv.uint(count);
     Some(spirv.add_type(Op::TypeArray, ids([part.into(), length])))
 }
+
 fn transpose(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {
     let (Some((old, old_count)), Some((new, count))) =
         (parts(code.spirv, from), parts(code.spirv, to))

@@ -10,7 +10,7 @@ use super::builtin::needs_dxc;
 use super::code::{Code, Edits, is_float, is_matrix, matrix_type};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, ids};
+use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, ids, rewrite};
 
 /// Whether a `*` may stand between matrices, so that the module needs [`mend`].
 pub(super) fn mark(code: &Code, preprocessed: &Preprocessed, edits: &mut Edits) -> Result<bool> {
@@ -102,7 +102,7 @@ pub(super) fn mend(spirv: &mut Spirv) -> Result<()> {
             _ => {}
         }
     }
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         if inst.op() != Op::MatrixTimesMatrix || inst.id().is_in(&from_mul) {
             return Ok(Some(inst));
         }

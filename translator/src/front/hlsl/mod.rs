@@ -113,6 +113,7 @@ impl FrontEnd for Hlsl {
         compile(call, text, entry)
     }
 }
+
 /// Every `[shader("…")]` function, or the one library that must hold them all.
 fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
     check_brackets(preprocessed)?;
@@ -338,6 +339,7 @@ fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     legal.edit(|module| module.entry_points = listed);
     Ok(legal)
 }
+
 fn legalised(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     let flags = schedule::legaliser_flags(&spirv);
     tools::run(&mut spirv, vulkan, &flags).map(|()| spirv)
@@ -374,14 +376,9 @@ fn check_stage(preprocessed: &Preprocessed, function: &Declaration, entry: &Entr
             stage => (entries::wrong_stage(entry, stage), attribute.start),
         },
         None if is_ray_stage(entry.stage) => {
-            let error = Diagnostic::error(format!(
-                "`{}` is not marked as a {} shader",
-                entry.name, entry.stage
-            ));
-            (
-                error.with_help("a ray tracing entry point needs a `[shader(\"…\")]` attribute"),
-                function.name.start,
-            )
+            let message = format!("`{}` is not marked as a {} shader", entry.name, entry.stage);
+            let help = "a ray tracing entry point needs a `[shader(\"…\")]` attribute";
+            (Diagnostic::error(message).with_help(help), function.name.start)
         }
         None => return Ok(()),
     };
@@ -392,6 +389,7 @@ fn varyings(spirv: &Spirv) -> impl Iterator<Item = Id> {
     use StorageClass::{Input, Output};
     spirv.variables().filter(|&id| matches!(spirv.class_of(id), Some(Input | Output)))
 }
+
 fn reflected_semantics(spirv: &Spirv) -> BTreeMap<Id, String> {
     let semantic = |variable| match spirv.decoration(variable, Decoration::UserSemantic)? {
         [Operand::LiteralString(semantic)] => Some((variable, semantic.clone())),
@@ -409,6 +407,7 @@ fn strip_reflection(spirv: &mut Spirv) {
     spirv.edit(|module| module.annotations.retain(|inst| !is_stripped(inst)));
     spirv.remove_extensions(|name| name.starts_with("SPV_GOOGLE_"));
 }
+
 /// DXC asks for NVIDIA's partitions wherever a wave adds or multiplies, and other drivers refuse.
 fn drop_unused_partitions(spirv: &mut Spirv) {
     use GroupOperation::{ClusteredReduce, ExclusiveScan, InclusiveScan, Reduce};
@@ -424,6 +423,7 @@ fn drop_unused_partitions(spirv: &mut Spirv) {
         spirv.remove_extensions(|name| name.ends_with("_subgroup_partitioned"));
     }
 }
+
 /// DXC's legalisation keeps an unused input, but takes it off the entry point's list.
 fn list_unused_varyings(spirv: &mut Spirv) {
     let listed: HashSet<Id> = spirv.interface().collect();
@@ -432,6 +432,7 @@ fn list_unused_varyings(spirv: &mut Spirv) {
         spirv.set_interface(Vec::from_iter(spirv.interface().chain(unlisted)));
     }
 }
+
 fn repack(
     spirv: &mut Spirv,
     resources: &[Resource],

@@ -10,7 +10,7 @@ use super::builtin::needs_dxc;
 use super::declarations::{Declaration, Declarations};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Rewrite, Shape, Spirv, TypeId, ids, literal};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 /// Refuses what would crash glslang as it writes that function.
 pub(super) fn check(
@@ -90,7 +90,7 @@ fn inputs<'a>(
 fn pass_coverage(spirv: &mut Spirv, call: Id, index: usize, path: &[&str]) -> Result<bool> {
     let mut is_passed = false;
     let mask = sample_mask(spirv, &path.join("."));
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         if inst.id() != Ok(call) {
             return Ok(Some(inst));
         }
@@ -158,7 +158,7 @@ fn sample_mask(spirv: &mut Spirv, name: &str) -> Id {
 /// that point's number, a constant, and nothing for the other parameters.
 fn repeat_arguments(spirv: &mut Spirv, first: &Instruction, again: &[Instruction]) -> Result<()> {
     let (mut stored, mut values) = (HashMap::new(), Vec::new());
-    spirv.rewrite(|code, mut inst| {
+    rewrite(spirv, |code, mut inst| {
         if inst.op() == Op::Store {
             stored.insert(inst.id_at(0)?, inst.id_at(1)?);
         }

@@ -41,6 +41,7 @@ impl FrontEnd for Binary {
         Ok(Module { words, compiler: "none".into(), annotations: Default::default() })
     }
 }
+
 /// The words of a SPIR-V file of either byte order, with every instruction whole.
 fn words(Preprocessed { path, code: bytes, .. }: &Preprocessed) -> Result<Vec<u32>> {
     let help = "assemble SPIR-V text with spirv-as first; for GLSL or HLSL, set `language`";

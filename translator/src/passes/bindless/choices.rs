@@ -11,7 +11,7 @@ use rspirv::spirv::{Decoration, Op};
 use super::{Descriptor, Lowered, Pass};
 use crate::diagnostic::{Result, refuse};
 use crate::passes::byte_access::{Size, Sum};
-use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Rewrite, Spirv, ids};
+use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Spirv, ids, rewrite};
 
 /// For each choice among `resources`, one of those that it may give, which stands for them all.
 pub(super) fn find<'a>(
@@ -85,7 +85,7 @@ impl<'a> Pass<'a> {
         if self.open_phis.is_empty() {
             return Ok(());
         }
-        spirv.rewrite(|code, mut inst| {
+        rewrite(spirv, |code, mut inst| {
             if let Some(&word) = inst.id().look_up(&self.open_phis) {
                 for at in (0..inst.operands.len()).step_by(2) {
                     inst.operands[at] = self.words(code.spirv, inst.id_at(at)?)[word].into();

@@ -33,7 +33,7 @@ use crate::diagnostic::Result;
 use crate::place::TableId;
 use crate::reflect::Qualifiers;
 use crate::spirv::{
-    Code, HasId, Id, Inst, Lookup, Missing, Normalisation, Rewrite, Shape, Spirv, TypeId, ids,
+    Code, HasId, Id, Inst, Lookup, Missing, Normalisation, Shape, Spirv, TypeId, ids, rewrite,
 };
 
 /// A variable whose descriptors move into the heaps.
@@ -121,7 +121,7 @@ pub fn run(
         heaps: Heaps::new(heap_set),
     };
     let non_semantic = spirv.instruction_sets("NonSemantic.");
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         let is_note = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&non_semantic);
         if is_note && inst.ids().any(|id| pass.name_of(id).is_some()) {
             return Ok(None);
@@ -271,11 +271,9 @@ impl<'a> Pass<'a> {
             return;
         }
         inst.replace_ids(|id| {
-            let Some(&Descriptor { resource, ty, entry: Some([index, sampler]), .. }) =
-                self.descriptors.get(&id)
-            else {
-                return id;
-            };
+            let Some(descriptor) = self.descriptors.get(&id) else { return id };
+            let Descriptor { resource, ty, entry, .. } = *descriptor;
+            let Some([index, sampler]) = entry else { return id };
             let usage = resource.usage;
             match code.spirv.shape(ty) {
                 Shape::Sampler => self.heaps.load(code, ty, usage, sampler),

@@ -33,7 +33,7 @@ pub struct ByteAccess {
 }
 
 impl ByteAccess {
-    /// For [`Spirv::rewrite`].
+    /// For [`rewrite`](crate::spirv::rewrite).
     pub fn rewrite(
         &mut self,
         code: &mut Code,

@@ -80,9 +80,9 @@ pub fn place(plan: &Plan) -> Result<Places> {
     }
     let one_buffer =
         |occupant, pin| Need { occupant, space: BUFFERS, count: 1, pin, is_used: true };
-    for (reserved, key) in
-        [(Reserved::ViewRange, "view_range"), (Reserved::DrawParameters, "draw_parameters")]
-    {
+    let optional =
+        [(Reserved::ViewRange, "view_range"), (Reserved::DrawParameters, "draw_parameters")];
+    for (reserved, key) in optional {
         slots.pin(&one_buffer(occupant(reserved, key), layout.pins(reserved).msl))?;
     }
 

@@ -55,11 +55,13 @@ fn made_up_sources_give_the_tokens_that_glslang_gives() {
     fn pick<'a>(random: &mut fastrand::Rng, list: &[&'a str]) -> &'a str {
         list[random.usize(..list.len())]
     }
+
     fn soup(random: &mut fastrand::Rng) -> String {
         (0..random.usize(..5))
             .flat_map(|_| [pick(random, &WORDS), pick(random, &["", " ", " "])])
             .collect()
     }
+
     fn value(random: &mut fastrand::Rng) -> String {
         let (sign, gap) = (pick(random, &SIGNS), pick(random, &["", " "]));
         match random.u8(..5) {
@@ -68,6 +70,7 @@ fn made_up_sources_give_the_tokens_that_glslang_gives() {
             _ => pick(random, &VALUES).into(),
         }
     }
+
     fn lines(random: &mut fastrand::Rng, depth: u32) -> String {
         let line = |random: &mut fastrand::Rng| match random.u8(..14) {
             0 | 1 => {
