@@ -11,14 +11,14 @@ use crate::{BindingOptions, Layout, Optimised, Setting};
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
-    /// Without places or a block.
+    /// The resource's reflection, without places or a block.
     pub resource: Resource,
-    /// Its set, its binding, and its register if that is what gave the binding. Aliases have one.
+    /// The declared set and binding, and the register if it gave the binding. Aliases share them.
     pub origin: (u32, u32, Option<Register>),
-    /// After `to_set`.
+    /// The resource's set, once the layout's `to_set` has moved it.
     pub set: u32,
     pub heap_set: u32,
-    /// The set and index of the rule that governs it.
+    /// The layout entry that picks the resource: its set, and its index in that set's `bindings`.
     pub rule: Option<(u32, usize)>,
     pub options: BindingOptions,
     pub is_bound: bool,

@@ -17,7 +17,7 @@ pub struct Key {
     pub kind: Kind,
     /// One line, which editors show.
     pub about: &'static str,
-    /// As TOML.
+    /// The default value, written as TOML.
     pub default: Option<&'static str>,
     pub is_required: bool,
 }
@@ -65,7 +65,7 @@ pub enum Kind {
     Number(u32, u32),
     /// Any number, true or false.
     Constant,
-    /// The same, or a string.
+    /// Any number, true, false or a string.
     Scalar,
     /// One of a few strings.
     Word(fn() -> Vec<&'static str>),
@@ -98,7 +98,7 @@ pub fn words<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
 }
 
 impl Kind {
-    /// Those of a [`Kind::Table`].
+    /// The keys of a [`Kind::Table`].
     pub fn keys(self) -> impl Iterator<Item = &'static Key> {
         let groups = if let Table(groups) = self { groups } else { &[] };
         groups.iter().copied().flatten()
@@ -117,7 +117,7 @@ impl Kind {
         if let Number(least, most) = self { (least, most) } else { (0, u32::MAX) }
     }
 
-    /// Those of a [`Kind::Word`], or of each in a list.
+    /// The strings that a [`Kind::Word`], or each item of a list, may be.
     pub fn words(self) -> Vec<&'static str> {
         match self.item() {
             Word(words) => words(),

@@ -13,7 +13,7 @@ pub struct Layout {
     /// HLSL semantics, in the order of their locations.
     pub varyings: Vec<String>,
     pub places: BTreeMap<Reserved, Pins>,
-    /// How many of Metal's buffer indices are kept free from that of [`Reserved::VertexBuffers`].
+    /// How many of Metal's buffer indices are kept free, starting at [`Reserved::VertexBuffers`].
     pub vertex_buffer_count: Option<u32>,
 }
 
@@ -51,9 +51,9 @@ pub struct SetLayout {
     pub bindless: bool,
     /// Metal: whether what stays bound is in one argument buffer.
     pub argument_buffer: bool,
-    /// Of the table, or else of the argument buffer.
+    /// Where the set's table goes, or else its argument buffer.
     pub place: Pins,
-    /// The byte offset in the push constants of the table's first entry's index.
+    /// The byte offset of a `uint` in the push constants that is added to the table's slots.
     pub start: Option<u32>,
     pub bindings: Vec<BindingRule>,
 }
@@ -62,7 +62,7 @@ pub struct SetLayout {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BindingRule {
     pub pick: Pick,
-    /// Only in this stage.
+    /// If set, the entry applies only in this stage.
     pub stage: Option<Stage>,
     pub to_set: Option<u32>,
     pub options: BindingOptions,
@@ -72,16 +72,16 @@ pub struct BindingRule {
 pub enum Pick {
     Name(String),
     Binding(u32),
-    /// Its space is the rule's set, unless `bake.toml` gives another.
+    /// The register's space is the entry's set, unless `bake.toml` gives another.
     Register(Register),
 }
 
-/// What a rule does to the resource that it picks.
+/// What a layout entry does to the resource that it picks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BindingOptions {
-    /// By default its binding.
+    /// The resource's slot in the table; by default its binding.
     pub slot: Option<u32>,
-    /// The number of elements kept for it, if more than one shader declares.
+    /// How many array elements to keep slots for, which may be more than this shader declares.
     pub count: Option<u32>,
     /// `access = "read"`: a storage resource is an SRV on Direct3D 12, and may not be written.
     pub read_only: bool,
@@ -91,7 +91,7 @@ pub struct BindingOptions {
     pub heap: bool,
     pub sampler: Option<StaticSampler>,
     pub place: Pins,
-    /// Of a combined sampler's sampler.
+    /// Where a combined sampler's sampler goes.
     pub sampler_place: Pins,
     pub counter_place: Pins,
 }

@@ -49,7 +49,7 @@ pub(crate) struct Annotations {
     pub resources: BTreeMap<Id, Direct3dResource>,
     /// Each input's and output's semantic, as written.
     pub semantics: BTreeMap<Id, String>,
-    /// Those among them that have a `vk::location`.
+    /// The inputs and outputs that have a `vk::location`.
     pub located: Vec<Id>,
     /// The members of buffers that are booleans, which SPIR-V holds as integers.
     pub booleans: Vec<(TypeId, u32)>,

@@ -60,7 +60,7 @@ pub struct Entry {
 /// The options of steps 1 and 2.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FrontOptions {
-    /// Those of the front end's keys.
+    /// The values of the front end's keys of `bake.toml`.
     pub values: Values,
     /// The DXC library, or `None` for the built-in compiler. Its path must not enter a cache key.
     pub dxc: Option<PathBuf>,
@@ -111,7 +111,7 @@ pub enum ConstantValue {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EmitOptions {
     pub target: Target,
-    /// Those of the back end's keys.
+    /// The values of the back end's keys of `bake.toml`.
     pub values: Values,
     pub layout: Layout,
     /// Whether to take names and source out of the code. The reflection keeps its names.

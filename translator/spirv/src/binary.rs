@@ -15,7 +15,7 @@ use crate::words::{HEADER_WORDS, instructions, is};
 /// Why rspirv could not parse a module.
 pub struct Unreadable(pub String);
 
-/// What `OpSpecConstantOp` may do with a list of literals, of which rspirv reads only the first.
+/// The operations of `OpSpecConstantOp` that take several literals. rspirv reads only the first.
 const TAKE_LITERALS: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::CompositeInsert];
 
 pub(crate) fn load(words: &[u32]) -> Result<Module, Unreadable> {
@@ -28,7 +28,7 @@ pub(crate) fn load(words: &[u32]) -> Result<Module, Unreadable> {
     Ok(sorter.module)
 }
 
-/// Spells those of [`TAKE_LITERALS`] as plain instructions, which [`Sorter`] wraps up again.
+/// Rewrites [`TAKE_LITERALS`] as plain instructions for rspirv. [`Sorter`] wraps them up again.
 fn unwrap_constant_operations(words: &[u32]) -> Cow<'_, [u32]> {
     let is_wrapped = |inst: &[u32]| {
         is(inst, Op::SpecConstantOp)
@@ -63,7 +63,7 @@ impl Sorter {
             Op::Function => {
                 return self.function = Some(Function { def: Some(inst), ..Function::new() });
             }
-            // After the first function these only describe the next one's heading.
+            // Between functions, a line only describes the next `OpFunction`, so it is dropped.
             Op::Line | Op::NoLine if !module.functions.is_empty() => return,
             Op::Capability => &mut module.capabilities,
             Op::Extension => &mut module.extensions,

@@ -106,7 +106,7 @@ impl Code<'_> {
         self.value(op, ty, ids([left, right]))
     }
 
-    /// Likewise with a constant on the right, unless that constant changes nothing.
+    /// The same with a constant on the right. Nothing is written if that constant changes nothing.
     pub fn uint_op_by(&mut self, op: Op, left: Id, right: u32) -> Id {
         if right == u32::from(matches!(op, Op::IMul | Op::UDiv)) {
             return left;
@@ -115,7 +115,7 @@ impl Code<'_> {
         self.uint_op(op, left, right)
     }
 
-    /// An index of any integer type, 32 bits wide.
+    /// Converts an index of any integer type to 32 bits.
     pub fn narrow(&mut self, index: Id) -> Id {
         match self.spirv.scalar_of(self.type_of(index)) {
             Some(scalar) if scalar.size() != 4 => {

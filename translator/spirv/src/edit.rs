@@ -6,7 +6,7 @@ use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use crate::index::subject;
 use crate::{About, HasId, Id, Inst, Spirv, TypeId, effect, ids, literal};
 
-/// Aggregates are left out: two that look alike may be laid out differently.
+/// The globals that are reused. Aggregates are not, since two alike may differ in layout.
 const SHARED: [Op; 7] = [
     Op::TypeBool,
     Op::TypeInt,
@@ -24,7 +24,7 @@ impl Spirv {
         Id(header.bound - 1)
     }
 
-    /// Keeps new ids clear of all that `earlier`, an older form of this module, had.
+    /// Keeps new ids from repeating any id of `earlier`, an older form of this module.
     pub fn keep_ids_of(&mut self, earlier: &Self) {
         for (header, earlier) in self.module.header.iter_mut().zip(&earlier.header) {
             header.bound = header.bound.max(earlier.bound);

@@ -50,7 +50,7 @@ impl Flow {
         matches!(inst.op(), Op::Select | Op::Phi) && Self::source_count(spirv, inst).is_some()
     }
 
-    /// `ids` and all that they were made from.
+    /// `ids`, and every pointer, handle and variable that they were made from.
     pub fn sources(&self, ids: impl IntoIterator<Item = Id>) -> HashSet<Id> {
         reachable(ids, |id| Some(self.0.get(&id)?.iter().copied()))
     }

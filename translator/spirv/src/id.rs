@@ -69,7 +69,7 @@ impl<T, U: Maybe<T>> Maybe<T> for Result<U> {
     }
 }
 
-/// Looks for an operand in a collection. One that the instruction lacks is in none.
+/// Looks for an operand in a collection. A missing operand is in no collection.
 pub trait Lookup<T> {
     fn is_in(&self, collection: &(impl Holds<T> + ?Sized)) -> bool;
     fn look_up<'a, V>(&self, map: &'a HashMap<T, V>) -> Option<&'a V>;

@@ -10,7 +10,7 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageC
 use crate::flow::reachable;
 use crate::{HasId, Id, Inst, Maybe, Missing, Result, TypeId, Unreadable, binary, constants};
 
-/// Its sections can be read as a [`Module`]'s. Every way to change them keeps the index current.
+/// An indexed module. It derefs to [`Module`] for reading, and every edit keeps the index current.
 #[derive(Clone, Default)]
 pub struct Spirv {
     pub(crate) module: Module,

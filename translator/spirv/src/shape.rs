@@ -150,7 +150,7 @@ impl Spirv {
         Ok(ty)
     }
 
-    /// How many of its innermost type `ty` holds. An unsized array gives `None`.
+    /// The number of elements in all of `ty`'s array dimensions. An unsized array gives `None`.
     pub fn element_count(&self, ty: impl Maybe<TypeId>) -> Option<u32> {
         let (mut shape, mut count) = (self.shape(ty), 1_u32);
         while let Shape::Array { element, length } = shape {

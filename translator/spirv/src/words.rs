@@ -69,7 +69,7 @@ pub fn is_from(instruction: &[u32], sets: &[u32]) -> bool {
         && instruction.get(3).is_some_and(|set| sets.contains(set))
 }
 
-/// Without names, sources and lines, for a module that cannot be loaded. `debugPrintf` stays.
+/// Strips names, sources and lines from a module that cannot be loaded. `debugPrintf` stays.
 pub fn without_debug_information(words: &[u32]) -> Vec<u32> {
     use Op::{Line, MemberName, Name, NoLine, Source, SourceContinued, SourceExtension};
     let sets = debug_sets(words);

@@ -23,13 +23,13 @@ use crate::{BindingOptions, Diagnostic, Setting};
 const SHARE: [&str; 3] =
     ["--simplify-instructions", "--redundancy-elimination", "--eliminate-dead-code-aggressive"];
 
-/// What the code does with its declared resources, and what now stands for the bindless ones.
+/// How the code uses its resources, and the tables and heaps that replace the bindless ones.
 pub struct Resources<'a> {
     pub plan: Plan<'a>,
     pub usage: Usage,
     /// The buffers whose counters the code uses.
     pub counted: HashSet<Id>,
-    /// For a combined sampler in a heap whose sampler is static: the variable added for that.
+    /// Maps a bindless combined sampler to the variable that was added for its static sampler.
     pub static_samplers: HashMap<Id, Id>,
     pub added: Added,
 }
@@ -47,7 +47,7 @@ impl Emission<'_> {
         self.resources.plan.lowered().map(PlannedResource::variable).filter(|&id| self.has(id))
     }
 
-    /// Notes what the code does with each resource, and holds that to the layout.
+    /// Notes what the code does with each resource, and checks that the layout allows it.
     pub fn check_resources(&mut self) -> Result<()> {
         let variables = self.resources.plan.all.iter().map(PlannedResource::variable);
         let used = variables.filter(|&id| self.has(id)).collect();
@@ -152,7 +152,7 @@ impl Emission<'_> {
 
     fn table_start(&mut self, set: u32, offset: u32) -> Result<Start> {
         let mut push = self.push_constants().cloned().unwrap_or_else(|| {
-            // Those that the source declares keep their name and register, so that stages agree.
+            // Unread push constants keep their declared name and register, so that stages agree.
             let declared = self.push_constants.first().cloned();
             let (constants, register) = match declared {
                 Some(declared) => (declared.constants, declared.register),
@@ -219,7 +219,7 @@ fn lowered<'t>(
         }
         _ => Source::Heap,
     };
-    let own = Lowered {
+    let resource = Lowered {
         variable,
         name: planned.name(),
         kind: declared.resource.kind,
@@ -239,7 +239,7 @@ fn lowered<'t>(
             source: source(true),
             reads_size: false,
             usage: bindless::Usage { unordered_access: true, ..bindless::Usage::default() },
-            ..own
+            ..resource
         });
-    [own].into_iter().chain(counter)
+    [resource].into_iter().chain(counter)
 }

@@ -28,20 +28,20 @@ pub struct Emission<'a> {
     pub version: Version,
     pub host: Host,
     pub linkage: Linkage,
-    /// By variable.
+    /// The semantic of each input or output variable that has one.
     pub semantics: BTreeMap<Id, String>,
     pub constants: Vec<Constant>,
-    /// Those that the source declares, until a table's start is added to them.
+    /// The declared push constants. The bindless pass may add a table's start to them.
     pub(super) push_constants: Vec<DeclaredPushConstants>,
     pub resources: Resources<'a>,
-    /// Those that a preset has chosen, in place of the back end.
+    /// The places that a preset has chosen. The back end then chooses none.
     pub fixed_places: Option<Places>,
     pub places: Places,
     pub reflection: Reflection,
     pub warnings: &'a mut Vec<Diagnostic>,
 }
 
-/// What the code that draws with a shader gives it. A preset may take some of that away.
+/// What the host provides when it draws. A preset may provide less than the default.
 pub struct Host {
     /// The base vertex and base instance of each draw.
     pub has_draw_bases: bool,
@@ -49,7 +49,7 @@ pub struct Host {
     pub has_demotion: bool,
 }
 
-/// The validator's word that a module is valid, which only [`Emission::validate`] gives.
+/// Proof that the module passed validation. Only [`Emission::validate`] makes one.
 pub struct Valid {
     pub(super) words: Vec<u32>,
     pub(super) validity: Validity,
@@ -142,7 +142,8 @@ impl<'a> Emission<'a> {
         Ok(())
     }
 
-    /// The bindless pass follows each access back to its variable, so it needs calls inlined too.
+    /// Freezes the constants that the target cannot specialise. Inlines if the target has no calls,
+    /// or for the bindless pass, which follows each access back to its variable.
     pub fn freeze_and_inline(&mut self) -> Result<()> {
         let inline = !self.target().has_calls || self.bindless_variables().next().is_some();
         let (ids, why) = self.back_end.frozen_constants(self);

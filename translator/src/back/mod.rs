@@ -31,7 +31,7 @@ pub(crate) fn back_end(target: Target) -> &'static dyn BackEnd {
     found.expect("each target has a back end")
 }
 
-/// Its methods are in the order in which step 4 calls them.
+/// One target. The methods are in the order in which step 4 calls them.
 pub(crate) trait BackEnd {
     fn info(&self) -> &'static TargetInfo;
 
@@ -51,20 +51,20 @@ pub(crate) trait BackEnd {
     /// Gives bound resources and tables their places. It is not called if a preset fixes those.
     fn place(&self, shader: &Emission) -> Result<Places>;
 
-    /// Acts on the places, before they are reflected.
+    /// Applies or checks the chosen places, before they are reflected.
     fn bind(&self, shader: &mut Emission) -> Result<()>;
 
     /// The heap that holds descriptors of this kind.
     fn heap(&self, plan: &Plan, kind: HeapKind) -> Heap;
 
-    /// Its own passes, which run once the reflection is made, and may add to that.
+    /// The target's own passes. They run after the reflection is made, and may add to it.
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         Vec::new()
     }
 
     fn write(&self, shader: &mut Emission, valid: Valid) -> Result<Vec<u8>>;
 
-    /// Its code as text. `with_dxc` has DXC print it.
+    /// The target's code as text. `with_dxc` calls DXC's disassembler.
     fn disassemble(&self, code: &[u8], _with_dxc: Printer) -> Result<Option<String>> {
         Ok(String::from_utf8(code.into()).ok())
     }
@@ -75,20 +75,20 @@ pub(crate) type Printer<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Option<String>>
 /// What a target can and cannot do.
 pub struct TargetInfo {
     target: Target,
-    /// What messages call it.
+    /// The target's name in messages.
     pub label: &'static str,
-    /// All the keys of `bake.toml` that it reads.
+    /// All the keys of `bake.toml` that the back end reads.
     pub keys: &'static [&'static [Key]],
-    /// The key among those that holds its version.
+    /// The key that holds the target's version.
     pub(crate) version: Key,
-    /// Those that have an API for it.
+    /// The systems whose graphics APIs take this target.
     pub systems: &'static [System],
     pub link_rules: LinkRules,
     /// The first version that has descriptor heaps, and what messages call such a version.
     pub(crate) heaps_since: (Version, &'static str),
     pub(crate) has_calls: bool,
     pub(crate) has_debug_printf: bool,
-    /// Its built-ins, signatures and views of resources are Direct3D's.
+    /// Whether built-ins, signatures and resource views follow Direct3D's rules.
     pub(crate) is_direct3d: bool,
 }
 

@@ -13,7 +13,7 @@ use crate::reflect::{DeclaredPushConstants, filled, varyings_by_variable, workgr
 use crate::spirv::Id;
 use crate::{EmitOptions, Optimised};
 
-/// What can be said of a module without reading it.
+/// The fields of the reflection that need no look at the module.
 pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
     filled!(Reflection {
         version: REFLECTION_VERSION,
@@ -29,7 +29,7 @@ pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
 }
 
 impl Emission<'_> {
-    /// The module must still have its names.
+    /// Fills the reflection. It runs before the module's names are stripped.
     pub fn reflect(&mut self) -> Result<()> {
         let mut reflection = std::mem::take(&mut self.reflection);
         let Self { resources, places, .. } = &*self;

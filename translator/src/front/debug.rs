@@ -1,4 +1,5 @@
-//! What a module says of its sources. It works on plain words, which any module can be read as.
+//! Edits the file names and sources in a module's debug information. It works on plain words, so
+//! it also serves modules that rspirv cannot load.
 
 use std::collections::HashSet;
 
@@ -15,7 +16,7 @@ const MAX_TEXT_BYTES: usize = 65_000 * 4;
 /// `DebugSource`, in each set of debug instructions that has it.
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_STORAGE_PATH: u32 = 106;
-/// After the compiler's name, it gives its arguments and its working folder.
+/// `DebugEntryPoint`, whose last operands are the compiler's arguments and working folder.
 const DEBUG_ENTRY_POINT: u32 = 107;
 
 /// Another compiler's module, with its files named as bake names them, and without its command line.

@@ -26,7 +26,7 @@ pub(super) fn explain(preprocessed: &Preprocessed) -> Diagnostic {
     }
 }
 
-/// The index of the bracket that opens it.
+/// The index of the bracket that opens the first list with too many elements.
 fn long_list(all: &[Token]) -> Option<usize> {
     let mut open = Vec::new();
     for (at, token) in all.iter().enumerate() {

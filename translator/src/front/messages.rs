@@ -96,7 +96,7 @@ pub(super) fn from_glslang(log: &str) -> Vec<Message> {
     messages
 }
 
-/// The same, less the warnings that step 2 repeats.
+/// Reads the log of glslang's preprocessor, less the warnings that step 2 repeats.
 pub(super) fn from_glslang_preprocessor(log: &str) -> Vec<Message> {
     let mut messages = from_glslang(log);
     messages.retain(|said| {
@@ -171,8 +171,8 @@ pub(super) struct Run<T> {
 }
 
 impl<T> Run<T> {
-    /// The value, or else the last error. The rest of `said`, which is the log read, goes to
-    /// `diagnostics`.
+    /// Gives the value, or else the last error. `said` are the messages from the log, and all but
+    /// that error go to `diagnostics`.
     pub fn conclude(
         self,
         mut said: Vec<Diagnostic>,

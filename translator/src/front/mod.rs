@@ -62,12 +62,12 @@ trait FrontEnd {
 /// What can be said of a language without running its compiler.
 pub struct LanguageInfo {
     language: Language,
-    /// Of its files, in lower case.
+    /// The extensions of the language's files, in lower case.
     pub extensions: &'static [&'static str],
-    /// All the keys of `bake.toml` that it reads.
+    /// All the keys of `bake.toml` that the front end reads.
     pub keys: &'static [&'static [Key]],
     pub entry_points: EntryPoints,
-    /// A text with none of these words has only `main`. Empty if the text cannot tell.
+    /// A source with none of these words has only `main`. Empty if only the front end can tell.
     entry_marks: &'static [&'static str],
     pub uses_dxc: bool,
     pub meaning: Meaning,
@@ -131,7 +131,7 @@ pub trait Files {
 pub struct Located {
     /// The path, in the case that the disk has.
     pub spelt: String,
-    /// The same, with every link followed.
+    /// The path with every link followed.
     pub real: String,
 }
 

@@ -32,7 +32,7 @@ const GLSL_STAGE_WORDS: [(&str, Stage); 12] = [
 
 pub struct Outline {
     text: String,
-    /// What its words suggest.
+    /// The language that the file's words suggest.
     pub language: Option<Language>,
     /// Each included name, and whether it is in `<…>`.
     pub includes: Vec<(String, bool)>,

@@ -5,7 +5,8 @@ pub(super) fn is_absolute(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'/', ..])
 }
 
-/// What a module may say of a file. A way out of the project could name a user or another project.
+/// A file's name in debug information. A path outside the project could reveal a user's name, so
+/// only its last part is kept.
 pub(super) fn public_name(path: &str) -> &str {
     let is_outside = is_absolute(path) || path.starts_with("../");
     path.rsplit('/').next().filter(|_| is_outside).unwrap_or(path)
@@ -16,7 +17,7 @@ pub(super) fn normalise(path: &str) -> String {
     resolve(path, &mut |_| None)
 }
 
-/// The same, where `follow` says where a folder leads if it is a link.
+/// Normalises `path`. `follow` says where a folder leads if it is a link.
 fn resolve(path: &str, follow: &mut impl FnMut(&str) -> Option<String>) -> String {
     let root = path.bytes().take(2).take_while(|&byte| byte == b'/').count();
     let mut result = path[..root].to_owned();

@@ -1,4 +1,4 @@
-//! Where a pipeline's stages disagree.
+//! Finds where a pipeline's stages disagree.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -176,7 +176,7 @@ pub(super) fn merged_modes(
     Ok(&first.modes | &second.modes)
 }
 
-/// Warns if two stages' resources, each given after its stage's label, are in one place.
+/// Warns if two stages bind different resources at one place. Each comes with its stage's label.
 pub fn shared_place(
     (first, one): (&str, &UsedResource),
     (second, two): (&str, &UsedResource),

@@ -1,4 +1,4 @@
-//! What a stage shows its partners.
+//! The varyings, tessellation modes and resources of one stage, which linking compares.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -29,7 +29,7 @@ pub struct Interface {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Port {
     pub varying: Varying,
-    /// Whether its location is settled, as any is but one that has only a semantic.
+    /// Whether the location is fixed. Only a varying with just a semantic can still be moved.
     pub is_pinned: bool,
     pub is_read: bool,
 }
@@ -47,7 +47,7 @@ pub struct UsedResource {
 pub(crate) struct Mode(pub u32, pub Option<u32>);
 
 impl Mode {
-    /// What it decides. A pipeline has at most one mode for each.
+    /// The setting that a mode decides. A pipeline has at most one mode for each setting.
     pub fn subject(mode: ExecutionMode) -> Option<&'static str> {
         use ExecutionMode as M;
         Some(match mode {
@@ -75,7 +75,7 @@ impl Semantic {
         Self(name.to_ascii_uppercase(), text[name.len()..].parse().unwrap_or(0))
     }
 
-    /// That of a varying with a location.
+    /// The semantic of a varying, unless it is a built-in, which has no location.
     pub fn of(varying: &Varying) -> Option<Self> {
         varying.location.and(varying.semantic.as_deref()).map(Self::parse)
     }
@@ -142,7 +142,8 @@ pub(crate) fn of_module(
 }
 
 impl Interface {
-    /// All that [`link`](super::link) looks at, which many variants share, and the resources.
+    /// Splits off the resources. The rest is all that [`link`](super::link) reads, and many
+    /// variants share it.
     pub fn split(mut self, stage: Stage) -> (Self, Vec<UsedResource>) {
         match stage {
             Stage::Vertex | Stage::Mesh => self.inputs.clear(),

@@ -11,7 +11,7 @@ use super::{Member, Ports, Semantic};
 use crate::diagnostic::{Result, fail};
 use crate::reflect::locations;
 
-/// More than any API has, so that a huge array costs nothing before its back end refuses it.
+/// More locations than any API has, so a huge array costs nothing before a back end refuses it.
 pub(super) const MOST_ROWS: u32 = 256;
 
 pub(super) fn rows(port: &Port) -> u32 {
@@ -37,7 +37,7 @@ impl<'a> Side<'a> {
         Self { ports: interface.map_or(&[], |each| &each.outputs), listed: member.varyings }
     }
 
-    /// The location that no partner can change.
+    /// The location that the source or the layout fixes, so that no other stage can change it.
     fn pin(&self, port: &Port) -> Option<u32> {
         if port.is_pinned {
             return port.varying.location;
@@ -46,7 +46,7 @@ impl<'a> Side<'a> {
         self.listed.iter().position(|name| Semantic::parse(name) == semantic).map(|at| at as u32)
     }
 
-    /// Whether a partner has a say in any location.
+    /// Whether any location depends on another stage.
     pub fn is_open(&self) -> bool {
         self.semantics().any(|(port, _)| self.pin(port).is_none())
     }

@@ -51,7 +51,7 @@ impl LinkRules {
     };
 }
 
-/// The numbers for resources that all the stages of a pipeline share.
+/// Which resource numbers all the stages of a pipeline share.
 #[derive(Clone, Copy)]
 pub enum Sharing {
     Bindings,
@@ -62,10 +62,10 @@ pub enum Sharing {
 /// One stage of a pipeline.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
-    /// What to call it in messages.
+    /// The stage's name in messages.
     pub label: &'a str,
     pub stage: Stage,
-    /// `None` if it did not compile.
+    /// `None` if the stage did not compile.
     pub interface: Option<&'a Interface>,
     /// Its layout's list of semantics, in the order of their locations.
     pub varyings: &'a [String],
@@ -79,15 +79,15 @@ pub struct Linkage {
     pub(crate) outputs: Ports,
     /// Whether this stage negates Y.
     pub(crate) flips: bool,
-    /// Metal: by location, the length of a vector that the stage before writes and this reads part of.
+    /// Metal: the vector length that the previous stage writes, where this one reads fewer.
     pub(crate) input_lengths: BTreeMap<u32, u32>,
     /// Direct3D 12: the tessellation modes of both stages, which each must state.
     pub(crate) modes: BTreeSet<Mode>,
-    /// Direct3D 12: what a domain shader must declare.
+    /// Direct3D 12: the hull shader's outputs, which a domain shader must declare too.
     pub(crate) hull_outputs: Option<Vec<Varying>>,
 }
 
-/// What becomes of a stage's inputs that have semantics, or of such outputs.
+/// The locations that linking gives a stage's inputs, or its outputs, by their semantics.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ports {
     /// `None` for an input that nothing writes or reads, which must leave the signature.

@@ -12,7 +12,7 @@ use rspirv::spirv::{ImageOperands, Op};
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Id, Inst, Missing, Shape, Spirv, ids, rewrite};
 
-/// Where the mask of image operands stands.
+/// The index of the image operands' mask among a gather's operands.
 pub const MASK: usize = 3;
 /// The component of a gather that holds the texel at the offset itself.
 const CORNER: u32 = 3;

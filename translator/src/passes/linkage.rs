@@ -1,4 +1,4 @@
-//! Writes what a stage's partners decided into its module.
+//! Writes the locations and tessellation modes that linking chose into a stage's module.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::link::{Linkage, Semantic};
 use crate::spirv::{Id, Spirv, effect, literal};
 
-/// Takes HLSL's semantics by variable, and drops those that give way to locations.
+/// Also removes from `semantics` the varyings that must be named by their locations.
 pub fn run(
     spirv: &mut Spirv,
     linkage: &Linkage,

@@ -11,7 +11,7 @@ const MOST_CALLS: usize = 64;
 pub fn split(spirv: &mut Spirv) -> Result<(), Missing> {
     let mut functions = std::mem::take(spirv.functions_mut());
     for function in &mut functions {
-        // By a block's label, that of its last piece.
+        // Maps a split block's label to the label of its last piece, which phis must now name.
         let mut exits = HashMap::<Id, Id>::new();
         let mut blocks = Vec::new();
         for mut block in std::mem::take(&mut function.blocks) {

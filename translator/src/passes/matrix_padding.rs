@@ -15,7 +15,7 @@ use super::retype::{array_of, copy_notes, retype};
 use crate::diagnostic::Result;
 use crate::spirv::{Inst, Shape, Spirv, TypeId, ids, literal};
 
-/// Whether anything changed.
+/// Returns whether anything changed.
 pub fn run(spirv: &mut Spirv) -> Result<bool> {
     use StorageClass::{PushConstant, ShaderRecordBufferKHR, StorageBuffer, Uniform};
     let classes = [Uniform, PushConstant, StorageBuffer, ShaderRecordBufferKHR].map(Some);
@@ -33,7 +33,7 @@ pub fn run(spirv: &mut Spirv) -> Result<bool> {
     Ok(!changes.is_empty())
 }
 
-/// `stride` is that of the column-major matrices in `ty`.
+/// `ty` with arrays for its padded matrices. `stride` is their stride, if they are column-major.
 fn with_arrays(spirv: &mut Spirv, ty: TypeId, stride: Option<u32>) -> TypeId {
     match (spirv.shape(ty), stride) {
         (Shape::Matrix { column, columns }, Some(stride)) if is_padded(spirv, column, stride) => {

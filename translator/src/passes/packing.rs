@@ -46,7 +46,7 @@ fn spans(spirv: &Spirv, ty: TypeId, members: &[TypeId]) -> Vec<(u64, u64)> {
     members.iter().zip(0..).map(span).collect()
 }
 
-/// Replaces each of `buffers`, a variable that is no array and its name, with aliases of `View`.
+/// Accesses `buffers` by byte offset. Each has a variable that is no array, a name and a view.
 pub fn run(spirv: &mut Spirv, buffers: &[(Id, &str, View)]) -> Result<()> {
     let mut access = ByteAccess::default();
     for &(variable, name, view) in buffers {

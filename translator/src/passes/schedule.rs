@@ -18,7 +18,7 @@ enum When {
     Merging,
 }
 
-/// Folds what is made of constants that were just frozen.
+/// Folds the expressions of specialisation constants that were just frozen.
 pub const FOLD: &str = "--fold-spec-const-op-composite";
 const DEAD: &str = "--eliminate-dead-code-aggressive";
 
@@ -117,7 +117,7 @@ const LEGALISER: [&str; 27] = [
     "--remove-unused-interface-variables",
 ];
 
-/// Inline and simplify until no resource is held in a variable or passed to a function.
+/// The passes after which no resource is held in a variable or passed to a function.
 pub fn legaliser_flags(spirv: &Spirv) -> Vec<&'static str> {
     let has_interlocks = spirv.has_op(Op::BeginInvocationInterlockEXT);
     match has_interlocks {

@@ -1,4 +1,4 @@
-//! Turns specialisation constants into plain ones. The optimiser folds what is made of them.
+//! Turns specialisation constants into plain ones. The optimiser folds their expressions.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -10,7 +10,7 @@ use rspirv::spirv::{Decoration, Op};
 
 use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, TypeId, definition, ids};
 
-/// Far above the ids of any valid module.
+/// The first provisional id of a phi, far above the ids of any valid module.
 const FIRST_PHI: u32 = u32::MAX / 2;
 
 pub fn run(spirv: &mut Spirv) -> Result<(), Missing> {
@@ -53,7 +53,7 @@ fn value_types(spirv: &Spirv) -> HashSet<Id> {
     types
 }
 
-/// Each with the type that it holds, unless there is none.
+/// The variables that can become values, each with the type that it holds. `None` if none can.
 fn promotable(
     spirv: &Spirv,
     function: &Function,
@@ -85,9 +85,9 @@ struct Promotion<'a> {
     variables: HashMap<Id, TypeId>,
     predecessors: Vec<Vec<usize>>,
     is_reached: Vec<bool>,
-    /// By block and variable.
+    /// The value that each variable holds at the end of each block.
     at_end: HashMap<(usize, Id), Id>,
-    /// Their ids are provisional, so that the needless ones use up none of the module's.
+    /// The phis have provisional ids, so that needless ones use up none of the module's.
     phis: Vec<Phi>,
     /// The loads and needless phis, and what stands for each.
     replaced: HashMap<Id, Id>,
@@ -189,7 +189,7 @@ impl<'a> Promotion<'a> {
         value
     }
 
-    /// A phi that joins only itself and one other value is that value, which may make others so.
+    /// A phi that joins only itself and one other value is that value. Its users are checked again.
     fn drop_needless_phis(&mut self) {
         let mut users = HashMap::<Id, Vec<usize>>::new();
         for at in 0..self.phis.len() {

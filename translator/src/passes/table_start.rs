@@ -5,7 +5,7 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use crate::spirv::{Code, HasId, Id, Missing, Shape, Spirv, TypeId, ids, literal};
 
-/// The way to a 32-bit integer in the push constants.
+/// The access chain to a 32-bit integer in the push constants.
 #[derive(Clone)]
 pub struct Start {
     variable: Id,

@@ -59,7 +59,7 @@ fn asks_to_unroll(inst: &rspirv::dr::Instruction) -> bool {
     matches!(inst.operands.get(2), Some(Operand::LoopControl(it)) if it.contains(LoopControl::UNROLL))
 }
 
-/// Once every call is inlined.
+/// Whether a function would be above [`LARGE`] once every call is inlined.
 fn is_large(spirv: &Spirv) -> bool {
     let functions = spirv.functions_by_id();
     let mut sizes = HashMap::<Id, [u64; 2]>::new();

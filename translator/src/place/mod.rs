@@ -30,11 +30,11 @@ pub struct Plan<'a> {
 #[derive(Clone)]
 pub struct PlannedResource {
     pub declared: DeclaredResource,
-    /// After `to_set`.
+    /// The resource's set, once the layout's `to_set` has moved it.
     pub set: u32,
     pub home: Home,
     pub options: BindingOptions,
-    /// The rule that picked it, or else its set, if the layout names that.
+    /// For messages: the layout entry that picked the resource, or else its set in the layout.
     pub setting: Option<Setting>,
     /// Whether the code uses it. That may decide what is an error, but never a place.
     pub used: bool,
@@ -117,8 +117,8 @@ impl PlannedResource {
         Diagnostic { setting: self.setting.clone(), ..Diagnostic::error(message) }
     }
 
-    /// Whether its view in Direct3D 12's heap is a UAV. A slot's view is the same in every shader,
-    /// so it does not depend on what this one declares that it will do.
+    /// Whether the resource's descriptor in Direct3D 12's heap is a UAV. Every shader shares that
+    /// descriptor, so a `readonly` in one of them does not change it.
     pub fn is_unordered_access(&self) -> bool {
         let declared = &self.declared;
         let is_t = declared.resource.register.is_some_and(|r| r.class == RegisterClass::T)
@@ -163,7 +163,7 @@ pub struct Places {
     pub tables: BTreeMap<TableId, Place>,
     pub push_constants: Place,
     pub shader_record: Place,
-    /// The numbers that are left for the buffers that a back end adds, in order.
+    /// The free buffer indices, in order, for the buffers that a back end adds.
     pub spare_buffers: Vec<u32>,
 }
 

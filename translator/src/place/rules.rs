@@ -19,11 +19,11 @@ pub(super) fn apply(
     let mut all = Vec::new();
     for neighbours in resources.chunk_by(|one, two| one.binding() == two.binding()) {
         for declared in neighbours {
-            // An alias is the same descriptor, so it goes along.
+            // Aliases are one descriptor, so a layout entry that picks one applies to all.
             let aliases = neighbours
                 .iter()
                 .filter(|it| it.shares_descriptor(declared) && !it.is_descriptor_heap());
-            let planned = matcher.planned(declared, &Vec::from_iter(aliases))?;
+            let planned = matcher.plan(declared, &Vec::from_iter(aliases))?;
             check(&planned)?;
             all.push(planned);
         }
@@ -42,7 +42,7 @@ struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    fn planned(
+    fn plan(
         &mut self,
         declared: &DeclaredResource,
         aliases: &[&DeclaredResource],

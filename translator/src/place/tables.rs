@@ -8,7 +8,7 @@ use super::{Home, Occupant, Plan, PlannedResource};
 use crate::diagnostic::Result;
 use crate::{Pins, Reserved, Setting};
 
-/// The slots that are offered to an unsized array, when it is not the only one.
+/// The `count` that [`offer`] suggests for an unsized array, if the table has several.
 const OFFERED_COUNT: u32 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,7 +53,7 @@ impl Plan<'_> {
         }
     }
 
-    /// The offset in the push constants of what is added to a table's slots.
+    /// The offset in the push constants of the `uint` that is added to a table's slots.
     pub fn start_of(&self, table: TableId) -> Option<u32> {
         match table {
             TableId::Set(set) => self.layout.sets.get(&set)?.start,
@@ -126,10 +126,10 @@ pub(super) fn check(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// So that an entry's byte offset fits in 31 bits.
+/// The most slots in a table, so that an entry's byte offset fits in 31 bits.
 const MAX_SLOTS: u64 = 1 << 28;
 
-/// Entries to paste that give everything room.
+/// A help text with layout entries to paste, which give each resource of the table its own slots.
 fn offer(plan: &Plan, table: TableId) -> String {
     let mut members = Vec::from_iter(plan.members(table).map(|(planned, _)| planned.clone()));
     for aliases in members.chunk_by_mut(|a, b| a.declared.is_alias_of(&b.declared)) {

@@ -121,7 +121,7 @@ fn check_code(shader: &Emission) -> Result<()> {
     refuse(format!("does not supply the built-in {builtin:?}"), "pass it in a uniform buffer")
 }
 
-/// What only the back end's work shows.
+/// Refuses outputs that need a helper buffer or too many vertex attributes, and warns of features.
 pub(super) fn check_output(shader: &mut Emission) -> Result<()> {
     let reflection = &shader.reflection;
     if let Some(helper) = reflection.helpers.first() {

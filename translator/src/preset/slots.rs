@@ -1,7 +1,7 @@
 //! Hands out SDL3's slots, in the order of set and binding, to what the entry point's code names.
 //!
-//! A source whose resources are in SDL's sets already has a host that counts on its numbers. There
-//! all else that it declares in those sets keeps its slot too.
+//! If a source already uses SDL's sets, its host relies on the source's numbers. Then the unused
+//! resources in those sets keep their slots too.
 
 use bake_interface::{
     Access, Count, RegisterClass, ResourceKind, SdlBindings, SdlSlot, SdlSlotKind as Kind, Stage,
@@ -116,12 +116,12 @@ fn number(declared: &DeclaredResource) -> (u32, u32) {
     (resource.set, register.map_or(resource.binding, |register| register.index))
 }
 
-/// `None` if SDL has no slot for it.
+/// The kind of slot that a resource takes, or `None` if SDL has none for it.
 fn kind_of(stage: Stage, declared: &DeclaredResource, is_for_sdl: bool) -> Option<Kind> {
     let (resource, mentions) = (&declared.resource, &declared.mentions);
     let is_meant_writable = match resource.register {
         Some(register) => register.class == RegisterClass::U,
-        // SDL's convention says it with the set, and needs no `readonly`.
+        // In SDL's convention the set says what is writable, and needs no `readonly`.
         None if is_for_sdl => resource.set == set_of(stage, Kind::ReadwriteStorageBuffer),
         None => resource.access != Access::Read,
     };
@@ -175,7 +175,7 @@ fn sort<'a>(
             }
         }
     }
-    // SDL's convention puts sampled textures first, so those before the last of them are meant as such.
+    // SDL puts sampled textures first, so every texture up to the last sampled one is sampled.
     let is_paired = |(kind, owners): &(Kind, Vec<&DeclaredResource>)| {
         let has_sampler = || samplers.iter().any(|sampler| number(sampler) == number(owners[0]));
         *kind == Kind::Sampler || owners[0].resource.kind == ResourceKind::Texture && has_sampler()

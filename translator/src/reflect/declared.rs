@@ -19,11 +19,11 @@ use crate::spirv::{Id, ImageType, Shape, Spirv, TypeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
-    /// By set and binding.
+    /// Sorted by set and binding.
     pub resources: Vec<DeclaredResource>,
     pub push_constants: Vec<DeclaredPushConstants>,
     pub shader_records: Vec<DeclaredPushConstants>,
-    /// HLSL's, by variable.
+    /// The semantic of each input or output variable that has one.
     pub semantics: BTreeMap<Id, String>,
     /// The HLSL varyings whose source states their location.
     pub located: Vec<Id>,
@@ -32,7 +32,7 @@ pub struct Declared {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeclaredResource {
     pub variable: Id,
-    /// Without places.
+    /// The resource's reflection, without the places that step 4 adds.
     pub resource: Resource,
     pub qualifiers: Qualifiers,
     pub direct3d: Option<Direct3dResource>,
@@ -51,7 +51,7 @@ pub struct Counter {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeclaredPushConstants {
     pub variable: Id,
-    /// Without a place.
+    /// The block's reflection, without the place that step 4 adds.
     pub constants: PushConstants,
     pub register: Option<Register>,
 }
@@ -105,13 +105,14 @@ impl DeclaredResource {
 }
 
 impl Declared {
-    pub fn record(spirv: &Spirv, meaning: Meaning, facts: &Annotations) -> Result<Self> {
-        let types = Types { spirv, meaning, booleans: &facts.booleans };
-        let counters: HashSet<Id> = facts.resources.values().filter_map(|r| r.counter).collect();
-        let (semantics, located) = (facts.semantics.clone(), facts.located.clone());
+    pub fn record(spirv: &Spirv, meaning: Meaning, annotations: &Annotations) -> Result<Self> {
+        let types = Types { spirv, meaning, booleans: &annotations.booleans };
+        let counters: HashSet<Id> =
+            annotations.resources.values().filter_map(|r| r.counter).collect();
+        let (semantics, located) = (annotations.semantics.clone(), annotations.located.clone());
         let mut declared = Self { semantics, located, ..Self::default() };
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
-            let direct3d = facts.resources.get(&variable);
+            let direct3d = annotations.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
                 Some(StorageClass::PushConstant) => {
                     Some((&mut declared.push_constants, "push_constants"))
@@ -125,7 +126,7 @@ impl Declared {
                 let block = types.block(spirv.content_type(variable)?)?;
                 let name = first_name([spirv.name(variable), &block.name, default_name]);
                 let constants = filled!(PushConstants { name, block });
-                let register = direct3d.and_then(|direct3d| direct3d.register);
+                let register = direct3d.and_then(|it| it.register);
                 list.push(DeclaredPushConstants { variable, constants, register });
             } else if spirv.has(variable, Decoration::Binding) {
                 declared.resources.push(resource(types, variable, direct3d)?);
@@ -199,8 +200,8 @@ fn resource(
         None => Count::Unsized,
     };
     let image = spirv.image_type(ty).map(|image| describe_image(spirv, variable, image));
-    let register = direct3d.and_then(|direct3d| direct3d.register);
-    let counter = direct3d.and_then(|direct3d| direct3d.counter).map(|variable| {
+    let register = direct3d.and_then(|it| it.register);
+    let counter = direct3d.and_then(|it| it.counter).map(|variable| {
         let (set, binding) = set_and_binding(spirv, variable);
         Counter { variable, set, binding }
     });

@@ -1,5 +1,5 @@
-//! What an entry point's code says of each resource. Taken before the optimiser runs, it may decide
-//! a place.
+//! How an entry point's code uses each resource. This is noted before the optimiser runs, so a
+//! preset may choose places by it.
 
 use std::collections::BTreeSet;
 

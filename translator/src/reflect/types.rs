@@ -32,7 +32,7 @@ impl Types<'_> {
         let members = types.iter().zip(0..).map(member).collect::<Result<Vec<_>>>()?;
         let ends = members.iter().map(|member| member.offset.saturating_add(member.ty.size()));
         let name = self.spirv.name(ty);
-        // DXC's prefix.
+        // DXC puts this prefix before the source's name.
         let name = name.strip_prefix("type.").unwrap_or(name).into();
         Ok(filled!(Block { name, size: ends.max().unwrap_or(0), members }))
     }

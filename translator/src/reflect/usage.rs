@@ -5,7 +5,7 @@ use rspirv::spirv::Op;
 
 use crate::spirv::{Flow, Id, Inst, Spirv};
 
-/// Each set holds variables, among other ids.
+/// Each set holds the variables, and also the pointers and handles that were made from them.
 #[derive(Default)]
 pub struct Usage {
     /// The textures and samplers that compare depths.

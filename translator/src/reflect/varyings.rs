@@ -29,7 +29,7 @@ pub fn varyings_by_variable(
             _ => content?,
         };
         let name = spirv.name(variable);
-        // DXC's prefixes.
+        // DXC puts these prefixes before the source's names.
         let name = name.strip_prefix("in.var.").or(name.strip_prefix("out.var.")).unwrap_or(name);
         let whole = filled!(Varying {
             name: name.into(),
@@ -102,7 +102,7 @@ fn members(
     let mut found = Vec::new();
     for (member, index) in block.members.into_iter().zip(0_u32..) {
         let builtin = spirv.builtin((ty, index)).map(builtin_name);
-        // `gl_PerVertex` declares them all.
+        // `gl_PerVertex` declares every built-in, so only those that the code uses are listed.
         if builtin.is_some() && touched.is_some_and(|it| !it.contains(&u64::from(index))) {
             continue;
         }
@@ -141,7 +141,7 @@ pub fn locations(ty: &Type) -> u32 {
     }
 }
 
-/// With specialisation constants at their defaults.
+/// The workgroup's size, with specialisation constants at their defaults.
 pub fn workgroup_size(spirv: &Spirv) -> Option<[u32; 3]> {
     let from_ids =
         |ids: [Result<Id, Missing>; 3]| ids.map(|id| spirv.value(id).unwrap_or(1) as u32);

@@ -43,7 +43,7 @@ pub fn judge(words: &[u32], vulkan: Version, options: &ValidatorOptions) -> Resu
     })
 }
 
-/// Every check of the validator's, without the names that it first makes up for its messages.
+/// Validates quickly: it runs every check, but skips making the friendly names for messages.
 pub fn is_plainly_valid(words: &[u32], vulkan: Version) -> bool {
     let binary = shared::Binary { code: words.as_ptr(), size: words.len() };
     // SAFETY: `words` outlives the call, a null diagnostic is allowed, and each object made here is

@@ -123,12 +123,12 @@ impl BackEnd for Dxil {
     }
 }
 
-/// An input without a semantic is named by its location.
+/// Drops the vertex inputs' semantics, so that the writer calls each TEXCOORD and its location.
 fn drop_input_semantics(shader: &mut Emission) {
     let Emission { spirv, semantics, .. } = shader;
     let take = |id| Some((spirv.number(id, Decoration::Location)?, semantics.remove(&id)?));
     let dropped = Vec::from_iter(spirv.interface_in(StorageClass::Input).filter_map(take));
-    // A source that names them all so has meant the numbers.
+    // If every input is a TEXCOORD already, the host probably relies on the source's numbers.
     let is_meant = dropped.iter().all(|(_, old)| old.to_uppercase().starts_with("TEXCOORD"));
     for (location, old) in dropped.iter().filter(|_| is_meant) {
         let new = format!("TEXCOORD{location}");

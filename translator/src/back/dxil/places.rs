@@ -9,7 +9,7 @@ use crate::place::{Occupant, Placed, Places, Plan, PlannedResource, TableId};
 use crate::reflect::DeclaredResource;
 use crate::{Diagnostic, Layout, Reserved, Setting};
 
-/// The space of all that bake adds.
+/// The register space of the buffers that bake adds.
 const RESERVED_SPACE: u32 = 1000;
 const DYNAMIC_TABLE: u32 = 31;
 const ARRAY_SPACES_PER_SET: u32 = 100_000;
@@ -26,14 +26,14 @@ pub fn reserved_register(layout: &Layout, reserved: Reserved) -> Register {
     layout.pins(reserved).dxil.unwrap_or(default)
 }
 
-/// Registers that something takes.
+/// The consecutive registers that one resource or buffer takes.
 struct Range<'a> {
     occupant: Occupant<'a>,
     first: Register,
     count: Count,
 }
 
-/// The push constants and the shader record each have a name and an HLSL register, if they are read.
+/// `unbound` has the name and HLSL register of the push constants and the shader record, if read.
 pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Result<Places> {
     let layout = plan.layout;
     let single = |occupant, first| Range { occupant, first, count: Count::One };
@@ -76,8 +76,12 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
                 let message = format!("the sampler of `{}` needs an `s` register", planned.name());
                 return Err(planned.error(message).into());
             }
-            let own = [first].into_iter().chain(sampler);
-            ranges.extend(own.map(|first| Range { occupant: Occupant::of(planned), first, count }));
+            let firsts = [first].into_iter().chain(sampler);
+            ranges.extend(firsts.map(|first| Range {
+                occupant: Occupant::of(planned),
+                first,
+                count,
+            }));
             let place = Place::Register(first);
             let (sampler, counter) =
                 (sampler.map(Place::Register), declared.counter.map(|_| place));
@@ -89,7 +93,7 @@ pub fn place(plan: &Plan, unbound: [Option<(&str, Option<Register>)>; 2]) -> Res
     Ok(places)
 }
 
-/// The register of `aliases[at]`, among all that are declared on its binding.
+/// The register of `aliases[at]`, where `aliases` are the resources on one binding.
 fn register(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
     let planned = aliases[at];
     let (declared, options) = (&planned.declared, planned.options);

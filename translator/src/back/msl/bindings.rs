@@ -26,7 +26,7 @@ use crate::place::Placed;
 use crate::reflect::Qualifiers;
 use crate::spirv::{Id, Shape, Spirv, literal};
 
-/// The sets below this one become argument buffers, and it holds all the rest.
+/// The set of every resource that is in no argument buffer. Lower sets become argument buffers.
 const DISCRETE_SET: u32 = 8;
 
 /// What is at one binding.
@@ -41,13 +41,13 @@ struct Binding {
 
 #[derive(Clone, Default)]
 pub struct Bindings {
-    /// By binding, which no two sets share.
+    /// Indexed by binding number. No two sets use the same number.
     all: Vec<Binding>,
     numbers: HashMap<Place, u32>,
-    /// By set, the buffer index of its argument buffer.
+    /// The buffer index of each set's argument buffer.
     argument_buffers: Vec<u32>,
     push_constants: u32,
-    /// By location, the length that an input must have to link.
+    /// The vector length that the input at each location must have to link.
     input_lengths: BTreeMap<u32, u32>,
     /// Each buffer's variable, its name, and a view of the same binding.
     pub buffers: Vec<(Id, String, View)>,
@@ -146,7 +146,7 @@ impl Bindings {
             let count = spirv.element_count(spirv.content_type(variable)).unwrap_or(0);
             self.all.push(Binding { set, place, sampler, static_sampler, count });
         }
-        // Push constants may have no binding, and SPIRV-Cross is told of theirs apart.
+        // Push constants cannot have a binding, so SPIRV-Cross is told their index separately.
         if spirv.class_of(variable) != Some(StorageClass::PushConstant) {
             spirv.bind(variable, set, binding);
         }

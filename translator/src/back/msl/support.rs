@@ -11,7 +11,7 @@ use crate::diagnostic::Result;
 use crate::spirv::{HasId, Inst, Lookup, Shape, Spirv, TypeId};
 use crate::{Diagnostic, Version};
 
-/// The endings of vendors' own instructions.
+/// The suffixes of the names of vendor-specific instructions.
 const VENDORS: [&str; 5] = ["AMD", "AMDX", "ARM", "NV", "QCOM"];
 const INSTRUCTION_SETS: [&str; 3] =
     ["GLSL.std.450", "SPV_AMD_shader_trinary_minmax", "NonSemantic."];
@@ -37,7 +37,7 @@ pub fn require(version: Version, needed: Version, what: &str) -> Result<()> {
     Err(error.with_help(VERSION.advice(needed)).into())
 }
 
-/// What can be told before any pass has run.
+/// Refuses the stages, types and instructions that MSL lacks, before any pass has run.
 pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
     match stage {
         Stage::Vertex | Stage::Fragment | Stage::Compute => {}
@@ -115,7 +115,7 @@ fn compares_in_one_dimension(spirv: &Spirv) -> bool {
     spirv.body().any(|inst| inst.class.opname.contains("Dref") && inst.id_at(0).is_in(&images))
 }
 
-/// What only shows once unused inputs and outputs are gone.
+/// Refuses the inputs and outputs that MSL lacks. It runs once the unused ones are gone.
 pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     let is_meshing = matches!(reflection.stage, Stage::Task | Stage::Mesh);
     let varyings = reflection.inputs.iter().chain(&reflection.outputs);
@@ -148,7 +148,7 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     }))
 }
 
-/// Whether `text` can have a mesh output of this type copied out.
+/// Whether [`super::text::index_mesh_outputs`] can mend the copy of a mesh output of this type.
 fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
     let is_vector = |ty| matches!(spirv.shape(ty), Shape::Scalar(_) | Shape::Vector { .. });
     match spirv.shape(ty) {

@@ -10,13 +10,13 @@ pub fn plain_alias_pointers(text: String) -> String {
     })
 }
 
-/// Its own index for the draw's number is one that is kept for vertex buffers.
+/// SPIRV-Cross puts the draw index in buffer 19, which bake keeps for vertex buffers.
 pub fn move_draw_index(text: &str, index: u32) -> String {
     text.replace("spvDrawIndex [[buffer(19)]]", &format!("spvDrawIndex [[buffer({index})]]"))
 }
 
-/// Clip distances that stand outside a block, as HLSL's do, are declared for all the vertices in
-/// each one, given one name, and never copied to the member that clips.
+/// For clip distances outside a block, as HLSL's are, SPIRV-Cross declares every vertex's in each
+/// vertex, gives the members one name, and never copies them to the `[[clip_distance]]` member.
 pub fn mend_mesh_clip_distances(text: &str) -> String {
     let mend = |line: &str| {
         let (indent, code) = line.split_at(line.len() - line.trim_start().len());

@@ -72,7 +72,7 @@ impl Outline {
         outline
     }
 
-    /// What `__LINE__` gives there.
+    /// The value of `__LINE__` on this line of the file.
     fn number_of(&self, line: u32) -> u32 {
         let earlier =
             &self.renumbered[..self.renumbered.partition_point(|&(from, _)| from <= line)];
@@ -122,7 +122,7 @@ impl Loader<'_> {
         }
     }
 
-    /// With whether this is the first look at the file.
+    /// The file's outline, and whether this is the first look at the file.
     fn outline(&mut self, file: usize) -> (Rc<Outline>, bool) {
         let (outlines, text) =
             (self.outlines.get_or_insert_default(), &self.origins.files[file].text);

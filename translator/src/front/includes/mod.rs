@@ -41,7 +41,7 @@ struct Site {
     at: Origin,
     bytes: Range<usize>,
     request: Request,
-    /// What it led to.
+    /// The inclusion that the directive led to.
     inclusion: Option<usize>,
 }
 
@@ -129,7 +129,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Gives the failure, which explains more than the compiler's own messages about it.
+    /// Fails if an include failed, since bake's message explains more than the compiler's.
     pub fn check(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
@@ -255,7 +255,7 @@ impl<'a> Loader<'a> {
         result + &text[copied..] + "\n\n"
     }
 
-    /// What makes the preprocessor ask for a site.
+    /// The text that replaces a site's directive, and makes the preprocessor ask for that site.
     fn directive(&self, site: usize) -> String {
         match self.sites[site].request {
             Request::Computed(_) => format!("#include \"{SITE_PREFIX}{site}/{SITE_PREFIX}{site}\""),

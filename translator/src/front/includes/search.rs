@@ -26,7 +26,7 @@ pub(super) struct Search {
     by_text: HashMap<u64, usize>,
     by_real_path: HashMap<String, usize>,
     hasher: RandomState,
-    /// How the disk spells the files that a system found although it ignores case.
+    /// The spelling on disk of each file that was found only because the system ignores case.
     respelt: HashMap<usize, String>,
     /// Each folder that a `..` has left, and where it leads if it is a link.
     links: HashMap<String, Option<String>>,
@@ -76,7 +76,7 @@ impl Loader<'_> {
         let follow = |folder: &str| {
             links.entry(folder.into()).or_insert_with(|| files.follow_link(folder)).clone()
         };
-        // As for the system, `..` leaves the folder that a link leads to. The link's own comes second.
+        // As in the system, `..` leaves a link's target. The link's own parent is tried second.
         let mut paths = candidates_by(name, angled, &includer, &self.source.include, follow);
         let as_written = candidates(name, angled, &includer, &self.source.include);
         if as_written != paths {

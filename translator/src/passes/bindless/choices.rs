@@ -13,7 +13,7 @@ use crate::diagnostic::{Result, refuse};
 use crate::passes::byte_access::{Size, Sum};
 use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Spirv, ids, rewrite};
 
-/// For each choice among `resources`, one of those that it may give, which stands for them all.
+/// Maps each `OpSelect` or `OpPhi` of `resources` to one that it may give. All must be alike.
 pub(super) fn find<'a>(
     spirv: &Spirv,
     resources: &'a [Lowered],
@@ -47,7 +47,7 @@ pub(super) fn find<'a>(
 }
 
 impl<'a> Pass<'a> {
-    /// The two words that `id` stands for. An undefined value has zeros.
+    /// The two words of the table entry for `id`. An undefined value has zeros.
     fn words(&self, spirv: &mut Spirv, id: Id) -> [Id; 2] {
         let buffer = self.buffers.pointers.get(&id).map(|it| [it.element, it.offset.dynamic]);
         let descriptor = self.descriptors.get(&id).and_then(|it| Some(it.entry?.map(Some)));
@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
                 let [yes, no] = [yes, no].map(|id| self.words(code.spirv, id)[word]);
                 code.value(Op::Select, uint, ids([condition, yes, no]))
             } else {
-                // A loop's later values have no words yet.
+                // Values from later in a loop have no entries yet, so `close_phis` fills them in.
                 let phi = code.value(Op::Phi, uint, inst.operands.clone());
                 self.open_phis.insert(phi, word);
                 phi

@@ -47,7 +47,7 @@ impl Tables {
     fn read(&mut self, code: &mut Code, table: TableId, slot: Sum) -> [Id; 2] {
         let uint = code.spirv.uint_type();
         let ty = code.spirv.vector_type(uint, TABLE_ENTRY_SIZE / 4);
-        // Each back end moves it to its place.
+        // This binding is provisional: each back end moves the table to its place.
         let (set, binding, name) = match table {
             TableId::Set(set) => (set, 0, format!("bake_table{set}")),
             TableId::Dynamic => (0, 1, "bake_dynamic_table".into()),

@@ -66,7 +66,7 @@ impl Heaps {
     }
 }
 
-/// The heap that holds a `ty`, a name for it, and what lets a shader index it.
+/// The heap that holds a `ty`, a name for it, and the capability needed to index it.
 fn describe(spirv: &Spirv, ty: TypeId) -> (HeapKind, &'static str, Option<Capability>) {
     let image = spirv.image_type(ty).map(|image| (image.dim == Dim::DimBuffer, image.storage));
     let (kind, name, indexing) = match image {

@@ -55,7 +55,7 @@ pub struct Lowered<'a> {
 pub enum Source {
     /// The entry at `slot` plus `stride` for each element before it. A counter's is in word 1.
     Table { table: TableId, slot: u32, stride: u32, is_counter: bool },
-    /// It is the element's own index.
+    /// The element's array index is its heap index.
     Heap,
 }
 
@@ -77,7 +77,7 @@ pub struct Added {
     pub heaps: Vec<HeapVariable>,
 }
 
-/// A lowered resource, or some of an array of them, whether loaded or pointed at.
+/// A bindless resource or part of an array of them, as a pointer or as a loaded value.
 #[derive(Clone, Copy)]
 struct Descriptor<'a> {
     resource: &'a Lowered<'a>,
@@ -208,8 +208,8 @@ impl<'a> Pass<'a> {
         self.settle(code, id, descriptor, &mut indices)
     }
 
-    /// Reads the entry if `descriptor` is a single one. A buffer is then a pointer, with which the
-    /// rest of the indices go on.
+    /// Reads the table entry once `descriptor` is a single resource. A buffer then becomes a
+    /// [`Pointer`], which the remaining indices are applied to.
     fn settle(
         &mut self,
         code: &mut Code,

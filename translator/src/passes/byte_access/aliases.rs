@@ -78,7 +78,7 @@ fn declare(spirv: &mut Spirv, view: View, is_heap: bool, ty: TypeId) -> Id {
     };
     let variable = spirv.add_variable(StorageClass::StorageBuffer, content, &name.to_lowercase());
     spirv.bind(variable, view.set, view.binding);
-    // Tools differ on which of the two places they look in.
+    // Some tools look for qualifiers on the variable, and others on the member.
     for decoration in view.qualifiers.decorations() {
         spirv.decorate(variable, decoration, &[]);
         spirv.decorate((block, 0), decoration, &[]);

@@ -27,7 +27,7 @@ use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, ids, literal};
 
 #[derive(Default)]
 pub struct ByteAccess {
-    /// The pointers that are being replaced. The caller adds those to whole buffers.
+    /// The pointers that are being replaced. The caller adds one for each whole buffer.
     pub pointers: HashMap<Id, Pointer>,
     pub aliases: Aliases,
 }

@@ -9,7 +9,7 @@ use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::spirv::{Code, Id, Inst, Shape, Spirv, TypeId};
 
-/// What a buffer's start, and an offset in a table entry, are multiples of.
+/// The alignment of a buffer's start, and of the offset in a table entry.
 const BASE_ALIGNMENT: u32 = 16;
 
 /// A value known when the shader runs, plus one known now.
@@ -77,7 +77,7 @@ struct MatrixLayout {
 /// How many bytes a buffer has.
 #[derive(Clone, Copy, Debug)]
 pub enum Size {
-    /// All of its view.
+    /// The size of the bound view.
     View,
     Bytes(Id),
     Unknown,
@@ -107,7 +107,7 @@ impl Pointer {
         self.matrix.row_major
     }
 
-    /// As an access chain does.
+    /// Applies `indices` to the pointer, as an access chain does.
     pub fn follow(self, code: &mut Code, mut indices: impl Iterator<Item = Id>) -> Result<Self> {
         indices.try_fold(self, |pointer, index| match code.spirv.shape(pointer.pointee) {
             Shape::Struct(_) => {

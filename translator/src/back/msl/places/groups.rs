@@ -31,7 +31,7 @@ fn is_combined(planned: &PlannedResource) -> bool {
     planned.declared.resource.kind == ResourceKind::CombinedSampler
 }
 
-/// `free_buffers` is the number of buffer indices that they may take.
+/// `free_buffers` is the number of buffer indices that the resources may take.
 pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
     let mut groups = Vec::<Group>::new();
     for planned in plan.bound() {
@@ -72,7 +72,7 @@ impl<'a> Group<'a> {
         is_combined(self.members[0]) && self.members[0].options.sampler.is_some()
     }
 
-    /// For the resource, its sampler and its counter.
+    /// The slots that the resource, its sampler and its counter need, in that order.
     pub fn needs(&self) -> [Option<Need<'a>>; 3] {
         let first = self.members[0];
         let (class, options) = (class_of(first), first.options);
@@ -88,7 +88,7 @@ impl<'a> Group<'a> {
             Need { occupant, space, count, pin, is_used: user.is_some() }
         };
         let is_static = options.sampler.is_some();
-        // A sampler has its texture's number where the two are counted apart.
+        // Outside argument buffers, a sampler takes its texture's pinned index by default.
         let twin = options.place.msl.filter(|_| !self.is_spilled && !self.is_member);
         [
             (class != MetalClass::Sampler || !is_static).then(|| need(class, options.place.msl)),

@@ -14,7 +14,7 @@ use crate::{Diagnostic, Layout, Reserved, Setting};
 
 const VERTEX_BUFFER_COUNT: u32 = 8;
 
-/// What bake keeps a buffer index for, its default, and its key under `places`.
+/// Each buffer that bake reserves an index for, the default index, and its key under `places`.
 const RESERVED: [(Reserved, u32, &str); 5] = [
     (Reserved::PushConstants, 30, "push_constants"),
     (Reserved::BufferSizes, 29, "buffer_sizes"),
@@ -55,7 +55,7 @@ struct Need<'a> {
     space: Space,
     count: u32,
     pin: Option<u32>,
-    /// Whether it is an error if it gets none.
+    /// Whether the code uses the resource. If not, running out of slots is no error.
     is_used: bool,
 }
 

@@ -39,7 +39,7 @@ pub(super) struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    /// Keeps the slots of a need that has a pin.
+    /// Reserves the slots that the layout pins for `need`, if it pins any.
     pub fn pin(&mut self, need: &Need<'a>) -> Result<()> {
         let Need { ref occupant, space, count, pin: Some(first), is_used } = *need else {
             return Ok(());
@@ -63,7 +63,7 @@ impl<'a> Slots<'a> {
         Ok(())
     }
 
-    /// The need's first slot. One that is not used may lie past the last.
+    /// The first slot for `need`. An unused resource may get one beyond Metal's limit.
     pub fn take(&mut self, need: &Need) -> Result<u32> {
         if let Some(pin) = need.pin {
             return Ok(pin);
@@ -84,7 +84,7 @@ impl<'a> Slots<'a> {
         Ok(first)
     }
 
-    /// The slots after the last that was ranked, without the pinned ones.
+    /// The slots that are neither pinned nor passed by [`Self::take`].
     pub fn free(&self, space: Space) -> impl Iterator<Item = u32> {
         let pinned = self.pinned.get(&space).map_or(&[][..], Vec::as_slice);
         let later = self.next.get(&space).copied().unwrap_or(0)..size(space);

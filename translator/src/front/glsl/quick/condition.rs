@@ -3,7 +3,7 @@
 use super::macros::{Macros, Word, words};
 use crate::front::tokens::Token;
 
-/// From the loosest to the tightest.
+/// The binary operators, from the lowest precedence to the highest.
 const OPERATORS: [&[&str]; 10] = [
     &["||"],
     &["&&"],
@@ -17,7 +17,7 @@ const OPERATORS: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
-/// It bounds the depth of recursion too.
+/// A longer condition is left to glslang. This limit also bounds the depth of recursion.
 const MAX_WORDS: usize = 256;
 
 pub fn holds(tokens: &[Token], macros: &Macros) -> Option<bool> {
@@ -45,7 +45,7 @@ pub fn holds(tokens: &[Token], macros: &Macros) -> Option<bool> {
     (!may_call || plain.len() == all.len()).then_some(())?;
     let expanded = macros.expand_words(&plain).filter(|words| words.len() <= MAX_WORDS)?;
 
-    // An operator is all the signs that stand together, so `--` and `+=` are none.
+    // An operator is all the signs that stand together, so `--` and `+=` match no operator.
     let is_sign = |word: &Word| word.text.len() == 1 && "|&^=<>+-*/%".contains(word.text);
     let runs = expanded.chunk_by(|a, b| {
         (is_sign(a) || a.text == "!" && b.text == "=") && is_sign(b) && !b.is_spaced

@@ -137,7 +137,7 @@ impl Preprocessor<'_, '_> {
     }
 }
 
-/// glslang's text has no space there, and so may read as one number.
+/// Finds tokens that glslang writes with no space between, so that they may read as one number.
 fn is_dot_beside_number([first, second]: &[Word; 2]) -> bool {
     let is_number = |word: &Word| word.text.as_bytes()[0].is_ascii_digit();
     second.is_spaced
