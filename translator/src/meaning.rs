@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bake_interface::Register;
 use serde::{Deserialize, Serialize};
 
-use crate::spirv::{Id, TypeId};
+use crate::spirv::{Id, Normalisation, TypeId};
 
 /// The rules of the source's language, where SPIR-V leaves them open or has others.
 ///
@@ -49,7 +49,7 @@ pub(crate) struct Annotations {
     pub resources: BTreeMap<Id, Direct3dResource>,
     /// Each input's and output's semantic, as written.
     pub semantics: BTreeMap<Id, String>,
-    /// Those among them that have a `vk::location`.
+    /// The inputs and outputs that have a `vk::location`.
     pub located: Vec<Id>,
     /// The members of buffers that are booleans, which SPIR-V holds as integers.
     pub booleans: Vec<(TypeId, u32)>,
@@ -69,10 +69,4 @@ pub(crate) struct Direct3dResource {
     pub normalisation: Option<Normalisation>,
     /// How many channels an image's texel type has, where the source says so plainly.
     pub channels: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Normalisation {
-    Unorm,
-    Snorm,
 }

@@ -69,7 +69,7 @@ impl<T, U: Maybe<T>> Maybe<T> for Result<U> {
     }
 }
 
-/// Looks for an operand in a collection. One that the instruction lacks is in none.
+/// Looks for an operand in a collection. A missing operand is in no collection.
 pub trait Lookup<T> {
     fn is_in(&self, collection: &(impl Holds<T> + ?Sized)) -> bool;
     fn look_up<'a, V>(&self, map: &'a HashMap<T, V>) -> Option<&'a V>;
@@ -87,12 +87,6 @@ impl<T: Eq + Hash> Lookup<T> for Result<T> {
 
 pub trait Holds<T> {
     fn holds(&self, item: &T) -> bool;
-}
-
-impl<T, C: Holds<T> + ?Sized> Holds<T> for &C {
-    fn holds(&self, item: &T) -> bool {
-        (**self).holds(item)
-    }
 }
 
 macro_rules! holds {

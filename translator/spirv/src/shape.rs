@@ -59,6 +59,13 @@ pub struct ImageType {
     pub format: ImageFormat,
 }
 
+/// Whether an image's integer texels read as floats from 0 to 1, or from -1 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum Normalisation {
+    Unorm,
+    Snorm,
+}
+
 impl Spirv {
     pub fn shape(&self, ty: impl Maybe<TypeId>) -> Shape {
         self.global(ty.found()).and_then(|inst| self.shape_of(inst)).unwrap_or(Shape::Other)
@@ -143,7 +150,7 @@ impl Spirv {
         Ok(ty)
     }
 
-    /// How many of its innermost type `ty` holds. An unsized array gives `None`.
+    /// The number of elements in all of `ty`'s array dimensions. An unsized array gives `None`.
     pub fn element_count(&self, ty: impl Maybe<TypeId>) -> Option<u32> {
         let (mut shape, mut count) = (self.shape(ty), 1_u32);
         while let Shape::Array { element, length } = shape {

@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::StorageClass;
 
 use super::Emission;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::passes::bindless::{self, Added, Lowered, Source};
 use crate::passes::non_uniform;
 use crate::passes::table_start::{self, Start};
@@ -23,13 +23,13 @@ use crate::{BindingOptions, Diagnostic, Setting};
 const SHARE: [&str; 3] =
     ["--simplify-instructions", "--redundancy-elimination", "--eliminate-dead-code-aggressive"];
 
-/// What the code does with its declared resources, and what now stands for the bindless ones.
+/// How the code uses its resources, and the tables and heaps that replace the bindless ones.
 pub struct Resources<'a> {
     pub plan: Plan<'a>,
     pub usage: Usage,
     /// The buffers whose counters the code uses.
     pub counted: HashSet<Id>,
-    /// For a combined sampler in a heap whose sampler is static: the variable added for that.
+    /// Maps a bindless combined sampler to the variable that was added for its static sampler.
     pub static_samplers: HashMap<Id, Id>,
     pub added: Added,
 }
@@ -47,7 +47,7 @@ impl Emission<'_> {
         self.resources.plan.lowered().map(PlannedResource::variable).filter(|&id| self.has(id))
     }
 
-    /// Notes what the code does with each resource, and holds that to the layout.
+    /// Notes what the code does with each resource, and checks that the layout allows it.
     pub fn check_resources(&mut self) -> Result<()> {
         let variables = self.resources.plan.all.iter().map(PlannedResource::variable);
         let used = variables.filter(|&id| self.has(id)).collect();
@@ -64,10 +64,9 @@ impl Emission<'_> {
         }
         self.split_static_samplers();
         let (starts, resources) = (self.table_starts()?, &self.resources);
-        let lowered =
-            Vec::from_iter(resources.plan.lowered().flat_map(|it| lowered(it, resources)));
-        let mut added =
-            bindless::run(&mut self.spirv, &lowered, starts, resources.plan.heap_set())?;
+        let plan = &resources.plan;
+        let lowered = Vec::from_iter(plan.lowered().flat_map(|it| lowered(it, resources)));
+        let mut added = bindless::run(&mut self.spirv, &lowered, starts, plan.heap_set())?;
         non_uniform::run(&mut self.spirv);
         self.tidy()?;
         if self.source.optimize {
@@ -81,32 +80,28 @@ impl Emission<'_> {
         self.resources.plan.all.retain(|planned| !unread.contains(&planned.variable()));
         Ok(())
     }
+
     fn check_use(&self, planned: &PlannedResource) -> Result<()> {
         let (name, variable, options) = (planned.name(), planned.variable(), planned.options);
         let Resources { usage, counted, .. } = &self.resources;
         let is_counted = counted.contains(&variable);
         let is_compared = usage.compared.contains(&variable);
+        let sampler_compares = options.sampler.map(|state| state.compare.is_some());
         let (needed, noun) = self.target().heaps_since;
         let (problem, help) = match planned.home {
             _ if options.read_only && (usage.written.contains(&variable) || is_counted) => {
                 ("is written, but its access is \"read\"", "remove `access`")
             }
-            _ if options.sampler.is_some_and(|state| state.compare.is_some() != is_compared) => {
-                match is_compared {
-                    true => (
-                        "compares depths, but its static sampler does not",
-                        "give the sampler a `compare`",
-                    ),
-                    false => {
-                        ("compares no depths, but its static sampler does", "remove `compare`")
-                    }
-                }
+            _ if is_compared && sampler_compares == Some(false) => {
+                ("compares depths, but its static sampler does not", "give the sampler a `compare`")
+            }
+            _ if !is_compared && sampler_compares == Some(true) => {
+                ("compares no depths, but its static sampler does", "remove `compare`")
             }
             Home::Bound => return Ok(()),
             _ if self.version < needed => {
-                let error =
-                    planned.error(format!("`{name}` is in a heap, which needs {noun} {needed}"));
-                return Err(error.with_help(self.target().version.advice(needed)).into());
+                let message = format!("`{name}` is in a heap, which needs {noun} {needed}");
+                return planned.fail(message, self.target().version.advice(needed));
             }
             Home::Heap if is_counted || name.starts_with("counter.var.") => (
                 "has a counter, for which a heap has no room",
@@ -114,7 +109,7 @@ impl Emission<'_> {
             ),
             _ => return Ok(()),
         };
-        Err(planned.error(format!("`{name}` {problem}")).with_help(help).into())
+        planned.fail(format!("`{name}` {problem}"), help)
     }
 
     /// The static sampler of a combined sampler in a heap stays bound, as a resource of its own.
@@ -126,8 +121,7 @@ impl Emission<'_> {
             let variable = self.spirv.add_variable(StorageClass::UniformConstant, ty, &name);
             let Resource { set, binding, register, .. } = owner.declared.resource;
             self.spirv.bind(variable, set, binding);
-            let register =
-                register.map(|register| Register { class: RegisterClass::S, ..register });
+            let register = register.map(|it| Register { class: RegisterClass::S, ..it });
             let (kind, count) = (ResourceKind::Sampler, Count::One);
             let resource = filled!(Resource { name, kind, count, set, binding, register });
             let BindingOptions { sampler, sampler_place: place, .. } = owner.options;
@@ -155,27 +149,25 @@ impl Emission<'_> {
         }
         Ok(starts)
     }
+
     fn table_start(&mut self, set: u32, offset: u32) -> Result<Start> {
         let mut push = self.push_constants().cloned().unwrap_or_else(|| {
-            // Those that the source declares keep their name and register, so that stages agree.
+            // Unread push constants keep their declared name and register, so that stages agree.
             let declared = self.push_constants.first().cloned();
-            let (constants, register) = declared.map_or_else(
-                || (filled!(PushConstants { name: "bake_push_constants".into() }), None),
-                |declared| (declared.constants, declared.register),
-            );
+            let (constants, register) = match declared {
+                Some(declared) => (declared.constants, declared.register),
+                None => (filled!(PushConstants { name: "bake_push_constants".into() }), None),
+            };
             let variable = table_start::declare(&mut self.spirv, &constants.name);
             DeclaredPushConstants { variable, constants, register }
         });
         let block = &mut push.constants.block;
         let end = offset.saturating_add(Scalar::U32.size());
-        let covering = block
-            .members
-            .iter()
-            .find(|each| each.offset < end && offset < each.offset.saturating_add(each.ty.size()));
-        let is_in_code = self
-            .spirv
-            .global(self.spirv.content_type(push.variable))
-            .is_none_or(|ty| ty.operands.len() >= block.members.len());
+        let covers =
+            |it: &&Member| it.offset < end && offset < it.offset.saturating_add(it.ty.size());
+        let covering = block.members.iter().find(covers);
+        let struct_type = self.spirv.global(self.spirv.content_type(push.variable));
+        let is_in_code = struct_type.is_none_or(|ty| ty.operands.len() >= block.members.len());
         let name = format!("bake_table{set}_start");
         let start = match (table_start::find(&self.spirv, push.variable, offset), covering) {
             (Some(start), _) => start,
@@ -191,11 +183,8 @@ impl Emission<'_> {
             }
             (None, covering) => {
                 if covering.is_none() {
-                    block.members.push(filled!(Member {
-                        name: name.clone(),
-                        offset,
-                        ty: Type::Scalar { scalar: Scalar::U32 }
-                    }));
+                    let ty = Type::Scalar { scalar: Scalar::U32 };
+                    block.members.push(filled!(Member { name: name.clone(), offset, ty }));
                     block.size = block.size.max(end);
                 }
                 table_start::add(&mut self.spirv, push.variable, offset, &name)?
@@ -210,13 +199,9 @@ impl Emission<'_> {
         if !self.analysis.chooses_resources {
             return Ok(());
         }
-        validate(&self.spirv.words(), self.source.vulkan).map(drop).map_err(|invalid| {
-            let message =
-                format!("the shader chooses between bound resources at run time: {}", invalid.0);
-            Diagnostic::error(message)
-                .with_help("make their set bindless, or use each in its own branch")
-                .into()
-        })
+        let Err(why) = validate(&self.spirv.words(), self.source.vulkan) else { return Ok(()) };
+        let message = format!("the shader chooses between bound resources at run time: {}", why.0);
+        fail(message, "make their set bindless, or use each in its own branch")
     }
 }
 
@@ -234,7 +219,7 @@ fn lowered<'t>(
         }
         _ => Source::Heap,
     };
-    let own = Lowered {
+    let resource = Lowered {
         variable,
         name: planned.name(),
         kind: declared.resource.kind,
@@ -245,7 +230,7 @@ fn lowered<'t>(
             qualifiers: Qualifiers { non_writable, ..declared.qualifiers },
             unordered_access: planned.is_unordered_access(),
             comparison: resources.usage.compared.contains(&variable),
-            normalisation: declared.direct3d.as_ref().and_then(|direct3d| direct3d.normalisation),
+            normalisation: declared.direct3d.as_ref().and_then(|it| it.normalisation),
         },
     };
     let counter =
@@ -254,7 +239,7 @@ fn lowered<'t>(
             source: source(true),
             reads_size: false,
             usage: bindless::Usage { unordered_access: true, ..bindless::Usage::default() },
-            ..own
+            ..resource
         });
-    [own].into_iter().chain(counter)
+    [resource].into_iter().chain(counter)
 }

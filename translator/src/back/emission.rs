@@ -28,20 +28,20 @@ pub struct Emission<'a> {
     pub version: Version,
     pub host: Host,
     pub linkage: Linkage,
-    /// By variable.
+    /// The semantic of each input or output variable that has one.
     pub semantics: BTreeMap<Id, String>,
     pub constants: Vec<Constant>,
-    /// Those that the source declares, until a table's start is added to them.
+    /// The declared push constants. The bindless pass may add a table's start to them.
     pub(super) push_constants: Vec<DeclaredPushConstants>,
     pub resources: Resources<'a>,
-    /// Those that a preset has chosen, in place of the back end.
+    /// The places that a preset has chosen. The back end then chooses none.
     pub fixed_places: Option<Places>,
     pub places: Places,
     pub reflection: Reflection,
     pub warnings: &'a mut Vec<Diagnostic>,
 }
 
-/// What the code that draws with a shader gives it. A preset may take some of that away.
+/// What the host provides when it draws. A preset may provide less than the default.
 pub struct Host {
     /// The base vertex and base instance of each draw.
     pub has_draw_bases: bool,
@@ -49,16 +49,12 @@ pub struct Host {
     pub has_demotion: bool,
 }
 
-/// The validator's word that a module is valid, which only [`Emission::validate`] gives.
+/// Proof that the module passed validation. Only [`Emission::validate`] makes one.
 pub struct Valid {
-    words: Vec<u32>,
-    validity: Validity,
-}
-
-impl Valid {
-    pub fn into_parts(self) -> (Vec<u32>, Validity) {
-        (self.words, self.validity)
-    }
+    pub(super) words: Vec<u32>,
+    pub(super) validity: Validity,
+    /// This private field keeps other modules from making a `Valid`.
+    _checked: (),
 }
 
 impl<'a> Emission<'a> {
@@ -72,15 +68,12 @@ impl<'a> Emission<'a> {
         let (back_end, stage) = (super::back_end(options.target), source.entry.stage);
         let version = options.values.get(back_end.info().version);
         back_end.check(&spirv, stage, version)?;
+        let plan = Plan::new(&options.layout, stage, &analysis.declared.resources)?;
         Ok(Self {
             semantics: analysis.declared.semantics.clone(),
             constants: analysis.constants.clone(),
             push_constants: analysis.declared.push_constants.clone(),
-            resources: Resources::new(Plan::new(
-                &options.layout,
-                stage,
-                &analysis.declared.resources,
-            )?),
+            resources: Resources::new(plan),
             fixed_places: None,
             places: Places::default(),
             reflection: heading(source, options),
@@ -111,11 +104,7 @@ impl<'a> Emission<'a> {
 
     /// Whether the module still has this global.
     pub fn has(&self, id: Id) -> bool {
-        self.spirv.global(id).is_some()
-    }
-
-    pub fn warn(&mut self, message: impl Into<String>, help: impl Into<String>) {
-        self.warnings.push(Diagnostic::warning(message).with_help(help));
+        self.spirv.has_global(id)
     }
 
     pub fn tidy(&mut self) -> Result<()> {
@@ -153,7 +142,8 @@ impl<'a> Emission<'a> {
         Ok(())
     }
 
-    /// The bindless pass follows each access back to its variable, so it needs calls inlined too.
+    /// Freezes the constants that the target cannot specialise. Inlines if the target has no calls,
+    /// or for the bindless pass, which follows each access back to its variable.
     pub fn freeze_and_inline(&mut self) -> Result<()> {
         let inline = !self.target().has_calls || self.bindless_variables().next().is_some();
         let (ids, why) = self.back_end.frozen_constants(self);
@@ -188,7 +178,7 @@ impl<'a> Emission<'a> {
             false => validate(&words, self.source.vulkan)
                 .map_err(|why| broken(&format!("lower for {}", self.target().label), why))?,
         };
-        Ok(Valid { words, validity })
+        Ok(Valid { words, validity, _checked: () })
     }
 }
 

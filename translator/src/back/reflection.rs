@@ -12,7 +12,8 @@ use crate::place::{Home, Placed, Plan, PlannedResource, TableId};
 use crate::reflect::{DeclaredPushConstants, filled, varyings_by_variable, workgroup_size};
 use crate::spirv::Id;
 use crate::{EmitOptions, Optimised};
-/// What can be said of a module without reading it.
+
+/// The fields of the reflection that need no look at the module.
 pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
     filled!(Reflection {
         version: REFLECTION_VERSION,
@@ -28,7 +29,7 @@ pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
 }
 
 impl Emission<'_> {
-    /// The module must still have its names.
+    /// Fills the reflection. It runs before the module's names are stripped.
     pub fn reflect(&mut self) -> Result<()> {
         let mut reflection = std::mem::take(&mut self.reflection);
         let Self { resources, places, .. } = &*self;
@@ -71,13 +72,10 @@ impl Emission<'_> {
         let (declared, variable) = (&planned.declared, planned.variable());
         let has_views = self.target().is_direct3d;
         let bound = |variable: &Id| places.resources.get(variable).copied();
+        let static_sampler = resources.static_samplers.get(&variable).and_then(bound);
         let in_heap = |place, counter| Placed {
             place,
-            sampler: resources
-                .static_samplers
-                .get(&variable)
-                .and_then(bound)
-                .map(|each| each.place),
+            sampler: static_sampler.map(|each| each.place),
             counter,
             view: (has_views && declared.is_buffer()).then_some(BufferView::Raw),
         };
@@ -108,6 +106,7 @@ impl Emission<'_> {
         resource
     }
 }
+
 fn table(plan: &Plan, id: TableId, place: Place) -> Table {
     let entry = |(planned, slot): (&PlannedResource, Option<u32>)| {
         let Resource { ref name, kind, count, .. } = planned.declared.resource;

@@ -17,17 +17,16 @@ pub(super) fn explain(preprocessed: &Preprocessed) -> Diagnostic {
     let all = Vec::from_iter(tokens(preprocessed.text()));
     let name = long_list(&all).and_then(|start| declared_name(&all[..start]));
     let array = name.map_or("an array".into(), |name| format!("the array `{}`", name.text));
-    let error = Diagnostic::error(format!(
-        "{array} has more than the 65,532 elements that SPIR-V can list"
-    ));
-    let error = error.with_help("split it into rows, as in [256][256], or put it in a buffer");
+    let message = format!("{array} has more than the 65,532 elements that SPIR-V can list");
+    let help = "split it into rows, as in [256][256], or put it in a buffer";
+    let error = Diagnostic::error(message).with_help(help);
     match name {
         Some(name) => preprocessed.place_at(error, name.start),
         None => error,
     }
 }
 
-/// The index of the bracket that opens it.
+/// The index of the bracket that opens the first list with too many elements.
 fn long_list(all: &[Token]) -> Option<usize> {
     let mut open = Vec::new();
     for (at, token) in all.iter().enumerate() {

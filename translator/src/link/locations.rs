@@ -8,11 +8,10 @@ use hashbrown::HashMap;
 
 use super::interface::Port;
 use super::{Member, Ports, Semantic};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::reflect::locations;
 
-/// More than any API has, so that a huge array costs nothing before its back end refuses it.
+/// More locations than any API has, so a huge array costs nothing before a back end refuses it.
 pub(super) const MOST_ROWS: u32 = 256;
 
 pub(super) fn rows(port: &Port) -> u32 {
@@ -38,7 +37,7 @@ impl<'a> Side<'a> {
         Self { ports: interface.map_or(&[], |each| &each.outputs), listed: member.varyings }
     }
 
-    /// The location that no partner can change.
+    /// The location that the source or the layout fixes, so that no other stage can change it.
     fn pin(&self, port: &Port) -> Option<u32> {
         if port.is_pinned {
             return port.varying.location;
@@ -47,7 +46,7 @@ impl<'a> Side<'a> {
         self.listed.iter().position(|name| Semantic::parse(name) == semantic).map(|at| at as u32)
     }
 
-    /// Whether a partner has a say in any location.
+    /// Whether any location depends on another stage.
     pub fn is_open(&self) -> bool {
         self.semantics().any(|(port, _)| self.pin(port).is_none())
     }
@@ -118,20 +117,15 @@ impl Table {
 
     pub fn ports(&self, side: &Side) -> Result<Ports> {
         let placed = self.placed(side);
-        let mut spans: Vec<_> = placed
-            .iter()
-            .filter_map(|port| {
-                Some((port.varying.location?, rows(port), Semantic::of(&port.varying)?))
-            })
-            .collect();
+        let span = |it: &Port| Some((it.varying.location?, rows(it), Semantic::of(&it.varying)?));
+        let mut spans = Vec::from_iter(placed.iter().filter_map(span));
         spans.sort();
-        if let Some([(_, _, first), (location, _, second)]) =
-            spans.array_windows().find(|[one, two]| one.0.saturating_add(one.1) > two.0)
-        {
-            let error = Diagnostic::error(format!(
-                "the varyings {first} and {second} would share location {location}"
-            ));
-            return Err(error.with_help("a matrix or array takes a location for each row, so the layout's `varyings` must list each row's semantic").into());
+        let overlap = spans.array_windows().find(|[one, two]| one.0.saturating_add(one.1) > two.0);
+        if let Some([(_, _, first), (location, _, second)]) = overlap {
+            let help = "a matrix or array takes a location for each row, so the layout's `varyings` must list each row's semantic";
+            let message =
+                format!("the varyings {first} and {second} would share location {location}");
+            return fail(message, help);
         }
         let locations = spans.into_iter().map(|(location, _, semantic)| (semantic, Some(location)));
         Ok(Ports { locations: locations.collect(), named_by_location: false })

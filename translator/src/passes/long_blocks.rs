@@ -11,7 +11,7 @@ const MOST_CALLS: usize = 64;
 pub fn split(spirv: &mut Spirv) -> Result<(), Missing> {
     let mut functions = std::mem::take(spirv.functions_mut());
     for function in &mut functions {
-        // By a block's label, that of its last piece.
+        // Maps a split block's label to the label of its last piece, which phis must now name.
         let mut exits = HashMap::<Id, Id>::new();
         let mut blocks = Vec::new();
         for mut block in std::mem::take(&mut function.blocks) {
@@ -45,11 +45,8 @@ fn cuts(block: &[Instruction]) -> Vec<usize> {
     {
         return Vec::new();
     }
-    let last_uses: HashMap<Id, usize> = block
-        .iter()
-        .enumerate()
-        .flat_map(|(at, inst)| inst.ids().map(move |id| (id, at)))
-        .collect();
+    let uses = block.iter().enumerate().flat_map(|(at, inst)| inst.ids().map(move |id| (id, at)));
+    let last_uses: HashMap<Id, usize> = uses.collect();
     let (mut cuts, mut calls, mut whole_until) = (Vec::new(), 0, 0);
     for (at, inst) in block.iter().enumerate() {
         calls += usize::from(is_call(&inst));

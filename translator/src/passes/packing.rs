@@ -7,7 +7,7 @@ use rspirv::spirv::Decoration;
 
 use super::byte_access::{ByteAccess, Pointer, Sum, View, check_all_replaced};
 use crate::diagnostic::Result;
-use crate::spirv::{Id, Rewrite, Shape, Spirv, TypeId};
+use crate::spirv::{Id, Shape, Spirv, TypeId, rewrite};
 
 /// Whether a member of `ty`, at any depth, starts inside the padding of an array or matrix.
 pub fn overlaps_padding(spirv: &Spirv, ty: TypeId) -> bool {
@@ -29,12 +29,9 @@ fn spans(spirv: &Spirv, ty: TypeId, members: &[TypeId]) -> Vec<(u64, u64)> {
                 u64::from(stride) * u64::from(length.unwrap_or(0))
             }
             Shape::Matrix { column, columns } => {
+                let is_row_major = spirv.has((ty, index), Decoration::RowMajor);
                 let count = match spirv.shape(column) {
-                    Shape::Vector { length, .. }
-                        if spirv.has((ty, index), Decoration::RowMajor) =>
-                    {
-                        length
-                    }
+                    Shape::Vector { length, .. } if is_row_major => length,
                     _ => columns,
                 };
                 number(Decoration::MatrixStride) * u64::from(count)
@@ -49,13 +46,13 @@ fn spans(spirv: &Spirv, ty: TypeId, members: &[TypeId]) -> Vec<(u64, u64)> {
     members.iter().zip(0..).map(span).collect()
 }
 
-/// Replaces each of `buffers`, a variable that is no array and its name, with aliases of `View`.
+/// Accesses `buffers` by byte offset. Each has a variable that is no array, a name and a view.
 pub fn run(spirv: &mut Spirv, buffers: &[(Id, &str, View)]) -> Result<()> {
     let mut access = ByteAccess::default();
     for &(variable, name, view) in buffers {
         let pointer = Pointer::new(name, view, None, Sum::of(0), spirv.content_type(variable)?);
         access.pointers.insert(variable, pointer);
     }
-    spirv.rewrite(|code, inst| access.rewrite(code, inst))?;
+    rewrite(spirv, |code, inst| access.rewrite(code, inst))?;
     check_all_replaced(spirv, |id| Some(&*access.pointers.get(&id)?.name))
 }

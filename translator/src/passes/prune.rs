@@ -12,8 +12,7 @@ use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, definition};
 /// read stay too, as they do in DXC's signatures.
 pub fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
     let mut keep = declared.counted_buffers(spirv);
-    let is_input = |&id: &Id| spirv.class_of(id) == Some(StorageClass::Input);
-    keep.extend(spirv.interface().filter(is_input).filter(|_| keep_inputs));
+    keep.extend(spirv.interface_in(StorageClass::Input).filter(|_| keep_inputs));
     run(spirv, &keep);
 }
 
@@ -37,7 +36,7 @@ pub fn run(spirv: &mut Spirv, keep: &HashSet<Id>) {
     });
 }
 
-/// Reads of inputs whose value goes nowhere, as glslang writes for `gl_SubgroupLtMask;`.
+/// Removes reads of inputs whose value is unused, as glslang writes for `gl_SubgroupLtMask;`.
 fn drop_idle_reads(spirv: &mut Spirv) {
     let mut reads: HashSet<Id> = spirv.variables_in(StorageClass::Input).collect();
     let mut uses = HashMap::<Id, u32>::new();
@@ -65,7 +64,7 @@ fn drop_idle_reads(spirv: &mut Spirv) {
 fn live_ids(spirv: &Spirv, keep: &HashSet<Id>) -> HashSet<Id> {
     let listed: HashSet<Id> = spirv.interface().collect();
     let stays = |variable: &Instruction| match variable.class() {
-        _ if variable.id().is_in(&keep) => true,
+        _ if variable.id().is_in(keep) => true,
         Some(
             StorageClass::Input
             | StorageClass::Uniform
@@ -105,9 +104,8 @@ fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Id>) {
     let dead: HashSet<Id> = spirv.variables().filter(|id| !live.contains(id)).collect();
     let mut globals = Vec::new();
     for mut inst in spirv.types_global_values.clone() {
-        if let (true, Ok(ty)) =
-            (is_debug_info(&inst) && inst.ids().any(|id| dead.contains(&id)), inst.ty())
-        {
+        let names_dead = is_debug_info(&inst) && inst.ids().any(|id| dead.contains(&id));
+        if names_dead && let Ok(ty) = inst.ty() {
             let none = spirv.new_id();
             let operands = vec![inst.operands[0].clone(), Operand::LiteralExtInstInteger(0)];
             globals.push(definition(Op::ExtInst, ty, none, operands));
@@ -117,16 +115,13 @@ fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Id>) {
     }
     spirv.edit(|module| module.types_global_values = globals);
 }
+
 fn list_interface(spirv: &mut Spirv, live: &HashSet<Id>) {
     let globals = spirv.types_global_values.iter();
     let variables =
         globals.filter(|inst| matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR));
     let added = variables.filter(|inst| must_be_listed(spirv, inst.class())).flat_map(HasId::id);
     let mut seen = HashSet::new();
-    let listed: Vec<_> = spirv
-        .interface()
-        .chain(added)
-        .filter(|&id| live.contains(&id) && seen.insert(id))
-        .collect();
-    spirv.set_interface(listed);
+    let listed = spirv.interface().chain(added).filter(|&id| live.contains(&id) && seen.insert(id));
+    spirv.set_interface(Vec::from_iter(listed));
 }

@@ -18,7 +18,7 @@ enum When {
     Merging,
 }
 
-/// Folds what is made of constants that were just frozen.
+/// Folds the expressions of specialisation constants that were just frozen.
 pub const FOLD: &str = "--fold-spec-const-op-composite";
 const DEAD: &str = "--eliminate-dead-code-aggressive";
 
@@ -117,7 +117,7 @@ const LEGALISER: [&str; 27] = [
     "--remove-unused-interface-variables",
 ];
 
-/// Inline and simplify until no resource is held in a variable or passed to a function.
+/// The passes after which no resource is held in a variable or passed to a function.
 pub fn legaliser_flags(spirv: &Spirv) -> Vec<&'static str> {
     let has_interlocks = spirv.has_op(Op::BeginInvocationInterlockEXT);
     match has_interlocks {
@@ -139,7 +139,7 @@ pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
     };
     let all = spirv.body().chain(&spirv.types_global_values);
     let mut variables = all.filter(|inst| inst.op() == Op::Variable);
-    let deep = loops::has_any(spirv) || variables.any(is_deep_variable);
+    let deep = spirv.has_op(Op::LoopMerge) || variables.any(is_deep_variable);
     let merging = branches && !loops::hold_waves(spirv);
     let is_wanted = |when| match when {
         When::Always => true,
@@ -148,10 +148,6 @@ pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
         When::Deep => deep,
         When::Merging => merging,
     };
-    PASSES
-        .iter()
-        .filter(|(when, _)| is_wanted(*when))
-        .flat_map(|(_, flags)| *flags)
-        .copied()
-        .collect()
+    let wanted = PASSES.iter().filter(|(when, _)| is_wanted(*when));
+    wanted.flat_map(|(_, flags)| *flags).copied().collect()
 }

@@ -1,4 +1,4 @@
-//! Turns specialisation constants into plain ones. The optimiser folds what is made of them.
+//! Turns specialisation constants into plain ones. The optimiser folds their expressions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -130,11 +130,10 @@ pub fn freeze(spirv: &mut Spirv, values: &BTreeMap<u32, Option<u64>>) {
     if values.is_empty() {
         return;
     }
-    let chosen: HashMap<Id, (Scalar, u64)> = declarations(spirv)
-        .filter_map(|(word, id)| {
-            Some((word, (scalar(spirv, word), values.get(&id)?.or(spirv.value(word))?)))
-        })
-        .collect();
+    let chosen = HashMap::from_iter(declarations(spirv).filter_map(|(constant, id)| {
+        let bits = values.get(&id)?.or(spirv.value(constant))?;
+        Some((constant, (scalar(spirv, constant), bits)))
+    }));
     spirv.edit(|module| make_constant(module, &chosen));
 }
 
@@ -158,12 +157,12 @@ fn make_constant(module: &mut Module, chosen: &HashMap<Id, (Scalar, u64)>) {
             Op::SpecConstantComposite if !inst.ids().any(|id| open.contains(&id)) => {
                 inst.set_op(Op::ConstantComposite);
             }
-            op if Spirv::is_specialisable_op(op) => open.extend(inst.id()),
+            _ if inst.is_specialisable() => open.extend(inst.id()),
             _ => {}
         }
     }
     let spec_id = Operand::Decoration(Decoration::SpecId);
     let is_spec_id = |operands: &[Operand]| operands.get(1) == Some(&spec_id);
     let annotations = &mut module.annotations;
-    annotations.retain(|inst| !(is_spec_id(&inst.operands) && inst.id_at(0).is_in(&chosen)));
+    annotations.retain(|inst| !(is_spec_id(&inst.operands) && inst.id_at(0).is_in(chosen)));
 }

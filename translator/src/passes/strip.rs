@@ -40,14 +40,13 @@ pub fn descriptions(spirv: &mut Spirv) {
 }
 
 fn is_from(inst: &Instruction, sets: &[Id]) -> bool {
-    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && inst.id_at(0).is_in(&sets)
+    matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) && inst.id_at(0).is_in(sets)
 }
 
 fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
-    let imports = spirv.ext_inst_imports.iter();
-    let sets = Vec::from_iter(
-        imports.filter(|inst| inst.string_at(0).is_ok_and(&is_unwanted)).flat_map(HasId::id),
-    );
+    let is_unwanted = |set: &&Instruction| set.string_at(0).is_ok_and(&is_unwanted);
+    let sets =
+        Vec::from_iter(spirv.ext_inst_imports.iter().filter(is_unwanted).flat_map(HasId::id));
     if sets.is_empty() {
         return;
     }
@@ -58,6 +57,7 @@ fn remove_sets(spirv: &mut Spirv, is_unwanted: impl Fn(&str) -> bool) {
         spirv.remove_extensions(|name| unneeded.contains(&name));
     }
 }
+
 fn retain(spirv: &mut Spirv, keep: impl Fn(&Instruction) -> bool) {
     spirv.edit(|module| module.types_global_values.retain(&keep));
     let blocks = spirv.functions_mut().iter_mut().flat_map(|function| &mut function.blocks);

@@ -1,8 +1,10 @@
 //! Applies a layout to a shader's declared resources: which are bound, and which are in a table.
 //! Each back end then gives the bound ones their bindings, registers or indices. Nothing here
 //! looks at code, so no place depends on what the optimiser leaves.
+
 mod rules;
 mod tables;
+
 use std::collections::BTreeMap;
 
 use bake_interface::{BufferView, HeapKind, Place, RegisterClass, Stage};
@@ -28,11 +30,11 @@ pub struct Plan<'a> {
 #[derive(Clone)]
 pub struct PlannedResource {
     pub declared: DeclaredResource,
-    /// After `to_set`.
+    /// The resource's set, once the layout's `to_set` has moved it.
     pub set: u32,
     pub home: Home,
     pub options: BindingOptions,
-    /// The rule that picked it, or else its set, if the layout names that.
+    /// For messages: the layout entry that picked the resource, or else its set in the layout.
     pub setting: Option<Setting>,
     /// Whether the code uses it. That may decide what is an error, but never a place.
     pub used: bool,
@@ -106,13 +108,17 @@ impl PlannedResource {
         (self.set, self.declared.resource.binding, self.declared.resource.set)
     }
 
-    /// An error that points at its part of the layout.
+    /// Fails with an error that points at the layout entry or set that governs this resource.
+    pub fn fail<T>(&self, message: impl Into<String>, help: impl Into<String>) -> Result<T> {
+        Err(self.error(message).with_help(help).into())
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic { setting: self.setting.clone(), ..Diagnostic::error(message) }
     }
 
-    /// Whether its view in Direct3D 12's heap is a UAV. A slot's view is the same in every shader,
-    /// so it does not depend on what this one declares that it will do.
+    /// Whether the resource's descriptor in Direct3D 12's heap is a UAV. Every shader shares that
+    /// descriptor, so a `readonly` in one of them does not change it.
     pub fn is_unordered_access(&self) -> bool {
         let declared = &self.declared;
         let is_t = declared.resource.register.is_some_and(|r| r.class == RegisterClass::T)
@@ -157,7 +163,7 @@ pub struct Places {
     pub tables: BTreeMap<TableId, Place>,
     pub push_constants: Place,
     pub shader_record: Place,
-    /// The numbers that are left for the buffers that a back end adds, in order.
+    /// The free buffer indices, in order, for the buffers that a back end adds.
     pub spare_buffers: Vec<u32>,
 }
 
@@ -169,25 +175,22 @@ pub struct Occupant<'a> {
     pub setting: Option<Setting>,
     pub planned: Option<&'a PlannedResource>,
 }
+
 impl<'a> Occupant<'a> {
     pub fn of(planned: &'a PlannedResource) -> Self {
-        Self {
-            what: format!("`{}`", planned.name()),
-            setting: planned.setting.clone(),
-            planned: Some(planned),
-        }
+        let what = format!("`{}`", planned.name());
+        Self { what, setting: planned.setting.clone(), planned: Some(planned) }
     }
 
     pub fn reserved(what: impl Into<String>, setting: Setting) -> Self {
         Self { what: what.into(), setting: Some(setting), planned: None }
     }
 
-    pub fn clash(&self, other: &Self, place: &str, help: &str) -> Diagnostic {
+    pub fn clash(&self, other: &Self, place: &str, help: &str) -> Box<Diagnostic> {
         let is_rule = |setting: &&Setting| matches!(setting, Setting::Binding { .. });
         let settings = || other.setting.iter().chain(&self.setting);
         let setting = settings().find(is_rule).or(settings().next()).cloned();
-        let error =
-            Diagnostic::error(format!("{} and {} are both at {place}", self.what, other.what));
-        Diagnostic { setting, ..error.with_help(help) }
+        let message = format!("{} and {} are both at {place}", self.what, other.what);
+        Diagnostic { setting, ..Diagnostic::error(message).with_help(help) }.into()
     }
 }

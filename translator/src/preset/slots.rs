@@ -1,7 +1,7 @@
 //! Hands out SDL3's slots, in the order of set and binding, to what the entry point's code names.
 //!
-//! A source whose resources are in SDL's sets already has a host that counts on its numbers. There
-//! all else that it declares in those sets keeps its slot too.
+//! If a source already uses SDL's sets, its host relies on the source's numbers. Then the unused
+//! resources in those sets keep their slots too.
 
 use bake_interface::{
     Access, Count, RegisterClass, ResourceKind, SdlBindings, SdlSlot, SdlSlotKind as Kind, Stage,
@@ -9,8 +9,7 @@ use bake_interface::{
 use hashbrown::HashMap;
 
 use super::places::{Slots, set_of};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::place::Plan;
 use crate::reflect::{DeclaredResource, filled};
 
@@ -56,12 +55,11 @@ impl Slots {
                 );
                 let help =
                     "merge some, or leave out with `#if` those that this stage does not need";
-                return Err(Diagnostic::unsupported(message).with_help(help).into());
+                return refuse(message, help);
             }
             for slot in &list {
-                slots
-                    .by_variable
-                    .extend(slot.members().map(|each| (each.variable, (kind, *count))));
+                let variables = slot.members().map(|each| (each.variable, (kind, *count)));
+                slots.by_variable.extend(variables);
                 slots.bindings.slots.extend(slot.describe((kind, *count), &others, &samplers));
                 *count += 1;
             }
@@ -118,12 +116,12 @@ fn number(declared: &DeclaredResource) -> (u32, u32) {
     (resource.set, register.map_or(resource.binding, |register| register.index))
 }
 
-/// `None` if SDL has no slot for it.
+/// The kind of slot that a resource takes, or `None` if SDL has none for it.
 fn kind_of(stage: Stage, declared: &DeclaredResource, is_for_sdl: bool) -> Option<Kind> {
     let (resource, mentions) = (&declared.resource, &declared.mentions);
     let is_meant_writable = match resource.register {
         Some(register) => register.class == RegisterClass::U,
-        // SDL's convention says it with the set, and needs no `readonly`.
+        // In SDL's convention the set says what is writable, and needs no `readonly`.
         None if is_for_sdl => resource.set == set_of(stage, Kind::ReadwriteStorageBuffer),
         None => resource.access != Access::Read,
     };
@@ -155,9 +153,7 @@ fn sort<'a>(
     is_for_sdl: bool,
 ) -> HashMap<Kind, Vec<Slot<'a>>> {
     let mut takers: Vec<(Kind, Vec<&DeclaredResource>)> = Vec::new();
-    for neighbours in resources.chunk_by(|one, two| {
-        (one.resource.set, one.resource.binding) == (two.resource.set, two.resource.binding)
-    }) {
+    for neighbours in resources.chunk_by(|one, two| one.binding() == two.binding()) {
         let first = takers.len();
         let named = neighbours.iter().filter(|each| each.mentions.is_named);
         // Other entry points may declare other resources on the same binding.
@@ -179,7 +175,7 @@ fn sort<'a>(
             }
         }
     }
-    // SDL's convention puts sampled textures first, so those before the last of them are meant as such.
+    // SDL puts sampled textures first, so every texture up to the last sampled one is sampled.
     let is_paired = |(kind, owners): &(Kind, Vec<&DeclaredResource>)| {
         let has_sampler = || samplers.iter().any(|sampler| number(sampler) == number(owners[0]));
         *kind == Kind::Sampler || owners[0].resource.kind == ResourceKind::Texture && has_sampler()
@@ -202,11 +198,8 @@ fn seat_samplers<'a>(
     is_for_sdl: bool,
 ) {
     let mut seat = |sampler: &'a DeclaredResource, fits: &dyn Fn(&DeclaredResource) -> bool| {
-        let is_free = |slot: &&mut Slot| {
-            let texture = slot.owners[0];
-            slot.sampler.is_none()
-                && texture.resource.kind == ResourceKind::Texture
-                && fits(texture)
+        let is_free = |Slot { owners, sampler }: &&mut Slot| {
+            sampler.is_none() && owners[0].resource.kind == ResourceKind::Texture && fits(owners[0])
         };
         slots.iter_mut().find(is_free).map(|slot| slot.sampler = Some(sampler)).is_some()
     };
@@ -218,7 +211,5 @@ fn seat_samplers<'a>(
     left.retain(|&sampler| {
         sampler.mentions.is_named && !seat(sampler, &|texture| samples(sampler, texture))
     });
-    slots.extend(
-        left.into_iter().map(|sampler| Slot { owners: Vec::new(), sampler: Some(sampler) }),
-    );
+    slots.extend(left.into_iter().map(|it| Slot { owners: Vec::new(), sampler: Some(it) }));
 }

@@ -32,7 +32,7 @@ impl Types<'_> {
         let members = types.iter().zip(0..).map(member).collect::<Result<Vec<_>>>()?;
         let ends = members.iter().map(|member| member.offset.saturating_add(member.ty.size()));
         let name = self.spirv.name(ty);
-        // DXC's prefix.
+        // DXC puts this prefix before the source's name.
         let name = name.strip_prefix("type.").unwrap_or(name).into();
         Ok(filled!(Block { name, size: ends.max().unwrap_or(0), members }))
     }
@@ -49,10 +49,8 @@ impl Types<'_> {
                 let Shape::Vector { length: rows, .. } = spirv.shape(column) else {
                     return Err(self.unknown(ty).into());
                 };
-                let stride =
-                    member.and_then(|member| spirv.number(member, Decoration::MatrixStride));
-                let row_major =
-                    member.is_some_and(|member| spirv.has(member, Decoration::RowMajor));
+                let stride = member.and_then(|it| spirv.number(it, Decoration::MatrixStride));
+                let row_major = member.is_some_and(|it| spirv.has(it, Decoration::RowMajor));
                 let (rows, columns, row_major) = match self.meaning.transposes_matrices {
                     true => (columns, rows, !row_major),
                     false => (rows, columns, row_major),

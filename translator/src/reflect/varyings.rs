@@ -21,7 +21,7 @@ pub fn varyings_by_variable(
 ) -> Result<Vec<(Id, Varying)>> {
     let types = Types { spirv, meaning, booleans: &[] };
     let mut found = Vec::new();
-    for variable in spirv.interface().filter(|&id| spirv.class_of(id) == Some(class)) {
+    for variable in spirv.interface_in(class) {
         let content = spirv.content_type(variable);
         let per_vertex = is_per_vertex(spirv, stage, variable);
         let ty = match spirv.shape(content) {
@@ -29,7 +29,7 @@ pub fn varyings_by_variable(
             _ => content?,
         };
         let name = spirv.name(variable);
-        // DXC's prefixes.
+        // DXC puts these prefixes before the source's names.
         let name = name.strip_prefix("in.var.").or(name.strip_prefix("out.var.")).unwrap_or(name);
         let whole = filled!(Varying {
             name: name.into(),
@@ -68,12 +68,9 @@ fn with_index(semantic: &str) -> String {
 
 fn is_patch(spirv: &Spirv, variable: Id) -> bool {
     let block = spirv.innermost(spirv.content_type(variable));
-    spirv.has(variable, Decoration::Patch)
+    matches!(spirv.builtin(variable), Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter))
+        || spirv.has(variable, Decoration::Patch)
         || spirv.has((block, 0), Decoration::Patch)
-        || matches!(
-            spirv.builtin(variable),
-            Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter)
-        )
 }
 
 /// Whether the variable's outer array has an element for each vertex or primitive.
@@ -91,9 +88,7 @@ fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Id) -> bool {
 /// The members of a block that the code reaches, or `None` if it may reach any.
 fn touched_members(spirv: &Spirv, variable: Id, arrays: usize) -> Option<HashSet<u64>> {
     let users = spirv.body().filter(|inst| inst.ids().any(|id| id == variable));
-    users
-        .map(|inst| spirv.value(inst.id_at(1 + arrays)).filter(|_| inst.is_access_chain()))
-        .collect()
+    users.map(|it| spirv.value(it.id_at(1 + arrays)).filter(|_| it.is_access_chain())).collect()
 }
 
 fn members(
@@ -107,9 +102,8 @@ fn members(
     let mut found = Vec::new();
     for (member, index) in block.members.into_iter().zip(0_u32..) {
         let builtin = spirv.builtin((ty, index)).map(builtin_name);
-        // `gl_PerVertex` declares them all.
-        if builtin.is_some() && touched.is_some_and(|touched| !touched.contains(&u64::from(index)))
-        {
+        // `gl_PerVertex` declares every built-in, so only those that the code uses are listed.
+        if builtin.is_some() && touched.is_some_and(|it| !it.contains(&u64::from(index))) {
             continue;
         }
         let location = spirv.number((ty, index), Decoration::Location).or(next);
@@ -147,18 +141,19 @@ pub fn locations(ty: &Type) -> u32 {
     }
 }
 
-/// With specialisation constants at their defaults.
+/// The workgroup's size, with specialisation constants at their defaults.
 pub fn workgroup_size(spirv: &Spirv) -> Option<[u32; 3]> {
     let from_ids =
         |ids: [Result<Id, Missing>; 3]| ids.map(|id| spirv.value(id).unwrap_or(1) as u32);
     let mut globals = spirv.types_global_values.iter();
     let constant = globals.find(|inst| spirv.builtin(inst.id()) == Some(BuiltIn::WorkgroupSize));
     // The built-in overrides the modes.
-    constant.map(|inst| from_ids([0, 1, 2].map(|at| inst.id_at(at)))).or_else(|| {
-        let by_id = spirv.mode(ExecutionMode::LocalSizeId);
-        by_id.map(|mode| from_ids([2, 3, 4].map(|at| mode.id_at(at)))).or_else(|| {
-            let mode = spirv.mode(ExecutionMode::LocalSize)?;
-            Some([mode.literal_at(2).ok()?, mode.literal_at(3).ok()?, mode.literal_at(4).ok()?])
-        })
-    })
+    if let Some(constant) = constant {
+        return Some(from_ids([0, 1, 2].map(|at| constant.id_at(at))));
+    }
+    if let Some(mode) = spirv.mode(ExecutionMode::LocalSizeId) {
+        return Some(from_ids([2, 3, 4].map(|at| mode.id_at(at))));
+    }
+    let mode = spirv.mode(ExecutionMode::LocalSize)?;
+    Some([mode.literal_at(2).ok()?, mode.literal_at(3).ok()?, mode.literal_at(4).ok()?])
 }

@@ -95,6 +95,7 @@ fn read_by_offset(
     })?;
     shader.validate().map(drop)
 }
+
 struct Written {
     text: String,
     entry_point: String,
@@ -112,7 +113,7 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     let bindings = &bindings.padded(&mut spirv);
     names::make_safe(&mut spirv);
     let entry = &spirv.entry_points[0];
-    let (Operand::ExecutionModel(model), Ok(name)) = (&entry.operands[0], entry.string_at(2))
+    let [Operand::ExecutionModel(model), _, Operand::LiteralString(name), ..] = &entry.operands[..]
     else {
         return Err("no stage".into());
     };
@@ -162,11 +163,8 @@ fn check_text(written: &Written, reflection: &Reflection) -> Result<()> {
         return Err(unsupported(format!("one of the built-ins {}", builtins.join(", "))).into());
     }
     if let Some(line) = written.text.lines().find(|line| line.contains("// unimplemented ")) {
-        return Err(unsupported(format!(
-            "an instruction ({})",
-            line.trim().trim_start_matches("// ")
-        ))
-        .into());
+        let note = line.trim().trim_start_matches("// ");
+        return Err(unsupported(format!("an instruction ({note})")).into());
     }
     let has_position =
         reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"));

@@ -3,6 +3,7 @@
 mod quick;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use bake_interface::{Language, Stage};
 
@@ -20,6 +21,7 @@ use crate::meaning::Meaning;
 use crate::options::VULKAN;
 use crate::products::Origin;
 use crate::{Diagnostic, Entry, FoundEntry, FrontOptions, Preprocessed, Source, Version};
+
 const INCLUDE_EXTENSION: &str = "#extension GL_GOOGLE_include_directive : enable\n";
 
 pub(super) struct Glsl;
@@ -52,7 +54,7 @@ impl FrontEnd for Glsl {
     }
 
     fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module> {
-        let words = compile(text, entry, call.options, call.diagnostics)?;
+        let words = compile(call, text, entry)?;
         Ok(Module { words, compiler: glslang::NAME.into(), annotations: Default::default() })
     }
 }
@@ -85,12 +87,8 @@ fn preprocess_fully(
     Ok(mend(&origins::flatten(output, first, old.into(), loader)))
 }
 
-fn compile(
-    preprocessed: &Preprocessed,
-    entry: &Entry,
-    options: &FrontOptions,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Vec<u32>> {
+fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Result<Vec<u32>> {
+    let Call { options, diagnostics, .. } = call;
     entries::check_pragma(preprocessed, entry)?;
     let mut text = Cow::Borrowed(preprocessed.text());
     let functions = void_functions(&text);
@@ -118,26 +116,16 @@ fn compile(
 }
 
 fn job<'a>(text: &'a str, preamble: &'a str, stage: Stage, options: &FrontOptions) -> Job<'a> {
-    Job {
-        text,
-        preamble,
-        language: Language::Glsl,
-        stage,
-        vulkan: options.values.get(VULKAN),
-        hlsl_16bit_types: false,
-    }
+    let vulkan = options.values.get(VULKAN);
+    Job { text, preamble, language: Language::Glsl, stage, vulkan, hlsl_16bit_types: false }
 }
 
 /// The functions that could be an entry point: `void NAME()`.
 fn void_functions(text: &str) -> Vec<String> {
     let words: Vec<&str> = tokens(text).map(|token| token.text).collect();
-    let mut names = Vec::new();
-    for window in words.windows(4) {
-        if let ["void", name, "(", ")" | "void"] = *window {
-            names.push(name.to_owned());
-        }
-    }
-    names.sort();
-    names.dedup();
-    names
+    let name = |window: &[&str]| match *window {
+        ["void", name, "(", ")" | "void"] => Some(name.to_owned()),
+        _ => None,
+    };
+    BTreeSet::from_iter(words.windows(4).filter_map(name)).into_iter().collect()
 }

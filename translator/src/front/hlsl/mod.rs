@@ -55,7 +55,7 @@ use crate::meaning::{Annotations, Meaning};
 use crate::options::{SHADER_MODEL, VULKAN};
 use crate::passes::validate;
 use crate::passes::{flat_arrays, loops, retype, schedule, tools};
-use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, stage_of};
+use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, is_entry_point};
 use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route, Version};
 
 fn is_ray_stage(stage: Stage) -> bool {
@@ -113,15 +113,14 @@ impl FrontEnd for Hlsl {
         compile(call, text, entry)
     }
 }
+
 /// Every `[shader("…")]` function, or the one library that must hold them all.
 fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
     check_brackets(preprocessed)?;
     let declarations = Declarations::read(preprocessed.text());
     if route == Route::Dxc && route::needs_library(&declarations) {
-        return Ok(vec![FoundEntry {
-            name: Stage::Library.name().into(),
-            stage: Some(Stage::Library),
-        }]);
+        let library = Stage::Library;
+        return Ok(vec![FoundEntry { name: library.name().into(), stage: Some(library) }]);
     }
     let mut found = Vec::new();
     for function in declarations.of_kind(Kind::Function) {
@@ -270,11 +269,8 @@ fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Resul
         false => Vec::new(),
     };
     let resources = resources::facts(&spirv, &resources);
-    Ok(Module {
-        words,
-        compiler,
-        annotations: Annotations { resources, semantics, located, booleans },
-    })
+    let annotations = Annotations { resources, semantics, located, booleans };
+    Ok(Module { words, compiler, annotations })
 }
 
 /// What a compiler left for bake to do.
@@ -343,6 +339,7 @@ fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     legal.edit(|module| module.entry_points = listed);
     Ok(legal)
 }
+
 fn legalised(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     let flags = schedule::legaliser_flags(&spirv);
     tools::run(&mut spirv, vulkan, &flags).map(|()| spirv)
@@ -379,14 +376,9 @@ fn check_stage(preprocessed: &Preprocessed, function: &Declaration, entry: &Entr
             stage => (entries::wrong_stage(entry, stage), attribute.start),
         },
         None if is_ray_stage(entry.stage) => {
-            let error = Diagnostic::error(format!(
-                "`{}` is not marked as a {} shader",
-                entry.name, entry.stage
-            ));
-            (
-                error.with_help("a ray tracing entry point needs a `[shader(\"…\")]` attribute"),
-                function.name.start,
-            )
+            let message = format!("`{}` is not marked as a {} shader", entry.name, entry.stage);
+            let help = "a ray tracing entry point needs a `[shader(\"…\")]` attribute";
+            (Diagnostic::error(message).with_help(help), function.name.start)
         }
         None => return Ok(()),
     };
@@ -397,6 +389,7 @@ fn varyings(spirv: &Spirv) -> impl Iterator<Item = Id> {
     use StorageClass::{Input, Output};
     spirv.variables().filter(|&id| matches!(spirv.class_of(id), Some(Input | Output)))
 }
+
 fn reflected_semantics(spirv: &Spirv) -> BTreeMap<Id, String> {
     let semantic = |variable| match spirv.decoration(variable, Decoration::UserSemantic)? {
         [Operand::LiteralString(semantic)] => Some((variable, semantic.clone())),
@@ -414,6 +407,7 @@ fn strip_reflection(spirv: &mut Spirv) {
     spirv.edit(|module| module.annotations.retain(|inst| !is_stripped(inst)));
     spirv.remove_extensions(|name| name.starts_with("SPV_GOOGLE_"));
 }
+
 /// DXC asks for NVIDIA's partitions wherever a wave adds or multiplies, and other drivers refuse.
 fn drop_unused_partitions(spirv: &mut Spirv) {
     use GroupOperation::{ClusteredReduce, ExclusiveScan, InclusiveScan, Reduce};
@@ -429,6 +423,7 @@ fn drop_unused_partitions(spirv: &mut Spirv) {
         spirv.remove_extensions(|name| name.ends_with("_subgroup_partitioned"));
     }
 }
+
 /// DXC's legalisation keeps an unused input, but takes it off the entry point's list.
 fn list_unused_varyings(spirv: &mut Spirv) {
     let listed: HashSet<Id> = spirv.interface().collect();
@@ -437,6 +432,7 @@ fn list_unused_varyings(spirv: &mut Spirv) {
         spirv.set_interface(Vec::from_iter(spirv.interface().chain(unlisted)));
     }
 }
+
 fn repack(
     spirv: &mut Spirv,
     resources: &[Resource],
@@ -498,12 +494,7 @@ fn used_once_optimised(words: &[u32], entry: &Entry, options: &Options) -> Resul
     validate::validate_before_legalising(words, options.vulkan)
         .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
     let optimised = legalised(Spirv::load(words)?, options.vulkan)?;
-    let function = optimised.entry_points.iter().find(|inst| {
-        let stage = match inst.operands[0] {
-            Operand::ExecutionModel(model) => stage_of(model),
-            _ => None,
-        };
-        inst.string_at(2) == Ok(&entry.name) && stage == Some(entry.stage)
-    });
+    let mut entries = optimised.entry_points.iter();
+    let function = entries.find(|inst| is_entry_point(inst, &entry.name, entry.stage));
     Ok(resources::used_from(&optimised, function.ok_or(Missing("the entry point"))?.id_at(1)?))
 }

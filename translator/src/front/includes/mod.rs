@@ -20,7 +20,7 @@ use super::Files;
 use super::paths::normalise;
 use super::requests::{Request, requests};
 use super::tokens::newlines;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::products::{Inclusion, Origin, Origins};
 use crate::{Diagnostic, Source};
 
@@ -41,13 +41,14 @@ struct Site {
     at: Origin,
     bytes: Range<usize>,
     request: Request,
-    /// What it led to.
+    /// The inclusion that the directive led to.
     inclusion: Option<usize>,
 }
 
 pub(super) struct Loader<'a> {
     source: &'a Source,
-    search: Search<'a>,
+    files: &'a mut dyn Files,
+    search: Search,
     pub origins: Origins,
     pub warnings: Vec<Diagnostic>,
     sites: Vec<Site>,
@@ -71,7 +72,8 @@ impl<'a> Loader<'a> {
         let bytes = read_source(&path, files)?;
         let mut loader = Self {
             source,
-            search: Search::new(files),
+            files,
+            search: Search::default(),
             origins: Origins::default(),
             warnings: Vec::new(),
             sites: Vec::new(),
@@ -127,7 +129,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Gives the failure, which explains more than the compiler's own messages about it.
+    /// Fails if an include failed, since bake's message explains more than the compiler's.
     pub fn check(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
@@ -156,18 +158,15 @@ impl<'a> Loader<'a> {
                         "the built-in HLSL compiler has no computed includes".into(),
                         "install DXC, or ",
                     ),
-                    other => (
-                        format!(
-                            "computed includes are not supported in {}",
-                            other.name().to_uppercase()
-                        ),
-                        "",
-                    ),
+                    other => {
+                        let language = other.name().to_uppercase();
+                        (format!("computed includes are not supported in {language}"), "")
+                    }
                 };
                 let help = format!(
                     "{cure}write the file's name in quotes, and choose between files with `#if`"
                 );
-                return Err(Diagnostic::error(message).with_help(help).into());
+                return fail(message, help);
             }
             Request::Computed(text) => {
                 // The compiler expands the macro and asks for the result, in this site's folder.
@@ -216,14 +215,12 @@ impl<'a> Loader<'a> {
                 None => format!("includes are nested more than {MAX_DEPTH} deep"),
             }
         } else if inclusions.len() > MAX_INCLUSIONS || self.included_bytes > MAX_INCLUDED_BYTES {
-            format!(
-                "more than {MAX_INCLUSIONS} files or {} MiB are included",
-                MAX_INCLUDED_BYTES >> 20
-            )
+            let mebibytes = MAX_INCLUDED_BYTES >> 20;
+            format!("more than {MAX_INCLUSIONS} files or {mebibytes} MiB are included")
         } else {
             return Ok(());
         };
-        Err(Diagnostic::error(message).with_help("give each header a `#pragma once`").into())
+        fail(message, "give each header a `#pragma once`")
     }
 
     /// Numbers the inclusion, and its file's directives.
@@ -258,7 +255,7 @@ impl<'a> Loader<'a> {
         result + &text[copied..] + "\n\n"
     }
 
-    /// What makes the preprocessor ask for a site.
+    /// The text that replaces a site's directive, and makes the preprocessor ask for that site.
     fn directive(&self, site: usize) -> String {
         match self.sites[site].request {
             Request::Computed(_) => format!("#include \"{SITE_PREFIX}{site}/{SITE_PREFIX}{site}\""),

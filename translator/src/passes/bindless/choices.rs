@@ -9,12 +9,11 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
 
 use super::{Descriptor, Lowered, Pass};
-use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::passes::byte_access::{Size, Sum};
-use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Rewrite, Spirv, ids};
+use crate::spirv::{Code, Flow, HasId, Id, Inst, Lookup, Spirv, ids, rewrite};
 
-/// For each choice among `resources`, one of those that it may give, which stands for them all.
+/// Maps each `OpSelect` or `OpPhi` of `resources` to one that it may give. All must be alike.
 pub(super) fn find<'a>(
     spirv: &Spirv,
     resources: &'a [Lowered],
@@ -42,20 +41,16 @@ pub(super) fn find<'a>(
         };
         let message =
             format!("the shader chooses at run time between `{}` and {problem}", first.name);
-        return Err(Diagnostic::unsupported(message)
-            .with_help("use each resource in its own branch")
-            .into());
+        return refuse(message, "use each resource in its own branch");
     }
     Ok(found)
 }
 
 impl<'a> Pass<'a> {
-    /// The two words that `id` stands for. An undefined value has zeros.
+    /// The two words of the table entry for `id`. An undefined value has zeros.
     fn words(&self, spirv: &mut Spirv, id: Id) -> [Id; 2] {
-        let buffer =
-            self.buffers.pointers.get(&id).map(|pointer| [pointer.element, pointer.offset.dynamic]);
-        let descriptor =
-            self.descriptors.get(&id).and_then(|each| each.entry).map(|words| words.map(Some));
+        let buffer = self.buffers.pointers.get(&id).map(|it| [it.element, it.offset.dynamic]);
+        let descriptor = self.descriptors.get(&id).and_then(|it| Some(it.entry?.map(Some)));
         buffer.or(descriptor).unwrap_or([None; 2]).map(|word| word.unwrap_or_else(|| spirv.uint(0)))
     }
 
@@ -72,7 +67,7 @@ impl<'a> Pass<'a> {
                 let [yes, no] = [yes, no].map(|id| self.words(code.spirv, id)[word]);
                 code.value(Op::Select, uint, ids([condition, yes, no]))
             } else {
-                // A loop's later values have no words yet.
+                // Values from later in a loop have no entries yet, so `close_phis` fills them in.
                 let phi = code.value(Op::Phi, uint, inst.operands.clone());
                 self.open_phis.insert(phi, word);
                 phi
@@ -80,15 +75,9 @@ impl<'a> Pass<'a> {
             code.spirv.decorate(chosen, Decoration::NonUniform, &[]);
             chosen
         });
-        let ty = code.spirv.innermost(code.spirv.content_type(resource.variable));
-        let descriptor = Descriptor {
-            resource,
-            ty: ty?,
-            index: Sum::of(0),
-            non_uniform: true,
-            entry: Some(entry),
-            size: Size::Unknown,
-        };
+        let ty = code.spirv.innermost(code.spirv.content_type(resource.variable))?;
+        let (index, entry, size) = (Sum::of(0), Some(entry), Size::Unknown);
+        let descriptor = Descriptor { resource, ty, index, non_uniform: true, entry, size };
         self.settle(code, inst.id()?, descriptor, &mut std::iter::empty())
     }
 
@@ -96,7 +85,7 @@ impl<'a> Pass<'a> {
         if self.open_phis.is_empty() {
             return Ok(());
         }
-        spirv.rewrite(|code, mut inst| {
+        rewrite(spirv, |code, mut inst| {
             if let Some(&word) = inst.id().look_up(&self.open_phis) {
                 for at in (0..inst.operands.len()).step_by(2) {
                     inst.operands[at] = self.words(code.spirv, inst.id_at(at)?)[word].into();

@@ -31,9 +31,8 @@ impl Tables {
     /// only where the shader says.
     pub fn entry(&mut self, code: &mut Code, table: TableId, slot: Sum, is_sure: bool) -> [Id; 2] {
         if let Some(start) = self.starts.get(&table) {
-            self.loaded_starts
-                .entry(table)
-                .or_insert_with(|| code.at_start(|code| start.load(code)));
+            let load = || code.at_start(|code| start.load(code));
+            self.loaded_starts.entry(table).or_insert_with(load);
         }
         if slot.dynamic.is_some() || !is_sure {
             return self.read(code, table, slot);
@@ -48,7 +47,7 @@ impl Tables {
     fn read(&mut self, code: &mut Code, table: TableId, slot: Sum) -> [Id; 2] {
         let uint = code.spirv.uint_type();
         let ty = code.spirv.vector_type(uint, TABLE_ENTRY_SIZE / 4);
-        // Each back end moves it to its place.
+        // This binding is provisional: each back end moves the table to its place.
         let (set, binding, name) = match table {
             TableId::Set(set) => (set, 0, format!("bake_table{set}")),
             TableId::Dynamic => (0, 1, "bake_dynamic_table".into()),

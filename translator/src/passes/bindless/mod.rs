@@ -30,10 +30,11 @@ use self::heaps::Heaps;
 use super::byte_access::{ByteAccess, Pointer, Size, Sum, View, check_all_replaced};
 use super::table_start::Start;
 use crate::diagnostic::Result;
-use crate::meaning::Normalisation;
 use crate::place::TableId;
 use crate::reflect::Qualifiers;
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Rewrite, Shape, Spirv, TypeId, ids};
+use crate::spirv::{
+    Code, HasId, Id, Inst, Lookup, Missing, Normalisation, Shape, Spirv, TypeId, ids, rewrite,
+};
 
 /// A variable whose descriptors move into the heaps.
 #[derive(Clone, Copy)]
@@ -54,7 +55,7 @@ pub struct Lowered<'a> {
 pub enum Source {
     /// The entry at `slot` plus `stride` for each element before it. A counter's is in word 1.
     Table { table: TableId, slot: u32, stride: u32, is_counter: bool },
-    /// It is the element's own index.
+    /// The element's array index is its heap index.
     Heap,
 }
 
@@ -76,7 +77,7 @@ pub struct Added {
     pub heaps: Vec<HeapVariable>,
 }
 
-/// A lowered resource, or some of an array of them, whether loaded or pointed at.
+/// A bindless resource or part of an array of them, as a pointer or as a loaded value.
 #[derive(Clone, Copy)]
 struct Descriptor<'a> {
     resource: &'a Lowered<'a>,
@@ -120,7 +121,7 @@ pub fn run(
         heaps: Heaps::new(heap_set),
     };
     let non_semantic = spirv.instruction_sets("NonSemantic.");
-    spirv.rewrite(|code, inst| {
+    rewrite(spirv, |code, inst| {
         let is_note = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&non_semantic);
         if is_note && inst.ids().any(|id| pass.name_of(id).is_some()) {
             return Ok(None);
@@ -207,8 +208,8 @@ impl<'a> Pass<'a> {
         self.settle(code, id, descriptor, &mut indices)
     }
 
-    /// Reads the entry if `descriptor` is a single one. A buffer is then a pointer, with which the
-    /// rest of the indices go on.
+    /// Reads the table entry once `descriptor` is a single resource. A buffer then becomes a
+    /// [`Pointer`], which the remaining indices are applied to.
     fn settle(
         &mut self,
         code: &mut Code,
@@ -225,11 +226,8 @@ impl<'a> Pass<'a> {
             return Ok(());
         };
         let Lowered { name, usage, .. } = *descriptor.resource;
-        let offset = if code.spirv.fixed_value(offset) == Some(0) {
-            Sum::of(0)
-        } else {
-            Sum::aligned(offset)
-        };
+        let is_at_start = code.spirv.fixed_value(offset) == Some(0);
+        let offset = if is_at_start { Sum::of(0) } else { Sum::aligned(offset) };
         let mut buffer =
             Pointer::new(name, self.heaps.buffer_view(usage), Some(index), offset, descriptor.ty);
         buffer.size = descriptor.size;
@@ -259,7 +257,7 @@ impl<'a> Pass<'a> {
             }
         };
         for word in words.into_iter().filter(|_| non_uniform && index.dynamic.is_some()) {
-            if code.spirv.global(word).is_none() {
+            if !code.spirv.has_global(word) {
                 code.spirv.decorate(word, Decoration::NonUniform, &[]);
             }
         }
@@ -273,11 +271,9 @@ impl<'a> Pass<'a> {
             return;
         }
         inst.replace_ids(|id| {
-            let Some(&Descriptor { resource, ty, entry: Some([index, sampler]), .. }) =
-                self.descriptors.get(&id)
-            else {
-                return id;
-            };
+            let Some(descriptor) = self.descriptors.get(&id) else { return id };
+            let Descriptor { resource, ty, entry, .. } = *descriptor;
+            let Some([index, sampler]) = entry else { return id };
             let usage = resource.usage;
             match code.spirv.shape(ty) {
                 Shape::Sampler => self.heaps.load(code, ty, usage, sampler),

@@ -31,7 +31,7 @@ fn is_combined(planned: &PlannedResource) -> bool {
     planned.declared.resource.kind == ResourceKind::CombinedSampler
 }
 
-/// `free_buffers` is the number of buffer indices that they may take.
+/// `free_buffers` is the number of buffer indices that the resources may take.
 pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
     let mut groups = Vec::<Group>::new();
     for planned in plan.bound() {
@@ -46,6 +46,7 @@ pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
                     && both(|each| !is_combined(each))
                     && class_of(group.members[0]) == class_of(planned)
         });
+        let set = plan.layout.sets.get(&planned.set);
         match shared {
             Some(group) => {
                 // Arrays can only be aliased in an argument buffer.
@@ -55,11 +56,7 @@ pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
             None => groups.push(Group {
                 members: vec![planned],
                 is_spilled: planned.declared.resource.count == Count::Unsized,
-                is_member: plan
-                    .layout
-                    .sets
-                    .get(&planned.set)
-                    .is_some_and(|set| set.argument_buffer),
+                is_member: set.is_some_and(|set| set.argument_buffer),
             }),
         }
     }
@@ -75,7 +72,7 @@ impl<'a> Group<'a> {
         is_combined(self.members[0]) && self.members[0].options.sampler.is_some()
     }
 
-    /// For the resource, its sampler and its counter.
+    /// The slots that the resource, its sampler and its counter need, in that order.
     pub fn needs(&self) -> [Option<Need<'a>>; 3] {
         let first = self.members[0];
         let (class, options) = (class_of(first), first.options);
@@ -87,16 +84,11 @@ impl<'a> Group<'a> {
                 _ => (Space::Class(class), count),
             };
             let user = self.members.iter().find(|each| each.used);
-            Need {
-                occupant: Occupant::of(user.unwrap_or(&first)),
-                space,
-                count,
-                pin,
-                is_used: user.is_some(),
-            }
+            let occupant = Occupant::of(user.unwrap_or(&first));
+            Need { occupant, space, count, pin, is_used: user.is_some() }
         };
         let is_static = options.sampler.is_some();
-        // A sampler has its texture's number where the two are counted apart.
+        // Outside argument buffers, a sampler takes its texture's pinned index by default.
         let twin = options.place.msl.filter(|_| !self.is_spilled && !self.is_member);
         [
             (class != MetalClass::Sampler || !is_static).then(|| need(class, options.place.msl)),

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use super::{Need, Space};
 use crate::Diagnostic;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 use crate::place::Occupant;
 
 pub(super) fn size(space: Space) -> u32 {
@@ -39,47 +39,31 @@ pub(super) struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    /// Keeps the slots of a need that has a pin.
+    /// Reserves the slots that the layout pins for `need`, if it pins any.
     pub fn pin(&mut self, need: &Need<'a>) -> Result<()> {
         let Need { ref occupant, space, count, pin: Some(first), is_used } = *need else {
             return Ok(());
         };
         let end = first.saturating_add(count);
         if end > size(space) {
-            let message = format!(
-                "{} would reach past Metal's {} {} slots",
-                occupant.what,
-                size(space),
-                name(space)
-            );
-            return Err(Diagnostic {
-                setting: occupant.setting.clone(),
-                ..Diagnostic::error(message)
-            }
-            .with_help("give it a lower `msl`")
-            .into());
+            let (what, count, class) = (&occupant.what, size(space), name(space));
+            let message = format!("{what} would reach past Metal's {count} {class} slots");
+            let error = Diagnostic::error(message).with_help("give it a lower `msl`");
+            return Err(Diagnostic { setting: occupant.setting.clone(), ..error }.into());
         }
         let pinned = self.pinned.entry(space).or_default();
-        if let Some(other) = pinned
-            .iter()
-            .find(|other| other.first < end && first < other.end && other.is_used && is_used)
-        {
+        let clashes = |it: &&Pinned| it.first < end && first < it.end && it.is_used && is_used;
+        if let Some(other) = pinned.iter().find(clashes) {
             let place = format!("Metal's {} {}", name(space), first.max(other.first));
-            return Err(other
-                .occupant
-                .clash(
-                    occupant,
-                    &place,
-                    "give one another `msl`; bake's own move under the layout's `places`",
-                )
-                .into());
+            let help = "give one another `msl`; bake's own move under the layout's `places`";
+            return Err(other.occupant.clash(occupant, &place, help));
         }
         let at = pinned.partition_point(|other| other.first < first);
         pinned.insert(at, Pinned { first, end, occupant: occupant.clone(), is_used });
         Ok(())
     }
 
-    /// The need's first slot. One that is not used may lie past the last.
+    /// The first slot for `need`. An unused resource may get one beyond Metal's limit.
     pub fn take(&mut self, need: &Need) -> Result<u32> {
         if let Some(pin) = need.pin {
             return Ok(pin);
@@ -93,18 +77,14 @@ impl<'a> Slots<'a> {
         }
         *next = first.saturating_add(need.count);
         if *next > size(need.space) && need.is_used {
-            let (count, class) = (size(need.space), name(need.space));
-            let error = Diagnostic::unsupported(format!(
-                "Metal's {count} {class} slots run out before {}",
-                need.occupant.what
-            ));
+            let (what, count, class) = (&need.occupant.what, size(need.space), name(need.space));
             let help = "every declared resource takes one, used or not; give a set `argument_buffer = true`, or make it bindless";
-            return Err(error.with_help(help).into());
+            return refuse(format!("Metal's {count} {class} slots run out before {what}"), help);
         }
         Ok(first)
     }
 
-    /// The slots after the last that was ranked, without the pinned ones.
+    /// The slots that are neither pinned nor passed by [`Self::take`].
     pub fn free(&self, space: Space) -> impl Iterator<Item = u32> {
         let pinned = self.pinned.get(&space).map_or(&[][..], Vec::as_slice);
         let later = self.next.get(&space).copied().unwrap_or(0)..size(space);
