@@ -6,12 +6,12 @@ use rspirv::spirv::Op;
 
 use crate::diagnostic::{Result, fail, refuse};
 use crate::passes::runner::{self, Pass, Subject, broken};
-use crate::passes::validate::{Validity, validate, validate_before_legalising};
+use crate::passes::validate::{validate, validate_before_legalising};
 use crate::passes::{
     constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
     specialise, tools,
 };
-use crate::products::Analysis;
+use crate::products::{Analysis, Validity};
 use crate::reflect::Declared;
 use crate::spirv::{Flow, Inst, Invalid, Spirv, words};
 use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};

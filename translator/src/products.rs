@@ -99,9 +99,15 @@ pub struct Optimised {
 pub(crate) struct Analysis {
     pub declared: crate::reflect::Declared,
     pub constants: Vec<bake_interface::Constant>,
-    pub validity: crate::passes::validate::Validity,
+    pub validity: Validity,
     /// Whether the code chooses between resources at run time, so that only a heap makes it valid.
     pub chooses_resources: bool,
+}
+
+/// What a valid module asks of the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Validity {
+    pub scalar_block_layout: bool,
 }
 
 /// The result of step 4.

@@ -98,7 +98,7 @@ fn the_same_beside_an_image_with_a_stated_format() {
         void put(RWStructuredBuffer<int> to, int turns) {{ {LOOPS} to[0] = mask; }}
         [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {{
             put(o, t + 1);
-            picture[uint2(t, t)] = 1;
+            if (picture[uint2(t, t)].x > 65536) o[0] = 0;
         }}"
     );
     let source = Source::new("loops.hlsl", hlsl).with("stage = 'compute'");

@@ -155,7 +155,7 @@ fn explain_says_why_the_team_missed() {
         );
         let other = with_variants(2);
         other.write("bake.toml", other.text("bake.toml") + "spirv.vulkan = '1.1'\n");
-        says(&other, "since that, `vulkan` ");
+        says(&other, "since that, `spirv.vulkan` ");
         fs::remove_file(shared.bundle()).unwrap();
         says(&with_variants(2), "its result was evicted");
     });

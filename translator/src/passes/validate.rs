@@ -8,13 +8,8 @@ use spirv_tools::val::ValidatorOptions;
 
 use super::matrix_padding;
 use crate::Version;
+use crate::products::Validity;
 use crate::spirv::{Inst, Invalid, Shape, Spirv, is_plainly_valid, judge, literal};
-
-/// What a valid module asks of the host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Validity {
-    pub scalar_block_layout: bool,
-}
 
 pub fn validate(words: &[u32], vulkan: Version) -> Result<Validity, Invalid> {
     if is_plainly_valid(words, vulkan) || check(words, vulkan, &Default::default()).is_ok() {

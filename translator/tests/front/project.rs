@@ -139,7 +139,12 @@ impl Project {
         }
         let mut collector = Collector(Vec::new());
         rspirv::binary::parse_words(&words, &mut collector).unwrap();
-        Module { words, instructions: collector.0, facts: compiled["hlsl"].clone(), diagnostics }
+        Module {
+            words,
+            instructions: collector.0,
+            facts: compiled["annotations"].clone(),
+            diagnostics,
+        }
     }
 
     /// The first error.
