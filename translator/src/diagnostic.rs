@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ConstantKey, Reserved};
 
+const PLEASE_REPORT: &str = "this is a fault in bake; please report it with the shader";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Severity {
     Error,
@@ -72,7 +74,11 @@ impl Diagnostic {
 
     /// An error that is bake's fault, not the user's.
     pub fn internal(message: impl Into<String>) -> Self {
-        Self::error(message).with_help("this is a fault in bake; please report it with the shader")
+        Self::error(message).with_help(PLEASE_REPORT)
+    }
+
+    pub fn is_internal(&self) -> bool {
+        self.help.as_deref() == Some(PLEASE_REPORT)
     }
 
     #[must_use]

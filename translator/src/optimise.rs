@@ -28,7 +28,7 @@ struct Optimising<'a> {
     declared: Declared,
 }
 
-fn passes<'a>() -> [Pass<Optimising<'a>>; 8] {
+fn passes<'a>() -> [Pass<Optimising<'a>>; 9] {
     [
         ("isolate", |it| isolate::run(&mut it.spirv, &it.compiled.entry)),
         ("limits", |it| limits::check(&it.spirv)),
@@ -38,6 +38,7 @@ fn passes<'a>() -> [Pass<Optimising<'a>>; 8] {
         ("tidy", Optimising::tidy),
         ("legalise", Optimising::legalise),
         ("optimise", Optimising::optimise),
+        ("check array lengths", |it| specialise::check_room(&it.spirv)),
     ]
 }
 
@@ -150,7 +151,8 @@ impl<'a> Optimising<'a> {
             Err(_) if has_choice() && can_be_legalised(self.compiled, &words) => {
                 (Validity::default(), true)
             }
-            Err(invalid) => return Err(self.blame("optimise", invalid).into()),
+            Err(why) if self.may_be_invalid() => return Err(refusal(self.compiled, why).into()),
+            Err(why) => return Err(broken("optimise", why).into()),
         };
         let Self { declared, constants, unmatched, .. } = self;
         Ok((words, Some(Analysis { declared, constants, validity, chooses_resources }), unmatched))
@@ -170,15 +172,11 @@ impl Subject for Optimising<'_> {
         self.compiled.meaning.copies_resources
     }
 
-    /// The fault is the user's if a constant's value or a copy of a resource can be its cause.
-    fn blame(&self, pass: &str, invalid: Invalid) -> Diagnostic {
-        match self.needs_legalising || self.has_frozen() {
-            true => refusal(self.compiled, invalid),
-            false => broken(pass, invalid),
-        }
+    /// A frozen constant can leave an array of no elements, until the optimiser removes its uses.
+    fn may_be_invalid(&self) -> bool {
+        self.needs_legalising || self.has_frozen()
     }
 }
-
 fn can_be_legalised(compiled: &Compiled, words: &[u32]) -> bool {
     compiled.meaning.copies_resources && validate_before_legalising(words, compiled.vulkan).is_ok()
 }

@@ -146,7 +146,7 @@ impl Trails<'_> {
 /// A trail's key lacks bake's identity, so that a new build finds the trail and can name itself as
 /// the cause.
 fn key(name: &JobName) -> Hash {
-    blake3::derive_key("bake trail 1", &encode(name))
+    blake3::derive_key("bake trail 2", &encode(name))
 }
 
 const PARTNERS: &str = "another stage of its pipeline changed";

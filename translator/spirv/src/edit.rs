@@ -1,5 +1,6 @@
 //! Adds globals, names and decorations to a module, and to its index.
 
+use bake_interface::Scalar;
 use rspirv::dr::{Instruction, ModuleHeader, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
@@ -174,6 +175,17 @@ impl Spirv {
     pub fn require(&mut self, capability: Capability) {
         if !self.has_capability(capability) {
             self.module.capabilities.push(effect(Op::Capability, vec![capability.into()]));
+        }
+    }
+
+    /// Storage capabilities let a module load and store 8- and 16-bit numbers, but not make
+    /// constants or composites of them. This adds the capability that does.
+    pub fn require_arithmetic(&mut self, ty: TypeId) {
+        match self.scalar_of(ty) {
+            Some(Scalar::F16) => self.require(Capability::Float16),
+            Some(Scalar::I16 | Scalar::U16) => self.require(Capability::Int16),
+            Some(Scalar::I8 | Scalar::U8) => self.require(Capability::Int8),
+            _ => {}
         }
     }
 

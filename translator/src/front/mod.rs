@@ -64,7 +64,7 @@ pub struct LanguageInfo {
     language: Language,
     /// The extensions of the language's files, in lower case.
     pub extensions: &'static [&'static str],
-    /// All the keys of `bake.toml` that the front end reads.
+    /// All the keys of `bake.toml` that the front end reads. `VULKAN` must be among them.
     pub keys: &'static [&'static [Key]],
     pub entry_points: EntryPoints,
     /// A source with none of these words has only `main`. Empty if only the front end can tell.

@@ -41,7 +41,7 @@ pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
                 code.value(Op::VectorExtractDynamic, inst.ty()?, ids([position, index]));
             }
             (_, Some(BuiltIn::FragCoord)) if inst.is_access_chain() => {
-                if code.spirv.fixed_value(inst.id_at(1)).is_none_or(|index| index == W.into()) {
+                if code.spirv.fixed_value(inst.id_at(1)).is_none_or(|index| index == u64::from(W)) {
                     components.insert(inst.id()?, (pointer, inst.id_at(1)?));
                 }
                 return Ok(Some(inst));

@@ -86,7 +86,9 @@ fn step(spirv: &Spirv, path: Path, index: Id) -> Option<Path> {
     let Path::Around(ty) = path else { return None };
     match spirv.shape(ty) {
         Shape::Array { element, .. } => Some(Path::Around(element)),
-        Shape::Vector { .. } if spirv.fixed_value(index).is_some_and(|at| at != Y.into()) => None,
+        Shape::Vector { .. } if spirv.fixed_value(index).is_some_and(|at| at != u64::from(Y)) => {
+            None
+        }
         Shape::Vector { .. } => Some(Path::Component(index)),
         _ => {
             let (member, ty) = position_member(spirv, ty)?;

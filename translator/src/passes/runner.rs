@@ -18,11 +18,11 @@ pub trait Subject {
     /// Whether the module may still copy resources, or choose between them.
     fn may_copy_resources(&self) -> bool;
 
-    fn blame(&self, pass: &str, invalid: Invalid) -> Diagnostic {
-        broken(pass, invalid)
+    /// Whether the module can be invalid through no fault of a pass, so that none is to be blamed.
+    fn may_be_invalid(&self) -> bool {
+        false
     }
 }
-
 pub fn broken(pass: &str, Invalid(reason): Invalid) -> Diagnostic {
     Diagnostic::internal(format!("the pass `{pass}` made invalid SPIR-V: {reason}"))
 }
@@ -38,7 +38,7 @@ pub fn run_one<S: Subject>(
 ) -> Result<()> {
     let before = cfg!(debug_assertions).then(|| subject.spirv().words());
     pass(subject)?;
-    if before.is_none_or(|before| before == subject.spirv().words()) {
+    if before.is_none_or(|before| before == subject.spirv().words()) || subject.may_be_invalid() {
         return Ok(());
     }
     // A pass may leave it to a later one to drop dead globals and to list new variables.
@@ -48,7 +48,7 @@ pub fn run_one<S: Subject>(
         true => validate_before_legalising(&pruned.words(), subject.vulkan()),
         false => validate(&pruned.words(), subject.vulkan()).map(drop),
     };
-    verdict.map_err(|invalid| subject.blame(name, invalid).into())
+    verdict.map_err(|invalid| broken(name, invalid).into())
 }
 
 #[cfg(all(test, debug_assertions))]

@@ -8,7 +8,7 @@ use rspirv::dr::{Module, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, Op};
 
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, literal};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, TypeId, literal};
 use crate::{ConstantKey, ConstantValue, Diagnostic, Setting};
 
 /// Each specialisation constant's own id in the module, and the id by which a host sets it.
@@ -85,6 +85,33 @@ pub fn apply(
     }
     freeze(spirv, &values);
     Ok(unmatched)
+}
+
+/// glslang leaves an array in a block the room of one element if an expression of constants sizes
+/// it. The validator cannot see that the next member then lies inside the array.
+pub fn check_room(spirv: &Spirv) -> Result<()> {
+    let structures = spirv.types_global_values.iter().filter(|it| it.op() == Op::TypeStruct);
+    for structure in structures {
+        let offset =
+            |index| spirv.number((TypeId(structure.result_id?), index), Decoration::Offset);
+        for (index, member) in (0..).zip(structure.ids()) {
+            let overlaps = || {
+                spirv
+                    .global(spirv.global(member)?.id_at(1))
+                    .filter(|it| it.op() == Op::SpecConstantOp)?;
+                let last = spirv.shape(TypeId(member.0)).elements()?.1?.checked_sub(1)?;
+                let stride = spirv.number(member, Decoration::ArrayStride)?;
+                Some(offset(index + 1)?.checked_sub(offset(index)?)? <= last.saturating_mul(stride))
+            };
+            if overlaps() == Some(true) {
+                let name = spirv.name((TypeId(structure.id()?.0), index));
+                let message = format!("the member after `{name}` lies inside that array");
+                let help = "an expression of specialisation constants sizes it, so make it the last member";
+                return Err(Diagnostic::error(message).with_help(help).into());
+            }
+        }
+    }
+    Ok(())
 }
 
 pub fn describe(constant: &Constant) -> String {

@@ -1,5 +1,7 @@
 //! Runs SPIRV-Tools' passes, with others in place of those that are wrong or slow for a module.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{LoopControl, Op};
@@ -7,7 +9,7 @@ use rspirv::spirv::{LoopControl, Op};
 use super::{long_blocks, ssa, strip};
 use crate::Version;
 use crate::diagnostic::Result;
-use crate::spirv::{Id, Spirv, callees, run_passes};
+use crate::spirv::{Id, Inst, Spirv, callees, run_passes};
 
 const SSA: &str = "--ssa-rewrite";
 const UNROLL: &str = "--loop-unroll";
@@ -37,6 +39,11 @@ pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()>
             let mut optimised = Spirv::load(&run_passes(&spirv.words(), vulkan, &now)?)?;
             // The passes lower the bound, and a new id must never be that of a declared variable.
             optimised.keep_ids_of(spirv);
+            // Folding a conversion can make a narrow constant in a module that may only store such numbers.
+            let constants =
+                optimised.types_global_values.iter().filter(|it| it.op() == Op::Constant);
+            let types = BTreeSet::from_iter(constants.flat_map(Inst::ty));
+            types.into_iter().for_each(|ty| optimised.require_arithmetic(ty));
             *spirv = optimised;
         }
         if promotes {

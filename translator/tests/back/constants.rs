@@ -141,3 +141,52 @@ fn an_operation_on_constants_of_the_wrong_type_is_refused() {
         assert_says(&shader(operation).refusal(Target::Dxil), &["not valid SPIR-V"]);
     }
 }
+
+#[test]
+fn a_constant_may_fold_into_a_narrow_store() {
+    for (bits, extension) in [(8, "8bit"), (16, "16bit")] {
+        let text = format!(
+            "#extension GL_EXT_shader_{extension}_storage : require
+            layout(constant_id = 0) const bool ON = false;
+            layout(binding = 0) buffer Narrow {{ uint{bits}_t numbers[]; }};
+            void main() {{
+                uint at = gl_GlobalInvocationID.x, value = 7;
+                if (ON) value = uint(numbers[at + 1]);
+                numbers[at] = uint{bits}_t(value);
+            }}"
+        );
+        let mut shader = Shader::glsl(Stage::Compute, &text);
+        assert_eq!(states(&shader.bake(Target::Dxil)), [(0, true)]);
+        shader.optimise.constants = vec![(name("ON"), ConstantValue::Bool(false))];
+        let features = shader.bake(Target::Spirv).reflection.host.features;
+        assert!(features.contains(&format!("Int{bits}")), "{features:?}");
+    }
+}
+
+#[test]
+fn a_constant_of_zero_may_size_an_array_that_is_then_unused() {
+    let text = "layout(constant_id = 0) const int LIGHTS = 2;
+        layout(binding = 0) uniform sampler2D cookies[LIGHTS];
+        layout(location = 0) out vec4 colour;
+        void main() {
+            colour = vec4(1);
+            for (int i = 0; i < LIGHTS; i++) colour += texture(cookies[i], gl_FragCoord.xy);
+        }";
+    let mut shader = Shader::glsl(Stage::Fragment, text);
+    shader.optimise.constants = vec![(name("LIGHTS"), ConstantValue::Int(0))];
+    for &target in Target::ALL {
+        assert_eq!(shader.bake(target).reflection.resources, []);
+    }
+}
+
+#[test]
+fn a_member_inside_an_array_that_a_constant_sizes_is_refused() {
+    let text = "layout(constant_id = 0) const int LIGHTS = 2;
+        layout(binding = 0) uniform Lights { vec4 lights[LIGHTS * 4]; vec4 ambient; };
+        layout(location = 0) out vec4 colour;
+        void main() { colour = ambient + lights[int(gl_FragCoord.x)]; }";
+    for &target in Target::ALL {
+        let refusal = Shader::glsl(Stage::Fragment, text).refusal(target);
+        assert_says(&refusal, &["after `lights`", "last member"]);
+    }
+}

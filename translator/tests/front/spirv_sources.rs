@@ -47,3 +47,13 @@ fn other_files_are_refused() {
         );
     }
 }
+
+/// A front end is given only the keys that it lists, and step 2 reads this one for every language.
+#[test]
+fn every_language_lists_the_vulkan_version() {
+    use bake_translator::{LanguageInfo, VULKAN};
+    for &language in bake_interface::Language::ALL {
+        let mut keys = LanguageInfo::of(language).keys.iter().copied().flatten();
+        assert!(keys.any(|key| key.name == VULKAN.name), "{language}");
+    }
+}

@@ -204,6 +204,10 @@ impl<'a> Walk<'a> {
             Ok(timed) => timed,
             Err(crash) => return unrecorded(vec![crashed(crash, &request, &job.source.path)]),
         };
+        // A debug build finds faults of bake's that a release build does not, under the same key.
+        if reply.diagnostics.iter().any(Diagnostic::is_internal) {
+            return unrecorded(reply.diagnostics);
+        }
         let product = Outcome { value: reply.value.as_ref(), diagnostics: reply.diagnostics };
         let outcome = T::store(product, chain.records.store)?;
         let key = if outcome.diagnostics.is_empty() { plain } else { with_diagnostics };

@@ -1,8 +1,7 @@
 //! Loads and stores a value of any type, in the widest pieces that its alignment allows.
 
-use bake_interface::Scalar;
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
 use super::aliases::size_of;
 use super::{Aliases, Pointer};
@@ -103,21 +102,11 @@ fn split(spirv: &mut Spirv, pointer: &Pointer) -> Result<Option<Vec<Piece>>> {
             }
             part.pointee = spirv.vector_type(component, length);
         }
-        allow_in_composites(spirv, part.pointee);
+        spirv.require_arithmetic(part.pointee);
         pieces.push(Piece { pointer: part, first, length });
         first += length;
     }
     Ok(Some(pieces))
-}
-
-/// A module may load and store narrow numbers without being allowed to take them apart.
-fn allow_in_composites(spirv: &mut Spirv, ty: TypeId) {
-    match spirv.scalar_of(ty) {
-        Some(Scalar::F16) => spirv.require(Capability::Float16),
-        Some(Scalar::I16 | Scalar::U16) => spirv.require(Capability::Int16),
-        Some(Scalar::I8 | Scalar::U8) => spirv.require(Capability::Int8),
-        _ => {}
-    }
 }
 
 fn check_size(spirv: &Spirv, pointer: &Pointer) -> Result<()> {
