@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use bake_interface::{Reflection, Target};
 
-/// The name of one output, as [`Library::find`] takes it.
+/// The name of one output, as [`Library::find`](crate::Library::find) takes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Output<'a> {

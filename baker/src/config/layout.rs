@@ -74,9 +74,9 @@ impl NamedLayout {
         let table = value.table()?;
         let heap_span = table.get("heap_set").map_or(value.key_span.clone(), Value::span);
         let mut spans = BTreeMap::from([(Setting::HeapSet, heap_span)]);
-        let mut layout = Layout::default();
-        layout.heap_set = table.read("heap_set", Value::number)?;
-        layout.varyings = read_varyings(&table.list("varyings")?)?;
+        let heap_set = table.read("heap_set", Value::number)?;
+        let varyings = read_varyings(&table.list("varyings")?)?;
+        let mut layout = Layout { heap_set, varyings, ..Layout::default() };
 
         let places = table.table("places")?;
         for (reserved, key) in PLACES {

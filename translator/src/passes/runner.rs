@@ -88,8 +88,14 @@ mod tests {
         let binary = assembler::create(None).assemble(EMPTY_SHADER, Default::default()).unwrap();
         let mut spirv = Spirv::load(binary.as_words()).ok().unwrap();
         let passes: [Pass<Spirv>; 3] = [
-            ("harmless", |spirv| Ok(_ = spirv.uint(7))),
-            ("guilty", |spirv| spirv.edit(|module| Ok(module.execution_modes.clear()))),
+            ("harmless", |spirv| {
+                spirv.uint(7);
+                Ok(())
+            }),
+            ("guilty", |spirv| {
+                spirv.edit(|module| module.execution_modes.clear());
+                Ok(())
+            }),
             ("later", |_| panic!("it ran after the fault")),
         ];
         let error = run(&mut spirv, &passes).unwrap_err();
