@@ -26,16 +26,21 @@ pub fn run(spirv: &mut Spirv, keep: &HashSet<Id>) {
     let live = spirv.with_parts(debug_info.flat_map(HasId::id).chain(live));
     list_interface(spirv, &live);
 
-    spirv.edit(|module| {
-        module.types_global_values.retain(|inst| match inst.op() {
-            Op::TypeForwardPointer => inst.id_at(0).is_in(&live),
-            _ => inst.id().ok().is_none_or(|id| live.contains(&id)),
+    let stays = |inst: &Instruction| match inst.op() {
+        Op::TypeForwardPointer | Op::Name | Op::MemberName => inst.id_at(0).is_in(&live),
+        op if op.is_annotation() => inst.ids().all(|id| live.contains(&id)),
+        _ => inst.id().ok().is_none_or(|id| live.contains(&id)),
+    };
+    // Most modules are tidy already, and an edit indexes the module again.
+    let sections = [&spirv.types_global_values, &spirv.annotations, &spirv.debug_names];
+    if !sections.into_iter().flatten().all(stays) {
+        spirv.edit(|module| {
+            module.types_global_values.retain(stays);
+            module.annotations.retain(stays);
+            module.debug_names.retain(stays);
         });
-        module.annotations.retain(|inst| inst.ids().all(|id| live.contains(&id)));
-        module.debug_names.retain(|inst| inst.id_at(0).is_in(&live));
-    });
+    }
 }
-
 /// Removes reads of inputs whose value is unused, as glslang writes for `gl_SubgroupLtMask;`.
 fn drop_idle_reads(spirv: &mut Spirv) {
     let mut reads: HashSet<Id> = spirv.variables_in(StorageClass::Input).collect();
