@@ -177,6 +177,7 @@ impl Subject for Optimising<'_> {
         self.needs_legalising || self.has_frozen()
     }
 }
+
 fn can_be_legalised(compiled: &Compiled, words: &[u32]) -> bool {
     compiled.meaning.copies_resources && validate_before_legalising(words, compiled.vulkan).is_ok()
 }

@@ -14,7 +14,7 @@ type Sources = BTreeMap<String, String>;
 
 fn sources(folder: &str) -> Sources {
     let root = Path::new(ROOT).join(folder);
-    let left_out = Regex::new(r"(?m)^\s*//.*|^#\[cfg\((all\()?test.*\nmod \w+ \{(?s:.*)").unwrap();
+    let left_out = Regex::new(r"(?m)^\s*//.*|^#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)").unwrap();
     let read = |file: walkdir::DirEntry| {
         let path = file.path().strip_prefix(&root).unwrap().to_str()?.replace('\\', "/");
         let is_test = path.split(['/', '.']).any(|part| part == "tests");

@@ -162,6 +162,7 @@ impl<'a> Emission<'a> {
         specialise::freeze(&mut self.spirv, &values);
         self.reoptimise(if values.is_empty() { &[] } else { &[schedule::FOLD] }, inline)
     }
+
     pub fn convert_builtins(&mut self) -> Result<()> {
         if self.source.meaning.has_direct3d_builtins && !self.target().is_direct3d {
             d3d_builtins::run(&mut self.spirv, self.host.has_draw_bases)?;

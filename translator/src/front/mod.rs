@@ -156,7 +156,7 @@ impl Front {
     pub(crate) fn disassemble_with_dxc(&mut self, container: &[u8]) -> Result<Option<String>> {
         let lacking = Diagnostic::error("DXC was not found, and only it prints DXIL");
         let dxc = self.libraries.get(&Self::find_dxc()?.ok_or(lacking.with_help(INSTALL))?)?;
-        Ok(dxc.disassemble(container).map(|text| text.replace('\0', "")))
+        Ok(dxc.disassemble(container))
     }
 
     /// Every `OpEntryPoint`, or every `[shader("…")]` function, or else `main`, whose stage

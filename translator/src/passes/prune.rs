@@ -41,6 +41,7 @@ pub fn run(spirv: &mut Spirv, keep: &HashSet<Id>) {
         });
     }
 }
+
 /// Removes reads of inputs whose value is unused, as glslang writes for `gl_SubgroupLtMask;`.
 fn drop_idle_reads(spirv: &mut Spirv) {
     let mut reads: HashSet<Id> = spirv.variables_in(StorageClass::Input).collect();

@@ -23,6 +23,7 @@ pub trait Subject {
         false
     }
 }
+
 pub fn broken(pass: &str, Invalid(reason): Invalid) -> Diagnostic {
     Diagnostic::internal(format!("the pass `{pass}` made invalid SPIR-V: {reason}"))
 }
@@ -51,7 +52,8 @@ pub fn run_one<S: Subject>(
     verdict.map_err(|invalid| broken(name, invalid).into())
 }
 
-#[cfg(all(test, debug_assertions))]
+#[cfg(debug_assertions)]
+#[cfg(test)]
 mod tests {
     use spirv_tools::assembler::{self, Assembler};
 

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Module, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, Op};
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, TypeId, literal};
 use crate::{ConstantKey, ConstantValue, Diagnostic, Setting};
 
@@ -107,7 +107,7 @@ pub fn check_room(spirv: &Spirv) -> Result<()> {
                 let name = spirv.name((TypeId(structure.id()?.0), index));
                 let message = format!("the member after `{name}` lies inside that array");
                 let help = "an expression of specialisation constants sizes it, so make it the last member";
-                return Err(Diagnostic::error(message).with_help(help).into());
+                return fail(message, help);
             }
         }
     }

@@ -102,6 +102,7 @@ impl Shader {
         values.set(PATCH_VERTICES, self.patch_vertices);
         EmitOptions { target: Target::Dxil, values, ..EmitOptions::default() }
     }
+
     pub fn run(&self) -> Outcome<Artifact> {
         let mut said = Vec::new();
         let optimised = self.optimised(&mut said);

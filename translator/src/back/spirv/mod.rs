@@ -62,7 +62,9 @@ impl BackEnd for Vulkan {
         });
         let tables = resources.added.tables.iter().map(|(table, &id)| (id, places.tables[table]));
         for (variable, place) in bound.flatten().chain(tables) {
-            if let (Place::Descriptor { set, binding }, Some(_)) = (place, spirv.global(variable)) {
+            if let Place::Descriptor { set, binding } = place
+                && spirv.has_global(variable)
+            {
                 spirv.bind(variable, set, binding);
             }
         }
@@ -84,7 +86,11 @@ impl BackEnd for Vulkan {
                 if matrix_padding::run(&mut it.spirv)? { it.tidy() } else { Ok(()) }
             }),
             ("strip", |it| {
-                it.options.strip.then(|| strip::debug(&mut it.spirv)).map_or(Ok(()), |()| it.tidy())
+                if !it.options.strip {
+                    return Ok(());
+                }
+                strip::debug(&mut it.spirv);
+                it.tidy()
             }),
         ]
     }

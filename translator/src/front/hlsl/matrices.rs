@@ -136,8 +136,7 @@ fn transposed_type(spirv: &mut Spirv, ty: TypeId) -> Option<TypeId> {
     if let Shape::Matrix { .. } = spirv.shape(ty) {
         return Some(spirv.find_or_add_type(Op::TypeMatrix, vec![part.into(), literal(count)]));
     }
-    let length = spirv.uint(count);
-    Some(spirv.add_type(Op::TypeArray, ids([part.into(), length])))
+    Some(spirv.array_type(part, count))
 }
 
 fn transpose(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {

@@ -142,8 +142,8 @@ fn sample_mask(spirv: &mut Spirv, name: &str) -> Id {
             && spirv.builtin(variable) == Some(BuiltIn::SampleMask)
     });
     let mask = known.unwrap_or_else(|| {
-        let parts = ids([spirv.uint_type().into(), spirv.uint(1)]);
-        let array = spirv.add_type(Op::TypeArray, parts);
+        let uint = spirv.uint_type();
+        let array = spirv.array_type(uint, 1);
         let mask = spirv.add_variable(StorageClass::Input, array, name);
         spirv.decorate(mask, Decoration::BuiltIn, &[BuiltIn::SampleMask.into()]);
         spirv.decorate(mask, Decoration::Flat, &[]);
