@@ -20,10 +20,12 @@ pub fn tidy(spirv: &mut Spirv, declared: &Declared, keep_inputs: bool) {
 /// stage may declare them, and so do payloads.
 pub fn run(spirv: &mut Spirv, keep: &HashSet<Id>) {
     drop_idle_reads(spirv);
-    let live = live_ids(spirv, keep);
-    detach_debug_info(spirv, &live);
-    let debug_info = spirv.types_global_values.iter().filter(|inst| is_debug_info(inst));
-    let live = spirv.with_parts(debug_info.flat_map(HasId::id).chain(live));
+    let mut live = live_ids(spirv, keep);
+    if spirv.types_global_values.iter().any(is_debug_info) {
+        detach_debug_info(spirv, &live);
+        let debug_info = spirv.types_global_values.iter().filter(|inst| is_debug_info(inst));
+        live = spirv.with_parts(debug_info.flat_map(HasId::id).chain(live));
+    }
     list_interface(spirv, &live);
 
     let stays = |inst: &Instruction| match inst.op() {
@@ -104,9 +106,6 @@ fn is_debug_info(global: &Instruction) -> bool {
 
 /// Debug information must not keep a variable alive, so it says `DebugInfoNone` instead.
 fn detach_debug_info(spirv: &mut Spirv, live: &HashSet<Id>) {
-    if !spirv.types_global_values.iter().any(is_debug_info) {
-        return;
-    }
     let dead: HashSet<Id> = spirv.variables().filter(|id| !live.contains(id)).collect();
     let mut globals = Vec::new();
     for mut inst in spirv.types_global_values.clone() {

@@ -1,10 +1,12 @@
 //! bake's model of SPIR-V, with SPIRV-Tools and the translator's diagnostics.
 
+mod recent;
 mod tools;
 
 pub use bake_spirv::*;
+pub use recent::{is_plainly_valid, run_passes};
 use rspirv::dr::Instruction;
-pub use tools::{Invalid, disassemble, is_plainly_valid, judge, run_passes};
+pub use tools::{Invalid, disassemble, judge};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
