@@ -33,8 +33,12 @@ enum Check {
 
 pub fn run(options: &Options) -> Result<()> {
     step("fetch", fetch::run)?;
+    let mut build = cargo();
     // Without the tests the features would differ, and much would be built again.
-    step("build", || programs::run(cargo().args(["build", "--workspace", "--bins", "--tests"])))?;
+    build.args(["build", "--workspace", "--tests"]);
+    // By name, since `--bins` would replace this program while it runs.
+    build.args(["--bin=bake", "--bin=bake-peers", "--bin=bake-servers"]);
+    step("build", || programs::run(&mut build))?;
     let all = Check::value_variants();
     for check in if options.checks.is_empty() { all } else { &options.checks } {
         step(&format!("{check:?}"), || match check {

@@ -8,6 +8,8 @@ mod fuzz;
 mod generated;
 mod install;
 mod judge;
+#[cfg(test)]
+mod layers;
 mod lint;
 mod programs;
 mod reload;

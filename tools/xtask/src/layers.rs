@@ -1,4 +1,6 @@
 //! Holds the source to the layers that `docs/architecture.md` draws.
+//!
+//! In `tests/`, it would make cargo replace the running xtask, which Windows does not allow.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
