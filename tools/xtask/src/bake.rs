@@ -107,13 +107,20 @@ impl fmt::Display for Summary {
     }
 }
 
-/// Runs bake in `project`. Shaders may fail, but it must reach its summary.
-pub fn run(program: &Path, project: &Path, arguments: &[&str]) -> Result<Messages> {
+/// Every run gets the same DXC, since another HLSL compiler would miss the cache.
+pub fn command(program: &Path, project: &Path) -> Result<Command> {
     let mut command = Command::new(program);
-    command.args(arguments).args(["--message-format", "json"]).current_dir(project);
+    command.current_dir(project);
     if let Ok(dxc) = find::dxc() {
         command.env("BAKE_DXC", sources::real(&dxc)?);
     }
+    Ok(command)
+}
+
+/// Runs bake in `project`. Shaders may fail, but it must reach its summary.
+pub fn run(program: &Path, project: &Path, arguments: &[&str]) -> Result<Messages> {
+    let mut command = command(program, project)?;
+    command.args(arguments).args(["--message-format", "json"]);
     let output = command.output().with_context(|| format!("cannot run {}", program.display()))?;
 
     let (mut diagnostics, mut summary) = (Vec::new(), None);

@@ -58,8 +58,8 @@ impl Watched {
         fs::write(project.join(SAVED), SHADER.0)?;
         bake::run(program, project, &["build"])?;
         let library = Library::open(project.join(".bake"))?;
-        let mut watch = Command::new(program);
-        watch.args(["watch", "--message-format=json"]).current_dir(project);
+        let mut watch = bake::command(program, project)?;
+        watch.args(["watch", "--message-format=json"]);
         let mut watcher = watch.stdout(Stdio::piped()).spawn()?;
         let said = BufReader::new(watcher.stdout.take().context("no pipe")?).lines();
         let mut watched = Self { watcher, said, project: project.into(), library, saves: 0 };

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -124,8 +124,8 @@ pub(super) fn with_peak(
     arguments: &[&str],
     counts_workers: bool,
 ) -> Result<(f64, f64)> {
-    let mut bake = Command::new(&bench.bake);
-    bake.args(arguments).arg(format!("-j{}", bench.jobs)).current_dir(root);
+    let mut bake = crate::bake::command(&bench.bake, root)?;
+    bake.args(arguments).arg(format!("-j{}", bench.jobs));
     super::timed(|| {
         let mut child =
             bake.stdout(Stdio::null()).stderr(Stdio::null()).spawn().context("cannot run bake")?;
