@@ -113,7 +113,7 @@ fn dxc(bench: &Bench, scratch: &Path, tasks: usize, per_process: usize) -> Resul
         let mut outputs = std::iter::from_fn(|| queue.lock().ok()?.next());
         let mut dxil = Vec::new();
         while let Some(first) = outputs.next() {
-            let mut peer = bench.peer(scratch, &["dxc", "tasks.json"]);
+            let mut peer = bench.peer(scratch, &["dxc", "tasks.json"])?;
             let mut child = peer.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
             let (mut input, output) =
                 child.stdin.take().zip(child.stdout.take()).context("no pipes")?;

@@ -15,7 +15,6 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use bake_judges::find;
 use regex_lite::Regex;
 use serde::de::DeserializeOwned;
 
@@ -157,17 +156,17 @@ impl Bench<'_> {
         Ok((time, String::from_utf8_lossy(&output.stdout).into()))
     }
 
-    fn peer(&self, project: &Path, arguments: &[&str]) -> Command {
+    fn peer(&self, project: &Path, arguments: &[&str]) -> Result<Command> {
         let program = format!("bake-peers{}", std::env::consts::EXE_SUFFIX);
-        let mut command = Command::new(self.bake.with_file_name(program));
-        command.args(arguments).current_dir(project).envs(find::dxc().map(|dxc| ("BAKE_DXC", dxc)));
-        command
+        let mut command = bake::command(&self.bake.with_file_name(program), project)?;
+        command.args(arguments);
+        Ok(command)
     }
 
     /// How long a peer ran, and what it printed.
     fn ask<T: DeserializeOwned>(&self, project: &Path, arguments: &[&str]) -> Result<(f64, T)> {
         let (time, output) =
-            timed(|| self.peer(project, arguments).output().context("cannot run bake-peers"))?;
+            timed(|| self.peer(project, arguments)?.output().context("cannot run bake-peers"))?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         Ok((time, serde_json::from_slice(&output.stdout)?))
     }
