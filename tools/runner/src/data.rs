@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use bake_interface::{Reflection, Stage};
+use bake_interface::{Compare, Reflection, ResourceKind, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Number};
@@ -47,6 +47,8 @@ pub struct Data {
     pub push_constants: Contents,
     /// Resources, by name.
     pub resources: BTreeMap<String, Contents>,
+    /// Views in the descriptor heaps. They replace the reflection's arrays that index the heaps.
+    pub heap: Vec<HeapView>,
 }
 
 impl Default for Data {
@@ -69,6 +71,7 @@ impl Default for Data {
             inputs: BTreeMap::new(),
             push_constants: Contents::default(),
             resources: BTreeMap::new(),
+            heap: Vec::new(),
         }
     }
 }
@@ -97,6 +100,22 @@ impl FromStr for Data {
     }
 }
 
+/// A view that a shader finds by its index in a descriptor heap. An image has two dimensions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HeapView {
+    /// The name of its output.
+    pub name: String,
+    /// Its index in the heap of resources, or of samplers.
+    pub index: u32,
+    /// Its kind.
+    pub kind: ResourceKind,
+    /// Whether a storage buffer is a UAV.
+    pub writable: bool,
+    /// What it holds.
+    pub contents: Contents,
+}
+
 /// What one resource holds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -107,6 +126,10 @@ pub struct Contents {
     pub values: Vec<Number>,
     /// The numbers of single members of a block, which win over `values`.
     pub members: BTreeMap<String, Vec<Number>>,
+    /// The bytes of each element, in place of any numbers. The outputs are then bytes too.
+    pub bytes: Vec<Vec<u8>>,
+    /// The first value of a buffer's counter.
+    pub counter: Option<u32>,
     /// The length of a block's unsized array, or of a texel buffer.
     pub length: Option<u32>,
     /// The length of an unsized array of resources.
@@ -119,8 +142,20 @@ pub struct Contents {
     pub format: Option<String>,
     /// A sampler's filter.
     pub filter: Option<Filter>,
+    /// Its filter where the texture is minified, if that is another.
+    pub min_filter: Option<Filter>,
+    /// Its filter between levels, if that is another.
+    pub mip_filter: Option<Filter>,
     /// What a sampler does outside 0 to 1.
     pub address: Option<Address>,
+    /// What it does along the second axis, if that is something else.
+    pub address_v: Option<Address>,
+    /// A comparison sampler's test.
+    pub compare: Option<Compare>,
+    /// The least and greatest level of detail that a sampler takes.
+    pub lod: Option<[f32; 2]>,
+    /// What a sampler adds to the level of detail.
+    pub lod_bias: f32,
 }
 
 /// A sampler's filter, within and between levels.
@@ -140,4 +175,6 @@ pub enum Address {
     Repeat,
     Mirror,
     Clamp,
+    Border,
+    MirrorOnce,
 }

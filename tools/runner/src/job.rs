@@ -77,9 +77,12 @@ impl Image {
 }
 
 pub struct Sampler {
-    pub linear: bool,
-    pub address: vk::SamplerAddressMode,
-    pub comparison: bool,
+    /// Whether it blends when it magnifies, when it minifies, and between levels.
+    pub linear: [bool; 3],
+    pub address: [vk::SamplerAddressMode; 3],
+    pub comparison: Option<vk::CompareOp>,
+    pub lod: [f32; 2],
+    pub lod_bias: f32,
 }
 
 /// An acceleration structure: several instances of one list of geometries.

@@ -16,17 +16,30 @@ mod shader;
 mod spirv;
 #[allow(unsafe_code)]
 mod vulkan;
+mod worker;
+mod workers;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bake_interface::Stage;
-pub use data::{Address, Contents, Data, Filter};
+pub use data::{Address, Contents, Data, Filter, HeapView};
 pub use error::Error;
 pub use number::Number;
 pub use outcome::{Difference, Outcome, Output, Tolerance};
 use serde::{Deserialize, Serialize};
 pub use shader::Shader;
+pub use worker::{Subject, Worker, serve};
+pub use workers::Workers;
+
+/// What a caller may need to know of the device.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Device {
+    /// The name that its driver gives.
+    pub name: String,
+    /// The lanes of a wave.
+    pub wave_width: u32,
+}
 
 /// Which device to run on, and with which tools.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +63,7 @@ impl Default for Options {
     }
 }
 
-/// An open device. A driver's crash takes the process with it, so the `bake-runner` program keeps
+/// An open device. A driver's crash takes the process with it, so a [`Worker`] keeps
 /// this in a process of its own.
 pub struct Runner {
     gpu: vulkan::Gpu,
@@ -66,6 +79,11 @@ impl Runner {
     /// The device's name.
     pub fn device(&self) -> &str {
         &self.gpu.name
+    }
+
+    /// The lanes of one of its waves.
+    pub fn wave_width(&self) -> u32 {
+        self.gpu.wave_width
     }
 
     /// Runs a shader once. After [`Error::Hung`] the device is of no further use.

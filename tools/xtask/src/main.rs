@@ -2,7 +2,9 @@
 
 mod bake;
 mod bench;
+mod conformance;
 mod corpus;
+mod device;
 mod fetch;
 mod fuzz;
 mod generated;
@@ -44,6 +46,10 @@ enum Task {
     Reload(reload::Options),
     /// Bake seeded programs in four ways, run them, and compare each with the CPU's answer
     Generated(generated::Options),
+    /// Run the compute tests of llvm/offload-test-suite, and compare each bake with their numbers
+    Conformance(conformance::Options),
+    #[command(hide = true)]
+    Worker { options: String },
     /// Run libFuzzer on the readers that bake has of its own
     Fuzz(fuzz::Options),
     /// Compare the bindings, vertex inputs and size of bake's DXIL with DXC's, for a folder of HLSL
@@ -65,6 +71,8 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Reload(options) => reload::run(&options),
         Task::Generated(options) => generated::run(&options),
+        Task::Conformance(options) => conformance::run(&options),
+        Task::Worker { options } => bake_runner::serve(&options).map_err(Into::into),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Size(options) => size::run(&options),
         Task::Install(options) => install::run(&options),

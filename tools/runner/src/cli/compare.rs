@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bake_interface::Stage;
-use bake_runner::{Data, Error, Outcome, Shader, Tolerance};
+use bake_runner::{Data, Error, Outcome, Shader, Subject, Tolerance, Worker};
 
 use super::report::{Tally, Verdict};
-use super::worker::{Subject, Worker};
 use super::{Common, folder};
 
 /// How many times a shader that differs is run again, to see how far its rounding moves it.
@@ -56,7 +55,7 @@ pub fn run(options: &Options) -> Result<ExitCode, Error> {
     }
     let counts = by_stage.iter().map(|(stage, count)| format!("{count} {stage}"));
     println!("agree, by stage: {}", counts.collect::<Vec<_>>().join(", "));
-    let device = &worker.device;
+    let device = &worker.device.name;
     Ok(tally.finish(&format!("on {device}, with {seeds} seeds and a tolerance of {tolerance}")))
 }
 

@@ -3,7 +3,6 @@
 mod compare;
 mod folder;
 mod report;
-mod worker;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,10 +10,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use bake_interface::Target;
-use bake_runner::{Data, Error, Options, Outcome};
+use bake_runner::{Data, Error, Options, Outcome, Worker};
 use clap::{Args, Parser, Subcommand};
 use report::{Tally, Verdict};
-use worker::Worker;
 
 /// Runs the shaders that `bake export` wrote, on Vulkan.
 #[derive(Parser)]
@@ -95,7 +93,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run { path, common } => run(&path, &common),
         Command::Compare(options) => compare::run(&options),
-        Command::Worker { options } => worker::serve(&options).map(|()| ExitCode::SUCCESS),
+        Command::Worker { options } => bake_runner::serve(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error}");
@@ -121,5 +119,5 @@ fn run(path: &Path, common: &Common) -> Result<ExitCode, Error> {
         };
         tally.add(&file, verdict);
     }
-    Ok(tally.finish(&format!("on {}", worker.device)))
+    Ok(tally.finish(&format!("on {}", worker.device.name)))
 }

@@ -11,7 +11,7 @@ use crate::number::{Cell, Encoding};
 use crate::shader::shows_addresses;
 
 /// Fills padding, so that a load from the wrong offset gives neither zero nor a likely value.
-const PADDING: u8 = 0x45;
+pub(super) const PADDING: u8 = 0x45;
 
 /// The numbers behind a buffer address, whose type the reflection does not give.
 const POINTEE_LENGTH: usize = 1024;

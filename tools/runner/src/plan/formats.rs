@@ -72,6 +72,7 @@ impl Format {
             "rgba8ui" => (F::R8G8B8A8_UINT, 4, Unsigned, 1),
             "rg8ui" => (F::R8G8_UINT, 2, Unsigned, 1),
             "r8ui" => (F::R8_UINT, 1, Unsigned, 1),
+            "d32f" => return Ok(Self::DEPTH),
             // A packed texel is given and returned as its one word.
             "r11fg11fb10f" => (F::B10G11R11_UFLOAT_PACK32, 1, Unsigned, 4),
             "rgb10a2" => (F::A2B10G10R10_UNORM_PACK32, 1, Unsigned, 4),

@@ -1,7 +1,7 @@
 //! The contents of textures, storage images and texel buffers, and the state of samplers.
 
 use ash::vk;
-use bake_interface::{Access, Dimension, Resource, ResourceKind};
+use bake_interface::{Access, Compare, Dimension, Resource, ResourceKind};
 
 use super::formats::Format;
 use super::seeded::{Given, Seeded};
@@ -19,6 +19,8 @@ pub struct Filling<'a> {
     pub name: &'a str,
     pub resource: &'a Resource,
     pub contents: &'a Contents,
+    /// The texels, if the data gives them as bytes.
+    pub bytes: Option<&'a [u8]>,
 }
 
 impl Filling<'_> {
@@ -45,7 +47,8 @@ impl Planner<'_> {
         given: &mut Given,
     ) -> Result<BufferId> {
         let format = filling.format()?;
-        let size = format.texel_size() * self.unsized_length(filling.contents) as usize;
+        let usual_size = format.texel_size() * self.unsized_length(filling.contents) as usize;
+        let size = filling.bytes.map_or(usual_size, <[u8]>::len);
         let buffer = self.fill_texels(filling, size, seeded, given)?;
         self.job.buffers[buffer.0].format = Some(format.vulkan);
         Ok(buffer)
@@ -58,6 +61,11 @@ impl Planner<'_> {
         seeded: &mut Seeded,
         given: &mut Given,
     ) -> Result<BufferId> {
+        match filling.bytes {
+            Some(bytes) if bytes.len() == size => return self.copy_texels(filling.name, bytes),
+            Some(_) => return Err(Error::Input(format!("`{}` takes {size} bytes", filling.name))),
+            None => {}
+        }
         let format = filling.format()?;
         let encoding = format.encoding;
         let mut bytes = vec![0; check_size(filling.name, size)?];
@@ -177,14 +185,28 @@ impl Planner<'_> {
                 contents.address.unwrap_or(usual),
             ),
         };
+        let blends = |filter: Option<Filter>| filter.map_or(linear, |it| it == Filter::Linear);
         self.job.samplers.push(Sampler {
-            linear,
-            address: match address {
+            linear: [linear, blends(contents.min_filter), blends(contents.mip_filter)],
+            address: [address, contents.address_v.unwrap_or(address), address].map(|it| match it {
                 Address::Repeat => vk::SamplerAddressMode::REPEAT,
                 Address::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
                 Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
-            },
-            comparison: resource.comparison,
+                Address::Border => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+                Address::MirrorOnce => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
+            }),
+            comparison: resource.comparison.then_some(match contents.compare {
+                Some(Compare::Never) => vk::CompareOp::NEVER,
+                Some(Compare::Less) => vk::CompareOp::LESS,
+                Some(Compare::Equal) => vk::CompareOp::EQUAL,
+                Some(Compare::Greater) => vk::CompareOp::GREATER,
+                Some(Compare::NotEqual) => vk::CompareOp::NOT_EQUAL,
+                Some(Compare::GreaterEqual) => vk::CompareOp::GREATER_OR_EQUAL,
+                Some(Compare::Always) => vk::CompareOp::ALWAYS,
+                _ => vk::CompareOp::LESS_OR_EQUAL,
+            }),
+            lod: contents.lod.unwrap_or([0.0, vk::LOD_CLAMP_NONE]),
+            lod_bias: contents.lod_bias,
         });
         SamplerId(self.job.samplers.len() - 1)
     }

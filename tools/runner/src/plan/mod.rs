@@ -1,6 +1,7 @@
 //! From a reflection to a job, and from the job's buffers back to named values.
 
 mod blocks;
+mod exact;
 mod formats;
 mod images;
 mod meshes;
@@ -10,6 +11,7 @@ mod primitives;
 mod rays;
 mod resources;
 mod seeded;
+mod sets;
 mod stages;
 mod varyings;
 
@@ -157,6 +159,7 @@ impl<'a> Planner<'a> {
 
     /// Makes and binds all that the reflection lists, and returns Vulkan's push constants.
     fn fill(&mut self) -> Result<Option<BufferId>> {
+        self.fill_heaps()?;
         self.fill_resources()?;
         self.places.spread_samplers();
         let push_constants = self.fill_push_constants()?;
@@ -168,7 +171,9 @@ impl<'a> Planner<'a> {
     fn finish(mut self, push_constants: Option<BufferId>) -> Result<Plan> {
         let (stages, work) = self.stages()?;
         let Self { mut job, watches, undefined, afterwards, places, reflection, .. } = self;
-        job.passes.push(Pass { stages, bindings: places.bindings, push_constants, work });
+        let mut pass = Pass { stages, bindings: places.bindings, push_constants, work };
+        sets::close_gaps(&mut pass);
+        job.passes.push(pass);
         job.passes.extend(afterwards);
         let may_leave_undefined =
             reflection.target == Target::Spirv || reflection.stage == bake_interface::Stage::Task;

@@ -15,6 +15,8 @@ use crate::job::{Bindings, Buffer, BufferId, Descriptor};
 /// The sets in which `dxil-readback` puts registers and heaps.
 const REGISTER_SET: u32 = 0;
 const HEAP_SET: u32 = 1;
+/// Its binding for the constant buffers of the heap.
+const CONSTANTS_BINDING: u32 = 8;
 
 pub struct Places {
     pub bindings: Bindings,
@@ -200,6 +202,15 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// Puts a view at the index that the data gives it.
+    pub(super) fn place_view(&mut self, what: Descriptor, is_uav: bool, index: u32) -> Result<()> {
+        // HLSL reads a constant buffer of the heap through a CBV, where a table's is an SRV.
+        if matches!(what, Descriptor::Uniform(_)) && self.reflection.target == Target::Dxil {
+            self.places.put((HEAP_SET, CONSTANTS_BINDING), index, what)?;
+        }
+        self.put_at(what, is_uav, Some(index)).map(drop)
+    }
+
     /// Returns the heap index. `is_uav` decides between Direct3D's two views of a buffer.
     fn put_in_heap(&mut self, what: Descriptor, is_uav: bool) -> Result<u32> {
         match self.places.in_heap.iter().find(|v| (v.0, v.1) == (what, is_uav)) {
@@ -211,8 +222,8 @@ impl Planner<'_> {
     fn put_at(&mut self, what: Descriptor, is_uav: bool, index: Option<u32>) -> Result<u32> {
         let arrays =
             self.reflection.resources.iter().filter(|resource| resource.place == Place::Heap);
-        let least =
-            arrays.map(|array| array.count.fixed().unwrap_or(UNSIZED_COUNT)).max().unwrap_or(0);
+        let lengths = arrays.map(|array| array.count.fixed().unwrap_or(UNSIZED_COUNT));
+        let least = lengths.chain(self.data.heap.iter().map(|view| view.index)).max().unwrap_or(0);
         let places = &mut self.places;
         let (kind, readback_binding, stored) = match what {
             Descriptor::Sampler(_) => (HeapKind::Samplers, 0, what),

@@ -8,7 +8,7 @@ use bake_interface::{
 
 use super::places::slot_of;
 use super::seeded::{Given, Seeded};
-use super::{Planner, blocks, check_known, images};
+use super::{Planner, blocks, check_known, exact, images};
 use crate::Contents;
 use crate::error::{Error, Result, unsupported};
 use crate::job::{Buffer, BufferId, Descriptor};
@@ -51,7 +51,9 @@ impl Planner<'_> {
         let names: Vec<String> = resources.iter().map(|resource| resource.name.clone()).collect();
         check_known("resource", data.resources.keys(), &names)?;
         let mut groups: BTreeMap<Identity, Vec<&Resource>> = BTreeMap::new();
-        for resource in resources {
+        for resource in
+            resources.iter().filter(|it| it.place != Place::Heap || data.heap.is_empty())
+        {
             groups.entry(resource.into()).or_default().push(resource);
         }
         let no_contents = Contents::default();
@@ -77,7 +79,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn make(
+    pub(super) fn make(
         &mut self,
         aliases: &[&Resource],
         element: u32,
@@ -101,7 +103,8 @@ impl Planner<'_> {
             Count::One => resource.name.clone(),
             _ => format!("{}[{element}]", resource.name),
         };
-        let texels = &images::Filling { name, resource: &resource, contents };
+        let bytes = exact::bytes_of(name, contents, element)?;
+        let texels = &images::Filling { name, resource: &resource, contents, bytes };
         let mut start = 0;
         let descriptor = match resource.kind {
             ResourceKind::Sampler => {
@@ -147,7 +150,11 @@ impl Planner<'_> {
                     least_size: sizes.max().unwrap_or(0),
                     writable: resource.access != Access::Read,
                 };
-                let buffer = self.fill_block(&filling, seeded, given)?;
+                let holds_constants = resource.kind == ResourceKind::UniformBuffer;
+                let buffer = match bytes {
+                    Some(bytes) => self.copy_block(&filling, bytes, holds_constants)?,
+                    None => self.fill_block(&filling, seeded, given)?,
+                };
                 match resource.kind {
                     ResourceKind::UniformBuffer => Descriptor::Uniform(buffer),
                     _ => Descriptor::Storage(buffer),
@@ -161,7 +168,8 @@ impl Planner<'_> {
 
     /// A counter starts halfway, which leaves room both to append and to consume.
     fn make_counter(&mut self, name: &str, contents: &Contents) -> BufferId {
-        let bytes = (self.unsized_length(contents) / 2).to_le_bytes().to_vec();
+        let bytes =
+            contents.counter.unwrap_or(self.unsized_length(contents) / 2).to_le_bytes().to_vec();
         let format = Some(ash::vk::Format::R32_UINT);
         let buffer = self.job.add_buffer(Buffer { format, ..bytes.into() });
         let cell = Cell { offset: 0, encoding: Encoding::U32 };
@@ -192,7 +200,10 @@ impl Planner<'_> {
             writable: false,
         };
         let mut seeded = self.seeded(identity);
-        let buffer = self.fill_block(&filling, &mut seeded, &mut Given::new(&contents.values))?;
+        let buffer = match contents.bytes.first() {
+            Some(bytes) => self.copy_block(&filling, bytes, true)?,
+            None => self.fill_block(&filling, &mut seeded, &mut Given::new(&contents.values))?,
+        };
         self.places.push_constants = Some(buffer);
         if push.place == Place::Native {
             return Ok(Some(buffer));

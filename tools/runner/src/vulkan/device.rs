@@ -14,6 +14,7 @@ type Messages = Mutex<Vec<String>>;
 
 pub struct Gpu {
     pub name: String,
+    pub wave_width: u32,
     pub(super) device: ash::Device,
     pub(super) queue: vk::Queue,
     pub(super) queue_family: u32,
@@ -207,8 +208,12 @@ impl Gpu {
             let mut limits = vk::PhysicalDeviceProperties2::default().push_next(&mut ray_limits);
             unsafe { handle.get_physical_device_properties2(physical, &mut limits) };
         }
+        let mut waves = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut limits = vk::PhysicalDeviceProperties2::default().push_next(&mut waves);
+        unsafe { handle.get_physical_device_properties2(physical, &mut limits) };
         let gpu = Self {
             name,
+            wave_width: waves.subgroup_size,
             queue: unsafe { device.get_device_queue(queue_family, 0) },
             queue_family,
             memory: unsafe { handle.get_physical_device_memory_properties(physical) },

@@ -166,19 +166,22 @@ fn make_image(scope: &mut Scope, wanted: &job::Image) -> Result<Image> {
 }
 
 fn make_sampler(scope: &mut Scope, wanted: &job::Sampler) -> Result<vk::Sampler> {
-    let (filter, between_levels) = match wanted.linear {
-        true => (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR),
-        false => (vk::Filter::NEAREST, vk::SamplerMipmapMode::NEAREST),
+    let filter = |linear| if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
+    let between_levels = match wanted.linear[2] {
+        true => vk::SamplerMipmapMode::LINEAR,
+        false => vk::SamplerMipmapMode::NEAREST,
     };
     let info = vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
+        .mag_filter(filter(wanted.linear[0]))
+        .min_filter(filter(wanted.linear[1]))
         .mipmap_mode(between_levels)
-        .address_mode_u(wanted.address)
-        .address_mode_v(wanted.address)
-        .address_mode_w(wanted.address)
-        .compare_enable(wanted.comparison)
-        .compare_op(vk::CompareOp::LESS_OR_EQUAL)
-        .max_lod(vk::LOD_CLAMP_NONE);
+        .address_mode_u(wanted.address[0])
+        .address_mode_v(wanted.address[1])
+        .address_mode_w(wanted.address[2])
+        .compare_enable(wanted.comparison.is_some())
+        .compare_op(wanted.comparison.unwrap_or_default())
+        .mip_lod_bias(wanted.lod_bias)
+        .min_lod(wanted.lod[0])
+        .max_lod(wanted.lod[1]);
     scope.own(unsafe { scope.gpu.device.create_sampler(&info, None) }, Device::destroy_sampler)
 }

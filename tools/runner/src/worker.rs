@@ -10,15 +10,19 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use bake_judges::Vulkan;
-use bake_runner::{Data, Error, Options, Outcome, Runner, Shader};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::{Data, Device, Error, Options, Outcome, Runner, Shader};
 
 const MARK: &str = "bake-runner reply: ";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// A child process that runs shaders, and is replaced if it dies. The child is this program again,
+/// with the arguments `worker` and a text that it must pass to [`serve`].
 pub struct Worker {
-    pub device: String,
+    /// The device that it opened.
+    pub device: Device,
     options: Options,
     lavapipe: Option<Vulkan>,
     process: Option<Process>,
@@ -27,6 +31,7 @@ pub struct Worker {
 /// What to run.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subject {
+    /// A file that `bake export` wrote.
     pub file: PathBuf,
     /// The bake through SPIR-V that this file from DXC is to imitate.
     pub model: Option<PathBuf>,
@@ -68,8 +73,9 @@ fn broken(error: impl std::fmt::Display) -> Error {
 }
 
 impl Worker {
+    /// Without `lavapipe`, the loader finds the system's drivers.
     pub fn start(options: Options, lavapipe: Option<Vulkan>) -> Result<Self, Error> {
-        let mut worker = Self { device: String::new(), options, lavapipe, process: None };
+        let mut worker = Self { device: Device::default(), options, lavapipe, process: None };
         worker.process = Some(worker.spawn()?);
         Ok(worker)
     }
@@ -99,6 +105,7 @@ impl Worker {
         Ok(process)
     }
 
+    /// Runs one shader.
     pub fn run(&mut self, subject: &Subject, data: &Data) -> Result<Outcome, Error> {
         let request = serde_json::to_string(&(subject, data))
             .map_err(|error| Error::Input(format!("{}: {error}", subject.file.display())))?;
@@ -144,7 +151,7 @@ pub fn serve(options: &str) -> Result<(), Error> {
             return Ok(());
         }
     };
-    reply(Ok(runner.device()));
+    reply(Ok(Device { name: runner.device().into(), wave_width: runner.wave_width() }));
     for line in io::stdin().lines() {
         let (subject, data): (Subject, Data) =
             serde_json::from_str(&line.map_err(broken)?).map_err(broken)?;
