@@ -117,6 +117,15 @@ pub fn command(program: &Path, project: &Path) -> Result<Command> {
     Ok(command)
 }
 
+/// `bake-peers`, which is built beside bake.
+pub fn peer(bake: &Path, project: &Path, arguments: &[&str]) -> Result<Command> {
+    let program = bake.with_file_name(format!("bake-peers{}", std::env::consts::EXE_SUFFIX));
+    ensure!(program.is_file(), "{} is missing; build the package bake-peers", program.display());
+    let mut command = command(&program, project)?;
+    command.args(arguments);
+    Ok(command)
+}
+
 /// Runs bake in `project`. Shaders may fail, but it must reach its summary.
 pub fn run(program: &Path, project: &Path, arguments: &[&str]) -> Result<Messages> {
     let mut command = command(program, project)?;

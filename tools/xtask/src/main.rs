@@ -4,15 +4,18 @@ mod bake;
 mod bench;
 mod conformance;
 mod corpus;
+mod cost;
 mod device;
 mod fetch;
 mod fuzz;
 mod generated;
+mod hlsl_project;
 mod install;
 mod judge;
 #[cfg(test)]
 mod layers;
 mod lint;
+mod pool;
 mod programs;
 mod reload;
 mod size;
@@ -54,6 +57,11 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Compare the bindings, vertex inputs and size of bake's DXIL with DXC's, for a folder of HLSL
     VersusDxc(corpus::Options),
+    /// Compare what bake's SPIR-V and DXC's cost on AMD's compiler, for a project of HLSL
+    Cost(cost::Options),
+    /// Compile each module that standard input names, for `cost`
+    #[command(hide = true)]
+    CostWorker,
     /// Pack a folder of GLSL, and compare the archive with its blobs compressed one by one
     Size(size::Options),
     /// Install bake and depend on it from outside the checkout, as a user would
@@ -74,6 +82,8 @@ fn main() -> ExitCode {
         Task::Conformance(options) => conformance::run(&options),
         Task::Worker { options } => bake_runner::serve(&options).map_err(Into::into),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Cost(options) => cost::run(&options),
+        Task::CostWorker => cost::serve(),
         Task::Size(options) => size::run(&options),
         Task::Install(options) => install::run(&options),
         Task::VersusDxc(options) => versus::run(&options),

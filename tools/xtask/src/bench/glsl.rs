@@ -13,7 +13,7 @@ use crate::sources::{self, Source};
 
 pub fn measure(bench: &mut Bench, project: &Path) -> Result<()> {
     let options = bench.options;
-    let sources = sources::common_glsl(&options.folder, options.filter.as_ref())?;
+    let sources = options.glsl()?;
     ensure!(!sources.is_empty(), "there is no vertex, fragment or compute shader");
     let include = sources::include_paths(&options.include, project)?;
     fs::write(project.join("build.ninja"), ninja_file(&sources, &include, project)?)?;

@@ -20,12 +20,13 @@ use serde::de::DeserializeOwned;
 
 pub use self::glsl::bake_file;
 use crate::bake::{self, Profile, Summary};
-use crate::sources;
+use crate::sources::{self, Source};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Its vertex, fragment and compute GLSL shaders are baked, at any depth
-    folder: PathBuf,
+    #[arg(required_unless_present = "hlsl")]
+    folder: Option<PathBuf>,
     /// Only shaders whose path inside the folder matches this regular expression
     #[arg(long)]
     filter: Option<Regex>,
@@ -83,8 +84,12 @@ struct Bench<'a> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    for peer in ["ninja", "glslc", "spirv-cross"] {
-        which::which(peer).with_context(|| format!("the benchmark needs {peer} on PATH"))?;
+    if options.only == [Part::Hlsl] {
+        ensure!(options.hlsl.is_some(), "the hlsl part needs a project in --hlsl");
+    } else {
+        for peer in ["ninja", "glslc", "spirv-cross"] {
+            which::which(peer).with_context(|| format!("the benchmark needs {peer} on PATH"))?;
+        }
     }
     let bake = bake::program(options.bake.as_deref(), Profile::Release)?;
     let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
@@ -107,6 +112,13 @@ pub fn run(options: &Options) -> Result<()> {
         measure(bench, &sources::real(scratch.path())?)?;
     }
     options.chart.iter().try_for_each(|path| Ok(fs::write(path, chart::svg(&bench.rows))?))
+}
+
+impl Options {
+    fn glsl(&self) -> Result<Vec<Source>> {
+        let folder = self.folder.as_ref().context("name a folder of GLSL, or add --only hlsl")?;
+        sources::common_glsl(folder, self.filter.as_ref())
+    }
 }
 
 impl Bench<'_> {
@@ -157,10 +169,7 @@ impl Bench<'_> {
     }
 
     fn peer(&self, project: &Path, arguments: &[&str]) -> Result<Command> {
-        let program = format!("bake-peers{}", std::env::consts::EXE_SUFFIX);
-        let mut command = bake::command(&self.bake.with_file_name(program), project)?;
-        command.args(arguments);
-        Ok(command)
+        bake::peer(&self.bake, project, arguments)
     }
 
     /// How long a peer ran, and what it printed.

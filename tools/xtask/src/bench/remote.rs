@@ -63,7 +63,7 @@ pub fn measure(bench: &mut Bench, scratch: &Path) -> Result<()> {
     let folder = format!("--remote-cache={}", scratch.join("team").display());
 
     let options = bench.options;
-    let sources = sources::common_glsl(&options.folder, options.filter.as_ref())?;
+    let sources = options.glsl()?;
     let include = sources::include_paths(&options.include, scratch)?;
     fs::write(scratch.join("bake.toml"), bake_file(&sources, include, scratch)?)?;
     for config in [Some(scratch.join("bake.toml")), options.hlsl.clone()].into_iter().flatten() {

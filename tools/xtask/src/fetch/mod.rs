@@ -1,5 +1,7 @@
 //! Brings the judges that are not installed into `.judges/`.
 
+mod debian;
+pub mod radv;
 pub mod servers;
 
 use std::path::Path;
