@@ -46,6 +46,10 @@ impl Source {
         Self { compilers: &["dxc", "builtin"], ..self }
     }
 
+    pub fn with_the_builtin_compiler(self) -> Self {
+        Self { compilers: &["builtin"], ..self }
+    }
+
     pub fn entry(self, entry: &'static str) -> Self {
         Self { entry, ..self }
     }

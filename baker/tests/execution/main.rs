@@ -2,6 +2,7 @@
 //!
 //! Every expected number is worked out from the shader's source, never copied from a run.
 
+mod builtin_compiler;
 mod cases;
 mod comparison;
 mod compute;

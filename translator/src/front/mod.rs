@@ -26,8 +26,9 @@ use std::path::{Path, PathBuf};
 use bake_interface::{Language, Stage};
 
 pub use self::glsl::check_quick_preprocessor;
+use self::hlsl::dxc::Libraries;
 pub use self::hlsl::dxc::refused_argument;
-use self::hlsl::dxc::{INSTALL, Libraries};
+pub use self::hlsl::find::INSTALL_DXC;
 pub use self::hlsl::options as hlsl_options;
 use self::includes::Loader;
 pub use self::outline::Outline;
@@ -145,7 +146,7 @@ impl Front {
     /// The DXC library that `compiler = "auto"` means: `BAKE_DXC`, the Vulkan SDK's or the
     /// system's. It is not loaded. A `BAKE_DXC` that names no file is an error.
     pub fn find_dxc() -> Result<Option<PathBuf>> {
-        hlsl::dxc::find()
+        hlsl::find::find()
     }
 
     /// The version and commit of the DXC library at `path`.
@@ -155,7 +156,7 @@ impl Front {
 
     pub(crate) fn disassemble_with_dxc(&mut self, container: &[u8]) -> Result<Option<String>> {
         let lacking = Diagnostic::error("DXC was not found, and only it prints DXIL");
-        let dxc = self.libraries.get(&Self::find_dxc()?.ok_or(lacking.with_help(INSTALL))?)?;
+        let dxc = self.libraries.get(&Self::find_dxc()?.ok_or(lacking.with_help(INSTALL_DXC))?)?;
         Ok(dxc.disassemble(container))
     }
 

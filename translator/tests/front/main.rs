@@ -1,5 +1,6 @@
 //! Steps 1 and 2, from files to SPIR-V.
 
+mod builtin_refusals;
 mod diagnostics;
 mod glsl;
 mod hlsl;

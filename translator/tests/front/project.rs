@@ -14,7 +14,7 @@ use rspirv::spirv::{Decoration, Op};
 use serde_json::Value;
 
 pub struct Project {
-    files: BTreeMap<String, Vec<u8>>,
+    pub files: BTreeMap<String, Vec<u8>>,
     /// Every path that was asked for, in order.
     pub asked: Vec<String>,
     pub ignores_case: bool,

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::env::{self, consts};
 use std::path::{Path, PathBuf};
 
 use bake_interface::{RegisterClass, Stage};
 use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
 use rspirv::spirv::{FunctionControl, Op};
 
+use super::find::INSTALL_DXC;
 use super::{blob, is_ray_stage};
 use crate::diagnostic::{Result, fail};
 use crate::front::hlsl::options::{Options, Packing};
@@ -16,9 +16,6 @@ use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
 use crate::spirv::words::{all, text_of};
 use crate::{Diagnostic, Entry, Route, Version};
-
-pub const INSTALL: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
-    DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
 
 /// DXC is told to shift each class of register by a multiple of this, so that a binding says
 /// which register was written, and that one was.
@@ -87,42 +84,6 @@ pub(super) fn written_register(binding: u32) -> Option<(RegisterClass, u32)> {
     Some((*class, binding % PRIVATE_SHIFT))
 }
 
-pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
-    if let Some(path) = env::var_os("BAKE_DXC").filter(|path| !path.is_empty()).map(PathBuf::from) {
-        if !path.is_file() {
-            let message = format!("BAKE_DXC names `{}`, which is not a file", path.display());
-            return Err(Diagnostic::error(message).with_help(INSTALL).into());
-        }
-        return Ok(Some(std::path::absolute(&path).unwrap_or(path)));
-    }
-    let (sdk_folder, search_path) = match consts::OS {
-        "windows" => ("Bin", "PATH"),
-        "macos" => ("lib", "DYLD_LIBRARY_PATH"),
-        _ => ("lib", "LD_LIBRARY_PATH"),
-    };
-    let mut folders =
-        Vec::from_iter(env::var_os("VULKAN_SDK").map(|sdk| Path::new(&sdk).join(sdk_folder)));
-    let listed = env::var_os(search_path).unwrap_or_default();
-    folders.extend(env::split_paths(&listed).filter(|folder| !is_in_windows_sdk(folder)));
-    if cfg!(unix) {
-        let multiarch = format!("/usr/lib/{}-linux-gnu", consts::ARCH);
-        folders.extend(
-            ["/usr/local/lib", "/opt/homebrew/lib", &multiarch, "/usr/lib64", "/usr/lib"]
-                .map(PathBuf::from),
-        );
-    }
-    let name = format!("{}dxcompiler{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
-    Ok(folders
-        .iter()
-        .map(|folder| folder.join(&name))
-        .find(|path| path.is_absolute() && path.is_file()))
-}
-
-/// Visual Studio's prompt puts that on `PATH`, and its DXC writes no SPIR-V.
-fn is_in_windows_sdk(folder: &Path) -> bool {
-    folder.iter().any(|part| part.eq_ignore_ascii_case("Windows Kits"))
-}
-
 /// The libraries that were loaded, by path.
 #[derive(Default)]
 pub(in crate::front) struct Libraries(HashMap<PathBuf, Dxc>);
@@ -132,7 +93,7 @@ impl Libraries {
         if !self.0.contains_key(path) {
             let dxc = Dxc::load(path).map_err(|reason| {
                 Diagnostic::error(format!("cannot use `{}` as DXC: {reason}", path.display()))
-                    .with_help(INSTALL)
+                    .with_help(INSTALL_DXC)
             })?;
             self.0.insert(path.into(), dxc);
         }

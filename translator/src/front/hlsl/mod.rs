@@ -15,6 +15,7 @@ mod dimensions;
 mod direct;
 mod discards;
 pub(super) mod dxc;
+pub(super) mod find;
 mod formats;
 mod gathers;
 pub(super) mod guess;

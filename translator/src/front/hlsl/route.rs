@@ -4,7 +4,7 @@ use bake_interface::Stage;
 
 use super::declarations::{Declarations, Kind};
 use super::direct::{self, Container, Globals};
-use super::dxc::INSTALL;
+use super::find::INSTALL_DXC;
 use super::{check_stage, entry_function, is_ray_stage, refusals};
 use crate::diagnostic::{Result, fail};
 use crate::front::hlsl::options::Options;
@@ -36,7 +36,7 @@ pub(in crate::front) fn compile(
 ) -> Result<Artifact> {
     let options = &Options::from(*options);
     let Some(path) = &options.dxc else {
-        return fail("`route = \"dxc\"` needs DXC", INSTALL);
+        return fail("`route = \"dxc\"` needs DXC", INSTALL_DXC);
     };
     let dxc = libraries.get(path)?;
     let debug = options.debug && !direct.strip;

@@ -1,4 +1,16 @@
-//! HLSL through glslang, for machines without DXC.
+//! HLSL through glslang, for projects that ask for `compiler = "builtin"`.
+//!
+//! It is not meant to take more of the language. Code that glslang would get wrong is refused,
+//! unless ordinary shaders are full of it and a small change to the SPIR-V makes it right.
+
+mod direct3d;
+mod folded_casts;
+mod namesakes;
+mod narrowed_doubles;
+mod probe;
+mod skipped_operands;
+mod spirv_macro;
+mod structures;
 
 use std::collections::BTreeMap;
 
@@ -6,9 +18,10 @@ use bake_interface::{Language, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
+use self::probe::Probe;
 use super::code::{Code, Edits, is_float, matrix_type};
 use super::declarations::{Declaration, Declarations, Kind};
-use super::dxc::INSTALL;
+use super::find::INSTALL_DXC;
 use super::packing::Rule;
 use super::{
     conversions, dimensions, discards, intrinsics, is_ray_stage, matrix_casts, matrix_products,
@@ -48,14 +61,19 @@ const STAGE_MACROS: [(&str, Option<Stage>); 7] = [
 
 pub(super) fn needs_dxc(what: &str) -> Diagnostic {
     Diagnostic::error(format!("the built-in HLSL compiler cannot compile {what}"))
-        .with_help(INSTALL)
+        .with_help(INSTALL_DXC)
+}
+
+/// The same, for code that can also be written in another way.
+fn needs_dxc_or(what: &str, other_way: &str) -> Diagnostic {
+    needs_dxc(what).with_help(format!("{other_way}, or {INSTALL_DXC}"))
 }
 
 /// Says that DXC may take what glslang refused.
 pub(super) fn with_advice(mut said: Vec<Diagnostic>) -> Vec<Diagnostic> {
     for error in said.iter_mut().filter(|said| said.severity != Severity::Warning) {
         error.help = Some(format!(
-            "the built-in HLSL compiler lacks much of the language; if this code is right, {INSTALL}"
+            "the built-in HLSL compiler lacks much of the language; if this code is right, {INSTALL_DXC}"
         ));
     }
     said
@@ -122,6 +140,8 @@ pub(super) fn compile(
     options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Spirv> {
+    structures::check(code, preprocessed)?;
+    diagnostics.extend(spirv_macro::warning(preprocessed));
     let mut edits = Edits::default();
     intrinsics::replace(code, declarations, (&entry.name, false), &mut edits);
     respell(code, declarations, &mut edits);
@@ -165,6 +185,7 @@ pub(super) fn compile(
     let words = long_lists::check(words, preprocessed)?;
 
     if let Some(&first) = large.first() {
+        let mut edits = edits.clone();
         large.iter().for_each(|&at| edits.replace(&code.tokens[at], format!("{}u", code.at(at))));
         let unsigned = Job { text: &edits.apply(code.text), ..job }.compile(&entry.name, false);
         let signed = options.debug.then(|| job.compile(&entry.name, false).value).flatten();
@@ -174,12 +195,24 @@ pub(super) fn compile(
     }
 
     let mut spirv = Spirv::load(&words)?;
+    let probe = Probe { preprocessed, code, edits: &edits, job, entry: &entry.name, spirv: &spirv };
+    folded_casts::check(&probe)?;
+    narrowed_doubles::check(&probe)?;
+    skipped_operands::check(&probe)?;
+    namesakes::check(&spirv, declarations, preprocessed)?;
+
     if is_before_1_2 && entry.stage == Stage::Fragment {
         discards::demote(&mut spirv)?;
     }
     matrix_casts::drop_products(&mut spirv);
     if has_products {
         matrix_products::mend(&mut spirv)?;
+    }
+    direct3d::zero_statics(&mut spirv)?;
+    direct3d::wrap_shifts(&mut spirv)?;
+    direct3d::multiply_squares(&mut spirv);
+    if code.tokens.iter().any(|token| token.text == "precise") {
+        direct3d::make_precise(&mut spirv);
     }
     let rule = match options.packing {
         Packing::D3d => Rule::D3dStructured,
