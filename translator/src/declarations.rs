@@ -32,6 +32,7 @@ pub struct Declaration {
 
 /// Every declared resource, used or not. Slots are not checked, so that a caller can mend them.
 pub fn declarations(optimised: &Optimised, layout: &Layout) -> Result<Vec<Declaration>> {
+    let Some(optimised) = &optimised.module.value else { return Ok(Vec::new()) };
     let Some(analysis) = &optimised.analysis else { return Ok(Vec::new()) };
     let spirv = Spirv::load(&optimised.spirv)?;
     let plan = Plan::new(layout, optimised.entry.stage, &analysis.declared.resources)?;

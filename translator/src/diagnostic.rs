@@ -95,7 +95,7 @@ impl Diagnostic {
 }
 
 /// A step's result. Without a value, at least one diagnostic is more than a warning.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome<T> {
     pub value: Option<T>,
     pub diagnostics: Vec<Diagnostic>,
@@ -104,6 +104,10 @@ pub struct Outcome<T> {
 impl<T> Outcome<T> {
     pub fn failed(diagnostic: Diagnostic) -> Self {
         Self { value: None, diagnostics: vec![diagnostic] }
+    }
+
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|said| said.severity != Severity::Warning)
     }
 
     /// Runs `step`, which may push warnings and ends at its first error.

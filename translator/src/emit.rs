@@ -2,7 +2,7 @@
 
 use bake_interface::Target;
 
-use crate::back::{Emission, TargetInfo, back_end};
+use crate::back::{Choice, Emission, TargetInfo, back_end};
 use crate::diagnostic::{Result, refuse};
 use crate::front::Front;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
@@ -11,7 +11,7 @@ use crate::passes::{flip_y, linkage};
 use crate::preset;
 use crate::products::Analysis;
 use crate::spirv::{Spirv, words};
-use crate::{Artifact, Diagnostic, EmitOptions, Optimised, Outcome, Setting};
+use crate::{Artifact, Diagnostic, EmitOptions, Optimised, OptimisedModule, Outcome, Setting};
 
 fn passes<'a>() -> [Pass<Emission<'a>>; 12] {
     [
@@ -39,24 +39,62 @@ pub fn emit(
     options: &EmitOptions,
     linkage: Option<Linkage>,
 ) -> Outcome<Artifact> {
+    let back_end = back_end(options.target);
+    let reflected = |module: &OptimisedModule| {
+        let analysis = module.analysis.as_ref()?;
+        let warnings = &mut Vec::new();
+        Some(prepare((module, analysis), options, linkage.clone(), warnings).ok()?.reflection)
+    };
+    let reason = match back_end.choose_writer(source, options, linkage.as_ref(), &reflected) {
+        Choice::Dxc(outcome) => return *outcome,
+        Choice::Bake(reason) => reason,
+    };
+    let mut outcome = match &source.module.value {
+        Some(module) => from_module(module, options, linkage),
+        None => Outcome { value: None, diagnostics: Vec::new() },
+    };
+    outcome.diagnostics.splice(..0, source.module.diagnostics.iter().cloned());
+    if let Some(reason) = reason {
+        reason.record(source, &mut outcome);
+    }
+    outcome
+}
+
+fn from_module(
+    source: &OptimisedModule,
+    options: &EmitOptions,
+    linkage: Option<Linkage>,
+) -> Outcome<Artifact> {
     Outcome::of(|warnings| {
         preset::check_stage(options, source.entry.stage)?;
         let Some(analysis) = &source.analysis else {
             return pass_through(source, options, warnings);
         };
-        let spirv = Spirv::load(&source.spirv)?;
-        let linkage = match linkage {
-            Some(linkage) => linkage,
-            None => link_alone(&spirv, source, analysis, options, warnings)?,
-        };
-        let options = (options, preset::host(options));
-        let shader = &mut Emission::new(spirv, (source, analysis), options, linkage, warnings)?;
-        runner::run(shader, &[&passes()[..], &shader.back_end.passes()].concat())?;
+        let shader = &mut prepare((source, analysis), options, linkage, warnings)?;
         let code = shader.back_end.write(shader, shader.validate()?)?;
         preset::check_output(shader)?;
         let unmatched = [&source.unmatched[..], &shader.resources.plan.unmatched].concat();
         Ok(Artifact { code, reflection: std::mem::take(&mut shader.reflection), unmatched })
     })
+}
+
+/// Runs every pass, which leaves the shader placed and reflected.
+fn prepare<'a>(
+    (source, analysis): (&'a OptimisedModule, &'a Analysis),
+    options: &'a EmitOptions,
+    linkage: Option<Linkage>,
+    warnings: &'a mut Vec<Diagnostic>,
+) -> Result<Emission<'a>> {
+    let spirv = Spirv::load(&source.spirv)?;
+    let linkage = match linkage {
+        Some(linkage) => linkage,
+        None => link_alone(&spirv, source, analysis, options, warnings)?,
+    };
+    let options = (options, preset::host(options));
+    let mut shader = Emission::new(spirv, (source, analysis), options, linkage, warnings)?;
+    let passes = [&passes()[..], &shader.back_end.passes()].concat();
+    runner::run(&mut shader, &passes)?;
+    Ok(shader)
 }
 
 /// A target's code as text.
@@ -69,7 +107,7 @@ pub fn disassemble(front: &mut Front, target: Target, code: &[u8]) -> Outcome<St
 
 /// Hands on a module that uses an extension newer than bake's tools, if nothing must change in it.
 fn pass_through(
-    source: &Optimised,
+    source: &OptimisedModule,
     options: &EmitOptions,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Artifact> {
@@ -93,7 +131,7 @@ fn pass_through(
 
 fn link_alone(
     spirv: &Spirv,
-    source: &Optimised,
+    source: &OptimisedModule,
     analysis: &Analysis,
     options: &EmitOptions,
     warnings: &mut Vec<Diagnostic>,

@@ -4,7 +4,7 @@
 //! them or run them elsewhere:
 //!
 //! 1. [`Front::preprocess`]: source, defines and includes to one text
-//! 2. [`Front::compile`]: that text and an entry point to valid SPIR-V
+//! 2. [`Front::compile`]: that text and an entry point to valid SPIR-V, to DXC's DXIL, or to both
 //! 3. [`optimise`]: isolate the entry point, freeze constants, record the interface, optimise
 //! 4. [`emit`]: place the resources and write one target's code
 //!
@@ -12,6 +12,7 @@
 //! crate is an inner part of bake, and its items may change in any release.
 
 mod back;
+mod container;
 mod declarations;
 mod diagnostic;
 mod emit;
@@ -52,6 +53,7 @@ pub use options::{
 };
 pub use preset::PresetValue;
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};
+use products::{CompiledModule, OptimisedModule};
 
 /// The versions of the compilers that are linked in and a hash of the translator's own code, the
 /// same on every platform.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::Register;
+use bake_interface::{Register, WaveSize};
 use serde::{Deserialize, Serialize};
 
 use crate::spirv::{Id, Normalisation, TypeId};
@@ -53,6 +53,7 @@ pub(crate) struct Annotations {
     pub located: Vec<Id>,
     /// The members of buffers that are booleans, which SPIR-V holds as integers.
     pub booleans: Vec<(TypeId, u32)>,
+    pub wave_size: Option<WaveSize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,16 +11,19 @@ use crate::passes::{
     constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
     specialise, tools,
 };
-use crate::products::{Analysis, Validity};
+use crate::products::{Analysis, NoDirect, Product, Validity};
 use crate::reflect::Declared;
 use crate::spirv::{Flow, Inst, Invalid, Spirv, words};
-use crate::{Compiled, Diagnostic, OptimiseOptions, Optimised, Outcome, Setting, Version};
+use crate::{
+    Compiled, CompiledModule, Diagnostic, OptimiseOptions, Optimised, OptimisedModule, Outcome,
+    Setting, Version,
+};
 
 const LATER_VULKAN: &str = "set a later `vulkan` version under `[spirv]`";
 
 struct Optimising<'a> {
     spirv: Spirv,
-    compiled: &'a Compiled,
+    compiled: &'a CompiledModule,
     options: &'a OptimiseOptions,
     needs_legalising: bool,
     constants: Vec<Constant>,
@@ -43,8 +46,27 @@ fn passes<'a>() -> [Pass<Optimising<'a>>; 9] {
 }
 
 pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optimised> {
+    let held = &compiled.module.diagnostics;
+    let mut module = match &compiled.module.value {
+        Some(module) => optimise_module(module, options),
+        None => Outcome { value: None, diagnostics: Vec::new() },
+    };
+    module.diagnostics.splice(..0, held.iter().cloned());
+    // Only a module shows whether the source has the constants, which the container would ignore.
+    let direct = match module.value.is_none() && !options.constants.is_empty() {
+        true => Err(NoDirect::because("`constants` are listed")),
+        false => compiled.direct.clone(),
+    };
+    Product { module, direct, has_root_signature: compiled.has_root_signature }
+        .concluded(Vec::new())
+}
+
+fn optimise_module(
+    compiled: &CompiledModule,
+    options: &OptimiseOptions,
+) -> Outcome<OptimisedModule> {
     Outcome::of(|_| {
-        let Compiled { language, vulkan, meaning, .. } = *compiled;
+        let CompiledModule { language, vulkan, meaning, .. } = *compiled;
         let (entry, compiler) = (compiled.entry.clone(), compiled.compiler.clone());
         let (spirv, analysis, unmatched) = match Optimising::start(compiled, options)? {
             Some(mut optimising) => {
@@ -57,7 +79,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
             }
         };
         let optimize = options.optimize;
-        Ok(Optimised {
+        Ok(OptimisedModule {
             spirv,
             entry,
             language,
@@ -73,8 +95,8 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
 
 impl<'a> Optimising<'a> {
     /// Validates and loads the module. `None` if it has an extension that is newer than our tools.
-    fn start(compiled: &'a Compiled, options: &'a OptimiseOptions) -> Result<Option<Self>> {
-        let Compiled { spirv: ref words, vulkan, meaning, .. } = *compiled;
+    fn start(compiled: &'a CompiledModule, options: &'a OptimiseOptions) -> Result<Option<Self>> {
+        let CompiledModule { spirv: ref words, vulkan, meaning, .. } = *compiled;
         let verdict = validate(words, vulkan);
         let may_nest = verdict.is_err() && meaning.nests_resource_arrays;
         let flat = if may_nest { flattened(words)? } else { None };
@@ -110,7 +132,7 @@ impl<'a> Optimising<'a> {
     }
 
     fn record(&mut self) -> Result<()> {
-        let Compiled { meaning, annotations, .. } = self.compiled;
+        let CompiledModule { meaning, annotations, .. } = self.compiled;
         self.declared = Declared::record(&self.spirv, *meaning, annotations)?;
         Ok(())
     }
@@ -178,7 +200,7 @@ impl Subject for Optimising<'_> {
     }
 }
 
-fn can_be_legalised(compiled: &Compiled, words: &[u32]) -> bool {
+fn can_be_legalised(compiled: &CompiledModule, words: &[u32]) -> bool {
     compiled.meaning.copies_resources && validate_before_legalising(words, compiled.vulkan).is_ok()
 }
 
@@ -213,7 +235,7 @@ fn is_too_new(words: &[u32], reason: &str) -> bool {
     reason.starts_with("Invalid capability operand") && !words::extensions(words).is_empty()
 }
 
-fn refusal(compiled: &Compiled, Invalid(reason): Invalid) -> Diagnostic {
+fn refusal(compiled: &CompiledModule, Invalid(reason): Invalid) -> Diagnostic {
     let vulkan = compiled.vulkan;
     let error = Diagnostic::error(match compiled.meaning.is_binary {
         true => format!("this is not valid SPIR-V for Vulkan {vulkan}: {reason}"),

@@ -67,23 +67,33 @@ pub struct FrontOptions {
     /// Whether to embed the source and its lines.
     pub debug: bool,
     pub route: Route,
+    pub direct: DirectOptions,
 }
 
-/// How HLSL becomes DXIL.
+/// What step 2 makes of HLSL. Other languages have only [`Spirv`](Self::Spirv).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Route {
-    /// By steps 2 to 4, as every other target.
+    /// A SPIR-V module alone, so bake writes any DXIL.
     #[default]
     Spirv,
-    /// By [`Front::compile_direct`](crate::Front::compile_direct), after step 1.
+    /// DXC's DXIL container alone.
     Dxc,
+    /// Both. Step 4 hands out the container, unless only bake's writer can do what is asked.
+    Auto,
 }
 
-/// What the DXC route takes from the options of steps 3 and 4.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How the profile has DXC compile its container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DirectOptions {
     pub optimize: bool,
-    pub strip: bool,
+    /// Whether to embed a PDB.
+    pub debug: bool,
+}
+
+impl Default for DirectOptions {
+    fn default() -> Self {
+        Self { optimize: true, debug: false }
+    }
 }
 
 /// The options of step 3.

@@ -4,7 +4,7 @@ use bake_interface::{Language, Reflection, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::meaning::{Annotations, Meaning};
-use crate::{Entry, Setting, Version};
+use crate::{Diagnostic, Entry, Outcome, Setting, Version};
 
 /// An entry point that a source declares. `stage` is `None` where the source does not say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,11 +20,38 @@ pub struct Preprocessed {
     pub language: Language,
     /// The text to compile, or a SPIR-V binary.
     ///
-    /// The text has no comments, blank lines or file names. It alone decides step 2's result,
-    /// unless that has diagnostics or `debug` is on.
+    /// The text has no comments, blank lines or file names. See
+    /// [`deciding_parts`](Self::deciding_parts).
     #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     pub(crate) origins: Origins,
+    pub(crate) branches: Branches,
+}
+
+/// What HLSL gives without `__spirv__`, on [`Route::Auto`](crate::Route::Auto).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Branches {
+    /// There is one text.
+    #[default]
+    Alike,
+    /// The text has `__spirv__` defined. This is the one for Direct3D, or its errors.
+    Direct3d(Box<Outcome<Preprocessed>>),
+    /// The text is the one for Direct3D. These are the errors with `__spirv__` defined.
+    SpirvFailed(Vec<Diagnostic>),
+}
+
+impl Preprocessed {
+    /// These alone decide step 2's result, unless that has messages or `debug` is on.
+    pub fn deciding_parts(&self) -> [&[u8]; 3] {
+        match &self.branches {
+            Branches::Alike => [b"alike", &self.code, &[]],
+            Branches::SpirvFailed(_) => [b"direct", &[], &self.code],
+            Branches::Direct3d(other) => match &other.value {
+                Some(other) => [b"both", &self.code, &other.code],
+                None => [b"spirv", &self.code, &[]],
+            },
+        }
+    }
 }
 
 /// Where each line of a preprocessed text came from.
@@ -61,8 +88,70 @@ pub(crate) struct Origin {
 }
 
 /// The result of step 2.
+pub type Compiled = Product<CompiledModule>;
+
+/// The result of step 3, which every target shares.
+pub type Optimised = Product<OptimisedModule>;
+
+/// A SPIR-V module, DXC's DXIL container, or both. A step fails only if it has neither, so the
+/// messages that concern only one of them travel here, until step 4 uses that one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Product<M> {
+    /// On [`Route::Dxc`](crate::Route::Dxc) it has neither a value nor a message.
+    pub(crate) module: Outcome<M>,
+    pub(crate) direct: Result<Direct, NoDirect>,
+    /// Whether the source gives the entry point a root signature, which only DXC embeds.
+    pub(crate) has_root_signature: bool,
+}
+
+impl<M> Product<M> {
+    /// The messages that step 4 may still give. They can name lines of the source.
+    pub fn held_messages(&self) -> impl Iterator<Item = &Diagnostic> {
+        let direct = self.direct.as_ref().map_or_else(|it| &it.warnings, |it| &it.warnings);
+        self.module.diagnostics.iter().chain(direct)
+    }
+
+    /// A step's outcome. `shared` are its messages for every target. Without a container, so are
+    /// all of the module's.
+    pub(crate) fn concluded(mut self, mut shared: Vec<Diagnostic>) -> Outcome<Self> {
+        if self.direct.is_err() {
+            shared.append(&mut self.module.diagnostics);
+        }
+        let has_either = self.module.value.is_some() || self.direct.is_ok();
+        Outcome { value: has_either.then_some(self), diagnostics: shared }
+    }
+}
+
+/// The DXIL that DXC wrote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Direct {
+    /// Validated, with all its parts, and not yet signed.
+    #[serde(with = "serde_bytes")]
+    pub container: Vec<u8>,
+    pub reflection: Reflection,
+    pub warnings: Vec<Diagnostic>,
+    /// Whether the module comes from the same text, so that `__spirv__` changed nothing.
+    pub is_same_text: bool,
+    /// False if its text cannot have a `vk::location`, whatever the module's has.
+    pub may_state_locations: bool,
+}
+
+/// Why there is no DXIL from DXC.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Compiled {
+pub(crate) struct NoDirect {
+    pub reason: String,
+    /// For the DXIL that bake writes instead.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl NoDirect {
+    pub fn because(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), warnings: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompiledModule {
     /// A module with `entry` among its entry points. It declares every resource of the source,
     /// used or not, at its Vulkan set and binding. Step 3 validates it.
     #[serde(with = "words")]
@@ -76,9 +165,8 @@ pub struct Compiled {
     pub(crate) annotations: Annotations,
 }
 
-/// The result of step 3, which every target shares.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Optimised {
+pub struct OptimisedModule {
     /// One valid entry point, or a module that bake cannot read.
     #[serde(with = "words")]
     pub(crate) spirv: Vec<u32>,

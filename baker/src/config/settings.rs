@@ -32,8 +32,8 @@ bake_translator::keys! {
     COMPILER_KEYS:
     /// With auto, DXC if it is found, else the built-in compiler
     COMPILER = "hlsl.compiler", Word(|| vec!["auto", "builtin", "dxc"]), "'auto'";
-    /// With dxc, DXC writes the DXIL, from HLSL alone
-    ROUTE = "dxil.route", Word(|| vec!["spirv", "dxc"]), "'spirv'";
+    /// What writes HLSL's DXIL: DXC where it can (auto), always bake (spirv), or always DXC (dxc)
+    ROUTE = "dxil.route", Word(|| vec!["auto", "spirv", "dxc"]), "'auto'";
     /// Have Apple's compiler turn the text into a library
     METALLIB = "msl.metallib", Boolean, "false";
     /// The system that a Metal library is for
@@ -108,9 +108,13 @@ impl Settings {
         self.values.text(COMPILER)
     }
 
-    pub fn route(&self, target: Target) -> Route {
-        let is_direct = target == Target::Dxil && self.values.text(ROUTE) == "dxc";
-        if is_direct { Route::Dxc } else { Route::Spirv }
+    /// The route that `bake.toml` asks for.
+    pub fn route(&self) -> Route {
+        match self.values.text(ROUTE) {
+            "dxc" => Route::Dxc,
+            "spirv" => Route::Spirv,
+            _ => Route::Auto,
+        }
     }
 
     /// The SDK to make Metal libraries with, or `None` unless `metallib` is set.

@@ -13,8 +13,8 @@ use std::time::Duration;
 use bake_cache::write::{Hash, Store};
 use bake_interface::Reflection;
 use bake_translator::{
-    Diagnostic, DirectOptions, EmitOptions, Entry, FrontOptions, OptimiseOptions, Outcome, Route,
-    Setting, Severity, Source,
+    Diagnostic, EmitOptions, Entry, FrontOptions, OptimiseOptions, Outcome, Setting, Severity,
+    Source,
 };
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -83,12 +83,6 @@ impl Job {
         let mut job = self.clone();
         job.front.dxc_hash = job.front.dxc_hash.and(Some(dxc));
         job
-    }
-
-    /// On the DXC route, a job has one output, which is not linked.
-    pub fn direct(&self) -> Option<DirectOptions> {
-        let (optimize, strip) = (self.optimise.optimize, self.emits.first()?.options.strip);
-        (self.front.options.route == Route::Dxc).then_some(DirectOptions { optimize, strip })
     }
 }
 

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use bake_cache::write::Hash;
 use bake_interface::Target;
 use bake_translator::{
-    Artifact, Diagnostic, DirectOptions, EmitOptions, Entry, Files, Front, FrontOptions, Located,
-    OptimiseOptions, Optimised, Outcome, Setting, Source,
+    Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, Located, OptimiseOptions,
+    Optimised, Outcome, Setting, Source,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
+use serde_bytes::{ByteBuf, Bytes};
 
 use crate::files::spelling::{self, Speller};
 use crate::files::{self, FileState, Manifest};
@@ -52,12 +52,6 @@ pub enum Step {
         input: ByteBuf,
         emits: Vec<(EmitOptions, Option<ByteBuf>)>,
     },
-    Direct {
-        input: ByteBuf,
-        entry: Entry,
-        options: FrontOptions,
-        direct: DirectOptions,
-    },
     Disassemble {
         target: Target,
         code: ByteBuf,
@@ -82,7 +76,7 @@ impl Step {
         let (name, activity) = match self {
             Self::Entries { .. } => ("find entry points", "looking for entry points in"),
             Self::Preprocess { .. } => ("preprocess", "preprocessing"),
-            Self::Compile { .. } | Self::Direct { .. } => ("compile", "compiling"),
+            Self::Compile { .. } => ("compile", "compiling"),
             Self::Optimise { .. } => ("optimise", "optimising"),
             Self::Describe { .. } => ("read the interface", "reading the interface of"),
             Self::Emit { options, .. } => {
@@ -112,7 +106,7 @@ pub struct Text {
     pub input: ByteBuf,
 }
 
-/// The product of [`Step::Emit`] and [`Step::Direct`].
+/// The product of [`Step::Emit`].
 #[derive(Serialize, Deserialize)]
 pub struct Emitted {
     pub code: ByteBuf,
@@ -186,7 +180,8 @@ impl Compilers {
                 let Outcome { value, diagnostics } =
                     front.preprocess(source, entry, options, &mut files);
                 let value = value.map(|text| Text {
-                    code_hash: blake3::hash(&text.code).into(),
+                    code_hash: blake3::hash(&super::encode(&text.deciding_parts().map(Bytes::new)))
+                        .into(),
                     input: encode(&text),
                 });
                 encoded(Outcome { value, diagnostics })
@@ -213,9 +208,6 @@ impl Compilers {
                 let diagnostics =
                     all.iter().flat_map(|(outcome, _)| outcome.diagnostics.clone()).collect();
                 Outcome { value: Some(all), diagnostics }
-            }),
-            Step::Direct { input, entry, options, direct } => from_input(input, |input| {
-                emitted(front.compile_direct(&input, entry, options, *direct))
             }),
             Step::Disassemble { target, code } => {
                 encoded(bake_translator::disassemble(front, *target, code))

@@ -159,7 +159,12 @@ fn settings(job: &Job) -> Value {
         let fields = fields.as_object().into_iter().flatten();
         fields.for_each(|(name, value)| all[name] = value.clone());
     };
-    add(named(&front.options, &front.options.values, LanguageInfo::of(source.language).keys, ""));
+    let keys = LanguageInfo::of(source.language).keys;
+    let mut fields = named(&front.options, &front.options.values, keys, "");
+    // These follow from the profile's keys, which are listed under their own names.
+    fields["direct"].take();
+    fields["route"] = json!(format!("{:?}", front.options.route).to_lowercase());
+    add(fields);
     add(json!(optimise));
     add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::records_identity() }));
     for Emit { options, link, metallib } in emits {

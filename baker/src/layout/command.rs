@@ -149,7 +149,7 @@ impl Printer<'_> {
     ) -> Result<Status, bake_cache::Error> {
         let Subject { name, layout: named, jobs } = subject;
         let settings = &self.plan.units[jobs[0].unit].shader.block.settings;
-        if settings.route(Target::Dxil) == Route::Dxc && settings.targets.contains(&Target::Dxil) {
+        if settings.route() == Route::Dxc && settings.targets.contains(&Target::Dxil) {
             self.reporter
                 .note(format!("`{name}` goes by `route = \"dxc\"`, which takes no layout"));
             return Ok(Status::Success);

@@ -148,8 +148,9 @@ fn search(
     let count = if can_differ { usize::MAX } else { 1 };
     let front = shader.front_end(dxc);
     let outcomes = Vec::from_iter(all.take(count)).into_par_iter();
-    let outcomes =
-        outcomes.map(|(variant, target)| chain.entries(shader.source(variant, target), &front));
+    let outcomes = outcomes.map(|(variant, target)| {
+        chain.entries(shader.source(variant, target), &shader.routed(&front, target))
+    });
     let mut outcomes = outcomes.collect::<Result<Vec<_>, _>>()?;
 
     let mut found: Vec<FoundEntry> = Vec::new();

@@ -11,7 +11,8 @@ mod sources;
 use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
 use bake_translator::{
-    EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions, Source, TargetInfo,
+    DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions, Route,
+    Source, TargetInfo,
 };
 
 use self::dxc::Dxc;
@@ -67,7 +68,7 @@ impl PlannedShader<'_> {
     /// Splits `targets` into groups with the same macros and route, so that one job serves each.
     pub fn groups(&self, targets: &[Target]) -> Vec<Vec<Target>> {
         let settings = &self.block.settings;
-        let text = |target| (&settings.defines[&target], settings.route(target));
+        let text = |target| (&settings.defines[&target], route::of(self, target));
         let mut groups: Vec<Vec<Target>> = Vec::new();
         for target in targets {
             match groups.iter_mut().find(|group| text(group[0]) == text(*target)) {
@@ -95,9 +96,22 @@ impl PlannedShader<'_> {
             values: settings.values.only(self.language_info().keys),
             dxc: dxc.map(|dxc| dxc.path.clone()),
             debug: self.config.profile.debug,
-            route: settings.route(settings.targets[0]),
+            ..FrontOptions::default()
         };
         FrontEnd { options, dxc_hash: dxc.map(|dxc| dxc.hash) }
+    }
+
+    /// `front`, on the route of the job that has this target.
+    fn routed(&self, front: &FrontEnd, target: Target) -> FrontEnd {
+        let (mut front, profile) = (front.clone(), &self.config.profile);
+        if front.options.dxc.is_some() {
+            front.options.route = route::of(self, target);
+        }
+        if front.options.route != Route::Spirv {
+            let debug = profile.debug && !profile.strip;
+            front.options.direct = DirectOptions { optimize: profile.optimize, debug };
+        }
+        front
     }
 }
 
@@ -131,12 +145,10 @@ impl Unit<'_> {
             let metallib = self.metallib.clone().filter(|_| target == Target::Msl);
             Emit { options, link: None, metallib }
         };
-        let mut front = self.front.clone();
-        front.options.route = block.settings.route(group[0]);
         Job {
             source: self.shader.source(variant, group[0]),
             entry: self.entry.clone(),
-            front,
+            front: self.shader.routed(&self.front, group[0]),
             optimise: OptimiseOptions {
                 optimize: config.profile.optimize,
                 constants: block.variants.constant_values(variant),

@@ -158,7 +158,9 @@ fn listed<'u>(
 fn mixed_routes(plan: &Plan, group: &Group) -> Option<Mistake> {
     let units = group.units.iter().map(|&unit| &plan.units[unit]);
     let mut units = units.filter(|unit| unit.shader.block.settings.targets.contains(&Target::Dxil));
-    let takes = |unit: &&Unit, route| unit.shader.block.settings.route(Target::Dxil) == route;
+    let takes = |unit: &&Unit, route| {
+        (unit.shader.block.settings.route() == Route::Dxc) == (route == Route::Dxc)
+    };
     let direct =
         units.clone().find(|unit| takes(unit, Route::Dxc)).filter(|_| group.is_pipeline)?;
     let (one, other) = (direct.label(), units.find(|unit| takes(unit, Route::Spirv))?.label());

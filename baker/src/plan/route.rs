@@ -1,20 +1,42 @@
-//! What `route = "dxc"` cannot go with.
+//! Which route each target's job takes, and what `route = "dxc"` cannot go with.
 
 use bake_interface::{Language, Target};
+use bake_translator::hlsl_options::PACKING;
 use bake_translator::{BUFFERS, Route, VERTEX_SEMANTICS};
 
 use super::PlannedShader;
 use super::dxc::Dxc;
 use crate::config::{COMPILER, Mistake, ROUTE};
 
-const OTHER_ROUTE: &str = "give this shader `dxil.route = \"spirv\"`";
+const OTHER_ROUTE: &str = "give this shader `dxil.route = \"auto\"`";
 pub const INSTALL_DXC: &str =
     "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library";
+
+/// It follows from the config's targets and not from `--target`, so that cache keys agree.
+pub fn of(shader: &PlannedShader, target: Target) -> Route {
+    let settings = &shader.block.settings;
+    let is_with_dxil = settings.targets.contains(&Target::Dxil)
+        && settings.defines[&target] == settings.defines[&Target::Dxil];
+    match settings.route() {
+        Route::Dxc if target == Target::Dxil => Route::Dxc,
+        Route::Auto if is_with_dxil && shader.may_use_dxc() && !needs_writer(shader) => Route::Auto,
+        _ => Route::Spirv,
+    }
+}
+
+/// Whether the config alone rules out DXC's container, so that compiling one would waste time.
+fn needs_writer(shader: &PlannedShader) -> bool {
+    let settings = &shader.block.settings;
+    settings.preset.is_some()
+        || settings.values.text(BUFFERS) == "raw"
+        || settings.values.text(PACKING) == "vulkan"
+        || shader.layout().is_some_and(|layout| layout.sets.values().any(|set| set.bindless))
+}
 
 pub fn check(shader: &PlannedShader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
     let PlannedShader { path, block, .. } = shader;
     let settings = &block.settings;
-    if settings.route(Target::Dxil) != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
+    if settings.route() != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
         return Ok(());
     }
     let (at_route, at_compiler) = (&settings.span(ROUTE), &settings.span(COMPILER));

@@ -120,7 +120,7 @@ fn link(
     let linked = plan.linked_units();
     let owner = |at: usize| (&plan.units[jobs[at].0], jobs[at].1);
     let job = |at: usize| owner(at).0.job(jobs[at].1, &jobs[at].2);
-    let has_partners = |&at: &usize| linked.contains(&jobs[at].0) && job(at).direct().is_none();
+    let has_partners = |&at: &usize| linked.contains(&jobs[at].0);
     let indices: Vec<_> = (0..jobs.len()).into_par_iter().filter(has_partners).collect();
     let describe = |at| {
         span("job", || owner(at).0.describe(jobs[at].1), || chain.run(&job(at), Goal::Interface))

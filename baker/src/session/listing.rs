@@ -129,13 +129,9 @@ fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
     let of_unit = |index: usize| {
         let unit = &plan.units[index];
         unit.shader.other_targets().into_iter().flat_map(move |target| {
-            unit.shader.block.variants.numbers.iter().filter_map(move |&variant| {
-                let job =
-                    Some(unit.job(variant, &[target])).filter(|job| job.direct().is_none())?;
-                Some((
-                    (index, variant, target),
-                    chain.cached(&job, Goal::Interface).and_then(|it| it.product),
-                ))
+            unit.shader.block.variants.numbers.iter().map(move |&variant| {
+                let described = chain.cached(&unit.job(variant, &[target]), Goal::Interface);
+                ((index, variant, target), described.and_then(|it| it.product))
             })
         })
     };

@@ -20,7 +20,8 @@ pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store)
     let mut varyings = HashMap::<OutputId, Option<[Locations; 2]>>::new();
     for job in finished.iter().filter(|job| units.contains(&job.unit)) {
         let settings = &plan.units[job.unit].shader.block.settings;
-        let is_ours = |target| settings.route(target) == Default::default();
+        let is_ours =
+            |target| target != Target::Dxil || settings.route() != bake_translator::Route::Dxc;
         for (target, output) in job.outputs().filter(|it| is_ours(it.0)) {
             let reflection =
                 output.stored.as_ref().and_then(|it| reflection(store, &it.reflection));

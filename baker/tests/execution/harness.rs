@@ -126,13 +126,13 @@ impl Source {
     }
 }
 
-/// A project's SPIR-V and DXIL.
+/// A project's SPIR-V, and its DXIL from bake's writer.
 pub struct Exported(TempDir);
 
 impl Exported {
     pub fn new(files: &[(&str, impl AsRef<[u8]>)], config: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let config = format!("targets = ['spirv', 'dxil']\n{config}");
+        let config = format!("targets = ['spirv', 'dxil']\ndxil.route = 'spirv'\n{config}");
         fs::write(folder.path().join("bake.toml"), config).unwrap();
         for (file, text) in files {
             fs::write(folder.path().join(file), text).unwrap();

@@ -18,7 +18,8 @@ pub use names::{Language, Stage, Target, UnknownName};
 pub use place::{MetalClass, Place, Register, RegisterClass};
 pub use reflection::{
     Constant, Heap, HeapKind, Helper, HelperKind, HostNeeds, Metallib, PushConstants,
-    REFLECTION_VERSION, Reflection, TABLE_ENTRY_SIZE, Table, TableEntry, Varying,
+    REFLECTION_VERSION, Reflection, TABLE_ENTRY_SIZE, Table, TableEntry, Varying, WaveSize, Writer,
+    WrittenBy,
 };
 pub use resource::{Access, BufferView, Count, Dimension, Image, Resource, ResourceKind};
 pub use sampler::{Address, Border, Compare, Filter, StaticSampler};

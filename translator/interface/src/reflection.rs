@@ -27,6 +27,9 @@ pub struct Reflection {
     pub language: Language,
     /// The front end that read the source, with its version.
     pub compiler: String,
+    /// Whether DXC or bake wrote the code, and why. Only DXIL says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written_by: Option<WrittenBy>,
     /// The entry point's name in the code, to give to the API. Metal's differs from the source's.
     pub entry_point: String,
     /// The names of a whole library's shaders and functions, sorted.
@@ -35,6 +38,10 @@ pub struct Reflection {
     /// The threads in a group of a compute, task or mesh shader.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workgroup_size: Option<[u32; 3]>,
+    /// The lanes in a wave that HLSL's `[WaveSize]` asks for. DXIL holds it, and on the other
+    /// targets the host must ask for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave_size: Option<WaveSize>,
     /// What the stage reads from the one before it: by location, then the built-ins.
     pub inputs: Vec<Varying>,
     /// What it passes on, in the same order.
@@ -75,6 +82,43 @@ impl Reflection {
     pub fn resource(&self, name: &str) -> Option<&Resource> {
         self.resources.iter().find(|resource| resource.name == name)
     }
+}
+
+/// What wrote a DXIL container.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct WrittenBy {
+    /// The program.
+    pub writer: Writer,
+    /// Why it was that one, in words for people. They may change in any release.
+    pub reason: String,
+}
+
+/// A program that writes DXIL.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Writer {
+    /// bake's own writer, from SPIR-V.
+    #[default]
+    Bake,
+    /// DXC, from HLSL.
+    Dxc,
+}
+
+/// The sizes of wave that a shader can run with, in lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct WaveSize {
+    /// The smallest.
+    pub min: u32,
+    /// The largest, which is `min` if the shader takes only one size.
+    pub max: u32,
+    /// The size that the shader would rather have, if it names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preferred: Option<u32>,
 }
 
 /// How a Metal library was compiled.

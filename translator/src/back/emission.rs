@@ -16,11 +16,11 @@ use crate::place::{Places, Plan};
 use crate::products::{Analysis, Validity};
 use crate::reflect::DeclaredPushConstants;
 use crate::spirv::{Id, Spirv};
-use crate::{Diagnostic, EmitOptions, Optimised, Version};
+use crate::{Diagnostic, EmitOptions, OptimisedModule, Version};
 
 pub struct Emission<'a> {
     pub spirv: Spirv,
-    pub source: &'a Optimised,
+    pub source: &'a OptimisedModule,
     pub analysis: &'a Analysis,
     pub options: &'a EmitOptions,
     pub back_end: &'static dyn BackEnd,
@@ -60,7 +60,7 @@ pub struct Valid {
 impl<'a> Emission<'a> {
     pub fn new(
         spirv: Spirv,
-        (source, analysis): (&'a Optimised, &'a Analysis),
+        (source, analysis): (&'a OptimisedModule, &'a Analysis),
         (options, host): (&'a EmitOptions, Host),
         linkage: Linkage,
         warnings: &'a mut Vec<Diagnostic>,

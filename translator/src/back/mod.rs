@@ -10,7 +10,7 @@ mod spirv;
 
 use std::collections::BTreeSet;
 
-use bake_interface::{Heap, HeapKind, Stage, Target};
+use bake_interface::{Heap, HeapKind, Reflection, Stage, Target};
 
 pub use self::dxil::{BUFFERS, PATCH_VERTICES, VERTEX_SEMANTICS};
 pub(crate) use self::emission::{Emission, Host, Valid};
@@ -18,11 +18,11 @@ pub use self::msl::VERSION as MSL_VERSION;
 pub(crate) use self::reflection::heading;
 use crate::diagnostic::Result;
 use crate::keys::Key;
-use crate::link::LinkRules;
+use crate::link::{LinkRules, Linkage};
 use crate::passes::runner::Pass;
 use crate::place::{Places, Plan};
 use crate::spirv::Spirv;
-use crate::{Artifact, EmitOptions, Optimised, Version};
+use crate::{Artifact, EmitOptions, Optimised, OptimisedModule, Outcome, Version};
 
 const BACK_ENDS: [&dyn BackEnd; Target::ALL.len()] = [&spirv::Vulkan, &dxil::Dxil, &msl::Msl];
 
@@ -35,8 +35,19 @@ pub(crate) fn back_end(target: Target) -> &'static dyn BackEnd {
 pub(crate) trait BackEnd {
     fn info(&self) -> &'static TargetInfo;
 
+    /// Whether the target takes the container that DXC wrote.
+    fn choose_writer(
+        &self,
+        _: &Optimised,
+        _: &EmitOptions,
+        _: Option<&Linkage>,
+        _: Reflector,
+    ) -> Choice {
+        Choice::Bake(None)
+    }
+
     /// The output for a module that bake cannot read, if the target can take that as it is.
-    fn pass_through(&self, _: &Optimised, _: &EmitOptions) -> Option<Artifact> {
+    fn pass_through(&self, _: &OptimisedModule, _: &EmitOptions) -> Option<Artifact> {
         None
     }
 
@@ -69,6 +80,16 @@ pub(crate) trait BackEnd {
         Ok(String::from_utf8(code.into()).ok())
     }
 }
+
+/// Where an output's code comes from.
+pub(crate) enum Choice {
+    Dxc(Box<Outcome<Artifact>>),
+    /// From the module. A target that DXC could have written says why it did not.
+    Bake(Option<dxil::Reason>),
+}
+
+/// Runs step 4's passes on a module, and gives the reflection that they make, unless one fails.
+pub(crate) type Reflector<'a> = &'a dyn Fn(&OptimisedModule) -> Option<Reflection>;
 
 pub(crate) type Printer<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Option<String>>;
 

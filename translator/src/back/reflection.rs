@@ -11,10 +11,10 @@ use crate::diagnostic::Result;
 use crate::place::{Home, Placed, Plan, PlannedResource, TableId};
 use crate::reflect::{DeclaredPushConstants, filled, varyings_by_variable, workgroup_size};
 use crate::spirv::Id;
-use crate::{EmitOptions, Optimised};
+use crate::{EmitOptions, OptimisedModule};
 
 /// The fields of the reflection that need no look at the module.
-pub fn heading(source: &Optimised, options: &EmitOptions) -> Reflection {
+pub fn heading(source: &OptimisedModule, options: &EmitOptions) -> Reflection {
     filled!(Reflection {
         version: REFLECTION_VERSION,
         target: options.target,
@@ -41,6 +41,7 @@ impl Emission<'_> {
         reflection.inputs = of_class(StorageClass::Input)?;
         reflection.outputs = of_class(StorageClass::Output)?;
         reflection.workgroup_size = workgroup_size(&self.spirv);
+        reflection.wave_size = self.analysis.declared.wave_size;
         reflection.constants.clone_from(&self.constants);
 
         let is_added = |planned: &PlannedResource| {

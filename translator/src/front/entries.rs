@@ -7,7 +7,7 @@ use super::tokens::{directives, texts};
 use crate::diagnostic::{Result, refuse};
 use crate::spirv::stage_of;
 use crate::spirv::words::{all, text_of};
-use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed};
 
 const MAX_LISTED: usize = 20;
 
@@ -64,8 +64,8 @@ pub(super) fn main(text: &Preprocessed) -> Result<Vec<FoundEntry>> {
     Ok(vec![FoundEntry { name: "main".into(), stage: pragma_stage(text)?.map(|(stage, _)| stage) }])
 }
 
-pub(super) fn check_route(entry: &Entry, route: Route) -> Result<()> {
-    if entry.stage != Stage::Library || route == Route::Dxc {
+pub(super) fn check_not_library(entry: &Entry) -> Result<()> {
+    if entry.stage != Stage::Library {
         return Ok(());
     }
     let help = "bake it for DXIL alone, with `route = \"dxc\"`";

@@ -1,4 +1,4 @@
-//! Steps 1 and 2: from a source file to SPIR-V.
+//! Steps 1 and 2: from a source file to SPIR-V, and from HLSL also to DXC's DXIL.
 //!
 //! Each language is a folder with one [`FrontEnd`]. The other files here are what languages share:
 //! includes, glslang, and the compilers' messages.
@@ -17,6 +17,7 @@ mod origins;
 mod outline;
 mod paths;
 mod requests;
+mod routes;
 mod spirv;
 mod text;
 mod tokens;
@@ -36,10 +37,8 @@ pub use self::paths::candidates as include_candidates;
 use crate::diagnostic::Result;
 use crate::keys::Key;
 use crate::meaning::{Annotations, Meaning};
-use crate::options::VULKAN;
 use crate::{
-    Artifact, Compiled, Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome,
-    Preprocessed, Route, Source,
+    Compiled, Diagnostic, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Route, Source,
 };
 
 const FRONT_ENDS: [&dyn FrontEnd; Language::ALL.len()] = [&glsl::Glsl, &hlsl::Hlsl, &spirv::Binary];
@@ -56,8 +55,14 @@ trait FrontEnd {
     fn preprocess(&self, call: &mut Call, input: Input) -> Result<Preprocessed>;
     fn entries(&self, call: &mut Call, text: &Preprocessed) -> Result<Vec<FoundEntry>>;
 
-    /// Step 2.
-    fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module>;
+    /// Step 2. `container` is what DXC has made of this same text, with all its parts.
+    fn compile(
+        &self,
+        call: &mut Call,
+        text: &Preprocessed,
+        entry: &Entry,
+        container: Option<&[u8]>,
+    ) -> Result<Module>;
 }
 
 /// What can be said of a language without running its compiler.
@@ -188,7 +193,7 @@ impl Front {
         files: &mut dyn Files,
     ) -> Option<Vec<FoundEntry>> {
         let marks = LanguageInfo::of(source.language).entry_marks;
-        (options.route == Route::Spirv && !marks.is_empty()).then_some(())?;
+        (options.route != Route::Dxc && !marks.is_empty()).then_some(())?;
         let (_, text) = Loader::open(source, files).ok()?;
         let has_only_main = !marks.iter().any(|mark| text.contains(mark));
         has_only_main.then(|| vec![FoundEntry { name: "main".into(), stage: None }])
@@ -203,7 +208,9 @@ impl Front {
         files: &mut dyn Files,
     ) -> Outcome<Preprocessed> {
         Outcome::of(|diagnostics| {
-            entries::check_route(entry, options.route)?;
+            if options.route == Route::Spirv {
+                entries::check_not_library(entry)?;
+            }
             let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
             front_end(source.language)
                 .preprocess(call, Input { source, stage: Some(entry.stage), files })
@@ -217,33 +224,9 @@ impl Front {
         entry: &Entry,
         options: &FrontOptions,
     ) -> Outcome<Compiled> {
-        Outcome::of(|diagnostics| {
-            entries::check_name(&text.path, entry)?;
-            let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
-            let Module { words: mut spirv, compiler, annotations } =
-                front_end(text.language).compile(call, text, entry)?;
-            entries::check_module(&text.path, &spirv, entry)?;
-            let &LanguageInfo { language, meaning, .. } = LanguageInfo::of(text.language);
-            if options.debug && !meaning.is_binary {
-                spirv = debug::embed_sources(&spirv, &text.origins);
-            }
-            let (entry, vulkan) = (entry.clone(), options.values.get(VULKAN));
-            Ok(Compiled { spirv, entry, language, compiler, vulkan, meaning, annotations })
-        })
-    }
-
-    /// In place of steps 2 to 4 on [`Route::Dxc`]: DXC's own DXIL, signed and reflected.
-    pub fn compile_direct(
-        &mut self,
-        text: &Preprocessed,
-        entry: &Entry,
-        options: &FrontOptions,
-        direct: DirectOptions,
-    ) -> Outcome<Artifact> {
-        Outcome::of(|diagnostics| {
-            entries::check_name(&text.path, entry)?;
-            let call = &mut Call { options, libraries: &mut self.libraries, diagnostics };
-            hlsl::route::compile(call, text, entry, direct)
-        })
+        match entries::check_name(&text.path, entry) {
+            Ok(()) => routes::compile(&mut self.libraries, text, entry, options),
+            Err(error) => Outcome::failed(*error),
+        }
     }
 }

@@ -16,7 +16,7 @@ pub(super) fn preprocess(
     let code = expand(call, &text, &mut loader)?.into_bytes();
     call.diagnostics.append(&mut loader.warnings);
     let (path, language) = (source.path.clone(), source.language);
-    Ok(Preprocessed { path, language, code, origins: loader.origins })
+    Ok(Preprocessed { path, language, code, origins: loader.origins, branches: Default::default() })
 }
 
 pub(super) fn define_lines(source: &Source) -> String {

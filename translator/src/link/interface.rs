@@ -13,7 +13,7 @@ use crate::diagnostic::Result;
 use crate::products::Analysis;
 use crate::reflect::varyings_by_variable;
 use crate::spirv::{Inst, Spirv};
-use crate::{Optimised, Outcome};
+use crate::{Optimised, OptimisedModule, Outcome};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
@@ -93,15 +93,16 @@ impl fmt::Display for Semantic {
 }
 
 pub fn describe(optimised: &Optimised) -> Outcome<Interface> {
-    Outcome::of(|_| match &optimised.analysis {
-        Some(analysis) => of_module(&Spirv::load(&optimised.spirv)?, optimised, analysis),
+    let module = optimised.module.value.as_ref();
+    Outcome::of(|_| match module.and_then(|it| Some((it, it.analysis.as_ref()?))) {
+        Some((module, analysis)) => of_module(&Spirv::load(&module.spirv)?, module, analysis),
         None => Ok(Interface { is_unread: true, ..Interface::default() }),
     })
 }
 
 pub(crate) fn of_module(
     spirv: &Spirv,
-    source: &Optimised,
+    source: &OptimisedModule,
     analysis: &Analysis,
 ) -> Result<Interface> {
     let (meaning, declared) = (source.meaning, &analysis.declared);

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{
-    Access, Count, Dimension, Image, PushConstants, Register, Resource, ResourceKind,
+    Access, Count, Dimension, Image, PushConstants, Register, Resource, ResourceKind, WaveSize,
 };
 use hashbrown::HashSet;
 use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass};
@@ -27,6 +27,7 @@ pub struct Declared {
     pub semantics: BTreeMap<Id, String>,
     /// The HLSL varyings whose source states their location.
     pub located: Vec<Id>,
+    pub wave_size: Option<WaveSize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,7 +111,8 @@ impl Declared {
         let counters: HashSet<Id> =
             annotations.resources.values().filter_map(|r| r.counter).collect();
         let (semantics, located) = (annotations.semantics.clone(), annotations.located.clone());
-        let mut declared = Self { semantics, located, ..Self::default() };
+        let wave_size = annotations.wave_size;
+        let mut declared = Self { semantics, located, wave_size, ..Self::default() };
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
             let direct3d = annotations.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {

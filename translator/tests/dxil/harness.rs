@@ -87,7 +87,7 @@ impl Shader {
             values: self.emit_options().values,
             dxc: self.dxc.clone(),
             debug: self.debug,
-            route: Default::default(),
+            ..Default::default()
         };
         let middle = OptimiseOptions { optimize: self.optimize, constants: Vec::new() };
         let mut front = Front::default();

@@ -206,10 +206,6 @@ fn what_spirv_cannot_carry_is_not_dropped_in_silence() {
             assert_says(&error, "route = \"dxc\"");
             assert_eq!(place(&error), at);
         }
-        let module =
-            project(&format!("[RootSignature(\"\")] {main}"), &compiler).compile("a.hlsl", Compute);
-        let [warning] = &module.diagnostics[..] else { panic!("{:#?}", module.diagnostics) };
-        assert_eq!(warning.severity, Severity::Warning);
     }
 }
 

@@ -92,11 +92,8 @@ impl<'a> Chain<'a> {
         walk.to(Goal::Outputs)
     }
 
-    /// The product of step 3, unless the job fails before it or takes the DXC route.
+    /// The product of step 3, unless the job fails before it.
     pub fn optimised_module(&self, job: &Job) -> Result<Option<bake_translator::Optimised>, Error> {
-        if job.direct().is_some() {
-            return Ok(None);
-        }
         let mut walk = Walk::new(self, job, self.may_run);
         walk.to(Goal::Module)?;
         Ok(walk.into_module().and_then(|bytes| step::decode(&bytes).ok()))

@@ -118,10 +118,8 @@ impl Chain<'_> {
         let (sought, local) = (self.sought_for(job, text, dxc), keys.first()?);
         let key = sought.keys[self.first_keys(job, text).iter().position(|key| key == local)?];
         let mut first = kept(local)?;
-        if job.direct().is_none() {
-            // Nothing after step 3 reads step 2's product.
-            first.blobs.clear();
-        }
+        // Nothing after step 3 reads step 2's product.
+        first.blobs.clear();
         let later = keys.iter().skip(1).filter_map(|key| Some((*key, kept(key)?))).collect();
         Some((sought, Made { key, first, later }))
     }
@@ -160,6 +158,6 @@ impl Chain<'_> {
     }
 
     fn first_keys(&self, job: &Job, text: Hashes) -> Keys {
-        job.direct().map_or(ChainStep::Compile, ChainStep::Direct).keys(job, text, &self.records)
+        ChainStep::Compile.keys(job, text, &self.records)
     }
 }

@@ -5,14 +5,14 @@
 
 use bake_cache::Error;
 use bake_cache::write::{Hash, Store};
-use bake_translator::{DirectOptions, Outcome};
+use bake_translator::{Compiled, Diagnostic, Optimised, Outcome, Route};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::decoded;
 use crate::job::records::Records;
-use crate::job::step::{Emitted, Step, Text};
+use crate::job::step::{self, Emitted, Step, Text};
 use crate::job::{Emit, Job, Stored};
 
 /// How far a job is to be taken.
@@ -33,8 +33,6 @@ pub enum ChainStep<'a> {
     /// Reads the interface, for linking.
     Describe,
     Emit(&'a Emit),
-    /// Takes the place of steps 2 to 4 on the DXC route.
-    Direct(DirectOptions),
 }
 
 /// A product, as the next step's keys see it. The two hashes differ only for preprocessed text.
@@ -51,24 +49,33 @@ impl Hashes {
     }
 }
 
-/// A step's record lies under the first key, unless it has diagnostics. Those name lines, so the
+/// A step's record lies under the first key, unless it has or holds messages. Those name lines, so the
 /// second key also covers comments and line positions.
 pub type Keys = [Hash; 2];
 
-impl<'a> ChainStep<'a> {
+impl ChainStep<'_> {
     /// The steps that all of a job's targets share. Each takes the product of the one before.
-    pub fn shared(job: &Job, goal: Goal) -> &'static [ChainStep<'static>] {
+    pub fn shared(goal: Goal) -> &'static [ChainStep<'static>] {
         use ChainStep::{Compile, Describe, Optimise, Preprocess};
         match goal {
-            Goal::Outputs if job.direct().is_some() => &[Preprocess],
             Goal::Outputs | Goal::Module => &[Preprocess, Compile, Optimise],
             Goal::Interface => &[Preprocess, Compile, Optimise, Describe],
         }
     }
 
-    /// The step that makes one target's output from the last shared product.
-    pub fn for_target(job: &Job, emit: &'a Emit) -> Self {
-        job.direct().map_or(Self::Emit(emit), Self::Direct)
+    /// The messages that a product holds for only some of the targets.
+    pub fn held_messages(self, job: &Job, product: &[u8]) -> Vec<Diagnostic> {
+        let held = match self {
+            _ if job.front.options.route != Route::Auto => return Vec::new(),
+            Self::Compile => {
+                step::decode(product).map(|it: Compiled| it.held_messages().cloned().collect())
+            }
+            Self::Optimise => {
+                step::decode(product).map(|it: Optimised| it.held_messages().cloned().collect())
+            }
+            _ => return Vec::new(),
+        };
+        held.unwrap_or_default()
     }
 
     pub fn keys(self, job: &Job, input: Hashes, records: &Records) -> Keys {
@@ -86,10 +93,6 @@ impl<'a> ChainStep<'a> {
             Self::Emit(emit) => {
                 [records.key("emit", (input.whole, &emit.options, emit.linkage())); 2]
             }
-            Self::Direct(direct) => {
-                let compile = Self::Compile.keys(job, input, records);
-                compile.map(|key| records.key("direct", (key, direct)))
-            }
         }
     }
 
@@ -105,7 +108,6 @@ impl<'a> ChainStep<'a> {
                 options: emit.options.clone(),
                 linkage: emit.linkage().cloned(),
             },
-            Self::Direct(direct) => Step::Direct { input, entry, options, direct },
         }
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Walk<'a> {
 
     /// `None` if the walk needed a step that it may not run, or yielded to a twin.
     pub fn to(&mut self, goal: Goal) -> Result<Option<JobResult>, Error> {
-        let mut steps = ChainStep::shared(self.job, goal).iter();
+        let mut steps = ChainStep::shared(goal).iter();
         let reached =
             steps.try_for_each(|&step| self.advance(step, false)).and_then(|()| match goal {
                 Goal::Interface => Ok(None),
@@ -210,9 +210,13 @@ impl<'a> Walk<'a> {
         }
         let product = Outcome { value: reply.value.as_ref(), diagnostics: reply.diagnostics };
         let outcome = T::store(product, chain.records.store)?;
-        let key = if outcome.diagnostics.is_empty() { plain } else { with_diagnostics };
-        let blobs = Vec::from_iter(outcome.value.iter().flat_map(T::blobs));
-        chain.records.put(key, &(&outcome, time), &blobs)?;
+        let held = reply.value.as_ref().map_or(Vec::new(), |it| step.held_messages(job, it));
+        if !held.iter().any(Diagnostic::is_internal) {
+            let is_silent = outcome.diagnostics.is_empty() && held.is_empty();
+            let key = if is_silent { plain } else { with_diagnostics };
+            let blobs = Vec::from_iter(outcome.value.iter().flat_map(T::blobs));
+            chain.records.put(key, &(&outcome, time), &blobs)?;
+        }
         Ok(Taken::new((outcome, time), reply.value, true))
     }
 
@@ -280,7 +284,7 @@ impl<'a> Walk<'a> {
         let store = self.chain.records.store;
         let is_sound = |stored: &Stored| stored.blobs().all(|hash| store.has_blob(&hash));
         let Taken { value: stored, diagnostics, time, compiled, .. } =
-            self.take(ChainStep::for_target(self.job, emit), is_sound)?;
+            self.take(ChainStep::Emit(emit), is_sound)?;
         Ok(OutputResult { stored, diagnostics, compiled, time })
     }
 

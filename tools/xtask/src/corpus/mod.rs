@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(long, default_value = "dxc", value_parser = ["dxc", "builtin"])]
     compiler: String,
     /// How HLSL becomes DXIL
-    #[arg(long, default_value = "spirv", value_parser = ["spirv", "dxc"])]
+    #[arg(long, default_value = "spirv", value_parser = ["auto", "spirv", "dxc"])]
     route: String,
     /// An argument for DXC (repeatable)
     #[arg(long, allow_hyphen_values = true, value_name = "ARGUMENT")]

@@ -1,5 +1,7 @@
-//! DXIL for Direct3D 12, through bake's own writer.
+//! DXIL for Direct3D 12, as DXC wrote it or through bake's own writer.
 
+mod choice;
+mod comparison;
 mod places;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,15 +12,16 @@ use bake_interface::{
 };
 use rspirv::spirv::{Decoration, StorageClass};
 
-use super::{BackEnd, Emission, Printer, System, TargetInfo, Valid};
+pub(crate) use self::choice::Reason;
+use super::{BackEnd, Choice, Emission, Printer, Reflector, System, TargetInfo, Valid};
 use crate::diagnostic::{Result, fail};
 use crate::keys::Kind::{Number, Word};
-use crate::link::{LinkRules, Semantic, Sharing};
+use crate::link::{LinkRules, Linkage, Semantic, Sharing};
 use crate::options::SHADER_MODEL;
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
 use crate::spirv::Id;
-use crate::{Diagnostic, Location, Reserved, Version};
+use crate::{Diagnostic, EmitOptions, Location, Optimised, Reserved, Version};
 
 crate::keys! {
     KEYS:
@@ -50,6 +53,19 @@ impl BackEnd for Dxil {
             has_calls: false,
             has_debug_printf: false,
             is_direct3d: true,
+        }
+    }
+
+    fn choose_writer(
+        &self,
+        source: &Optimised,
+        options: &EmitOptions,
+        linkage: Option<&Linkage>,
+        reflector: Reflector,
+    ) -> Choice {
+        match choice::take_container(source, options, linkage, reflector) {
+            Ok(outcome) => Choice::Dxc(outcome.into()),
+            Err(reason) => Choice::Bake(Some(reason)),
         }
     }
 

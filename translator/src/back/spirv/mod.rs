@@ -17,7 +17,7 @@ use crate::passes::{matrix_padding, specialise, strip};
 use crate::place::{Places, Plan, heap_binding};
 use crate::reflect::filled;
 use crate::spirv::{disassemble, words};
-use crate::{Artifact, EmitOptions, Optimised, Version};
+use crate::{Artifact, EmitOptions, OptimisedModule, Version};
 
 pub(super) struct Vulkan;
 
@@ -37,7 +37,7 @@ impl BackEnd for Vulkan {
         }
     }
 
-    fn pass_through(&self, source: &Optimised, options: &EmitOptions) -> Option<Artifact> {
+    fn pass_through(&self, source: &OptimisedModule, options: &EmitOptions) -> Option<Artifact> {
         let mut reflection = heading(source, options);
         reflection.host.extensions = words::extensions(&source.spirv);
         let stripped = options.strip.then(|| words::without_debug_information(&source.spirv));

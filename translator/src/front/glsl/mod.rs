@@ -53,7 +53,13 @@ impl FrontEnd for Glsl {
         entries::main(text)
     }
 
-    fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module> {
+    fn compile(
+        &self,
+        call: &mut Call,
+        text: &Preprocessed,
+        entry: &Entry,
+        _: Option<&[u8]>,
+    ) -> Result<Module> {
         let words = compile(call, text, entry)?;
         Ok(Module { words, compiler: glslang::NAME.into(), annotations: Default::default() })
     }

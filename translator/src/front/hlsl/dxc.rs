@@ -15,7 +15,7 @@ use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
 use crate::front::messages::Run;
 use crate::spirv::words::{all, text_of};
-use crate::{Diagnostic, Entry, Route, Version};
+use crate::{Diagnostic, Entry, Version};
 
 /// DXC is told to shift each class of register by a multiple of this, so that a binding says
 /// which register was written, and that one was.
@@ -49,12 +49,16 @@ const NEEDED: [&str; 3] = [
 const OWN_VALIDATOR: [&str; 2] = ["-select-validator", "internal"];
 
 /// Arguments that would undo what bake arranges, by prefix, and what to use instead.
-const RESERVED_ARGUMENTS: [(&[&str], &str); 9] = [
+const RESERVED_ARGUMENTS: [(&[&str], &str); 10] = [
     (
         &["Vd", "fcgl", "validator-version", "spirv"],
         "remove it: bake writes only validated code, for each of `targets`",
     ),
     (&["Qstrip", "Qembed", "Qsource", "Fd"], "the profile decides what is stripped or embedded"),
+    (
+        &["extractrootsignature", "setrootsignature", "verifyrootsignature", "Frs"],
+        "use `[RootSignature]` or `-rootsig-define`; Direct3D 12 reads it from the shader's container",
+    ),
     (&["I"], "list the folder under `include`"),
     (&["E", "T", "fspv-entrypoint-name"], "use `entries` and `shader_model`"),
     (&["fspv-target-env"], "set `vulkan` under `[spirv]`"),
@@ -159,17 +163,17 @@ impl Dxc {
         Ok(dxc)
     }
 
-    /// Without a stage, the text is preprocessed as a library.
+    /// `defines` go before the text, and `tail` after it. Without a stage, it is preprocessed as a
+    /// library.
     pub(super) fn preprocess(
         &self,
-        text: &str,
-        defines: &str,
-        stage: Option<Stage>,
+        [defines, text, tail]: [&str; 3],
+        (stage, form): (Option<Stage>, Form),
         options: &Options,
         loader: &mut Loader,
     ) -> Result<Run<String>> {
         loader.computes_includes = true;
-        let mut arguments = common_arguments(options)?;
+        let mut arguments = common_arguments(options, form)?;
         arguments.extend(
             ["-T", &profile(stage, options), "-I", ANGLE_FOLDER.trim_end_matches('/')]
                 .map(String::from),
@@ -177,14 +181,14 @@ impl Dxc {
         arguments.push("-Wno-builtin-macro-redefined".into());
         // As arguments, the defines would depend on the locale.
         let head = format!("{NO_CLOCK}#line 1 \"defines\"\n{defines}#line 1 \"{ROOT_NAME}\"\n");
-        let mut text = head.clone() + text;
+        let mut text = head.clone() + text + tail;
         loop {
             let before = loader.requests;
             let run = self.expand(&text, &arguments, Some(loader));
             if run.value.is_some() || loader.requests - before < FILES_IN_A_RUN {
                 return Ok(run);
             }
-            text = head.clone() + &loader.flat_text();
+            text = head.clone() + &loader.flat_text() + "\n" + tail;
         }
     }
 
@@ -220,11 +224,11 @@ impl Dxc {
         if options.debug {
             arguments.push("-fspv-debug=line".into());
         }
-        arguments.extend(common_arguments(options)?);
+        arguments.extend(common_arguments(options, Form::Spirv)?);
         Ok(self.run(text, &entry.name, &profile(Some(entry.stage), options), &arguments))
     }
 
-    /// Gives a container that DXC's validator has accepted.
+    /// Gives a container, which DXC's validator has accepted unless `arguments` turn that off.
     pub(super) fn compile_to_dxil(
         &self,
         source: (&str, &str),
@@ -233,7 +237,7 @@ impl Dxc {
         mut arguments: Vec<String>,
     ) -> Result<Run<Vec<u8>>> {
         arguments.extend(self.validator_arguments());
-        arguments.extend(common_arguments(options)?);
+        arguments.extend(common_arguments(options, Form::Dxil)?);
         let profile = profile(Some(entry.stage), options);
         let name = if profile.starts_with("lib") { "" } else { &entry.name };
         Ok(self.run_for_bytes(source, name, &profile, &arguments))
@@ -324,14 +328,21 @@ pub fn refused_argument(argument: &str) -> Option<&'static str> {
     reserved.map(|(_, help)| *help).or(argument.contains('\0').then_some("remove its zero byte"))
 }
 
+/// What DXC is to write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Spirv,
+    Dxil,
+}
+
 /// The arguments that both steps need, since predefined macros depend on them.
-fn common_arguments(options: &Options) -> Result<Vec<String>> {
+fn common_arguments(options: &Options, form: Form) -> Result<Vec<String>> {
     for argument in &options.args {
         if let Some(help) = refused_argument(argument) {
             return fail(format!("`{argument}` cannot be among HLSL's `args`"), help);
         }
     }
-    if options.route == Route::Dxc {
+    if form == Form::Dxil {
         // The other targets share `args`. Some of their options take numbers.
         let mut is_for_spirv = false;
         let kept = options.args.iter().filter(|argument| {

@@ -6,6 +6,7 @@
 mod arguments;
 mod arithmetic;
 mod blob;
+mod branches;
 mod builtin;
 mod code;
 mod conversions;
@@ -30,6 +31,7 @@ mod packing;
 mod raw_matrices;
 mod refusals;
 mod resources;
+mod root_signature;
 pub(super) mod route;
 mod wrapper;
 
@@ -48,7 +50,7 @@ use self::resources::Resource;
 use super::tokens::Token;
 use super::{
     Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, entries, glslang, long_lists,
-    messages, origins, text,
+    messages,
 };
 use crate::diagnostic::Result;
 use crate::front::hlsl::options::{Options, Packing};
@@ -57,7 +59,7 @@ use crate::options::{SHADER_MODEL, VULKAN};
 use crate::passes::validate;
 use crate::passes::{flat_arrays, loops, retype, schedule, tools};
 use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, is_entry_point};
-use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Route, Version};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed, Version};
 
 fn is_ray_stage(stage: Stage) -> bool {
     use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGen};
@@ -87,42 +89,37 @@ impl FrontEnd for Hlsl {
     }
 
     fn preprocess(&self, call: &mut Call, input: Input) -> Result<Preprocessed> {
-        let (options, stage) = (&Options::from(call.options), input.stage);
-        let defines = text::define_lines(input.source);
-        text::preprocess(call, input, |call, text, loader| {
-            let Some(path) = &options.dxc else {
-                let run = builtin::preprocess(text, &defines, stage, options, loader)?;
-                loader.check()?;
-                let said = messages::in_files(messages::from_glslang(&run.log), loader);
-                let output = run.conclude(builtin::with_advice(said), call.diagnostics)?;
-                return Ok(text::mend(&origins::flatten(&output, 1, 0, loader)));
-            };
-            let run =
-                call.libraries.get(path)?.preprocess(text, &defines, stage, options, loader)?;
-            loader.check()?;
-            let said = messages::in_files(messages::from_dxc(&run.log), loader);
-            Ok(origins::flatten(&run.conclude(said, call.diagnostics)?, 1, 0, loader))
-        })
+        branches::preprocess(call, input)
     }
 
     fn entries(&self, call: &mut Call, text: &Preprocessed) -> Result<Vec<FoundEntry>> {
-        let marked = marked_entries(text, call.options.route)?;
+        check_brackets(text)?;
+        let declarations = Declarations::read(text.text());
+        let marked = marked_entries(text, &declarations);
+        if route::needs_library(&declarations, &marked, call.options.route) {
+            let library = Stage::Library;
+            return Ok(vec![FoundEntry { name: library.name().into(), stage: Some(library) }]);
+        }
+        let marked = marked?;
         if marked.is_empty() { entries::main(text) } else { Ok(marked) }
     }
 
-    fn compile(&self, call: &mut Call, text: &Preprocessed, entry: &Entry) -> Result<Module> {
-        compile(call, text, entry)
+    fn compile(
+        &self,
+        call: &mut Call,
+        text: &Preprocessed,
+        entry: &Entry,
+        container: Option<&[u8]>,
+    ) -> Result<Module> {
+        compile(call, text, entry, container)
     }
 }
 
-/// Every `[shader("…")]` function, or the one library that must hold them all.
-fn marked_entries(preprocessed: &Preprocessed, route: Route) -> Result<Vec<FoundEntry>> {
-    check_brackets(preprocessed)?;
-    let declarations = Declarations::read(preprocessed.text());
-    if route == Route::Dxc && route::needs_library(&declarations) {
-        let library = Stage::Library;
-        return Ok(vec![FoundEntry { name: library.name().into(), stage: Some(library) }]);
-    }
+/// Every `[shader("…")]` function.
+fn marked_entries(
+    preprocessed: &Preprocessed,
+    declarations: &Declarations,
+) -> Result<Vec<FoundEntry>> {
     let mut found = Vec::new();
     for function in declarations.of_kind(Kind::Function) {
         if let Some(attribute) = function.attribute("shader") {
@@ -166,7 +163,12 @@ fn marked_stage(
     })
 }
 
-fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Result<Module> {
+fn compile(
+    call: &mut Call,
+    preprocessed: &Preprocessed,
+    entry: &Entry,
+    _container: Option<&[u8]>,
+) -> Result<Module> {
     let Call { libraries, diagnostics, .. } = call;
     let options = &Options::from(call.options);
     entries::check_pragma(preprocessed, entry)?;
@@ -270,7 +272,7 @@ fn compile(call: &mut Call, preprocessed: &Preprocessed, entry: &Entry) -> Resul
         false => Vec::new(),
     };
     let resources = resources::facts(&spirv, &resources);
-    let annotations = Annotations { resources, semantics, located, booleans };
+    let annotations = Annotations { resources, semantics, located, booleans, wave_size: None };
     Ok(Module { words, compiler, annotations })
 }
 

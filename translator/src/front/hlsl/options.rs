@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::keys::Kind::{List, Table, Text, Word};
 use crate::keys::NUMBER;
 use crate::options::{SHADER_MODEL, VULKAN};
-use crate::{FrontOptions, Route, Version};
+use crate::{DirectOptions, FrontOptions, Route, Version};
 
 crate::keys! {
     KEYS:
@@ -32,6 +32,7 @@ pub struct Options {
     pub shader_model: Version,
     pub debug: bool,
     pub route: Route,
+    pub direct: DirectOptions,
     /// `None` for glslang's HLSL front end.
     pub dxc: Option<PathBuf>,
     pub args: Vec<String>,
@@ -54,13 +55,14 @@ pub enum Packing {
 }
 
 impl From<&FrontOptions> for Options {
-    fn from(FrontOptions { values, dxc, debug, route }: &FrontOptions) -> Self {
+    fn from(FrontOptions { values, dxc, debug, route, direct }: &FrontOptions) -> Self {
         let [t, s, b, u] = [T, S, B, U].map(|shift| values.get(shift));
         Self {
             vulkan: values.get(VULKAN),
             shader_model: values.get(SHADER_MODEL),
             debug: *debug,
             route: *route,
+            direct: *direct,
             dxc: dxc.clone(),
             args: values.list(ARGS).into(),
             shifts: Shifts { t, s, b, u },

@@ -43,11 +43,6 @@ pub(super) fn check_entry(
             .with_help("clamp the factors in the patch constant function");
         diagnostics.push(preprocessed.place_at(warning, attribute.start));
     }
-    if let Some(attribute) = function.attribute("rootsignature") {
-        let warning = Diagnostic::warning("the root signature is left out of the baked shader")
-            .with_help("create it in the host, or embed it with `route = \"dxc\"`");
-        diagnostics.push(preprocessed.place_at(warning, attribute.start));
-    }
     Ok(())
 }
 

@@ -1,21 +1,37 @@
-//! `route = "dxc"`: has DXC write the DXIL itself.
+//! Has DXC write the DXIL itself.
 
 use bake_interface::Stage;
 
 use super::declarations::{Declarations, Kind};
-use super::direct::{self, Container, Globals};
+use super::direct::{self, Globals};
+use super::dxc::Dxc;
 use super::find::INSTALL_DXC;
-use super::{check_stage, entry_function, is_ray_stage, refusals};
+use super::options::{Options, Packing};
+use super::{check_stage, entry_function, is_ray_stage, refusals, root_signature};
+use crate::container::Container;
 use crate::diagnostic::{Result, fail};
-use crate::front::hlsl::options::Options;
 use crate::front::includes::ROOT_NAME;
+use crate::front::messages::Run;
 use crate::front::paths::public_name;
 use crate::front::tokens::tokens;
 use crate::front::{Call, entries, messages};
-use crate::{Artifact, Diagnostic, DirectOptions, Entry, Preprocessed, Severity};
+use crate::products::Direct;
+use crate::{
+    Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Route,
+    Severity,
+};
 
-/// Whether the source holds something that only a whole library can.
-pub(super) fn needs_library(declarations: &Declarations) -> bool {
+/// Whether the source holds something that only a whole library can. `marked` are its entry points.
+pub(super) fn needs_library(
+    declarations: &Declarations,
+    marked: &Result<Vec<FoundEntry>>,
+    route: Route,
+) -> bool {
+    // The other targets can take these entry points one by one, and cannot take a library.
+    let is_portable = |entry: &FoundEntry| !entry.stage.is_some_and(is_ray_stage);
+    if route == Route::Spirv || route == Route::Auto && marked.iter().flatten().any(is_portable) {
+        return false;
+    }
     // A header may export its functions, and still serve a plain shader.
     let has_main = declarations
         .of_kind(Kind::Function)
@@ -28,18 +44,71 @@ pub(super) fn needs_library(declarations: &Declarations) -> bool {
     })
 }
 
+/// Why HLSL that DXC reads is on [`Route::Spirv`], unless step 4 knows better.
+pub(in crate::front) fn why_not_asked(options: &FrontOptions) -> &'static str {
+    match Options::from(options).packing {
+        Packing::Vulkan => "`packing` is \"vulkan\"",
+        Packing::D3d => "`route` is \"spirv\"",
+    }
+}
+
+/// It decides only a warning, so without a container the tokens may tell.
+pub(in crate::front) fn has_root_signature(
+    direct: &Outcome<Direct>,
+    text: &Preprocessed,
+    entry: &Entry,
+) -> bool {
+    if let Some(direct) = &direct.value {
+        return Container::read(&direct.container).is_some_and(|it| it.has_root_signature());
+    }
+    let is_marked = || {
+        let declarations = Declarations::read(text.text());
+        let function = entry_function(text, &declarations, entry);
+        function.is_ok_and(|it| it.attribute("rootsignature").is_some())
+    };
+    root_signature::is_defined(text.text())
+        || text.text().to_ascii_lowercase().contains("rootsignature") && is_marked()
+}
+
+/// Compiles a preprocessed text to a container, with `[hlsl] args` and then nothing but `extra`.
+/// A ray tracing entry point gives a library with that one export.
+pub(super) fn to_container(
+    dxc: &Dxc,
+    (name, text): (&str, &str),
+    entry: &Entry,
+    options: &Options,
+    extra: &[&str],
+) -> Result<Run<Vec<u8>>> {
+    let mut arguments = extra.to_vec();
+    if is_ray_stage(entry.stage) {
+        arguments.extend(["-exports", &entry.name]);
+    }
+    // Otherwise a library's resources with no register get none, and no root signature can name them.
+    let is_library = is_ray_stage(entry.stage) || entry.stage == Stage::Library;
+    if is_library && !options.args.iter().any(|it| it.contains("auto-binding-space")) {
+        arguments.extend(["-auto-binding-space", "0"]);
+    }
+    dxc.compile_to_dxil(
+        (name, text),
+        entry,
+        options,
+        arguments.into_iter().map(String::from).collect(),
+    )
+}
+
+/// The container for the DXIL target, as the profile wants it, and its reflection.
 pub(in crate::front) fn compile(
     Call { options, libraries, diagnostics }: &mut Call,
     preprocessed: &Preprocessed,
     entry: &Entry,
-    direct: DirectOptions,
-) -> Result<Artifact> {
+    is_same_text: bool,
+) -> Result<Direct> {
     let options = &Options::from(*options);
     let Some(path) = &options.dxc else {
         return fail("`route = \"dxc\"` needs DXC", INSTALL_DXC);
     };
     let dxc = libraries.get(path)?;
-    let debug = options.debug && !direct.strip;
+    let DirectOptions { optimize, debug } = options.direct;
     let readable = debug.then(|| readable(preprocessed));
     let preprocessed = readable.as_ref().unwrap_or(preprocessed);
 
@@ -53,8 +122,9 @@ pub(in crate::front) fn compile(
     check_constants(preprocessed, &declarations)?;
 
     let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
-    let arguments = arguments(entry, options, direct.optimize, debug);
-    let run = dxc.compile_to_dxil((&name, preprocessed.text()), entry, options, arguments)?;
+    let mut extra = Vec::from_iter((!optimize).then_some("-Od"));
+    extra.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| debug));
+    let run = to_container(dxc, (&name, preprocessed.text()), entry, options, &extra)?;
     // A syntax error can hide the function from bake, and is then the better message.
     let is_missing = ["missing entry point", "Could not find target for export"];
     if run.value.is_some() || is_missing.iter().any(|words| run.log.contains(words)) {
@@ -63,7 +133,7 @@ pub(in crate::front) fn compile(
     let mut said = messages::in_text(messages::from_dxc(&run.log), preprocessed);
     let has_others = said.iter().filter(|said| said.severity == Severity::Error).count() > 1;
     said.retain(|said| !(is_noise(said) || has_others && said.message == "validation errors"));
-    let bytes = run.conclude(said, diagnostics)?;
+    let container = run.conclude(said, diagnostics)?;
 
     let marked = |attribute| {
         let mut globals = declarations.globals();
@@ -74,31 +144,20 @@ pub(in crate::front) fn compile(
         push_constants: marked("vk::push_constant"),
         shader_record: marked("vk::shader_record_ext"),
     };
-    let finished = Container::read(&bytes).and_then(|mut container| {
+    let reflected = Container::read(&container).and_then(|container| {
         let text = dxc.disassemble(container.reflection()?)?;
-        let mut reflection = direct::reflect(&container, &text, entry, &globals, options)?;
-        reflection.compiler = format!("DXC {}", dxc.version);
-        if direct.strip {
-            container.remove_reflection();
-        }
-        Some(Artifact { code: container.signed(), reflection, unmatched: Vec::new() })
+        direct::reflect(&container, &text, entry, &globals, options)
     });
-    finished.ok_or_else(|| Diagnostic::internal("cannot reflect the DXIL that DXC wrote").into())
+    let mut reflection =
+        reflected.ok_or_else(|| Diagnostic::internal("cannot reflect the DXIL that DXC wrote"))?;
+    reflection.compiler = format!("DXC {}", dxc.version);
+    let may_state_locations = may_state_locations(preprocessed.text());
+    Ok(Direct { container, reflection, warnings: Vec::new(), is_same_text, may_state_locations })
 }
 
-fn arguments(entry: &Entry, options: &Options, optimize: bool, debug: bool) -> Vec<String> {
-    let mut arguments = Vec::new();
-    if is_ray_stage(entry.stage) {
-        arguments.extend(["-exports", &entry.name]);
-    }
-    // Otherwise a library's resources with no register get none, and no root signature can name them.
-    let is_library = is_ray_stage(entry.stage) || entry.stage == Stage::Library;
-    if is_library && !options.args.iter().any(|it| it.contains("auto-binding-space")) {
-        arguments.extend(["-auto-binding-space", "0"]);
-    }
-    arguments.extend((!optimize).then_some("-Od"));
-    arguments.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| debug));
-    arguments.into_iter().map(String::from).collect()
+/// Whether the attribute's words stand anywhere in the text. Only the module says where it applies.
+fn may_state_locations(text: &str) -> bool {
+    text.match_indices("location").any(|(at, _)| text[..at].trim_end().ends_with("::"))
 }
 
 /// DXC would make such a constant a member of `$Globals`, and drop its value.
@@ -107,7 +166,7 @@ fn check_constants(preprocessed: &Preprocessed, declarations: &Declarations) -> 
     let Some(attribute) = variables.find_map(|it| it.attribute("vk::constant_id")) else {
         return Ok(());
     };
-    let error = Diagnostic::unsupported("`route = \"dxc\"` has no specialisation constants")
+    let error = Diagnostic::unsupported("DXC's DXIL has no specialisation constants")
         .with_help("make it a macro, or `static const` where `__spirv__` is not defined");
     Err(preprocessed.place_at(error, attribute.start).into())
 }

@@ -28,7 +28,8 @@ impl FrontEnd for Binary {
 
     fn preprocess(&self, _: &mut Call, Input { source, files, .. }: Input) -> Result<Preprocessed> {
         let (path, code) = (source.path.clone(), includes::read_source(&source.path, files)?);
-        Ok(Preprocessed { path, language: source.language, code, origins: Default::default() })
+        let (origins, branches) = Default::default();
+        Ok(Preprocessed { path, language: source.language, code, origins, branches })
     }
 
     fn entries(&self, _: &mut Call, file: &Preprocessed) -> Result<Vec<FoundEntry>> {
@@ -36,7 +37,13 @@ impl FrontEnd for Binary {
         if found.is_empty() { Err(entries::missing(&file.path, "main", &[])) } else { Ok(found) }
     }
 
-    fn compile(&self, _: &mut Call, file: &Preprocessed, _: &Entry) -> Result<Module> {
+    fn compile(
+        &self,
+        _: &mut Call,
+        file: &Preprocessed,
+        _: &Entry,
+        _: Option<&[u8]>,
+    ) -> Result<Module> {
         let words = debug::without_outside_paths(&words(file)?);
         Ok(Module { words, compiler: "none".into(), annotations: Default::default() })
     }

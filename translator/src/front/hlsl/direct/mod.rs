@@ -1,10 +1,9 @@
-//! The DXC route's last step: reflects, strips and signs a container that DXC wrote.
+//! Reflects a container that DXC wrote.
 //!
 //! DXC keeps its reflection in the `STAT` part, as a module with no code. That module's metadata is
 //! frozen with the rest of DXIL, so its disassembly reads the same from every DXC on every system.
 
 mod blocks;
-mod container;
 mod metadata;
 mod rays;
 mod resources;
@@ -12,12 +11,12 @@ mod signatures;
 
 use bake_interface::{
     Heap, HeapKind, HostNeeds, Language, Place, PushConstants, REFLECTION_VERSION, Reflection,
-    Resource, Stage, Target, Type,
+    Resource, Stage, Target, Type, WaveSize,
 };
 
-pub(super) use self::container::Container;
 use self::metadata::{Module, Node};
 use crate::Entry;
+use crate::container::Container;
 use crate::front::hlsl::options::Options;
 use crate::reflect::filled;
 
@@ -105,6 +104,7 @@ pub(crate) fn reflect(
         let entry_point = module.named("dx.entryPoints").at(0);
         (reflection.inputs, reflection.outputs) = signatures::read(entry_point.at(2), entry.stage)?;
         reflection.workgroup_size = workgroup_size(entry_point.at(4));
+        reflection.wave_size = wave_size(entry_point.at(4));
     }
     Some(reflection)
 }
@@ -125,8 +125,16 @@ fn workgroup_size(properties: Node) -> Option<[u32; 3]> {
     Some([threads.at(0).number()?, threads.at(1).number()?, threads.at(2).number()?])
 }
 
-/// To DXC, push constants and a shader record are a constant buffer, or a member of `$Globals`. They are told apart as on the
-/// other route, unless they share that buffer with other globals.
+fn wave_size(properties: Node) -> Option<WaveSize> {
+    const ONE_SIZE: u32 = 11;
+    const RANGE: u32 = 23;
+    let sizes = properties.tagged(RANGE).or(properties.tagged(ONE_SIZE))?;
+    let [min, max, preferred] = [0, 1, 2].map(|at| sizes.at(at).number().filter(|&it| it > 0));
+    Some(filled!(WaveSize { min: min?, max: max.or(min)?, preferred }))
+}
+
+/// To DXC, push constants and a shader record are a constant buffer, or a member of `$Globals`. They
+/// are told apart as in a module, unless they share that buffer with other globals.
 fn take_constants(resources: &mut Vec<Resource>, name: &str) -> Option<PushConstants> {
     let (index, block) = resources.iter().enumerate().find_map(|(index, resource)| {
         let block = resource.block.as_ref()?;

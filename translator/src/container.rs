@@ -25,6 +25,10 @@ impl<'a> Container<'a> {
         self.parts.retain(|&(tag, _)| tag != REFLECTION);
     }
 
+    pub fn has_root_signature(&self) -> bool {
+        find(&self.parts, *b"RTS0").is_some()
+    }
+
     pub fn features(&self) -> Option<u64> {
         Some(u64::from_le_bytes(*find(&self.parts, *b"SFI0")?.first_chunk()?))
     }
