@@ -9,6 +9,7 @@ mod compute;
 mod generated;
 mod graphics;
 mod harness;
+mod hlsl_cases;
 mod hlsl_meaning;
 mod layouts;
 mod linking;
