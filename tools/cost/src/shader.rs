@@ -5,8 +5,9 @@ use std::ffi::CString;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ash::vk::{self, DescriptorType};
+use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Module, Operand};
-use rspirv::spirv::{Decoration, Dim, ExecutionModel, Op, StorageClass, Word};
+use rspirv::spirv::{Capability, Decoration, Dim, ExecutionModel, Op, StorageClass, Word};
 
 /// How many descriptors an unsized array gets. The code does not depend on it.
 const UNSIZED_COUNT: u32 = 1024;
@@ -24,7 +25,10 @@ pub struct Shader {
 impl Shader {
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)));
-        let module = dr::load_words(&words).map_err(|error| anyhow!("unreadable: {error}"))?;
+        let mut module = dr::load_words(&words).map_err(|error| anyhow!("unreadable: {error}"))?;
+        // DXC 1.8 declares this for plain wave operations, and RADV refuses a module that has it.
+        let partitioned = [Operand::from(Capability::GroupNonUniformPartitionedEXT)];
+        module.capabilities.retain(|inst| inst.operands != partitioned);
         let entry = module.entry_points.first().map(|entry| &entry.operands[..]);
         let Some([Operand::ExecutionModel(model), _, Operand::LiteralString(name), ..]) = entry
         else {
@@ -36,6 +40,7 @@ impl Shader {
             ExecutionModel::GLCompute => vk::ShaderStageFlags::COMPUTE,
             other => bail!("the {other:?} stage is not measured"),
         };
+        let words = module.assemble();
         Ok(Self { words, stage, entry: CString::new(&**name)?, bindings: bindings(&module)? })
     }
 }
@@ -126,7 +131,6 @@ fn literal(operands: &[Operand]) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
-    use rspirv::binary::Assemble;
     use rspirv::spirv::{AddressingModel, FunctionControl, ImageFormat, MemoryModel};
 
     use super::*;
