@@ -83,9 +83,8 @@ impl Case {
     }
 
     pub fn run_by_the_builtin_compiler(&self, before: Buffers, after: Buffers) {
-        let source = Source::new("case.hlsl", &*self.text);
-        let source = source.with(&format!("{}hlsl.compiler = 'builtin'", self.settings));
-        self.run_sources(&[("auto", source)], before, after);
+        let source = Source::new("case.hlsl", &*self.text).with(&self.settings);
+        self.run_sources(&[("auto", source.with_the_builtin_compiler())], before, after);
     }
 
     pub fn run_sources(&self, sources: &[(&str, Source)], before: Buffers, after: Buffers) {
