@@ -1,9 +1,12 @@
 //! Seeded programs give the CPU's answer in every bake. `cargo xtask generated` runs more of them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use bake_generator::{Native, Report};
+use bake_generator::glsl::{self, Native, Report};
+use bake_generator::hlsl::{self, Tools, Verdict};
+use bake_runner::{Data, Shader, Subject};
 
 use crate::harness::{bake, runner};
 
@@ -15,10 +18,7 @@ fn check(count: u64, size: u32, export: impl Fn(&Path, &[&str])) -> Option<Repor
         export(project, arguments);
         Ok(())
     };
-    Some(
-        bake_generator::check(0..count, size, folder.path(), (&mut runner, &native), &export)
-            .unwrap(),
-    )
+    Some(glsl::check(0..count, size, folder.path(), (&mut runner, &native), &export).unwrap())
 }
 
 #[test]
@@ -45,5 +45,48 @@ fn a_fault_planted_in_either_target_is_seen() {
         };
         let Some(report) = check(1, 1, export) else { return };
         assert!(report.wrong[&0].contains(seen), "{report:#?}");
+    }
+}
+
+/// `None` if a judge is missing.
+fn check_hlsl(count: u64, export: impl Fn(&Path, &[&str])) -> Option<hlsl::Report> {
+    bake_judges::dxc()?;
+    let (mut runner, folder) = (runner()?, tempfile::tempdir().unwrap());
+    let bake = &|project: &Path, arguments: &[&str]| {
+        export(project, arguments);
+        Ok(BTreeMap::new())
+    };
+    let wave_width = runner.wave_width();
+    let run = &mut |runs: &[(Subject, Data)]| {
+        runs.iter().map(|(it, data)| runner.run(&Shader::load(&it.file)?, data)).collect()
+    };
+    Some(hlsl::check(0..count, folder.path(), &mut Tools { bake, run, wave_width }).unwrap())
+}
+
+#[test]
+fn forty_hlsl_programs_give_their_answers() {
+    let Some(mut report) = check_hlsl(40, bake) else { return };
+    report.retain(|_, (verdict, _)| *verdict != Verdict::Agrees);
+    // dxil-spirv cannot read about one in ten, so thirty must match both outside answers.
+    let is_confirmed = report.values().all(|(verdict, _)| verdict.is_confirmed());
+    assert!(is_confirmed && report.len() <= 10, "{report:#?}");
+}
+
+#[test]
+fn a_fault_planted_in_one_bake_of_hlsl_is_seen() {
+    for (way, seen) in
+        [("optimised", Verdict::Wrong), ("plain", Verdict::Wrong), ("dxc", Verdict::Misread)]
+    {
+        let export = |project: &Path, arguments: &[&str]| {
+            let source = project.join("0.hlsl");
+            let text = fs::read_to_string(&source).unwrap();
+            if arguments.contains(&way) {
+                fs::write(&source, text.replace("return;", ";")).unwrap();
+            }
+            bake(project, arguments);
+            fs::write(&source, text).unwrap();
+        };
+        let Some(report) = check_hlsl(1, export) else { return };
+        assert_eq!(report[&0].0, seen, "{report:#?}");
     }
 }

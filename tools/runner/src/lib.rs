@@ -88,7 +88,7 @@ impl Runner {
 
     /// Runs a shader once. After [`Error::Hung`] the device is of no further use.
     pub fn run(&mut self, shader: &Shader, data: &Data) -> Result<Outcome, Error> {
-        let program = shader::Program::new(shader, self.options.readback.as_deref())?;
+        let program = shader::Program::new(shader, &self.options)?;
         let plan = plan::Plan::new(&shader.reflection, &program, data)?;
         let buffers = self.gpu.execute(&plan.job, self.options.timeout)?;
         Ok(plan.outcome(&buffers))
@@ -105,7 +105,7 @@ impl Runner {
         if [hull, domain].map(|it| it.reflection.stage) != [Stage::TessControl, Stage::TessEval] {
             return Err(Error::Input("a pair is a hull shader, then a domain shader".into()));
         }
-        let program = |shader| shader::Program::new(shader, self.options.readback.as_deref());
+        let program = |shader| shader::Program::new(shader, &self.options);
         let pair = [(&hull.reflection, &program(hull)?), (&domain.reflection, &program(domain)?)];
         let plan = plan::Plan::pair(pair, data)?;
         Ok(plan.outcome(&self.gpu.execute(&plan.job, self.options.timeout)?))

@@ -1,12 +1,15 @@
 //! A baked shader, and its code as Vulkan will see it.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use bake_interface::{Place, Reflection, Register, Target, Varying};
 use serde::Deserialize;
 
+use crate::Options;
 use crate::error::{Error, Result, unsupported};
 
 /// One output of bake.
@@ -100,14 +103,15 @@ pub(crate) struct RegisterRange {
 }
 
 impl Program {
-    pub fn new(shader: &Shader, readback: Option<&Path>) -> Result<Self> {
-        match (shader.reflection.target, readback) {
+    pub fn new(shader: &Shader, options: &Options) -> Result<Self> {
+        match (shader.reflection.target, &options.readback) {
             (Target::Spirv, _) => Ok(Self {
                 spirv: shader.code.clone(),
                 entry_point: shader.reflection.entry_point.clone(),
                 registers: Vec::new(),
             }),
-            (Target::Dxil, Some(tool)) => read_back(shader, tool),
+            // dxil-spirv can loop for ever, and would outlive a worker that was killed first.
+            (Target::Dxil, Some(tool)) => read_back(shader, tool, options.timeout / 6),
             (Target::Dxil, None) => Err(Error::Readback(
                 "dxil-readback was not found; build tools/dxil-readback and set BAKE_DXIL_READBACK"
                     .into(),
@@ -117,7 +121,7 @@ impl Program {
     }
 }
 
-fn read_back(shader: &Shader, tool: &Path) -> Result<Program> {
+fn read_back(shader: &Shader, tool: &Path, limit: Duration) -> Result<Program> {
     let failed = |error| Error::Readback(at(tool, error));
     let folder = tempfile::tempdir().map_err(failed)?;
     let (input, output) = (folder.path().join("in.dxil"), folder.path().join("out.spv"));
@@ -127,14 +131,35 @@ fn read_back(shader: &Shader, tool: &Path) -> Result<Program> {
     if shader.reflection.outputs.iter().any(|output| output.blend_index > 0) {
         command.arg("--dual-source");
     }
-    let finished = command.output().map_err(failed)?;
-    if !finished.status.success() {
-        let said = String::from_utf8_lossy(&finished.stderr);
-        return Err(Error::Readback(format!("{} ({})", said.trim(), finished.status)));
+    let (report, errors) = (folder.path().join("report"), folder.path().join("errors"));
+    command.stdout(File::create(&report).map_err(failed)?);
+    command.stderr(File::create(&errors).map_err(failed)?);
+    let status = wait(command.spawn().map_err(failed)?, limit).map_err(failed)?;
+    let status =
+        status.ok_or_else(|| Error::Readback("dxil-spirv did not finish in time".into()))?;
+    if !status.success() {
+        let said = fs::read(errors).map_err(failed)?;
+        return Err(Error::Readback(format!(
+            "{} ({status})",
+            String::from_utf8_lossy(&said).trim()
+        )));
     }
-    let program: Program =
-        serde_json::from_slice(&finished.stdout).map_err(|e| Error::Readback(at(tool, e)))?;
+    let program: Program = serde_json::from_slice(&fs::read(report).map_err(failed)?)
+        .map_err(|error| Error::Readback(at(tool, error)))?;
     // dxil-spirv gives every entry point this name.
     let entry_point = "main".into();
     Ok(Program { spirv: fs::read(output).map_err(failed)?, entry_point, ..program })
+}
+
+/// `None` if the child had to be killed.
+fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    while start.elapsed() < limit {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+    child.kill()?;
+    child.wait().map(|_| None)
 }

@@ -1,5 +1,6 @@
 //! Runs the `bake` program, and reads its JSON messages.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fmt, fs};
@@ -52,6 +53,16 @@ pub fn scratch() -> Result<TempDir> {
 pub struct Messages {
     pub diagnostics: Vec<Diagnostic>,
     pub summary: Summary,
+}
+
+impl Messages {
+    /// The first error of each shader that has one, by the shader's name.
+    pub fn first_errors(&self) -> BTreeMap<String, String> {
+        let errors = self.diagnostics.iter().rev().filter(|it| it.is_error());
+        errors
+            .flat_map(|it| it.affected.iter().map(|on| (on.name.clone(), it.message.clone())))
+            .collect()
+    }
 }
 
 #[derive(Deserialize)]

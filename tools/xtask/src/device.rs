@@ -16,15 +16,22 @@ pub struct Options {
     /// Run without the validation layer
     #[arg(long)]
     no_validation: bool,
-    /// The seconds that one shader may take to run
-    #[arg(long, default_value_t = 60)]
-    timeout: u32,
+    /// The seconds that one shader may take to run [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
     /// How many shaders to bake, and to run, at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
 }
 
 impl Options {
+    pub fn is_default(&self) -> bool {
+        self.device.is_none()
+            && !self.no_validation
+            && self.timeout.is_none()
+            && self.jobs.is_none()
+    }
+
     pub fn jobs(&self) -> usize {
         self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }
@@ -37,7 +44,7 @@ impl Options {
             device: self.device.clone(),
             validation: !self.no_validation,
             readback: Some(find::dxil_readback()?),
-            timeout: Duration::from_secs(self.timeout.into()),
+            timeout: Duration::from_secs(self.timeout.unwrap_or(60).into()),
         };
         Ok(Workers::start(self.jobs(), &options, lavapipe.as_ref())?)
     }

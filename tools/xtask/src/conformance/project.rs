@@ -104,14 +104,12 @@ impl Project {
         fs::write(self.folder.join(file), self.config(tests, columns, false)?)?;
         let arguments = ["export", into, "--config", file, "-j", &self.jobs];
         let messages = bake::run(&self.program, &self.folder, &arguments)?;
-        for diagnostic in messages.diagnostics.iter().filter(|it| it.is_error()) {
-            if diagnostic.affected.is_empty() {
-                eprintln!("{file}: {}", diagnostic.message);
-            }
-            for affected in &diagnostic.affected {
-                self.refusals.entry(affected.name.clone()).or_insert(diagnostic.message.clone());
-            }
+        for error in
+            messages.diagnostics.iter().filter(|it| it.is_error() && it.affected.is_empty())
+        {
+            eprintln!("{file}: {}", error.message);
         }
+        self.refusals.extend(messages.first_errors());
         Ok(())
     }
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use bake_runner::{Data, Error, Number};
 
-use crate::expression::Maker;
-use crate::state::{PARAMETERS, PRELUDE, State};
-use crate::statement::Flow;
+use super::expression::Maker;
+use super::state::{PARAMETERS, PRELUDE, State};
+use super::statement::Flow;
 
 /// Each runs a program on other inputs, so that they take different paths.
 const THREADS: usize = 16;

@@ -1,7 +1,7 @@
 //! Statements, each as GLSL and as a change to the variables.
 
-use crate::expression::{Expression, Maker};
-use crate::state::{LOOPS, State, settle};
+use super::expression::{Expression, Maker};
+use super::state::{LOOPS, State, settle};
 
 /// Where control goes after a statement.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +79,7 @@ impl Maker {
 
     fn fixed(&mut self, length: usize) -> Expression<usize> {
         let at = self.random.usize(..length);
-        crate::expression::expression(at.to_string(), move |_| at)
+        super::expression::expression(at.to_string(), move |_| at)
     }
 
     fn assignment(&mut self) -> Statement {
@@ -176,7 +176,7 @@ impl Maker {
         let (level, constant) = (self.loops, self.random.u32(1..=4));
         let limit = match self.random.bool() {
             true => self.uint(0).map("($ & 3u)", |value| value & 3),
-            false => crate::expression::expression(format!("{constant}u"), move |_| constant),
+            false => super::expression::expression(format!("{constant}u"), move |_| constant),
         };
         self.loops += 1;
         let body = self.block(3, depth, true);

@@ -1,50 +1,25 @@
-//! Bakes seeded programs, runs them, and compares each bake with the CPU's answer.
+//! Holds the SPIR-V and DXIL of seeded GLSL to the CPU's answer.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
+use bake_generator::glsl;
 use bake_judges::find;
 use bake_runner::Runner;
 use walkdir::WalkDir;
 
-use crate::bake::{self, Profile};
+use super::Options;
+use crate::bake;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// How many programs to make
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    count: u32,
-    /// The first program's seed
-    #[arg(long, default_value_t = 0)]
-    seed: u32,
-    /// How many programs share a shader
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
-    batch: u32,
-    /// Keep the sources and their bakes in this folder, which must be empty
-    #[arg(long, value_name = "FOLDER")]
-    keep: Option<PathBuf>,
-    /// The bake program [default: a dev build]
-    #[arg(long, value_name = "PATH")]
-    bake: Option<PathBuf>,
-}
-
-pub fn run(options: &Options) -> Result<()> {
-    let native = bake_generator::Native { dxc: find::dxil_validator()?, clang: find::clang()? };
+pub fn run(options: &Options, seeds: Range<u64>, program: &Path, project: &Path) -> Result<()> {
+    let native = glsl::Native { dxc: find::dxil_validator()?, clang: find::clang()? };
     let readback = find::dxil_readback()?;
     let vulkan = bake_judges::vulkan().map_or_else(find::vulkan, Ok)?;
     let (loader, readback) = (Some(vulkan.loader), Some(readback));
     let mut runner = Runner::open(bake_runner::Options { loader, readback, ..Default::default() })?;
-    let program = bake::program(options.bake.as_deref(), Profile::Dev)?;
-
-    let scratch = bake::scratch()?;
-    let project = options.keep.as_deref().unwrap_or(scratch.path());
-    fs::create_dir_all(project)?;
-    ensure!(fs::read_dir(project)?.next().is_none(), "give --keep an empty folder");
-    let (first, end) =
-        (u64::from(options.seed), u64::from(options.seed) + u64::from(options.count));
     let export = |project: &Path, arguments: &[&str]| {
-        let messages = bake::run(&program, project, arguments)?;
+        let messages = bake::run(program, project, arguments)?;
         for error in messages.diagnostics.iter().filter(|each| each.is_error()) {
             let names: Vec<_> = error.affected.iter().map(|each| &*each.name).collect();
             println!("{}: {}", names.join(", "), error.message);
@@ -52,7 +27,7 @@ pub fn run(options: &Options) -> Result<()> {
         Ok(())
     };
     let report =
-        bake_generator::check(first..end, options.batch, project, (&mut runner, &native), &export)?;
+        glsl::check(seeds, options.batch.unwrap_or(5), project, (&mut runner, &native), &export)?;
 
     let files = WalkDir::new(project).into_iter().map(|entry| Ok(entry?.into_path()));
     let mut files = files.collect::<Result<Vec<_>>>()?;

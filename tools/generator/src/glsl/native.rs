@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use bake_judges::DxilValidator;
 
-use crate::batch::inputs;
+use super::batch::inputs;
 
 /// C would return this structure in another way.
 const LOAD: &str = "

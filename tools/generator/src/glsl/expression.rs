@@ -4,7 +4,7 @@
 //! negative operand. Floats have so few bits that each result is exact, however a compiler fuses or
 //! reorders them, so they too must be equal.
 
-use crate::state::{State, small};
+use super::state::{State, small};
 
 pub struct Expression<T> {
     pub text: String,

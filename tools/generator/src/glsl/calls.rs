@@ -1,8 +1,8 @@
 //! Functions with early returns, and the conditions that only inlining shows to be dead.
 
-use crate::expression::{Expression, Maker, expression};
-use crate::state::{ARGUMENTS, PARAMETERS};
-use crate::statement::{Flow, Statement, statement};
+use super::expression::{Expression, Maker, expression};
+use super::state::{ARGUMENTS, PARAMETERS};
+use super::statement::{Flow, Statement, statement};
 
 impl Maker {
     /// Declares a function of all the variables, and gives its call.
