@@ -30,7 +30,7 @@ impl Way {
         Self { is_dxc: true, ..self }
     }
 
-    /// The name of its folder, and of its project file.
+    /// The name of its folder.
     pub fn name(self) -> &'static str {
         match (self.is_dxc, self.is_optimised) {
             (false, true) => "optimised",
@@ -110,8 +110,10 @@ fn bake(
     for program in programs {
         writeln!(config, "[[shader]]\npath = '{}'\nentries.main = 'compute'", program.name())?;
     }
+    // Then `bake --profile release` in the folder repeats the main bake.
+    let stem = if way.is_optimised && !way.is_dxc { "bake" } else { way.name() };
     let (file, profile) =
-        (format!("{}.toml", way.name()), if way.is_optimised { "release" } else { "dev" });
+        (format!("{stem}.toml"), if way.is_optimised { "release" } else { "dev" });
     fs::write(project.join(&file), config)?;
     (tools.bake)(project, &["export", way.name(), "--config", &file, "--profile", profile])
 }

@@ -69,10 +69,8 @@ pub fn judge(
         _ if own.is(expected) && dxc.is(expected) => (Verdict::Agrees, String::new()),
         (_, Finding::Gave(_)) if own.is(expected) => (Verdict::Misread, of_dxc),
         _ if own.is(expected) => (Verdict::Unread, of_dxc),
-        (Finding::Refused(_), Finding::Refused(_)) => {
-            (Verdict::Refused, format!("{of_own}; {of_dxc}"))
-        }
-        (Finding::Refused(_), _) => (Verdict::Refused, of_own),
+        (Finding::Refused(_), _) if dxc.is(expected) => (Verdict::Refused, of_own),
+        (Finding::Refused(_), _) => (Verdict::Refused, format!("{of_own}; {of_dxc}")),
         (Finding::Gave(_), _) if baselines.contains(&own) => (Verdict::FollowsDxc, of_own),
         _ if dxc.is(expected) => (Verdict::Wrong, of_own),
         _ => (Verdict::Unconfirmed, format!("{of_own}; {of_dxc}")),
