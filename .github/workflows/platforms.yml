@@ -73,5 +73,6 @@ jobs:
         run: |
           gh release download v1.8.2407 --repo microsoft/DirectXShaderCompiler --pattern dxc_2024_07_31.zip
           7z x -odxc dxc_2024_07_31.zip
+          sed -i '/^hlsl.compiler/d' bake.toml
           cargo run --locked -- export exported-by-dxc
           cargo run --locked --package bake-d3d12 -- exported-by-dxc --warp

@@ -37,8 +37,8 @@ pub use emit::{disassemble, emit};
 #[doc(hidden)]
 pub use front::check_quick_preprocessor;
 pub use front::{
-    EntryPoints, Files, Front, LanguageInfo, Located, Outline, hlsl_options, include_candidates,
-    refused_argument,
+    EntryPoints, Files, Front, INSTALL_DXC, LanguageInfo, Located, Outline, hlsl_options,
+    include_candidates, refused_argument,
 };
 pub use layout::{BindingOptions, BindingRule, Layout, Pick, Pins, Reserved, SetLayout};
 pub use link::{

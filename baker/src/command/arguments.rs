@@ -123,6 +123,9 @@ pub enum Command {
         #[arg(long, value_name = "SIZE", default_value = "0")]
         keep: ByteSize,
     },
+    /// Fetch DXC, which compiles HLSL, into your data folder
+    #[cfg(feature = "install")]
+    Install(super::install::Install),
     /// Print the JSON Schema of bake.toml, for editors
     Schema,
     /// Print a script that completes bake's commands in a shell

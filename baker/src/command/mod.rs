@@ -1,6 +1,8 @@
 //! Runs a command line.
 
 mod arguments;
+#[cfg(feature = "install")]
+mod install;
 mod results;
 
 use std::error::Error;
@@ -87,6 +89,10 @@ fn run(
     workers: Workers,
     reporter: &Reporter,
 ) -> Result<Status, Box<dyn Error>> {
+    #[cfg(feature = "install")]
+    if let Some(Command::Install(install)) = &arguments.command {
+        return Ok(install.run(reporter));
+    }
     if let Err(fault) = arguments.remote.check() {
         reporter.error(fault);
         return Ok(Status::BadConfig);

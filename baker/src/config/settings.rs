@@ -30,7 +30,7 @@ const EACH_TARGET: &[Key] = &[
 // These keys choose which compilers run, so the baker reads them, and no front or back end does.
 bake_translator::keys! {
     COMPILER_KEYS:
-    /// With auto, DXC if it is found, else the built-in compiler
+    /// With auto or dxc, HLSL needs DXC; builtin needs nothing installed, but takes less of HLSL
     COMPILER = "hlsl.compiler", Word(|| vec!["auto", "builtin", "dxc"]), "'auto'";
     /// What writes HLSL's DXIL: DXC where it can (auto), always bake (spirv), or always DXC (dxc)
     ROUTE = "dxil.route", Word(|| vec!["auto", "spirv", "dxc"]), "'auto'";

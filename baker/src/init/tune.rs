@@ -1,7 +1,7 @@
 //! Bakes a draft on trial, and keeps each version or option that makes more of it bake.
 
 use bake_cache::write::State;
-use bake_translator::{Front, Severity};
+use bake_translator::{Front, INSTALL_DXC, Severity};
 
 use super::Refusal;
 use super::draft::{Block, Draft, Key};
@@ -74,11 +74,12 @@ fn remedies(is_converted: bool) -> Vec<Key> {
 
 impl Tuner<'_> {
     fn tune(&mut self, draft: &mut Draft) -> Result<Vec<Message>, Refusal> {
-        if draft.shaders.iter().any(Block::is_hlsl) {
-            let dxc = Front::find_dxc().map_err(|error| Message::of(Level::Error, &error))?;
-            let why = "DXC was not found; it takes more of HLSL, so install it and write \"dxc\"";
-            let (compiler, why) = if dxc.is_some() { ("dxc", "") } else { ("builtin", why) };
-            draft.set(Key::new("hlsl.compiler", compiler, why));
+        // Without a trial, the draft would lack HLSL's options and pipelines, and lose some shaders.
+        if draft.shaders.iter().any(Block::is_hlsl)
+            && Front::find_dxc().map_err(|error| Message::of(Level::Error, &error))?.is_none()
+        {
+            let message = "trying out this folder's HLSL needs DXC, which was not found";
+            return Err(Message::error(message).with_help(INSTALL_DXC).into());
         }
         draft.set(Key::new("unsupported", "skip", "some target lacks something that is used"));
         let mut verdicts = self.try_out(draft, &draft.shaders)?;

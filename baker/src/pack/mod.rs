@@ -11,7 +11,7 @@ use serde_json::json;
 
 pub use self::used::Used;
 use crate::outputs::{Kind, Outputs};
-use crate::report::{Message, Reporter, Status, unwritable};
+use crate::report::{Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 
 #[derive(clap::Args)]
@@ -55,11 +55,6 @@ impl Pack {
         if round.status != Status::Success {
             reporter.note(format!("{path} was not written, because of the errors above"));
             return round.status;
-        }
-        if session.dxc.fell_back {
-            let message = "DXC was not found, so the built-in compiler made this archive's HLSL";
-            let help = "install DXC, or set `[hlsl] compiler = \"builtin\"`";
-            reporter.warn(Message::error(message).with_help(help));
         }
         if let Some(used) = &self.used {
             let stale = used.trim(&mut round.entries);

@@ -5,7 +5,10 @@ use std::path::{self, PathBuf};
 use std::time::SystemTime;
 
 use bake_cache::write::Hash;
-use bake_translator::{Diagnostic, Front};
+use bake_translator::{Diagnostic, Front, INSTALL_DXC};
+
+use super::PlannedShader;
+use crate::config::Mistake;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Dxc {
@@ -34,4 +37,14 @@ impl Dxc {
             |error| Diagnostic::error(format!("cannot read {}: {error}", path.display()));
         Ok(Some(open().map_err(unreadable)?))
     }
+}
+
+/// The built-in compiler never takes DXC's place unasked, since it gives other results.
+pub(super) fn check(shader: &PlannedShader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
+    if dxc.is_some() || !shader.may_use_dxc() {
+        return Ok(());
+    }
+    let help =
+        format!("{INSTALL_DXC}; or set `[hlsl] compiler = \"builtin\"`, which takes less of HLSL");
+    Err(shader.block.mistake("HLSL needs DXC, which was not found".to_owned()).with_help(help))
 }

@@ -7,10 +7,9 @@ use bake_interface::{Language, Stage};
 use bake_translator::{Diagnostic, Entry, EntryPoints, FoundEntry, Outcome};
 use rayon::prelude::*;
 
-use super::dxc::Dxc;
-use super::route::INSTALL_DXC;
+use super::dxc::{self, Dxc};
 use super::{Group, PlannedShader, Unit, naming, pipelines, route};
-use crate::config::{Block, COMPILER, Mistake, alternatives};
+use crate::config::{Block, Mistake, alternatives};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
 
@@ -104,11 +103,7 @@ fn check(shader: &PlannedShader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Resu
         return Err(block.mistake(format!("cannot tell the language of {path}")).with_help(help));
     }
     route::check(shader, dxc)?;
-    if shader.may_use_dxc() && dxc.is_none() && block.settings.compiler() == "dxc" {
-        let span = block.settings.span(COMPILER);
-        return Err(Mistake::new(&span, "DXC was not found").with_help(INSTALL_DXC));
-    }
-    Ok(())
+    dxc::check(shader, dxc)
 }
 
 fn entries(

@@ -2,15 +2,13 @@
 
 use bake_interface::{Language, Target};
 use bake_translator::hlsl_options::PACKING;
-use bake_translator::{BUFFERS, Route, VERTEX_SEMANTICS};
+use bake_translator::{BUFFERS, INSTALL_DXC, Route, VERTEX_SEMANTICS};
 
 use super::PlannedShader;
 use super::dxc::Dxc;
 use crate::config::{COMPILER, Mistake, ROUTE};
 
 const OTHER_ROUTE: &str = "give this shader `dxil.route = \"auto\"`";
-pub const INSTALL_DXC: &str =
-    "install the Vulkan SDK or a DXC release, or set BAKE_DXC to the dxcompiler library";
 
 /// It follows from the config's targets and not from `--target`, so that cache keys agree.
 pub fn of(shader: &PlannedShader, target: Target) -> Route {

@@ -1,23 +1,23 @@
 //! The search for DXC, which a watcher repeats in each round.
 
+use bake_translator::Front;
+
 use crate::job::step::Executor;
 use crate::plan::PlannedShader;
 use crate::plan::dxc::Dxc;
-use crate::report::{Level, Message, Reporter};
+use crate::report::{Level, Message};
 
 #[derive(Default)]
 pub struct DxcSearch {
     /// `None` until a shader has needed the search.
-    pub(super) found: Option<Option<Dxc>>,
-    /// What `compiler = "auto"` said of its choice.
-    pub(super) note: Option<String>,
-    /// Whether `compiler = "auto"` fell back on the built-in compiler.
-    pub fell_back: bool,
+    pub(super) found: Option<Dxc>,
+    /// Whether the last search failed a shader.
+    is_missing: bool,
 }
 
 impl DxcSearch {
     pub(super) fn library(&self) -> Option<&Dxc> {
-        self.found.as_ref()?.as_ref()
+        self.found.as_ref()
     }
 
     /// If the library has changed, the workers are restarted, because they may have loaded the old one.
@@ -25,31 +25,28 @@ impl DxcSearch {
         &mut self,
         shaders: &[PlannedShader],
         executor: &dyn Executor,
-        reporter: &Reporter,
     ) -> Result<(), Box<Message>> {
-        let mut users = shaders.iter().filter(|shader| shader.may_use_dxc()).peekable();
-        if users.peek().is_none() {
+        self.is_missing = false;
+        if !shaders.iter().any(PlannedShader::may_use_dxc) {
             return Ok(());
         }
         let found = Dxc::find(self.library()).map_err(|error| Message::of(Level::Error, &error))?;
-        if self.found.as_ref() == Some(&found) {
-            return Ok(());
+        self.is_missing = found.is_none();
+        if self.found != found {
+            executor.restart();
+            self.found = found;
         }
-        executor.restart();
-        self.note = None;
-        if users.any(|shader| shader.block.settings.compiler() == "auto") {
-            self.fell_back = found.is_none();
-            let note = self.note.insert(match &found {
-                Some(dxc) => format!("HLSL is compiled by DXC, from {}", dxc.path.display()),
-                None => {
-                    "DXC was not found, so HLSL goes to the built-in compiler, which knows less \
-                         of it; set BAKE_DXC to the dxcompiler library"
-                        .into()
-                }
-            });
-            reporter.note(&*note);
-        }
-        self.found = Some(found);
         Ok(())
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.is_missing
+    }
+
+    /// Says once that a missing DXC is there now, as the next round may stop before its search.
+    pub fn has_appeared(&mut self) -> bool {
+        let has_appeared = self.is_missing && matches!(Front::find_dxc(), Ok(Some(_)));
+        self.is_missing &= !has_appeared;
+        has_appeared
     }
 }

@@ -167,7 +167,7 @@ impl Session {
             stop(Message { help, ..Message::error(message) })
         })?;
         self.read.globs = std::mem::take(&mut sources.globs);
-        let found = self.dxc.search(&sources.shaders, &*self.executor, reporter);
+        let found = self.dxc.search(&sources.shaders, &*self.executor);
 
         let round = found.map_err(|message| stop(*message)).and_then(|()| {
             let project =

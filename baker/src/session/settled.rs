@@ -29,8 +29,7 @@ struct Settled {
     /// Each pattern, and a hash of what it matched.
     globs: Vec<(String, Hash)>,
     /// The library's path and hash, unless no shader needed the search.
-    dxc: Option<Option<(PathBuf, Hash)>>,
-    dxc_note: Option<String>,
+    dxc: Option<(PathBuf, Hash)>,
     /// The parts of the cache that the bake relies on, with a checksum each.
     extents: Vec<(Extent, u64)>,
     warnings: Vec<Message>,
@@ -43,7 +42,6 @@ impl Session {
     pub(super) fn repeat_settled(&mut self, reporter: &Reporter) -> Option<Round> {
         let started = Instant::now();
         let settled = phase("look for changes", || self.still_settled(reporter))?;
-        settled.dxc_note.into_iter().for_each(|note| reporter.note(note));
         settled.warnings.iter().for_each(|warning| reporter.message(warning));
         let cached = settled.summary.compiled + settled.summary.cached;
         let remote =
@@ -70,9 +68,7 @@ impl Session {
         };
         let globs = || settled.globs.par_iter().map(expand).collect::<Option<Vec<_>>>();
         let dxc = || match &settled.dxc {
-            Some(then) => {
-                Dxc::find(None).ok().filter(|now| dxc_identity(now.as_ref()) == *then).map(Some)
-            }
+            Some(then) => Dxc::find(None).ok()?.filter(|now| dxc_identity(now) == *then).map(Some),
             None => Some(None),
         };
         let is_sound = |(extent, check): &(Extent, u64)| {
@@ -102,8 +98,7 @@ impl Session {
         let settled = Settled {
             sources,
             globs: globs.collect(),
-            dxc: self.dxc.found.as_ref().map(|found| dxc_identity(found.as_ref())),
-            dxc_note: self.dxc.note.clone(),
+            dxc: self.dxc.found.as_ref().map(dxc_identity),
             extents,
             warnings,
             summary: round.summary,
@@ -124,8 +119,8 @@ impl Session {
     }
 }
 
-fn dxc_identity(dxc: Option<&Dxc>) -> Option<(PathBuf, Hash)> {
-    dxc.map(|dxc| (dxc.path.clone(), dxc.hash))
+fn dxc_identity(dxc: &Dxc) -> (PathBuf, Hash) {
+    (dxc.path.clone(), dxc.hash)
 }
 
 fn matches_hash(Matches { files, error, .. }: &Matches) -> Hash {

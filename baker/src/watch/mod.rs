@@ -32,7 +32,8 @@ const COVER_INTERVAL: Duration = Duration::from_millis(250);
 /// without pause would hold up every shader.
 const MOST_CANCELLED: usize = 20;
 
-/// How long to wait between tries at a cache that cannot be written. No event tells of a freed disk.
+/// How long to wait between tries at a cache that cannot be written, or at a missing DXC. No event
+/// tells of a freed disk or of an install.
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Returns after Ctrl-C, or if there is no project to watch, or the system will not watch it. With
@@ -77,9 +78,15 @@ pub fn watch(
         has_failed = false;
 
         let mut change = look_at_sources(session, &mut events)?;
-        while change == Change::None && !(round.is_ok() && is_cache_lost(session)) {
-            if events.wait(poll, session.may_bake_first()) == Wake::Stop {
-                return Ok(Status::Success);
+        while change == Change::None
+            && !(round.is_ok() && is_cache_lost(session))
+            && !session.dxc.has_appeared()
+        {
+            let timeout = poll.or(session.dxc.is_missing().then_some(RETRY_INTERVAL));
+            match events.wait(timeout, session.may_bake_first()) {
+                Wake::Stop => return Ok(Status::Success),
+                Wake::Time if poll.is_none() => continue,
+                _ => {}
             }
             let least = bake_first(session, &mut events);
             change = look_at_sources(session, &mut events)?.max(least);

@@ -119,6 +119,7 @@ fn an_include_named_by_a_macro_depends_on_that_file_alone() {
 
 #[test]
 fn an_entry_point_that_only_a_later_variant_has_is_found() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = Project::new(
         "targets = ['spirv']\n[[shader]]\npath = 'a.hlsl'\nvariants = { MORE = [false, true] }",
     );

@@ -34,6 +34,7 @@ fn outputs(project: &Project) -> Vec<String> {
 
 #[test]
 fn every_permutation_is_baked_under_shadermakes_name_and_no_other() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = project(
         "\u{feff}// A comment.\r\npost\\x.hlsl -T ps -E {main,other} -D A={1,2}\r\n\
          post/x.hlsl -T ps -D A=2 -D B=5\n\
@@ -57,6 +58,7 @@ fn every_permutation_is_baked_under_shadermakes_name_and_no_other() {
 
 #[test]
 fn every_kind_of_line_end_ends_a_line() {
+    let Some(_) = bake_judges::dxc() else { return };
     for end in ["\n", "\r\n", "\r"] {
         let lines = ["post/x.hlsl -T ps -D A=1", "// Blur", "post/x.hlsl -T ps -D A=1 -E other"];
         let project = project(&lines.join(end));
@@ -67,6 +69,7 @@ fn every_kind_of_line_end_ends_a_line() {
 
 #[test]
 fn an_unset_macro_and_a_zero_stay_two_shaders() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = project("post/x.hlsl -T ps -D A=1\npost/x.hlsl -T ps -D A=1 -D B=0");
     convert(&project, &[]).exits(0).says("one is `post/x.2`");
     assert_eq!(outputs(&project), ["post/x:main []", "post/x.2:main []"]);
@@ -74,6 +77,7 @@ fn an_unset_macro_and_a_zero_stay_two_shaders() {
 
 #[test]
 fn options_are_carried_over_or_named() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = project(
         "post/x.hlsl -T ps -D A=1 -O1 -m 6_99 -D F(x)=x\n#ifdef GLOBAL\nabsent.hlsl -T ps\n#endif",
     );

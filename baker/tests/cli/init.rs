@@ -70,6 +70,7 @@ fn headers_and_build_products_are_told_from_shaders() {
 
 #[test]
 fn many_files_become_few_globs() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = Project::empty();
     for folder in ["a", "b", "c/d"] {
         project.write(&format!("s/{folder}/x.frag"), fragment("", "1"));
@@ -85,6 +86,7 @@ fn many_files_become_few_globs() {
 
 #[test]
 fn hlsl_entry_points_are_found_by_their_signatures() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = Project::empty();
     project.write("types.hlsli", "struct V { float4 p : SV_Position; float2 uv : UV; };");
     project.write(
@@ -179,7 +181,7 @@ fn hlsl_gets_the_options_that_it_was_written_for() {
     for command in ["init", "build"] {
         crate::project::Run::of(project.command(&[command]).env("BAKE_DXC", &dxc)).exits(0);
     }
-    assert!(project.text("bake.toml").contains("compiler = \"dxc\""));
+    assert!(!project.text("bake.toml").contains("compiler ="));
     let old = project.spirv("old_ps.hlsl", &[]);
     assert_eq!(old.reflection().stage, Stage::Fragment);
     assert_eq!(Vec::from_iter(old.reflection().resources.iter().map(|it| it.binding)), [0, 1]);
@@ -187,6 +189,7 @@ fn hlsl_gets_the_options_that_it_was_written_for() {
 
 #[test]
 fn a_word_in_the_name_yields_to_the_text() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = Project::empty();
     project.write("resolveMS.hlsl", PIXEL).write("blur_vert.glsl", fragment("", "1"));
     project.write("glow_vert_9.glsl", fragment("", "gl_FragCoord"));
@@ -198,6 +201,7 @@ fn a_word_in_the_name_yields_to_the_text() {
 
 #[test]
 fn no_entry_point_is_dropped_in_silence() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = Project::empty();
     project.write("base.hlsl", PIXEL).write("two.hlsl", "#define K 2\n#include \"base.hlsl\"");
     project.write("common_ps.hlsl", "float4 shade() : SV_Target { return K; }");

@@ -10,12 +10,16 @@ mod export;
 mod generated;
 mod growth;
 mod init;
+#[cfg(feature = "install")]
+mod install;
 mod layout;
 mod limits;
 #[cfg(unix)]
 mod links;
 mod manual;
 mod metallib;
+#[cfg(feature = "install")]
+mod missing_dxc;
 mod model;
 mod namesakes;
 mod overwriting;

@@ -68,7 +68,8 @@ fn every_command_in_the_manual_is_one_that_bake_takes() {
             blocks(&page).filter(|(kind, _)| *kind == "sh").flat_map(|(_, text)| text.lines());
         for command in lines
             .filter_map(|line| line.strip_prefix("bake "))
-            .filter(|it| !it.starts_with("watch"))
+            // These two do not stop at the project file, and no test may reach Microsoft's server.
+            .filter(|it| !it.starts_with("watch") && !it.starts_with("install"))
         {
             let run = project.run(&words(command));
             assert!(!run.stderr.contains("For more information"), "bake {command}\n{}", run.stderr);

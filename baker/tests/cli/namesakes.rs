@@ -16,6 +16,7 @@ fn pair(read: &str) -> Project {
 
 #[test]
 fn a_pair_that_does_not_fit_is_named_by_every_bake() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = pair("COLOR");
     for _ in 0..2 {
         project.run(&[]).exits(0).says("reads COLOR").says("at location 1").says("[[pipeline]]");
@@ -26,6 +27,7 @@ fn a_pair_that_does_not_fit_is_named_by_every_bake() {
 
 #[test]
 fn init_links_the_pair() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = pair("COLOR");
     std::fs::remove_file(project.path("bake.toml")).unwrap();
     project.run(&["init"]).exits(0);

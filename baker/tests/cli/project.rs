@@ -93,7 +93,25 @@ impl Project {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bake"));
         command.current_dir(self.0.path()).args(arguments).env_remove("CLICOLOR_FORCE");
+        command.envs(bake_judges::find::dxc().map(|path| ("BAKE_DXC", path)));
         command
+    }
+
+    /// The user's data folder is `data`. `None` if the system's own folders have a DXC, which
+    /// cannot be hidden.
+    pub fn command_without_dxc(&self, arguments: &[&str]) -> Option<Command> {
+        let hidden = |project: &Self, arguments| {
+            let mut command = project.command(arguments);
+            for name in ["BAKE_DXC", "VULKAN_SDK", "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"] {
+                command.env_remove(name);
+            }
+            command
+                .envs(["XDG_DATA_HOME", "LOCALAPPDATA"].map(|name| (name, project.path("data"))));
+            command
+        };
+        let probe = Self::new("[[shader]]\npath = 'a_ps.hlsl'");
+        let run = Run::of(&mut hidden(probe.write("a_ps.hlsl", ""), &["build", "--list-inputs"]));
+        (!run.stdout.contains("dxcompiler")).then(|| hidden(self, arguments))
     }
 
     pub fn run(&self, arguments: &[&str]) -> Run {

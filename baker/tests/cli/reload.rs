@@ -118,6 +118,7 @@ const MARKED: &str = "[shader(\"vertex\")] float4 vs() : SV_Position { return 1;
 
 #[test]
 fn a_source_that_hides_its_entry_points_takes_none_away() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project = Project::new("targets = ['spirv']\n[[shader]]\npath = 'a_ps.hlsl'");
     let broken = [
         MARKED.replacen('}', "", 1),

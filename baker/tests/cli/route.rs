@@ -303,13 +303,8 @@ fn what_the_route_cannot_do_is_an_error_at_its_line() {
 #[test]
 fn the_route_never_falls_back_on_the_built_in_compiler() {
     let project = Project::new(&format!("{HEAD}[[shader]]\npath = 'a_ps.hlsl'"));
-    let mut command = project.write("a_ps.hlsl", COLOUR).command(&[]);
-    for variable in ["BAKE_DXC", "VULKAN_SDK", "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"] {
-        command.env_remove(variable);
-    }
-    let run = Run::of(&mut command);
-    // The system's own folders cannot be hidden.
-    if !run.stderr.contains("HLSL is compiled by DXC") {
-        run.exits(1).says("needs DXC, which was not found").says("bake.toml:3:");
-    }
+    let Some(mut command) = project.write("a_ps.hlsl", COLOUR).command_without_dxc(&[]) else {
+        return;
+    };
+    Run::of(&mut command).exits(1).says("needs DXC, which was not found");
 }

@@ -33,6 +33,7 @@ fn crlf_continues_lines_and_comments() {
 
 #[test]
 fn accents_bake_in_any_locale_and_the_depfile_escapes_spaces() {
+    let Some(_) = bake_judges::dxc() else { return };
     let config =
         "[profile.release]\ndebug = true\n[[shader]]\npath = '*/*.{frag,hlsl}'\nstage = 'fragment'";
     for (locale, profile) in
@@ -48,6 +49,7 @@ fn accents_bake_in_any_locale_and_the_depfile_escapes_spaces() {
 
 #[test]
 fn a_header_in_two_cases_is_included_once_with_a_warning() {
+    let Some(_) = bake_judges::dxc() else { return };
     let project =
         case("include-in-wrong-case", "[[shader]]\npath = 'main.hlsl'\nstage = 'fragment'");
     let run = project.run(&["--message-format=short"]);

@@ -128,6 +128,6 @@ fn other_bytes_at_dxcs_path_miss_the_cache() {
     let library = fs::read(dxc).unwrap();
     for (tail, counts) in [("", "2 compiled"), ("\0", "1 compiled"), ("", "0 compiled")] {
         project.write(LIBRARY, [&library, tail.as_bytes()].concat());
-        Run::of(&mut bake(&project, &[])).exits(0).says("HLSL is compiled by DXC").says(counts);
+        Run::of(&mut bake(&project, &[])).exits(0).says(counts);
     }
 }

@@ -41,7 +41,9 @@ fn bake(hlsl: Hlsl, edit: fn(&str) -> &str, targets: &[Target]) -> TempDir {
     };
     let config = fs::read_to_string(repository().join("bake.toml")).unwrap();
     let config: Vec<_> = config.lines().map(edit).collect();
-    let config = format!("{}\n[hlsl]\ncompiler = \"{compiler}\"\n", config.join("\n"));
+    let (config, stated) = (config.join("\n"), "hlsl.compiler = \"builtin\"");
+    assert!(config.contains(stated), "the default project must bake with no DXC");
+    let config = config.replace(stated, &format!("hlsl.compiler = \"{compiler}\""));
     fs::write(project.path().join("bake.toml"), config).unwrap();
 
     let targets = targets.iter().flat_map(|target| ["--target", target.name()]);

@@ -124,6 +124,7 @@ fn the_optimiser_moves_no_slot() {
 
 #[test]
 fn raw_views_and_semantics_by_location_need_no_preset() {
+    let Some(_) = bake_judges::dxc() else { return };
     let source = "StructuredBuffer<float3> moves : register(t4, space3);
         float4 main(float3 at : POSITION, uint bone : BONE) : SV_Position { return float4(at + moves[bone], 1); }";
     for (keys, view, semantic) in [

@@ -100,6 +100,7 @@ fn other_stages_and_built_ins_are_named() {
 
 #[test]
 fn a_counter_has_no_raw_view() {
+    let Some(_) = bake_judges::dxc() else { return };
     let source = "AppendStructuredBuffer<uint> found;\n[numthreads(1, 1, 1)] void main() { found.Append(1); }";
     bake("a.comp.hlsl", source, "").exits(1).says("`found`: its buffers have no counters");
     bake("a.comp.hlsl", source, "preset = 'none'\ndxil.buffers = 'raw'")
@@ -123,6 +124,7 @@ fn keys_that_contradict_the_preset_are_mistakes() {
 
 #[test]
 fn a_vulkan_feature_and_a_renumbered_semantic_are_warnings() {
+    let Some(_) = bake_judges::dxc() else { return };
     let source =
         "RWTexture2D<float4> image;\n[numthreads(1, 1, 1)] void main() { image[uint2(0, 0)] = 1; }";
     bake("a.comp.hlsl", source, "")

@@ -148,10 +148,15 @@ pub struct Front {
 }
 
 impl Front {
-    /// The DXC library that `compiler = "auto"` means: `BAKE_DXC`, the Vulkan SDK's or the
-    /// system's. It is not loaded. A `BAKE_DXC` that names no file is an error.
+    /// The DXC library that `compiler = "auto"` means: `BAKE_DXC`, the one that bake installed, the
+    /// Vulkan SDK's or the system's. It is not loaded. A `BAKE_DXC` that names no file is an error.
     pub fn find_dxc() -> Result<Option<PathBuf>> {
         hlsl::find::find()
+    }
+
+    /// Where `bake install dxc` puts its files. `None` if the user has no home folder.
+    pub fn dxc_install_folder() -> Option<PathBuf> {
+        hlsl::find::install_folder()
     }
 
     /// The version and commit of the DXC library at `path`.

@@ -3,11 +3,24 @@
 use std::env::{self, consts};
 use std::path::{Path, PathBuf};
 
+use etcetera::BaseStrategy;
+
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 
-pub const INSTALL_DXC: &str = "install DXC, from the Vulkan SDK or from Microsoft's \
-    DirectXShaderCompiler releases, and set BAKE_DXC to its dxcompiler library";
+/// The same on every system, since a team's cache shares the messages that hold it.
+pub const INSTALL_DXC: &str = "install DXC with `bake install dxc` (on macOS, with the Vulkan \
+    SDK), or set BAKE_DXC to its dxcompiler library";
+
+/// It names the release, so that two versions of bake each keep the DXC that they pin.
+const INSTALLED_NAME: &str = "dxc-1.9.2602";
+
+pub(in crate::front) fn install_folder() -> Option<PathBuf> {
+    let user = etcetera::choose_base_strategy().ok()?;
+    // On Windows these are `%LOCALAPPDATA%`, and the folder that roams between machines.
+    let data = if cfg!(windows) { user.cache_dir() } else { user.data_dir() };
+    Some(data.join("bake").join(format!("{INSTALLED_NAME}-{}", consts::ARCH)))
+}
 
 pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
     if let Some(path) = env::var_os("BAKE_DXC").filter(|path| !path.is_empty()).map(PathBuf::from) {
@@ -22,8 +35,9 @@ pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
         "macos" => ("lib", "DYLD_LIBRARY_PATH"),
         _ => ("lib", "LD_LIBRARY_PATH"),
     };
-    let mut folders =
-        Vec::from_iter(env::var_os("VULKAN_SDK").map(|sdk| Path::new(&sdk).join(sdk_folder)));
+    // The user asked for bake's own copy, while an SDK may have come for another reason.
+    let mut folders = Vec::from_iter(install_folder());
+    folders.extend(env::var_os("VULKAN_SDK").map(|sdk| Path::new(&sdk).join(sdk_folder)));
     let listed = env::var_os(search_path).unwrap_or_default();
     folders.extend(env::split_paths(&listed).filter(|folder| !is_in_windows_sdk(folder)));
     if cfg!(unix) {

@@ -21,6 +21,7 @@ use super::paths::normalise;
 use super::requests::{Request, requests};
 use super::tokens::newlines;
 use crate::diagnostic::{Result, fail};
+use crate::front::INSTALL_DXC;
 use crate::products::{Inclusion, Origin, Origins};
 use crate::{Diagnostic, Source};
 
@@ -156,11 +157,14 @@ impl<'a> Loader<'a> {
                 let (message, cure) = match self.source.language {
                     Language::Hlsl => (
                         "the built-in HLSL compiler has no computed includes".into(),
-                        "install DXC, or ",
+                        format!("{INSTALL_DXC}, or "),
                     ),
                     other => {
                         let language = other.name().to_uppercase();
-                        (format!("computed includes are not supported in {language}"), "")
+                        (
+                            format!("computed includes are not supported in {language}"),
+                            String::new(),
+                        )
                     }
                 };
                 let help = format!(
