@@ -29,6 +29,10 @@ impl<'a> Container<'a> {
         find(&self.parts, *b"RTS0").is_some()
     }
 
+    pub fn pipeline_state(&self) -> Option<&'a [u8]> {
+        find(&self.parts, *b"PSV0")
+    }
+
     pub fn features(&self) -> Option<u64> {
         Some(u64::from_le_bytes(*find(&self.parts, *b"SFI0")?.first_chunk()?))
     }

@@ -28,6 +28,7 @@ mod place;
 mod preset;
 mod products;
 mod reflect;
+mod signature;
 mod spirv;
 
 pub use back::{BUFFERS, MSL_VERSION, PATCH_VERTICES, System, TargetInfo, VERTEX_SEMANTICS};
@@ -43,7 +44,7 @@ pub use front::{
 pub use layout::{BindingOptions, BindingRule, Layout, Pick, Pins, Reserved, SetLayout};
 pub use link::{
     Interface, LINKED_STAGES, LinkRules, Linkage, Member, Semantic, Sharing, UsedResource,
-    describe, link, number, shared_place,
+    describe, link, number, places_of_varyings, shared_place,
 };
 pub use meaning::Meaning;
 pub use optimise::optimise;

@@ -11,8 +11,9 @@ use crate::passes::{
     constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
     specialise, tools,
 };
-use crate::products::{Analysis, NoDirect, Product, Validity};
+use crate::products::{Analysis, Direct, NoDirect, Product, Validity};
 use crate::reflect::Declared;
+use crate::signature::{CLASSES, Sides, Signature, linked_sides, passed};
 use crate::spirv::{Flow, Inst, Invalid, Spirv, words};
 use crate::{
     Compiled, CompiledModule, Diagnostic, OptimiseOptions, Optimised, OptimisedModule, Outcome,
@@ -48,7 +49,7 @@ fn passes<'a>() -> [Pass<Optimising<'a>>; 9] {
 pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optimised> {
     let held = &compiled.module.diagnostics;
     let mut module = match &compiled.module.value {
-        Some(module) => optimise_module(module, options),
+        Some(module) => optimise_module(module, compiled.direct.as_ref().ok(), options),
         None => Outcome { value: None, diagnostics: Vec::new() },
     };
     module.diagnostics.splice(..0, held.iter().cloned());
@@ -63,6 +64,7 @@ pub fn optimise(compiled: &Compiled, options: &OptimiseOptions) -> Outcome<Optim
 
 fn optimise_module(
     compiled: &CompiledModule,
+    direct: Option<&Direct>,
     options: &OptimiseOptions,
 ) -> Outcome<OptimisedModule> {
     Outcome::of(|_| {
@@ -71,7 +73,7 @@ fn optimise_module(
         let (spirv, analysis, unmatched) = match Optimising::start(compiled, options)? {
             Some(mut optimising) => {
                 runner::run(&mut optimising, &passes())?;
-                optimising.finish()?
+                optimising.finish(direct)?
             }
             None => {
                 let keys = options.constants.iter().map(|(key, _)| Setting::Constant(key.clone()));
@@ -165,7 +167,24 @@ impl<'a> Optimising<'a> {
         self.tidy()
     }
 
-    fn finish(self) -> Result<(Vec<u32>, Option<Analysis>, Vec<Setting>)> {
+    fn signatures(&self, direct: Option<&Direct>) -> Result<Sides<Signature>> {
+        let mut sides = Sides::<Signature>::default();
+        let CompiledModule { hints: Some(hints), meaning, entry, .. } = self.compiled else {
+            return Ok(sides);
+        };
+        let Declared { semantics, located, .. } = &self.declared;
+        for at in (0..2).filter(|&at| linked_sides(entry.stage)[at]) {
+            let varyings = passed(&self.spirv, (*meaning, entry.stage), semantics, CLASSES[at])?;
+            let packed = [direct.and_then(|it| it.signatures.as_ref()), hints.packed.as_ref()];
+            sides[at] =
+                Signature::new(&varyings, entry.stage, hints, packed.map(|it| Some(&it?[at])));
+            sides[at].is_stated = direct.is_none_or(|it| it.may_state_locations)
+                && varyings.iter().any(|it| located.contains(&it.variable));
+        }
+        Ok(sides)
+    }
+
+    fn finish(self, direct: Option<&Direct>) -> Result<(Vec<u32>, Option<Analysis>, Vec<Setting>)> {
         let words = self.spirv.words();
         let has_choice = || self.spirv.body().any(|inst| Flow::is_choice(&self.spirv, inst));
         let (validity, chooses_resources) = match validate(&words, self.compiled.vulkan) {
@@ -176,8 +195,10 @@ impl<'a> Optimising<'a> {
             Err(why) if self.may_be_invalid() => return Err(refusal(self.compiled, why).into()),
             Err(why) => return Err(broken("optimise", why).into()),
         };
+        let signatures = self.signatures(direct)?;
         let Self { declared, constants, unmatched, .. } = self;
-        Ok((words, Some(Analysis { declared, constants, validity, chooses_resources }), unmatched))
+        let analysis = Analysis { declared, constants, validity, chooses_resources, signatures };
+        Ok((words, Some(analysis), unmatched))
     }
 }
 

@@ -4,6 +4,7 @@ use bake_interface::{Language, Reflection, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::meaning::{Annotations, Meaning};
+use crate::signature::{Field, Hints, Sides, Signature};
 use crate::{Diagnostic, Entry, Outcome, Setting, Version};
 
 /// An entry point that a source declares. `stage` is `None` where the source does not say.
@@ -41,6 +42,14 @@ pub(crate) enum Branches {
 }
 
 impl Preprocessed {
+    /// The text that DXC compiles to its own DXIL.
+    pub fn direct3d_code(&self) -> &[u8] {
+        match &self.branches {
+            Branches::Direct3d(other) => &other.value.as_ref().unwrap_or(self).code,
+            _ => &self.code,
+        }
+    }
+
     /// These alone decide step 2's result, unless that has messages or `debug` is on.
     pub fn deciding_parts(&self) -> [&[u8]; 3] {
         match &self.branches {
@@ -105,6 +114,10 @@ pub struct Product<M> {
 }
 
 impl<M> Product<M> {
+    pub fn has_container(&self) -> bool {
+        self.direct.is_ok()
+    }
+
     /// The messages that step 4 may still give. They can name lines of the source.
     pub fn held_messages(&self) -> impl Iterator<Item = &Diagnostic> {
         let direct = self.direct.as_ref().map_or_else(|it| &it.warnings, |it| &it.warnings);
@@ -122,6 +135,25 @@ impl<M> Product<M> {
     }
 }
 
+impl Compiled {
+    /// What is left for the targets if one side crashed a compiler: the container, or else the module.
+    #[must_use]
+    pub fn after_crash(mut self, crash: Diagnostic) -> Self {
+        let warning = |help| Diagnostic::warning(&crash.message).with_help(help);
+        match &mut self.direct {
+            Ok(direct) => {
+                direct.warnings.push(warning("the DXIL is DXC's, and its places were not checked"));
+                self.module = Outcome::failed(crash);
+            }
+            Err(absent) => {
+                absent.reason = "DXC did not finish its own DXIL".into();
+                absent.warnings = vec![warning("bake wrote the DXIL, with `__spirv__` defined")];
+            }
+        }
+        self
+    }
+}
+
 /// The DXIL that DXC wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Direct {
@@ -129,6 +161,8 @@ pub(crate) struct Direct {
     #[serde(with = "serde_bytes")]
     pub container: Vec<u8>,
     pub reflection: Reflection,
+    /// `None` for a library.
+    pub signatures: Option<Sides<Vec<Field>>>,
     pub warnings: Vec<Diagnostic>,
     /// Whether the module comes from the same text, so that `__spirv__` changed nothing.
     pub is_same_text: bool,
@@ -163,6 +197,8 @@ pub struct CompiledModule {
     pub(crate) vulkan: Version,
     pub(crate) meaning: Meaning,
     pub(crate) annotations: Annotations,
+    /// `None` unless DXC read the source and the stage passes varyings.
+    pub(crate) hints: Option<Hints>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -190,6 +226,7 @@ pub(crate) struct Analysis {
     pub validity: Validity,
     /// Whether the code chooses between resources at run time, so that only a heap makes it valid.
     pub chooses_resources: bool,
+    pub signatures: Sides<Signature>,
 }
 
 /// What a valid module asks of the host.

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use bake_interface::{Stage, Target};
-use bake_translator::{LINKED_STAGES, Route};
+use bake_interface::Stage;
+use bake_translator::LINKED_STAGES;
 use indexmap::IndexMap;
 
 use super::{Plan, Unit, naming};
-use crate::config::{Config, Mistake, PipelineMember, ROUTE};
+use crate::config::{Config, Mistake, PipelineMember};
 
 pub struct Group {
     /// Indices into the plan's units, in the order in which their stages run.
@@ -35,8 +35,7 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
         own.filter(|group| group.units.len() > 1 || group.failure.is_some()).collect();
     groups.sort_by_key(|group| group.is_pipeline);
 
-    let mut mistakes: Vec<_> =
-        groups.iter().filter_map(|group| mixed_routes(plan, group)).collect();
+    let mut mistakes = Vec::new();
     let named = |name: &str| by_name.get(name).or_else(|| by_path.get(name)).map(Vec::as_slice);
     for members in &config.pipelines {
         match listed(plan, members, named) {
@@ -148,23 +147,5 @@ fn listed<'u>(
             return Err(Mistake::new(&member.span, message).with_help(help));
         }
     }
-    let group = group(plan, units, failure);
-    match mixed_routes(plan, &group) {
-        Some(mistake) => Err(Mistake { span: members[0].span.clone(), ..mistake }),
-        None => Ok(group),
-    }
-}
-
-fn mixed_routes(plan: &Plan, group: &Group) -> Option<Mistake> {
-    let units = group.units.iter().map(|&unit| &plan.units[unit]);
-    let mut units = units.filter(|unit| unit.shader.block.settings.targets.contains(&Target::Dxil));
-    let takes = |unit: &&Unit, route| {
-        (unit.shader.block.settings.route() == Route::Dxc) == (route == Route::Dxc)
-    };
-    let direct =
-        units.clone().find(|unit| takes(unit, Route::Dxc)).filter(|_| group.is_pipeline)?;
-    let (one, other) = (direct.label(), units.find(|unit| takes(unit, Route::Spirv))?.label());
-    let message = format!("`{one}` takes `route = \"dxc\"`, but its partner `{other}` does not");
-    let mistake = Mistake::new(&direct.shader.block.settings.span(ROUTE), message);
-    Some(mistake.with_help("the routes pack varyings differently, so give all the stages one"))
+    Ok(group(plan, units, failure))
 }

@@ -1,31 +1,42 @@
 //! Finds HLSL stages that belong together by their names, and do not fit since they are baked apart.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
 
 use bake_cache::write::Store;
-use bake_interface::{Target, Varying};
-use bake_translator::{Diagnostic, Semantic};
+use bake_interface::{Reflection, Stage, Target};
+use bake_translator::{Diagnostic, Semantic, places_of_varyings};
 
 use super::Finished;
 use super::links::{OutputId, pairing};
-use crate::job::reflection;
+use crate::job::{Stored, reflection};
 use crate::plan::{self, Plan};
 
-type Locations = BTreeMap<Semantic, u32>;
+/// Where each semantic is: at a location, or on Direct3D 12 at a row and column.
+type Places = BTreeMap<Semantic, Place>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Location(u32),
+    Cell([u32; 2]),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Location(location) => write!(f, "location {location}"),
+            Self::Cell([row, column]) => write!(f, "row {row}, column {column}"),
+        }
+    }
+}
 
 pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store) {
     let groups = plan::namesakes(plan);
     let units: HashSet<usize> = groups.iter().flatten().copied().collect();
-    // The locations of each output's inputs and outputs. DXC's own DXIL is linked by its semantics.
-    let mut varyings = HashMap::<OutputId, Option<[Locations; 2]>>::new();
+    let mut varyings = HashMap::<OutputId, Option<[Places; 2]>>::new();
     for job in finished.iter().filter(|job| units.contains(&job.unit)) {
-        let settings = &plan.units[job.unit].shader.block.settings;
-        let is_ours =
-            |target| target != Target::Dxil || settings.route() != bake_translator::Route::Dxc;
-        for (target, output) in job.outputs().filter(|it| is_ours(it.0)) {
-            let reflection =
-                output.stored.as_ref().and_then(|it| reflection(store, &it.reflection));
-            let both = reflection.map(|it| [locations(&it.inputs), locations(&it.outputs)]);
+        for (target, output) in job.outputs() {
+            let both = output.stored.as_ref().and_then(|stored| places(stored, store));
             varyings.insert((job.unit, job.variant, target), both);
         }
     }
@@ -55,12 +66,25 @@ pub fn warn_of_mismatches(plan: &Plan, finished: &mut [Finished], store: &Store)
     }
 }
 
-fn locations(varyings: &[Varying]) -> Locations {
-    varyings.iter().filter_map(|it| Semantic::of(it).zip(it.location)).collect()
+/// The places of an output's inputs and outputs.
+fn places(stored: &Stored, store: &Store) -> Option<[Places; 2]> {
+    let Reflection { target, stage, inputs, outputs, .. } = reflection(store, &stored.reflection)?;
+    let sides = match target {
+        // A mesh shader's outputs link by semantic alone.
+        Target::Dxil if stage == Stage::Mesh => Default::default(),
+        Target::Dxil => places_of_varyings(&store.blob(&stored.code)?, stage)?
+            .map(|side| side.into_iter().map(|(name, at)| (name, Place::Cell(at))).collect()),
+        _ => [inputs, outputs].map(|side| {
+            side.iter()
+                .filter_map(|it| Semantic::of(it).zip(it.location.map(Place::Location)))
+                .collect()
+        }),
+    };
+    Some(sides)
 }
 
 /// A semantic, where it is written, and where it is read.
-fn mismatch<'a>((written, read): (&Locations, &'a Locations)) -> Option<(&'a Semantic, u32, u32)> {
+fn mismatch<'a>((written, read): (&Places, &'a Places)) -> Option<(&'a Semantic, Place, Place)> {
     let mut both =
         read.iter().filter_map(|(semantic, &at)| Some((semantic, *written.get(semantic)?, at)));
     both.find(|(_, written, read)| written != read)
@@ -69,11 +93,11 @@ fn mismatch<'a>((written, read): (&Locations, &'a Locations)) -> Option<(&'a Sem
 fn warning(
     plan: &Plan,
     units: [usize; 2],
-    (semantic, written, read): (&Semantic, u32, u32),
+    (semantic, written, read): (&Semantic, Place, Place),
 ) -> Diagnostic {
     let [writer, reader] = units.map(|unit| plan.units[unit].label());
     Diagnostic::warning(format!(
-        "`{reader}` reads {semantic} at location {read}, but `{writer}` writes it at location {written}"
+        "`{reader}` reads {semantic} at {read}, but `{writer}` writes it at {written}"
     ))
     .with_help(format!(
         "if they are drawn together, add a `[[pipeline]]` with `shaders = [{writer:?}, {reader:?}]`"

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use bake_cache::Library;
 use bake_cache::write::{Hash, named_choices};
-use bake_interface::Target;
+use bake_interface::{Language, Reflection, Target, WrittenBy};
 use bake_translator::Outcome;
 use serde_json::json;
 
 use crate::config::Mistake;
 use crate::job::step::{RunStep, Step};
-use crate::job::{crashed, decoded};
+use crate::job::{crashed, decoded, reflection};
 use crate::plan::PlannedShader;
 use crate::report::{Level, Message, Reporter, Status};
 use crate::session::{Ran, Session};
@@ -47,6 +47,8 @@ struct Output<'a> {
     /// Of its code and its reflection.
     hashes: [Hash; 2],
     size: usize,
+    /// Only for DXIL from HLSL, since no other output has two possible writers.
+    written_by: Option<WrittenBy>,
     /// What its job took, for all of that job's targets. An archive does not say.
     time: Option<Duration>,
 }
@@ -90,7 +92,17 @@ impl Printer<'_> {
                 let reflection = serde_json::to_vec(shader.reflection()).unwrap_or_default();
                 let hashes = [shader.hash(), blake3::hash(&reflection).into()];
                 let size = shader.code().len();
-                outputs.push(Output { name, entry, variant, target, hashes, size, time: None });
+                let written_by = written_by(shader.reflection());
+                outputs.push(Output {
+                    name,
+                    entry,
+                    variant,
+                    target,
+                    hashes,
+                    size,
+                    written_by,
+                    time: None,
+                });
             }
         }
         let Some(one) = self.overview_or_one(&mut outputs, true)? else { return Ok(()) };
@@ -129,14 +141,21 @@ impl Printer<'_> {
                 continue;
             }
             for (target, output) in job.outputs() {
-                outputs.extend(output.stored.as_ref().map(|stored| Output {
-                    name: &shader.name,
-                    entry,
-                    variant: named_choices(&shader.block.variants.axes, job.variant),
-                    target,
-                    hashes: [stored.code, stored.reflection],
-                    size: blob(&stored.code).len(),
-                    time: Some(job.result.time),
+                outputs.extend(output.stored.as_ref().map(|stored| {
+                    Output {
+                        name: &shader.name,
+                        entry,
+                        variant: named_choices(&shader.block.variants.axes, job.variant),
+                        target,
+                        hashes: [stored.code, stored.reflection],
+                        size: blob(&stored.code).len(),
+                        written_by: (target == Target::Dxil)
+                            .then(|| {
+                                written_by(&reflection(trial.project.store, &stored.reflection)?)
+                            })
+                            .flatten(),
+                        time: Some(job.result.time),
+                    }
                 }));
             }
         }
@@ -207,11 +226,16 @@ impl Printer<'_> {
             return Err(Message::error(format!("{} is a binary", unit.shader.path)).into());
         }
         let outcome = trial.chain.preprocessed(&unit.job(job.variant, &job.targets));
-        let code = value(outcome.map_err(|error| Message::error(error.to_string()))?)?.code;
-        let text = String::from_utf8_lossy(&code);
+        let texts = value(outcome.map_err(|error| Message::error(error.to_string()))?)?;
+        let code = if job.targets[0] == Target::Dxil { texts.direct3d_code() } else { &texts.code };
+        let text = String::from_utf8_lossy(code);
         self.reporter.result(&text, json!({ "type": "preprocessed", "text": text }));
         Ok(())
     }
+}
+
+fn written_by(reflection: &Reflection) -> Option<WrittenBy> {
+    reflection.written_by.clone().filter(|_| reflection.language == Language::Hlsl)
 }
 
 fn is_archive(path: &Path) -> bool {

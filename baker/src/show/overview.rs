@@ -1,8 +1,8 @@
-//! The table of entry points, the axes that change nothing, and the slowest jobs.
+//! The table of entry points, the axes that change nothing, what wrote HLSL's DXIL, and the slowest jobs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use bake_interface::Target;
+use bake_interface::{Target, Writer, WrittenBy};
 use bytesize::ByteSize;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -24,6 +24,16 @@ struct Row<'a> {
     /// The size of the distinct code.
     bytes: BTreeMap<Target, u64>,
     idle_axes: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    written_by: Vec<Written<'a>>,
+}
+
+/// The variants of an entry point whose DXIL has one writer, for one reason.
+#[derive(Serialize)]
+struct Written<'a> {
+    #[serde(flatten)]
+    by: &'a WrittenBy,
+    variants: Vec<IndexMap<&'a str, &'a str>>,
 }
 
 #[derive(Serialize)]
@@ -59,6 +69,7 @@ pub fn print(outputs: &[Output], is_whole: bool, reporter: &Reporter) {
             };
         }
     }
+    text += &writers(&rows);
     if !slowest.is_empty() {
         let cells = |job: &SlowJob| {
             vec![format!("{:.0} ms", job.seconds * 1e3), label(job.name, job.entry, &job.variant)]
@@ -95,7 +106,33 @@ fn table(rows: &[Row], totals: &BTreeMap<Target, u64>) -> String {
     aligned(&lines)
 }
 
-fn row<'a>(outputs: &[&Output<'a>]) -> Row<'a> {
+fn writers(rows: &[Row]) -> String {
+    let mut lines = Vec::new();
+    for row in rows {
+        for Written { by, variants } in &row.written_by {
+            let which = match (&variants[..], row.written_by.len()) {
+                ([first, others @ ..], 2..) if !others.is_empty() => {
+                    format!("{} and {} more", label(row.name, row.entry, first), others.len())
+                }
+                ([only], 2..) => label(row.name, row.entry, only),
+                _ => format!("{}:{}", row.name, row.entry),
+            };
+            let writer = if by.writer == Writer::Dxc { "DXC" } else { "bake" };
+            lines.push(vec![which, format!("{writer}, since {}", by.reason)]);
+        }
+    }
+    if lines.is_empty() { String::new() } else { format!("\nDXIL written by\n{}", aligned(&lines)) }
+}
+
+fn row<'a>(outputs: &[&'a Output<'a>]) -> Row<'a> {
+    let mut written_by = Vec::<Written>::new();
+    for (output, by) in outputs.iter().filter_map(|it| Some((it, it.written_by.as_ref()?))) {
+        let variant = output.variant.iter().copied().collect();
+        match written_by.iter_mut().find(|known| known.by == by) {
+            Some(known) => known.variants.push(variant),
+            None => written_by.push(Written { by, variants: vec![variant] }),
+        }
+    }
     let mut axes = IndexMap::<_, IndexSet<_>>::new();
     let mut codes = HashMap::<_, BTreeSet<_>>::new();
     for output in outputs {
@@ -112,6 +149,7 @@ fn row<'a>(outputs: &[&Output<'a>]) -> Row<'a> {
         bytes: sizes(outputs.iter().copied()),
         idle_axes: axes.keys().copied().filter(|axis| is_idle(axis, outputs)).collect(),
         axes,
+        written_by,
     }
 }
 

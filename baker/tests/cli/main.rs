@@ -1,5 +1,6 @@
 //! The `bake` binary, run in temporary folders.
 
+mod auto_route;
 mod build_systems;
 mod cache;
 mod config;
@@ -20,6 +21,7 @@ mod manual;
 mod metallib;
 #[cfg(feature = "install")]
 mod missing_dxc;
+mod mixed_routes;
 mod model;
 mod namesakes;
 mod overwriting;

@@ -339,17 +339,6 @@ fn a_mistake_in_a_pipeline_points_at_its_line() {
 }
 
 #[test]
-fn a_pipeline_may_not_mix_routes() {
-    let Some(dxc) = bake_judges::dxc() else { return };
-    let project =
-        Project::new(&format!("[[shader]]\npath = \"a_ps.hlsl\"\ndxil.route = \"dxc\"\n{PAIR}"));
-    project.write("a_vs.hlsl", writes("main", THREE)).write("a_ps.hlsl", reads("main", "", "1"));
-    Run::of(project.command(&[]).env("BAKE_DXC", dxc))
-        .exits(2)
-        .says("its partner `a_vs.hlsl:main` does not");
-}
-
-#[test]
 fn a_fragment_shader_does_not_flip_its_partner() {
     const F_NEGATE: u32 = 4 << 16 | 127;
     let config = |last: &str| {

@@ -153,6 +153,8 @@ typedef struct BakeReflection {
   const char *json;
   // Null unless it was baked with `preset = "sdl3"`.
   const struct BakeSdlBindings *sdl;
+  // The least, most and preferred lanes of HLSL's `[WaveSize]`. Zero for each that is not given.
+  uint32_t wave_size[3];
 } BakeReflection;
 
 // The reflection is the same, so layouts and buffers still fit.

@@ -114,6 +114,8 @@ pub struct BakeReflection {
     pub json: *const c_char,
     /// Null unless it was baked with `preset = "sdl3"`.
     pub sdl: *const BakeSdlBindings,
+    /// The least, most and preferred lanes of HLSL's `[WaveSize]`. Zero for each that is not given.
+    pub wave_size: [u32; 3],
 }
 
 impl BakeReflection {
@@ -148,6 +150,9 @@ impl BakeReflection {
             table_count,
             json: arena.text(&serde_json::to_string(from).unwrap_or_default()),
             sdl: arena.list(sdl).0,
+            wave_size: from
+                .wave_size
+                .map_or([0; 3], |it| [it.min, it.max, it.preferred.unwrap_or(0)]),
         };
         (reflection, arena)
     }

@@ -13,11 +13,12 @@ mod shader;
 
 use bake_spirv::Spirv;
 
-pub use container::assemble;
+pub use container::{assemble, read_fields};
 pub use error::Error;
 use error::unsupported;
 use lower::{Form, Lowered};
 pub use options::{Binding, Conventions, Options, Slot};
+pub use shader::{Field, Interpolation, SystemValue};
 
 /// A signed container, and what the host must know of it.
 #[derive(Clone, Debug, Default)]

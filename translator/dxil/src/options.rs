@@ -1,9 +1,11 @@
 //! What the caller has decided.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bake_interface::{BufferView, Register, Varying};
+use bake_interface::{BufferView, Register, Varying, WaveSize};
 use bake_spirv::{Id, Normalisation};
+
+use crate::shader::Field;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -15,6 +17,14 @@ pub struct Options {
     /// By variable: an HLSL input's or output's semantic as written, such as `NORMAL0` or
     /// `SV_Target1`. Any other location L is `TEXCOORD<L>`, or `SV_Target<L>` for a colour.
     pub semantics: BTreeMap<Id, String>,
+    /// The signature through which the stage before passes its varyings, which are then found by
+    /// their semantics. Without it, location L is row L + 1.
+    pub packed_inputs: Option<Vec<Field>>,
+    /// The same, towards the next stage.
+    pub packed_outputs: Option<Vec<Field>>,
+    /// The variables in those signatures whose HLSL matrices take a row for each column.
+    pub column_major: BTreeSet<Id>,
+    pub wave_size: Option<WaveSize>,
     /// For a domain shader in a pipeline: all that the hull shader writes, built-ins too, which
     /// it must declare alike. Both then have the tessellation modes of both.
     pub hull_outputs: Option<Vec<Varying>>,

@@ -98,7 +98,7 @@ named! {
         /// A callable shader.
         Callable = "callable",
         /// A whole HLSL file as one DXIL library: ray tracing shaders, work graph nodes, subobjects
-        /// and exported functions. Only `route = "dxc"` makes one.
+        /// and exported functions. Only DXC writes one, as DXIL.
         Library = "library",
     }
 }

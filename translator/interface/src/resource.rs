@@ -35,7 +35,7 @@ pub struct Resource {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub static_sampler: Option<StaticSampler>,
     /// Whether the code reads a buffer's length or counter, for which a table's entry must be `sized`.
-    /// The DXC route has no tables, and sets it only for a counter.
+    /// DXIL from DXC has no tables, and may set it only for a counter.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_size: bool,
     /// Whether the code compares depths with this sampler or in this texture.

@@ -68,7 +68,7 @@ pub(super) fn check_not_library(entry: &Entry) -> Result<()> {
     if entry.stage != Stage::Library {
         return Ok(());
     }
-    let help = "bake it for DXIL alone, with `route = \"dxc\"`";
+    let help = "bake it for DXIL alone, with `route = \"auto\"` or `route = \"dxc\"`";
     refuse("SPIR-V cannot carry a whole library", help)
 }
 

@@ -4,7 +4,7 @@
 //! travels in the product, to the targets that are made from that side.
 
 use super::hlsl::dxc::Libraries;
-use super::hlsl::route;
+use super::hlsl::{route, varyings};
 use super::{Call, LanguageInfo, Module, debug, entries, front_end};
 use crate::diagnostic::Result;
 use crate::options::VULKAN;
@@ -60,10 +60,10 @@ pub(super) fn compile(
             Some(_) => route::why_not_asked(options),
         })),
         refused => {
-            // If the two fail at one place, DXC's other errors are mostly about Vulkan's extensions.
-            let is_known = |it: &Diagnostic| module.diagnostics.iter().any(|own| is_same(it, own));
-            if module.value.is_none() && !refused.errors().any(is_known) {
-                shared.extend(refused.diagnostics.iter().filter(|it| !is_known(it)).cloned());
+            if options.route == Route::Dxc {
+                shared.clone_from(&refused.diagnostics);
+            } else if module.diagnostics.iter().any(is_error) {
+                shared.extend(separate_errors(&refused, &module.diagnostics));
             }
             Err(refusal(&refused, is_same_text))
         }
@@ -73,6 +73,18 @@ pub(super) fn compile(
 
 fn failed<T>(errors: &[Diagnostic]) -> Outcome<T> {
     Outcome { value: None, diagnostics: errors.into() }
+}
+
+fn is_error(said: &Diagnostic) -> bool {
+    said.severity == Severity::Error
+}
+
+/// DXC's errors for DXIL, unless the module has one of them too. The others are then mostly about
+/// Vulkan's extensions.
+fn separate_errors(refused: &Outcome<Direct>, known: &[Diagnostic]) -> Vec<Diagnostic> {
+    let errors = refused.diagnostics.iter().filter(|it| is_error(it));
+    let is_known = errors.clone().any(|it| known.iter().any(|own| is_same(it, own)));
+    errors.filter(|_| !is_known).cloned().collect()
 }
 
 /// Columns are left out, because the two compiles may see a line in different forms.
@@ -107,6 +119,7 @@ fn module(
     if call.options.debug && !meaning.is_binary {
         spirv = debug::embed_sources(&spirv, &text.origins);
     }
+    let hints = varyings::hints(call, text, entry, (&spirv, &annotations), container)?;
     let (entry, vulkan) = (entry.clone(), call.options.values.get(VULKAN));
-    Ok(CompiledModule { spirv, entry, language, compiler, vulkan, meaning, annotations })
+    Ok(CompiledModule { spirv, entry, language, compiler, vulkan, meaning, annotations, hints })
 }

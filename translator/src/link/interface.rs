@@ -8,10 +8,11 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{ExecutionMode, StorageClass};
 use serde::{Deserialize, Serialize};
 
-use super::Linkage;
+use super::{Linkage, Rows};
 use crate::diagnostic::Result;
 use crate::products::Analysis;
 use crate::reflect::varyings_by_variable;
+use crate::signature::{Sides, Signature};
 use crate::spirv::{Inst, Spirv};
 use crate::{Optimised, OptimisedModule, Outcome};
 
@@ -20,6 +21,9 @@ pub struct Interface {
     pub(super) matches_by_semantic: bool,
     /// Whether bake cannot read the module, so that nothing is known.
     pub(super) is_unread: bool,
+    /// Whether there is only DXC's container, so that the stage has failed for the other targets.
+    pub(super) lacks_module: bool,
+    pub(super) signatures: Sides<Signature>,
     pub(super) inputs: Vec<Port>,
     pub(super) outputs: Vec<Port>,
     pub(super) modes: BTreeSet<Mode>,
@@ -80,6 +84,11 @@ impl Semantic {
         varying.location.and(varying.semantic.as_deref()).map(Self::parse)
     }
 
+    /// Whether this could be a row of a matrix or array whose semantic is `start`.
+    pub(crate) fn continues(&self, start: &Self) -> bool {
+        self.0 == start.0 && self.1 >= start.1
+    }
+
     /// The semantic of a later row of the same matrix or array.
     pub fn plus(&self, rows: u32) -> Self {
         Self(self.0.clone(), self.1.saturating_add(rows))
@@ -96,7 +105,13 @@ pub fn describe(optimised: &Optimised) -> Outcome<Interface> {
     let module = optimised.module.value.as_ref();
     Outcome::of(|_| match module.and_then(|it| Some((it, it.analysis.as_ref()?))) {
         Some((module, analysis)) => of_module(&Spirv::load(&module.spirv)?, module, analysis),
-        None => Ok(Interface { is_unread: true, ..Interface::default() }),
+        None => {
+            let packed = optimised.direct.as_ref().ok().and_then(|it| it.signatures.clone());
+            let side = |direct| Signature { direct: Some(direct), ..Signature::default() };
+            let signatures = packed.map(|sides| sides.map(side)).unwrap_or_default();
+            let lacks_module = module.is_none();
+            Ok(Interface { is_unread: true, lacks_module, signatures, ..Interface::default() })
+        }
     })
 }
 
@@ -135,6 +150,12 @@ pub(crate) fn of_module(
     Ok(Interface {
         matches_by_semantic: meaning.matches_by_semantic,
         is_unread: false,
+        lacks_module: false,
+        // Ids differ between variants that link alike.
+        signatures: analysis
+            .signatures
+            .clone()
+            .map(|it| Signature { column_major: BTreeSet::new(), ..it }),
         inputs: ports(StorageClass::Input)?,
         outputs: ports(StorageClass::Output)?,
         modes: modes.filter(|_| is_tessellation).collect(),
@@ -159,6 +180,11 @@ impl Interface {
     /// must then keep.
     #[must_use]
     pub fn pinned_by(mut self, linkage: &Linkage) -> Self {
+        for (signature, ports) in
+            self.signatures.iter_mut().zip([&linkage.inputs, &linkage.outputs])
+        {
+            signature.is_stated |= ports.rows == Rows::ByLocation;
+        }
         let sides = [(&mut self.inputs, &linkage.inputs), (&mut self.outputs, &linkage.outputs)];
         for (ports, moves) in sides {
             for port in ports {

@@ -128,6 +128,6 @@ impl Table {
             return fail(message, help);
         }
         let locations = spans.into_iter().map(|(location, _, semantic)| (semantic, Some(location)));
-        Ok(Ports { locations: locations.collect(), named_by_location: false })
+        Ok(Ports { locations: locations.collect(), ..Ports::default() })
     }
 }

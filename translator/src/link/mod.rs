@@ -7,6 +7,7 @@
 mod checks;
 mod interface;
 mod locations;
+mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,8 @@ pub use self::checks::shared_place;
 pub use self::interface::{Interface, Semantic, UsedResource, describe};
 pub(crate) use self::interface::{Mode, of_module};
 use self::locations::{Side, Table};
+pub(crate) use self::rows::Rows;
+pub use self::rows::places_of_varyings;
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Outcome};
 
@@ -37,6 +40,8 @@ pub struct LinkRules {
     pub(crate) repeats_tessellation: bool,
     /// Varyings meet by semantic, so both sides get one from their locations if either lacks it.
     pub(crate) matches_by_semantic: bool,
+    /// HLSL's varyings must also meet in the rows and columns of a signature.
+    pub(crate) packs_signatures: bool,
     /// An input must be as long a vector as the output that it reads.
     pub(crate) matches_vector_lengths: bool,
     pub sharing: Sharing,
@@ -46,6 +51,7 @@ impl LinkRules {
     pub(crate) const VULKAN: Self = Self {
         repeats_tessellation: false,
         matches_by_semantic: false,
+        packs_signatures: false,
         matches_vector_lengths: false,
         sharing: Sharing::Bindings,
     };
@@ -94,10 +100,12 @@ pub(crate) struct Ports {
     pub locations: BTreeMap<Semantic, Option<u32>>,
     /// Direct3D 12: the other side has no semantics, so these too are named by their locations.
     pub named_by_location: bool,
+    pub rows: Rows,
 }
 
 /// Links a pipeline. `members` has at most one of each of [`LINKED_STAGES`], in that order.
 pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
+    let members = &as_target_sees(members, rules);
     let mut results =
         vec![Outcome { value: Some(Linkage::default()), diagnostics: Vec::new() }; members.len()];
     for at in 0..=members.len() {
@@ -113,12 +121,25 @@ pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
         }
     }
     flip(members, &mut results);
+    if rules.packs_signatures {
+        rows::link(members, &mut results);
+    }
     results
+}
+
+/// A stage that has only DXC's container has failed on a target that cannot take one.
+fn as_target_sees<'a>(members: &[Member<'a>], rules: LinkRules) -> Vec<Member<'a>> {
+    let seen = |member: &Member<'a>| Member {
+        interface: member.interface.filter(|it| rules.packs_signatures || !it.lacks_module),
+        ..*member
+    };
+    members.iter().map(seen).collect()
 }
 
 /// Numbers varyings by semantic across entry points that form no one pipeline, and checks no pair.
 /// `members` is in the order of [`LINKED_STAGES`].
-pub fn number(members: &[Member]) -> Vec<Outcome<Linkage>> {
+pub fn number(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
+    let members = &as_target_sees(members, rules);
     let outputs = members.iter().map(Side::outputs);
     let sides: Vec<_> = outputs.chain(members.iter().map(Side::inputs)).collect();
     let table = Table::of(&sides);
@@ -137,7 +158,11 @@ pub fn number(members: &[Member]) -> Vec<Outcome<Linkage>> {
         flip(&[*member], std::slice::from_mut(&mut result));
         result
     };
-    members.iter().map(link_one).collect()
+    let mut results = Vec::from_iter(members.iter().map(link_one));
+    if rules.packs_signatures {
+        rows::number(members, &mut results);
+    }
+    results
 }
 
 fn feeds(writer: Stage, reader: Stage) -> bool {

@@ -1,11 +1,12 @@
 //! Takes one source through every step to DXIL.
 
 use bake_interface::{Language, Stage, Target};
+use bake_translator::hlsl_options::ARGS;
 use bake_translator::keys::Values;
 use bake_translator::{
     Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, Member, OptimiseOptions,
-    Optimised, Outcome, PATCH_VERTICES, SHADER_MODEL, Source, TargetInfo, Version, describe, emit,
-    link, optimise,
+    Optimised, Outcome, PATCH_VERTICES, Route, SHADER_MODEL, Source, TargetInfo, Version, describe,
+    emit, link, optimise,
 };
 
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub struct Shader {
     pub minor: u32,
     pub optimize: bool,
     pub debug: bool,
+    route: Route,
+    arguments: Vec<String>,
     patch_vertices: Option<u32>,
 }
 
@@ -52,6 +55,8 @@ impl Shader {
             minor: 6,
             optimize: true,
             debug: false,
+            route: Route::Spirv,
+            arguments: Vec::new(),
             patch_vertices: None,
         }
     }
@@ -66,6 +71,14 @@ impl Shader {
 
     pub fn model(self, minor: u32) -> Self {
         Self { minor, ..self }
+    }
+
+    pub fn by(self, route: Route) -> Self {
+        Self { route, ..self }
+    }
+
+    pub fn with_arguments(self, arguments: &[&str]) -> Self {
+        Self { arguments: arguments.iter().map(|&it| it.into()).collect(), ..self }
     }
 
     pub fn patch_of(self, vertices: u32) -> Self {
@@ -87,6 +100,7 @@ impl Shader {
             values: self.emit_options().values,
             dxc: self.dxc.clone(),
             debug: self.debug,
+            route: self.route,
             ..Default::default()
         };
         let middle = OptimiseOptions { optimize: self.optimize, constants: Vec::new() };
@@ -100,6 +114,7 @@ impl Shader {
         let mut values = Values::default();
         values.set(SHADER_MODEL, [Version(6, self.minor)]);
         values.set(PATCH_VERTICES, self.patch_vertices);
+        values.set(ARGS, &self.arguments);
         EmitOptions { target: Target::Dxil, values, ..EmitOptions::default() }
     }
 

@@ -1,10 +1,12 @@
 //! The DXIL writer, judged by the validator inside DXC. `baker/tests/execution` checks its numbers.
 
 mod addresses;
+mod direct;
 mod features;
 mod geometry;
 mod harness;
 mod mesh;
+mod packing;
 mod ray_tracing;
 mod refusals;
 mod signatures;

@@ -1,5 +1,5 @@
 use bake_interface::Stage::{self, Compute, Fragment};
-use bake_translator::{FoundEntry, Front, Severity, VULKAN, Version, hlsl_options};
+use bake_translator::{FoundEntry, Front, VULKAN, Version, hlsl_options};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, ImageFormat, Op, StorageClass};
 

@@ -117,7 +117,8 @@ impl Project {
             compiled.value
         });
         Outcome {
-            value: value.map(|compiled| serde_json::to_value(compiled).unwrap()),
+            value: value
+                .map(|compiled| serde_json::to_value(compiled).unwrap()["module"]["value"].take()),
             diagnostics,
         }
     }

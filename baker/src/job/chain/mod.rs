@@ -1,6 +1,7 @@
 //! What the rest of bake asks of the cache and the compilers about a job.
 
 mod portable;
+mod salvage;
 mod steps;
 mod walk;
 

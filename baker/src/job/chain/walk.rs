@@ -7,7 +7,7 @@
 //! | Look up | Nothing. A shared step's blob is not read. | On a hit, the next step. On a miss, Fetch, if [`MayRun`] allows the step. |
 //! | Fetch | The bytes of the product before it. | Lock. If the cache lacks them, the walk steps back and runs that step again. |
 //! | Lock | Any thread that has the same job, and then any that has the same key. | The next step, if that thread left a record. Otherwise Run. |
-//! | Run | A worker. | Record. A crash fails the step and is not recorded. |
+//! | Run | A worker. | Record. A crash fails the step, or [one side](super::salvage) of it, and is not recorded. |
 //! | Record | The cache. | The next step. A shared step that failed ends the walk. |
 //!
 //! A step that runs again may give another product, for instance if a file was saved meanwhile. So
@@ -22,7 +22,7 @@ use bake_translator::{Diagnostic, Outcome};
 use serde_bytes::ByteBuf;
 
 use super::steps::{ChainStep, Goal, Hashes, Keys, Recorded};
-use super::{Chain, crashed, decoded};
+use super::{Chain, crashed, decoded, salvage};
 use crate::job::records::KeyLock;
 use crate::job::step::{Step, Timed};
 use crate::job::{Emit, Job, JobResult, OutputResult, Stored};
@@ -200,9 +200,15 @@ impl<'a> Walk<'a> {
 
         let (request, started) = (step.request(job, input), Instant::now());
         let run = || (chain.run_step)(&request).map(|reply| (reply.outcome, started.elapsed()));
-        let (reply, time) = match self.written.remove(&plain).map_or_else(run, Ok) {
-            Ok(timed) => timed,
-            Err(crash) => return unrecorded(vec![crashed(crash, &request, &job.source.path)]),
+        let ((reply, time), is_whole) = match self.written.remove(&plain).map_or_else(run, Ok) {
+            Ok(timed) => (timed, true),
+            Err(crash) => {
+                let crash = crashed(crash, &request, &job.source.path);
+                match salvage::one_side(chain.run_step, &request, &crash) {
+                    Some(reply) => ((reply, started.elapsed()), false),
+                    None => return unrecorded(vec![crash]),
+                }
+            }
         };
         // A debug build finds faults of bake's that a release build does not, under the same key.
         if reply.diagnostics.iter().any(Diagnostic::is_internal) {
@@ -211,7 +217,7 @@ impl<'a> Walk<'a> {
         let product = Outcome { value: reply.value.as_ref(), diagnostics: reply.diagnostics };
         let outcome = T::store(product, chain.records.store)?;
         let held = reply.value.as_ref().map_or(Vec::new(), |it| step.held_messages(job, it));
-        if !held.iter().any(Diagnostic::is_internal) {
+        if is_whole && !held.iter().any(Diagnostic::is_internal) {
             let is_silent = outcome.diagnostics.is_empty() && held.is_empty();
             let key = if is_silent { plain } else { with_diagnostics };
             let blobs = Vec::from_iter(outcome.value.iter().flat_map(T::blobs));

@@ -83,9 +83,10 @@ impl<'a> Linker<'a> {
             flip_y: units[at].shader.block.settings.flip_y.contains(&target),
         };
         let members: Vec<_> = (0..outputs.len()).map(member).collect();
+        let rules = TargetInfo::of(target).link_rules;
         let results = match group.is_pipeline {
-            true => bake_translator::link(&members, TargetInfo::of(target).link_rules),
-            false => bake_translator::number(&members),
+            true => bake_translator::link(&members, rules),
+            false => bake_translator::number(&members, rules),
         };
         results.into_iter().map(Arc::new).collect()
     }

@@ -1,10 +1,12 @@
 //! The `DXBC` container: a header, a table of offsets, and tagged parts.
 
+mod fields;
 mod hash;
 mod pipeline_state;
 mod runtime_data;
 mod signature;
 
+pub use self::fields::read_fields;
 use crate::shader::{Dependencies, Features, Program, Stage};
 
 /// Little-endian fields, one after another.

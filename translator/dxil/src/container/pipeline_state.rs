@@ -23,8 +23,7 @@ pub(super) fn part(program: &Program, features: &Features, dependencies: &Depend
     let mut part = Bytes::default();
     part.words([RUNTIME_INFO_SIZE]);
     part.words(stage_info(program));
-    // Any wave size will do.
-    part.words([0, u32::MAX]);
+    part.words(program.wave_size.map_or([0, u32::MAX], |lanes| [lanes.min, lanes.max]));
     part.bytes([program.stage.profile().0, features.uses_view_id().into()]);
     part.bytes(match program.stage {
         Stage::Geometry(geometry) => [geometry.vertices, geometry.vertices >> 8],

@@ -64,6 +64,7 @@ pub fn lower(spirv: &Spirv, options: &Options, form: Form) -> Result<Lowered> {
     let program = Program {
         stage,
         minor: options.shader_model_minor,
+        wave_size: options.wave_size,
         module: code.into_module(),
         functions,
         inputs,

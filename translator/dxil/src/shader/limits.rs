@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Program, Stage};
+use super::{Program, Signature, Stage};
 use crate::error::{Result, unsupported};
 use crate::llvm::{GROUP_SHARED, Intrinsic, Operation};
 
@@ -28,6 +28,13 @@ impl Program {
 
     pub fn check_limits(&self) -> Result<()> {
         self.check_calls()?;
+        let signatures = [&self.inputs, &self.outputs, &self.patch];
+        if let Some(element) = signatures.into_iter().find_map(Signature::overlapping) {
+            return unsupported(format!(
+                "{} in a place that another varying has",
+                element.semantic
+            ));
+        }
         match self.stage {
             Stage::Geometry(geometry) => {
                 at_most(geometry.vertices, 1024, "vertices from a geometry shader")?;

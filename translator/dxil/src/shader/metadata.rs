@@ -1,6 +1,6 @@
 //! Describes the shader in the module's metadata, and has the module written.
 
-use bake_interface::RegisterClass;
+use bake_interface::{RegisterClass, WaveSize};
 
 use super::{Dependencies, Element, Features, Program, Resource, ResourceKind, Signature, Stage};
 use crate::llvm::Metadata::{self, Node, Null, Text};
@@ -66,6 +66,7 @@ impl Program {
             ]
         } else {
             properties.extend(self.stage_properties());
+            properties.extend(self.wave_size_property().into_iter().flatten());
             vec![Node(vec![function, name, signatures, resources, list(properties)])]
         };
         named.push(("dx.entryPoints", entries));
@@ -116,6 +117,17 @@ impl Program {
                 tags.into_iter().chain([AUTOMATIC_SPACE]).map(int).chain([ints([0])]).collect()
             }
         }
+    }
+
+    fn wave_size_property(&self) -> Option<[Metadata; 2]> {
+        const ONE_SIZE: u32 = 11;
+        const RANGE: u32 = 23;
+        let WaveSize { min, max, preferred, .. } = self.wave_size?;
+        Some(match self.minor {
+            ..8 => [int(ONE_SIZE), ints([min])],
+            _ if min == max => [int(RANGE), ints([min, 0, 0])],
+            _ => [int(RANGE), ints([min, max, preferred.unwrap_or(0)])],
+        })
     }
 
     /// Marks the result as `out`, the payload as `inout` and the attributes as `in`.

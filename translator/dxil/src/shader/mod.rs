@@ -9,12 +9,13 @@ mod rules;
 mod signature;
 mod stage;
 
+use bake_interface::WaveSize;
 use rustc_hash::FxHashMap;
 
 pub use dependencies::Dependencies;
 pub use features::Features;
 pub use resource::{Resource, ResourceKind, View};
-pub use signature::{ComponentType, Element, Interpolation, Signature, SystemValue};
+pub use signature::{ComponentType, Element, Field, Interpolation, Signature, SystemValue};
 pub use stage::{Domain, Geometry, Mesh, Ray, RayKind, Stage, Tessellation};
 
 use crate::llvm::{Function, Instruction, Intrinsic, Module, Operation, Value};
@@ -31,6 +32,7 @@ pub struct Program {
     pub stage: Stage,
     /// The shader model is `6.minor`.
     pub minor: u32,
+    pub wave_size: Option<WaveSize>,
     pub module: Module,
     /// The entry point, and then a hull shader's patch constant function.
     pub functions: Vec<Function>,

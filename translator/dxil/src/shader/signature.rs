@@ -1,5 +1,9 @@
 //! The rows and columns through which stages pass values.
 
+use bake_interface::Scalar;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
 use super::{Program, Stage};
 use crate::llvm::{Intrinsic, Module, Type, Value};
 
@@ -28,7 +32,7 @@ impl ComponentType {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Interpolation {
     Undefined = 0,
     Constant = 1,
@@ -41,7 +45,7 @@ pub enum Interpolation {
 }
 
 /// A variant's name with `SV_` before it is the semantic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SystemValue {
     None = 0,
     VertexID = 1,
@@ -65,6 +69,29 @@ pub enum SystemValue {
     Barycentrics = 28,
     ShadingRate = 29,
     CullPrimitive = 30,
+}
+
+/// The part of one varying that lies in one row of a signature, as stages must agree on it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    /// In capitals, and without its index.
+    pub semantic: String,
+    pub index: u32,
+    pub system_value: SystemValue,
+    pub scalar: Scalar,
+    pub interpolation: Interpolation,
+    /// Whether it is a patch constant, or a mesh shader's output for each primitive.
+    pub is_patch: bool,
+    pub stream: u32,
+    pub row: u32,
+    pub column: u32,
+    pub columns: u32,
+}
+
+impl SystemValue {
+    pub fn semantic(self) -> String {
+        format!("SV_{self:?}")
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +118,7 @@ pub struct Element {
 impl Element {
     pub fn system(system_value: SystemValue, ty: ComponentType, columns: u32) -> Self {
         Self {
-            semantic: format!("SV_{system_value:?}"),
+            semantic: system_value.semantic(),
             index: 0,
             system_value,
             ty,
@@ -120,6 +147,8 @@ impl Element {
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
     pub elements: Vec<Element>,
+    /// Whether the caller has chosen the rows and columns. Otherwise they follow from locations.
+    pub is_packed: bool,
 }
 
 impl Signature {
@@ -141,6 +170,17 @@ impl Signature {
 
     pub fn has(&self, system_value: SystemValue) -> bool {
         self.elements.iter().any(|element| element.system_value == system_value)
+    }
+
+    /// An element that shares a row and column with an earlier one.
+    pub fn overlapping(&self) -> Option<&Element> {
+        let mut taken = FxHashSet::default();
+        self.elements.iter().find(|it| {
+            let rows = it.row.into_iter().flat_map(|first| first..first + it.rows);
+            let mut cells =
+                rows.flat_map(|row| (it.column..it.column + it.columns).map(move |at| (row, at)));
+            cells.any(|cell| !taken.insert((it.stream, cell)))
+        })
     }
 
     pub fn is_free(&self, row: u32) -> bool {
@@ -222,7 +262,7 @@ impl Program {
         self.outputs.settle(&mut self.module, &outputs);
         self.patch.settle(&mut self.module, &patch);
         // A mesh shader's two signatures link by semantic, and must fit in 32 rows together.
-        if let Stage::Mesh(_) = self.stage {
+        if matches!(self.stage, Stage::Mesh(_)) && !self.outputs.is_packed {
             self.outputs.close_gaps();
             self.patch.close_gaps();
         }

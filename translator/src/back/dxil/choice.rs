@@ -6,11 +6,10 @@ use bake_interface::{Reflection, Stage, Writer, WrittenBy};
 use super::{BUFFERS, VERTEX_SEMANTICS, comparison};
 use crate::back::Reflector;
 use crate::container::Container;
-use crate::link::{LINKED_STAGES, Linkage};
+use crate::link::{LINKED_STAGES, Linkage, Rows};
 use crate::place::{Home, Plan, PlannedResource};
 use crate::products::Direct;
 use crate::reflect::filled;
-use crate::spirv::Spirv;
 use crate::{
     Artifact, BindingOptions, Diagnostic, EmitOptions, Layout, Optimised, OptimisedModule, Outcome,
     Setting,
@@ -74,7 +73,10 @@ pub(super) fn take_container(
             reflection = comparison::merged(planned, reflection);
         }
     }
-    let reason = "nothing needs bake's writer".into();
+    // Only `route = "dxc"` leaves neither a module nor a message about one.
+    let is_asked_for = module.is_none() && source.module.diagnostics.is_empty();
+    let reason =
+        if is_asked_for { "`route` is \"dxc\"" } else { "nothing needs bake's writer" }.into();
     reflection.written_by = Some(filled!(WrittenBy { writer: Writer::Dxc, reason }));
     Ok(finished(direct, reflection, unmatched, options))
 }
@@ -125,8 +127,14 @@ fn check_linkage(
     if LINKED_STAGES.contains(&stage) && !options.layout.varyings.is_empty() {
         return Err("the layout lists `varyings`".into());
     }
-    if linkage.is_some_and(|it| it.inputs.named_by_location || it.outputs.named_by_location) {
-        return Err("a partner in its pipeline is not HLSL".into());
+    for ports in linkage.iter().flat_map(|it| [&it.inputs, &it.outputs]) {
+        return Err(match ports.rows {
+            _ if ports.named_by_location => "a partner in its pipeline is not HLSL",
+            Rows::Moved(_) => "DXC would not pack its inputs as the stage before it writes them",
+            Rows::ByLocation => "it can meet its partner's varyings only by location",
+            Rows::Own | Rows::Direct => continue,
+        }
+        .into());
     }
     Ok(())
 }
@@ -174,18 +182,8 @@ fn check_source(module: &OptimisedModule, direct: &Direct) -> Result<(), Reason>
     if analysis.constants.iter().any(|it| it.frozen || direct.is_same_text) {
         return Err("it has specialisation constants to freeze".into());
     }
-    let located = &analysis.declared.located;
-    if direct.may_state_locations && !located.is_empty() {
-        let spirv =
-            Spirv::load(&module.spirv).map_err(|_| Reason::from("its module is damaged"))?;
-        let stage = module.entry.stage;
-        let is_passed = |&id| match spirv.class_of(id) {
-            Some(rspirv::spirv::StorageClass::Input) => stage != Stage::Vertex,
-            _ => stage != Stage::Fragment,
-        };
-        if located.iter().any(is_passed) {
-            return Err("`vk::location` places its varyings".into());
-        }
+    if analysis.signatures.iter().any(|it| it.is_stated) {
+        return Err("`vk::location` places its varyings".into());
     }
     Ok(())
 }

@@ -28,9 +28,8 @@ pub(super) fn check(planned: &Reflection, direct: &Reflection) -> Result<(), Rea
             check_block(&ours.name, ours.block.as_ref(), theirs.block.as_ref())?;
         }
     }
-    if let Some(input) = planned.inputs.iter().find(|it| is_vulkan_built_in(it)) {
-        let name = input.builtin.as_deref().unwrap_or_default();
-        return Err(format!("it reads Vulkan's built-in {name}").into());
+    if let Some(input) = direct.inputs.iter().find(|it| is_vulkan_built_in(it, &planned.inputs)) {
+        return Err(format!("its input {} is a built-in of Vulkan's", input.name).into());
     }
     if planned.stage == Stage::Fragment && planned.outputs.iter().any(is_other_target) {
         return Err("`vk::location` places its colours".into());
@@ -69,10 +68,14 @@ fn have_same_offsets(ours: &Type, theirs: &Type) -> bool {
 
 /// To DXC, an input with `vk::builtin` is one more that the stage before must write. That suits
 /// only a point's size.
-fn is_vulkan_built_in(input: &Varying) -> bool {
-    let is_plain = |semantic: &str| !semantic.to_ascii_uppercase().starts_with("SV_");
-    input.builtin.as_ref().is_some_and(|name| name != "PointSize")
-        && input.semantic.as_deref().is_some_and(is_plain)
+fn is_vulkan_built_in(theirs: &Varying, planned: &[Varying]) -> bool {
+    let Some(semantic) = Semantic::of(theirs) else { return false };
+    let is_passed = |it: &Varying| it.builtin.as_ref().is_none_or(|name| name == "PointSize");
+    let named = planned.iter().filter_map(|it| Some((Semantic::parse(it.semantic.as_ref()?), it)));
+    // An array of structures is one varying to SPIR-V, and several with later indices to DXC.
+    let nearest =
+        named.filter(|(start, _)| semantic.continues(start)).max_by_key(|it| it.0.clone());
+    !nearest.is_some_and(|(_, ours)| is_passed(ours))
 }
 
 fn is_other_target(colour: &Varying) -> bool {

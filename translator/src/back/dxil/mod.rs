@@ -16,10 +16,11 @@ pub(crate) use self::choice::Reason;
 use super::{BackEnd, Choice, Emission, Printer, Reflector, System, TargetInfo, Valid};
 use crate::diagnostic::{Result, fail};
 use crate::keys::Kind::{Number, Word};
-use crate::link::{LinkRules, Linkage, Semantic, Sharing};
+use crate::link::{LinkRules, Linkage, Rows, Semantic, Sharing};
 use crate::options::SHADER_MODEL;
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
+use crate::signature::{Field, Sides, Signature};
 use crate::spirv::Id;
 use crate::{Diagnostic, EmitOptions, Location, Optimised, Reserved, Version};
 
@@ -46,6 +47,7 @@ impl BackEnd for Dxil {
             link_rules: LinkRules {
                 repeats_tessellation: true,
                 matches_by_semantic: true,
+                packs_signatures: true,
                 matches_vector_lengths: false,
                 sharing: Sharing::Registers,
             },
@@ -96,7 +98,13 @@ impl BackEnd for Dxil {
         let draw_parameters =
             places::reserved_register(&shader.options.layout, Reserved::DrawParameters);
         let is_direct3d = shader.source.meaning.has_direct3d_builtins;
+        let [(packed_inputs, mut column_major), (packed_outputs, others)] = packed_sides(shader)?;
+        column_major.extend(others);
         let options = Options {
+            packed_inputs,
+            packed_outputs,
+            column_major,
+            wave_size: shader.analysis.declared.wave_size,
             shader_model_minor: shader.version.1,
             conventions: if is_direct3d { Conventions::Direct3D } else { Conventions::Vulkan },
             bindings: bindings(shader),
@@ -137,6 +145,29 @@ impl BackEnd for Dxil {
     fn disassemble(&self, code: &[u8], with_dxc: Printer) -> Result<Option<String>> {
         with_dxc(code)
     }
+}
+
+/// A packed signature with its column-major matrices. A side that goes by location has neither.
+type PackedSide = (Option<Vec<Field>>, BTreeSet<Id>);
+
+fn packed_sides(shader: &Emission) -> Result<Sides<PackedSide>> {
+    let Linkage { inputs, outputs, .. } = &shader.linkage;
+    let side = |signature: &Signature, rows: &Rows| {
+        let fields = match rows {
+            _ if signature.is_stated || !shader.options.layout.varyings.is_empty() => None,
+            Rows::ByLocation => None,
+            Rows::Own => signature.written.clone(),
+            Rows::Moved(fields) => Some(fields.clone()),
+            Rows::Direct => {
+                let message = "bake must write this stage, and cannot pass its varyings as its partner's DXIL from DXC does";
+                return fail(message, "give the pipeline's shaders `dxil.route = \"spirv\"`");
+            }
+        };
+        let matrices = fields.as_ref().map(|_| signature.column_major.clone());
+        Ok((fields, matrices.unwrap_or_default()))
+    };
+    let [first, second] = &shader.analysis.signatures;
+    Ok([side(first, &inputs.rows)?, side(second, &outputs.rows)?])
 }
 
 /// Drops the vertex inputs' semantics, so that the writer calls each TEXCOORD and its location.

@@ -100,7 +100,9 @@ fn register(aliases: &[&PlannedResource], at: usize) -> Result<Register> {
     let mut default = match (declared.resource.register, &declared.direct3d) {
         (Some(register), _) if planned.set == declared.resource.set => register,
         (Some(register), _) => Register { space: planned.set, ..register },
-        (None, Some(_)) if options.place.dxil.is_none() => {
+        (None, Some(_))
+            if options.place.dxil.is_none() && declared.resource.count != Count::Unsized =>
+        {
             let message = format!("`{}` has no register", planned.name());
             return fail(message, "give it one with `register(…)`");
         }

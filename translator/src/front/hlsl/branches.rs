@@ -30,8 +30,9 @@ pub(super) fn preprocess(call: &mut Call, input: Input) -> Result<Preprocessed> 
     };
     let (mut first, may_differ) =
         expand(if route == Route::Dxc { Form::Dxil } else { Form::Spirv });
-    // Entry points are looked for in the second text only if there is no first.
-    if route == Route::Auto && may_differ && (stage.is_some() || first.value.is_none()) {
+    // Entry points are looked for in the second text only if there is no first. That can also fail
+    // for an argument that DXC takes only for DXIL, such as `-Gis`.
+    if route == Route::Auto && (first.value.is_none() || may_differ && stage.is_some()) {
         first = joined(first, expand(Form::Dxil).0);
     }
     // A failed step's last message is its error.
@@ -41,12 +42,15 @@ pub(super) fn preprocess(call: &mut Call, input: Input) -> Result<Preprocessed> 
     result
 }
 
-/// Fails only if both did, and then with the errors of the first.
+/// Fails only if both did.
 fn joined(
     mut spirv: Outcome<Preprocessed>,
     mut direct: Outcome<Preprocessed>,
 ) -> Outcome<Preprocessed> {
     if spirv.value.is_none() && direct.value.is_none() {
+        if !direct.errors().any(|it| spirv.diagnostics.contains(it)) {
+            spirv.diagnostics.extend(direct.errors().cloned());
+        }
         return spirv;
     }
     let mut warnings = Vec::new();
@@ -65,7 +69,7 @@ fn joined(
     Outcome { value: text.map(|text| Preprocessed { branches, ..text }), diagnostics: warnings }
 }
 
-/// Sets `may_differ` if the other form could give another text, even when this one fails.
+/// Sets `may_differ` if the other form could give another text.
 fn one_text(
     call: &mut Call,
     input: Input,

@@ -33,6 +33,7 @@ mod refusals;
 mod resources;
 mod root_signature;
 pub(super) mod route;
+pub(super) mod varyings;
 mod wrapper;
 
 use std::collections::BTreeMap;

@@ -298,6 +298,8 @@ pub(super) fn bind(spirv: &mut Spirv, resources: &[Resource], options: &Options)
 
 /// Assigns registers as DXC does for DXIL: among the used resources alone, `$Globals` first and
 /// then in order, each takes the first gap that holds it. An unsized array goes after all others.
+/// Where that leaves no room for another resource, unsized arrays get no register here, and the DXIL
+/// back end gives each a space of its own.
 pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: &HashSet<Id>) {
     let mut groups: Vec<&mut [Resource]> =
         resources.chunk_by_mut(|a, b| a.first.0 == b.first.0).collect();
@@ -310,24 +312,42 @@ pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: 
     groups
         .sort_by_key(|group| (group[0].index.is_none(), spirv.name(group[0].variable) != GLOBALS));
 
+    let mut starts = first_registers(spirv, &groups, true);
+    if starts.iter().zip(&groups).any(|(start, it)| start.is_none() && it[0].lacks_register(spirv))
+    {
+        starts = first_registers(spirv, &groups, false);
+    }
+    for (group, start) in groups.into_iter().zip(starts) {
+        for element in group {
+            element.index = start.map(|start| start.saturating_add(element.first.1));
+        }
+    }
+}
+
+/// `None` for a group that finds no room. An unsized array takes all the registers after its first.
+fn first_registers(
+    spirv: &Spirv,
+    groups: &[&mut [Resource]],
+    with_unsized: bool,
+) -> Vec<Option<u32>> {
     let mut taken = BTreeMap::<(RegisterClass, u32), BTreeSet<(u32, u32)>>::new();
-    for group in groups {
-        let last = &group[group.len() - 1];
+    let first_register = |group: &&mut [Resource]| {
+        let last = group.last()?;
         let size = count(spirv, last.variable).map(|count| count.saturating_add(last.first.1));
         let ranges = taken.entry((last.class, last.space)).or_default();
         let start = match group[0].index {
             Some(written) => written,
-            None if last.is_push_constant(spirv) => continue,
-            None => ranges.iter().fold(0_u32, |free, &(start, end)| {
+            None if last.is_push_constant(spirv) || size.is_none() && !with_unsized => return None,
+            None => Some(ranges.iter().fold(0_u32, |free, &(start, end)| {
                 let fits_before = size.is_some_and(|size| free.saturating_add(size) <= start);
                 if fits_before { free } else { free.max(end) }
-            }),
+            }))
+            .filter(|&free| free < u32::MAX)?,
         };
         ranges.insert((start, start.saturating_add(size.unwrap_or(u32::MAX))));
-        for element in group {
-            element.index = Some(start.saturating_add(element.first.1));
-        }
-    }
+        Some(start)
+    };
+    groups.iter().map(first_register).collect()
 }
 
 /// The ids that the functions reached from `entry` refer to.

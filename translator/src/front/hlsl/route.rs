@@ -16,6 +16,7 @@ use crate::front::paths::public_name;
 use crate::front::tokens::tokens;
 use crate::front::{Call, entries, messages};
 use crate::products::Direct;
+use crate::signature;
 use crate::{
     Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Route,
     Severity,
@@ -120,6 +121,9 @@ pub(in crate::front) fn compile(
         check_stage(preprocessed, function, entry)?;
     }
     check_constants(preprocessed, &declarations)?;
+    if options.route == Route::Auto {
+        check_no_inline_spirv(preprocessed)?;
+    }
 
     let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
     let mut extra = Vec::from_iter((!optimize).then_some("-Od"));
@@ -151,13 +155,34 @@ pub(in crate::front) fn compile(
     let mut reflection =
         reflected.ok_or_else(|| Diagnostic::internal("cannot reflect the DXIL that DXC wrote"))?;
     reflection.compiler = format!("DXC {}", dxc.version);
-    let may_state_locations = may_state_locations(preprocessed.text());
-    Ok(Direct { container, reflection, warnings: Vec::new(), is_same_text, may_state_locations })
+    let may_state_locations = qualified(preprocessed.text(), "location").is_some();
+    let signatures = signature::of_container(&container, entry.stage);
+    Ok(Direct {
+        container,
+        reflection,
+        signatures,
+        warnings: Vec::new(),
+        is_same_text,
+        may_state_locations,
+    })
 }
 
-/// Whether the attribute's words stand anywhere in the text. Only the module says where it applies.
-fn may_state_locations(text: &str) -> bool {
-    text.match_indices("location").any(|(at, _)| text[..at].trim_end().ends_with("::"))
+/// Where the text first has `name` after `::`, as it must to use the `vk::` attribute of that name.
+fn qualified(text: &str, name: &str) -> Option<usize> {
+    text.match_indices(name).map(|(at, _)| at).find(|&at| text[..at].trim_end().ends_with("::"))
+}
+
+/// DXC ignores these attributes, with a warning that `args` can turn off, and then gives code that
+/// means something else: a built-in input reads as zero, for example.
+fn check_no_inline_spirv(preprocessed: &Preprocessed) -> Result<()> {
+    const NAMES: [&str; 5] =
+        ["ext_builtin_", "ext_decorate", "ext_instruction", "ext_storage_class", "ext_type_def"];
+    let Some(at) = NAMES.iter().find_map(|name| qualified(preprocessed.text(), name)) else {
+        return Ok(());
+    };
+    Err(preprocessed
+        .place_at(Diagnostic::unsupported("it would ignore the inline SPIR-V"), at)
+        .into())
 }
 
 /// DXC would make such a constant a member of `$Globals`, and drop its value.

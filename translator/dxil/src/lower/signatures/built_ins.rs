@@ -79,7 +79,9 @@ impl InputReader<'_> {
         let code = self.cx.code;
         let (element, column) = match built_in {
             BuiltIn::Position => (position_element(Interpolation::Linear), index),
-            _ => self.signatures.input_distances.element(built_in, index)?,
+            _ => {
+                self.signatures.input_distances.element(&self.signatures.inputs, built_in, index)?
+            }
         };
         let id = code.int(find_or_add(&mut self.signatures.inputs, element) as u32);
         let point = leaf.point.unwrap_or_else(|| code.int(0));
@@ -100,7 +102,11 @@ impl InputReader<'_> {
             }
             FrontFacing => self.signatures.read(code, flat_word(SystemValue::IsFrontFace), 0),
             ClipDistance | CullDistance => {
-                let (element, column) = self.signatures.input_distances.element(built_in, index)?;
+                let (element, column) = self.signatures.input_distances.element(
+                    &self.signatures.inputs,
+                    built_in,
+                    index,
+                )?;
                 self.signatures.read(code, element, column)
             }
             PointCoord => {

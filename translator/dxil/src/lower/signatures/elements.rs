@@ -1,6 +1,7 @@
 //! The signature element, row and columns that each location and built-in gets.
 
 use super::leaves::{Leaf, Slot};
+use super::packed;
 use crate::lower::context::{Context, ScalarExt};
 use crate::lower::prelude::*;
 use crate::shader::{ComponentType, Element, Interpolation, Signature, SystemValue};
@@ -77,7 +78,12 @@ impl Distances {
     }
 
     /// The element that holds one distance, and the distance's column in it.
-    pub fn element(self, built_in: BuiltIn, index: u32) -> Result<(Element, u32)> {
+    pub fn element(
+        self,
+        signature: &Signature,
+        built_in: BuiltIn,
+        index: u32,
+    ) -> Result<(Element, u32)> {
         if self.clip + self.cull > MOST_DISTANCES {
             return unsupported(format!("more than {MOST_DISTANCES} clip and cull distances"));
         }
@@ -85,6 +91,9 @@ impl Distances {
             BuiltIn::ClipDistance => (SystemValue::ClipDistance, 0, self.clip),
             _ => (SystemValue::CullDistance, self.clip, self.clip + self.cull),
         };
+        if signature.is_packed {
+            return packed::distance(signature, system_value, index);
+        }
         let row = (start + index) / 4;
         let (first, past) = (start.max(4 * row), end.min(4 * row + 4));
         if past <= first {

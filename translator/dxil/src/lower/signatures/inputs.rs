@@ -2,12 +2,12 @@
 
 use rspirv::spirv::GlslStd450Op as Glsl;
 
-use super::Signatures;
 use super::elements::{
     Distances, PRIMITIVE_ROW, add_location, find_or_add, location_element, position_element,
     primitive_element, varying_row,
 };
 use super::leaves::{Leaf, Slot, declared_leaves, leaves_of, point_array};
+use super::{Signatures, packed};
 use crate::Conventions;
 use crate::lower::context::{Context, InputPlace, Place, Pointer, ScalarExt};
 use crate::lower::math::clamp;
@@ -37,6 +37,7 @@ impl InputReader<'_> {
         let keeps_all = self.cx.options.conventions == Conventions::Direct3D;
         for leaf in &leaves {
             match leaf.slot {
+                Slot::Location { .. } if self.signatures.inputs.is_packed => {}
                 Slot::Location { location, component } => {
                     let mut element = location_element(self.cx, leaf, location, component);
                     element.row = Some(input_row(self.cx, location)?);
@@ -101,7 +102,7 @@ impl InputReader<'_> {
             Slot::Location { location, component } => (location, component),
         };
         let read = |ty, component| -> Result<Value> {
-            let [id, row, column] = self.signatures.locate(self.cx, location, component)?;
+            let [id, row, column] = self.signatures.locate(self.cx, leaf, location, component)?;
             let call = |call, vertex| code.call(call, ty, &[id, row, column, vertex]);
             Ok(match (leaf.point, leaf.vertex) {
                 (Some(point), _) => call(Intrinsic::LoadInput, point),
@@ -150,7 +151,8 @@ impl InputReader<'_> {
             let Slot::Location { location, component } = leaf.slot else {
                 return unsupported("interpolating a built-in input at another position");
             };
-            let mut arguments = this.signatures.locate(this.cx, location, component)?.to_vec();
+            let mut arguments =
+                this.signatures.locate(this.cx, leaf, location, component)?.to_vec();
             arguments.extend(&position);
             Ok(code.call(intrinsic, leaf.scalar.in_code(), &arguments))
         })
@@ -161,6 +163,9 @@ impl Signatures {
     /// Gives a free row to each system value that no earlier stage writes, such as `SV_VertexID`.
     pub fn place_floating_inputs(&mut self) -> Result<()> {
         for id in 0..self.inputs.elements.len() {
+            if self.inputs.elements[id].row.is_some() {
+                continue;
+            }
             let is_free = |&row: &u32| self.inputs.is_free(row);
             let row = match self.inputs.elements[id].system_value {
                 SystemValue::VertexID | SystemValue::InstanceID => {
@@ -201,10 +206,20 @@ impl Signatures {
     }
 
     /// The element id, row and column of a component.
-    fn locate(&self, cx: &Context, location: u32, component: u32) -> Result<[Value; 3]> {
+    fn locate(
+        &self,
+        cx: &Context,
+        leaf: &Leaf,
+        location: u32,
+        component: u32,
+    ) -> Result<[Value; 3]> {
+        let of = |id: usize| [cx.code.int(id as u32), cx.code.int(0), cx.code.byte(component)];
+        if self.inputs.is_packed {
+            return packed::element_of(&self.inputs, cx, leaf, [location, component]).map(of);
+        }
         let wanted = (SystemValue::None, Some(input_row(cx, location)?));
         match self.inputs.elements.iter().position(|it| (it.system_value, it.row) == wanted) {
-            Some(id) => Ok([cx.code.int(id as u32), cx.code.int(0), cx.code.byte(component)]),
+            Some(id) => Ok(of(id)),
             None => internal("an input is not in the entry point's interface"),
         }
     }

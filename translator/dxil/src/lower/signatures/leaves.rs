@@ -129,6 +129,11 @@ impl LeafWalk<'_> {
             }
             Shape::Array { .. } | Shape::Matrix { .. } => {
                 let (element, count) = types.elements(ty)?;
+                if self.cx.options.column_major.contains(&self.variable)
+                    && matches!(types.shape(element)?, Shape::Vector { .. })
+                {
+                    return self.transposed(element, count, qualifiers);
+                }
                 (0..count).try_for_each(|_| self.descend(element, qualifiers))
             }
             _ => {
@@ -144,6 +149,20 @@ impl LeafWalk<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// An HLSL matrix of `rows` vectors, of which each location takes one component.
+    fn transposed(&mut self, vector: TypeId, rows: u32, qualifiers: Qualifiers) -> Result<()> {
+        let types = &self.cx.types;
+        let (scalar, columns) = (types.scalar(vector)?, types.scalar_count(vector)? as u32);
+        for component in 0..rows {
+            for column in 0..columns {
+                let location = self.location.saturating_add(column);
+                self.push(Slot::Location { location, component }, scalar, qualifiers);
+            }
+        }
+        self.location = self.location.saturating_add(columns);
+        Ok(())
     }
 
     fn push(&mut self, slot: Slot, scalar: Scalar, qualifiers: Qualifiers) {

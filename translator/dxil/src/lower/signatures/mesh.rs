@@ -1,13 +1,14 @@
 //! A mesh shader's outputs for each vertex and each primitive.
 
 use super::Signatures;
-use super::elements::{Distances, primitive_element};
+use super::elements::{Distances, find_or_add, primitive_element};
 use super::inputs::candidate_starts;
 use super::leaves::{Leaf, Slot, declared_leaves};
 use super::outputs::store_leaf;
+use crate::Conventions;
 use crate::lower::context::{Context, InputPlace};
 use crate::lower::prelude::*;
-use crate::shader::Stage;
+use crate::shader::{Element, Stage};
 
 pub const LINES: u32 = 1;
 pub const TRIANGLES: u32 = 2;
@@ -19,6 +20,12 @@ impl Signatures {
         self.output_distances = Distances::count(leaves.iter());
         for leaf in leaves.iter().filter(|leaf| matches!(leaf.slot, Slot::Location { .. })) {
             self.output_element(cx, leaf, self.output_distances)?;
+        }
+        // HLSL's pixel shaders keep a system value that they declare, so it must be passed.
+        if cx.options.conventions == Conventions::Direct3D {
+            for element in leaves.iter().filter_map(Leaf::built_in).filter_map(primitive_element) {
+                find_or_add(&mut self.patch, Element { kept: true, ..element });
+            }
         }
         Ok(leaves)
     }

@@ -1,7 +1,8 @@
 //! Inputs and outputs, and the signatures that declare them to Direct3D.
 //!
-//! Rows are fixed by location, so that stages which were baked apart link. Each location is one
-//! element that starts at column 0, however many variables share it.
+//! Where the caller gives a packed signature, varyings are found in it by semantic: see `packed`.
+//! Otherwise rows are fixed by location, so that stages which were baked apart link. Each location
+//! is then one element that starts at column 0, however many variables share it.
 
 mod built_ins;
 mod elements;
@@ -9,6 +10,7 @@ mod inputs;
 mod leaves;
 mod mesh;
 mod outputs;
+mod packed;
 mod patch;
 
 use self::elements::Distances;

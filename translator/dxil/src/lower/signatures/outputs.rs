@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Signatures;
 use super::elements::{
-    Distances, add_location, find_or_add, flat_word, location_element, position_element,
-    primitive_element, varying_row,
+    Distances, PRIMITIVE_ROW, add_location, find_or_add, flat_word, location_element,
+    position_element, primitive_element, varying_row,
 };
 use super::leaves::{Leaf, Slot};
 use super::mesh::is_of_primitive;
+use super::{Signatures, packed};
 use crate::Conventions;
 use crate::lower::context::{Context, ScalarExt, choose};
 use crate::lower::prelude::*;
@@ -37,6 +37,11 @@ impl Signatures {
             outputs.iter().filter(|it| it.is_written).filter_map(built_in).collect();
         if cx.options.conventions == Conventions::Direct3D {
             written.push(BuiltIn::Position);
+        }
+        // A packed signature has all that the source declares, and each system value must be stored.
+        if self.outputs.is_packed {
+            written
+                .extend(outputs.iter().filter_map(built_in).filter(|&it| it != BuiltIn::PointSize));
         }
         outputs.retain(|output| built_in(output).is_none_or(|it| written.contains(&it)));
         outputs.retain(|output| output.leaf.stream == stream);
@@ -66,9 +71,24 @@ impl Signatures {
     ) -> Result<Option<(usize, u32)>> {
         let (built_in, index) = match leaf.slot {
             Slot::BuiltIn(built_in, index) => (built_in, index),
+            Slot::Location { location, component } if self.outputs.is_packed => {
+                let signature = self.signature_for(cx, leaf);
+                return Ok(Some((
+                    packed::element_of(signature, cx, leaf, [location, component])?,
+                    component,
+                )));
+            }
             Slot::Location { location, component } => {
                 let element = location_element(cx, leaf, location, component);
+                let facing = flat_word(SystemValue::IsFrontFace);
                 let element = match cx.stage {
+                    // SPIR-V has no such built-in output. A pixel shader reads it from this row.
+                    Stage::Geometry(_)
+                        if element.semantic.eq_ignore_ascii_case(&facing.semantic) =>
+                    {
+                        Element { kept: true, stream: leaf.stream, ..facing }
+                            .at(PRIMITIVE_ROW - 1, 0)
+                    }
                     Stage::Pixel { .. } => colour_element(cx, leaf, location, element)?,
                     _ => element.at(varying_row(location)?, 0),
                 };
@@ -78,7 +98,9 @@ impl Signatures {
 
         let (element, column) = match built_in {
             BuiltIn::Position => (position_element(leaf.interpolation), index),
-            BuiltIn::ClipDistance | BuiltIn::CullDistance => distances.element(built_in, index)?,
+            BuiltIn::ClipDistance | BuiltIn::CullDistance => {
+                distances.element(&self.outputs, built_in, index)?
+            }
             BuiltIn::PointSize => {
                 cx.warn("Direct3D's points are one pixel, so gl_PointSize is dropped");
                 return Ok(None);

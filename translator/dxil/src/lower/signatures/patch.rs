@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 
 use bake_interface::{Type as Described, Varying};
 
-use super::Signatures;
 use super::elements::{
     Distances, add_location, component_type, find_or_add, position_element, split_semantic,
     varying_row,
 };
 use super::leaves::{Leaf, Slot};
 use super::outputs::{Output, store_leaf};
+use super::{Signatures, packed};
 use crate::lower::context::{Context, ScalarExt};
 use crate::lower::prelude::*;
 use crate::shader::{
@@ -63,6 +63,22 @@ impl Signatures {
         is_hull: bool,
     ) -> Result<()> {
         let options = cx.options;
+        let points = if is_hull { &self.outputs } else { &self.inputs };
+        if points.is_packed {
+            let count = |kind| {
+                points
+                    .elements
+                    .iter()
+                    .filter(|it| it.system_value == kind)
+                    .map(|it| it.columns)
+                    .sum()
+            };
+            self.output_distances = Distances {
+                clip: count(SystemValue::ClipDistance),
+                cull: count(SystemValue::CullDistance),
+            };
+            return Ok(());
+        }
         let linked = options.hull_outputs.as_ref().filter(|_| !is_hull);
         if !is_hull && linked.is_none() {
             cx.warn(&format!(
@@ -79,7 +95,8 @@ impl Signatures {
         let Distances { clip, cull } = self.output_distances;
         for (built_in, count) in [(BuiltIn::ClipDistance, clip), (BuiltIn::CullDistance, cull)] {
             for index in 0..count {
-                find_or_add(&mut points, self.output_distances.element(built_in, index)?.0);
+                let (element, _) = self.output_distances.element(&points, built_in, index)?;
+                find_or_add(&mut points, element);
             }
         }
         let (edges, insides) = match modes.domain {
@@ -142,6 +159,10 @@ impl Signatures {
         };
         let distances = self.output_distances;
         let (system_value, first_row, row, column) = match leaf.slot {
+            Slot::Location { location, component } if signature.is_packed => {
+                let id = packed::element_of(signature, cx, leaf, [location, component])?;
+                return Ok(Some([id as u32, 0, component]));
+            }
             Slot::Location { location, component } => {
                 let first = if is_patch { FIRST_PATCH_ROW } else { 1 };
                 (SystemValue::None, Some(location.saturating_add(first)), 0, component)
@@ -152,8 +173,11 @@ impl Signatures {
             Slot::BuiltIn(ClipDistance, at) if at >= distances.clip => return Ok(None),
             Slot::BuiltIn(CullDistance, at) if at >= distances.cull => return Ok(None),
             Slot::BuiltIn(built_in @ (ClipDistance | CullDistance), at) => {
-                let (element, column) = distances.element(built_in, at)?;
-                (element.system_value, element.row, 0, column)
+                let (element, column) = distances.element(signature, built_in, at)?;
+                let id = signature.elements.iter().position(|it| {
+                    (it.system_value, it.index) == (element.system_value, element.index)
+                });
+                return Ok(id.map(|id| [id as u32, 0, column]));
             }
             Slot::BuiltIn(PointSize, _) => return Ok(None),
             Slot::BuiltIn(other, _) => {

@@ -71,6 +71,8 @@ pub fn entry_point(lowering: &mut Lowering) -> Result<EntryPoint> {
     let cx = &mut lowering.cx;
     declare_globals(cx)?;
     read_thread_count(cx)?;
+    check_wave_size(cx)?;
+    lowering.signatures.declare_packed(cx.options);
     if cx.stage.tessellation().is_some() {
         let is_hull = matches!(cx.stage, Stage::Hull(_));
         let modes = tessellation_modes(cx, is_hull)?;
@@ -92,6 +94,17 @@ pub fn entry_point(lowering: &mut Lowering) -> Result<EntryPoint> {
     }
     let function = lowering.cx.code.finish_function(lowering.cx.entry_name.into(), Vec::new());
     Ok(EntryPoint { functions: vec![function], ..EntryPoint::default() })
+}
+
+fn check_wave_size(cx: &Context) -> Result<()> {
+    match (cx.options.wave_size, cx.stage) {
+        (None, _) => Ok(()),
+        (Some(lanes), Stage::Compute { .. }) if lanes.min == lanes.max => {
+            cx.require(6, "`[WaveSize]`")
+        }
+        (Some(_), Stage::Compute { .. }) => cx.require(8, "`[WaveSize]` with a range"),
+        _ => unsupported("`[WaveSize]` outside a compute shader"),
+    }
 }
 
 /// The workgroup size may be given by a constant's id, so the globals must be declared first.

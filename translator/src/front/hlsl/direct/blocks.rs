@@ -8,13 +8,13 @@ use super::metadata::{Module, Node, sequence};
 use crate::reflect::filled;
 
 // The tags of a field's annotation.
-const MATRIX: u32 = 2;
+pub const MATRIX: u32 = 2;
 const OFFSET: u32 = 3;
 const NAME: u32 = 6;
 const COMPONENT: u32 = 7;
 const BIT_FIELDS: u32 = 11;
 
-const ROW_MAJOR: u32 = 1;
+pub const ROW_MAJOR: u32 = 1;
 /// A constant buffer's arrays and matrices start each element on a row of this many bytes.
 const ROW_SIZE: u32 = 16;
 

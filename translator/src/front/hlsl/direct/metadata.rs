@@ -36,6 +36,11 @@ impl<'a> Module<'a> {
         Node { module: self, text }
     }
 
+    /// Every node and structure, in no order.
+    pub fn nodes(&'a self) -> impl Iterator<Item = Node<'a>> {
+        self.0.keys().map(|text| Node { module: self, text })
+    }
+
     pub fn fields(&self, structure: &str) -> Option<&[&'a str]> {
         self.0.get(structure).map(Vec::as_slice)
     }

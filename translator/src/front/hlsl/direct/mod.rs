@@ -5,6 +5,7 @@
 
 mod blocks;
 mod metadata;
+pub(super) mod orientations;
 mod rays;
 mod resources;
 mod signatures;
