@@ -131,13 +131,14 @@ impl Maker {
             (self.scalar(), matches!(storage, Storage::Constant | Storage::Record));
         let mut ty = Type::vector(scalar, if self.random.bool() { self.side() } else { 1 });
         if is_matrix {
-            let scalar = if self.one_in(4) { scalar } else { self.scalars[1] };
+            // In a buffer, DXC 1.8 finds some parts of a matrix as if its numbers had 32 bits.
+            let may_be_any = !is_in_buffer || scalar.bits == 32;
+            let scalar = if self.one_in(4) && may_be_any { scalar } else { self.scalars[1] };
             ty = Type { scalar, rows: self.side(), columns: self.side() };
         }
-        // Each vector then fits one row of a constant buffer, where DXC 1.8 misreads such matrices.
+        // Each vector then fits one row of a constant buffer.
         if ty.scalar.bits == 64 {
-            let most_rows = if storage == Storage::Constant { 1 } else { 2 };
-            (ty.rows, ty.columns) = (ty.rows.min(most_rows), ty.columns.min(2));
+            (ty.rows, ty.columns) = (ty.rows.min(2), ty.columns.min(2));
         }
         let is_array = if is_in_buffer {
             self.one_in(4)

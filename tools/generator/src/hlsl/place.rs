@@ -78,20 +78,17 @@ impl Maker {
             let name = |at: &usize| format!("_m{}{}", at / whole.columns, at % whole.columns);
             return place.swizzle(&String::from_iter(indices.iter().map(name)), indices);
         }
-        // In a buffer, DXC 1.8 takes a run-time index of a matrix to count 32-bit numbers.
-        let is_in_buffer = matches!(variable.storage, Storage::Constant | Storage::Record);
-        let may_vary = !(is_in_buffer && whole.is_matrix() && ty.scalar.bits != 32);
         if whole.is_matrix() {
             // To find a row of such a matrix at run time, DXC 1.8 fills an array that is too short.
             let is_tall = whole.rows > whole.columns && !variable.is_row_major;
-            let may_vary = may_vary && !(is_tall && variable.storage == Storage::Constant);
+            let may_vary = !(is_tall && variable.storage == Storage::Constant);
             place =
                 self.subscript(place, whole.rows, Type::vector(ty.scalar, whole.columns), may_vary);
         }
         if place.ty == ty {
             place
         } else if ty.columns == 1 && self.random.bool() {
-            self.subscript(place, whole.columns, ty, may_vary)
+            self.subscript(place, whole.columns, ty, true)
         } else {
             let indices = self.distinct(ty.columns, whole.columns);
             place.swizzle(&String::from_iter(indices.iter().map(|&at| LETTERS[at])), indices)

@@ -16,6 +16,8 @@ pub enum Verdict {
     Misread,
     /// The SPIR-V gives the answer of DXC's DXIL, which is not the CPU's.
     FollowsDxc,
+    /// DXC itself rejects the program or crashes on it, so there is no DXIL and no SPIR-V.
+    Uncompiled,
     /// The SPIR-V matches no outside answer, and DXC's DXIL does not give the CPU's either.
     Unconfirmed,
     /// bake wrote no SPIR-V.
@@ -26,11 +28,12 @@ pub enum Verdict {
 
 impl Verdict {
     /// All of them.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Agrees,
         Self::Unread,
         Self::Misread,
         Self::FollowsDxc,
+        Self::Uncompiled,
         Self::Unconfirmed,
         Self::Refused,
         Self::Wrong,
@@ -38,7 +41,7 @@ impl Verdict {
 
     /// Whether the SPIR-V, optimised and not, matched an outside answer.
     pub fn is_confirmed(self) -> bool {
-        self < Self::Unconfirmed
+        self < Self::Uncompiled
     }
 }
 
@@ -49,6 +52,7 @@ impl fmt::Display for Verdict {
             Self::Unread => "unread",
             Self::Misread => "misread",
             Self::FollowsDxc => "as DXC",
+            Self::Uncompiled => "uncompiled",
             Self::Unconfirmed => "unconfirmed",
             Self::Refused => "refused",
             Self::Wrong => "wrong",
@@ -69,6 +73,7 @@ pub fn judge(
         _ if own.is(expected) && dxc.is(expected) => (Verdict::Agrees, String::new()),
         (_, Finding::Gave(_)) if own.is(expected) => (Verdict::Misread, of_dxc),
         _ if own.is(expected) => (Verdict::Unread, of_dxc),
+        (Finding::Refused(_), Finding::Refused(_)) => (Verdict::Uncompiled, of_dxc),
         (Finding::Refused(_), _) if dxc.is(expected) => (Verdict::Refused, of_own),
         (Finding::Refused(_), _) => (Verdict::Refused, format!("{of_own}; {of_dxc}")),
         (Finding::Gave(_), _) if baselines.contains(&own) => (Verdict::FollowsDxc, of_own),
@@ -111,6 +116,7 @@ mod tests {
             (gave(2), gave(3), Verdict::Unconfirmed),
             (failed(), failed(), Verdict::Unconfirmed),
             (Finding::Refused(String::new()), gave(1), Verdict::Refused),
+            (Finding::Refused(String::new()), Finding::Refused(String::new()), Verdict::Uncompiled),
             (gave(2), gave(1), Verdict::Wrong),
             (failed(), gave(1), Verdict::Wrong),
         ] {

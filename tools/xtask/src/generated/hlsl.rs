@@ -47,8 +47,10 @@ pub fn run(options: &Options, seeds: Range<u64>, program: &Path, project: &Path)
     }
     let confirmed = report.values().filter(|it| it.0.is_confirmed()).count();
     println!("the SPIR-V of {confirmed} of {} programs matches an outside answer", options.count);
+    // DXC crashes on a rare program. More than one in 200 points to a fault of bake's.
+    let uncompiled = report.values().filter(|it| it.0 == Verdict::Uncompiled).count();
     ensure!(
-        confirmed == options.count as usize,
+        confirmed + uncompiled.min(report.len() / 200) == options.count as usize,
         "to see one program alone: generated 1 --language hlsl --seed N --keep FOLDER"
     );
     Ok(())
