@@ -9,6 +9,7 @@ mod error;
 mod llvm;
 mod lower;
 mod options;
+pub mod read;
 mod shader;
 
 use bake_spirv::Spirv;

@@ -122,6 +122,24 @@ impl Spirv {
         self.constant(ty, value)
     }
 
+    /// A constant of any kind. Only an `OpConstant` is sure to be shared with an equal one.
+    pub fn intern_constant(&mut self, op: Op, ty: TypeId, operands: Vec<Operand>) -> Id {
+        self.intern(Instruction::new(op, Some(ty.0), None, operands))
+    }
+
+    pub fn boolean(&mut self, value: bool) -> Id {
+        let ty = self.bool_type();
+        self.intern_constant(
+            if value { Op::ConstantTrue } else { Op::ConstantFalse },
+            ty,
+            Vec::new(),
+        )
+    }
+
+    pub fn undefined(&mut self, ty: TypeId) -> Id {
+        self.intern_constant(Op::Undef, ty, Vec::new())
+    }
+
     pub fn add_variable(&mut self, class: StorageClass, content: TypeId, name: &str) -> Id {
         let pointer = self.pointer_type(class, content);
         let variable = self.add_global(Op::Variable, pointer, vec![class.into()]);

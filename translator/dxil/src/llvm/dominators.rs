@@ -3,10 +3,13 @@
 use super::ir::{BlockId, Function};
 
 /// The reachable blocks, each before those that it leads to, except along back edges.
-pub fn reverse_postorder(function: &Function) -> Vec<BlockId> {
-    let mut seen = vec![false; function.blocks.len()];
+pub fn reverse_postorder<'a>(
+    count: usize,
+    targets_of: impl Fn(BlockId) -> &'a [BlockId],
+) -> Vec<BlockId> {
+    let mut seen = vec![false; count];
     let mut order = Vec::new();
-    let mut stack = vec![(0, function.blocks[0].exit.targets())];
+    let mut stack = vec![(0, targets_of(0))];
     seen[0] = true;
     while let Some((block, targets)) = stack.pop() {
         let Some((&next, rest)) = targets.split_last() else {
@@ -15,7 +18,7 @@ pub fn reverse_postorder(function: &Function) -> Vec<BlockId> {
         };
         stack.push((block, rest));
         if !std::mem::replace(&mut seen[next], true) {
-            stack.push((next, function.blocks[next].exit.targets()));
+            stack.push((next, targets_of(next)));
         }
     }
     order.reverse();
@@ -33,12 +36,18 @@ pub struct Dominators {
 
 impl Dominators {
     pub fn new(function: &Function) -> Self {
+        Self::of(function.blocks.len(), |block| function.blocks[block].predecessors.iter().copied())
+    }
+
+    pub fn of<I: Iterator<Item = BlockId>>(
+        count: usize,
+        predecessors: impl Fn(BlockId) -> I,
+    ) -> Self {
         // Structured control flow is reducible, so back edges change nothing and one pass is enough.
-        let count = function.blocks.len();
         let mut parents = vec![0; count];
         for block in 1..count {
-            let forward = function.blocks[block].predecessors.iter().filter(|&&from| from < block);
-            let common = forward.copied().reduce(|mut a, mut b| {
+            let forward = predecessors(block).filter(|&from| from < block);
+            let common = forward.reduce(|mut a, mut b| {
                 while a != b {
                     if a > b { a = parents[a] } else { b = parents[b] }
                 }
@@ -61,6 +70,10 @@ impl Dominators {
             preorder[start] = block;
         }
         Self { parents, preorder, spans }
+    }
+
+    pub fn parent(&self, block: BlockId) -> BlockId {
+        self.parents[block]
     }
 
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {

@@ -92,7 +92,8 @@ impl Flow<'_> {
     }
 
     fn sort(&mut self) {
-        let order = reverse_postorder(self.function);
+        let blocks = &self.function.blocks;
+        let order = reverse_postorder(blocks.len(), |block| blocks[block].exit.targets());
         let mut places = vec![None; self.function.blocks.len()];
         for (place, &block) in order.iter().enumerate() {
             places[block] = Some(place);

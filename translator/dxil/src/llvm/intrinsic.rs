@@ -20,6 +20,8 @@ enum Returns {
     Dimensions,
     Position,
     Halves,
+    /// A sum, and whether it overflowed.
+    Carry,
     Ballot,
 }
 
@@ -46,6 +48,13 @@ macro_rules! intrinsics {
         }
 
         impl Intrinsic {
+            pub fn from_opcode(opcode: u64) -> Option<Self> {
+                match opcode {
+                    $($opcode => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
+
             fn row(self) -> (&'static str, Returns, Access) {
                 match self {
                     $(Self::$name => ($class, Returns::$returns, Access::$access),)*
@@ -62,6 +71,8 @@ intrinsics! {
     Saturate = 7, "unary", Overload, None;
     IsNan = 8, "isSpecialFloat", Bool, None;
     IsInfinite = 9, "isSpecialFloat", Bool, None;
+    IsFinite = 10, "isSpecialFloat", Bool, None;
+    IsNormal = 11, "isSpecialFloat", Bool, None;
     Cos = 12, "unary", Overload, None;
     Sin = 13, "unary", Overload, None;
     Tan = 14, "unary", Overload, None;
@@ -91,8 +102,13 @@ intrinsics! {
     SignedMin = 38, "binary", Overload, None;
     UnsignedMax = 39, "binary", Overload, None;
     UnsignedMin = 40, "binary", Overload, None;
+    AddWithCarry = 44, "binaryWithCarryOrBorrow", Carry, None;
     MultiplyAdd = 46, "tertiary", Overload, None;
     FusedMultiplyAdd = 47, "tertiary", Overload, None;
+    SignedMultiplyAdd = 48, "tertiary", Overload, None;
+    UnsignedMultiplyAdd = 49, "tertiary", Overload, None;
+    MaskedDifferences = 50, "tertiary", Overload, None;
+    InsertBits = 53, "quaternary", Overload, None;
     Dot2 = 54, "dot2", Overload, None;
     Dot3 = 55, "dot3", Overload, None;
     Dot4 = 56, "dot4", Overload, None;
@@ -113,6 +129,7 @@ intrinsics! {
     Dimensions = 72, "getDimensions", Dimensions, Constant;
     Gather = 73, "textureGather", Texel, Constant;
     GatherCompare = 74, "textureGatherCmp", Texel, Constant;
+    TextureSamplePosition = 75, "texture2DMSGetSamplePosition", Position, Constant;
     SamplePosition = 76, "renderTargetGetSamplePosition", Position, Constant;
     AtomicBinary = 78, "atomicBinOp", Overload, Writes;
     AtomicCompareExchange = 79, "atomicCompareExchange", Overload, Writes;
@@ -135,6 +152,7 @@ intrinsics! {
     ThreadIndexInGroup = 96, "flattenedThreadIdInGroup", Overload, None;
     EmitVertex = 97, "emitStream", Void, Writes;
     EndPrimitive = 98, "cutStream", Void, Writes;
+    EmitAndEnd = 99, "emitThenCutStream", Void, Writes;
     GeometryInstance = 100, "gsInstanceID", Overload, None;
     MakeDouble = 101, "makeDouble", Overload, None;
     SplitDouble = 102, "splitDouble", Halves, None;
@@ -160,6 +178,8 @@ intrinsics! {
     QuadSwap = 123, "quadOp", Overload, Lanes;
     FloatToHalfBits = 130, "legacyF32ToF16", Int, None;
     HalfBitsToFloat = 131, "legacyF16ToF32", Float, None;
+    WaveCountBits = 135, "waveAllOp", Int, Lanes;
+    WavePrefixCountBits = 136, "wavePrefixOp", Int, Lanes;
     AttributeAtVertex = 137, "attributeAtVertex", Overload, None;
     ViewId = 138, "viewID", Overload, None;
     RawBufferLoad = 139, "rawBufferLoad", Texel, Reads;
@@ -185,6 +205,12 @@ intrinsics! {
     CallShader = 159, "callShader", Void, Writes;
     HandleForLibrary = 160, "createHandleForLib", Handle, Constant;
     HitPrimitive = 161, "primitiveIndex", Overload, None;
+    Dot2AddHalf = 162, "dot2AddHalf", Overload, None;
+    Dot4AddSigned = 163, "dot4AddPacked", Overload, None;
+    Dot4AddUnsigned = 164, "dot4AddPacked", Overload, None;
+    WaveMatch = 165, "waveMatch", Ballot, Lanes;
+    WaveMultiPrefix = 166, "waveMultiPrefixOp", Overload, Lanes;
+    WaveMultiPrefixCountBits = 167, "waveMultiPrefixBitCount", Int, Lanes;
     SetMeshCounts = 168, "setMeshOutputCounts", Void, Writes;
     EmitIndices = 169, "emitIndices", Void, Writes;
     MeshPayload = 170, "getMeshPayload", Pointer, Constant;
@@ -232,11 +258,18 @@ intrinsics! {
     AnnotateHandle = 216, "annotateHandle", Handle, None;
     HandleFromBinding = 217, "createHandleFromBinding", Handle, None;
     HandleFromHeap = 218, "createHandleFromHeap", Handle, None;
+    UnpackBytes = 219, "unpack4x8", Ballot, None;
+    PackBytes = 220, "pack4x8", Int, None;
     IsHelperLane = 221, "isHelperLane", Overload, Reads;
+    QuadVote = 222, "quadVote", Bool, Lanes;
     SampleCompareLevel = 224, "sampleCmpLevel", Texel, Constant;
     TextureStoreSample = 225, "textureStoreSample", Void, Writes;
+    BarrierByType = 244, "barrierByMemoryType", Void, Barrier;
+    BarrierByHandle = 245, "barrierByMemoryHandle", Void, Barrier;
     SampleCompareGrad = 254, "sampleCmpGrad", Texel, Constant;
     SampleCompareBias = 255, "sampleCmpBias", Texel, Constant;
+    StartVertex = 256, "startVertexLocation", Overload, None;
+    StartInstance = 257, "startInstanceLocation", Overload, None;
 }
 
 impl Intrinsic {
@@ -293,6 +326,7 @@ impl Intrinsic {
             Returns::Dimensions => types.structure("dx.types.Dimensions", &[Type::I32; 4]),
             Returns::Position => types.structure("dx.types.SamplePos", &[Type::F32; 2]),
             Returns::Halves => types.structure("dx.types.splitdouble", &[Type::I32; 2]),
+            Returns::Carry => types.structure("dx.types.i32c", &[Type::I32, Type::I1]),
             Returns::Ballot => types.structure("dx.types.fouri32", &[Type::I32; 4]),
         }
     }

@@ -20,7 +20,7 @@ mod types;
 
 pub use bitcode::{Metadata, write_bitcode};
 pub use builder::Builder;
-pub use dominators::Dominators;
+pub use dominators::{Dominators, reverse_postorder};
 pub use flow::every_block_can_return;
 pub use idle::decide_idle_branches;
 pub use intrinsic::Intrinsic;

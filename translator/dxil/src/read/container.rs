@@ -1,0 +1,85 @@
+//! Takes a DXIL container apart, and puts it together again.
+
+use std::ffi::CStr;
+
+use super::bitcode::{self, Module};
+use super::error::{OrDamaged, Result};
+
+type Tag = [u8; 4];
+
+/// The magic, the hash, the version, the size and the number of parts.
+const HEADER_SIZE: usize = 32;
+pub(super) const CODE: Tag = *b"DXIL";
+pub(super) const DEBUG_CODE: Tag = *b"ILDB";
+pub(super) const REFLECTION: Tag = *b"STAT";
+
+pub struct Container<'a> {
+    parts: Vec<(Tag, &'a [u8])>,
+}
+
+impl<'a> Container<'a> {
+    pub fn read(bytes: &'a [u8]) -> Option<Self> {
+        bytes.starts_with(b"DXBC").then_some(Self { parts: parts(bytes, HEADER_SIZE - 4)? })
+    }
+
+    /// The module in a part, if the container has that part.
+    pub(super) fn module(&self, tag: Tag) -> Result<Option<Module>> {
+        // The program's version and size stand before `DXIL`, which the offset counts from.
+        let bitcode =
+            |part: &'a [u8]| part.get(8..)?.get(word(part, 16)?..)?.get(..word(part, 20)?);
+        let parse = |part| bitcode::parse(bitcode(part).or_damaged("a program's header")?);
+        find(&self.parts, tag).map(parse).transpose()
+    }
+
+    pub fn reflection(&self) -> Option<&'a [u8]> {
+        find(&self.parts, REFLECTION)
+    }
+
+    pub fn remove_reflection(&mut self) {
+        self.parts.retain(|&(tag, _)| tag != REFLECTION);
+    }
+
+    pub fn features(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*find(&self.parts, *b"SFI0")?.first_chunk()?))
+    }
+
+    /// The names of a library's functions, from its runtime data.
+    pub fn exports(&self) -> Option<Vec<String>> {
+        const STRINGS: Tag = 1_u32.to_le_bytes();
+        const FUNCTIONS: Tag = 4_u32.to_le_bytes();
+        let tables = parts(find(&self.parts, *b"RDAT")?, 4)?;
+        let Some(functions) = find(&tables, FUNCTIONS) else { return Some(Vec::new()) };
+        let (count, stride) = (word(functions, 0)?, word(functions, 4)?);
+        let name = |index: usize| {
+            // A record starts with the mangled name, and then the plain one.
+            let start = word(functions, 8 + index * stride + 4)?;
+            let name = CStr::from_bytes_until_nul(find(&tables, STRINGS)?.get(start..)?).ok()?;
+            Some(name.to_string_lossy().into_owned())
+        };
+        let mut names = (0..count).map(name).collect::<Option<Vec<_>>>()?;
+        names.sort();
+        names.dedup();
+        Some(names)
+    }
+
+    pub fn signed(&self) -> Vec<u8> {
+        crate::assemble(&self.parts)
+    }
+}
+
+fn word(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+/// At `table` stand a count and as many offsets, each of a tag, a size and the bytes.
+fn parts(bytes: &[u8], table: usize) -> Option<Vec<(Tag, &[u8])>> {
+    let part = |index: usize| {
+        let part = bytes.get(word(bytes, table + 4 + 4 * index)?..)?;
+        Some((*part.first_chunk()?, part.get(8..)?.get(..word(part, 4)?)?))
+    };
+    (0..word(bytes, table)?).map(part).collect()
+}
+
+fn find<'a>(parts: &[(Tag, &'a [u8])], wanted: Tag) -> Option<&'a [u8]> {
+    parts.iter().find(|(tag, _)| *tag == wanted).map(|&(_, part)| part)
+}

@@ -1,0 +1,24 @@
+//! What a shader declares, from the metadata of its DXIL and of its high-level module.
+//!
+//! The high-level module is what `dxc -fcgl` gives. It still has the resources that the code does
+//! not use, the registers as written, and each varying's type.
+
+mod annotations;
+mod blocks;
+mod entry;
+mod indexed;
+mod records;
+mod resources;
+mod signature;
+
+pub use annotations::source_name;
+pub use blocks::{block, reflected, rows};
+pub use entry::{Entry, Property};
+pub use records::{Kind, Record, View, records};
+pub use resources::{Declaration, Resources};
+pub use signature::{Element, Signature, Signatures, SystemValue};
+
+/// The source's name in one that DXC mangled, such as `\x01?albedo@materials@@3V…`.
+pub fn plain_name(name: &str) -> &str {
+    name.strip_prefix("\x01?").and_then(|rest| rest.split('@').next()).unwrap_or(name)
+}
