@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Register, WaveSize};
+use bake_interface::{Register, Resource, WaveSize};
 use serde::{Deserialize, Serialize};
 
 use crate::spirv::{Id, Normalisation, TypeId};
@@ -54,6 +54,28 @@ pub(crate) struct Annotations {
     /// The members of buffers that are booleans, which SPIR-V holds as integers.
     pub booleans: Vec<(TypeId, u32)>,
     pub wave_size: Option<WaveSize>,
+    /// The resources whose reflection does not follow from their variables. One that is not used may
+    /// have no variable, and a buffer may have several.
+    pub described: BTreeMap<Id, Described>,
+    /// The matrices among the varyings that Direct3D passes by columns, if that is known.
+    pub column_major: Option<Vec<Id>>,
+    /// Whether helper lanes take part in wave operations.
+    pub counts_helper_lanes: bool,
+    /// Whether the module was made from DXIL. DXC has then optimised it as far as the profile asks,
+    /// and it is relaxed just where the source computes in `min16float`.
+    pub is_read_back: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Described {
+    /// Without its register and places.
+    pub resource: Resource,
+    pub counter_binding: u32,
+    /// False for push constants and a shader record.
+    pub is_bound: bool,
+    /// Whether the source's code names it, even where that never runs.
+    pub is_named: bool,
+    pub is_coherent: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

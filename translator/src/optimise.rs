@@ -160,7 +160,7 @@ impl<'a> Optimising<'a> {
 
     fn optimise(&mut self) -> Result<()> {
         let mut flags = Vec::from_iter(self.has_frozen().then_some(schedule::FOLD));
-        if self.options.optimize {
+        if self.options.optimize && !self.compiled.annotations.is_read_back {
             flags.extend(schedule::optimiser_flags(&self.spirv));
         }
         tools::run(&mut self.spirv, self.compiled.vulkan, &flags)?;

@@ -88,11 +88,13 @@ pub struct DirectOptions {
     pub optimize: bool,
     /// Whether to embed a PDB.
     pub debug: bool,
+    /// Whether names will be taken out, so that a module need not keep its buffers' members.
+    pub strip: bool,
 }
 
 impl Default for DirectOptions {
     fn default() -> Self {
-        Self { optimize: true, debug: false }
+        Self { optimize: true, debug: false, strip: false }
     }
 }
 

@@ -11,7 +11,7 @@ mod sources;
 use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
 use bake_translator::{
-    DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions, Route,
+    DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions,
     Source, TargetInfo,
 };
 
@@ -106,10 +106,8 @@ impl PlannedShader<'_> {
         let (mut front, profile) = (front.clone(), &self.config.profile);
         if front.options.dxc.is_some() {
             front.options.route = route::of(self, target);
-        }
-        if front.options.route != Route::Spirv {
-            let debug = profile.debug && !profile.strip;
-            front.options.direct = DirectOptions { optimize: profile.optimize, debug };
+            let (optimize, strip) = (profile.optimize, profile.strip);
+            front.options.direct = DirectOptions { optimize, debug: profile.debug && !strip, strip };
         }
         front
     }

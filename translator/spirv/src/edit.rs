@@ -2,7 +2,7 @@
 
 use bake_interface::Scalar;
 use rspirv::dr::{Instruction, ModuleHeader, Operand};
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::index::subject;
 use crate::{About, HasId, Id, Inst, Spirv, TypeId, effect, ids, literal};
@@ -145,6 +145,17 @@ impl Spirv {
         let variable = self.add_global(Op::Variable, pointer, vec![class.into()]);
         self.add_name(variable, name);
         variable
+    }
+
+    /// The variable of a built-in input. If it is missing, it is declared as a `ty` and listed.
+    pub fn builtin_input(&mut self, builtin: BuiltIn, ty: TypeId) -> Id {
+        let declared = self.variables_in(StorageClass::Input).find(|&it| self.builtin(it) == Some(builtin));
+        declared.unwrap_or_else(|| {
+            let variable = self.add_variable(StorageClass::Input, ty, &format!("gl_{builtin:?}"));
+            self.decorate(variable, Decoration::BuiltIn, &[builtin.into()]);
+            self.set_interface(Vec::from_iter(self.interface().chain([variable])));
+            variable
+        })
     }
 
     /// Gives a global variable another type.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Constant, Reflection};
+use bake_interface::{Constant, Reflection, Stage};
 use rspirv::spirv::Op;
 
 use super::bindless::Resources;
@@ -11,7 +11,7 @@ use crate::diagnostic::Result;
 use crate::link::Linkage;
 use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::validate;
-use crate::passes::{d3d_builtins, non_uniform, prune, schedule, specialise, strip, tools};
+use crate::passes::{d3d_builtins, helper_lanes, non_uniform, prune, quads, schedule, specialise, strip, tools};
 use crate::place::{Places, Plan};
 use crate::products::{Analysis, Validity};
 use crate::reflect::DeclaredPushConstants;
@@ -166,6 +166,10 @@ impl<'a> Emission<'a> {
     pub fn convert_builtins(&mut self) -> Result<()> {
         if self.source.meaning.has_direct3d_builtins && !self.target().is_direct3d {
             d3d_builtins::run(&mut self.spirv, self.host.has_draw_bases)?;
+            quads::run(&mut self.spirv)?;
+            if self.source.entry.stage == Stage::Fragment && !self.analysis.declared.counts_helper_lanes {
+                helper_lanes::run(&mut self.spirv)?;
+            }
         }
         self.tidy()
     }

@@ -48,7 +48,13 @@ impl Emission<'_> {
             resources.static_samplers.values().any(|&id| id == planned.variable())
         };
         let used = resources.plan.all.iter().filter(|planned| planned.used && !is_added(planned));
-        reflection.resources = used.map(|planned| self.resource(planned)).collect();
+        let used = Vec::from_iter(used);
+        let merged = |forms: &[&PlannedResource]| {
+            let mut resource = self.resource(forms[0]);
+            resource.needs_size = forms.iter().any(|planned| planned.needs_size);
+            resource
+        };
+        reflection.resources = used.chunk_by(|a, b| a.declared.is_form_of(&b.declared)).map(merged).collect();
         reflection.resources.sort_by_key(|resource| (resource.set, resource.binding));
         let placed = |declared: Option<&DeclaredPushConstants>, place| {
             let mut constants = declared?.constants.clone();
@@ -111,10 +117,12 @@ impl Emission<'_> {
 fn table(plan: &Plan, id: TableId, place: Place) -> Table {
     let entry = |(planned, slot): (&PlannedResource, Option<u32>)| {
         let Resource { ref name, kind, count, .. } = planned.declared.resource;
-        let (name, slot) = (name.clone(), slot.filter(|_| planned.used)?);
+        let (name, slot) = (name.clone(), slot?);
         Some(filled!(TableEntry { name, kind, slot, count, sized: planned.options.sized }))
     };
-    let mut entries: Vec<_> = plan.members(id).filter_map(entry).collect();
+    let mut members = Vec::from_iter(plan.members(id).filter(|(planned, _)| planned.used));
+    members.dedup_by(|a, b| a.0.declared.is_form_of(&b.0.declared));
+    let mut entries: Vec<_> = members.into_iter().filter_map(entry).collect();
     entries.sort_by_key(|entry| entry.slot);
     let (set, dynamic, start) = (plan.set_of(id), id == TableId::Dynamic, plan.start_of(id));
     filled!(Table { set, dynamic, place, start, entries })

@@ -8,7 +8,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
 use crate::diagnostic::Result;
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, ids, literal, rewrite};
@@ -18,7 +18,7 @@ const W: u32 = 3;
 /// Without `has_bases` the host draws from vertex and instance 0, and the indices stay as they are.
 pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
     let inputs = spirv.variables_in(StorageClass::Input);
-    let mut builtins: HashMap<Id, BuiltIn> =
+    let builtins: HashMap<Id, BuiltIn> =
         inputs.filter_map(|id| Some((id, spirv.builtin(id)?))).collect();
     let reads_w = reads_w(spirv, &builtins);
     // Pointers to one component of FragCoord: the variable and the component's index.
@@ -27,10 +27,10 @@ pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
         let Ok(pointer) = inst.id_at(0) else { return Ok(Some(inst)) };
         match (inst.op(), builtins.get(&pointer)) {
             (Op::Load, Some(BuiltIn::VertexIndex)) if has_bases => {
-                subtract(code, &inst, BuiltIn::BaseVertex, &mut builtins)?;
+                subtract(code, &inst, BuiltIn::BaseVertex)?;
             }
             (Op::Load, Some(BuiltIn::InstanceIndex)) if has_bases => {
-                subtract(code, &inst, BuiltIn::BaseInstance, &mut builtins)?;
+                subtract(code, &inst, BuiltIn::BaseInstance)?;
             }
             (Op::Load, Some(BuiltIn::FragCoord)) if reads_w => {
                 load_position(code, pointer)?;
@@ -84,19 +84,11 @@ fn subtract(
     code: &mut Code,
     load: &Instruction,
     base: BuiltIn,
-    builtins: &mut HashMap<Id, BuiltIn>,
 ) -> Result<Id> {
     let ty = load.ty()?;
-    let declared = builtins.iter().filter(|&(_, &found)| found == base).map(|(&id, _)| id).min();
-    let variable = declared.unwrap_or_else(|| {
-        let spirv = &mut *code.spirv;
-        let variable = spirv.add_variable(StorageClass::Input, ty, &format!("gl_{base:?}"));
-        spirv.decorate(variable, Decoration::BuiltIn, &[base.into()]);
-        spirv.require(Capability::DrawParameters);
-        spirv.require_extension("SPV_KHR_shader_draw_parameters", (1, 3));
-        builtins.insert(variable, base);
-        variable
-    });
+    let variable = code.spirv.builtin_input(base, ty);
+    code.spirv.require(Capability::DrawParameters);
+    code.spirv.require_extension("SPV_KHR_shader_draw_parameters", (1, 3));
     let index = code.load(ty, load.id_at(0)?);
     let base = code.load(code.spirv.content_type(variable)?, variable);
     Ok(code.value(Op::ISub, ty, ids([index, base])))

@@ -85,9 +85,11 @@ impl<'a> Plan<'a> {
     }
 
     pub fn heap_set(&self) -> u32 {
-        let past_last =
-            self.layout.sets.keys().next_back().map_or(0, |last| last.saturating_add(1));
-        self.layout.heap_set.unwrap_or(past_last)
+        // With no sets in the layout, the heaps take set 0 unless the source has it.
+        let sets = || self.bound().map(|planned| planned.set);
+        let own = sets().max().filter(|_| sets().any(|set| set == 0));
+        let last = self.layout.sets.keys().next_back().copied().or(own);
+        self.layout.heap_set.unwrap_or(last.map_or(0, |last| last.saturating_add(1)))
     }
 
     pub fn is_bindless(&self, set: u32) -> bool {

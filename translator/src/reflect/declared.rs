@@ -14,7 +14,7 @@ use super::types::Types;
 use super::{Mentions, Qualifiers, filled};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::meaning::{Annotations, Direct3dResource, Meaning};
+use crate::meaning::{Annotations, Described, Direct3dResource, Meaning};
 use crate::spirv::{Id, ImageType, Shape, Spirv, TypeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub struct Declared {
     /// The HLSL varyings whose source states their location.
     pub located: Vec<Id>,
     pub wave_size: Option<WaveSize>,
+    /// As in [`Annotations`].
+    pub counts_helper_lanes: bool,
+    pub is_read_back: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +96,11 @@ impl DeclaredResource {
             && (self.states_binding() && other.states_binding() || one.register == two.register)
     }
 
+    /// Whether the two are one HLSL buffer, which the code reads as words of several sizes.
+    pub fn is_form_of(&self, other: &Self) -> bool {
+        self.direct3d.is_some() && self.is_buffer() && self.resource == other.resource
+    }
+
     /// Whether the two are aliases of one descriptor, and not its texture and its sampler.
     pub fn shares_descriptor(&self, other: &Self) -> bool {
         self.is_alias_of(other) && !self.combines_with(other)
@@ -113,6 +121,7 @@ impl Declared {
         let (semantics, located) = (annotations.semantics.clone(), annotations.located.clone());
         let wave_size = annotations.wave_size;
         let mut declared = Self { semantics, located, wave_size, ..Self::default() };
+        (declared.counts_helper_lanes, declared.is_read_back) = (annotations.counts_helper_lanes, annotations.is_read_back);
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
             let direct3d = annotations.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
@@ -125,15 +134,20 @@ impl Declared {
                 _ => None,
             };
             if let Some((list, default_name)) = unbound {
-                let block = types.block(spirv.content_type(variable)?)?;
+                let described = annotations.described.get(&variable);
+                let block = described.and_then(|it| it.resource.block.clone());
+                let block = block.map_or_else(|| types.block(spirv.content_type(variable)?), Ok)?;
                 let name = first_name([spirv.name(variable), &block.name, default_name]);
                 let constants = filled!(PushConstants { name, block });
                 let register = direct3d.and_then(|it| it.register);
                 list.push(DeclaredPushConstants { variable, constants, register });
-            } else if spirv.has(variable, Decoration::Binding) {
+            } else if spirv.has(variable, Decoration::Binding) && !annotations.described.contains_key(&variable) {
                 declared.resources.push(resource(types, variable, direct3d)?);
             }
         }
+        let bound = annotations.described.iter().filter(|(_, described)| described.is_bound);
+        let bound = bound.map(|(&id, it)| as_described(id, it, annotations.resources.get(&id)));
+        declared.resources.extend(bound);
         declared.resources.sort_by_key(DeclaredResource::binding);
         Mentions::note(spirv, &mut declared.resources);
         Ok(declared)
@@ -222,6 +236,21 @@ fn resource(
         _ => Access::ReadWrite,
     };
     Ok(declared)
+}
+
+fn as_described(variable: Id, described: &Described, direct3d: Option<&Direct3dResource>) -> DeclaredResource {
+    let mut resource = described.resource.clone();
+    resource.register = direct3d.and_then(|it| it.register);
+    let (set, binding) = (resource.set, described.counter_binding);
+    let (non_writable, coherent) = (resource.access == Access::Read, described.is_coherent);
+    DeclaredResource {
+        variable,
+        resource,
+        qualifiers: Qualifiers { non_writable, coherent, ..Qualifiers::default() },
+        direct3d: direct3d.cloned(),
+        counter: direct3d.and_then(|it| it.counter).map(|variable| Counter { variable, set, binding }),
+        mentions: Mentions { is_named: described.is_named, ..Mentions::default() },
+    }
 }
 
 fn qualifiers(spirv: &Spirv, variable: Id, ty: TypeId) -> Qualifiers {

@@ -8,8 +8,8 @@ use bake_spirv::Missing;
 pub enum ReadError {
     /// Valid DXIL that SPIR-V, or this reader, cannot say. Only a debug module has lines.
     Unsupported { what: String, line: Option<u32> },
-    /// The source means something else to Vulkan than DXIL can say, so DXC must write the SPIR-V.
-    OnlyVulkan,
+    /// DXIL has lost something that DXC's SPIR-V keeps. The words say what, and follow "since".
+    OnlyVulkan(&'static str),
     /// The bytes are not what DXC writes.
     Damaged(&'static str),
 }
@@ -18,6 +18,10 @@ pub type Result<T, E = ReadError> = std::result::Result<T, E>;
 
 pub fn unsupported<T>(what: impl Into<String>) -> Result<T> {
     Err(ReadError::Unsupported { what: what.into(), line: None })
+}
+
+pub fn only_vulkan<T>(reason: &'static str) -> Result<T> {
+    Err(ReadError::OnlyVulkan(reason))
 }
 
 pub fn damaged<T>(what: &'static str) -> Result<T> {
@@ -39,7 +43,7 @@ impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unsupported { what, .. } => write!(f, "SPIR-V cannot carry {what}"),
-            Self::OnlyVulkan => write!(f, "DXIL cannot say what this source means to Vulkan"),
+            Self::OnlyVulkan(reason) => f.write_str(reason),
             Self::Damaged(what) => write!(f, "cannot read {what} in DXC's output"),
         }
     }

@@ -16,12 +16,12 @@ mod translate;
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Register, RegisterClass, Resource, Stage};
+use bake_interface::{Count, Register, RegisterClass, Resource, Stage};
 use bake_spirv::{Id, Normalisation, Spirv};
 
 pub use self::attributes::{Attributes, GlobalAttributes, Role, VaryingAttributes};
 pub use self::container::Container;
-use self::declared::{Entry, Resources, Signatures, records};
+use self::declared::{Entry, Resources, Signatures, asks_for_precision, records};
 pub use self::error::ReadError;
 use self::error::{OrDamaged, Result};
 
@@ -63,7 +63,7 @@ pub struct ReadResource {
     pub counter: Option<Option<Id>>,
     pub class: RegisterClass,
     /// As written.
-    pub space: u32,
+    pub space: Option<u32>,
     pub index: Option<u32>,
     /// The register that DXC gave it, if the DXIL uses it.
     pub register: Option<Register>,
@@ -72,6 +72,7 @@ pub struct ReadResource {
     pub is_coherent: bool,
     /// Whether the entry point's functions name it, even in code that never runs.
     pub is_named: bool,
+    pub is_used: bool,
     /// Whether it is declared in a structure or `cbuffer`, where only attributes give its register.
     pub is_nested: bool,
     pub normalisation: Option<Normalisation>,
@@ -95,11 +96,14 @@ pub fn read(container: &[u8], source: &[u8], options: &ReadOptions) -> Result<Re
     resources.check_namesakes()?;
     let entry = Entry::find(&module, options.entry, options.stage)?;
     let signatures = Signatures::new(&module, &entry, &source, options.attributes)?;
-    translate::translate(&translate::Shader {
-        module: &module,
-        entry,
-        resources,
-        signatures,
-        options,
-    })
+    let asks_for_precision = asks_for_precision(&source);
+    let module = &module;
+    translate::translate(&translate::Shader { module, entry, resources, signatures, asks_for_precision, options })
+}
+
+/// The name and class of each unsized array with no register in a high-level module.
+pub fn unsized_without_register(source: &[u8]) -> Result<Vec<(String, RegisterClass)>> {
+    let mut all = records(&bitcode::parse(source)?)?;
+    all.retain(|record| record.count == Count::Unsized && record.index.is_none());
+    Ok(all.into_iter().map(|record| (record.name, record.view.class)).collect())
 }

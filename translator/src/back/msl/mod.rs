@@ -6,6 +6,7 @@
 mod array_extracts;
 mod bindings;
 mod cross;
+mod halves;
 mod kill;
 mod names;
 mod places;
@@ -89,6 +90,7 @@ impl BackEnd for Msl {
             ("flat inputs", make_per_primitive_inputs_flat),
             ("workgroup size", |it| workgroup_size::run(&mut it.spirv)),
             ("gather offsets", |it| gather_offsets::run(&mut it.spirv)),
+            ("halves", |it| if it.analysis.declared.is_read_back { halves::run(&mut it.spirv) } else { Ok(()) }),
             ("signed modulo", |it| signed_modulo::run(&mut it.spirv)),
         ]
     }

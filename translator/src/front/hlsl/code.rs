@@ -131,6 +131,12 @@ impl Edits {
         self.replace(token, " ".repeat(token.text.len()));
     }
 
+    /// Blanks a part of `text`, but for its line endings.
+    pub fn blank_range(&mut self, text: &str, range: Range<usize>) {
+        let blanks = text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
+        self.0.push((range, blanks.collect()));
+    }
+
     pub fn insert(&mut self, offset: usize, text: impl Into<String>) {
         self.0.push((offset..offset, text.into()));
     }

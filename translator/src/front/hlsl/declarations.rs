@@ -1,6 +1,7 @@
-//! Reads the declarations of preprocessed HLSL, for the facts that its SPIR-V loses.
+//! The declarations of preprocessed HLSL, and a scan of tokens that finds them.
 //!
-//! The compiler judges the text, so this never fails: it passes over what it does not understand.
+//! With DXC they come from [its syntax tree](super::tree) wherever they decide code. The scan serves
+//! messages and the built-in compiler. It never fails: it passes over what it does not understand.
 
 use bake_interface::RegisterClass;
 
@@ -22,11 +23,14 @@ pub(super) enum Kind {
 pub(super) struct Declaration<'a> {
     pub kind: Kind,
     pub name: Token<'a>,
+    /// Such as `lights::`. Only the tree gives these.
+    pub namespaces: String,
     /// The tokens before the name; for a structure, those of its bases.
     pub ty: Vec<&'a str>,
     pub attributes: Vec<Attribute<'a>>,
     pub semantic: Option<&'a str>,
-    pub register: Option<(RegisterClass, u32)>,
+    /// A structure of resources may have several.
+    pub registers: Vec<(RegisterClass, u32)>,
     pub space: Option<u32>,
     /// Whether `packoffset` or a `c` register places it.
     pub has_offset: bool,
@@ -42,8 +46,17 @@ pub(super) struct Attribute<'a> {
     pub name: String,
     /// The first argument's first token, without quotes.
     pub argument: &'a str,
+    /// The second and third. Only the tree gives these.
+    pub others: [&'a str; 2],
     /// Its byte offset.
     pub start: usize,
+}
+
+impl Attribute<'_> {
+    /// Its arguments, with 0 for one that is missing or no number.
+    pub fn numbers(&self) -> [u32; 3] {
+        [self.argument, self.others[0], self.others[1]].map(|it| it.parse().unwrap_or(0))
+    }
 }
 
 impl<'a> Declaration<'a> {
@@ -224,6 +237,7 @@ fn attributes<'a>(rest: &mut Tokens<'_, 'a>) -> Vec<Attribute<'a>> {
                 argument: attribute
                     .get(parenthesis + 1)
                     .map_or("", |token| token.text.trim_matches('"')),
+                others: ["", ""],
                 start: attribute[0].start,
             });
         }
@@ -279,13 +293,13 @@ fn declarator<'a>(
 }
 
 /// Reads `c2` or `c2.y`.
-fn read_offset(arguments: Tokens) -> Option<u32> {
+pub(super) fn read_offset(arguments: Tokens) -> Option<u32> {
     let row: u32 = arguments.first()?.text.get(1..)?.parse().ok()?;
     let component = arguments.get(2).map_or(Some(0), |name| "xyzwrgba".find(name.text))?;
     row.checked_mul(16)?.checked_add(component as u32 % 4 * 4)
 }
 
-fn read_register(arguments: Tokens, declaration: &mut Declaration) {
+pub(super) fn read_register(arguments: Tokens, declaration: &mut Declaration) {
     for argument in arguments {
         let word = argument.text.to_ascii_lowercase();
         let (letters, digits) = word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
@@ -293,10 +307,10 @@ fn read_register(arguments: Tokens, declaration: &mut Declaration) {
         match letters {
             "space" => declaration.space = Some(number),
             "c" => declaration.has_offset = true,
-            "b" => declaration.register = Some((RegisterClass::B, number)),
-            "t" => declaration.register = Some((RegisterClass::T, number)),
-            "u" => declaration.register = Some((RegisterClass::U, number)),
-            "s" => declaration.register = Some((RegisterClass::S, number)),
+            "b" => declaration.registers.push((RegisterClass::B, number)),
+            "t" => declaration.registers.push((RegisterClass::T, number)),
+            "u" => declaration.registers.push((RegisterClass::U, number)),
+            "s" => declaration.registers.push((RegisterClass::S, number)),
             _ => {}
         }
     }
@@ -313,7 +327,8 @@ pub(super) fn named<'a>(
         ty,
         attributes: attributes.to_vec(),
         semantic: None,
-        register: None,
+        namespaces: String::new(),
+        registers: Vec::new(),
         space: None,
         has_offset: false,
         packoffset: None,

@@ -13,9 +13,9 @@ use super::{blob, is_ray_stage};
 use crate::diagnostic::{Result, fail};
 use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::{ANGLE_FOLDER, Loader, ROOT_NAME};
-use crate::front::messages::Run;
+use crate::front::messages::{self, Run};
 use crate::spirv::words::{all, text_of};
-use crate::{Diagnostic, Entry, Version};
+use crate::{Diagnostic, Entry, Severity, Version};
 
 /// DXC is told to shift each class of register by a multiple of this, so that a binding says
 /// which register was written, and that one was.
@@ -110,6 +110,8 @@ pub(in crate::front) struct Dxc {
     library: DxcLibrary,
     /// Such as `1.8.0.4597 (fd7e54bc)`.
     pub version: String,
+    /// The Windows SDK's does not.
+    pub writes_spirv: bool,
     /// The SPIR-V extensions that it may use. Naming one forbids the rest, so all are named.
     extensions: Vec<String>,
     /// Whether it knows [`OWN_VALIDATOR`].
@@ -134,17 +136,15 @@ impl Dxc {
             loaded.create_compiler().map_err(describe)?,
             loaded.create_library().map_err(describe)?,
         );
-        let (version, extensions, selects_validator) = Default::default();
-        let mut dxc = Self { compiler, library, version, extensions, selects_validator };
+        let (version, writes_spirv, extensions, selects_validator) = Default::default();
+        let mut dxc = Self { compiler, library, version, writes_spirv, extensions, selects_validator };
 
         let probe = |argument: &str| {
             let arguments = ["-spirv", "-fcgl", "-Vd", "-fspv-target-env=vulkan1.1", argument]
                 .map(String::from);
             dxc.run(EMPTY_SHADER, "main", "cs_6_0", &arguments)
         };
-        let Run { value: Some(words), .. } = probe("-fspv-debug=tool") else {
-            return Err("it was built without SPIR-V output, as the Windows SDK's copy is".into());
-        };
+        let words = probe("-fspv-debug=tool").value.unwrap_or_default();
         let notes = Vec::from_iter(all(&words, Op::ModuleProcessed).map(|it| text_of(&it[1..])));
         let commit = notes.iter().find_map(|note| note.strip_prefix("dxc-commit-hash: "));
         // It answers an unknown extension with a list of those that it knows.
@@ -152,7 +152,7 @@ impl Dxc {
         let known = known
             .split_whitespace()
             .filter(|word| word.starts_with("SPV_") && !SUPERSEDED.contains(word));
-        dxc.extensions = known.map(String::from).collect();
+        (dxc.extensions, dxc.writes_spirv) = (known.map(String::from).collect(), !words.is_empty());
 
         let macros =
             "__DXC_VERSION_MAJOR __DXC_VERSION_MINOR __DXC_VERSION_RELEASE __DXC_VERSION_COMMITS";
@@ -173,7 +173,7 @@ impl Dxc {
         loader: &mut Loader,
     ) -> Result<Run<String>> {
         loader.computes_includes = true;
-        let mut arguments = common_arguments(options, form)?;
+        let mut arguments = self.parser_arguments(options, form)?;
         arguments.extend(
             ["-T", &profile(stage, options), "-I", ANGLE_FOLDER.trim_end_matches('/')]
                 .map(String::from),
@@ -190,6 +190,34 @@ impl Dxc {
             }
             text = head.clone() + &loader.flat_text() + "\n" + tail;
         }
+    }
+
+    /// A DXC with no SPIR-V still takes the branch that is meant for Vulkan.
+    fn parser_arguments(&self, options: &Options, form: Form) -> Result<Vec<String>> {
+        if form == Form::Spirv && !self.reads_vulkan(options) {
+            return Ok([common_arguments(options, Form::Dxil)?, vec!["-D__spirv__=1".into()]].concat());
+        }
+        let mut arguments = common_arguments(options, form)?;
+        // DXC refuses this beside `-spirv`, and it does not change how a source is parsed.
+        arguments.retain(|argument| argument.get(1..) != Some("Gis"));
+        Ok(arguments)
+    }
+
+    /// Whether it can parse `vk::` attributes. It refuses `-spirv` beside `-Gec`.
+    pub(super) fn reads_vulkan(&self, options: &Options) -> bool {
+        self.writes_spirv && !options.args.iter().any(|argument| argument.get(1..) == Some("Gec"))
+    }
+
+    /// What `-ast-dump` prints, with Vulkan's attributes. With no entry point, the text is a library.
+    pub(super) fn syntax_tree(&self, text: &str, entry: Option<&Entry>, options: &Options) -> Result<Run<String>> {
+        let mut arguments = self.parser_arguments(options, Form::Spirv)?;
+        arguments.push("-ast-dump".into());
+        let profile = profile(entry.map(|entry| entry.stage), options);
+        let name = entry.filter(|_| !profile.starts_with("lib")).map_or("", |entry| &entry.name);
+        let Run { value, log } = self.run_for_bytes((ROOT_NAME, text), name, &profile, &arguments);
+        // DXC prints a tree even of a source with errors.
+        let value = value.filter(|_| !messages::from_dxc(&log).iter().any(|it| it.diagnostic.severity == Severity::Error));
+        Ok(Run { value: value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()), log })
     }
 
     /// Gives legal SPIR-V that is not optimised, since DXC's optimiser drops unused inputs.
@@ -225,6 +253,8 @@ impl Dxc {
             arguments.push("-fspv-debug=line".into());
         }
         arguments.extend(common_arguments(options, Form::Spirv)?);
+        // It would pack locations, which those of a stage that was read back then would not match.
+        arguments.retain(|argument| !["pack-optimized", "pack_optimized"].contains(&argument.get(1..).unwrap_or_default()));
         Ok(self.run(text, &entry.name, &profile(Some(entry.stage), options), &arguments))
     }
 

@@ -121,7 +121,7 @@ pub fn needs_shifts<'a>(texts: impl Iterator<Item = &'a str>) -> bool {
     let mut classes = HashMap::new();
     let all = declarations(texts);
     all.globals().filter(|global| global.attribute("vk::binding").is_none()).any(|global| {
-        let Some((class, index)) = global.register else { return false };
+        let Some(&(class, index)) = global.registers.last() else { return false };
         let class = if class == RegisterClass::S { RegisterClass::T } else { class };
         *classes.entry((global.space.unwrap_or(0), index)).or_insert(class) != class
     })

@@ -4,7 +4,8 @@
 //! the old, so messages keep their columns.
 
 use super::code::{Code, Edits};
-use super::declarations::{Declarations, Kind};
+use super::declarations::{Declaration, Declarations, Kind};
+use crate::front::tokens::Token;
 
 struct Intrinsic {
     name: &'static str,
@@ -15,7 +16,13 @@ struct Intrinsic {
     overloads: &'static [(&'static str, &'static [&'static str], &'static str)],
 }
 
-const INTRINSICS: [Intrinsic; 9] = [
+const INTRINSICS: [Intrinsic; 10] = [
+    // The products are summed in 32 bits.
+    Intrinsic {
+        name: "dot2add",
+        for_dxc: true,
+        overloads: &[("float", &["half2", "half2", "float"], "return c + dot((float2)a, (float2)b);")],
+    },
     Intrinsic {
         name: "lit",
         for_dxc: true,
@@ -107,41 +114,47 @@ fn statements(result: &str, body: &str, length: usize) -> String {
     format!("return {result}({});", components[..length].join(", "))
 }
 
-/// Renames the calls, and defines what they then call. The source's own overloads are renamed too.
-pub(super) fn replace(
-    code: &Code,
-    declarations: &Declarations,
-    (entry, is_dxc): (&str, bool),
-    edits: &mut Edits,
-) {
-    let mut definitions = String::new();
-    for Intrinsic { name, overloads, .. } in
-        INTRINSICS.iter().filter(|each| (each.for_dxc || !is_dxc) && each.name != entry)
-    {
-        if code.calls(name).next().is_none() {
-            continue;
+/// `calls` are those that DXC found to be of intrinsics.
+pub(super) fn replace_for_dxc(calls: &[Token], edits: &mut Edits) {
+    for intrinsic in INTRINSICS.iter().filter(|intrinsic| intrinsic.for_dxc) {
+        let mut own = Vec::from_iter(calls.iter().filter(|call| call.text == intrinsic.name));
+        // A template's calls are listed for each of its instances.
+        own.sort_by_key(|call| call.start);
+        own.dedup_by_key(|call| call.start);
+        intrinsic.replace(&own, &[], edits);
+    }
+}
+
+/// The source's own overloads are renamed too.
+pub(super) fn replace_for_glslang(code: &Code, declarations: &Declarations, entry: &str, edits: &mut Edits) {
+    for intrinsic in INTRINSICS.iter().filter(|intrinsic| intrinsic.name != entry) {
+        let calls = Vec::from_iter(code.calls(intrinsic.name).map(|at| &code.tokens[at]));
+        let own = declarations.of_kind(Kind::Function).filter(|own| own.name.text == intrinsic.name);
+        intrinsic.replace(&calls, &Vec::from_iter(own), edits);
+    }
+}
+
+impl Intrinsic {
+    /// Renames the calls, and defines each overload that is not among `own`.
+    fn replace(&self, calls: &[&Token], own: &[&Declaration], edits: &mut Edits) {
+        if calls.is_empty() {
+            return;
         }
-        let new = stand_in(name);
-        code.calls(name).for_each(|at| edits.replace(&code.tokens[at], &new));
-        let own = declarations.of_kind(Kind::Function).filter(|own| own.name.text == *name);
-        for (result, types, body) in *overloads {
+        let (new, mut definitions) = (stand_in(self.name), String::new());
+        calls.iter().for_each(|call| edits.replace(call, &new));
+        for (result, types, body) in self.overloads {
             let lengths: &[&str] = if result.contains('#') { &["", "2", "3", "4"] } else { &[""] };
             for length in lengths {
                 let types: Vec<String> = types.iter().map(|ty| ty.replace('#', length)).collect();
-                let is_taken = own.clone().any(|own| {
-                    own.members.iter().filter_map(|each| each.ty.last()).eq(types.iter())
-                });
+                let is_taken = own.iter().any(|own| own.members.iter().filter_map(|each| each.ty.last()).eq(types.iter()));
                 if !is_taken {
                     let named = types.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}"));
                     let parameters = named.collect::<Vec<_>>().join(", ");
                     let body = statements(result, body, length.parse().unwrap_or(1));
-                    definitions +=
-                        &format!("{result} {new}({parameters}) {{ {body} }} ").replace('#', length);
+                    definitions += &format!("{result} {new}({parameters}) {{ {body} }} ").replace('#', length);
                 }
             }
         }
-    }
-    if !definitions.is_empty() {
         edits.insert(0, definitions + "\n#line 1\n");
     }
 }

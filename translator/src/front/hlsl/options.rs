@@ -23,6 +23,8 @@ crate::keys! {
     B = "hlsl.shifts.b", NUMBER, "256";
     /// Added to each u register
     U = "hlsl.shifts.u", NUMBER, "384";
+    /// With spirv, DXC's own SPIR-V is used, and not what bake reads back from its DXIL
+    BACK_END = "hlsl.back_end", Word(|| vec!["auto", "spirv"]), "'auto'";
     /// How buffers are packed: vulkan is for code written against DXC's Vulkan default
     PACKING = "hlsl.packing", Word(|| vec!["d3d", "vulkan"]), "'d3d'";
 }
@@ -38,6 +40,8 @@ pub struct Options {
     pub args: Vec<String>,
     pub shifts: Shifts,
     pub packing: Packing,
+    /// Whether DXC's SPIR-V back end must write the module.
+    pub asks_for_back_end: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +69,7 @@ impl From<&FrontOptions> for Options {
             direct: *direct,
             dxc: dxc.clone(),
             args: values.list(ARGS).into(),
+            asks_for_back_end: values.text(BACK_END) == "spirv",
             shifts: Shifts { t, s, b, u },
             packing: if values.text(PACKING) == "vulkan" { Packing::Vulkan } else { Packing::D3d },
         }

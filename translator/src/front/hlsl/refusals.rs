@@ -1,12 +1,13 @@
-//! Finds the HLSL features that SPIR-V cannot carry, so that none is dropped in silence.
+//! Finds the HLSL that glslang or DXC's SPIR-V back end would drop or get wrong in silence.
 
 use super::declarations::{Attribute, Declaration, Declarations, Kind};
 use super::is_ray_stage;
+use super::tree::Tree;
 use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
 use crate::{Diagnostic, Entry, Preprocessed};
 
-const USE_DXC_ROUTE: &str = "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
+pub(super) const USE_DXC_ROUTE: &str = "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
 
 /// DXC crashes on these when it writes SPIR-V.
 const SUBOBJECTS: [&str; 9] = [
@@ -21,8 +22,7 @@ const SUBOBJECTS: [&str; 9] = [
     "TriangleHitGroup",
 ];
 
-const LOST_ATTRIBUTES: [(&str, &str); 3] = [
-    ("wavesize", "`[WaveSize]`"),
+const LOST_ATTRIBUTES: [(&str, &str); 2] = [
     ("waveopsincludehelperlanes", "`[WaveOpsIncludeHelperLanes]`"),
     ("clipplanes", "`[clipplanes]`"),
 ];
@@ -37,7 +37,7 @@ pub(super) fn check_entry(
             return Err(lost(preprocessed, what, attribute.start));
         }
     }
-    let lowers_limit = |it: &&Attribute| it.argument != "64";
+    let lowers_limit = |it: &&Attribute| it.argument.parse() != Ok(64.0);
     if let Some(attribute) = function.attribute("maxtessfactor").filter(lowers_limit) {
         let warning = Diagnostic::warning("`[maxtessfactor]` is left out, so the limit is 64")
             .with_help("clamp the factors in the patch constant function");
@@ -64,6 +64,15 @@ pub(super) fn check_globals(
         return Err(lost(preprocessed, what, declaration.name.start));
     }
     Ok(())
+}
+
+/// DXC's SPIR-V does these on 32 bits.
+pub(super) fn check_intrinsics(preprocessed: &Preprocessed, tree: &Tree) -> Result<()> {
+    let is_wide = |name: &str| name.starts_with("Interlocked") && name.ends_with("64");
+    let Some(call) = tree.intrinsics.iter().find(|call| is_wide(call.text)) else { return Ok(()) };
+    let error = Diagnostic::unsupported(format!("DXC's SPIR-V back end gets `{}` wrong", call.text))
+        .with_help("use a `RWStructuredBuffer<uint64_t>`");
+    Err(preprocessed.place_at(error, call.start).into())
 }
 
 pub(super) const HEAPS: [&str; 2] = ["ResourceDescriptorHeap", "SamplerDescriptorHeap"];

@@ -7,7 +7,8 @@ use super::direct::{self, Globals};
 use super::dxc::Dxc;
 use super::find::INSTALL_DXC;
 use super::options::{Options, Packing};
-use super::{check_stage, entry_function, is_ray_stage, refusals, root_signature};
+use super::entry_points::{check_stage, entry_function};
+use super::{is_ray_stage, refusals, root_signature};
 use crate::container::Container;
 use crate::diagnostic::{Result, fail};
 use crate::front::includes::ROOT_NAME;
@@ -109,7 +110,7 @@ pub(in crate::front) fn compile(
         return fail("`route = \"dxc\"` needs DXC", INSTALL_DXC);
     };
     let dxc = libraries.get(path)?;
-    let DirectOptions { optimize, debug } = options.direct;
+    let DirectOptions { optimize, debug, .. } = options.direct;
     let readable = debug.then(|| readable(preprocessed));
     let preprocessed = readable.as_ref().unwrap_or(preprocessed);
 
@@ -134,9 +135,7 @@ pub(in crate::front) fn compile(
     if run.value.is_some() || is_missing.iter().any(|words| run.log.contains(words)) {
         function.transpose()?;
     }
-    let mut said = messages::in_text(messages::from_dxc(&run.log), preprocessed);
-    let has_others = said.iter().filter(|said| said.severity == Severity::Error).count() > 1;
-    said.retain(|said| !(is_noise(said) || has_others && said.message == "validation errors"));
+    let said = messages_of(&run.log, preprocessed);
     let container = run.conclude(said, diagnostics)?;
 
     let marked = |attribute| {
@@ -194,6 +193,14 @@ fn check_constants(preprocessed: &Preprocessed, declarations: &Declarations) -> 
     let error = Diagnostic::unsupported("DXC's DXIL has no specialisation constants")
         .with_help("make it a macro, or `static const` where `__spirv__` is not defined");
     Err(preprocessed.place_at(error, attribute.start).into())
+}
+
+/// What DXC said when it compiled to DXIL.
+pub(super) fn messages_of(log: &str, preprocessed: &Preprocessed) -> Vec<Diagnostic> {
+    let mut said = messages::in_text(messages::from_dxc(log), preprocessed);
+    let has_others = said.iter().filter(|said| said.severity == Severity::Error).count() > 1;
+    said.retain(|said| !(is_noise(said) || has_others && said.message == "validation errors"));
+    said
 }
 
 /// bake signs the container, and Vulkan's attributes are there for the other targets.

@@ -50,6 +50,10 @@ pub(in crate::front) fn hints(
     if varyings.is_empty() {
         return Ok(Some(hints));
     }
+    if let Some(by_columns) = &annotations.column_major {
+        hints.column_major.extend(varyings.iter().map(|it| (it.variable, by_columns.contains(&it.variable))));
+        return Ok(Some(hints));
+    }
     let may_have_rows =
         text.text().contains("row_major") || options.args.iter().any(|it| it.ends_with("Zpr"));
     let is_plain = |it: &Passed| !may_have_rows && matches!(it.varying.ty, Type::Matrix { .. });

@@ -122,8 +122,8 @@ pub struct Module {
     pub metadata: Vec<Metadata>,
     pub named_metadata: FxHashMap<String, u32>,
     pub attachment_kinds: FxHashMap<String, u32>,
-    /// The names of the attributes that functions have beside LLVM's own.
-    pub attribute_names: Vec<String>,
+    /// The names and values of the attributes that functions have beside LLVM's own.
+    pub attributes: Vec<(String, String)>,
     /// Without this, a 16-bit type stands for `min16float` and its kin, and takes 32 bits.
     pub has_native_halves: bool,
 }
@@ -139,6 +139,10 @@ impl Module {
 
     pub fn name(&self, value: Value) -> &str {
         self.names.get(&value).map_or("", |name| name)
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
     }
 
     pub fn instruction(&self, value: Value) -> Option<&Instruction> {

@@ -121,8 +121,8 @@ impl Parser<'_> {
                     )
                 };
                 match kind {
-                    3 => self.module.attribute_names.push(text()),
-                    4 => self.module.attribute_names.push((text(), text()).0),
+                    3 => self.module.attributes.push((text(), String::new())),
+                    4 => self.module.attributes.push((text(), text())),
                     _ => _ = fields.nth(kind as usize),
                 }
             }

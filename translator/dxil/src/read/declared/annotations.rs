@@ -105,6 +105,19 @@ impl Matrix {
     }
 }
 
+/// Whether anything in a high-level module is `precise`. With `-Gis` all is, and nothing is fast.
+pub fn asks_for_precision(module: &Module) -> bool {
+    let annotations = Annotations::new(module);
+    let fields = annotations.structures.keys().flat_map(|&it| annotations.fields(it).map(|it| it.1));
+    let parameters = annotations.functions.keys().flat_map(|&it| annotations.parameters(it));
+    let mut all = fields.chain(parameters.map(|(.., field)| field));
+    all.any(|field| field.0.tagged(8).is_true())
+        || module.instructions.iter().any(|it| module.attached(it, "dx.precise").exists())
+        || module.instructions.iter().all(|it| !it.is_fast)
+        || module.names.values().any(|name| name.starts_with("dx.attribute.precise"))
+        || module.attribute("dx.precise").is_some()
+}
+
 /// From DXIL's component type.
 pub fn scalar(component: u32) -> Option<Scalar> {
     Some(match component {

@@ -110,7 +110,7 @@ impl<'a> Blocks<'a> {
 /// Without namespaces and template arguments.
 fn short_name(name: &str) -> &str {
     let own = source_name(name).split('<').next().unwrap_or_default();
-    own.rsplit("::").next().unwrap_or_default()
+    own.rsplit("::").next().filter(|&name| name != "anon").unwrap_or_default()
 }
 
 fn round_up(size: u32, alignment: u32) -> u32 {
@@ -180,9 +180,11 @@ pub fn element_name(ty: &Type) -> String {
     match *ty {
         Type::Scalar { scalar } => scalar_name(scalar).into(),
         Type::Vector { scalar, length } => format!("v{length}{}", scalar_name(scalar)),
-        Type::Matrix { scalar, rows, columns, .. } => {
-            format!("mat{rows}v{columns}{}", scalar_name(scalar))
-        }
+        Type::Matrix { scalar, rows, columns, .. } => match rows * columns {
+            1 => scalar_name(scalar).into(),
+            length if rows == 1 || columns == 1 => element_name(&Type::Vector { scalar, length }),
+            _ => format!("mat{rows}v{columns}{}", scalar_name(scalar)),
+        },
         Type::Struct(ref block) => block.name.clone(),
         _ => String::new(),
     }

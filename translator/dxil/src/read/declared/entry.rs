@@ -59,7 +59,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn counts_helper_lanes(&self, module: &Module) -> bool {
-        module.attribute_names.iter().any(|name| name == "waveops-include-helper-lanes")
+        module.attribute("waveops-include-helper-lanes").is_some()
     }
 
     pub fn patch_function(&self) -> Option<Value> {

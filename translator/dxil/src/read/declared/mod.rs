@@ -11,7 +11,7 @@ mod records;
 mod resources;
 mod signature;
 
-pub use annotations::source_name;
+pub use annotations::{asks_for_precision, source_name};
 pub use blocks::{block, reflected, rows};
 pub use entry::{Entry, Property};
 pub use records::{Kind, Record, View, records};

@@ -13,7 +13,7 @@ use super::records::{Kind, Record, View, records};
 use crate::llvm::{self, TypeKind};
 use crate::read::attributes::{Attributes, GlobalAttributes, Role};
 use crate::read::bitcode::{Definition, Module, Value};
-use crate::read::error::{ReadError, Result, unsupported};
+use crate::read::error::{Result, only_vulkan, unsupported};
 
 const GLOBALS: &str = "$Globals";
 /// Of the resources in one structure or array of structures.
@@ -37,6 +37,7 @@ pub struct Declaration {
     pub indexed: Option<Vec<Range<u32>>>,
     /// Whether the entry point's functions name it, even in code that never runs.
     pub is_named: bool,
+    pub is_used: bool,
     /// Whether it is declared inside a structure or a `cbuffer`.
     pub is_nested: bool,
     pub attributes: GlobalAttributes,
@@ -44,8 +45,8 @@ pub struct Declaration {
 
 pub struct Resources {
     pub all: Vec<Declaration>,
-    /// Each record of the DXIL, and its index in `all`.
-    pub used: Vec<(Record, usize)>,
+    /// Each record of the DXIL, its index in `all`, and the element of that which it starts at.
+    pub used: Vec<(Record, usize, u32)>,
 }
 
 struct Lister<'a> {
@@ -73,6 +74,17 @@ impl Resources {
 
     fn claim(&mut self, record: Record) -> Result<()> {
         let (class, index, space) = (record.view.class, record.index, record.space.unwrap_or(0));
+        // DXC splits an array in a `cbuffer` into its elements.
+        if let Some((name, element)) = record.name.rsplit_once('.')
+            && let Ok(element) = element.parse::<u32>()
+            && let Some(at) = self.all.iter().position(|it| it.is_nested && it.record_name == name)
+        {
+            let array = &mut self.all[at];
+            (array.view, array.is_named, array.is_used) = (record.view, true, true);
+            array.register = array.index.map(|index| Register { class, index, space });
+            self.used.push((record, at, element));
+            return Ok(());
+        }
         let fits = |it: &Declaration| {
             it.record_name == record.name
                 && (it.view.class, it.view.kind, it.register) == (class, record.view.kind, None)
@@ -99,8 +111,8 @@ impl Resources {
         }
         declaration.view.has_counter |= record.view.has_counter;
         declaration.register = index.map(|index| Register { class, index, space });
-        declaration.is_named = true;
-        self.used.push((record, at));
+        (declaration.is_named, declaration.is_used) = (true, true);
+        self.used.push((record, at, 0));
         Ok(())
     }
 
@@ -109,7 +121,7 @@ impl Resources {
         let is_open = |it: &&Declaration| it.is_named && it.index.is_none();
         let key = |it: &Declaration| (it.record_name.clone(), it.view.class, it.view.kind);
         let (used, unused): (Vec<_>, Vec<_>) =
-            self.all.iter().filter(is_open).partition(|it| it.register.is_some());
+            self.all.iter().filter(is_open).partition(|it| it.is_used);
         let used = FxHashSet::from_iter(used.into_iter().map(key));
         match unused.into_iter().find(|it| used.contains(&key(it))) {
             Some(it) => {
@@ -121,23 +133,27 @@ impl Resources {
 }
 
 impl Declaration {
-    fn new(name: &str, view: View, count: Count) -> Self {
-        let (space, index, register, block, indexed, is_named, is_nested, attributes) =
-            Default::default();
-        let (name, record_name) = (name.into(), name.into());
+    /// DXIL calls an element in a structure `lights.1`, and the source `lights[1]`.
+    fn new(record_name: &str, view: View, count: Count) -> Self {
+        let spelt = |(at, part): (usize, &str)| match part.parse::<u32>() {
+            _ if at == 0 => part.into(),
+            Ok(index) => format!("[{index}]"),
+            Err(_) => format!(".{part}"),
+        };
         Self {
-            name,
-            record_name,
+            name: record_name.split('.').enumerate().map(spelt).collect(),
+            record_name: record_name.into(),
             view,
             count,
-            space,
-            index,
-            register,
-            block,
-            indexed,
-            is_named,
-            is_nested,
-            attributes,
+            space: None,
+            index: None,
+            register: None,
+            block: None,
+            indexed: None,
+            is_named: false,
+            is_used: false,
+            is_nested: false,
+            attributes: GlobalAttributes::default(),
         }
     }
 
@@ -238,7 +254,7 @@ impl Lister<'_> {
                 }
                 // Vulkan takes it out of `$Globals`, which moves any other members.
                 _ if self.annotations.fields(buffers[at].ty).count() > 1 => {
-                    return Err(ReadError::OnlyVulkan);
+                    return only_vulkan("the push constants would share `$Globals`");
                 }
                 _ => self.add_constants(buffers[at], Some(attributes))?,
             }
@@ -255,7 +271,7 @@ impl Lister<'_> {
     fn declaration(&self, record: &Record, attributes: GlobalAttributes) -> Declaration {
         let is_named = record.symbol.is_some_and(|symbol| self.named.contains(&symbol));
         let plain = Declaration::new(&record.name, record.view, record.count);
-        Declaration { space: record.space, index: record.index, is_named, attributes, ..plain }
+        Declaration { space: record.space.filter(|_| record.name != GLOBALS), index: record.index, is_named, attributes, ..plain }
     }
 
     fn add_view(&mut self, record: &Record, attributes: GlobalAttributes) -> Result<()> {

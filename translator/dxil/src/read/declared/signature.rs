@@ -56,6 +56,8 @@ pub struct Element {
     pub semantic_index: u32,
     pub system_value: SystemValue,
     pub scalar: Scalar,
+    /// Whether the source declares it as an `int`, which DXIL forgets of a system value.
+    pub is_signed: bool,
     /// Whether it is `min16float` or its kin.
     pub is_relaxed: bool,
     /// DXIL's number for the mode.
@@ -73,13 +75,14 @@ pub struct Element {
 pub struct Signatures {
     /// By [`Signature`], and then by the id that the code uses.
     pub elements: [Vec<Element>; 3],
-    /// How the source spells each system value that is in no signature, by its name in capitals.
-    pub spellings: FxHashMap<String, String>,
+    /// The source's spelling and type of each system value, by its name in capitals.
+    pub spellings: FxHashMap<String, (String, Scalar)>,
 }
 
 /// A field or parameter with a semantic.
 struct Leaf {
     semantic: String,
+    scalar: Scalar,
     lengths: Vec<u32>,
     matrix: Option<Matrix>,
     attributes: VaryingAttributes,
@@ -130,7 +133,7 @@ impl Signatures {
         let mut leaves = Vec::from_iter(walk.leaves);
         leaves.sort_by(|a, b| a.1.semantic.cmp(&b.1.semantic));
         let spellings =
-            leaves.into_iter().map(|((_, name, _), leaf)| (name, leaf.semantic)).collect();
+            leaves.into_iter().map(|((_, name, _), leaf)| (name, (leaf.semantic, leaf.scalar))).collect();
         Ok(Self { elements, spellings })
     }
 }
@@ -184,7 +187,7 @@ impl<'a> Walk<'a> {
             lengths.push(length);
             ty = element;
         }
-        if field.scalar().is_none() {
+        let Some(scalar) = field.scalar() else {
             let starts = field.semantic().filter(|_| self.inherited.is_none()).map(split);
             self.inherited = self.inherited.or(starts);
             let owner = source_name(module.struct_name(ty)).split('<').next().unwrap_or_default();
@@ -195,7 +198,7 @@ impl<'a> Walk<'a> {
             }
             self.inherited = self.inherited.filter(|_| starts.is_none());
             return;
-        }
+        };
         let (own, matrix) = (field.semantic().unwrap_or_default(), field.matrix());
         let (semantic, (name, index)) = match &mut self.inherited {
             Some((name, next)) => {
@@ -212,7 +215,7 @@ impl<'a> Walk<'a> {
                 && it.is_output.is_none_or(|it| it == self.is_output)
         });
         let leaf =
-            Leaf { semantic, lengths, matrix, attributes: stated.cloned().unwrap_or_default() };
+            Leaf { semantic, scalar, lengths, matrix, attributes: stated.cloned().unwrap_or_default() };
         self.leaves.entry((self.signature, name.to_ascii_uppercase(), index)).or_insert(leaf);
     }
 }
@@ -251,6 +254,7 @@ fn element(
         semantic_index,
         system_value: system_value(number(3)?),
         scalar,
+        is_signed: leaf.is_some_and(|leaf| leaf.scalar == Scalar::I32),
         is_relaxed: scalar != declared,
         interpolation: number(5)?,
         rows,

@@ -223,8 +223,13 @@ impl<'a> Translator<'a> {
                     low,
                     8 * (offset.constant & 3) as u32,
                 );
-                let half = self.convert(half, Scalar::U32, Scalar::U16);
-                self.convert(half, Scalar::U16, run.scalar)
+                match run.scalar {
+                    Scalar::F16 => {
+                        let wide = self.half_value(half);
+                        self.convert(wide, Scalar::F32, Scalar::F16)
+                    }
+                    short => self.convert(half, Scalar::U32, short),
+                }
             }
             _ => self.convert(low, Scalar::U32, run.scalar),
         })
@@ -343,8 +348,9 @@ impl<'a> Translator<'a> {
         if self.is_heap(descriptor.target) {
             return unsupported("the counter of a buffer in `ResourceDescriptorHeap`");
         }
-        let (variable, int) =
-            (self.buffer(descriptor, Form::Counter)?.variable, self.scalar_type(Scalar::I32));
+        // The counter has no place of its own on Direct3D, so its buffer must be there.
+        self.buffer(descriptor, Form::Declared)?;
+        let (variable, int) = (self.buffer(descriptor, Form::Counter)?.variable, self.scalar_type(Scalar::I32));
         let (zero, step) = (self.uint(0), if counts_up { 1 } else { u32::MAX });
         let pointer = self.resource_pointer(descriptor, variable, int, &[zero]);
         let operands =

@@ -55,6 +55,8 @@ impl Translator<'_> {
         let is_vertex = matches!(self.stage, Stage::Vertex | Stage::TessEval);
         // The capability, the extension, and the version of SPIR-V that includes it.
         let (capability, extension, core) = match builtin {
+            Layer if is_vertex && self.spirv.version() >= (1, 5) => (Needs::ShaderLayer, "", 0),
+            ViewportIndex if is_vertex && self.spirv.version() >= (1, 5) => (Needs::ShaderViewportIndex, "", 0),
             Layer | ViewportIndex if is_vertex => {
                 (Needs::ShaderViewportIndexLayerEXT, "SPV_EXT_shader_viewport_index_layer", u8::MAX)
             }
@@ -85,6 +87,7 @@ impl Translator<'_> {
         self.spirv.require(capability);
         self.spirv.require_extension(extension, (1, core));
         match builtin {
+            TessCoord => self.spirv.decorate(variable, Decoration::Patch, &[]),
             FragDepth => self.add_mode(ExecutionMode::DepthReplacing, &[]),
             FragStencilRefEXT => self.add_mode(ExecutionMode::StencilRefReplacingEXT, &[]),
             _ => {}
@@ -98,7 +101,7 @@ impl Translator<'_> {
         }
         let variable = self.interface_variable(StorageClass::Input, ty);
         self.mark_builtin(variable, builtin);
-        if self.stage == Stage::Fragment && ty == self.common.uint {
+        if self.stage == Stage::Fragment && matches!(self.spirv.scalar_of(ty), Some(Scalar::U32 | Scalar::I32)) {
             self.spirv.decorate(variable, Decoration::Flat, &[]);
         }
         // A ray's lanes may be regrouped, and an intersection shader's hits shorten it.
@@ -110,7 +113,7 @@ impl Translator<'_> {
             self.spirv.decorate(variable, Decoration::Volatile, &[]);
         }
         let spelling = self.shader.signatures.spellings.get(semantic);
-        self.semantics.extend(spelling.map(|spelling| (variable, spelling.clone())));
+        self.semantics.extend(spelling.map(|(spelling, _)| (variable, spelling.clone())));
         self.interface.builtins.insert(builtin, variable);
         variable
     }
@@ -122,12 +125,16 @@ impl Translator<'_> {
         (scalar, semantic): (Scalar, &str),
         component: Option<Value>,
     ) -> Result<Id> {
-        let ty = self.vector_type(scalar, if component.is_some() { 3 } else { 1 });
+        let written = self.shader.signatures.spellings.get(semantic).map(|&(_, scalar)| scalar);
+        let own = if scalar == Scalar::U32 && written == Some(Scalar::I32) { Scalar::I32 } else { scalar };
+        let ty = self.vector_type(own, if component.is_some() { 3 } else { 1 });
         let variable = self.builtin_input(builtin, ty, semantic);
-        let path = Vec::from_iter(component.map(|it| self.index(it)).transpose()?);
-        let part = self.scalar_type(scalar);
+        // The signature may have declared it already.
+        let own = self.spirv.scalar_of(self.spirv.content_type(variable)).unwrap_or(own);
+        let (part, path) = (self.scalar_type(own), Vec::from_iter(component.map(|it| self.index(it)).transpose()?));
         let pointer = self.chain(StorageClass::Input, part, variable, &path);
-        Ok(self.emit(Op::Load, part, &[pointer]))
+        let number = self.emit(Op::Load, part, &[pointer]);
+        Ok(self.convert(number, own, scalar))
     }
 
     pub(super) fn system_value(&mut self, call: Call) -> Result<Held> {

@@ -95,6 +95,7 @@ impl Translator<'_> {
         let id = match scalar.size() {
             _ if scalar == Scalar::Bool => self.spirv.boolean(bits != 0),
             8 => self.spirv.intern_constant(Op::Constant, ty, vec![Operand::LiteralBit64(bits)]),
+            _ if scalar == Scalar::I16 => self.spirv.constant(ty, bits as i16 as u32),
             2 => self.spirv.constant(ty, bits as u32 & 0xffff),
             _ => self.spirv.constant(ty, bits as u32),
         };

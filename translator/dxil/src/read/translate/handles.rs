@@ -33,7 +33,8 @@ pub(super) struct Descriptors {
     /// The source's resources, and then one for each view by which a heap is read.
     pub all: Vec<Rc<Declaration>>,
     heaps: FxHashMap<View, usize>,
-    symbols: FxHashMap<Value, usize>,
+    /// Each global of a library's resources: its index in `all`, and its first element.
+    symbols: FxHashMap<Value, (usize, u32)>,
     /// Each variable, and the type of one of its elements.
     pub variables: FxHashMap<(usize, Form), (Id, TypeId)>,
     pub storage: Storage,
@@ -41,7 +42,7 @@ pub(super) struct Descriptors {
 
 impl Descriptors {
     pub fn new(resources: &Resources) -> Self {
-        let symbols = resources.used.iter().filter_map(|(record, at)| Some((record.symbol?, *at)));
+        let symbols = resources.used.iter().filter_map(|(record, at, first)| Some((record.symbol?, (*at, *first))));
         let (heaps, variables, storage) = Default::default();
         let all = resources.all.iter().cloned().map(Rc::new).collect();
         Self { all, heaps, symbols: symbols.collect(), variables, storage }
@@ -59,8 +60,8 @@ pub(super) struct Descriptor {
 impl Translator<'_> {
     /// A library has a global for each resource.
     pub(super) fn global_handle(&mut self, global: Value) -> Option<Handle> {
-        let target = Some(*self.descriptors.symbols.get(&global)?);
-        Some(Handle { target, index: self.uint(0), is_non_uniform: false })
+        let &(target, first) = self.descriptors.symbols.get(&global)?;
+        Some(Handle { target: Some(target), index: self.uint(first), is_non_uniform: false })
     }
 
     pub(super) fn element_handle(
@@ -139,9 +140,9 @@ impl Translator<'_> {
         register: Value,
         mark: Value,
     ) -> Result<Handle> {
-        let found = self.shader.resources.used.iter().find(|(record, _)| is_meant(record));
-        let (record, target) = found.or_damaged("a handle's resource")?;
-        let first = record.index.unwrap_or(0);
+        let found = self.shader.resources.used.iter().find(|(record, ..)| is_meant(record));
+        let (record, target, element) = found.or_damaged("a handle's resource")?;
+        let first = record.index.unwrap_or(0).wrapping_sub(*element);
         let sum = self
             .module
             .instruction(register)

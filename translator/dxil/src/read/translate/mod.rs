@@ -53,7 +53,7 @@ mod prelude {
     pub(super) use super::{Need, Translator};
     pub use crate::llvm::{Intrinsic, Type, TypeKind};
     pub use crate::read::bitcode::Value;
-    pub use crate::read::error::{OrDamaged, Result, damaged, unsupported};
+    pub use crate::read::error::{OrDamaged, Result, damaged, only_vulkan, unsupported};
 }
 
 pub struct Shader<'a> {
@@ -61,6 +61,9 @@ pub struct Shader<'a> {
     pub entry: Entry<'a>,
     pub resources: Resources,
     pub signatures: Signatures,
+    /// LLVM drops fast-math flags from some instructions that it rewrites. That means `precise` only
+    /// if the source has any.
+    pub asks_for_precision: bool,
     pub options: &'a ReadOptions<'a>,
 }
 

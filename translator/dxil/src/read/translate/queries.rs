@@ -11,7 +11,7 @@ impl Translator<'_> {
             return Ok(Held::Query(self.local_variable(ty), self.immediate(call.at(0)?)?));
         }
         let Held::Query(query, fixed_flags) = self.held(call.at(0)?)? else {
-            return unsupported("a ray query that is copied or chosen at run time");
+            return only_vulkan("a ray query is copied or chosen at run time");
         };
         match call.intrinsic {
             QueryTrace => {

@@ -59,6 +59,16 @@ impl Translator<'_> {
         const EARLY_DEPTH_STENCIL: u64 = 1 << 3;
         let entry = &self.shader.entry;
         entry.threads().into_iter().for_each(|threads| self.add_mode(Mode::LocalSize, &threads));
+        let denormals = match self.module.attribute("fp32-denorm-mode") {
+            Some("ftz") => Some((Mode::DenormFlushToZero, Capability::DenormFlushToZero)),
+            Some("preserve") => Some((Mode::DenormPreserve, Capability::DenormPreserve)),
+            _ => None,
+        };
+        if let Some((mode, capability)) = denormals {
+            self.spirv.require_extension("SPV_KHR_float_controls", (1, 4));
+            self.spirv.require(capability);
+            self.add_mode(mode, &[32]);
+        }
         match self.stage {
             Stage::Fragment => {
                 self.add_mode(Mode::OriginUpperLeft, &[]);
@@ -85,8 +95,8 @@ impl Translator<'_> {
             Stage::Mesh => {
                 self.require(Capability::MeshShadingEXT, "SPV_EXT_mesh_shader");
                 let number = |index| entry.number(Property::Mesh, index);
-                self.add_mode(Mode::OutputVertices, &[number(1)?]);
-                self.add_mode(Mode::OutputPrimitivesEXT, &[number(2)?]);
+                self.add_mode(Mode::OutputVertices, &[number(1)?.max(1)]);
+                self.add_mode(Mode::OutputPrimitivesEXT, &[number(2)?.max(1)]);
                 self.add_mode(
                     if number(3)? == 1 { Mode::OutputLinesEXT } else { Mode::OutputTrianglesEXT },
                     &[],

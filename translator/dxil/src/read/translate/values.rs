@@ -32,7 +32,7 @@ impl Held {
     pub fn number(&self) -> Result<Id> {
         match self {
             &Self::Number(id) => Ok(id),
-            Self::Query(..) => unsupported("a ray query that is copied or chosen at run time"),
+            Self::Query(..) => only_vulkan("a ray query is copied or chosen at run time"),
             _ => damaged("an operand"),
         }
     }

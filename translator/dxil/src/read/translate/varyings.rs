@@ -98,12 +98,14 @@ impl<'a> Translator<'a> {
             alike.clone().filter(|it| it.semantic_index < own.semantic_index).map(size).sum();
         let is_clip = own.system_value == SystemValue::ClipDistance;
         let builtin = if is_clip { BuiltIn::ClipDistance } else { BuiltIn::CullDistance };
+        let lowest = alike.clone().min_by_key(|it| it.semantic_index).unwrap_or(own);
         let variable = *known.entry(builtin).or_insert_with(|| {
             let float = self.scalar_type(Scalar::F32);
             let content =
                 self.arrays(float, &[count.as_slice(), &[alike.map(size).sum()]].concat());
             let variable = self.interface_variable(class, content);
             self.mark_builtin(variable, builtin);
+            self.semantics.insert(variable, lowest.semantic.clone());
             variable
         });
         let layout = Layout::Distances { first, columns: own.columns };
@@ -126,6 +128,7 @@ impl<'a> Translator<'a> {
         if let Some((_, shape)) = builtin {
             (scalar, length, lengths) =
                 (shape.0, shape.1, Vec::from_iter(Some(shape.2).filter(|&it| it > 0)));
+            scalar = if scalar == Scalar::U32 && element.is_signed { Scalar::I32 } else { scalar };
         } else if let Some((rows, columns, row_major)) = element.matrix {
             vectors = if row_major { rows } else { columns };
             // Between stages a matrix goes by HLSL's rows. A vertex buffer gives it as Direct3D does.
@@ -190,7 +193,7 @@ impl<'a> Translator<'a> {
                     && (is_input || !is_pixel)
             }
             Some(BuiltIn::FragCoord | BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR) => true,
-            Some(_) => is_pixel && is_input && varying.scalar == Scalar::U32,
+            Some(_) => is_pixel && is_input && matches!(varying.scalar, Scalar::U32 | Scalar::I32),
         };
         if is_per_vertex {
             self.require(Capability::FragmentBarycentricKHR, "SPV_KHR_fragment_shader_barycentric");
@@ -235,7 +238,7 @@ impl<'a> Translator<'a> {
     fn locate(&mut self, mut varyings: Vec<Unplaced>, is_sorted: bool) -> Result<()> {
         let stated = varyings.iter().filter(|it| it.element.attributes.location.is_some()).count();
         if stated > 0 && stated < varyings.len() {
-            return Err(crate::read::ReadError::OnlyVulkan);
+            return only_vulkan("only some varyings have a `vk::location`");
         }
         if is_sorted {
             varyings.sort_by_key(|it| &it.element.semantic);

@@ -3,14 +3,20 @@
 //! It is not meant to take more of the language. Code that glslang would get wrong is refused,
 //! unless ordinary shaders are full of it and a small change to the SPIR-V makes it right.
 
+mod conversions;
+mod dimensions;
 mod direct3d;
+mod discards;
 mod folded_casts;
+mod matrix_casts;
+mod matrix_products;
 mod namesakes;
 mod narrowed_doubles;
 mod probe;
 mod skipped_operands;
 mod spirv_macro;
 mod structures;
+mod wrapper;
 
 use std::collections::BTreeMap;
 
@@ -18,20 +24,20 @@ use bake_interface::{Language, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
+pub(super) use self::dimensions::count_bytes;
 use self::probe::Probe;
 use super::code::{Code, Edits, is_float, matrix_type};
 use super::declarations::{Declaration, Declarations, Kind};
 use super::find::INSTALL_DXC;
-use super::packing::Rule;
-use super::{
-    conversions, dimensions, discards, intrinsics, is_ray_stage, matrix_casts, matrix_products,
-    varyings,
-};
+use super::entry_points::{check_stage, entry_function};
+use super::mend::packing::Rule;
+use super::mend::{self, Left, Written, varyings};
+use super::{intrinsics, is_ray_stage, refusals};
 use crate::diagnostic::Result;
-use crate::front::glslang::Job;
+use crate::front::glslang::{self, Job};
 use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::Loader;
-use crate::front::long_lists;
+use crate::front::{Module, long_lists};
 use crate::front::messages::{self, Run};
 use crate::front::tokens::Token;
 use crate::spirv::{self, Id, Inst, Lookup, Spirv};
@@ -132,7 +138,36 @@ fn job<'a>(text: &'a str, stage: Stage, options: &Options) -> Result<Job<'a>> {
     })
 }
 
-pub(super) fn compile(
+pub(super) fn module(
+    text: &Preprocessed,
+    entry: &Entry,
+    options: &Options,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Module> {
+    let declarations = &Declarations::read(text.text());
+    let function = entry_function(text, declarations, entry);
+    if let Ok(function) = function {
+        check_stage(text, function, entry)?;
+        refusals::check_entry(text, function, diagnostics)?;
+        if let Some(attribute) = function.attribute("wavesize") {
+            return Err(text.place_at(needs_dxc("`[WaveSize]`"), attribute.start).into());
+        }
+    }
+    refusals::check_globals(text, declarations, entry)?;
+    refusals::check_no_heaps(text)?;
+    if let Ok(function) = function {
+        wrapper::check(text, declarations, function)?;
+    }
+    let mut spirv = compile(text, &Code::read(text.text()), declarations, entry, options, diagnostics)?;
+    // A syntax error can hide the function from bake, and is then the better message.
+    let function = function?;
+    wrapper::mend(&mut spirv, text, declarations, function, entry.stage)?;
+    let (semantics, left) = (semantics(&spirv, declarations, function)?, Left { legalising: true, offsets: false });
+    let written = Written { spirv, compiler: glslang::NAME.into(), semantics, left };
+    mend::mended(written, (text, declarations), entry, options)
+}
+
+fn compile(
     preprocessed: &Preprocessed,
     code: &Code,
     declarations: &Declarations,
@@ -143,7 +178,7 @@ pub(super) fn compile(
     structures::check(code, preprocessed)?;
     diagnostics.extend(spirv_macro::warning(preprocessed));
     let mut edits = Edits::default();
-    intrinsics::replace(code, declarations, (&entry.name, false), &mut edits);
+    intrinsics::replace_for_glslang(code, declarations, &entry.name, &mut edits);
     respell(code, declarations, &mut edits);
     unfold_constants(preprocessed, code, declarations, &mut edits, diagnostics)?;
     matrix_casts::convert_operands(code, declarations, &mut edits);
@@ -283,9 +318,9 @@ fn unfold_constants(
 /// Names the type that SPIR-V lacks, if that is why glslang's module is invalid.
 pub(super) fn explain_invalid(
     preprocessed: &Preprocessed,
-    code: &Code,
     reason: &str,
 ) -> Diagnostic {
+    let code = Code::read(preprocessed.text());
     let is_lacking = |(scalar, rows, columns)| rows == 1 || columns == 1 || !is_float(scalar);
     let lacking = code.tokens.iter().find(|token| matrix_type(token.text).is_some_and(is_lacking));
     match lacking.filter(|_| reason.contains("OpTypeMatrix") || reason.contains("OpTypeVector")) {
@@ -328,7 +363,7 @@ fn name_as_dxc_does(spirv: &mut Spirv) {
 
 /// Finds each input's and output's semantic from its name, which glslang makes of the path to it:
 /// `input.uv`, or `@entryPointOutput.colour`.
-pub(super) fn semantics(
+fn semantics(
     spirv: &Spirv,
     declarations: &Declarations,
     entry: &Declaration,

@@ -1,41 +1,25 @@
 //! HLSL copies an `out` or `inout` argument in and out. DXC's SPIR-V passes its address, which
 //! differs when the function can also reach that variable in another way.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
 
-use super::code::Code;
-use super::declarations::{Declarations, Kind};
+use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use super::resources::used_from;
 use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, TypeId, definition, effect, ids};
 
-/// Whether a call gives an output parameter a global, or a variable that it gives to another too.
-pub(super) fn may_alias(code: &Code, declarations: &Declarations) -> bool {
-    let mut outputs = HashMap::<&str, HashSet<usize>>::new();
-    let methods = declarations.of_kind(Kind::Struct).flat_map(|structure| &structure.members);
-    for function in declarations.0.iter().chain(methods).filter(|it| it.kind == Kind::Function) {
-        for (index, parameter) in function.members.iter().enumerate() {
-            if parameter.ty.iter().any(|word| matches!(*word, "out" | "inout")) {
-                outputs.entry(function.name.text).or_default().insert(index);
-            }
-        }
-    }
-    let globals: HashSet<&str> =
-        declarations.of_kind(Kind::Variable).map(|global| global.name.text).collect();
-    code.indices().filter(|&at| code.at(at + 1) == "(").any(|at| {
-        let Some(outputs) = outputs.get(code.at(at)) else { return false };
-        let arguments = code.arguments(at + 1);
-        let mut seen = HashSet::new();
-        outputs.iter().filter_map(|&index| arguments.get(index)).any(|argument| {
-            let (root, next) = (code.at(argument.start), code.at(argument.start + 1));
-            matches!(next, "," | ")" | "." | "[") && (globals.contains(root) || !seen.insert(root))
-        })
-    })
+/// Whether any function but the entry point has an output parameter.
+pub fn may_alias(declarations: &Declarations, entry: &str) -> bool {
+    let has_output = |it: &Declaration| {
+        let mut words = it.members.iter().flat_map(|parameter| &parameter.ty);
+        it.kind == Kind::Function && it.name.text != entry && words.any(|&it| it == "out" || it == "inout")
+    };
+    declarations.0.iter().any(|declaration| declaration.any(&has_output))
 }
 
 /// Gives such arguments copies, in a module whose calls are not inlined. Says whether it had any.
-pub(super) fn copy_aliased(spirv: &mut Spirv) -> Result<bool, Missing> {
+pub fn copy_aliased(spirv: &mut Spirv) -> Result<bool, Missing> {
     let mut roots = HashMap::<Id, Id>::new();
     let mut pointees = HashMap::<Id, TypeId>::new();
     let mut parameters = HashMap::<Id, Vec<Id>>::new();

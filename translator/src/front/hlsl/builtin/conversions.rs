@@ -1,7 +1,7 @@
 //! Where glslang gives a number another type than DXC does.
 
-use super::builtin::needs_dxc;
-use super::code::{Code, Edits, is_integer};
+use super::needs_dxc;
+use crate::front::hlsl::code::{Code, Edits, is_integer};
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Preprocessed};
 

@@ -2,23 +2,11 @@
 
 use rspirv::spirv::Decoration;
 
-use super::code::{Code, Edits};
-use super::declarations::{Declaration, Declarations, Kind};
+use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use super::resources::Resource;
 use crate::spirv::{Inst, Missing, Shape, Spirv, TypeId, literal};
 
-/// DXC wants `packoffset`s in rising order. This takes them out, for [`place`] to put back, unless
-/// a block has members both with and without one.
-pub(super) fn remove_offsets(code: &Code, declarations: &Declarations, edits: &mut Edits) -> bool {
-    for at in code.calls("packoffset").filter(|&at| code.before(at) == ":") {
-        code.tokens[at - 1..=code.partner(at + 1)].iter().for_each(|token| edits.blank(token));
-    }
-    declarations.of_kind(Kind::Block).all(|block| {
-        let placed = block.members.iter().filter(|member| member.packoffset.is_some()).count();
-        placed == 0 || placed == block.members.len()
-    })
-}
-
+/// Puts back the `packoffset`s that were taken out for DXC.
 pub(super) fn place(spirv: &mut Spirv, resources: &[Resource]) {
     for resource in resources {
         let block = spirv.content_type(resource.variable);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashSet;
 use rspirv::spirv::{Decoration, StorageClass};
 
-use super::declarations::{Declaration, Declarations, Kind};
+use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use crate::Entry;
 use crate::spirv::{Id, Spirv};
 

@@ -13,7 +13,7 @@ use crate::spirv::{Inst, Shape, Spirv, TypeId, ids, literal};
 const ROW: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rule {
+pub enum Rule {
     /// Aggregates start a row, and what follows one may fill its last row.
     D3dConstant,
     /// Everything is aligned as its scalars are.
@@ -34,7 +34,7 @@ struct Placed {
 
 /// The type that holds what `block`, or an array of them, does under `rule`. It is `block` itself
 /// if nothing moves. With `keep_offsets`, the block's own members stay where they are.
-pub(super) fn repack(spirv: &mut Spirv, block: TypeId, rule: Rule, keep_offsets: bool) -> TypeId {
+pub fn repack(spirv: &mut Spirv, block: TypeId, rule: Rule, keep_offsets: bool) -> TypeId {
     match spirv.shape(block) {
         Shape::Array { element, .. } => match repack(spirv, element, rule, keep_offsets) {
             same if same == element => block,

@@ -6,8 +6,8 @@
 use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::Op;
 
-use super::builtin::needs_dxc;
-use super::code::{Code, Edits, is_float, is_matrix, matrix_type};
+use super::needs_dxc;
+use crate::front::hlsl::code::{Code, Edits, is_float, is_matrix, matrix_type};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, ids, rewrite};

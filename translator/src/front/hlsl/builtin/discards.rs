@@ -9,7 +9,7 @@
 use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Op};
 
-use super::code::{Code, Edits};
+use crate::front::hlsl::code::{Code, Edits};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Inst, Lookup, Spirv, effect, ids};

@@ -11,8 +11,8 @@ use std::ops::Range;
 use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::Op;
 
-use super::code::{Code, Edits, is_float, is_integer, is_matrix, matrix_type};
-use super::declarations::{Declarations, Kind};
+use crate::front::hlsl::code::{Code, Edits, is_float, is_integer, is_matrix, matrix_type};
+use crate::front::hlsl::declarations::{Declarations, Kind};
 use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv};
 
 const QUALIFIERS: [&str; 4] = ["const", "row_major", "column_major", "precise"];

@@ -1,23 +1,22 @@
 //! Gives each resource its Vulkan binding and its Direct3D register.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use bake_interface::{Register, RegisterClass};
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 
-use super::declarations::{Declaration, Declarations};
-use super::dxc;
+use crate::front::hlsl::declarations::{Declaration, Declarations};
+use crate::front::hlsl::dxc;
 use crate::diagnostic::Result;
 use crate::front::hlsl::options::Options;
+use crate::front::hlsl::places::{self, Binding, GLOBALS, Request};
 use crate::meaning::Direct3dResource;
-use crate::spirv::{Id, Inst, Normalisation, Shape, Spirv, literal, reachable};
+use crate::spirv::{Id, Inst, Normalisation, Shape, Spirv, reachable};
 use crate::{Diagnostic, Preprocessed};
 
-const GLOBALS: &str = "$Globals";
-
-pub(super) struct Resource<'d, 'a> {
+pub struct Resource<'d, 'a> {
     pub variable: Id,
     /// `None` for `$Globals`.
     pub declaration: Option<&'d Declaration<'a>>,
@@ -35,7 +34,7 @@ pub(super) struct Resource<'d, 'a> {
 }
 
 /// Every resource, and the push constants, in the order of their declarations.
-pub(super) fn collect<'d, 'a>(
+pub fn collect<'d, 'a>(
     spirv: &Spirv,
     declarations: &'d Declarations<'a>,
     preprocessed: &Preprocessed,
@@ -55,7 +54,7 @@ pub(super) fn collect<'d, 'a>(
         }
         let name = spirv.name(variable);
         // The heaps have no register, and a layout places them.
-        if super::refusals::HEAPS
+        if crate::front::hlsl::refusals::HEAPS
             .iter()
             .any(|heap| name.trim_start_matches("counter.var.") == *heap)
         {
@@ -76,7 +75,7 @@ pub(super) fn collect<'d, 'a>(
         };
         let binding = spirv.number(variable, Decoration::Binding).filter(|_| !states_binding);
         let decoded = binding.filter(|_| options.dxc.is_some()).and_then(dxc::written_register);
-        let written = declaration.and_then(|declaration| declaration.register).or(decoded);
+        let written = declaration.and_then(|declaration| declaration.registers.last().copied()).or(decoded);
         let set = spirv.number(variable, Decoration::DescriptorSet).filter(|_| !states_binding);
         let space = declaration.and_then(|declaration| declaration.space).or(set).unwrap_or(0);
         if let Some(declaration) = declaration {
@@ -240,83 +239,49 @@ impl Resource<'_, '_> {
     }
 }
 
-/// A written register is shifted. Then each resource with none takes the first free binding from
-/// its shift, used or not, so that all the entry points of a file agree. Counters come last.
-pub(super) fn bind(spirv: &mut Spirv, resources: &[Resource], options: &Options) -> Result<()> {
-    let shift = |class| match class {
-        RegisterClass::B => options.shifts.b,
-        RegisterClass::T => options.shifts.t,
-        RegisterClass::U => options.shifts.u,
-        RegisterClass::S => options.shifts.s,
-    };
-    let stated = |variable| {
-        let number = |decoration| spirv.number(variable, decoration).unwrap_or(0);
-        (number(Decoration::DescriptorSet), number(Decoration::Binding))
-    };
-    let mut places = Vec::new();
-    let (mut unplaced, mut counters) = (Vec::new(), Vec::new());
-    for resource in resources.iter().filter(|resource| !resource.is_push_constant(spirv)) {
-        let &Resource { variable, class, space, .. } = resource;
-        let set = if resource.states_binding { stated(variable).0 } else { space };
-        match resource.index {
-            _ if resource.states_binding => places.push((variable, stated(variable))),
-            Some(index) => {
-                let binding = index.checked_add(shift(class)).ok_or_else(|| {
-                    Diagnostic::error(format!(
-                        "the register of `{}` is too large once shifted",
-                        spirv.name(variable)
-                    ))
-                })?;
-                places.push((variable, (set, binding)));
-            }
-            None => unplaced.push((variable, set, shift(class))),
-        }
-        if let Some(counter) = resource.counter {
-            match resource
-                .declaration
-                .and_then(|declaration| declaration.attribute("vk::counter_binding"))
-            {
-                Some(_) => places.push((counter, (set, stated(counter).1))),
-                None => counters.push((counter, set, shift(RegisterClass::U))),
-            }
+impl Resource<'_, '_> {
+    fn request<'s>(&self, spirv: &'s Spirv) -> Request<'s> {
+        let number = |variable, decoration| spirv.number(variable, decoration).unwrap_or(0);
+        let stated = |it| (number(it, Decoration::DescriptorSet), number(it, Decoration::Binding));
+        let states_counter = self.declaration.is_some_and(|it| it.attribute("vk::counter_binding").is_some());
+        Request {
+            name: spirv.name(self.variable),
+            class: self.class,
+            space: self.space,
+            index: self.index,
+            count: count(spirv, self.variable),
+            stated: self.states_binding.then(|| stated(self.variable)),
+            counter: self.counter.map(|counter| states_counter.then(|| stated(counter).1)),
+            is_unbound: self.is_push_constant(spirv),
+            is_used: false,
         }
     }
+}
 
-    let mut taken: HashSet<(u32, u32)> = places.iter().map(|&(_, place)| place).collect();
-    for (variable, set, first) in unplaced.into_iter().chain(counters) {
-        let binding = (first..=u32::MAX).find(|&binding| taken.insert((set, binding)));
-        let binding =
-            binding.ok_or_else(|| Diagnostic::error("HLSL's `shifts` leave no free binding"))?;
-        places.push((variable, (set, binding)));
-    }
-    for (variable, (set, binding)) in places {
-        spirv.decorate(variable, Decoration::DescriptorSet, &[literal(set)]);
-        spirv.decorate(variable, Decoration::Binding, &[literal(binding)]);
+pub fn bind(spirv: &mut Spirv, resources: &[Resource], options: &Options) -> Result<()> {
+    let requests = Vec::from_iter(resources.iter().map(|resource| resource.request(spirv)));
+    let bindings = places::bindings(&requests, options.shifts)?;
+    for (resource, binding) in resources.iter().zip(bindings) {
+        let Some(Binding { set, binding, counter }) = binding else { continue };
+        spirv.bind(resource.variable, set, binding);
+        resource.counter.zip(counter).into_iter().for_each(|(it, binding)| spirv.bind(it, set, binding));
     }
     Ok(())
 }
 
-/// Assigns registers as DXC does for DXIL: among the used resources alone, `$Globals` first and
-/// then in order, each takes the first gap that holds it. An unsized array goes after all others.
-/// Where that leaves no room for another resource, unsized arrays get no register here, and the DXIL
-/// back end gives each a space of its own.
-pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: &HashSet<Id>) {
-    let mut groups: Vec<&mut [Resource]> =
-        resources.chunk_by_mut(|a, b| a.first.0 == b.first.0).collect();
-    groups.retain(|group| {
-        group.iter().any(|one| {
-            used.contains(&one.variable)
-                || one.counter.is_some_and(|counter| used.contains(&counter))
-        })
-    });
-    groups
-        .sort_by_key(|group| (group[0].index.is_none(), spirv.name(group[0].variable) != GLOBALS));
-
-    let mut starts = first_registers(spirv, &groups, true);
-    if starts.iter().zip(&groups).any(|(start, it)| start.is_none() && it[0].lacks_register(spirv))
-    {
-        starts = first_registers(spirv, &groups, false);
-    }
+/// The elements of an array that DXC has split take their registers together.
+pub fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: &HashSet<Id>) {
+    let groups = Vec::from_iter(resources.chunk_by_mut(|a, b| a.first.0 == b.first.0));
+    let request = |group: &&mut [Resource]| {
+        let last = &group[group.len() - 1];
+        let mut variables = group.iter().flat_map(|it| [it.variable].into_iter().chain(it.counter));
+        Request {
+            count: count(spirv, last.variable).map(|count| count.saturating_add(last.first.1)),
+            is_used: variables.any(|variable| used.contains(&variable)),
+            ..group[0].request(spirv)
+        }
+    };
+    let starts = places::registers(&Vec::from_iter(groups.iter().map(request)));
     for (group, start) in groups.into_iter().zip(starts) {
         for element in group {
             element.index = start.map(|start| start.saturating_add(element.first.1));
@@ -324,34 +289,8 @@ pub(super) fn assign_registers(spirv: &Spirv, resources: &mut [Resource], used: 
     }
 }
 
-/// `None` for a group that finds no room. An unsized array takes all the registers after its first.
-fn first_registers(
-    spirv: &Spirv,
-    groups: &[&mut [Resource]],
-    with_unsized: bool,
-) -> Vec<Option<u32>> {
-    let mut taken = BTreeMap::<(RegisterClass, u32), BTreeSet<(u32, u32)>>::new();
-    let first_register = |group: &&mut [Resource]| {
-        let last = group.last()?;
-        let size = count(spirv, last.variable).map(|count| count.saturating_add(last.first.1));
-        let ranges = taken.entry((last.class, last.space)).or_default();
-        let start = match group[0].index {
-            Some(written) => written,
-            None if last.is_push_constant(spirv) || size.is_none() && !with_unsized => return None,
-            None => Some(ranges.iter().fold(0_u32, |free, &(start, end)| {
-                let fits_before = size.is_some_and(|size| free.saturating_add(size) <= start);
-                if fits_before { free } else { free.max(end) }
-            }))
-            .filter(|&free| free < u32::MAX)?,
-        };
-        ranges.insert((start, start.saturating_add(size.unwrap_or(u32::MAX))));
-        Some(start)
-    };
-    groups.iter().map(first_register).collect()
-}
-
 /// The ids that the functions reached from `entry` refer to.
-pub(super) fn used_from(spirv: &Spirv, entry: Id) -> HashSet<Id> {
+pub fn used_from(spirv: &Spirv, entry: Id) -> HashSet<Id> {
     let functions = spirv.functions_by_id();
     reachable([entry], |id| {
         let code = functions.get(&id)?.all_inst_iter();
@@ -359,7 +298,7 @@ pub(super) fn used_from(spirv: &Spirv, entry: Id) -> HashSet<Id> {
     })
 }
 
-pub(super) fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, Direct3dResource> {
+pub fn facts(spirv: &Spirv, resources: &[Resource]) -> BTreeMap<Id, Direct3dResource> {
     let fact = |resource: &Resource| {
         let &Resource { class, space, states_binding, counter, .. } = resource;
         let normalisation = resource.type_words.iter().find_map(|word| match word.as_str() {

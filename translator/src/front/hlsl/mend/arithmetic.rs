@@ -7,7 +7,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, GroupOperation, Op, StorageClass};
 use crate::diagnostic::Result;
 use crate::spirv::{Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
 
-pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
+pub fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
     for inst in spirv.body_mut() {
         match inst.op() {
             // A remainder has the sign of the dividend, and a NaN differs from everything.
@@ -68,7 +68,7 @@ pub(super) fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
 
 /// DXC copies a buffer that has a `float1xN` into a private variable, and forgets to convert its
 /// booleans, which a buffer holds as integers.
-pub(super) fn convert_copied_booleans(spirv: &mut Spirv) -> Result<()> {
+pub fn convert_copied_booleans(spirv: &mut Spirv) -> Result<()> {
     let is_copy = |variable: Id| {
         matches!(spirv.shape(spirv.innermost(spirv.content_type(variable))), Shape::Struct(_))
     };

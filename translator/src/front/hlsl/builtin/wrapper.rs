@@ -6,8 +6,8 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::builtin::needs_dxc;
-use super::declarations::{Declaration, Declarations};
+use super::needs_dxc;
+use crate::front::hlsl::declarations::{Declaration, Declarations};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, literal, rewrite};

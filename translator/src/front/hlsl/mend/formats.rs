@@ -16,7 +16,7 @@ use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId};
 
 const FORMAT_OPERAND: usize = 6;
 
-pub(super) fn settle(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
+pub fn settle(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
     let atomic = variables_with_atomics(spirv);
     let mut changes = Vec::new();
     for &Resource { variable, declaration, .. } in resources {
@@ -48,7 +48,7 @@ pub(super) fn settle(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
     Ok(())
 }
 
-fn format_named(name: &str) -> Result<ImageFormat> {
+pub fn format_named(name: &str) -> Result<ImageFormat> {
     let spelt = if name == "r11g11b10f" { "r11fg11fb10f" } else { name };
     let mut formats = (0..).map_while(ImageFormat::from_u32);
     let format = formats.find(|format| format!("{format:?}").eq_ignore_ascii_case(spelt));

@@ -5,9 +5,9 @@ use hashbrown::HashSet;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op};
 
-use super::builtin::needs_dxc;
-use super::packing::{self, Rule};
-use super::resources::Resource;
+use super::needs_dxc;
+use crate::front::hlsl::mend::packing::{self, Rule};
+use crate::front::hlsl::mend::resources::Resource;
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId, rewrite};
 
@@ -59,7 +59,7 @@ fn stride(spirv: &Spirv, block: TypeId) -> Option<u32> {
 }
 
 /// glslang counts a raw buffer's words. This is for the module once its calls are inlined.
-pub(super) fn count_bytes(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
+pub fn count_bytes(spirv: &mut Spirv, resources: &[Resource]) -> Result<()> {
     let is_raw = |resource: &&Resource| {
         resource.type_words.iter().any(|word| word.ends_with("byteaddressbuffer"))
     };

@@ -1,0 +1,275 @@
+//! Makes the module from DXC's DXIL, so that HLSL means on every target what it does on Direct3D.
+//!
+//! DXC runs up to three times. `-fcgl` gives the declarations, used or not. Its syntax tree gives
+//! the `vk::` attributes, if there may be any. The DXIL is often at hand already.
+
+use std::collections::BTreeMap;
+
+use bake_dxil::read::{Attributes, ReadError, ReadOptions, ReadResource, Reading, Role, read};
+use bake_interface::{Register, RegisterClass};
+
+use super::dxc::Dxc;
+use super::options::{Options, Packing};
+use super::places::{self, Request};
+use super::route::{messages_of, to_container};
+use super::tree::Tree;
+use super::{attributes, is_ray_stage};
+use crate::diagnostic::Result;
+use crate::front::Module;
+use crate::front::includes::ROOT_NAME;
+use crate::front::messages::Run;
+use crate::meaning::{Annotations, Described, Direct3dResource};
+use crate::passes::flip_y;
+use crate::{Diagnostic, Entry, Preprocessed, Severity, Version};
+
+/// The arguments for DXC's SPIR-V back end that change nothing here, or that this path applies.
+const KNOWN_ARGUMENTS: [&str; 6] = [
+    "-fspv-extension",
+    "-fspv-reflect",
+    "-fspv-preserve-",
+    "-fspv-reduce-load-size",
+    "-fspv-use-unknown-image-format",
+    INVERT_Y,
+];
+const INVERT_Y: &str = "-fvk-invert-y";
+
+/// Why DXC's SPIR-V back end must write the module.
+pub(super) enum Declined {
+    /// The source or its options say something that DXIL cannot.
+    OnlyVulkan(String),
+    /// DXC's errors. They may be only about Direct3D's limits.
+    NoDxil(Vec<Diagnostic>),
+}
+
+impl Declined {
+    /// In words that follow "since".
+    pub fn reason(&self) -> String {
+        match self {
+            Self::OnlyVulkan(reason) => reason.clone(),
+            Self::NoDxil(said) => {
+                let error = said.iter().find(|it| it.severity == Severity::Error);
+                let first_line = error.and_then(|it| it.message.lines().next()).unwrap_or_default();
+                format!("DXC cannot compile the source to DXIL: {first_line}")
+            }
+        }
+    }
+}
+
+pub(super) struct ReadBack<'a> {
+    pub dxc: &'a Dxc,
+    pub text: &'a Preprocessed,
+    pub entry: &'a Entry,
+    pub options: &'a Options,
+}
+
+impl ReadBack<'_> {
+    /// `container` is what DXC has already made of this text, for the DXIL target.
+    pub fn compile(
+        &self,
+        container: Option<&[u8]>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Result<Module, Declined>> {
+        if let Some(reason) = self.asks_for_back_end() {
+            return Ok(Err(Declined::OnlyVulkan(reason)));
+        }
+        let mut attributes = None;
+        if attributes::may_have_vulkan(self.text.text()) {
+            match self.attributes()? {
+                Ok(found) => attributes = Some(found),
+                Err(declined) => return Ok(Err(declined)),
+            }
+        }
+        let source = self.run(&["-fcgl"], "")?;
+        let mut said = messages_of(&source.log, self.text);
+        let Some(source) = source.value else { return Ok(Err(Declined::NoDxil(said))) };
+
+        let given = container.filter(|_| self.options.direct.debug || !self.options.debug);
+        let table = if given.is_none() { spaces_for_unsized(&source) } else { String::new() };
+        let mut compiled = None;
+        if given.is_none() {
+            let run = self.container(self.options.debug, &table)?;
+            (said, compiled) = (messages_of(&run.log, self.text), run.value);
+        }
+        let Some(container) = given.or(compiled.as_deref()) else { return Ok(Err(Declined::NoDxil(said))) };
+
+        let mut reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
+        // Only the tree has the registers of the resources in a structure or `cbuffer`.
+        let has_nested = |reading: &Reading| reading.resources.iter().any(|it| it.is_nested);
+        if attributes.is_none() && reading.as_ref().is_ok_and(has_nested) {
+            attributes = self.attributes()?.ok();
+            reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
+        }
+        match reading {
+            Ok(reading) => {
+                diagnostics.append(&mut said);
+                self.module(reading, !table.is_empty()).map(Ok)
+            }
+            Err(ReadError::OnlyVulkan(reason)) => Ok(Err(Declined::OnlyVulkan(reason.into()))),
+            Err(error) => Err(self.refusal(error, &source, attributes.as_ref()).into()),
+        }
+    }
+
+    fn asks_for_back_end(&self) -> Option<String> {
+        let is_for_spirv = |it: &&String| ["-fspv-", "-fvk-", "-Oconfig"].iter().any(|prefix| it.starts_with(prefix));
+        let mut arguments = self.options.args.iter().filter(is_for_spirv);
+        match arguments.find(|it| !KNOWN_ARGUMENTS.iter().any(|known| it.starts_with(known))) {
+            _ if self.options.asks_for_back_end => Some("`back_end` is \"spirv\"".into()),
+            _ if self.options.packing == Packing::Vulkan => Some("`packing` is \"vulkan\"".into()),
+            argument => argument.map(|it| format!("`args` has `{it}`")),
+        }
+    }
+
+    fn attributes(&self) -> Result<Result<Attributes, Declined>> {
+        let text = self.text.text();
+        let Run { value, log } = self.dxc.syntax_tree(text, Some(self.entry), self.options)?;
+        let Some(dump) = value else { return Ok(Err(Declined::NoDxil(messages_of(&log, self.text)))) };
+        if !self.dxc.reads_vulkan(self.options) && attributes::may_have_vulkan(text) {
+            return Ok(Err(Declined::OnlyVulkan("the source has `vk::` attributes".into())));
+        }
+        Ok(attributes::for_reader(&Tree::read(&dump, text))?.map_err(Declined::OnlyVulkan))
+    }
+
+    /// `tail` goes after the text.
+    fn run(&self, arguments: &[&str], tail: &str) -> Result<Run<Vec<u8>>> {
+        let text = [self.text.text(), tail].concat();
+        to_container(self.dxc, (ROOT_NAME, &text), self.entry, self.options, arguments)
+    }
+
+    /// No Direct3D will see it, so it is not validated. `table` gives resources their registers.
+    fn container(&self, has_lines: bool, table: &str) -> Result<Run<Vec<u8>>> {
+        const TABLE: &str = "__bake_binding_table__";
+        let mut arguments = vec!["-Vd"];
+        arguments.extend((!self.options.direct.optimize).then_some("-Od"));
+        arguments.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| has_lines));
+        if table.is_empty() {
+            return self.run(&arguments, "");
+        }
+        arguments.extend(["-binding-table-define", TABLE]);
+        self.run(&arguments, &format!("\n#define {TABLE} \"ResourceName,Binding,Space;{table}\"\n"))
+    }
+
+    fn read(&self, container: &[u8], source: &[u8], attributes: Option<&Attributes>, lines: bool) -> Result<Reading, ReadError> {
+        let version = match self.options.vulkan {
+            Version(1, 0) => (1, 0),
+            Version(1, 1) => (1, 3),
+            Version(1, 2) => (1, 5),
+            _ => (1, 6),
+        };
+        let (entry, stage, keeps_members) = (&*self.entry.name, self.entry.stage, !self.options.direct.strip);
+        let attributes = &attributes.cloned().unwrap_or_default();
+        read(container, source, &ReadOptions { entry, stage, version, keeps_members, lines, attributes })
+    }
+
+    /// Only a container with debug information says where the cause is, so one is compiled now.
+    fn refusal(&self, error: ReadError, source: &[u8], attributes: Option<&Attributes>) -> Diagnostic {
+        let ReadError::Unsupported { line, .. } = error else { return Diagnostic::internal(error.to_string()) };
+        let line = line.or_else(|| {
+            let container = self.container(true, &spaces_for_unsized(source)).ok()?.value?;
+            match self.read(&container, source, attributes, true) {
+                Err(ReadError::Unsupported { line, .. }) => line,
+                _ => None,
+            }
+        });
+        let refusal = Diagnostic::unsupported(error.to_string()).with_help(super::refusals::USE_DXC_ROUTE);
+        match line {
+            Some(line) => self.text.place(refusal, line, |_| None),
+            None => refusal,
+        }
+    }
+
+    /// With `is_renumbered`, DXC's registers are not those that the source would get.
+    fn module(&self, reading: Reading, is_renumbered: bool) -> Result<Module> {
+        let Reading { mut spirv, resources, semantics, located, column_major, wave_size, counts_helper_lanes } = reading;
+        if is_ray_stage(self.entry.stage) && self.options.vulkan < Version(1, 2) {
+            let help = "set a later `vulkan` version under `[spirv]`";
+            return crate::diagnostic::fail("ray tracing needs Vulkan 1.2", help);
+        }
+        if self.options.args.iter().any(|argument| argument == INVERT_Y) {
+            flip_y::run(&mut spirv)?;
+        }
+        let mut arguments = self.options.args.iter().skip_while(|it| it.get(1..) != Some("auto-binding-space"));
+        let default_space = arguments.nth(1).and_then(|space| space.parse().ok()).unwrap_or(0);
+        let requests = Vec::from_iter(resources.iter().map(|it| request(it, default_space)));
+        let bindings = places::bindings(&requests, self.options.shifts)?;
+        // DXC gives push constants a register too, and so moves the constant buffers after them.
+        let is_moved = |it: &ReadResource| it.index.is_none() && (it.attributes.role != Role::Bound || it.register.is_none());
+        let has_moved = is_renumbered || resources.iter().any(|it| it.is_used && is_moved(it));
+        let indices = match has_moved {
+            true => places::registers(&requests),
+            false => resources.iter().map(|it| it.register.map(|it| it.index).or(it.index)).collect(),
+        };
+
+        let (mut facts, mut described) = (BTreeMap::new(), BTreeMap::new());
+        for ((mut resource, binding), index) in resources.into_iter().zip(bindings).zip(indices) {
+            let ReadResource { class, normalisation, channels, is_named, is_coherent, .. } = resource;
+            let space = resource.register.filter(|_| !has_moved).map(|it| it.space).or(resource.space);
+            let space = space.unwrap_or(if resource.index.is_some() { 0 } else { default_space });
+            // What the code does not use is not in the module, but still has an id and a place.
+            if resource.variables.is_empty() {
+                resource.variables.push(spirv.new_id());
+            }
+            let counter = resource.counter.map(|variable| variable.unwrap_or_else(|| spirv.new_id()));
+            let mut counter_binding = 0;
+            if let Some(places::Binding { set, binding, counter: own }) = binding {
+                (resource.description.set, resource.description.binding) = (set, binding);
+                counter_binding = own.unwrap_or(0);
+                let all = resource.variables.iter().map(|&it| (it, binding)).chain(counter.zip(own));
+                for (variable, binding) in Vec::from_iter(all.filter(|&(it, _)| spirv.has_global(it))) {
+                    spirv.bind(variable, set, binding);
+                }
+            }
+            let fact = Direct3dResource {
+                register: index.map(|index| Register { class, index, space }),
+                states_binding: resource.attributes.binding.is_some(),
+                structured: resource.is_structured,
+                counter,
+                normalisation,
+                channels,
+            };
+            let (role, resource, variables) = (resource.attributes.role, resource.description, resource.variables);
+            let description = Described { resource, counter_binding, is_bound: role == Role::Bound, is_named, is_coherent };
+            for (variable, at) in variables.into_iter().zip(0..) {
+                facts.insert(variable, Direct3dResource { counter: counter.filter(|_| at == 0), ..fact.clone() });
+                described.insert(variable, description.clone());
+            }
+        }
+        let annotations = Annotations {
+            resources: facts,
+            described,
+            semantics,
+            located,
+            column_major: Some(column_major),
+            wave_size: wave_size.map(super::wave_size),
+            counts_helper_lanes,
+            is_read_back: true,
+            ..Annotations::default()
+        };
+        Ok(Module { words: spirv.words(), compiler: format!("DXC {}", self.dxc.version), annotations })
+    }
+}
+
+/// DXC finds no registers for a second unsized array in one space. Sources written for Vulkan often
+/// have several, so this gives each a space, in the rows of a binding table.
+fn spaces_for_unsized(source: &[u8]) -> String {
+    const FIRST_SPACE: u32 = 1_000_000;
+    let unplaced = bake_dxil::read::unsized_without_register(source).unwrap_or_default();
+    let row = |((name, class), space): (&(String, RegisterClass), u32)| {
+        format!("{name},{}0,{space};", format!("{class:?}").to_lowercase())
+    };
+    unplaced.iter().zip(FIRST_SPACE..).map(row).collect()
+}
+
+fn request(resource: &ReadResource, default_space: u32) -> Request<'_> {
+    let (attributes, space) = (&resource.attributes, resource.space.unwrap_or(default_space));
+    Request {
+        name: &resource.description.name,
+        class: resource.class,
+        space,
+        index: resource.index,
+        count: resource.description.count.fixed(),
+        stated: attributes.binding.map(|binding| (attributes.set.unwrap_or(0), binding)),
+        counter: resource.counter.map(|_| attributes.counter_binding),
+        is_unbound: attributes.role != Role::Bound,
+        is_used: resource.is_used,
+    }
+}
