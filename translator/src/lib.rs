@@ -12,7 +12,6 @@
 //! crate is an inner part of bake, and its items may change in any release.
 
 mod back;
-mod container;
 mod declarations;
 mod diagnostic;
 mod emit;

@@ -11,8 +11,8 @@ mod sources;
 use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
 use bake_translator::{
-    DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions,
-    Source, TargetInfo,
+    DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions, Source,
+    TargetInfo,
 };
 
 use self::dxc::Dxc;
@@ -107,7 +107,8 @@ impl PlannedShader<'_> {
         if front.options.dxc.is_some() {
             front.options.route = route::of(self, target);
             let (optimize, strip) = (profile.optimize, profile.strip);
-            front.options.direct = DirectOptions { optimize, debug: profile.debug && !strip, strip };
+            front.options.direct =
+                DirectOptions { optimize, debug: profile.debug && !strip, strip };
         }
         front
     }

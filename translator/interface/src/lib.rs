@@ -24,3 +24,16 @@ pub use reflection::{
 pub use resource::{Access, BufferView, Count, Dimension, Image, Resource, ResourceKind};
 pub use sampler::{Address, Border, Compare, Filter, StaticSampler};
 pub use sdl::{SdlBindings, SdlSlot, SdlSlotKind};
+
+/// A value of one of these types, which other crates cannot write as a literal. It is for bake's own.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! filled {
+    ($type:ty { $($field:ident $(: $value:expr)?),* $(,)? }) => {{
+        let mut filled = <$type>::default();
+        $(filled.$field = $crate::filled!(@value $field $($value)?);)*
+        filled
+    }};
+    (@value $field:ident $value:expr) => { $value };
+    (@value $field:ident) => { $field };
+}

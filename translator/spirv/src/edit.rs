@@ -149,7 +149,8 @@ impl Spirv {
 
     /// The variable of a built-in input. If it is missing, it is declared as a `ty` and listed.
     pub fn builtin_input(&mut self, builtin: BuiltIn, ty: TypeId) -> Id {
-        let declared = self.variables_in(StorageClass::Input).find(|&it| self.builtin(it) == Some(builtin));
+        let declared =
+            self.variables_in(StorageClass::Input).find(|&it| self.builtin(it) == Some(builtin));
         declared.unwrap_or_else(|| {
             let variable = self.add_variable(StorageClass::Input, ty, &format!("gl_{builtin:?}"));
             self.decorate(variable, Decoration::BuiltIn, &[builtin.into()]);

@@ -11,7 +11,9 @@ use crate::diagnostic::Result;
 use crate::link::Linkage;
 use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::validate;
-use crate::passes::{d3d_builtins, helper_lanes, non_uniform, prune, quads, schedule, specialise, strip, tools};
+use crate::passes::{
+    d3d_builtins, helper_lanes, non_uniform, prune, quads, schedule, specialise, strip, tools,
+};
 use crate::place::{Places, Plan};
 use crate::products::{Analysis, Validity};
 use crate::reflect::DeclaredPushConstants;
@@ -167,7 +169,9 @@ impl<'a> Emission<'a> {
         if self.source.meaning.has_direct3d_builtins && !self.target().is_direct3d {
             d3d_builtins::run(&mut self.spirv, self.host.has_draw_bases)?;
             quads::run(&mut self.spirv)?;
-            if self.source.entry.stage == Stage::Fragment && !self.analysis.declared.counts_helper_lanes {
+            if self.source.entry.stage == Stage::Fragment
+                && !self.analysis.declared.counts_helper_lanes
+            {
                 helper_lanes::run(&mut self.spirv)?;
             }
         }

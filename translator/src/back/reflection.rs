@@ -54,7 +54,8 @@ impl Emission<'_> {
             resource.needs_size = forms.iter().any(|planned| planned.needs_size);
             resource
         };
-        reflection.resources = used.chunk_by(|a, b| a.declared.is_form_of(&b.declared)).map(merged).collect();
+        reflection.resources =
+            used.chunk_by(|a, b| a.declared.is_form_of(&b.declared)).map(merged).collect();
         reflection.resources.sort_by_key(|resource| (resource.set, resource.binding));
         let placed = |declared: Option<&DeclaredPushConstants>, place| {
             let mut constants = declared?.constants.clone();

@@ -165,6 +165,7 @@ fn shortened(messages: Vec<Message>) -> impl Iterator<Item = Message> {
 }
 
 /// What a compiler made, if it succeeded, and what it said.
+#[derive(Clone)]
 pub(super) struct Run<T> {
     pub value: Option<T>,
     pub log: String,

@@ -80,11 +80,7 @@ fn load_position(code: &mut Code, variable: Id) -> Result<Id> {
     Ok(code.value(Op::CompositeInsert, vector, operands))
 }
 
-fn subtract(
-    code: &mut Code,
-    load: &Instruction,
-    base: BuiltIn,
-) -> Result<Id> {
+fn subtract(code: &mut Code, load: &Instruction, base: BuiltIn) -> Result<Id> {
     let ty = load.ty()?;
     let variable = code.spirv.builtin_input(base, ty);
     code.spirv.require(Capability::DrawParameters);

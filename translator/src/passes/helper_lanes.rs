@@ -71,13 +71,16 @@ fn counts(code: &mut Code) -> Id {
         true => None,
         false => builtin(code, BuiltIn::HelperInvocation, boolean).ok(),
     };
-    let is_helper = is_helper.unwrap_or_else(|| code.value(Op::IsHelperInvocationEXT, boolean, Vec::new()));
-    let are_all = group(code, Capability::GroupNonUniformVote, Op::GroupNonUniformAll, boolean, &[is_helper]);
+    let is_helper =
+        is_helper.unwrap_or_else(|| code.value(Op::IsHelperInvocationEXT, boolean, Vec::new()));
+    let are_all =
+        group(code, Capability::GroupNonUniformVote, Op::GroupNonUniformAll, boolean, &[is_helper]);
     code.value(Op::LogicalEqual, boolean, ids([is_helper, are_all]))
 }
 
 fn first_lane(code: &mut Code) -> Id {
-    let (counts, uint, ballots) = (counts(code), code.spirv.uint_type(), Capability::GroupNonUniformBallot);
+    let (counts, uint, ballots) =
+        (counts(code), code.spirv.uint_type(), Capability::GroupNonUniformBallot);
     let mask = code.spirv.vector_type(uint, 4);
     let lanes = group(code, ballots, Op::GroupNonUniformBallot, mask, &[counts]);
     group(code, ballots, Op::GroupNonUniformBallotFindLSB, uint, &[lanes])
@@ -85,7 +88,13 @@ fn first_lane(code: &mut Code) -> Id {
 
 fn first_value(code: &mut Code, value: Id) -> Result<Id> {
     let (lane, ty) = (first_lane(code), code.type_of(value)?);
-    Ok(group(code, Capability::GroupNonUniformShuffle, Op::GroupNonUniformShuffle, ty, &[value, lane]))
+    Ok(group(
+        code,
+        Capability::GroupNonUniformShuffle,
+        Op::GroupNonUniformShuffle,
+        ty,
+        &[value, lane],
+    ))
 }
 
 /// `value` in a lane that takes part, and `other` in the rest.
@@ -104,15 +113,23 @@ fn identity(code: &mut Code, inst: &Instruction) -> Result<Option<Id>> {
     use Op::*;
     // For numbers of 16, 32 and 64 bits.
     let bits: [u64; 3] = match inst.op() {
-        GroupNonUniformAny | GroupNonUniformBallot | GroupNonUniformLogicalOr | GroupNonUniformLogicalXor => [0; 3],
-        GroupNonUniformIAdd | GroupNonUniformUMax | GroupNonUniformBitwiseOr | GroupNonUniformBitwiseXor => [0; 3],
+        GroupNonUniformAny
+        | GroupNonUniformBallot
+        | GroupNonUniformLogicalOr
+        | GroupNonUniformLogicalXor => [0; 3],
+        GroupNonUniformIAdd
+        | GroupNonUniformUMax
+        | GroupNonUniformBitwiseOr
+        | GroupNonUniformBitwiseXor => [0; 3],
         GroupNonUniformAll | GroupNonUniformLogicalAnd | GroupNonUniformIMul => [1; 3],
         GroupNonUniformUMin | GroupNonUniformBitwiseAnd => [0xffff, u32::MAX.into(), u64::MAX],
         GroupNonUniformSMin => [0x7fff, i32::MAX as u64, i64::MAX as u64],
         GroupNonUniformSMax | GroupNonUniformFAdd => [1 << 15, 1 << 31, 1 << 63],
         GroupNonUniformFMul => [0x3c00, 1.0_f32.to_bits().into(), 1.0_f64.to_bits()],
         GroupNonUniformFMin => [0x7c00, f32::INFINITY.to_bits().into(), f64::INFINITY.to_bits()],
-        GroupNonUniformFMax => [0xfc00, f32::NEG_INFINITY.to_bits().into(), f64::NEG_INFINITY.to_bits()],
+        GroupNonUniformFMax => {
+            [0xfc00, f32::NEG_INFINITY.to_bits().into(), f64::NEG_INFINITY.to_bits()]
+        }
         _ => return Ok(None),
     };
     let ty = code.type_of(inst.id_at(inst.operands.len() - 1))?;
@@ -128,5 +145,7 @@ fn identity(code: &mut Code, inst: &Instruction) -> Result<Option<Id>> {
             code.spirv.intern_constant(Constant, element, vec![operand])
         }
     };
-    Ok(Some(length.map_or(number, |it| code.spirv.intern_constant(ConstantComposite, ty, ids(vec![number; it as usize])))))
+    Ok(Some(length.map_or(number, |it| {
+        code.spirv.intern_constant(ConstantComposite, ty, ids(vec![number; it as usize]))
+    })))
 }

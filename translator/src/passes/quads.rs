@@ -18,22 +18,31 @@ use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, TypeId, ids, r
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mode = ExecutionMode::DerivativeGroupQuadsKHR;
-    let takes_derivatives = |name: &str| name.contains("ImplicitLod") || name.starts_with("DPd") || name == "ImageQueryLod";
+    let takes_derivatives = |name: &str| {
+        name.contains("ImplicitLod") || name.starts_with("DPd") || name == "ImageQueryLod"
+    };
     if spirv.mode(mode).is_none() || spirv.body().any(|inst| takes_derivatives(inst.class.opname)) {
         return Ok(());
     }
     let size = workgroup_size(spirv).ok_or(Missing("the workgroup's size"))?;
-    spirv.edit(|module| module.execution_modes.retain(|it| it.operands.get(1) != Some(&Operand::from(mode))));
+    spirv.edit(|module| {
+        module.execution_modes.retain(|it| it.operands.get(1) != Some(&Operand::from(mode)))
+    });
     spirv.unrequire(Capability::ComputeDerivativeGroupQuadsKHR);
     spirv.remove_extensions(|name| name.ends_with("_compute_shader_derivatives"));
 
     use BuiltIn::{GlobalInvocationId, LocalInvocationId, LocalInvocationIndex};
-    let moves = |builtin: &BuiltIn| matches!(builtin, GlobalInvocationId | LocalInvocationId | LocalInvocationIndex);
+    let moves = |builtin: &BuiltIn| {
+        matches!(builtin, GlobalInvocationId | LocalInvocationId | LocalInvocationIndex)
+    };
     // Each pointer's built-in, and the component that it points at.
     let whole = |variable| Some((variable, (spirv.builtin(variable).filter(moves)?, None)));
-    let mut pointers: HashMap<Id, (BuiltIn, Option<Id>)> = spirv.variables().filter_map(whole).collect();
+    let mut pointers: HashMap<Id, (BuiltIn, Option<Id>)> =
+        spirv.variables().filter_map(whole).collect();
     rewrite(spirv, |code, inst| {
-        let Some(&(builtin, component)) = inst.id_at(0).look_up(&pointers) else { return Ok(Some(inst)) };
+        let Some(&(builtin, component)) = inst.id_at(0).look_up(&pointers) else {
+            return Ok(Some(inst));
+        };
         if inst.is_access_chain() {
             pointers.insert(inst.id()?, (builtin, Some(inst.id_at(1)?)));
             return Ok(None);

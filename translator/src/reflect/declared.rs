@@ -121,7 +121,8 @@ impl Declared {
         let (semantics, located) = (annotations.semantics.clone(), annotations.located.clone());
         let wave_size = annotations.wave_size;
         let mut declared = Self { semantics, located, wave_size, ..Self::default() };
-        (declared.counts_helper_lanes, declared.is_read_back) = (annotations.counts_helper_lanes, annotations.is_read_back);
+        (declared.counts_helper_lanes, declared.is_read_back) =
+            (annotations.counts_helper_lanes, annotations.is_read_back);
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
             let direct3d = annotations.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
@@ -141,7 +142,9 @@ impl Declared {
                 let constants = filled!(PushConstants { name, block });
                 let register = direct3d.and_then(|it| it.register);
                 list.push(DeclaredPushConstants { variable, constants, register });
-            } else if spirv.has(variable, Decoration::Binding) && !annotations.described.contains_key(&variable) {
+            } else if spirv.has(variable, Decoration::Binding)
+                && !annotations.described.contains_key(&variable)
+            {
                 declared.resources.push(resource(types, variable, direct3d)?);
             }
         }
@@ -238,7 +241,11 @@ fn resource(
     Ok(declared)
 }
 
-fn as_described(variable: Id, described: &Described, direct3d: Option<&Direct3dResource>) -> DeclaredResource {
+fn as_described(
+    variable: Id,
+    described: &Described,
+    direct3d: Option<&Direct3dResource>,
+) -> DeclaredResource {
     let mut resource = described.resource.clone();
     resource.register = direct3d.and_then(|it| it.register);
     let (set, binding) = (resource.set, described.counter_binding);
@@ -248,7 +255,11 @@ fn as_described(variable: Id, described: &Described, direct3d: Option<&Direct3dR
         resource,
         qualifiers: Qualifiers { non_writable, coherent, ..Qualifiers::default() },
         direct3d: direct3d.cloned(),
-        counter: direct3d.and_then(|it| it.counter).map(|variable| Counter { variable, set, binding }),
+        counter: direct3d.and_then(|it| it.counter).map(|variable| Counter {
+            variable,
+            set,
+            binding,
+        }),
         mentions: Mentions { is_named: described.is_named, ..Mentions::default() },
     }
 }

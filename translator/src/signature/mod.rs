@@ -25,8 +25,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::declared::{Passed, passed};
 pub use self::packing::ROWS;
-use crate::container::Container;
 use crate::spirv::Id;
+use bake_dxil::read::Container;
 
 /// The inputs and then the outputs. A vertex shader's inputs and a pixel shader's colours are not
 /// between stages, and are left empty.

@@ -31,20 +31,24 @@ impl<'a> Container<'a> {
         find(&self.parts, tag).map(parse).transpose()
     }
 
-    pub fn reflection(&self) -> Option<&'a [u8]> {
-        find(&self.parts, REFLECTION)
+    pub fn has_root_signature(&self) -> bool {
+        find(&self.parts, *b"RTS0").is_some()
+    }
+
+    pub fn pipeline_state(&self) -> Option<&'a [u8]> {
+        find(&self.parts, *b"PSV0")
     }
 
     pub fn remove_reflection(&mut self) {
         self.parts.retain(|&(tag, _)| tag != REFLECTION);
     }
 
-    pub fn features(&self) -> Option<u64> {
+    pub(super) fn features(&self) -> Option<u64> {
         Some(u64::from_le_bytes(*find(&self.parts, *b"SFI0")?.first_chunk()?))
     }
 
     /// The names of a library's functions, from its runtime data.
-    pub fn exports(&self) -> Option<Vec<String>> {
+    pub(super) fn exports(&self) -> Option<Vec<String>> {
         const STRINGS: Tag = 1_u32.to_le_bytes();
         const FUNCTIONS: Tag = 4_u32.to_le_bytes();
         let tables = parts(find(&self.parts, *b"RDAT")?, 4)?;

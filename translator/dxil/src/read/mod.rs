@@ -10,18 +10,20 @@ mod attributes;
 mod bitcode;
 mod container;
 mod declared;
+mod description;
 mod error;
 mod structure;
 mod translate;
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Count, Register, RegisterClass, Resource, Stage};
+use bake_interface::{Count, Register, RegisterClass, Resource, Stage, WaveSize};
 use bake_spirv::{Id, Normalisation, Spirv};
 
 pub use self::attributes::{Attributes, GlobalAttributes, Role, VaryingAttributes};
 pub use self::container::Container;
-use self::declared::{Entry, Resources, Signatures, asks_for_precision, records};
+use self::declared::{Annotations, Entry, Resources, Signatures, asks_for_precision, records};
+pub use self::description::describe;
 pub use self::error::ReadError;
 use self::error::{OrDamaged, Result};
 
@@ -48,8 +50,7 @@ pub struct Reading {
     pub located: Vec<Id>,
     /// The matrices among those whose rows in DXIL are their columns.
     pub column_major: Vec<Id>,
-    /// `[WaveSize]`: the least, the most and the preferred size. Those that are not stated are 0.
-    pub wave_size: Option<[u32; 3]>,
+    pub wave_size: Option<WaveSize>,
     /// Whether the entry point has `[WaveOpsIncludeHelperLanes]`.
     pub counts_helper_lanes: bool,
 }
@@ -98,7 +99,14 @@ pub fn read(container: &[u8], source: &[u8], options: &ReadOptions) -> Result<Re
     let signatures = Signatures::new(&module, &entry, &source, options.attributes)?;
     let asks_for_precision = asks_for_precision(&source);
     let module = &module;
-    translate::translate(&translate::Shader { module, entry, resources, signatures, asks_for_precision, options })
+    translate::translate(&translate::Shader {
+        module,
+        entry,
+        resources,
+        signatures,
+        asks_for_precision,
+        options,
+    })
 }
 
 /// The name and class of each unsized array with no register in a high-level module.
@@ -106,4 +114,23 @@ pub fn unsized_without_register(source: &[u8]) -> Result<Vec<(String, RegisterCl
     let mut all = records(&bitcode::parse(source)?)?;
     all.retain(|record| record.count == Count::Unsized && record.index.is_none());
     Ok(all.into_iter().map(|record| (record.name, record.view.class)).collect())
+}
+
+/// Each semantic in a high-level module's structures and parameters, and whether it is that of a
+/// column-major matrix.
+pub fn matrix_orders(source: &[u8]) -> Result<Vec<(String, bool)>> {
+    let module = bitcode::parse(source)?;
+    let fields = Annotations::new(&module).all_fields().into_iter();
+    Ok(fields
+        .filter_map(|it| Some((it.semantic()?.into(), it.matrix().is_some_and(|it| !it.row_major))))
+        .collect())
+}
+
+/// From the least, the most and the preferred size, of which those that are not stated are 0.
+pub fn wave_size([min, max, preferred]: [u32; 3]) -> WaveSize {
+    bake_interface::filled!(WaveSize {
+        min,
+        max: max.max(min),
+        preferred: Some(preferred).filter(|&it| it > 0)
+    })
 }

@@ -5,7 +5,6 @@ use bake_interface::{Reflection, Stage, Writer, WrittenBy};
 
 use super::{BUFFERS, VERTEX_SEMANTICS, comparison};
 use crate::back::Reflector;
-use crate::container::Container;
 use crate::link::{LINKED_STAGES, Linkage, Rows};
 use crate::place::{Home, Plan, PlannedResource};
 use crate::products::Direct;
@@ -14,6 +13,7 @@ use crate::{
     Artifact, BindingOptions, Diagnostic, EmitOptions, Layout, Optimised, OptimisedModule, Outcome,
     Setting,
 };
+use bake_dxil::read::Container;
 
 /// Why bake writes the DXIL, in words that follow "since".
 pub(crate) struct Reason(String);

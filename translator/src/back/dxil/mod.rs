@@ -84,7 +84,10 @@ impl BackEnd for Dxil {
     fn bind(&self, shader: &mut Emission) -> Result<()> {
         if shader.analysis.declared.counts_helper_lanes {
             let message = "the DXIL back end does not support `[WaveOpsIncludeHelperLanes]`";
-            return crate::diagnostic::refuse(message, "remove it, or let DXC write this shader's DXIL");
+            return crate::diagnostic::refuse(
+                message,
+                "remove it, or let DXC write this shader's DXIL",
+            );
         }
         let by_location = shader.options.values.text(VERTEX_SEMANTICS) == "location";
         if by_location && shader.source.entry.stage == Stage::Vertex {

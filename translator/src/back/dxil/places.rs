@@ -203,7 +203,9 @@ fn check_overlaps(mut ranges: Vec<Range>) -> Result<()> {
         let Some((a, b)) = one.occupant.planned.zip(two.occupant.planned) else { return false };
         let (a, b) = (&a.declared, &b.declared);
         let shareable = one.first.class == RegisterClass::S || a.is_buffer() && b.is_buffer();
-        one.first == two.first && shareable && (a.direct3d.is_none() && a.is_alias_of(b) || a.is_form_of(b))
+        one.first == two.first
+            && shareable
+            && (a.direct3d.is_none() && a.is_alias_of(b) || a.is_form_of(b))
     };
     let space_of = |range: &Range| (range.first.class, range.first.space);
     for space in ranges.chunk_by(|a, b| space_of(a) == space_of(b)) {

@@ -23,18 +23,27 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         let first = match inst.op() {
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FNegate | Op::Dot => 0,
             Op::Select => 1,
-            Op::ExtInst if inst.literal_at(1).is_ok_and(|it| it < Std::PackSnorm4x8 as u32 || it >= Std::NMin as u32) => 2,
+            Op::ExtInst
+                if inst
+                    .literal_at(1)
+                    .is_ok_and(|it| it < Std::PackSnorm4x8 as u32 || it >= Std::NMin as u32) =>
+            {
+                2
+            }
             _ => return Ok(Some(inst)),
         };
         let (id, wide) = (inst.id()?, inst.ty()?);
-        let Some(narrow) = halved(code, wide).filter(|_| code.spirv.has(id, Decoration::RelaxedPrecision)) else {
+        let Some(narrow) =
+            halved(code, wide).filter(|_| code.spirv.has(id, Decoration::RelaxedPrecision))
+        else {
             return Ok(Some(inst));
         };
         for at in first..inst.operands.len() {
             let operand = inst.id_at(at)?;
             if let Some(ty) = halved(code, code.type_of(operand)?) {
                 let known = halves.get(&operand).copied();
-                inst.operands[at] = known.unwrap_or_else(|| code.value(Op::FConvert, ty, ids([operand]))).into();
+                inst.operands[at] =
+                    known.unwrap_or_else(|| code.value(Op::FConvert, ty, ids([operand]))).into();
             }
         }
         let half = code.value(inst.op(), narrow, inst.operands);

@@ -90,7 +90,9 @@ impl BackEnd for Msl {
             ("flat inputs", make_per_primitive_inputs_flat),
             ("workgroup size", |it| workgroup_size::run(&mut it.spirv)),
             ("gather offsets", |it| gather_offsets::run(&mut it.spirv)),
-            ("halves", |it| if it.analysis.declared.is_read_back { halves::run(&mut it.spirv) } else { Ok(()) }),
+            ("halves", |it| {
+                if it.analysis.declared.is_read_back { halves::run(&mut it.spirv) } else { Ok(()) }
+            }),
             ("signed modulo", |it| signed_modulo::run(&mut it.spirv)),
         ]
     }

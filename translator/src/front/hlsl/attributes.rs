@@ -31,15 +31,22 @@ pub(super) fn for_reader(tree: &Tree) -> Result<Result<Attributes, String>> {
     if let Some(name) = others.min() {
         return Ok(Err(format!("the source has `{name}`")));
     }
-    let is_other_builtin = |it: &Declaration| it.attribute("vk::builtin").is_some_and(|it| it.argument != "PointSize");
+    let is_other_builtin =
+        |it: &Declaration| it.attribute("vk::builtin").is_some_and(|it| it.argument != "PointSize");
     if tree.declarations.0.iter().any(|it| it.any(&is_other_builtin)) {
         return Ok(Err("the source has `vk::builtin`".into()));
     }
     let globals = tree.declarations.globals().map(global).collect::<Result<_>>()?;
     let mut varyings = Vec::new();
-    for owner in tree.declarations.0.iter().filter(|it| matches!(it.kind, Kind::Struct | Kind::Function)) {
+    for owner in
+        tree.declarations.0.iter().filter(|it| matches!(it.kind, Kind::Struct | Kind::Function))
+    {
         let is_function = owner.kind == Kind::Function;
-        let name = if is_function { owner.name.text.into() } else { [&owner.namespaces, owner.name.text].concat() };
+        let name = if is_function {
+            owner.name.text.into()
+        } else {
+            [&owner.namespaces, owner.name.text].concat()
+        };
         varyings.extend(varying(owner, &name, Some(true)));
         for member in &owner.members {
             let has = |word| member.ty.contains(&word);
@@ -75,7 +82,11 @@ fn global(declaration: &Declaration) -> Result<GlobalAttributes> {
     })
 }
 
-fn varying(declaration: &Declaration, owner: &str, is_output: Option<bool>) -> Option<VaryingAttributes> {
+fn varying(
+    declaration: &Declaration,
+    owner: &str,
+    is_output: Option<bool>,
+) -> Option<VaryingAttributes> {
     Some(VaryingAttributes {
         semantic: declaration.semantic.filter(|_| !declaration.attributes.is_empty())?.into(),
         owner: owner.into(),

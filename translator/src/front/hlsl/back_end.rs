@@ -47,14 +47,30 @@ pub(super) fn compile(
     let said = said(&run.log);
     let mut spirv = Spirv::load(&long_lists::check(run.conclude(said, diagnostics)?, text)?)?;
     arithmetic::convert_copied_booleans(&mut spirv)?;
-    let (semantics, compiler) = (mend::reflected_semantics(&spirv), format!("DXC {}, by its SPIR-V back end, since {reason}", dxc.version));
-    let mut module = mend::mended(Written { spirv, compiler, semantics, left }, (text, &tree.declarations), entry, options)?;
-    module.annotations.wave_size = function.attribute("wavesize").map(|it| super::wave_size(it.numbers()));
+    let (semantics, compiler) = (
+        mend::reflected_semantics(&spirv),
+        format!("DXC {}, by its SPIR-V back end, since {reason}", dxc.version),
+    );
+    let mut module = mend::mended(
+        Written { spirv, compiler, semantics, left },
+        (text, &tree.declarations),
+        entry,
+        options,
+    )?;
+    module.annotations.wave_size =
+        function.attribute("wavesize").map(|it| bake_dxil::read::wave_size(it.numbers()));
     Ok(module)
 }
 
-fn run(dxc: &Dxc, (text, tree): (&str, &Tree), entry: &Entry, options: &Options) -> Result<(Run<Vec<u32>>, Left)> {
-    let compile = |edits: &Edits, keep_calls| dxc.compile(&edits.clone().apply(text), entry, options, keep_calls);
+fn run(
+    dxc: &Dxc,
+    (text, tree): (&str, &Tree),
+    entry: &Entry,
+    options: &Options,
+) -> Result<(Run<Vec<u32>>, Left)> {
+    let compile = |edits: &Edits, keep_calls| {
+        dxc.compile(&edits.clone().apply(text), entry, options, keep_calls)
+    };
     let (mut edits, mut left) = (Edits::default(), Left { legalising: false, offsets: false });
     intrinsics::replace_for_dxc(&tree.intrinsics, &mut edits);
     let mut run = compile(&edits, false)?;

@@ -1,8 +1,9 @@
 //! Microsoft's compiler, loaded at run time.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use bake_interface::{RegisterClass, Stage};
 use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
@@ -116,7 +117,11 @@ pub(in crate::front) struct Dxc {
     extensions: Vec<String>,
     /// Whether it knows [`OWN_VALIDATOR`].
     selects_validator: OnceCell<bool>,
+    /// With the arguments, text, entry point and profile that gave it.
+    last_tree: RefCell<Option<(Vec<String>, Dump)>>,
 }
+
+type Dump = Run<Rc<str>>;
 
 impl Dxc {
     fn load(path: &Path) -> std::result::Result<Self, String> {
@@ -136,8 +141,16 @@ impl Dxc {
             loaded.create_compiler().map_err(describe)?,
             loaded.create_library().map_err(describe)?,
         );
-        let (version, writes_spirv, extensions, selects_validator) = Default::default();
-        let mut dxc = Self { compiler, library, version, writes_spirv, extensions, selects_validator };
+        let (version, writes_spirv, extensions, selects_validator, last_tree) = Default::default();
+        let mut dxc = Self {
+            compiler,
+            library,
+            version,
+            writes_spirv,
+            extensions,
+            selects_validator,
+            last_tree,
+        };
 
         let probe = |argument: &str| {
             let arguments = ["-spirv", "-fcgl", "-Vd", "-fspv-target-env=vulkan1.1", argument]
@@ -195,7 +208,9 @@ impl Dxc {
     /// A DXC with no SPIR-V still takes the branch that is meant for Vulkan.
     fn parser_arguments(&self, options: &Options, form: Form) -> Result<Vec<String>> {
         if form == Form::Spirv && !self.reads_vulkan(options) {
-            return Ok([common_arguments(options, Form::Dxil)?, vec!["-D__spirv__=1".into()]].concat());
+            return Ok(
+                [common_arguments(options, Form::Dxil)?, vec!["-D__spirv__=1".into()]].concat()
+            );
         }
         let mut arguments = common_arguments(options, form)?;
         // DXC refuses this beside `-spirv`, and it does not change how a source is parsed.
@@ -209,15 +224,31 @@ impl Dxc {
     }
 
     /// What `-ast-dump` prints, with Vulkan's attributes. With no entry point, the text is a library.
-    pub(super) fn syntax_tree(&self, text: &str, entry: Option<&Entry>, options: &Options) -> Result<Run<String>> {
+    pub(super) fn syntax_tree(
+        &self,
+        text: &str,
+        entry: Option<&Entry>,
+        options: &Options,
+    ) -> Result<Dump> {
         let mut arguments = self.parser_arguments(options, Form::Spirv)?;
         arguments.push("-ast-dump".into());
         let profile = profile(entry.map(|entry| entry.stage), options);
         let name = entry.filter(|_| !profile.starts_with("lib")).map_or("", |entry| &entry.name);
+        // Both sides of a job may ask for the same tree.
+        let request = [&arguments[..], &[text.into(), name.into(), profile.clone()]].concat();
+        if let Some((_, tree)) =
+            self.last_tree.borrow().as_ref().filter(|(last, _)| *last == request)
+        {
+            return Ok(tree.clone());
+        }
         let Run { value, log } = self.run_for_bytes((ROOT_NAME, text), name, &profile, &arguments);
         // DXC prints a tree even of a source with errors.
-        let value = value.filter(|_| !messages::from_dxc(&log).iter().any(|it| it.diagnostic.severity == Severity::Error));
-        Ok(Run { value: value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()), log })
+        let value = value.filter(|_| {
+            !messages::from_dxc(&log).iter().any(|it| it.diagnostic.severity == Severity::Error)
+        });
+        let tree = Run { value: value.map(|bytes| String::from_utf8_lossy(&bytes).into()), log };
+        self.last_tree.replace(Some((request, tree.clone())));
+        Ok(tree)
     }
 
     /// Gives legal SPIR-V that is not optimised, since DXC's optimiser drops unused inputs.
@@ -254,7 +285,9 @@ impl Dxc {
         }
         arguments.extend(common_arguments(options, Form::Spirv)?);
         // It would pack locations, which those of a stage that was read back then would not match.
-        arguments.retain(|argument| !["pack-optimized", "pack_optimized"].contains(&argument.get(1..).unwrap_or_default()));
+        arguments.retain(|argument| {
+            !["pack-optimized", "pack_optimized"].contains(&argument.get(1..).unwrap_or_default())
+        });
         Ok(self.run(text, &entry.name, &profile(Some(entry.stage), options), &arguments))
     }
 

@@ -111,7 +111,11 @@ pub(super) fn entry_function<'d, 'a>(
     })
 }
 
-pub(super) fn check_stage(preprocessed: &Preprocessed, function: &Declaration, entry: &Entry) -> Result<()> {
+pub(super) fn check_stage(
+    preprocessed: &Preprocessed,
+    function: &Declaration,
+    entry: &Entry,
+) -> Result<()> {
     let (error, offset) = match function.attribute("shader") {
         Some(attribute) => match marked_stage(preprocessed, attribute)? {
             stage if stage == entry.stage => return Ok(()),

@@ -21,7 +21,11 @@ const INTRINSICS: [Intrinsic; 10] = [
     Intrinsic {
         name: "dot2add",
         for_dxc: true,
-        overloads: &[("float", &["half2", "half2", "float"], "return c + dot((float2)a, (float2)b);")],
+        overloads: &[(
+            "float",
+            &["half2", "half2", "float"],
+            "return c + dot((float2)a, (float2)b);",
+        )],
     },
     Intrinsic {
         name: "lit",
@@ -126,10 +130,16 @@ pub(super) fn replace_for_dxc(calls: &[Token], edits: &mut Edits) {
 }
 
 /// The source's own overloads are renamed too.
-pub(super) fn replace_for_glslang(code: &Code, declarations: &Declarations, entry: &str, edits: &mut Edits) {
+pub(super) fn replace_for_glslang(
+    code: &Code,
+    declarations: &Declarations,
+    entry: &str,
+    edits: &mut Edits,
+) {
     for intrinsic in INTRINSICS.iter().filter(|intrinsic| intrinsic.name != entry) {
         let calls = Vec::from_iter(code.calls(intrinsic.name).map(|at| &code.tokens[at]));
-        let own = declarations.of_kind(Kind::Function).filter(|own| own.name.text == intrinsic.name);
+        let own =
+            declarations.of_kind(Kind::Function).filter(|own| own.name.text == intrinsic.name);
         intrinsic.replace(&calls, &Vec::from_iter(own), edits);
     }
 }
@@ -146,12 +156,15 @@ impl Intrinsic {
             let lengths: &[&str] = if result.contains('#') { &["", "2", "3", "4"] } else { &[""] };
             for length in lengths {
                 let types: Vec<String> = types.iter().map(|ty| ty.replace('#', length)).collect();
-                let is_taken = own.iter().any(|own| own.members.iter().filter_map(|each| each.ty.last()).eq(types.iter()));
+                let is_taken = own.iter().any(|own| {
+                    own.members.iter().filter_map(|each| each.ty.last()).eq(types.iter())
+                });
                 if !is_taken {
                     let named = types.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}"));
                     let parameters = named.collect::<Vec<_>>().join(", ");
                     let body = statements(result, body, length.parse().unwrap_or(1));
-                    definitions += &format!("{result} {new}({parameters}) {{ {body} }} ").replace('#', length);
+                    definitions +=
+                        &format!("{result} {new}({parameters}) {{ {body} }} ").replace('#', length);
                 }
             }
         }

@@ -27,7 +27,7 @@ pub(super) mod route;
 mod tree;
 pub(super) mod varyings;
 
-use bake_interface::{Language, Stage, WaveSize};
+use bake_interface::{Language, Stage};
 
 use self::declarations::Declarations;
 use self::entry_points::{check_stage, entry_function};
@@ -37,7 +37,6 @@ use super::{Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, entries};
 use crate::diagnostic::Result;
 use crate::meaning::Meaning;
 use crate::options::{SHADER_MODEL, VULKAN};
-use crate::reflect::filled;
 use crate::{Diagnostic, Entry, FoundEntry, Outcome, Preprocessed};
 
 fn is_ray_stage(stage: Stage) -> bool {
@@ -86,11 +85,6 @@ impl FrontEnd for Hlsl {
     }
 }
 
-/// From the least, the most and the preferred size, of which those that are not stated are 0.
-fn wave_size([min, max, preferred]: [u32; 3]) -> WaveSize {
-    filled!(WaveSize { min, max: max.max(min), preferred: Some(preferred).filter(|&it| it > 0) })
-}
-
 fn compile(
     Call { options, libraries, diagnostics }: &mut Call,
     text: &Preprocessed,
@@ -99,12 +93,15 @@ fn compile(
 ) -> Result<Module> {
     let options = &Options::from(*options);
     entries::check_pragma(text, entry)?;
-    let Some(path) = &options.dxc else { return builtin::module(text, entry, options, diagnostics) };
+    let Some(path) = &options.dxc else {
+        return builtin::module(text, entry, options, diagnostics);
+    };
     let dxc = libraries.get(path)?;
     // With a container, the DXIL target has made this check.
     if container.is_none() {
         let declarations = Declarations::read(text.text());
-        entry_function(text, &declarations, entry).map_or(Ok(()), |it| check_stage(text, it, entry))?;
+        entry_function(text, &declarations, entry)
+            .map_or(Ok(()), |it| check_stage(text, it, entry))?;
     }
     let declined = match (ReadBack { dxc, text, entry, options }).compile(container, diagnostics)? {
         Ok(module) => return Ok(module),
@@ -114,24 +111,30 @@ fn compile(
     let written = Outcome::of(|said| match dxc.writes_spirv {
         true => back_end::compile(dxc, (text, entry), options, &reason, said),
         false => {
-            let message = format!("this DXC was built without SPIR-V, as the Windows SDK's is, and {reason}");
+            let message =
+                format!("this DXC was built without SPIR-V, as the Windows SDK's is, and {reason}");
             Err(Diagnostic::error(message).with_help(find::INSTALL_DXC).into())
         }
     });
     // Of a source with nothing for Vulkan, the errors for DXIL are the ones to mend.
     let Outcome { value, diagnostics: mut said } = match declined {
-        Declined::NoDxil(said) if written.value.is_none() && is_about_direct3d(&said, text, dxc) => {
+        Declined::NoDxil(said)
+            if written.value.is_none() && is_about_direct3d(&said, text, dxc) =>
+        {
             Outcome { value: None, diagnostics: said }
         }
         _ => written,
     };
     let last_error = said.iter().rposition(|it| it.severity == crate::Severity::Error);
-    let result = value.ok_or_else(|| last_error.map_or(Diagnostic::error("DXC failed"), |at| said.remove(at)).into());
+    let result = value.ok_or_else(|| {
+        last_error.map_or(Diagnostic::error("DXC failed"), |at| said.remove(at)).into()
+    });
     diagnostics.append(&mut said);
     result
 }
 
 fn is_about_direct3d(said: &[Diagnostic], text: &Preprocessed, dxc: &dxc::Dxc) -> bool {
-    let has_place = said.iter().any(|it| it.severity == crate::Severity::Error && it.location.is_some());
+    let has_place =
+        said.iter().any(|it| it.severity == crate::Severity::Error && it.location.is_some());
     !dxc.writes_spirv || has_place && !attributes::may_have_vulkan(text.text())
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use bake_interface::RegisterClass;
+
 use crate::keys::Kind::{List, Table, Text, Word};
 use crate::keys::NUMBER;
 use crate::options::{SHADER_MODEL, VULKAN};
@@ -50,6 +52,17 @@ pub struct Shifts {
     pub s: u32,
     pub b: u32,
     pub u: u32,
+}
+
+impl Shifts {
+    pub fn of(self, class: RegisterClass) -> u32 {
+        match class {
+            RegisterClass::B => self.b,
+            RegisterClass::T => self.t,
+            RegisterClass::U => self.u,
+            RegisterClass::S => self.s,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

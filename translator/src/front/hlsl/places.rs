@@ -39,17 +39,19 @@ pub(super) struct Binding {
 /// A written register is shifted. Then each resource with none takes the first free binding from
 /// its shift, used or not, so that all the entry points of a file agree. Counters come last.
 pub(super) fn bindings(requests: &[Request], shifts: Shifts) -> Result<Vec<Option<Binding>>> {
-    let shift = |class| match class {
-        RegisterClass::B => shifts.b,
-        RegisterClass::T => shifts.t,
-        RegisterClass::U => shifts.u,
-        RegisterClass::S => shifts.s,
-    };
     let written = |request: &Request| -> Result<_> {
-        let too_large = || Diagnostic::error(format!("the register of `{}` is too large once shifted", request.name));
+        let too_large = || {
+            Diagnostic::error(format!(
+                "the register of `{}` is too large once shifted",
+                request.name
+            ))
+        };
         match (request.stated, request.index) {
             (Some((set, binding)), _) => Ok((set, Some(binding))),
-            (_, Some(index)) => Ok((request.space, Some(index.checked_add(shift(request.class)).ok_or_else(too_large)?))),
+            (_, Some(index)) => Ok((
+                request.space,
+                Some(index.checked_add(shifts.of(request.class)).ok_or_else(too_large)?),
+            )),
             _ => Ok((request.space, None)),
         }
     };
@@ -64,12 +66,13 @@ pub(super) fn bindings(requests: &[Request], shifts: Shifts) -> Result<Vec<Optio
     let mut free = |set, first| -> Result<u32> {
         let next = reached.entry((set, first)).or_insert(first);
         let binding = (*next..=u32::MAX).find(|&binding| taken.insert((set, binding)));
-        *next = binding.ok_or_else(|| Diagnostic::error("HLSL's `shifts` leave no free binding"))?;
+        *next =
+            binding.ok_or_else(|| Diagnostic::error("HLSL's `shifts` leave no free binding"))?;
         Ok(*next)
     };
     let mut found = vec![None; requests.len()];
     for (&(at, request), (set, binding)) in bound.iter().zip(wanted) {
-        let binding = binding.map_or_else(|| free(set, shift(request.class)), Ok)?;
+        let binding = binding.map_or_else(|| free(set, shifts.of(request.class)), Ok)?;
         found[at] = Some(Binding { set, binding, counter: None });
     }
     for (request, binding) in requests.iter().zip(&mut found) {
@@ -86,8 +89,13 @@ pub(super) fn bindings(requests: &[Request], shifts: Shifts) -> Result<Vec<Optio
 /// back end gives each a space of its own.
 pub(super) fn registers(requests: &[Request]) -> Vec<Option<u32>> {
     let indices = first_registers(requests, true);
-    let lacks_one = |(index, it): (&Option<u32>, &Request)| index.is_none() && it.is_used && !it.is_unbound;
-    if indices.iter().zip(requests).any(lacks_one) { first_registers(requests, false) } else { indices }
+    let lacks_one =
+        |(index, it): (&Option<u32>, &Request)| index.is_none() && it.is_used && !it.is_unbound;
+    if indices.iter().zip(requests).any(lacks_one) {
+        first_registers(requests, false)
+    } else {
+        indices
+    }
 }
 
 /// An unsized array takes all the registers after its first.
@@ -97,7 +105,8 @@ fn first_registers(requests: &[Request], with_unsized: bool) -> Vec<Option<u32>>
     used.sort_by_key(|(request, _)| (request.index.is_none(), request.name != GLOBALS));
     let mut taken = BTreeMap::<(RegisterClass, u32), BTreeSet<(u32, u32)>>::new();
     for (request, index) in used {
-        let (ranges, size) = (taken.entry((request.class, request.space)).or_default(), request.count);
+        let (ranges, size) =
+            (taken.entry((request.class, request.space)).or_default(), request.count);
         if index.is_none() && !request.is_unbound && (size.is_some() || with_unsized) {
             let free = ranges.iter().fold(0_u32, |free, &(start, end)| {
                 let fits_before = size.is_some_and(|size| free.saturating_add(size) <= start);

@@ -90,7 +90,9 @@ impl ReadBack<'_> {
             let run = self.container(self.options.debug, &table)?;
             (said, compiled) = (messages_of(&run.log, self.text), run.value);
         }
-        let Some(container) = given.or(compiled.as_deref()) else { return Ok(Err(Declined::NoDxil(said))) };
+        let Some(container) = given.or(compiled.as_deref()) else {
+            return Ok(Err(Declined::NoDxil(said)));
+        };
 
         let mut reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
         // Only the tree has the registers of the resources in a structure or `cbuffer`.
@@ -110,7 +112,9 @@ impl ReadBack<'_> {
     }
 
     fn asks_for_back_end(&self) -> Option<String> {
-        let is_for_spirv = |it: &&String| ["-fspv-", "-fvk-", "-Oconfig"].iter().any(|prefix| it.starts_with(prefix));
+        let is_for_spirv = |it: &&String| {
+            ["-fspv-", "-fvk-", "-Oconfig"].iter().any(|prefix| it.starts_with(prefix))
+        };
         let mut arguments = self.options.args.iter().filter(is_for_spirv);
         match arguments.find(|it| !KNOWN_ARGUMENTS.iter().any(|known| it.starts_with(known))) {
             _ if self.options.asks_for_back_end => Some("`back_end` is \"spirv\"".into()),
@@ -122,7 +126,9 @@ impl ReadBack<'_> {
     fn attributes(&self) -> Result<Result<Attributes, Declined>> {
         let text = self.text.text();
         let Run { value, log } = self.dxc.syntax_tree(text, Some(self.entry), self.options)?;
-        let Some(dump) = value else { return Ok(Err(Declined::NoDxil(messages_of(&log, self.text)))) };
+        let Some(dump) = value else {
+            return Ok(Err(Declined::NoDxil(messages_of(&log, self.text))));
+        };
         if !self.dxc.reads_vulkan(self.options) && attributes::may_have_vulkan(text) {
             return Ok(Err(Declined::OnlyVulkan("the source has `vk::` attributes".into())));
         }
@@ -148,21 +154,39 @@ impl ReadBack<'_> {
         self.run(&arguments, &format!("\n#define {TABLE} \"ResourceName,Binding,Space;{table}\"\n"))
     }
 
-    fn read(&self, container: &[u8], source: &[u8], attributes: Option<&Attributes>, lines: bool) -> Result<Reading, ReadError> {
+    fn read(
+        &self,
+        container: &[u8],
+        source: &[u8],
+        attributes: Option<&Attributes>,
+        lines: bool,
+    ) -> Result<Reading, ReadError> {
         let version = match self.options.vulkan {
             Version(1, 0) => (1, 0),
             Version(1, 1) => (1, 3),
             Version(1, 2) => (1, 5),
             _ => (1, 6),
         };
-        let (entry, stage, keeps_members) = (&*self.entry.name, self.entry.stage, !self.options.direct.strip);
+        let (entry, stage, keeps_members) =
+            (&*self.entry.name, self.entry.stage, !self.options.direct.strip);
         let attributes = &attributes.cloned().unwrap_or_default();
-        read(container, source, &ReadOptions { entry, stage, version, keeps_members, lines, attributes })
+        read(
+            container,
+            source,
+            &ReadOptions { entry, stage, version, keeps_members, lines, attributes },
+        )
     }
 
     /// Only a container with debug information says where the cause is, so one is compiled now.
-    fn refusal(&self, error: ReadError, source: &[u8], attributes: Option<&Attributes>) -> Diagnostic {
-        let ReadError::Unsupported { line, .. } = error else { return Diagnostic::internal(error.to_string()) };
+    fn refusal(
+        &self,
+        error: ReadError,
+        source: &[u8],
+        attributes: Option<&Attributes>,
+    ) -> Diagnostic {
+        let ReadError::Unsupported { line, .. } = error else {
+            return Diagnostic::internal(error.to_string());
+        };
         let line = line.or_else(|| {
             let container = self.container(true, &spaces_for_unsized(source)).ok()?.value?;
             match self.read(&container, source, attributes, true) {
@@ -170,7 +194,8 @@ impl ReadBack<'_> {
                 _ => None,
             }
         });
-        let refusal = Diagnostic::unsupported(error.to_string()).with_help(super::refusals::USE_DXC_ROUTE);
+        let refusal =
+            Diagnostic::unsupported(error.to_string()).with_help(super::refusals::USE_DXC_ROUTE);
         match line {
             Some(line) => self.text.place(refusal, line, |_| None),
             None => refusal,
@@ -179,7 +204,15 @@ impl ReadBack<'_> {
 
     /// With `is_renumbered`, DXC's registers are not those that the source would get.
     fn module(&self, reading: Reading, is_renumbered: bool) -> Result<Module> {
-        let Reading { mut spirv, resources, semantics, located, column_major, wave_size, counts_helper_lanes } = reading;
+        let Reading {
+            mut spirv,
+            resources,
+            semantics,
+            located,
+            column_major,
+            wave_size,
+            counts_helper_lanes,
+        } = reading;
         if is_ray_stage(self.entry.stage) && self.options.vulkan < Version(1, 2) {
             let help = "set a later `vulkan` version under `[spirv]`";
             return crate::diagnostic::fail("ray tracing needs Vulkan 1.2", help);
@@ -187,34 +220,45 @@ impl ReadBack<'_> {
         if self.options.args.iter().any(|argument| argument == INVERT_Y) {
             flip_y::run(&mut spirv)?;
         }
-        let mut arguments = self.options.args.iter().skip_while(|it| it.get(1..) != Some("auto-binding-space"));
+        let mut arguments =
+            self.options.args.iter().skip_while(|it| it.get(1..) != Some("auto-binding-space"));
         let default_space = arguments.nth(1).and_then(|space| space.parse().ok()).unwrap_or(0);
         let requests = Vec::from_iter(resources.iter().map(|it| request(it, default_space)));
         let bindings = places::bindings(&requests, self.options.shifts)?;
         // DXC gives push constants a register too, and so moves the constant buffers after them.
-        let is_moved = |it: &ReadResource| it.index.is_none() && (it.attributes.role != Role::Bound || it.register.is_none());
+        let is_moved = |it: &ReadResource| {
+            it.index.is_none() && (it.attributes.role != Role::Bound || it.register.is_none())
+        };
         let has_moved = is_renumbered || resources.iter().any(|it| it.is_used && is_moved(it));
         let indices = match has_moved {
             true => places::registers(&requests),
-            false => resources.iter().map(|it| it.register.map(|it| it.index).or(it.index)).collect(),
+            false => {
+                resources.iter().map(|it| it.register.map(|it| it.index).or(it.index)).collect()
+            }
         };
 
         let (mut facts, mut described) = (BTreeMap::new(), BTreeMap::new());
         for ((mut resource, binding), index) in resources.into_iter().zip(bindings).zip(indices) {
-            let ReadResource { class, normalisation, channels, is_named, is_coherent, .. } = resource;
-            let space = resource.register.filter(|_| !has_moved).map(|it| it.space).or(resource.space);
+            let ReadResource { class, normalisation, channels, is_named, is_coherent, .. } =
+                resource;
+            let space =
+                resource.register.filter(|_| !has_moved).map(|it| it.space).or(resource.space);
             let space = space.unwrap_or(if resource.index.is_some() { 0 } else { default_space });
             // What the code does not use is not in the module, but still has an id and a place.
             if resource.variables.is_empty() {
                 resource.variables.push(spirv.new_id());
             }
-            let counter = resource.counter.map(|variable| variable.unwrap_or_else(|| spirv.new_id()));
+            let counter =
+                resource.counter.map(|variable| variable.unwrap_or_else(|| spirv.new_id()));
             let mut counter_binding = 0;
             if let Some(places::Binding { set, binding, counter: own }) = binding {
                 (resource.description.set, resource.description.binding) = (set, binding);
                 counter_binding = own.unwrap_or(0);
-                let all = resource.variables.iter().map(|&it| (it, binding)).chain(counter.zip(own));
-                for (variable, binding) in Vec::from_iter(all.filter(|&(it, _)| spirv.has_global(it))) {
+                let all =
+                    resource.variables.iter().map(|&it| (it, binding)).chain(counter.zip(own));
+                for (variable, binding) in
+                    Vec::from_iter(all.filter(|&(it, _)| spirv.has_global(it)))
+                {
                     spirv.bind(variable, set, binding);
                 }
             }
@@ -226,10 +270,20 @@ impl ReadBack<'_> {
                 normalisation,
                 channels,
             };
-            let (role, resource, variables) = (resource.attributes.role, resource.description, resource.variables);
-            let description = Described { resource, counter_binding, is_bound: role == Role::Bound, is_named, is_coherent };
+            let (role, resource, variables) =
+                (resource.attributes.role, resource.description, resource.variables);
+            let description = Described {
+                resource,
+                counter_binding,
+                is_bound: role == Role::Bound,
+                is_named,
+                is_coherent,
+            };
             for (variable, at) in variables.into_iter().zip(0..) {
-                facts.insert(variable, Direct3dResource { counter: counter.filter(|_| at == 0), ..fact.clone() });
+                facts.insert(
+                    variable,
+                    Direct3dResource { counter: counter.filter(|_| at == 0), ..fact.clone() },
+                );
                 described.insert(variable, description.clone());
             }
         }
@@ -239,12 +293,16 @@ impl ReadBack<'_> {
             semantics,
             located,
             column_major: Some(column_major),
-            wave_size: wave_size.map(super::wave_size),
+            wave_size,
             counts_helper_lanes,
             is_read_back: true,
             ..Annotations::default()
         };
-        Ok(Module { words: spirv.words(), compiler: format!("DXC {}", self.dxc.version), annotations })
+        Ok(Module {
+            words: spirv.words(),
+            compiler: format!("DXC {}", self.dxc.version),
+            annotations,
+        })
     }
 }
 

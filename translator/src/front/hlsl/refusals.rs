@@ -7,7 +7,8 @@ use crate::diagnostic::Result;
 use crate::front::tokens::tokens;
 use crate::{Diagnostic, Entry, Preprocessed};
 
-pub(super) const USE_DXC_ROUTE: &str = "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
+pub(super) const USE_DXC_ROUTE: &str =
+    "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
 
 /// DXC crashes on these when it writes SPIR-V.
 const SUBOBJECTS: [&str; 9] = [
@@ -70,8 +71,9 @@ pub(super) fn check_globals(
 pub(super) fn check_intrinsics(preprocessed: &Preprocessed, tree: &Tree) -> Result<()> {
     let is_wide = |name: &str| name.starts_with("Interlocked") && name.ends_with("64");
     let Some(call) = tree.intrinsics.iter().find(|call| is_wide(call.text)) else { return Ok(()) };
-    let error = Diagnostic::unsupported(format!("DXC's SPIR-V back end gets `{}` wrong", call.text))
-        .with_help("use a `RWStructuredBuffer<uint64_t>`");
+    let error =
+        Diagnostic::unsupported(format!("DXC's SPIR-V back end gets `{}` wrong", call.text))
+            .with_help("use a `RWStructuredBuffer<uint64_t>`");
     Err(preprocessed.place_at(error, call.start).into())
 }
 

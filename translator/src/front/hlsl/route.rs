@@ -3,13 +3,12 @@
 use bake_interface::Stage;
 
 use super::declarations::{Declarations, Kind};
-use super::direct::{self, Globals};
 use super::dxc::Dxc;
+use super::entry_points::{check_stage, entry_function};
 use super::find::INSTALL_DXC;
 use super::options::{Options, Packing};
-use super::entry_points::{check_stage, entry_function};
-use super::{is_ray_stage, refusals, root_signature};
-use crate::container::Container;
+use super::tree::Tree;
+use super::{attributes, direct, is_ray_stage, refusals, root_signature};
 use crate::diagnostic::{Result, fail};
 use crate::front::includes::ROOT_NAME;
 use crate::front::messages::Run;
@@ -22,6 +21,7 @@ use crate::{
     Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Route,
     Severity,
 };
+use bake_dxil::read::Container;
 
 /// Whether the source holds something that only a whole library can. `marked` are its entry points.
 pub(super) fn needs_library(
@@ -111,12 +111,17 @@ pub(in crate::front) fn compile(
     };
     let dxc = libraries.get(path)?;
     let DirectOptions { optimize, debug, .. } = options.direct;
-    let readable = debug.then(|| readable(preprocessed));
-    let preprocessed = readable.as_ref().unwrap_or(preprocessed);
-
-    let declarations = Declarations::read(preprocessed.text());
-    let function =
-        (entry.stage != Stage::Library).then(|| entry_function(preprocessed, &declarations, entry));
+    let (text, is_library) = (preprocessed.text(), entry.stage == Stage::Library);
+    let dump = match attributes::may_have_vulkan(text) && dxc.reads_vulkan(options) {
+        true => dxc.syntax_tree(text, Some(entry).filter(|_| !is_library), options)?.value,
+        false => None,
+    };
+    // With no attributes to find, the tokens serve only for messages and to name a block.
+    let declarations = match &dump {
+        Some(dump) => Tree::read(dump, text).declarations,
+        None => Declarations::read(text),
+    };
+    let function = (!is_library).then(|| entry_function(preprocessed, &declarations, entry));
     if let Some(Ok(function)) = function {
         entries::check_pragma(preprocessed, entry)?;
         check_stage(preprocessed, function, entry)?;
@@ -129,6 +134,8 @@ pub(in crate::front) fn compile(
     let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
     let mut extra = Vec::from_iter((!optimize).then_some("-Od"));
     extra.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| debug));
+    let readable = debug.then(|| readable(preprocessed));
+    let preprocessed = readable.as_ref().unwrap_or(preprocessed);
     let run = to_container(dxc, (&name, preprocessed.text()), entry, options, &extra)?;
     // A syntax error can hide the function from bake, and is then the better message.
     let is_missing = ["missing entry point", "Could not find target for export"];
@@ -138,21 +145,13 @@ pub(in crate::front) fn compile(
     let said = messages_of(&run.log, preprocessed);
     let container = run.conclude(said, diagnostics)?;
 
-    let marked = |attribute| {
-        let mut globals = declarations.globals();
-        globals.find(|it| it.attribute(attribute).is_some()).map(|it| it.name.text)
+    let unreadable = |why: String| {
+        Diagnostic::internal(format!("cannot reflect the DXIL that DXC wrote: {why}"))
     };
-    let globals = Globals {
-        blocks: declarations.of_kind(Kind::Block).map(|block| block.name.text).collect(),
-        push_constants: marked("vk::push_constant"),
-        shader_record: marked("vk::shader_record_ext"),
-    };
-    let reflected = Container::read(&container).and_then(|container| {
-        let text = dxc.disassemble(container.reflection()?)?;
-        direct::reflect(&container, &text, entry, &globals, options)
-    });
-    let mut reflection =
-        reflected.ok_or_else(|| Diagnostic::internal("cannot reflect the DXIL that DXC wrote"))?;
+    let parts =
+        Container::read(&container).ok_or_else(|| unreadable("it is no container".into()))?;
+    let mut reflection = direct::reflect(&parts, entry, &declarations, options)
+        .map_err(|why| unreadable(why.to_string()))?;
     reflection.compiler = format!("DXC {}", dxc.version);
     let may_state_locations = qualified(preprocessed.text(), "location").is_some();
     let signatures = signature::of_container(&container, entry.stage);

@@ -55,7 +55,8 @@ impl<'a> Tree<'a> {
     pub fn read(dump: &'a str, text: &str) -> Self {
         let nodes = nodes(dump, text);
         let of_kind = |kinds: &'static [&str]| nodes.iter().filter(|it| kinds.contains(&it.kind));
-        let own: HashSet<_> = of_kind(&["FunctionDecl", "CXXMethodDecl"]).map(|it| it.address).collect();
+        let own: HashSet<_> =
+            of_kind(&["FunctionDecl", "CXXMethodDecl"]).map(|it| it.address).collect();
         let intrinsic = |node: &Node<'a>| {
             let (text, address) = node.callee()?;
             (!own.contains(address)).then_some(Token { text, start: node.start, opens_line: false })
@@ -75,7 +76,8 @@ impl<'a> Tree<'a> {
 
 /// A position gives its line only if that differs from the last position's.
 fn nodes<'a>(dump: &'a str, text: &str) -> Vec<Node<'a>> {
-    let starts = Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)));
+    let starts =
+        Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)));
     let mut line_start = 0;
     let node = |line: &'a str| {
         let own = line.trim_start_matches([' ', '|', '`', '-']);
@@ -86,7 +88,8 @@ fn nodes<'a>(dump: &'a str, text: &str) -> Vec<Node<'a>> {
         let mut rest = words;
         for piece in pieces {
             rest = &rest[piece.len() + 1..];
-            let mut numbers = piece.trim_end_matches([',', '>']).rsplit(':').map(str::parse::<usize>);
+            let mut numbers =
+                piece.trim_end_matches([',', '>']).rsplit(':').map(str::parse::<usize>);
             if let (Some(Ok(column)), Some(line)) = (numbers.next(), numbers.next()) {
                 let known = line.ok().and_then(|line| starts.get(line.wrapping_sub(1)));
                 line_start = known.copied().unwrap_or(line_start);
@@ -98,21 +101,29 @@ fn nodes<'a>(dump: &'a str, text: &str) -> Vec<Node<'a>> {
         let (depth, start) = ((line.len() - own.len()) / 2, text.floor_char_boundary(start));
         Node { depth, kind, address, start, words: words.trim(), quoted }
     };
-    dump.lines().map(node).filter(|node| node.depth > 0 || node.kind == "TranslationUnitDecl").collect()
+    dump.lines()
+        .map(node)
+        .filter(|node| node.depth > 0 || node.kind == "TranslationUnitDecl")
+        .collect()
 }
 
 /// Each node that is directly in `nodes`, with all that is inside it.
-fn children<'n, 'a>(mut nodes: &'n [Node<'a>]) -> impl Iterator<Item = (&'n Node<'a>, &'n [Node<'a>])> {
+fn children<'n, 'a>(
+    mut nodes: &'n [Node<'a>],
+) -> impl Iterator<Item = (&'n Node<'a>, &'n [Node<'a>])> {
     std::iter::from_fn(move || {
         let (first, rest) = nodes.split_first()?;
         let inside;
-        (inside, nodes) = rest.split_at(rest.iter().take_while(|it| it.depth > first.depth).count());
+        (inside, nodes) =
+            rest.split_at(rest.iter().take_while(|it| it.depth > first.depth).count());
         Some((first, inside))
     })
 }
 
 fn scope<'a>(nodes: &[Node<'a>], namespaces: &str, found: &mut Vec<Declaration<'a>>) {
-    for (node, inside) in children(nodes).filter(|(node, _)| node.depth < MAX_DEPTH && !node.has("implicit")) {
+    for (node, inside) in
+        children(nodes).filter(|(node, _)| node.depth < MAX_DEPTH && !node.has("implicit"))
+    {
         let kind = match node.kind {
             "NamespaceDecl" => {
                 scope(inside, &format!("{namespaces}{}::", node.name()), found);
@@ -129,10 +140,15 @@ fn scope<'a>(nodes: &[Node<'a>], namespaces: &str, found: &mut Vec<Declaration<'
             _ => continue,
         };
         let name = Token { text: node.name(), start: node.start, opens_line: false };
-        let mut declaration = Declaration { kind, namespaces: namespaces.into(), ..named(name, node.ty(), &[]) };
+        let mut declaration =
+            Declaration { kind, namespaces: namespaces.into(), ..named(name, node.ty(), &[]) };
         children(inside).for_each(|(child, _)| child.note(&mut declaration));
         if kind != Kind::Variable {
-            let inner = if kind == Kind::Struct { format!("{namespaces}{}::", name.text) } else { namespaces.into() };
+            let inner = if kind == Kind::Struct {
+                format!("{namespaces}{}::", name.text)
+            } else {
+                namespaces.into()
+            };
             scope(inside, &inner, &mut declaration.members);
         }
         // A static member takes no room, and a structure inside another can be named from outside.
@@ -158,11 +174,21 @@ impl<'a> Node<'a> {
     fn ty(&self) -> Vec<&'a str> {
         let written = self.quoted.split('\'').nth(1).unwrap_or_default();
         let is_function = matches!(self.kind, "FunctionDecl" | "CXXMethodDecl");
-        let written = if is_function { written.split('(').next().unwrap_or_default() } else { written };
+        let written =
+            if is_function { written.split('(').next().unwrap_or_default() } else { written };
         let mut words = texts(&Vec::from_iter(tokens(written)));
-        words.extend(self.quoted.rsplit('\'').next().into_iter().flat_map(|it| it.split(' ')).find(|&it| it == "static"));
+        words.extend(
+            self.quoted
+                .rsplit('\'')
+                .next()
+                .into_iter()
+                .flat_map(|it| it.split(' '))
+                .find(|&it| it == "static"),
+        );
         words.extend((self.kind == "TypedefDecl").then_some("typedef"));
-        words.extend(self.words.split(' ').find(|&it| it == "tbuffer" && self.kind == "HLSLBufferDecl"));
+        words.extend(
+            self.words.split(' ').find(|&it| it == "tbuffer" && self.kind == "HLSLBufferDecl"),
+        );
         words
     }
 
@@ -182,10 +208,12 @@ impl<'a> Node<'a> {
             Some(name) => format!("vk::{name}"),
             None => own.strip_prefix("HLSL")?.into(),
         };
-        let mut arguments = self.words.split(' ').filter(|&word| !["", "Inherited", "Implicit"].contains(&word));
+        let mut arguments =
+            self.words.split(' ').filter(|&word| !["", "Inherited", "Implicit"].contains(&word));
         let argument = arguments.next().or(self.quoted.split('"').nth(1)).unwrap_or_default();
         let others = [(); 2].map(|()| arguments.next().unwrap_or_default());
-        let spelt = WITH_UNDERSCORES.iter().find(|it| it.replace('_', "").eq_ignore_ascii_case(&name));
+        let spelt =
+            WITH_UNDERSCORES.iter().find(|it| it.replace('_', "").eq_ignore_ascii_case(&name));
         let name = spelt.map_or_else(|| name.to_ascii_lowercase(), |&it| it.into());
         Some(Attribute { name, argument, others, start: self.start })
     }
@@ -197,7 +225,8 @@ impl<'a> Node<'a> {
             "RegisterAssignment" => read_register(&arguments(), declaration),
             "ConstantPacking" => {
                 let arguments = arguments();
-                declaration.packoffset = read_offset(&arguments[..arguments.len().saturating_sub(1)]);
+                declaration.packoffset =
+                    read_offset(&arguments[..arguments.len().saturating_sub(1)]);
                 declaration.has_offset = true;
             }
             "SemanticDecl" => declaration.semantic = self.quoted.split('"').nth(1),

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use bake_dxil::read::matrix_orders;
 use bake_interface::Type;
 
-use super::direct::orientations;
 use super::options::Options;
 use super::route::to_container;
 use crate::diagnostic::Result;
@@ -51,16 +51,23 @@ pub(in crate::front) fn hints(
         return Ok(Some(hints));
     }
     if let Some(by_columns) = &annotations.column_major {
-        hints.column_major.extend(varyings.iter().map(|it| (it.variable, by_columns.contains(&it.variable))));
+        hints
+            .column_major
+            .extend(varyings.iter().map(|it| (it.variable, by_columns.contains(&it.variable))));
         return Ok(Some(hints));
     }
     let may_have_rows =
         text.text().contains("row_major") || options.args.iter().any(|it| it.ends_with("Zpr"));
     let is_plain = |it: &Passed| !may_have_rows && matches!(it.varying.ty, Type::Matrix { .. });
     // Only the module from before DXC's passes still has the types of the entry point's parameters.
-    let listing = || dxc.disassemble(&compile(&["-fcgl"])?);
-    let listing = (!varyings.iter().all(is_plain)).then(listing).flatten();
-    let known = listing.as_deref().map_or_else(BTreeMap::new, orientations::by_semantic);
+    let source = (!varyings.iter().all(is_plain)).then(|| compile(&["-fcgl"])).flatten();
+    // `None` where declarations disagree.
+    let mut known = BTreeMap::new();
+    for (semantic, by_columns) in source.and_then(|it| matrix_orders(&it).ok()).unwrap_or_default()
+    {
+        let order = known.entry(Semantic::parse(&semantic)).or_insert(Some(by_columns));
+        *order = order.filter(|&it| it == by_columns);
+    }
     for passed in &varyings {
         let semantic = passed.varying.semantic.as_deref().map(Semantic::parse);
         let said = semantic.and_then(|it| *known.get(&it)?).or(is_plain(passed).then_some(true));

@@ -49,6 +49,13 @@ impl<'a> Annotations<'a> {
         types.iter().enumerate().map(move |(index, &ty)| (ty, Field(note.at(index + 1))))
     }
 
+    /// Of every structure and function, in no order.
+    pub fn all_fields(&self) -> Vec<Field<'a>> {
+        let fields = self.structures.keys().flat_map(|&it| self.fields(it)).map(|(_, field)| field);
+        let parameters = self.functions.keys().flat_map(|&it| self.parameters(it));
+        fields.chain(parameters.map(|(.., field)| field)).collect()
+    }
+
     /// Its size in a constant buffer.
     pub fn size(&self, structure: Type) -> Option<u32> {
         self.structures.get(&structure)?.at(0).number()
@@ -107,11 +114,7 @@ impl Matrix {
 
 /// Whether anything in a high-level module is `precise`. With `-Gis` all is, and nothing is fast.
 pub fn asks_for_precision(module: &Module) -> bool {
-    let annotations = Annotations::new(module);
-    let fields = annotations.structures.keys().flat_map(|&it| annotations.fields(it).map(|it| it.1));
-    let parameters = annotations.functions.keys().flat_map(|&it| annotations.parameters(it));
-    let mut all = fields.chain(parameters.map(|(.., field)| field));
-    all.any(|field| field.0.tagged(8).is_true())
+    Annotations::new(module).all_fields().iter().any(|field| field.0.tagged(8).is_true())
         || module.instructions.iter().any(|it| module.attached(it, "dx.precise").exists())
         || module.instructions.iter().all(|it| !it.is_fast)
         || module.names.values().any(|name| name.starts_with("dx.attribute.precise"))

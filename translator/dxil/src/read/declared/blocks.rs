@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use bake_interface::{Block, Member, Scalar, Type};
+use bake_interface::{Block, Member, Scalar, Type, filled};
 
 use super::annotations::{Annotations, Field, source_name, widened};
 use super::records::View;
@@ -28,16 +28,14 @@ pub struct Blocks<'a> {
     members: Cell<u32>,
 }
 
+/// Each member is a name, an offset and a type.
 pub fn block(name: &str, members: Vec<(&str, u32, Type)>) -> Block {
-    let mut block = Block::default();
-    block.name = name.into();
-    for (name, offset, ty) in members {
-        block.size = block.size.max(offset.saturating_add(ty.size()));
-        let mut member = Member::default();
-        (member.name, member.offset, member.ty) = (name.into(), offset, ty);
-        block.members.push(member);
-    }
-    block
+    let size =
+        members.iter().map(|(_, offset, ty)| offset.saturating_add(ty.size())).max().unwrap_or(0);
+    let members = members
+        .into_iter()
+        .map(|(name, offset, ty)| filled!(Member { name: name.into(), offset, ty }));
+    filled!(Block { name: name.into(), size, members: members.collect() })
 }
 
 /// The contents of a constant buffer of this size, as an array of rows of words.
@@ -78,7 +76,11 @@ impl<'a> Blocks<'a> {
         let module = self.annotations.module;
         let stride =
             |size| if self.packing == Packing::Constant { round_up(size, ROW_SIZE) } else { size };
-        if let &TypeKind::Array { element, length } = module.types.kind(ty) {
+        // In the reflection's module, a matrix is an array of vectors.
+        if let &TypeKind::Array { element, length } = module.types.kind(ty)
+            && (field.matrix().is_none()
+                || !matches!(module.types.kind(element), TypeKind::Vector { .. }))
+        {
             let array = |element| {
                 let stride = stride(padded_size(&element));
                 Type::Array { element: Box::new(element), length: Some(length), stride }

@@ -1,6 +1,6 @@
 //! An entry point's record.
 
-use bake_interface::Stage;
+use bake_interface::{Stage, WaveSize};
 
 use super::plain_name;
 use crate::read::bitcode::{Module, Node, Value};
@@ -26,7 +26,7 @@ pub struct Entry<'a> {
     pub function: Value,
     /// The shader model is 6 and this.
     pub minor: u32,
-    pub(super) record: Node<'a>,
+    record: Node<'a>,
 }
 
 impl<'a> Entry<'a> {
@@ -66,10 +66,13 @@ impl<'a> Entry<'a> {
         self.property(Property::Hull).at(0).value()
     }
 
-    /// The least, the most and the preferred number of lanes. Those that are not stated are 0.
-    pub fn wave_size(&self) -> Option<[u32; 3]> {
+    pub fn signatures(&self) -> Node<'a> {
+        self.record.at(2)
+    }
+
+    pub fn wave_size(&self) -> Option<WaveSize> {
         let lists = [Property::WaveSize, Property::WaveSizeRange].map(|it| self.property(it));
         let list = lists.into_iter().find(|list| list.exists())?;
-        Some([0, 1, 2].map(|index| list.at(index).number().unwrap_or(0)))
+        Some(crate::read::wave_size([0, 1, 2].map(|index| list.at(index).number().unwrap_or(0))))
     }
 }

@@ -5,17 +5,19 @@
 
 mod annotations;
 mod blocks;
+mod declaration;
 mod entry;
 mod indexed;
 mod records;
 mod resources;
 mod signature;
 
-pub use annotations::{asks_for_precision, source_name};
-pub use blocks::{block, reflected, rows};
+pub use annotations::{Annotations, asks_for_precision, scalar, source_name};
+pub use blocks::{Blocks, Packing, block, reflected, rows};
+pub use declaration::Declaration;
 pub use entry::{Entry, Property};
 pub use records::{Kind, Record, View, records};
-pub use resources::{Declaration, Resources};
+pub use resources::Resources;
 pub use signature::{Element, Signature, Signatures, SystemValue};
 
 /// The source's name in one that DXC mangled, such as `\x01?albedo@materials@@3V…`.

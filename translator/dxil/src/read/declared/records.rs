@@ -21,7 +21,9 @@ pub enum Kind {
     Constants,
     Sampler,
     AccelerationStructure,
-    Feedback,
+    Feedback {
+        arrayed: bool,
+    },
 }
 
 /// What kind of descriptor a resource is.
@@ -51,6 +53,10 @@ pub struct Record {
     pub index: Option<u32>,
     pub count: Count,
     pub view: View,
+    /// What an image's texels are to Direct3D.
+    pub component: Scalar,
+    /// Whether it is a sampler that compares depths.
+    pub compares: bool,
 }
 
 /// HLSL's name for each of DXIL's kinds of resource, by its number.
@@ -104,7 +110,7 @@ impl View {
             CONSTANTS | TEXTURE_CONSTANTS => Kind::Constants,
             SAMPLER => Kind::Sampler,
             16 => Kind::AccelerationStructure,
-            17 | 18 => Kind::Feedback,
+            17 | 18 => Kind::Feedback { arrayed: kind == 18 },
             _ => return damaged("a resource's kind"),
         };
         let (normalisation, size, is_coherent, is_ordered, has_counter) = Default::default();
@@ -214,6 +220,19 @@ fn record(module: &Module, node: Node, class: RegisterClass) -> Result<Record> {
         length => Count::Array(length),
     };
     let (id, name) = (number(0)?, node.at(2).text().unwrap_or_default().into());
+    let component = details.tagged(0).number().and_then(scalar).unwrap_or(Scalar::U32);
+    let compares = class == RegisterClass::S && node.at(6).is_true();
     let symbol = symbol.map(|it| module.uncast(it));
-    Ok(Record { id, name, symbol, ty, space: stated(3)?, index: stated(4)?, count, view })
+    Ok(Record {
+        id,
+        name,
+        symbol,
+        ty,
+        space: stated(3)?,
+        index: stated(4)?,
+        count,
+        view,
+        component,
+        compares,
+    })
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use bake_interface::{Block, Count, Register, RegisterClass, Scalar, Type};
+use bake_interface::{Count, Register, RegisterClass, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::annotations::{Annotations, source_name};
-use super::blocks::{Blocks, Packing, block, element_name, padded_size, rows};
+use super::blocks::{Blocks, Packing, block, element_name, padded_size};
+use super::declaration::{Declaration, words};
 use super::indexed::indexed_ranges;
 use super::plain_name;
 use super::records::{Kind, Record, View, records};
@@ -18,30 +19,6 @@ use crate::read::error::{Result, only_vulkan, unsupported};
 const GLOBALS: &str = "$Globals";
 /// Of the resources in one structure or array of structures.
 const MAX_NESTED: usize = 10_000;
-
-#[derive(Clone)]
-pub struct Declaration {
-    pub name: String,
-    /// What DXIL's record is called.
-    record_name: String,
-    pub view: View,
-    pub count: Count,
-    /// As written.
-    pub space: Option<u32>,
-    pub index: Option<u32>,
-    /// The register that DXC gave it, if the DXIL uses it.
-    pub register: Option<Register>,
-    /// A raw or structured buffer's has one member, an unsized array.
-    pub block: Option<Block>,
-    /// Where the arrays and matrices start that may be indexed at run time, if that is known.
-    pub indexed: Option<Vec<Range<u32>>>,
-    /// Whether the entry point's functions name it, even in code that never runs.
-    pub is_named: bool,
-    pub is_used: bool,
-    /// Whether it is declared inside a structure or a `cbuffer`.
-    pub is_nested: bool,
-    pub attributes: GlobalAttributes,
-}
 
 pub struct Resources {
     pub all: Vec<Declaration>,
@@ -132,59 +109,6 @@ impl Resources {
     }
 }
 
-impl Declaration {
-    /// DXIL calls an element in a structure `lights.1`, and the source `lights[1]`.
-    fn new(record_name: &str, view: View, count: Count) -> Self {
-        let spelt = |(at, part): (usize, &str)| match part.parse::<u32>() {
-            _ if at == 0 => part.into(),
-            Ok(index) => format!("[{index}]"),
-            Err(_) => format!(".{part}"),
-        };
-        Self {
-            name: record_name.split('.').enumerate().map(spelt).collect(),
-            record_name: record_name.into(),
-            view,
-            count,
-            space: None,
-            index: None,
-            register: None,
-            block: None,
-            indexed: None,
-            is_named: false,
-            is_used: false,
-            is_nested: false,
-            attributes: GlobalAttributes::default(),
-        }
-    }
-
-    /// Stands for the descriptors of a heap that are read as `view`.
-    pub fn of_heap(view: View) -> Self {
-        let name = match view.kind {
-            Kind::Sampler => "SamplerDescriptorHeap",
-            _ => "ResourceDescriptorHeap",
-        };
-        Self { block: words(&view, ""), ..Self::new(name, view, Count::Unsized) }
-    }
-}
-
-/// The block of a buffer of which only the size is known.
-fn words(view: &View, name: &str) -> Option<Block> {
-    let array =
-        |element, length, stride| Type::Array { element: Box::new(element), length, stride };
-    let word = |scalar| Type::Scalar { scalar };
-    let content = match view.kind {
-        Kind::Raw => array(word(Scalar::U32), None, 4),
-        Kind::Structured => {
-            let scalar = if view.size.is_multiple_of(4) { Scalar::U32 } else { Scalar::U16 };
-            let length = (view.size / scalar.size()).max(1);
-            array(array(word(scalar), Some(length), scalar.size()), None, length * scalar.size())
-        }
-        Kind::Constants => rows(view.size),
-        _ => return None,
-    };
-    Some(block(name, vec![("", 0, content)]))
-}
-
 /// The globals that any function's code mentions.
 fn named_globals(module: &Module) -> FxHashSet<Value> {
     let operands = module.instructions.iter().flat_map(|instruction| &instruction.operands);
@@ -271,7 +195,13 @@ impl Lister<'_> {
     fn declaration(&self, record: &Record, attributes: GlobalAttributes) -> Declaration {
         let is_named = record.symbol.is_some_and(|symbol| self.named.contains(&symbol));
         let plain = Declaration::new(&record.name, record.view, record.count);
-        Declaration { space: record.space.filter(|_| record.name != GLOBALS), index: record.index, is_named, attributes, ..plain }
+        Declaration {
+            space: record.space.filter(|_| record.name != GLOBALS),
+            index: record.index,
+            is_named,
+            attributes,
+            ..plain
+        }
     }
 
     fn add_view(&mut self, record: &Record, attributes: GlobalAttributes) -> Result<()> {

@@ -126,14 +126,16 @@ impl Signatures {
                 .for_each(|it| walk.function(it, plain_name(name), entry.stage, true));
         }
         let list = |signature: Signature| -> Result<Vec<Element>> {
-            let nodes = entry.record.at(2).at(signature as usize).items();
+            let nodes = entry.signatures().at(signature as usize).items();
             nodes.map(|node| element(module, node, signature, &walk.leaves)).collect()
         };
         let elements = [list(Signature::Input)?, list(Signature::Output)?, list(Signature::Patch)?];
         let mut leaves = Vec::from_iter(walk.leaves);
         leaves.sort_by(|a, b| a.1.semantic.cmp(&b.1.semantic));
-        let spellings =
-            leaves.into_iter().map(|((_, name, _), leaf)| (name, (leaf.semantic, leaf.scalar))).collect();
+        let spellings = leaves
+            .into_iter()
+            .map(|((_, name, _), leaf)| (name, (leaf.semantic, leaf.scalar)))
+            .collect();
         Ok(Self { elements, spellings })
     }
 }
@@ -214,8 +216,13 @@ impl<'a> Walk<'a> {
                 && it.semantic == own
                 && it.is_output.is_none_or(|it| it == self.is_output)
         });
-        let leaf =
-            Leaf { semantic, scalar, lengths, matrix, attributes: stated.cloned().unwrap_or_default() };
+        let leaf = Leaf {
+            semantic,
+            scalar,
+            lengths,
+            matrix,
+            attributes: stated.cloned().unwrap_or_default(),
+        };
         self.leaves.entry((self.signature, name.to_ascii_uppercase(), index)).or_insert(leaf);
     }
 }

@@ -9,7 +9,8 @@ impl<'a> Translator<'a> {
     pub(super) fn instruction(&mut self, instruction: &'a Instruction) -> Result<Held> {
         let module = self.module;
         let ty = instruction.result.map_or(Type::VOID, |result| module.type_of(result));
-        let is_strict = !instruction.is_fast && matches!(instruction.operation, Operation::Binary(_));
+        let is_strict =
+            !instruction.is_fast && matches!(instruction.operation, Operation::Binary(_));
         self.is_precise = is_strict && self.shader.asks_for_precision
             || module.attached(instruction, "dx.precise").exists();
         self.is_relaxed = ty == Type::F16 && !module.has_native_halves;

@@ -350,7 +350,8 @@ impl<'a> Translator<'a> {
         }
         // The counter has no place of its own on Direct3D, so its buffer must be there.
         self.buffer(descriptor, Form::Declared)?;
-        let (variable, int) = (self.buffer(descriptor, Form::Counter)?.variable, self.scalar_type(Scalar::I32));
+        let (variable, int) =
+            (self.buffer(descriptor, Form::Counter)?.variable, self.scalar_type(Scalar::I32));
         let (zero, step) = (self.uint(0), if counts_up { 1 } else { u32::MAX });
         let pointer = self.resource_pointer(descriptor, variable, int, &[zero]);
         let operands =

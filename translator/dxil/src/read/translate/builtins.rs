@@ -56,7 +56,9 @@ impl Translator<'_> {
         // The capability, the extension, and the version of SPIR-V that includes it.
         let (capability, extension, core) = match builtin {
             Layer if is_vertex && self.spirv.version() >= (1, 5) => (Needs::ShaderLayer, "", 0),
-            ViewportIndex if is_vertex && self.spirv.version() >= (1, 5) => (Needs::ShaderViewportIndex, "", 0),
+            ViewportIndex if is_vertex && self.spirv.version() >= (1, 5) => {
+                (Needs::ShaderViewportIndex, "", 0)
+            }
             Layer | ViewportIndex if is_vertex => {
                 (Needs::ShaderViewportIndexLayerEXT, "SPV_EXT_shader_viewport_index_layer", u8::MAX)
             }
@@ -101,7 +103,9 @@ impl Translator<'_> {
         }
         let variable = self.interface_variable(StorageClass::Input, ty);
         self.mark_builtin(variable, builtin);
-        if self.stage == Stage::Fragment && matches!(self.spirv.scalar_of(ty), Some(Scalar::U32 | Scalar::I32)) {
+        if self.stage == Stage::Fragment
+            && matches!(self.spirv.scalar_of(ty), Some(Scalar::U32 | Scalar::I32))
+        {
             self.spirv.decorate(variable, Decoration::Flat, &[]);
         }
         // A ray's lanes may be regrouped, and an intersection shader's hits shorten it.
@@ -126,12 +130,19 @@ impl Translator<'_> {
         component: Option<Value>,
     ) -> Result<Id> {
         let written = self.shader.signatures.spellings.get(semantic).map(|&(_, scalar)| scalar);
-        let own = if scalar == Scalar::U32 && written == Some(Scalar::I32) { Scalar::I32 } else { scalar };
+        let own = if scalar == Scalar::U32 && written == Some(Scalar::I32) {
+            Scalar::I32
+        } else {
+            scalar
+        };
         let ty = self.vector_type(own, if component.is_some() { 3 } else { 1 });
         let variable = self.builtin_input(builtin, ty, semantic);
         // The signature may have declared it already.
         let own = self.spirv.scalar_of(self.spirv.content_type(variable)).unwrap_or(own);
-        let (part, path) = (self.scalar_type(own), Vec::from_iter(component.map(|it| self.index(it)).transpose()?));
+        let (part, path) = (
+            self.scalar_type(own),
+            Vec::from_iter(component.map(|it| self.index(it)).transpose()?),
+        );
         let pointer = self.chain(StorageClass::Input, part, variable, &path);
         let number = self.emit(Op::Load, part, &[pointer]);
         Ok(self.convert(number, own, scalar))

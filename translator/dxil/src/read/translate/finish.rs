@@ -1,17 +1,16 @@
 //! Puts the module together, and describes its resources.
 
-use bake_interface::{Access, Dimension, Image, RegisterClass, Resource, ResourceKind};
 use bake_spirv::{HasId, Inst, definition, effect};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{
-    AddressingModel, ExecutionModel, FunctionControl, ImageFormat, MemoryModel, SourceLanguage,
+    AddressingModel, ExecutionModel, FunctionControl, MemoryModel, SourceLanguage,
 };
 use rustc_hash::FxHashSet;
 
 use super::handles::Form;
 use super::images::format;
 use super::prelude::*;
-use crate::read::declared::{Declaration, Kind, reflected};
+use crate::read::declared::Kind;
 use crate::read::structure::{self, Placed};
 use crate::read::{ReadResource, Reading};
 
@@ -116,15 +115,15 @@ impl Translator<'_> {
                     self.spirv.decorate(variable, Decoration::Aliased, &[]);
                 }
             }
-            if is_heap || view.kind == Kind::Feedback {
+            if is_heap || matches!(view.kind, Kind::Feedback { .. }) {
                 continue;
             }
             let is_image = matches!(view.kind, Kind::Image { .. });
             described.push(ReadResource {
-                description: describe(
+                description: declaration.describe(Some(format(
                     declaration,
                     self.needs.contains(&Need::ImageAtomics(target)),
-                ),
+                ))),
                 variables,
                 counter: (view.has_counter || counter.is_some()).then_some(counter),
                 class: view.class,
@@ -143,37 +142,6 @@ impl Translator<'_> {
         }
         described
     }
-}
-
-fn describe(declaration: &Declaration, has_atomics: bool) -> Resource {
-    let (view, mut resource) = (declaration.view, Resource::default());
-    resource.name.clone_from(&declaration.name);
-    (resource.count, resource.block) =
-        (declaration.count, declaration.block.as_ref().map(reflected));
-    resource.access = if view.is_writable() { Access::ReadWrite } else { Access::Read };
-    resource.kind = match (view.kind, view.is_writable()) {
-        (Kind::Image { dimension: Dimension::Buffer, .. }, false) => {
-            ResourceKind::UniformTexelBuffer
-        }
-        (Kind::Image { dimension: Dimension::Buffer, .. }, true) => {
-            ResourceKind::StorageTexelBuffer
-        }
-        (Kind::Image { .. }, false) => ResourceKind::Texture,
-        (Kind::Image { .. }, true) => ResourceKind::StorageImage,
-        (Kind::Sampler, _) => ResourceKind::Sampler,
-        (Kind::AccelerationStructure, _) => ResourceKind::AccelerationStructure,
-        _ if view.class == RegisterClass::B => ResourceKind::UniformBuffer,
-        _ => ResourceKind::StorageBuffer,
-    };
-    if let Kind::Image { dimension, arrayed, multisampled } = view.kind {
-        let image = resource.image.insert(Image::default());
-        (image.dimension, image.arrayed, image.multisampled, image.scalar) =
-            (dimension, arrayed, multisampled, view.texel);
-        let format =
-            Some(format(declaration, has_atomics)).filter(|&it| it != ImageFormat::Unknown);
-        image.format = format.map(|format| format!("{format:?}").to_lowercase());
-    }
-    resource
 }
 
 fn model(stage: Stage) -> Result<ExecutionModel> {

@@ -42,7 +42,10 @@ pub(super) struct Descriptors {
 
 impl Descriptors {
     pub fn new(resources: &Resources) -> Self {
-        let symbols = resources.used.iter().filter_map(|(record, at, first)| Some((record.symbol?, (*at, *first))));
+        let symbols = resources
+            .used
+            .iter()
+            .filter_map(|(record, at, first)| Some((record.symbol?, (*at, *first))));
         let (heaps, variables, storage) = Default::default();
         let all = resources.all.iter().cloned().map(Rc::new).collect();
         Self { all, heaps, symbols: symbols.collect(), variables, storage }
@@ -193,7 +196,7 @@ impl Translator<'_> {
         match descriptor.declaration.view.kind {
             Kind::Image { .. } => self.image_access(call, descriptor),
             Kind::Raw | Kind::Structured | Kind::Constants => self.buffer_access(call, &descriptor),
-            Kind::Feedback => unsupported("sampler feedback"),
+            Kind::Feedback { .. } => unsupported("sampler feedback"),
             Kind::Sampler | Kind::AccelerationStructure => damaged("an access to a resource"),
         }
     }

@@ -1,8 +1,8 @@
 //! Where glslang gives a number another type than DXC does.
 
 use super::needs_dxc;
-use crate::front::hlsl::code::{Code, Edits, is_integer};
 use crate::diagnostic::Result;
+use crate::front::hlsl::code::{Code, Edits, is_integer};
 use crate::{Diagnostic, Preprocessed};
 
 /// Spells `n *= x` as `n = n * (x)` for an integer `n`, since glslang would first convert `x`.

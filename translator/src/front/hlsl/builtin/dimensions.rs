@@ -6,9 +6,9 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op};
 
 use super::needs_dxc;
+use crate::diagnostic::Result;
 use crate::front::hlsl::mend::packing::{self, Rule};
 use crate::front::hlsl::mend::resources::Resource;
-use crate::diagnostic::Result;
 use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId, rewrite};
 
 fn measures(spirv: &Spirv) -> bool {

@@ -9,9 +9,9 @@
 use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Op};
 
-use crate::front::hlsl::code::{Code, Edits};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
+use crate::front::hlsl::code::{Code, Edits};
 use crate::spirv::{HasId, Inst, Lookup, Spirv, effect, ids};
 
 /// glslang gives `clip` an `if` of its own already.

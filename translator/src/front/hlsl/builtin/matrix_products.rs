@@ -7,9 +7,9 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::Op;
 
 use super::needs_dxc;
-use crate::front::hlsl::code::{Code, Edits, is_float, is_matrix, matrix_type};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
+use crate::front::hlsl::code::{Code, Edits, is_float, is_matrix, matrix_type};
 use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, ids, rewrite};
 
 /// Whether a `*` may stand between matrices, so that the module needs [`mend`].

@@ -28,8 +28,8 @@ pub(super) use self::dimensions::count_bytes;
 use self::probe::Probe;
 use super::code::{Code, Edits, is_float, matrix_type};
 use super::declarations::{Declaration, Declarations, Kind};
-use super::find::INSTALL_DXC;
 use super::entry_points::{check_stage, entry_function};
+use super::find::INSTALL_DXC;
 use super::mend::packing::Rule;
 use super::mend::{self, Left, Written, varyings};
 use super::{intrinsics, is_ray_stage, refusals};
@@ -37,9 +37,9 @@ use crate::diagnostic::Result;
 use crate::front::glslang::{self, Job};
 use crate::front::hlsl::options::{Options, Packing};
 use crate::front::includes::Loader;
-use crate::front::{Module, long_lists};
 use crate::front::messages::{self, Run};
 use crate::front::tokens::Token;
+use crate::front::{Module, long_lists};
 use crate::spirv::{self, Id, Inst, Lookup, Spirv};
 use crate::{Diagnostic, Entry, Preprocessed, Severity, Version};
 
@@ -158,11 +158,13 @@ pub(super) fn module(
     if let Ok(function) = function {
         wrapper::check(text, declarations, function)?;
     }
-    let mut spirv = compile(text, &Code::read(text.text()), declarations, entry, options, diagnostics)?;
+    let mut spirv =
+        compile(text, &Code::read(text.text()), declarations, entry, options, diagnostics)?;
     // A syntax error can hide the function from bake, and is then the better message.
     let function = function?;
     wrapper::mend(&mut spirv, text, declarations, function, entry.stage)?;
-    let (semantics, left) = (semantics(&spirv, declarations, function)?, Left { legalising: true, offsets: false });
+    let (semantics, left) =
+        (semantics(&spirv, declarations, function)?, Left { legalising: true, offsets: false });
     let written = Written { spirv, compiler: glslang::NAME.into(), semantics, left };
     mend::mended(written, (text, declarations), entry, options)
 }
@@ -316,10 +318,7 @@ fn unfold_constants(
 }
 
 /// Names the type that SPIR-V lacks, if that is why glslang's module is invalid.
-pub(super) fn explain_invalid(
-    preprocessed: &Preprocessed,
-    reason: &str,
-) -> Diagnostic {
+pub(super) fn explain_invalid(preprocessed: &Preprocessed, reason: &str) -> Diagnostic {
     let code = Code::read(preprocessed.text());
     let is_lacking = |(scalar, rows, columns)| rows == 1 || columns == 1 || !is_float(scalar);
     let lacking = code.tokens.iter().find(|token| matrix_type(token.text).is_some_and(is_lacking));

@@ -7,9 +7,9 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::needs_dxc;
-use crate::front::hlsl::declarations::{Declaration, Declarations};
 use crate::Preprocessed;
 use crate::diagnostic::Result;
+use crate::front::hlsl::declarations::{Declaration, Declarations};
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 /// Refuses what would crash glslang as it writes that function.

@@ -5,15 +5,17 @@ use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
 
-use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use super::resources::used_from;
+use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use crate::spirv::{HasId, Id, Inst, Lookup, Missing, Spirv, TypeId, definition, effect, ids};
 
 /// Whether any function but the entry point has an output parameter.
 pub fn may_alias(declarations: &Declarations, entry: &str) -> bool {
     let has_output = |it: &Declaration| {
         let mut words = it.members.iter().flat_map(|parameter| &parameter.ty);
-        it.kind == Kind::Function && it.name.text != entry && words.any(|&it| it == "out" || it == "inout")
+        it.kind == Kind::Function
+            && it.name.text != entry
+            && words.any(|&it| it == "out" || it == "inout")
     };
     declarations.0.iter().any(|declaration| declaration.any(&has_output))
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use hashbrown::HashSet;
 use rspirv::spirv::{Decoration, StorageClass};
 
-use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use crate::Entry;
+use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use crate::spirv::{Id, Spirv};
 
 /// The compilers take `vk::location` on all of a stage's inputs or on none, and likewise for its

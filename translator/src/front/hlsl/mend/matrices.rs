@@ -12,8 +12,8 @@ use hashbrown::HashSet;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
-use crate::front::hlsl::declarations::{Declaration, Declarations};
 use crate::diagnostic::Result;
+use crate::front::hlsl::declarations::{Declaration, Declarations};
 use crate::front::tokens::tokens;
 use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 

@@ -2,8 +2,8 @@
 
 use rspirv::spirv::Decoration;
 
-use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use super::resources::Resource;
+use crate::front::hlsl::declarations::{Declaration, Declarations, Kind};
 use crate::spirv::{Inst, Missing, Shape, Spirv, TypeId, literal};
 
 /// Puts back the `packoffset`s that were taken out for DXC.

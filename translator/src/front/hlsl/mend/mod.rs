@@ -103,7 +103,8 @@ pub(super) fn mended(
         false => Vec::new(),
     };
     let resources = resources::facts(&spirv, &resources);
-    let annotations = Annotations { resources, semantics, located, booleans, ..Annotations::default() };
+    let annotations =
+        Annotations { resources, semantics, located, booleans, ..Annotations::default() };
     Ok(Module { words, compiler, annotations })
 }
 

@@ -7,9 +7,9 @@ use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 
+use crate::diagnostic::Result;
 use crate::front::hlsl::declarations::{Declaration, Declarations};
 use crate::front::hlsl::dxc;
-use crate::diagnostic::Result;
 use crate::front::hlsl::options::Options;
 use crate::front::hlsl::places::{self, Binding, GLOBALS, Request};
 use crate::meaning::Direct3dResource;
@@ -75,7 +75,8 @@ pub fn collect<'d, 'a>(
         };
         let binding = spirv.number(variable, Decoration::Binding).filter(|_| !states_binding);
         let decoded = binding.filter(|_| options.dxc.is_some()).and_then(dxc::written_register);
-        let written = declaration.and_then(|declaration| declaration.registers.last().copied()).or(decoded);
+        let written =
+            declaration.and_then(|declaration| declaration.registers.last().copied()).or(decoded);
         let set = spirv.number(variable, Decoration::DescriptorSet).filter(|_| !states_binding);
         let space = declaration.and_then(|declaration| declaration.space).or(set).unwrap_or(0);
         if let Some(declaration) = declaration {
@@ -243,7 +244,8 @@ impl Resource<'_, '_> {
     fn request<'s>(&self, spirv: &'s Spirv) -> Request<'s> {
         let number = |variable, decoration| spirv.number(variable, decoration).unwrap_or(0);
         let stated = |it| (number(it, Decoration::DescriptorSet), number(it, Decoration::Binding));
-        let states_counter = self.declaration.is_some_and(|it| it.attribute("vk::counter_binding").is_some());
+        let states_counter =
+            self.declaration.is_some_and(|it| it.attribute("vk::counter_binding").is_some());
         Request {
             name: spirv.name(self.variable),
             class: self.class,
@@ -264,7 +266,11 @@ pub fn bind(spirv: &mut Spirv, resources: &[Resource], options: &Options) -> Res
     for (resource, binding) in resources.iter().zip(bindings) {
         let Some(Binding { set, binding, counter }) = binding else { continue };
         spirv.bind(resource.variable, set, binding);
-        resource.counter.zip(counter).into_iter().for_each(|(it, binding)| spirv.bind(it, set, binding));
+        resource
+            .counter
+            .zip(counter)
+            .into_iter()
+            .for_each(|(it, binding)| spirv.bind(it, set, binding));
     }
     Ok(())
 }

@@ -1,10 +1,9 @@
 //! A stage's inputs and outputs, as DXC packed them.
 
-use bake_interface::{Stage, Type, Varying};
+use bake_interface::{Stage, Type, Varying, filled};
 
-use super::blocks::scalar;
-use super::metadata::Node;
-use crate::reflect::filled;
+use crate::read::bitcode::Node;
+use crate::read::declared::scalar;
 
 const ARBITRARY: u32 = 0;
 const POSITION: u32 = 3;
@@ -64,7 +63,7 @@ pub fn read(signatures: Node, stage: Stage) -> Option<(Vec<Varying>, Vec<Varying
 /// The location is the row of the signature, which for a colour is its render target.
 fn varying(element: Node, stage: Stage) -> Option<Varying> {
     let number = |index| element.at(index).number();
-    let (name, first_index) = (element.at(1).string()?, element.at(4).at(0).number()?);
+    let (name, first_index) = (element.at(1).text()?, element.at(4).at(0).number()?);
     let builtin = match (number(3)?, stage) {
         (ARBITRARY | TARGET, _) => None,
         (POSITION, Stage::Fragment) => Some("FragCoord"),
