@@ -56,7 +56,7 @@ pub(crate) struct Annotations {
     pub wave_size: Option<WaveSize>,
     /// The resources whose reflection does not follow from their variables. One that is not used may
     /// have no variable, and a buffer may have several.
-    pub described: BTreeMap<Id, Described>,
+    pub described: Vec<(Id, Described)>,
     /// The matrices among the varyings that Direct3D passes by columns, if that is known.
     pub column_major: Option<Vec<Id>>,
     /// Whether helper lanes take part in wave operations.

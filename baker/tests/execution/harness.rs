@@ -152,7 +152,7 @@ pub fn bake(project: &Path, arguments: &[&str]) {
     bake.args(arguments).args(["-j", "1"]).current_dir(project);
     let dxc = bake_judges::find::dxc().ok();
     let finished = bake.envs(dxc.map(|dxc| ("BAKE_DXC", dxc))).output().unwrap();
-    let config = fs::read_to_string(project.join("bake.toml")).unwrap();
+    let config = fs::read_to_string(project.join("bake.toml")).unwrap_or_default();
     assert!(finished.status.success(), "{config}\n{}", String::from_utf8_lossy(&finished.stderr));
 }
 

@@ -123,6 +123,7 @@ impl Declared {
         let mut declared = Self { semantics, located, wave_size, ..Self::default() };
         (declared.counts_helper_lanes, declared.is_read_back) =
             (annotations.counts_helper_lanes, annotations.is_read_back);
+        let described = BTreeMap::from_iter(annotations.described.iter().map(|(id, it)| (*id, it)));
         for variable in spirv.variables().filter(|id| !counters.contains(id)) {
             let direct3d = annotations.resources.get(&variable);
             let unbound = match spirv.class_of(variable) {
@@ -135,21 +136,20 @@ impl Declared {
                 _ => None,
             };
             if let Some((list, default_name)) = unbound {
-                let described = annotations.described.get(&variable);
+                let described = described.get(&variable);
                 let block = described.and_then(|it| it.resource.block.clone());
                 let block = block.map_or_else(|| types.block(spirv.content_type(variable)?), Ok)?;
                 let name = first_name([spirv.name(variable), &block.name, default_name]);
                 let constants = filled!(PushConstants { name, block });
                 let register = direct3d.and_then(|it| it.register);
                 list.push(DeclaredPushConstants { variable, constants, register });
-            } else if spirv.has(variable, Decoration::Binding)
-                && !annotations.described.contains_key(&variable)
+            } else if spirv.has(variable, Decoration::Binding) && !described.contains_key(&variable)
             {
                 declared.resources.push(resource(types, variable, direct3d)?);
             }
         }
         let bound = annotations.described.iter().filter(|(_, described)| described.is_bound);
-        let bound = bound.map(|(&id, it)| as_described(id, it, annotations.resources.get(&id)));
+        let bound = bound.map(|(id, it)| as_described(*id, it, annotations.resources.get(id)));
         declared.resources.extend(bound);
         declared.resources.sort_by_key(DeclaredResource::binding);
         Mentions::note(spirv, &mut declared.resources);

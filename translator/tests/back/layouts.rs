@@ -103,9 +103,13 @@ fn hlsls_heaps_are_bakes() {
 }
 
 #[test]
-fn an_old_dxc_is_told_which_version_has_heaps() {
+fn only_the_reader_gives_heaps_with_an_old_dxc() {
     let text = "float4 main() : SV_Target { Texture2D map = ResourceDescriptorHeap[3]; return map.Load(0); }";
-    for shader in Shader::hlsl(Stage::Fragment, text) {
+    for mut shader in Shader::hlsl(Stage::Fragment, text) {
+        if shader.front.dxc.is_some() {
+            assert_eq!(shader.bake(Target::Spirv).reflection.heaps.len(), 1);
+        }
+        shader.front.values.set(bake_translator::hlsl_options::BACK_END, ["spirv"]);
         assert_says(&shader.refusal(Target::Spirv), &["ResourceDescriptorHeap", "1.8.2502"]);
     }
 }

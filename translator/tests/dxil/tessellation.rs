@@ -127,8 +127,9 @@ fn hlsl_states_all_that_a_hull_shader_needs() {
     ]);
     assert_eq!(shader.run().diagnostics, []);
     let limited = text.replace("[domain", "[maxtessfactor(20)] [domain");
-    let said = Shader::hlsl(Stage::TessControl, &limited).unwrap().run().diagnostics;
-    assert!(said[0].message.contains("maxtessfactor"), "{said:?}");
+    let limited = Shader::hlsl(Stage::TessControl, &limited).unwrap();
+    limited.shows(&["float 2.000000e+01)  ; FMin"]);
+    assert_eq!(limited.run().diagnostics, []);
 }
 
 #[test]

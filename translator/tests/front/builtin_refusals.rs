@@ -88,7 +88,7 @@ fn a_structure_with_a_base_or_a_static_variable_is_refused() {
         assert_refused(compute(globals, "S s = (S)0; o[0] = s.b;"), words, 1);
     }
     assert_refused(compute("", "struct { static uint n; uint b; } s; o[0] = 1;"), "`static`", 4);
-    let block = "cbuffer Look { float first; static const float LIMIT = 7; float second; };";
+    let block = "cbuffer Look { float first; static float limit = 7; float second; };";
     assert_refused(compute(block, "o[0] = second;"), "`static` variable in a `cbuffer`", 1);
 
     assert_taken(compute(refused[0].0, "o[0] = 1;"));

@@ -40,7 +40,10 @@ impl Case {
             dxil_validator: bake_judges::dxil_validator()?,
             msl_checker: bake_judges::msl_checker()?,
         };
-        outputs.spirv_tools.validate(&outputs.shader(Target::Spirv).code).unwrap();
+        let Shader { code, reflection, .. } = outputs.shader(Target::Spirv);
+        let layout = reflection.host.scalar_block_layout.then_some("--scalar-block-layout");
+        let arguments = Vec::from_iter(["--target-env", "vulkan1.2"].into_iter().chain(layout));
+        outputs.spirv_tools.validate_with(&code, &arguments).unwrap();
         outputs.dxil_validator.validate(&outputs.shader(Target::Dxil).code).unwrap();
         Some(outputs)
     }

@@ -39,6 +39,15 @@ impl<T> OrDamaged<T> for Option<T> {
     }
 }
 
+impl ReadError {
+    pub fn line(&self) -> Option<u32> {
+        match *self {
+            Self::Unsupported { line, .. } => line,
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -12,20 +12,22 @@ mod container;
 mod declared;
 mod description;
 mod error;
+mod source;
 mod structure;
 mod translate;
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Count, Register, RegisterClass, Resource, Stage, WaveSize};
+use bake_interface::{Register, RegisterClass, Resource, Stage, WaveSize};
 use bake_spirv::{Id, Normalisation, Spirv};
 
 pub use self::attributes::{Attributes, GlobalAttributes, Role, VaryingAttributes};
 pub use self::container::Container;
-use self::declared::{Annotations, Entry, Resources, Signatures, asks_for_precision, records};
+use self::declared::{Entry, Resources, Signatures, asks_for_precision, records};
 pub use self::description::describe;
 pub use self::error::ReadError;
 use self::error::{OrDamaged, Result};
+pub use self::source::Source;
 
 pub struct ReadOptions<'a> {
     pub entry: &'a str,
@@ -80,12 +82,12 @@ pub struct ReadResource {
     pub channels: Option<u32>,
 }
 
-/// `source` is the high-level bitcode that `dxc -fcgl` gives for the same text and options.
-pub fn read(container: &[u8], source: &[u8], options: &ReadOptions) -> Result<Reading> {
+/// `source` is of the same text and options.
+pub fn read(container: &[u8], source: &Source, options: &ReadOptions) -> Result<Reading> {
     let container = Container::read(container).or_damaged("the container")?;
     let tag = if options.lines { container::DEBUG_CODE } else { container::CODE };
     let module = container.module(tag)?.or_damaged("the program")?;
-    let source = bitcode::parse(source)?;
+    let source = &source.0;
 
     let mut used = records(&module)?;
     // The program itself has no names unless it is a library.
@@ -93,11 +95,11 @@ pub fn read(container: &[u8], source: &[u8], options: &ReadOptions) -> Result<Re
         let reflection = container.module(container::REFLECTION)?.or_damaged("the reflection")?;
         used.iter_mut().zip(records(&reflection)?).for_each(|(own, named)| own.name = named.name);
     }
-    let resources = Resources::new(&source, used, options.attributes)?;
+    let resources = Resources::new(source, used, options.attributes)?;
     resources.check_namesakes()?;
     let entry = Entry::find(&module, options.entry, options.stage)?;
-    let signatures = Signatures::new(&module, &entry, &source, options.attributes)?;
-    let asks_for_precision = asks_for_precision(&source);
+    let signatures = Signatures::new(&module, &entry, source, options.attributes)?;
+    let asks_for_precision = asks_for_precision(source);
     let module = &module;
     translate::translate(&translate::Shader {
         module,
@@ -107,23 +109,6 @@ pub fn read(container: &[u8], source: &[u8], options: &ReadOptions) -> Result<Re
         asks_for_precision,
         options,
     })
-}
-
-/// The name and class of each unsized array with no register in a high-level module.
-pub fn unsized_without_register(source: &[u8]) -> Result<Vec<(String, RegisterClass)>> {
-    let mut all = records(&bitcode::parse(source)?)?;
-    all.retain(|record| record.count == Count::Unsized && record.index.is_none());
-    Ok(all.into_iter().map(|record| (record.name, record.view.class)).collect())
-}
-
-/// Each semantic in a high-level module's structures and parameters, and whether it is that of a
-/// column-major matrix.
-pub fn matrix_orders(source: &[u8]) -> Result<Vec<(String, bool)>> {
-    let module = bitcode::parse(source)?;
-    let fields = Annotations::new(&module).all_fields().into_iter();
-    Ok(fields
-        .filter_map(|it| Some((it.semantic()?.into(), it.matrix().is_some_and(|it| !it.row_major))))
-        .collect())
 }
 
 /// From the least, the most and the preferred size, of which those that are not stated are 0.

@@ -103,11 +103,17 @@ fn compile(
         entry_function(text, &declarations, entry)
             .map_or(Ok(()), |it| check_stage(text, it, entry))?;
     }
-    let declined = match (ReadBack { dxc, text, entry, options }).compile(container, diagnostics)? {
+    let read_back = ReadBack { dxc, text, entry, options, dump: Default::default() };
+    let (reason, errors) = match read_back.compile(container, diagnostics) {
         Ok(module) => return Ok(module),
-        Err(declined) => declined,
+        Err(Declined::Failed(failure)) => return Err(failure),
+        Err(Declined::OnlyVulkan(reason)) => (reason, None),
+        Err(Declined::NoDxil(said)) => {
+            let error = said.iter().find(|it| it.severity == crate::Severity::Error);
+            let first_line = error.and_then(|it| it.message.lines().next()).unwrap_or_default();
+            (format!("DXC cannot compile the source to DXIL: {first_line}"), Some(said))
+        }
     };
-    let reason = declined.reason();
     let written = Outcome::of(|said| match dxc.writes_spirv {
         true => back_end::compile(dxc, (text, entry), options, &reason, said),
         false => {
@@ -117,10 +123,8 @@ fn compile(
         }
     });
     // Of a source with nothing for Vulkan, the errors for DXIL are the ones to mend.
-    let Outcome { value, diagnostics: mut said } = match declined {
-        Declined::NoDxil(said)
-            if written.value.is_none() && is_about_direct3d(&said, text, dxc) =>
-        {
+    let Outcome { value, diagnostics: mut said } = match errors {
+        Some(said) if written.value.is_none() && is_about_direct3d(&said, text, dxc) => {
             Outcome { value: None, diagnostics: said }
         }
         _ => written,

@@ -31,6 +31,7 @@ crate::keys! {
     PACKING = "hlsl.packing", Word(|| vec!["d3d", "vulkan"]), "'d3d'";
 }
 
+#[derive(Clone)]
 pub struct Options {
     pub vulkan: Version,
     pub shader_model: Version,

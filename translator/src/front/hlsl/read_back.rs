@@ -1,18 +1,23 @@
 //! Makes the module from DXC's DXIL, so that HLSL means on every target what it does on Direct3D.
 //!
 //! DXC runs up to three times. `-fcgl` gives the declarations, used or not. Its syntax tree gives
-//! the `vk::` attributes, if there may be any. The DXIL is often at hand already.
+//! the `vk::` attributes and the ways out of loops with waves, if there may be any. The DXIL is
+//! often at hand already.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use bake_dxil::read::{Attributes, ReadError, ReadOptions, ReadResource, Reading, Role, read};
+use bake_dxil::read::{
+    Attributes, ReadError, ReadOptions, ReadResource, Reading, Role, Source, read,
+};
 use bake_interface::{Register, RegisterClass};
 
 use super::dxc::Dxc;
 use super::options::{Options, Packing};
 use super::places::{self, Request};
 use super::route::{messages_of, to_container};
-use super::tree::Tree;
+use super::tree::{Tree, wave_exits};
 use super::{attributes, is_ray_stage};
 use crate::diagnostic::Result;
 use crate::front::Module;
@@ -20,7 +25,7 @@ use crate::front::includes::ROOT_NAME;
 use crate::front::messages::Run;
 use crate::meaning::{Annotations, Described, Direct3dResource};
 use crate::passes::flip_y;
-use crate::{Diagnostic, Entry, Preprocessed, Severity, Version};
+use crate::{Diagnostic, Entry, Preprocessed, Version};
 
 /// The arguments for DXC's SPIR-V back end that change nothing here, or that this path applies.
 const KNOWN_ARGUMENTS: [&str; 6] = [
@@ -32,26 +37,21 @@ const KNOWN_ARGUMENTS: [&str; 6] = [
     INVERT_Y,
 ];
 const INVERT_Y: &str = "-fvk-invert-y";
+const TABLE: &str = "__bake_binding_table__";
+const LOSES_LANES: &str = "DXIL would lose which lanes leave a loop together";
 
-/// Why DXC's SPIR-V back end must write the module.
+/// Why no module was read back. For the first two, DXC's SPIR-V back end may still write one.
 pub(super) enum Declined {
-    /// The source or its options say something that DXIL cannot.
+    /// The source or its options say something that DXIL cannot. The words follow "since".
     OnlyVulkan(String),
     /// DXC's errors. They may be only about Direct3D's limits.
     NoDxil(Vec<Diagnostic>),
+    Failed(Box<Diagnostic>),
 }
 
-impl Declined {
-    /// In words that follow "since".
-    pub fn reason(&self) -> String {
-        match self {
-            Self::OnlyVulkan(reason) => reason.clone(),
-            Self::NoDxil(said) => {
-                let error = said.iter().find(|it| it.severity == Severity::Error);
-                let first_line = error.and_then(|it| it.message.lines().next()).unwrap_or_default();
-                format!("DXC cannot compile the source to DXIL: {first_line}")
-            }
-        }
+impl<E: Into<Box<Diagnostic>>> From<E> for Declined {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
     }
 }
 
@@ -60,6 +60,8 @@ pub(super) struct ReadBack<'a> {
     pub text: &'a Preprocessed,
     pub entry: &'a Entry,
     pub options: &'a Options,
+    /// The syntax tree, once it has been needed.
+    pub dump: OnceCell<Rc<str>>,
 }
 
 impl ReadBack<'_> {
@@ -68,46 +70,66 @@ impl ReadBack<'_> {
         &self,
         container: Option<&[u8]>,
         diagnostics: &mut Vec<Diagnostic>,
-    ) -> Result<Result<Module, Declined>> {
+    ) -> Result<Module, Declined> {
         if let Some(reason) = self.asks_for_back_end() {
-            return Ok(Err(Declined::OnlyVulkan(reason)));
+            return Err(Declined::OnlyVulkan(reason));
         }
         let mut attributes = None;
         if attributes::may_have_vulkan(self.text.text()) {
-            match self.attributes()? {
-                Ok(found) => attributes = Some(found),
-                Err(declined) => return Ok(Err(declined)),
-            }
+            attributes = Some(self.attributes()?);
         }
-        let source = self.run(&["-fcgl"], "")?;
-        let mut said = messages_of(&source.log, self.text);
-        let Some(source) = source.value else { return Ok(Err(Declined::NoDxil(said))) };
+        let run = self.high_level()?;
+        let mut said = messages_of(&run.log, self.text);
+        let Some(bitcode) = run.value else { return Err(Declined::NoDxil(said)) };
+        let source = Source::parse(&bitcode).map_err(|it| Diagnostic::internal(it.to_string()))?;
 
-        let given = container.filter(|_| self.options.direct.debug || !self.options.debug);
-        let table = if given.is_none() { spaces_for_unsized(&source) } else { String::new() };
+        let tied = match source.has_waves_and_loops() {
+            true => wave_exits::tied(self.tree()?, self.text.text()),
+            false => None,
+        };
+        let has_lines = self.options.direct.debug || !self.options.debug;
+        let given = container.filter(|_| has_lines && tied.is_none());
+        let table = if container.is_none() { spaces_for_unsized(&source) } else { String::new() };
+        let text = [tied.as_deref().unwrap_or(self.text.text()), &table].concat();
         let mut compiled = None;
         if given.is_none() {
-            let run = self.container(self.options.debug, &table)?;
-            (said, compiled) = (messages_of(&run.log, self.text), run.value);
+            let run = self.container(&text, self.options.debug, !table.is_empty())?;
+            // The messages about an edited text would quote what the user never wrote.
+            match (&tied, &run.value) {
+                (None, _) => said = messages_of(&run.log, self.text),
+                (Some(_), None) if container.is_some() => {
+                    return Err(Declined::OnlyVulkan(LOSES_LANES.into()));
+                }
+                _ => {}
+            }
+            compiled = run.value;
         }
         let Some(container) = given.or(compiled.as_deref()) else {
-            return Ok(Err(Declined::NoDxil(said)));
+            return Err(Declined::NoDxil(said));
         };
 
         let mut reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
         // Only the tree has the registers of the resources in a structure or `cbuffer`.
         let has_nested = |reading: &Reading| reading.resources.iter().any(|it| it.is_nested);
         if attributes.is_none() && reading.as_ref().is_ok_and(has_nested) {
-            attributes = self.attributes()?.ok();
+            attributes = Some(self.attributes()?);
             reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
         }
         match reading {
             Ok(reading) => {
                 diagnostics.append(&mut said);
-                self.module(reading, !table.is_empty()).map(Ok)
+                Ok(self.module(reading, !table.is_empty())?)
             }
-            Err(ReadError::OnlyVulkan(reason)) => Ok(Err(Declined::OnlyVulkan(reason.into()))),
-            Err(error) => Err(self.refusal(error, &source, attributes.as_ref()).into()),
+            Err(ReadError::OnlyVulkan(reason)) => Err(Declined::OnlyVulkan(reason.into())),
+            Err(ReadError::Unsupported { what, line }) => {
+                // Only a container with debug information says where the cause is.
+                let line = line.or_else(|| {
+                    let container = self.container(&text, true, !table.is_empty()).ok()?.value?;
+                    self.read(&container, &source, attributes.as_ref(), true).err()?.line()
+                });
+                Err(self.refusal(ReadError::Unsupported { what, line }).into())
+            }
+            Err(error) => Err(Diagnostic::internal(error.to_string()).into()),
         }
     }
 
@@ -123,41 +145,58 @@ impl ReadBack<'_> {
         }
     }
 
-    fn attributes(&self) -> Result<Result<Attributes, Declined>> {
-        let text = self.text.text();
-        let Run { value, log } = self.dxc.syntax_tree(text, Some(self.entry), self.options)?;
-        let Some(dump) = value else {
-            return Ok(Err(Declined::NoDxil(messages_of(&log, self.text))));
-        };
-        if !self.dxc.reads_vulkan(self.options) && attributes::may_have_vulkan(text) {
-            return Ok(Err(Declined::OnlyVulkan("the source has `vk::` attributes".into())));
+    fn tree(&self) -> Result<&str, Declined> {
+        if let Some(dump) = self.dump.get() {
+            return Ok(dump);
         }
-        Ok(attributes::for_reader(&Tree::read(&dump, text))?.map_err(Declined::OnlyVulkan))
+        let Run { value, log } =
+            self.dxc.syntax_tree(self.text.text(), Some(self.entry), self.options)?;
+        let dump = value.ok_or_else(|| Declined::NoDxil(messages_of(&log, self.text)))?;
+        Ok(self.dump.get_or_init(|| dump))
     }
 
-    /// `tail` goes after the text.
-    fn run(&self, arguments: &[&str], tail: &str) -> Result<Run<Vec<u8>>> {
-        let text = [self.text.text(), tail].concat();
-        to_container(self.dxc, (ROOT_NAME, &text), self.entry, self.options, arguments)
+    fn attributes(&self) -> Result<Attributes, Declined> {
+        let (text, dump) = (self.text.text(), self.tree()?);
+        if !self.dxc.reads_vulkan(self.options) && attributes::may_have_vulkan(text) {
+            return Err(Declined::OnlyVulkan("the source has `vk::` attributes".into()));
+        }
+        attributes::for_reader(&Tree::read(dump, text))?.map_err(Declined::OnlyVulkan)
     }
 
-    /// No Direct3D will see it, so it is not validated. `table` gives resources their registers.
-    fn container(&self, has_lines: bool, table: &str) -> Result<Run<Vec<u8>>> {
-        const TABLE: &str = "__bake_binding_table__";
+    fn run(&self, text: &str, arguments: &[&str]) -> Result<Run<Vec<u8>>> {
+        to_container(self.dxc, (ROOT_NAME, text), self.entry, self.options, arguments)
+    }
+
+    fn high_level(&self) -> Result<Run<Vec<u8>>> {
+        // Only from this shader model on does DXC name bit fields.
+        const NAMES_ALL: Version = Version(6, 7);
+        let text = self.text.text();
+        if self.options.shader_model < NAMES_ALL {
+            let options = Options { shader_model: NAMES_ALL, ..self.options.clone() };
+            let mut arguments = vec!["-fcgl"];
+            arguments
+                .extend(is_ray_stage(self.entry.stage).then_some("-disable-payload-qualifiers"));
+            let run = to_container(self.dxc, (ROOT_NAME, text), self.entry, &options, &arguments)?;
+            if run.value.is_some() {
+                return Ok(run);
+            }
+        }
+        self.run(text, &["-fcgl"])
+    }
+
+    /// No Direct3D will see it, so it is not validated.
+    fn container(&self, text: &str, has_lines: bool, has_table: bool) -> Result<Run<Vec<u8>>> {
         let mut arguments = vec!["-Vd"];
         arguments.extend((!self.options.direct.optimize).then_some("-Od"));
         arguments.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| has_lines));
-        if table.is_empty() {
-            return self.run(&arguments, "");
-        }
-        arguments.extend(["-binding-table-define", TABLE]);
-        self.run(&arguments, &format!("\n#define {TABLE} \"ResourceName,Binding,Space;{table}\"\n"))
+        arguments.extend(["-binding-table-define", TABLE].into_iter().filter(|_| has_table));
+        self.run(text, &arguments)
     }
 
     fn read(
         &self,
         container: &[u8],
-        source: &[u8],
+        source: &Source,
         attributes: Option<&Attributes>,
         lines: bool,
     ) -> Result<Reading, ReadError> {
@@ -177,26 +216,10 @@ impl ReadBack<'_> {
         )
     }
 
-    /// Only a container with debug information says where the cause is, so one is compiled now.
-    fn refusal(
-        &self,
-        error: ReadError,
-        source: &[u8],
-        attributes: Option<&Attributes>,
-    ) -> Diagnostic {
-        let ReadError::Unsupported { line, .. } = error else {
-            return Diagnostic::internal(error.to_string());
-        };
-        let line = line.or_else(|| {
-            let container = self.container(true, &spaces_for_unsized(source)).ok()?.value?;
-            match self.read(&container, source, attributes, true) {
-                Err(ReadError::Unsupported { line, .. }) => line,
-                _ => None,
-            }
-        });
+    fn refusal(&self, error: ReadError) -> Diagnostic {
         let refusal =
             Diagnostic::unsupported(error.to_string()).with_help(super::refusals::USE_DXC_ROUTE);
-        match line {
+        match error.line() {
             Some(line) => self.text.place(refusal, line, |_| None),
             None => refusal,
         }
@@ -237,7 +260,7 @@ impl ReadBack<'_> {
             }
         };
 
-        let (mut facts, mut described) = (BTreeMap::new(), BTreeMap::new());
+        let (mut facts, mut described) = (BTreeMap::new(), Vec::new());
         for ((mut resource, binding), index) in resources.into_iter().zip(bindings).zip(indices) {
             let ReadResource { class, normalisation, channels, is_named, is_coherent, .. } =
                 resource;
@@ -284,7 +307,7 @@ impl ReadBack<'_> {
                     variable,
                     Direct3dResource { counter: counter.filter(|_| at == 0), ..fact.clone() },
                 );
-                described.insert(variable, description.clone());
+                described.push((variable, description.clone()));
             }
         }
         let annotations = Annotations {
@@ -307,14 +330,17 @@ impl ReadBack<'_> {
 }
 
 /// DXC finds no registers for a second unsized array in one space. Sources written for Vulkan often
-/// have several, so this gives each a space, in the rows of a binding table.
-fn spaces_for_unsized(source: &[u8]) -> String {
+/// have several, so this gives each a space, in a binding table for the end of the text.
+fn spaces_for_unsized(source: &Source) -> String {
     const FIRST_SPACE: u32 = 1_000_000;
-    let unplaced = bake_dxil::read::unsized_without_register(source).unwrap_or_default();
+    let unplaced = source.unsized_without_register().unwrap_or_default();
     let row = |((name, class), space): (&(String, RegisterClass), u32)| {
         format!("{name},{}0,{space};", format!("{class:?}").to_lowercase())
     };
-    unplaced.iter().zip(FIRST_SPACE..).map(row).collect()
+    match String::from_iter(unplaced.iter().zip(FIRST_SPACE..).map(row)) {
+        rows if rows.is_empty() => rows,
+        rows => format!("\n#define {TABLE} \"ResourceName,Binding,Space;{rows}\"\n"),
+    }
 }
 
 fn request(resource: &ReadResource, default_space: u32) -> Request<'_> {

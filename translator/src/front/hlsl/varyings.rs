@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_dxil::read::matrix_orders;
+use bake_dxil::read::Source;
 use bake_interface::Type;
 
 use super::options::Options;
@@ -63,8 +63,8 @@ pub(in crate::front) fn hints(
     let source = (!varyings.iter().all(is_plain)).then(|| compile(&["-fcgl"])).flatten();
     // `None` where declarations disagree.
     let mut known = BTreeMap::new();
-    for (semantic, by_columns) in source.and_then(|it| matrix_orders(&it).ok()).unwrap_or_default()
-    {
+    let source = source.and_then(|it| Source::parse(&it).ok());
+    for (semantic, by_columns) in source.iter().flat_map(Source::matrix_orders) {
         let order = known.entry(Semantic::parse(&semantic)).or_insert(Some(by_columns));
         *order = order.filter(|&it| it == by_columns);
     }

@@ -78,7 +78,7 @@ impl<'a> Blocks<'a> {
             |size| if self.packing == Packing::Constant { round_up(size, ROW_SIZE) } else { size };
         // In the reflection's module, a matrix is an array of vectors.
         if let &TypeKind::Array { element, length } = module.types.kind(ty)
-            && (field.matrix().is_none()
+            && (field.matrix().is_none_or(|it| it.vectors().0 == 1)
                 || !matches!(module.types.kind(element), TypeKind::Vector { .. }))
         {
             let array = |element| {

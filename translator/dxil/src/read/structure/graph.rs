@@ -75,6 +75,8 @@ pub struct Node {
     pub exit: Exit,
     /// Whether the body's results depend on which lanes run it together.
     pub is_convergent: bool,
+    /// The only target of its branch that is ever taken. The other just ties the node to a loop.
+    pub taken: Option<usize>,
     pub selection_control: SelectionControl,
     /// The hint for the loop that this node branches back in, and later for the one that it heads.
     pub loop_control: LoopControl,
@@ -97,6 +99,7 @@ impl Graph {
             body: Vec::new(),
             exit: Exit::unreachable(),
             is_convergent: false,
+            taken: None,
             selection_control: SelectionControl::NONE,
             loop_control: LoopControl::NONE,
             construct: Construct::None,

@@ -1,7 +1,8 @@
 //! Gives each loop one way in, one way round and one way out.
 //!
 //! A loop is the nodes that can reach its back edge, as in DXIL. So lanes that leave at different
-//! turns meet before the code that follows, unless DXC has tied that code to the loop by `dx.break`.
+//! turns meet before the code that follows, unless a way back that is never taken ties
+//! that code to the loop.
 
 use bake_spirv::Spirv;
 use rustc_hash::FxHashSet;
@@ -65,6 +66,28 @@ fn close_one(graph: &mut Graph, spirv: &mut Spirv, entry: NodeId, start: NodeId)
     let merge = graph.funnel(spirv, &exits);
     graph.nodes[header].construct = Construct::Loop { merge, latch };
     Ok(())
+}
+
+/// Once the loops are known, the ways back that are never taken have done their work.
+pub(super) fn cut_ties(graph: &mut Graph) {
+    for node in &mut graph.nodes {
+        if let Some(&target) = node.taken.and_then(|taken| node.exit.targets().get(taken)) {
+            node.exit = Exit::Jump(target);
+        }
+    }
+    graph.link();
+}
+
+/// SPIR-V wants a back edge even in a loop that only ties led round.
+pub(super) fn keep_idle_latches(graph: &mut Graph, order: &[NodeId]) {
+    for &header in order {
+        if let Construct::Loop { latch, .. } = graph.nodes[header].construct
+            && graph.nodes[latch].predecessors.is_empty()
+        {
+            graph.nodes[latch].phis.clear();
+            graph.nodes[header].predecessors.push(latch);
+        }
+    }
 }
 
 /// Takes in the short paths that lead out of the loop, while they end in different places.

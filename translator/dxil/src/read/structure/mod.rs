@@ -24,10 +24,12 @@ pub struct Placed {
 pub fn blocks(mut graph: Graph, spirv: &mut Spirv) -> Result<Vec<Placed>> {
     let order = graph.link();
     loops::close(&mut graph, spirv, &order)?;
+    loops::cut_ties(&mut graph);
     selections::close(&mut graph, spirv)?;
     let order = graph.link();
     dominance::repair(&mut graph, spirv, &order);
     drop_idle_nodes(&mut graph, &order);
+    loops::keep_idle_latches(&mut graph, &order);
 
     let order = nested_order(&graph);
     let labels = Vec::from_iter(graph.nodes.iter().map(|_| Id(0)));

@@ -4,7 +4,7 @@ use bake_spirv::effect;
 use rspirv::spirv::{LoopControl, SelectionControl};
 
 use super::prelude::*;
-use crate::read::bitcode::{Function, Instruction, Module, Operation};
+use crate::read::bitcode::{Definition, Function, Instruction, Module, Operation};
 use crate::read::structure::{Exit, NodeId};
 
 /// Inlining can double the code at each level of calls.
@@ -173,7 +173,9 @@ impl<'a> Translator<'a> {
             (.., &[target]) => Exit::Jump(target),
             _ => Exit::End(effect(Op::Unreachable, Vec::new())),
         };
+        let truth = instruction.operands.first().and_then(|&it| self.constant_truth(it));
         let node = &mut self.graph.nodes[self.node];
+        node.taken = truth.filter(|_| matches!(exit, Exit::Branch(..))).map(|it| usize::from(!it));
         node.exit = exit;
         // The node names itself, and then the kind of attachment.
         node.selection_control =
@@ -189,6 +191,29 @@ impl<'a> Translator<'a> {
             _ => LoopControl::NONE,
         };
         Ok(())
+    }
+
+    /// The value of a condition that only hides it from LLVM: `dx.break`, or a vote on `true`.
+    fn constant_truth(&self, condition: Value) -> Option<bool> {
+        const IS_EQUAL: u32 = 32;
+        let (module, own) = (self.module, self.module.instruction(condition)?);
+        match (&own.operation, &own.operands[..]) {
+            (&Operation::Compare(predicate @ (IS_EQUAL | 33)), &[loaded, zero]) => {
+                let load =
+                    module.instruction(loaded).filter(|it| it.operation == Operation::Load)?;
+                let Definition::Expression(_, address) = module.definition(load.operands[0]) else {
+                    return None;
+                };
+                let is_tie = module.name(*address.first()?) == "dx.break.cond";
+                (is_tie && module.bits(zero) == Some(0)).then_some(predicate == IS_EQUAL)
+            }
+            (&Operation::Call(callee), &[_, vote])
+                if module.name(callee) == "dx.op.waveAnyTrue" =>
+            {
+                module.bits(vote).map(|vote| vote != 0)
+            }
+            _ => None,
+        }
     }
 
     fn switch(&mut self, value: Value, cases: &[Value], mut targets: Vec<NodeId>) -> Result<Exit> {

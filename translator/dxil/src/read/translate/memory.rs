@@ -148,7 +148,7 @@ impl Translator<'_> {
         };
         match parts? {
             parts if parts.len() > MAX_ELEMENTS => {
-                unsupported(format!("a constant array of over {MAX_ELEMENTS} numbers"))
+                only_vulkan("DXIL makes one list of a table, and it is too long for SPIR-V")
             }
             parts => Ok(self.spirv.intern_constant(Op::ConstantComposite, content, ids(parts))),
         }

@@ -13,6 +13,9 @@ impl Translator<'_> {
     pub(super) fn wave(&mut self, call: Call) -> Result<Held> {
         use Capability::*;
         use Intrinsic::*;
+        if call.intrinsic == WaveAny && self.module.bits(call.at(0)?).is_some() {
+            return self.held(call.at(0)?);
+        }
         self.converge();
         if call.intrinsic == WaveIsFirstLane {
             return Ok(Held::Number(self.group(

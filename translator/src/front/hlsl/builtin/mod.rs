@@ -177,9 +177,9 @@ fn compile(
     options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Spirv> {
-    structures::check(code, preprocessed)?;
     diagnostics.extend(spirv_macro::warning(preprocessed));
     let mut edits = Edits::default();
+    structures::check(code, preprocessed, &mut edits)?;
     intrinsics::replace_for_glslang(code, declarations, &entry.name, &mut edits);
     respell(code, declarations, &mut edits);
     unfold_constants(preprocessed, code, declarations, &mut edits, diagnostics)?;

@@ -2,22 +2,35 @@
 //!
 //! It reads `struct More : Base` as a structure with a semantic, and so drops the base's members.
 //! It makes a `static` member an ordinary one, which takes room and loses its initialiser.
+//! A constant in a `cbuffer` is a global, so that one is moved before the block.
 
 use super::needs_dxc_or;
 use crate::Preprocessed;
 use crate::diagnostic::Result;
-use crate::front::hlsl::code::Code;
+use crate::front::hlsl::code::{Code, Edits};
 
-pub(super) fn check(code: &Code, preprocessed: &Preprocessed) -> Result<()> {
+pub(super) fn check(code: &Code, preprocessed: &Preprocessed, edits: &mut Edits) -> Result<()> {
     for keyword in code.indices() {
         let is_block = matches!(code.at(keyword), "cbuffer" | "tbuffer");
         if !is_block && !matches!(code.at(keyword), "struct" | "class") {
             continue;
         }
         let Some(open) = opening_brace(code, keyword) else { continue };
-        let (close, shared) = read_body(code, open);
+        let (close, mut shared) = read_body(code, open);
+        for start in shared.extract_if(.., |&mut at| is_block && code.at(at + 1) == "const") {
+            let declaration = code.tokens[start..close].split_inclusive(|it| it.text == ";").next();
+            for token in declaration.unwrap_or_default() {
+                let gap = if code.text[token.end()..].starts_with(char::is_whitespace) {
+                    " "
+                } else {
+                    ""
+                };
+                edits.insert(code.tokens[keyword].start, [token.text, gap].concat());
+                edits.blank(token);
+            }
+        }
         let base = (keyword..open).find(|&at| !is_block && code.at(at) == ":");
-        let (at, error) = match (base, shared) {
+        let (at, error) = match (base, shared.first().copied()) {
             (Some(colon), _) => {
                 let other_way = "make the base its first member";
                 (colon, needs_dxc_or("a structure that derives from another", other_way))
@@ -46,16 +59,16 @@ fn opening_brace(code: &Code, keyword: usize) -> Option<usize> {
     (code.at(end) == "{").then_some(end)
 }
 
-/// The closing brace, and the first keyword that makes a variable of the body no member.
-fn read_body(code: &Code, open: usize) -> (usize, Option<usize>) {
-    let (mut depth, mut shared) = (0_usize, None);
+/// The closing brace, and each keyword that makes a variable of the body no member.
+fn read_body(code: &Code, open: usize) -> (usize, Vec<usize>) {
+    let (mut depth, mut shared) = (0_usize, Vec::new());
     for at in open..code.tokens.len() {
         match code.at(at) {
             "{" => depth += 1,
             "}" if depth == 1 => return (at, shared),
             "}" => depth -= 1,
             "static" | "groupshared" if depth == 1 && !starts_method(code, at) => {
-                shared = shared.or(Some(at));
+                shared.push(at);
             }
             _ => {}
         }

@@ -6,8 +6,12 @@
 //! | `-VKBindingAttr 0x5610 <col:3, col:19> 5 2
 //! ```
 
+mod nodes;
+pub(super) mod wave_exits;
+
 use hashbrown::HashSet;
 
+use self::nodes::{Node, children, nodes};
 use super::declarations::{
     Attribute, Declaration, Declarations, Kind, named, read_offset, read_register,
 };
@@ -37,19 +41,6 @@ pub(super) struct Tree<'a> {
     pub loop_count: usize,
 }
 
-/// One line of the tree.
-struct Node<'a> {
-    depth: usize,
-    kind: &'a str,
-    address: &'a str,
-    /// The byte offset in the source of the last position on the line.
-    start: usize,
-    /// The words after the positions, up to the first type.
-    words: &'a str,
-    /// From the first type on.
-    quoted: &'a str,
-}
-
 impl<'a> Tree<'a> {
     /// `dump` is what `dxc -ast-dump` prints for `text`.
     pub fn read(dump: &'a str, text: &str) -> Self {
@@ -72,52 +63,6 @@ impl<'a> Tree<'a> {
             loop_count: of_kind(&["ForStmt", "WhileStmt", "DoStmt"]).count(),
         }
     }
-}
-
-/// A position gives its line only if that differs from the last position's.
-fn nodes<'a>(dump: &'a str, text: &str) -> Vec<Node<'a>> {
-    let starts =
-        Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)));
-    let mut line_start = 0;
-    let node = |line: &'a str| {
-        let own = line.trim_start_matches([' ', '|', '`', '-']);
-        let (head, quoted) = own.split_at(own.find(['\'', '"']).unwrap_or(own.len()));
-        let (mut pieces, mut start) = (head.split(' '), 0);
-        let kind = pieces.next().unwrap_or_default();
-        let (address, mut words) = (pieces.clone().next().unwrap_or_default(), &head[kind.len()..]);
-        let mut rest = words;
-        for piece in pieces {
-            rest = &rest[piece.len() + 1..];
-            let mut numbers =
-                piece.trim_end_matches([',', '>']).rsplit(':').map(str::parse::<usize>);
-            if let (Some(Ok(column)), Some(line)) = (numbers.next(), numbers.next()) {
-                let known = line.ok().and_then(|line| starts.get(line.wrapping_sub(1)));
-                line_start = known.copied().unwrap_or(line_start);
-                (start, words) = (line_start.saturating_add(column.saturating_sub(1)), rest);
-            } else if piece.ends_with('>') {
-                words = rest;
-            }
-        }
-        let (depth, start) = ((line.len() - own.len()) / 2, text.floor_char_boundary(start));
-        Node { depth, kind, address, start, words: words.trim(), quoted }
-    };
-    dump.lines()
-        .map(node)
-        .filter(|node| node.depth > 0 || node.kind == "TranslationUnitDecl")
-        .collect()
-}
-
-/// Each node that is directly in `nodes`, with all that is inside it.
-fn children<'n, 'a>(
-    mut nodes: &'n [Node<'a>],
-) -> impl Iterator<Item = (&'n Node<'a>, &'n [Node<'a>])> {
-    std::iter::from_fn(move || {
-        let (first, rest) = nodes.split_first()?;
-        let inside;
-        (inside, nodes) =
-            rest.split_at(rest.iter().take_while(|it| it.depth > first.depth).count());
-        Some((first, inside))
-    })
 }
 
 fn scope<'a>(nodes: &[Node<'a>], namespaces: &str, found: &mut Vec<Declaration<'a>>) {
@@ -159,23 +104,11 @@ fn scope<'a>(nodes: &[Node<'a>], namespaces: &str, found: &mut Vec<Declaration<'
 }
 
 impl<'a> Node<'a> {
-    /// Whether a word stands before the name, or for a structure after it.
-    fn has(&self, flag: &str) -> bool {
-        let (flags, last) = self.words.rsplit_once(' ').unwrap_or(("", self.words));
-        flags.split(' ').any(|word| word == flag) || flag == "definition" && last == flag
-    }
-
-    fn name(&self) -> &'a str {
-        let words = self.words.strip_suffix(" definition").filter(|_| self.kind == "CXXRecordDecl");
-        words.unwrap_or(self.words).rsplit(' ').next().unwrap_or_default()
-    }
-
     /// The words of its type as written, or of a function's result, and its storage class.
     fn ty(&self) -> Vec<&'a str> {
         let written = self.quoted.split('\'').nth(1).unwrap_or_default();
         let is_function = matches!(self.kind, "FunctionDecl" | "CXXMethodDecl");
-        let written =
-            if is_function { written.split('(').next().unwrap_or_default() } else { written };
+        let written = if is_function { self.result() } else { written };
         let mut words = texts(&Vec::from_iter(tokens(written)));
         words.extend(
             self.quoted
@@ -190,15 +123,6 @@ impl<'a> Node<'a> {
             self.words.split(' ').find(|&it| it == "tbuffer" && self.kind == "HLSLBufferDecl"),
         );
         words
-    }
-
-    /// The name and address of the function or method that an expression names.
-    fn callee(&self) -> Option<(&'a str, &'a str)> {
-        if let Some((_, method)) = self.quoted.split_once("'<bound member function type>' .") {
-            return method.split_once(' ');
-        }
-        let (address, rest) = self.quoted.split_once(" Function ")?.1.split_once(" '")?;
-        Some((rest.split('\'').next()?, address))
     }
 
     /// `VKCounterBindingAttr` is `vk::counter_binding`, and `HLSLShaderAttr` is `shader`.
