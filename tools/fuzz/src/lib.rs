@@ -1,6 +1,7 @@
 //! The fuzzer's targets. Each panics at a fault, and says whether its input was taken.
 
 mod archive;
+pub mod dxil;
 pub mod spirv;
 
 pub type Target = fn(&[u8]) -> bool;
@@ -8,7 +9,8 @@ pub type Target = fn(&[u8]) -> bool;
 pub fn target(name: &str) -> Option<Target> {
     Some(match name {
         "archive" => archive::run,
-        "preprocessor" => preprocessor,
+        "dxil" => dxil::run,
+"preprocessor" => preprocessor,
         "shadermake" => shadermake,
         "spirv" => spirv::run,
         "use-log" => bake_cli::fuzzing::use_log,

@@ -4,16 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use bake_interface::Stage;
 use bake_judges::find;
 use walkdir::WalkDir;
 
 use crate::bake::{self, Profile};
 use crate::programs::{self, cargo, step};
 
-const TARGETS: [&str; 5] = ["preprocessor", "shadermake", "use-log", "spirv", "archive"];
+const TARGETS: [&str; 6] = ["preprocessor", "shadermake", "use-log", "spirv", "dxil", "archive"];
 
-/// Folders of GLSL whose modules the SPIR-V target starts from.
+/// The SPIR-V target starts from the GLSL in these folders, and the DXIL target from the HLSL.
 const SHADERS: [&str; 3] =
     ["baker/tests/execution/shaders", "baker/tests/cases", "translator/tests/cases/back"];
 
@@ -66,7 +67,8 @@ fn seeds(target: &str, folder: &Path, options: &Options) -> Result<PathBuf> {
     let repository = find::repository();
     match target {
         "archive" => return Ok(repository.join("cache/tests/fixtures")),
-        "spirv" => {}
+        "dxil" => return dxil_seeds(folder.join("seeds")),
+"spirv" => {}
         _ => return Ok(repository.join("tools/fuzz/seeds").join(target)),
     }
     let mut config = String::from("targets = ['spirv']\nprofile.dev.optimize = false\n");
@@ -88,4 +90,31 @@ fn seeds(target: &str, folder: &Path, options: &Options) -> Result<PathBuf> {
         }
     }
     Ok(folder.join("seeds"))
+}
+
+/// Each file as each stage that DXC takes it for, in the form that `tools/fuzz/src/dxil.rs` reads.
+fn dxil_seeds(folder: PathBuf) -> Result<PathBuf> {
+    const PROFILES: [(Stage, &str); 3] =
+        [(Stage::Compute, "cs_6_7"), (Stage::Fragment, "ps_6_7"), (Stage::Vertex, "vs_6_7")];
+    fs::create_dir_all(&folder)?;
+    let path = find::dxc().map_err(|missing| anyhow!("{missing}"))?;
+    let dxc = Box::leak(Box::new(hassle_rs::Dxc::new(Some(path))?));
+    let (compiler, library) = (dxc.create_compiler()?, dxc.create_library()?);
+    let files = SHADERS.iter().flat_map(|it| WalkDir::new(find::repository().join(it))).flatten();
+    let sources = files.filter(|it| it.path().extension().is_some_and(|it| it == "hlsl"));
+    for (number, file) in sources.enumerate() {
+        let text = library.create_blob_with_encoding(&fs::read(file.path())?)?;
+        for (stage, profile) in PROFILES {
+            let compile = |argument| {
+                let done = compiler.compile(&text, "a", "main", profile, &[argument], None, &[]);
+                Some(done.ok()?.get_result().ok()?.to_vec::<u8>())
+            };
+            let Some((container, source)) = compile("-O3").zip(compile("-fcgl")) else { continue };
+            let Ok(size) = u16::try_from(container.len()) else { continue };
+            let index = Stage::ALL.iter().take_while(|&&it| it != stage).count() as u8;
+            let seed = [&[5, index], &size.to_le_bytes(), &container[..], &source].concat();
+            fs::write(folder.join(format!("{number}-{profile}")), seed)?;
+        }
+    }
+    Ok(folder)
 }

@@ -39,7 +39,8 @@ pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
     let mut folders = Vec::from_iter(install_folder());
     folders.extend(env::var_os("VULKAN_SDK").map(|sdk| Path::new(&sdk).join(sdk_folder)));
     let listed = env::var_os(search_path).unwrap_or_default();
-    folders.extend(env::split_paths(&listed).filter(|folder| !is_in_windows_sdk(folder)));
+    folders.extend(env::split_paths(&listed));
+    folders.sort_by_key(|folder| is_in_windows_sdk(folder));
     if cfg!(unix) {
         let multiarch = format!("/usr/lib/{}-linux-gnu", consts::ARCH);
         folders.extend(
@@ -54,7 +55,7 @@ pub(in crate::front) fn find() -> Result<Option<PathBuf>> {
         .find(|path| path.is_absolute() && path.is_file()))
 }
 
-/// Visual Studio's prompt puts that on `PATH`, and its DXC writes no SPIR-V.
+/// Visual Studio's prompt puts that on `PATH`, and its DXC knows no `vk::`, so it comes last.
 fn is_in_windows_sdk(folder: &Path) -> bool {
     folder.iter().any(|part| part.eq_ignore_ascii_case("Windows Kits"))
 }
