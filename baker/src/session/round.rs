@@ -183,9 +183,9 @@ impl Session {
             upkeep::hold_to(config.max_cache_size, &store, reporter);
             if let Ok(Some(round)) = &round
                 && self.watcher.is_none()
-                && store.size() <= config.max_cache_size.0
+                && let Some(room) = config.max_cache_size.0.checked_sub(store.size())
             {
-                phase("settle", || self.threads.install(|| self.settle(round, &store)));
+                phase("settle", || self.threads.install(|| self.settle(round, &store, room)));
             }
         }
         self.store = Some(store);

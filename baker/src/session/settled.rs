@@ -83,7 +83,7 @@ impl Session {
     }
 
     /// Notes what `round` relied on. The note only saves time, so a failure to write it is ignored.
-    pub(super) fn settle(&self, round: &Round, store: &Store) {
+    pub(super) fn settle(&self, round: &Round, store: &Store, room: u64) {
         let (sources, path) = (self.read.snapshot.manifest(), self.cache.join(SETTLED));
         let is_readable = sources.iter().all(|(_, state)| *state != FileState::Unreadable);
         let Some(warnings) =
@@ -106,7 +106,10 @@ impl Session {
         };
         let body = encode(&settled);
         let check = xxh3_64(&body).to_le_bytes();
-        let _ = fs::write(path, [&self.settled_key()[..], &check, &body].concat());
+        let bytes = [&self.settled_key()[..], &check, &body].concat();
+        // It only saves time, so it gives way to the cache's limit.
+        let _ =
+            if bytes.len() as u64 <= room { fs::write(path, bytes) } else { fs::remove_file(path) };
     }
 
     /// All that decides a bake beside its files.

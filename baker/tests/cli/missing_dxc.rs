@@ -4,7 +4,7 @@ use std::env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
 use std::path::Path;
 
-use crate::project::{FRAGMENTS, Project, Run, fragment};
+use crate::project::{FRAGMENTS, Project, Run, fragment, holds};
 use crate::watcher::Watcher;
 
 const PIXEL: &str = "float4 main() : SV_Target { return 1; }";
@@ -95,4 +95,36 @@ fn a_watcher_bakes_the_hlsl_when_dxc_is_installed() {
     put_in_data_folder(&project, &dxc);
     assert_eq!(watcher.round(), [1, 1, 0, 0]);
     assert!(project.spirv("b_ps.hlsl", &[]).reflection().compiler.starts_with("DXC"));
+}
+
+/// The Windows SDK's DXC refuses `-spirv`. So does a copy of the tests' own, with that option renamed.
+#[test]
+fn a_dxc_without_spirv_serves_every_target() {
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let mut library = fs::read(dxc).unwrap();
+    for at in Vec::from_iter(memchr::memmem::find_iter(&library, b"spirv\0")) {
+        library[at] = b'_';
+    }
+    let (project, name) = (both_languages(""), format!("{DLL_PREFIX}dxcompiler{DLL_SUFFIX}"));
+    project.write(&name, library);
+    let bake = || {
+        Run::of(
+            project
+                .command(&["--target=spirv", "--target=dxil", "--target=msl"])
+                .env("BAKE_DXC", project.path(&name)),
+        )
+    };
+    let source = "Texture2D map; float4 main() : SV_Target {
+        #ifdef __spirv__
+        return map[uint2(0, 0)] * 2.5;
+        #else
+        return 1;
+        #endif
+        }";
+    project.write("b_ps.hlsl", source);
+    bake().exits(0);
+    assert!(holds(&project.spirv("b_ps.hlsl", &[]), 2.5));
+
+    project.write("b_ps.hlsl", format!("[[vk::binding(3)]] {source}"));
+    bake().exits(1).says("built without SPIR-V").says("`bake install dxc`");
 }

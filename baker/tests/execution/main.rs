@@ -11,6 +11,7 @@ mod graphics;
 mod harness;
 mod hlsl_cases;
 mod hlsl_meaning;
+mod hlsl_read_back;
 mod layouts;
 mod linking;
 mod meaning;

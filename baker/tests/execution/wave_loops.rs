@@ -48,6 +48,15 @@ fn in_a_function_that_the_loop_calls() {
 }
 
 #[test]
+fn before_a_return_from_a_switch_or_an_inner_loop_with_no_other_end() {
+    let last = "o[t] = sum(10u) + first(v); return;";
+    let body = format!("for (uint i = 0; ; i++) switch (int(i == v)) {{ case 1: {last} }}");
+    check("", &body, IN_PAIRS);
+    let inner = format!("for (uint j = 0; ; j++) if (j == o[0] / 1000u) {{ {last} }}");
+    check("", &format!("for (uint i = 0; i < 9u; i++) if (i == v) {inner}"), IN_PAIRS);
+}
+
+#[test]
 fn in_a_loop_that_carries_values_and_has_two_ways_out() {
     let body = "uint r = 0;
         for (uint i = 0; i < 4; i++) { r += sum(1u); if (i >= v) { r += sum(10u); break; } }

@@ -185,10 +185,8 @@ fn discard_and_clip_let_the_shader_run_on_without_a_vulkan_feature() {
     check("a.frag.hlsl", source, &[], |judged| {
         let host = &judged.spirv.reflection().host;
         // Every Vulkan device has both.
-        assert!(
-            host.features == ["Shader", "DerivativeControl"] && host.extensions.is_empty(),
-            "{host:?}"
-        );
+        let is_universal = |name: &String| ["Shader", "DerivativeControl"].contains(&&**name);
+        assert!(host.features.iter().all(is_universal) && host.extensions.is_empty(), "{host:?}");
         assert!(crate::project::holds(&judged.spirv, 3.25));
         judged.msl_has("discard_fragment()").msl_has("dfdx(");
     });

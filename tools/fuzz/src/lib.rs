@@ -10,7 +10,7 @@ pub fn target(name: &str) -> Option<Target> {
     Some(match name {
         "archive" => archive::run,
         "dxil" => dxil::run,
-"preprocessor" => preprocessor,
+        "preprocessor" => preprocessor,
         "shadermake" => shadermake,
         "spirv" => spirv::run,
         "use-log" => bake_cli::fuzzing::use_log,

@@ -22,9 +22,10 @@ fuzz_target!(|input: &[u8]| {
 
 fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
     let mutated = match NAME.as_str() {
-"dxil" => bake_fuzz::dxil::mutate(&data[..size], seed),
-"spirv" => bake_fuzz::spirv::mutate(&data[..size], seed),
-_ => None };
+        "dxil" => bake_fuzz::dxil::mutate(&data[..size], seed),
+        "spirv" => bake_fuzz::spirv::mutate(&data[..size], seed),
+        _ => None,
+    };
     match mutated.filter(|bytes| bytes.len() <= most) {
         Some(bytes) => {
             data[..bytes.len()].copy_from_slice(&bytes);

@@ -68,7 +68,7 @@ fn seeds(target: &str, folder: &Path, options: &Options) -> Result<PathBuf> {
     match target {
         "archive" => return Ok(repository.join("cache/tests/fixtures")),
         "dxil" => return dxil_seeds(folder.join("seeds")),
-"spirv" => {}
+        "spirv" => {}
         _ => return Ok(repository.join("tools/fuzz/seeds").join(target)),
     }
     let mut config = String::from("targets = ['spirv']\nprofile.dev.optimize = false\n");

@@ -128,7 +128,7 @@ fn hlsl_states_all_that_a_hull_shader_needs() {
     assert_eq!(shader.run().diagnostics, []);
     let limited = text.replace("[domain", "[maxtessfactor(20)] [domain");
     let limited = Shader::hlsl(Stage::TessControl, &limited).unwrap();
-    limited.shows(&["float 2.000000e+01)  ; FMin"]);
+    limited.shows(&["select i1", "float 2.000000e+01"]);
     assert_eq!(limited.run().diagnostics, []);
 }
 

@@ -3,7 +3,9 @@ use bake_translator::{FoundEntry, Front, VULKAN, Version, hlsl_options};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, ImageFormat, Op, StorageClass};
 
-use crate::project::{BUILTIN, HlslCompiler, Project, assert_says, dxc, hlsl_compilers, place};
+use crate::project::{
+    BUILTIN, HlslCompiler, Project, assert_says, dxc, hlsl_compilers, place, spirv_writers,
+};
 
 fn project(source: &str, compiler: &HlslCompiler) -> Project {
     Project::new(&[("a.hlsl", source)]).with(compiler)
@@ -26,7 +28,7 @@ fn both_compilers_pack_alike() {
         ("d3d", [0, 20, 32, 76, 80, 128, 140], [0, 12, 24], 32),
         ("vulkan", [0, 32, 48, 96, 112, 160, 176], [0, 16, 28], 48),
     ];
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         for (packing, rig, mote, stride) in layouts {
             let mut project = project(BUFFERS, &compiler);
             project.options.values.set(hlsl_options::PACKING, [packing]);
@@ -85,7 +87,7 @@ fn discard_and_clip_demote() {
 fn remainders_and_inequality_mean_what_they_do_in_direct3d() {
     let source =
         "float main(float x : X, int i : I) : SV_Target { return x != 1 ? fmod(x, 3) : i % 5; }";
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         let module = project(source, &compiler).compile("a.hlsl", Fragment);
         assert!([Op::FRem, Op::SRem, Op::FUnordNotEqual].into_iter().all(|op| module.has(op)));
     }
@@ -195,9 +197,9 @@ fn each_entry_of_a_library_counts_its_own_resources() {
 #[test]
 fn what_spirv_cannot_carry_is_not_dropped_in_silence() {
     let main = "[numthreads(1, 1, 1)] void main() {}";
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         for (head, at) in [
-            ("[WaveSize(32)]", "a.hlsl:1:2"),
+            ("[WaveOpsIncludeHelperLanes]", "a.hlsl:1:2"),
             ("[Shader(\"node\")]", "a.hlsl:1:2"),
             ("RaytracingPipelineConfig config = { 1 };", "a.hlsl:1:26"),
             ("FeedbackTexture2D<SAMPLER_FEEDBACK_MIN_MIP> map;", "a.hlsl:1:45"),
@@ -237,7 +239,7 @@ fn dxc_is_named_by_version_and_commit() {
 fn a_plain_structure_can_be_the_push_constants() {
     let source = "struct Push { float tint; };\n[[vk::push_constant]] Push push;
         float main() : SV_Target { return push.tint; }";
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         let module = project(source, &compiler).compile("a.hlsl", Fragment);
         assert_eq!(
             module.definition(module.variable("push")).operands[0],

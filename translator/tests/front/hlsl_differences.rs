@@ -4,7 +4,9 @@ use bake_interface::Stage::{Compute, Fragment, TessControl, Vertex};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op};
 
-use crate::project::{BUILTIN, HlslCompiler, Project, assert_says, dxc, hlsl_compilers, place};
+use crate::project::{
+    BUILTIN, HlslCompiler, Project, assert_says, back_end, hlsl_compilers, place, spirv_writers,
+};
 
 /// `body` is on line 3.
 fn compute(globals: &str, body: &str, compiler: &HlslCompiler) -> Project {
@@ -20,7 +22,7 @@ fn members_have_direct3d_s_offsets() {
         ("float2x2 m; float z;", &[0, 24]),
         ("float4 m : packoffset(c2); float z : packoffset(c0.z);", &[32, 8]),
     ];
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         for (members, offsets) in blocks {
             let globals = format!("cbuffer C {{ {members} }};");
             let module = compute(&globals, "o[0] = z;", &compiler).compile("a.hlsl", Compute);
@@ -32,7 +34,7 @@ fn members_have_direct3d_s_offsets() {
 #[test]
 fn a_buffer_of_matrices_holds_columns() {
     let globals = "#pragma pack_matrix(row_major)\nStructuredBuffer<float3x4> q;";
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         let module = compute(globals, "o[0] = q[0][1];", &compiler).compile("a.hlsl", Compute);
         // HLSL's columns are SPIR-V's rows.
         assert!(module.mentions(Decoration::RowMajor) && !module.mentions(Decoration::ColMajor));
@@ -42,7 +44,7 @@ fn a_buffer_of_matrices_holds_columns() {
 #[test]
 fn booleans_are_recorded() {
     let globals = "struct S { uint n; bool2 b; }; cbuffer C { uint u; S s; bool on; };";
-    for compiler in hlsl_compilers() {
+    for compiler in spirv_writers() {
         let module = compute(globals, "o[0] = on;", &compiler).compile("a.hlsl", Compute);
         let members = module.facts["booleans"].as_array().unwrap();
         assert_eq!(Vec::from_iter(members.iter().map(|member| &member[1])), [2, 1]);
@@ -97,7 +99,7 @@ fn the_built_in_compiler_names_what_it_would_get_wrong() {
 
 #[test]
 fn a_raw_load_that_would_transpose_is_refused() {
-    let Some(dxc) = dxc() else { return };
+    let Some(dxc) = back_end() else { return };
     let globals =
         "ByteAddressBuffer r; struct Rows { row_major float2x2 m; }; struct Plain { float2x2 m; };";
     for load in ["Load<float2x2>(0)", "Load<Rows>(0).m"] {
@@ -131,7 +133,7 @@ fn recursion_and_a_missing_version_say_what_to_change() {
 
 #[test]
 fn a_raw_matrix_is_found_behind_any_name() {
-    let Some(dxc) = dxc() else { return };
+    let Some(dxc) = back_end() else { return };
     let globals = "RWByteAddressBuffer r; \
         namespace N { struct Rows { row_major float2x2 m; }; struct Plain { float2x2 m; }; } \
         typedef float2x2 M; struct Aliased { row_major M m; }; struct Derived : N::Rows {}; \
@@ -160,7 +162,7 @@ fn a_raw_matrix_is_found_behind_any_name() {
 
 #[test]
 fn a_gather_with_four_offsets_is_mapped_only_if_each_footprint_is() {
-    let Some(dxc) = dxc() else { return };
+    let Some(dxc) = back_end() else { return };
     let body = "uint status; o[0] = t.GatherRed(s, 0.5, int2(1, 0), int2(0, 1), int2(2, 0), int2(0, 2), status);
         o[1] = CheckAccessFullyMapped(status);";
     let module = compute("Texture2D t; SamplerState s;", body, &dxc).compile("a.hlsl", Compute);

@@ -1,4 +1,5 @@
 use bake_interface::Stage::Fragment;
+use bake_translator::hlsl_options::BACK_END;
 use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 
@@ -253,8 +254,8 @@ fn debug_embeds_each_file_with_its_own_lines_and_no_absolute_path() {
             pieces.map(|inst| inst.operands.last().unwrap().unwrap_literal_string()).collect();
         assert!(text == header);
         let file = module.all(Op::String).nth(1).unwrap().result_id;
-        // The built-in HLSL compiler has already folded the call.
-        if path.ends_with("frag") || project.options.dxc != BUILTIN {
+        // The other HLSL compilers have already folded the call.
+        if path.ends_with("frag") || project.options.values.text(BACK_END) == "spirv" {
             let line = [Operand::IdRef(file.unwrap()), 4_u32.into()];
             assert!(module.all(Op::Line).any(|inst| inst.operands.starts_with(&line)));
         }

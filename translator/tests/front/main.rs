@@ -7,5 +7,6 @@ mod hlsl;
 mod hlsl_differences;
 mod includes;
 mod project;
+mod read_back;
 mod registers;
 mod spirv_sources;

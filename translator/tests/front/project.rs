@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bake_interface::{Language, Stage};
 use bake_translator::{
     Diagnostic, Entry, Files, FoundEntry, Front, FrontOptions, Outcome, Preprocessed, Severity,
-    Source, VULKAN,
+    Source, VULKAN, hlsl_options,
 };
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -38,17 +38,33 @@ impl Files for Project {
     }
 }
 
-/// The built-in compiler, and DXC if it is there.
-/// The DXC library, or `None` for the built-in compiler.
-pub type HlslCompiler = Option<std::path::PathBuf>;
-pub const BUILTIN: HlslCompiler = None;
+#[derive(Clone, Debug, PartialEq)]
+pub enum HlslCompiler {
+    Builtin,
+    /// DXC's library, whose DXIL is read back.
+    Reader(PathBuf),
+    /// DXC's library, which writes the SPIR-V itself.
+    BackEnd(PathBuf),
+}
 
+pub const BUILTIN: HlslCompiler = HlslCompiler::Builtin;
+
+/// The built-in compiler, and DXC in both ways if it is there.
 pub fn hlsl_compilers() -> Vec<HlslCompiler> {
-    [BUILTIN].into_iter().chain(dxc()).collect()
+    spirv_writers().into_iter().chain(dxc()).collect()
+}
+
+/// Those whose modules bake mends.
+pub fn spirv_writers() -> Vec<HlslCompiler> {
+    [BUILTIN].into_iter().chain(back_end()).collect()
 }
 
 pub fn dxc() -> Option<HlslCompiler> {
-    bake_judges::dxc().map(Some)
+    bake_judges::dxc().map(HlslCompiler::Reader)
+}
+
+pub fn back_end() -> Option<HlslCompiler> {
+    bake_judges::dxc().map(HlslCompiler::BackEnd)
 }
 
 impl Project {
@@ -81,7 +97,13 @@ impl Project {
     }
 
     pub fn with(mut self, compiler: &HlslCompiler) -> Self {
-        self.options.dxc = compiler.clone();
+        let (dxc, back_end) = match compiler.clone() {
+            HlslCompiler::Builtin => (None, "auto"),
+            HlslCompiler::Reader(path) => (Some(path), "auto"),
+            HlslCompiler::BackEnd(path) => (Some(path), "spirv"),
+        };
+        self.options.dxc = dxc;
+        self.options.values.set(hlsl_options::BACK_END, [back_end]);
         self
     }
 
@@ -218,7 +240,17 @@ impl Module {
         found.unwrap().operands[2].unwrap_literal_bit32()
     }
 
+    /// The id and description of a resource that the reader lists, which the module need not have.
+    fn described(&self, name: &str) -> Option<(u64, &Value)> {
+        let all = self.facts["described"].as_array()?.iter();
+        all.map(|it| (it[0].as_u64().unwrap(), &it[1]["resource"])).find(|it| it.1["name"] == name)
+    }
+
     pub fn binding(&self, name: &str) -> (u32, u32) {
+        if let Some((_, resource)) = self.described(name) {
+            let number = |key| resource[key].as_u64().unwrap() as u32;
+            return (number("set"), number("binding"));
+        }
         let id = self.variable(name);
         (self.number(id, Decoration::DescriptorSet), self.number(id, Decoration::Binding))
     }
@@ -238,7 +270,8 @@ impl Module {
     }
 
     pub fn resource(&self, name: &str) -> &Value {
-        &self.facts["resources"][self.variable(name).to_string()]
+        let id = self.described(name).map_or_else(|| self.variable(name).into(), |(id, _)| id);
+        &self.facts["resources"][id.to_string()]
     }
 
     /// Such as `t3, space1`.

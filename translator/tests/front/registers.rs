@@ -3,7 +3,7 @@ use bake_translator::hlsl_options::{ARGS, B, S, T, U};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op};
 
-use crate::project::{Module, Project, assert_says, dxc, hlsl_compilers};
+use crate::project::{Module, Project, assert_says, back_end, dxc, hlsl_compilers};
 
 #[track_caller]
 fn assert_places(module: &Module, expected: &[(&str, &str, (u32, u32))]) {
@@ -126,7 +126,7 @@ fn buffers_keep_their_kinds_and_counters() {
 
 #[test]
 fn namespaces_and_arrays_of_arrays_keep_their_registers() {
-    let Some(dxc) = dxc() else { return };
+    let Some(dxc) = back_end() else { return };
     let source = "
         namespace a { Texture2D map : register(t1); }
         namespace b { [[vk::binding(9)]] Texture2D map : register(t2); }
@@ -177,7 +177,7 @@ fn an_array_of_arrays_becomes_one_array() {
 
 #[test]
 fn a_flattened_index_stays_non_uniform() {
-    let Some(dxc) = dxc() else { return };
+    let Some(dxc) = back_end() else { return };
     let source = "
         Texture2D grid[2][3];
         float4 main(uint2 at : AT) : SV_Target { return grid[NonUniformResourceIndex(at.y)][1][at]; }";

@@ -33,11 +33,12 @@ use self::declarations::Declarations;
 use self::entry_points::{check_stage, entry_function};
 use self::options::Options;
 use self::read_back::{Declined, ReadBack};
+use super::messages::Run;
 use super::{Call, EntryPoints, FrontEnd, Input, LanguageInfo, Module, entries};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::meaning::Meaning;
 use crate::options::{SHADER_MODEL, VULKAN};
-use crate::{Diagnostic, Entry, FoundEntry, Outcome, Preprocessed};
+use crate::{Diagnostic, Entry, FoundEntry, Preprocessed};
 
 fn is_ray_stage(stage: Stage) -> bool {
     use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGen};
@@ -97,11 +98,11 @@ fn compile(
         return builtin::module(text, entry, options, diagnostics);
     };
     let dxc = libraries.get(path)?;
-    // With a container, the DXIL target has made this check.
-    if container.is_none() {
-        let declarations = Declarations::read(text.text());
-        entry_function(text, &declarations, entry)
-            .map_or(Ok(()), |it| check_stage(text, it, entry))?;
+    // With a container, the DXIL target has made these checks. The tokens only word the messages.
+    let declarations = container.is_none().then(|| Declarations::read(text.text()));
+    let function = declarations.as_ref().map(|it| entry_function(text, it, entry));
+    if let Some(Ok(function)) = function {
+        check_stage(text, function, entry)?;
     }
     let read_back = ReadBack { dxc, text, entry, options, dump: Default::default() };
     let (reason, errors) = match read_back.compile(container, diagnostics) {
@@ -114,27 +115,26 @@ fn compile(
             (format!("DXC cannot compile the source to DXIL: {first_line}"), Some(said))
         }
     };
-    let written = Outcome::of(|said| match dxc.writes_spirv {
-        true => back_end::compile(dxc, (text, entry), options, &reason, said),
+
+    let mut said = Vec::new();
+    let written = match dxc.writes_spirv {
+        true => back_end::compile(dxc, (text, entry), options, &reason, &mut said),
         false => {
-            let message =
-                format!("this DXC was built without SPIR-V, as the Windows SDK's is, and {reason}");
-            Err(Diagnostic::error(message).with_help(find::INSTALL_DXC).into())
+            let lack = "this DXC was built without SPIR-V, as the Windows SDK's is";
+            fail(format!("{lack}, and {reason}"), find::INSTALL_DXC)
         }
-    });
-    // Of a source with nothing for Vulkan, the errors for DXIL are the ones to mend.
-    let Outcome { value, diagnostics: mut said } = match errors {
-        Some(said) if written.value.is_none() && is_about_direct3d(&said, text, dxc) => {
-            Outcome { value: None, diagnostics: said }
-        }
-        _ => written,
     };
-    let last_error = said.iter().rposition(|it| it.severity == crate::Severity::Error);
-    let result = value.ok_or_else(|| {
-        last_error.map_or(Diagnostic::error("DXC failed"), |at| said.remove(at)).into()
-    });
-    diagnostics.append(&mut said);
-    result
+    if written.as_ref().is_err_and(|it| it.message.contains("missing entry point")) {
+        function.transpose()?;
+    }
+    // Of a source with nothing for Vulkan, the errors for DXIL are the ones to mend.
+    match errors.filter(|errors| written.is_err() && is_about_direct3d(errors, text, dxc)) {
+        Some(errors) => Run { value: None, log: String::new() }.conclude(errors, diagnostics),
+        None => {
+            diagnostics.append(&mut said);
+            written
+        }
+    }
 }
 
 fn is_about_direct3d(said: &[Diagnostic], text: &Preprocessed, dxc: &dxc::Dxc) -> bool {

@@ -117,7 +117,8 @@ impl ReadBack<'_> {
         }
         match reading {
             Ok(reading) => {
-                diagnostics.append(&mut said);
+                let reading =
+                    Run { value: Some(reading), log: String::new() }.conclude(said, diagnostics)?;
                 Ok(self.module(reading, !table.is_empty())?)
             }
             Err(ReadError::OnlyVulkan(reason)) => Err(Declined::OnlyVulkan(reason.into())),

@@ -7,7 +7,7 @@
 use bake_spirv::Spirv;
 use rustc_hash::FxHashSet;
 
-use super::graph::{Construct, Edge, Exit, Graph, NodeId};
+use super::graph::{Construct, Edge, Exit, Graph, Node, NodeId};
 use crate::read::error::{Result, unsupported};
 
 /// Code on a way out of a loop stays in it up to this length, which saves choosing an exit later.
@@ -75,7 +75,11 @@ pub(super) fn cut_ties(graph: &mut Graph) {
             node.exit = Exit::Jump(target);
         }
     }
-    graph.link();
+    for node in graph.link() {
+        let Node { phis, predecessors, .. } = &mut graph.nodes[node];
+        let sources = FxHashSet::from_iter(predecessors.iter());
+        phis.iter_mut().for_each(|phi| phi.incoming.retain(|(source, _)| sources.contains(source)));
+    }
 }
 
 /// SPIR-V wants a back edge even in a loop that only ties led round.

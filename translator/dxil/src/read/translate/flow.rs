@@ -196,7 +196,11 @@ impl<'a> Translator<'a> {
     /// The value of a condition that only hides it from LLVM: `dx.break`, or a vote on `true`.
     fn constant_truth(&self, condition: Value) -> Option<bool> {
         const IS_EQUAL: u32 = 32;
-        let (module, own) = (self.module, self.module.instruction(condition)?);
+        let module = self.module;
+        let Some(own) = module.instruction(condition) else {
+            // Without its optimiser, DXC leaves the branch of a `dx.break` that it found needless.
+            return module.bits(condition).map(|it| it != 0);
+        };
         match (&own.operation, &own.operands[..]) {
             (&Operation::Compare(predicate @ (IS_EQUAL | 33)), &[loaded, zero]) => {
                 let load =

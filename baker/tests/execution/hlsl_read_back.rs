@@ -1,0 +1,68 @@
+//! What the DXIL reader must work out again, since DXIL has only rows, offsets and lanes.
+
+use crate::harness::{CLEAR, Source};
+
+fn compute(text: &str) -> Source {
+    Source::new("a.hlsl", text).with("stage = 'compute'")
+}
+
+/// The row that an index gives could be in any of these arrays.
+#[test]
+fn a_run_time_index_finds_its_member_of_a_constant_buffer() {
+    let text = "cbuffer C { float4 a[2]; uint4 b[2]; float4x4 m; float4 c[2]; uint which; };
+        RWStructuredBuffer<float> o;
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
+            o[t] = a[t].y; o[2 + t] = b[1 - t].z; o[4 + t] = m[1][t + which]; o[6 + t] = c[t].w;
+            o[8 + t] = t == which ? a[t].x : c[t].x;
+        }";
+    let data = "groups = [1, 1, 1]\nresources.o.length = 10\n[resources.C.members]
+        a = [1, 2, 3, 4, 5, 6, 7, 8]\nb = [11, 12, 13, 14, 15, 16, 17, 18]\nwhich = [1]
+        m = [0, 0, 0, 0, 21, 22, 23, 24, 0, 0, 0, 0, 0, 0, 0, 0]\nc = [31, 32, 33, 34, 35, 36, 37, 38]";
+    let expected = [2., 6., 17., 13., 22., 23., 34., 38., 31., 5.];
+    compute(text).check(data, &[("o", &expected)]);
+}
+
+#[test]
+fn a_member_starts_in_the_padding_of_a_matrix() {
+    let text = "cbuffer C { float2x2 m; float z; row_major float3x3 r; float w; };
+        RWStructuredBuffer<float> o;
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
+            o[t] = m[t][1] + z; o[2 + t] = r[2][t + 1] + w;
+        }";
+    let data = "groups = [1, 1, 1]\nresources.o.length = 4\n[resources.C.members]
+        m = [1, 2, 3, 4]\nz = [10]\nr = [0, 0, 0, 0, 0, 0, 5, 6, 7]\nw = [20]";
+    compute(text).check(data, &[("o", &[12., 14., 26., 27.])]);
+}
+
+/// The buffer is declared once for each width, and a read must see the write through the other.
+#[test]
+fn a_raw_buffer_is_written_and_read_in_two_widths() {
+    let text = "RWByteAddressBuffer o;
+        [numthreads(1, 1, 1)] void main() {
+            o.Store2(0, uint2(3, 4));
+            o.Store<uint64_t>(8, o.Load<uint64_t>(0) * 2);
+            o.Store(16, o.Load(12) + 1);
+        }";
+    compute(text)
+        .check("groups = [1, 1, 1]\nresources.o.length = 5", &[("o", &[3., 4., 6., 8., 9.])]);
+}
+
+#[test]
+fn a_quad_in_a_compute_shader_is_a_square() {
+    let text = "RWStructuredBuffer<uint> o;
+        [numthreads(4, 2, 1)] void main(uint2 at : SV_GroupThreadID) {
+            o[at.y * 4 + at.x] = QuadReadAcrossY(at.y * 10 + at.x) * 100 + QuadReadAcrossX(at.x);
+        }";
+    let expected = [1001., 1100., 1203., 1302., 1., 100., 203., 302.];
+    compute(text).check("groups = [1, 1, 1]\nresources.o.length = 8", &[("o", &expected)]);
+}
+
+#[test]
+fn a_discarded_pixel_is_left_out_of_a_wave_s_sum() {
+    let text = "float main(float4 p : SV_Position) : SV_Target {
+        if (p.x > 1) discard;
+        return WaveActiveSum(p.y) + 10 * WaveActiveCountBits(true);
+    }";
+    let source = Source::new("a.hlsl", text).with("stage = 'fragment'");
+    source.check("size = [2, 2]", &[("location 0", &[22., CLEAR, 22., CLEAR])]);
+}

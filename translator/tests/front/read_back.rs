@@ -1,0 +1,120 @@
+//! What the module keeps of HLSL on its way through DXIL.
+
+use bake_interface::Stage::{self, Compute, Fragment, Miss};
+use bake_translator::hlsl_options::ARGS;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Decoration, LoopControl, Op, SelectionControl};
+
+use crate::project::{Module, Project, assert_says, dxc, place};
+
+/// `None` if DXC is missing.
+fn project(source: &str) -> Option<Project> {
+    Some(Project::new(&[("a.hlsl", source)]).with(&dxc()?))
+}
+
+fn compile(source: &str, stage: Stage) -> Option<Module> {
+    let module = project(source)?.compile("a.hlsl", stage);
+    assert_eq!(module.facts["is_read_back"], true);
+    Some(module)
+}
+
+fn is_decorated(module: &Module, op: Op, decoration: Decoration) -> bool {
+    let wanted = |id| [Operand::IdRef(id), decoration.into()];
+    let has = |id| module.all(Op::Decorate).any(|inst| inst.operands == wanted(id));
+    module.has(op) && module.all(op).all(|inst| has(inst.result_id.unwrap()))
+}
+
+#[test]
+fn hints_are_kept() {
+    let source = "RWStructuredBuffer<uint> o; [numthreads(1, 1, 1)] void main() {
+        [loop] for (uint i = 0; i < 3; i++) { [branch] if (o[i] > 1) o[i] = 0; } }";
+    let Some(module) = compile(source, Compute) else { return };
+    assert!(module.mentions(LoopControl::DONT_UNROLL));
+    assert!(module.mentions(SelectionControl::DONT_FLATTEN));
+}
+
+#[test]
+fn a_flattened_index_stays_non_uniform() {
+    let source = "Texture2D grid[2][3];
+        float4 main(uint2 at : AT) : SV_Target { return grid[NonUniformResourceIndex(at.y)][1][at]; }";
+    let Some(module) = compile(source, Fragment) else { return };
+    assert!(module.mentions(Decoration::NonUniform));
+    let plain = compile(&source.replace("NonUniformResourceIndex", ""), Fragment).unwrap();
+    assert!(!plain.mentions(Decoration::NonUniform));
+}
+
+#[test]
+fn only_precise_arithmetic_may_not_be_fused() {
+    let source = "float2 main(float3 v : V) : SV_Target {
+        precise float kept = v.x - v.y; return float2(kept, v.z * v.z); }";
+    let Some(module) = compile(source, Fragment) else { return };
+    assert!(is_decorated(&module, Op::FSub, Decoration::NoContraction));
+    assert!(!is_decorated(&module, Op::FMul, Decoration::NoContraction));
+}
+
+#[test]
+fn members_keep_their_names_and_a_bit_field_has_its_own() {
+    let source = "struct Mote { float3 place; uint kind : 3; uint age : 29; };
+        StructuredBuffer<Mote> motes; cbuffer Look { float4x4 view; };
+        float4 main() : SV_Target { return mul(view, motes[0].place.xyzz) * motes[1].age; }";
+    let Some(module) = compile(source, Fragment) else { return };
+    assert!(["place", "kind", "view"].map(|name| module.mentions(name)) == [true; 3]);
+    assert!(module.has(Op::TypeMatrix));
+}
+
+#[test]
+fn with_debug_an_instruction_has_its_line_in_its_header() {
+    let main = "#include \"v.h\"\nfloat main(float x : X) : SV_Target { return twice(x); }";
+    let files = [("a.hlsl", main), ("v.h", "\n\nfloat twice(float x) {\n  return x * 2.5;\n}")];
+    let Some(dxc) = dxc() else { return };
+    let mut project = Project::new(&files).with(&dxc);
+    project.options.debug = true;
+    let module = project.compile("a.hlsl", Fragment);
+    let header = module.all(Op::String).find(|inst| inst.operands[0] == "v.h".into()).unwrap();
+    let line = [Operand::IdRef(header.result_id.unwrap()), 4_u32.into()];
+    assert!(module.all(Op::Line).any(|inst| inst.operands.starts_with(&line)));
+}
+
+#[test]
+fn a_tie_to_a_loop_leaves_no_vote_behind() {
+    let source = "RWStructuredBuffer<uint> o;
+        template<typename T> T f(T v) { for (;;) if (v == WaveReadLaneFirst(v)) return WaveActiveSum(v); }
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) { o[t] = f(t) + f(t * 0.5); }";
+    let Some(module) = compile(source, Compute) else { return };
+    assert!(!module.mentions(Capability::GroupNonUniformVote) && module.diagnostics.is_empty());
+}
+
+#[test]
+fn what_spirv_lacks_is_named_with_its_line() {
+    let head = "Texture2D t; SamplerState s; FeedbackTexture2D<SAMPLER_FEEDBACK_MIN_MIP> map;";
+    for (statement, name) in [
+        ("map.WriteSamplerFeedback(t, s, p); return 0;", "sampler feedback"),
+        ("return GetRenderTargetSampleCount();", "`GetRenderTargetSampleCount`"),
+    ] {
+        let source = format!("{head}\nfloat main(float2 p : P) : SV_Target {{\n{statement} }}");
+        let Some(mut project) = project(&source) else { return };
+        let error = project.error("a.hlsl", Fragment);
+        assert_says(&error, name);
+        assert!(place(&error).starts_with("a.hlsl:3:"), "{error:?}");
+    }
+}
+
+#[test]
+fn what_dxil_cannot_say_goes_to_dxc_s_back_end() {
+    let main = "float main() : SV_Target { return size; }";
+    let constant = format!("[[vk::constant_id(0)]] const int size = 3; {main}");
+    let Some(mut project) = project(&constant) else { return };
+    assert!(project.compile("a.hlsl", Fragment).has(Op::SpecConstant));
+
+    project.files.insert("a.hlsl".into(), format!("int size; {main}").into());
+    project.options.values.set(ARGS, ["-fvk-use-scalar-layout"]);
+    let module = project.run("a.hlsl", Fragment).value.unwrap();
+    assert!(module["compiler"].as_str().unwrap().contains("since `args` has `-fvk-use-scalar"));
+}
+
+#[test]
+fn a_subobject_does_not_stop_a_ray_tracing_stage() {
+    let source = r#"RaytracingPipelineConfig config = { 1 }; struct P { float x; };
+        [shader("miss")] void main(inout P p) { p.x = 2.5; }"#;
+    assert!(compile(source, Miss).is_none_or(|module| module.has_float(2.5)));
+}
