@@ -39,6 +39,10 @@ impl Position {
 }
 
 impl Message {
+    pub fn has_position(&self) -> bool {
+        self.position.is_some()
+    }
+
     /// The token of `line` that is nearest the column, among those that the message names if any.
     fn pick(&self, line: &[Token]) -> Option<usize> {
         let column = self.position.as_ref()?.column.saturating_sub(1);

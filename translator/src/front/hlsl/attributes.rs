@@ -9,7 +9,7 @@ use super::tree::Tree;
 use crate::diagnostic::Result;
 
 /// Those that only say where something goes. Any other changes the code, which DXIL does not show.
-const PLACING: [&str; 8] = [
+pub(super) const PLACING: [&str; 8] = [
     "vk::binding",
     "vk::builtin",
     "vk::counter_binding",
@@ -27,7 +27,7 @@ pub(super) fn may_have_vulkan(text: &str) -> bool {
 
 /// The inner error says what only DXC's SPIR-V back end can write.
 pub(super) fn for_reader(tree: &Tree) -> Result<Result<Attributes, String>> {
-    let others = tree.vulkan_attributes.iter().filter(|name| !PLACING.contains(&name.as_str()));
+    let others = tree.vulkan_attributes.keys().filter(|name| !PLACING.contains(&name.as_str()));
     if let Some(name) = others.min() {
         return Ok(Err(format!("the source has `{name}`")));
     }

@@ -97,9 +97,9 @@ fn one_text(
     })
 }
 
-/// Each macro that DXC defines only for SPIR-V has that word in its name.
+/// Each macro that DXC defines only for SPIR-V starts with that word.
 fn names_spirv(defines: &str, options: &Options, loader: &Loader) -> bool {
     let files = loader.origins.files.iter().map(|file| &*file.text);
     let mut texts = files.chain([defines]).chain(options.args.iter().map(String::as_str));
-    texts.any(|text| text.to_ascii_lowercase().contains("spirv"))
+    texts.any(|text| text.to_ascii_lowercase().contains("__spirv"))
 }

@@ -174,7 +174,7 @@ impl ReadBack<'_> {
         let text = self.text.text();
         if self.options.shader_model < NAMES_ALL {
             let options = Options { shader_model: NAMES_ALL, ..self.options.clone() };
-            let mut arguments = vec!["-fcgl"];
+            let mut arguments = vec!["-fcgl", "-Vd"];
             arguments
                 .extend(is_ray_stage(self.entry.stage).then_some("-disable-payload-qualifiers"));
             let run = to_container(self.dxc, (ROOT_NAME, text), self.entry, &options, &arguments)?;

@@ -11,7 +11,7 @@ use super::tree::Tree;
 use super::{attributes, direct, is_ray_stage, refusals, root_signature};
 use crate::diagnostic::{Result, fail};
 use crate::front::includes::ROOT_NAME;
-use crate::front::messages::Run;
+use crate::front::messages::{Message, Run};
 use crate::front::paths::public_name;
 use crate::front::tokens::tokens;
 use crate::front::{Call, entries, messages};
@@ -90,12 +90,17 @@ pub(super) fn to_container(
     if is_library && !options.args.iter().any(|it| it.contains("auto-binding-space")) {
         arguments.extend(["-auto-binding-space", "0"]);
     }
-    dxc.compile_to_dxil(
-        (name, text),
-        entry,
-        options,
-        arguments.into_iter().map(String::from).collect(),
-    )
+    let run = |last: Option<&str>| {
+        let all = arguments.iter().copied().chain(last).map(String::from);
+        dxc.compile_to_dxil((name, text), entry, options, all.collect())
+    };
+    // Carrying lines through its passes costs DXC a tenth of its time, and serves only the messages
+    // from those passes. So it is asked for them only when there is such a message.
+    let quick = run(Some("-fdisable-loc-tracking"))?;
+    let mut said = messages::from_dxc(&quick.log);
+    said.retain(|it| !is_noise(&it.diagnostic));
+    let has_all_lines = said.iter().all(Message::has_position);
+    if has_all_lines && (quick.value.is_some() || !said.is_empty()) { Ok(quick) } else { run(None) }
 }
 
 /// The container for the DXIL target, as the profile wants it, and its reflection.
@@ -116,20 +121,22 @@ pub(in crate::front) fn compile(
         true => dxc.syntax_tree(text, Some(entry).filter(|_| !is_library), options)?.value,
         false => None,
     };
+    let tree = dump.as_ref().map(|dump| Tree::read(dump, text));
+    if let Some(tree) = tree.as_ref().filter(|_| options.route == Route::Auto) {
+        check_no_inline_spirv(preprocessed, tree)?;
+    }
+    let may_state_locations = tree.as_ref().map_or_else(
+        || attributes::may_have_vulkan(text),
+        |it| it.vulkan_attributes.contains_key("vk::location"),
+    );
     // With no attributes to find, the tokens serve only for messages and to name a block.
-    let declarations = match &dump {
-        Some(dump) => Tree::read(dump, text).declarations,
-        None => Declarations::read(text),
-    };
+    let declarations = tree.map_or_else(|| Declarations::read(text), |it| it.declarations);
     let function = (!is_library).then(|| entry_function(preprocessed, &declarations, entry));
     if let Some(Ok(function)) = function {
         entries::check_pragma(preprocessed, entry)?;
         check_stage(preprocessed, function, entry)?;
     }
     check_constants(preprocessed, &declarations)?;
-    if options.route == Route::Auto {
-        check_no_inline_spirv(preprocessed)?;
-    }
 
     let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
     let mut extra = Vec::from_iter((!optimize).then_some("-Od"));
@@ -153,7 +160,7 @@ pub(in crate::front) fn compile(
     let mut reflection = direct::reflect(&parts, entry, &declarations, options)
         .map_err(|why| unreadable(why.to_string()))?;
     reflection.compiler = format!("DXC {}", dxc.version);
-    let may_state_locations = qualified(preprocessed.text(), "location").is_some();
+
     let signatures = signature::of_container(&container, entry.stage);
     Ok(Direct {
         container,
@@ -165,22 +172,15 @@ pub(in crate::front) fn compile(
     })
 }
 
-/// Where the text first has `name` after `::`, as it must to use the `vk::` attribute of that name.
-fn qualified(text: &str, name: &str) -> Option<usize> {
-    text.match_indices(name).map(|(at, _)| at).find(|&at| text[..at].trim_end().ends_with("::"))
-}
-
 /// DXC ignores these attributes, with a warning that `args` can turn off, and then gives code that
 /// means something else: a built-in input reads as zero, for example.
-fn check_no_inline_spirv(preprocessed: &Preprocessed) -> Result<()> {
-    const NAMES: [&str; 5] =
-        ["ext_builtin_", "ext_decorate", "ext_instruction", "ext_storage_class", "ext_type_def"];
-    let Some(at) = NAMES.iter().find_map(|name| qualified(preprocessed.text(), name)) else {
-        return Ok(());
-    };
-    Err(preprocessed
-        .place_at(Diagnostic::unsupported("it would ignore the inline SPIR-V"), at)
-        .into())
+fn check_no_inline_spirv(preprocessed: &Preprocessed, tree: &Tree) -> Result<()> {
+    const NAMES: [&str; 5] = ["extbuiltin", "decorate", "instruction", "storageclass", "typedef"];
+    let is_inline = |name: &str| NAMES.iter().any(|it| name.starts_with(&format!("vk::{it}")));
+    let found = tree.vulkan_attributes.iter().filter(|(name, _)| is_inline(name));
+    let Some(&at) = found.map(|(_, at)| at).min() else { return Ok(()) };
+    let error = Diagnostic::unsupported("it would ignore the inline SPIR-V");
+    Err(preprocessed.place_at(error, at).into())
 }
 
 /// DXC would make such a constant a member of `$Globals`, and drop its value.
@@ -204,12 +204,14 @@ pub(super) fn messages_of(log: &str, preprocessed: &Preprocessed) -> Vec<Diagnos
 
 /// bake signs the container, and Vulkan's attributes are there for the other targets.
 fn is_noise(said: &Diagnostic) -> bool {
+    // A macro may hide the namespace, and DXC's message leaves it out.
+    let ignored =
+        said.message.split_once("' attribute ignored").map(|it| it.0.trim_start_matches('\''));
     let line = said.location.as_ref().and_then(|location| location.text.as_deref());
-    let is_vulkans = said.message.contains("attribute ignored")
-        && (line.is_some_and(|line| line.contains("vk::"))
-            || ["'binding'", "'location'", "'push_constant'"]
-                .iter()
-                .any(|it| said.message.contains(it)));
+    let is_vulkans = ignored.is_some_and(|name| {
+        attributes::PLACING.iter().any(|it| it.strip_prefix("vk::") == Some(name))
+            || line.is_some_and(|line| line.contains("vk::"))
+    });
     said.severity == Severity::Warning
         && (is_vulkans || said.message.contains("will not be signed"))
 }

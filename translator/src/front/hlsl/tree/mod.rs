@@ -9,7 +9,7 @@
 mod nodes;
 pub(super) mod wave_exits;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use self::nodes::{Node, children, nodes};
 use super::declarations::{
@@ -34,8 +34,8 @@ pub(super) struct Tree<'a> {
     pub declarations: Declarations<'a>,
     /// Each call of a function or method that the source does not declare.
     pub intrinsics: Vec<Token<'a>>,
-    /// The name of each of Vulkan's attributes, wherever it stands.
-    pub vulkan_attributes: HashSet<String>,
+    /// The name of each of Vulkan's attributes, wherever it stands, and the byte offset of one use.
+    pub vulkan_attributes: HashMap<String, usize>,
     /// The byte offset of each `packoffset`.
     pub packoffsets: Vec<usize>,
     pub loop_count: usize,
@@ -58,7 +58,9 @@ impl<'a> Tree<'a> {
         Self {
             declarations: Declarations(declarations),
             intrinsics: of_kind(&["DeclRefExpr", "MemberExpr"]).filter_map(intrinsic).collect(),
-            vulkan_attributes: attributes.filter_map(|it| Some(it.attribute()?.name)).collect(),
+            vulkan_attributes: attributes
+                .filter_map(|it| Some((it.attribute()?.name, it.first)))
+                .collect(),
             packoffsets: of_kind(&["ConstantPacking"]).map(|node| node.start).collect(),
             loop_count: of_kind(&["ForStmt", "WhileStmt", "DoStmt"]).count(),
         }

@@ -19,16 +19,21 @@ pub fn nodes<'a>(dump: &'a str, text: &str) -> Vec<Node<'a>> {
         Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)));
     let mut line_start = 0;
     let node = |line: &'a str| {
-        let own = line.trim_start_matches([' ', '|', '`', '-']);
-        let (head, quoted) = own.split_at(own.find(['\'', '"']).unwrap_or(own.len()));
-        let (mut pieces, mut first, mut start) = (head.split(' '), None, 0);
+        let own = &line[line.bytes().take_while(|byte| b" |`-".contains(byte)).count()..];
+        let (head, quoted) =
+            own.split_at(own.bytes().take_while(|byte| !b"'\"".contains(byte)).count());
+        let (mut pieces, mut first, mut start) = (head.split([' ']), None, 0);
         let kind = pieces.next().unwrap_or_default();
         let (address, mut words) = (pieces.clone().next().unwrap_or_default(), &head[kind.len()..]);
         let mut rest = words;
         for piece in pieces {
             rest = &rest[piece.len() + 1..];
+            // Most pieces are addresses and words.
+            if !piece.bytes().any(|byte| matches!(byte, b':' | b'>')) {
+                continue;
+            }
             let mut numbers =
-                piece.trim_end_matches([',', '>']).rsplit(':').map(str::parse::<usize>);
+                piece.trim_end_matches([',', '>']).rsplit([':']).map(str::parse::<usize>);
             if let (Some(Ok(column)), Some(line)) = (numbers.next(), numbers.next()) {
                 let known = line.ok().and_then(|line| starts.get(line.wrapping_sub(1)));
                 line_start = known.copied().unwrap_or(line_start);
