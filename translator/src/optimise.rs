@@ -99,11 +99,11 @@ impl<'a> Optimising<'a> {
     /// Validates and loads the module. `None` if it has an extension that is newer than our tools.
     fn start(compiled: &'a CompiledModule, options: &'a OptimiseOptions) -> Result<Option<Self>> {
         let CompiledModule { spirv: ref words, vulkan, meaning, .. } = *compiled;
-        let verdict = validate(words, vulkan);
+        let verdict = check(compiled, words);
         let may_nest = verdict.is_err() && meaning.nests_resource_arrays;
         let flat = if may_nest { flattened(words)? } else { None };
         let words = flat.as_ref().unwrap_or(words);
-        let needs_legalising = match flat.as_ref().map_or(verdict, |it| validate(it, vulkan)) {
+        let needs_legalising = match flat.as_ref().map_or(verdict, |it| check(compiled, it)) {
             Ok(_) => false,
             Err(Invalid(reason)) if is_too_new(words, &reason) => {
                 let message = "this shader's extensions need Vulkan 1.2";
@@ -187,10 +187,10 @@ impl<'a> Optimising<'a> {
     fn finish(self, direct: Option<&Direct>) -> Result<(Vec<u32>, Option<Analysis>, Vec<Setting>)> {
         let words = self.spirv.words();
         let has_choice = || self.spirv.body().any(|inst| Flow::is_choice(&self.spirv, inst));
-        let (validity, chooses_resources) = match validate(&words, self.compiled.vulkan) {
+        let (validity, chooses_resources) = match check(self.compiled, &words) {
             Ok(validity) => (validity, false),
             Err(_) if has_choice() && can_be_legalised(self.compiled, &words) => {
-                (Validity::default(), true)
+                (Some(Validity::default()), true)
             }
             Err(why) if self.may_be_invalid() => return Err(refusal(self.compiled, why).into()),
             Err(why) => return Err(broken("optimise", why).into()),
@@ -219,6 +219,12 @@ impl Subject for Optimising<'_> {
     fn may_be_invalid(&self) -> bool {
         self.needs_legalising || self.has_frozen()
     }
+}
+
+/// A module from bake's own reader needs no legalising and is not optimised, so it is validated only
+/// once, as a writer is given it.
+fn check(compiled: &CompiledModule, words: &[u32]) -> Result<Option<Validity>, Invalid> {
+    (!compiled.annotations.is_read_back).then(|| validate(words, compiled.vulkan)).transpose()
 }
 
 fn can_be_legalised(compiled: &CompiledModule, words: &[u32]) -> bool {

@@ -223,7 +223,8 @@ pub struct OptimisedModule {
 pub(crate) struct Analysis {
     pub declared: crate::reflect::Declared,
     pub constants: Vec<bake_interface::Constant>,
-    pub validity: Validity,
+    /// `None` if step 3 left the validation to step 4.
+    pub validity: Option<Validity>,
     /// Whether the code chooses between resources at run time, so that only a heap makes it valid.
     pub chooses_resources: bool,
     pub signatures: Sides<Signature>,

@@ -181,9 +181,9 @@ impl<'a> Emission<'a> {
     /// Step 3's verdict still holds for a module that no pass has changed since.
     pub fn validate(&self) -> Result<Valid> {
         let words = self.spirv.words();
-        let validity = match words == self.source.spirv {
-            true => self.analysis.validity,
-            false => validate(&words, self.source.vulkan)
+        let validity = match self.analysis.validity.filter(|_| words == self.source.spirv) {
+            Some(validity) => validity,
+            None => validate(&words, self.source.vulkan)
                 .map_err(|why| broken(&format!("lower for {}", self.target().label), why))?,
         };
         Ok(Valid { words, validity, _checked: () })

@@ -95,7 +95,10 @@ pub(super) fn to_container(
         dxc.compile_to_dxil((name, text), entry, options, all.collect())
     };
     // Carrying lines through its passes costs DXC a tenth of its time, and serves only the messages
-    // from those passes. So it is asked for them only when there is such a message.
+    // from those passes. It also changes the bytes, so it stays on for what Direct3D will see.
+    if !extra.contains(&"-Vd") {
+        return run(None);
+    }
     let quick = run(Some("-fdisable-loc-tracking"))?;
     let mut said = messages::from_dxc(&quick.log);
     said.retain(|it| !is_noise(&it.diagnostic));
