@@ -66,3 +66,17 @@ fn a_discarded_pixel_is_left_out_of_a_wave_s_sum() {
     let source = Source::new("a.hlsl", text).with("stage = 'fragment'");
     source.check("size = [2, 2]", &[("location 0", &[22., CLEAR, 22., CLEAR])]);
 }
+
+/// DXC sums these turns by a formula, in integers of 33 bits.
+#[test]
+fn a_loop_is_counted_in_an_odd_number_of_bits() {
+    let text = "RWStructuredBuffer<uint> o;
+        [numthreads(1, 1, 1)] void main() {
+            uint sum = 0, turns = o[0];
+            for (uint i = 0; i < turns; i++) sum += i;
+            o[0] = sum;
+            for (uint j = 0; j < o[1]; j++) o[2] = o[2] * 10 + (j & 3);
+        }";
+    let data = "groups = [1, 1, 1]\nresources.o = { length = 3, values = [70000, 7, 0] }";
+    compute(text).check(data, &[("o", &[2_449_965_000., 7., 123_012.])]);
+}

@@ -31,10 +31,10 @@ impl Parser<'_> {
             }
             let count = self.stream.fields.len();
             let definition = match code {
-                NULL if ty.bits() > 0 => Definition::Scalar(0),
+                NULL if self.module.width(ty) > 0 => Definition::Scalar(0),
                 NULL => Definition::Zero,
                 UNDEFINED => Definition::Undefined,
-                INTEGER => Definition::Scalar(signed(self.stream.field(0)?) & ty.mask()),
+                INTEGER => Definition::Scalar(signed(self.stream.field(0)?) & self.module.mask(ty)),
                 FLOAT => Definition::Scalar(self.stream.field(0)? & ty.mask()),
                 AGGREGATE => Definition::Aggregate(self.values_at(0..count)?),
                 STRING | C_STRING | DATA => Definition::Data(self.stream.fields.clone()),

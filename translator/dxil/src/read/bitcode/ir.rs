@@ -192,6 +192,18 @@ impl Module {
         }
     }
 
+    /// The bits in a scalar, and 0 for any other type. LLVM may count a loop's turns in an odd number.
+    pub fn width(&self, ty: Type) -> u32 {
+        match *self.types.kind(ty) {
+            TypeKind::Int(bits @ ..=64) => bits,
+            _ => ty.bits(),
+        }
+    }
+
+    pub fn mask(&self, ty: Type) -> u64 {
+        u64::MAX.checked_shr(64 - self.width(ty)).unwrap_or(0)
+    }
+
     /// The number of fields, elements or components of an aggregate or vector.
     pub fn part_count(&self, ty: Type) -> Option<u32> {
         match self.types.kind(ty) {

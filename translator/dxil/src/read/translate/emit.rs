@@ -50,6 +50,8 @@ impl Translator<'_> {
             Type::I64 => Scalar::U64,
             Type::F64 => Scalar::F64,
             _ => match self.module.types.kind(ty) {
+                TypeKind::Int(..=32) => Scalar::U32,
+                TypeKind::Int(..=64) => Scalar::U64,
                 TypeKind::Int(bits) => return unsupported(format!("an integer of {bits} bits")),
                 _ => return damaged("a number's type"),
             },

@@ -223,8 +223,11 @@ impl<'a> Translator<'a> {
     fn switch(&mut self, value: Value, cases: &[Value], mut targets: Vec<NodeId>) -> Result<Exit> {
         let bits = cases.iter().map(|&case| self.module.bits(case).or_damaged("a case"));
         let bits = bits.collect::<Result<Vec<_>>>()?;
-        let scalar =
-            if self.module.type_of(value) == Type::I64 { Scalar::U64 } else { Scalar::U32 };
+        let scalar = if self.module.width(self.module.type_of(value)) > 32 {
+            Scalar::U64
+        } else {
+            Scalar::U32
+        };
         let number = self.number_as(value, scalar)?;
         if scalar == Scalar::U32 && !self.flow.has_waves {
             let cases = bits.iter().map(|&case| case as u32).collect();

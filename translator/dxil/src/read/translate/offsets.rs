@@ -190,7 +190,7 @@ fn greatest(module: &Module, value: Value) -> Option<u32> {
         Operation::Binary(Binary::UnsignedRem) => bits(1)?.checked_sub(1),
         Operation::Binary(Binary::ShiftRight) => u32::MAX.checked_shr(bits(1)?),
         Operation::Cast(Cast::ZeroExtend) => {
-            Some(module.type_of(instruction.operands[0]).mask() as u32)
+            Some(module.mask(module.type_of(instruction.operands[0])) as u32)
         }
         Operation::Select => Some(bits(1)?.max(bits(2)?)),
         _ => None,

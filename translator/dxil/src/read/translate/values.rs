@@ -131,7 +131,7 @@ impl Translator<'_> {
                 let widened = half::f16::from_bits(bits as u16).to_f32_const();
                 self.constant(Scalar::F32, widened.to_bits().into())
             }
-            scalar => self.constant(scalar, bits & ty.mask()),
+            scalar => self.constant(scalar, bits & self.module.mask(ty)),
         })
     }
 
@@ -207,7 +207,13 @@ impl Translator<'_> {
 
     /// The number, with all of its register's bits following from its own.
     pub(super) fn extended(&mut self, number: Id, ty: Type, is_signed: bool) -> Result<Id> {
-        let (scalar, bits) = (self.scalar_of(ty)?, ty.bits());
+        let (scalar, bits) = (self.scalar_of(ty)?, self.module.width(ty));
+        if scalar == Scalar::U64 && bits < 64 {
+            let spare = self.uint(64 - bits);
+            let high = self.op(Op::ShiftLeftLogical, scalar, &[number, spare]);
+            let back = if is_signed { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical };
+            return Ok(self.op(back, scalar, &[high, spare]));
+        }
         if scalar != Scalar::U32 || bits == 32 {
             return Ok(number);
         }

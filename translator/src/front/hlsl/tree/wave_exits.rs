@@ -17,6 +17,8 @@ use crate::front::hlsl::code::Edits;
 use crate::front::tokens::{Token, tokens};
 
 const ALWAYS: &str = "if (WaveActiveAnyTrue(true))";
+/// DXC 1.8 unrolls a loop wrongly if it is left where such a condition is false.
+const NEVER: &str = "if (WaveActiveAnyTrue(false))";
 const RESULT: &str = "__bake_result__";
 
 /// The text with the ties, if it needs any. `dump` is what `dxc -ast-dump` prints for it.
@@ -36,8 +38,7 @@ pub fn tied(dump: &str, text: &str) -> Option<String> {
     for &(exit, result, is_nested) in ties.values() {
         let end = tokens(&text[exit.start..]).find(|it| it.text == ";")?;
         // Without its own way out, the inner loop would not lie in the outer one.
-        let back =
-            if is_nested { format!("{ALWAYS} continue; break;") } else { "continue;".into() };
+        let back = if is_nested { format!("{NEVER} break; continue;") } else { "continue;".into() };
         let (keyword, before, leaving) = match (exit.kind, result) {
             ("BreakStmt", _) => ("break", String::new(), "break".into()),
             (_, "void") => ("return", String::new(), "return".into()),
