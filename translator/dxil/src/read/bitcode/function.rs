@@ -279,7 +279,8 @@ impl Record<'_, '_> {
                 (Operation::Load, self.parser.module.types.pointee(pointer).0)
             }
             STORE => {
-                (self.typed_operand()?, self.typed_operand()?);
+                self.typed_operand()?;
+                self.typed_operand()?;
                 (Operation::Store, Type::VOID)
             }
             ATOMIC => {

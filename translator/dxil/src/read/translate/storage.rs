@@ -33,11 +33,14 @@ pub(super) enum Shape {
 /// The sizes of number that are declared, as bits. Others would need capabilities for nothing.
 type Widths = u32;
 
+/// The structures of one name, each with its type unless it has no member of those widths.
+type Namesakes = Vec<(Block, Option<Rc<Stored>>)>;
+
 #[derive(Default)]
 pub(super) struct Storage {
     blocks: FxHashMap<(usize, Form), Rc<Stored>>,
     /// The structures inside blocks, by name.
-    shared: FxHashMap<(String, Widths), Vec<(Block, Option<Rc<Stored>>)>>,
+    shared: FxHashMap<(String, Widths), Namesakes>,
 }
 
 /// A buffer's variable in one form.

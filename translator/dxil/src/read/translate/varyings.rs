@@ -132,7 +132,7 @@ impl<'a> Translator<'a> {
         } else if let Some((rows, columns, row_major)) = element.matrix {
             vectors = if row_major { rows } else { columns };
             // Between stages a matrix goes by HLSL's rows. A vertex buffer gives it as Direct3D does.
-            is_transposed = !row_major && !(is_input && self.stage == Stage::Vertex);
+            is_transposed = !(row_major || is_input && self.stage == Stage::Vertex);
         }
         let (outer, inner) = if is_transposed { (length, vectors) } else { (vectors, length) };
         let is_one_vector = outer == 1 || inner == 1 && self.stage_passes_on(is_input);
