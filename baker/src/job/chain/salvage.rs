@@ -1,7 +1,7 @@
 //! Saves one side of `route = "auto"` when the other crashes a compiler, and so takes the whole
 //! step with it. What is saved is never recorded.
 
-use bake_translator::{Compiled, Diagnostic, FrontOptions, Outcome, Route};
+use bake_translator::{Compiled, Diagnostic, FrontOptions, Outcome, Route, hlsl_options};
 use serde_bytes::ByteBuf;
 
 use super::decoded;
@@ -15,8 +15,13 @@ pub fn one_side(
 ) -> Option<Outcome<ByteBuf>> {
     match crashed {
         Step::Compile { input, entry, options } if options.route == Route::Auto => {
-            [Route::Dxc, Route::Spirv].into_iter().find_map(|route| {
-                let options = FrontOptions { route, ..options.clone() };
+            // The module is read back from DXIL, so the last try is the only one that makes none.
+            let tries = [(Route::Dxc, false), (Route::Spirv, false), (Route::Spirv, true)];
+            tries.into_iter().find_map(|(route, avoids_dxil)| {
+                let mut options = FrontOptions { route, ..options.clone() };
+                if avoids_dxil {
+                    options.values.set(hlsl_options::BACK_END, ["spirv"]);
+                }
                 let alone = Step::Compile { input: input.clone(), entry: entry.clone(), options };
                 let Outcome { value, diagnostics } =
                     decoded::<Compiled>(run_step(&alone).ok()?.outcome);

@@ -103,6 +103,7 @@ pub fn read(container: &[u8], source: &Source, options: &ReadOptions) -> Result<
     let module = &module;
     translate::translate(&translate::Shader {
         module,
+        source,
         entry,
         resources,
         signatures,

@@ -3,6 +3,7 @@
 use bake_interface::{Reflection, Scalar, Stage};
 use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::Capability::FragmentShaderPixelInterlockEXT;
 use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 
 use super::VERSION;
@@ -158,13 +159,17 @@ fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
     }
 }
 
-pub fn check_resources(Emission { resources, version, warnings, .. }: &mut Emission) -> Result<()> {
+pub fn check_resources(
+    Emission { spirv, resources, version, warnings, .. }: &mut Emission,
+) -> Result<()> {
+    // A raster order group already makes each pixel's writes visible to the next.
+    let is_ordered = spirv.has_capability(FragmentShaderPixelInterlockEXT);
     for declared in resources.plan.all.iter().filter(|it| it.used).map(|it| &it.declared) {
         let name = &declared.resource.name;
         if resources.usage.atomic_images.contains(&declared.variable) {
             require(*version, Version(3, 1), &format!("an atomic on the image `{name}`"))?;
         }
-        if declared.qualifiers.coherent && *version < Version(3, 2) {
+        if declared.qualifiers.coherent && !is_ordered && *version < Version(3, 2) {
             let message = format!("`{name}` is coherent, which MSL can only say from 3.2");
             let help =
                 format!("other threadgroups may not see its writes; {}", VERSION.advice("3.2"));

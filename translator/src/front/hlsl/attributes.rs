@@ -36,6 +36,11 @@ pub(super) fn for_reader(tree: &Tree) -> Result<Result<Attributes, String>> {
     if tree.declarations.0.iter().any(|it| it.any(&is_other_builtin)) {
         return Ok(Err("the source has `vk::builtin`".into()));
     }
+    if tree.declarations.0.iter().any(|it| it.any(&has_nameless_varying)) {
+        return Ok(Err(
+            "a varying has a `vk::` attribute, and no semantic or its structure no name".into(),
+        ));
+    }
     let globals = tree.declarations.globals().map(global).collect::<Result<_>>()?;
     let mut varyings = Vec::new();
     for owner in
@@ -55,6 +60,16 @@ pub(super) fn for_reader(tree: &Tree) -> Result<Result<Attributes, String>> {
         }
     }
     Ok(Ok(Attributes { globals, varyings }))
+}
+
+/// The reader finds a varying's attributes by its structure's name and its own semantic.
+fn has_nameless_varying(owner: &Declaration) -> bool {
+    let is_marked = |it: &Declaration| {
+        ["vk::location", "vk::index", "vk::builtin"].iter().any(|name| it.attribute(name).is_some())
+    };
+    let is_unnamed = owner.kind == Kind::Struct && ["struct", "class"].contains(&owner.name.text);
+    is_marked(owner) && owner.semantic.is_none()
+        || is_unnamed && owner.members.iter().any(is_marked)
 }
 
 fn number(declaration: &Declaration, attribute: &str) -> Option<u32> {

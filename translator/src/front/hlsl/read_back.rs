@@ -16,7 +16,7 @@ use bake_interface::{Register, RegisterClass};
 use super::dxc::Dxc;
 use super::options::{Options, Packing};
 use super::places::{self, Request};
-use super::route::{messages_of, to_container};
+use super::route::{NO_LINES, messages_of, to_container};
 use super::tree::{Tree, wave_exits};
 use super::{attributes, is_ray_stage};
 use crate::diagnostic::Result;
@@ -169,14 +169,14 @@ impl ReadBack<'_> {
     }
 
     fn high_level(&self) -> Result<Run<Vec<u8>>> {
-        // Only from this shader model on does DXC name bit fields.
-        const NAMES_ALL: Version = Version(6, 7);
-        let text = self.text.text();
-        if self.options.shader_model < NAMES_ALL {
-            let options = Options { shader_model: NAMES_ALL, ..self.options.clone() };
-            let mut arguments = vec!["-fcgl", "-Vd"];
-            arguments
-                .extend(is_ray_stage(self.entry.stage).then_some("-disable-payload-qualifiers"));
+        // Before this shader model DXC names no bit fields, and after it DXC 1.8 crashes on a
+        // resource in a structure.
+        const BEST: Version = Version(6, 7);
+        let (text, mut arguments) = (self.text.text(), vec!["-fcgl", "-Vd", NO_LINES]);
+        if self.options.shader_model != BEST {
+            let options = Options { shader_model: BEST, ..self.options.clone() };
+            let is_older_ray = is_ray_stage(self.entry.stage) && self.options.shader_model < BEST;
+            arguments.extend(is_older_ray.then_some("-disable-payload-qualifiers"));
             let run = to_container(self.dxc, (ROOT_NAME, text), self.entry, &options, &arguments)?;
             if run.value.is_some() {
                 return Ok(run);
@@ -185,11 +185,12 @@ impl ReadBack<'_> {
         self.run(text, &["-fcgl"])
     }
 
-    /// No Direct3D will see it, so it is not validated.
+    /// It is validated, since DXC gives wrong code for some sources and only its validator notices.
+    /// No Direct3D will see it, so it need not fit its root signature.
     fn container(&self, text: &str, has_lines: bool, has_table: bool) -> Result<Run<Vec<u8>>> {
-        let mut arguments = vec!["-Vd"];
+        let mut arguments = vec!["-Qstrip_rootsignature"];
         arguments.extend((!self.options.direct.optimize).then_some("-Od"));
-        arguments.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| has_lines));
+        arguments.extend(if has_lines { &["-Zi", "-Qembed_debug"][..] } else { &[NO_LINES] });
         arguments.extend(["-binding-table-define", TABLE].into_iter().filter(|_| has_table));
         self.run(text, &arguments)
     }

@@ -8,7 +8,7 @@ use crate::front::tokens::tokens;
 use crate::{Diagnostic, Entry, Preprocessed};
 
 pub(super) const USE_DXC_ROUTE: &str =
-    "remove it, or bake this shader for DXIL alone with `route = \"dxc\"`";
+    "remove it, or give this shader `targets = [\"dxil\"]`, with `route = \"dxc\"` or the default";
 
 /// DXC crashes on these when it writes SPIR-V.
 const SUBOBJECTS: [&str; 9] = [

@@ -19,9 +19,13 @@ use crate::products::Direct;
 use crate::signature;
 use crate::{
     Diagnostic, DirectOptions, Entry, FoundEntry, FrontOptions, Outcome, Preprocessed, Route,
-    Severity,
+    Severity, Version,
 };
 use bake_dxil::read::Container;
+
+/// Saves a tenth of DXC's time, and is dropped if a message turns out to need its line. It changes the
+/// container's bytes, though not its code, so it is not for what Direct3D will see.
+pub(super) const NO_LINES: &str = "-fdisable-loc-tracking";
 
 /// Whether the source holds something that only a whole library can. `marked` are its entry points.
 pub(super) fn needs_library(
@@ -81,6 +85,11 @@ pub(super) fn to_container(
     options: &Options,
     extra: &[&str],
 ) -> Result<Run<Vec<u8>>> {
+    // DXC aborts on these.
+    if matches!(entry.stage, Stage::Task | Stage::Mesh) && options.shader_model < Version(6, 5) {
+        let message = format!("a {} shader needs shader model 6.5", entry.stage);
+        return fail(message, "raise `shader_model` under `[dxil]`");
+    }
     let mut arguments = extra.to_vec();
     if is_ray_stage(entry.stage) {
         arguments.extend(["-exports", &entry.name]);
@@ -90,20 +99,23 @@ pub(super) fn to_container(
     if is_library && !options.args.iter().any(|it| it.contains("auto-binding-space")) {
         arguments.extend(["-auto-binding-space", "0"]);
     }
-    let run = |last: Option<&str>| {
-        let all = arguments.iter().copied().chain(last).map(String::from);
-        dxc.compile_to_dxil((name, text), entry, options, all.collect())
+    let run = |arguments: &[&str]| {
+        dxc.compile_to_dxil(
+            (name, text),
+            entry,
+            options,
+            arguments.iter().map(|&it| it.into()).collect(),
+        )
     };
-    // Carrying lines through its passes costs DXC a tenth of its time, and serves only the messages
-    // from those passes. It also changes the bytes, so it stays on for what Direct3D will see.
-    if !extra.contains(&"-Vd") {
-        return run(None);
-    }
-    let quick = run(Some("-fdisable-loc-tracking"))?;
-    let mut said = messages::from_dxc(&quick.log);
+    let first = run(&arguments)?;
+    let mut said = messages::from_dxc(&first.log);
     said.retain(|it| !is_noise(&it.diagnostic));
-    let has_all_lines = said.iter().all(Message::has_position);
-    if has_all_lines && (quick.value.is_some() || !said.is_empty()) { Ok(quick) } else { run(None) }
+    let lacks_lines = first.log.contains(NO_LINES) || !said.iter().all(Message::has_position);
+    if extra.contains(&NO_LINES) && (lacks_lines || first.value.is_none() && said.is_empty()) {
+        arguments.retain(|&it| it != NO_LINES);
+        return run(&arguments);
+    }
+    Ok(first)
 }
 
 /// The container for the DXIL target, as the profile wants it, and its reflection.

@@ -7,7 +7,7 @@ use bake_dxil::read::Source;
 use bake_interface::Type;
 
 use super::options::Options;
-use super::route::to_container;
+use super::route::{NO_LINES, to_container};
 use crate::diagnostic::Result;
 use crate::front::includes::ROOT_NAME;
 use crate::front::{Call, LanguageInfo};
@@ -44,7 +44,7 @@ pub(in crate::front) fn hints(
 
     let mut hints = Hints::default();
     if container.is_none() && !is_enough(&varyings, stage) {
-        hints.packed = compile(&["-Vd"]).and_then(|it| of_container(&it, stage));
+        hints.packed = compile(&["-Vd", NO_LINES]).and_then(|it| of_container(&it, stage));
     }
     varyings.retain(Passed::may_be_matrix);
     if varyings.is_empty() {

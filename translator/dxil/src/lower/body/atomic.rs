@@ -78,7 +78,7 @@ impl Lowering<'_> {
             Place::Memory(place) => {
                 AtomicTarget::shared(code, self.memory.addresses(&self.cx, *place)[0], bits)
             }
-            Place::Payload { base, path } => {
+            Place::Payload { base, path, .. } => {
                 AtomicTarget::shared(code, code.member(*base, path, false), bits)
             }
             Place::Buffer(place) => {

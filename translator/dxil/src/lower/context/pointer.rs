@@ -41,6 +41,8 @@ pub enum Place {
     Payload {
         base: Value,
         path: Values,
+        /// Whether the last index picks a matrix's column. The row's then goes before it.
+        is_column: bool,
     },
     Buffer(BufferPlace),
     Texel {
@@ -142,7 +144,10 @@ impl Context<'_> {
                 place = self.descriptor_place(element, ty)?;
             }
             Place::Payload { path, .. } if member.is_some() => path.push(index),
-            Place::Payload { path, .. } => path.push(clamped(length)),
+            Place::Payload { path, is_column, .. } => {
+                path.insert(path.len() - usize::from(*is_column), clamped(length));
+                *is_column = matches!(shape, Shape::Matrix { .. });
+            }
             Place::RayQuery { index, .. } => *index = flatten(*index),
             Place::Texel { .. } => return internal("this place has no parts"),
         }

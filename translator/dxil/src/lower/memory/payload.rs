@@ -2,6 +2,7 @@
 //!
 //! Members lie in their declared order, each aligned to its scalar, as DXC lays them out. So the
 //! layout follows from the type alone, and stages baked apart agree. Booleans and bytes take a word.
+//! A matrix lies by SPIR-V's rows, which are HLSL's columns.
 
 use super::Memory;
 use crate::llvm::TypeKind;
@@ -42,9 +43,13 @@ impl Memory {
             Shape::Vector { element, length } if cx.stage.is_ray() => {
                 TypeKind::Vector { element: self.field_type(cx, element)?, length }
             }
-            Shape::Vector { element, length }
-            | Shape::Matrix { column: element, columns: length }
-            | Shape::Array { element, length: Some(length) } => {
+            Shape::Matrix { column, columns } => {
+                let (scalar, rows) = cx.types.elements(column)?;
+                let row =
+                    TypeKind::Array { element: self.field_type(cx, scalar)?, length: columns };
+                TypeKind::Array { element: cx.code.module().types.intern(row), length: rows }
+            }
+            Shape::Vector { element, length } | Shape::Array { element, length: Some(length) } => {
                 TypeKind::Array { element: self.field_type(cx, element)?, length }
             }
             _ => return unsupported("a resource or an unsized array in a payload"),
@@ -74,13 +79,13 @@ pub fn payload_pointer(cx: &Context, base: Value, ty: TypeId) -> Result<Pointer>
         Shape::Struct(_) => Values::new(),
         _ => smallvec![cx.code.int(0)],
     };
-    Ok(Pointer { ty, place: Place::Payload { base, path } })
+    Ok(Pointer { ty, place: Place::Payload { base, path, is_column: false } })
 }
 
 /// The address and the type of each scalar.
 fn payload_leaves(cx: &Context, pointer: &Pointer) -> Result<Vec<(Value, Type)>> {
     cx.map_leaves(pointer, |leaf| match leaf.place {
-        Place::Payload { base, path } => {
+        Place::Payload { base, path, .. } => {
             Ok((cx.code.member(base, &path, false), cx.code_type(leaf.ty)?))
         }
         _ => internal("a pointer does not lead into a payload"),

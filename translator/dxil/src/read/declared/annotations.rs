@@ -49,6 +49,14 @@ impl<'a> Annotations<'a> {
         types.iter().enumerate().map(move |(index, &ty)| (ty, Field(note.at(index + 1))))
     }
 
+    /// Those with this name in the source, in the module's order.
+    pub fn structures_named(&self, name: &str) -> Vec<Type> {
+        let mut found = Vec::from_iter(self.structures.keys().copied());
+        found.retain(|&it| source_name(self.module.struct_name(it)) == name);
+        found.sort_unstable();
+        found
+    }
+
     /// Of every structure and function, in no order.
     pub fn all_fields(&self) -> Vec<Field<'a>> {
         let fields = self.structures.keys().flat_map(|&it| self.fields(it)).map(|(_, field)| field);

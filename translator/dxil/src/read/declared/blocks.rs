@@ -65,9 +65,7 @@ impl<'a> Blocks<'a> {
                 Packing::Structured => round_up(end, alignment(&described)),
             };
             end = offset.saturating_add(padded_size(&described));
-            // DXC names a base after its type.
-            let is_base = members.is_empty() && field.name() == source_name(module.struct_name(ty));
-            members.push((if is_base { "" } else { field.name() }, offset, described));
+            members.push((field.name(), offset, described));
         }
         Ok(block(short_name(module.struct_name(structure)), members))
     }

@@ -12,7 +12,9 @@ mod records;
 mod resources;
 mod signature;
 
-pub use annotations::{Annotations, asks_for_precision, scalar, source_name};
+pub use annotations::{
+    Annotations, Field, Matrix, asks_for_precision, scalar, source_name, widened,
+};
 pub use blocks::{Blocks, Packing, block, reflected, rows};
 pub use declaration::Declaration;
 pub use entry::{Entry, Property};

@@ -136,6 +136,8 @@ impl Lister<'_> {
             }
         }
         let mut is_listed = vec![false; buffers.len()];
+        let is_empty = |&at: &usize| self.annotations.fields(buffers[at].ty).next().is_none();
+        let mut empty = Vec::from_iter((0..buffers.len()).rev().filter(is_empty));
         for &variable in &module.variables {
             let (ty, space) = module.types.pointee(module.type_of(variable));
             let (mangled, name) = (module.name(variable), plain_name(module.name(variable)));
@@ -162,6 +164,11 @@ impl Lister<'_> {
             let owner =
                 if is_whole { named(name) } else { named(scope).or_else(|| named(GLOBALS)) };
             let Some(at) = owner else { continue };
+            // An empty buffer has no member to stand at, so it goes before the next one.
+            while let Some(before) = empty.pop_if(|before| *before < at) {
+                is_listed[before] = true;
+                self.add_constants(buffers[before], None)?;
+            }
             let is_first = !std::mem::replace(&mut is_listed[at], true);
             match attributes.role {
                 _ if is_whole => self.add_constants(buffers[at], Some(attributes))?,
@@ -183,8 +190,8 @@ impl Lister<'_> {
                 _ => self.add_constants(buffers[at], Some(attributes))?,
             }
         }
-        let empty = buffers.iter().zip(is_listed).filter(|(_, is_listed)| !is_listed);
-        empty.into_iter().try_for_each(|(buffer, _)| self.add_constants(buffer, None))
+        let mut rest = buffers.iter().zip(is_listed).filter(|(_, is_listed)| !is_listed);
+        rest.try_for_each(|(buffer, _)| self.add_constants(buffer, None))
     }
 
     fn attributes_of(&mut self, name: &str, is_block: bool) -> GlobalAttributes {

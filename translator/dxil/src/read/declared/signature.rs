@@ -73,6 +73,8 @@ pub struct Element {
 }
 
 pub struct Signatures {
+    /// Whether a mesh shader's `primitives` parameter stands before its `vertices`.
+    pub has_primitives_first: bool,
     /// By [`Signature`], and then by the id that the code uses.
     pub elements: [Vec<Element>; 3],
     /// The source's spelling and type of each system value, by its name in capitals.
@@ -97,6 +99,8 @@ struct Walk<'a> {
     is_output: bool,
     /// The semantic of a structure, which numbers its fields in place of their own.
     inherited: Option<(&'a str, u32)>,
+    /// DXC's number for the direction of a mesh shader's first varyings.
+    first_output: Option<u32>,
     fields: u32,
 }
 
@@ -114,6 +118,7 @@ impl Signatures {
             signature: Signature::Input,
             is_output: false,
             inherited: None,
+            first_output: None,
             fields: 0,
         };
         if let Some(function) = source.named("dx.entryPoints").at(0).at(0).value() {
@@ -136,7 +141,7 @@ impl Signatures {
             .into_iter()
             .map(|((_, name, _), leaf)| (name, (leaf.semantic, leaf.scalar)))
             .collect();
-        Ok(Self { elements, spellings })
+        Ok(Self { elements, spellings, has_primitives_first: walk.first_output == Some(12) })
     }
 }
 
@@ -166,6 +171,8 @@ impl<'a> Walk<'a> {
                 12 => &[(Patch, true)],
                 _ => &[],
             };
+            self.first_output =
+                self.first_output.or(matches!(direction, 11 | 12).then_some(direction));
             // These have an element for each vertex or primitive.
             let ty = match *self.annotations.module.types.kind(ty) {
                 TypeKind::Array { element, .. } if matches!(direction, 9 | 11 | 12) => element,

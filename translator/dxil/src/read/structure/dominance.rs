@@ -29,7 +29,7 @@ pub(super) fn repair(graph: &mut Graph, spirv: &mut Spirv, order: &[NodeId]) {
     };
     let dominators = Dominators::of(order.len(), ranks);
     let mut definitions = FxHashMap::default();
-    for &node in order {
+    for node in 0..graph.nodes.len() {
         let (phis, body) = (graph.nodes[node].phis.iter(), graph.nodes[node].body.iter());
         let results = body.filter_map(|inst| inst.id().ok().zip(inst.ty().ok()));
         let all = phis.map(|phi| (phi.id, phi.ty)).chain(results);
@@ -70,6 +70,10 @@ impl Repair<'_> {
 
     fn reaching(&mut self, value: Id, user: NodeId) -> Id {
         let Some(&(home, ty)) = self.definitions.get(&value) else { return value };
+        // A funnel may still branch to code that only a tie led to.
+        if self.order.get(self.rank(home)) != Some(&home) {
+            return self.spirv.undefined(ty);
+        }
         let mut pending = Vec::new();
         loop {
             match self.known(value, home, pending.last().copied().unwrap_or(user)) {

@@ -180,6 +180,16 @@ impl Translator<'_> {
         }
     }
 
+    /// Multiplies, divides or takes a remainder, and gives a constant for a constant.
+    pub(super) fn folded(&mut self, op: Op, left: Id, right: u32) -> Id {
+        match (op, self.spirv.value(left).map(|known| known as u32)) {
+            (Op::IMul, Some(left)) => self.uint(left.wrapping_mul(right)),
+            (Op::UDiv, Some(left)) if right > 0 => self.uint(left / right),
+            (Op::UMod, Some(left)) if right > 0 => self.uint(left % right),
+            _ => self.with_constant(op, left, right),
+        }
+    }
+
     pub(super) fn extract(&mut self, scalar: Scalar, whole: Id, index: u32) -> Id {
         let ty = self.scalar_type(scalar);
         self.emit_with(Op::CompositeExtract, ty, vec![whole.into(), literal(index)])

@@ -19,6 +19,7 @@ const HEAP_BINDING: u32 = 1 << 30;
 
 impl Translator<'_> {
     pub(super) fn finish(mut self) -> Result<Reading> {
+        self.check_version()?;
         let placed = structure::blocks(std::mem::take(&mut self.graph), &mut self.spirv)?;
         let mut blocks = with_one_interlock(placed);
         blocks[0].instructions.splice(..0, self.locals.drain(..));
@@ -38,6 +39,20 @@ impl Translator<'_> {
             wave_size: entry.wave_size(),
             counts_helper_lanes: entry.counts_helper_lanes(self.module),
         })
+    }
+
+    /// DXC's SPIR-V back end refuses these too, and can say on which line.
+    fn check_version(&self) -> Result<()> {
+        let lacks = |capability, version| {
+            self.spirv.version() < version && self.spirv.has_capability(capability)
+        };
+        if lacks(Capability::GroupNonUniform, (1, 3)) {
+            return only_vulkan("wave operations need Vulkan 1.1");
+        }
+        if lacks(Capability::MeshShadingEXT, (1, 4)) {
+            return only_vulkan("task and mesh shaders need Vulkan 1.2");
+        }
+        Ok(())
     }
 
     fn assemble(&mut self, blocks: Vec<Block>) -> Result<()> {

@@ -1,9 +1,12 @@
-//! Local, static and shared variables, and payloads.
+//! Local, static and shared variables.
+
+use std::rc::Rc;
 
 use bake_spirv::definition;
 use smallvec::SmallVec;
 
 use super::emit::{is_float, unsigned_of};
+use super::payloads::Declared;
 use super::prelude::*;
 use crate::llvm::{Atomic, GROUP_SHARED};
 use crate::read::bitcode::Definition;
@@ -22,6 +25,8 @@ pub(super) struct Pointer {
     pub path: SmallVec<[Id; 2]>,
     /// The type that is declared there, which a cast does not change.
     pub ty: Type,
+    /// For a payload, how the variable is really declared.
+    pub payload: Option<Rc<Declared>>,
     /// Whether the path ends in an array or vector.
     is_element: bool,
 }
@@ -74,16 +79,6 @@ impl Translator<'_> {
         Ok(made)
     }
 
-    pub(super) fn new_variable(
-        &mut self,
-        class: StorageClass,
-        ty: Type,
-        name: &str,
-    ) -> Result<Pointer> {
-        let content = self.memory_type(ty, false)?;
-        Ok(whole(self.spirv.add_variable(class, content, name), class, ty))
-    }
-
     pub(super) fn local_variable(&mut self, content: TypeId) -> Id {
         let (class, id) = (StorageClass::Function, self.spirv.new_id());
         let pointer = self.spirv.pointer_type(class, content);
@@ -93,6 +88,10 @@ impl Translator<'_> {
 
     pub(super) fn allocate(&mut self, pointer: Type) -> Result<Held> {
         let ty = self.module.types.pointee(pointer).0;
+        // DXC leaves a local array of resources behind, which only markers of its lifetime use.
+        if self.is_opaque(self.module.innermost(ty)) {
+            return Ok(Held::Nothing);
+        }
         let content = self.memory_type(ty, false)?;
         Ok(Held::Pointer(whole(self.local_variable(content), StorageClass::Function, ty)))
     }
@@ -105,13 +104,11 @@ impl Translator<'_> {
             return Ok(Held::Pointer(pointer.clone()));
         }
         let (ty, space) = self.module.types.pointee(self.module.type_of(value));
-        let class = match space {
-            GROUP_SHARED if self.needs.contains(&Need::Payload(value)) => {
-                StorageClass::TaskPayloadWorkgroupEXT
-            }
-            GROUP_SHARED => StorageClass::Workgroup,
-            _ => StorageClass::Private,
-        };
+        if self.needs.contains(&Need::Payload(value)) {
+            return self.payload(StorageClass::TaskPayloadWorkgroupEXT, ty).map(Held::Pointer);
+        }
+        let class =
+            if space == GROUP_SHARED { StorageClass::Workgroup } else { StorageClass::Private };
         let holds_bits = self.needs.contains(&Need::Bits(value));
         let content = self.memory_type(ty, holds_bits)?;
         let mut operands = vec![class.into()];
@@ -168,6 +165,7 @@ impl Translator<'_> {
                 return self.element_handle(handle, seen, indices, is_non_uniform);
             }
             Held::Pointer(pointer) => pointer,
+            Held::Nothing => return unsupported("a resource that is kept in a variable"),
             _ => return damaged("an address"),
         };
         if self.module.bits(first) != Some(0) {
@@ -226,11 +224,6 @@ impl Translator<'_> {
         Ok(pointer)
     }
 
-    pub(super) fn pointer_id(&mut self, pointer: &Pointer) -> Result<(Id, TypeId)> {
-        let ty = self.memory_type(pointer.ty, pointer.holds_bits)?;
-        Ok((self.chain(pointer.class, ty, pointer.variable, &pointer.path), ty))
-    }
-
     /// A pointer to each of the first `count` numbers at `pointer`.
     fn numbers_at(
         &mut self,
@@ -264,11 +257,16 @@ impl Translator<'_> {
 
     /// The pointer to the next number, which must have the size of `scalar`, and that number's type.
     fn next_number(&mut self, next: Option<Pointer>, scalar: Scalar) -> Result<(Id, Scalar)> {
-        if let Some(pointer) = next
-            && let held = self.memory_scalar(pointer.ty, pointer.holds_bits)?
+        if let Some(Pointer { variable, class, holds_bits, payload, path, ty, .. }) = next
+            && let held = self.memory_scalar(ty, holds_bits)?
             && held.size() == scalar.size()
         {
-            return Ok((self.pointer_id(&pointer)?.0, held));
+            let (path, held) = match payload {
+                Some(declared) => self.path_in_payload(&declared, &path)?,
+                None => (path.into_vec(), held),
+            };
+            let ty = self.scalar_type(held);
+            return Ok((self.chain(class, ty, variable, &path), held));
         }
         unsupported("memory that is read as numbers of another size")
     }
@@ -309,11 +307,17 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Copies all that `from` points at.
+    /// Copies all that `from` points at, number by number, since a payload has other types.
     pub(super) fn copy(&mut self, from: &Pointer, to: &Pointer) -> Result<()> {
-        let ((source, ty), (target, _)) = (self.pointer_id(from)?, self.pointer_id(to)?);
-        let value = self.emit(Op::Load, ty, &[source]);
-        self.effect(Op::Store, &[target, value]);
+        let sources = self.covered(from.clone(), from.ty)?;
+        for (source, target) in sources.zip(self.covered(to.clone(), from.ty)?) {
+            let scalar = self.scalar_of(source.ty)?;
+            let (source, held) = self.next_number(Some(source), scalar)?;
+            let (target, wanted) = self.next_number(Some(target), scalar)?;
+            let number = self.op(Op::Load, held, &[source]);
+            let number = self.convert(number, held, wanted);
+            self.effect(Op::Store, &[target, number]);
+        }
         Ok(())
     }
 
@@ -381,12 +385,13 @@ impl Translator<'_> {
     }
 }
 
-fn whole(variable: Id, class: StorageClass, ty: Type) -> Pointer {
+pub(super) fn whole(variable: Id, class: StorageClass, ty: Type) -> Pointer {
     Pointer {
         variable,
         class,
         global: None,
         holds_bits: false,
+        payload: None,
         path: SmallVec::new(),
         ty,
         is_element: false,

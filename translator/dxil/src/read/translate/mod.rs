@@ -16,6 +16,7 @@ mod images;
 mod math;
 mod memory;
 mod offsets;
+mod payloads;
 mod queries;
 mod rays;
 mod sampling;
@@ -58,6 +59,8 @@ mod prelude {
 
 pub struct Shader<'a> {
     pub module: &'a Module,
+    /// The high-level module.
+    pub source: &'a Module,
     pub entry: Entry<'a>,
     pub resources: Resources,
     pub signatures: Signatures,

@@ -313,15 +313,6 @@ impl Translator<'_> {
         Ok(())
     }
 
-    pub(super) fn payload(&mut self, class: StorageClass, ty: Type) -> Result<Pointer> {
-        if let Some(known) = self.state.payloads.get(&(class, ty)) {
-            return Ok(known.clone());
-        }
-        let pointer = self.new_variable(class, ty, "payload")?;
-        self.state.payloads.insert((class, ty), pointer.clone());
-        Ok(pointer)
-    }
-
     /// Vulkan's instruction ends the shader, and HLSL's call does not, so that comes last.
     fn dispatch_mesh(&mut self, call: Call) -> Result<()> {
         let [x, y, z, given] = call.take()?;

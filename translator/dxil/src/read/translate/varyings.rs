@@ -51,7 +51,11 @@ impl<'a> Translator<'a> {
 
     pub(super) fn declare_varyings(&mut self) -> Result<()> {
         let mut unplaced = [Vec::new(), Vec::new()];
-        for signature in [Signature::Input, Signature::Output, Signature::Patch] {
+        let mut order = [Signature::Input, Signature::Output, Signature::Patch];
+        if self.shader.signatures.has_primitives_first {
+            order.swap(1, 2);
+        }
+        for signature in order {
             let is_input = signature == Signature::Input
                 || signature == Signature::Patch && self.stage == Stage::TessEval;
             let mut distances = FxHashMap::default();
@@ -243,12 +247,17 @@ impl<'a> Translator<'a> {
         if is_sorted {
             varyings.sort_by_key(|it| &it.element.semantic);
         }
-        let mut next = 0_u32;
+        let (mut next, mut taken) = (0_u32, rustc_hash::FxHashSet::default());
         for Unplaced { variable, element, count } in varyings {
             let own =
                 (element.system_value == SystemValue::Target).then_some(element.semantic_index);
             let location = element.attributes.location.or(own).unwrap_or(next);
             next = next.saturating_add(count);
+            let place =
+                |at| (location.wrapping_add(at), element.attributes.blend_index.unwrap_or(0));
+            if !(0..count).all(|at| taken.insert(place(at))) {
+                return only_vulkan("two varyings have one `vk::location`");
+            }
             self.spirv.decorate(variable, Decoration::Location, &[literal(location)]);
             self.interface.located.extend(element.attributes.location.map(|_| variable));
             if let Some(index) = element.attributes.blend_index {
@@ -303,6 +312,11 @@ impl<'a> Translator<'a> {
             }
             _ => self.emit(Op::Load, ty, &[pointer]),
         };
+        // As a `uint`, Direct3D's `SV_IsFrontFace` has every bit set.
+        if self.spirv.builtin(variable) == Some(BuiltIn::FrontFacing) && call.ty == Type::I32 {
+            let operands = [number, self.uint(u32::MAX), self.uint(0)];
+            return Ok(Held::Number(self.op(Op::Select, Scalar::U32, &operands)));
+        }
         self.number_from(number, scalar, call.ty)
     }
 
@@ -310,10 +324,7 @@ impl<'a> Translator<'a> {
         let known = |this: &Self, id| this.spirv.value(id).map(|bits| bits as u32);
         match *layout {
             Layout::Distances { first, columns } => {
-                let start = match known(self, row) {
-                    Some(row) => self.uint(row.wrapping_mul(columns)),
-                    None => self.with_constant(Op::IMul, row, columns),
-                };
+                let start = self.folded(Op::IMul, row, columns);
                 path.push(self.with_constant(
                     Op::IAdd,
                     start,
@@ -323,15 +334,8 @@ impl<'a> Translator<'a> {
             Layout::Nested { ref lengths, vectors, length, is_transposed } => {
                 for at in 0..lengths.len() {
                     let each = lengths[at + 1..].iter().product::<u32>() * vectors;
-                    let (index, rest) = match known(self, row) {
-                        Some(row) => (self.uint(row / each), self.uint(row % each)),
-                        None => (
-                            self.with_constant(Op::UDiv, row, each),
-                            self.with_constant(Op::UMod, row, each),
-                        ),
-                    };
-                    path.push(index);
-                    row = rest;
+                    path.push(self.folded(Op::UDiv, row, each));
+                    row = self.folded(Op::UMod, row, each);
                 }
                 let mut last = [(vectors > 1).then_some(row), (length > 1).then_some(column)];
                 last.rotate_left(is_transposed.into());
