@@ -80,3 +80,50 @@ fn a_loop_is_counted_in_an_odd_number_of_bits() {
     let data = "groups = [1, 1, 1]\nresources.o = { length = 3, values = [70000, 7, 0] }";
     compute(text).check(data, &[("o", &[2_449_965_000., 7., 123_012.])]);
 }
+
+#[test]
+fn a_run_time_component_of_a_vector_is_not_taken_for_an_element_of_an_array() {
+    let text = "struct S { uint list[3]; uint2 pair; }; StructuredBuffer<S> given;
+        RWStructuredBuffer<uint> o;
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) { o[t] = given[0].pair[t]; }";
+    let data =
+        "groups = [1, 1, 1]\nresources.o.length = 2\nresources.given.values = [1, 2, 3, 4, 5]";
+    compute(text).check(data, &[("o", &[4., 5.])]);
+}
+
+/// DXC 1.8 writes past an array here, which only its validator notices.
+#[test]
+fn dxil_that_is_not_valid_is_not_read() {
+    let text = "cbuffer C { float4x3 m; }; RWStructuredBuffer<float> o;
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) { o[t] = m[t].z; }";
+    let data = "groups = [1, 1, 1]\nresources.o.length = 4
+        resources.C.values = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]";
+    compute(text).check(data, &[("o", &[3., 6., 9., 12.])]);
+}
+
+#[test]
+fn a_row_of_a_boolean_matrix_and_a_local_array_of_resources() {
+    let text = "cbuffer C { bool2x2 m; }; RWStructuredBuffer<uint> o[2];
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
+            RWStructuredBuffer<uint> both[2] = o;
+            both[1][t] = m[t].y + 5;
+        }";
+    let data = "groups = [1, 1, 1]\nresources.o.length = 2\nresources.C.values = [1, 0, 0, 1]";
+    compute(text).check(data, &[("o[1]", &[5., 6.])]);
+}
+
+/// The stage at the other end may be GLSL, or come from DXC's SPIR-V back end.
+#[test]
+fn a_payload_has_the_source_s_types_whichever_way_it_is_compiled() {
+    let text = "struct P { float2x3 m; row_major float2x2 r; int2 i; }; groupshared P p;
+        [numthreads(1, 1, 1)] void main() {
+            p.m = float2x3(1, 2, 3, 4, 5, 6); p.r = float2x2(7, 8, 9, 10); p.i = int2(-1, 11);
+            DispatchMesh(1, 1, 1, p);
+        }";
+    let expected = [1., 2., 3., 4., 5., 6., 7., 8., 9., 10., -1., 11.];
+    for back_end in ["auto", "spirv"] {
+        let settings = format!("stage = 'task'\nhlsl.back_end = '{back_end}'");
+        let source = Source::new("a.hlsl", text).with(&settings);
+        source.check("groups = [1, 1, 1]", &[("payload", &expected)]);
+    }
+}

@@ -117,6 +117,8 @@ pub(super) fn from_dxc(log: &str) -> Vec<Message> {
         let (severity, text) = match rest.split_once(": ") {
             Some(("warning", text)) => (Severity::Warning, text),
             Some(("error" | "fatal error", text)) => (Severity::Error, text),
+            // This one is about an argument that the user never gave.
+            Some(("note", text)) if text.contains("-fdisable-loc-tracking") => continue,
             Some(("note", text)) => {
                 if let Some(last) = messages.last_mut() {
                     last.diagnostic.help.get_or_insert_with(|| text.into());

@@ -2,6 +2,7 @@
 
 use bake_interface::Stage::{self, Compute, Fragment, Miss};
 use bake_translator::hlsl_options::ARGS;
+use bake_translator::{SHADER_MODEL, VULKAN};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, LoopControl, Op, SelectionControl};
 
@@ -117,4 +118,62 @@ fn a_subobject_does_not_stop_a_ray_tracing_stage() {
     let source = r#"RaytracingPipelineConfig config = { 1 }; struct P { float x; };
         [shader("miss")] void main(inout P p) { p.x = 2.5; }"#;
     assert!(compile(source, Miss).is_none_or(|module| module.has_float(2.5)));
+}
+
+#[test]
+fn an_empty_constant_buffer_keeps_its_binding() {
+    let source = "cbuffer Frame {}; cbuffer Draw { float4 tint; };
+        float4 main() : SV_Target { return tint; }";
+    assert!(compile(source, Fragment).is_none_or(|module| module.binding("Draw") == (0, 257)));
+}
+
+#[test]
+fn a_stated_location_is_never_dropped() {
+    for input in [
+        "typedef struct { [[vk::location(5)]] float a : A; } In; float main(In i)",
+        "struct In { [[vk::location(5)]] float a; }; float main(In i : A)",
+        "struct In { [[vk::location(5)]] float a : A; }; float main(In i)",
+    ] {
+        let source = format!("{input} : SV_Target {{ return i.a; }}");
+        let Some(mut project) = project(&source) else { return };
+        let module = project.compile("a.hlsl", Fragment);
+        let stated = [Decoration::Location.into(), 5_u32.into()];
+        assert!(module.all(Op::Decorate).any(|inst| inst.operands[1..] == stated), "{input}");
+    }
+}
+
+#[test]
+fn a_mesh_shader_s_locations_follow_its_parameters() {
+    let source = r#"struct V { float4 p : SV_Position; float2 uv : UV; }; struct P { float3 c : C; };
+        [outputtopology("line")] [numthreads(1, 1, 1)]
+        void main(out primitives P p[1], out vertices V v[1], out indices uint2 x[1]) {
+            SetMeshOutputCounts(1, 1); v[0] = (V)1; x[0] = 0; p[0].c = 3; }"#;
+    let Some(module) = compile(source, Stage::Mesh) else { return };
+    let location = |name| module.number(module.variable(name), Decoration::Location);
+    assert_eq!(["out.var.C", "out.var.UV"].map(location), [0, 1]);
+}
+
+#[test]
+fn a_version_that_is_too_low_is_the_user_s_to_raise() {
+    let Some(mut waves) =
+        project("float main(float x : X) : SV_Target { return WaveActiveSum(x); }")
+    else {
+        return;
+    };
+    waves.options.values.set(VULKAN, ["1.0"]);
+    assert_says(&waves.error("a.hlsl", Fragment), "`vulkan`");
+
+    let text = "struct P { uint n; }; [numthreads(1, 1, 1)] void main() { P p = { 1 }; DispatchMesh(1, 1, 1, p); }";
+    let mut task = project(text).unwrap();
+    task.options.values.set(SHADER_MODEL, ["6.0"]);
+    assert_says(&task.error("a.hlsl", Stage::Task), "`shader_model`");
+}
+
+#[test]
+fn a_resource_in_a_structure_is_read_at_the_latest_shader_model() {
+    let source =
+        "struct M { Texture2D map; } m; float4 main() : SV_Target { return m.map.Load(0); }";
+    let Some(mut project) = project(source) else { return };
+    project.options.values.set(SHADER_MODEL, ["6.8"]);
+    assert_eq!(project.compile("a.hlsl", Fragment).binding("m.map"), (0, 0));
 }

@@ -129,7 +129,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The numbers by the members that they are in, if each is in just one.
-    fn groups(&mut self, run: &Run, wanted: &[u32], writes: bool) -> Result<Option<Vec<Group>>> {
+    fn groups(&mut self, run: &Run, wanted: &[u32]) -> Result<Option<Vec<Group>>> {
         if run.descriptor.declaration.view.kind == Kind::Raw {
             return Ok(None);
         }
@@ -141,7 +141,7 @@ impl<'a> Translator<'a> {
             else {
                 return Ok(None);
             };
-            if writes && offset.may_be_merged(self.module) {
+            if run.element.is_some() && offset.may_be_merged(self.module) {
                 return Ok(None);
             }
             // With the same steps, the next number may still be in the array's next element.
@@ -178,7 +178,7 @@ impl<'a> Translator<'a> {
 
     fn load_run(&mut self, run: &Run, wanted: &[u32]) -> Result<FxHashMap<u32, Id>> {
         let mut loaded = FxHashMap::default();
-        let Some(groups) = self.groups(run, wanted, false)? else {
+        let Some(groups) = self.groups(run, wanted)? else {
             if run.descriptor.declaration.view.kind != Kind::Constants {
                 return self.load_words(run, wanted);
             }
@@ -303,7 +303,7 @@ impl<'a> Translator<'a> {
     }
 
     fn store_run(&mut self, run: &Run, stored: &[u32], values: &[Value]) -> Result<()> {
-        let Some(groups) = self.groups(run, stored, true)? else {
+        let Some(groups) = self.groups(run, stored)? else {
             let word = unsigned_of(run.scalar.size().min(4));
             let pointer = self.word_pointers(run, word.size())?;
             for &at in stored {
@@ -332,7 +332,7 @@ impl<'a> Translator<'a> {
     }
 
     fn atomic_member(&mut self, run: &Run) -> Result<(Id, Scalar)> {
-        let group = self.groups(run, &[0], true)?.and_then(|mut groups| groups.pop());
+        let group = self.groups(run, &[0])?.and_then(|mut groups| groups.pop());
         match group.map(|group| group.member).filter(|member| !is_float(member.scalar)) {
             Some(member) => {
                 let (pointer, _) =

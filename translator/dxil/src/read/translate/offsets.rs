@@ -133,7 +133,7 @@ impl Offset {
         self.terms.iter().fold(0, |period, term| gcd(period, term.factor.unsigned_abs()))
     }
 
-    /// Whether LLVM may have merged stores to several members into one, whose offset is a choice.
+    /// Whether LLVM may have merged accesses to several members into one, whose offset is a choice.
     pub fn may_be_merged(&self, module: &Module) -> bool {
         self.terms.iter().any(|term| {
             let operation = module.instruction(term.value).map(|it| &it.operation);
@@ -216,8 +216,23 @@ impl Search<'_> {
         }
         let is_outermost =
             period > 0 && self.steps.iter().all(|step| matches!(step, Step::Fixed(_)));
+        let is_reached =
+            self.range.start < i64::from(start) + size && i64::from(start) < self.range.end;
         match &stored.shape {
-            &Shape::Numbers(scalar, length) if scalar.size() == self.size && !is_outermost => {
+            // A structured buffer's vector can be indexed too. No path leads to a component that is
+            // chosen at run time, so all of them count, and the access goes by words.
+            &Shape::Numbers(scalar, length) if is_outermost => {
+                if scalar.size() == self.size
+                    && self.indexed.is_none()
+                    && is_reached
+                    && period < size as u64
+                {
+                    let member =
+                        |component| Member { steps: self.steps.clone(), scalar, length, component };
+                    self.found.extend(Vec::from_iter((0..length.max(2)).map(member)));
+                }
+            }
+            &Shape::Numbers(scalar, length) if scalar.size() == self.size => {
                 let is_at = |&component: &u32| {
                     let distance = (inside - i64::from(component * self.size)).unsigned_abs();
                     distance.is_multiple_of(period)
@@ -248,8 +263,6 @@ impl Search<'_> {
                 }
                 let is_listed =
                     self.indexed.is_none_or(|all| all.iter().any(|it| it.contains(&start)));
-                let is_reached =
-                    self.range.start < i64::from(start) + size && i64::from(start) < self.range.end;
                 if !is_outermost || is_listed && is_reached {
                     let left = if period.is_multiple_of(stride.into()) {
                         0
