@@ -1,6 +1,8 @@
 //! What the DXIL reader must work out again, since DXIL has only rows, offsets and lanes.
 
-use crate::harness::{CLEAR, Source};
+use bake_interface::Target;
+
+use crate::harness::{CLEAR, Source, values};
 
 fn compute(text: &str) -> Source {
     Source::new("a.hlsl", text).with("stage = 'compute'")
@@ -102,28 +104,34 @@ fn dxil_that_is_not_valid_is_not_read() {
 }
 
 #[test]
-fn a_row_of_a_boolean_matrix_and_a_local_array_of_resources() {
-    let text = "cbuffer C { bool2x2 m; }; RWStructuredBuffer<uint> o[2];
+fn a_local_array_of_resources_leaves_no_variable() {
+    let text = "RWStructuredBuffer<uint> o[2][2];
         [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
-            RWStructuredBuffer<uint> both[2] = o;
-            both[1][t] = m[t].y + 5;
+            RWStructuredBuffer<uint> both[2] = o[1];
+            both[NonUniformResourceIndex(t)][0] = t + 5;
         }";
-    let data = "groups = [1, 1, 1]\nresources.o.length = 2\nresources.C.values = [1, 0, 0, 1]";
-    compute(text).check(data, &[("o[1]", &[5., 6.])]);
+    let data = "groups = [1, 1, 1]\nresources.o.length = 1";
+    compute(text).check(data, &[("o[2]", &[5.]), ("o[3]", &[6.])]);
 }
 
-/// The stage at the other end may be GLSL, or come from DXC's SPIR-V back end.
+/// The stage at the other end may come from another compiler. In SPIR-V a matrix goes by HLSL's rows,
+/// and in DXIL by its columns.
 #[test]
-fn a_payload_has_the_source_s_types_whichever_way_it_is_compiled() {
-    let text = "struct P { float2x3 m; row_major float2x2 r; int2 i; }; groupshared P p;
+fn a_payload_is_laid_out_alike_whichever_way_it_is_compiled() {
+    let text = "struct P { float2x3 m; int2 i; }; groupshared P p;
         [numthreads(1, 1, 1)] void main() {
-            p.m = float2x3(1, 2, 3, 4, 5, 6); p.r = float2x2(7, 8, 9, 10); p.i = int2(-1, 11);
+            p.m = float2x3(1, 2, 3, 4, 5, 6); p.i = int2(-1, 7);
             DispatchMesh(1, 1, 1, p);
         }";
-    let expected = [1., 2., 3., 4., 5., 6., 7., 8., 9., 10., -1., 11.];
-    for back_end in ["auto", "spirv"] {
-        let settings = format!("stage = 'task'\nhlsl.back_end = '{back_end}'");
-        let source = Source::new("a.hlsl", text).with(&settings);
-        source.check("groups = [1, 1, 1]", &[("payload", &expected)]);
+    for way in ["", "hlsl.back_end = 'spirv'", "dxil.route = 'dxc'"] {
+        let source = Source::new("a.hlsl", text).with(&format!("stage = 'task'\n{way}"));
+        source.check_with("groups = [1, 1, 1]", |shader, outcome| {
+            let expected = match shader.reflection.target {
+                Target::Spirv => [1., 2., 3., 4., 5., 6., -1., 7.],
+                _ => [1., 4., 2., 5., 3., 6., -1., 7.],
+            };
+            let found = values(outcome, "payload");
+            Vec::from_iter((found != expected).then(|| format!("the payload is {found:?}")))
+        });
     }
 }

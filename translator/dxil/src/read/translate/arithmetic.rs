@@ -81,10 +81,8 @@ impl<'a> Translator<'a> {
             (&Operation::Cast(cast), [(number, from)]) => {
                 self.cast(cast, number.number()?, *from, ty)?
             }
-            (&Operation::Compare(predicate), [(a, ty), (b, other)]) => {
-                // Without its optimiser, DXC may compare a boolean with a word.
-                let b = self.convert(b.number()?, self.scalar_of(*other)?, self.scalar_of(*ty)?);
-                self.compare(predicate, a.number()?, b, *ty)?
+            (&Operation::Compare(predicate), [(a, ty), (b, _)]) => {
+                self.compare(predicate, a.number()?, b.number()?, *ty)?
             }
             (_, [(condition, _), (yes, _), (no, _)]) => {
                 return self.select(condition.number()?, yes.clone(), no.clone(), ty);

@@ -105,7 +105,10 @@ impl Translator<'_> {
         }
         let (ty, space) = self.module.types.pointee(self.module.type_of(value));
         if self.needs.contains(&Need::Payload(value)) {
-            return self.payload(StorageClass::TaskPayloadWorkgroupEXT, ty).map(Held::Pointer);
+            let name = plain_name(self.module.name(value));
+            return self
+                .named_payload(StorageClass::TaskPayloadWorkgroupEXT, ty, name)
+                .map(Held::Pointer);
         }
         let class =
             if space == GROUP_SHARED { StorageClass::Workgroup } else { StorageClass::Private };

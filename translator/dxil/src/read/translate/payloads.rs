@@ -25,6 +25,15 @@ enum Parts {
 
 impl Translator<'_> {
     pub(super) fn payload(&mut self, class: StorageClass, ty: Type) -> Result<Pointer> {
+        self.named_payload(class, ty, "payload")
+    }
+
+    pub(super) fn named_payload(
+        &mut self,
+        class: StorageClass,
+        ty: Type,
+        variable: &str,
+    ) -> Result<Pointer> {
         if let Some(known) = self.state.payloads.get(&(class, ty)) {
             return Ok(known.clone());
         }
@@ -34,7 +43,7 @@ impl Translator<'_> {
         let Some(declared) = namesakes.find_map(|it| self.declare_members(&notes, ty, it)) else {
             return only_vulkan("DXIL has lost the members of a payload");
         };
-        let mut pointer = whole(self.spirv.add_variable(class, declared.ty, "payload"), class, ty);
+        let mut pointer = whole(self.spirv.add_variable(class, declared.ty, variable), class, ty);
         pointer.payload = Some(Rc::new(declared));
         self.state.payloads.insert((class, ty), pointer.clone());
         Ok(pointer)
