@@ -64,6 +64,14 @@ fn in_a_loop_that_carries_values_and_has_two_ways_out() {
     check("", body, [424., 424., 426., 426.]);
 }
 
+/// DXC drops its own tie here, since the operand comes from outside the loop.
+#[test]
+fn before_a_break_with_an_operand_from_outside() {
+    let body = "for (uint i = 0; i < 3u + o[t] / 1000u; i++) {
+        if (i == v) { o[t] = sum(10u + v); break; } o[t] = sum(1u); }";
+    check("", body, [20., 20., 22., 22.]);
+}
+
 #[test]
 fn in_a_branch_before_a_break() {
     let body = "uint r = 0;

@@ -91,9 +91,12 @@ impl ReadBack<'_> {
         let given = container.filter(|_| has_lines && tied.is_none());
         let table = if container.is_none() { spaces_for_unsized(&source) } else { String::new() };
         let text = [tied.as_deref().unwrap_or(self.text.text()), &table].concat();
+        let mut extra = Vec::new();
+        extra.extend(["-binding-table-define", TABLE].into_iter().filter(|_| !table.is_empty()));
+        extra.extend(wave_exits::ARGUMENTS.into_iter().filter(|_| tied.is_some()));
         let mut compiled = None;
         if given.is_none() {
-            let run = self.container(&text, self.options.debug, !table.is_empty())?;
+            let run = self.container(&text, self.options.debug, &extra)?;
             // The messages about an edited text would quote what the user never wrote.
             match (&tied, &run.value) {
                 (None, _) => said = messages_of(&run.log, self.text),
@@ -125,7 +128,7 @@ impl ReadBack<'_> {
             Err(ReadError::Unsupported { what, line }) => {
                 // Only a container with debug information says where the cause is.
                 let line = line.or_else(|| {
-                    let container = self.container(&text, true, !table.is_empty()).ok()?.value?;
+                    let container = self.container(&text, true, &extra).ok()?.value?;
                     self.read(&container, &source, attributes.as_ref(), true).err()?.line()
                 });
                 Err(self.refusal(ReadError::Unsupported { what, line }).into())
@@ -187,11 +190,11 @@ impl ReadBack<'_> {
 
     /// It is validated, since DXC gives wrong code for some sources and only its validator notices.
     /// No Direct3D will see it, so it need not fit its root signature.
-    fn container(&self, text: &str, has_lines: bool, has_table: bool) -> Result<Run<Vec<u8>>> {
+    fn container(&self, text: &str, has_lines: bool, extra: &[&str]) -> Result<Run<Vec<u8>>> {
         let mut arguments = vec!["-Qstrip_rootsignature"];
         arguments.extend((!self.options.direct.optimize).then_some("-Od"));
         arguments.extend(if has_lines { &["-Zi", "-Qembed_debug"][..] } else { &[NO_LINES] });
-        arguments.extend(["-binding-table-define", TABLE].into_iter().filter(|_| has_table));
+        arguments.extend(extra);
         self.run(text, &arguments)
     }
 

@@ -37,7 +37,7 @@ impl<'a> Translator<'a> {
             }
             (Operation::Select, &[condition, yes, no]) if module.type_of(condition) == Type::I1 => {
                 let (condition, yes, no) =
-                    (self.number(condition)?, self.held(yes)?, self.held(no)?);
+                    (self.number(condition)?, self.held_whole(yes)?, self.held_whole(no)?);
                 self.select(condition, yes, no, ty)
             }
             (

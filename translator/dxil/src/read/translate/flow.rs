@@ -148,7 +148,7 @@ impl<'a> Translator<'a> {
     ) -> Result<()> {
         for (source, value) in incoming.filter(|&(_, value)| !self.module.is_undefined(value)) {
             // A constant pointer's index is a constant, so no instruction is written here.
-            let (mut held, mut next) = (self.held(value)?, first);
+            let (mut held, mut next) = (self.held_whole(value)?, first);
             if !held.is_like(phi) {
                 return unsupported("a choice between resources or arrays at run time");
             }

@@ -58,10 +58,23 @@ impl Held {
 }
 
 pub(super) fn used_fields(module: &Module) -> Vec<u8> {
+    // The status of a texel or element costs a feature of the device, so a choice between whole
+    // results does not count as using it.
+    const STATUS: u32 = 4;
+    let is_choice = |value: &Value| {
+        module
+            .instruction(*value)
+            .is_some_and(|it| matches!(it.operation, Operation::Phi(_) | Operation::Select))
+    };
+    let chooses_status = module.instructions.iter().any(|it| {
+        matches!(&it.operation, Operation::Extract(path) if path.first().is_some_and(|&at| at >= STATUS))
+            && it.operands.iter().any(is_choice)
+    });
     let mut used = vec![0_u8; module.values.len()];
     for instruction in &module.instructions {
         let fields = match &instruction.operation {
             Operation::Extract(path) => 1_u8.checked_shl(*path.first().unwrap_or(&0)).unwrap_or(0),
+            Operation::Phi(_) | Operation::Select if !chooses_status => !(1 << STATUS),
             _ => u8::MAX,
         };
         instruction.operands.iter().for_each(|operand| used[operand.0 as usize] |= fields);
@@ -72,6 +85,24 @@ pub(super) fn used_fields(module: &Module) -> Vec<u8> {
 impl Translator<'_> {
     pub(super) fn held(&mut self, value: Value) -> Result<Held> {
         self.held_within(value, MAX_DEPTH)
+    }
+
+    /// For a choice, which needs something even in the fields that are not used.
+    pub(super) fn held_whole(&mut self, value: Value) -> Result<Held> {
+        let mut held = self.held(value)?;
+        if let Held::Parts(parts) = &mut held {
+            for (part, at) in parts.iter_mut().zip(0..).filter(|it| matches!(it.0, Held::Nothing)) {
+                let ty = self.number_type(self.module.part(self.module.type_of(value), at)?)?;
+                *part = Held::Number(self.spirv.undefined(ty));
+            }
+            // A load's status is its last field, and may be left out.
+            let ty = self.module.type_of(value);
+            for at in parts.len() as u32..self.module.part_count(ty).unwrap_or(0) {
+                let ty = self.number_type(self.module.part(ty, at)?)?;
+                parts.push(Held::Number(self.spirv.undefined(ty)));
+            }
+        }
+        Ok(held)
     }
 
     fn held_within(&mut self, value: Value, depth: u32) -> Result<Held> {

@@ -1,8 +1,8 @@
 //! Keeps the code before a `return` or `break` inside a loop that has wave operations.
 //!
 //! In DXIL that code stands after the loop, where the lanes of all turns meet. DXC ties it to the
-//! loop only before a `break`, and only in a function that itself has a wave operation. The other
-//! ways out get the same tie in the source: a way back that is never taken, and that the reader drops.
+//! loop only before some `break`s. So each way out gets the same tie in the source: a way back that
+//! is never taken, and that the reader drops.
 //!
 //! ```text
 //! return sum;  ->  { uint result = sum; if (WaveActiveAnyTrue(true)) return result; continue; }
@@ -17,9 +17,11 @@ use crate::front::hlsl::code::Edits;
 use crate::front::tokens::{Token, tokens};
 
 const ALWAYS: &str = "if (WaveActiveAnyTrue(true))";
-/// DXC 1.8 unrolls a loop wrongly if it is left where such a condition is false.
 const NEVER: &str = "if (WaveActiveAnyTrue(false))";
 const RESULT: &str = "__bake_result__";
+
+/// For compiling the tied text. In DXC 1.8 this pass confuses a loop's exits, and the ties do its work.
+pub const ARGUMENTS: [&str; 2] = ["-opt-disable", "structurize-loop-exits-for-unroll"];
 
 /// The text with the ties, if it needs any. `dump` is what `dxc -ast-dump` prints for it.
 pub fn tied(dump: &str, text: &str) -> Option<String> {
@@ -84,11 +86,10 @@ fn loose_exits<'n, 'a>(
     with_waves: &HashSet<&str>,
 ) -> Vec<(&'n Node<'a>, bool)> {
     let callees = |nodes: &'n [Node<'a>]| nodes.iter().filter_map(Node::callee).map(|it| it.0);
-    let own_names = HashSet::<&str>::from_iter(callees(body));
-    if own_names.is_disjoint(with_waves) {
+    if !callees(body).any(|name| with_waves.contains(name)) {
         return Vec::new();
     }
-    let ties_breaks = !own_names.into_iter().any(is_wave_intrinsic);
+
     // The depth of each loop and switch around the node, and for a loop whether it has waves.
     let (mut around, mut exits) = (Vec::<(usize, Option<bool>)>::new(), Vec::new());
     let mut idle = HashSet::new();
@@ -104,7 +105,7 @@ fn loose_exits<'n, 'a>(
             "SwitchStmt" => around.push((node.depth, None)),
             "IfStmt" => idle.extend(idle_exit(inside())),
             _ if idle.contains(node.address) => {}
-            "BreakStmt" if ties_breaks && matches!(around.last(), Some((_, Some(true)))) => {
+            "BreakStmt" if matches!(around.last(), Some((_, Some(true)))) => {
                 exits.push((node, false));
             }
             "ReturnStmt" if loops.next() == Some(true) => {
