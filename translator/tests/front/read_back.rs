@@ -177,3 +177,18 @@ fn a_resource_in_a_structure_is_read_at_the_latest_shader_model() {
     project.options.values.set(SHADER_MODEL, ["6.8"]);
     assert_eq!(project.compile("a.hlsl", Fragment).binding("m.map"), (0, 0));
 }
+
+#[test]
+fn a_loop_with_waves_is_still_unrolled() {
+    let source =
+        "RWStructuredBuffer<uint> o; [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {
+        [unroll] for (uint i = 0; ; i++) {
+            if (i == 3) break;
+            if (i == t) { o[t] = WaveActiveSum(t); return; }
+        } }";
+    let Some(module) = compile(source, Compute) else { return };
+    assert_eq!(
+        (module.all(Op::GroupNonUniformIAdd).count(), module.has(Op::LoopMerge)),
+        (3, false)
+    );
+}

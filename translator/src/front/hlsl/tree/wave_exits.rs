@@ -92,9 +92,12 @@ fn loose_exits<'n, 'a>(
 
     // The depth of each loop and switch around the node, and for a loop whether it has waves.
     let (mut around, mut exits) = (Vec::<(usize, Option<bool>)>::new(), Vec::new());
-    let mut idle = HashSet::new();
+    // The depth of the outermost `[unroll]` around the node.
+    let (mut idle, mut unrolled) = (HashSet::new(), None);
     for (at, node) in body.iter().enumerate() {
         around.truncate(around.partition_point(|&(depth, _)| depth < node.depth));
+        unrolled = unrolled.filter(|&depth| depth <= node.depth);
+        unrolled = unrolled.or((node.kind == "HLSLUnrollAttr").then_some(node.depth));
         let inside = || children(&body[at..]).next().map_or(&[][..], |it| it.1);
         let mut loops = around.iter().filter_map(|it| it.1);
         match node.kind {
@@ -103,7 +106,7 @@ fn loose_exits<'n, 'a>(
                 around.push((node.depth, Some(has_waves)));
             }
             "SwitchStmt" => around.push((node.depth, None)),
-            "IfStmt" => idle.extend(idle_exit(inside())),
+            "IfStmt" if unrolled.is_some() => idle.extend(idle_exit(inside())),
             _ if idle.contains(node.address) => {}
             "BreakStmt" if matches!(around.last(), Some((_, Some(true)))) => {
                 exits.push((node, false));
@@ -118,8 +121,8 @@ fn loose_exits<'n, 'a>(
     exits
 }
 
-/// The address of the statement in `if (…) break;` or `if (…) return x;`. It has nothing to keep,
-/// and DXC may need it as it is to count the turns of an `[unroll]`.
+/// The address of the statement in `if (…) break;` or `if (…) return x;`. DXC may need it as it is to
+/// count the turns of an `[unroll]`. Elsewhere it is tied too, since its condition may prove constant.
 fn idle_exit<'a>(branch: &[Node<'a>]) -> Option<&'a str> {
     let (mut then, mut inside) = children(branch).nth(2)?;
     if then.kind == "CompoundStmt" {
