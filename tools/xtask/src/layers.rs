@@ -154,8 +154,8 @@ fn the_code_that_shapes_records_uses_no_other() {
 fn only_the_front_ends_name_a_language_and_only_the_back_ends_a_target() {
     let rules = [
         ("Language", r"front/"),
-        // The DXC route's output is DXIL, and SDL has a rule for each API.
-        ("Target", r"back/\w+/|front/hlsl/direct/|preset/"),
+        // DXC's own output is DXIL, and SDL has a rule for each API.
+        ("Target", r"back/\w+/|front/hlsl/direct\.rs|preset/"),
     ];
     for (name, folders) in rules {
         let [named, allowed] = [format!(r"\b{name}::[A-Z][a-z]"), format!("^({folders})")]
