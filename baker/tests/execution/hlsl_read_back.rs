@@ -135,3 +135,32 @@ fn a_payload_is_laid_out_alike_whichever_way_it_is_compiled() {
         });
     }
 }
+
+/// DXC makes a table of each component and field, and leaves out those that are not read.
+#[test]
+fn a_constant_table_that_dxc_split_gives_each_component() {
+    let text = "struct S { float a; float b; float c; float d; float e; };
+        static const float4 v[3] = { float4(1, 2, 0, 4), float4(5, 6, 0, 8), float4(9, 10, 0, 12) };
+        static const int3 w[2] = { int3(-1, -2, -3), int3(-4, -5, -6) };
+        static const S s[2] = { { 21, 22, 23, 24, 25 }, { 26, 27, 28, 29, 30 } };
+        RWStructuredBuffer<float> o;
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
+            o[t] = v[t].x + v[t + 1].y * 100 + v[t].z;
+            o[2 + t] = v[2 - t].w;
+            o[4 + t] = t ? w[t].x : w[t].z;
+            o[6 + t] = s[t].a + s[t].b + s[t].c + s[t].d + s[1 - t].e * 100;
+            o[8 + t] = v[t][t];
+        }";
+    let expected = [601., 1005., 12., 8., -3., -4., 3090., 2610., 1., 6.];
+    compute(text).check("groups = [1, 1, 1]\nresources.o.length = 10", &[("o", &expected)]);
+}
+
+#[test]
+fn an_or_is_a_sum_only_where_no_bit_is_shared() {
+    let text = "RWStructuredBuffer<uint> o;
+        [numthreads(2, 1, 1)] void main(uint t : SV_GroupIndex) {
+            o[t] = (t << 2) | 3; o[2 + t] = (t << 2) | 5; o[4 + t] = (t * 6 + 4) | 3;
+        }";
+    let expected = [3., 7., 5., 5., 7., 11.];
+    compute(text).check("groups = [1, 1, 1]\nresources.o.length = 6", &[("o", &expected)]);
+}

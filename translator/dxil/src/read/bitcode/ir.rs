@@ -16,6 +16,7 @@ pub type Values = SmallVec<[Value; 4]>;
 pub enum Definition {
     Variable {
         initialiser: Option<Value>,
+        is_constant: bool,
     },
     /// An index into [`Module::functions`], unless the function is only declared.
     Function(Option<usize>),

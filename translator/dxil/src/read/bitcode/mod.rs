@@ -92,7 +92,8 @@ impl Parser<'_> {
                 let ty =
                     if is_pointee { self.module.types.pointer(ty, flags as u32 >> 2) } else { ty };
                 let initialiser = self.stream.field(2)?.checked_sub(1).map(|id| self.value(id));
-                let variable = self.define(ty, Definition::Variable { initialiser });
+                let is_constant = flags & 1 != 0;
+                let variable = self.define(ty, Definition::Variable { initialiser, is_constant });
                 self.module.variables.push(variable);
             }
             FUNCTION => {

@@ -143,7 +143,7 @@ impl Lister<'_> {
             let (mangled, name) = (module.name(variable), plain_name(module.name(variable)));
             let is_static = matches!(
                 module.definition(variable),
-                Definition::Variable { initialiser: Some(_) }
+                Definition::Variable { initialiser: Some(_), .. }
             );
             if space != 0 || is_static || mangled == name {
                 continue;

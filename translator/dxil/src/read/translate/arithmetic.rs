@@ -1,6 +1,7 @@
 //! LLVM's own instructions, other than those on memory.
 
 use super::emit::is_float;
+use super::offsets::is_sum;
 use super::prelude::*;
 use crate::llvm::{Binary, Cast};
 use crate::read::bitcode::{Instruction, Operation};
@@ -39,6 +40,11 @@ impl<'a> Translator<'a> {
                 let (condition, yes, no) =
                     (self.number(condition)?, self.held_whole(yes)?, self.held_whole(no)?);
                 self.select(condition, yes, no, ty)
+            }
+            // Drivers fold a sum into an address, but not the `or` that LLVM makes of it.
+            (Operation::Binary(Binary::Or), &[a, b]) if ty == Type::I32 && is_sum(module, a, b) => {
+                let operands = [self.number(a)?, self.number(b)?];
+                Ok(Held::Number(self.op(Op::IAdd, Scalar::U32, &operands)))
             }
             (
                 Operation::Binary(_)

@@ -12,9 +12,6 @@ use crate::llvm::{Atomic, GROUP_SHARED};
 use crate::read::bitcode::Definition;
 use crate::read::declared::{plain_name, source_name};
 
-/// The most that one instruction of SPIR-V can list.
-const MAX_ELEMENTS: usize = 65_532;
-
 #[derive(Clone)]
 pub(super) struct Pointer {
     pub variable: Id,
@@ -29,12 +26,19 @@ pub(super) struct Pointer {
     pub payload: Option<Rc<Declared>>,
     /// Whether the path ends in an array or vector.
     is_element: bool,
+    /// For a table that is joined with others, its component in each row.
+    component: Option<u32>,
 }
 
 impl Pointer {
     pub fn is_like(&self, other: &Self) -> bool {
         let fixed = |it: &Self| (it.variable, it.ty, it.path.len() - usize::from(it.is_element));
-        fixed(self) == fixed(other) && self.path[..fixed(self).2] == other.path[..fixed(self).2]
+        (fixed(self), self.component) == (fixed(other), other.component)
+            && self.path[..fixed(self).2] == other.path[..fixed(self).2]
+    }
+
+    pub fn of_component(self, component: u32) -> Self {
+        Self { component: Some(component), ..self }
     }
 
     pub fn last_index(&mut self) -> Option<&mut Id> {
@@ -103,6 +107,11 @@ impl Translator<'_> {
         if let Some(pointer) = self.memory.globals.get(&value) {
             return Ok(Held::Pointer(pointer.clone()));
         }
+        if let Some(&components) = self.split_tables.get(&value) {
+            let pointers = self.joined_table(components)?;
+            self.memory.globals.extend(components.iter().copied().zip(pointers));
+            return self.global(value);
+        }
         let (ty, space) = self.module.types.pointee(self.module.type_of(value));
         if self.needs.contains(&Need::Payload(value)) {
             let name = plain_name(self.module.name(value));
@@ -115,7 +124,8 @@ impl Translator<'_> {
         let holds_bits = self.needs.contains(&Need::Bits(value));
         let content = self.memory_type(ty, holds_bits)?;
         let mut operands = vec![class.into()];
-        if let &Definition::Variable { initialiser: Some(first) } = self.module.definition(value)
+        if let &Definition::Variable { initialiser: Some(first), .. } =
+            self.module.definition(value)
             && class == StorageClass::Private
             && !self.module.is_undefined(first)
         {
@@ -127,31 +137,6 @@ impl Translator<'_> {
         let pointer = Pointer { global: Some(value), holds_bits, ..whole(variable, class, ty) };
         self.memory.globals.insert(value, pointer.clone());
         Ok(Held::Pointer(pointer))
-    }
-
-    fn initialiser(&mut self, value: Value, ty: Type) -> Result<Id> {
-        let (module, content) = (self.module, self.memory_type(ty, false)?);
-        let parts: Result<Vec<_>> = match module.definition(value) {
-            &Definition::Scalar(bits) => return self.literal(ty, bits),
-            Definition::Zero | Definition::Undefined => {
-                return Ok(self.spirv.intern_constant(Op::ConstantNull, content, Vec::new()));
-            }
-            Definition::Data(numbers) => {
-                numbers.iter().map(|&it| self.literal(module.part(ty, 0)?, it)).collect()
-            }
-            Definition::Aggregate(parts) => parts
-                .iter()
-                .zip(0..)
-                .map(|(&it, at)| self.initialiser(it, module.part(ty, at)?))
-                .collect(),
-            _ => return unsupported("a constant that is computed from an address"),
-        };
-        match parts? {
-            parts if parts.len() > MAX_ELEMENTS => {
-                only_vulkan("DXIL makes one list of a table, and it is too long for SPIR-V")
-            }
-            parts => Ok(self.spirv.intern_constant(Op::ConstantComposite, content, ids(parts))),
-        }
     }
 
     /// `operands` are those of a `getelementptr`, and `base` stands for the first.
@@ -260,13 +245,14 @@ impl Translator<'_> {
 
     /// The pointer to the next number, which must have the size of `scalar`, and that number's type.
     fn next_number(&mut self, next: Option<Pointer>, scalar: Scalar) -> Result<(Id, Scalar)> {
-        if let Some(Pointer { variable, class, holds_bits, payload, path, ty, .. }) = next
+        if let Some(Pointer { variable, class, holds_bits, payload, path, ty, component, .. }) =
+            next
             && let held = self.memory_scalar(ty, holds_bits)?
             && held.size() == scalar.size()
         {
             let (path, held) = match payload {
                 Some(declared) => self.path_in_payload(&declared, &path)?,
-                None => (path.into_vec(), held),
+                None => (path.into_iter().chain(component.map(|it| self.uint(it))).collect(), held),
             };
             let ty = self.scalar_type(held);
             return Ok((self.chain(class, ty, variable, &path), held));
@@ -398,5 +384,6 @@ pub(super) fn whole(variable: Id, class: StorageClass, ty: Type) -> Pointer {
         path: SmallVec::new(),
         ty,
         is_element: false,
+        component: None,
     }
 }

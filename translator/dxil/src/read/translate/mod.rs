@@ -22,6 +22,7 @@ mod rays;
 mod sampling;
 mod stages;
 mod storage;
+mod tables;
 mod values;
 mod varyings;
 mod waves;
@@ -31,7 +32,7 @@ use std::collections::BTreeMap;
 use bake_spirv::{Id, Spirv};
 use rspirv::dr::{Instruction, ModuleHeader};
 use rspirv::spirv::{Capability, Decoration};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::values::Held;
 use super::bitcode::{Module, Value};
@@ -111,6 +112,7 @@ struct Translator<'a> {
     common: emit::Common,
     flow: flow::Flow,
     memory: memory::Memory,
+    split_tables: FxHashMap<Value, &'a [Value]>,
     descriptors: handles::Descriptors,
     interface: varyings::Interface,
     semantics: BTreeMap<Id, String>,
@@ -157,6 +159,7 @@ impl<'a> Translator<'a> {
             is_precise: false,
             is_relaxed: false,
             memory: Default::default(),
+            split_tables: tables::split_tables(shader.module),
             interface: Default::default(),
             semantics: BTreeMap::new(),
             state: Default::default(),

@@ -58,6 +58,11 @@ fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
+/// Whether `a | b` is `a + b`, because `b` is a constant below the lowest bit that `a` can have.
+pub(super) fn is_sum(module: &Module, a: Value, b: Value) -> bool {
+    module.bits(b).is_some_and(|low| Offset::parts(module, a, DEPTH).has_room_for(low as u32))
+}
+
 impl Offset {
     pub fn of(module: &Module, value: Value, unit: u32) -> Self {
         let mut offset = Self::parts(module, value, DEPTH);
@@ -95,7 +100,7 @@ impl Offset {
             // LLVM turns a sum into `or` where no bit carries.
             (Binary::Or, Some(low))
                 if let left = part(a)
-                    && low >> left.zero_bits().min(31) == 0 =>
+                    && left.has_room_for(low) =>
             {
                 left.plus(part(b))
             }
@@ -122,6 +127,10 @@ impl Offset {
 
     fn zero_bits(&self) -> u32 {
         self.terms.iter().fold(self.constant, |bits, term| bits | term.factor).trailing_zeros()
+    }
+
+    fn has_room_for(&self, low: u32) -> bool {
+        low >> self.zero_bits().min(31) == 0
     }
 
     pub fn is_fixed(&self) -> bool {
