@@ -91,3 +91,50 @@ fn in_nested_loops() {
         if (i + j == v) { o[t] = sum(10u) + first(v); return; }";
     check("", body, IN_PAIRS);
 }
+
+/// An optimiser sees that such a turn is the last, and lets it jump past the loop's test.
+#[test]
+fn in_a_turn_that_makes_the_loops_test_fail() {
+    let turn = "{ if (v == first(v)) { o[t] = sum(10u) + first(v); done = true; } }";
+    check("", &format!("bool done = false; while (!done) {turn}"), IN_PAIRS);
+    check("", &format!("bool done = false; do {turn} while (!done);"), IN_PAIRS);
+    check("", &format!("for (bool done = false; !done; ) {turn}"), IN_PAIRS);
+    let body =
+        "for (uint i = 0; i < 90u; i++) if (i == v) { o[t] = sum(10u) + first(v); i = 99u; }";
+    check("", body, IN_PAIRS);
+}
+
+#[test]
+fn in_the_last_turn_of_a_count_that_differs_between_lanes() {
+    let last = "o[t] = sum(10u) + first(v);";
+    check("", &format!("for (uint i = v; i < 4u; i++) if (i == 3u) {last}"), IN_PAIRS);
+    let body =
+        format!("const uint n = v + 1u; for (uint i = 0; i < n; i++) if (i + 1u >= n) {last}");
+    check("", &body.replace("const ", ""), IN_PAIRS);
+    check("", &body, IN_PAIRS);
+}
+
+#[test]
+fn in_a_function_that_is_the_loops_test() {
+    let function = "bool waits(uint v, inout uint r) {
+        if (v != first(v)) return true; r = sum(10u) + first(v); return false; }";
+    check(function, "uint r = 0; while (waits(v, r)) {} o[t] = r;", IN_PAIRS);
+}
+
+#[test]
+fn with_a_test_that_hlsl_alone_allows_in_either_version() {
+    let hlsl = "RWStructuredBuffer<uint> o;
+        struct Lane {
+            uint v, left;
+            void run(uint t) {
+                for (uint unused = 0; unused++, left ? 1.5 : 0.0; )
+                    if (v == WaveReadLaneFirst(v)) { o[t] = WaveActiveSum(10u) + WaveReadLaneFirst(v); left = 0; }
+            }
+        };
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) { Lane lane = { t / 2, 1 }; lane.run(t); }";
+    for version in [2018, 2021] {
+        let keys = format!("stage = 'compute'\nhlsl.args = ['-HV', '{version}']");
+        let source = Source::new("loop.hlsl", hlsl).with(&keys).bound_only();
+        source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &IN_PAIRS)]);
+    }
+}

@@ -16,6 +16,8 @@ enum Loop {
     Endless,
     /// Its test has a second half, which may have side effects.
     Guarded,
+    /// The first half of its test is a flag, which the end of a turn may set.
+    Flagged,
 }
 
 impl Maker {
@@ -43,11 +45,16 @@ impl Maker {
         sequence(all)
     }
 
+    /// Shows which lanes pass here, and with waves which pass together.
+    fn trace(&mut self) -> Statement {
+        if self.scope.has_waves { self.wave_statement() } else { self.mark() }
+    }
+
     /// A wave operation before the exit sees only the lanes that leave in this turn of a loop.
     fn conditional_exit(&mut self) -> Statement {
         let (test, mut all) = (self.condition(), Vec::new());
         if self.random.bool() {
-            all.push(if self.scope.has_waves { self.wave_statement() } else { self.mark() });
+            all.push(self.trace());
         }
         all.push(self.exit());
         let body = sequence(all);
@@ -115,33 +122,40 @@ impl Maker {
 
     /// No statement writes a counter, and each limit is at most 3, so every loop ends.
     fn repeat(&mut self, depth: u32) -> Statement {
-        let form = self.pick(&[Loop::For, Loop::For, Loop::DoWhile, Loop::Endless, Loop::Guarded]);
+        use Loop::*;
+        let form = self.pick(&[For, For, DoWhile, Endless, Guarded, Flagged]);
         let (limit, hint) = match self.random.u8(..8) {
             // DXC leaves one copy of an unrolled loop's exits, where lanes of all turns then meet.
-            0 if form == Loop::For && !self.scope.has_waves => {
-                (literal(UINT.into(), 2), "[unroll] ")
-            }
+            0 if form == For && !self.scope.has_waves => (literal(UINT.into(), 2), "[unroll] "),
             0..3 => (literal(UINT.into(), 3), self.pick(&["", "[loop] "])),
             _ => (self.expression(UINT.into(), 0).map("($ & 3u)", UINT, |a| a & 3), ""),
         };
         let (cell, mut scope) = (self.new_cell(), self.scope.clone());
         scope.counters.push(cell);
         (scope.loops, scope.may_break) = (scope.loops + 1, true);
-        let guard = (form == Loop::Guarded).then(|| self.within(scope.clone(), Self::condition));
+        let guard = (form == Guarded).then(|| self.within(scope.clone(), Self::condition));
+        let ending = (form == Flagged)
+            .then(|| self.within(scope.clone(), |it| (it.condition(), it.trace())));
         let body = self.within(scope, |maker| {
-            let first = if maker.scope.has_waves { maker.wave_statement() } else { maker.mark() };
-            let mut all = vec![first, maker.block(2, depth), maker.conditional_exit()];
+            let mut all = vec![maker.trace(), maker.block(2, depth), maker.conditional_exit()];
             maker.random.shuffle(&mut all);
             sequence(all)
         });
-        let (n, end, inside) = (format!("n{cell}"), &limit.text, &body.text);
+        let last = ending.as_ref().map_or(String::new(), |(test, trace)| {
+            format!("if ({}) {{\n{}done{cell} = true;\n}}\n", test.text, trace.text)
+        });
+        let (n, end, inside) = (format!("n{cell}"), &limit.text, body.text.clone() + &last);
         let second = guard.as_ref().map_or(String::new(), |guard| format!(" && {}", guard.text));
         let text = match form {
-            Loop::DoWhile => {
+            DoWhile => {
                 format!("uint {n} = 0u;\n{hint}do {{\n{inside}}} while (++{n} < {end});\n")
             }
-            Loop::Endless => format!(
+            Endless => format!(
                 "{hint}for (uint {n} = 0u; ; ++{n}) {{\nif ({n} >= {end}) break;\n{inside}}}\n"
+            ),
+            Flagged => format!(
+                "bool done{cell} = false;\n\
+                 {hint}for (uint {n} = 0u; !done{cell} && {n} < {end}; ++{n}) {{\n{inside}}}\n"
             ),
             _ => format!("{hint}for (uint {n} = 0u; {n} < {end}{second}; ++{n}) {{\n{inside}}}\n"),
         };
@@ -149,12 +163,16 @@ impl Maker {
             let (mut active, mut left, mut turn) = (mask, 0, 0);
             while active != 0 {
                 group.each(active, |lane| lane[cell] = turn);
-                let is_free = form == Loop::DoWhile && turn == 0;
+                let is_free = form == DoWhile && turn == 0;
                 let staying = group.filter(active, |lane| is_free || turn < limit.value(lane));
                 let staying = guard.as_ref().map_or(staying, |guard| (guard.run)(group, staying));
                 let exits = (body.run)(group, staying);
-                left |= active & !staying | exits.broke;
-                (active, turn) = (exits.next | exits.continued, turn + 1);
+                let done = ending.as_ref().map_or(0, |(test, trace)| {
+                    let taken = (test.run)(group, exits.next);
+                    (trace.run)(group, taken).next
+                });
+                left |= active & !staying | exits.broke | done;
+                (active, turn) = (exits.next & !done | exits.continued, turn + 1);
             }
             Exits::next(left)
         }))

@@ -6,6 +6,7 @@
 //! | `-VKBindingAttr 0x5610 <col:3, col:19> 5 2
 //! ```
 
+mod loop_tests;
 mod nodes;
 pub(super) mod wave_exits;
 

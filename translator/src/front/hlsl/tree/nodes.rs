@@ -66,7 +66,17 @@ pub fn children<'n, 'a>(
     })
 }
 
+/// All that is inside the first node.
+pub fn inside<'n, 'a>(nodes: &'n [Node<'a>]) -> &'n [Node<'a>] {
+    children(nodes).next().map_or(&[], |it| it.1)
+}
+
 impl<'a> Node<'a> {
+    /// Whether it only holds the place of a part that a statement lacks.
+    pub fn is_absent(&self) -> bool {
+        self.kind == "<<<NULL>>>"
+    }
+
     /// Whether a word stands before the name, or for a structure after it.
     pub fn has(&self, flag: &str) -> bool {
         let (flags, last) = self.words.rsplit_once(' ').unwrap_or(("", self.words));
@@ -87,6 +97,12 @@ impl<'a> Node<'a> {
         let (address, rest) =
             kinds.find_map(|it| self.quoted.split_once(it))?.1.split_once(" '")?;
         Some((rest.split('\'').next()?, address))
+    }
+
+    /// The address of the variable or parameter that an expression names.
+    pub fn variable(&self) -> Option<&'a str> {
+        let mut kinds = [" Var ", " ParmVar "].into_iter();
+        kinds.find_map(|it| self.quoted.split_once(it))?.1.split(' ').next()
     }
 
     /// For a function, the type of its result as written.

@@ -1,4 +1,4 @@
-//! Keeps the code before a `return` or `break` inside a loop that has wave operations.
+//! Keeps the code on each way out of a loop with wave operations inside that loop.
 //!
 //! In DXIL that code stands after the loop, where the lanes of all turns meet. DXC ties it to the
 //! loop only before some `break`s. So each way out gets the same tie in the source: a way back that
@@ -6,18 +6,23 @@
 //!
 //! ```text
 //! return sum;  ->  { uint result = sum; if (WaveActiveAnyTrue(true)) return result; continue; }
+//! while (!done)  ->  while ((bool)(!done) || WaveActiveAnyTrue(false))
 //! ```
+//!
+//! The loop's test is such a way out, since DXC lets a turn that sets `done` jump past it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::nodes::{Node, children, nodes};
-use crate::front::hlsl::code::Edits;
+use super::loop_tests::{LaneVariables, test_range};
+use super::nodes::{Node, children, inside, nodes};
+use crate::front::hlsl::code::{Code, Edits};
 use crate::front::tokens::{Token, tokens};
 
-const ALWAYS: &str = "if (WaveActiveAnyTrue(true))";
-const NEVER: &str = "if (WaveActiveAnyTrue(false))";
+const ALWAYS: &str = "WaveActiveAnyTrue(true)";
+const NEVER: &str = "WaveActiveAnyTrue(false)";
 const RESULT: &str = "__bake_result__";
 
 /// For compiling the tied text. In DXC 1.8 this pass confuses a loop's exits, and the ties do its work.
@@ -36,11 +41,18 @@ pub fn tied(dump: &str, text: &str) -> Option<String> {
             ties.insert(exit.first, (exit, result, is_nested));
         }
     }
-    let mut edits = Edits::default();
+    let (mut edits, code) = (Edits::default(), LazyCell::new(|| Code::read(text)));
     for &(exit, result, is_nested) in ties.values() {
+        if is_loop(exit) {
+            let test = test_range(&code, exit)?;
+            edits.insert(test.start, "(bool)(");
+            edits.insert(test.end, format!(") || {NEVER}"));
+            continue;
+        }
         let end = tokens(&text[exit.start..]).find(|it| it.text == ";")?;
         // Without its own way out, the inner loop would not lie in the outer one.
-        let back = if is_nested { format!("{NEVER} break; continue;") } else { "continue;".into() };
+        let back =
+            if is_nested { format!("if ({NEVER}) break; continue;") } else { "continue;".into() };
         let (keyword, before, leaving) = match (exit.kind, result) {
             ("BreakStmt", _) => ("break", String::new(), "break".into()),
             (_, "void") => ("return", String::new(), "return".into()),
@@ -48,7 +60,7 @@ pub fn tied(dump: &str, text: &str) -> Option<String> {
         };
         let keyword = Token { text: keyword, start: exit.first, ..end };
         edits.replace(&keyword, format!("{{ {before}"));
-        edits.insert(exit.start + end.end(), format!(" {ALWAYS} {leaving}; {back} }}"));
+        edits.insert(exit.start + end.end(), format!(" if ({ALWAYS}) {leaving}; {back} }}"));
     }
     (!ties.is_empty()).then(|| edits.apply(text))
 }
@@ -58,6 +70,10 @@ type Function<'n, 'a> = (&'n Node<'a>, &'n [Node<'a>]);
 fn functions<'n, 'a>(nodes: &'n [Node<'a>]) -> Vec<Function<'n, 'a>> {
     let is_function = |&at: &usize| matches!(nodes[at].kind, "FunctionDecl" | "CXXMethodDecl");
     (0..nodes.len()).filter(is_function).filter_map(|at| children(&nodes[at..]).next()).collect()
+}
+
+fn is_loop(node: &Node) -> bool {
+    matches!(node.kind, "ForStmt" | "WhileStmt" | "DoStmt")
 }
 
 fn is_wave_intrinsic(name: &str) -> bool {
@@ -80,7 +96,7 @@ fn with_waves<'a>(functions: &[Function<'_, 'a>]) -> HashSet<&'a str> {
     found
 }
 
-/// The ways out that need a tie, and whether each leaves several loops.
+/// The ways out that need a tie, and whether each leaves several loops. A loop stands for its test.
 fn loose_exits<'n, 'a>(
     body: &'n [Node<'a>],
     with_waves: &HashSet<&str>,
@@ -92,21 +108,25 @@ fn loose_exits<'n, 'a>(
 
     // The depth of each loop and switch around the node, and for a loop whether it has waves.
     let (mut around, mut exits) = (Vec::<(usize, Option<bool>)>::new(), Vec::new());
-    // The depth of the outermost `[unroll]` around the node.
-    let (mut idle, mut unrolled) = (HashSet::new(), None);
+    // The depth of each `[unroll]` around the node.
+    let (mut idle, mut unrolled) = (HashSet::new(), Vec::new());
+    let variables = LaneVariables::of(body);
     for (at, node) in body.iter().enumerate() {
         around.truncate(around.partition_point(|&(depth, _)| depth < node.depth));
-        unrolled = unrolled.filter(|&depth| depth <= node.depth);
-        unrolled = unrolled.or((node.kind == "HLSLUnrollAttr").then_some(node.depth));
-        let inside = || children(&body[at..]).next().map_or(&[][..], |it| it.1);
+        unrolled.truncate(unrolled.partition_point(|&depth| depth <= node.depth));
         let mut loops = around.iter().filter_map(|it| it.1);
         match node.kind {
-            "ForStmt" | "WhileStmt" | "DoStmt" => {
-                let has_waves = callees(inside()).any(|name| with_waves.contains(name));
+            _ if is_loop(node) => {
+                let has_waves = callees(inside(&body[at..])).any(|name| with_waves.contains(name));
                 around.push((node.depth, Some(has_waves)));
+                let is_unrolled = unrolled.last() == Some(&node.depth);
+                if has_waves && !is_unrolled && variables.test_parts_lanes(&body[at..]) {
+                    exits.push((node, false));
+                }
             }
+            "HLSLUnrollAttr" => unrolled.push(node.depth),
             "SwitchStmt" => around.push((node.depth, None)),
-            "IfStmt" if unrolled.is_some() => idle.extend(idle_exit(inside())),
+            "IfStmt" if !unrolled.is_empty() => idle.extend(idle_exit(inside(&body[at..]))),
             _ if idle.contains(node.address) => {}
             "BreakStmt" if matches!(around.last(), Some((_, Some(true)))) => {
                 exits.push((node, false));
