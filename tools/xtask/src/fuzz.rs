@@ -50,12 +50,11 @@ pub fn run(options: &Options) -> Result<()> {
         // What it finds stays here, for the next run to go on from.
         let folder = find::repository().join("target/fuzz").join(name);
         fs::create_dir_all(folder.join("corpus"))?;
+        let seeds = seeds(name, &folder, options)?;
+        // From nothing, the fuzzer would never get past the first check of a format.
+        ensure!(fs::read_dir(&seeds)?.next().is_some(), "`{name}` has no seeds");
         let mut fuzzer = Command::new(programs::built_bake()?.with_file_name("bake-fuzz"));
-        fuzzer
-            .env("BAKE_FUZZ", name)
-            .current_dir(&folder)
-            .arg("corpus")
-            .arg(seeds(name, &folder, options)?);
+        fuzzer.env("BAKE_FUZZ", name).current_dir(&folder).arg("corpus").arg(seeds);
         fuzzer.arg(format!("-max_total_time={}", options.seconds));
         fuzzer.args(["-timeout=20", "-print_final_stats=1", "-verbosity=0", "-print_funcs=0"]);
         step(name, || programs::run(&mut fuzzer))?;
@@ -103,7 +102,9 @@ fn dxil_seeds(folder: PathBuf) -> Result<PathBuf> {
     let files = SHADERS.iter().flat_map(|it| WalkDir::new(find::repository().join(it))).flatten();
     let sources = files.filter(|it| it.path().extension().is_some_and(|it| it == "hlsl"));
     for (number, file) in sources.enumerate() {
-        let text = library.create_blob_with_encoding(&fs::read(file.path())?)?;
+        // The blob only points to these bytes.
+        let bytes = fs::read(file.path())?;
+        let text = library.create_blob_with_encoding(&bytes)?;
         for (stage, profile) in PROFILES {
             let compile = |argument| {
                 let done = compiler.compile(&text, "a", "main", profile, &[argument], None, &[]);

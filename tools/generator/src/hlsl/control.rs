@@ -16,7 +16,7 @@ enum Loop {
     Endless,
     /// Its test has a second half, which may have side effects.
     Guarded,
-    /// The first half of its test is a flag, which the end of a turn may set.
+    /// Its test is a flag, which the end of a turn may set.
     Flagged,
 }
 
@@ -155,7 +155,7 @@ impl Maker {
             ),
             Flagged => format!(
                 "bool done{cell} = false;\n\
-                 {hint}for (uint {n} = 0u; !done{cell} && {n} < {end}; ++{n}) {{\n{inside}}}\n"
+                 {hint}for (uint {n} = 0u; !done{cell}; ++{n}) {{\nif ({n} >= {end}) break;\n{inside}}}\n"
             ),
             _ => format!("{hint}for (uint {n} = 0u; {n} < {end}{second}; ++{n}) {{\n{inside}}}\n"),
         };
