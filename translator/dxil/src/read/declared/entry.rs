@@ -25,7 +25,7 @@ pub struct Entry<'a> {
     pub stage: Stage,
     pub function: Value,
     /// The shader model is 6 and this.
-    pub minor: u32,
+    pub minor: u8,
     record: Node<'a>,
 }
 
@@ -38,6 +38,7 @@ impl<'a> Entry<'a> {
             records.clone().find(is_wanted).or(records.next()).or_damaged("the entry point")?;
         let function = record.at(0).value().or_damaged("the entry point's function")?;
         let minor = module.named("dx.shaderModel").at(0).at(2).number().unwrap_or(0);
+        let minor = u8::try_from(minor).ok().or_damaged("the shader model")?;
         Ok(Self { name, stage, function, minor, record })
     }
 

@@ -84,7 +84,8 @@ impl Translator<'_> {
         });
         let text =
             |op, id: Id, text: &str| Instruction::new(op, None, Some(id.0), vec![text.into()]);
-        let source = [SourceLanguage::HLSL.into(), literal(600 + 10 * self.shader.entry.minor)];
+        let source =
+            [SourceLanguage::HLSL.into(), literal(600 + 10 * u32::from(self.shader.entry.minor))];
         let source = effect(
             Op::Source,
             source.into_iter().chain(self.flow.file.map(Operand::from)).collect(),

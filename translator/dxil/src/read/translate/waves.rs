@@ -56,8 +56,8 @@ impl Translator<'_> {
                 self.across(Op::GroupNonUniformBallotBitCount, operation, UINT, ballot)
             }
             WaveReduce | WavePrefix | WaveReduceBits => {
-                let kind = self.immediate(call.at(1)?)?
-                    + if call.intrinsic == WaveReduceBits { 4 } else { 0 };
+                let first = if call.intrinsic == WaveReduceBits { 4 } else { 0 };
+                let kind = self.immediate(call.at(1)?)?.saturating_add(first);
                 let operation = if call.intrinsic == WavePrefix { ExclusiveScan } else { Reduce };
                 self.across(arithmetic(kind, scalar, is_signed)?, operation, scalar, x)
             }
