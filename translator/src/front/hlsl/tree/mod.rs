@@ -63,7 +63,7 @@ impl<'a> Tree<'a> {
                 .filter_map(|it| Some((it.attribute()?.name, it.first)))
                 .collect(),
             packoffsets: of_kind(&["ConstantPacking"]).map(|node| node.start).collect(),
-            loop_count: of_kind(&["ForStmt", "WhileStmt", "DoStmt"]).count(),
+            loop_count: nodes.iter().filter(|node| node.is_loop()).count(),
         }
     }
 }

@@ -77,6 +77,10 @@ impl<'a> Node<'a> {
         self.kind == "<<<NULL>>>"
     }
 
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, "ForStmt" | "WhileStmt" | "DoStmt")
+    }
+
     /// Whether a word stands before the name, or for a structure after it.
     pub fn has(&self, flag: &str) -> bool {
         let (flags, last) = self.words.rsplit_once(' ').unwrap_or(("", self.words));

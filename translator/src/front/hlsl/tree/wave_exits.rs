@@ -43,7 +43,7 @@ pub fn tied(dump: &str, text: &str) -> Option<String> {
     }
     let (mut edits, code) = (Edits::default(), LazyCell::new(|| Code::read(text)));
     for &(exit, result, is_nested) in ties.values() {
-        if is_loop(exit) {
+        if exit.is_loop() {
             let test = test_range(&code, exit)?;
             edits.insert(test.start, "(bool)(");
             edits.insert(test.end, format!(") || {NEVER}"));
@@ -70,10 +70,6 @@ type Function<'n, 'a> = (&'n Node<'a>, &'n [Node<'a>]);
 fn functions<'n, 'a>(nodes: &'n [Node<'a>]) -> Vec<Function<'n, 'a>> {
     let is_function = |&at: &usize| matches!(nodes[at].kind, "FunctionDecl" | "CXXMethodDecl");
     (0..nodes.len()).filter(is_function).filter_map(|at| children(&nodes[at..]).next()).collect()
-}
-
-fn is_loop(node: &Node) -> bool {
-    matches!(node.kind, "ForStmt" | "WhileStmt" | "DoStmt")
 }
 
 fn is_wave_intrinsic(name: &str) -> bool {
@@ -116,7 +112,7 @@ fn loose_exits<'n, 'a>(
         unrolled.truncate(unrolled.partition_point(|&depth| depth <= node.depth));
         let mut loops = around.iter().filter_map(|it| it.1);
         match node.kind {
-            _ if is_loop(node) => {
+            _ if node.is_loop() => {
                 let has_waves = callees(inside(&body[at..])).any(|name| with_waves.contains(name));
                 around.push((node.depth, Some(has_waves)));
                 let is_unrolled = unrolled.last() == Some(&node.depth);
