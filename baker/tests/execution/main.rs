@@ -6,6 +6,7 @@ mod builtin_compiler;
 mod cases;
 mod comparison;
 mod compute;
+mod dxc_faults;
 mod generated;
 mod graphics;
 mod harness;

@@ -15,6 +15,10 @@ fn check(functions: &str, body: &str, expected: [f64; 4]) {
         void main() {{ uint t = gl_LocalInvocationIndex, v = t / 2; {body} }}"
     );
     Source::new("loop.comp", glsl).check("groups = [1, 1, 1]", &[("results", &expected)]);
+    check_hlsl(functions, body, expected);
+}
+
+fn check_hlsl(functions: &str, body: &str, expected: [f64; 4]) {
     let hlsl = format!(
         "#define sum WaveActiveSum
         #define first WaveReadLaneFirst
@@ -22,8 +26,12 @@ fn check(functions: &str, body: &str, expected: [f64; 4]) {
         {functions}
         [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {{ uint v = t / 2; {body} }}"
     );
-    let source = Source::new("loop.hlsl", hlsl).with("stage = 'compute'").bound_only();
-    source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &expected)]);
+    // From 6.6 on, DXC marks the lifetimes of variables, which changes how it merges blocks.
+    for model in ["6.0", "6.6"] {
+        let keys = format!("stage = 'compute'\ndxil.shader_model = '{model}'");
+        let source = Source::new("loop.hlsl", &*hlsl).with(&keys).bound_only();
+        source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &expected)]);
+    }
 }
 
 const IN_PAIRS: [f64; 4] = [20., 20., 21., 21.];
@@ -136,5 +144,87 @@ fn with_a_test_that_hlsl_alone_allows_in_either_version() {
         let keys = format!("stage = 'compute'\nhlsl.args = ['-HV', '{version}']");
         let source = Source::new("loop.hlsl", hlsl).with(&keys).bound_only();
         source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &IN_PAIRS)]);
+    }
+}
+
+const TURN: &str = "if (v == first(v)) { o[t] = sum(10u) + first(v); done = true; }";
+
+#[test]
+fn with_a_test_that_declares_a_variable() {
+    check_hlsl("", &format!("bool done = false; while (bool waits = !done) {TURN}"), IN_PAIRS);
+    let body = format!("for (bool done = false; const float left = done ? 0 : 0.5; ) {TURN}");
+    check_hlsl("", &body, IN_PAIRS);
+}
+
+#[test]
+fn in_an_unrolled_loop_that_a_flag_ends() {
+    for body in [
+        format!("[unroll] for (uint i = 0; i < 3u && !done; i++) {TURN}"),
+        format!("[unroll] for (uint i = 0; i < 3u; i++) {{ {TURN} if (done) break; }}"),
+        format!("[unroll] for (uint i = 0; i < 3u; i++) {{ {TURN} if (done) return; }}"),
+        format!("[unroll] for (uint i = 0; ; i++) {{ {TURN} if (done || i == 2u) break; }}"),
+        format!("[unroll(3)] while (!done) {TURN}"),
+        format!("[unroll(3)] do {TURN} while (!done);"),
+    ] {
+        check_hlsl("", &format!("bool done = false; {body}"), IN_PAIRS);
+    }
+}
+
+#[test]
+fn in_a_function_that_ends_an_unrolled_loop() {
+    let function = "bool waits(uint v, inout uint r) {
+        if (v != first(v)) return true; r = sum(10u) + first(v); return false; }";
+    for body in [
+        "[unroll] for (uint i = 0; i < 3u; i++) if (!waits(v, r)) break;",
+        "[unroll] for (uint i = 0; i < 3u && waits(v, r); i++) {}",
+        "[unroll(3)] while (waits(v, r)) {}",
+    ] {
+        check_hlsl(function, &format!("uint r = 0; {body} o[t] = r;"), IN_PAIRS);
+    }
+}
+
+#[test]
+fn before_the_exit_of_an_unrolled_loop() {
+    let last = "o[t] = sum(10u) + first(v);";
+    for body in [
+        format!("[unroll] for (uint i = 0; i < 3u; i++) if (i == v) {{ {last} break; }}"),
+        format!("[unroll] for (uint i = 0; i < 3u; i++) if (i == v) {{ {last} return; }}"),
+        format!(
+            "[unroll] for (uint i = 0; i < 3u; i++) if (i == v) {{ {last} if (t < 9u) break; }}"
+        ),
+    ] {
+        check_hlsl("", &body, IN_PAIRS);
+    }
+}
+
+/// DXC takes only a constant as a texel's offset, so these loops must stay unrolled.
+#[test]
+fn an_unrolled_loop_keeps_its_count() {
+    let turn = "if (o[t] > 99u) o[t] = image.Load(0, int2(i, 0));";
+    let turn = format!("{turn} if (i == v) {{ o[t] = sum(10u) + first(v); done = true; }}");
+    for body in [
+        format!("[unroll] for (i = 0; i < n; i += 1) {{ {turn} if (done) break; }}"),
+        format!("[unroll] while (i < n) {{ {turn} i++; }}"),
+        format!("[unroll] for (; ; i++) {{ if (i == n) break; {turn} }}"),
+    ] {
+        let functions = format!(
+            "Texture2D<uint> image;
+            void run(uint t, uint v, uint n) {{ uint i = 0; bool done = false; {body} }}"
+        );
+        check_hlsl(&functions, "run(t, v, 3);", IN_PAIRS);
+    }
+}
+
+/// The last two lanes would be done in their second turn.
+#[test]
+fn an_unrolled_loop_ends_after_the_turns_that_it_states() {
+    let function = "bool waits(uint t) { if (t > 9u) return o[t] > 0u; return true; }";
+    for body in [
+        format!("[unroll(1)] while (!done) {TURN}"),
+        format!("[unroll(1)] do {TURN} while (!done);"),
+        format!("if (t < 9u) [unroll(1)] while (!done && waits(t)) {{ {TURN} }} else o[t] = 0;"),
+    ] {
+        let body = format!("bool done = false; o[t] = 7; {body}");
+        check_hlsl(function, &body, [20., 20., 7., 7.]);
     }
 }

@@ -77,8 +77,26 @@ fn the_container_has_the_bytes_that_dxc_gives() {
         )
     };
     let pixel = "min16float4 main(min16float2 uv : uv) : SV_Target { return uv.xyxy * 3; }";
+    // Each of these is near to something that bake would mend.
+    let innocent = "RWByteAddressBuffer o; cbuffer C { float4x1 column; row_major float4x1 rows; };
+        float wrap(float x) { return frac(x); }
+        [numthreads(1, 1, 1)] void main(uint i : SV_GroupIndex) {
+            o.Store(0, wrap(1.25) + wrap(-1.5 * i) + column[2] + rows[i]);
+            o.Store(8, (uint64_t2)i);
+        }";
+    let two_exits = "RWStructuredBuffer<uint> o;
+        [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {
+            [unroll] for (uint i = 0; i < 2; i++) if (t != i) { if (t & 2) break; if (t & 1) { o[t] = i; break; } }
+        }";
     for (text, stage, arguments, has_root) in [
-        (compute(""), Stage::Compute, &[][..], false),
+        (innocent.into(), Stage::Compute, &[][..], false),
+        (
+            two_exits.into(),
+            Stage::Compute,
+            &["-opt-enable", "structurize-loop-exits-for-unroll"],
+            false,
+        ),
+        (compute(""), Stage::Compute, &[], false),
         (compute("[WaveSize(32)]"), Stage::Compute, &["-Gis"], false),
         (compute("[RootSignature(ROOT)]"), Stage::Compute, &[], true),
         (compute(""), Stage::Compute, &["-rootsig-define", "ROOT"], true),

@@ -41,11 +41,10 @@ fn a_value_may_be_cast_to_void() {
     Case::compute("void-cast/a.hlsl").check(&[("o", &[UNWRITTEN])], &[("o", &floats([1.]))]);
 }
 
-/// A literal with no type has 64 bits in DXC's DXIL, so on Direct3D this stores four words.
 #[test]
-fn a_swizzled_literal_is_stored_as_on_direct3d() {
+fn a_swizzled_literal_is_stored_as_two_words() {
     Case::compute("store2-literal-vector/a.hlsl")
-        .check(&[("cells", &[UNWRITTEN; 5])], &[("cells", &[0, 0, 0, 0, UNWRITTEN])]);
+        .check(&[("cells", &[UNWRITTEN; 3])], &[("cells", &[0, 0, UNWRITTEN])]);
 }
 
 fn check_static_in_cbuffer(check: fn(&Case, Buffers, Buffers)) {

@@ -125,8 +125,7 @@ impl Maker {
         use Loop::*;
         let form = self.pick(&[For, For, DoWhile, Endless, Guarded, Flagged]);
         let (limit, hint) = match self.random.u8(..8) {
-            // DXC leaves one copy of an unrolled loop's exits, where lanes of all turns then meet.
-            0 if form == For && !self.scope.has_waves => (literal(UINT.into(), 2), "[unroll] "),
+            0 if matches!(form, For | Endless | Guarded) => (literal(UINT.into(), 2), "[unroll] "),
             0..3 => (literal(UINT.into(), 3), self.pick(&["", "[loop] "])),
             _ => (self.expression(UINT.into(), 0).map("($ & 3u)", UINT, |a| a & 3), ""),
         };

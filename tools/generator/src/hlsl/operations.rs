@@ -61,8 +61,7 @@ pub const ROUNDINGS: &[Unary] = &[
     ("ceil($)", |a| -(-a).div_euclid(ONE) * ONE),
     ("trunc($)", |a| a / ONE * ONE),
     ("round($)", |a| (a as f64 / ONE as f64).round_ties_even() as i128 * ONE),
-    // DXC 1.8 folds `frac` of a negative constant wrongly.
-    ("frac(abs($))", |a| a.abs() % ONE),
+    ("frac($)", |a| a.rem_euclid(ONE)),
     ("((@)sign($))", |a| a.signum() * ONE),
     ("step((@)1, $)", |a| if a < ONE { 0 } else { ONE }),
 ];

@@ -39,9 +39,9 @@ impl Verdict {
         Self::Wrong,
     ];
 
-    /// Whether the SPIR-V, optimised and not, matched an outside answer.
+    /// Whether the SPIR-V, optimised and not, gave the CPU's answer.
     pub fn is_confirmed(self) -> bool {
-        self < Self::Uncompiled
+        self < Self::FollowsDxc
     }
 }
 

@@ -46,7 +46,7 @@ pub fn run(options: &Options, seeds: Range<u64>, program: &Path, project: &Path)
         println!("{verdict:12}{:7}", report.values().filter(|it| it.0 == verdict).count());
     }
     let confirmed = report.values().filter(|it| it.0.is_confirmed()).count();
-    println!("the SPIR-V of {confirmed} of {} programs matches an outside answer", options.count);
+    println!("the SPIR-V of {confirmed} of {} programs gives the CPU's answer", options.count);
     // DXC crashes on a rare program. More than one in 200 points to a fault of bake's.
     let uncompiled = report.values().filter(|it| it.0 == Verdict::Uncompiled).count();
     ensure!(

@@ -1,5 +1,6 @@
 //! Takes a DXIL container apart, and puts it together again.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use super::bitcode::{self, Module};
@@ -29,6 +30,14 @@ impl<'a> Container<'a> {
             |part: &'a [u8]| part.get(8..)?.get(word(part, 16)?..)?.get(..word(part, 20)?);
         let parse = |part| bitcode::parse(bitcode(part).or_damaged("a program's header")?);
         find(&self.parts, tag).map(parse).transpose()
+    }
+
+    /// The offset and the first word of each store to a buffer, where both are constants.
+    pub fn constant_stores(&self) -> Option<BTreeSet<(u64, u64)>> {
+        let module = self.module(CODE).ok()??;
+        let stores = module.calls("dx.op.bufferStore").chain(module.calls("dx.op.rawBufferStore"));
+        let bits = |operands: &[_], at: usize| module.bits(*operands.get(at)?);
+        Some(stores.filter_map(|it| bits(it, 2).zip(bits(it, 4))).collect())
     }
 
     pub fn has_root_signature(&self) -> bool {

@@ -8,12 +8,14 @@
 
 mod attributes;
 mod bitcode;
+mod constant_flow;
 mod container;
 mod declared;
 mod description;
 mod error;
 mod source;
 mod structure;
+mod suspects;
 mod translate;
 
 use std::collections::BTreeMap;

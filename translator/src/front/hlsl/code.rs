@@ -137,6 +137,14 @@ impl Edits {
         self.0.push((range, blanks.collect()));
     }
 
+    pub fn replace_range(&mut self, range: Range<usize>, with: String) {
+        self.0.push((range, with));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn insert(&mut self, offset: usize, text: impl Into<String>) {
         self.0.push((offset..offset, text.into()));
     }

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bake_dxil::read::Source;
 use bake_interface::{RegisterClass, Stage};
 use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
 use rspirv::spirv::{FunctionControl, Op};
 
+use super::faults::Inspection;
 use super::find::INSTALL_DXC;
 use super::{blob, is_ray_stage};
 use crate::diagnostic::{Result, fail};
@@ -117,11 +119,24 @@ pub(in crate::front) struct Dxc {
     extensions: Vec<String>,
     /// Whether it knows [`OWN_VALIDATOR`].
     selects_validator: OnceCell<bool>,
-    /// With the arguments, text, entry point and profile that gave it.
-    last_tree: RefCell<Option<(Vec<String>, Dump)>>,
+    frac_sample: OnceCell<Option<Source>>,
+    last_tree: Last<Dump>,
+    pub(super) last_inspection: Last<Rc<Inspection>>,
 }
 
 type Dump = Run<Rc<str>>;
+
+/// The last request and its answer, since both sides of a job may ask for the same.
+pub(super) struct Last<T>(RefCell<Option<(Vec<String>, T)>>);
+
+impl<T: Clone> Last<T> {
+    pub fn get(&self, request: Vec<String>, answer: impl FnOnce() -> Result<T>) -> Result<T> {
+        if let Some((_, known)) = self.0.borrow().as_ref().filter(|it| it.0 == request) {
+            return Ok(known.clone());
+        }
+        answer().inspect(|it| _ = self.0.replace(Some((request, it.clone()))))
+    }
+}
 
 impl Dxc {
     fn load(path: &Path) -> std::result::Result<Self, String> {
@@ -141,7 +156,8 @@ impl Dxc {
             loaded.create_compiler().map_err(describe)?,
             loaded.create_library().map_err(describe)?,
         );
-        let (version, writes_spirv, extensions, selects_validator, last_tree) = Default::default();
+        let (version, writes_spirv, extensions, selects_validator, frac_sample) =
+            Default::default();
         let mut dxc = Self {
             compiler,
             library,
@@ -149,7 +165,9 @@ impl Dxc {
             writes_spirv,
             extensions,
             selects_validator,
-            last_tree,
+            frac_sample,
+            last_tree: Last(None.into()),
+            last_inspection: Last(None.into()),
         };
 
         let probe = |argument: &str| {
@@ -230,25 +248,36 @@ impl Dxc {
         entry: Option<&Entry>,
         options: &Options,
     ) -> Result<Dump> {
-        let mut arguments = self.parser_arguments(options, Form::Spirv)?;
+        let request = format!("{entry:?} {:?} {:?}", options.shader_model, options.vulkan);
+        let request = [&options.args[..], &[request, text.into()]].concat();
+        self.last_tree.get(request, || self.dump(text, entry, options, Form::Spirv))
+    }
+
+    pub(super) fn dump(
+        &self,
+        text: &str,
+        entry: Option<&Entry>,
+        options: &Options,
+        form: Form,
+    ) -> Result<Dump> {
+        let mut arguments = self.parser_arguments(options, form)?;
         arguments.push("-ast-dump".into());
         let profile = profile(entry.map(|entry| entry.stage), options);
         let name = entry.filter(|_| !profile.starts_with("lib")).map_or("", |entry| &entry.name);
-        // Both sides of a job may ask for the same tree.
-        let request = [&arguments[..], &[text.into(), name.into(), profile.clone()]].concat();
-        if let Some((_, tree)) =
-            self.last_tree.borrow().as_ref().filter(|(last, _)| *last == request)
-        {
-            return Ok(tree.clone());
-        }
         let Run { value, log } = self.run_for_bytes((ROOT_NAME, text), name, &profile, &arguments);
         // DXC prints a tree even of a source with errors.
         let value = value.filter(|_| {
             !messages::from_dxc(&log).iter().any(|it| it.diagnostic.severity == Severity::Error)
         });
-        let tree = Run { value: value.map(|bytes| String::from_utf8_lossy(&bytes).into()), log };
-        self.last_tree.replace(Some((request, tree.clone())));
-        Ok(tree)
+        Ok(Run { value: value.map(|bytes| String::from_utf8_lossy(&bytes).into()), log })
+    }
+
+    /// The high-level module of a shader that calls `frac` and nothing else.
+    pub(super) fn frac_sample(&self) -> Option<&Source> {
+        const TEXT: &str = "float main(float x : X) : SV_Target { return frac(x); }";
+        let arguments = ["-fcgl", "-Vd"].map(String::from);
+        let run = || self.run_for_bytes((ROOT_NAME, TEXT), "main", "ps_6_0", &arguments).value;
+        self.frac_sample.get_or_init(|| Source::parse(&run()?).ok()).as_ref()
     }
 
     /// Gives legal SPIR-V that is not optimised, since DXC's optimiser drops unused inputs.

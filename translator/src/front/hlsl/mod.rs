@@ -13,6 +13,7 @@ mod declarations;
 mod direct;
 pub(super) mod dxc;
 mod entry_points;
+mod faults;
 pub(super) mod find;
 pub(super) mod guess;
 mod intrinsics;
@@ -104,7 +105,7 @@ fn compile(
     if let Some(Ok(function)) = function {
         check_stage(text, function, entry)?;
     }
-    let read_back = ReadBack { dxc, text, entry, options, dump: Default::default() };
+    let read_back = ReadBack { dxc, text, entry, options };
     let (reason, errors) = match read_back.compile(container, diagnostics) {
         Ok(module) => return Ok(module),
         Err(Declined::Failed(failure)) => return Err(failure),

@@ -1,10 +1,8 @@
 //! Makes the module from DXC's DXIL, so that HLSL means on every target what it does on Direct3D.
 //!
-//! DXC runs up to three times. `-fcgl` gives the declarations, used or not. Its syntax tree gives
-//! the `vk::` attributes and the ways out of loops with waves, if there may be any. The DXIL is
-//! often at hand already.
+//! `-fcgl` gives the declarations, used or not. DXC's syntax tree gives the `vk::` attributes and the
+//! ways out of loops with waves, if there may be any. The DXIL is often at hand already.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -14,6 +12,7 @@ use bake_dxil::read::{
 use bake_interface::{Register, RegisterClass};
 
 use super::dxc::Dxc;
+use super::faults::Inspection;
 use super::options::{Options, Packing};
 use super::places::{self, Request};
 use super::route::{NO_LINES, messages_of, to_container};
@@ -60,8 +59,6 @@ pub(super) struct ReadBack<'a> {
     pub text: &'a Preprocessed,
     pub entry: &'a Entry,
     pub options: &'a Options,
-    /// The syntax tree, once it has been needed.
-    pub dump: OnceCell<Rc<str>>,
 }
 
 impl ReadBack<'_> {
@@ -78,28 +75,34 @@ impl ReadBack<'_> {
         if attributes::may_have_vulkan(self.text.text()) {
             attributes = Some(self.attributes()?);
         }
-        let run = self.high_level()?;
+        let inspection = Inspection::of(self.dxc, self.text, self.entry, self.options)?;
+        let own_model;
+        let run = match inspection.source.value {
+            Some(_) => &inspection.source,
+            None => {
+                own_model = self.high_level()?;
+                &own_model
+            }
+        };
         let mut said = messages_of(&run.log, self.text);
-        let Some(bitcode) = run.value else { return Err(Declined::NoDxil(said)) };
-        let source = Source::parse(&bitcode).map_err(|it| Diagnostic::internal(it.to_string()))?;
+        let Some(source) = &run.value else { return Err(Declined::NoDxil(said)) };
 
+        let mended = inspection.mend(self.text);
         let tied = match source.has_waves_and_loops() {
-            true => wave_exits::tied(self.tree()?, self.text.text()),
+            true => wave_exits::tied(&self.tree(&mended)?, mended.text()),
             false => None,
         };
         let has_lines = self.options.direct.debug || !self.options.debug;
         let given = container.filter(|_| has_lines && tied.is_none());
-        let table = if container.is_none() { spaces_for_unsized(&source) } else { String::new() };
-        let text = [tied.as_deref().unwrap_or(self.text.text()), &table].concat();
-        let mut extra = Vec::new();
-        extra.extend(["-binding-table-define", TABLE].into_iter().filter(|_| !table.is_empty()));
-        extra.extend(wave_exits::ARGUMENTS.into_iter().filter(|_| tied.is_some()));
+        let table = if container.is_none() { spaces_for_unsized(source) } else { String::new() };
+        let text = [tied.as_deref().unwrap_or(mended.text()), &table].concat();
+        let extra = if table.is_empty() { &[][..] } else { &["-binding-table-define", TABLE] };
         let mut compiled = None;
         if given.is_none() {
-            let run = self.container(&text, self.options.debug, &extra)?;
+            let run = self.container(&text, self.options.debug, extra)?;
             // The messages about an edited text would quote what the user never wrote.
             match (&tied, &run.value) {
-                (None, _) => said = messages_of(&run.log, self.text),
+                (None, _) => said = messages_of(&run.log, &mended),
                 (Some(_), None) if container.is_some() => {
                     return Err(Declined::OnlyVulkan(LOSES_LANES.into()));
                 }
@@ -111,12 +114,12 @@ impl ReadBack<'_> {
             return Err(Declined::NoDxil(said));
         };
 
-        let mut reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
+        let mut reading = self.read(container, source, attributes.as_ref(), self.options.debug);
         // Only the tree has the registers of the resources in a structure or `cbuffer`.
         let has_nested = |reading: &Reading| reading.resources.iter().any(|it| it.is_nested);
         if attributes.is_none() && reading.as_ref().is_ok_and(has_nested) {
             attributes = Some(self.attributes()?);
-            reading = self.read(container, &source, attributes.as_ref(), self.options.debug);
+            reading = self.read(container, source, attributes.as_ref(), self.options.debug);
         }
         match reading {
             Ok(reading) => {
@@ -128,8 +131,8 @@ impl ReadBack<'_> {
             Err(ReadError::Unsupported { what, line }) => {
                 // Only a container with debug information says where the cause is.
                 let line = line.or_else(|| {
-                    let container = self.container(&text, true, &extra).ok()?.value?;
-                    self.read(&container, &source, attributes.as_ref(), true).err()?.line()
+                    let container = self.container(&text, true, extra).ok()?.value?;
+                    self.read(&container, source, attributes.as_ref(), true).err()?.line()
                 });
                 Err(self.refusal(ReadError::Unsupported { what, line }).into())
             }
@@ -149,43 +152,28 @@ impl ReadBack<'_> {
         }
     }
 
-    fn tree(&self) -> Result<&str, Declined> {
-        if let Some(dump) = self.dump.get() {
-            return Ok(dump);
-        }
+    fn tree(&self, text: &Preprocessed) -> Result<Rc<str>, Declined> {
         let Run { value, log } =
-            self.dxc.syntax_tree(self.text.text(), Some(self.entry), self.options)?;
-        let dump = value.ok_or_else(|| Declined::NoDxil(messages_of(&log, self.text)))?;
-        Ok(self.dump.get_or_init(|| dump))
+            self.dxc.syntax_tree(text.text(), Some(self.entry), self.options)?;
+        value.ok_or_else(|| Declined::NoDxil(messages_of(&log, text)))
     }
 
     fn attributes(&self) -> Result<Attributes, Declined> {
-        let (text, dump) = (self.text.text(), self.tree()?);
+        let (text, dump) = (self.text.text(), self.tree(self.text)?);
         if !self.dxc.reads_vulkan(self.options) && attributes::may_have_vulkan(text) {
             return Err(Declined::OnlyVulkan("the source has `vk::` attributes".into()));
         }
-        attributes::for_reader(&Tree::read(dump, text))?.map_err(Declined::OnlyVulkan)
+        attributes::for_reader(&Tree::read(&dump, text))?.map_err(Declined::OnlyVulkan)
     }
 
     fn run(&self, text: &str, arguments: &[&str]) -> Result<Run<Vec<u8>>> {
         to_container(self.dxc, (ROOT_NAME, text), self.entry, self.options, arguments)
     }
 
-    fn high_level(&self) -> Result<Run<Vec<u8>>> {
-        // Before this shader model DXC names no bit fields, and after it DXC 1.8 crashes on a
-        // resource in a structure.
-        const BEST: Version = Version(6, 7);
-        let (text, mut arguments) = (self.text.text(), vec!["-fcgl", "-Vd", NO_LINES]);
-        if self.options.shader_model != BEST {
-            let options = Options { shader_model: BEST, ..self.options.clone() };
-            let is_older_ray = is_ray_stage(self.entry.stage) && self.options.shader_model < BEST;
-            arguments.extend(is_older_ray.then_some("-disable-payload-qualifiers"));
-            let run = to_container(self.dxc, (ROOT_NAME, text), self.entry, &options, &arguments)?;
-            if run.value.is_some() {
-                return Ok(run);
-            }
-        }
-        self.run(text, &["-fcgl"])
+    fn high_level(&self) -> Result<Run<Source>> {
+        let Run { value, log } = self.run(self.text.text(), &["-fcgl"])?;
+        let source = value.map(|it| Source::parse(&it)).transpose();
+        Ok(Run { value: source.map_err(|it| Diagnostic::internal(it.to_string()))?, log })
     }
 
     /// It is validated, since DXC gives wrong code for some sources and only its validator notices.

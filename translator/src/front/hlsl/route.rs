@@ -5,6 +5,7 @@ use bake_interface::Stage;
 use super::declarations::{Declarations, Kind};
 use super::dxc::Dxc;
 use super::entry_points::{check_stage, entry_function};
+use super::faults::Inspection;
 use super::find::INSTALL_DXC;
 use super::options::{Options, Packing};
 use super::tree::Tree;
@@ -26,6 +27,10 @@ use bake_dxil::read::Container;
 /// Saves a tenth of DXC's time, and is dropped if a message turns out to need its line. It changes the
 /// container's bytes, though not its code, so it is not for what Direct3D will see.
 pub(super) const NO_LINES: &str = "-fdisable-loc-tracking";
+
+/// It can make an unrolled loop take the later of two ways out. DXC's other passes may turn one way
+/// out into two, so no loop is known to be safe. Few shaders have a loop that it would touch at all.
+const FAULTY_PASS: &str = "structurize-loop-exits-for-unroll";
 
 /// Whether the source holds something that only a whole library can. `marked` are its entry points.
 pub(super) fn needs_library(
@@ -76,7 +81,7 @@ pub(in crate::front) fn has_root_signature(
         || text.text().to_ascii_lowercase().contains("rootsignature") && is_marked()
 }
 
-/// Compiles a preprocessed text to a container, with `[hlsl] args` and then nothing but `extra`.
+/// Compiles a preprocessed text to a container, with `[hlsl] args` and `extra`.
 /// A ray tracing entry point gives a library with that one export.
 pub(super) fn to_container(
     dxc: &Dxc,
@@ -91,6 +96,9 @@ pub(super) fn to_container(
         return fail(message, "raise `shader_model` under `[dxil]`");
     }
     let mut arguments = extra.to_vec();
+    if !options.args.iter().any(|it| it.contains(FAULTY_PASS)) {
+        arguments.extend(["-opt-disable", FAULTY_PASS]);
+    }
     if is_ray_stage(entry.stage) {
         arguments.extend(["-exports", &entry.name]);
     }
@@ -156,6 +164,7 @@ pub(in crate::front) fn compile(
     let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
     let mut extra = Vec::from_iter((!optimize).then_some("-Od"));
     extra.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| debug));
+    let preprocessed = &*Inspection::of(dxc, preprocessed, entry, options)?.mend(preprocessed);
     let readable = debug.then(|| readable(preprocessed));
     let preprocessed = readable.as_ref().unwrap_or(preprocessed);
     let run = to_container(dxc, (&name, preprocessed.text()), entry, options, &extra)?;

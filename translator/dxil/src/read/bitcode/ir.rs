@@ -160,6 +160,12 @@ impl Module {
         }
     }
 
+    /// The operands of each call of a function whose name starts with `prefix`.
+    pub fn calls(&self, prefix: &str) -> impl Iterator<Item = &[Value]> {
+        let is_wanted = move |it: &&Instruction| matches!(it.operation, Operation::Call(callee) if self.name(callee).starts_with(prefix));
+        self.instructions.iter().filter(is_wanted).map(|it| &it.operands[..])
+    }
+
     /// The bits of a scalar constant.
     pub fn bits(&self, value: Value) -> Option<u64> {
         match self.definition(value) {

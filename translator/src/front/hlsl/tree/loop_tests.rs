@@ -29,20 +29,12 @@ impl<'a> LaneVariables<'a> {
         }
     }
 
-    /// Whether the loop that `nodes` starts with has a test that is a plain expression, and is more
-    /// than a count from one constant to another.
+    /// Whether the loop that `nodes` starts with has a test that is more than a count from one
+    /// constant to another.
     pub fn test_parts_lanes(&self, nodes: &[Node]) -> bool {
         let parts = Vec::from_iter(children(inside(nodes)));
-        let (declared, test, body) = match (nodes[0].kind, &parts[..]) {
-            ("ForStmt", [_, declared, test, _, body]) | ("WhileStmt", [declared, test, body]) => {
-                (Some(declared), test, body)
-            }
-            ("DoStmt", [body, test]) => (None, test, body),
-            _ => return false,
-        };
-        if test.0.is_absent() || declared.is_some_and(|it| !it.0.is_absent()) {
-            return false;
-        }
+        let body = if nodes[0].kind == "DoStmt" { parts.first() } else { parts.last() };
+        let Some(body) = body.filter(|_| test(nodes).is_some()) else { return false };
         let header = parts.iter().filter(|it| !std::ptr::eq(it.0, body.0));
         let mut header = header.flat_map(|&(first, rest)| [first].into_iter().chain(rest));
         let counters: HashSet<_> =
@@ -57,6 +49,12 @@ impl<'a> LaneVariables<'a> {
         };
         !header.all(|it| is_counter(it) || self.is_shared(it)) || body.1.iter().any(writes_counter)
     }
+}
+
+/// The test of the loop that `nodes` starts with. If it declares a variable, that declaration.
+pub fn test<'n, 'a>(nodes: &'n [Node<'a>]) -> Option<(&'n Node<'a>, &'n [Node<'a>])> {
+    let first = usize::from(nodes[0].kind != "WhileStmt");
+    children(inside(nodes)).skip(first).take(2).find(|it| !it.0.is_absent())
 }
 
 /// The bytes between the punctuation on either side of a loop's test.

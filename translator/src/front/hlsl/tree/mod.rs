@@ -7,7 +7,10 @@
 //! ```
 
 mod loop_tests;
+pub(super) mod miscompiled;
 mod nodes;
+mod ties;
+mod unrolled;
 pub(super) mod wave_exits;
 
 use hashbrown::{HashMap, HashSet};

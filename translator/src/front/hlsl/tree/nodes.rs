@@ -109,6 +109,15 @@ impl<'a> Node<'a> {
         kinds.find_map(|it| self.quoted.split_once(it))?.1.split(' ').next()
     }
 
+    /// An expression's type, without typedefs or `const`.
+    pub fn plain_type(&self) -> &'a str {
+        let ty = match self.quoted.splitn(5, '\'').collect::<Vec<_>>()[..] {
+            [_, _, ":", plain, ..] | [_, plain, ..] => plain,
+            _ => "",
+        };
+        ty.strip_prefix("const ").unwrap_or(ty)
+    }
+
     /// For a function, the type of its result as written.
     pub fn result(&self) -> &'a str {
         self.quoted.split(['\'', '(']).nth(1).unwrap_or_default().trim()

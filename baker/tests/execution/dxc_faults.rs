@@ -1,0 +1,84 @@
+//! Code of which DXC's own DXIL gives wrong numbers, unless bake steers it.
+
+use crate::harness::Source;
+
+/// Runs `body` on four lanes. `t` is the lane, and its answer is `r`.
+fn check(declarations: &str, body: &str, data: &str, expected: [f64; 4]) {
+    let text = format!(
+        "{declarations}
+        RWStructuredBuffer<float> o;
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {{ float r = 0; {body} o[t] = r; }}"
+    );
+    let data = format!("groups = [1, 1, 1]\nresources.o.length = 4\n{data}");
+    for keys in ["", "dxil.route = 'spirv'"] {
+        let source = Source::new("a.hlsl", &*text).with(&format!("stage = 'compute'\n{keys}"));
+        source.bound_only().check(&data, &[("o", &expected)]);
+    }
+}
+
+#[test]
+fn an_unrolled_loop_takes_the_first_of_two_ways_out() {
+    for hint in ["[unroll]", ""] {
+        let body = format!(
+            "{hint} for (uint i = 0; i < 2; i++) if (t != i) {{
+                if (t & 2) break;
+                if (t & 1) {{ r += 10; break; }}
+            }}"
+        );
+        check("", &body, "", [0., 10., 0., 0.]);
+    }
+}
+
+#[test]
+fn frac_of_a_negative_constant_is_its_distance_from_the_floor() {
+    check("", "float x = -0.25; r = frac(x) + t;", "", [0.75, 1.75, 2.75, 3.75]);
+    let in_a_vector = "float2 v = frac(float2(t * -0.125, -1.25)); r = v.x + 4 * v.y;";
+    check("", in_a_vector, "", [3., 3.875, 3.75, 3.625]);
+    let unrolled = "[unroll] for (int i = -1; i < 2; i++) r = r * 8 + frac(i * 0.25) * t;";
+    check("", unrolled, "", [0., 48.25, 96.5, 144.75]);
+    let times_zero = "r = frac(t * SPEED - 0.25);";
+    check("static const float SPEED = 0;", times_zero, "", [0.75; 4]);
+    let chained =
+        "float x = 1.125; r = frac(x); r = ::frac(r - 0.5) + frac((-0.25).xx * (x - 0.125)).y;";
+    check("", chained, "", [1.375; 4]);
+}
+
+#[test]
+fn frac_is_right_in_a_function_that_some_calls_give_a_constant() {
+    let declarations = "#pragma pack_matrix(row_major)
+        struct Phase { float x; };
+        Phase frac(Phase phase) { phase.x += 100; return phase; }
+        static Phase start = { -0.25 };
+        template<typename T> T wrap(T x) { return frac(x); }";
+    let body = "float2x2 m = { -0.125, 0, 0, t };
+        r = wrap(start.x) + wrap(t * -0.25) + wrap(m)[0][0] + wrap(start).x;";
+    check(declarations, body, "", [101.375, 102.125, 101.875, 101.625]);
+}
+
+#[test]
+fn a_matrix_with_one_column_in_a_constant_buffer_gives_each_of_its_rows() {
+    let declarations = "struct S { float4x1 m; float row(uint i) { return m[i]; } };
+        cbuffer C { S s; };
+        float row(S given, uint i) { return given.m[i].x; }";
+    let data = "resources.C.bytes = [[0, 0, 128, 63, 0, 0, 0, 64, 0, 0, 64, 64, 0, 0, 128, 64]]";
+    for body in ["r = s.m[t];", "r = s.row(t);", "r = row(s, t);", "S own = s; r = (own.m[t])[0];"]
+    {
+        check(declarations, body, data, [1., 2., 3., 4.]);
+    }
+    let written = "float4x1 own = 0; own[t] = s.m[t]; own[t].x += 10; r = own[t];";
+    check(declarations, written, data, [11., 12., 13., 14.]);
+}
+
+#[test]
+fn a_vector_of_literals_is_stored_as_words() {
+    let text = "RWByteAddressBuffer o;
+        [numthreads(1, 1, 1)] void main(uint t : SV_GroupIndex) {
+            o.Store<uint64_t2>(24, (3).xx);
+            o.Store(20, 4);
+            o.Store(12, (1).xx);
+            o.Store3(0, t ? 9 : (2).xxx);
+        }";
+    let source = Source::new("a.hlsl", text).with("stage = 'compute'").bound_only();
+    let expected = [2., 2., 2., 1., 1., 4., 3., 0., 3., 0.];
+    source.check("groups = [1, 1, 1]\nresources.o.length = 10", &[("o", &expected)]);
+}

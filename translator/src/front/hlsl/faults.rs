@@ -1,0 +1,122 @@
+//! Steers a source round the faults in DXC's DXIL. A source that has none is left as it is.
+//!
+//! The high-level module, which reading back needs anyway, clears most sources. Only the others
+//! cost a syntax tree, and a trial compile if `frac` may be given a constant.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use bake_dxil::read::{Container, Source};
+use bake_interface::Stage;
+
+use super::code::Edits;
+use super::dxc::{Dxc, Form};
+use super::is_ray_stage;
+use super::options::Options;
+use super::route::{NO_LINES, to_container};
+use super::tree::miscompiled::{Expressions, Frac};
+use crate::diagnostic::Result;
+use crate::front::includes::ROOT_NAME;
+use crate::front::messages::Run;
+use crate::{Entry, Preprocessed, Version};
+
+/// Before this shader model DXC names no bit fields, and after it DXC 1.8 crashes on a resource in a
+/// structure.
+const BEST_MODEL: Version = Version(6, 7);
+
+pub(super) struct Inspection {
+    /// The high-level module, unless the source does not compile for [`BEST_MODEL`].
+    pub source: Run<Source>,
+    /// The text to compile instead, with the same lines.
+    mended: Option<String>,
+}
+
+impl Inspection {
+    pub fn of(
+        dxc: &Dxc,
+        text: &Preprocessed,
+        entry: &Entry,
+        options: &Options,
+    ) -> Result<Rc<Self>> {
+        let inspector = Inspector { dxc, text: text.text(), entry, options };
+        let request = format!("{entry:?} {:?} {:?}", options.shader_model, options.args);
+        dxc.last_inspection.get(vec![request, text.text().into()], || {
+            let source = inspector.high_level()?;
+            Ok(Rc::new(Self { mended: inspector.mended(source.value.as_ref())?, source }))
+        })
+    }
+
+    pub fn mend<'a>(&self, text: &'a Preprocessed) -> Cow<'a, Preprocessed> {
+        match &self.mended {
+            Some(code) => Cow::Owned(Preprocessed { code: code.clone().into(), ..text.clone() }),
+            None => Cow::Borrowed(text),
+        }
+    }
+}
+
+struct Inspector<'a> {
+    dxc: &'a Dxc,
+    text: &'a str,
+    entry: &'a Entry,
+    options: &'a Options,
+}
+
+impl Inspector<'_> {
+    fn high_level(&self) -> Result<Run<Source>> {
+        let options = Options { shader_model: BEST_MODEL, ..self.options.clone() };
+        let is_older_ray = is_ray_stage(self.entry.stage) && self.options.shader_model < BEST_MODEL;
+        let mut arguments = vec!["-fcgl", "-Vd", NO_LINES];
+        arguments.extend(is_older_ray.then_some("-disable-payload-qualifiers"));
+        let Run { value, log } =
+            to_container(self.dxc, (ROOT_NAME, self.text), self.entry, &options, &arguments)?;
+        Ok(Run { value: value.and_then(|it| Source::parse(&it).ok()), log })
+    }
+
+    fn mended(&self, source: Option<&Source>) -> Result<Option<String>> {
+        let may_fold =
+            |source: &Source| self.dxc.frac_sample().is_none_or(|it| source.may_fold(it));
+        let fracs = self.text.contains("frac") && source.is_none_or(may_fold);
+        let stores = source.is_none_or(Source::stores_wide_vectors);
+        let columns = source.is_none_or(Source::indexes_constant_column);
+        if !(fracs || stores || columns) {
+            return Ok(None);
+        }
+        let entry = Some(self.entry).filter(|it| it.stage != Stage::Library);
+        // A source with errors has no tree, and compiling it will report them.
+        let Some(dump) = self.dxc.dump(self.text, entry, self.options, Form::Dxil)?.value else {
+            return Ok(None);
+        };
+        let (expressions, mut edits) = (Expressions::read(&dump, self.text), Edits::default());
+        if stores {
+            expressions.narrow_stored_literals(&mut edits);
+        }
+        if columns {
+            expressions.copy_indexed_columns(&mut edits);
+        }
+        let folded = if fracs { self.folded_fracs(&expressions)? } else { Vec::new() };
+        if !folded.is_empty() {
+            expressions.replace_fracs(&folded, ("", |_| String::new()), &mut edits);
+        }
+        Ok((!edits.is_empty()).then(|| edits.apply(self.text)))
+    }
+
+    /// Where DXC's passes find a negative constant in `frac`, they take that of its magnitude. In the
+    /// trial, each call stores whether its argument is negative, so a constant 1 gives it away.
+    fn folded_fracs(&self, expressions: &Expressions) -> Result<Vec<Frac>> {
+        const SIGNS: &str = "RWByteAddressBuffer __bake_signs__ : register(u0, space999999); ";
+        let offset = |index: usize| 0x7ba4_0000 + 4 * index as u64;
+        let store = |index| format!("__bake_signs__.Store({}u, (uint)any(x < 0)); ", offset(index));
+        let (fracs, mut edits) = (expressions.fracs(), Edits::default());
+        if fracs.is_empty() {
+            return Ok(fracs);
+        }
+        expressions.replace_fracs(&fracs, (SIGNS, store), &mut edits);
+        let (trial, arguments) = (edits.apply(self.text), ["-Vd", NO_LINES]);
+        let run =
+            to_container(self.dxc, (ROOT_NAME, &trial), self.entry, self.options, &arguments)?;
+        let stored = run.value.and_then(|it| Container::read(&it)?.constant_stores());
+        // If the trial fails, replacing every call is still right.
+        let is_folded = |index| stored.as_ref().is_none_or(|it| it.contains(&(offset(index), 1)));
+        Ok(fracs.into_iter().enumerate().filter(|it| is_folded(it.0)).map(|it| it.1).collect())
+    }
+}
