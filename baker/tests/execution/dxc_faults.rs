@@ -41,6 +41,14 @@ fn frac_of_a_negative_constant_is_its_distance_from_the_floor() {
     let chained =
         "float x = 1.125; r = frac(x); r = ::frac(r - 0.5) + frac((-0.25).xx * (x - 0.125)).y;";
     check("", chained, "", [1.375; 4]);
+    check("", "if (t == 0) r = frac(t - 0.25);", "", [0.75, 0., 0., 0.]);
+    check("", "r = frac(t % 1 - 0.25);", "", [0.75; 4]);
+}
+
+#[test]
+fn frac_of_a_literal_keeps_the_precision_of_its_use() {
+    let body = "double wide = frac(-0.1); float x = -0.25; r = frac(x) + (wide > 0.899999999L);";
+    check("", body, "", [1.75; 4]);
 }
 
 #[test]
@@ -53,6 +61,8 @@ fn frac_is_right_in_a_function_that_some_calls_give_a_constant() {
     let body = "float2x2 m = { -0.125, 0, 0, t };
         r = wrap(start.x) + wrap(t * -0.25) + wrap(m)[0][0] + wrap(start).x;";
     check(declarations, body, "", [101.375, 102.125, 101.875, 101.625]);
+    let converting = "template<typename T> float wrap(T x) { return frac(x); }";
+    check(converting, "r = wrap(-0.25f) + wrap(t) + wrap((min16float)-0.125);", "", [1.625; 4]);
 }
 
 #[test]
@@ -61,12 +71,15 @@ fn a_matrix_with_one_column_in_a_constant_buffer_gives_each_of_its_rows() {
         cbuffer C { S s; };
         float row(S given, uint i) { return given.m[i].x; }";
     let data = "resources.C.bytes = [[0, 0, 128, 63, 0, 0, 0, 64, 0, 0, 64, 64, 0, 0, 128, 64]]";
-    for body in ["r = s.m[t];", "r = s.row(t);", "r = row(s, t);", "S own = s; r = (own.m[t])[0];"]
-    {
+    for body in [
+        "r = s.m[t];",
+        "r = s.row(t);",
+        "r = row(s, t);",
+        "S own = s; r = (own.m[t])[0];",
+        "float2 both = { s.m[t], 0 }; r = both.x;",
+    ] {
         check(declarations, body, data, [1., 2., 3., 4.]);
     }
-    let written = "float4x1 own = 0; own[t] = s.m[t]; own[t].x += 10; r = own[t];";
-    check(declarations, written, data, [11., 12., 13., 14.]);
 }
 
 #[test]
@@ -81,4 +94,13 @@ fn a_vector_of_literals_is_stored_as_words() {
     let source = Source::new("a.hlsl", text).with("stage = 'compute'").bound_only();
     let expected = [2., 2., 2., 1., 1., 4., 3., 0., 3., 0.];
     source.check("groups = [1, 1, 1]\nresources.o.length = 10", &[("o", &expected)]);
+}
+
+#[test]
+fn a_vector_of_literals_with_fractions_is_stored_as_floats() {
+    let text = "RWByteAddressBuffer o;
+        [numthreads(1, 1, 1)] void main() { o.Store(8, 7); o.Store(12, 7); o.Store(0, (1.5).xx); }";
+    let source = Source::new("a.hlsl", text).with("stage = 'compute'").bound_only();
+    let bits = f64::from(1.5_f32.to_bits());
+    source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &[bits, bits, 7., 7.])]);
 }

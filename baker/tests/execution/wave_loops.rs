@@ -154,6 +154,8 @@ fn with_a_test_that_declares_a_variable() {
     check_hlsl("", &format!("bool done = false; while (bool waits = !done) {TURN}"), IN_PAIRS);
     let body = format!("for (bool done = false; const float left = done ? 0 : 0.5; ) {TURN}");
     check_hlsl("", &body, IN_PAIRS);
+    let body = format!("bool done = false; while (State state = done ? DONE : WAITS) {TURN}");
+    check_hlsl("enum State { DONE, WAITS };", &body, IN_PAIRS);
 }
 
 #[test]
@@ -205,10 +207,11 @@ fn an_unrolled_loop_keeps_its_count() {
     for body in [
         format!("[unroll] for (i = 0; i < n; i += 1) {{ {turn} if (done) break; }}"),
         format!("[unroll] while (i < n) {{ {turn} i++; }}"),
+        format!("[unroll] for (; i < min(most, 4u); i = i + 1) {{ {turn} if (done) break; }}"),
         format!("[unroll] for (; ; i++) {{ if (i == n) break; {turn} }}"),
     ] {
         let functions = format!(
-            "Texture2D<uint> image;
+            "Texture2D<uint> image; static uint most = 3;
             void run(uint t, uint v, uint n) {{ uint i = 0; bool done = false; {body} }}"
         );
         check_hlsl(&functions, "run(t, v, 3);", IN_PAIRS);
@@ -222,6 +225,9 @@ fn an_unrolled_loop_ends_after_the_turns_that_it_states() {
     for body in [
         format!("[unroll(1)] while (!done) {TURN}"),
         format!("[unroll(1)] do {TURN} while (!done);"),
+        format!(
+            "switch (t / 9) {{ case 0: o[t] = 7; [unroll(1)] while (!done) {TURN} break; default: o[t] = 0; }}"
+        ),
         format!("if (t < 9u) [unroll(1)] while (!done && waits(t)) {{ {TURN} }} else o[t] = 0;"),
     ] {
         let body = format!("bool done = false; o[t] = 7; {body}");

@@ -18,7 +18,11 @@ pub fn run(input: &[u8]) -> bool {
     _ = Container::read(container).map(|parts| describe(&parts, "main", stage));
     let Ok(source) = Source::parse(source) else { return false };
     _ = (source.unsized_without_register(), source.matrix_orders(), source.has_waves_and_loops());
-    _ = (source.may_fold(&source), source.stores_wide_vectors(), source.indexes_constant_column());
+    _ = (
+        source.calls_same_intrinsic(&source),
+        source.stores_wide_vectors(),
+        source.indexes_constant_column(),
+    );
     let options = ReadOptions {
         entry: "main",
         stage,

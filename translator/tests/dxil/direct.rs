@@ -121,3 +121,29 @@ fn the_container_has_the_bytes_that_dxc_gives() {
         assert_eq!(ours.windows(4).any(|tag| tag == b"RTS0"), has_root, "{arguments:?}: {text}");
     }
 }
+
+#[test]
+fn what_dxc_would_compile_wrongly_is_refused_at_its_line() {
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let options = FrontOptions { dxc: Some(dxc), route: Route::Dxc, ..Default::default() };
+    let column = "RWBuffer<float> o; cbuffer C { float4x1 column; };
+        void run(uint i) { o[0] = column[i]; }";
+    let template = "RWByteAddressBuffer o;
+        template<typename T> void put(T x) { o.Store(0, x); }
+        void run(uint i) { put((1).xx); put(float4(1.5, i, 2, 3)); }";
+    for (text, cause) in [(column, "only the first row"), (template, "as 64-bit numbers")] {
+        let text = format!(
+            "{text}\n[numthreads(4, 1, 1)] void main(uint i : SV_GroupIndex) {{ run(i); }}"
+        );
+        let (include, defines) = Default::default();
+        let source = Source { path: "a.hlsl".into(), language: Language::Hlsl, include, defines };
+        let (entry, mut front) =
+            (Entry { name: "main".into(), stage: Stage::Compute }, Front::default());
+        let text = front.preprocess(&source, &entry, &options, &mut Sources(&text)).value.unwrap();
+        let [error] = &front.compile(&text, &entry, &options).diagnostics[..] else {
+            panic!("{cause}")
+        };
+        assert!(error.message.contains(cause), "{error:?}");
+        assert_eq!(error.location.as_ref().unwrap().line, 2);
+    }
+}

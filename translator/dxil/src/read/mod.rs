@@ -8,7 +8,6 @@
 
 mod attributes;
 mod bitcode;
-mod constant_flow;
 mod container;
 mod declared;
 mod description;

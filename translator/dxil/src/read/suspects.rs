@@ -3,31 +3,25 @@
 
 use rustc_hash::FxHashSet;
 
-use super::bitcode::{Module, Value};
-use super::constant_flow::ConstantFlow;
+use super::bitcode::Module;
 use super::source::Source;
 use crate::llvm::{Type, TypeKind};
 
 impl Source {
-    /// Whether the intrinsic that `sample` calls may be given a constant. Its number depends on how
-    /// DXC was built.
-    pub fn may_fold(&self, sample: &Self) -> bool {
-        let wanted = unary_intrinsics(&sample.0).next().map(|it| it.0);
-        let calls = unary_intrinsics(&self.0).filter(|it| Some(it.0) == wanted);
-        let arguments = Vec::from_iter(calls.map(|it| it.1));
-        !arguments.is_empty() && {
-            let is_constant = ConstantFlow::solve(&self.0);
-            arguments.iter().any(|it| is_constant[it.0 as usize])
-        }
+    /// Whether it calls the unary intrinsic that `sample` does. Its number depends on how DXC was built.
+    pub fn calls_same_intrinsic(&self, sample: &Self) -> bool {
+        let wanted = unary_intrinsics(&sample.0).next();
+        unary_intrinsics(&self.0).any(|it| Some(it) == wanted)
     }
 
-    /// Whether a method of a buffer is given a vector of 64-bit integers.
+    /// Whether a method of a buffer is given a vector of 64-bit numbers.
     pub fn stores_wide_vectors(&self) -> bool {
-        let kind = |ty| self.0.types.kind(ty);
-        let is_wide = |ty| matches!(kind(ty), &TypeKind::Vector { element, .. } if *kind(element) == TypeKind::Int(64));
-        self.0
-            .calls("dx.hl.op.")
-            .any(|it| matches!(it, &[_, _, _, value] if is_wide(self.0.type_of(value))))
+        let module = &self.0;
+        let is_wide = |value| match *module.types.kind(module.type_of(value)) {
+            TypeKind::Vector { element, .. } => module.width(element) == 64,
+            _ => false,
+        };
+        module.calls("dx.hl.op.").any(|it| matches!(*it, [_, _, _, value] if is_wide(value)))
     }
 
     /// Whether it may take a run-time row of a column-major matrix with one column in a constant buffer.
@@ -46,10 +40,9 @@ impl Source {
     }
 }
 
-/// The number and the argument of each call.
-fn unary_intrinsics(module: &Module) -> impl Iterator<Item = (u64, Value)> {
+fn unary_intrinsics(module: &Module) -> impl Iterator<Item = u64> {
     module.calls("dx.hl.op.").filter_map(|operands| match *operands {
-        [number, argument] => Some((module.bits(number)?, argument)),
+        [number, _] => module.bits(number),
         _ => None,
     })
 }

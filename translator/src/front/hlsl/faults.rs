@@ -1,7 +1,7 @@
 //! Steers a source round the faults in DXC's DXIL. A source that has none is left as it is.
 //!
 //! The high-level module, which reading back needs anyway, clears most sources. Only the others
-//! cost a syntax tree, and a trial compile if `frac` may be given a constant.
+//! cost a syntax tree, and a trial compile if they call `frac`.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -18,7 +18,7 @@ use super::tree::miscompiled::{Expressions, Frac};
 use crate::diagnostic::Result;
 use crate::front::includes::ROOT_NAME;
 use crate::front::messages::Run;
-use crate::{Entry, Preprocessed, Version};
+use crate::{Diagnostic, Entry, Preprocessed, Version};
 
 /// Before this shader model DXC names no bit fields, and after it DXC 1.8 crashes on a resource in a
 /// structure.
@@ -28,7 +28,21 @@ pub(super) struct Inspection {
     /// The high-level module, unless the source does not compile for [`BEST_MODEL`].
     pub source: Run<Source>,
     /// The text to compile instead, with the same lines.
-    mended: Option<String>,
+    mended: Result<Option<String>, Fault>,
+}
+
+/// Code that no edit is known to mend.
+#[derive(Clone, Copy)]
+pub(super) struct Fault {
+    pub cause: &'static str,
+    cure: &'static str,
+    offset: usize,
+}
+
+impl Fault {
+    pub fn error(self, text: &Preprocessed) -> Diagnostic {
+        text.place_at(Diagnostic::unsupported(self.cause).with_help(self.cure), self.offset)
+    }
 }
 
 impl Inspection {
@@ -46,11 +60,11 @@ impl Inspection {
         })
     }
 
-    pub fn mend<'a>(&self, text: &'a Preprocessed) -> Cow<'a, Preprocessed> {
-        match &self.mended {
-            Some(code) => Cow::Owned(Preprocessed { code: code.clone().into(), ..text.clone() }),
+    pub fn mend<'a>(&self, text: &'a Preprocessed) -> Result<Cow<'a, Preprocessed>, Fault> {
+        Ok(match self.mended.clone()? {
+            Some(code) => Cow::Owned(Preprocessed { code: code.into(), ..text.clone() }),
             None => Cow::Borrowed(text),
-        }
+        })
     }
 }
 
@@ -72,45 +86,52 @@ impl Inspector<'_> {
         Ok(Run { value: value.and_then(|it| Source::parse(&it).ok()), log })
     }
 
-    fn mended(&self, source: Option<&Source>) -> Result<Option<String>> {
-        let may_fold =
-            |source: &Source| self.dxc.frac_sample().is_none_or(|it| source.may_fold(it));
-        let fracs = self.text.contains("frac") && source.is_none_or(may_fold);
+    fn mended(&self, source: Option<&Source>) -> Result<Result<Option<String>, Fault>> {
+        let calls_frac = |source: &Source| {
+            self.dxc.frac_sample().is_none_or(|it| source.calls_same_intrinsic(it))
+        };
+        let fracs = self.text.contains("frac") && source.is_none_or(calls_frac);
         let stores = source.is_none_or(Source::stores_wide_vectors);
         let columns = source.is_none_or(Source::indexes_constant_column);
         if !(fracs || stores || columns) {
-            return Ok(None);
+            return Ok(Ok(None));
         }
         let entry = Some(self.entry).filter(|it| it.stage != Stage::Library);
         // A source with errors has no tree, and compiling it will report them.
         let Some(dump) = self.dxc.dump(self.text, entry, self.options, Form::Dxil)?.value else {
-            return Ok(None);
+            return Ok(Ok(None));
         };
         let (expressions, mut edits) = (Expressions::read(&dump, self.text), Edits::default());
-        if stores {
-            expressions.narrow_stored_literals(&mut edits);
+        if columns && let Some(offset) = expressions.indexed_column() {
+            let cause =
+                "DXC's DXIL has only the first row of a one-column matrix in a constant buffer";
+            return Ok(Err(Fault { cause, cure: "use a vector", offset }));
         }
-        if columns {
-            expressions.copy_indexed_columns(&mut edits);
+        if stores && let Err(offset) = expressions.narrow_stored_literals(&mut edits) {
+            let cause = "DXC's DXIL stores a template's vector of literals as 64-bit numbers";
+            return Ok(Err(Fault { cause, cure: "give the literals a type, as in `0u`", offset }));
         }
         let folded = if fracs { self.folded_fracs(&expressions)? } else { Vec::new() };
         if !folded.is_empty() {
             expressions.replace_fracs(&folded, ("", |_| String::new()), &mut edits);
         }
-        Ok((!edits.is_empty()).then(|| edits.apply(self.text)))
+        Ok(Ok((!edits.is_empty()).then(|| edits.apply(self.text))))
     }
 
     /// Where DXC's passes find a negative constant in `frac`, they take that of its magnitude. In the
-    /// trial, each call stores whether its argument is negative, so a constant 1 gives it away.
+    /// trial, each call stores whether it is wrong, so a constant 1 gives it away. Nothing less will do,
+    /// since even `if (x == -0.25)` makes a constant.
     fn folded_fracs(&self, expressions: &Expressions) -> Result<Vec<Frac>> {
-        const SIGNS: &str = "RWByteAddressBuffer __bake_signs__ : register(u0, space999999); ";
+        const LOG: &str = "RWByteAddressBuffer __bake_log__ : register(u0, space999999); ";
         let offset = |index: usize| 0x7ba4_0000 + 4 * index as u64;
-        let store = |index| format!("__bake_signs__.Store({}u, (uint)any(x < 0)); ", offset(index));
+        let store = |index| {
+            format!("__bake_log__.Store({}u, (uint)any(frac(x) != x - floor(x))); ", offset(index))
+        };
         let (fracs, mut edits) = (expressions.fracs(), Edits::default());
         if fracs.is_empty() {
             return Ok(fracs);
         }
-        expressions.replace_fracs(&fracs, (SIGNS, store), &mut edits);
+        expressions.replace_fracs(&fracs, (LOG, store), &mut edits);
         let (trial, arguments) = (edits.apply(self.text), ["-Vd", NO_LINES]);
         let run =
             to_container(self.dxc, (ROOT_NAME, &trial), self.entry, self.options, &arguments)?;

@@ -87,7 +87,8 @@ impl ReadBack<'_> {
         let mut said = messages_of(&run.log, self.text);
         let Some(source) = &run.value else { return Err(Declined::NoDxil(said)) };
 
-        let mended = inspection.mend(self.text);
+        let mended =
+            inspection.mend(self.text).map_err(|it| Declined::OnlyVulkan(it.cause.into()))?;
         let tied = match source.has_waves_and_loops() {
             true => wave_exits::tied(&self.tree(&mended)?, mended.text()),
             false => None,

@@ -164,7 +164,8 @@ pub(in crate::front) fn compile(
     let name = if debug { name_for_debuggers(&preprocessed.path) } else { ROOT_NAME.into() };
     let mut extra = Vec::from_iter((!optimize).then_some("-Od"));
     extra.extend(["-Zi", "-Qembed_debug"].into_iter().filter(|_| debug));
-    let preprocessed = &*Inspection::of(dxc, preprocessed, entry, options)?.mend(preprocessed);
+    let mended = Inspection::of(dxc, preprocessed, entry, options)?.mend(preprocessed);
+    let preprocessed = &*mended.map_err(|fault| fault.error(preprocessed))?;
     let readable = debug.then(|| readable(preprocessed));
     let preprocessed = readable.as_ref().unwrap_or(preprocessed);
     let run = to_container(dxc, (&name, preprocessed.text()), entry, options, &extra)?;

@@ -1,12 +1,11 @@
-//! Finds the expressions that DXC compiles wrongly, and writes each in a form that it gets right.
+//! Finds the expressions that DXC compiles wrongly, and writes some in a form that it gets right.
 //!
 //! ```text
 //! cells.Store2(at, (0).xx)  ->  cells.Store2(at, (uint2)((0).xx))
-//! column[row]               ->  transpose(transpose(column))[row]
 //! frac(x)                   ->  a function that gives x - floor(x)
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use hashbrown::HashSet;
 
@@ -21,7 +20,8 @@ pub struct Expressions<'a> {
 /// A place that names the intrinsic `frac`. In a template, it may have several types.
 pub struct Frac {
     name: std::ops::Range<usize>,
-    types: BTreeSet<String>,
+    /// The type of the result, by that of the argument before it is converted.
+    types: BTreeMap<String, String>,
 }
 
 impl<'a> Expressions<'a> {
@@ -36,68 +36,57 @@ impl<'a> Expressions<'a> {
         found.map(|at| (at, children(inside(&self.nodes[at..])).map(|it| it.0).collect()))
     }
 
-    /// DXC gives a vector of literals 64 bits, and so stores twice as many bytes.
-    pub fn narrow_stored_literals(&self, edits: &mut Edits) {
-        let mut seen = HashSet::new();
+    /// DXC gives a vector of literals 64 bits, and so stores twice as many bytes. The error is the
+    /// offset of a value in a template, if no one cast fits all of its instances.
+    pub fn narrow_stored_literals(&self, edits: &mut Edits) -> Result<(), usize> {
+        let mut casts = BTreeMap::new();
         for (at, parts) in self.with_parts("CXXMemberCallExpr") {
-            if let [method, _, value] = parts[..]
-                && method.callee().is_some_and(|(name, _)| is_store(name))
-                && let Some(length) = value.plain_type().strip_prefix("vector<literal int, ")
-                && seen.insert(value.first)
-            {
-                edits.insert(value.first, format!("(uint{})(", length.trim_end_matches('>')));
-                edits.insert(self.nodes[at].start, ")");
+            let [method, _, value] = parts[..] else { continue };
+            if !method.callee().is_some_and(|(name, _)| is_store(name)) {
+                continue;
+            }
+            let cast = value.plain_type().strip_prefix("vector<literal ");
+            let cast = cast.map(|it| format!("(vector<{})(", it.replace("int", "uint")));
+            let range = (value.first, self.nodes[at].start);
+            if casts.insert(range, cast.clone()).is_some_and(|other| other != cast) {
+                return Err(value.first);
             }
         }
-    }
-
-    /// Of a matrix with one column in a constant buffer, DXC always reads the first row. It reads a
-    /// copy rightly. Any matrix may turn out to be in one, since DXC drops copies of structures.
-    pub fn copy_indexed_columns(&self, edits: &mut Edits) {
-        let mut seen = HashSet::new();
-        for (at, parts) in self.with_parts("CXXOperatorCallExpr") {
-            if let [operator, matrix, _] = parts[..]
-                && matrix.plain_type().starts_with("matrix<")
-                && matrix.plain_type().ends_with(", 1>")
-                && self.text[operator.first..].starts_with('[')
-                && self.is_read(at)
-                && seen.insert(operator.first)
-            {
-                edits.insert(matrix.first, "transpose(transpose(");
-                edits.insert(operator.first, "))");
-            }
+        for ((start, end), cast) in casts.into_iter().filter_map(|(at, it)| Some((at, it?))) {
+            edits.insert(start, cast);
+            edits.insert(end, ")");
         }
+        Ok(())
     }
 
-    /// Whether the value of a row, or of its one component, is taken.
-    fn is_read(&self, at: usize) -> bool {
-        let mut depth = self.nodes[at].depth;
-        let mut around = self.nodes[..at].iter().rev().filter(|it| {
-            let is_around = it.depth < depth;
-            depth = depth.min(it.depth);
-            is_around
-        });
-        let selects = |it: &&Node| {
-            matches!(it.kind, "ParenExpr" | "HLSLVectorElementExpr" | "CXXOperatorCallExpr")
-                || it.quoted.ends_with("<NoOp>")
-        };
-        around.find(|it| !selects(it)).is_some_and(|it| it.quoted.ends_with("<LValueToRValue>"))
+    /// The offset of the first run-time index into a matrix with one column.
+    pub fn indexed_column(&self) -> Option<usize> {
+        self.with_parts("CXXOperatorCallExpr").find_map(|(at, parts)| {
+            let [_, matrix, row] = parts[..] else { return None };
+            let ty = matrix.plain_type();
+            let is_column = ty.starts_with("matrix<") && ty.ends_with(", 1>");
+            let (_, inner) = children(inside(&self.nodes[at..])).last()?;
+            (is_column && inner.iter().any(is_named)).then_some(row.first)
+        })
     }
 
     pub fn fracs(&self) -> Vec<Frac> {
         let written = self.nodes.iter().filter(|it| it.kind == "FunctionDecl");
         let written: HashSet<_> = written.map(|it| it.address).collect();
         let mut found = BTreeMap::new();
-        for (at, node) in self.nodes.iter().enumerate() {
-            // The call is two levels above the name.
-            if let (Some(("frac", address)), Some(call)) = (node.callee(), at.checked_sub(2))
-                && node.kind == "DeclRefExpr"
-                && self.text[node.start..].starts_with("frac")
-                && !written.contains(address)
+        for (at, call) in self.nodes.iter().enumerate().filter(|it| it.1.kind == "CallExpr") {
+            let [_, name, argument @ ..] = inside(&self.nodes[at..]) else { continue };
+            let is_intrinsic =
+                name.callee().is_some_and(|it| it.0 == "frac" && !written.contains(it.1));
+            // DXC's parser computes this itself, rightly, and leaves its type open.
+            let is_literal = call.plain_type() == "literal float" && !argument.iter().any(is_named);
+            let given = argument.iter().find(|it| it.kind != "ImplicitCastExpr");
+            if let Some(given) = given.filter(|_| is_intrinsic && !is_literal)
+                && self.text[name.start..].starts_with("frac")
             {
-                let name = node.first..node.start + "frac".len();
-                let frac = found.entry(node.first).or_insert(Frac { name, types: BTreeSet::new() });
-                frac.types.insert(self.nodes[call].plain_type().replace("literal ", ""));
+                let name = name.first..name.start + "frac".len();
+                let frac = found.entry(name.start).or_insert(Frac { name, types: BTreeMap::new() });
+                frac.types.insert(nameable_type(given), nameable_type(call));
             }
         }
         found.into_values().collect()
@@ -114,9 +103,11 @@ impl<'a> Expressions<'a> {
         let mut functions = String::from(declarations);
         for (index, Frac { name, types }) in fracs.into_iter().enumerate() {
             let own = format!("__bake_frac_{index}__");
-            for ty in types {
-                let first = statement(index);
-                functions += &format!("{ty} {own}({ty} x) {{ {first}return x - floor(x); }} ");
+            for (given, ty) in types {
+                // Overloads are ambiguous unless each takes exactly its argument's type.
+                let (given, first) = (if types.len() > 1 { given } else { ty }, statement(index));
+                functions += &format!("{ty} {own}({given} given) {{ {ty} x = ({ty})given; ");
+                functions += &format!("{first}return x - floor(x); }} ");
             }
             edits.replace_range(name.clone(), own);
         }
@@ -128,4 +119,13 @@ impl<'a> Expressions<'a> {
 
 fn is_store(name: &str) -> bool {
     matches!(name, "Store" | "Store2" | "Store3" | "Store4")
+}
+
+fn is_named(node: &Node) -> bool {
+    matches!(node.kind, "DeclRefExpr" | "CXXThisExpr")
+}
+
+/// DXC warns of `min10float` wherever it stands.
+fn nameable_type(expression: &Node) -> String {
+    expression.plain_type().replace("literal ", "").replace("min10float", "min16float")
 }

@@ -60,8 +60,18 @@ pub struct Limit<'n, 'a> {
     pub turns: &'a str,
     /// The statement, from its first bracket on.
     pub attributes: &'n Node<'a>,
-    /// Whether another statement may stand before it.
+    /// Whether a declaration may stand before it. In a switch, the next label would jump past that.
     pub is_in_block: bool,
+}
+
+impl<'n, 'a> Limit<'n, 'a> {
+    /// `path` ends with the loop that `unroll` marks.
+    fn of(unroll: &Node<'a>, path: &[&'n Node<'a>]) -> Option<Self> {
+        let [outer @ .., parent, attributes, _] = path else { return None };
+        let is_in_block =
+            parent.kind == "CompoundStmt" && outer.last().is_none_or(|it| it.kind != "SwitchStmt");
+        (unroll.words != "0").then_some(Self { turns: unroll.words, attributes, is_in_block })
+    }
 }
 
 impl<'n, 'a> Tie<'n, 'a> {
@@ -106,20 +116,15 @@ pub fn needed_ties<'n, 'a>(body: &'n [Node<'a>], with_waves: &HashSet<&str>) -> 
                 let has_waves = callees(inside(nodes)).any(|name| with_waves.contains(name));
                 let unroll = unroll.take().filter(|it| has_waves && it.depth == depth);
                 let (counts, test) = (unroll.map(|_| Counts::of(nodes, &locals)), test(nodes));
-                let is_count =
-                    counts.as_ref().zip(test).is_some_and(|(it, test)| it.is_count(test));
+                let is_count = counts
+                    .as_ref()
+                    .zip(test)
+                    .is_some_and(|(it, test)| it.is_count(test, with_waves));
                 let uncounted = unroll.filter(|it| it.words == "0" && !is_count);
                 if has_waves && !is_count && variables.test_parts_lanes(nodes) {
                     let declared = test.filter(|it| it.0.kind == "DeclStmt");
                     let value = declared.and_then(|(_, variable)| variable.get(1));
-                    let limit = unroll.filter(|it| it.words != "0").and_then(|it| match path[..] {
-                        [.., parent, attributes, _] => Some(Limit {
-                            turns: it.words,
-                            attributes,
-                            is_in_block: parent.kind == "CompoundStmt",
-                        }),
-                        _ => None,
-                    });
+                    let limit = unroll.and_then(|it| Limit::of(it, &path));
                     ties.push(Tie::Test(Test { statement: node, value, limit }));
                     ties.extend(uncounted.map(Tie::Unroll));
                 }
@@ -131,7 +136,7 @@ pub fn needed_ties<'n, 'a>(body: &'n [Node<'a>], with_waves: &HashSet<&str>) -> 
             "IfStmt" => {
                 let innermost = around.iter().rfind(|it| it.has_waves.is_some());
                 let counts = innermost.and_then(|it| it.counts.as_ref());
-                counting.extend(counts.and_then(|it| counting_exit(inside(nodes), it)));
+                counting.extend(counts.and_then(|it| counting_exit(inside(nodes), it, with_waves)));
             }
             _ if counting.contains(node.address) => {}
             "BreakStmt" if around.last().is_some_and(|it| it.has_waves == Some(true)) => {
@@ -151,9 +156,13 @@ pub fn needed_ties<'n, 'a>(body: &'n [Node<'a>], with_waves: &HashSet<&str>) -> 
 }
 
 /// The address of the statement in `if (i == 4) break;` or `if (i == 4) return x;`.
-fn counting_exit<'a>(branch: &[Node<'a>], counts: &Counts) -> Option<&'a str> {
+fn counting_exit<'a>(
+    branch: &[Node<'a>],
+    counts: &Counts,
+    with_waves: &HashSet<&str>,
+) -> Option<&'a str> {
     let mut parts = children(branch).skip(1);
-    parts.next().filter(|&condition| counts.is_count(condition))?;
+    parts.next().filter(|&condition| counts.is_count(condition, with_waves))?;
     let (mut then, mut inside) = parts.next()?;
     if then.kind == "CompoundStmt" {
         (then, inside) = children(inside).next()?;

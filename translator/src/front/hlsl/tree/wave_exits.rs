@@ -18,9 +18,9 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use super::loop_tests::test_range;
-use super::nodes::nodes;
+use super::nodes::{Node, nodes};
 use super::ties::{Limit, Test, Tie, functions, needed_ties, with_waves};
-use crate::front::hlsl::code::{Code, Edits};
+use crate::front::hlsl::code::{Code, Edits, is_float, is_integer};
 use crate::front::tokens::{Token, tokens};
 
 const ALWAYS: &str = "WaveActiveAnyTrue(true)";
@@ -76,6 +76,10 @@ pub fn tied(dump: &str, text: &str) -> Option<String> {
 fn tie_test(Test { statement, value, limit }: Test, code: &Code, edits: &mut Edits) -> Option<()> {
     let range = test_range(code, statement)?;
     let (start, cast) = value.map_or((range.start, "(bool)"), |it| (it.first, ""));
+    // An enum takes no part in a sum, and no sum converts to one.
+    let enumeration = value.map(Node::plain_type).filter(|it| !is_number(it));
+    let (outer, cast) =
+        enumeration.map_or((String::new(), cast), |it| (format!("({it})("), "(int)"));
     // A sum keeps a declared variable's value, and the single branch that DXC needs to unroll a loop.
     let mut after = match (value, limit) {
         (None, None) => format!(") || {NEVER})"),
@@ -92,7 +96,13 @@ fn tie_test(Test { statement, value, limit }: Test, code: &Code, edits: &mut Edi
         edits.insert(attributes.first, declaration);
         after += &format!(" * ({counter}++ < {turns})");
     }
-    edits.insert(start, format!("({cast}("));
+    after.extend(enumeration.map(|_| ')'));
+    edits.insert(start, format!("{outer}({cast}("));
     edits.insert(range.end, after);
     Some(())
+}
+
+fn is_number(ty: &str) -> bool {
+    let is_c = |word| matches!(word, "bool" | "unsigned" | "short" | "long");
+    ty.split(' ').all(|word| is_c(word) || is_float(word) || is_integer(word))
 }
