@@ -3,7 +3,8 @@
 use bake_interface::{Language, Stage, Target, Writer};
 use bake_translator::hlsl_options::ARGS;
 use bake_translator::{
-    EmitOptions, Entry, Files, Front, FrontOptions, OptimiseOptions, Route, Source, emit, optimise,
+    Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, OptimiseOptions, Route, Source,
+    emit, optimise,
 };
 use hassle_rs::{Dxc, DxcIncludeHandler};
 
@@ -122,27 +123,44 @@ fn the_container_has_the_bytes_that_dxc_gives() {
     }
 }
 
+fn messages(text: &str, stage: Stage, options: &FrontOptions) -> Vec<Diagnostic> {
+    let (include, defines) = Default::default();
+    let source = Source { path: "a.hlsl".into(), language: Language::Hlsl, include, defines };
+    let (entry, mut front) = (Entry { name: "main".into(), stage }, Front::default());
+    let text = front.preprocess(&source, &entry, options, &mut Sources(text)).value.unwrap();
+    front.compile(&text, &entry, options).diagnostics
+}
+
+/// From shader model 6.7 on, DXC 1.8 crashes on a payload that is a member.
+#[test]
+fn a_library_for_an_older_shader_model_has_no_payload_qualifiers() {
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let options = FrontOptions { dxc: Some(dxc), route: Route::Dxc, ..Default::default() };
+    let text = "RaytracingAccelerationStructure scene;
+        struct Payload { float depth; }; struct Path { Payload payload; RayDesc ray; };
+        [shader(\"raygeneration\")] void main() {
+            Path path = (Path)0;
+            TraceRay(scene, 0, 1, 0, 1, 0, path.ray, path.payload);
+        }";
+    assert_eq!(messages(text, Stage::Library, &options), []);
+}
+
 #[test]
 fn what_dxc_would_compile_wrongly_is_refused_at_its_line() {
     let Some(dxc) = bake_judges::dxc() else { return };
-    let options = FrontOptions { dxc: Some(dxc), route: Route::Dxc, ..Default::default() };
     let column = "RWBuffer<float> o; cbuffer C { float4x1 column; };
         void run(uint i) { o[0] = column[i]; }";
     let template = "RWByteAddressBuffer o;
         template<typename T> void put(T x) { o.Store(0, x); }
         void run(uint i) { put((1).xx); put(float4(1.5, i, 2, 3)); }";
-    for (text, cause) in [(column, "only the first row"), (template, "as 64-bit numbers")] {
+    for (text, route, cause) in
+        [(column, Route::Dxc, "only the first row"), (template, Route::Auto, "as 64-bit numbers")]
+    {
+        let options = FrontOptions { dxc: Some(dxc.clone()), route, ..Default::default() };
         let text = format!(
             "{text}\n[numthreads(4, 1, 1)] void main(uint i : SV_GroupIndex) {{ run(i); }}"
         );
-        let (include, defines) = Default::default();
-        let source = Source { path: "a.hlsl".into(), language: Language::Hlsl, include, defines };
-        let (entry, mut front) =
-            (Entry { name: "main".into(), stage: Stage::Compute }, Front::default());
-        let text = front.preprocess(&source, &entry, &options, &mut Sources(&text)).value.unwrap();
-        let [error] = &front.compile(&text, &entry, &options).diagnostics[..] else {
-            panic!("{cause}")
-        };
+        let [error] = &messages(&text, Stage::Compute, &options)[..] else { panic!("{cause}") };
         assert!(error.message.contains(cause), "{error:?}");
         assert_eq!(error.location.as_ref().unwrap().line, 2);
     }

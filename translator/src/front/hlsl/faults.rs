@@ -37,6 +37,8 @@ pub(super) struct Fault {
     pub cause: &'static str,
     cure: &'static str,
     offset: usize,
+    /// Whether DXC's SPIR-V back end has it too.
+    pub is_everywhere: bool,
 }
 
 impl Fault {
@@ -78,7 +80,8 @@ struct Inspector<'a> {
 impl Inspector<'_> {
     fn high_level(&self) -> Result<Run<Source>> {
         let options = Options { shader_model: BEST_MODEL, ..self.options.clone() };
-        let is_older_ray = is_ray_stage(self.entry.stage) && self.options.shader_model < BEST_MODEL;
+        let has_payloads = is_ray_stage(self.entry.stage) || self.entry.stage == Stage::Library;
+        let is_older_ray = has_payloads && self.options.shader_model < BEST_MODEL;
         let mut arguments = vec!["-fcgl", "-Vd", NO_LINES];
         arguments.extend(is_older_ray.then_some("-disable-payload-qualifiers"));
         let Run { value, log } =
@@ -105,11 +108,16 @@ impl Inspector<'_> {
         if columns && let Some(offset) = expressions.indexed_column() {
             let cause =
                 "DXC's DXIL has only the first row of a one-column matrix in a constant buffer";
-            return Ok(Err(Fault { cause, cure: "use a vector", offset }));
+            return Ok(Err(Fault { cause, cure: "use a vector", offset, is_everywhere: false }));
         }
         if stores && let Err(offset) = expressions.narrow_stored_literals(&mut edits) {
-            let cause = "DXC's DXIL stores a template's vector of literals as 64-bit numbers";
-            return Ok(Err(Fault { cause, cure: "give the literals a type, as in `0u`", offset }));
+            let cause = "DXC stores a template's vector of literals as 64-bit numbers";
+            return Ok(Err(Fault {
+                cause,
+                cure: "give the literals a type, as in `0u`",
+                offset,
+                is_everywhere: true,
+            }));
         }
         let folded = if fracs { self.folded_fracs(&expressions)? } else { Vec::new() };
         if !folded.is_empty() {

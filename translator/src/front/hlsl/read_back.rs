@@ -87,8 +87,10 @@ impl ReadBack<'_> {
         let mut said = messages_of(&run.log, self.text);
         let Some(source) = &run.value else { return Err(Declined::NoDxil(said)) };
 
-        let mended =
-            inspection.mend(self.text).map_err(|it| Declined::OnlyVulkan(it.cause.into()))?;
+        let mended = inspection.mend(self.text).map_err(|fault| match fault.is_everywhere {
+            true => fault.error(self.text).into(),
+            false => Declined::OnlyVulkan(fault.cause.into()),
+        })?;
         let tied = match source.has_waves_and_loops() {
             true => wave_exits::tied(&self.tree(&mended)?, mended.text()),
             false => None,
