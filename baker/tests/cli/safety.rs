@@ -107,6 +107,9 @@ fn a_full_disk_is_named_and_leaves_the_last_state() {
             run.exits(1).says(".bake").says("File too large");
             refusals += 1;
         }
+        let files = fs::read_dir(project.path(".bake")).unwrap().map(|it| it.unwrap().path());
+        let mut packs = files.filter(|it| it.extension().is_some_and(|it| it == "pack"));
+        assert!(packs.all(|it| it.metadata().unwrap().len() > 0), "an empty pack was left");
         let is_baked = run.status == 0 && command == "build";
         assert_eq!(knob_of(&project.library()), if is_baked { wanted } else { before });
     }

@@ -150,10 +150,10 @@ impl Packs {
         self.write_out()?;
         let number = self.open.last_key_value().map_or(1, |(last, _)| last + 1);
         let path = pack_path(&self.folder, number);
-        let created = File::create_new(&path);
-        created
-            .and_then(|mut file| file.write_all(&format::header(MAGIC)))
-            .map_err(Error::io(&path))?;
+        let written =
+            File::create_new(&path).map_err(Error::io(&path))?.write_all(&format::header(MAGIC));
+        // The next try would otherwise fail for this file, and hide the cause.
+        written.inspect_err(|_| _ = fs::remove_file(&path)).map_err(Error::io(&path))?;
         self.open.insert(number, OpenPack::new(&self.folder, number)?);
         self.tail = None;
         Ok(number)
