@@ -103,6 +103,7 @@ pub fn needed_ties<'n, 'a>(body: &'n [Node<'a>], with_waves: &HashSet<&str>) -> 
     let (locals, variables) = (locals.map(|it| it.address).collect(), LaneVariables::of(body));
 
     let (mut around, mut ties) = (Vec::<Around>::new(), Vec::new());
+    // `counting` has the exits that count a loop's turns, and the attributes that may stay for that.
     let (mut path, mut counting, mut unroll) = (Vec::<&Node>::new(), HashSet::new(), None);
     for (at, node) in body.iter().enumerate() {
         around.truncate(around.partition_point(|it| it.depth < node.depth));
@@ -135,8 +136,12 @@ pub fn needed_ties<'n, 'a>(body: &'n [Node<'a>], with_waves: &HashSet<&str>) -> 
             }
             "IfStmt" => {
                 let innermost = around.iter().rfind(|it| it.has_waves.is_some());
-                let counts = innermost.and_then(|it| it.counts.as_ref());
-                counting.extend(counts.and_then(|it| counting_exit(inside(nodes), it, with_waves)));
+                if let Some(Around { counts: Some(counts), uncounted, .. }) = innermost
+                    && let Some(exit) = counting_exit(inside(nodes), counts, with_waves)
+                {
+                    counting.insert(exit);
+                    counting.extend(uncounted.map(|it| it.address));
+                }
             }
             _ if counting.contains(node.address) => {}
             "BreakStmt" if around.last().is_some_and(|it| it.has_waves == Some(true)) => {
@@ -152,6 +157,7 @@ pub fn needed_ties<'n, 'a>(body: &'n [Node<'a>], with_waves: &HashSet<&str>) -> 
             _ => {}
         }
     }
+    ties.retain(|it| !counting.contains(it.node().address));
     ties
 }
 
