@@ -100,10 +100,13 @@ impl Inspector<'_> {
             return Ok(Ok(None));
         }
         let entry = Some(self.entry).filter(|it| it.stage != Stage::Library);
-        // A source with errors has no tree, and compiling it will report them.
-        let Some(dump) = self.dxc.dump(self.text, entry, self.options, Form::Dxil)?.value else {
-            return Ok(Ok(None));
+        // The tree with Vulkan's attributes is often at hand, but some sources are only for Direct3D.
+        let dump = match self.dxc.syntax_tree(self.text, entry, self.options)?.value {
+            None => self.dxc.dump(self.text, entry, self.options, Form::Dxil)?.value,
+            known => known,
         };
+        // A source with errors has no tree, and compiling it will report them.
+        let Some(dump) = dump else { return Ok(Ok(None)) };
         let (expressions, mut edits) = (Expressions::read(&dump, self.text), Edits::default());
         if columns && let Some(offset) = expressions.indexed_column() {
             let cause =
