@@ -192,3 +192,11 @@ fn a_loop_with_waves_is_still_unrolled() {
         (3, false)
     );
 }
+
+#[test]
+fn frac_stays_one_instruction_beside_unsized_arrays() {
+    let source = "Texture2D first[]; Texture2D second[];
+        float4 main(uint i : I) : SV_Target { return frac(first[i].Load(0).x + second[i].Load(0).x); }";
+    let Some(module) = compile(source, Fragment) else { return };
+    assert_eq!((module.all(Op::ExtInst).count(), module.has(Op::FSub)), (1, false));
+}

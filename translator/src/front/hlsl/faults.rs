@@ -9,6 +9,7 @@ use std::rc::Rc;
 use bake_dxil::read::{Container, Source};
 use bake_interface::Stage;
 
+use super::binding_table::BindingTable;
 use super::code::Edits;
 use super::dxc::{Dxc, Form};
 use super::is_ray_stage;
@@ -122,7 +123,7 @@ impl Inspector<'_> {
                 is_everywhere: true,
             }));
         }
-        let folded = if fracs { self.folded_fracs(&expressions)? } else { Vec::new() };
+        let folded = if fracs { self.folded_fracs(&expressions, source)? } else { Vec::new() };
         if !folded.is_empty() {
             expressions.replace_fracs(&folded, ("", |_| String::new()), &mut edits);
         }
@@ -132,7 +133,11 @@ impl Inspector<'_> {
     /// Where DXC's passes find a negative constant in `frac`, they take that of its magnitude. In the
     /// trial, each call stores whether it is wrong, so a constant 1 gives it away. Nothing less will do,
     /// since even `if (x == -0.25)` makes a constant.
-    fn folded_fracs(&self, expressions: &Expressions) -> Result<Vec<Frac>> {
+    fn folded_fracs(
+        &self,
+        expressions: &Expressions,
+        source: Option<&Source>,
+    ) -> Result<Vec<Frac>> {
         const LOG: &str = "RWByteAddressBuffer __bake_log__ : register(u0, space999999); ";
         let offset = |index: usize| 0x7ba4_0000 + 4 * index as u64;
         let store = |index| {
@@ -143,7 +148,9 @@ impl Inspector<'_> {
             return Ok(fracs);
         }
         expressions.replace_fracs(&fracs, (LOG, store), &mut edits);
-        let (trial, arguments) = (edits.apply(self.text), ["-Vd", NO_LINES]);
+        let table = BindingTable::of(source);
+        let trial = table.after(&edits.apply(self.text));
+        let arguments = [&["-Vd", NO_LINES], table.arguments()].concat();
         let run =
             to_container(self.dxc, (ROOT_NAME, &trial), self.entry, self.options, &arguments)?;
         let stored = run.value.and_then(|it| Container::read(&it)?.constant_stores());

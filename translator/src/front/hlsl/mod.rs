@@ -5,6 +5,7 @@
 
 mod attributes;
 mod back_end;
+mod binding_table;
 mod blob;
 mod branches;
 mod builtin;

@@ -9,8 +9,9 @@ use std::rc::Rc;
 use bake_dxil::read::{
     Attributes, ReadError, ReadOptions, ReadResource, Reading, Role, Source, read,
 };
-use bake_interface::{Register, RegisterClass};
+use bake_interface::Register;
 
+use super::binding_table::BindingTable;
 use super::dxc::Dxc;
 use super::faults::Inspection;
 use super::options::{Options, Packing};
@@ -36,7 +37,6 @@ const KNOWN_ARGUMENTS: [&str; 6] = [
     INVERT_Y,
 ];
 const INVERT_Y: &str = "-fvk-invert-y";
-const TABLE: &str = "__bake_binding_table__";
 const LOSES_LANES: &str = "DXIL would lose which lanes leave a loop together";
 
 /// Why no module was read back. For the first two, DXC's SPIR-V back end may still write one.
@@ -97,9 +97,9 @@ impl ReadBack<'_> {
         };
         let has_lines = self.options.direct.debug || !self.options.debug;
         let given = container.filter(|_| has_lines && tied.is_none());
-        let table = if container.is_none() { spaces_for_unsized(source) } else { String::new() };
-        let text = [tied.as_deref().unwrap_or(mended.text()), &table].concat();
-        let extra = if table.is_empty() { &[][..] } else { &["-binding-table-define", TABLE] };
+        let table = BindingTable::of(Some(source).filter(|_| container.is_none()));
+        let (text, extra) =
+            (table.after(tied.as_deref().unwrap_or(mended.text())), table.arguments());
         let mut compiled = None;
         if given.is_none() {
             let run = self.container(&text, self.options.debug, extra)?;
@@ -322,20 +322,6 @@ impl ReadBack<'_> {
             compiler: format!("DXC {}", self.dxc.version),
             annotations,
         })
-    }
-}
-
-/// DXC finds no registers for a second unsized array in one space. Sources written for Vulkan often
-/// have several, so this gives each a space, in a binding table for the end of the text.
-fn spaces_for_unsized(source: &Source) -> String {
-    const FIRST_SPACE: u32 = 1_000_000;
-    let unplaced = source.unsized_without_register().unwrap_or_default();
-    let row = |((name, class), space): (&(String, RegisterClass), u32)| {
-        format!("{name},{}0,{space};", format!("{class:?}").to_lowercase())
-    };
-    match String::from_iter(unplaced.iter().zip(FIRST_SPACE..).map(row)) {
-        rows if rows.is_empty() => rows,
-        rows => format!("\n#define {TABLE} \"ResourceName,Binding,Space;{rows}\"\n"),
     }
 }
 
