@@ -32,7 +32,7 @@ impl Source {
             [_, matrix, row] if module.bits(row).is_none() => Some(module.type_of(matrix)),
             _ => None,
         });
-        let mut indexed = indexed.filter_map(|it| pointee(module, it)).peekable();
+        let mut indexed = indexed.map(|it| module.types.pointee(it).0).peekable();
         indexed.peek().is_some() && {
             let in_buffers = types_in_constant_buffers(module);
             indexed.any(|matrix| in_buffers.contains(&matrix))
@@ -47,18 +47,11 @@ fn unary_intrinsics(module: &Module) -> impl Iterator<Item = u64> {
     })
 }
 
-fn pointee(module: &Module, ty: Type) -> Option<Type> {
-    match *module.types.kind(ty) {
-        TypeKind::Pointer { pointee, .. } => Some(pointee),
-        _ => None,
-    }
-}
-
 fn types_in_constant_buffers(module: &Module) -> FxHashSet<Type> {
     let buffers = module.names.iter().filter(|it| it.1.starts_with("dx.hl.subscript.cb"));
     let contents = buffers.filter_map(|(&function, _)| {
-        match *module.types.kind(pointee(module, module.type_of(function))?) {
-            TypeKind::Function { result, .. } => pointee(module, result),
+        match *module.types.kind(module.types.pointee(module.type_of(function)).0) {
+            TypeKind::Function { result, .. } => Some(module.types.pointee(result).0),
             _ => None,
         }
     });

@@ -124,7 +124,7 @@ impl<'a> Code<'a> {
 
 impl Edits {
     pub fn replace(&mut self, token: &Token, with: impl Into<String>) {
-        self.0.push((token.start..token.end(), with.into()));
+        self.replace_range(token.start..token.end(), with.into());
     }
 
     pub fn blank(&mut self, token: &Token) {
@@ -134,7 +134,7 @@ impl Edits {
     /// Blanks a part of `text`, but for its line endings.
     pub fn blank_range(&mut self, text: &str, range: Range<usize>) {
         let blanks = text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
-        self.0.push((range, blanks.collect()));
+        self.replace_range(range, blanks.collect());
     }
 
     pub fn replace_range(&mut self, range: Range<usize>, with: String) {
@@ -146,7 +146,7 @@ impl Edits {
     }
 
     pub fn insert(&mut self, offset: usize, text: impl Into<String>) {
-        self.0.push((offset..offset, text.into()));
+        self.replace_range(offset..offset, text.into());
     }
 
     pub fn apply(mut self, text: &str) -> String {
