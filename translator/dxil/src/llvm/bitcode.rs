@@ -157,6 +157,7 @@ impl Writer<'_> {
         const HALF: u64 = 10;
         const ARRAY: u64 = 11;
         const VECTOR: u64 = 12;
+        const METADATA: u64 = 16;
         const UNNAMED_STRUCT: u64 = 18;
         const STRUCT_NAME: u64 = 19;
         const NAMED_STRUCT: u64 = 20;
@@ -164,7 +165,7 @@ impl Writer<'_> {
         let list = |head: &[u64], types: &[Type]| -> Vec<u64> {
             head.iter().copied().chain(types.iter().copied().map(id)).collect()
         };
-        stream.record(COUNT, &[self.module.types.all().len() as u64]);
+        stream.record(COUNT, &[self.module.types.all().len() as u64 + 1]);
         for kind in self.module.types.all() {
             match *kind {
                 TypeKind::Void => stream.record(VOID, &[]),
@@ -193,6 +194,8 @@ impl Writer<'_> {
                 }
             }
         }
+        // No value has this type, but LLVM always lists it, and vkd3d reads no metadata without it.
+        stream.record(METADATA, &[]);
     }
 
     fn globals(&self, stream: &mut Bitstream) {
