@@ -24,6 +24,7 @@ mod report;
 mod session;
 mod show;
 mod spawn;
+mod symbols;
 mod timings;
 mod watch;
 mod worker;

@@ -27,8 +27,18 @@ fn bake(project: &TempDir, crashes: fn(&Step) -> bool) -> (bool, Writer) {
     let config = project.path().join("bake.toml");
     let reporter = Reporter::new(Format::Human, &config);
     let (cache, system, profile, targets, remote) = Default::default();
-    let options =
-        Options { cache, system, config, profile, targets, jobs: 1, deny_warnings: false, remote };
+    let options = Options {
+        cache,
+        system,
+        config,
+        profile,
+        targets,
+        jobs: 1,
+        deny_warnings: false,
+        symbols: false,
+        validates: false,
+        remote,
+    };
     let limits = Limits { time: Duration::from_secs(120), memory: bytesize::ByteSize::gib(2) };
     let workers = WorkerPool::new(env!("CARGO_BIN_EXE_bake").into(), options.root(), limits, 1);
     _ = Session::new(options, Box::new(Crasher(workers, crashes))).unwrap().bake(&reporter);

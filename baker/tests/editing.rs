@@ -78,6 +78,8 @@ fn bake(project: &TempDir, is_watching: bool, before: fn(&Step) -> bool, values:
         targets: Vec::new(),
         jobs: 1,
         deny_warnings: false,
+        symbols: false,
+        validates: false,
         remote: None,
     };
     let limits = Limits { time: Duration::from_secs(120), memory: bytesize::ByteSize::gib(2) };

@@ -8,10 +8,12 @@ use crate::front::Front;
 use crate::link::{self, LINKED_STAGES, Linkage, Member};
 use crate::passes::runner::{self, Pass};
 use crate::passes::{flip_y, linkage};
-use crate::preset;
 use crate::products::Analysis;
 use crate::spirv::{Spirv, words};
-use crate::{Artifact, Diagnostic, EmitOptions, Optimised, OptimisedModule, Outcome, Setting};
+use crate::{
+    Artifact, DebugInfo, Diagnostic, EmitOptions, Optimised, OptimisedModule, Outcome, Setting,
+};
+use crate::{containers, preset};
 
 fn passes<'a>() -> [Pass<Emission<'a>>; 12] {
     [
@@ -39,6 +41,14 @@ pub fn emit(
     options: &EmitOptions,
     linkage: Option<Linkage>,
 ) -> Outcome<Artifact> {
+    let mut outcome = write(source, options, linkage);
+    if options.debug == DebugInfo::Apart {
+        outcome.value.iter_mut().for_each(containers::move_symbols_out);
+    }
+    outcome
+}
+
+fn write(source: &Optimised, options: &EmitOptions, linkage: Option<Linkage>) -> Outcome<Artifact> {
     let back_end = back_end(options.target);
     let reflected = |module: &OptimisedModule| {
         let analysis = module.analysis.as_ref()?;
@@ -74,7 +84,8 @@ fn from_module(
         let code = shader.back_end.write(shader, shader.validate()?)?;
         preset::check_output(shader)?;
         let unmatched = [&source.unmatched[..], &shader.resources.plan.unmatched].concat();
-        Ok(Artifact { code, reflection: std::mem::take(&mut shader.reflection), unmatched })
+        let reflection = std::mem::take(&mut shader.reflection);
+        Ok(Artifact { code, reflection, symbols: None, unmatched })
     })
 }
 

@@ -12,6 +12,7 @@
 //! crate is an inner part of bake, and its items may change in any release.
 
 mod back;
+mod containers;
 mod declarations;
 mod diagnostic;
 mod emit;
@@ -31,6 +32,8 @@ mod signature;
 mod spirv;
 
 pub use back::{BUFFERS, MSL_VERSION, PATCH_VERTICES, System, TargetInfo, VERTEX_SEMANTICS};
+pub use bake_dxil::is_pdb;
+pub use containers::with_root_signature;
 pub use declarations::{Declaration, declarations};
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
 pub use emit::{disassemble, emit};
@@ -48,11 +51,11 @@ pub use link::{
 pub use meaning::Meaning;
 pub use optimise::optimise;
 pub use options::{
-    ConstantKey, ConstantValue, DirectOptions, EmitOptions, Entry, FrontOptions, OptimiseOptions,
-    Preset, Route, SHADER_MODEL, Source, VULKAN, Version,
+    ConstantKey, ConstantValue, DebugInfo, DirectOptions, EmitOptions, Entry, FrontOptions,
+    OptimiseOptions, Preset, Route, SHADER_MODEL, Source, VULKAN, Version,
 };
 pub use preset::PresetValue;
-pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed};
+pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed, Symbols};
 use products::{CompiledModule, OptimisedModule};
 
 /// The versions of the compilers that are linked in and a hash of the translator's own code, the

@@ -93,3 +93,9 @@ pub(crate) struct Direct3dResource {
     /// How many channels an image's texel type has, where the source says so plainly.
     pub channels: Option<u32>,
 }
+
+impl From<Meaning> for bake_dxil::Conventions {
+    fn from(meaning: Meaning) -> Self {
+        if meaning.has_direct3d_builtins { Self::Direct3D } else { Self::Vulkan }
+    }
+}

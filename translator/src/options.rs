@@ -128,9 +128,21 @@ pub struct EmitOptions {
     pub layout: Layout,
     /// Whether to take names and source out of the code. The reflection keeps its names.
     pub strip: bool,
+    pub debug: DebugInfo,
     /// Whether the last stage before rasterising negates Y.
     pub flip_y: bool,
     pub preset: Option<Preset>,
+}
+
+/// Where the sources and lines that step 2 embedded are to go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DebugInfo {
+    /// Step 2 embedded none.
+    #[default]
+    None,
+    Embedded,
+    /// Into a PDB. Only DXIL has one.
+    Apart,
 }
 
 /// A host library that has its own rule for where resources go.

@@ -241,9 +241,18 @@ pub struct Validity {
 pub struct Artifact {
     pub code: Vec<u8>,
     pub reflection: Reflection,
+    pub symbols: Option<Symbols>,
     /// The constants and binding rules that matched nothing here. One that matches nothing in any
     /// shader is a mistake, which only the caller can see.
     pub unmatched: Vec<Setting>,
+}
+
+/// An output's debug information as a file of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Symbols {
+    pub name: String,
+    #[serde(with = "serde_bytes")]
+    pub pdb: Vec<u8>,
 }
 
 /// A module as bytes, which are quicker to pass between steps than a list of numbers.

@@ -1,7 +1,7 @@
 //! The commands and their flags.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bake_interface::Target;
 use bytesize::ByteSize;
@@ -93,12 +93,16 @@ pub enum Command {
         /// The folder to write into
         dir: PathBuf,
         #[command(flatten)]
+        symbols: SymbolFolder,
+        #[command(flatten)]
         extras: Extras,
     },
     /// Bake, then write an archive that a game ships
     Pack {
         #[command(flatten)]
         files: PackFiles,
+        #[command(flatten)]
+        symbols: SymbolFolder,
         #[command(flatten)]
         extras: Extras,
     },
@@ -134,6 +138,13 @@ pub enum Command {
     Worker { identity: String, memory: u64, root: PathBuf },
     #[command(name = crate::remote::BATCH_COMMAND, hide = true)]
     Batch { identity: String },
+}
+
+#[derive(clap::Args)]
+pub struct SymbolFolder {
+    /// Write the DXIL's source and lines into this folder, as PDBs for PIX
+    #[arg(long = "symbols", value_name = "DIR")]
+    path: Option<PathBuf>,
 }
 
 /// What the commands that bake once can give beside their result.
@@ -173,6 +184,15 @@ impl Arguments {
 
     pub fn pack_files(&self) -> Option<&PackFiles> {
         if let Some(Command::Pack { files, .. }) = &self.command { Some(files) } else { None }
+    }
+
+    pub fn symbol_folder(&self) -> Option<&Path> {
+        match &self.command {
+            Some(Command::Export { symbols, .. } | Command::Pack { symbols, .. }) => {
+                symbols.path.as_deref()
+            }
+            _ => None,
+        }
     }
 
     /// The files to write, but for an export's.

@@ -148,6 +148,8 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         system: arguments.system.clone(),
         jobs: arguments.jobs.map_or_else(cores, usize::from),
         deny_warnings: arguments.deny_warnings,
+        symbols: arguments.symbol_folder().is_some(),
+        validates: packs,
         remote: (!arguments.offline).then_some(remote),
     };
     let executor: Box<dyn Executor> = match workers {

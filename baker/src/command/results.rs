@@ -7,6 +7,7 @@ use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
 use crate::report::{Reporter, Status, unwritable};
 use crate::session::{Round, Session};
+use crate::symbols;
 use crate::timings::phase;
 
 /// After compiling so many, a build of bake that kept the C++ libraries' self-checks says so.
@@ -23,6 +24,10 @@ pub fn write(
     round.status = extras.generate.write(session, &round, outputs, reporter);
     if extras.list_inputs {
         session.list_inputs(reporter);
+    }
+    if let Some(folder) = arguments.symbol_folder() {
+        let written = || symbols::write(session, &round, folder, outputs, reporter);
+        round.status = round.status.max(phase("symbols", written));
     }
     let mut exported = None;
     if let Some(Command::Export { dir, .. }) = &arguments.command {

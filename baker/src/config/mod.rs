@@ -25,7 +25,7 @@ pub use self::pipeline::PipelineMember;
 pub use self::remote::{Remote, is_server};
 pub use self::schema::schema;
 pub use self::secrets::has_login;
-pub use self::settings::{COMPILER, ROUTE, Settings, alternatives};
+pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, Settings, alternatives};
 pub use self::shader::Block;
 pub use self::value::{Mistake, Span};
 use self::value::{Result, Table, Value};
@@ -77,6 +77,8 @@ pub struct Profile {
     pub debug: bool,
     pub optimize: bool,
     pub strip: bool,
+    /// Whether DXIL's debug information goes to PDBs. The command line decides it.
+    pub symbols: bool,
 }
 
 pub struct Config {
@@ -154,5 +156,5 @@ fn read_profile(profiles: &Table, name: &str, strips: bool) -> Result<Profile> {
     let table = profiles.table(name)?;
     let debug = table.flag("debug")?;
     let optimize = table.read("optimize", Value::boolean)?.unwrap_or(true);
-    Ok(Profile { debug, optimize, strip: strips && !debug })
+    Ok(Profile { debug, optimize, strip: strips && !debug, symbols: false })
 }

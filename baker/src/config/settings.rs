@@ -27,13 +27,16 @@ const EACH_TARGET: &[Key] = &[
     key("flip_y", Boolean, "Negate Y before rasterising, on this target alone"),
 ];
 
-// These keys choose which compilers run, so the baker reads them, and no front or back end does.
+// These keys choose which compilers and last steps run, so the baker reads them, and no front or
+// back end does.
 bake_translator::keys! {
     COMPILER_KEYS:
     /// With auto or dxc, HLSL needs DXC; builtin needs nothing installed, but takes less of HLSL
     COMPILER = "hlsl.compiler", Word(|| vec!["auto", "builtin", "dxc"]), "'auto'";
     /// What writes HLSL's DXIL: DXC where it can (auto), always bake (spirv), or always DXC (dxc)
     ROUTE = "dxil.route", Word(|| vec!["auto", "spirv", "dxc"]), "'auto'";
+    /// Embed the root signature of the shader's layout in its DXIL
+    ROOT_SIGNATURE = "dxil.root_signature", Boolean, "false";
     /// Have Apple's compiler turn the text into a library
     METALLIB = "msl.metallib", Boolean, "false";
     /// The system that a Metal library is for
@@ -115,6 +118,10 @@ impl Settings {
             "spirv" => Route::Spirv,
             _ => Route::Auto,
         }
+    }
+
+    pub fn embeds_root_signature(&self) -> bool {
+        self.values.get(ROOT_SIGNATURE)
     }
 
     /// The SDK to make Metal libraries with, or `None` unless `metallib` is set.

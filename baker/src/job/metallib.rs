@@ -9,7 +9,7 @@ use serde_bytes::ByteBuf;
 
 use super::records::Records;
 use super::step::{RunStep, Step};
-use super::{Chain, MayRun, OutputResult, Stored};
+use super::{Chain, DAMAGED, MayRun, OutputResult, Stored};
 use crate::metal::{self, Call, Sdk};
 
 /// Apple's compiler, as one round found it.
@@ -67,7 +67,7 @@ impl MetalCompiler {
         };
         let reflection = super::reflection(store, &text.reflection);
         let Some((source, mut reflection)) = store.blob(&text.code).zip(reflection) else {
-            return finish(None, vec![Diagnostic::error("the cache is damaged; bake again")]);
+            return finish(None, vec![Diagnostic::error(DAMAGED)]);
         };
 
         *compiled = true;
@@ -91,8 +91,6 @@ impl MetalCompiler {
 }
 
 fn call(run_step: &RunStep, call: Call) -> Outcome<ByteBuf> {
-    run_step(&Step::Metal(call)).map(|reply| reply.outcome).unwrap_or_else(|crash| {
-        let error = Diagnostic::error(format!("Metal's compiler {}", crash.what));
-        Outcome::failed(Diagnostic { help: crash.help, ..error })
-    })
+    let reply = run_step(&Step::Metal(call));
+    reply.map_or_else(|crash| Outcome::failed(crash.of("Metal's compiler")), |reply| reply.outcome)
 }

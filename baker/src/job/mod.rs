@@ -2,6 +2,7 @@
 
 mod cancel;
 mod chain;
+mod finishing;
 mod metallib;
 mod records;
 pub mod step;
@@ -25,6 +26,8 @@ pub use self::metallib::MetalCompiler;
 use self::records::Records;
 pub use self::records::encode;
 pub use self::trail::{JobName, Verdict};
+
+pub const DAMAGED: &str = "the cache is damaged; bake again";
 
 /// A hash of the code that can change a step's result, the same on every platform. It enters every
 /// key, so builds of bake share their caches while it is equal.
@@ -157,6 +160,8 @@ pub struct OutputResult {
 pub struct Stored {
     pub code: Hash,
     pub reflection: Hash,
+    /// A PDB's name and blob.
+    pub symbols: Option<(String, Hash)>,
     pub unmatched: Vec<Setting>,
 }
 

@@ -8,7 +8,7 @@ use bake_cache::write::Hash;
 use bake_interface::Target;
 use bake_translator::{
     Artifact, Diagnostic, EmitOptions, Entry, Files, Front, FrontOptions, Located, OptimiseOptions,
-    Optimised, Outcome, Setting, Source,
+    Optimised, Outcome, Setting, Source, Symbols,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,10 @@ pub enum Step {
     },
     Metal(metal::Call),
     DxcVersion(PathBuf),
+    Validate {
+        dxc: PathBuf,
+        container: ByteBuf,
+    },
 }
 
 impl Step {
@@ -87,6 +91,7 @@ impl Step {
             Self::Disassemble { .. } => ("disassemble", "disassembling"),
             Self::Metal(_) => ("Apple's compiler", "compiling"),
             Self::DxcVersion(_) => ("load DXC", "loading"),
+            Self::Validate { .. } => ("validate", "validating"),
         };
         (name.into(), activity.into())
     }
@@ -111,6 +116,7 @@ pub struct Text {
 pub struct Emitted {
     pub code: ByteBuf,
     pub reflection_json: String,
+    pub symbols: Option<Symbols>,
     pub unmatched: Vec<Setting>,
 }
 
@@ -133,6 +139,11 @@ pub struct Crash {
 impl Crash {
     pub fn new(what: String, help: Option<String>) -> Self {
         Self { what, help, reads: Manifest::new() }
+    }
+
+    /// As an error about a tool that was given no source file.
+    pub(super) fn of(self, tool: &str) -> Diagnostic {
+        Diagnostic { help: self.help, ..Diagnostic::error(format!("{tool} {}", self.what)) }
     }
 }
 
@@ -214,6 +225,7 @@ impl Compilers {
             }
             Step::Metal(call) => call.run(metal::DEFAULT_TIME),
             Step::DxcVersion(path) => encoded(front.dxc_version(path)),
+            Step::Validate { dxc, container } => encoded(front.validate_dxil(dxc, container)),
         }
     }
 }
@@ -239,6 +251,7 @@ fn emitted(Outcome { value, diagnostics }: Outcome<Artifact>) -> Outcome<Emitted
         code: artifact.code.into(),
         reflection_json: serde_json::to_string(&artifact.reflection)
             .expect("reflection serialises"),
+        symbols: artifact.symbols,
         unmatched: artifact.unmatched,
     });
     Outcome { value, diagnostics }

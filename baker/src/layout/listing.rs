@@ -99,7 +99,13 @@ fn things(shader: &Reflection) -> Vec<(Thing, Places)> {
         let name = if it.dynamic { "dynamic".into() } else { format!("set {}", it.set) };
         added(2, name, "table", it.place)
     });
-    let heaps = shader.heaps.iter().map(|it| added(3, word(it.kind), "heap", it.place));
+    // Below shader model 6.6, Direct3D reaches one heap through several ranges.
+    let heaps = shader.heaps.iter().map(|it| match it.place {
+        Place::Register(first) => {
+            added(3, format!("{} in space{}", word(it.kind), first.space), "heap", it.place)
+        }
+        place => added(3, word(it.kind), "heap", place),
+    });
     let helpers = shader.helpers.iter().map(|it| added(4, word(it.kind), "helper", it.place));
     resources.chain(constants).chain(tables).chain(heaps).chain(helpers).collect()
 }

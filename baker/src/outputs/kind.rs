@@ -14,6 +14,7 @@ pub enum Kind {
     Timings,
     Depfile,
     Stamp,
+    Symbols,
 }
 
 impl Kind {
@@ -24,6 +25,7 @@ impl Kind {
             Self::Timings => "a trace",
             Self::Depfile => "a depfile",
             Self::Stamp => "a stamp",
+            Self::Symbols => "a PDB",
         }
     }
 
@@ -40,6 +42,7 @@ impl Kind {
                 Self::Timings => is_trace(&text),
                 Self::Depfile => is_depfile(&text),
                 Self::Stamp => false,
+                Self::Symbols => bake_translator::is_pdb(&bytes),
             })
     }
 }

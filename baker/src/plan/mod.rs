@@ -11,15 +11,15 @@ mod sources;
 use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
 use bake_translator::{
-    DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout, OptimiseOptions, Source,
-    TargetInfo,
+    DebugInfo, DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout,
+    OptimiseOptions, Source, TargetInfo,
 };
 
 use self::dxc::Dxc;
 pub use self::entries::{Cause, Plan, Unplanned, find_entries};
 pub use self::pipelines::{Group, namesakes};
 pub use self::sources::{Sources, find_sources};
-use crate::config::{Block, Config};
+use crate::config::{Block, Config, Profile};
 use crate::job::{Emit, FrontEnd, Job, JobName, MetalCompiler};
 use crate::metal::Sdk;
 
@@ -65,10 +65,11 @@ impl PlannedShader<'_> {
         listed.filter(|target| !self.targets.contains(target)).collect()
     }
 
-    /// Splits `targets` into groups with the same macros and route, so that one job serves each.
+    /// Splits `targets` into groups with the same macros, route and debug information, so that one job serves each.
     pub fn groups(&self, targets: &[Target]) -> Vec<Vec<Target>> {
         let settings = &self.block.settings;
-        let text = |target| (&settings.defines[&target], route::of(self, target));
+        let text =
+            |target| (&settings.defines[&target], route::of(self, target), self.debug_info(target));
         let mut groups: Vec<Vec<Target>> = Vec::new();
         for target in targets {
             match groups.iter_mut().find(|group| text(group[0]) == text(*target)) {
@@ -77,6 +78,14 @@ impl PlannedShader<'_> {
             }
         }
         groups
+    }
+
+    fn debug_info(&self, target: Target) -> DebugInfo {
+        match self.config.profile {
+            Profile { symbols: true, .. } if target == Target::Dxil => DebugInfo::Apart,
+            Profile { debug: true, .. } => DebugInfo::Embedded,
+            _ => DebugInfo::None,
+        }
     }
 
     fn source(&self, variant: u32, target: Target) -> Source {
@@ -104,11 +113,12 @@ impl PlannedShader<'_> {
     /// `front`, on the route of the job that has this target.
     fn routed(&self, front: &FrontEnd, target: Target) -> FrontEnd {
         let (mut front, profile) = (front.clone(), &self.config.profile);
+        let debug = self.debug_info(target) != DebugInfo::None;
+        front.options.debug = debug;
         if front.options.dxc.is_some() {
             front.options.route = route::of(self, target);
             let (optimize, strip) = (profile.optimize, profile.strip);
-            front.options.direct =
-                DirectOptions { optimize, debug: profile.debug && !strip, strip };
+            front.options.direct = DirectOptions { optimize, debug, strip };
         }
         front
     }
@@ -138,6 +148,7 @@ impl Unit<'_> {
                 values: block.settings.values.only(TargetInfo::of(target).keys),
                 layout: self.shader.layout().cloned().unwrap_or_default(),
                 strip: config.profile.strip,
+                debug: self.shader.debug_info(target),
                 flip_y: block.settings.flip_y.contains(&target),
                 preset: block.settings.preset,
             };

@@ -87,7 +87,10 @@ fn group(plan: &Plan, mut units: Vec<usize>, failure: Option<String>) -> Group {
 /// Finds two units that no pipeline can hold together. `units` must be sorted by stage.
 fn rivals<'a>(plan: &'a Plan, units: &[usize]) -> Option<[&'a Unit<'a>; 2]> {
     let mut pairs = units.array_windows().map(|pair| pair.map(|unit| &plan.units[unit]));
-    pairs.find(|[one, two]| one.entry.stage == two.entry.stage || two.entry.stage == Stage::Mesh)
+    pairs.find(|[one, two]| match (one.entry.stage, two.entry.stage) {
+        (Stage::Task, Stage::Mesh) => false,
+        (one, two) => one == two || matches!(two, Stage::Task | Stage::Mesh),
+    })
 }
 
 /// The units that one item of a `[[pipeline]]` names, or `None` if its shader failed before it had any.
@@ -120,9 +123,7 @@ fn pick<'u>(
         let mistake = Mistake::new(span, format!("`{name}` has no entry point `{entry}`"));
         return Err(mistake.suggesting(entry, &entries));
     }
-    let draws =
-        |unit: &usize| rank(&plan.units[*unit]).is_some() || entry_of(unit).stage == Stage::Task;
-    if !picked.iter().any(draws) {
+    if !picked.iter().any(|&unit| rank(&plan.units[unit]).is_some()) {
         return Err(Mistake::new(span, format!("`{text}` is no stage of a graphics pipeline")));
     }
     Ok(Some(picked))

@@ -1,4 +1,4 @@
-//! Which route each target's job takes, and what `route = "dxc"` cannot go with.
+//! Which route each target's job takes, and which of `[dxil]`'s keys cannot go with the rest.
 
 use bake_interface::{Language, Target};
 use bake_translator::hlsl_options::PACKING;
@@ -6,7 +6,7 @@ use bake_translator::{BUFFERS, INSTALL_DXC, Route, VERTEX_SEMANTICS};
 
 use super::PlannedShader;
 use super::dxc::Dxc;
-use crate::config::{COMPILER, Mistake, ROUTE};
+use crate::config::{COMPILER, Mistake, ROOT_SIGNATURE, ROUTE};
 
 const OTHER_ROUTE: &str = "give this shader `dxil.route = \"auto\"`";
 
@@ -34,7 +34,13 @@ fn needs_writer(shader: &PlannedShader) -> bool {
 pub fn check(shader: &PlannedShader, dxc: Option<&Dxc>) -> Result<(), Mistake> {
     let PlannedShader { path, block, .. } = shader;
     let settings = &block.settings;
-    if settings.route() != Route::Dxc || !shader.targets.contains(&Target::Dxil) {
+    let has_dxil = shader.targets.contains(&Target::Dxil);
+    if has_dxil && settings.embeds_root_signature() && block.layout.is_none() {
+        let message = format!("`root_signature` embeds a layout's, and {path} has no layout");
+        let help = "give one `layout`, which may be empty, to all the shaders that are to share it";
+        return Err(Mistake::new(&settings.span(ROOT_SIGNATURE), message).with_help(help));
+    }
+    if settings.route() != Route::Dxc || !has_dxil {
         return Ok(());
     }
     let (at_route, at_compiler) = (&settings.span(ROUTE), &settings.span(COMPILER));

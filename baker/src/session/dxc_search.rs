@@ -1,5 +1,6 @@
 //! The search for DXC, which a watcher repeats in each round.
 
+use bake_interface::Target;
 use bake_translator::Front;
 
 use crate::job::step::Executor;
@@ -24,14 +25,17 @@ impl DxcSearch {
     pub(super) fn search(
         &mut self,
         shaders: &[PlannedShader],
+        validates: bool,
         executor: &dyn Executor,
     ) -> Result<(), Box<Message>> {
         self.is_missing = false;
-        if !shaders.iter().any(PlannedShader::may_use_dxc) {
+        let is_needed = shaders.iter().any(PlannedShader::may_use_dxc);
+        let has_dxil = shaders.iter().any(|shader| shader.targets.contains(&Target::Dxil));
+        if !(is_needed || validates && has_dxil) {
             return Ok(());
         }
         let found = Dxc::find(self.library()).map_err(|error| Message::of(Level::Error, &error))?;
-        self.is_missing = found.is_none();
+        self.is_missing = is_needed && found.is_none();
         if self.found != found {
             executor.restart();
             self.found = found;

@@ -32,6 +32,10 @@ impl Finished {
     pub fn outputs(&self) -> impl Iterator<Item = (Target, &OutputResult)> {
         self.targets.iter().copied().zip(&self.result.outputs)
     }
+
+    pub fn output_mut(&mut self, target: Target) -> Option<&mut OutputResult> {
+        self.result.outputs.get_mut(self.targets.iter().position(|&own| own == target)?)
+    }
 }
 
 /// A job that is yet to run: an index into the plan's units, a variant, and targets.

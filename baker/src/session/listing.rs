@@ -1,6 +1,6 @@
 //! What goes into the index.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs};
 use bake_interface::Target;
@@ -49,6 +49,12 @@ pub fn sound_variants(plan: &Plan, finished: &[Finished]) -> Vec<Vec<u32>> {
         all.filter(|&variant| !broken.contains(&(at, variant))).collect()
     };
     plan.units.iter().enumerate().map(of_unit).collect()
+}
+
+/// Shaders with the same code share a PDB's name, and the first of them gives its source.
+pub fn symbols(finished: &[Finished]) -> BTreeMap<String, Hash> {
+    let outputs = finished.iter().rev().flat_map(|job| job.result.stored());
+    outputs.filter_map(|stored| stored.symbols.clone()).collect()
 }
 
 pub fn layouts(plan: &Plan) -> Vec<Option<String>> {
@@ -109,7 +115,10 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
         }
     }
     entries.par_iter_mut().zip(&plan.units).enumerate().for_each(|(index, (entry, unit))| {
+        // A root signature is known only in a round that bakes the DXIL.
+        let embeds = unit.shader.block.settings.embeds_root_signature();
         let others = unit.shader.other_targets().into_iter();
+        let others = others.filter(|&target| !embeds || target != Target::Dxil);
         for target in others.filter(|&target| !unknown.contains(&(index, target))) {
             let cached = |&variant: &u32| {
                 let result =

@@ -11,13 +11,16 @@ mod messages;
 mod namesakes;
 mod partners;
 mod publish;
+mod root_signatures;
 mod round;
 mod settled;
 pub mod tables;
 mod unmatched;
 mod upkeep;
+mod validation;
 mod watcher;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,6 +54,10 @@ pub struct Options {
     pub system: Option<String>,
     pub jobs: usize,
     pub deny_warnings: bool,
+    /// Whether DXIL's debug information is wanted as PDBs.
+    pub symbols: bool,
+    /// Whether DXC, if it is found, is to validate the DXIL that bake wrote.
+    pub validates: bool,
     /// `None` to work offline.
     pub remote: Option<RemoteOptions>,
 }
@@ -78,6 +85,8 @@ pub struct Round {
     pub(crate) layouts: Vec<Option<String>>,
     /// Each slot that a layout gives to a resource by name: the layout, the resource and the slot.
     pub(crate) written_slots: Vec<(String, String, Slot)>,
+    /// The blob of each PDB, by its name.
+    pub(crate) symbols: BTreeMap<String, Hash>,
     /// The round's messages, unless the same files could give other ones next time.
     warnings: Option<Vec<Message>>,
 }

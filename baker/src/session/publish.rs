@@ -5,7 +5,9 @@ use bake_cache::write::{EntryPoint, Hash, State};
 use super::last_good::{LastGood, states};
 use super::round::{Outcome, Project, Ran};
 use super::watcher::FirstShaders;
-use super::{Round, execute, listing, namesakes, partners, tables, unmatched};
+use super::{
+    Round, execute, listing, namesakes, partners, root_signatures, tables, unmatched, validation,
+};
 use crate::files::{Change, FileState, locked};
 
 use crate::report::{Level, Message, Status};
@@ -18,6 +20,7 @@ impl Ran<'_> {
         let (watcher, snapshot) = (session.watcher.as_ref(), &session.read.snapshot);
         namesakes::warn_of_mismatches(plan, &mut self.finished, store);
         self.deny_warnings();
+        self.finish_dxil()?;
         // Such rounds may have read old files for one stage and new ones for its partner.
         let drops_outdated = watcher.is_some_and(|watcher| watcher.drops_outdated);
         if session.cancel.is_set() || drops_outdated && snapshot.change() != Change::None {
@@ -70,8 +73,22 @@ impl Ran<'_> {
             unplanned: plan.unplanned.iter().map(|it| it.shader.name.clone()).collect(),
             layouts: listing::layouts(plan),
             written_slots: listing::written_slots(plan),
+            symbols: listing::symbols(finished),
             warnings: (!looks_further).then_some(messages),
         }))
+    }
+
+    /// Takes DXIL through what needs all the jobs to have ended, or is done only for shipping.
+    fn finish_dxil(&mut self) -> Result<(), bake_cache::Error> {
+        let Self { project: Project { session, reporter, .. }, plan, chain, .. } = *self;
+        phase("root signatures", || root_signatures::embed(plan, &mut self.finished, chain))?;
+        if let Some(dxc) = session.dxc.library().filter(|_| session.options.validates)
+            && !phase("validate", || validation::check(&mut self.finished, chain, dxc))?
+        {
+            reporter
+                .note("the DXIL that bake wrote was not validated, since DXC is older than 1.8");
+        }
+        Ok(())
     }
 
     /// Gives the names of the stages that a watcher held back for their partners.
@@ -102,6 +119,12 @@ impl Ran<'_> {
     pub(super) fn publish_first(mut self, first: &FirstShaders) -> Outcome {
         let Self { project: Project { session, store, .. }, plan, chain, .. } = self;
         let Some(watcher) = &session.watcher else { return Ok(None) };
+        // A root signature depends on shaders that this round leaves out.
+        let mut blocks = plan.units.iter().take(1).flat_map(|unit| &unit.shader.config.blocks);
+        if blocks.any(|block| block.settings.embeds_root_signature()) {
+            watcher.note_first_work(plan, &self.finished);
+            return Ok(None);
+        }
         self.deny_warnings();
         watcher.note_first_work(plan, &self.finished);
 

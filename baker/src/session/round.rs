@@ -152,8 +152,9 @@ impl Session {
         };
 
         let text = &self.read_config().map_err(|message| stop(*message))?;
-        let config = Config::parse(&text.text, &self.root, self.options.profile)
+        let mut config = Config::parse(&text.text, &self.root, self.options.profile)
             .map_err(|mistake| stop(text.message(mistake)))?;
+        config.profile.symbols = self.options.symbols;
         let lock =
             self.lock(reporter).map_err(|error| cache_failed(&mut self.cache_fault, error))?;
         let store = phase("open the cache", || Store::open(&lock, self.store.take()))
@@ -167,7 +168,7 @@ impl Session {
             stop(Message { help, ..Message::error(message) })
         })?;
         self.read.globs = std::mem::take(&mut sources.globs);
-        let found = self.dxc.search(&sources.shaders, &*self.executor);
+        let found = self.dxc.search(&sources.shaders, self.options.validates, &*self.executor);
 
         let round = found.map_err(|message| stop(*message)).and_then(|()| {
             let project =

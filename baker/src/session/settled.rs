@@ -114,10 +114,12 @@ impl Session {
 
     /// All that decides a bake beside its files.
     fn settled_key(&self) -> Hash {
-        let super::Options { profile, targets, system, deny_warnings, remote, .. } = &self.options;
+        let super::Options { profile, targets, system, deny_warnings, symbols, remote, .. } =
+            &self.options;
         let config = self.config_path();
         let remote = remote.as_ref().map(|remote| &remote.flags);
-        let all = (build_identity(), config, profile, targets, system, deny_warnings, remote);
+        let all =
+            (build_identity(), config, profile, targets, system, deny_warnings, symbols, remote);
         blake3::hash(format!("{all:?}").as_bytes()).into()
     }
 }

@@ -12,14 +12,20 @@ mod options;
 pub mod read;
 mod shader;
 
+use bake_interface::Register;
 use bake_spirv::Spirv;
 
-pub use container::{assemble, read_fields};
+pub use container::symbols::is_pdb;
+pub use container::{Symbols, read_fields};
 pub use error::Error;
 use error::unsupported;
+pub use lower::task_payload_size;
 use lower::{Form, Lowered};
-pub use options::{Binding, Conventions, Options, Slot};
+pub use options::{Binding, Conventions, Options, Slot, Supplied};
 pub use shader::{Field, Interpolation, SystemValue};
+
+/// The version of DXC's validator whose rules the flags and container parts follow.
+pub const VALIDATOR_VERSION: (u32, u32) = (1, 8);
 
 /// A signed container, and what the host must know of it.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +35,8 @@ pub struct Output {
     pub reads_draw_parameters: bool,
     /// Whether the code indexes the resource heap, as it does to follow a buffer address.
     pub indexes_resource_heap: bool,
+    /// Below shader model 6.6: the unbounded ranges through which the code reaches the heaps.
+    pub heap_ranges: Vec<Register>,
     /// The size in bytes of the largest ray payload that the code is given or passes on.
     pub payload_size: u32,
     /// The size in bytes of the hit attributes that the code is given or reports.
@@ -52,6 +60,7 @@ pub fn write(spirv: &Spirv, options: &Options) -> Result<Output, Error> {
         );
     };
     let Lowered { mut program, warnings, ray_sizes: [payload_size, attribute_size], .. } = lowered;
+    program.use_minimum_precision();
     program.check_limits()?;
     program.drop_unused_resources();
     let features = shader::Features::of(&program)?;
@@ -59,6 +68,7 @@ pub fn write(spirv: &Spirv, options: &Options) -> Result<Output, Error> {
         container: container::write(&mut program, &features),
         reads_draw_parameters: program.binds(options.draw_parameters),
         indexes_resource_heap: features.uses_resource_heap(),
+        heap_ranges: program.heap_ranges().collect(),
         payload_size,
         attribute_size,
         features: features.names,

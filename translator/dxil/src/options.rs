@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_interface::{BufferView, Register, Varying, WaveSize};
+use bake_interface::{BufferView, Register, RegisterClass, Varying, WaveSize};
 use bake_spirv::{Id, Normalisation};
+use serde::{Deserialize, Serialize};
 
 use crate::shader::Field;
 
@@ -25,6 +26,9 @@ pub struct Options {
     /// The variables in those signatures whose HLSL matrices take a row for each column.
     pub column_major: BTreeSet<Id>,
     pub wave_size: Option<WaveSize>,
+    pub supplied: Supplied,
+    /// The size to state for a task payload, where the shader's own would not fit its partner's.
+    pub payload_size: Option<u32>,
     /// For a domain shader in a pipeline: all that the hull shader writes, built-ins too, which
     /// it must declare alike. Both then have the tessellation modes of both.
     pub hull_outputs: Option<Vec<Varying>>,
@@ -39,6 +43,45 @@ pub struct Options {
     pub has_bases: bool,
     /// Whether resources keep their names.
     pub names: bool,
+    /// Whether to embed the module's sources and lines.
+    pub debug: bool,
+}
+
+impl Options {
+    /// Enough to read the types of a module that is in no pipeline.
+    pub(crate) fn alone(conventions: Conventions) -> Self {
+        Self {
+            shader_model_minor: 0,
+            conventions,
+            bindings: BTreeMap::new(),
+            semantics: BTreeMap::new(),
+            packed_inputs: None,
+            packed_outputs: None,
+            column_major: BTreeSet::new(),
+            wave_size: None,
+            supplied: Supplied::default(),
+            payload_size: None,
+            hull_outputs: None,
+            own_patch: Vec::new(),
+            patch_vertices: None,
+            draw_parameters: Register { class: RegisterClass::B, index: 0, space: 0 },
+            has_bases: false,
+            names: false,
+            debug: false,
+        }
+    }
+}
+
+/// How the previous stage's outputs differ from this one's inputs. Direct3D 12 refuses an input
+/// that the previous stage lacks, or has in another shape.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Supplied {
+    /// The names of the built-in inputs that it does not write. They read as 0.
+    pub unwritten: BTreeSet<String>,
+    /// How many clip and cull distances it writes. Those past them read as 0.
+    pub distances: Option<[u32; 2]>,
+    /// By location, how many columns a mesh shader writes where this stage declares fewer.
+    pub columns: BTreeMap<u32, u32>,
 }
 
 /// Whose rules the module's built-ins and signatures follow.

@@ -6,6 +6,8 @@
 #![deny(missing_docs)]
 
 mod block;
+#[doc(hidden)]
+pub mod container;
 mod names;
 mod place;
 mod reflection;

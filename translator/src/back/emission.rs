@@ -12,7 +12,8 @@ use crate::link::Linkage;
 use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::validate;
 use crate::passes::{
-    d3d_builtins, helper_lanes, non_uniform, prune, quads, schedule, specialise, strip, tools,
+    d3d_builtins, helper_lanes, non_uniform, prune, quads, sample_mask, schedule, specialise,
+    strip, tools,
 };
 use crate::place::{Places, Plan};
 use crate::products::{Analysis, Validity};
@@ -176,6 +177,14 @@ impl<'a> Emission<'a> {
             }
         }
         self.tidy()
+    }
+
+    /// For the targets whose sample mask is the whole pixel's.
+    pub fn limit_sample_mask(&mut self) -> Result<()> {
+        match self.source.meaning.has_direct3d_builtins {
+            true => Ok(()),
+            false => sample_mask::run(&mut self.spirv),
+        }
     }
 
     /// Step 3's verdict still holds for a module that no pass has changed since.

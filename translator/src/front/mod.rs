@@ -164,6 +164,17 @@ impl Front {
         Outcome::of(|_| Ok(self.libraries.get(path)?.version.clone()))
     }
 
+    /// Has the DXC library at `path` validate DXIL. False if that DXC is too old to judge it.
+    pub fn validate_dxil(&mut self, path: &Path, container: &[u8]) -> Outcome<bool> {
+        Outcome::of(|_| match self.libraries.get(path)?.validate(container) {
+            Some(Err(complaint)) => {
+                let message = format!("DXC's validator rejects this DXIL: {}", complaint.trim());
+                Err(Diagnostic::internal(message).into())
+            }
+            verdict => Ok(verdict.is_some()),
+        })
+    }
+
     pub(crate) fn disassemble_with_dxc(&mut self, container: &[u8]) -> Result<Option<String>> {
         let lacking = Diagnostic::error("DXC was not found, and only it prints DXIL");
         let dxc = self.libraries.get(&Self::find_dxc()?.ok_or(lacking.with_help(INSTALL_DXC))?)?;

@@ -1,6 +1,6 @@
 //! Finds where a pipeline's stages disagree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use bake_interface::{ResourceKind, Scalar, Type, Varying};
@@ -52,6 +52,16 @@ fn rows(varying: &Varying) -> Vec<Row> {
         scalar,
     };
     found.into_iter().zip(0..).map(row).collect()
+}
+
+/// One past the last component that the varyings have in each location.
+pub(super) fn columns_by_location(ports: &[Port]) -> BTreeMap<u32, u32> {
+    let mut widths = BTreeMap::new();
+    for row in ports.iter().flat_map(|port| rows(&port.varying)) {
+        let width = widths.entry(row.location).or_default();
+        *width = row.components.end.max(*width);
+    }
+    widths
 }
 
 /// The output that holds the first row of `input`, if every row is written. A built-in has none.

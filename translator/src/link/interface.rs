@@ -5,9 +5,10 @@ use std::fmt;
 
 use bake_interface::{Register, ResourceKind, Stage, Varying};
 use rspirv::dr::Operand;
-use rspirv::spirv::{ExecutionMode, StorageClass};
+use rspirv::spirv::{Decoration, ExecutionMode, StorageClass};
 use serde::{Deserialize, Serialize};
 
+use super::payloads::Payload;
 use super::{Linkage, Rows};
 use crate::diagnostic::Result;
 use crate::products::Analysis;
@@ -27,6 +28,7 @@ pub struct Interface {
     pub(super) inputs: Vec<Port>,
     pub(super) outputs: Vec<Port>,
     pub(super) modes: BTreeSet<Mode>,
+    pub(super) payload: Payload,
     pub(super) resources: Vec<UsedResource>,
 }
 
@@ -36,6 +38,7 @@ pub(super) struct Port {
     /// Whether the location is fixed. Only a varying with just a semantic can still be moved.
     pub is_pinned: bool,
     pub is_read: bool,
+    pub stream: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -102,6 +105,14 @@ impl fmt::Display for Semantic {
 }
 
 pub fn describe(optimised: &Optimised) -> Outcome<Interface> {
+    let mut described = of_stage(optimised);
+    if let (Some(interface), Ok(direct)) = (&mut described.value, &optimised.direct) {
+        interface.payload = interface.payload.with_container(direct);
+    }
+    described
+}
+
+fn of_stage(optimised: &Optimised) -> Outcome<Interface> {
     let module = optimised.module.value.as_ref();
     Outcome::of(|_| match module.and_then(|it| Some((it, it.analysis.as_ref()?))) {
         Some((module, analysis)) => of_module(&Spirv::load(&module.spirv)?, module, analysis),
@@ -129,6 +140,7 @@ pub(crate) fn of_module(
             varying,
             is_pinned: !meaning.matches_by_semantic || declared.located.contains(&variable),
             is_read: used.contains(&variable),
+            stream: spirv.number(variable, Decoration::Stream).unwrap_or(0),
         };
         Ok(found.into_iter().map(port).collect())
     };
@@ -159,6 +171,7 @@ pub(crate) fn of_module(
         inputs: ports(StorageClass::Input)?,
         outputs: ports(StorageClass::Output)?,
         modes: modes.filter(|_| is_tessellation).collect(),
+        payload: Payload::of_module(spirv, source.entry.stage, meaning),
         resources: resources.collect(),
     })
 }
@@ -168,7 +181,7 @@ impl Interface {
     /// variants share it.
     pub fn split(mut self, stage: Stage) -> (Self, Vec<UsedResource>) {
         match stage {
-            Stage::Vertex | Stage::Mesh => self.inputs.clear(),
+            Stage::Vertex | Stage::Task | Stage::Mesh => self.inputs.clear(),
             Stage::Fragment => self.outputs.clear(),
             _ => {}
         }

@@ -7,10 +7,13 @@
 mod checks;
 mod interface;
 mod locations;
+mod payloads;
 mod rows;
+mod supplied;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bake_dxil::Supplied;
 use bake_interface::{Stage, Type, Varying};
 use serde::{Deserialize, Serialize};
 
@@ -23,12 +26,13 @@ pub use self::rows::places_of_varyings;
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Outcome};
 
-/// The stages that pass varyings on, in the order in which they run.
-pub const LINKED_STAGES: [Stage; 6] = [
+/// The stages of a graphics pipeline, in the order in which they run.
+pub const LINKED_STAGES: [Stage; 7] = [
     Stage::Vertex,
     Stage::TessControl,
     Stage::TessEval,
     Stage::Geometry,
+    Stage::Task,
     Stage::Mesh,
     Stage::Fragment,
 ];
@@ -40,7 +44,8 @@ pub struct LinkRules {
     pub(crate) repeats_tessellation: bool,
     /// Varyings meet by semantic, so both sides get one from their locations if either lacks it.
     pub(crate) matches_by_semantic: bool,
-    /// HLSL's varyings must also meet in the rows and columns of a signature.
+    /// Varyings and system values must also meet in the rows and columns of a signature, and a
+    /// task payload must have one size.
     pub(crate) packs_signatures: bool,
     /// An input must be as long a vector as the output that it reads.
     pub(crate) matches_vector_lengths: bool,
@@ -91,6 +96,10 @@ pub struct Linkage {
     pub(crate) modes: BTreeSet<Mode>,
     /// Direct3D 12: the hull shader's outputs, which a domain shader must declare too.
     pub(crate) hull_outputs: Option<Vec<Varying>>,
+    /// Direct3D 12: how the previous stage's outputs differ from this one's inputs.
+    pub(crate) supplied: Supplied,
+    /// Direct3D 12: the size of the task payload, where this stage alone would state another.
+    pub(crate) payload_size: Option<u32>,
 }
 
 /// The locations that linking gives a stage's inputs, or its outputs, by their semantics.
@@ -123,6 +132,7 @@ pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
     flip(members, &mut results);
     if rules.packs_signatures {
         rows::link(members, &mut results);
+        payloads::link(members, &mut results);
     }
     results
 }
@@ -143,8 +153,7 @@ pub fn number(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
     let outputs = members.iter().map(Side::outputs);
     let sides: Vec<_> = outputs.chain(members.iter().map(Side::inputs)).collect();
     let table = Table::of(&sides);
-    let writer_failed =
-        members.iter().find(|m| m.interface.is_none() && m.stage != Stage::Fragment);
+    let writer_failed = members.iter().find(|m| m.interface.is_none() && writes_varyings(m.stage));
     let link_one = |member: &Member| {
         let (inputs, outputs) = (Side::inputs(member), Side::outputs(member));
         let mut result = Outcome::of(|_| match writer_failed {
@@ -163,6 +172,10 @@ pub fn number(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
         rows::number(members, &mut results);
     }
     results
+}
+
+fn writes_varyings(stage: Stage) -> bool {
+    !matches!(stage, Stage::Task | Stage::Fragment)
 }
 
 fn feeds(writer: Stage, reader: Stage) -> bool {
@@ -234,7 +247,9 @@ fn join(
     let renames =
         |it: &Interface| rules.matches_by_semantic && !by_semantic && it.matches_by_semantic;
     let modes = checks::merged_modes((one.label, first), (two.label, second));
-    let mut written = table.placed(&writer);
+    let (mut written, read) = (table.placed(&writer), table.placed(&reader));
+    // Direct3D 12 matches a pixel shader with stream 0, whichever stream is rasterised.
+    written.retain(|port| !rules.packs_signatures || port.stream == 0);
     amend(&mut results[before], |linkage| {
         linkage.outputs.named_by_location = renames(first);
         if shares_modes {
@@ -245,8 +260,8 @@ fn join(
     amend(&mut results[after], |linkage| {
         let modes = modes?;
         linkage.inputs.named_by_location = renames(second);
-        for input in table.placed(&reader) {
-            match checks::source_of(&input, &written, by_semantic, (one, two)) {
+        for input in &read {
+            match checks::source_of(input, &written, by_semantic, (one, two)) {
                 Ok(output) if rules.matches_vector_lengths => {
                     linkage.input_lengths.extend(widening(&input.varying, output))
                 }
@@ -257,6 +272,9 @@ fn join(
                     linkage.inputs.locations.extend(unread.map(|semantic| (semantic, None)));
                 }
             }
+        }
+        if rules.packs_signatures && !shares_modes {
+            linkage.supplied = supplied::of(one.stage, first, [&written, &read]);
         }
         if shares_modes {
             written.iter_mut().filter(|_| !by_semantic).for_each(|it| it.varying.semantic = None);
@@ -282,9 +300,9 @@ fn widening(input: &Varying, output: Option<&Varying>) -> Option<(u32, u32)> {
 
 /// Only the last stage before rasterising negates Y.
 fn flip(members: &[Member], results: &mut [Outcome<Linkage>]) {
-    let is_last = |m: &Member| !matches!(m.stage, Stage::TessControl | Stage::Fragment);
+    let is_last = |m: &Member| writes_varyings(m.stage) && m.stage != Stage::TessControl;
     // A fragment shader has no say: it may only have inherited what the vertex shader turned off.
-    let with = |flip_y| members.iter().find(|m| m.stage != Stage::Fragment && m.flip_y == flip_y);
+    let with = |flip_y| members.iter().find(|m| writes_varyings(m.stage) && m.flip_y == flip_y);
     let Some((last, asking)) = members.iter().rposition(is_last).zip(with(true)) else { return };
     let stage = members[last].stage;
     if stage == Stage::Vertex && members.iter().any(|member| member.stage == Stage::TessControl) {

@@ -9,6 +9,7 @@ use bake_interface::Stage;
 use serde::{Deserialize, Serialize};
 
 use super::interface::Port;
+use super::supplied::{is_generated, may_be_unwritten, unwritten};
 use super::{Interface, Linkage, Member, Semantic, feeds};
 use crate::Outcome;
 use crate::signature::{self, Field, ROWS, Signature, SystemValue, is_distance, is_namesake};
@@ -102,6 +103,7 @@ pub(super) fn number(members: &[Member], results: &mut [Outcome<Linkage>]) {
         let partners = writers.iter().flatten().filter(|writer| {
             feeds(writer.stage, reader.stage)
                 && !writer.interface.lacks_module
+                && unwritten(writer.stage, writer.interface, &reader.interface.inputs).is_empty()
                 && reader
                     .interface
                     .inputs
@@ -132,19 +134,15 @@ fn meet(writer: End, reader: End) -> Option<Rows> {
     let (written, own) = (writer.fields()?, reader.fields()?);
     // A mesh shader's outputs link by semantic alone.
     let is_placed = writer.stage != Stage::Mesh;
-    // Any stream of a geometry shader may be the one that is rasterised.
-    let missing = |&stream: &u32| {
-        own.iter()
-            .filter(|own| !written.iter().any(|it| it.stream == stream && is_namesake(it, own)))
-            .count()
-    };
-    let stream = (0..4).min_by_key(missing)?;
-    let written = Vec::from_iter(written.iter().filter(|it| it.stream == stream));
+    let written = Vec::from_iter(written.iter().filter(|it| it.stream == 0));
     let is_whole = reader.stage != Stage::TessEval || own.len() == written.len();
     let agrees = |own: &Field| match written.iter().find(|it| is_namesake(it, own)) {
         Some(it) if reader.stage == Stage::TessEval && it.columns != own.columns => false,
-        Some(it) => holds(it, own) && (!is_placed || (it.row, it.column) == (own.row, own.column)),
-        None if !is_generated(own) => false,
+        Some(it) => {
+            holds(writer.stage, it, own)
+                && (!is_placed || (it.row, it.column) == (own.row, own.column))
+        }
+        None if !is_generated(own.system_value, writer.stage) => false,
         None => {
             !is_placed
                 || reader.interface.lacks_module
@@ -154,11 +152,13 @@ fn meet(writer: End, reader: End) -> Option<Rows> {
     if is_whole && own.iter().all(agrees) {
         return Some(reader.kept());
     }
-    moved(&written, reader, is_placed).map(Rows::Moved)
+    moved(writer.stage, &written, reader).map(Rows::Moved)
 }
 
-fn holds(written: &Field, read: &Field) -> bool {
-    written.scalar == read.scalar && written.columns >= read.columns
+/// Only a mesh shader's outputs must be read whole.
+fn holds(writer: Stage, written: &Field, read: &Field) -> bool {
+    let has_spare = written.columns > read.columns && writer != Stage::Mesh;
+    written.scalar == read.scalar && (written.columns == read.columns || has_spare)
 }
 
 fn overlap(one: &Field, two: &Field) -> bool {
@@ -167,17 +167,16 @@ fn overlap(one: &Field, two: &Field) -> bool {
         && two.column < one.column + one.columns
 }
 
-/// Whether a pixel shader gets it even if no stage writes it.
-fn is_generated(field: &Field) -> bool {
-    !matches!(field.system_value, SystemValue::None) && !is_distance(field.system_value)
-}
-
 /// The reader's signature with each varying where it is written.
-fn moved(written: &[&Field], reader: End, is_placed: bool) -> Option<Vec<Field>> {
-    let own = reader.signature.written.as_ref()?;
-    let source = |own: &Field| written.iter().find(|it| is_namesake(it, own) && holds(it, own));
-    let is_needed =
-        |own: &Field| own.system_value != SystemValue::None || is_read(reader.interface, own);
+fn moved(writer: Stage, written: &[&Field], reader: End) -> Option<Vec<Field>> {
+    let (own, is_placed) = (reader.signature.written.as_ref()?, writer != Stage::Mesh);
+    let namesake = |own: &Field| written.iter().find(|it| is_namesake(it, own));
+    let source = |own: &Field| namesake(own).filter(|it| holds(writer, it, own));
+    let is_generated = |own: &Field| is_generated(own.system_value, writer);
+    let is_needed = |own: &Field| match own.system_value {
+        SystemValue::None => is_read(reader.interface, own),
+        value => namesake(own).is_some() || !may_be_unwritten(value),
+    };
     if own.iter().any(|it| source(it).is_none() && !is_generated(it) && is_needed(it)) {
         return None;
     }

@@ -21,6 +21,7 @@ pub mod prune;
 pub mod quads;
 pub mod retype;
 pub mod runner;
+pub mod sample_mask;
 pub mod schedule;
 pub mod specialise;
 pub mod ssa;

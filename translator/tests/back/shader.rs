@@ -116,7 +116,7 @@ impl Shader {
     #[track_caller]
     pub fn unjudged(&self, target: Target) -> Baked {
         let Outcome { value, diagnostics } = self.run(target);
-        let Some(Artifact { code, reflection, unmatched }) = value else {
+        let Some(Artifact { code, reflection, unmatched, .. }) = value else {
             panic!("{target}: {diagnostics:#?}");
         };
         Baked { code, reflection, unmatched, warnings: diagnostics }

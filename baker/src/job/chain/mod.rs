@@ -44,6 +44,10 @@ impl<'a> Chain<'a> {
         Self { records: Records::new(store, snapshot), run_step, may_run, held: Mutex::default() }
     }
 
+    pub fn store(&self) -> &'a Store {
+        self.records.store
+    }
+
     pub fn trails(&self) -> Trails<'_> {
         Trails(&self.records)
     }

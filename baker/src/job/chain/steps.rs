@@ -135,15 +135,17 @@ impl Recorded for Hash {
 /// An output's code and reflection are a blob each, because games load them.
 impl Recorded for Stored {
     fn store(product: Outcome<&ByteBuf>, store: &Store) -> Result<Outcome<Self>, Error> {
-        let stored = |Emitted { code, reflection_json, unmatched }| -> Result<_, Error> {
+        let stored = |Emitted { code, reflection_json, symbols, unmatched }| -> Result<_, Error> {
             let code = store.put_blob(&code)?;
-            Ok(Self { code, reflection: store.put_blob(reflection_json.as_bytes())?, unmatched })
+            let reflection = store.put_blob(reflection_json.as_bytes())?;
+            let symbols = symbols.map(|it| store.put_blob(&it.pdb).map(|hash| (it.name, hash)));
+            Ok(Self { code, reflection, symbols: symbols.transpose()?, unmatched })
         };
         let Outcome { value, diagnostics } = decoded(product);
         Ok(Outcome { value: value.map(stored).transpose()?, diagnostics })
     }
 
     fn blobs(&self) -> impl Iterator<Item = Hash> {
-        [self.code, self.reflection].into_iter()
+        [self.code, self.reflection].into_iter().chain(self.symbols.as_ref().map(|it| it.1))
     }
 }

@@ -1,6 +1,8 @@
 //! A root signature in HLSL's notation. It holds numbers and keywords only, never a user's name.
 
-use bake_interface::{Address, Border, Compare, Filter, Register, RegisterClass, StaticSampler};
+use bake_interface::{
+    Address, Border, Compare, Filter, HeapKind, Register, RegisterClass, StaticSampler,
+};
 
 use super::{
     INPUT_LAYOUT, Parameter, ParameterKind, RESOURCE_HEAP, Range, RootSignature, SAMPLER_HEAP,
@@ -43,13 +45,20 @@ fn parameter(parameter: &Parameter) -> String {
             format!("SRV({}, {visibility})", register(*at))
         }
         ParameterKind::Descriptors { ranges, .. } => {
-            let ranges: String = ranges.iter().map(|each| range(each) + ", ").collect();
+            let ranges: String = ranges.iter().map(|each| range(each, "") + ", ").collect();
+            format!("DescriptorTable({ranges}{visibility})")
+        }
+        ParameterKind::Heap { kind, ranges } => {
+            let data = if *kind == HeapKind::Samplers { "" } else { " | DATA_VOLATILE" };
+            let rest = format!("{data}, offset = 0");
+            let ranges: String = ranges.iter().map(|each| range(each, &rest) + ", ").collect();
             format!("DescriptorTable({ranges}{visibility})")
         }
     }
 }
 
-fn range(range: &Range) -> String {
+/// `rest` follows the flags of an unbounded range.
+fn range(range: &Range, rest: &str) -> String {
     let kind = match range.register.class {
         RegisterClass::B => "CBV",
         RegisterClass::T => "SRV",
@@ -61,7 +70,7 @@ fn range(range: &Range) -> String {
         Some(count) => format!(", numDescriptors = {count}"),
         None => ", numDescriptors = unbounded, flags = DESCRIPTORS_VOLATILE".into(),
     };
-    format!("{kind}({}{count})", register(range.register))
+    format!("{kind}({}{count}{rest})", register(range.register))
 }
 
 fn sampler(sampler: &Sampler) -> String {

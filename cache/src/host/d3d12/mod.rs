@@ -13,10 +13,13 @@
 
 mod hlsl;
 mod registers;
+mod serialise;
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Count, Reflection, Register, RegisterClass, Stage, StaticSampler, Target};
+use bake_interface::{
+    Count, HeapKind, Reflection, Register, RegisterClass, Stage, StaticSampler, Target,
+};
 
 use self::registers::{RegisterMap, Role};
 use super::{HostError, expect_target};
@@ -33,8 +36,8 @@ const MAX_STATIC_SAMPLERS: usize = 2032;
 pub struct RootSignature {
     /// `D3D12_ROOT_SIGNATURE_FLAGS`: the input layout, and the directly indexed heaps.
     pub flags: u32,
-    /// By root index: push constants, draw parameters, the dynamic table, the sets' tables, and
-    /// then the descriptor tables by set.
+    /// By root index: push constants, draw parameters, the dynamic table, the sets' tables, the
+    /// descriptor tables by set, and then those for the resource heap and the sampler heap.
     pub parameters: Vec<Parameter>,
     /// By register.
     pub static_samplers: Vec<Sampler>,
@@ -85,6 +88,15 @@ pub enum ParameterKind {
         /// The set, or register space, that the source declares them in.
         set: u32,
         /// In the order in which their descriptors lie.
+        ranges: Vec<Range>,
+    },
+    /// Below shader model 6.6: a descriptor table to point at the start of a heap.
+    #[non_exhaustive]
+    Heap {
+        /// [`HeapKind::Resources`] or [`HeapKind::Samplers`].
+        kind: HeapKind,
+        /// One for each type of view. All are unbounded and start at offset 0. Their descriptors
+        /// are volatile, and so is the data of those that are not samplers.
         ranges: Vec<Range>,
     },
 }
@@ -188,6 +200,10 @@ impl RootSignature {
                 }
                 Role::Table(set @ None) => (alone(2, 0), ParameterKind::Table { register, set }),
                 Role::Table(set @ Some(n)) => (alone(3, n), ParameterKind::Table { register, set }),
+                Role::Heap(kind) => {
+                    let order = (5, 0, kind == HeapKind::Samplers, None);
+                    (order, ParameterKind::Heap { kind, ranges: Vec::new() })
+                }
                 Role::StaticSampler(state) => {
                     let first = Sampler { register, state, visibility };
                     signature.add_samplers(first, count, used.name)?;
@@ -201,7 +217,9 @@ impl RootSignature {
             };
             let parameter = parameters.entry(order).or_insert(Parameter { kind, visibility });
             parameter.visibility = parameter.visibility.union(visibility);
-            if let ParameterKind::Descriptors { ranges, .. } = &mut parameter.kind {
+            if let ParameterKind::Descriptors { ranges, .. } | ParameterKind::Heap { ranges, .. } =
+                &mut parameter.kind
+            {
                 let end =
                     |last: &Range| last.offset.saturating_add(last.count.fixed().unwrap_or(0));
                 let offset = ranges.last().map_or(0, end);
@@ -233,7 +251,7 @@ impl Parameter {
             ParameterKind::PushConstants { dwords, .. }
             | ParameterKind::DrawParameters { dwords, .. } => dwords.into(),
             ParameterKind::Table { .. } => 2,
-            ParameterKind::Descriptors { .. } => 1,
+            ParameterKind::Descriptors { .. } | ParameterKind::Heap { .. } => 1,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bake_interface::{
-    BufferView, Count, HelperKind, Place, Reflection, Register, RegisterClass, Resource,
+    BufferView, Count, HeapKind, HelperKind, Place, Reflection, Register, RegisterClass, Resource,
     ResourceKind, Stage, StaticSampler,
 };
 
@@ -16,6 +16,8 @@ pub enum Role {
     DrawParameters,
     /// The bindless table of a set, or for `None` the table of `dynamic` buffers.
     Table(Option<u32>),
+    /// An unbounded range that stands for a descriptor heap.
+    Heap(HeapKind),
     StaticSampler(StaticSampler),
     View(ResourceKind, Option<BufferView>),
 }
@@ -57,6 +59,9 @@ impl<'a> RegisterMap<'a> {
         for table in &shader.tables {
             let role = Role::Table((!table.dynamic).then_some(table.set));
             add(table.place, "a bindless table", role, Count::One, 0, 0)?;
+        }
+        for heap in &shader.heaps {
+            add(heap.place, "a descriptor heap", Role::Heap(heap.kind), Count::Unsized, 0, 0)?;
         }
         for resource in &shader.resources {
             let Resource { name, set, .. } = resource;

@@ -1,12 +1,16 @@
-//! The `DXBC` container: a header, a table of offsets, and tagged parts.
+//! The parts of a shader's container.
 
 mod fields;
-mod hash;
 mod pipeline_state;
 mod runtime_data;
 mod signature;
+pub mod symbols;
+
+use bake_interface::container::assemble;
+use md5::{Digest, Md5};
 
 pub use self::fields::read_fields;
+pub use self::symbols::Symbols;
 use crate::shader::{Dependencies, Features, Program, Stage};
 
 /// Little-endian fields, one after another.
@@ -40,7 +44,7 @@ impl Bytes {
 
 pub fn write(program: &mut Program, features: &Features) -> Vec<u8> {
     let dependencies = Dependencies::of(program);
-    let bitcode = program.bitcode(features, &dependencies);
+    let bitcode = program.bitcode(features, &dependencies, false);
     let code = code_part(program, bitcode);
     let mut parts = vec![(b"SFI0", Bytes(features.required.to_le_bytes().into()))];
     if let Stage::Ray(ray) = program.stage {
@@ -55,31 +59,18 @@ pub fn write(program: &mut Program, features: &Features) -> Vec<u8> {
         }
         parts.push((b"PSV0", pipeline_state::part(program, features, &dependencies)));
     }
-    parts.push((b"HASH", hash::part(&code.0[PROGRAM_HEADER_SIZE as usize..])));
+    // Debuggers and drivers tell shaders apart by this hash.
+    let hash: [u8; 16] = Md5::digest(&code.0[PROGRAM_HEADER_SIZE as usize..]).into();
+    if !program.sources.is_empty() {
+        let bitcode = program.bitcode(features, &dependencies, true);
+        parts.push((b"ILDB", code_part(program, bitcode)));
+        parts.push((b"ILDN", Bytes(symbols::name_part(&hash))));
+    }
+    // Its first word has flags, of which none is set.
+    parts.push((b"HASH", Bytes([&[0; 4], &hash[..]].concat())));
     parts.push((b"DXIL", code));
 
     assemble(&Vec::from_iter(parts.iter().map(|(tag, part)| (**tag, &part.0[..]))))
-}
-
-/// A signed container of these parts, each with its tag.
-pub fn assemble(parts: &[([u8; 4], &[u8])]) -> Vec<u8> {
-    const HEADER_SIZE: u32 = 32;
-    const VERSION: u32 = 1;
-    let mut offsets = Vec::new();
-    let mut size = HEADER_SIZE + 4 * parts.len() as u32;
-    for (_, part) in parts {
-        offsets.push(size);
-        size += 8 + part.len() as u32;
-    }
-    let mut container = Bytes(Vec::with_capacity(size as usize));
-    container.words([u32::from_le_bytes(*b"DXBC"), 0, 0, 0, 0, VERSION, size, parts.len() as u32]);
-    container.words(offsets);
-    for &(tag, part) in parts {
-        container.words([u32::from_le_bytes(tag), part.len() as u32]);
-        container.0.extend(part);
-    }
-    hash::sign(&mut container.0);
-    container.0
 }
 
 const PROGRAM_HEADER_SIZE: u32 = 24;

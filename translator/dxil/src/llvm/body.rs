@@ -2,10 +2,11 @@
 //!
 //! The blocks are in reverse postorder, so only a phi can use a value that is defined later.
 
-use super::bitcode::{NON_UNIFORM_KIND, PRECISE_KIND, id};
+use super::bitcode::id;
 use super::bitstream::{Bitstream, signed};
+use super::constants::write_constants;
 use super::intrinsic::Access;
-use super::ir::{Block, Exit, Function, Instruction, Module, Operation, Value};
+use super::ir::{Block, Exit, Function, Instruction, Line, Module, Operation, Value};
 use super::numbering::Numbering;
 use super::types::Type;
 
@@ -25,7 +26,9 @@ const LOAD: u64 = 20;
 const EXTRACT: u64 = 26;
 const COMPARE: u64 = 28;
 const SELECT: u64 = 29;
+const SAME_LINE: u64 = 33;
 const CALL: u64 = 34;
+const LINE: u64 = 35;
 const ATOMIC: u64 = 38;
 const ELEMENT: u64 = 43;
 const STORE: u64 = 44;
@@ -53,46 +56,62 @@ pub fn attribute_set(access: Access) -> u64 {
     }
 }
 
+/// What a function's body refers to in the module's metadata.
+pub struct Notes {
+    pub attachments: Vec<[u64; 3]>,
+    /// For each source file. It is empty if lines are left out.
+    pub scopes: Vec<u64>,
+}
+
 pub fn write_body(
     stream: &mut Bitstream,
     module: &Module,
-    numbering: &Numbering,
+    numbering: &mut Numbering,
     function: &Function,
-    node_of_one: u64,
+    notes: &Notes,
 ) {
-    let next = numbering.first_instruction() + function.parameters.len() as u64;
+    let (constants, next) = numbering.enter(module, function);
     let mut body = Body { module, numbering, next, fields: Vec::new() };
     stream.block(FUNCTION_BLOCK, |stream| {
         stream.record(BLOCK_COUNT, &[function.blocks.len() as u64]);
-        let mut position = 0;
-        let mut marks = Vec::new();
+        write_constants(stream, module, body.numbering, &constants);
+        let mut written = None;
         for block in &function.blocks {
+            // What the passes added has no line of its own, and counts with the code before it.
+            let mut line = None;
             for &value in block.phis.iter().chain(&block.body) {
                 let Some(instruction) = module.instruction(value) else { continue };
                 let ty = module.type_of(value);
                 body.fields.clear();
                 let code = body.instruction(block, ty, instruction);
                 stream.record(code, &body.fields);
-                if instruction.precise && code == CALL && ty.is_float() {
-                    marks.push((position, PRECISE_KIND));
-                }
-                if instruction.operation == (Operation::Member { non_uniform: true }) {
-                    marks.push((position, NON_UNIFORM_KIND));
-                }
+                line = instruction.line.or(line);
+                write_line(stream, line, &mut written, &notes.scopes);
                 body.next += u64::from(ty != Type::VOID);
-                position += 1;
             }
             body.exit(stream, &block.exit);
-            position += 1;
+            write_line(stream, line, &mut written, &notes.scopes);
         }
-        if !marks.is_empty() {
+        if !notes.attachments.is_empty() {
             stream.block(ATTACHMENT_BLOCK, |stream| {
-                for (position, kind) in marks {
-                    stream.record(ATTACHMENT, &[position, kind, node_of_one]);
+                for marks in notes.attachments.chunk_by(|a, b| a[0] == b[0]) {
+                    let pairs = marks.iter().flat_map(|&[_, kind, node]| [kind, node]);
+                    let fields = Vec::from_iter([marks[0][0]].into_iter().chain(pairs));
+                    stream.record(ATTACHMENT, &fields);
                 }
             });
         }
     });
+}
+
+/// Gives the instruction that was just written its line.
+fn write_line(stream: &mut Bitstream, line: Option<Line>, last: &mut Option<Line>, scopes: &[u64]) {
+    let Some(line) = line.filter(|_| !scopes.is_empty()) else { return };
+    if last.replace(line) == Some(line) {
+        return stream.record(SAME_LINE, &[]);
+    }
+    let (column, inlined_at) = (1, 0);
+    stream.record(LINE, &[line.number.into(), column, scopes[line.file as usize], inlined_at]);
 }
 
 struct Body<'a> {

@@ -5,8 +5,8 @@ use std::cell::{Cell, RefCell, RefMut};
 use super::fold::fold;
 use super::intrinsic::Intrinsic;
 use super::ir::{
-    Atomic, Binary, Block, BlockId, Cast, Constant, Definition, Effect, Exit, Function,
-    Instruction, Module, Operation, Predicate, Value, Values,
+    Atomic, Binary, Block, BlockId, BranchHint, Cast, Constant, Effect, Exit, Function,
+    Instruction, Line, LoopHint, Module, Operation, Predicate, Value, Values,
 };
 use super::types::{Type, TypeKind};
 
@@ -17,6 +17,10 @@ pub struct Builder {
     current: Cell<BlockId>,
     /// Whether new instructions must be computed just as they are written.
     pub precise: Cell<bool>,
+    /// Whether they may be computed with the precision of a half.
+    pub relaxed: Cell<bool>,
+    /// The source line that they come from.
+    pub line: Cell<Option<Line>>,
     /// Set by a call that DXIL cannot make on doubles, for the caller to report.
     pub missing_overload: Cell<Option<Intrinsic>>,
 }
@@ -36,6 +40,8 @@ impl Builder {
             blocks: RefCell::new(vec![Block::default()]),
             current: Cell::new(0),
             precise: Cell::new(false),
+            relaxed: Cell::new(false),
+            line: Cell::new(None),
             missing_overload: Cell::new(None),
         }
     }
@@ -85,6 +91,14 @@ impl Builder {
         blocks[self.current.get()].exit = exit;
     }
 
+    pub fn hint_branch(&self, hint: Option<BranchHint>) {
+        self.blocks.borrow_mut()[self.current.get()].branch_hint = hint;
+    }
+
+    pub fn hint_loop(&self, header: BlockId, hint: Option<LoopHint>) {
+        self.blocks.borrow_mut()[header].loop_hint = hint;
+    }
+
     /// Continues in a new block, and returns the old one so that code can be added to it later.
     pub fn leave_gap(&self) -> BlockId {
         let (gap, next) = (self.current.get(), self.new_block());
@@ -123,10 +137,11 @@ impl Builder {
 
     fn push(&self, ty: Type, operation: Operation, operands: &[Value]) -> Value {
         let mut instruction = Instruction::new(operation, operands);
-        instruction.precise = self.precise.get();
+        (instruction.precise, instruction.relaxed) = (self.precise.get(), self.relaxed.get());
+        instruction.line = self.line.get();
         let mut module = self.module();
         fold(&mut module, ty, &mut instruction).unwrap_or_else(|| {
-            let value = module.define(ty, Definition::Instruction(instruction));
+            let value = module.add(ty, instruction);
             self.blocks.borrow_mut()[self.current.get()].body.push(value);
             value
         })
@@ -181,7 +196,7 @@ impl Builder {
         let types: Vec<_> = fields.iter().map(|&field| self.type_of(field)).collect();
         let mut module = self.module();
         let ty = module.types.structure(name, &types);
-        module.constant(ty, Constant::Struct(fields.into()))
+        module.constant(ty, Constant::Aggregate(fields.into()))
     }
 
     /// `values`, and then undefined values of type `ty` up to `length`.

@@ -3,7 +3,7 @@
 
 use super::dominators::reverse_postorder;
 use super::intrinsic::Intrinsic;
-use super::ir::{Binary, BlockId, Exit, Function, Module, Operation, Value};
+use super::ir::{Binary, Block, BlockId, BranchHint, Exit, Function, Module, Operation, Value};
 use super::types::Type;
 
 /// Leaves the blocks in reverse postorder, and says whether anything else changed.
@@ -136,7 +136,7 @@ impl Flow<'_> {
         }
         let block = &mut self.function.blocks[block];
         block.body.extend(absorbed.body);
-        block.exit = absorbed.exit;
+        (block.exit, block.branch_hint) = (absorbed.exit, absorbed.branch_hint);
     }
 
     /// Where `arm` jumps to, if it has one predecessor and is empty or only discards.
@@ -159,8 +159,13 @@ impl Flow<'_> {
     }
 
     fn flatten_choice(&mut self, block: BlockId) {
-        let Exit::Branch(condition, arms) = self.function.blocks[block].exit else { return };
+        let Block { exit: Exit::Branch(condition, arms), branch_hint, .. } =
+            self.function.blocks[block]
+        else {
+            return;
+        };
         let (join, sources) = match arms.map(|arm| self.leads_to(arm)) {
+            _ if branch_hint == Some(BranchHint::Keep) => return,
             [Some(a), Some(b)] if a == b => (a, arms),
             [Some(a), _] if a == arms[1] => (a, [arms[0], block]),
             [_, Some(b)] if b == arms[0] => (b, [block, arms[1]]),

@@ -48,6 +48,15 @@ pub fn fold(module: &mut Module, ty: Type, instruction: &mut Instruction) -> Opt
             matches!(module.definition(array), Definition::Global(_))
                 .then(|| module.constant(ty, Constant::Element([array, zero, index])))
         }
+        // The validator takes only a constant address for a constant index into an unsized array.
+        (Operation::Member { .. }, &[array, index]) => {
+            let is_global = matches!(module.definition(array), Definition::Global(_));
+            let (element, length) = module.types.array_behind(module.type_of(array));
+            let index = module.bits(index).filter(|_| is_global && element != Type::VOID)?;
+            let [zero, index] =
+                [0, (index as u32).min(length.wrapping_sub(1))].map(|it| module.int(it));
+            Some(module.constant(ty, Constant::Element([array, zero, index])))
+        }
         (Operation::Call(function, _), arguments) => call(module, ty, function, arguments, precise),
         _ => None,
     }

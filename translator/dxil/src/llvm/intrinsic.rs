@@ -295,6 +295,11 @@ impl Intrinsic {
         matches!(self as u32, 8..=29 | 54..=56 | 83..=89)
     }
 
+    /// Whether it computes a float from nothing but floats, and has an overload for halves.
+    pub fn is_float_arithmetic(self) -> bool {
+        matches!(self as u32, 6 | 7 | 12..=29 | 35 | 36 | 46 | 54..=56)
+    }
+
     pub fn takes_derivatives(self) -> bool {
         matches!(self as u32, 60 | 61 | 64 | 81 | 83..=86 | 255)
     }

@@ -25,8 +25,8 @@ pub enum Constant {
     /// The bits of an integer or a float, zero-extended.
     Scalar(u64),
     Undefined,
-    Struct(Values),
-    /// The bits of each scalar in an array.
+    Aggregate(Values),
+    /// The bits of each scalar in an array. LLVM 3.7 has no such form for halves.
     Array(Vec<u64>),
     /// The address of an element of a global array: the array, zero and the index.
     Element([Value; 3]),
@@ -150,12 +150,22 @@ pub enum Effect {
     Writes,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// An index into the shader's source files.
+    pub file: u32,
+    pub number: u32,
+}
+
 #[derive(Clone, Debug)]
 pub struct Instruction {
     pub operation: Operation,
     pub operands: Values,
     pub effect: Effect,
     pub precise: bool,
+    /// Whether it may be computed with the precision of a half.
+    pub relaxed: bool,
+    pub line: Option<Line>,
 }
 
 impl Instruction {
@@ -166,7 +176,13 @@ impl Instruction {
             Operation::Store | Operation::Atomic(_) | Operation::CompareExchange => Effect::Writes,
             _ => Effect::Pure,
         };
-        Self { operation, operands: Values::from_slice(operands), effect, precise: false }
+        let operands = Values::from_slice(operands);
+        Self { operation, operands, effect, precise: false, relaxed: false, line: None }
+    }
+
+    /// Another instruction on the same line.
+    pub fn turned_into(&self, operation: Operation, operands: &[Value]) -> Self {
+        Self { line: self.line, ..Self::new(operation, operands) }
     }
 }
 
@@ -229,11 +245,28 @@ impl Exit {
     }
 }
 
+/// The discriminants are DXIL's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BranchHint {
+    Keep = 1,
+    Flatten = 2,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum LoopHint {
+    Keep,
+    Unroll,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     pub phis: Vec<Value>,
     pub body: Vec<Value>,
     pub exit: Exit,
+    /// About `exit`.
+    pub branch_hint: Option<BranchHint>,
+    /// About the loop that starts here.
+    pub loop_hint: Option<LoopHint>,
     /// One for each edge, so a block may be here twice.
     pub predecessors: Vec<BlockId>,
 }
@@ -265,13 +298,17 @@ impl Module {
         self.values.len()
     }
 
-    pub(super) fn define(&mut self, ty: Type, definition: Definition) -> Value {
+    fn define(&mut self, ty: Type, definition: Definition) -> Value {
         self.values.push((ty, definition));
         Value(self.values.len() as u32 - 1)
     }
 
     pub fn add_instruction(&mut self, ty: Type, operation: Operation, operands: &[Value]) -> Value {
-        self.define(ty, Definition::Instruction(Instruction::new(operation, operands)))
+        self.add(ty, Instruction::new(operation, operands))
+    }
+
+    pub(super) fn add(&mut self, ty: Type, instruction: Instruction) -> Value {
+        self.define(ty, Definition::Instruction(instruction))
     }
 
     pub(super) fn definition(&self, value: Value) -> &Definition {
@@ -311,6 +348,18 @@ impl Module {
             _ => number.to_bits(),
         };
         self.scalar(ty, bits)
+    }
+
+    /// An array of scalars with these bits.
+    pub fn table(&mut self, element: Type, bits: Vec<u64>) -> Value {
+        let ty = self.types.array(element, bits.len() as u32);
+        let constant = match element {
+            Type::F16 => {
+                Constant::Aggregate(bits.into_iter().map(|it| self.scalar(element, it)).collect())
+            }
+            _ => Constant::Array(bits),
+        };
+        self.constant(ty, constant)
     }
 
     pub fn global(&mut self, pointee: Type, space: u32, global: Global) -> Value {

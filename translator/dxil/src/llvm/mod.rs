@@ -6,6 +6,8 @@ mod bitcode;
 mod bitstream;
 mod body;
 mod builder;
+mod constants;
+mod debug;
 mod dominators;
 mod flow;
 mod fold;
@@ -13,20 +15,25 @@ mod forward;
 mod idle;
 mod intrinsic;
 mod ir;
+mod marks;
+mod metadata;
+mod narrow;
 mod numbering;
 mod optimise;
 mod promote;
 mod types;
 
-pub use bitcode::{Metadata, write_bitcode};
+pub use bitcode::write_bitcode;
 pub use builder::Builder;
 pub use dominators::{Dominators, reverse_postorder};
 pub use flow::every_block_can_return;
 pub use idle::decide_idle_branches;
 pub use intrinsic::Intrinsic;
 pub use ir::{
-    Atomic, Binary, BlockId, Cast, Constant, Effect, Exit, Function, Global, Instruction, Module,
-    Operation, Predicate, Value, Values,
+    Atomic, Binary, BlockId, BranchHint, Cast, Constant, Effect, Exit, Function, Global,
+    Instruction, Line, LoopHint, Module, Operation, Predicate, Value, Values,
 };
+pub use metadata::Metadata;
+pub use narrow::narrow_relaxed;
 pub use optimise::optimise;
 pub use types::{GROUP_SHARED, Type, TypeKind, Types};

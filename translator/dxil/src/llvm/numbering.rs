@@ -1,13 +1,17 @@
 //! Finds what the module's code and metadata use, and gives each thing its number in the bitcode.
 //!
-//! Globals come first, then defined functions, declared ones, constants, parameters and
-//! instructions. The validator rejects an unused global or declaration, so nothing else gets a number.
+//! Globals come first, then defined functions, declared ones, and the constants that globals and
+//! metadata hold. Each function goes on from there, with its parameters, its own constants and its
+//! instructions. That is DXC's order, outside which vkd3d cannot read a constant address.
+//! The validator rejects an unused global or declaration, so nothing else gets a number.
 
 use rustc_hash::FxHashMap;
 
 use super::intrinsic::{Access, Intrinsic};
 use super::ir::{Constant, Definition, Exit, Function, Module, Operation, Value};
 use super::types::{Type, TypeKind};
+
+const UNNUMBERED: u32 = u32::MAX;
 
 pub struct Declaration {
     pub name: String,
@@ -26,7 +30,7 @@ pub struct Numbering {
     pub globals: Vec<Value>,
     pub declarations: Vec<Declaration>,
     pub callees: FxHashMap<(Intrinsic, Type), Callee>,
-    /// A constant comes after the constants that it is made of.
+    /// Those of the module as a whole.
     pub constants: Vec<Value>,
     /// The constants 0 and 1, which addresses and allocations need.
     pub zero_and_one: [Value; 2],
@@ -45,29 +49,28 @@ impl Numbering {
             function_count: functions.len(),
             numbers: Vec::new(),
         };
-        let mut used = [in_metadata, &numbering.zero_and_one].concat();
-        for function in functions {
-            for value in function.instructions() {
-                used.extend(module.operands(value));
-                used.extend(numbering.declare(module, value));
-            }
-            for block in &function.blocks {
-                used.extend(block.exit.condition());
-                if let Exit::Switch { cases, .. } = &block.exit {
-                    used.extend(cases);
-                }
-            }
+        for call in functions.iter().flat_map(Function::instructions) {
+            numbering.declare(module, call);
         }
-        numbering.collect(module, used);
-        numbering.assign(module, functions);
+        let in_code = functions.iter().flat_map(|function| numbering.operands(module, function));
+        (numbering.globals, _) = reachable(module, in_code.chain(in_metadata.iter().copied()));
+        (_, numbering.constants) =
+            reachable(module, in_metadata.iter().chain(&numbering.globals).copied());
+
+        numbering.numbers = vec![UNNUMBERED; module.value_count()];
+        let first_constant = numbering.declaration(numbering.declarations.len()) as u32;
+        let constants = numbering.constants.iter().zip(first_constant..);
+        for (value, number) in numbering.globals.iter().zip(0..).chain(constants) {
+            numbering.numbers[value.index()] = number;
+        }
         numbering
     }
 
-    /// Declares the function that `call` needs. Gives the opcode's constant, on its first use only.
-    fn declare(&mut self, module: &mut Module, call: Value) -> Option<Value> {
-        let Operation::Call(intrinsic, overload) = module.operation(call)? else { return None };
+    /// Declares the function that `call` needs.
+    fn declare(&mut self, module: &mut Module, call: Value) {
+        let Some(Operation::Call(intrinsic, overload)) = module.operation(call) else { return };
         if self.callees.contains_key(&(intrinsic, overload)) {
-            return None;
+            return;
         }
         let name = format!("dx.op.{}{}", intrinsic.class(), module.types.suffix(overload));
         let known = self.declarations.iter().position(|declaration| declaration.name == name);
@@ -82,51 +85,38 @@ impl Numbering {
         });
         let opcode = module.int(intrinsic as u32);
         self.callees.insert((intrinsic, overload), Callee { declaration, opcode });
-        Some(opcode)
     }
 
-    fn collect(&mut self, module: &Module, mut used: Vec<Value>) {
-        let mut seen = vec![false; module.value_count()];
-        while let Some(value) = used.pop() {
-            if std::mem::replace(&mut seen[value.index()], true) {
-                continue;
-            }
-            match module.definition(value) {
-                Definition::Global(global) => {
-                    used.extend(global.contents);
-                    self.globals.push(value);
-                }
-                Definition::Constant(constant) => {
-                    match constant {
-                        Constant::Struct(parts) => used.extend(parts),
-                        Constant::Element(parts) => used.extend(parts),
-                        Constant::Cast(global) => used.push(*global),
-                        _ => {}
-                    }
-                    self.constants.push(value);
-                }
-                _ => {}
+    /// Every value that the function's records name.
+    fn operands(&self, module: &Module, function: &Function) -> Vec<Value> {
+        let mut used = self.zero_and_one.to_vec();
+        for instruction in function.instructions().filter_map(|it| module.instruction(it)) {
+            used.extend(&instruction.operands);
+            if let Operation::Call(intrinsic, overload) = instruction.operation {
+                used.push(self.callees[&(intrinsic, overload)].opcode);
             }
         }
-        self.globals.sort_unstable();
-        // Only scalars are parts of other constants, and their types sort first.
-        self.constants.sort_unstable_by_key(|&value| (module.type_of(value), value));
+        for block in &function.blocks {
+            used.extend(block.exit.condition());
+            if let Exit::Switch { cases, .. } = &block.exit {
+                used.extend(cases);
+            }
+        }
+        used
     }
 
-    fn assign(&mut self, module: &Module, functions: &[Function]) {
-        self.numbers = vec![0; module.value_count()];
-        let first_constant = self.declaration(self.declarations.len()) as u32;
-        let constants = self.constants.iter().zip(first_constant..);
-        for (value, number) in self.globals.iter().zip(0..).chain(constants) {
+    /// Numbers a function's own values. Gives its constants, and its first instruction's number.
+    pub fn enter(&mut self, module: &Module, function: &Function) -> (Vec<Value>, u64) {
+        let first = self.declaration(self.declarations.len()) as u32 + self.constants.len() as u32;
+        let (_, mut constants) = reachable(module, self.operands(module, function));
+        constants.retain(|constant| self.numbers[constant.index()] >= first);
+        let results = function.instructions().filter(|&it| module.type_of(it) != Type::VOID);
+        let own = function.parameters.iter().chain(&constants).copied().chain(results);
+        for (value, number) in own.zip(first..) {
             self.numbers[value.index()] = number;
         }
-        for function in functions {
-            let results = function.instructions().filter(|&v| module.type_of(v) != Type::VOID);
-            let results = function.parameters.iter().copied().chain(results);
-            for (value, number) in results.zip(self.first_instruction() as u32..) {
-                self.numbers[value.index()] = number;
-            }
-        }
+        let before_code = function.parameters.len() + constants.len();
+        (constants, u64::from(first) + before_code as u64)
     }
 
     pub fn value(&self, value: Value) -> u64 {
@@ -140,8 +130,36 @@ impl Numbering {
     pub fn declaration(&self, index: usize) -> u64 {
         self.function(self.function_count + index)
     }
+}
 
-    pub fn first_instruction(&self) -> u64 {
-        self.declaration(self.declarations.len()) + self.constants.len() as u64
+/// The globals and the constants among these values and their parts. A constant comes after the
+/// constants that it is made of.
+fn reachable(module: &Module, from: impl IntoIterator<Item = Value>) -> (Vec<Value>, Vec<Value>) {
+    let (mut globals, mut constants, mut used) = (Vec::new(), Vec::new(), Vec::from_iter(from));
+    let mut seen = vec![false; module.value_count()];
+    while let Some(value) = used.pop() {
+        if std::mem::replace(&mut seen[value.index()], true) {
+            continue;
+        }
+        match module.definition(value) {
+            Definition::Global(global) => {
+                used.extend(global.contents);
+                globals.push(value);
+            }
+            Definition::Constant(constant) => {
+                match constant {
+                    Constant::Aggregate(parts) => used.extend(parts),
+                    Constant::Element(parts) => used.extend(parts),
+                    Constant::Cast(global) => used.push(*global),
+                    _ => {}
+                }
+                constants.push(value);
+            }
+            _ => {}
+        }
     }
+    globals.sort_unstable();
+    // Only scalars are parts of other constants, and their types sort first.
+    constants.sort_unstable_by_key(|&value| (module.type_of(value), value));
+    (globals, constants)
 }

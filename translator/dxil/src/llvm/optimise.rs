@@ -59,6 +59,7 @@ fn number_values(module: &mut Module, function: &mut Function, dominators: &Domi
                         let earlier = seen.get().1;
                         if let Some(earlier) = module.instruction_mut(earlier) {
                             earlier.precise |= instruction.precise;
+                            earlier.relaxed &= instruction.relaxed;
                         }
                         module.replace(value, earlier);
                         return false;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::dominators::Dominators;
-use super::ir::{BlockId, Constant, Function, Global, Instruction, Module, Operation, Value};
+use super::ir::{BlockId, Function, Global, Instruction, Module, Operation, Value};
 
 #[derive(Default)]
 struct Uses {
@@ -49,9 +49,9 @@ pub fn promote(module: &mut Module, function: &mut Function, dominators: &Domina
     });
     for (&array, uses) in arrays.iter().filter(|(_, uses)| is_table(uses)) {
         let pointer = module.type_of(array);
-        let (ty, length) = (module.types.pointee(pointer).0, module.types.array_behind(pointer).1);
+        let (ty, (element, length)) = (module.pointee(array).0, module.types.array_behind(pointer));
         let contents = (0..length.into()).map(|at| uses.contents.get(&at).copied().unwrap_or(0));
-        let contents = Some(module.constant(ty, Constant::Array(contents.collect())));
+        let contents = Some(module.table(element, contents.collect()));
         let table =
             module.global(ty, 0, Global { name: format!("table{}", array.index()), contents });
         module.replace(array, table);

@@ -26,9 +26,9 @@ use self::body::Lowering;
 use self::context::Context;
 use self::prelude::*;
 use self::stages::EntryPoint;
-use crate::Options;
 use crate::llvm::Module;
 use crate::shader::Program;
+use crate::{Conventions, Options};
 
 /// How to lower a hull or mesh shader. The fallback is for code whose direct form would break one
 /// of Direct3D's rules; `stages/hull.rs` and `stages/mesh.rs` describe both.
@@ -52,11 +52,11 @@ pub struct Lowered {
 pub fn lower(spirv: &Spirv, options: &Options, form: Form) -> Result<Lowered> {
     let code = Builder::new(Module::default());
     let cx = Context::new(spirv, options, &code, stages::of(spirv)?)?;
-    let mut lowering = Lowering::new(cx, form);
+    let mut lowering = Lowering::new(cx, form)?;
     let EntryPoint { functions, ray_sizes, repeated } =
         stages::entry_point(&mut lowering).map_err(|error| lowering.locate(error))?;
 
-    let Lowering { cx, memory, resources, signatures, .. } = lowering;
+    let Lowering { cx, memory, resources, signatures, sources, .. } = lowering;
     let (stage, warnings) = (cx.stage, cx.into_warnings());
     let needs_fallback = signatures.needs_fallback();
     let [inputs, outputs, patch] = signatures.finish();
@@ -71,8 +71,20 @@ pub fn lower(spirv: &Spirv, options: &Options, form: Form) -> Result<Lowered> {
         outputs,
         patch,
         has_narrow_payload: memory.has_narrow_payload(),
+        has_minimum_precision: false,
+        sources: if options.debug { sources.files } else { Vec::new() },
         resources,
         handles,
     };
     Ok(Lowered { program, warnings, ray_sizes, repeated, needs_fallback })
+}
+
+/// The size of the payload that a task or mesh shader states, unless it is told another.
+pub fn task_payload_size(spirv: &Spirv, conventions: Conventions) -> Result<u32> {
+    let (code, options) = (Builder::new(Module::default()), Options::alone(conventions));
+    let mut cx = Context::new(spirv, &options, &code, stages::of(spirv)?)?;
+    math::declare_globals(&mut cx)?;
+    let variable = memory::sole_variable(&cx, StorageClass::TaskPayloadWorkgroupEXT);
+    let ty = variable.map(|it| memory::Memory::default().payload_type(&cx, "Payload", it));
+    Ok(stages::stated_payload_size(&cx, ty.transpose()?.map_or(0, |ty| code.size_of(ty))))
 }

@@ -3,8 +3,12 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
+use bake_interface::Stage;
+use bake_interface::container::assemble;
+
 use super::bitcode::{self, Module};
 use super::error::{OrDamaged, Result};
+use crate::container::{Symbols, symbols};
 
 type Tag = [u8; 4];
 
@@ -13,6 +17,9 @@ const HEADER_SIZE: usize = 32;
 pub(super) const CODE: Tag = *b"DXIL";
 pub(super) const DEBUG_CODE: Tag = *b"ILDB";
 pub(super) const REFLECTION: Tag = *b"STAT";
+const ROOT_SIGNATURE: Tag = *b"RTS0";
+const HASH: Tag = *b"HASH";
+const PDB_NAME: Tag = *b"ILDN";
 
 pub struct Container<'a> {
     parts: Vec<(Tag, &'a [u8])>,
@@ -41,7 +48,33 @@ impl<'a> Container<'a> {
     }
 
     pub fn has_root_signature(&self) -> bool {
-        find(&self.parts, *b"RTS0").is_some()
+        find(&self.parts, ROOT_SIGNATURE).is_some()
+    }
+
+    /// `serialised` is a root signature in a container of its own.
+    pub fn add_root_signature(&mut self, serialised: &Self) {
+        self.parts.extend(find(&serialised.parts, ROOT_SIGNATURE).map(|it| (ROOT_SIGNATURE, it)));
+    }
+
+    /// Moves the debug information into a PDB, if there is any.
+    pub fn take_symbols(&mut self) -> Option<Symbols> {
+        find(&self.parts, DEBUG_CODE)?;
+        let hash = find(&self.parts, HASH)?.last_chunk()?;
+        let mut kept = self.parts.clone();
+        kept.retain(|(tag, _)| [PDB_NAME, HASH, DEBUG_CODE].contains(tag));
+        self.parts.retain(|&(tag, _)| tag != DEBUG_CODE);
+        let pdb = symbols::pdb(hash, &assemble(&kept));
+        Some(Symbols { name: symbols::pdb_name(hash), pdb })
+    }
+
+    /// The size in bytes of the payload that a task or mesh shader states.
+    pub fn payload_size(&self, stage: Stage) -> Option<u32> {
+        let at = match stage {
+            Stage::Task => 4,
+            Stage::Mesh => 12,
+            _ => return None,
+        };
+        word(self.pipeline_state()?, at).map(|size| size as u32)
     }
 
     pub fn pipeline_state(&self) -> Option<&'a [u8]> {
@@ -76,7 +109,7 @@ impl<'a> Container<'a> {
     }
 
     pub fn signed(&self) -> Vec<u8> {
-        crate::assemble(&self.parts)
+        assemble(&self.parts)
     }
 }
 

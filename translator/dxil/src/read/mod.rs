@@ -8,6 +8,7 @@
 
 mod attributes;
 mod bitcode;
+mod constant_rows;
 mod container;
 mod declared;
 mod description;

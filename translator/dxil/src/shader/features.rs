@@ -11,6 +11,7 @@ const DOUBLES: Feature = Feature("Doubles", 2, Some(0), 0);
 const EARLY_DEPTH_STENCIL: Feature = Feature("", 3, None, 0);
 const RAW_BUFFERS: Feature = Feature("", 4, None, 0);
 const LOW_PRECISION: Feature = Feature("NativeLowPrecision", 5, Some(18), 2);
+const MINIMUM_PRECISION: Feature = Feature("MinimumPrecision", 5, Some(4), 0);
 const DOUBLE_EXTENSIONS: Feature = Feature("DoubleExtensions", 6, Some(5), 0);
 const LAYER_FROM_ANY_STAGE: Feature = Feature("ViewportAndRTArrayIndex", 9, Some(13), 0);
 const INNER_COVERAGE: Feature = Feature("InnerCoverage", 10, Some(10), 0);
@@ -27,6 +28,7 @@ const BARYCENTRICS: Feature = Feature("Barycentrics", 22, Some(17), 1);
 const NATIVE_WIDTHS: Feature = Feature("", 23, None, 2);
 const SHADING_RATE: Feature = Feature("ShadingRate", 24, Some(19), 4);
 const RAY_QUERIES: Feature = Feature("RaytracingTier1_1", 25, Some(20), 5);
+const WIDE_TEXEL_ATOMICS: Feature = Feature("AtomicInt64OnTypedResource", 27, Some(22), 6);
 const WIDE_SHARED_ATOMICS: Feature = Feature("AtomicInt64OnGroupShared", 28, Some(23), 6);
 const MESH_DERIVATIVES: Feature = Feature("DerivativesInMeshAndAmpShaders", 29, Some(24), 6);
 const RESOURCE_HEAP: Feature = Feature("ResourceDescriptorHeapIndexing", 30, Some(25), 6);
@@ -65,7 +67,8 @@ impl Features {
         features.note_signatures(program);
         features
             .set(EARLY_DEPTH_STENCIL, program.stage == Stage::Pixel { early_depth_stencil: true });
-        features.set(NATIVE_WIDTHS, features.has(&LOW_PRECISION) || program.has_narrow_payload);
+        let has_narrow_code = features.has(&LOW_PRECISION) && !program.has_minimum_precision;
+        features.set(NATIVE_WIDTHS, has_narrow_code || program.has_narrow_interface());
         features.note_aliasing(program);
         features.names.sort_unstable();
         match features.least_minor {
@@ -131,6 +134,7 @@ impl Features {
         let operation = instruction.operation;
         for &value in instruction.operands.iter().chain([&value]) {
             match program.module.type_of(value) {
+                Type::F16 if program.has_minimum_precision => self.set(MINIMUM_PRECISION, true),
                 Type::I16 | Type::F16 => self.set(LOW_PRECISION, true),
                 Type::I64 => {
                     self.set(WIDE_INTEGERS, true);
@@ -190,6 +194,7 @@ impl Features {
                 self.set(TYPED_LOADS, texel.is_some_and(|(_, channels)| channels > 1));
             }
             AtomicBinary | AtomicCompareExchange if overload == Type::I64 => {
+                self.set(WIDE_TEXEL_ATOMICS, handle().is_some_and(|it| it.view.has_wide_texels));
                 self.set(WIDE_HEAP_ATOMICS, handle().is_some_and(|it| it.resource.is_none()));
             }
             HandleFromHeap if module.bits(with[1]) == Some(1) => self.set(SAMPLER_HEAP, true),
@@ -224,7 +229,5 @@ impl Features {
         for element in inputs.elements.iter().chain(&outputs.elements) {
             self.set(SHADING_RATE, element.system_value == SystemValue::ShadingRate);
         }
-        let mut all = [inputs, outputs, &program.patch].into_iter().flat_map(|it| &it.elements);
-        self.set(NATIVE_WIDTHS, all.any(|element| element.ty.in_code().bits() == 16));
     }
 }

@@ -6,9 +6,6 @@ use super::{Dependencies, Element, Features, Program, Resource, ResourceKind, Si
 use crate::llvm::Metadata::{self, Node, Null, Text};
 use crate::llvm::{Constant, Module, Type, write_bitcode};
 
-/// The flags and container parts follow the rules of version 1.8 of DXC's validator.
-const VALIDATOR_MINOR: u32 = 8;
-
 const NATIVE_LAYOUT: &str =
     "e-m:e-p:32:32-i1:32-i8:8-i16:16-i32:32-i64:64-f16:16-f32:32-f64:64-n8:16:32:64";
 const PADDED_LAYOUT: &str =
@@ -36,12 +33,18 @@ fn list(items: Vec<Metadata>) -> Metadata {
 }
 
 impl Program {
-    pub fn bitcode(&mut self, features: &Features, dependencies: &Dependencies) -> Vec<u32> {
+    /// With `has_sources` it is the module for debuggers, which has the same code.
+    pub fn bitcode(
+        &mut self,
+        features: &Features,
+        dependencies: &Dependencies,
+        has_sources: bool,
+    ) -> Vec<u32> {
         let model = Node(vec![Text(self.stage.profile().1.into()), int(6), int(self.minor)]);
         let mut named = vec![
             ("llvm.ident", vec![Node(vec![Text("bake".into())])]),
             ("dx.version", vec![ints([1, self.minor])]),
-            ("dx.valver", vec![ints([1, VALIDATOR_MINOR])]),
+            ("dx.valver", vec![ints(<[u32; 2]>::from(crate::VALIDATOR_VERSION))]),
             ("dx.shaderModel", vec![model]),
         ];
         let resources = self.resource_lists();
@@ -71,7 +74,26 @@ impl Program {
         };
         named.push(("dx.entryPoints", entries));
         let layout = if features.uses_native_widths() { NATIVE_LAYOUT } else { PADDED_LAYOUT };
-        write_bitcode(&mut self.module, &self.functions, named, layout)
+        let mut files = Vec::new();
+        if has_sources {
+            named.extend(self.source_lists());
+            files.extend(self.sources.iter().map(|file| file.name.as_str()));
+        }
+        write_bitcode(&mut self.module, &self.functions, named, layout, &files)
+    }
+
+    /// The sources, and the command line that DXC would have been given.
+    fn source_lists(&self) -> [(&'static str, Vec<Metadata>); 4] {
+        let texts = |texts: &[&str]| Node(texts.iter().map(|&it| Text(it.into())).collect());
+        let contents = self.sources.iter().map(|file| texts(&[&file.name, &file.text]));
+        let profile = format!("{}_6_{}", self.stage.profile().1, self.minor);
+        let arguments = ["-T", &profile, "-E", &self.functions[0].name];
+        [
+            ("dx.source.contents", contents.collect()),
+            ("dx.source.defines", vec![texts(&[])]),
+            ("dx.source.mainFileName", vec![texts(&[&self.sources[0].name])]),
+            ("dx.source.args", vec![texts(&arguments[..if self.stage.is_ray() { 2 } else { 4 }])]),
+        ]
     }
 
     /// The stage's entry-point properties, as pairs of a tag and a value.
@@ -161,9 +183,8 @@ impl Program {
         if words.iter().all(|&word| word == 0) {
             return None;
         }
-        let ty = self.module.types.array(Type::I32, words.len() as u32);
-        let words = Constant::Array(words.into_iter().map(u64::from).collect());
-        Some(Node(vec![Metadata::Value(self.module.constant(ty, words))]))
+        let words = self.module.table(Type::I32, words.into_iter().map(u64::from).collect());
+        Some(Node(vec![Metadata::Value(words)]))
     }
 }
 

@@ -4,6 +4,7 @@ mod dependencies;
 mod features;
 mod limits;
 mod metadata;
+mod precision;
 mod resource;
 mod rules;
 mod signature;
@@ -28,6 +29,11 @@ pub struct Handle {
     pub resource: Option<usize>,
 }
 
+pub struct SourceFile {
+    pub name: String,
+    pub text: String,
+}
+
 pub struct Program {
     pub stage: Stage,
     /// The shader model is `6.minor`.
@@ -42,6 +48,10 @@ pub struct Program {
     pub patch: Signature,
     /// Whether a payload has 16-bit members, whose size depends on the native-widths flag.
     pub has_narrow_payload: bool,
+    /// Whether halves stand for a minimum precision, and are not 16 bits wide.
+    pub has_minimum_precision: bool,
+    /// The files that the instructions' lines count in, if debug information is wanted.
+    pub sources: Vec<SourceFile>,
     /// A resource's id is its index among the resources of its register class in this list.
     pub resources: Vec<Resource>,
     pub handles: FxHashMap<Value, Handle>,

@@ -42,6 +42,8 @@ pub struct View {
     pub kind: ResourceKind,
     /// The type and number of a texel's channels.
     pub texel: Option<(ComponentType, u32)>,
+    /// Whether a texel is one 64-bit integer, which is loaded and stored as two words.
+    pub has_wide_texels: bool,
     /// The stride of a structured buffer, or the size of a constant buffer.
     pub bytes: u32,
     pub coherent: bool,
@@ -56,6 +58,7 @@ impl View {
             class,
             kind,
             texel: None,
+            has_wide_texels: false,
             bytes: 0,
             coherent: false,
             rasteriser_ordered: false,
@@ -98,6 +101,8 @@ pub struct Resource {
     pub count: Option<u32>,
     pub view: View,
     pub has_wide_atomics: bool,
+    /// Whether the range stands for a descriptor heap.
+    pub is_heap: bool,
     /// In a library, the global variable that the resource's handles are made from.
     pub symbol: Option<Value>,
 }
@@ -112,6 +117,8 @@ impl Resource {
         let view = self.view;
         let (access, kind) = (if view.is_writable() { "RW" } else { "" }, view.kind);
         match view.texel {
+            Some(_) if view.has_wide_texels => types
+                .structure(&format!("class.{access}{kind:?}<unsigned long long>"), &[Type::I64]),
             Some((ty, length)) => {
                 let element = ty.in_code();
                 let name = if element.is_float() { "float" } else { "int" };
@@ -146,6 +153,10 @@ impl Program {
         self.resources.iter().any(|resource| resource.register == register)
     }
 
+    pub fn heap_ranges(&self) -> impl Iterator<Item = Register> {
+        self.resources.iter().filter(|it| it.is_heap).map(|it| it.register)
+    }
+
     /// Each resource with its id, in the order of the container's tables.
     pub fn resources_by_class(&self) -> impl Iterator<Item = (u32, &Resource)> {
         use RegisterClass::{B, S, T, U};
@@ -176,6 +187,21 @@ impl Program {
                 let id = self.module.int((index - first) as u32);
                 self.module.set_operand(call, 1, id);
             }
+            self.clamp_register(call, intrinsic, index);
         }
+    }
+
+    /// The validator rejects a handle whose register is a constant outside its range.
+    fn clamp_register(&mut self, call: Value, intrinsic: Intrinsic, resource: usize) {
+        let at = match intrinsic {
+            Intrinsic::CreateHandle => 2,
+            Intrinsic::HandleFromBinding => 1,
+            _ => return,
+        };
+        let Some(register) = self.module.bits(self.module.operands(call)[at]) else { return };
+        let range = &self.resources[resource];
+        let register = (register as u32).clamp(range.register.index, range.last_register());
+        let register = self.module.int(register);
+        self.module.set_operand(call, at, register);
     }
 }

@@ -1,14 +1,15 @@
 //! Chooses between DXC's container and bake's writer. The container wins, unless it would break a
 //! promise that `bake.toml` or the source's `vk::` attributes rely on.
 
-use bake_interface::{Reflection, Stage, Writer, WrittenBy};
+use bake_interface::{Place, Reflection, Stage, Writer, WrittenBy};
 
 use super::{BUFFERS, VERTEX_SEMANTICS, comparison};
 use crate::back::Reflector;
-use crate::link::{LINKED_STAGES, Linkage, Rows};
+use crate::link::{Linkage, Rows};
 use crate::place::{Home, Plan, PlannedResource};
 use crate::products::Direct;
 use crate::reflect::filled;
+use crate::signature::linked_sides;
 use crate::{
     Artifact, BindingOptions, Diagnostic, EmitOptions, Layout, Optimised, OptimisedModule, Outcome,
     Setting,
@@ -64,6 +65,7 @@ pub(super) fn take_container(
     })?;
     let module = source.module.value.as_ref();
     check_linkage(direct.reflection.stage, options, linkage)?;
+    check_container(direct, linkage)?;
     let unmatched = check_layout(module, direct, &options.layout)?;
     let mut reflection = direct.reflection.clone();
     if let Some(module) = module {
@@ -93,7 +95,7 @@ fn finished(
     if options.strip {
         container.remove_reflection();
     }
-    let artifact = Artifact { code: container.signed(), reflection, unmatched };
+    let artifact = Artifact { code: container.signed(), reflection, symbols: None, unmatched };
     Outcome { value: Some(artifact), diagnostics: direct.warnings.clone() }
 }
 
@@ -124,7 +126,7 @@ fn check_linkage(
     if stage == Vertex && options.values.text(VERTEX_SEMANTICS) == "location" {
         return Err("`vertex_semantics` is \"location\"".into());
     }
-    if LINKED_STAGES.contains(&stage) && !options.layout.varyings.is_empty() {
+    if linked_sides(stage).contains(&true) && !options.layout.varyings.is_empty() {
         return Err("the layout lists `varyings`".into());
     }
     for ports in linkage.iter().flat_map(|it| [&it.inputs, &it.outputs]) {
@@ -135,6 +137,29 @@ fn check_linkage(
             Rows::Own | Rows::Direct => continue,
         }
         .into());
+    }
+    Ok(())
+}
+
+/// Looks for what DXC writes as it is told, and Direct3D 12 would refuse.
+fn check_container(direct: &Direct, linkage: Option<&Linkage>) -> Result<(), Reason> {
+    let Some(container) = Container::read(&direct.container) else { return Ok(()) };
+    let Reflection { stage, push_constants, shader_record, .. } = &direct.reflection;
+    let wanted = linkage.and_then(|it| it.payload_size);
+    if wanted.is_some() && wanted != container.payload_size(*stage) {
+        return Err("it must state the size of its task shader's payload".into());
+    }
+    // The source's own root signature may bind them as a buffer.
+    let roots = push_constants.iter().filter(|_| !container.has_root_signature());
+    for constants in roots.chain(shader_record) {
+        if let Place::Register(register) = constants.place
+            && container.indexes_rows_of(register) == Some(true)
+        {
+            let name = &constants.name;
+            return Err(
+                format!("`{name}` is indexed at run time, as root constants cannot be").into()
+            );
+        }
     }
     Ok(())
 }

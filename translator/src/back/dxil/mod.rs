@@ -6,9 +6,10 @@ mod places;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_dxil::{Binding, Conventions, Error, Options, Slot};
+use bake_dxil::{Binding, Error, Options, Slot};
 use bake_interface::{
-    BufferView, Heap, HeapKind, Helper, HelperKind, Place, Register, Stage, Target, Varying,
+    BufferView, Heap, HeapKind, Helper, HelperKind, Place, Register, RegisterClass, Stage, Target,
+    Varying,
 };
 use rspirv::spirv::{Decoration, StorageClass};
 
@@ -18,11 +19,12 @@ use crate::diagnostic::{Result, fail};
 use crate::keys::Kind::{Number, Word};
 use crate::link::{LinkRules, Linkage, Rows, Semantic, Sharing};
 use crate::options::SHADER_MODEL;
+use crate::passes::runner::Pass;
 use crate::place::{Places, Plan};
 use crate::reflect::filled;
 use crate::signature::{Field, Sides, Signature};
 use crate::spirv::Id;
-use crate::{Diagnostic, EmitOptions, Location, Optimised, Reserved, Version};
+use crate::{DebugInfo, Diagnostic, EmitOptions, Location, Optimised, Reserved, Version};
 
 crate::keys! {
     KEYS:
@@ -51,7 +53,7 @@ impl BackEnd for Dxil {
                 matches_vector_lengths: false,
                 sharing: Sharing::Registers,
             },
-            heaps_since: (Version(6, 6), "shader model"),
+            heaps_since: (Version(6, 0), "shader model"),
             has_calls: false,
             has_debug_printf: false,
             is_direct3d: true,
@@ -101,10 +103,13 @@ impl BackEnd for Dxil {
         filled!(Heap { kind, place: Place::Native })
     }
 
+    fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
+        vec![("sample mask", Emission::limit_sample_mask)]
+    }
+
     fn write(&self, shader: &mut Emission, _: Valid) -> Result<Vec<u8>> {
         let draw_parameters =
             places::reserved_register(&shader.options.layout, Reserved::DrawParameters);
-        let is_direct3d = shader.source.meaning.has_direct3d_builtins;
         let [(packed_inputs, mut column_major), (packed_outputs, others)] = packed_sides(shader)?;
         column_major.extend(others);
         let options = Options {
@@ -113,7 +118,9 @@ impl BackEnd for Dxil {
             column_major,
             wave_size: shader.analysis.declared.wave_size,
             shader_model_minor: shader.version.1,
-            conventions: if is_direct3d { Conventions::Direct3D } else { Conventions::Vulkan },
+            conventions: shader.source.meaning.into(),
+            supplied: shader.linkage.supplied.clone(),
+            payload_size: shader.linkage.payload_size,
             bindings: bindings(shader),
             semantics: shader.semantics.clone(),
             hull_outputs: shader.linkage.hull_outputs.clone(),
@@ -126,6 +133,7 @@ impl BackEnd for Dxil {
             draw_parameters,
             has_bases: shader.host.has_draw_bases,
             names: !shader.options.strip,
+            debug: shader.options.debug != DebugInfo::None,
         };
         let output = bake_dxil::write(&shader.spirv, &options).map_err(diagnose)?;
         shader.warnings.extend(output.warnings.into_iter().map(Diagnostic::warning));
@@ -138,6 +146,11 @@ impl BackEnd for Dxil {
         if output.indexes_resource_heap && !reflection.heaps.contains(&heap) {
             reflection.heaps.push(heap);
         }
+        if shader.version < Version(6, 6) {
+            reflection.heaps = output.heap_ranges.into_iter().map(heap_range).collect();
+        }
+        let unwritten = &shader.linkage.supplied.unwritten;
+        reflection.inputs.retain(|it| it.builtin.as_ref().is_none_or(|it| !unwritten.contains(it)));
         if output.reads_draw_parameters {
             let place = Place::Register(draw_parameters);
             reflection.helpers.push(filled!(Helper { kind: HelperKind::DrawParameters, place }));
@@ -152,6 +165,12 @@ impl BackEnd for Dxil {
     fn disassemble(&self, code: &[u8], with_dxc: Printer) -> Result<Option<String>> {
         with_dxc(code)
     }
+}
+
+fn heap_range(first: Register) -> Heap {
+    let kind =
+        if first.class == RegisterClass::S { HeapKind::Samplers } else { HeapKind::Resources };
+    filled!(Heap { kind, place: Place::Register(first) })
 }
 
 /// A packed signature with its column-major matrices. A side that goes by location has neither.

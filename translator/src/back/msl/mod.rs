@@ -87,6 +87,7 @@ impl BackEnd for Msl {
             ("check the interface", |it| support::check_interface(&it.spirv, &it.reflection)),
             ("reflect the host's duties", reflect_host),
             ("leave the shader", leave_shader),
+            ("sample mask", Emission::limit_sample_mask),
             ("flat inputs", make_per_primitive_inputs_flat),
             ("workgroup size", |it| workgroup_size::run(&mut it.spirv)),
             ("gather offsets", |it| gather_offsets::run(&mut it.spirv)),

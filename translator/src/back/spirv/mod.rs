@@ -1,5 +1,6 @@
 //! SPIR-V for Vulkan.
 
+mod debug_info;
 mod late_kill;
 mod places;
 
@@ -13,11 +14,11 @@ use crate::diagnostic::Result;
 use crate::link::LinkRules;
 use crate::options::VULKAN;
 use crate::passes::runner::Pass;
-use crate::passes::{matrix_padding, specialise, strip};
+use crate::passes::{matrix_padding, sample_mask, specialise, strip};
 use crate::place::{Places, Plan, heap_binding};
 use crate::reflect::filled;
 use crate::spirv::{disassemble, words};
-use crate::{Artifact, EmitOptions, OptimisedModule, Version};
+use crate::{Artifact, DebugInfo, Diagnostic, EmitOptions, OptimisedModule, Version};
 
 pub(super) struct Vulkan;
 
@@ -42,7 +43,7 @@ impl BackEnd for Vulkan {
         reflection.host.extensions = words::extensions(&source.spirv);
         let stripped = options.strip.then(|| words::without_debug_information(&source.spirv));
         let code = words::to_bytes(stripped.as_ref().unwrap_or(&source.spirv));
-        Some(Artifact { code, reflection, unmatched: Vec::new() })
+        Some(Artifact { code, reflection, symbols: None, unmatched: Vec::new() })
     }
 
     fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
@@ -78,6 +79,7 @@ impl BackEnd for Vulkan {
 
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         vec![
+            ("coverage", warn_of_coverage),
             ("late kill", |it| match it.host.has_demotion {
                 true => Ok(()),
                 false => late_kill::run(&mut it.spirv).and_then(|()| it.tidy()),
@@ -91,6 +93,11 @@ impl BackEnd for Vulkan {
                 }
                 strip::debug(&mut it.spirv);
                 it.tidy()
+            }),
+            // A preset's host turns on no extension for it.
+            ("debug information", |it| match (it.options.debug, it.options.preset) {
+                (DebugInfo::Embedded, None) => debug_info::run(&mut it.spirv),
+                _ => Ok(()),
             }),
         ]
     }
@@ -110,4 +117,16 @@ impl BackEnd for Vulkan {
     fn disassemble(&self, code: &[u8], _: Printer) -> Result<Option<String>> {
         Ok(words::from_bytes(code).and_then(|words| disassemble(&words)))
     }
+}
+
+/// Vulkan gives a shader that runs for each sample no way to learn of the pixel's other samples.
+fn warn_of_coverage(shader: &mut Emission) -> Result<()> {
+    let is_direct3d = shader.source.meaning.has_direct3d_builtins;
+    if is_direct3d && sample_mask::read_for_each_sample(&shader.spirv).is_some() {
+        let message = "in a shader that runs for each sample, Vulkan's SV_Coverage has only that \
+                       sample's bit, and Direct3D's has the whole pixel's";
+        let help = "use only the bit `1 << SV_SampleIndex`, which is the same on both";
+        shader.warnings.push(Diagnostic::warning(message).with_help(help));
+    }
+    Ok(())
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bake_dxil::VALIDATOR_VERSION;
 use bake_dxil::read::Source;
 use bake_interface::{RegisterClass, Stage};
-use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult};
+use hassle_rs::{DxcCompiler, DxcIncludeHandler, DxcLibrary, DxcOperationResult, DxcValidator};
 use rspirv::spirv::{FunctionControl, Op};
 
 use super::faults::Inspection;
@@ -111,6 +112,8 @@ impl Libraries {
 pub(in crate::front) struct Dxc {
     compiler: DxcCompiler,
     library: DxcLibrary,
+    path: PathBuf,
+    validator: OnceCell<Option<DxcValidator>>,
     /// Such as `1.8.0.4597 (fd7e54bc)`.
     pub version: String,
     /// The Windows SDK's does not.
@@ -161,6 +164,8 @@ impl Dxc {
         let mut dxc = Self {
             compiler,
             library,
+            path: path.into(),
+            validator: OnceCell::new(),
             version,
             writes_spirv,
             extensions,
@@ -339,6 +344,25 @@ impl Dxc {
         let arguments = Vec::from(OWN_VALIDATOR.map(String::from));
         let probe = || self.run(EMPTY_SHADER, "main", "cs_6_0", &arguments).value.is_some();
         if *self.selects_validator.get_or_init(probe) { arguments } else { Vec::new() }
+    }
+
+    /// What the validator inside DXC has against a container. `None` if it is too old to know.
+    pub fn validate(&self, container: &[u8]) -> Option<std::result::Result<(), String>> {
+        let create = || {
+            let library = Box::leak(Box::new(hassle_rs::Dxil::new(Some(self.path.clone())).ok()?));
+            let is_new_enough =
+                |it: &DxcValidator| it.version().is_ok_and(|it| it >= VALIDATOR_VERSION);
+            library.create_validator().ok().filter(is_new_enough)
+        };
+        let validator = self.validator.get_or_init(create).as_ref()?;
+        // The validator may sign the bytes where they lie.
+        let copy = container.to_vec();
+        let blob = self.library.create_blob_with_encoding(&copy).ok()?;
+        let complaint = |(result, error): (DxcOperationResult, hassle_rs::HassleError)| {
+            let log = result.get_error_buffer().ok().and_then(|log| self.text_of(&log.into()));
+            log.unwrap_or_else(|| error.to_string())
+        };
+        Some(validator.validate(blob.into()).map(drop).map_err(complaint))
     }
 
     pub fn disassemble(&self, program: &[u8]) -> Option<String> {

@@ -100,6 +100,9 @@ impl Lowering<'_> {
             Place::Texel { image, coordinates } => {
                 let (handle, view) = self.resources.handle(&self.cx, *image)?;
                 require_writable(&self.cx, *image, view)?;
+                if scalar.bits() == 64 {
+                    self.resources.note_wide_atomic(handle);
+                }
                 let at = code.padded(coordinates, 3, Type::I32);
                 AtomicTarget::Resource(handle, [at[0], at[1], at[2]])
             }

@@ -5,6 +5,7 @@
 
 use super::breaks::{successors, wave_loops};
 use super::choice::is_pointer;
+use super::hints::{branch_hint, loop_hint};
 use super::{Lowering, StageOps};
 use crate::llvm::BlockId;
 use crate::lower::context::{Context, Item, ScalarExt, blocks_of};
@@ -98,6 +99,12 @@ impl Lowering<'_> {
                 let closed = latched().find(|(it, _)| (it.back, it.header) == (labels[index], to));
                 closed.map_or(starts[&to], |(_, latch)| latch)
             };
+            match body.iter().rfind(|it| matches!(it.op(), Op::LoopMerge | Op::SelectionMerge)) {
+                Some(merge) if merge.op() == Op::LoopMerge => {
+                    code.hint_loop(start, loop_hint(merge))
+                }
+                merge => code.hint_branch(merge.and_then(branch_hint)),
+            }
             labels_by_end.insert(code.current_block(), labels[index]);
             // Values from before a barrier are used after it, so no other path may lead there.
             code.exit(match end_in(index) {
@@ -110,7 +117,7 @@ impl Lowering<'_> {
             self.complete_phi(phi, &values, block, &labels_by_end, &latches)?;
         }
         code.move_to(last);
-        self.line = None;
+        code.line.set(None);
         Ok(())
     }
 

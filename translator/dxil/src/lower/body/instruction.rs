@@ -4,6 +4,7 @@ use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::choice::is_pointer;
 use super::flow::{call_function, demote};
+use super::hints::is_relaxed;
 use super::{Lowering, StageOps};
 use crate::lower::context::Item;
 use crate::lower::math::{compute, derivative, extended, is_helper_lane, split_float, wave};
@@ -22,7 +23,9 @@ impl Lowering<'_> {
             self.statement(inst, stage_ops)?;
             return self.cx.check_size();
         }
+        self.cx.code.relaxed.set(is_relaxed(self.cx.spirv, inst));
         let item = self.expression(inst)?;
+        self.cx.code.relaxed.set(false);
         if let Some(intrinsic) = self.cx.code.missing_overload.take() {
             return unsupported(format!("{intrinsic:?} on 64-bit floats, which Direct3D lacks"));
         }
@@ -36,8 +39,8 @@ impl Lowering<'_> {
             Nop | SelectionMerge | LoopMerge | AssumeTrueKHR => {}
             // In a shader with an interlock, every writable view is rasteriser-ordered instead.
             BeginInvocationInterlockEXT | EndInvocationInterlockEXT => {}
-            Line => self.line = Some((inst.id_at(0)?, inst.literal_at(1)?)),
-            NoLine => self.line = None,
+            Line => self.cx.code.line.set(Some(self.sources.line(self.cx.spirv, inst)?)),
+            NoLine => self.cx.code.line.set(None),
             Store => {
                 let pointer = self.pointer(inst.id_at(0))?;
                 let value = Values::from_slice(self.cx.scalars(inst.id_at(1))?);

@@ -4,13 +4,14 @@ mod atomic;
 mod breaks;
 mod choice;
 mod flow;
+mod hints;
 mod instruction;
 mod ray_query;
 mod variables;
 
 pub use self::flow::Position;
 use super::Form;
-use super::context::Context;
+use super::context::{Context, Sources};
 use super::memory::Memory;
 use super::prelude::*;
 use super::resources::Resources;
@@ -23,20 +24,20 @@ pub struct Lowering<'a> {
     pub memory: Memory,
     pub resources: Resources,
     pub signatures: Signatures,
+    pub sources: Sources,
     pub form: Form,
     /// The global `dx.break.cond`, once a loop needs it.
     break_condition: Option<Value>,
-    /// The `OpString` that names the current source file, and the line in it.
-    line: Option<(Id, u32)>,
 }
 
 /// Lowers the instructions that only one stage has, such as `OpEmitVertex`, and refuses any other.
 pub type StageOps<'a> = dyn FnMut(&mut Lowering, &Instruction) -> Result<()> + 'a;
 
 impl<'a> Lowering<'a> {
-    pub fn new(cx: Context<'a>, form: Form) -> Self {
+    pub fn new(cx: Context<'a>, form: Form) -> Result<Self> {
         let (memory, resources, signatures) = Default::default();
-        Self { cx, memory, resources, signatures, form, break_condition: None, line: None }
+        let sources = Sources::of(cx.spirv)?;
+        Ok(Self { cx, memory, resources, signatures, sources, form, break_condition: None })
     }
 
     pub fn input_reader(&mut self) -> InputReader<'_> {
@@ -46,8 +47,8 @@ impl<'a> Lowering<'a> {
 
     /// Adds the current source line to a refusal.
     pub fn locate(&self, mut error: Error) -> Error {
-        if let (Error::Unsupported { line, .. }, Some((file, number))) = (&mut error, self.line) {
-            *line = self.cx.spirv.string(file).ok().map(|file| (file.into(), number));
+        if let (Error::Unsupported { line, .. }, Some(at)) = (&mut error, self.cx.code.line.get()) {
+            *line = Some((self.sources.files[at.file as usize].name.clone(), at.number));
         }
         error
     }

@@ -203,7 +203,6 @@ impl Lowering<'_> {
 /// the next 24 bits are the heap index of a raw UAV.
 fn follow_address(cx: &Context, id: Id) -> Result<Pointer> {
     let ty = cx.spirv.pointee(cx.type_of(id))?;
-    cx.require(6, "a buffer address")?;
     let [low, high] = cx.code.split(cx.scalar(id)?);
     let descriptor = Descriptor { variable: None, index: high, non_uniform: true };
     let mut place = BufferPlace::start_of(descriptor);

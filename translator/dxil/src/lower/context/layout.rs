@@ -1,5 +1,7 @@
 //! Byte offsets in buffers, from the `Offset`, `ArrayStride` and `MatrixStride` decorations.
 
+use std::ops::Range;
+
 use super::Context;
 use super::pointer::Descriptor;
 use crate::llvm::Operation;
@@ -10,6 +12,8 @@ use crate::lower::prelude::*;
 pub struct Offset {
     pub constant: u64,
     pub terms: SmallVec<[(Value, u32); 2]>,
+    /// The bytes of the outermost array that a term indexes, if they are known.
+    pub span: Option<Range<u64>>,
 }
 
 impl Offset {
@@ -21,7 +25,7 @@ impl Offset {
     }
 
     pub fn plus(&self, bytes: u32) -> Self {
-        Self { constant: self.constant.wrapping_add(bytes.into()), terms: self.terms.clone() }
+        Self { constant: self.constant.wrapping_add(bytes.into()), ..self.clone() }
     }
 
     /// The whole units of `size` in this offset, and what is left.
@@ -30,8 +34,17 @@ impl Offset {
             self.terms.iter().copied().partition(|&(_, stride)| stride % size == 0);
         let whole = whole.into_iter().map(|(index, stride)| (index, stride / size)).collect();
         let size = u64::from(size);
-        let units = Self { constant: self.constant / size, terms: whole };
-        (units, Self { constant: self.constant % size, terms: rest })
+        let units = Self { constant: self.constant / size, terms: whole, span: None };
+        (units, Self { constant: self.constant % size, terms: rest, span: None })
+    }
+
+    /// The values, up to `last`, that it may have while its indices are inside their arrays.
+    pub fn candidates(&self, last: u32) -> impl Iterator<Item = u32> + use<> {
+        let common = self.terms.iter().fold(0, |all, &(_, stride)| common_divisor(all, stride));
+        let (step, constant) = (u64::from(common.max(1)), self.constant);
+        let Range { start, end } = self.span.clone().unwrap_or(0..u64::MAX);
+        let first = start.saturating_add((constant % step + step - start % step) % step);
+        (first..end.min(u64::from(last) + 1)).step_by(step as usize).map(|byte| byte as u32)
     }
 
     pub fn value(&self, code: &Builder) -> Value {
@@ -88,7 +101,15 @@ impl Context<'_> {
             Shape::Vector { .. } if place.is_row_major => place.matrix_stride,
             _ => self.types.scalar(ty)?.size(),
         };
-        let (index, constant) = split_constant(code, index, self.types.elements(ty)?.1);
+        let length = self.types.elements(ty)?.1;
+        // The components of a row-major matrix's column lie among those of its other columns.
+        let is_whole = matches!(self.types.shape(ty)?, Shape::Array { .. }) || !place.is_row_major;
+        if place.offset.terms.is_empty() && is_whole && length > 0 && code.bits(index).is_none() {
+            let start = place.offset.constant;
+            let size = u64::from(length) * u64::from(stride);
+            place.offset.span = Some(start..start.saturating_add(size));
+        }
+        let (index, constant) = split_constant(code, index, length);
         place.offset.advance(code, index, stride);
         place.offset.advance(code, code.int(constant), stride);
         Ok(())
@@ -136,4 +157,11 @@ fn split_constant(code: &Builder, index: Value, length: u32) -> (Value, u32) {
     parts
         .filter(|&(_, constant)| (0..limit).contains(&constant))
         .map_or((index, 0), |(i, c)| (i, c as u32))
+}
+
+fn common_divisor(mut a: u32, mut b: u32) -> u32 {
+    while b > 0 {
+        (a, b) = (b, a % b);
+    }
+    a
 }

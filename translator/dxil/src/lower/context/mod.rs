@@ -8,6 +8,7 @@
 mod layout;
 mod operands;
 mod pointer;
+mod sources;
 mod types;
 
 use std::cell::RefCell;
@@ -17,6 +18,7 @@ use rspirv::dr::Block;
 pub use self::layout::{BufferPlace, Offset};
 pub use self::operands::Sign;
 pub use self::pointer::{Descriptor, InputPlace, MemoryPlace, Place, Pointer};
+pub use self::sources::Sources;
 pub use self::types::ScalarExt;
 use self::types::{CHOSEN_RESOURCE, Types};
 use super::prelude::*;

@@ -185,8 +185,8 @@ impl Context<'_> {
                 }
             }
             Shape::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => address,
-            Shape::Image(image) => match self.types.scalar(image.texel).map(Scalar::bits) {
-                Ok(64) => Err("images with 64-bit texels"),
+            Shape::Image(image) => match self.types.scalar(image.texel) {
+                Ok(Scalar::F64) => Err("images of doubles"),
                 Ok(_) => Ok(Shape::Image(image)),
                 Err(_) => Err("this type of image"),
             },

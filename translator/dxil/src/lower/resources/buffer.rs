@@ -2,12 +2,11 @@
 
 use super::Resources;
 use super::atomic::{counter_owner, on_resource};
+use super::constants::ConstantReader;
 use super::view::require_writable;
 use crate::llvm::Atomic;
-use crate::lower::context::{
-    BufferPlace, Context, Descriptor, Offset, Place, Pointer, ScalarExt, Sign,
-};
-use crate::lower::math::{field, from_low_bits};
+use crate::lower::context::{BufferPlace, Context, Descriptor, Offset, Place, Pointer, ScalarExt};
+use crate::lower::math::from_low_bits;
 use crate::lower::prelude::*;
 use crate::shader::{ResourceKind, View};
 
@@ -27,13 +26,17 @@ struct Piece {
 impl Resources {
     pub fn load(&mut self, cx: &Context, pointer: &Pointer) -> Result<Values> {
         let (code, leaves) = (cx.code, buffer_leaves(cx, pointer)?);
-        let (_, handle, view) = self.buffer(cx, pointer)?;
+        let (descriptor, handle, view) = self.buffer(cx, pointer)?;
         let mut values: Values = smallvec![handle; leaves.len()];
         if view.kind == ResourceKind::ConstantBuffer {
-            let mut last_row = None;
+            use StorageClass::{PushConstant, ShaderRecordBufferKHR};
+            let class = cx.spirv.class_of(descriptor.variable()?);
+            let is_root = matches!(class, Some(PushConstant | ShaderRecordBufferKHR));
+            let root_size = is_root.then_some(view.bytes);
+            let mut reader = ConstantReader { code, handle, root_size, last_row: None };
             for leaf in &leaves {
-                values[leaf.position] =
-                    load_constant(code, handle, &leaf.offset, leaf.scalar, &mut last_row);
+                values[leaf.position] = reader.load(&leaf.offset, leaf.scalar);
+                cx.check_size()?;
             }
             return Ok(values);
         }
@@ -192,38 +195,4 @@ fn store_byte(code: &Builder, handle: Value, ([a, b], shift): ([Value; 2], Value
     let others = code.not(code.shift_left(code.int(0xff), shift));
     on_resource(code, Atomic::And, handle, at, others);
     on_resource(code, Atomic::Or, handle, at, code.shift_left(value, shift));
-}
-
-/// A constant buffer is read in rows of 16 bytes. `last_row` saves reading one again.
-fn load_constant(
-    code: &Builder,
-    handle: Value,
-    offset: &Offset,
-    scalar: Scalar,
-    last_row: &mut Option<(Offset, Type, Value)>,
-) -> Value {
-    let ty = scalar.in_code();
-    let lane_bytes = ty.bits() / 8;
-    let load = |row| code.call(Intrinsic::ConstantBufferLoad, ty, &[handle, row]);
-    let (row, within) = offset.divide(16);
-    let (lane, byte) = if within.terms.is_empty() {
-        let loaded = match last_row {
-            Some((last, last_type, loaded)) if *last == row && *last_type == ty => *loaded,
-            _ => load(row.value(code)),
-        };
-        *last_row = Some((row, ty, loaded));
-        let byte = within.constant as u32;
-        (code.extract(loaded, byte / lane_bytes), code.int(byte))
-    } else {
-        let byte = offset.value(code);
-        let loaded = load(code.shift_right(byte, code.int(4)));
-        let lanes: Values = (0..16 / lane_bytes).map(|at| code.extract(loaded, at)).collect();
-        let lane = field(code, Sign::Unsigned, byte, lane_bytes.ilog2(), 4 - lane_bytes.ilog2());
-        (code.pick(lane, &lanes), byte)
-    };
-    if scalar.bits() != 8 {
-        return lane;
-    }
-    let shift = code.shift_left(code.and(byte, code.int(3)), code.int(3));
-    from_low_bits(code, code.shift_right(lane, shift), scalar)
 }

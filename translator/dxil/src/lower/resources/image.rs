@@ -91,6 +91,9 @@ impl Resources {
         }
         let channels = view.texel.map_or(4, |(_, channels)| channels);
         let channel = |at| match at {
+            0 if view.has_wide_texels => {
+                code.join(Type::I64, [0, 1].map(|it| code.extract(load, it)))
+            }
             _ if at < channels => code.extract(load, at),
             _ => code.like(code.scalar(ty, 0), f64::from(at == 3)),
         };
@@ -117,7 +120,10 @@ impl Resources {
         let at = texel_coordinates(cx, image, inst.id_at(1))?;
         arguments.extend(code.padded(&at, if is_buffer { 2 } else { 3 }, Type::I32));
         // A typed store must give all four channels.
-        let channel = |at: usize| widen(code, sign, texel[if at < channels { at } else { 0 }], ty);
+        let channel = |at: usize| match view.has_wide_texels {
+            true => code.split(texel[0])[at % 2],
+            false => widen(code, sign, texel[if at < channels { at } else { 0 }], ty),
+        };
         arguments.extend((0..4).map(channel));
         arguments.push(code.byte(15));
         let store = match optional.sample {

@@ -3,6 +3,8 @@
 
 mod atomic;
 mod buffer;
+mod constants;
+mod heap;
 mod image;
 mod sample;
 mod view;
@@ -16,9 +18,9 @@ pub use self::view::require_writable;
 use self::view::{binding_of, has_coherent_members, has_interlock};
 use super::context::{Context, Descriptor};
 use super::prelude::*;
-use crate::Slot;
 use crate::llvm::Global;
-use crate::shader::{Handle, Resource, ResourceKind, View};
+use crate::shader::{Handle, Resource, ResourceKind, Stage, View};
+use crate::{Binding, Slot};
 
 const HEAP_INDEX_MASK: u32 = (1 << 24) - 1;
 
@@ -54,21 +56,49 @@ impl Resources {
             ..View::new(RegisterClass::U, ResourceKind::ByteAddressBuffer)
         };
         let index = code.and(high_word, code.int(HEAP_INDEX_MASK));
-        Ok((self.heap_handle(code, view, index, true), view))
+        Ok((self.heap_handle(cx, view, index, true)?, view))
     }
 
     fn heap_handle(
         &mut self,
-        code: &Builder,
+        cx: &Context,
         view: View,
         index: Value,
         non_uniform: bool,
-    ) -> Value {
+    ) -> Result<Value> {
+        let code = cx.code;
+        if cx.options.shader_model_minor < 6 {
+            let range = self.heap_range(cx, view)?;
+            return Ok(self.bound_handle(cx, range, view, index, non_uniform));
+        }
         let flags = [view.class == RegisterClass::S, non_uniform].map(|flag| code.boolean(flag));
         let handle = code.call(Intrinsic::HandleFromHeap, Type::VOID, &[index, flags[0], flags[1]]);
         let handle = annotate(code, handle, view);
         self.handles.insert(handle, Handle { view, resource: None });
-        handle
+        Ok(handle)
+    }
+
+    /// Declares the range through which views of this type are reached, and gives its index.
+    fn heap_range(&mut self, cx: &Context, view: View) -> Result<usize> {
+        let first = heap::range_of(view);
+        if let Some(known) = self.declared.iter().position(|it| it.is_heap && it.register == first)
+        {
+            return Ok(known);
+        }
+        let is_inside = |it: Register| (it.class, it.space) == (first.class, first.space);
+        let rival = cx.options.bindings.values().find(|binding| match binding.slot {
+            Slot::Register(register) => {
+                is_inside(register) || binding.sampler.is_some_and(is_inside)
+            }
+            Slot::Heap { .. } => false,
+        });
+        if let Some(Binding { name, .. }) = rival {
+            let space = first.space;
+            return unsupported(format!("{name} in space{space}, which stands for a heap"));
+        }
+        let index = self.declare(cx, &format!("heap_{}", symbol_name(first)), first, None, view)?;
+        self.declared[index].is_heap = true;
+        Ok(index)
     }
 
     fn handle_as(&mut self, cx: &Context, descriptor: Descriptor, view: View) -> Result<Value> {
@@ -80,8 +110,7 @@ impl Resources {
             (_, Some(register)) if view.class == RegisterClass::S => register,
             (Slot::Register(register), _) => register,
             (Slot::Heap { .. }, _) => {
-                cx.require(6, "bindless access to the descriptor heaps")?;
-                return Ok(self.heap_handle(code, view, descriptor.index, non_uniform));
+                return self.heap_handle(cx, view, descriptor.index, non_uniform);
             }
         };
         if register.class != view.class {
@@ -106,8 +135,15 @@ impl Resources {
             false if cx.stage.is_ray() => symbol_name(register),
             false => String::new(),
         };
-        let new =
-            Resource { name: shown, register, count, view, has_wide_atomics: false, symbol: None };
+        let new = Resource {
+            name: shown,
+            register,
+            count,
+            view,
+            has_wide_atomics: false,
+            is_heap: false,
+            symbol: None,
+        };
         let overlaps = |old: &Resource| {
             (old.register.class, old.register.space) == (register.class, register.space)
                 && old.register.index <= new.last_register()
@@ -143,8 +179,6 @@ impl Resources {
         let is_annotated = cx.options.shader_model_minor >= 6;
         let known = code.bits(index);
         let mut create = || {
-            // The validator rejects a constant index outside the range.
-            let index = known.map_or(index, |known| code.int((known as u32).min(last - first)));
             if cx.stage.is_ray() {
                 return library_handle(cx, declared, index, non_uniform);
             }
@@ -169,7 +203,9 @@ impl Resources {
     /// Reads one word of the constant buffer in which the host gives the bases and group counts.
     pub fn draw_parameter(&mut self, cx: &Context, word: u32) -> Result<Value> {
         let code = cx.code;
-        let view = View { bytes: 32, ..View::new(RegisterClass::B, ResourceKind::ConstantBuffer) };
+        // As many bytes as the root signature gives them.
+        let bytes = if cx.stage == Stage::Vertex { 12 } else { 28 };
+        let view = View { bytes, ..View::new(RegisterClass::B, ResourceKind::ConstantBuffer) };
         let resource =
             self.declare(cx, "DrawParameters", cx.options.draw_parameters, Some(1), view)?;
         let handle = self.bound_handle(cx, resource, view, code.int(0), false);

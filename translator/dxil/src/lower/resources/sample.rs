@@ -30,6 +30,9 @@ impl Resources {
         }
         let (texture, sampler) = sampled_image(cx, inst.id_at(0))?;
         let (image, (handle, view)) = (image_type(cx, texture)?, self.handle(cx, texture)?);
+        if view.has_wide_texels {
+            return unsupported("sampling 64-bit texels (texelFetch works)");
+        }
         let mut at = cx.scalars_32(inst.id_at(1))?;
         let mut reference =
             compares.then(|| cx.scalars_32(inst.id_at(2))).transpose()?.map(|it| it[0]);

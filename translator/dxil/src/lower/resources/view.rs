@@ -162,6 +162,10 @@ fn image_view(
     };
     let (channels, implied) = format_facts(image.format);
     let texel = cx.types.scalar(image.texel)?;
+    if texel.bits() == 64 {
+        let texel = Some((ComponentType::U32, 1));
+        return Ok(View { texel, has_wide_texels: true, ..View::new(class, kind) });
+    }
     let ty = match stated.or(implied.filter(|_| is_writable)) {
         _ if texel.is_signed() => ComponentType::I32,
         _ if !texel.is_float() => ComponentType::U32,

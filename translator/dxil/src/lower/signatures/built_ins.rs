@@ -199,15 +199,16 @@ fn ray_built_in(cx: &Context, built_in: BuiltIn, index: u32) -> Result<Value> {
 
 /// `gl_NumWorkGroups` comes from the host, which cannot know the counts that a task shader chooses.
 fn check_group_counts_are_known(cx: &Context) -> Result<()> {
-    match cx.stage {
-        Stage::Mesh(Mesh { payload_size: 1.., .. }) => {
+    let Stage::Mesh(Mesh { payload_size: own, .. }) = cx.stage else { return Ok(()) };
+    match (cx.options.payload_size, own) {
+        (Some(0), _) => {}
+        (Some(_), _) | (_, 1..) => {
             return unsupported("gl_NumWorkGroups after a task shader: pass it in the payload");
         }
-        Stage::Mesh(_) => cx.warn(
+        _ => cx.warn(
             "on Direct3D, gl_NumWorkGroups comes from the host, so it is wrong after a task \
              shader: pass it in the payload if there is one",
         ),
-        _ => {}
     }
     Ok(())
 }

@@ -33,7 +33,11 @@ impl InputReader<'_> {
             return Ok(());
         }
         let leaves = declared_leaves(self.cx, StorageClass::Input)?;
-        self.signatures.input_distances = Distances::count(leaves.iter());
+        let supplied = &self.cx.options.supplied;
+        self.signatures.input_distances = match supplied.distances {
+            Some([clip, cull]) if !self.signatures.inputs.is_packed => Distances { clip, cull },
+            _ => Distances::count(leaves.iter()),
+        };
         let keeps_all = self.cx.options.conventions == Conventions::Direct3D;
         for leaf in &leaves {
             match leaf.slot {
@@ -42,6 +46,8 @@ impl InputReader<'_> {
                     let mut element = location_element(self.cx, leaf, location, component);
                     element.row = Some(input_row(self.cx, location)?);
                     element.kept = keeps_all;
+                    let written = supplied.columns.get(&location).copied();
+                    element.columns = element.columns.max(written.unwrap_or(0));
                     if self.cx.stage == Stage::Vertex {
                         element.interpolation = Interpolation::Undefined;
                     }
@@ -94,6 +100,9 @@ impl InputReader<'_> {
             return Ok(value);
         }
         let (location, component) = match leaf.slot {
+            Slot::BuiltIn(built_in, index) if is_unwritten(self.cx, built_in, index) => {
+                return Ok(code.scalar(ty, 0));
+            }
             Slot::BuiltIn(built_in, index) => {
                 let value = self.read_built_in(built_in, index, leaf)?;
                 let is_flag = ty == Type::I1 && code.type_of(value) != ty;
@@ -227,6 +236,16 @@ impl Signatures {
     /// The leaf at index `at` of the variable that `place` points into.
     pub(super) fn leaf(&self, place: &InputPlace, at: usize) -> Leaf {
         Leaf { point: place.point, ..self.leaves[&place.variable][at] }
+    }
+}
+
+fn is_unwritten(cx: &Context, built_in: BuiltIn, index: u32) -> bool {
+    let supplied = &cx.options.supplied;
+    match (built_in, supplied.distances) {
+        (BuiltIn::ClipDistance, Some([count, _])) | (BuiltIn::CullDistance, Some([_, count])) => {
+            index >= count
+        }
+        _ => supplied.unwritten.contains(&format!("{built_in:?}")),
     }
 }
 

@@ -5,7 +5,6 @@ use super::elements::{Distances, find_or_add, primitive_element};
 use super::inputs::candidate_starts;
 use super::leaves::{Leaf, Slot, declared_leaves};
 use super::outputs::store_leaf;
-use crate::Conventions;
 use crate::lower::context::{Context, InputPlace};
 use crate::lower::prelude::*;
 use crate::shader::{Element, Stage};
@@ -21,11 +20,9 @@ impl Signatures {
         for leaf in leaves.iter().filter(|leaf| matches!(leaf.slot, Slot::Location { .. })) {
             self.output_element(cx, leaf, self.output_distances)?;
         }
-        // HLSL's pixel shaders keep a system value that they declare, so it must be passed.
-        if cx.options.conventions == Conventions::Direct3D {
-            for element in leaves.iter().filter_map(Leaf::built_in).filter_map(primitive_element) {
-                find_or_add(&mut self.patch, Element { kept: true, ..element });
-            }
+        // The pixel shader may count on a system value whose stores turn out to be dead code.
+        for element in leaves.iter().filter_map(Leaf::built_in).filter_map(primitive_element) {
+            find_or_add(&mut self.patch, Element { kept: true, ..element });
         }
         Ok(leaves)
     }

@@ -4,13 +4,14 @@
 //! before any store, whole primitives' indices, and no reads. In the fallback form the outputs and
 //! counts wait in workgroup memory, and the threads store them at the end.
 
+use crate::Conventions;
 use crate::lower::Form;
 use crate::lower::body::Lowering;
 use crate::lower::context::{Context, Place, choose, mode_number};
 use crate::lower::memory::{placeholder_type, sole_variable, synchronise_group};
 use crate::lower::prelude::*;
 use crate::lower::signatures::{LINES, Leaf, Output, TRIANGLES, interface, is_of_primitive};
-use crate::shader::Mesh;
+use crate::shader::{Mesh, Stage};
 
 pub fn modes(spirv: &Spirv) -> Result<Mesh> {
     use ExecutionMode::*;
@@ -21,6 +22,26 @@ pub fn modes(spirv: &Spirv) -> Result<Mesh> {
     let [vertices, primitives] =
         [OutputVertices, OutputPrimitivesEXT].map(|mode| mode_number(spirv, mode).unwrap_or(0));
     Ok(Mesh { threads: [1; 3], vertices, primitives, topology, payload_size: 0 })
+}
+
+/// Direct3D 12 links a task and a mesh shader only if they state one size, and the validator takes
+/// no task shader that states less than a word. So where the language lets both go without a
+/// payload, both state a word.
+pub fn stated_payload_size(cx: &Context, own: u32) -> u32 {
+    const LEAST: u32 = 4;
+    let is_mesh = matches!(cx.stage, Stage::Mesh(_));
+    let states_none = own == 0 && is_mesh && cx.options.conventions == Conventions::Direct3D;
+    cx.options.payload_size.unwrap_or(if states_none { 0 } else { own.max(LEAST) })
+}
+
+pub fn state_payload_size(cx: &mut Context) {
+    let mut stage = cx.stage;
+    if let Stage::Mesh(Mesh { payload_size, .. }) | Stage::Amplification { payload_size, .. } =
+        &mut stage
+    {
+        *payload_size = stated_payload_size(cx, *payload_size);
+    }
+    cx.stage = stage;
 }
 
 pub fn task_shader(lowering: &mut Lowering) -> Result<()> {

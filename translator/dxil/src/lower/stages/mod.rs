@@ -12,7 +12,8 @@ use rspirv::spirv::ExecutionModel;
 
 use self::geometry::geometry_shader;
 use self::hull::hull_shader;
-use self::mesh::{mesh_shader, task_shader};
+pub use self::mesh::stated_payload_size;
+use self::mesh::{mesh_shader, state_payload_size, task_shader};
 use self::ray_tracing::ray_shader;
 use self::tessellation::tessellation_modes;
 use super::body::Lowering;
@@ -92,6 +93,7 @@ pub fn entry_point(lowering: &mut Lowering) -> Result<EntryPoint> {
             lowering.signatures.place_floating_inputs()?;
         }
     }
+    state_payload_size(&mut lowering.cx);
     let function = lowering.cx.code.finish_function(lowering.cx.entry_name.into(), Vec::new());
     Ok(EntryPoint { functions: vec![function], ..EntryPoint::default() })
 }

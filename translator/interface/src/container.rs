@@ -1,20 +1,30 @@
-//! The container's two hashes.
+//! Direct3D's signed container, which holds a shader or a root signature: a header, a table of
+//! offsets, and tagged parts.
 
-use md5::{Digest, Md5};
-
-use super::Bytes;
-
-/// The `HASH` part, by which debuggers and drivers tell shaders apart.
-pub(super) fn part(bitcode: &[u8]) -> Bytes {
-    let mut part = Bytes::default();
-    part.words([0]);
-    part.0.extend(Md5::digest(bitcode));
-    part
+/// A signed container of these parts, each with its tag.
+pub fn assemble(parts: &[([u8; 4], &[u8])]) -> Vec<u8> {
+    const HEADER_SIZE: u32 = 32;
+    const VERSION: u32 = 1;
+    let mut offsets = Vec::new();
+    let mut size = HEADER_SIZE + 4 * parts.len() as u32;
+    for (_, part) in parts {
+        offsets.push(size);
+        size += 8 + part.len() as u32;
+    }
+    let header = [u32::from_le_bytes(*b"DXBC"), 0, 0, 0, 0, VERSION, size, parts.len() as u32];
+    let mut container = Vec::with_capacity(size as usize);
+    container.extend(header.into_iter().chain(offsets).flat_map(u32::to_le_bytes));
+    for &(tag, part) in parts {
+        container.extend(tag.into_iter().chain((part.len() as u32).to_le_bytes()));
+        container.extend(part);
+    }
+    sign(&mut container);
+    container
 }
 
 /// Writes the retail hash, without which Direct3D 12 refuses a container. It is MD5 of all that
 /// follows it, except that the last block starts and ends with the length.
-pub fn sign(container: &mut [u8]) {
+fn sign(container: &mut [u8]) {
     let (header, body) = container.split_at_mut(20);
     let (whole, rest) = body.as_chunks::<64>();
     let bits = (body.len() as u32).wrapping_mul(8);
