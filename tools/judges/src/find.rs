@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fmt};
 
-use crate::{DxilValidator, MslChecker, RemoteServer, SpirvTools, Vulkan};
+use crate::{DxilValidator, MslChecker, RemoteServer, SpirvTools, Suite, Vkd3d, Vulkan};
 
 /// Older validators reject extensions that glslang writes.
 const OLDEST_SPIRV_TOOLS: (u32, u32) = (2026, 1);
@@ -174,6 +174,16 @@ pub fn dxil_readback() -> Result<PathBuf, Missing> {
         judge: "dxil-readback",
         cure: "run `cargo xtask fetch`, or set BAKE_DXIL_READBACK",
     })
+}
+
+/// Where a fetched vkd3d is unpacked.
+pub fn fetched_vkd3d() -> PathBuf {
+    folder().join("vkd3d")
+}
+
+pub fn vkd3d() -> Result<Vkd3d, Missing> {
+    let found = Suite::at(&fetched_vkd3d()).map(|suite| Vkd3d { suite });
+    found.ok_or(Missing { judge: "vkd3d", cure: "run `cargo xtask fetch` on Debian" })
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

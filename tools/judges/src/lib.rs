@@ -18,6 +18,8 @@ mod msl;
 mod process;
 mod skip;
 mod spirv;
+mod suite;
+mod vkd3d;
 mod vulkan;
 
 use std::ffi::OsString;
@@ -30,6 +32,8 @@ pub use msl::MslChecker;
 pub use process::{Rejection, Verdict};
 pub use skip::{SKIP_LOG, in_ci};
 pub use spirv::SpirvTools;
+pub use suite::Suite;
+pub use vkd3d::Vkd3d;
 pub use vulkan::Vulkan;
 
 /// Microsoft's compiler library, to give to bake as `BAKE_DXC`.
@@ -61,6 +65,11 @@ pub fn vulkan() -> Option<Vulkan> {
 /// The program that turns DXIL back into SPIR-V with dxil-spirv.
 pub fn dxil_readback() -> Option<PathBuf> {
     skip::unless(find::dxil_readback())
+}
+
+/// Direct3D 12 on Vulkan.
+pub fn vkd3d() -> Option<Vkd3d> {
+    skip::unless(find::vkd3d())
 }
 
 /// The TOML checker that editors use, which reads JSON Schemas.

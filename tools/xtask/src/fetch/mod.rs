@@ -3,6 +3,7 @@
 mod debian;
 pub mod radv;
 pub mod servers;
+mod vkd3d;
 
 use std::path::Path;
 use std::process::Command;
@@ -26,6 +27,7 @@ pub fn run() -> Result<()> {
         dxc().context("cannot fetch DXC"),
         conda_packages(),
         servers::buildbox().context("cannot fetch buildbox"),
+        vkd3d::fetch().context("cannot fetch vkd3d"),
         dxil_readback().context("cannot build tools/dxil-readback"),
     ];
     let errors = results.into_iter().filter_map(Result::err);

@@ -1,11 +1,11 @@
 //! Mesa's driver for AMD, with the shim that stands in for the GPU.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use bake_judges::find;
+use bake_judges::{Suite, find};
 use serde_json::json;
 
 /// The suite keeps only its newest release, so the pin is to a year's releases.
@@ -32,13 +32,9 @@ impl Radv {
 
     /// Runs a program through the suite's own loader, with this chip as its only Vulkan device.
     pub fn command(&self, program: &Path, chip: &str) -> Result<Command> {
-        let libraries = self.0.join(format!("usr/lib/{}-linux-gnu", env::consts::ARCH));
-        let mut files = fs::read_dir(&libraries)?.flatten();
-        let loader = files.find(|it| it.file_name().to_string_lossy().starts_with("ld-linux"));
-        let mut command =
-            Command::new(loader.context("RADV was fetched without its loader")?.path());
-        command.arg("--library-path").arg(&libraries);
-        command.arg("--preload").arg(libraries.join("libamdgpu_noop_drm_shim.so")).arg(program);
+        let suite = Suite::at(&self.0).context("RADV was fetched without its loader")?;
+        let mut command = suite.loader();
+        command.arg("--preload").arg(suite.library("libamdgpu_noop_drm_shim.so")).arg(program);
         command.env("VK_DRIVER_FILES", self.0.join(MANIFEST)).env("AMDGPU_GPU_ID", chip);
         command.env("VK_LOADER_LAYERS_DISABLE", "~all~").env("MESA_SHADER_CACHE_DISABLE", "true");
         Ok(command)
