@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bake_interface::{Reflection, Stage, Target};
-use bake_judges::{DxilValidator, MslChecker, SpirvTools, Verdict, find};
+use bake_judges::{DxilValidator, MslChecker, SpirvTools, Verdict, Vkd3d, find};
 use walkdir::WalkDir;
 
 use super::report::{Fate, Group, Row};
@@ -17,6 +17,7 @@ enum Judge {
     Spirv(SpirvTools),
     Dxil(DxilValidator),
     Msl(MslChecker),
+    Vkd3d(Vkd3d),
 }
 
 pub struct Judges(Vec<(Target, Judge)>);
@@ -41,6 +42,11 @@ impl Judges {
         };
         let judges = targets.iter().map(|&target| Ok((target, judge(target)?)));
         Ok(Self(judges.collect::<Result<_>>()?))
+    }
+
+    /// vkd3d's reader alone. To it, a valid container is one that it can read.
+    pub fn vkd3d() -> Result<Self> {
+        Ok(Self(vec![(Target::Dxil, Judge::Vkd3d(find::vkd3d()?))]))
     }
 
     /// At least one row for each source and target, whatever bake says or fails to say.
@@ -86,6 +92,7 @@ impl Judge {
         match self {
             Self::Dxil(validator) => validator.validate_files(&paths),
             Self::Msl(checker) => checker.validate_files(&paths),
+            Self::Vkd3d(vkd3d) => paths.iter().map(|path| vkd3d.read_file(path)).collect(),
             Self::Spirv(tools) => {
                 // A module is held to what its reflection tells the host to turn on.
                 let validate = |file: &&Written| {

@@ -49,6 +49,12 @@ pub struct Options {
     /// HLSL's buffer packing
     #[arg(long, default_value = "d3d", value_parser = ["d3d", "vulkan"])]
     packing: String,
+    /// DXIL's shader model, such as 6.0 [default: bake's]
+    #[arg(long, value_name = "MODEL")]
+    shader_model: Option<String>,
+    /// Also count the containers that vkd3d reads, which must be of shader model 6.0
+    #[arg(long, requires = "shader_model")]
+    vkd3d: bool,
     /// Sets to make bindless, with default slots
     #[arg(long, value_delimiter = ',', value_name = "SETS")]
     bindless: Vec<u32>,
@@ -77,6 +83,7 @@ pub fn run(options: &Options) -> Result<()> {
     let is_chosen = |target: &Target| options.target.is_empty() || options.target.contains(target);
     let targets: Vec<_> = Target::ALL.iter().copied().filter(is_chosen).collect();
     let judges = judge::Judges::find(&targets)?;
+    let second_reader = options.vkd3d.then(judge::Judges::vkd3d).transpose()?;
     if options.language == Language::Hlsl && options.compiler == "dxc" {
         bake_judges::find::dxc()?;
     }
@@ -92,6 +99,10 @@ pub fn run(options: &Options) -> Result<()> {
     eprintln!("judging: {}", messages.summary);
     let rows = judges.rows(&sources, &messages, &project.join("export"))?;
     print!("{}", report::text(&rows, options.verbose));
+    if let Some(vkd3d) = second_reader {
+        let rows = vkd3d.rows(&sources, &messages, &project.join("export"))?;
+        print!("\n{}", report::vkd3d_text(&rows, options.verbose));
+    }
 
     let count = |fate| rows.iter().filter(|row| row.fate == fate).count();
     let (written, invalid) = (count(Fate::Valid) + count(Fate::Invalid), count(Fate::Invalid));
@@ -163,10 +174,13 @@ fn config(
         shader = blocks
     };
 
+    let mut dxil = Table::new();
+    dxil.extend(options.shader_model.as_deref().map(|it| ("shader_model".into(), it.into())));
     if options.language == Language::Hlsl {
         config.insert("hlsl".into(), hlsl(options)?.into());
-        config.extend(toml! { dxil = { route = (options.route.as_str()) } });
+        dxil.insert("route".into(), options.route.as_str().into());
     }
+    config.insert("dxil".into(), dxil.into());
     if options.pairs {
         let pair = |hull: &Source| {
             let domain = hull.name.replace(".tesc", ".tese");

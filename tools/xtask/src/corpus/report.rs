@@ -54,8 +54,16 @@ pub struct Row {
 }
 
 pub fn text(rows: &[Row], verbose: bool) -> String {
-    let lines = [reasons(rows, if verbose { usize::MAX } else { NAMES_SHOWN }), table(rows)];
-    lines.concat().join("\n") + "\n"
+    [reasons(rows, verbose), table(rows)].concat().join("\n") + "\n"
+}
+
+/// For rows that vkd3d has judged.
+pub fn vkd3d_text(rows: &[Row], verbose: bool) -> String {
+    let having = |fate| rows.iter().filter(move |row| row.fate == fate);
+    let (read, unread) = (having(Fate::Valid).count(), having(Fate::Invalid).count());
+    let mut lines = section("not read by vkd3d:".into(), having(Fate::Invalid), verbose);
+    lines.push(format!("vkd3d reads {read} of {} containers", read + unread));
+    lines.join("\n") + "\n"
 }
 
 fn table(rows: &[Row]) -> Vec<String> {
@@ -73,32 +81,40 @@ fn table(rows: &[Row]) -> Vec<String> {
     lines
 }
 
-fn reasons(rows: &[Row], names_shown: usize) -> Vec<String> {
-    // Reasons that differ only in ids and line numbers are one reason.
-    let number = Regex::new(r"\b\d+\b").expect("a valid expression");
+fn reasons(rows: &[Row], verbose: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for (fate, label) in &FATES[1..] {
         for target in Target::ALL {
-            let mut kinds = BTreeMap::<_, Vec<_>>::new();
-            for row in rows.iter().filter(|row| row.fate == *fate && row.target == *target) {
-                kinds.entry(number.replace_all(headline(row), "")).or_default().push(row);
-            }
-            if kinds.is_empty() {
-                continue;
-            }
-            let mut kinds: Vec<_> = kinds.into_values().collect();
-            kinds.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
-
-            lines.push(format!("{label} on {target}:"));
-            for rows in kinds {
-                let names: Vec<_> = rows.iter().take(names_shown).map(|row| &*row.name).collect();
-                let more = if names.len() < rows.len() { ", …" } else { "" };
-                lines.push(format!("{:5}  {}", rows.len(), headline(rows[0])));
-                lines.push(format!("         {}{more}", names.join(", ")));
-            }
-            lines.push(String::new());
+            let rows = rows.iter().filter(|row| row.fate == *fate && row.target == *target);
+            lines.extend(section(format!("{label} on {target}:"), rows, verbose));
         }
     }
+    lines
+}
+
+/// The reasons of these rows, the commonest first. With no rows, there is no heading either.
+fn section<'a>(heading: String, rows: impl Iterator<Item = &'a Row>, verbose: bool) -> Vec<String> {
+    // Reasons that differ only in ids and line numbers are one reason.
+    let number = Regex::new(r"\b\d+\b").expect("a valid expression");
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    for row in rows {
+        kinds.entry(number.replace_all(headline(row), "")).or_default().push(row);
+    }
+    if kinds.is_empty() {
+        return Vec::new();
+    }
+    let mut kinds: Vec<_> = kinds.into_values().collect();
+    kinds.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
+
+    let names_shown = if verbose { usize::MAX } else { NAMES_SHOWN };
+    let mut lines = vec![heading];
+    for rows in kinds {
+        let names: Vec<_> = rows.iter().take(names_shown).map(|row| &*row.name).collect();
+        let more = if names.len() < rows.len() { ", …" } else { "" };
+        lines.push(format!("{:5}  {}", rows.len(), headline(rows[0])));
+        lines.push(format!("         {}{more}", names.join(", ")));
+    }
+    lines.push(String::new());
     lines
 }
 
