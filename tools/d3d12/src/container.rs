@@ -16,6 +16,7 @@ pub struct Element {
     pub component_type: u32,
     pub register: u32,
     pub mask: u8,
+    pub stream: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +28,8 @@ pub struct Interface {
     /// The vertices of each primitive that a geometry shader takes or a mesh shader makes, or the
     /// control points between a hull and a domain shader.
     pub vertices: u32,
+    /// The control points of each patch that a hull shader takes.
+    pub input_points: u32,
     /// Whether a hull or domain shader works on lines (1), triangles (2) or quads (3).
     pub domain: u32,
     /// The size of an amplification or mesh shader's payload.
@@ -55,6 +58,7 @@ impl Interface {
                 };
             }
             Stage::TessControl => {
+                interface.input_points = state(0)?;
                 (interface.vertices, interface.domain) = (state(1)?, state(2)?);
             }
             Stage::TessEval => (interface.vertices, interface.domain) = (state(0)?, state(2)?),
@@ -92,6 +96,7 @@ fn elements(part: &[u8]) -> Option<Vec<Element>> {
             component_type: field(4)?,
             register: field(5)?,
             mask: field(6)? as u8,
+            stream: field(0)?,
         })
     };
     (0..word(part, 0)? as usize).map(element).collect()

@@ -21,6 +21,9 @@ pub enum Error {
     /// Vulkan is missing, or one of its calls failed.
     #[error("Vulkan failed: {0}")]
     Vulkan(String),
+    /// vkd3d or DXC is missing, or one of their calls failed.
+    #[error("Direct3D 12 failed: {0}")]
+    Direct3d(String),
     /// The shader did not finish in time.
     #[error("it did not finish in time")]
     Hung,

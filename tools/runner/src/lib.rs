@@ -1,11 +1,13 @@
-//! Runs baked shaders on Vulkan and returns their buffers and pixels.
+//! Runs baked shaders on Vulkan or vkd3d and returns their buffers and pixels.
 //!
 //! The runner is a host that knows only the reflection. `plan` turns that into a `job` of plain
-//! data, with the help of `spirv` for varyings, and `vulkan` carries the job out. DXIL is first
-//! turned back into SPIR-V by the `dxil-readback` program.
+//! data, with the help of `spirv` for varyings, and `vulkan` carries the job out. DXIL is either
+//! turned back into SPIR-V first, by the `dxil-readback` program, or given to `d3d12` as it is.
 
 #![deny(missing_docs)]
 
+#[allow(unsafe_code)]
+mod d3d12;
 mod data;
 mod error;
 mod job;
@@ -22,7 +24,7 @@ mod workers;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bake_interface::Stage;
+use bake_interface::{Stage, Target};
 pub use data::{Address, Contents, Data, Filter, HeapView};
 pub use error::Error;
 pub use number::Number;
@@ -50,8 +52,10 @@ pub struct Options {
     pub device: Option<String>,
     /// Whether to run under the validation layer, which must then be installed.
     pub validation: bool,
-    /// The `dxil-readback` program, without which DXIL cannot run.
+    /// The `dxil-readback` program, without which DXIL cannot run on Vulkan.
     pub readback: Option<PathBuf>,
+    /// Whether DXIL runs on vkd3d's Direct3D 12 instead. Only a [`Worker`] can load that.
+    pub vkd3d: bool,
     /// How long a shader may run.
     pub timeout: Duration,
 }
@@ -59,7 +63,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let timeout = Duration::from_secs(60);
-        Self { loader: None, device: None, validation: true, readback: None, timeout }
+        Self { loader: None, device: None, validation: true, readback: None, vkd3d: false, timeout }
     }
 }
 
@@ -67,13 +71,15 @@ impl Default for Options {
 /// this in a process of its own.
 pub struct Runner {
     gpu: vulkan::Gpu,
+    direct3d: Option<d3d12::Gpu>,
     options: Options,
 }
 
 impl Runner {
     /// Opens a Vulkan 1.3 device with every feature that it has.
     pub fn open(options: Options) -> Result<Self, Error> {
-        Ok(Self { gpu: vulkan::Gpu::open(&options)?, options })
+        let gpu = vulkan::Gpu::open(&options)?;
+        Ok(Self { gpu, direct3d: options.vkd3d.then(d3d12::Gpu::open).transpose()?, options })
     }
 
     /// The device's name.
@@ -88,6 +94,9 @@ impl Runner {
 
     /// Runs a shader once. After [`Error::Hung`] the device is of no further use.
     pub fn run(&mut self, shader: &Shader, data: &Data) -> Result<Outcome, Error> {
+        if let Some(gpu) = self.direct3d_for(shader) {
+            return run_on_direct3d(gpu, None, shader, data);
+        }
         let program = shader::Program::new(shader, &self.options)?;
         let plan = plan::Plan::new(&shader.reflection, &program, data)?;
         let buffers = self.gpu.execute(&plan.job, self.options.timeout)?;
@@ -105,9 +114,26 @@ impl Runner {
         if [hull, domain].map(|it| it.reflection.stage) != [Stage::TessControl, Stage::TessEval] {
             return Err(Error::Input("a pair is a hull shader, then a domain shader".into()));
         }
+        if let Some(gpu) = self.direct3d_for(domain) {
+            return run_on_direct3d(gpu, Some(hull), domain, data);
+        }
         let program = |shader| shader::Program::new(shader, &self.options);
         let pair = [(&hull.reflection, &program(hull)?), (&domain.reflection, &program(domain)?)];
         let plan = plan::Plan::pair(pair, data)?;
         Ok(plan.outcome(&self.gpu.execute(&plan.job, self.options.timeout)?))
     }
+
+    fn direct3d_for(&self, shader: &Shader) -> Option<&d3d12::Gpu> {
+        self.direct3d.as_ref().filter(|_| shader.reflection.target == Target::Dxil)
+    }
+}
+
+fn run_on_direct3d(
+    gpu: &d3d12::Gpu,
+    hull: Option<&Shader>,
+    last: &Shader,
+    data: &Data,
+) -> Result<Outcome, Error> {
+    let (plan, pass) = plan::Plan::direct3d(hull, last, data)?;
+    Ok(plan.outcome(&gpu.execute(&plan.job, &pass)?))
 }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Number;
 
+/// The name of a fragment shader's depth.
+pub(crate) const DEPTH: &str = "FragDepth";
+
 /// All that a shader could write.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -153,10 +156,13 @@ fn distance(left: Number, right: Number) -> f64 {
 }
 
 /// One bake may drop a resource that is never written, and Direct3D has no point size. It demands
-/// attributes of every hit, which nothing may read if the source declares none.
+/// attributes of every hit, which nothing may read if the source declares none. A Direct3D run
+/// has a depth for every shader with no colour, and a Vulkan run only for one that discards.
 fn may_be_absent(name: &str, output: &Output, is_undefined: bool) -> bool {
     let is_zero = || output.values.iter().all(|value| value.as_f64() == 0.0);
-    !output.written || name == "PointSize" || (is_undefined && (is_zero() || name == "attributes"))
+    !output.written
+        || name == "PointSize"
+        || (is_undefined && (is_zero() || ["attributes", DEPTH].contains(&name)))
 }
 
 #[cfg(test)]

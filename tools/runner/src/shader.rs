@@ -82,8 +82,8 @@ fn at(path: &Path, error: impl std::fmt::Display) -> String {
     format!("{}: {error}", path.display())
 }
 
-/// SPIR-V to run, and for DXIL the bindings that its registers became.
-#[derive(Debug, Deserialize)]
+/// SPIR-V to run, and for DXIL the bindings that its registers became. Direct3D needs neither.
+#[derive(Debug, Default, Deserialize)]
 pub(crate) struct Program {
     #[serde(skip)]
     pub spirv: Vec<u8>,

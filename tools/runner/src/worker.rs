@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 use std::{env, io, thread};
 
-use bake_judges::Vulkan;
+use bake_judges::{Vulkan, find};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +81,12 @@ impl Worker {
     }
 
     fn spawn(&mut self) -> Result<Process, Error> {
-        let mut command = Command::new(env::current_exe().map_err(broken)?);
+        let program = env::current_exe().map_err(broken)?;
+        let mut command = Command::new(&program);
+        if self.options.vkd3d {
+            command = find::vkd3d()?.suite.loader();
+            command.arg(program);
+        }
         command.arg("worker").arg(serde_json::to_string(&self.options).map_err(broken)?);
         if let Some(lavapipe) = &self.lavapipe {
             // With one thread, a shader that races on seeded data still gives the same result twice.

@@ -45,6 +45,7 @@ impl Options {
             validation: !self.no_validation,
             readback: Some(find::dxil_readback()?),
             timeout: Duration::from_secs(self.timeout.unwrap_or(60).into()),
+            vkd3d: false,
         };
         Ok(Workers::start(self.jobs(), &options, lavapipe.as_ref())?)
     }

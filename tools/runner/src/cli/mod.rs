@@ -14,7 +14,7 @@ use bake_runner::{Data, Error, Options, Outcome, Worker};
 use clap::{Args, Parser, Subcommand};
 use report::{Tally, Verdict};
 
-/// Runs the shaders that `bake export` wrote, on Vulkan.
+/// Runs the shaders that `bake export` wrote, on Vulkan or vkd3d.
 #[derive(Parser)]
 #[command(name = "bake-runner")]
 struct Cli {
@@ -54,6 +54,9 @@ struct Common {
     /// Runs on the system's device whose name contains this, not on lavapipe
     #[arg(long)]
     device: Option<String>,
+    /// Runs DXIL on vkd3d's Direct3D 12, in place of reading it back for Vulkan
+    #[arg(long, conflicts_with = "device")]
+    vkd3d: bool,
     /// Runs without the validation layer
     #[arg(long)]
     no_validation: bool,
@@ -82,6 +85,7 @@ impl Common {
             device: self.device.clone(),
             validation: !self.no_validation,
             readback: bake_judges::find::dxil_readback().ok(),
+            vkd3d: self.vkd3d,
             timeout: Duration::from_secs(self.timeout.into()),
         };
         // Any loader finds the system's drivers, unless it is led to lavapipe.

@@ -1,5 +1,7 @@
 //! Work for the device, as plain data. Every input and result passes through a buffer.
 
+pub mod direct3d;
+
 use std::collections::BTreeMap;
 
 use ash::vk;
@@ -40,6 +42,7 @@ pub struct Buffer {
     pub bytes: Vec<u8>,
     /// The format of its view, if it is a texel buffer.
     pub format: Option<vk::Format>,
+    pub texel_size: usize,
     /// Offsets at which to write another buffer's address.
     pub addresses: Vec<(usize, BufferId)>,
 }
@@ -190,4 +193,18 @@ pub struct Draw {
     pub depth: Option<ImageId>,
     /// Blends as source + target × second source.
     pub dual_source: bool,
+}
+
+impl Draw {
+    /// Its left, top, width and height.
+    pub fn viewport(&self) -> [f32; 4] {
+        let size = self.size.unwrap_or([1, 1]).map(|length| length as f32);
+        let [x, y] = size.map(|length| length * (1.0 - OVERSCAN) / 2.0);
+        [x, y, size[0] * OVERSCAN, size[1] * OVERSCAN]
+    }
+
+    /// One past the highest location that has a colour target.
+    pub fn colour_count(&self) -> u32 {
+        self.colours.keys().last().map_or(0, |last| last + 1)
+    }
 }

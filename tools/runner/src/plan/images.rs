@@ -50,7 +50,8 @@ impl Planner<'_> {
         let usual_size = format.texel_size() * self.unsized_length(filling.contents) as usize;
         let size = filling.bytes.map_or(usual_size, <[u8]>::len);
         let buffer = self.fill_texels(filling, size, seeded, given)?;
-        self.job.buffers[buffer.0].format = Some(format.vulkan);
+        let made = &mut self.job.buffers[buffer.0];
+        (made.format, made.texel_size) = (Some(format.vulkan), format.texel_size());
         Ok(buffer)
     }
 

@@ -1,6 +1,7 @@
 //! From a reflection to a job, and from the job's buffers back to named values.
 
 mod blocks;
+mod direct3d;
 mod exact;
 mod formats;
 mod images;
@@ -45,6 +46,12 @@ struct Watch {
     reading: Reading,
 }
 
+impl Watch {
+    fn of_hull(self) -> Self {
+        Self { name: format!("hull {}", self.name), ..self }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
     All,
@@ -83,10 +90,7 @@ impl Plan {
 
     /// A hull shader and its domain shader, whose outputs are the result.
     pub fn pair(shaders: [(&Reflection, &Program); 2], data: &Data) -> Result<Self> {
-        let [hull_data, domain_data] = shaders.map(|(reflection, _)| data.part_for(reflection));
-        let resources = shaders.iter().flat_map(|(reflection, _)| &reflection.resources);
-        let names: Vec<String> = resources.map(|resource| resource.name.clone()).collect();
-        check_known("resource", data.resources.keys(), &names)?;
+        let [hull_data, domain_data] = split_data(shaders.map(|(reflection, _)| reflection), data)?;
         let mut domain = Planner::new(shaders[1].0, shaders[1].1, &domain_data);
         let own_push_constants = domain.fill()?;
 
@@ -98,8 +102,7 @@ impl Plan {
         domain.earlier = Some(hull.before_domain(distance)?);
         let shift = |((set, binding), all): ((u32, u32), _)| ((set, binding + distance), all);
         domain.places.bindings.extend(hull.places.bindings.into_iter().map(shift));
-        let rename = |it: Watch| Watch { name: format!("hull {}", it.name), ..it };
-        domain.watches.extend(hull.watches.into_iter().map(rename));
+        domain.watches.extend(hull.watches.into_iter().map(Watch::of_hull));
         (domain.job, domain.afterwards) = (hull.job, hull.afterwards);
         let longest = push_constants.max_by_key(|id| domain.job.buffers[id.0].bytes.len());
         domain.finish(longest)
@@ -170,20 +173,33 @@ impl<'a> Planner<'a> {
 
     fn finish(mut self, push_constants: Option<BufferId>) -> Result<Plan> {
         let (stages, work) = self.stages()?;
-        let Self { mut job, watches, undefined, afterwards, places, reflection, .. } = self;
-        let mut pass = Pass { stages, bindings: places.bindings, push_constants, work };
+        let bindings = std::mem::take(&mut self.places.bindings);
+        let mut pass = Pass { stages, bindings, push_constants, work };
         sets::close_gaps(&mut pass);
-        job.passes.push(pass);
-        job.passes.extend(afterwards);
+        self.job.passes.push(pass);
+        self.job.passes.append(&mut self.afterwards);
+        Ok(self.into_plan())
+    }
+
+    fn into_plan(self) -> Plan {
+        let Self { job, watches, undefined, reflection, .. } = self;
         let may_leave_undefined =
             reflection.target == Target::Spirv || reflection.stage == bake_interface::Stage::Task;
-        Ok(Plan { job, watches, undefined, may_leave_undefined })
+        Plan { job, watches, undefined, may_leave_undefined }
     }
 
     fn watch(&mut self, name: String, buffer: BufferId, cells: Vec<Cell>) {
         let cells = cells.into_iter().map(Some).collect();
         self.watches.push(Watch { name, buffer, cells, reading: Reading::All });
     }
+}
+
+/// What the data gives to each shader of a pair.
+fn split_data(pair: [&Reflection; 2], data: &Data) -> Result<[Data; 2]> {
+    let resources = pair.iter().flat_map(|reflection| &reflection.resources);
+    let names: Vec<String> = resources.map(|resource| resource.name.clone()).collect();
+    check_known("resource", data.resources.keys(), &names)?;
+    Ok(pair.map(|reflection| data.part_for(reflection)))
 }
 
 fn check_size(name: &str, size: usize) -> Result<usize> {

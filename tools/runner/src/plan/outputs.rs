@@ -10,7 +10,7 @@ use super::{Planner, Reading, Watch, check_size};
 use crate::error::Result;
 use crate::job::{BufferId, Descriptor};
 use crate::number::{Cell, Encoding};
-use crate::spirv::{self, COUNTS, Slot};
+use crate::spirv::{self, COUNTS, Captured, Slot};
 
 /// What colour targets and captured varyings hold until the shader writes them: the float -77.
 pub const CLEAR: [u8; 4] = (-77f32).to_le_bytes();
@@ -34,8 +34,17 @@ impl Planner<'_> {
             let unused = outputs.iter().filter(|slot| !slot.used);
             self.undefined.extend(unused.map(|slot| format!("location {}", slot.location)));
         }
+        self.watch_streams(spirv::capture(module)?, vertices)
+    }
+
+    /// Makes a buffer for each stream, with room for this many vertices.
+    pub(super) fn watch_streams(
+        &mut self,
+        streams: BTreeMap<u32, Captured>,
+        vertices: usize,
+    ) -> Result<BTreeMap<u32, BufferId>> {
         let mut buffers = BTreeMap::new();
-        for (stream, captured) in spirv::capture(module)? {
+        for (stream, captured) in streams {
             let stride = captured.stride;
             let size = stride.saturating_mul(vertices);
             let buffer = self.cleared(size)?;

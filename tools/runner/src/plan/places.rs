@@ -27,7 +27,9 @@ pub struct Places {
     resource_indices: Shuffled,
     sampler_indices: Shuffled,
     /// The heap index of each view that has one, and whether it is a UAV.
-    in_heap: Vec<(Descriptor, bool, u32)>,
+    pub in_heap: Vec<(Descriptor, bool, u32)>,
+    /// What each register holds, and with `true` its buffer's counter.
+    pub registers: BTreeMap<(Register, bool), Descriptor>,
     seeded: Seeded,
 }
 
@@ -59,6 +61,7 @@ impl Places {
             resource_indices: Shuffled::default(),
             sampler_indices: Shuffled::default(),
             in_heap: Vec::new(),
+            registers: BTreeMap::new(),
             seeded: Seeded::new(seed, "heaps"),
         }
     }
@@ -191,10 +194,12 @@ impl Planner<'_> {
         element: u32,
         what: Descriptor,
     ) -> Result<()> {
+        let register = Register { index: first.index.saturating_add(element), ..first };
+        self.places.registers.insert((register, counter), what);
         for range in &self.program.registers {
             let same_kind = (range.first.class, range.first.space, range.counter)
                 == (first.class, first.space, counter);
-            let within = first.index.saturating_add(element).checked_sub(range.first.index);
+            let within = register.index.checked_sub(range.first.index);
             if let Some(element) = within.filter(|&element| same_kind && element < range.count) {
                 self.places.put((REGISTER_SET, range.binding), element, what)?;
             }

@@ -10,12 +10,21 @@ use crate::Number;
 use crate::error::{Error, Result, unsupported};
 use crate::job::{Draw, Source, Stage, Work};
 use crate::spirv::partners::{self, Feed};
-use crate::spirv::{self, Slot};
+use crate::spirv::{self, Interface, Slot};
 
 const MOST_CONTROL_POINTS: u32 = 32;
 const MOST_PRIMITIVES: u32 = 256;
 /// What a patch can become at level 16.
-const MOST_VERTICES: usize = 2048;
+pub(super) const MOST_VERTICES: usize = 2048;
+
+/// What a geometry shader can take, with its corners.
+pub(super) const PRIMITIVES: [(Mode, Topology, u32); 5] = [
+    (Mode::InputPoints, Topology::POINT_LIST, 1),
+    (Mode::InputLines, Topology::LINE_LIST, 2),
+    (Mode::Triangles, Topology::TRIANGLE_LIST, 3),
+    (Mode::InputLinesAdjacency, Topology::LINE_LIST_WITH_ADJACENCY, 4),
+    (Mode::InputTrianglesAdjacency, Topology::TRIANGLE_LIST_WITH_ADJACENCY, 6),
+];
 
 const DOMAINS: [Mode; 3] = [Mode::Triangles, Mode::Quads, Mode::Isolines];
 const SPACINGS: [Mode; 3] =
@@ -28,20 +37,19 @@ fn missing_modes(module: &Module) -> Vec<Mode> {
     [&DOMAINS[..], &SPACINGS, &ORDERS].into_iter().filter(lacks).map(|modes| modes[0]).collect()
 }
 
+fn inputs(module: &Module) -> Result<Interface> {
+    spirv::interface(module, StorageClass::Input)
+}
+
 impl Planner<'_> {
     pub(super) fn geometry(&mut self, mut module: Module) -> Result<(Vec<Stage>, Work)> {
-        let (_, topology, corners) = [
-            (Mode::InputPoints, Topology::POINT_LIST, 1),
-            (Mode::InputLines, Topology::LINE_LIST, 2),
-            (Mode::Triangles, Topology::TRIANGLE_LIST, 3),
-            (Mode::InputLinesAdjacency, Topology::LINE_LIST_WITH_ADJACENCY, 4),
-            (Mode::InputTrianglesAdjacency, Topology::TRIANGLE_LIST_WITH_ADJACENCY, 6),
-        ]
-        .into_iter()
-        .find(|&(mode, ..)| spirv::mode(&module, mode).is_some())
-        .ok_or_else(|| Error::Input("the geometry shader has no input primitive".into()))?;
+        let (_, topology, corners) = PRIMITIVES
+            .into_iter()
+            .find(|&(mode, ..)| spirv::mode(&module, mode).is_some())
+            .ok_or_else(|| Error::Input("the geometry shader has no input primitive".into()))?;
         let mut draw = self.draw_primitives(Source::Primitives(topology), corners)?;
-        let partner = partners::vertex(&self.feeds(&module, self.data.primitives, corners)?)?;
+        let partner =
+            partners::vertex(&self.feeds(inputs(&module)?, self.data.primitives, corners)?)?;
 
         // Strips are captured as lists, which are up to three times as long.
         let count = |mode| spirv::mode(&module, mode).unwrap_or(1).max(1) as usize;
@@ -72,7 +80,8 @@ impl Planner<'_> {
         let usual = spirv::mode(module, Mode::OutputVertices).unwrap_or(3);
         let points = self.control_points(module, usual)?;
         let draw = self.draw_primitives(Source::Patches(points), points)?;
-        let before = partners::vertex(&self.feeds(module, self.data.primitives, points)?)?;
+        let before =
+            partners::vertex(&self.feeds(inputs(module)?, self.data.primitives, points)?)?;
         let own = self.own_stage(Flags::TESSELLATION_CONTROL, module.assemble())?;
         Ok((vec![Stage::generated(Flags::VERTEX, before), own], draw))
     }
@@ -99,7 +108,7 @@ impl Planner<'_> {
             .find_map(|(mode, corners)| spirv::mode(module, mode).map(|_| corners));
         let points = self.control_points(module, usual.unwrap_or(3))?;
 
-        let mut feeds = self.feeds(module, 1, points)?;
+        let mut feeds = self.feeds(inputs(module)?, 1, points)?;
         for (builtin, usual) in
             [(BuiltIn::TessLevelOuter, &[2., 3., 4., 5.][..]), (BuiltIn::TessLevelInner, &[4., 3.])]
         {
@@ -119,7 +128,7 @@ impl Planner<'_> {
 
     /// GLSL does not say how many it wants, so it gets the most, unless it asks how many it got.
     fn control_points(&self, module: &Module, usual: u32) -> Result<u32> {
-        let inputs = spirv::interface(module, StorageClass::Input)?;
+        let inputs = inputs(module)?;
         let lengths = inputs.slots.iter().chain(&inputs.builtins).filter_map(|it| it.vertices);
         let declared = lengths.max().filter(|&length| length < MOST_CONTROL_POINTS);
         let guess = if inputs.uses(BuiltIn::PatchVertices) { usual } else { MOST_CONTROL_POINTS };
@@ -129,7 +138,7 @@ impl Planner<'_> {
         }
     }
 
-    fn draw_primitives(&self, source: Source, corners: u32) -> Result<Draw> {
+    pub(super) fn draw_primitives(&self, source: Source, corners: u32) -> Result<Draw> {
         if !(1..=MOST_PRIMITIVES).contains(&self.data.primitives) {
             return Err(Error::Input(format!("`primitives` must be 1 to {MOST_PRIMITIVES}")));
         }
@@ -138,8 +147,12 @@ impl Planner<'_> {
     }
 
     /// What the stage before must write, for this many primitives of this many corners.
-    fn feeds(&self, module: &Module, primitives: u32, corners: u32) -> Result<Vec<Feed>> {
-        let inputs = spirv::interface(module, StorageClass::Input)?;
+    pub(super) fn feeds(
+        &self,
+        inputs: Interface,
+        primitives: u32,
+        corners: u32,
+    ) -> Result<Vec<Feed>> {
         if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
             return unsupported("a shader that reads clip or cull distances");
         }

@@ -15,7 +15,9 @@ use crate::Number;
 use crate::error::{Error, Result, unsupported};
 use crate::job::{Draw, Image, ImageId, OVERSCAN, Stage, Work};
 use crate::number::{Cell, Encoding};
-use crate::spirv::{self, Slot, partners};
+use crate::outcome::DEPTH;
+use crate::spirv::partners::{self, Feed};
+use crate::spirv::{self, Interface, Slot};
 
 const CLEAR_DEPTH: [u8; 4] = 0.987_654_3f32.to_le_bytes();
 
@@ -44,7 +46,8 @@ impl Planner<'_> {
                 Ok((vec![stage], Work::Dispatch(self.groups())))
             }
             Kind::Vertex => {
-                let mut draw = self.draw_vertices(&module)?;
+                let mut draw =
+                    self.draw_vertices(spirv::interface(&module, StorageClass::Input)?.slots)?;
                 let count = draw.vertices.len() * draw.instances.len();
                 draw.capture = self.capture_outputs(&mut module, count)?;
                 Ok((vec![self.own_stage(Flags::VERTEX, module.assemble())?], Work::Draw(draw)))
@@ -52,7 +55,9 @@ impl Planner<'_> {
             Kind::Fragment => {
                 let partner = Stage::generated(Flags::VERTEX, self.feed_fragments(&mut module)?);
                 let stage = self.own_stage(Flags::FRAGMENT, module.assemble())?;
-                Ok((vec![partner, stage], Work::Draw(self.draw_picture(&module)?)))
+                let outputs = spirv::interface(&module, StorageClass::Output)?;
+                let draw = self.draw_picture(&outputs, spirv::discards(&module))?;
+                Ok((vec![partner, stage], Work::Draw(draw)))
             }
             Kind::Geometry => self.geometry(module),
             Kind::TessControl => self.hull(module),
@@ -69,6 +74,12 @@ impl Planner<'_> {
     }
 
     pub(super) fn own_stage(&self, kind: vk::ShaderStageFlags, words: Vec<u32>) -> Result<Stage> {
+        let (entry_point, constants) = (self.program.entry_point.clone(), self.constants()?);
+        Ok(Stage { kind, words, entry_point, constants })
+    }
+
+    /// The specialisation constants that the data sets: each one's id and bytes.
+    pub(super) fn constants(&self) -> Result<Vec<(u32, Vec<u8>)>> {
         let keys =
             |constant: &bake_interface::Constant| [constant.name.clone(), constant.id.to_string()];
         let known: Vec<String> = self.reflection.constants.iter().flat_map(keys).collect();
@@ -88,10 +99,10 @@ impl Planner<'_> {
                 )));
             }
         }
-        Ok(Stage { kind, words, entry_point: self.program.entry_point.clone(), constants })
+        Ok(constants)
     }
 
-    fn draw_vertices(&mut self, module: &Module) -> Result<Draw> {
+    pub(super) fn draw_vertices(&mut self, inputs: Vec<Slot>) -> Result<Draw> {
         let &crate::Data { vertices, instances, first_vertex, first_instance, .. } = self.data;
         if vertices == 0 || vertices % 3 != 0 {
             return Err(Error::Input("`vertices` must be a positive multiple of 3".into()));
@@ -102,7 +113,7 @@ impl Planner<'_> {
             ..Draw::default()
         };
         let mut by_location: BTreeMap<u32, Vec<Slot>> = BTreeMap::new();
-        for slot in spirv::interface(module, StorageClass::Input)?.slots {
+        for slot in inputs {
             by_location.entry(slot.location).or_default().push(slot);
         }
         if by_location.is_empty() {
@@ -129,6 +140,20 @@ impl Planner<'_> {
     /// A vertex shader that draws one triangle with the inputs that this module reads.
     fn feed_fragments(&self, module: &mut Module) -> Result<Vec<u32>> {
         let inputs = spirv::interface(module, StorageClass::Input)?;
+        let location = inputs.slots.iter().map(|slot| slot.location + 1).max().unwrap_or(0);
+        let reads_point = inputs.uses(BuiltIn::PointCoord);
+        let mut outputs = self.triangle(inputs)?;
+        if reads_point {
+            // A triangle has none, so it gets the centre, as a point of one pixel does.
+            spirv::move_builtin(module, BuiltIn::PointCoord, location);
+            let slot = Slot { builtin: None, location, width: 2, ..Slot::position() };
+            outputs.push((slot, vec![vec![Number::Float(0.5); 2]; 3]));
+        }
+        partners::vertex(&outputs)
+    }
+
+    /// The corners of that triangle: their positions first, and then these inputs.
+    pub(super) fn triangle(&self, inputs: Interface) -> Result<Vec<Feed>> {
         if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
             return unsupported("a fragment shader that reads clip or cull distances");
         }
@@ -143,22 +168,14 @@ impl Planner<'_> {
             *along = Number::Float(along.as_f64() / f64::from(OVERSCAN));
         }
         let mut outputs = vec![(Slot::position(), positions.to_vec())];
-        if inputs.uses(BuiltIn::PointCoord) {
-            // A triangle has none, so it gets the centre, as a point of one pixel does.
-            let location = inputs.slots.iter().map(|slot| slot.location + 1).max().unwrap_or(0);
-            spirv::move_builtin(module, BuiltIn::PointCoord, location);
-            let slot = Slot { builtin: None, location, width: 2, ..Slot::position() };
-            outputs.push((slot, vec![vec![Number::Float(0.5); 2]; 3]));
-        }
         for slot in inputs.slots {
             let values = (0..3).map(|vertex| self.slot_values(&slot, vertex)).collect();
             outputs.push((slot, values));
         }
-        partners::vertex(&outputs)
+        Ok(outputs)
     }
 
-    fn draw_picture(&mut self, module: &Module) -> Result<Draw> {
-        let outputs = spirv::interface(module, StorageClass::Output)?;
+    pub(super) fn draw_picture(&mut self, outputs: &Interface, may_discard: bool) -> Result<Draw> {
         if outputs.uses(BuiltIn::FragStencilRefEXT) {
             return unsupported("a fragment shader that writes the stencil reference");
         }
@@ -183,9 +200,8 @@ impl Planner<'_> {
             draw.colours.insert(location, self.make_target(name, format, channels.collect())?);
         }
         // With no colour, the depth is all that shows which pixels were discarded.
-        if outputs.uses(BuiltIn::FragDepth) || (draw.colours.is_empty() && spirv::discards(module))
-        {
-            draw.depth = Some(self.make_target("FragDepth".into(), Format::DEPTH, vec![0])?);
+        if outputs.uses(BuiltIn::FragDepth) || (draw.colours.is_empty() && may_discard) {
+            draw.depth = Some(self.make_target(DEPTH.into(), Format::DEPTH, vec![0])?);
         }
         Ok(draw)
     }

@@ -12,10 +12,15 @@ use crate::spirv::Slot;
 /// A location and a component, as the source numbers them.
 pub type Declared = (u32, u32);
 
+/// Splits a semantic from its index.
+pub(super) fn split_index(semantic: &str) -> (&str, u32) {
+    let name = semantic.trim_end_matches(|c: char| c.is_ascii_digit());
+    (name, semantic[name.len()..].parse().unwrap_or(0))
+}
+
 /// Splits `TEXCOORD3`, as the reflection writes it, or `TEXCOORD_3`, as dxil-spirv does.
 fn split_semantic(semantic: &str) -> (String, u32) {
-    let name = semantic.trim_end_matches(|c: char| c.is_ascii_digit());
-    let index = semantic[name.len()..].parse().unwrap_or(0);
+    let (name, index) = split_index(semantic);
     (name.trim_end_matches('_').to_ascii_uppercase(), index)
 }
 

@@ -16,6 +16,14 @@ pub struct Captured {
     pub slots: Vec<(Slot, usize)>,
 }
 
+impl Captured {
+    pub fn push(&mut self, slot: Slot) {
+        let offset = self.stride;
+        self.stride += 4 * slot.width as usize;
+        self.slots.push((slot, offset));
+    }
+}
+
 /// By stream, which is also the number of its buffer.
 pub fn capture(module: &mut Module) -> Result<BTreeMap<u32, Captured>> {
     let xfb = Operand::ExecutionMode(ExecutionMode::Xfb);
@@ -44,8 +52,7 @@ pub fn capture(module: &mut Module) -> Result<BTreeMap<u32, Captured>> {
                 decorate(&member, Decoration::Offset, offset);
             }
         }
-        captured.stride += 4 * slot.width as usize;
-        captured.slots.push((slot, offset));
+        captured.push(slot);
     }
     for (&stream, captured) in &streams {
         let variables: BTreeSet<_> = captured.slots.iter().map(|(slot, _)| slot.owner.0).collect();

@@ -9,8 +9,8 @@ mod shape;
 mod tap;
 mod writer;
 
-pub use capture::capture;
-pub use interface::{Slot, interface};
+pub use capture::{Captured, capture};
+pub use interface::{Interface, Slot, interface};
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 pub use samples::{Direction, copy_samples};

@@ -8,7 +8,7 @@ use ash::{Device, vk};
 use super::objects::Objects;
 use super::scope::Scope;
 use crate::error::{Error, Result, unsupported};
-use crate::job::{Draw, ImageId, Job, OVERSCAN, Source, Stage};
+use crate::job::{Draw, ImageId, Job, Source, Stage};
 
 const MOST_ATTACHMENTS: u32 = 64;
 
@@ -75,7 +75,6 @@ pub struct Targets {
     pub render_pass: vk::RenderPass,
     pub framebuffer: vk::Framebuffer,
     pub area: vk::Rect2D,
-    colour_count: usize,
 }
 
 impl Targets {
@@ -126,7 +125,7 @@ impl Targets {
         let made = unsafe { device.create_framebuffer(&info, None) };
         let framebuffer = scope.own(made, Device::destroy_framebuffer)?;
         let area = vk::Extent2D { width, height }.into();
-        Ok(Self { render_pass, framebuffer, area, colour_count: colours.len() })
+        Ok(Self { render_pass, framebuffer, area })
     }
 }
 
@@ -162,9 +161,7 @@ pub fn graphics(
     let patches =
         vk::PipelineTessellationStateCreateInfo::default().patch_control_points(control_points);
 
-    let [width, height] = draw.size.unwrap_or([1, 1]).map(|length| length as f32);
-    let [x, y] = [width, height].map(|length| length * (1.0 - OVERSCAN) / 2.0);
-    let [width, height] = [width, height].map(|length| length * OVERSCAN);
+    let [x, y, width, height] = draw.viewport();
     let viewports = [vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }];
     let scissors = [targets.area];
     let viewport =
@@ -189,7 +186,7 @@ pub fn graphics(
             .dst_color_blend_factor(vk::BlendFactor::SRC1_COLOR)
             .dst_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA);
     }
-    let blends = vec![blend; targets.colour_count];
+    let blends = vec![blend; draw.colour_count() as usize];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
 
     let info = vk::GraphicsPipelineCreateInfo::default()
