@@ -153,7 +153,7 @@ impl Planner<'_> {
         primitives: u32,
         corners: u32,
     ) -> Result<Vec<Feed>> {
-        if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
+        if inputs.has_distances() {
             return unsupported("a shader that reads clip or cull distances");
         }
         let builtins = inputs.builtins.into_iter().filter(|it| it.used && it.vertices.is_some());

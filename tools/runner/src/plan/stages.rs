@@ -154,7 +154,7 @@ impl Planner<'_> {
 
     /// The corners of that triangle: their positions first, and then these inputs.
     pub(super) fn triangle(&self, inputs: Interface) -> Result<Vec<Feed>> {
-        if inputs.uses(BuiltIn::ClipDistance) || inputs.uses(BuiltIn::CullDistance) {
+        if inputs.has_distances() {
             return unsupported("a fragment shader that reads clip or cull distances");
         }
         let mut positions = match self.data.inputs.get("Position").map(Vec::as_slice) {

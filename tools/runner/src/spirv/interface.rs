@@ -69,6 +69,10 @@ impl Interface {
     pub fn uses(&self, builtin: BuiltIn) -> bool {
         self.builtins.iter().any(|slot| slot.used && slot.builtin == Some(builtin))
     }
+
+    pub fn has_distances(&self) -> bool {
+        self.uses(BuiltIn::ClipDistance) || self.uses(BuiltIn::CullDistance)
+    }
 }
 
 pub fn interface(module: &Module, class: StorageClass) -> Result<Interface> {

@@ -13,7 +13,7 @@ use crate::job::{Draw, Source, Work};
 use crate::outcome::DEPTH;
 use crate::plan::Planner;
 use crate::plan::primitives::{MOST_VERTICES, PRIMITIVES};
-use crate::spirv::{self, Interface, Slot};
+use crate::spirv::{self, Slot};
 use crate::{Number, Shader};
 
 /// A geometry shader writes at most 1,024 numbers in each of its 32 invocations.
@@ -89,9 +89,12 @@ impl Planner<'_> {
         outputs: &[Element],
         vertices: usize,
     ) -> Result<Vec<Captured>> {
-        let Interface { slots, builtins } = signature::interface(outputs)?;
+        let outputs = signature::interface(outputs)?;
+        if outputs.has_distances() {
+            return unsupported("a shader whose clip or cull distances vkd3d does not stream out");
+        }
         let (mut streams, mut captured) = (BTreeMap::<u32, spirv::Captured>::new(), Vec::new());
-        for slot in builtins.into_iter().chain(slots) {
+        for slot in outputs.builtins.into_iter().chain(outputs.slots) {
             let (Slot { stream, width, .. }, semantic) = (&slot, signature::semantic(&slot.name)?);
             captured.push(Captured { stream: *stream, semantic, width: *width });
             streams.entry(*stream).or_default().push(slot);
