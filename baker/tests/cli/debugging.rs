@@ -71,6 +71,10 @@ fn spirv_holds_each_file_and_its_lines() {
             assert!(position.starts_with(&format!("{id} {line} ")), "{listing}");
         }
         assert!(listing.contains("\"albedo_map\""));
+        let (_, position) =
+            listing.split_once("= OpFMul").unwrap().0.rsplit_once("DebugLine ").unwrap();
+        assert!(position.split(' ').nth(1) == Some("%uint_3"), "{listing}");
+        assert_eq!(listing.matches(" DebugSource ").count(), 2, "{listing}");
 
         let listing = tools.disassemble(&release).unwrap();
         for trace in ["OpString", "OpLine", "OpName", "OpMemberName", "remark"] {
@@ -79,8 +83,20 @@ fn spirv_holds_each_file_and_its_lines() {
     }
 }
 
+/// The file and line of the first instruction in DXC's listing that has these words.
+fn place_of<'a>(listing: &'a str, words: &str) -> (&'a str, u32) {
+    let field = |text: &'a str, name| {
+        text.split_once(name).unwrap().1.split([',', ')', ' ']).next().unwrap()
+    };
+    let node = |id| listing.lines().find(|line| line.starts_with(&format!("{id} = "))).unwrap();
+    let instruction = listing.lines().find(|line| line.contains(words)).unwrap();
+    let location = node(field(instruction, "!dbg "));
+    let file = node(field(node(field(location, "scope: ")), "file: "));
+    (field(file, "filename: ").trim_matches('"'), field(location, "line: ").parse().unwrap())
+}
+
 #[test]
-fn dxil_holds_its_resources_names_on_both_routes() {
+fn dxil_holds_names_sources_and_lines_on_both_routes() {
     let Some(validator) = bake_judges::dxil_validator() else { return };
     for (route, file) in [("spirv", "a.frag"), ("spirv", "a_ps.hlsl"), ("dxc", "a_ps.hlsl")] {
         let settings = format!("targets = ['dxil']\ndxil.route = '{route}'");
@@ -90,14 +106,15 @@ fn dxil_holds_its_resources_names_on_both_routes() {
 
         let listing = validator.disassemble(&debug);
         assert!(listing.contains("; albedo_map"), "{listing}");
-        let has_pdb = debug.windows(4).any(|tag| tag == b"ILDB");
-        assert_eq!(has_pdb, route == "dxc");
-        if has_pdb {
-            let source = "    return amount * 0.5; // A remark beside code.";
-            for trace in [source, "// include/maths.h:2", "filename: \"a_ps.hlsl\"", "!DILocation"]
-            {
-                assert!(listing.contains(trace), "{listing}");
-            }
+        let source = "    return amount * 0.5; // A remark beside code.";
+        for trace in [source, &format!("filename: \"{file}\"")] {
+            assert!(listing.contains(trace), "{listing}");
+        }
+        if route == "dxc" {
+            assert!(listing.contains("// include/maths.h:2") && listing.contains("!DILocation"));
+        } else {
+            assert_eq!(place_of(&listing, "= fmul"), ("include/maths.h", 3), "{listing}");
+            assert_eq!(place_of(&listing, "%dx.types.ResRet.f32 @"), (file, 6), "{listing}");
         }
 
         let listing = validator.disassemble(&release);

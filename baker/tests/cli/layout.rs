@@ -200,9 +200,9 @@ fn a_name_that_no_entry_can_settle_is_an_error() {
 
 #[test]
 fn what_the_proposed_table_does_not_cure_is_an_error() {
-    let project = Project::new(&format!("dxil.shader_model = '6.0'\n{}{BINDLESS}", head("a.frag")));
+    let project = Project::new(&format!("msl.version = '2.4'\n{}{BINDLESS}", head("a.frag")));
     project.write("a.frag", fragment(LIT, LIT_VALUE));
-    project.run(&["layout", "--toml"]).exits(1).says("with the proposed table").says("6.6");
+    project.run(&["layout", "--toml"]).exits(1).says("with the proposed table").says("MSL 3.0");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod config;
 mod conversion;
 mod debugging;
 mod diagnostics;
+mod direct3d;
 mod export;
 mod generated;
 mod growth;

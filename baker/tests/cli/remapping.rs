@@ -242,12 +242,6 @@ fn each_mistake_points_at_its_line_and_names_the_declaration() {
         ("set.1.bindless = true".to_owned(), "the length of `Lights`, which is not `sized`"),
         (
             format!(
-                "set.1 = {{ bindless = true, start.push_constant = 4, bindings = [{SIZED}] }}\n[dxil]\nshader_model = \"6.5\""
-            ),
-            "needs shader model 6.6",
-        ),
-        (
-            format!(
                 "set.1 = {{ bindless = true, bindings = [{SIZED}] }}\n[msl]\nversion = \"2.4\""
             ),
             "needs MSL 3.0",

@@ -141,9 +141,16 @@ impl Exported {
         Self(folder)
     }
 
-    /// By `NAME.ENTRY`.
+    /// By `NAME.ENTRY`. DXIL must pass the validator.
     pub fn shader(&self, name: &str, target: Target) -> Shader {
-        Shader::load(&self.0.path().join(format!("out/{name}.{}", target.extension()))).unwrap()
+        let path = self.0.path().join(format!("out/{name}.{}", target.extension()));
+        let shader = Shader::load(&path).unwrap();
+        if target == Target::Dxil
+            && let Some(validator) = bake_judges::dxil_validator()
+        {
+            assert_eq!(validator.validate(&shader.code), Ok(()), "{name}");
+        }
+        shader
     }
 }
 

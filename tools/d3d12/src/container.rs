@@ -14,6 +14,8 @@ pub struct Element {
     pub system_value: u32,
     /// A `D3D_REGISTER_COMPONENT_TYPE`.
     pub component_type: u32,
+    /// A `D3D_MIN_PRECISION`.
+    pub min_precision: u32,
     pub register: u32,
     pub mask: u8,
     pub stream: u32,
@@ -94,6 +96,7 @@ fn elements(part: &[u8]) -> Option<Vec<Element>> {
             index: field(2)?,
             system_value: field(3)?,
             component_type: field(4)?,
+            min_precision: field(7)?,
             register: field(5)?,
             mask: field(6)? as u8,
             stream: field(0)?,

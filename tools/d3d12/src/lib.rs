@@ -6,6 +6,7 @@
 pub mod container;
 #[cfg(windows)]
 pub mod gpu;
+pub mod linking;
 pub mod pipeline;
 pub mod root;
 

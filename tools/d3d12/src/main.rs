@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use bake_d3d12::Shader;
+use bake_d3d12::pipeline::{Unlinked, around};
 use clap::Parser;
 
 /// Has Direct3D 12 create a pipeline from each DXIL file that `bake export` wrote
@@ -8,6 +10,9 @@ use clap::Parser;
 struct Options {
     /// The exported folder
     folder: PathBuf,
+    /// Only hold the stages to Direct3D 12's rules for linking, which works on any system
+    #[arg(long, conflicts_with_all = ["warp", "no_debug_layer"])]
+    link_only: bool,
     /// Use Microsoft's software renderer, and not the GPU
     #[arg(long)]
     warp: bool,
@@ -16,44 +21,59 @@ struct Options {
     no_debug_layer: bool,
 }
 
-#[cfg(windows)]
-fn main() -> Result<()> {
-    use bake_d3d12::gpu::Gpu;
+/// Tries a pipeline whose stages link. `Ok` holds what the device lacks for it, if anything.
+type Create = Box<dyn Fn(&[&Shader]) -> Result<Option<String>>>;
 
-    let options = Options::parse();
-    let shaders = bake_d3d12::read_folder(&options.folder)?;
-    let gpu = Gpu::new(options.warp, !options.no_debug_layer)?;
+#[cfg(windows)]
+fn open_device(options: &Options) -> Result<Create> {
+    let gpu = bake_d3d12::gpu::Gpu::new(options.warp, !options.no_debug_layer)?;
     println!("on {}", gpu.name);
-    let (mut created, mut skipped, mut failed) = (0, 0, 0);
-    for shader in &shaders {
-        let stages = bake_d3d12::pipeline::around(shader, &shaders).map_err(String::from);
-        let stages = stages.and_then(|stages| gpu.lacks(&stages).map_or(Ok(stages), Err));
-        match stages.map(|stages| (gpu.check(&stages), stages)) {
-            Ok((Ok(()), _)) => created += 1,
-            Ok((Err(error), stages)) => {
-                failed += 1;
-                println!("FAILED {}: {error:#}", shader.name);
-                for stage in stages {
-                    let features = stage.reflection.host.features.join(", ");
-                    println!("    with {} [{features}]", stage.name);
-                }
-            }
-            Err(reason) => {
-                skipped += 1;
-                println!("skipped {}: {reason}", shader.name);
-            }
-        }
-    }
-    println!("{created} created, {skipped} skipped, {failed} failed");
-    anyhow::ensure!(failed == 0, "Direct3D 12 refused {failed} of the shaders");
-    anyhow::ensure!(created > 0, "no pipeline could be tried");
-    Ok(())
+    Ok(Box::new(move |stages| match gpu.lacks(stages) {
+        None => gpu.check(stages).map(|()| None),
+        lack => Ok(lack),
+    }))
 }
 
 #[cfg(not(windows))]
+fn open_device(_: &Options) -> Result<Create> {
+    anyhow::bail!("Direct3D 12 is only on Windows; run this there, or add `--link-only`")
+}
+
 fn main() -> Result<()> {
-    Options::parse();
-    anyhow::bail!(
-        "Direct3D 12 is only on Windows; copy the exported folder there, and run this on it"
-    )
+    let options = Options::parse();
+    let (create, verb): (Create, _) = match options.link_only {
+        true => (Box::new(|_| Ok(None)), "linked"),
+        false => (open_device(&options)?, "created"),
+    };
+    let shaders = bake_d3d12::read_folder(&options.folder)?;
+    let (mut passed, mut skipped, mut failed) = (0, 0, 0);
+    for shader in &shaders {
+        let verdict = match around(shader, &shaders) {
+            Ok(stages) => create(&stages).map_err(|error| with_stages(&error, &stages)),
+            Err(Unlinked::Alone(reason)) => Ok(Some(reason.into())),
+            Err(Unlinked::Refused(fault)) => Err(fault),
+        };
+        match verdict {
+            Ok(None) => passed += 1,
+            Ok(Some(reason)) => {
+                skipped += 1;
+                println!("skipped {}: {reason}", shader.name);
+            }
+            Err(fault) => {
+                failed += 1;
+                println!("FAILED {}: {fault}", shader.name);
+            }
+        }
+    }
+    println!("{passed} {verb}, {skipped} skipped, {failed} failed");
+    ensure!(failed == 0, "{failed} of the shaders failed");
+    ensure!(passed > 0, "no pipeline could be tried");
+    Ok(())
+}
+
+fn with_stages(error: &anyhow::Error, stages: &[&Shader]) -> String {
+    let line = |stage: &&Shader| {
+        format!("\n    with {} [{}]", stage.name, stage.reflection.host.features.join(", "))
+    };
+    format!("{error:#}{}", String::from_iter(stages.iter().map(line)))
 }

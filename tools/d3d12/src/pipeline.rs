@@ -5,75 +5,79 @@ use std::cmp::Reverse;
 use bake_interface::Stage;
 
 use crate::Shader;
-use crate::container::Element;
+use crate::linking::{check, stages_before};
 
-/// The system values that the hardware supplies if no stage writes them: the primitive's id, its
-/// facing, the sample's index, the barycentrics and the shading rate.
-const SUPPLIED: [u32; 5] = [7, 9, 10, 23, 24];
+/// Why a shader is in no pipeline.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Unlinked {
+    /// The folder has nothing that was meant for it.
+    Alone(&'static str),
+    /// Direct3D 12 would refuse it beside the stage that shares its name.
+    Refused(String),
+}
 
-/// The stages of a pipeline that holds `shader`, in order, or what it lacks.
-pub fn around<'a>(shader: &'a Shader, all: &'a [Shader]) -> Result<Vec<&'a Shader>, &'static str> {
-    let lacks = match shader.reflection.stage {
-        Stage::Library => return Err("a whole library needs the host's own state object"),
-        Stage::Task => "no mesh shader here takes its payload",
-        Stage::TessControl => "no vertex and domain shader here link to it",
-        _ => "no stage here writes its inputs",
-    };
-    let mut stages = ending_in(shader, all).ok_or(lacks)?;
-    if matches!(shader.reflection.stage, Stage::Task | Stage::TessControl) {
-        stages.push(nearest(shader, all).find(|next| feeds(shader, next)).ok_or(lacks)?);
+/// The stages of a pipeline that holds `shader`, in order.
+pub fn around<'a>(shader: &'a Shader, all: &'a [Shader]) -> Result<Vec<&'a Shader>, Unlinked> {
+    let stage = shader.reflection.stage;
+    if stage == Stage::Library {
+        return Err(Unlinked::Alone("a whole library needs the host's own state object"));
+    }
+    let mut stages = ending_in(shader, all)?;
+    if matches!(stage, Stage::Task | Stage::TessControl) {
+        let follows = |next: &&Shader| stages_before(next.reflection.stage) == [stage];
+        let named = Vec::from_iter(namesakes(shader, all).filter(follows));
+        let links = |next: &Shader| check(shader, next).map_err(|it| refused(shader, next, &it));
+        stages.push(partner(shader, &named, all, |next| links(next).map(|()| next))?);
     }
     Ok(stages)
 }
 
-fn ending_in<'a>(last: &'a Shader, all: &'a [Shader]) -> Option<Vec<&'a Shader>> {
-    use Stage::{Fragment, Geometry, Mesh, TessControl, TessEval};
-    let needs_earlier = match last.reflection.stage {
-        Mesh => last.interface.payload > 0,
-        stage => matches!(stage, Fragment | Geometry | TessControl | TessEval),
+fn ending_in<'a>(last: &'a Shader, all: &'a [Shader]) -> Result<Vec<&'a Shader>, Unlinked> {
+    let before = stages_before(last.reflection.stage);
+    let of_stage = |stage| namesakes(last, all).filter(move |it| it.reflection.stage == stage);
+    let named = before.iter().map(|&stage| Vec::from_iter(of_stage(stage)));
+    let named = { named }.find(|found| !found.is_empty()).unwrap_or_default();
+    // A mesh shader that uses no payload may start a pipeline.
+    let may_start = last.reflection.stage == Stage::Mesh && last.interface.payload <= 4;
+    let mut stages = match before.is_empty() || may_start && named.is_empty() {
+        true => Vec::new(),
+        false => partner(last, &named, all, |earlier| {
+            check(earlier, last).map_err(|fault| refused(earlier, last, &fault))?;
+            ending_in(earlier, all)
+        })?,
     };
-    let mut stages = Vec::new();
-    if needs_earlier {
-        let mut earlier = nearest(last, all).filter(|earlier| feeds(earlier, last));
-        stages = earlier.find_map(|earlier| ending_in(earlier, all))?;
-    }
     stages.push(last);
-    Some(stages)
+    Ok(stages)
 }
 
-/// Those whose names start most like this one's come first, since they were written for it.
-fn nearest<'a>(shader: &Shader, all: &'a [Shader]) -> impl Iterator<Item = &'a Shader> + use<'a> {
-    let mut sorted: Vec<_> = all.iter().collect();
-    sorted.sort_by_cached_key(|other| {
+/// What `join` makes of the first partner that it takes. If `named` has any, one of those must do.
+fn partner<'a, T>(
+    shader: &Shader,
+    named: &[&'a Shader],
+    all: &'a [Shader],
+    join: impl Fn(&'a Shader) -> Result<T, Unlinked>,
+) -> Result<T, Unlinked> {
+    if let Some(first) = named.first() {
+        return join(first).or_else(|why| named.iter().find_map(|it| join(it).ok()).ok_or(why));
+    }
+    // Those whose names start most like this one's were probably written for it.
+    let mut others = Vec::from_iter(all);
+    others.sort_by_cached_key(|other| {
         Reverse(other.name.bytes().zip(shader.name.bytes()).take_while(|(a, b)| a == b).count())
     });
-    sorted.into_iter()
+    let joined = others.into_iter().find_map(|other| join(other).ok());
+    joined.ok_or(Unlinked::Alone("no stage here has its name or links to it"))
 }
 
-fn feeds(earlier: &Shader, later: &Shader) -> bool {
-    use Stage::{Fragment, Geometry, Mesh, Task, TessControl, TessEval, Vertex};
-    let (from, to) = (&earlier.interface, &later.interface);
-    let is_mesh = earlier.reflection.stage == Mesh;
-    // Only a mesh shader's outputs link by their semantics alone.
-    let is_written = |input: &Element| {
-        from.outputs.iter().chain(from.patch.iter().filter(|_| is_mesh)).any(|output| {
-            let has_place = output.register == input.register && input.mask & !output.mask == 0;
-            (&output.semantic, output.index, output.component_type)
-                == (&input.semantic, input.index, input.component_type)
-                && (has_place || is_mesh && output.mask.count_ones() >= input.mask.count_ones())
-        })
-    };
-    let links = || to.inputs.iter().all(|it| SUPPLIED.contains(&it.system_value) || is_written(it));
-    match (earlier.reflection.stage, later.reflection.stage) {
-        (Task, Mesh) => from.payload == to.payload,
-        (Vertex, TessControl | Geometry) => links(),
-        (TessControl, TessEval) => {
-            (from.vertices, from.domain, &from.outputs, &from.patch)
-                == (to.vertices, to.domain, &to.inputs, &to.patch)
-        }
-        (Vertex | TessEval | Geometry | Mesh, Fragment) => {
-            from.outputs.iter().any(|output| output.semantic == "SV_POSITION") && links()
-        }
-        _ => false,
+fn refused(earlier: &Shader, later: &Shader, fault: &str) -> Unlinked {
+    Unlinked::Refused(format!("from {} to {}, {fault}", earlier.name, later.name))
+}
+
+/// The shaders whose file names agree with this one's up to the first dot.
+fn namesakes<'a>(shader: &'a Shader, all: &'a [Shader]) -> impl Iterator<Item = &'a Shader> {
+    fn stem(shader: &Shader) -> (&str, Option<&str>) {
+        let (folder, file) = shader.name.rsplit_once('/').unwrap_or(("", &shader.name));
+        (folder, file.split('.').next())
     }
+    all.iter().filter(move |other| stem(other) == stem(shader))
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
+use bake_d3d12::pipeline::Unlinked;
 use bake_d3d12::root::Root;
 use bake_d3d12::{Shader, pipeline, read_folder};
 use bake_interface::Stage;
@@ -39,7 +40,10 @@ fn each_shader_finds_the_stages_that_link_to_it() {
     assert_eq!(around("gradient.frag"), Ok("gradient.vert gradient.frag".into()));
     assert_eq!(around("gradient.hlsl.ps"), Ok("gradient.hlsl.vs gradient.hlsl.ps".into()));
     assert_eq!(around("resources.comp"), Ok("resources.comp".into()));
-    assert_eq!(around("unfed.frag"), Err("no stage here writes its inputs"));
+    assert_eq!(
+        around("unfed.frag"),
+        Err(Unlinked::Alone("no stage here has its name or links to it"))
+    );
     for start in ["patch.tesc", "patch.tese"] {
         assert!(around(start).unwrap().ends_with(" patch.tesc patch.tese"));
     }
@@ -60,14 +64,27 @@ fn a_root_signature_has_every_register_that_the_reflection_names() {
         let ranges = table.ranges.iter();
         ranges.map(|it| format!("{}: {:?} at {}", it.first, it.count, it.offset)).collect()
     });
-    let views = [
-        "b1, space1000: Some(1) at 0",
-        "t0, space100001: Some(2) at 1",
-        "u2, space0: Some(1) at 3",
-        "t0, space100000: None at 4",
-    ];
+    let views =
+        ["t0, space100001: Some(2) at 0", "u2, space0: Some(1) at 2", "t0, space100000: None at 3"];
     let samplers = ["s0, space100001: Some(2) at 0", "s3, space0: Some(1) at 2"];
     assert_eq!(tables.collect::<Vec<Vec<_>>>(), [&views[..], &samplers]);
+    let constants = root.constants.iter().map(|it| format!("{}: {}", it.register, it.dwords));
+    assert_eq!(Vec::from_iter(constants), ["b1, space1000: 7"]);
+}
+
+#[test]
+fn a_shader_that_does_not_link_to_its_namesake_fails() {
+    let folder = export();
+    let run = || Command::new(PROGRAM).arg("--link-only").arg(folder.path()).output().unwrap();
+    assert!(run().status.success());
+    for extension in ["dxil", "dxil.json"] {
+        let path = |name| folder.path().join(format!("{name}.main.{extension}"));
+        std::fs::rename(path("unfed.frag"), path("gradient.frag")).unwrap();
+    }
+    let output = run();
+    let report = String::from_utf8_lossy(&output.stdout);
+    let fault = "FAILED gradient.frag.main.dxil: from gradient.";
+    assert!(!output.status.success() && report.contains(fault), "{report}");
 }
 
 #[cfg(not(windows))]

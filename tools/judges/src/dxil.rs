@@ -45,6 +45,17 @@ impl DxilValidator {
         self.ask("disassemble", &temporary(container)).expect("cannot disassemble")
     }
 
+    /// What DXC's reader finds in a PDB: the shader's hash on one line, and then each source.
+    pub fn read_pdb(&self, path: &Path) -> Result<String, Rejection> {
+        let mut command = script(&self.python, "pdb_read.py");
+        let read = command.env("BAKE_DXC", &self.dxc).arg(path).output().expect("Python runs");
+        if read.status.success() {
+            Ok(text(&read.stdout))
+        } else {
+            Err(Rejection(text(&read.stderr)))
+        }
+    }
+
     fn verdict(&self, question: &str, path: &Path) -> Verdict {
         match self.ask(question, path)? {
             answer if answer == "valid" => Ok(()),

@@ -76,3 +76,26 @@ fn printing_is_dropped_with_a_warning() {
     }
     assert!(shader.unjudged(Target::Spirv).module().mentions("%u"));
 }
+
+#[test]
+fn a_sample_mask_has_the_bits_that_its_language_gives_it() {
+    let is_limited = |shader: &Shader| {
+        let dxil = shader.bake(Target::Dxil).disassembly();
+        let in_metal = shader.bake(Target::Msl).text().contains("& (1 << gl_SampleID)");
+        let in_dxil = |text: String| text.contains("= shl i32 1, %") && text.contains("= and i32");
+        assert_eq!(dxil.map_or(in_metal, in_dxil), in_metal);
+        in_metal
+    };
+    for (cause, runs_for_each) in
+        [("gl_SampleID", true), ("gl_SamplePosition.x", true), ("each", true), ("1", false)]
+    {
+        let text = format!(
+            "layout(location = 0) sample in float each; layout(location = 0) out uvec2 target;
+            void main() {{ target = uvec2(gl_SampleMaskIn[0], {cause}); }}"
+        );
+        assert_eq!(is_limited(&Shader::glsl(Stage::Fragment, &text)), runs_for_each, "{cause}");
+    }
+    let text = "uint2 main(uint mask : SV_Coverage, uint index : SV_SampleIndex) : SV_Target {
+        return uint2(mask, index); }";
+    assert!(!Shader::hlsl(Stage::Fragment, text).iter().any(is_limited));
+}

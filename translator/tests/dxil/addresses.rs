@@ -18,7 +18,8 @@ fn an_address_is_a_heap_index_and_an_offset() {
     shader.shows(&[", 16777215", "i1 false, i1 true) ; CreateHandleFromHeap"]);
     let heaps = shader.valid().reflection.heaps;
     assert_eq!(heaps.iter().map(|heap| heap.kind).collect::<Vec<_>>(), [HeapKind::Resources]);
-    shader.needs(6, &["ResourceDescriptorHeapIndexing"]);
+    assert_eq!(shader.valid().reflection.host.features, ["ResourceDescriptorHeapIndexing"]);
+    shader.model(0).shows(&["UAV byte r/w U2 u0,space2011unbounded", "i1 true) ; CreateHandle("]);
 }
 
 #[test]

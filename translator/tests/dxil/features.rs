@@ -291,3 +291,17 @@ fn the_middle_of_three() {
     )
     .shows(&["UMin(", "UMax(", "FMin(", "!FMax("]);
 }
+
+#[test]
+fn texels_of_64_bits() {
+    let with = |body| {
+        let extensions =
+            "EXT_shader_image_int64 EXT_shader_explicit_arithmetic_types EXT_shader_atomic_int64";
+        let images = "layout(binding = 2, r64ui) uniform u64image2D a;
+            layout(binding = 3, r64i) uniform i64imageBuffer b;";
+        compute(extensions, images, body)
+    };
+    with("imageStore(a, ivec2(0), u64vec4(imageLoad(b, 1).x + 1));").needs(0, &["Int64Ops"]);
+    with("u[0] = uint(imageAtomicMin(b, 1, int64_t(u[1])) >> 32);")
+        .needs(6, &["AtomicInt64OnTypedResource", "Int64Ops"]);
+}

@@ -147,3 +147,15 @@ fn a_hit_triangle_s_vertices_are_refused() {
     Shader::glsl(Stage::ClosestHit, "EXT_ray_tracing EXT_ray_tracing_position_fetch", text)
         .is_refused("HitTriangleVertexPositionsKHR");
 }
+
+#[test]
+fn an_unsized_array_takes_a_constant_index() {
+    let declarations = "layout(binding = 1) readonly buffer B { float v[]; } all[];
+        layout(binding = 2) uniform sampler2D pair[2]; layout(location = 0) rayPayloadInEXT float result;";
+    // Without the optimiser, only the writer's clean-up finds that `late` is a constant.
+    let body = "uint late[2] = uint[](3, 1);
+        result = all[1].v[0] + all[gl_InstanceID].v[0] + all[late[0]].v[1] + textureLod(pair[late[1]], vec2(0), 0).x;";
+    for minor in [3, 6] {
+        ray(Stage::AnyHit, declarations, body).model(minor).valid();
+    }
+}

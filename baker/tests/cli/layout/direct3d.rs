@@ -108,6 +108,72 @@ fn dxc_finds_that_the_root_signature_fits_the_shaders_and_that_less_would_not() 
     }
 }
 
+/// The scene, with these keys at the top of its `bake.toml`.
+fn scene_with(keys: &str) -> Project {
+    let project = scene();
+    project.write("bake.toml", format!("{keys}\n{}", project.text("bake.toml")));
+    project
+}
+
+fn embedded(shader: &Shader) -> Option<Vec<u8>> {
+    parts(shader.code()).into_iter().find(|part| part.starts_with(b"RTS0")).map(Vec::from)
+}
+
+#[test]
+fn the_embedded_root_signature_has_the_bytes_that_dxc_gives_it() {
+    let Some(validator) = bake_judges::dxil_validator() else { return };
+    for model in ["6.0", "6.6"] {
+        let project =
+            scene_with(&format!("dxil = {{ root_signature = true, shader_model = '{model}' }}"));
+        let part = compiled(&project.run(&["layout", "scene", "--root-signature"]).exits(0).stdout);
+        assert_eq!(parts(&signature(&project).unwrap().to_bytes()), [&part]);
+        for shader in outputs(&project, Target::Dxil) {
+            assert_eq!(embedded(&shader), Some(part.clone()));
+            validator.validate(shader.code()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn an_embedded_root_signature_follows_the_layout_s_other_shaders() {
+    let project = scene_with("dxil.root_signature = true");
+    let of_vertex = || embedded(&project.library().find("a.vert", "main", &[], Target::Dxil).ok()?);
+    project.run(&[]).exits(0);
+    let before = of_vertex().unwrap();
+    project.write("a.frag", fragment("", "1")).run(&[]).exits(0);
+    assert!(of_vertex().unwrap().len() < before.len());
+    project.run(&["--target", "spirv"]).exits(0);
+    assert!(project.library().find("a.vert", "main", &[], Target::Dxil).is_err());
+
+    project.write("a.frag", "broken").run(&[]).exits(1).says("no root signature to embed: `a.frag");
+    assert_eq!(of_vertex(), None);
+    project.write("bake.toml", "dxil.root_signature = true\n[[shader]]\npath = 'a.vert'");
+    project.run(&[]).says("a.vert has no layout");
+}
+
+#[test]
+fn below_shader_model_6_6_each_heap_is_a_table_of_unbounded_ranges() {
+    let project = scene_with("dxil.shader_model = '6.0'");
+    let signature = signature(&project).unwrap();
+    let heaps = signature.parameters.iter().filter_map(|parameter| match &parameter.kind {
+        ParameterKind::Heap { kind, ranges, .. } => {
+            assert!(ranges.iter().all(|range| range.offset == 0 && range.count.fixed().is_none()));
+            let ranges = Vec::from_iter(ranges.iter().map(|range| range.register.to_string()));
+            Some(format!("{kind:?}: {}", ranges.join("; ")))
+        }
+        _ => None,
+    });
+    let expected = ["Resources: t0, space2002; t0, space2011", "Samplers: s0, space2014"];
+    assert_eq!((Vec::from_iter(heaps), signature.flags), (expected.map(String::from).into(), 1));
+    let listing = project.run(&["layout", "scene"]).exits(0).stdout.clone();
+    assert!(["t0, space2002", "t0, space2011"].iter().all(|it| listing.contains(it)), "{listing}");
+
+    let clash = "layout(binding = 0) uniform U { vec4 v; } u;
+        layout(set = 2011, binding = 4) readonly buffer B { vec4 v; } b;";
+    let run = project.write("a.frag", fragment(clash, "u.v + b.v")).run(&["--target", "dxil"]);
+    run.exits(1).says("b in space2011, which stands for a heap");
+}
+
 #[test]
 fn parameters_come_in_the_documented_order() {
     let parameters = signature(&scene()).unwrap().parameters;

@@ -88,6 +88,11 @@ impl Gpu {
             let step = self.device.GetDescriptorHandleIncrementSize(kind);
             let mut to_write = heap.GetCPUDescriptorHandleForHeapStart();
             let mut to_read = heap.GetGPUDescriptorHandleForHeapStart();
+            for (own, parameter) in root.constants.iter().zip(root.tables.len() as u32..) {
+                for (value, at) in constants(own.register).into_iter().zip(0..own.dwords) {
+                    list.SetGraphicsRoot32BitConstant(parameter, value.to_bits(), at);
+                }
+            }
             for (table, parameter) in root.tables.iter().zip(0..) {
                 list.SetGraphicsRootDescriptorTable(parameter, to_read);
                 for range in &table.ranges {

@@ -9,7 +9,7 @@ use super::Gpu;
 use crate::root::{Range, Root};
 
 impl Gpu {
-    /// Parameter `n` is the root's table `n`.
+    /// Its parameters are the root's tables, and then its constants.
     pub(super) fn root_signature(&self, root: &Root) -> Result<ID3D12RootSignature> {
         let ranges: Vec<Vec<_>> =
             root.tables.iter().map(|table| table.ranges.iter().map(range).collect()).collect();
@@ -24,7 +24,18 @@ impl Gpu {
                 },
                 ShaderVisibility: visibility(table.stage),
             });
-        let parameters: Vec<_> = parameters.collect();
+        let constants = root.constants.iter().map(|constants| D3D12_ROOT_PARAMETER {
+            ParameterType: D3D12_ROOT_PARAMETER_TYPE_32BIT_CONSTANTS,
+            Anonymous: D3D12_ROOT_PARAMETER_0 {
+                Constants: D3D12_ROOT_CONSTANTS {
+                    ShaderRegister: constants.register.index,
+                    RegisterSpace: constants.register.space,
+                    Num32BitValues: constants.dwords,
+                },
+            },
+            ShaderVisibility: visibility(constants.stage),
+        });
+        let parameters: Vec<_> = parameters.chain(constants).collect();
         let flags = [
             (root.has_vertex_stage, D3D12_ROOT_SIGNATURE_FLAG_ALLOW_INPUT_ASSEMBLER_INPUT_LAYOUT),
             (

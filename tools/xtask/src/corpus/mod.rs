@@ -3,6 +3,7 @@
 mod judge;
 mod report;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -61,7 +62,7 @@ pub struct Options {
     /// Vulkan's set of heaps, with --bindless
     #[arg(long, default_value_t = 7, value_name = "SET")]
     heap_set: u32,
-    /// Make a pipeline of each X.tesc and its X.tese
+    /// Make a pipeline of the stages that share a name, such as X.vert and X.frag
     #[arg(long)]
     pairs: bool,
     /// Keep bake.toml, the cache and the export in this folder, which must be empty or kept before
@@ -74,6 +75,8 @@ pub struct Options {
     #[arg(long, value_name = "PATH")]
     bake: Option<PathBuf>,
 }
+
+const LINKED: [&str; 7] = [".vert", ".tesc", ".tese", ".geom", ".task", ".mesh", ".frag"];
 
 /// The first line of a kept `bake.toml`, by which we know that its folder is ours to overwrite.
 const BANNER: &str = "# Written by `cargo xtask corpus`.\n";
@@ -182,13 +185,13 @@ fn config(
     }
     config.insert("dxil".into(), dxil.into());
     if options.pairs {
-        let pair = |hull: &Source| {
-            let domain = hull.name.replace(".tesc", ".tese");
-            let domain = sources.iter().find(|it| it.name == domain && it.name != hull.name)?;
-            Some(toml! { shaders = [(hull.name.as_str()), (domain.name.as_str())] })
-        };
-        config
-            .insert("pipeline".into(), sources.iter().filter_map(pair).collect::<Vec<_>>().into());
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        for source in sources.iter().filter(|it| LINKED.iter().any(|end| it.name.contains(end))) {
+            by_name.entry(source.name.split('.').next()).or_default().push(source.name.as_str());
+        }
+        let stages = by_name.into_values().filter(|stages| stages.len() > 1);
+        let pipelines = Vec::from_iter(stages.map(|stages| toml! { shaders = stages }));
+        config.insert("pipeline".into(), pipelines.into());
     }
     if !options.bindless.is_empty() {
         let bindless = |set: &u32| (set.to_string(), toml! { bindless = true }.into());

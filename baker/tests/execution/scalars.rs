@@ -1,0 +1,42 @@
+//! Every scalar type keeps its value in constant tables, buffers and varyings.
+
+use bake_generator::scalars::{Program, Scalar};
+
+use crate::harness::{Bake, Source, runner};
+
+const SEED: u64 = 16;
+
+fn faults(program: &Program) -> Vec<String> {
+    let source = Source::new(&program.file, &*program.text);
+    let (Some(mut runner), Some(bakes)) = (runner(), source.bakes()) else { return Vec::new() };
+    let (name, expected) = &program.expected;
+    let fault = |Bake { label, shader }| match runner.run(&shader, &program.data) {
+        Ok(outcome) => {
+            let found = outcome.outputs.get(*name).map(|output| &output.values);
+            (found != Some(expected)).then(|| format!("{label}: {found:?}, not {expected:?}"))
+        }
+        Err(error) => Some(format!("{label}: {error}")),
+    };
+    bakes.into_iter().filter_map(fault).collect()
+}
+
+#[test]
+fn each_type_is_read_from_every_kind_of_memory() {
+    let faults = Vec::from_iter(Scalar::all().flat_map(|it| faults(&it.in_memory(SEED))));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn each_type_passes_between_stages() {
+    let mut found = Vec::new();
+    for scalar in Scalar::all().filter(|it| it.may_vary()) {
+        let (vertex, fragment) = scalar.between_stages(SEED);
+        // Baking has the DXIL validated. The runner cannot feed a 64-bit varying.
+        Source::new("main.vert", vertex).bakes();
+        match scalar.bits() {
+            64 => drop(Source::new(&fragment.file, fragment.text).bakes()),
+            _ => found.extend(faults(&fragment)),
+        }
+    }
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
