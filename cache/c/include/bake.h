@@ -66,6 +66,12 @@ typedef struct BakePoll {
   size_t error_count;
 } BakePoll;
 
+// A serialised root signature, for `ID3D12Device::CreateRootSignature`.
+typedef struct BakeRootSignature {
+  const void *bytes;
+  size_t size;
+} BakeRootSignature;
+
 // What the numbers of a `BakePlace` mean.
 typedef uint32_t BakePlaceKind;
 
@@ -288,6 +294,9 @@ typedef struct BakeReflection {
 // The list of outputs would pass 256 MiB.
 #define BAKE_TOO_LARGE 12
 
+// The shaders cannot share a root signature, or one of them is not DXIL.
+#define BAKE_INCOMPATIBLE 13
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -332,6 +341,14 @@ BakeStatus bake_library_find(const struct BakeLibrary *library,
 
 // Closes a library. The shaders that were found in it stay valid.
 void bake_library_close(struct BakeLibrary *library);
+
+// Makes the root signature that serves all of these DXIL shaders, for `bake_root_signature_free` to
+// free. `bake layout --root-signature` shows the order of its parameters.
+BakeStatus bake_root_signature_new(const struct BakeShader *const *shaders,
+                                   size_t count,
+                                   struct BakeRootSignature **signature);
+
+void bake_root_signature_free(struct BakeRootSignature *signature);
 
 // A SPIR-V module, a DXIL container or MSL text, aligned to four bytes. Text has no final zero.
 const void *bake_shader_code(const struct BakeShader *shader);

@@ -6,6 +6,7 @@
 mod events;
 mod library;
 mod reflection;
+mod root_signature;
 mod sdl;
 mod shader;
 mod status;
@@ -14,6 +15,7 @@ mod text;
 pub use events::*;
 pub use library::*;
 pub use reflection::*;
+pub use root_signature::*;
 pub use sdl::*;
 pub use shader::*;
 pub use status::*;

@@ -12,7 +12,7 @@ use crate::text::{Arena, c_string};
 
 /// The code and reflection of one output. All that its functions give is valid until it is freed.
 pub struct BakeShader {
-    shader: Shader,
+    pub(crate) shader: Shader,
     entry_point: CString,
     hash: [u8; 32],
     reflection: OnceLock<(BakeReflection, Arena)>,

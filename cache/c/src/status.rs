@@ -29,6 +29,8 @@ pub const BAKE_NOT_FOUND: BakeStatus = 10;
 pub const BAKE_NOT_BAKED: BakeStatus = 11;
 /// The list of outputs would pass 256 MiB.
 pub const BAKE_TOO_LARGE: BakeStatus = 12;
+/// The shaders cannot share a root signature, or one of them is not DXIL.
+pub const BAKE_INCOMPATIBLE: BakeStatus = 13;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();

@@ -75,6 +75,11 @@ fn a_failure_has_a_number_and_a_text() {
         let code: &[u8] =
             slice::from_raw_parts(bake_shader_code(shader).cast(), bake_shader_size(shader));
         assert!(code.starts_with(b"new 7 msl"));
+        let (shaders, mut signature) = ([shader.cast_const(), null()], null_mut());
+        let mut sign = |count| bake_root_signature_new(shaders.as_ptr(), count, &mut signature);
+        check(sign(2), BAKE_BAD_ARGUMENT, "`shader` is null");
+        check(sign(1), BAKE_INCOMPATIBLE, "dxil");
+        bake_root_signature_free(signature);
         bake_shader_free(shader);
 
         assert!(bake_shader_reflection(null()).is_null() && bake_shader_size(null()) == 0);
