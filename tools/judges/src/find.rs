@@ -183,6 +183,7 @@ pub fn fetched_vkd3d() -> PathBuf {
 
 pub fn vkd3d() -> Result<Vkd3d, Missing> {
     let found = Suite::at(&fetched_vkd3d()).map(|suite| Vkd3d { suite });
+    let found = found.filter(|vkd3d| vkd3d.reader().is_file());
     found.ok_or(Missing { judge: "vkd3d", cure: "run `cargo xtask fetch` on Debian" })
 }
 

@@ -1,22 +1,34 @@
 //! vkd3d, which is Direct3D 12 on Vulkan.
 
 use std::fs;
+use std::process::Command;
 
-use anyhow::Result;
-use bake_judges::find;
+use anyhow::{Context, Result};
+use bake_judges::{Suite, Vkd3d, find};
+
+use crate::programs;
 
 /// The suite keeps only its newest release, so the pin is to a major version.
-const PACKAGES: [&str; 4] =
-    ["libvkd3d-utils1=2.*", "libvkd3d-headers=2.*", "vkd3d-compiler=2.*", "libvulkan1"];
+const PACKAGES: [&str; 3] = ["libvkd3d-utils1=2.*", "libvkd3d-headers=2.*", "libvulkan1"];
 
 pub fn fetch() -> Result<()> {
-    if find::vkd3d().is_ok() {
-        return Ok(());
+    let root = find::fetched_vkd3d();
+    if !root.exists() {
+        eprintln!("fetching vkd3d");
+        // It is moved into place whole, so a fetch that was cut short is begun again.
+        let scratch = tempfile::tempdir_in(find::folder())?;
+        super::debian::unpack(&PACKAGES, &scratch.path().join("root"))?;
+        fs::rename(scratch.path().join("root"), &root)?;
     }
-    eprintln!("fetching vkd3d");
-    // It is moved into place whole, so a fetch that was cut short is begun again.
-    let scratch = tempfile::tempdir_in(find::folder())?;
-    let root = scratch.path().join("root");
-    super::debian::unpack(&PACKAGES, &root)?;
-    Ok(fs::rename(root, find::fetched_vkd3d())?)
+    build_reader(&Vkd3d { suite: Suite::at(&root).context("it came without its loader")? })
+}
+
+/// Built every time, so that it follows its source.
+fn build_reader(vkd3d: &Vkd3d) -> Result<()> {
+    fs::create_dir_all(vkd3d.suite.path("bin"))?;
+    let mut build = Command::new("cc");
+    build.arg(find::repository().join("tools/judges/scripts/vkd3d_read.c"));
+    build.arg("-I").arg(vkd3d.suite.path("include/vkd3d"));
+    build.arg(vkd3d.suite.library("libvkd3d-shader.so.1")).arg("-Wl,--allow-shlib-undefined");
+    programs::run(build.arg("-o").arg(vkd3d.reader()))
 }
