@@ -6,7 +6,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use bake_interface::{Place, Reflection, Register, Target, Varying};
+use bake_interface::{Heap, Place, Reflection, Register, Target, Varying};
 use serde::Deserialize;
 
 use crate::Options;
@@ -74,8 +74,9 @@ impl Shader {
 }
 
 pub(crate) fn shows_addresses(Reflection { host, heaps, tables, .. }: &Reflection) -> bool {
+    let is_direct3d = |heap: &Heap| matches!(heap.place, Place::Native | Place::Register(_));
     host.features.iter().any(|name| name == "PhysicalStorageBufferAddresses")
-        || (tables.is_empty() && heaps.iter().any(|heap| heap.place == Place::Native))
+        || (tables.is_empty() && heaps.iter().any(is_direct3d))
 }
 
 fn at(path: &Path, error: impl std::fmt::Display) -> String {

@@ -1,4 +1,4 @@
-//! Compiles root signatures and partner stages with DXC.
+//! Compiles partner stages with DXC.
 
 use std::path::PathBuf;
 
@@ -25,15 +25,10 @@ impl Compiler {
         Ok(Self { compiler: dxc.create_compiler()?, library: dxc.create_library()?, _dxc: dxc })
     }
 
-    pub fn root_signature(&self, text: &str) -> Result<Vec<u8>> {
-        let source = format!("#define main \"{}\"\n", text.replace('\n', " "));
-        self.compile(&source, "rootsig_1_1")
-    }
-
     /// The entry point is `main`.
-    pub fn compile(&self, source: &str, profile: &str) -> Result<Vec<u8>> {
+    pub fn vertex_shader(&self, source: &str) -> Result<Vec<u8>> {
         let blob = self.library.create_blob_with_encoding_from_str(source)?;
-        match self.compiler.compile(&blob, "generated.hlsl", "main", profile, &[], None, &[]) {
+        match self.compiler.compile(&blob, "generated.hlsl", "main", "vs_6_0", &[], None, &[]) {
             Ok(done) => {
                 // DXC signs only with a second library, and Direct3D refuses what is not signed.
                 let mut container = done.get_result()?.to_vec();

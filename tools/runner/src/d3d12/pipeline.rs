@@ -20,7 +20,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new(gpu: &Gpu, job: &Job, pass: &Pass) -> Result<Self> {
-        let bytes = gpu.compiler.root_signature(&pass.root_signature)?;
+        let bytes = &pass.root_signature;
         let root = RootSignature::create("the root signature", |id, out| unsafe {
             gpu.device.CreateRootSignature(0, bytes.as_ptr(), bytes.len(), id, out)
         })?;
@@ -38,7 +38,7 @@ impl Pipeline {
     }
 }
 
-/// Direct3D gives only a code, so vkd3d's compiler is asked whether it lacks something.
+/// Direct3D gives only a code, so vkd3d's reader is asked whether it lacks something.
 fn unread(gpu: &Gpu, pass: &Pass) -> Option<Error> {
     let reason = pass.stages.values().find_map(|code| gpu.vkd3d.read(code).err())?;
     Some(Error::Unsupported(format!("DXIL that vkd3d does not read: {reason}")))
@@ -71,7 +71,7 @@ fn graphics(
     draw: &Draw,
     root: &RootSignature,
 ) -> Result<PipelineState> {
-    let partner = pass.partner.as_ref().map(|source| gpu.compiler.compile(source, "vs_6_0"));
+    let partner = pass.partner.as_ref().map(|source| gpu.compiler.vertex_shader(source));
     let partner = partner.transpose()?;
 
     let mut elements = Vec::new();

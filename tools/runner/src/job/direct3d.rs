@@ -13,8 +13,8 @@ pub struct Pass {
     pub stages: BTreeMap<Stage, Vec<u8>>,
     /// The HLSL of a vertex shader that feeds them, if none of them is one.
     pub partner: Option<String>,
-    /// In HLSL's notation.
-    pub root_signature: String,
+    /// Serialised by the loader.
+    pub root_signature: Vec<u8>,
     /// One for each of its parameters.
     pub arguments: Vec<Argument>,
     pub resources: Descriptors,

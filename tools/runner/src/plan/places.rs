@@ -117,6 +117,22 @@ pub(super) fn slot_of(place: Place) -> Option<(Option<u32>, u32)> {
     }
 }
 
+/// Below shader model 6.6 a heap is several ranges, whose spaces say what they hold. This is the
+/// binding that `dxil-readback` would give to such a view in a directly indexed heap.
+fn binding_of_range(Register { class, space, .. }: Register) -> u32 {
+    const TYPED_BUFFER: u32 = 10;
+    const RAW_BUFFER: u32 = 11;
+    const SCENE: u32 = 16;
+    let is_uav = u32::from(class == RegisterClass::U);
+    match space % 20 {
+        _ if class == RegisterClass::S => 0,
+        TYPED_BUFFER => 3 + is_uav,
+        RAW_BUFFER => 5 + 2 * is_uav,
+        SCENE => 6,
+        _ => 1 + is_uav,
+    }
+}
+
 impl Planner<'_> {
     pub(super) fn place(&mut self, resource: &Resource, element: u32, made: Made) -> Result<()> {
         let in_heap = resource.place == Place::Heap || slot_of(resource.place).is_some();
@@ -253,10 +269,12 @@ impl Planner<'_> {
             heap.kind == kind || (heap.kind == HeapKind::Resources && kind != HeapKind::Samplers)
         };
         // As with registers, only what the reflection lists is bound.
-        match self.reflection.heaps.iter().find(listed).map(|heap| heap.place) {
-            Some(Place::Native) => places.put((HEAP_SET, readback_binding), index, stored)?,
-            Some(place) => self.bind(place, index, stored)?,
-            None => {}
+        for heap in self.reflection.heaps.iter().filter(listed) {
+            match heap.place {
+                Place::Native => self.places.put((HEAP_SET, readback_binding), index, stored)?,
+                Place::Register(range) if binding_of_range(range) != readback_binding => {}
+                place => self.bind(place, index, stored)?,
+            }
         }
         Ok(index)
     }

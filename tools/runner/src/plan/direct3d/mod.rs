@@ -38,7 +38,7 @@ impl Plan {
         let pass = Pass {
             stages: stages.collect(),
             partner,
-            root_signature: root.text(!captured.is_empty()),
+            root_signature: root.bytes(!captured.is_empty()),
             arguments: root.arguments,
             resources: root.resources,
             samplers: root.samplers,

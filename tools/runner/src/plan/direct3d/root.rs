@@ -39,7 +39,10 @@ impl Root {
                     let holds_samplers = ranges[0].register.class == RegisterClass::S;
                     self.add_table(holds_samplers, views.collect::<Result<Vec<_>>>()?.concat())
                 }
-                //HEAP
+                ParameterKind::Heap { kind, .. } => {
+                    let holds_samplers = kind == HeapKind::Samplers;
+                    self.add_table(holds_samplers, planner.views_in_heap(holds_samplers)?)
+                }
                 ref other => return unsupported(format!("the root parameter {other:?}")),
             };
             self.arguments.push(argument);
@@ -60,13 +63,11 @@ impl Root {
     }
 
     /// The loader cannot know that a host will use stream output, so the host adds that flag.
-    pub fn text(&self, has_stream_output: bool) -> String {
-        let text = self.signature.to_hlsl();
-        match (has_stream_output, self.signature.flags) {
-            (false, _) => text,
-            (true, 0) => text.replace("RootFlags(0", "RootFlags(ALLOW_STREAM_OUTPUT"),
-            (true, _) => text.replace("RootFlags(", "RootFlags(ALLOW_STREAM_OUTPUT | "),
-        }
+    pub fn bytes(&self, has_stream_output: bool) -> Vec<u8> {
+        const ALLOW_STREAM_OUTPUT: u32 = 0x40;
+        let mut signature = self.signature.clone();
+        signature.flags |= if has_stream_output { ALLOW_STREAM_OUTPUT } else { 0 };
+        signature.to_bytes()
     }
 }
 
@@ -102,6 +103,13 @@ impl Planner<'_> {
             views.push((range.offset + element, view));
         }
         Ok(views)
+    }
+
+    fn views_in_heap(&self, of_samplers: bool) -> Result<Vec<(u32, View)>> {
+        let all = self.places.in_heap.iter();
+        all.filter(|(what, ..)| matches!(what, Descriptor::Sampler(_)) == of_samplers)
+            .map(|&(what, is_uav, index)| Ok((index, self.heap_view(what, is_uav)?)))
+            .collect()
     }
 
     /// In a heap every buffer has a raw view, even one of constants.
