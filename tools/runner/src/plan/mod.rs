@@ -4,6 +4,7 @@ mod blocks;
 mod direct3d;
 mod exact;
 mod formats;
+mod heaps;
 mod images;
 mod meshes;
 mod outputs;

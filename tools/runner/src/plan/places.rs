@@ -2,21 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{
-    HeapKind, Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target,
-};
+use bake_interface::{Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target};
 
-use super::resources::{Made, UNSIZED_COUNT};
+use super::heaps::Shuffled;
+use super::resources::Made;
 use super::seeded::Seeded;
 use super::{Planner, check_size};
 use crate::error::{Error, Result, unsupported};
 use crate::job::{Bindings, Buffer, BufferId, Descriptor};
 
-/// The sets in which `dxil-readback` puts registers and heaps.
+/// The set in which `dxil-readback` puts registers.
 const REGISTER_SET: u32 = 0;
-const HEAP_SET: u32 = 1;
-/// Its binding for the constant buffers of the heap.
-const CONSTANTS_BINDING: u32 = 8;
 
 pub struct Places {
     pub bindings: Bindings,
@@ -24,32 +20,13 @@ pub struct Places {
     tables: BTreeMap<Option<u32>, BTreeMap<u32, [u32; 2]>>,
     /// Their bytes, in which a table may have its start.
     pub push_constants: Option<BufferId>,
-    resource_indices: Shuffled,
-    sampler_indices: Shuffled,
+    pub resource_indices: Shuffled,
+    pub sampler_indices: Shuffled,
     /// The heap index of each view that has one, and whether it is a UAV.
     pub in_heap: Vec<(Descriptor, bool, u32)>,
     /// What each register holds, and with `true` its buffer's counter.
     pub registers: BTreeMap<(Register, bool), Descriptor>,
-    seeded: Seeded,
-}
-
-/// Hands out heap indices in no order, and never 0, which a lost load would also give.
-#[derive(Default)]
-struct Shuffled {
-    free: Vec<u32>,
-    highest: u32,
-}
-
-impl Shuffled {
-    /// Indices below `least` are left to the arrays that index the heap themselves.
-    fn take(&mut self, seeded: &mut Seeded, least: u32) -> u32 {
-        self.highest = self.highest.max(least);
-        if self.free.len() < 32 {
-            self.free.extend(self.highest + 1..=self.highest + 64);
-            self.highest += 64;
-        }
-        self.free.swap_remove(seeded.random.usize(..self.free.len()))
-    }
+    pub seeded: Seeded,
 }
 
 impl Places {
@@ -75,7 +52,7 @@ impl Places {
         16 * self.seeded.random.u32(1..16)
     }
 
-    fn put(&mut self, (set, binding): (u32, u32), element: u32, new: Descriptor) -> Result<()> {
+    pub fn put(&mut self, (set, binding): (u32, u32), element: u32, new: Descriptor) -> Result<()> {
         use Descriptor::{Combined, Sampler, Texture};
         let held = self.bindings.entry((set, binding)).or_default().entry(element).or_insert(new);
         *held = match (*held, new) {
@@ -114,22 +91,6 @@ pub(super) fn slot_of(place: Place) -> Option<(Option<u32>, u32)> {
         Place::Table { set, slot } => Some((Some(set), slot)),
         Place::DynamicTable { slot } => Some((None, slot)),
         _ => None,
-    }
-}
-
-/// Below shader model 6.6 a heap is several ranges, whose spaces say what they hold. This is the
-/// binding that `dxil-readback` would give to such a view in a directly indexed heap.
-fn binding_of_range(Register { class, space, .. }: Register) -> u32 {
-    const TYPED_BUFFER: u32 = 10;
-    const RAW_BUFFER: u32 = 11;
-    const SCENE: u32 = 16;
-    let is_uav = u32::from(class == RegisterClass::U);
-    match space % 20 {
-        _ if class == RegisterClass::S => 0,
-        TYPED_BUFFER => 3 + is_uav,
-        RAW_BUFFER => 5 + 2 * is_uav,
-        SCENE => 6,
-        _ => 1 + is_uav,
     }
 }
 
@@ -221,62 +182,6 @@ impl Planner<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Puts a view at the index that the data gives it.
-    pub(super) fn place_view(&mut self, what: Descriptor, is_uav: bool, index: u32) -> Result<()> {
-        // HLSL reads a constant buffer of the heap through a CBV, where a table's is an SRV.
-        if matches!(what, Descriptor::Uniform(_)) && self.reflection.target == Target::Dxil {
-            self.places.put((HEAP_SET, CONSTANTS_BINDING), index, what)?;
-        }
-        self.put_at(what, is_uav, Some(index)).map(drop)
-    }
-
-    /// Returns the heap index. `is_uav` decides between Direct3D's two views of a buffer.
-    fn put_in_heap(&mut self, what: Descriptor, is_uav: bool) -> Result<u32> {
-        match self.places.in_heap.iter().find(|v| (v.0, v.1) == (what, is_uav)) {
-            Some(&(.., index)) => Ok(index),
-            None => self.put_at(what, is_uav, None),
-        }
-    }
-
-    fn put_at(&mut self, what: Descriptor, is_uav: bool, index: Option<u32>) -> Result<u32> {
-        let arrays =
-            self.reflection.resources.iter().filter(|resource| resource.place == Place::Heap);
-        let lengths = arrays.map(|array| array.count.fixed().unwrap_or(UNSIZED_COUNT));
-        let least = lengths.chain(self.data.heap.iter().map(|view| view.index)).max().unwrap_or(0);
-        let places = &mut self.places;
-        let (kind, readback_binding, stored) = match what {
-            Descriptor::Sampler(_) => (HeapKind::Samplers, 0, what),
-            Descriptor::Scene(_) => (HeapKind::AccelerationStructures, 6, what),
-            Descriptor::Texture(_) => (HeapKind::Textures, 1, what),
-            Descriptor::StorageImage(_) => (HeapKind::StorageImages, 2, what),
-            Descriptor::UniformTexels(_) => (HeapKind::UniformTexelBuffers, 3, what),
-            Descriptor::StorageTexels(_) => (HeapKind::StorageTexelBuffers, 4, what),
-            Descriptor::Uniform(buffer) | Descriptor::Storage(buffer) => {
-                (HeapKind::Buffers, if is_uav { 7 } else { 5 }, Descriptor::Storage(buffer))
-            }
-            Descriptor::Combined(..) | Descriptor::InputAttachment(_) => {
-                return unsupported("an input attachment in a table");
-            }
-        };
-        let index = index.unwrap_or_else(|| match kind {
-            HeapKind::Samplers => places.sampler_indices.take(&mut places.seeded, least),
-            _ => places.resource_indices.take(&mut places.seeded, least),
-        });
-        places.in_heap.push((what, is_uav, index));
-        let listed = |heap: &&bake_interface::Heap| {
-            heap.kind == kind || (heap.kind == HeapKind::Resources && kind != HeapKind::Samplers)
-        };
-        // As with registers, only what the reflection lists is bound.
-        for heap in self.reflection.heaps.iter().filter(listed) {
-            match heap.place {
-                Place::Native => self.places.put((HEAP_SET, readback_binding), index, stored)?,
-                Place::Register(range) if binding_of_range(range) != readback_binding => {}
-                place => self.bind(place, index, stored)?,
-            }
-        }
-        Ok(index)
     }
 
     /// On Direct3D an address is a byte offset, then the heap index of a raw UAV.

@@ -9,8 +9,11 @@ use crate::{Baked, succeed, values};
 
 const SIDE: usize = 64;
 
-/// From `main.cpp`: each material's constants, filter and texels.
-const MATERIALS: [([f64; 4], &str, [[u8; 3]; 4]); 2] = [
+/// Its constants, filter and texels.
+type Material = ([f64; 4], &'static str, [[u8; 3]; 4]);
+
+/// As in `main.cpp`.
+const MATERIALS: [Material; 2] = [
     ([1., 1., 1., 1.], "linear", [[250, 40, 10], [20, 200, 60], [90, 30, 240], [160, 150, 0]]),
     ([0.5, 0.75, 1., 2.], "nearest", [[240; 3], [40, 80, 120], [120, 40, 80], [200, 160, 20]]),
 ];
