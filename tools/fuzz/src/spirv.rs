@@ -2,7 +2,7 @@
 
 use bake_interface::{Language, Target};
 use bake_translator::{
-    EmitOptions, Entry, Files, Front, FrontOptions, Layout, OptimiseOptions, SetLayout, Source,
+    DebugInfo, EmitOptions, Entry, Files, Front, FrontOptions, Layout, OptimiseOptions, SetLayout, Source,
     VULKAN, emit, optimise,
 };
 use fastrand::Rng;
@@ -48,6 +48,7 @@ pub fn run(input: &[u8]) -> bool {
             values: options.values.clone(),
             layout: layout.clone(),
             strip: is_chosen(2),
+            debug: if is_chosen(4) { DebugInfo::Embedded } else { DebugInfo::None },
             flip_y: is_chosen(3),
             preset: None,
         };
