@@ -15,7 +15,7 @@ fn a_typed_buffer_takes_a_64_bit_atomic() {
         .check(
             "groups = [1, 1, 1]\n[resources]
             given = { length = 1, values = [21474836487] }
-            result = { size = [1, 1, 1], values = [0] }",
+            result = { length = 1, values = [0] }",
             &[("result", &[21_474_836_487.])],
         );
 }

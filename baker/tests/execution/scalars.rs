@@ -31,11 +31,12 @@ fn each_type_passes_between_stages() {
     let mut found = Vec::new();
     for scalar in Scalar::all().filter(|it| it.may_vary()) {
         let (vertex, fragment) = scalar.between_stages(SEED);
-        // Baking has the DXIL validated. The runner cannot feed a 64-bit varying.
+        // Baking has the DXIL validated. The runner cannot feed a 64-bit varying, and lavapipe has
+        // no 16-bit ones.
         Source::new("main.vert", vertex).bakes();
         match scalar.bits() {
-            64 => drop(Source::new(&fragment.file, fragment.text).bakes()),
-            _ => found.extend(faults(&fragment)),
+            32 => found.extend(faults(&fragment)),
+            _ => drop(Source::new(&fragment.file, fragment.text).bakes()),
         }
     }
     assert!(found.is_empty(), "{}", found.join("\n"));

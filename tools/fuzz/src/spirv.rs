@@ -2,8 +2,8 @@
 
 use bake_interface::{Language, Target};
 use bake_translator::{
-    DebugInfo, EmitOptions, Entry, Files, Front, FrontOptions, Layout, OptimiseOptions, SetLayout, Source,
-    VULKAN, emit, optimise,
+    DebugInfo, EmitOptions, Entry, Files, Front, FrontOptions, Layout, OptimiseOptions, SetLayout,
+    Source, VULKAN, emit, optimise,
 };
 use fastrand::Rng;
 

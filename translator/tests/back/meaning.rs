@@ -4,7 +4,7 @@ use bake_interface::{Stage, Target};
 use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op, Op};
 
-use crate::shader::{Shader, case_text};
+use crate::shader::{Shader, assert_says, case_text};
 
 #[test]
 fn min_and_max_drop_a_nan() {
@@ -81,7 +81,7 @@ fn printing_is_dropped_with_a_warning() {
 fn a_sample_mask_has_the_bits_that_its_language_gives_it() {
     let is_limited = |shader: &Shader| {
         let dxil = shader.bake(Target::Dxil).disassembly();
-        let in_metal = shader.bake(Target::Msl).text().contains("& (1 << gl_SampleID)");
+        let in_metal = shader.bake(Target::Msl).text().contains(") & (1 << ");
         let in_dxil = |text: String| text.contains("= shl i32 1, %") && text.contains("= and i32");
         assert_eq!(dxil.map_or(in_metal, in_dxil), in_metal);
         in_metal
@@ -98,4 +98,31 @@ fn a_sample_mask_has_the_bits_that_its_language_gives_it() {
     let text = "uint2 main(uint mask : SV_Coverage, uint index : SV_SampleIndex) : SV_Target {
         return uint2(mask, index); }";
     assert!(!Shader::hlsl(Stage::Fragment, text).iter().any(is_limited));
+}
+
+#[test]
+fn vulkan_refuses_hlsl_that_needs_the_coverage_of_other_samples() {
+    let shaders = |body: &str| {
+        let text = format!(
+            "uint main(uint mask : SV_Coverage, uint index : SV_SampleIndex,
+                       out uint kept : SV_Coverage) : SV_Target {{ kept = ~0u; {body} }}"
+        );
+        Shader::hlsl(Stage::Fragment, text)
+    };
+    let of_others = [
+        "return countbits(mask) + index;",
+        "return mask >> index;",
+        "kept = mask << 1; return index;",
+    ];
+    for shader in of_others.into_iter().flat_map(shaders) {
+        assert_says(&shader.refusal(Target::Spirv), &["SV_Coverage", "1u << sample_index"]);
+    }
+    let of_own = [
+        "return mask & (1u << index);",
+        "return mask >> index & 1;",
+        "kept = mask & 5; return index;",
+    ];
+    for shader in of_own.into_iter().flat_map(shaders) {
+        shader.bake(Target::Spirv);
+    }
 }

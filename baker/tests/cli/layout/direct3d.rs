@@ -140,7 +140,8 @@ fn an_embedded_root_signature_follows_the_layout_s_other_shaders() {
     let of_vertex = || embedded(&project.library().find("a.vert", "main", &[], Target::Dxil).ok()?);
     project.run(&[]).exits(0);
     let before = of_vertex().unwrap();
-    project.write("a.frag", fragment("", "1")).run(&[]).exits(0);
+    project.write("a.frag", project.text("a.frag").replace("texture(probes[2], vec2(0))", "1"));
+    project.run(&[]).exits(0);
     assert!(of_vertex().unwrap().len() < before.len());
     project.run(&["--target", "spirv"]).exits(0);
     assert!(project.library().find("a.vert", "main", &[], Target::Dxil).is_err());
@@ -168,10 +169,12 @@ fn below_shader_model_6_6_each_heap_is_a_table_of_unbounded_ranges() {
     let listing = project.run(&["layout", "scene"]).exits(0).stdout.clone();
     assert!(["t0, space2002", "t0, space2011"].iter().all(|it| listing.contains(it)), "{listing}");
 
-    let clash = "layout(binding = 0) uniform U { vec4 v; } u;
-        layout(set = 2011, binding = 4) readonly buffer B { vec4 v; } b;";
-    let run = project.write("a.frag", fragment(clash, "u.v + b.v")).run(&["--target", "dxil"]);
-    run.exits(1).says("b in space2011, which stands for a heap");
+    let clash = "[layout.scene.set.1]\nbindings = [{ name = 'probes', dxil = 't4, space2002' }]";
+    project.write("bake.toml", format!("{}\n{clash}", project.text("bake.toml")));
+    project
+        .run(&["--target", "dxil"])
+        .exits(1)
+        .says("probes in space2002, which stands for a heap");
 }
 
 #[test]

@@ -79,7 +79,7 @@ impl BackEnd for Vulkan {
 
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         vec![
-            ("coverage", warn_of_coverage),
+            ("coverage", check_coverage),
             ("late kill", |it| match it.host.has_demotion {
                 true => Ok(()),
                 false => late_kill::run(&mut it.spirv).and_then(|()| it.tidy()),
@@ -120,13 +120,13 @@ impl BackEnd for Vulkan {
 }
 
 /// Vulkan gives a shader that runs for each sample no way to learn of the pixel's other samples.
-fn warn_of_coverage(shader: &mut Emission) -> Result<()> {
+fn check_coverage(shader: &mut Emission) -> Result<()> {
     let is_direct3d = shader.source.meaning.has_direct3d_builtins;
-    if is_direct3d && sample_mask::read_for_each_sample(&shader.spirv).is_some() {
-        let message = "in a shader that runs for each sample, Vulkan's SV_Coverage has only that \
-                       sample's bit, and Direct3D's has the whole pixel's";
-        let help = "use only the bit `1 << SV_SampleIndex`, which is the same on both";
-        shader.warnings.push(Diagnostic::warning(message).with_help(help));
+    if !is_direct3d || !sample_mask::needs_other_samples(&shader.spirv) {
+        return Ok(());
     }
-    Ok(())
+    let message = "in a shader that runs for each sample, Vulkan's SV_Coverage has only that \
+                   sample's bit, and Direct3D's has the whole pixel's";
+    let help = "use only `coverage & (1u << sample_index)`, or shade once for each pixel";
+    Err(Diagnostic::unsupported(message).with_help(help).into())
 }
