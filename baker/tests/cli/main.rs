@@ -38,8 +38,11 @@ mod saved_files;
 mod short_cuts;
 mod show;
 mod snapshots;
+mod stand_ins;
 mod systems;
 mod upkeep;
 mod watch;
 mod watcher;
+#[cfg(windows)]
+mod windows;
 mod workers;

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::process::{Command, Stdio};
 
 use crate::project::{FRAGMENTS, Project, Run, eventually, fragment, holds};
+use crate::stand_ins;
 use crate::watcher::{Watcher, save};
 
 const LIBRARY: &str = "stand-in.library";
-const HANG: &str = "loop { std::thread::park() }";
 
 /// One HLSL shader, ahead of two that need no DXC.
 fn project(misbehaviour: &str) -> Project {
@@ -15,17 +15,7 @@ fn project(misbehaviour: &str) -> Project {
     let project = Project::new(&FRAGMENTS.replace("[[shader]]", hlsl));
     project.write("bad.hlsl", "[numthreads(1, 1, 1)] void main() {}");
     project.write("a.frag", fragment("", "0.25")).write("b.frag", fragment("", "0.75"));
-    let source = format!(
-        "#[unsafe(no_mangle)] extern \"system\" fn DxcCreateInstance() -> i32 {{ {misbehaviour} }}"
-    );
-    project.write("stand_in.rs", source);
-    let mut rustc = Command::new("rustc");
-    rustc
-        .arg("--crate-type=cdylib")
-        .arg(project.path("stand_in.rs"))
-        .arg("-o")
-        .arg(project.path(LIBRARY));
-    Run::of(&mut rustc).exits(0);
+    project.write("misbehaviour", misbehaviour).write(LIBRARY, fs::read(&*stand_ins::DXC).unwrap());
     project
 }
 
@@ -37,8 +27,7 @@ fn bake(project: &Project, arguments: &[&str]) -> Command {
 
 #[test]
 fn a_compiler_that_aborts_costs_one_job_and_is_tried_again() {
-    let project =
-        project("println!(\"{}\", std::env::var(\"LAST_WORDS\").unwrap()); std::process::abort()");
+    let project = project("abort");
     for (words, counts) in
         [("first words", "2 compiled, 0 cached"), ("other words", "0 compiled, 2 cached")]
     {
@@ -51,7 +40,7 @@ fn a_compiler_that_aborts_costs_one_job_and_is_tried_again() {
 
 #[test]
 fn a_compiler_that_hangs_is_stopped_and_costs_one_job() {
-    let project = project(HANG);
+    let project = project("hang");
     let run = Run::of(&mut bake(&project, &["-j1", "--timeout=8"]));
     run.exits(1).says("was stopped after 8 s while preprocessing bad.hlsl");
     run.says("2 compiled, 0 cached, 1 failed");
@@ -59,20 +48,14 @@ fn a_compiler_that_hangs_is_stopped_and_costs_one_job() {
 
 #[test]
 fn a_compiler_that_eats_memory_is_stopped_and_costs_one_job() {
-    let project = project(&format!(
-        "for _ in 0..400 {{ std::thread::sleep(std::time::Duration::from_millis(1)); \
-         vec![1u8; 1 << 20].leak(); }} {HANG}"
-    ));
+    let project = project("eat memory");
     let run = Run::of(&mut bake(&project, &["-j1", "--max-memory=400MiB"]));
     run.exits(1).says("memory limit of 100.0 MiB").says("2 compiled, 0 cached, 1 failed");
 }
 
 /// Its worker hangs, and holds a lock for as long as it lives.
 fn hanging_project() -> Project {
-    project(&format!(
-        "let file = std::fs::File::create(\"held\").unwrap(); file.lock().unwrap(); \
-         std::fs::write(\"hung\", \"\").unwrap(); {HANG}"
-    ))
+    project("hold a lock")
 }
 
 fn hangs(project: &Project) -> bool {

@@ -34,9 +34,10 @@ pub fn repository() -> PathBuf {
     root.unwrap_or(&package).to_owned()
 }
 
-/// The ignored folder into which `cargo xtask test` fetches judges.
+/// The ignored folder into which `cargo xtask test` fetches judges. Tests under Wine are given
+/// another, since they cannot use those of Linux.
 pub fn folder() -> PathBuf {
-    repository().join(".judges")
+    variable("BAKE_JUDGES").unwrap_or_else(|| repository().join(".judges"))
 }
 
 /// The conda environment inside [`folder`].

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +11,7 @@ use bake_judges::find;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::{programs, sources};
+use crate::{artifacts, programs, sources};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Profile {
@@ -21,11 +21,6 @@ pub enum Profile {
 
 /// The program at `given`, or else a fresh build.
 pub fn program(given: Option<&Path>, profile: Profile) -> Result<PathBuf> {
-    #[derive(Deserialize)]
-    struct Artifact {
-        executable: PathBuf,
-    }
-
     if let Some(path) = given {
         return sources::real(path);
     }
@@ -33,14 +28,7 @@ pub fn program(given: Option<&Path>, profile: Profile) -> Result<PathBuf> {
     command.args(["build", "--package", "bake-cli", "--package", "bake-peers", "--bins"]);
     command.args(["--package", "bake-servers"]);
     command.args((profile == Profile::Release).then_some("--release"));
-    command.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
-    let output = command.output().context("cannot run cargo")?;
-    ensure!(output.status.success(), "cannot build bake");
-    let lines = output.stdout.split(|&byte| byte == b'\n');
-    let mut artifacts = lines.filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());
-    let artifact =
-        artifacts.find(|it| it.executable.file_stem().is_some_and(|name| name == "bake"));
-    Ok(artifact.context("cargo did not say where bake is")?.executable)
+    artifacts::bake(&artifacts::build(&mut command).context("cannot build bake")?)
 }
 
 /// A folder for a project. It is beside the build, since `/tmp` may be in memory and flatter bake.

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use bake_judges::find;
 use clap::ValueEnum;
 
-use crate::fetch;
 use crate::programs::{self, cargo, step};
 use crate::test::{BUILD_SCRIPT_EXAMPLE, cargo_test};
+use crate::{artifacts, cross, fetch, windows};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,6 +27,8 @@ enum Check {
     C,
     /// clippy for Windows and macOS, the loader for the web, and the workflows
     Platforms,
+    /// bake.exe and its tests under Wine, with Microsoft's DXC; it needs mingw
+    Windows,
     /// The build script example, with the compilers bundled
     Bundled,
 }
@@ -38,7 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
     build.args(["build", "--workspace", "--tests"]);
     // By name, since `--bins` would replace this program while it runs.
     build.args(["--bin=bake", "--bin=bake-peers", "--bin=bake-servers"]);
-    step("build", || programs::run(&mut build))?;
+    let built = step("build", || artifacts::build(&mut build))?;
     let all = Check::value_variants();
     for check in if options.checks.is_empty() { all } else { &options.checks } {
         step(&format!("{check:?}"), || match check {
@@ -46,6 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
             Check::Commands => commands(),
             Check::C => c_example(),
             Check::Platforms => platforms(),
+            Check::Windows => windows::run(&built),
             Check::Bundled => bundled(),
         })?;
     }
@@ -92,24 +95,14 @@ fn c_example() -> Result<()> {
 
 /// Type-checking links nothing, so it needs each system's standard library and no C compiler.
 fn platforms() -> Result<()> {
-    const SYSTEMS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
-    const WEB: &str = "wasm32-unknown-unknown";
-    let prefix = find::folder().join("cross");
-    if !prefix.join("bin/actionlint").is_file() {
-        let libraries = [SYSTEMS[0], SYSTEMS[1], WEB].map(|it| format!("rust-std-{it}"));
-        let packages = libraries.iter().map(String::as_str).chain(["rust=1.96", "actionlint"]);
-        fetch::conda_install(&prefix, &Vec::from_iter(packages))?;
-    }
-    let path =
-        env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&find::path())))?;
+    const SYSTEMS: [&str; 2] = [cross::MSVC, cross::MACOS];
     let clippy = |targets: &[&str], arguments: &[&str]| {
-        let mut command = at_root(prefix.join("bin/cargo"));
-        command.env("PATH", &path).env("BAKE", programs::built_bake()?);
-        command.env_remove("CARGO").env_remove("RUSTUP_TOOLCHAIN");
+        let mut command = cross::cargo()?;
+        command.env("BAKE", programs::built_bake()?);
         command.args(["clippy", "--locked", "--target-dir=target/cross", "--profile=type-check"]);
         for target in targets {
             for tool in ["CC", "CXX", "AR"] {
-                let variable = format!("{tool}_{}", target.replace('-', "_"));
+                let variable = cross::variable(tool, target);
                 command.env(variable, find::repository().join("tools/xtask/no-compiler"));
             }
             command.args(["--target", target]);
@@ -119,6 +112,6 @@ fn platforms() -> Result<()> {
     let [manifest, _, unbundled] = BUILD_SCRIPT_EXAMPLE;
     clippy(&SYSTEMS, &["--workspace", "--all-targets"])?;
     clippy(&SYSTEMS, &[manifest, unbundled, "--all-targets"])?;
-    clippy(&[WEB], &["--package=bake-cache"])?;
-    programs::run(&mut at_root(prefix.join("bin/actionlint")))
+    clippy(&[cross::WEB], &["--package=bake-cache"])?;
+    programs::run(&mut at_root(cross::fetch()?.join("actionlint")))
 }

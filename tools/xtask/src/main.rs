@@ -1,10 +1,12 @@
 //! The project's own commands. See `docs/testing.md`.
 
+mod artifacts;
 mod bake;
 mod bench;
 mod conformance;
 mod corpus;
 mod cost;
+mod cross;
 mod device;
 mod fetch;
 mod fuzz;
@@ -18,10 +20,12 @@ mod lint;
 mod pool;
 mod programs;
 mod reload;
+mod servers;
 mod size;
 mod sources;
 mod test;
 mod versus;
+mod windows;
 
 use std::process::ExitCode;
 
@@ -39,6 +43,8 @@ enum Task {
     Lint,
     /// Run the slow outside checks: wgpu, the C example, other systems and the benchmark's commands
     Judge(judge::Options),
+    /// Give DXIL containers to Microsoft's dxil.dll, under Wine
+    ValidateDxil(windows::validator::Options),
     /// Fetch the missing judges into .judges/
     Fetch,
     /// Bake a folder of shaders, and have the outside judges check every file written
@@ -74,6 +80,7 @@ fn main() -> ExitCode {
         Task::Snapshots => test::update_snapshots(),
         Task::Lint => lint::run(),
         Task::Judge(options) => judge::run(&options),
+        Task::ValidateDxil(options) => windows::validator::run(&options),
         Task::Fetch => fetch::run(),
         Task::Corpus(options) => corpus::run(&options),
         Task::Bench(options) => bench::run(&options),

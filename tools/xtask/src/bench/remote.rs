@@ -1,55 +1,19 @@
 //! The team's cache and the farm, on loopback: the same bytes, and what they cost.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
-use serde::de::DeserializeOwned;
+use anyhow::{Result, ensure};
 
 use super::{Bench, bake_file, large};
+use crate::servers::Servers;
 use crate::sources;
 
 const DELAY_MILLISECONDS: &str = "30";
 const PACK: [&str; 5] = ["pack", "-o", "game.shaders", "--profile=dev", "--cache=.bake"];
 
-/// `bake-servers`, which stops its server when its input closes.
-struct Servers {
-    process: Child,
-    said: Lines<BufReader<ChildStdout>>,
-}
-
-impl Servers {
-    fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
-        Ok(serde_json::from_str(&self.said.next().context("the server did not start")??)?)
-    }
-
-    fn requests(&mut self) -> Result<String> {
-        writeln!(self.process.stdin.as_ref().context("no input")?)?;
-        let counts: BTreeMap<String, usize> = self.next()?;
-        Ok(format!("{} requests {counts:?}", counts.values().sum::<usize>()))
-    }
-}
-
-impl Drop for Servers {
-    fn drop(&mut self) {
-        let _ = self.process.wait();
-    }
-}
-
 pub fn measure(bench: &mut Bench, scratch: &Path) -> Result<()> {
-    let program =
-        bench.bake.with_file_name(format!("bake-servers{}", std::env::consts::EXE_SUFFIX));
-    let mut process = Command::new(program)
-        .arg(DELAY_MILLISECONDS)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
-    let said = BufReader::new(process.stdout.take().context("no output")?).lines();
-    let servers = &mut Servers { process, said };
-    let [near, far, instance]: [String; 3] = servers.next()?;
+    let (mut servers, [near, far, instance]) = Servers::start(&bench.bake, DELAY_MILLISECONDS)?;
     let (instance, execute) =
         (format!("--remote-instance={instance}"), format!("--remote-execute={near}"));
     let farm = [

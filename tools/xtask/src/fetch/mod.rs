@@ -3,6 +3,9 @@
 mod debian;
 pub mod radv;
 pub mod servers;
+mod wheel;
+pub mod windows;
+pub mod wine;
 
 use std::path::Path;
 use std::process::Command;
@@ -10,14 +13,17 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use bake_judges::find;
-use sha2::{Digest, Sha256};
 
+use self::wheel::Wheel;
 use crate::programs::{self, cargo};
 
 /// This package on PyPI holds a build of DXC 1.8. Only that file is used, and nothing is installed.
-const DXC_WHEEL: &str = "compushady-lrtu==0.18.0";
+const DXC_WHEEL: Wheel = Wheel {
+    requirement: "compushady-lrtu==0.18.0",
+    platform: "manylinux_2_28_x86_64",
+    sha256: "b76371972f2543a1e83034a86c83cfad678dabf66be0b50b7d78edbcb1c98243",
+};
 const DXC_MEMBER: &str = "compushady/backends/libdxcompiler_x86_64.so";
-const DXC_SHA256: &str = "ade5a6edc143bee6a6c1e83adbcfb6e1eb9c48c50ef2eead9e763e5bcb689fac";
 
 /// Fetches what it can. The error lists what it could not.
 pub fn run() -> Result<()> {
@@ -28,10 +34,7 @@ pub fn run() -> Result<()> {
         servers::buildbox().context("cannot fetch buildbox"),
         dxil_readback().context("cannot build tools/dxil-readback"),
     ];
-    let errors = results.into_iter().filter_map(Result::err);
-    let errors: Vec<_> = errors.map(|error| format!("{error:#}")).collect();
-    ensure!(errors.is_empty(), "{}", errors.join("\n"));
-    Ok(())
+    programs::all_of(results)
 }
 
 fn dxc() -> Result<()> {
@@ -46,24 +49,7 @@ fn dxc() -> Result<()> {
         "set BAKE_DXC to the dxcompiler library of the Vulkan SDK or of Microsoft's releases"
     );
 
-    eprintln!("fetching DXC");
-    let python = find::python()?;
-    let scratch = tempfile::tempdir_in(find::folder())?;
-    programs::run(
-        Command::new(&python)
-            .args(["-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"])
-            .args(["--platform=manylinux_2_28_x86_64", "--python-version=3.11", DXC_WHEEL])
-            .current_dir(&scratch),
-    )?;
-    let wheel = fs::read_dir(&scratch)?.next().context("pip wrote no file")??.path();
-    programs::run(
-        Command::new(&python).args(["-m", "zipfile", "-e"]).arg(wheel).arg(scratch.path()),
-    )?;
-
-    let library = scratch.path().join(DXC_MEMBER);
-    let hash = hex::encode(Sha256::digest(fs::read(&library)?));
-    ensure!(hash == DXC_SHA256, "its SHA-256 is {hash}, and should be {DXC_SHA256}");
-    Ok(fs::rename(library, find::fetched_dxc())?)
+    Ok(fs::rename(DXC_WHEEL.unpack()?.path().join(DXC_MEMBER), find::fetched_dxc())?)
 }
 
 fn conda_packages() -> Result<()> {

@@ -1,27 +1,9 @@
 //! `metallib = true`, with a stand-in for Apple's compiler.
 
-// Compiled on its own below; it is a module too so that rustfmt and clippy see it.
-#[allow(dead_code)]
-mod stand_in;
-
-use std::env;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
-
 use bake_cache::{Library, Shader, Target};
 
 use crate::project::{Project, Run, files_in, fragment};
-
-static XCRUN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("stand-in é");
-    std::fs::create_dir_all(&folder).unwrap();
-    let program = folder.join("xcrun").with_extension(env::consts::EXE_EXTENSION);
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/metallib/stand_in.rs");
-    Run::of(Command::new("rustc").args(["--edition=2024", "-o"]).arg(&program).arg(source))
-        .exits(0);
-    program
-});
+use crate::stand_ins::XCRUN;
 
 fn config(msl: &str) -> String {
     format!("targets = ['spirv', 'msl']\n[msl]\n{msl}\n[[shader]]\npath = 'a.*'\n")
