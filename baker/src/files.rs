@@ -58,6 +58,20 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
+/// The absolute path of what exists, with no links in it, and verbatim on Windows. Some of Windows'
+/// drives, such as RAM disks, cannot give that, and Wine cannot for a long path. It then stays as spelt.
+pub fn resolve_verbatim(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|error| match cfg!(windows) && path.exists() {
+        true => std::path::absolute(path),
+        false => Err(error),
+    })
+}
+
+/// The same, without Windows' `\\?\` where the path can do without it.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    resolve_verbatim(path).map(|real| dunce::simplified(&real).into())
+}
+
 /// A file's text, with `\n` for every line ending.
 pub fn text(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use bake_translator::Located;
 use relative_path::PathExt;
 
-use super::{FileState, locked};
+use super::{FileState, locked, resolve};
 
 /// In a manifest, a path after this stands for the answer of [`Speller::locate`], not for any bytes.
 pub const MARK: char = '\0';
@@ -38,7 +38,7 @@ impl Speller {
                 other => spelt.push(other),
             }
         }
-        let real = dunce::canonicalize(root.join(&spelt)).ok().filter(|real| real.is_file())?;
+        let real = resolve(&root.join(&spelt)).ok().filter(|real| real.is_file())?;
         Some(Located { spelt: text(&spelt)?, real: from_root(root, &real)? })
     }
 
@@ -63,7 +63,7 @@ fn list(folder: &Path) -> Listing {
 /// Where a folder really is, if its last part is a link.
 pub fn follow_link(root: &Path, folder: &str) -> Option<String> {
     let link = Some(root.join(folder)).filter(|path| path.is_symlink())?;
-    from_root(root, &dunce::canonicalize(link).ok()?)
+    from_root(root, &resolve(&link).ok()?)
 }
 
 fn text(path: &Path) -> Option<String> {

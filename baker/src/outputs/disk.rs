@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use bake_cache::write;
 use tempfile::NamedTempFile;
 
+use crate::files::resolve;
+
 /// More links in a row than any system follows.
 const MOST_LINKS: usize = 64;
 
@@ -82,10 +84,10 @@ pub(super) fn is_stream(path: &Path) -> bool {
 
 /// The absolute path with no links in it, whether or not anything is there.
 pub fn real(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| {
+    resolve(path).unwrap_or_else(|_| {
         let absolute = std::path::absolute(path).unwrap_or(path.into());
         let path = follow_links(absolute, &mut Vec::new());
-        let known = path.ancestors().find_map(|part| Some((part, dunce::canonicalize(part).ok()?)));
+        let known = path.ancestors().find_map(|part| Some((part, resolve(part).ok()?)));
         let Some((part, mut real)) = known else { return path };
         for name in path.iter().skip(part.iter().count()) {
             if name == ".." { _ = real.pop() } else { real.push(name) }

@@ -25,7 +25,7 @@ pub struct List {
 
 /// The list ships with the folder, so it holds only a hash of the way from there to the project's file.
 fn key(folder: &Path, config: &Path) -> io::Result<String> {
-    let way = config.relative_to(dunce::canonicalize(folder)?);
+    let way = config.relative_to(files::resolve(folder)?);
     Ok(hashed(&way.map_or_else(|_| config.display().to_string(), |way| way.into_string())))
 }
 

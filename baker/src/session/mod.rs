@@ -59,7 +59,7 @@ impl Options {
     /// The folder that the project's paths start at.
     pub fn root(&self) -> PathBuf {
         let folder = Path::new(".").join(self.config.parent().unwrap_or(Path::new("")));
-        dunce::canonicalize(&folder).unwrap_or(folder)
+        crate::files::resolve(&folder).unwrap_or(folder)
     }
 }
 

@@ -15,6 +15,7 @@ use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind};
 
 use super::folders::{Folders, NATIVE_MODE};
+use crate::files::resolve_verbatim;
 use crate::job::Cancel;
 use crate::outputs::follow_links;
 
@@ -117,7 +118,7 @@ impl Events {
         files: Vec<PathBuf>,
     ) -> Result<bool, Box<dyn Error>> {
         let Some(watched) = &mut self.folders else { return Ok(false) };
-        if let Ok(real) = self.cache.canonicalize() {
+        if let Ok(real) = resolve_verbatim(&self.cache) {
             self.cache = real;
         }
         let shared = files.iter().filter(|file| has_other_names(file)).cloned().collect();

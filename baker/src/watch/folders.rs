@@ -10,6 +10,7 @@ use notify::{
 };
 
 use super::trees;
+use crate::files::resolve_verbatim;
 use crate::outputs::follow_links;
 
 /// Linux watches folders one by one, since it pays for each and a project's root may hold a whole
@@ -55,7 +56,7 @@ impl Folders {
             let nearest = existing.next();
             let above = existing.filter(|folder| folder.starts_with(&self.root));
             let chain = nearest.into_iter().chain(above);
-            folders.extend(chain.filter_map(|path| path.canonicalize().ok()));
+            folders.extend(chain.filter_map(|path| resolve_verbatim(path).ok()));
         }
         // Events from a folder that was not yet wanted have been passed over.
         let mut is_any_new = !folders.is_subset(&self.wanted);
@@ -64,7 +65,7 @@ impl Folders {
         if self.mode == RecursiveMode::NonRecursive {
             // A watch follows its folder when one above is renamed, and hears nothing of that.
             folders = folders.iter().flat_map(|it| it.ancestors()).map(PathBuf::from).collect();
-            folders.extend(shared.iter().filter_map(|file| file.canonicalize().ok()));
+            folders.extend(shared.iter().filter_map(|file| resolve_verbatim(file).ok()));
         } else {
             folders = trees::holding(&self.wanted, trees::volume);
             for outgrown in self.watched.extract_if(.., |tree| !folders.contains(tree)) {
@@ -96,7 +97,7 @@ impl Folders {
         // An event may spell a name otherwise: with its accents apart, or in Windows' short form.
         let is_wanted = |folder: &Path| {
             self.wanted.contains(folder)
-                || folder.canonicalize().map_or(true, |real| self.wanted.contains(&real))
+                || resolve_verbatim(folder).map_or(true, |real| self.wanted.contains(&real))
         };
         holds_wanted() || path.parent().is_none_or(is_wanted)
     }

@@ -30,8 +30,9 @@ fn cmake_bakes_when_an_input_changes_and_only_then() {
                     .current_dir(project.path("")),
             )
         };
-        cmake(&["-B", "build", "-G", generator, &format!("-DBAKE={}", env!("CARGO_BIN_EXE_bake"))])
-            .exits(0);
+        // A cross build gives this path no drive.
+        let bake = dunce::canonicalize(env!("CARGO_BIN_EXE_bake")).unwrap();
+        cmake(&["-B", "build", "-G", generator, &format!("-DBAKE={}", bake.display())]).exits(0);
         let bakes = |succeeds: bool| {
             let run = cmake(&["--build", "build"]);
             // Some file systems keep coarse times.

@@ -139,7 +139,7 @@ void ms(out vertices V v[3], out indices uint3 i[1]) { SetMeshOutputCounts(3, 1)
 [shader("miss")] void miss(inout P p) { p.c = 1; }
 [shader("closesthit")] void ch(inout P p, A a) { p.c = a.uv.x; }
 [shader("anyhit")] void ah(inout P p, A a) { p.c = a.uv.y; }
-[shader("intersection")] void is() { ReportHit(1, 0, (A)0); }
+[shader("intersection")] void is() { A a = (A)0; ReportHit(1, 0, a); }
 [shader("callable")] void call(inout A a) { a.uv = 1; }"#;
     let Some(direct) = Direct::new("", source) else { return };
     assert_eq!(direct.counts(), [14, 0, 0, 0]);

@@ -3,6 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
+use bake_cache::write::rename;
+
 use crate::cache::two_shaders;
 use crate::project::{FRAGMENTS, Project, files_in, fragment, holds};
 use crate::watcher::{Watcher, save};
@@ -32,7 +34,7 @@ fn follows_each_way_of_saving(arguments: &[&str]) {
             _ => ("b.frag", "b.frag", fragment("", &value.to_string())),
         };
         match step % 3 {
-            0 => fs::rename(project.path(file), project.path("backup~")).unwrap(),
+            0 => rename(&project.path(file), &project.path("backup~")).unwrap(),
             1 => save(&project, file, &text),
             _ => {
                 project.write(file, "");

@@ -69,5 +69,6 @@ impl Drop for Watcher {
 pub fn save(project: &Project, file: &str, text: impl AsRef<[u8]>) {
     project.write("draft.tmp", text);
     fs::create_dir_all(project.path(file).parent().unwrap()).unwrap();
-    fs::rename(project.path("draft.tmp"), project.path(file)).unwrap();
+    // Windows may refuse while bake reads the file, so this tries again as an editor does.
+    bake_cache::write::rename(&project.path("draft.tmp"), &project.path(file)).unwrap();
 }

@@ -97,7 +97,7 @@ fn every_spelling_of_the_project_file_finds_the_same_cache() {
 }
 
 #[test]
-fn a_project_deeper_than_260_letters_is_baked_and_written_out() {
+fn a_project_deeper_than_260_letters_is_baked_written_out_and_watched() {
     let project = Project::empty();
     let deep = "a rather long name for a folder/".repeat(9);
     project.write(&format!("{deep}bake.toml"), format!("include = ['inc']\n{FRAGMENTS}"));
@@ -110,7 +110,14 @@ fn a_project_deeper_than_260_letters_is_baked_and_written_out() {
     assert_eq!(files_in(&project.path(&out)), ["a.frag.main.spv", "a.frag.main.spv.json"]);
     project.run(&["pack", "-o", &archive, "--config", &config]).exits(0);
     let archive = Library::open(project.path(&archive)).unwrap();
-    assert!(holds(&archive.find("a.frag", "main", &[], Target::Spirv).unwrap(), 0.75));
+    let found = |library: &Library| library.find("a.frag", "main", &[], Target::Spirv).unwrap();
+    assert!(holds(&found(&archive), 0.75));
+
+    let watcher = Watcher::of(&mut project.command(&["watch", "--config", &config]));
+    watcher.round();
+    save(&project, &format!("{deep}inc/l.h"), "#define L 5");
+    assert_eq!(watcher.round(), [1, 0, 0, 0]);
+    assert!(holds(&found(&Library::open(project.path(&(deep + ".bake"))).unwrap()), 1.25));
 }
 
 /// Wine has the build on drive Z and temporary folders on C, and GitHub's machines on D and C.

@@ -182,7 +182,7 @@ impl Converter<'_> {
     }
 
     fn in_project(&self, path: &Path) -> String {
-        let here = dunce::canonicalize(".").unwrap_or_default().join(path);
+        let here = crate::files::resolve(Path::new(".")).unwrap_or_default().join(path);
         match here.relative_to(self.root).map(|way| way.normalize().into_string()) {
             Ok(way) if way.is_empty() => ".".into(),
             Ok(way) => way,

@@ -19,8 +19,6 @@ const NINJA: Wheel = for_windows(
     "ninja==1.13.2",
     "1293f4078278b70d0ee4b6cc8f3a9e030656c9b2f59909970343c4fe76070118",
 );
-const TAPLO: Wheel =
-    for_windows("taplo==0.9.3", "7d80b630b93fb43cee99d1e1ee07b616236dc5615efaf7cd51074b4cffc33bab");
 
 const fn for_windows(requirement: &'static str, sha256: &'static str) -> Wheel {
     Wheel { requirement, platform: "win_amd64", sha256 }
@@ -45,11 +43,10 @@ pub fn python() -> Result<PathBuf> {
 }
 
 /// Gives the folders of the other programs that the tests look for on `PATH`.
-pub fn programs() -> Result<[PathBuf; 3]> {
+pub fn programs() -> Result<[PathBuf; 2]> {
     Ok([
         take("cmake", &CMAKE, &["cmake/data/bin", "cmake/data/share"])?.join("bin"),
         take("ninja", &NINJA, &["ninja-1.13.2.data/scripts/ninja.exe"])?,
-        take("taplo", &TAPLO, &["taplo-0.9.3.data/scripts/taplo.exe"])?,
     ])
 }
 

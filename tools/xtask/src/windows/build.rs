@@ -16,16 +16,18 @@ const GXX: &str = "x86_64-w64-mingw32-g++-posix";
 
 const PACKAGES: [&str; 3] = ["bake-cli", "bake-cache", "bake-cache-c"];
 
-/// The folders of the libraries that mingw's programs load.
+/// The libraries that mingw's programs load.
 pub fn runtime() -> Result<Vec<PathBuf>> {
-    let folder = |library| {
+    let locate = |library| {
         let asked = Command::new(GXX).arg(format!("-print-file-name={library}")).output();
         let cure = || format!("{GXX} is missing; install Debian's g++-mingw-w64-x86-64-posix");
         let file = PathBuf::from(String::from_utf8(asked.with_context(cure)?.stdout)?.trim_end());
-        let file = file.canonicalize().with_context(|| format!("mingw has no {library}"))?;
-        Ok(file.with_file_name(""))
+        file.canonicalize().with_context(|| format!("mingw has no {library}"))
     };
-    ["libstdc++-6.dll", "libwinpthread-1.dll"].into_iter().map(folder).collect()
+    ["libstdc++-6.dll", "libgcc_s_seh-1.dll", "libwinpthread-1.dll"]
+        .into_iter()
+        .map(locate)
+        .collect()
 }
 
 /// Builds `bake.exe`, the tests, and the stand-ins that they start.

@@ -30,7 +30,8 @@ struct Bakes {
 pub fn run(linux: &[Artifact]) -> Result<()> {
     let runtime = build::runtime()?;
     let mut wine = Wine::fetch()?;
-    wine.path.extend(runtime.into_iter().chain(fetch::windows::programs()?));
+    runtime.iter().try_for_each(|library| wine.install(library))?;
+    wine.path.extend(fetch::windows::programs()?);
     let windows = step("build for Windows", build::run)?;
     let launcher = wine.launcher(&artifacts::bake(&windows)?)?;
     let bakes = &Bakes { linux: artifacts::bake(linux)?, windows: launcher };

@@ -51,6 +51,13 @@ impl Wine {
         command
     }
 
+    /// Puts a library where a program finds it even after a test has emptied `PATH`.
+    pub fn install(&self, library: &Path) -> Result<()> {
+        let name = library.file_name().context("a library has a name")?;
+        fs::copy(library, self.prefix.join("drive_c/windows/system32").join(name))?;
+        Ok(())
+    }
+
     /// Writes a script beside a Windows program, with which Linux runs it as one of its own.
     pub fn launcher(&self, program: &Path) -> Result<PathBuf> {
         let command = self.command(program);
