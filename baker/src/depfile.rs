@@ -97,7 +97,8 @@ impl Links {
             let link = self.folder.join(plain_name(target));
             let is_there = link.read_link().is_ok_and(|old| old == target);
             let made = || fs::create_dir_all(&self.folder).and_then(|()| symlink(target, &link));
-            (is_there || made().is_ok()).then_some(link)
+            // Wine reports success and makes no link, and ninja would then bake every time.
+            (is_there || made().is_ok() && link.is_symlink()).then_some(link)
         };
         self.made.entry(target.into()).or_insert_with(make).clone()
     }

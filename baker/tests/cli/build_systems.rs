@@ -3,9 +3,15 @@
 use std::fs;
 use std::process::Command;
 
-#[cfg(unix)]
-use crate::project::FRAGMENTS;
-use crate::project::{Project, Run, files_in, fragment};
+use crate::project::{FRAGMENTS, Project, Run, files_in, fragment};
+
+/// Windows allows symbolic links only in Developer Mode, and Wine makes none.
+fn has_links(project: &Project) -> bool {
+    let link = project.path("build/probe");
+    #[cfg(windows)]
+    let _ = std::os::windows::fs::symlink_file("nowhere", &link);
+    cfg!(unix) || link.is_symlink()
+}
 
 #[test]
 fn cmake_bakes_when_an_input_changes_and_only_then() {
@@ -48,7 +54,9 @@ fn cmake_bakes_when_an_input_changes_and_only_then() {
             project.write(header, format!("#define KNOB {value}"));
             assert!(bakes(true) && code() != before && !bakes(true), "{generator}: {header}");
         }
-        for output in ["out", "out/s", "out/s/a.frag.main.spv", "game.shaders", "s.h"] {
+        // Only a link lets the rule name a file that CMake lists as an output too.
+        let linked = ["game.shaders", "s.h"].into_iter().filter(|_| has_links(&project));
+        for output in ["out", "out/s", "out/s/a.frag.main.spv"].into_iter().chain(linked) {
             let path = project.path(&format!("build/{output}"));
             fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
             assert!(bakes(true) && path.exists() && !bakes(true), "{generator}: {output}");
@@ -104,7 +112,6 @@ fn make_and_ninja_rest_whatever_the_folder_is_called() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_stamp_in_the_exported_folder_leaves_no_link_there() {
     let project = Project::new(FRAGMENTS);

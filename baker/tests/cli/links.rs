@@ -7,6 +7,7 @@ use std::process::Command;
 use bake_cache::{Library, Target};
 
 use crate::project::{FRAGMENTS, Project, fragment, holds};
+#[cfg(target_os = "linux")]
 use crate::watcher::Watcher;
 
 #[test]
@@ -62,27 +63,16 @@ fn two_dots_below_a_linked_folder_lead_where_the_system_goes() {
     assert!(holds(&project.spirv("shaders/a.frag", &[]), 0.25));
 }
 
+#[cfg(target_os = "linux")]
 fn including_from(folder: &str) -> Project {
     let project = Project::new(&format!("include = ['{folder}']\n{FRAGMENTS}"));
     project.write("a.frag", fragment("#include \"k.h\"", "K"));
     project
 }
 
-fn wait_for(watcher: &Watcher, project: &Project, cache: &str, value: f32) {
-    watcher.until(|| {
-        let library = Library::open(project.path(cache)).unwrap();
-        holds(&library.find("a.frag", "main", &[], Target::Spirv).unwrap(), value)
-    });
-}
-
-#[test]
-fn the_watcher_follows_a_header_below_the_cache() {
-    let project = including_from("build/made");
-    project.write("build/made/k.h", "#define K 0.25");
-    let watcher = Watcher::of(&mut project.command(&["watch", "--cache", "build"]));
-    watcher.round();
-    project.write("build/made/k.h", "#define K 0.75");
-    wait_for(&watcher, &project, "build", 0.75);
+#[cfg(target_os = "linux")]
+fn wait_for(watcher: &Watcher, project: &Project, value: f32) {
+    watcher.until(|| holds(&project.spirv("a.frag", &[]), value));
 }
 
 #[cfg(target_os = "linux")]
@@ -94,9 +84,9 @@ fn the_watcher_follows_a_swap_above_a_linked_folder() {
     let watcher = Watcher::start(&project);
     fs::rename(sdk.path("engine"), sdk.path("old")).unwrap();
     fs::rename(sdk.path("new"), sdk.path("engine")).unwrap();
-    wait_for(&watcher, &project, ".bake", 0.5);
+    wait_for(&watcher, &project, 0.5);
     sdk.write("engine/shaders/k.h", "#define K 0.75");
-    wait_for(&watcher, &project, ".bake", 0.75);
+    wait_for(&watcher, &project, 0.75);
 }
 
 #[cfg(target_os = "linux")]
@@ -107,5 +97,5 @@ fn the_watcher_follows_an_edit_through_a_hard_link() {
     fs::hard_link(project.path("inc/k.h"), far.path("k.h")).unwrap();
     let watcher = Watcher::start(&project);
     far.write("k.h", "#define K 0.75");
-    wait_for(&watcher, &project, ".bake", 0.75);
+    wait_for(&watcher, &project, 0.75);
 }

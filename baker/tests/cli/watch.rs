@@ -153,6 +153,20 @@ fn a_header_outside_the_project_is_followed_and_a_deleted_cache_comes_back() {
     assert!(holds(&project.spirv("a.frag", &[]), 0.75));
 }
 
+#[test]
+fn a_header_below_the_cache_is_followed() {
+    let project = two_shaders(&format!("include = ['build/made']\n{FRAGMENTS}"));
+    fs::remove_file(project.path("knob.h")).unwrap();
+    project.write("build/made/knob.h", "#define KNOB 0.25");
+    let watcher = Watcher::of(&mut project.command(&["watch", "--cache", "build"]));
+    watcher.round();
+    project.write("build/made/knob.h", "#define KNOB 0.75");
+    watcher.until(|| {
+        let library = bake_cache::Library::open(project.path("build")).unwrap();
+        holds(&library.find("a.frag", "main", &[], bake_cache::Target::Spirv).unwrap(), 0.75)
+    });
+}
+
 #[cfg(unix)]
 #[test]
 fn each_link_on_the_way_to_a_header_is_followed() {

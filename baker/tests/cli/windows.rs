@@ -148,6 +148,24 @@ fn a_header_whose_name_changes_case_is_still_followed() {
 }
 
 #[test]
+fn dxc_gives_the_same_signed_container_without_its_dxil_dll() {
+    let (Some(dxc), Some(validator)) = (bake_judges::dxc(), bake_judges::dxil_validator()) else {
+        return;
+    };
+    let alone = Project::empty();
+    alone.write("dxcompiler.dll", fs::read(&dxc).unwrap());
+    let [with, without] = [dxc, alone.path("dxcompiler.dll")].map(|library| {
+        let project =
+            Project::new("targets = ['dxil']\ndxil.route = 'dxc'\n[[shader]]\npath = 'a_cs.hlsl'");
+        project.write("a_cs.hlsl", "[numthreads(1, 1, 1)] void main() {}");
+        Run::of(project.command(&["export", "out"]).env("BAKE_DXC", library)).exits(0);
+        project.read("out/a_cs.hlsl.main.dxil")
+    });
+    assert!(with == without);
+    validator.validate(&without).unwrap();
+}
+
+#[test]
 fn an_export_refuses_a_name_that_windows_cannot_give_a_file() {
     for name in ["con", "fx/aux.blur", "fx./blur"] {
         let project = Project::new(&format!(

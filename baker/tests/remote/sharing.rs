@@ -19,10 +19,12 @@ fn a_second_checkout_compiles_nothing_and_has_the_same_archive_and_warnings() {
         let written = shared.write(&first);
         let [compiled, cached, 0, 1] = written.counts() else { panic!() };
         // Another system's build of the same DXC has other bytes.
-        second.write("other-dxc", [fs::read(&dxc).unwrap(), vec![0; 16]].concat());
+        second.write("other.library", [fs::read(&dxc).unwrap(), vec![0; 16]].concat());
         let with_other_dxc = |arguments: &[&str]| {
             let mut command = command(&second, &shared.flags(), arguments);
-            Run::of(command.env("BAKE_DXC", second.path("other-dxc")).arg("--message-format=json"))
+            Run::of(
+                command.env("BAKE_DXC", second.path("other.library")).arg("--message-format=json"),
+            )
         };
         let read = with_other_dxc(&["pack", "--profile=dev", "-o", "game.shaders"]);
         assert_eq!(origins(&read), [0, 0, compiled + cached, 0]);

@@ -30,13 +30,14 @@ struct Bakes {
 pub fn run(linux: &[Artifact]) -> Result<()> {
     let runtime = build::runtime()?;
     let mut wine = Wine::fetch()?;
-    runtime.iter().try_for_each(|library| wine.install(library))?;
     wine.path.extend(fetch::windows::programs()?);
     let windows = step("build for Windows", build::run)?;
     let launcher = wine.launcher(&artifacts::bake(&windows)?)?;
     let bakes = &Bakes { linux: artifacts::bake(linux)?, windows: launcher };
 
+    wine.start()?;
     let results = [
+        runtime.iter().try_for_each(|library| wine.install(library)),
         step("the same bytes", || same_bytes::check(&wine, bakes)),
         step("a team's cache and farm", || sharing::check(bakes)),
         step("tests under Wine", || suites::run(&wine, &windows, linux)),

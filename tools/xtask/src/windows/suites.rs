@@ -49,9 +49,9 @@ fn run_suite(
     tally: &mut Tally,
 ) -> Result<()> {
     let full_name = |test: &str| format!("{}::{test}", suite.target.name);
-    let mut tests = list(wine.command(&suite.executable))?;
+    let mut tests = list(|| wine.command(&suite.executable))?;
     let mut unrun = Vec::new();
-    for test in list(Command::new(&twin.executable))?.union(&tests) {
+    for test in list(|| Command::new(&twin.executable))?.union(&tests) {
         match excuses::find(&full_name(test)) {
             Some(reason) => unrun.push((test.clone(), reason.to_owned())),
             None => ensure!(
@@ -64,8 +64,7 @@ fn run_suite(
     let log = tempfile::NamedTempFile::new()?;
     let mut command = wine.command(&suite.executable);
     command.current_dir(suite.manifest_path.with_file_name(""));
-    command.arg("--exact").args(unrun.iter().flat_map(|(test, _)| ["--skip", test]));
-    command.args(["--include-ignored", "--quiet"]);
+    command.args(["--quiet", "--exact"]).args(unrun.iter().flat_map(|(test, _)| ["--skip", test]));
     // Most judges have no build for Windows, so a skip is no failure here even in CI.
     command.env_remove("CI").env(SKIP_LOG, on_z(log.path()));
     command.env("BAKE_JUDGES", on_z(&fetch::windows::folder()));
@@ -75,7 +74,12 @@ fn run_suite(
 
     let log = fs::read_to_string(&log)?;
     let skips = log.lines().filter_map(|line| line.split_once('\t'));
-    unrun.extend(skips.map(|(test, judge)| (test.into(), format!("Wine has no {judge}"))));
+    unrun.extend(skips.map(|(test, judge)| {
+        (
+            test.into(),
+            format!("They need {judge}, at least in part, which is fetched only for Linux"),
+        )
+    }));
     for (test, reason) in unrun {
         tests.remove(&test);
         tally.unrun.entry(reason).or_default().insert(full_name(&test));
@@ -84,7 +88,12 @@ fn run_suite(
     Ok(())
 }
 
-fn list(mut suite: Command) -> Result<BTreeSet<String>> {
+/// The tests of a suite that are not ignored.
+fn list(suite: impl Fn() -> Command) -> Result<BTreeSet<String>> {
+    Ok(&names(&mut suite())? - &names(suite().arg("--ignored"))?)
+}
+
+fn names(suite: &mut Command) -> Result<BTreeSet<String>> {
     let output = suite.args(["--list", "--format=terse"]).output()?;
     ensure!(output.status.success(), "cannot list its tests ({})", output.status);
     let text = String::from_utf8(output.stdout)?;

@@ -27,11 +27,16 @@ impl Wine {
             dxc: fetch::windows::dxc()?,
             path: vec![fetch::windows::python()?],
         };
-        if !wine.prefix.join("system.reg").is_file() {
-            fs::create_dir_all(&wine.prefix)?;
-            programs::run(wine.command("wineboot").stderr(Stdio::null()))?;
-        }
+        fs::create_dir_all(&wine.prefix)?;
         Ok(wine)
+    }
+
+    /// Keeps Wine's services running until [`Self::stop`]. Otherwise the first program would start
+    /// them, and they would hold its pipes open.
+    pub fn start(&self) -> Result<()> {
+        self.stop()?;
+        programs::run(self.server("--persistent").stdout(Stdio::null()).stderr(Stdio::null()))?;
+        programs::run(self.command("wineboot").stdout(Stdio::null()).stderr(Stdio::null()))
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
@@ -75,14 +80,15 @@ impl Wine {
 
     /// Ends every program in the prefix, such as a watcher that a failed test left.
     pub fn stop(&self) -> Result<()> {
-        let mut server = Command::new(self.programs.join("wineserver"));
         // It fails if nothing is running.
+        self.server("--kill").status().context("cannot stop Wine")?;
+        programs::run(&mut self.server("--wait"))
+    }
+
+    fn server(&self, order: &str) -> Command {
+        let mut server = Command::new(self.programs.join("wineserver"));
+        server.arg(order).env("WINEPREFIX", &self.prefix).stdin(Stdio::null());
         server
-            .arg("--kill")
-            .env("WINEPREFIX", &self.prefix)
-            .status()
-            .context("cannot stop Wine")?;
-        Ok(())
     }
 }
 
