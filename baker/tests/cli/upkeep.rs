@@ -106,13 +106,11 @@ fn gc_drops_the_least_recently_used_and_spares_an_open_library() {
     let (open, one) = (project.library(), size(&project));
     assert_eq!(["0.5", "0.75", "0.25", "0.125"].map(compiled), [1, 1, 0, 1]);
 
-    let collect = || _ = project.run(&["gc", &format!("--keep={}", 2 * one + one / 4)]).exits(0);
-    collect();
+    project.run(&["gc", &format!("--keep={}", 2 * one + one / 4)]).exits(0);
     assert!(holds(&open.find("a.frag", "main", &[], bake_cache::Target::Spirv).unwrap(), 0.25));
     if cfg!(windows) {
-        // It may refuse to delete a pack that a game has mapped, which the next collection then does.
+        // Outside NTFS, a removed pack stays until the game closes it.
         drop(open);
-        collect();
     }
     assert!(size(&project) <= 2 * one + one / 4);
     assert_eq!(["0.125", "0.25", "0.5"].map(compiled), [0, 0, 1]);

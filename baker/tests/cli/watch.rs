@@ -67,7 +67,12 @@ fn a_switch_of_two_thousand_files_ends_at_their_last_content() {
     let switch = |value: f32| {
         for number in 0..2000 {
             let (file, before) = (format!("{}/{number}.h", number % 20), number.max(1) - 1);
-            let _ = fs::remove_file(project.path(&file));
+            // Outside NTFS, a removed file stays while bake reads it, and then takes new bytes with it.
+            if fs::remove_file(project.path(&file)).is_ok() {
+                while project.path(&file).exists() {
+                    std::thread::yield_now();
+                }
+            }
             let text = match number % 1000 {
                 999 => format!("#define V{number} {value}\n"),
                 _ => format!("#define V{number} {before} // {value}\n"),

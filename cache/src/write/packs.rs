@@ -70,6 +70,8 @@ impl Packs {
                 // Outside NTFS, a removed pack is listed until the last game closes it.
                 Err(Error::Io { source, .. })
                     if disk::is_denied_by_windows(&source) && Some(number) != last => {}
+                // That game may close it between the listing and now.
+                Err(Error::Damaged { .. }) if Some(number) != last => {}
                 pack => drop(open.insert(*number, pack?)),
             }
         }
@@ -181,5 +183,20 @@ impl Packs {
             drop(open);
             let _ = fs::remove_file(pack_path(&self.folder, number));
         }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// A link that leads nowhere is listed and cannot be opened, as a pack that has just gone.
+    #[test]
+    fn an_old_pack_that_goes_after_it_was_listed_is_no_damage() {
+        let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink("nowhere", pack_path(folder.path(), 1)).unwrap();
+        fs::write(pack_path(folder.path(), 2), format::header(MAGIC)).unwrap();
+        let packs = Packs::open(folder.path()).unwrap();
+        assert!(packs.get(1).is_none() && packs.get(2).is_some());
     }
 }

@@ -1,7 +1,7 @@
 //! The Rust toolchain that builds for other systems.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -26,9 +26,14 @@ pub fn fetch() -> Result<PathBuf> {
 }
 
 pub fn cargo() -> Result<Command> {
-    let folder = fetch()?;
-    let mut command = programs::cargo_at(folder.join("cargo"));
-    let path = env::join_paths([folder].into_iter().chain(env::split_paths(&find::path())))?;
+    cargo_through(&fetch()?.join("cargo"))
+}
+
+/// The same for a program that runs cargo itself. Its folder joins `PATH`.
+pub fn cargo_through(program: &Path) -> Result<Command> {
+    let mut command = programs::cargo_at(program);
+    let own = [fetch()?, program.with_file_name("")];
+    let path = env::join_paths(own.into_iter().chain(env::split_paths(&find::path())))?;
     command.env("PATH", path).env_remove("CARGO").env_remove("RUSTUP_TOOLCHAIN");
     Ok(command)
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 
 use crate::programs::{self, cargo, step};
 use crate::test::{BUILD_SCRIPT_EXAMPLE, cargo_test};
-use crate::{artifacts, cross, fetch, windows};
+use crate::{artifacts, cross, fetch, macos, windows};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,6 +29,8 @@ enum Check {
     Platforms,
     /// bake.exe and its tests under Wine, with Microsoft's DXC; it needs mingw
     Windows,
+    /// The loader and bake, linked for macOS by zig
+    Macos,
     /// The build script example, with the compilers bundled
     Bundled,
 }
@@ -49,6 +51,7 @@ pub fn run(options: &Options) -> Result<()> {
             Check::C => c_example(),
             Check::Platforms => platforms(),
             Check::Windows => windows::run(&built),
+            Check::Macos => macos::run(),
             Check::Bundled => bundled(),
         })?;
     }

@@ -17,6 +17,7 @@ mod judge;
 #[cfg(test)]
 mod layers;
 mod lint;
+mod macos;
 mod pool;
 mod programs;
 mod reload;

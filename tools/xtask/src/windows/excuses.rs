@@ -19,6 +19,7 @@ const EXCUSES: &[(&str, &[&str])] = &[
     (
         "They make symbolic links, which Wine 10 cannot",
         &[
+            "bake_cache::write::packs::tests::an_old_pack_that_goes_after_it_was_listed_is_no_damage",
             "cli::build_systems::make_and_ninja_rest_whatever_the_folder_is_called",
             "cli::links::an_output_is_written_through_a_link",
             "cli::links::the_watcher_follows_a_swap_above_a_linked_folder",
