@@ -107,8 +107,12 @@ fn gc_drops_the_least_recently_used_and_spares_an_open_library() {
     assert_eq!(["0.5", "0.75", "0.25", "0.125"].map(compiled), [1, 1, 0, 1]);
 
     project.run(&["gc", &format!("--keep={}", 2 * one + one / 4)]).exits(0);
-    assert!(size(&project) <= 2 * one + one / 4);
     assert!(holds(&open.find("a.frag", "main", &[], bake_cache::Target::Spirv).unwrap(), 0.25));
+    if cfg!(windows) {
+        // Outside NTFS, a removed pack stays until the game closes it.
+        drop(open);
+    }
+    assert!(size(&project) <= 2 * one + one / 4);
     assert_eq!(["0.125", "0.25", "0.5"].map(compiled), [0, 0, 1]);
 
     project.run(&["gc"]).exits(0);

@@ -3,6 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
+use bake_cache::write::rename;
+
 use crate::cache::two_shaders;
 use crate::project::{FRAGMENTS, Project, files_in, fragment, holds};
 use crate::watcher::{Watcher, save};
@@ -32,7 +34,7 @@ fn follows_each_way_of_saving(arguments: &[&str]) {
             _ => ("b.frag", "b.frag", fragment("", &value.to_string())),
         };
         match step % 3 {
-            0 => fs::rename(project.path(file), project.path("backup~")).unwrap(),
+            0 => rename(&project.path(file), &project.path("backup~")).unwrap(),
             1 => save(&project, file, &text),
             _ => {
                 project.write(file, "");
@@ -65,7 +67,12 @@ fn a_switch_of_two_thousand_files_ends_at_their_last_content() {
     let switch = |value: f32| {
         for number in 0..2000 {
             let (file, before) = (format!("{}/{number}.h", number % 20), number.max(1) - 1);
-            let _ = fs::remove_file(project.path(&file));
+            // Outside NTFS, a removed file stays while bake reads it, and then takes new bytes with it.
+            if fs::remove_file(project.path(&file)).is_ok() {
+                while project.path(&file).exists() {
+                    std::thread::yield_now();
+                }
+            }
             let text = match number % 1000 {
                 999 => format!("#define V{number} {value}\n"),
                 _ => format!("#define V{number} {before} // {value}\n"),
@@ -149,6 +156,20 @@ fn a_header_outside_the_project_is_followed_and_a_deleted_cache_comes_back() {
     save(&engine, "knob.h", "#define KNOB 0.75\n");
     assert_eq!(watcher.round(), [1, 0, 0, 0]);
     assert!(holds(&project.spirv("a.frag", &[]), 0.75));
+}
+
+#[test]
+fn a_header_below_the_cache_is_followed() {
+    let project = two_shaders(&format!("include = ['build/made']\n{FRAGMENTS}"));
+    fs::remove_file(project.path("knob.h")).unwrap();
+    project.write("build/made/knob.h", "#define KNOB 0.25");
+    let watcher = Watcher::of(&mut project.command(&["watch", "--cache", "build"]));
+    watcher.round();
+    project.write("build/made/knob.h", "#define KNOB 0.75");
+    watcher.until(|| {
+        let library = bake_cache::Library::open(project.path("build")).unwrap();
+        holds(&library.find("a.frag", "main", &[], bake_cache::Target::Spirv).unwrap(), 0.75)
+    });
 }
 
 #[cfg(unix)]
