@@ -8,8 +8,8 @@ use crate::diagnostic::{Result, fail, refuse};
 use crate::passes::runner::{self, Pass, Subject, broken};
 use crate::passes::validate::{validate, validate_before_legalising};
 use crate::passes::{
-    constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, prune, schedule,
-    specialise, tools,
+    constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, precision, prune,
+    schedule, specialise, tools,
 };
 use crate::products::{Analysis, Direct, NoDirect, Product, Validity};
 use crate::reflect::Declared;
@@ -164,6 +164,9 @@ impl<'a> Optimising<'a> {
             flags.extend(schedule::optimiser_flags(&self.spirv));
         }
         tools::run(&mut self.spirv, self.compiled.vulkan, &flags)?;
+        if !self.compiled.annotations.is_read_back {
+            precision::run(&mut self.spirv);
+        }
         self.tidy()
     }
 

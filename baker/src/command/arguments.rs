@@ -114,12 +114,16 @@ pub enum Command {
     Explain {
         /// A shader's name or path, or NAME:ENTRY [default: all]
         name: Option<String>,
+        #[command(flatten)]
+        symbols: SymbolFolder,
     },
     /// Check every blob in the cache
     Verify {
         /// Also compare every output with a clean bake's
         #[arg(long)]
         rebuild: bool,
+        #[command(flatten)]
+        symbols: SymbolFolder,
     },
     /// Drop from the cache what the last bake did not use
     Gc {
@@ -142,7 +146,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct SymbolFolder {
-    /// Write the DXIL's source and lines into this folder, as PDBs for PIX
+    /// Bake the DXIL with PDBs for PIX, which `pack` and `export` write into this folder
     #[arg(long = "symbols", value_name = "DIR")]
     path: Option<PathBuf>,
 }
@@ -188,9 +192,12 @@ impl Arguments {
 
     pub fn symbol_folder(&self) -> Option<&Path> {
         match &self.command {
-            Some(Command::Export { symbols, .. } | Command::Pack { symbols, .. }) => {
-                symbols.path.as_deref()
-            }
+            Some(
+                Command::Export { symbols, .. }
+                | Command::Pack { symbols, .. }
+                | Command::Explain { symbols, .. }
+                | Command::Verify { symbols, .. },
+            ) => symbols.path.as_deref(),
             _ => None,
         }
     }

@@ -180,8 +180,8 @@ fn work(
         Some(Command::Layout(layout)) => layout.run(session, reporter),
         Some(Command::Init(init)) => Err(init.run(session, reporter)),
         Some(Command::Show(show)) => Err(show.run(session, reporter)),
-        Some(Command::Explain { name }) => Err(session.explain(name.as_deref(), reporter)),
-        Some(Command::Verify { rebuild }) => Err(session.verify(*rebuild, reporter)?),
+        Some(Command::Explain { name, .. }) => Err(session.explain(name.as_deref(), reporter)),
+        Some(Command::Verify { rebuild, .. }) => Err(session.verify(*rebuild, reporter)?),
         Some(Command::Gc { keep }) => Err(session.collect(*keep, reporter)?),
         None | Some(Command::Build(_)) if Extras::of(command).generate.is_empty() => {
             session.bake_scope(Scope::CachedOnly, reporter)

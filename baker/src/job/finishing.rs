@@ -12,11 +12,11 @@ use super::{Chain, DAMAGED, decoded};
 
 impl Chain<'_> {
     /// Has DXC judge the container in the blob `code`. `library` is DXC's path and hash. Gives false
-    /// if that DXC is too old to judge. Only a verdict in favour is kept.
+    /// if that DXC cannot judge it. Only a verdict in favour is kept.
     pub fn validate(&self, code: Hash, library: (&Path, Hash)) -> Result<Outcome<bool>, Error> {
         let key = self.records.key("validate", (code, library.1));
-        if let Some(is_judged) = self.records.get(&key) {
-            return Ok(Outcome { value: Some(is_judged), diagnostics: Vec::new() });
+        if self.records.get(&key) == Some(true) {
+            return Ok(Outcome { value: Some(true), diagnostics: Vec::new() });
         }
         let Some(container) = self.records.store.blob(&code) else {
             return Ok(Outcome::failed(Diagnostic::error(DAMAGED)));
@@ -26,7 +26,9 @@ impl Chain<'_> {
             Ok(reply) => decoded(reply.outcome),
             Err(crash) => Outcome::failed(crash.of("DXC's validator")),
         };
-        verdict.value.iter().try_for_each(|is_judged| self.records.put(key, is_judged, &[]))?;
+        if verdict.value == Some(true) {
+            self.records.put(key, &true, &[])?;
+        }
         Ok(verdict)
     }
 

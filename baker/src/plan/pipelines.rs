@@ -29,17 +29,26 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
     let unplanned = plan.unplanned.iter().map(|failed| failed.shader);
     let failed: HashMap<_, _> = unplanned.map(|shader| (&*shader.name, &shader.path)).collect();
     let own = by_name.iter().map(|(name, units)| {
-        group(plan, units.clone(), failed.get(name).map(|path| failed_partner(path)))
+        let failure = failed.get(name).map(|path| failed_partner(path));
+        group(plan, without_stray_tasks(plan, units), failure)
     });
-    let mut groups: Vec<_> =
+    let mut own: Vec<_> =
         own.filter(|group| group.units.len() > 1 || group.failure.is_some()).collect();
-    groups.sort_by_key(|group| group.is_pipeline);
+    own.sort_by_key(|group| group.is_pipeline);
 
-    let mut mistakes = Vec::new();
+    let (mut groups, mut mistakes) = (Vec::new(), Vec::new());
     let named = |name: &str| by_name.get(name).or_else(|| by_path.get(name)).map(Vec::as_slice);
     for members in &config.pipelines {
         match listed(plan, members, named) {
-            Ok(group) => groups.push(group),
+            Ok(group) => {
+                // A shader's own mesh and fragment stages are drawn with the task shader listed for them.
+                if let [task, rest @ ..] = &group.units[..]
+                    && plan.units[*task].entry.stage == Stage::Task
+                {
+                    own.retain(|own: &Group| own.units != rest || own.failure.is_some());
+                }
+                groups.push(group);
+            }
             Err(mistake) => {
                 mistakes.push(mistake);
                 let known = members.iter().filter_map(|member| pick(plan, member, named).ok());
@@ -49,7 +58,7 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
             }
         }
     }
-    plan.groups = groups;
+    plan.groups = own.into_iter().chain(groups).collect();
     plan.mistakes.extend(mistakes);
 }
 
@@ -63,10 +72,19 @@ pub fn namesakes(plan: &Plan) -> Vec<Vec<usize>> {
             by_name.entry(naming::without_stage(&shader.path)).or_default().push(index);
         }
     }
-    let groups = by_name.into_values().map(|units| group(plan, units, None));
+    let groups =
+        by_name.into_values().map(|units| group(plan, without_stray_tasks(plan, &units), None));
     let is_apart =
         |units: &Vec<usize>| units.len() > 1 && !units[1..].iter().all(|it| linked.contains(it));
     groups.filter(|group| group.is_pipeline).map(|group| group.units).filter(is_apart).collect()
+}
+
+/// Among stages that nobody listed, a task shader belongs only if it is the only one, beside a mesh shader.
+fn without_stray_tasks(plan: &Plan, units: &[usize]) -> Vec<usize> {
+    let stage = |unit: usize| plan.units[unit].entry.stage;
+    let count = |wanted| units.iter().filter(|&&unit| stage(unit) == wanted).count();
+    let belongs = count(Stage::Task) == 1 && count(Stage::Mesh) > 0;
+    units.iter().copied().filter(|&unit| belongs || stage(unit) != Stage::Task).collect()
 }
 
 fn rank(unit: &Unit) -> Option<usize> {

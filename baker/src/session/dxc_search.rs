@@ -34,7 +34,10 @@ impl DxcSearch {
         if !(is_needed || validates && has_dxil) {
             return Ok(());
         }
-        let found = Dxc::find(self.library()).map_err(|error| Message::of(Level::Error, &error))?;
+        let found = match Dxc::find(self.library()) {
+            Err(error) if is_needed => return Err(Message::of(Level::Error, &error).into()),
+            found => found.ok().flatten(),
+        };
         self.is_missing = is_needed && found.is_none();
         if self.found != found {
             executor.restart();

@@ -86,7 +86,7 @@ impl Ran<'_> {
             && !phase("validate", || validation::check(&mut self.finished, chain, dxc))?
         {
             reporter
-                .note("the DXIL that bake wrote was not validated, since DXC is older than 1.8");
+                .note("the DXIL that bake wrote was not validated, since DXC is older than 1.8 or cannot be loaded");
         }
         Ok(())
     }

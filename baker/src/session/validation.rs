@@ -8,7 +8,7 @@ use super::execute::Finished;
 use crate::job::{Chain, reflection};
 use crate::plan::dxc::Dxc;
 
-/// Fails each output that is rejected. Gives false if this DXC is too old to judge them.
+/// Fails each output that is rejected. Gives false if this DXC cannot judge them.
 pub fn check(finished: &mut [Finished], chain: &Chain, dxc: &Dxc) -> Result<bool, Error> {
     let check_one = |job: &mut Finished| {
         let Some(output) = job.output_mut(Target::Dxil) else { return Ok(true) };

@@ -128,3 +128,16 @@ fn dxil_holds_names_sources_and_lines_on_both_routes() {
         );
     }
 }
+
+#[test]
+fn a_line_directive_past_the_file_s_end_leaves_the_outputs_valid() {
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    let project = Project::new("profile.dev.debug = true\n[[shader]]\npath = '*.frag'");
+    project.write("include/maths.h", HEADER);
+    project.write("a.frag", GLSL.replace("void main", "#line 100\nvoid main"));
+    project.write("b.frag", GLSL.replace("    colour =", "#line 100\ncolour ="));
+    project.run(&["export", "out"]).exits(0);
+    for file in ["a", "b"] {
+        tools.validate(&project.read(&format!("out/{file}.frag.main.spv"))).unwrap();
+    }
+}

@@ -1,6 +1,9 @@
 //! What Direct3D 12 needs in another form than Vulkan does still gives the source's numbers.
 
-use crate::harness::{Source, read};
+use bake_interface::Target;
+use bake_runner::Data;
+
+use crate::harness::{Exported, Source, read, runner, values};
 
 #[test]
 fn a_table_of_halves_is_indexed() {
@@ -55,4 +58,38 @@ fn mediump_arithmetic_keeps_small_and_large_constants() {
         "groups = [1, 1, 1]\nresources.Data.members = { a = [1.5], b = [2] }",
         &[("Data.a", &[1.5]), ("Data.b", &[2.]), ("Data.result", &[3.5, 1., 1., 7.])],
     );
+}
+
+#[test]
+fn highp_arithmetic_stays_wide_when_it_is_merged_with_mediump() {
+    let text = "#version 460
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Data { float far, result; };
+        layout(constant_id = 0) const bool SHIFTS = true;
+        layout(binding = 1) buffer Late { float late; };
+        void main() {
+            mediump float near = far - 4096.0, chosen = SHIFTS ? far - 4096.0 : 0.0;
+            result = near + 0.5;
+            late = chosen + 0.25;
+        }";
+    Source::new("main.comp", text).check(
+        "groups = [1, 1, 1]\nresources.Data.values = [4097.25, 0]",
+        &[("Data", &[4097.25, 1.75]), ("Late", &[1.5])],
+    );
+}
+
+#[test]
+fn debug_information_changes_no_number() {
+    let text = "#version 460
+        layout(location = 0) out vec2 colour;
+        void main() { for (int i = 1; i < 4; i++) colour = vec2(i, gl_FragCoord.x); }";
+    let Some(mut runner) = runner() else { return };
+    let config = "profile.dev.debug = true\n[[shader]]\nname = 'shader'\npath = 'main.frag'";
+    let exported = Exported::new(&[("main.frag", text)], config);
+    let mut data = Data::default();
+    data.size = [1, 1];
+    for target in [Target::Spirv, Target::Dxil] {
+        let outcome = runner.run(&exported.shader("shader.main", target), &data).unwrap();
+        assert_eq!(values(&outcome, "colour"), [3., 0.5], "{target}");
+    }
 }

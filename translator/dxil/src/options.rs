@@ -27,6 +27,8 @@ pub struct Options {
     pub column_major: BTreeSet<Id>,
     pub wave_size: Option<WaveSize>,
     pub supplied: Supplied,
+    /// The built-in outputs that the next stage may count on, even if their stores are dead code.
+    pub promised_outputs: BTreeSet<String>,
     /// The size to state for a task payload, where the shader's own would not fit its partner's.
     pub payload_size: Option<u32>,
     /// For a domain shader in a pipeline: all that the hull shader writes, built-ins too, which
@@ -59,6 +61,7 @@ impl Options {
             packed_outputs: None,
             column_major: BTreeSet::new(),
             wave_size: None,
+            promised_outputs: BTreeSet::new(),
             supplied: Supplied::default(),
             payload_size: None,
             hull_outputs: None,

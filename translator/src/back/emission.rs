@@ -1,9 +1,9 @@
 //! A shader on its way through step 4, and what every back end may do to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bake_interface::{Constant, Reflection, Stage};
-use rspirv::spirv::Op;
+use rspirv::spirv::{Op, StorageClass};
 
 use super::bindless::Resources;
 use super::{BackEnd, TargetInfo, heading};
@@ -12,12 +12,12 @@ use crate::link::Linkage;
 use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::validate;
 use crate::passes::{
-    d3d_builtins, helper_lanes, non_uniform, prune, quads, sample_mask, schedule, specialise,
-    strip, tools,
+    d3d_builtins, helper_lanes, non_uniform, precision, prune, quads, sample_mask, schedule,
+    specialise, strip, tools,
 };
 use crate::place::{Places, Plan};
 use crate::products::{Analysis, Validity};
-use crate::reflect::DeclaredPushConstants;
+use crate::reflect::{DeclaredPushConstants, varyings_by_variable};
 use crate::spirv::{Id, Spirv};
 use crate::{Diagnostic, EmitOptions, OptimisedModule, Version};
 
@@ -33,6 +33,8 @@ pub struct Emission<'a> {
     pub linkage: Linkage,
     /// The semantic of each input or output variable that has one.
     pub semantics: BTreeMap<Id, String>,
+    /// The built-in outputs that linking saw, before this step could find their stores to be dead.
+    pub promised_outputs: BTreeSet<String>,
     pub constants: Vec<Constant>,
     /// The declared push constants. The bindless pass may add a table's start to them.
     pub(super) push_constants: Vec<DeclaredPushConstants>,
@@ -72,8 +74,11 @@ impl<'a> Emission<'a> {
         let version = options.values.get(back_end.info().version);
         back_end.check(&spirv, stage, version)?;
         let plan = Plan::new(&options.layout, stage, &analysis.declared.resources)?;
+        let (kind, semantics) = ((source.meaning, stage), analysis.declared.semantics.clone());
+        let outputs = varyings_by_variable(&spirv, kind, &semantics, StorageClass::Output)?;
         Ok(Self {
-            semantics: analysis.declared.semantics.clone(),
+            semantics,
+            promised_outputs: outputs.into_iter().filter_map(|(_, it)| it.builtin).collect(),
             constants: analysis.constants.clone(),
             push_constants: analysis.declared.push_constants.clone(),
             resources: Resources::new(plan),
@@ -125,10 +130,17 @@ impl<'a> Emission<'a> {
         if inline && self.spirv.has_op(Op::FunctionCall) {
             flags.extend(schedule::INLINE);
         }
-        if self.source.optimize && !flags.is_empty() {
+        if flags.is_empty() {
+            return Ok(());
+        }
+        if self.source.optimize {
             flags.extend(schedule::optimiser_flags(&self.spirv));
         }
-        if flags.is_empty() { Ok(()) } else { self.run_flags(&flags) }
+        self.run_flags(&flags)?;
+        if self.source.optimize {
+            precision::run(&mut self.spirv);
+        }
+        Ok(())
     }
 
     pub(super) fn run_flags(&mut self, flags: &[&str]) -> Result<()> {

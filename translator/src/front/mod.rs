@@ -164,9 +164,9 @@ impl Front {
         Outcome::of(|_| Ok(self.libraries.get(path)?.version.clone()))
     }
 
-    /// Has the DXC library at `path` validate DXIL. False if that DXC is too old to judge it.
+    /// Has the DXC library at `path` validate DXIL. False if it is too old, or cannot be loaded.
     pub fn validate_dxil(&mut self, path: &Path, container: &[u8]) -> Outcome<bool> {
-        Outcome::of(|_| match self.libraries.get(path)?.validate(container) {
+        Outcome::of(|_| match self.libraries.get(path).ok().and_then(|it| it.validate(container)) {
             Some(Err(complaint)) => {
                 let message = format!("DXC's validator rejects this DXIL: {}", complaint.trim());
                 Err(Diagnostic::internal(message).into())

@@ -102,6 +102,24 @@ pub struct Linkage {
     pub(crate) payload_size: Option<u32>,
 }
 
+impl Linkage {
+    /// What partners give to Direct3D 12 differently, if that is why two linkages differ.
+    pub fn difference_on_direct3d(&self, other: &Self) -> Option<String> {
+        let (one, two) = (&self.supplied, &other.supplied);
+        let unwritten = one.unwritten.symmetric_difference(&two.unwritten).next();
+        let columns = one.columns.iter().chain(&two.columns).map(|(location, _)| location);
+        let width = { columns }.find(|it| one.columns.get(it) != two.columns.get(it));
+        [
+            (self.payload_size != other.payload_size).then(|| "the task payload's size".into()),
+            unwritten.map(|name| format!("whether `{name}` is written")),
+            (one.distances != two.distances).then(|| "the clip and cull distances".into()),
+            width.map(|it| format!("location {it}, which must be read whole after a mesh shader")),
+        ]
+        .into_iter()
+        .find_map(|it| it)
+    }
+}
+
 /// The locations that linking gives a stage's inputs, or its outputs, by their semantics.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ports {

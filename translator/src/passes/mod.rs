@@ -17,6 +17,7 @@ pub mod loops;
 pub mod matrix_padding;
 pub mod non_uniform;
 pub mod packing;
+pub mod precision;
 pub mod prune;
 pub mod quads;
 pub mod retype;

@@ -69,7 +69,8 @@ fn the_same_holds_for_hlsl_and_leaves_the_vertex_shader_to_dxc() {
     let pixel = "float4 main(float2 uv : UV, uint layer : SV_RenderTargetArrayIndex) : SV_Target {
         return uv.x + layer; }";
     let stages = [("a_vs.hlsl", vertex.into()), ("b_ps.hlsl", pixel.into())];
-    assert_eq!(links_in_a_pipeline(stages.clone(), "").interface.inputs.len(), 1);
+    let fault = "SV_RENDERTARGETARRAYINDEX0 is not written";
+    assert_eq!(links_in_a_pipeline(stages.clone(), fault).interface.inputs.len(), 1);
     let shaders = export(&project(stages, true));
     let writer = find(&shaders, "a_vs").reflection.written_by.as_ref().unwrap().writer;
     assert_eq!(writer, bake_interface::Writer::Dxc);
@@ -178,4 +179,73 @@ fn an_hlsl_mesh_shader_with_no_payload_follows_its_amplification_shader() {
         [("a_as.hlsl", task.into()), ("b_ms.hlsl", mesh.into())],
         "16 in one and 0",
     );
+}
+
+#[test]
+fn a_system_value_stays_although_its_store_is_dead_code() {
+    let head = "#extension GL_ARB_shader_viewport_layer_array : require
+        layout(constant_id = 0) const bool OPEN = false; const bool FIXED = false;";
+    for (store, read) in [
+        ("if (OPEN) gl_ClipDistance[0] = 1; gl_CullDistance[0] = 2;", "gl_CullDistance[0]"),
+        ("if (OPEN) gl_ClipDistance[0] = 1;", "gl_ClipDistance[0]"),
+        ("if (OPEN) gl_Layer = 1;", "gl_Layer"),
+        ("if (FIXED) gl_ViewportIndex = 1;", "gl_ViewportIndex"),
+    ] {
+        let of_mesh = store.replace("gl_C", "gl_MeshVerticesEXT[0].gl_C");
+        let of_mesh = of_mesh.replace("gl_L", "gl_MeshPrimitivesEXT[0].gl_L");
+        let of_mesh = of_mesh.replace("gl_V", "gl_MeshPrimitivesEXT[0].gl_V");
+        for writer in [
+            ("a.vert", glsl(head, &format!("gl_Position = vec4(1); {store}"))),
+            ("a.mesh", glsl(&format!("{MESH}\n{head}"), &format!("{EMIT} {of_mesh}"))),
+        ] {
+            let shaders = export(&project([writer, ("b.frag", colour("", read))], true));
+            let verdict = linking::check(find(&shaders, "a."), find(&shaders, "b."));
+            assert_eq!(verdict, Ok(()), "{store}");
+        }
+    }
+}
+
+/// One file with a mesh shader that takes no payload, a pixel shader that reads `input`, and `rest`.
+fn meshlets(input: &str, rest: &str) -> String {
+    format!(
+        "struct V {{ float4 p : SV_Position; float2 uv : UV; }};
+        [shader(\"mesh\")] [outputtopology(\"line\")] [numthreads(1, 1, 1)]
+        void ms(out vertices V v[2], out indices uint2 l[1]) {{
+            SetMeshOutputCounts(2, 1); v[0].p = 1; v[0].uv = 1; l[0] = 0; }}
+        [shader(\"pixel\")] float ps(float2 uv : {input}) : SV_Target {{ return uv.x; }}
+        {rest}"
+    )
+}
+
+fn amplification(name: &str) -> String {
+    format!(
+        "struct {name}_t {{ float4 v; }}; [shader(\"amplification\")] [numthreads(1, 1, 1)]
+        void {name}() {{ {name}_t p; p.v = 1; DispatchMesh(1, 1, 1, p); }}"
+    )
+}
+
+#[test]
+fn a_file_with_two_task_shaders_still_links_its_other_stages() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let project = Project::new("[[shader]]\npath = 'a.hlsl'");
+    project.write("a.hlsl", meshlets("OTHER", &(amplification("one") + &amplification("two"))));
+    project.run(&[]).exits(1).says("the stage before it does not write");
+}
+
+#[test]
+fn a_file_s_stages_follow_the_task_shader_that_is_listed_for_them() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let stages = [("a.hlsl", amplification("one")), ("b.hlsl", meshlets("UV", ""))];
+    let shaders = export(&project(stages, true));
+    assert_eq!(find(&shaders, "b.hlsl.ms").interface.payload, 16);
+}
+
+#[test]
+fn a_stage_whose_pipelines_differ_is_told_in_what() {
+    let project = project([("a.vert", glsl("", "")), ("b.frag", colour("", "gl_Layer"))], true);
+    let other = "[[pipeline]]\nshaders = ['c.vert', 'b.frag']";
+    project.write("bake.toml", format!("{}\n{other}", project.text("bake.toml")));
+    let head = "#extension GL_ARB_shader_viewport_layer_array : require";
+    project.write("c.vert", glsl(head, "gl_Layer = 1;"));
+    project.run(&[]).exits(1).says("they differ in whether `Layer` is written");
 }

@@ -3,7 +3,7 @@
 use bake_cache::{Library, Target};
 use memchr::memmem;
 
-use crate::project::{Project, files_in, fragment};
+use crate::project::{Project, Run, files_in, fragment};
 
 const SECRET: &str = "a trade secret";
 
@@ -83,4 +83,23 @@ fn an_export_s_other_targets_are_as_without_symbols_and_old_pdbs_stay() {
 
     names.iter().for_each(|name| _ = project.write(&format!("symbols/{name}"), "mine"));
     project.run(&export).exits(1).says("it is not a PDB that bake wrote");
+}
+
+#[test]
+fn a_bake_with_symbols_is_verified_with_the_same_flag() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let project = project();
+    project.run(&["export", "out", "--symbols", "symbols"]).exits(0);
+    project.run(&["verify", "--rebuild", "--symbols", "elsewhere"]).exits(0);
+    assert!(!project.path("elsewhere").exists());
+}
+
+#[test]
+fn glsl_is_packed_although_dxc_is_broken() {
+    let project = Project::new("[[shader]]\npath = 'a.frag'");
+    project.write("a.frag", fragment("", "1")).write("broken.dll", "no library");
+    let pack =
+        |dxc| Run::of(project.command(&["pack", "-o", "a"]).env("BAKE_DXC", project.path(dxc)));
+    pack("broken.dll").exits(0).says("was not validated");
+    pack("missing.dll").exits(0);
 }

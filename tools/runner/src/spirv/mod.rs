@@ -25,8 +25,28 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Module> {
-    rspirv::dr::load_words(words(bytes)?)
+    rspirv::dr::load_words(without_debug_information(&words(bytes)?))
         .map_err(|error| Error::Unsupported(format!("SPIR-V that rspirv cannot read: {error}")))
+}
+
+/// rspirv reads no extended instruction outside a function, where debug information has some.
+fn without_debug_information(words: &[u32]) -> Vec<u32> {
+    let (header, mut rest) = words.split_at(words.len().min(5));
+    let (mut kept, mut sets) = (header.to_vec(), Vec::new());
+    while let Some(&first) = rest.first() {
+        let inst;
+        (inst, rest) = rest.split_at((first as usize >> 16).clamp(1, rest.len()));
+        match (Op::from_u32(first & 0xffff), inst) {
+            (Some(Op::ExtInstImport), [_, set, name @ ..]) => {
+                let name = Vec::from_iter(name.iter().flat_map(|word| word.to_le_bytes()));
+                sets.extend(name.starts_with(b"NonSemantic.Shader.").then_some(set));
+            }
+            (Some(Op::ExtInst), [_, _, _, set, ..]) if sets.contains(&set) => continue,
+            _ => {}
+        }
+        kept.extend(inst);
+    }
+    kept
 }
 
 pub fn declares(module: &Module, capability: Capability) -> bool {

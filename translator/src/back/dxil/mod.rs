@@ -120,6 +120,7 @@ impl BackEnd for Dxil {
             shader_model_minor: shader.version.1,
             conventions: shader.source.meaning.into(),
             supplied: shader.linkage.supplied.clone(),
+            promised_outputs: shader.promised_outputs.clone(),
             payload_size: shader.linkage.payload_size,
             bindings: bindings(shader),
             semantics: shader.semantics.clone(),

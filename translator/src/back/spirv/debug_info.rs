@@ -33,6 +33,8 @@ struct Writer<'a> {
     strings: Vec<Instruction>,
     /// By the `OpString` that names the file.
     sources: HashMap<Id, Id>,
+    /// By the `DebugSource`.
+    line_counts: HashMap<Id, usize>,
 }
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
@@ -45,7 +47,8 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     }
     spirv.require_extension("SPV_KHR_non_semantic_info", (1, 6));
     let (set, void) = (spirv.new_id(), spirv.find_or_add_type(Op::TypeVoid, Vec::new()));
-    let mut writer = Writer { spirv, set, void, strings: Vec::new(), sources: HashMap::new() };
+    let (strings, sources, line_counts) = Default::default();
+    let mut writer = Writer { spirv, set, void, strings, sources, line_counts };
     writer.describe_sources()?;
     let language = match main.operands[0] {
         Operand::SourceLanguage(language) => language,
@@ -83,20 +86,25 @@ impl Writer<'_> {
     }
 
     fn describe_sources(&mut self) -> Result<()> {
+        let mut texts = Vec::<(Id, String)>::new();
         for inst in self.spirv.debug_string_source.clone() {
             match (inst.op(), inst.string_at(3)) {
                 (Op::Source, Ok(text)) => {
                     let arguments = [inst.id_at(2)?, self.string(text)];
                     let source = self.global(SOURCE, &arguments);
                     self.sources.insert(arguments[0], source);
+                    texts.push((source, text.into()));
                 }
                 (Op::SourceContinued, _) => {
-                    let text = self.string(inst.string_at(0)?);
+                    let text = inst.string_at(0)?;
+                    texts.last_mut().into_iter().for_each(|(_, whole)| *whole += text);
+                    let text = self.string(text);
                     self.global(SOURCE_CONTINUED, &[text]);
                 }
                 _ => {}
             }
         }
+        self.line_counts = texts.iter().map(|(id, text)| (*id, text.lines().count())).collect();
         Ok(())
     }
 
@@ -130,9 +138,11 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// A `#line` directive can name a line that the text does not have, and that would be invalid.
     fn line_of(&self, inst: &Instruction) -> Option<Line> {
         let source = inst.id_at(0).look_up(&self.sources).filter(|_| inst.op() == Op::Line)?;
-        Some((*source, inst.literal_at(1).ok()?))
+        let line = inst.literal_at(1).ok()?;
+        (1..=self.line_counts[source]).contains(&(line as usize)).then_some((*source, line))
     }
 
     /// Nothing may stand before a block's variables and phis, or between a merge and its branch.

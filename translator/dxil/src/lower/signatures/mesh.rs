@@ -4,7 +4,7 @@ use super::Signatures;
 use super::elements::{Distances, find_or_add, primitive_element};
 use super::inputs::candidate_starts;
 use super::leaves::{Leaf, Slot, declared_leaves};
-use super::outputs::store_leaf;
+use super::outputs::{is_promised, store_leaf};
 use crate::lower::context::{Context, InputPlace};
 use crate::lower::prelude::*;
 use crate::shader::{Element, Stage};
@@ -16,13 +16,21 @@ impl Signatures {
     /// Declares every location, and gives all the outputs' leaves.
     pub fn declare_mesh_outputs(&mut self, cx: &Context) -> Result<Vec<Leaf>> {
         let leaves = declared_leaves(cx, StorageClass::Output)?;
-        self.output_distances = Distances::count(leaves.iter());
+        self.output_distances = Distances::count(leaves.iter().filter(|it| is_promised(cx, it)));
         for leaf in leaves.iter().filter(|leaf| matches!(leaf.slot, Slot::Location { .. })) {
             self.output_element(cx, leaf, self.output_distances)?;
         }
         // The pixel shader may count on a system value whose stores turn out to be dead code.
         for element in leaves.iter().filter_map(Leaf::built_in).filter_map(primitive_element) {
             find_or_add(&mut self.patch, Element { kept: true, ..element });
+        }
+        let is_distance = |leaf: &&Leaf| {
+            matches!(leaf.built_in(), Some(BuiltIn::ClipDistance | BuiltIn::CullDistance))
+        };
+        for leaf in leaves.iter().filter(is_distance).filter(|it| is_promised(cx, it)) {
+            if let Some((id, _)) = self.output_element(cx, leaf, self.output_distances)? {
+                self.outputs.elements[id].kept = true;
+            }
         }
         Ok(leaves)
     }
