@@ -26,7 +26,8 @@ pub fn run() -> Result<()> {
         programs::run(cargo.arg("--profile=type-check").args(arguments))
     };
     link(&["--package=bake-cache-c", "--lib"])?;
-    link(&["--package=bake-cli", "--bin=bake", "--", "-L", &format!("framework={FRAMEWORKS}")])
+    let [frameworks, libraries] = ["framework", "native"].map(|it| format!("-L{it}={FRAMEWORKS}"));
+    link(&["--package=bake-cli", "--bin=bake", "--", &frameworks, &libraries])
 }
 
 /// Gives the program `cargo-zigbuild`.
