@@ -12,10 +12,12 @@ pub(crate) fn move_symbols_out(artifact: &mut Artifact) {
     }
 }
 
+fn read(bytes: &[u8]) -> Result<Container<'_>> {
+    Ok(Container::read(bytes).ok_or(Diagnostic::internal("cannot read a container"))?)
+}
+
 /// The container with a serialised root signature among its parts.
 pub fn with_root_signature(code: &[u8], signature: &[u8]) -> Result<Vec<u8>> {
-    let read =
-        |bytes| Container::read(bytes).ok_or(Diagnostic::internal("cannot read a container"));
     let mut container = read(code)?;
     if container.has_root_signature() {
         let help = "remove it, or give this shader `dxil.root_signature = false`";

@@ -74,7 +74,7 @@ fn highp_arithmetic_stays_wide_when_it_is_merged_with_mediump() {
         }";
     Source::new("main.comp", text).check(
         "groups = [1, 1, 1]\nresources.Data.values = [4097.25, 0]",
-        &[("Data", &[4097.25, 1.75]), ("Late", &[1.5])],
+        &[("Data.far", &[4097.25]), ("Data.result", &[1.75]), ("Late", &[1.5])],
     );
 }
 
@@ -90,6 +90,6 @@ fn debug_information_changes_no_number() {
     data.size = [1, 1];
     for target in [Target::Spirv, Target::Dxil] {
         let outcome = runner.run(&exported.shader("shader.main", target), &data).unwrap();
-        assert_eq!(values(&outcome, "colour"), [3., 0.5], "{target}");
+        assert_eq!(values(&outcome, "location 0"), [3., 0.5], "{target}");
     }
 }

@@ -1,8 +1,8 @@
 //! A shader on its way through step 4, and what every back end may do to it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use bake_interface::{Constant, Reflection, Stage};
+use bake_interface::{Constant, Reflection, Stage, Varying};
 use rspirv::spirv::{Op, StorageClass};
 
 use super::bindless::Resources;
@@ -34,7 +34,7 @@ pub struct Emission<'a> {
     /// The semantic of each input or output variable that has one.
     pub semantics: BTreeMap<Id, String>,
     /// The built-in outputs that linking saw, before this step could find their stores to be dead.
-    pub promised_outputs: BTreeSet<String>,
+    pub promised_outputs: Vec<Varying>,
     pub constants: Vec<Constant>,
     /// The declared push constants. The bindless pass may add a table's start to them.
     pub(super) push_constants: Vec<DeclaredPushConstants>,
@@ -78,7 +78,11 @@ impl<'a> Emission<'a> {
         let outputs = varyings_by_variable(&spirv, kind, &semantics, StorageClass::Output)?;
         Ok(Self {
             semantics,
-            promised_outputs: outputs.into_iter().filter_map(|(_, it)| it.builtin).collect(),
+            promised_outputs: outputs
+                .into_iter()
+                .map(|(_, it)| it)
+                .filter(|it| it.builtin.is_some())
+                .collect(),
             constants: analysis.constants.clone(),
             push_constants: analysis.declared.push_constants.clone(),
             resources: Resources::new(plan),

@@ -66,11 +66,12 @@ fn a_layer_that_is_not_written_reads_as_zero() {
 fn the_same_holds_for_hlsl_and_leaves_the_vertex_shader_to_dxc() {
     let Some(_) = bake_judges::dxc() else { return };
     let vertex = "float4 main(out float2 uv : UV) : SV_Position { uv = 1; return 1; }";
-    let pixel = "float4 main(float2 uv : UV, uint layer : SV_RenderTargetArrayIndex) : SV_Target {
+    let pixel = "float4 main(float4 p : SV_Position, float2 uv : UV,
+        uint layer : SV_RenderTargetArrayIndex) : SV_Target {
         return uv.x + layer; }";
     let stages = [("a_vs.hlsl", vertex.into()), ("b_ps.hlsl", pixel.into())];
     let fault = "SV_RENDERTARGETARRAYINDEX0 is not written";
-    assert_eq!(links_in_a_pipeline(stages.clone(), fault).interface.inputs.len(), 1);
+    assert_eq!(links_in_a_pipeline(stages.clone(), fault).interface.inputs.len(), 2);
     let shaders = export(&project(stages, true));
     let writer = find(&shaders, "a_vs").reflection.written_by.as_ref().unwrap().writer;
     assert_eq!(writer, bake_interface::Writer::Dxc);
@@ -188,6 +189,7 @@ fn a_system_value_stays_although_its_store_is_dead_code() {
     for (store, read) in [
         ("if (OPEN) gl_ClipDistance[0] = 1; gl_CullDistance[0] = 2;", "gl_CullDistance[0]"),
         ("if (OPEN) gl_ClipDistance[0] = 1;", "gl_ClipDistance[0]"),
+        ("gl_ClipDistance[1] = 1;", "gl_ClipDistance[1]"),
         ("if (OPEN) gl_Layer = 1;", "gl_Layer"),
         ("if (FIXED) gl_ViewportIndex = 1;", "gl_ViewportIndex"),
     ] {
@@ -203,6 +205,18 @@ fn a_system_value_stays_although_its_store_is_dead_code() {
             assert_eq!(verdict, Ok(()), "{store}");
         }
     }
+}
+
+#[test]
+fn a_hull_shader_keeps_a_dead_distance_that_its_domain_shader_declares() {
+    let hull = glsl(
+        "layout(vertices = 1) out; layout(constant_id = 0) const bool CLIPS = false;",
+        "gl_out[gl_InvocationID].gl_Position = vec4(1); gl_TessLevelOuter[0] = 1;
+        if (CLIPS) gl_out[gl_InvocationID].gl_ClipDistance[0] = 1;",
+    );
+    let domain = glsl("layout(isolines) in;", "gl_Position = gl_in[0].gl_Position;");
+    let shaders = export(&project([("a.tesc", hull), ("b.tese", domain)], true));
+    assert_eq!(linking::check(find(&shaders, "a."), find(&shaders, "b.")), Ok(()));
 }
 
 /// One file with a mesh shader that takes no payload, a pixel shader that reads `input`, and `rest`.

@@ -120,13 +120,21 @@ impl BackEnd for Dxil {
             shader_model_minor: shader.version.1,
             conventions: shader.source.meaning.into(),
             supplied: shader.linkage.supplied.clone(),
-            promised_outputs: shader.promised_outputs.clone(),
+            promised_outputs: shader
+                .promised_outputs
+                .iter()
+                .flat_map(|it| it.builtin.clone())
+                .collect(),
             payload_size: shader.linkage.payload_size,
             bindings: bindings(shader),
             semantics: shader.semantics.clone(),
             hull_outputs: shader.linkage.hull_outputs.clone(),
             own_patch: match shader.reflection.stage {
-                Stage::TessControl => shader.reflection.outputs.clone(),
+                Stage::TessControl => {
+                    let located =
+                        shader.reflection.outputs.iter().filter(|it| it.builtin.is_none());
+                    located.chain(&shader.promised_outputs).cloned().collect()
+                }
                 Stage::TessEval => shader.reflection.inputs.clone(),
                 _ => Vec::new(),
             },

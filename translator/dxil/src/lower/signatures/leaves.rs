@@ -40,6 +40,17 @@ impl Leaf {
             Slot::Location { .. } => None,
         }
     }
+
+    /// Whether this output is a system value that the next stage may read, written or not.
+    pub fn is_promised(&self, cx: &Context) -> bool {
+        use BuiltIn::{ClipDistance, CullDistance, Layer, Position, PrimitiveId, ViewportIndex};
+        self.built_in().is_some_and(|it| {
+            matches!(
+                it,
+                Position | ClipDistance | CullDistance | Layer | ViewportIndex | PrimitiveId
+            ) && cx.options.promised_outputs.contains(&format!("{it:?}"))
+        })
+    }
 }
 
 /// What a variable or member passes down to its parts.
@@ -228,7 +239,8 @@ pub fn declared_leaves(cx: &Context, class: StorageClass) -> Result<Vec<Leaf>> {
         if cx.spirv.builtin((block, 0)).is_some() && members().all(|it| it.is_some()) {
             let touched: Vec<_> =
                 members().flatten().map(|at| cx.spirv.builtin((block, at))).collect();
-            leaves.retain(|leaf| touched.contains(&leaf.built_in()));
+            let is_promised = |leaf: &Leaf| class == StorageClass::Output && leaf.is_promised(cx);
+            leaves.retain(|leaf| touched.contains(&leaf.built_in()) || is_promised(leaf));
         }
         all.extend(leaves);
     }

@@ -4,7 +4,7 @@ use super::Signatures;
 use super::elements::{Distances, find_or_add, primitive_element};
 use super::inputs::candidate_starts;
 use super::leaves::{Leaf, Slot, declared_leaves};
-use super::outputs::{is_promised, store_leaf};
+use super::outputs::store_leaf;
 use crate::lower::context::{Context, InputPlace};
 use crate::lower::prelude::*;
 use crate::shader::{Element, Stage};
@@ -16,7 +16,7 @@ impl Signatures {
     /// Declares every location, and gives all the outputs' leaves.
     pub fn declare_mesh_outputs(&mut self, cx: &Context) -> Result<Vec<Leaf>> {
         let leaves = declared_leaves(cx, StorageClass::Output)?;
-        self.output_distances = Distances::count(leaves.iter().filter(|it| is_promised(cx, it)));
+        self.output_distances = Distances::count(leaves.iter());
         for leaf in leaves.iter().filter(|leaf| matches!(leaf.slot, Slot::Location { .. })) {
             self.output_element(cx, leaf, self.output_distances)?;
         }
@@ -27,7 +27,7 @@ impl Signatures {
         let is_distance = |leaf: &&Leaf| {
             matches!(leaf.built_in(), Some(BuiltIn::ClipDistance | BuiltIn::CullDistance))
         };
-        for leaf in leaves.iter().filter(is_distance).filter(|it| is_promised(cx, it)) {
+        for leaf in leaves.iter().filter(is_distance) {
             if let Some((id, _)) = self.output_element(cx, leaf, self.output_distances)? {
                 self.outputs.elements[id].kept = true;
             }

@@ -33,7 +33,7 @@ impl Signatures {
     ) -> Result<()> {
         // GLSL declares built-ins that it never writes, and those stay out of the signature.
         let built_in = |output: &Output| output.leaf.built_in();
-        let written = outputs.iter().filter(|it| it.is_written || is_promised(cx, &it.leaf));
+        let written = outputs.iter().filter(|it| it.is_written || it.leaf.is_promised(cx));
         let mut written: Vec<_> = written.filter_map(built_in).collect();
         if cx.options.conventions == Conventions::Direct3D {
             written.push(BuiltIn::Position);
@@ -146,15 +146,6 @@ impl Signatures {
         }
         Some(Element::system(conservative.unwrap_or(Depth), ComponentType::F32, 1))
     }
-}
-
-/// Whether this is a system value that the next stage may read, written or not.
-pub(super) fn is_promised(cx: &Context, leaf: &Leaf) -> bool {
-    use BuiltIn::{ClipDistance, CullDistance, Layer, Position, PrimitiveId, ViewportIndex};
-    leaf.built_in().is_some_and(|it| {
-        matches!(it, Position | ClipDistance | CullDistance | Layer | ViewportIndex | PrimitiveId)
-            && cx.options.promised_outputs.contains(&format!("{it:?}"))
-    })
 }
 
 /// Stores to an element, row and column; and to the next column too, for a 64-bit scalar.

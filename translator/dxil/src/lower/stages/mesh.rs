@@ -7,7 +7,7 @@
 use crate::Conventions;
 use crate::lower::Form;
 use crate::lower::body::Lowering;
-use crate::lower::context::{Context, Place, choose, mode_number};
+use crate::lower::context::{Context, Place, ScalarExt, choose, mode_number};
 use crate::lower::memory::{placeholder_type, sole_variable, synchronise_group};
 use crate::lower::prelude::*;
 use crate::lower::signatures::{LINES, Leaf, Output, TRIANGLES, interface, is_of_primitive};
@@ -116,7 +116,12 @@ fn store_shared_outputs(
         let outputs = lowering.read_back_outputs(variable, Some(point))?;
         for Output { leaf, value, is_written } in outputs {
             let is_declared = declared.iter().any(|it| it.slot == leaf.slot);
-            if is_written && is_declared && is_of_primitive(&lowering.cx, &leaf) == of_primitives {
+            let cx = &lowering.cx;
+            // Direct3D wants each of a vertex's system values stored whole.
+            let is_wanted = is_written || !of_primitives && leaf.is_promised(cx);
+            if is_wanted && is_declared && is_of_primitive(cx, &leaf) == of_primitives {
+                let value =
+                    if is_written { value } else { cx.code.scalar(leaf.scalar.in_code(), 0) };
                 stores.push((Leaf { point: Some(point), ..leaf }, value));
             }
         }
