@@ -159,3 +159,16 @@ fn an_unsized_array_takes_a_constant_index() {
         ray(Stage::AnyHit, declarations, body).model(minor).valid();
     }
 }
+
+#[test]
+fn a_typed_load_from_an_array_of_images_is_valid_and_is_reported() {
+    for (name, used) in [("one", "one"), ("few[2]", "few[1]"), ("all[]", "all[gl_LaunchIDEXT.x]")] {
+        let declaration = format!("layout(binding = 1, rgba16f) uniform image2D {name};");
+        let body = format!("imageStore({used}, ivec2(0), imageLoad({used}, ivec2(1)));");
+        for minor in [3, 5, 6] {
+            let artifact = ray(Stage::RayGen, &declaration, &body).model(minor).valid();
+            let features = artifact.reflection.host.features;
+            assert_eq!(features.iter().filter(|it| it.starts_with("TypedUAVLoad")).count(), 1);
+        }
+    }
+}

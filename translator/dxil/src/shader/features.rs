@@ -71,6 +71,7 @@ impl Features {
         features.set(NATIVE_WIDTHS, has_narrow_code || program.has_narrow_interface());
         features.note_aliasing(program);
         features.names.sort_unstable();
+        features.names.dedup();
         match features.least_minor {
             (minor, name) if minor > program.minor => {
                 Err(Error::ShaderModel { what: format!("Direct3D's {name} feature"), minor })
@@ -191,7 +192,14 @@ impl Features {
             TextureLoad | BufferLoad => {
                 let view = handle().map(|handle| handle.view).filter(|view| view.is_writable());
                 let texel = view.and_then(|view| view.texel);
-                self.set(TYPED_LOADS, texel.is_some_and(|(_, channels)| channels > 1));
+                let loads = texel.is_some_and(|(_, channels)| channels > 1);
+                // Without an annotated handle, the validator does not see into a library's arrays,
+                // and rejects the flag. The host is still told.
+                let resource = handle().and_then(|it| it.resource).map(|it| &program.resources[it]);
+                let is_in_array = resource.is_some_and(|it| it.count != Some(1));
+                let is_unseen = is_in_array && program.stage.is_ray() && program.minor < 6;
+                self.set(TYPED_LOADS, loads && !is_unseen);
+                self.names.extend(loads.then_some(TYPED_LOADS.0));
             }
             AtomicBinary | AtomicCompareExchange if overload == Type::I64 => {
                 self.set(WIDE_TEXEL_ATOMICS, handle().is_some_and(|it| it.view.has_wide_texels));
