@@ -2,21 +2,12 @@
 
 use super::bitcode::id;
 use super::bitstream::{Bitstream, signed};
+use super::constant_codes::*;
 use super::ir::{Cast, Constant, Definition, Module, Value};
 use super::numbering::Numbering;
 use super::types::Type;
 
 const CONSTANT_BLOCK: u64 = 11;
-
-const SET_TYPE: u64 = 1;
-const NULL: u64 = 2;
-const UNDEFINED: u64 = 3;
-const INTEGER: u64 = 4;
-const FLOAT: u64 = 6;
-const AGGREGATE: u64 = 7;
-const CAST: u64 = 11;
-const ELEMENT: u64 = 20;
-const DATA: u64 = 22;
 
 pub fn write_constants(
     stream: &mut Bitstream,
@@ -56,7 +47,7 @@ pub fn write_constants(
                     for &part in parts {
                         fields.extend([id(module.type_of(part)), numbering.value(part)]);
                     }
-                    stream.record(ELEMENT, &fields);
+                    stream.record(ADDRESS_IN_BOUNDS, &fields);
                 }
             }
         }

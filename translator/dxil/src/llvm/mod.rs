@@ -6,6 +6,7 @@ mod bitcode;
 mod bitstream;
 mod body;
 mod builder;
+pub mod constant_codes;
 mod constants;
 mod debug;
 mod dominators;

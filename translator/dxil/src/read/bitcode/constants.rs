@@ -5,21 +5,8 @@ use super::function::{binary, cast};
 use super::ir::{Definition, Operation, Values};
 use super::stream::signed;
 use crate::llvm::Type;
+use crate::llvm::constant_codes::*;
 use crate::read::error::{Result, damaged, unsupported};
-
-const SET_TYPE: u64 = 1;
-const NULL: u64 = 2;
-const UNDEFINED: u64 = 3;
-const INTEGER: u64 = 4;
-const FLOAT: u64 = 6;
-const AGGREGATE: u64 = 7;
-const STRING: u64 = 8;
-const C_STRING: u64 = 9;
-const BINARY: u64 = 10;
-const CAST: u64 = 11;
-const ADDRESS: u64 = 12;
-const ADDRESS_IN_BOUNDS: u64 = 20;
-const DATA: u64 = 22;
 
 impl Parser<'_> {
     pub(super) fn constants(&mut self) -> Result<()> {
