@@ -58,7 +58,9 @@ pub fn needs_other_samples(spirv: &Spirv) -> bool {
 
     let keeps_bits_in_place = |inst: &Instruction| {
         let is_bitwise = matches!(inst.op(), Op::BitwiseAnd | Op::BitwiseOr);
-        inst.is_access_chain() || is_bitwise && !keeps_own_bit(inst)
+        // The mask is an array of one word.
+        let wraps = matches!(inst.op(), Op::CompositeExtract | Op::CompositeConstruct);
+        inst.is_access_chain() || wraps || is_bitwise && !keeps_own_bit(inst)
     };
     let (masks, flow) = (follow(vec![mask], &keeps_bits_in_place), Flow::new(spirv));
     let is_output = |inst: &Instruction| {

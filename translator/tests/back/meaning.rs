@@ -107,7 +107,12 @@ fn vulkan_refuses_hlsl_that_needs_the_coverage_of_other_samples() {
             "uint main(uint mask : SV_Coverage, uint index : SV_SampleIndex,
                        out uint kept : SV_Coverage) : SV_Target {{ kept = ~0u; {body} }}"
         );
-        Shader::hlsl(Stage::Fragment, text)
+        let mut shaders = Shader::hlsl(Stage::Fragment, text);
+        if let Some(mut shader) = shaders.get(1).cloned() {
+            shader.front.values.set(bake_translator::hlsl_options::BACK_END, ["spirv"]);
+            shaders.push(shader);
+        }
+        shaders
     };
     let of_others = [
         "return countbits(mask) + index;",
@@ -122,7 +127,10 @@ fn vulkan_refuses_hlsl_that_needs_the_coverage_of_other_samples() {
         "return mask >> index & 1;",
         "kept = mask & 5; return index;",
     ];
-    for shader in of_own.into_iter().flat_map(shaders) {
-        shader.bake(Target::Spirv);
+    for mut shader in of_own.into_iter().flat_map(shaders) {
+        for optimize in [true, false] {
+            shader.optimise.optimize = optimize;
+            shader.bake(Target::Spirv);
+        }
     }
 }

@@ -14,10 +14,10 @@ use crate::diagnostic::Result;
 use crate::link::LinkRules;
 use crate::options::VULKAN;
 use crate::passes::runner::Pass;
-use crate::passes::{matrix_padding, sample_mask, specialise, strip};
+use crate::passes::{matrix_padding, sample_mask, schedule, specialise, strip, tools};
 use crate::place::{Places, Plan, heap_binding};
 use crate::reflect::filled;
-use crate::spirv::{disassemble, words};
+use crate::spirv::{Spirv, disassemble, words};
 use crate::{Artifact, DebugInfo, Diagnostic, EmitOptions, OptimisedModule, Version};
 
 pub(super) struct Vulkan;
@@ -123,6 +123,13 @@ impl BackEnd for Vulkan {
 fn check_coverage(shader: &mut Emission) -> Result<()> {
     let is_direct3d = shader.source.meaning.has_direct3d_builtins;
     if !is_direct3d || !sample_mask::needs_other_samples(&shader.spirv) {
+        return Ok(());
+    }
+    // Unoptimised code hides the mask's uses behind variables and calls.
+    let (mut plain, flags) =
+        (Spirv::load(&shader.spirv.words())?, schedule::legaliser_flags(&shader.spirv));
+    tools::run(&mut plain, shader.source.vulkan, &flags)?;
+    if !sample_mask::needs_other_samples(&plain) {
         return Ok(());
     }
     let message = "in a shader that runs for each sample, Vulkan's SV_Coverage has only that \
