@@ -6,6 +6,11 @@ use hassle_rs::{Dxc, DxcCompiler, DxcLibrary, HassleError};
 
 use crate::error::{Error, Result};
 
+// hassle-rs calls the registry's functions through the `com` crate, which does not link them.
+#[cfg(windows)]
+#[link(name = "advapi32")]
+unsafe extern "system" {}
+
 pub struct Compiler {
     compiler: DxcCompiler,
     library: DxcLibrary,
