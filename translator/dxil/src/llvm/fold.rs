@@ -303,3 +303,7 @@ fn evaluate(intrinsic: Intrinsic, argument: impl Fn(usize) -> Option<f64>) -> Op
         _ => return None,
     })
 }
+
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

@@ -28,6 +28,7 @@ pub use bitcode::write_bitcode;
 pub use builder::Builder;
 pub use dominators::{Dominators, reverse_postorder};
 pub use flow::every_block_can_return;
+pub use fold::gcd;
 pub use idle::decide_idle_branches;
 pub use intrinsic::Intrinsic;
 pub use ir::{

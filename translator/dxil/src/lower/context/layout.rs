@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Context;
 use super::pointer::Descriptor;
 use crate::llvm::Operation;
+use crate::llvm::gcd;
 use crate::lower::prelude::*;
 
 /// A byte offset: a constant, plus run-time indices with their strides.
@@ -40,8 +41,8 @@ impl Offset {
 
     /// The values, up to `last`, that it may have while its indices are inside their arrays.
     pub fn candidates(&self, last: u32) -> impl Iterator<Item = u32> + use<> {
-        let common = self.terms.iter().fold(0, |all, &(_, stride)| common_divisor(all, stride));
-        let (step, constant) = (u64::from(common.max(1)), self.constant);
+        let common = self.terms.iter().fold(0, |all, &(_, stride)| gcd(all, stride.into()));
+        let (step, constant) = (common.max(1), self.constant);
         let Range { start, end } = self.span.clone().unwrap_or(0..u64::MAX);
         let first = start.saturating_add((constant % step + step - start % step) % step);
         (first..end.min(u64::from(last) + 1)).step_by(step as usize).map(|byte| byte as u32)
@@ -157,11 +158,4 @@ fn split_constant(code: &Builder, index: Value, length: u32) -> (Value, u32) {
     parts
         .filter(|&(_, constant)| (0..limit).contains(&constant))
         .map_or((index, 0), |(i, c)| (i, c as u32))
-}
-
-fn common_divisor(mut a: u32, mut b: u32) -> u32 {
-    while b > 0 {
-        (a, b) = (b, a % b);
-    }
-    a
 }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::prelude::*;
 use super::storage::{Shape, Stored};
+use crate::llvm::gcd;
 use crate::llvm::{Binary, Cast};
 use crate::read::bitcode::{Module, Operation};
 
@@ -52,10 +53,6 @@ pub(super) struct Member {
     pub scalar: Scalar,
     pub length: u32,
     pub component: u32,
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// Whether `a | b` is `a + b`, because `b` is a constant below the lowest bit that `a` can have.
