@@ -3,14 +3,14 @@
 use bake_dxil::Conventions;
 use bake_dxil::read::Container;
 use bake_interface::Stage;
-use rspirv::spirv::StorageClass;
+use rspirv::spirv::{BuiltIn, StorageClass};
 use serde::{Deserialize, Serialize};
 
 use super::{Linkage, Member, amend, waits_for};
 use crate::diagnostic::{Result, fail};
 use crate::products::Direct;
 use crate::spirv::Spirv;
-use crate::{Meaning, Outcome};
+use crate::{Diagnostic, Meaning, Outcome};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Payload {
@@ -20,6 +20,8 @@ pub(super) struct Payload {
     direct: Option<u32>,
     is_declared: bool,
     is_used: bool,
+    /// The host gives `gl_NumWorkGroups`, and cannot know what a task shader launches.
+    reads_group_counts: bool,
 }
 
 impl Payload {
@@ -34,6 +36,9 @@ impl Payload {
             direct: None,
             is_declared: variables().next().is_some(),
             is_used: variables().any(|variable| used.contains(&variable)),
+            reads_group_counts: spirv
+                .interface_in(StorageClass::Input)
+                .any(|it| spirv.builtin(it) == Some(BuiltIn::NumWorkgroups) && used.contains(&it)),
         }
     }
 
@@ -63,6 +68,11 @@ pub(super) fn link(members: &[Member], results: &mut [Outcome<Linkage>]) {
     let Some(task) = at(Stage::Task) else {
         return tell(mesh, Ok(own.told(0).filter(|_| !own.is_declared)));
     };
+    if own.reads_group_counts {
+        let message = "Direct3D 12 has no gl_NumWorkGroups after a task shader";
+        let error = Diagnostic::unsupported(message).with_help("pass it in the payload");
+        return tell(mesh, Err(error.into()));
+    }
     let Some(given) = payload(task) else { return tell(mesh, Err(waits_for(&members[task]))) };
     let Some(size) = given.size() else { return };
     tell(task, Ok(given.told(size)));

@@ -263,3 +263,14 @@ fn a_stage_whose_pipelines_differ_is_told_in_what() {
     project.write("c.vert", glsl(head, "gl_Layer = 1;"));
     project.run(&[]).exits(1).says("they differ in whether `Layer` is written");
 }
+
+#[test]
+fn a_mesh_shader_cannot_count_the_groups_that_its_task_shader_launches() {
+    let head = "#extension GL_EXT_mesh_shader : require\nlayout(local_size_x = 1) in;";
+    for payload in ["uint p;", "taskPayloadSharedEXT uint p;", "taskPayloadSharedEXT uvec4 p;"] {
+        let task = glsl(&format!("{head} {payload}"), "p *= 2; EmitMeshTasksEXT(2, 1, 1);");
+        let mesh = glsl(MESH, "SetMeshOutputsEXT(3, gl_NumWorkGroups.x);");
+        let run = project([("a.task", task), ("b.mesh", mesh)], true).run(&[]);
+        run.exits(1).says("no gl_NumWorkGroups after a task shader");
+    }
+}

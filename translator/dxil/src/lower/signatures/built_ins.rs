@@ -202,7 +202,7 @@ fn check_group_counts_are_known(cx: &Context) -> Result<()> {
     let Stage::Mesh(Mesh { payload_size: own, .. }) = cx.stage else { return Ok(()) };
     match (cx.options.payload_size, own) {
         (Some(0), _) => {}
-        (Some(_), _) | (_, 1..) => {
+        (_, 1..) => {
             return unsupported("gl_NumWorkGroups after a task shader: pass it in the payload");
         }
         _ => cx.warn(
