@@ -15,6 +15,7 @@
 mod dxil;
 pub mod find;
 mod msl;
+mod msl_compiler;
 mod process;
 mod skip;
 mod spirv;
@@ -29,6 +30,7 @@ use std::sync::Once;
 pub use dxil::DxilValidator;
 pub use find::Missing;
 pub use msl::MslChecker;
+pub use msl_compiler::MslCompiler;
 pub use process::{Rejection, Verdict};
 pub use skip::{SKIP_LOG, in_ci};
 pub use spirv::SpirvTools;

@@ -1,10 +1,9 @@
 //! clang, with a stand-in for Metal's standard library.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use crate::Verdict;
-use crate::process::{run, script, script_verdicts, temporary, text};
+use crate::process::{script, script_verdicts, temporary};
 
 /// Type-checks MSL. It is not Apple's compiler, and misses address spaces and most stage rules.
 #[derive(Clone, Debug)]
@@ -19,17 +18,6 @@ impl MslChecker {
     #[must_use]
     pub fn for_version(self, version: &str) -> Self {
         Self { version: version.into(), ..self }
-    }
-
-    /// Builds a C++ program that needs no library but C's, runs it and gives what it prints. Metal's
-    /// scalar code is C++ once a few words are defined.
-    pub fn run_as_cpp(&self, source: &str) -> String {
-        let folder = tempfile::tempdir().expect("no temporary folder");
-        let (input, program) = (folder.path().join("main.cpp"), folder.path().join("main.exe"));
-        std::fs::write(&input, source).expect("cannot write a temporary file");
-        let built = run(Command::new(&self.clang).arg("-w").arg(input).arg("-o").arg(&program));
-        assert!(built.status.success(), "{}", text(&built.stderr));
-        text(&run(&mut Command::new(program)).stdout)
     }
 
     pub fn validate(&self, source: &[u8]) -> Verdict {

@@ -24,6 +24,9 @@ pub enum Error {
     /// vkd3d or DXC is missing, or one of their calls failed.
     #[error("Direct3D 12 failed: {0}")]
     Direct3d(String),
+    /// clang rejected the MSL, or the code did what Metal does not allow.
+    #[error("as Metal, {0}")]
+    Metal(String),
     /// The shader did not finish in time.
     #[error("it did not finish in time")]
     Hung,

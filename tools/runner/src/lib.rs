@@ -1,8 +1,9 @@
-//! Runs baked shaders on Vulkan or vkd3d and returns their buffers and pixels.
+//! Runs baked shaders on Vulkan, vkd3d or the CPU and returns their buffers and pixels.
 //!
 //! The runner is a host that knows only the reflection. `plan` turns that into a `job` of plain
 //! data, with the help of `spirv` for varyings, and `vulkan` carries the job out. DXIL is either
 //! turned back into SPIR-V first, by the `dxil-readback` program, or given to `d3d12` as it is.
+//! `metal` compiles MSL for the CPU.
 
 #![deny(missing_docs)]
 
@@ -10,7 +11,9 @@
 mod d3d12;
 mod data;
 mod error;
+mod format;
 mod job;
+mod metal;
 mod number;
 mod outcome;
 mod plan;
@@ -72,6 +75,7 @@ impl Default for Options {
 pub struct Runner {
     gpu: vulkan::Gpu,
     direct3d: Option<d3d12::Gpu>,
+    metal: metal::Cpu,
     options: Options,
 }
 
@@ -79,7 +83,8 @@ impl Runner {
     /// Opens a Vulkan 1.3 device with every feature that it has.
     pub fn open(options: Options) -> Result<Self, Error> {
         let gpu = vulkan::Gpu::open(&options)?;
-        Ok(Self { gpu, direct3d: options.vkd3d.then(d3d12::Gpu::open).transpose()?, options })
+        let direct3d = options.vkd3d.then(d3d12::Gpu::open).transpose()?;
+        Ok(Self { metal: metal::Cpu::new(gpu.wave_width), gpu, direct3d, options })
     }
 
     /// The device's name.
@@ -96,6 +101,10 @@ impl Runner {
     pub fn run(&mut self, shader: &Shader, data: &Data) -> Result<Outcome, Error> {
         if let Some(gpu) = self.direct3d_for(shader) {
             return run_on_direct3d(gpu, None, shader, data);
+        }
+        if shader.reflection.target == Target::Msl {
+            let (plan, pass) = plan::Plan::metal(shader, data)?;
+            return Ok(plan.outcome(&self.metal.execute(&plan.job, &[pass])?));
         }
         let program = shader::Program::new(shader, &self.options)?;
         let plan = plan::Plan::new(&shader.reflection, &program, data)?;

@@ -15,7 +15,7 @@ use crate::error::{Error, Result, unsupported};
 /// One output of bake.
 #[derive(Clone, Debug)]
 pub struct Shader {
-    /// A SPIR-V module or a DXIL container.
+    /// A SPIR-V module, a DXIL container or MSL.
     pub code: Vec<u8>,
     /// Its reflection.
     pub reflection: Reflection,
@@ -83,7 +83,7 @@ fn at(path: &Path, error: impl std::fmt::Display) -> String {
     format!("{}: {error}", path.display())
 }
 
-/// SPIR-V to run, and for DXIL the bindings that its registers became. Direct3D needs neither.
+/// SPIR-V to run, and for DXIL the bindings that its registers became. Direct3D and Metal need neither.
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Program {
     #[serde(skip)]

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use bake_interface::Target;
 use bake_runner::Error;
 
-const RUNNABLE: [Target; 2] = [Target::Spirv, Target::Dxil];
+fn is_for(target: Target, path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == target.extension())
+}
 
 /// The shaders in a folder, by their paths within it. Finding none is an error.
 pub fn list(folder: &Path, target: Option<Target>, only: &str) -> Result<BTreeSet<PathBuf>, Error> {
     let is_wanted = |path: &Path| {
-        let mut targets = RUNNABLE.into_iter().filter(|&one| target.is_none_or(|just| just == one));
-        targets.any(|target| path.extension().is_some_and(|it| it == target.extension()))
+        let mut targets = Target::ALL.iter().filter(|&&one| target.is_none_or(|just| just == one));
+        targets.any(|&target| is_for(target, path))
             && path.to_string_lossy().replace('\\', "/").contains(only)
     };
     let mut files = BTreeSet::new();
@@ -44,12 +46,15 @@ pub fn pairs(
             Ok(files.map(|file| (file.clone(), [left, right].map(|it| it.join(&file)))).collect())
         }
         None => {
+            let targets =
+                [Target::Spirv, target.filter(|&it| it != Target::Spirv).unwrap_or(Target::Dxil)];
             let pair = |file: PathBuf| {
                 let both =
-                    RUNNABLE.map(|target| left.join(&file).with_extension(target.extension()));
+                    targets.map(|target| left.join(&file).with_extension(target.extension()));
                 (file.with_extension(""), both)
             };
-            Ok(list(left, target, only)?.into_iter().map(pair).collect())
+            let is_compared = |file: &PathBuf| targets.iter().any(|&it| is_for(it, file));
+            Ok(list(left, None, only)?.into_iter().filter(is_compared).map(pair).collect())
         }
     }
 }

@@ -14,7 +14,7 @@ use bake_runner::{Data, Error, Options, Outcome, Worker};
 use clap::{Args, Parser, Subcommand};
 use report::{Tally, Verdict};
 
-/// Runs the shaders that `bake export` wrote, on Vulkan or vkd3d.
+/// Runs the shaders that `bake export` wrote, on Vulkan, vkd3d or the CPU.
 #[derive(Parser)]
 #[command(name = "bake-runner")]
 struct Cli {
@@ -26,12 +26,12 @@ struct Cli {
 enum Command {
     /// Prints one shader's outputs as JSON, or says which shaders of a folder run
     Run {
-        /// A .spv or .dxil file with its .json beside it, or a folder of them
+        /// A .spv, .dxil or .metal file with its .json beside it, or a folder of them
         path: PathBuf,
         #[command(flatten)]
         common: Common,
     },
-    /// Compares two folders file by file, or one folder's SPIR-V with its DXIL
+    /// Compares two folders file by file, or one folder's SPIR-V with another target, DXIL by default
     Compare(compare::Options),
     #[command(hide = true)]
     Worker { options: String },
@@ -45,7 +45,7 @@ struct Common {
     /// The seed, or the first of them
     #[arg(long)]
     seed: Option<u64>,
-    /// Takes only this target's files from a folder
+    /// Takes only this target's files from a folder, or compares them with its SPIR-V
     #[arg(long)]
     target: Option<Target>,
     /// Takes only the files whose path in the folder contains this

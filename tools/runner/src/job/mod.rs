@@ -1,6 +1,7 @@
 //! Work for the device, as plain data. Every input and result passes through a buffer.
 
 pub mod direct3d;
+pub mod metal;
 
 use std::collections::BTreeMap;
 
@@ -79,6 +80,7 @@ impl Image {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Sampler {
     /// Whether it blends when it magnifies, when it minifies, and between levels.
     pub linear: [bool; 3],

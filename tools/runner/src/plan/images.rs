@@ -3,10 +3,10 @@
 use ash::vk;
 use bake_interface::{Access, Compare, Dimension, Resource, ResourceKind};
 
-use super::formats::Format;
 use super::seeded::{Given, Seeded};
 use super::{Planner, check_size};
 use crate::error::{Error, Result, unsupported};
+use crate::format::Format;
 use crate::job::{
     Buffer, BufferId, Descriptor, Image, ImageId, Pass, Sampler, SamplerId, Stage, Work,
 };

@@ -3,10 +3,10 @@
 mod blocks;
 mod direct3d;
 mod exact;
-mod formats;
 mod heaps;
 mod images;
 mod meshes;
+mod metal;
 mod outputs;
 mod places;
 mod primitives;

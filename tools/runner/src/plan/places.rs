@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bake_interface::{Place, Register, RegisterClass, Resource, TABLE_ENTRY_SIZE, Target};
 
 use super::heaps::Shuffled;
+use super::metal::Arguments;
 use super::resources::Made;
 use super::seeded::Seeded;
 use super::{Planner, check_size};
@@ -26,6 +27,7 @@ pub struct Places {
     pub in_heap: Vec<(Descriptor, bool, u32)>,
     /// What each register holds, and with `true` its buffer's counter.
     pub registers: BTreeMap<(Register, bool), Descriptor>,
+    pub metal: Arguments,
     pub seeded: Seeded,
 }
 
@@ -39,6 +41,7 @@ impl Places {
             sampler_indices: Shuffled::default(),
             in_heap: Vec::new(),
             registers: BTreeMap::new(),
+            metal: Arguments::default(),
             seeded: Seeded::new(seed, "heaps"),
         }
     }
@@ -149,6 +152,9 @@ impl Planner<'_> {
 
     pub(super) fn bind(&mut self, place: Place, element: u32, what: Descriptor) -> Result<()> {
         match place {
+            _ if self.reflection.target == Target::Msl => {
+                self.places.metal.put(place, element, what)
+            }
             Place::Descriptor { set, binding } => self.places.put((set, binding), element, what),
             Place::Register(register) => {
                 let what = match what {
@@ -191,7 +197,7 @@ impl Planner<'_> {
         offset: usize,
         pointee: BufferId,
     ) -> Result<()> {
-        if self.reflection.target == Target::Spirv {
+        if self.reflection.target != Target::Dxil {
             holder.addresses.push((offset, pointee));
         } else {
             let index = self.put_in_heap(Descriptor::Storage(pointee), true)?;

@@ -214,12 +214,18 @@ impl Planner<'_> {
 
     pub(super) fn fill_helpers(&mut self) -> Result<()> {
         for helper in &self.reflection.helpers {
-            if helper.kind != HelperKind::DrawParameters {
-                return unsupported(format!("a shader that needs {:?}", helper.kind));
-            }
             let [x, y, z] = self.groups();
-            let words = [self.data.first_vertex, self.data.first_instance, 0, 0, x, y, z, 0];
-            let buffer = self.job.add_buffer(words.map(u32::to_le_bytes).concat().into());
+            let words = match helper.kind {
+                HelperKind::DrawParameters => {
+                    vec![self.data.first_vertex, self.data.first_instance, 0, 0, x, y, z, 0]
+                }
+                HelperKind::BufferSizes => self.places.metal.buffer_sizes(&self.job),
+                HelperKind::ViewRange => vec![0, 1],
+                HelperKind::DrawIndex => vec![0],
+                kind => return unsupported(format!("a shader that needs {kind:?}")),
+            };
+            let bytes = Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes));
+            let buffer = self.job.add_buffer(bytes.into());
             self.bind(helper.place, 0, Descriptor::Uniform(buffer))?;
         }
         Ok(())

@@ -8,11 +8,11 @@ use rspirv::binary::Assemble;
 use rspirv::dr::Module;
 use rspirv::spirv::{BuiltIn, Capability, StorageClass};
 
-use super::formats::Format;
 use super::outputs::CLEAR;
 use super::{Planner, Reading, check_known, check_size};
 use crate::Number;
 use crate::error::{Error, Result, unsupported};
+use crate::format::Format;
 use crate::job::{Draw, Image, ImageId, OVERSCAN, Stage, Work};
 use crate::number::{Cell, Encoding};
 use crate::outcome::DEPTH;

@@ -31,7 +31,7 @@ impl Planner<'_> {
         let (name, index) = split_semantic(&slot.name);
         match (slot.builtin, name.as_str()) {
             (Some(builtin), _) => Some((builtin, slot.row)),
-            _ if self.reflection.target == Target::Spirv => None,
+            _ if self.reflection.target != Target::Dxil => None,
             (_, "SV_POSITION") => Some((BuiltIn::Position, 0)),
             (_, "SV_CLIPDISTANCE") => Some((BuiltIn::ClipDistance, 4 * index + slot.word)),
             (_, "SV_CULLDISTANCE") => Some((BuiltIn::CullDistance, 4 * index + slot.word)),
@@ -66,7 +66,7 @@ impl Planner<'_> {
 
     /// Where a slot's first component is in the source. One that the reflection lacks has no place.
     pub(super) fn declared(&self, slot: &Slot, reflected: &[Varying]) -> Option<Declared> {
-        if self.reflection.target == Target::Spirv {
+        if self.reflection.target != Target::Dxil {
             return Some((slot.location, slot.component));
         }
         let (name, index) = split_semantic(&slot.name);
