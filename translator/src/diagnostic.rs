@@ -50,14 +50,17 @@ pub struct Diagnostic {
     pub included_from: Vec<Location>,
     /// The option that is at fault, if one is.
     pub setting: Option<Setting>,
+    /// The names of a structure and of its member that is at fault. Step 4 has no source, so the
+    /// caller finds the line, with [`Preprocessed::place_member`](crate::Preprocessed::place_member).
+    pub member: Option<[String; 2]>,
     /// The cure, or further facts.
     pub help: Option<String>,
 }
 
 impl Diagnostic {
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        let (location, included_from, setting, help) = Default::default();
-        Self { severity, message: message.into(), location, included_from, setting, help }
+        let (location, included_from, setting, member, help) = Default::default();
+        Self { severity, message: message.into(), location, included_from, setting, member, help }
     }
 
     pub fn error(message: impl Into<String>) -> Self {

@@ -58,11 +58,7 @@ fn remedies(is_converted: bool) -> Vec<Key> {
         (&[SIXTEEN], "for types such as float16_t; `half` then has 16 bits too"),
         (&["-HV", "2018", SIXTEEN], "this is HLSL from before 2021, with 16-bit types"),
     ];
-    let versions = [
-        ("spirv.vulkan", &["1.3"][..]),
-        ("dxil.shader_model", &["6.6", "6.7", "6.8"]),
-        ("msl.version", &["3.1", "3.2"]),
-    ];
+    let versions = [("spirv.vulkan", &["1.3"][..]), ("dxil.shader_model", &["6.6", "6.7", "6.8"])];
     let arguments = arguments.into_iter().filter(|_| !is_converted);
     let arguments = arguments.map(|(words, why)| Key::new("hlsl.args", words.to_vec(), why));
     let why = "an older version lacks something that is used";

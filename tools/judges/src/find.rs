@@ -81,7 +81,7 @@ pub fn dxil_validator() -> Result<DxilValidator, Missing> {
 }
 
 pub fn msl_checker() -> Result<MslChecker, Missing> {
-    Ok(MslChecker { clang: clang()?, python: python()?, version: "3.0".into() })
+    Ok(MslChecker { clang: clang()?, python: python()?, version: None })
 }
 
 pub fn clang() -> Result<PathBuf, Missing> {

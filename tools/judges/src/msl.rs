@@ -10,14 +10,14 @@ use crate::process::{script, script_verdicts, temporary};
 pub struct MslChecker {
     pub(crate) python: PathBuf,
     pub(crate) clang: PathBuf,
-    pub(crate) version: String,
+    pub(crate) version: Option<String>,
 }
 
 impl MslChecker {
-    /// For 3.1 or 3.2, in place of 3.0.
+    /// For a version from 3.0 to 3.2. Otherwise a file has that of the reflection beside it, or 3.0.
     #[must_use]
     pub fn for_version(self, version: &str) -> Self {
-        Self { version: version.into(), ..self }
+        Self { version: Some(version.into()), ..self }
     }
 
     pub fn validate(&self, source: &[u8]) -> Verdict {
@@ -28,7 +28,9 @@ impl MslChecker {
     pub fn validate_files(&self, paths: &[PathBuf]) -> Vec<Verdict> {
         let command = || {
             let mut command = script(&self.python, "msl_check.py");
-            command.env("CLANG", &self.clang).arg(format!("--version={}", self.version));
+            command
+                .env("CLANG", &self.clang)
+                .args(self.version.iter().map(|it| format!("--version={it}")));
             command
         };
         script_verdicts(&command, paths)

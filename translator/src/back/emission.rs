@@ -71,7 +71,8 @@ impl<'a> Emission<'a> {
         warnings: &'a mut Vec<Diagnostic>,
     ) -> Result<Self> {
         let (back_end, stage) = (super::back_end(options.target), source.entry.stage);
-        let version = options.values.get(back_end.info().version);
+        let version = options.values.text(back_end.info().version).parse();
+        let version = version.unwrap_or_else(|_| back_end.usual_version());
         back_end.check(&spirv, stage, version)?;
         let plan = Plan::new(&options.layout, stage, &analysis.declared.resources)?;
         let (kind, semantics) = ((source.meaning, stage), analysis.declared.semantics.clone());

@@ -51,6 +51,11 @@ pub(crate) trait BackEnd {
         None
     }
 
+    /// The version that a shader starts from, if the target's key for it has no default.
+    fn usual_version(&self) -> Version {
+        Version::default()
+    }
+
     /// Refuses what the target lacks, as far as that shows before any pass has run.
     fn check(&self, _: &Spirv, _: Stage, _: Version) -> Result<()> {
         Ok(())

@@ -99,6 +99,19 @@ impl Preprocessed {
         self.origins.place(diagnostic, at, |written| Some(align(&expanded, picked, written)))
     }
 
+    /// Puts `diagnostic` at the member that it names: where that name first follows its structure's.
+    pub fn place_member(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let Some([structure, member]) = &diagnostic.member else { return diagnostic };
+        let all = || tokens(self.text());
+        // DXC gives its structures prefixes.
+        let structure = structure.rsplit('.').next();
+        let after = all().skip_while(|token| Some(token.text) != structure).skip(1);
+        match after.chain(all()).find(|token| token.text == member) {
+            Some(token) => self.place_at(diagnostic, token.start),
+            None => diagnostic,
+        }
+    }
+
     /// Puts `diagnostic` at the token that starts at a byte offset of the text.
     pub(super) fn place_at(&self, diagnostic: Diagnostic, offset: usize) -> Diagnostic {
         let before = &self.text()[..offset];

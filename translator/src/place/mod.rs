@@ -1,6 +1,6 @@
 //! Applies a layout to a shader's declared resources: which are bound, and which are in a table.
 //! Each back end then gives the bound ones their bindings, registers or indices. Nothing here
-//! looks at code, so no place depends on what the optimiser leaves.
+//! looks at code, so that places do not depend on what the optimiser leaves.
 
 mod rules;
 mod tables;
@@ -36,7 +36,7 @@ pub struct PlannedResource {
     pub options: BindingOptions,
     /// For messages: the layout entry that picked the resource, or else its set in the layout.
     pub setting: Option<Setting>,
-    /// Whether the code uses it. That may decide what is an error, but never a place.
+    /// Whether the code uses it. That decides a place only where Metal's slots have run out.
     pub used: bool,
     /// Whether the code reads its length or its counter.
     pub needs_size: bool,

@@ -113,6 +113,13 @@ impl<'a> Walk<'a> {
             Err(Stop::Cache(error)) => return Err(error),
         };
         outputs.iter_mut().for_each(|output| output.compiled |= self.compiled);
+        // The records of step 4 outlast edits that only move lines, so they hold none.
+        let diagnostics = outputs.iter_mut().flat_map(|output| &mut output.diagnostics);
+        for diagnostic in diagnostics.filter(|it| it.member.is_some()) {
+            if let Some(text) = self.chain.preprocessed(self.job)?.value {
+                *diagnostic = text.place_member(diagnostic.clone());
+            }
+        }
         let times = outputs.iter().map(|output| output.time);
         let time = times.chain(self.products.iter().map(|(_, it)| it.time)).sum();
         let diagnostics = self.products.iter().flat_map(|(_, it)| it.diagnostics.clone()).collect();

@@ -16,6 +16,7 @@ mod views;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use bake_interface::Target;
 use bake_runner::{Error, Outcome};
 use clap::ValueEnum;
 use inputs::Inputs;
@@ -115,7 +116,15 @@ fn judge(test: &Test, column: Column, inputs: &Inputs, result: Result<Outcome, E
             check(outcome).map_or_else(|it| Verdict::Wrong(it.to_string()), |()| Verdict::Right)
         }
         // The layer sees only dxil-spirv's reading of DXIL, which proves nothing about it.
-        Err(error @ Error::Validation(_)) if !column.is_dxil() => Verdict::Wrong(error.to_string()),
+        Err(error @ (Error::Validation(_) | Error::Metal(_)))
+            if column.target() != Target::Dxil =>
+        {
+            Verdict::Wrong(error.to_string())
+        }
+        // No driver comes between MSL and the CPU.
+        Err(error @ (Error::Crashed(_) | Error::Hung)) if column.target() == Target::Msl => {
+            Verdict::Wrong(error.to_string())
+        }
         Err(error) => Verdict::NotRun(error.to_string()),
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::{Result, ensure};
-use bake_interface::{Place, ResourceKind};
+use bake_interface::{Place, ResourceKind, Target};
 use bake_runner::Shader;
 use clap::ValueEnum;
 use toml::{Table, Value, toml};
@@ -29,6 +29,10 @@ pub enum Column {
     Bindless,
     /// The DXIL of bake's own writer, as dxil-spirv reads it
     Writer,
+    /// bake's MSL, on the CPU
+    Msl,
+    /// bake's MSL, with every set bindless
+    MslBindless,
 }
 
 impl fmt::Display for Column {
@@ -38,8 +42,16 @@ impl fmt::Display for Column {
 }
 
 impl Column {
-    pub fn is_dxil(self) -> bool {
-        matches!(self, Self::Dxc | Self::Writer)
+    pub fn target(self) -> Target {
+        match self {
+            Self::Dxc | Self::Writer => Target::Dxil,
+            Self::Bound | Self::Bindless => Target::Spirv,
+            Self::Msl | Self::MslBindless => Target::Msl,
+        }
+    }
+
+    fn is_bindless(self) -> bool {
+        matches!(self, Self::Bindless | Self::MslBindless)
     }
 
     /// The name of a test's shader, and the start of its file's.
@@ -85,13 +97,14 @@ impl Project {
             }
         }
         // DXC's container has the root signature, and the bound bake lists the resources of a table.
-        let is_bindless = columns.contains(&Column::Bindless);
-        let mut first = vec![Column::Dxc];
-        first.extend((is_bindless || columns.contains(&Column::Bound)).then_some(Column::Bound));
-        first.extend(columns.iter().find(|&&column| column == Column::Writer));
-        self.export(tests, &first, "bake.toml", "export")?;
-        if is_bindless {
-            self.export(tests, &[Column::Bindless], "bindless.toml", "bindless")?;
+        let (bindless, mut bound): (Vec<_>, Vec<_>) =
+            columns.iter().partition(|it| it.is_bindless());
+        bound.extend([Column::Dxc].into_iter().chain(bindless.first().map(|_| Column::Bound)));
+        bound.sort();
+        bound.dedup();
+        self.export(tests, &bound, "bake.toml", "export")?;
+        if !bindless.is_empty() {
+            self.export(tests, &bindless, "bindless.toml", "bindless")?;
         }
         for test in tests {
             let config = self.config(std::slice::from_ref(test), Column::value_variants(), true)?;
@@ -114,8 +127,8 @@ impl Project {
     }
 
     pub fn file(&self, test: &Test, column: Column) -> PathBuf {
-        let export = if column == Column::Bindless { "bindless" } else { "export" };
-        let extension = if column.is_dxil() { "dxil" } else { "spv" };
+        let export = if column.is_bindless() { "bindless" } else { "export" };
+        let extension = column.target().extension();
         let file = format!("{}.{}.{extension}", column.name(test), test.compile.entry);
         self.folder.join(export).join(file)
     }
@@ -137,7 +150,7 @@ impl Project {
                     toml! { name = (column.to_string()) path = (test.compile.source.as_str()) },
                 );
             }
-            if column == Column::Bindless {
+            if column.is_bindless() {
                 block.insert("layout".into(), test.name.clone().into());
                 layouts.insert(test.name.clone(), self.layout(test).into());
             }
@@ -185,12 +198,12 @@ fn block(test: &Test, column: Column) -> Table {
     let model = compile.profile.trim_start_matches("cs_").replace('_', ".");
     let mut dxil = toml! { shader_model = model };
     let route = if column == Column::Dxc { "dxc" } else { "spirv" };
-    dxil.extend(column.is_dxil().then(|| ("route".into(), route.into())));
+    dxil.extend((column.target() == Target::Dxil).then(|| ("route".into(), route.into())));
     toml! {
         name = (column.name(test))
         path = (format!("tests/{}/{}", test.name, compile.source))
         language = "hlsl"
-        targets = [(if column.is_dxil() { "dxil" } else { "spirv" })]
+        targets = [(column.target().name())]
         entries = entries
         defines = defines
         hlsl = { compiler = "dxc", packing = packing, args = arguments }

@@ -16,7 +16,8 @@ use spirv_cross2::compile::msl::{
 use spirv_cross2::targets::Msl;
 use spirv_cross2::{Compiler, SpirvCrossError};
 
-use super::support::{require, unsupported};
+use super::support::unsupported;
+use super::version::check;
 use super::{VERSION, places};
 use crate::Version;
 use crate::back::Emission;
@@ -104,7 +105,7 @@ impl Bindings {
             match placed.place {
                 Place::ArgumentBuffer { .. } => {
                     let what = format!("the argument buffer for the array `{name}`");
-                    require(*version, Version(3, 0), &what)?;
+                    check(*version, Version(3, 0), &what)?;
                     if declared.resource.count != Count::Unsized {
                         make_unsized(spirv, variable);
                         counter.into_iter().for_each(|counter| make_unsized(spirv, counter));

@@ -9,19 +9,19 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
-use super::{array_extracts, names, places, text};
+use super::{doubles, names, places, plain_values, signs, temporaries, text};
 use crate::back::Emission;
 use crate::diagnostic::Result;
 use crate::passes::{packing, runner, strip};
 use crate::reflect::{Qualifiers, filled};
-use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
+use crate::spirv::{Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 pub fn write(shader: &mut Emission) -> Result<String> {
     let bindings = Bindings::assign(shader)?;
     read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
         packing::overlaps_padding(spirv, ty)
-            || (qualifiers.coherent || qualifiers.volatile) && moves_classes(spirv, ty)
+            || (qualifiers.coherent || qualifiers.volatile) && has_matrix(spirv, ty)
     })?;
     let written = match cross(shader, &bindings) {
         Err(error) if error.contains("packing") || error.contains("represent") => {
@@ -39,7 +39,7 @@ pub fn write(shader: &mut Emission) -> Result<String> {
             places::buffer(places::reserved_index(&shader.options.layout, Reserved::BufferSizes));
         reflection.helpers.insert(0, filled!(Helper { kind: HelperKind::BufferSizes, place }));
     }
-    let mut text = written.text;
+    let mut text = text::fill_fence_function(&written.text);
     if let Some(index) = helper_index(reflection, HelperKind::DrawIndex) {
         text = text::move_draw_index(&text, index);
     }
@@ -53,17 +53,10 @@ fn helper_index(reflection: &Reflection, kind: HelperKind) -> Option<u32> {
     reflection.helpers.iter().find(|helper| helper.kind == kind).map(|helper| index(helper.place))
 }
 
-/// Whether the code may use a matrix of `block`, or move a structure or array of it whole. In C++
-/// those are classes, which have no methods or copies for `volatile` objects.
-fn moves_classes(spirv: &Spirv, block: TypeId) -> bool {
+/// In C++ a matrix is a class, which has no methods or copies for `volatile` objects.
+fn has_matrix(spirv: &Spirv, block: TypeId) -> bool {
     let parts = spirv.with_parts([block]);
-    let is_class = |ty: TypeId| {
-        parts.contains(&Id::from(ty))
-            && matches!(spirv.shape(ty), Shape::Struct(_) | Shape::Array { .. })
-    };
-    let values = spirv.body().chain(&spirv.types_global_values);
     parts.iter().any(|part| matches!(spirv.shape(TypeId(part.0)), Shape::Matrix { .. }))
-        || values.flat_map(Inst::ty).any(is_class)
 }
 
 /// Lowers the buffers whose block `is_needed` picks to accesses at byte offsets.
@@ -109,7 +102,9 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     if shader.options.strip {
         strip::debug(&mut spirv);
     }
-    array_extracts::run(&mut spirv).map_err(|error| error.message)?;
+    for pass in [doubles::make_padding, plain_values::run, signs::run, temporaries::run] {
+        pass(&mut spirv).map_err(|error| error.message)?;
+    }
     let bindings = &bindings.padded(&mut spirv);
     names::make_safe(&mut spirv);
     let entry = &spirv.entry_points[0];

@@ -3,16 +3,20 @@
 //! SPIRV-Cross is known to write some things wrongly without saying so, and those are lowered
 //! by this folder's passes, mended in `text` or refused in `support`.
 
-mod array_extracts;
 mod bindings;
 mod cross;
+mod doubles;
+mod fences;
 mod halves;
 mod kill;
 mod names;
 mod places;
-mod signed_modulo;
+mod plain_values;
+mod signs;
 mod support;
+mod temporaries;
 mod text;
+mod version;
 mod workgroup_size;
 
 use std::collections::BTreeSet;
@@ -34,8 +38,8 @@ use crate::{Reserved, Version};
 
 crate::keys! {
     KEYS:
-    /// The version of Metal's language
-    VERSION = "msl.version", Versions(&["2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2"]), "'3.0'";
+    /// The version of Metal's language; by default, the lowest from 3.0 up that is right for each shader
+    VERSION = "msl.version", Versions(&["2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2"]);
 }
 
 pub(super) struct Msl;
@@ -58,6 +62,10 @@ impl BackEnd for Msl {
             has_debug_printf: false,
             is_direct3d: false,
         }
+    }
+
+    fn usual_version(&self) -> Version {
+        version::USUAL
     }
 
     fn check(&self, spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
@@ -85,6 +93,7 @@ impl BackEnd for Msl {
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         vec![
             ("check the interface", |it| support::check_interface(&it.spirv, &it.reflection)),
+            ("fences", fences::run),
             ("reflect the host's duties", reflect_host),
             ("leave the shader", leave_shader),
             ("sample mask", Emission::limit_sample_mask),
@@ -94,7 +103,6 @@ impl BackEnd for Msl {
             ("halves", |it| {
                 if it.analysis.declared.is_read_back { halves::run(&mut it.spirv) } else { Ok(()) }
             }),
-            ("signed modulo", |it| signed_modulo::run(&mut it.spirv)),
         ]
     }
 
@@ -103,7 +111,9 @@ impl BackEnd for Msl {
     }
 }
 
-fn reflect_host(Emission { spirv, options, places, reflection, .. }: &mut Emission) -> Result<()> {
+fn reflect_host(shader: &mut Emission) -> Result<()> {
+    let Emission { spirv, options, places, reflection, version, .. } = shader;
+    reflection.host.version = version.to_string();
     reflection.host.preserve_invariance = spirv.decorates_any(Decoration::Invariant);
     reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
         || spirv.body().any(|inst| matches!(inst.op(), Op::IsNan | Op::IsInf));

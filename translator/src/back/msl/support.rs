@@ -1,12 +1,11 @@
 //! Refuses, by name, what Metal lacks and what SPIRV-Cross would write wrongly without saying so.
 
-use bake_interface::{Reflection, Scalar, Stage};
+use bake_interface::{Reflection, Scalar, Stage, Type, Varying};
 use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::Capability::FragmentShaderPixelInterlockEXT;
 use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 
-use super::VERSION;
+use super::{doubles, version};
 use crate::back::Emission;
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Inst, Lookup, Shape, Spirv, TypeId};
@@ -17,6 +16,7 @@ const VENDORS: [&str; 5] = ["AMD", "AMDX", "ARM", "NV", "QCOM"];
 const INSTRUCTION_SETS: [&str; 3] =
     ["GLSL.std.450", "SPV_AMD_shader_trinary_minmax", "NonSemantic."];
 
+const ATTRIBUTES: u32 = 31;
 const MESH_LIMITS: [(ExecutionMode, u32, &str); 2] = [
     (ExecutionMode::OutputVertices, 256, "vertices"),
     (ExecutionMode::OutputPrimitivesEXT, 512, "primitives"),
@@ -30,27 +30,20 @@ fn refuse(what: Option<String>) -> Result<()> {
     what.map_or(Ok(()), |what| Err(unsupported(what).into()))
 }
 
-pub fn require(version: Version, needed: Version, what: &str) -> Result<()> {
-    if version >= needed {
-        return Ok(());
-    }
-    let error = Diagnostic::unsupported(format!("{what} needs MSL {needed}"));
-    Err(error.with_help(VERSION.advice(needed)).into())
-}
-
 /// Refuses the stages, types and instructions that MSL lacks, before any pass has run.
 pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
     match stage {
         Stage::Vertex | Stage::Fragment | Stage::Compute => {}
         stage @ (Stage::Task | Stage::Mesh) => {
-            require(version, Version(3, 0), &format!("the {stage} stage"))?;
+            version::check(version, Version(3, 0), &format!("the {stage} stage"))?;
             refuse(spirv.execution_modes.iter().find_map(too_large_a_mesh))?;
         }
         stage => return refuse(Some(format!("the {stage} stage"))),
     }
+    doubles::check(spirv)?;
     let globals = &spirv.types_global_values;
     if globals.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR) {
-        require(version, Version(2, 4), "a ray query")?;
+        version::check(version, Version(2, 4), "a ray query")?;
     }
     refuse(globals.iter().chain(spirv.body()).find_map(|inst| lacks(spirv, inst)))?;
     refuse(compares_in_one_dimension(spirv).then(|| "a depth comparison in a 1D texture".into()))
@@ -69,10 +62,10 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
     let takes_sample = |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::SAMPLE));
     let is_integer = |ty| matches!(spirv.scalar_of(ty), Some(Scalar::I32 | Scalar::U32));
     let what = match inst.op() {
-        Op::TypeFloat if inst.literal_at(0) == Ok(64) => {
-            return Some("64-bit floats, which Metal lacks".into());
-        }
         Op::TypeFloat if inst.operands.len() > 1 => "floats that are not IEEE's",
+        Op::TypeImage if spirv.scalar_of(inst.type_at(0)).is_some_and(|it| it.size() == 8) => {
+            "64-bit texels"
+        }
         Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
             "storing to a multisampled image"
         }
@@ -123,11 +116,18 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     let mut builtins = varyings.filter_map(|each| each.builtin.as_deref());
     refuse(builtins.find_map(|builtin| match builtin {
         "CullDistance" => Some("CullDistance, which Metal lacks".into()),
+        "ShadingRateKHR" | "PrimitiveShadingRateKHR" => {
+            Some("the shading rate, which Metal lacks".into())
+        }
         "DrawIndex" | "ViewIndex" if is_meshing => {
             Some(format!("{builtin} in the {} stage", reflection.stage))
         }
         _ => None,
     }))?;
+    refuse(
+        reflection.inputs.iter().find_map(|it| misplaced(it, reflection.stage == Stage::Vertex)),
+    )?;
+    refuse(reflection.outputs.iter().find_map(|it| misplaced(it, false)))?;
     if reflection.stage != Stage::Mesh {
         return Ok(());
     }
@@ -149,6 +149,36 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     }))
 }
 
+/// The locations that a type takes, and whether it has 64-bit numbers.
+fn extent(ty: &Type) -> (u32, bool) {
+    match *ty {
+        Type::Scalar { scalar } | Type::Vector { scalar, .. } => (1, scalar.size() == 8),
+        Type::Matrix { scalar, columns, .. } => (columns, scalar.size() == 8),
+        Type::Array { ref element, length, .. } => {
+            let (each, is_wide) = extent(element);
+            (each.saturating_mul(length.unwrap_or(1)), is_wide)
+        }
+        Type::Struct(ref block) => {
+            let members = block.members.iter().map(|member| extent(&member.ty));
+            members.fold((0, false), |all, it| (it.0.saturating_add(all.0), all.1 || it.1))
+        }
+        _ => (1, true),
+    }
+}
+
+fn misplaced(Varying { name, location, ty, .. }: &Varying, is_attribute: bool) -> Option<String> {
+    let (first, (count, is_wide)) = ((*location)?, extent(ty));
+    if is_wide {
+        return Some(format!("the 64-bit varying `{name}`, which Metal lacks"));
+    }
+    (is_attribute && first.saturating_add(count) > ATTRIBUTES).then(|| {
+        format!(
+            "the vertex attribute `{name}`, since Metal has only locations 0 to {}",
+            ATTRIBUTES - 1
+        )
+    })
+}
+
 /// Whether [`super::text::index_mesh_outputs`] can mend the copy of a mesh output of this type.
 fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
     let is_vector = |ty| matches!(spirv.shape(ty), Shape::Scalar(_) | Shape::Vector { .. });
@@ -159,22 +189,12 @@ fn is_copied(spirv: &Spirv, ty: TypeId) -> bool {
     }
 }
 
-pub fn check_resources(
-    Emission { spirv, resources, version, warnings, .. }: &mut Emission,
-) -> Result<()> {
-    // A raster order group already makes each pixel's writes visible to the next.
-    let is_ordered = spirv.has_capability(FragmentShaderPixelInterlockEXT);
-    for declared in resources.plan.all.iter().filter(|it| it.used).map(|it| &it.declared) {
-        let name = &declared.resource.name;
-        if resources.usage.atomic_images.contains(&declared.variable) {
-            require(*version, Version(3, 1), &format!("an atomic on the image `{name}`"))?;
-        }
-        if declared.qualifiers.coherent && !is_ordered && *version < Version(3, 2) {
-            let message = format!("`{name}` is coherent, which MSL can only say from 3.2");
-            let help =
-                format!("other threadgroups may not see its writes; {}", VERSION.advice("3.2"));
-            warnings.push(Diagnostic::warning(message).with_help(help));
-        }
-    }
-    Ok(())
+pub fn check_resources(shader: &mut Emission) -> Result<()> {
+    let mut used = shader.resources.plan.all.iter().filter(|it| it.used);
+    let Some(image) = used.find(|it| shader.resources.usage.atomic_images.contains(&it.variable()))
+    else {
+        return Ok(());
+    };
+    let what = format!("an atomic on the image `{}`", image.name());
+    version::require(shader, Version(3, 1), &what)
 }

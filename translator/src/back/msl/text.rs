@@ -1,5 +1,15 @@
 //! Mends the faults in SPIRV-Cross's text that no change to its input avoids.
 
+use super::fences::FENCE_FUNCTION;
+
+/// SPIRV-Cross writes no fence outside a threadgroup, so an empty function stands in for it.
+pub fn fill_fence_function(text: &str) -> String {
+    let start = format!("void {FENCE_FUNCTION}()\n{{\n");
+    let flags = "mem_flags::mem_device | mem_flags::mem_texture";
+    let fence = format!("atomic_thread_fence({flags}, memory_order_seq_cst, thread_scope_device)");
+    text.replacen(&start, &format!("{start}    {fence};\n"), 1)
+}
+
 /// Aliases share one `void*` argument, which takes the qualifiers of whichever comes first. Each
 /// alias states its own, and a heap's would not convert.
 pub fn plain_alias_pointers(text: String) -> String {

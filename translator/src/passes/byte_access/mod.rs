@@ -20,6 +20,7 @@ use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 pub use aliases::{Aliases, View};
 pub use pointer::{Pointer, Size, Sum};
+pub use transfer::check_copy_size;
 
 use crate::Diagnostic;
 use crate::diagnostic::{Result, refuse};

@@ -25,7 +25,7 @@ impl Aliases {
         from: &Pointer,
         access: &[Operand],
     ) -> Result<Id> {
-        check_size(code.spirv, from)?;
+        check_copy_size(code.spirv, from.pointee, &format!("`{}`", from.name))?;
         self.load_pieces(code, from, access)
     }
 
@@ -36,7 +36,7 @@ impl Aliases {
         value: Id,
         access: &[Operand],
     ) -> Result<()> {
-        check_size(code.spirv, to)?;
+        check_copy_size(code.spirv, to.pointee, &format!("`{}`", to.name))?;
         self.store_pieces(code, to, value, access)
     }
 
@@ -109,7 +109,8 @@ fn split(spirv: &mut Spirv, pointer: &Pointer) -> Result<Option<Vec<Piece>>> {
     Ok(Some(pieces))
 }
 
-fn check_size(spirv: &Spirv, pointer: &Pointer) -> Result<()> {
+/// Refuses to take apart too large a value of `buffer`.
+pub fn check_copy_size(spirv: &Spirv, ty: TypeId, buffer: &str) -> Result<()> {
     fn pieces(spirv: &Spirv, ty: TypeId) -> usize {
         match spirv.shape(ty) {
             Shape::Array { element, length } => {
@@ -122,9 +123,9 @@ fn check_size(spirv: &Spirv, pointer: &Pointer) -> Result<()> {
             _ => 1,
         }
     }
-    if pieces(spirv, pointer.pointee) <= MAX_PIECES {
+    if pieces(spirv, ty) <= MAX_PIECES {
         return Ok(());
     }
-    let message = format!("more than {MAX_PIECES} values of `{}` are copied at once", pointer.name);
+    let message = format!("more than {MAX_PIECES} values of {buffer} are copied at once");
     refuse(message, "index the array where it is")
 }

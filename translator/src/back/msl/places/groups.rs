@@ -1,8 +1,10 @@
 //! What each bound resource needs of Metal's slots.
 
+use std::collections::BTreeMap;
+
 use bake_interface::{Count, MetalClass, ResourceKind};
 
-use super::{BUFFERS, Need, Space, slots};
+use super::{BUFFERS, Need, Savings, Space, slots};
 use crate::place::{Occupant, Plan, PlannedResource};
 
 /// Resources that share their slots: aliases that are all buffers, or all arrays.
@@ -31,8 +33,24 @@ fn is_combined(planned: &PlannedResource) -> bool {
     planned.declared.resource.kind == ResourceKind::CombinedSampler
 }
 
+/// A pinned resource stays where it is, and in an argument buffer a buffer has no length.
+fn can_move(PlannedResource { options, needs_size, declared, .. }: &PlannedResource) -> bool {
+    let pins = [options.place, options.sampler_place, options.counter_place];
+    pins.iter().all(|pins| pins.msl.is_none()) && (!needs_size || declared.counter.is_some())
+}
+
+/// The set, of those that can still become argument buffers, that takes the most of these slots.
+pub(super) fn hungriest_set(plan: &Plan, savings: &Savings, space: Space) -> Option<u32> {
+    let mut taken = BTreeMap::<u32, u64>::new();
+    for group in of(plan, savings, usize::MAX).iter().filter(|it| can_move(it.members[0])) {
+        *taken.entry(group.members[0].set).or_default() += group.slots_taken(savings, space);
+    }
+    taken.retain(|set, count| *count > 0 && !savings.moved_sets.contains(set));
+    taken.into_iter().max_by_key(|&(_, count)| count).map(|(set, _)| set)
+}
+
 /// `free_buffers` is the number of buffer indices that the resources may take.
-pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
+pub(super) fn of<'a>(plan: &'a Plan, savings: &Savings, free_buffers: usize) -> Vec<Group<'a>> {
     let mut groups = Vec::<Group>::new();
     for planned in plan.bound() {
         let neighbours =
@@ -51,19 +69,21 @@ pub(super) fn of<'a>(plan: &'a Plan, free_buffers: usize) -> Vec<Group<'a>> {
             Some(group) => {
                 // Arrays can only be aliased in an argument buffer.
                 group.is_spilled |= is_array(planned) || is_array(group.members[0]);
+                group.is_member &= !savings.moved_sets.contains(&planned.set) || can_move(planned);
                 group.members.push(planned);
             }
             None => groups.push(Group {
                 members: vec![planned],
                 is_spilled: planned.declared.resource.count == Count::Unsized,
-                is_member: set.is_some_and(|set| set.argument_buffer),
+                is_member: set.is_some_and(|set| set.argument_buffer)
+                    || savings.moved_sets.contains(&planned.set) && can_move(planned),
             }),
         }
     }
     for class in [MetalClass::Sampler, MetalClass::Texture] {
-        spill(&mut groups, Space::Class(class), slots::size(Space::Class(class)).into());
+        spill(&mut groups, savings, Space::Class(class), slots::size(Space::Class(class)).into());
     }
-    spill(&mut groups, BUFFERS, free_buffers as u64);
+    spill(&mut groups, savings, BUFFERS, free_buffers as u64);
     groups
 }
 
@@ -73,7 +93,7 @@ impl<'a> Group<'a> {
     }
 
     /// The slots that the resource, its sampler and its counter need, in that order.
-    pub fn needs(&self) -> [Option<Need<'a>>; 3] {
+    pub fn needs(&self, savings: &Savings) -> [Option<Need<'a>>; 3] {
         let first = self.members[0];
         let (class, options) = (class_of(first), first.options);
         let need = |class, pin| {
@@ -84,6 +104,8 @@ impl<'a> Group<'a> {
                 _ => (Space::Class(class), count),
             };
             let user = self.members.iter().find(|each| each.used);
+            let is_left_out = user.is_none() && savings.ranked_by_use.contains(&space);
+            let count = if is_left_out { 0 } else { count };
             let occupant = Occupant::of(user.unwrap_or(&first));
             Need { occupant, space, count, pin, is_used: user.is_some() }
         };
@@ -98,25 +120,25 @@ impl<'a> Group<'a> {
         ]
     }
 
-    fn slots_taken(&self, space: Space) -> u64 {
-        let needs = self.needs().into_iter().flatten().filter(|need| need.space == space);
+    fn slots_taken(&self, savings: &Savings, space: Space) -> u64 {
+        let needs = self.needs(savings).into_iter().flatten().filter(|need| need.space == space);
         needs.map(|need| u64::from(need.count)).sum()
     }
 }
 
 /// Moves the largest arrays of a class into argument buffers until the rest fit.
-fn spill(groups: &mut [Group], space: Space, room: u64) {
-    let mut taken: u64 = groups.iter().map(|group| group.slots_taken(space)).sum();
+fn spill(groups: &mut [Group], savings: &Savings, space: Space, room: u64) {
+    let mut taken: u64 = groups.iter().map(|group| group.slots_taken(savings, space)).sum();
     let is_candidate = |group: &&mut Group| {
-        !group.is_spilled && is_array(group.members[0]) && group.slots_taken(space) > 1
+        !group.is_spilled && is_array(group.members[0]) && group.slots_taken(savings, space) > 1
     };
     let mut arrays: Vec<_> = groups.iter_mut().filter(is_candidate).collect();
-    arrays.sort_by_cached_key(|group| group.slots_taken(space));
+    arrays.sort_by_cached_key(|group| group.slots_taken(savings, space));
     while taken > room
         && let Some(largest) = arrays.pop()
     {
-        taken -= largest.slots_taken(space);
+        taken -= largest.slots_taken(savings, space);
         largest.is_spilled = true;
-        taken += largest.slots_taken(space);
+        taken += largest.slots_taken(savings, space);
     }
 }

@@ -3,10 +3,11 @@
 mod groups;
 mod slots;
 
-use bake_interface::{HeapKind, MetalClass, Place, Stage};
-use hashbrown::HashMap;
+use std::collections::BTreeSet;
 
-use self::groups::Group;
+use bake_interface::{HeapKind, MetalClass, Place, Stage};
+use hashbrown::{HashMap, HashSet};
+
 use self::slots::Slots;
 use crate::diagnostic::Result;
 use crate::place::{Occupant, Placed, Places, Plan};
@@ -59,9 +60,31 @@ struct Need<'a> {
     is_used: bool,
 }
 
+/// What is done about the slots that have run out.
+#[derive(Default)]
+struct Savings {
+    /// The classes in which only the resources that the code uses take slots.
+    ranked_by_use: HashSet<Space>,
+    /// The sets that become argument buffers, though the layout does not ask for it.
+    moved_sets: BTreeSet<u32>,
+}
+
+/// Saves slots only as far as it must, so that most places follow from the declarations alone.
 pub fn place(plan: &Plan) -> Result<Places> {
+    let mut savings = Savings::default();
+    loop {
+        let mut slots = Slots::default();
+        let result = place_with(plan, &savings, &mut slots);
+        let Some(full) = slots.full else { return result };
+        if !savings.ranked_by_use.insert(full) {
+            let Some(set) = groups::hungriest_set(plan, &savings, full) else { return result };
+            savings.moved_sets.insert(set);
+        }
+    }
+}
+
+fn place_with<'a>(plan: &'a Plan, savings: &Savings, slots: &mut Slots<'a>) -> Result<Places> {
     let layout = plan.layout;
-    let mut slots = Slots::default();
     let occupant = |it, key| Occupant::reserved(format!("bake's `{key}`"), Setting::Reserved(it));
     for (reserved, _, key) in RESERVED {
         let count = match reserved {
@@ -89,16 +112,22 @@ pub fn place(plan: &Plan) -> Result<Places> {
     let tables = plan.tables().map(|(table, pins, it)| (table, one_buffer(it, pins.msl)));
     let tables = Vec::from_iter(tables);
     let argument_sets = layout.sets.iter().filter(|(_, set)| set.argument_buffer);
-    let argument_buffers = Vec::from_iter(argument_sets.map(|(&number, set)| {
+    let asked =
+        argument_sets.map(|(&number, set)| (number, set.place.msl.filter(|_| !set.bindless)));
+    let moved = savings.moved_sets.iter().map(|&number| (number, None));
+    let argument_buffers = Vec::from_iter(asked.chain(moved).map(|(number, pin)| {
         let what = format!("the argument buffer of set {number}");
         let occupant = Occupant::reserved(what, Setting::Set(number));
-        (number, one_buffer(occupant, set.place.msl.filter(|_| !set.bindless)))
+        (number, one_buffer(occupant, pin))
     }));
     let first_needs =
         || tables.iter().map(|each| &each.1).chain(argument_buffers.iter().map(|each| &each.1));
-    let groups =
-        groups::of(plan, slots.free(BUFFERS).count().saturating_sub(first_needs().count()));
-    let needs: Vec<_> = groups.iter().map(Group::needs).collect();
+    let groups = groups::of(
+        plan,
+        savings,
+        slots.free(BUFFERS).count().saturating_sub(first_needs().count()),
+    );
+    let needs: Vec<_> = groups.iter().map(|group| group.needs(savings)).collect();
     for need in first_needs().chain(needs.iter().flatten().flatten()) {
         slots.pin(need)?;
     }

@@ -36,6 +36,8 @@ pub(super) struct Slots<'a> {
     /// In order of their first slots.
     pinned: HashMap<Space, Vec<Pinned<'a>>>,
     next: HashMap<Space, u32>,
+    /// The space that had no room for a resource in use.
+    pub full: Option<Space>,
 }
 
 impl<'a> Slots<'a> {
@@ -78,7 +80,8 @@ impl<'a> Slots<'a> {
         *next = first.saturating_add(need.count);
         if *next > size(need.space) && need.is_used {
             let (what, count, class) = (&need.occupant.what, size(need.space), name(need.space));
-            let help = "every declared resource takes one, used or not; give a set `argument_buffer = true`, or make it bindless";
+            self.full = Some(need.space);
+            let help = "make a set bindless, or pin fewer resources";
             return refuse(format!("Metal's {count} {class} slots run out before {what}"), help);
         }
         Ok(first)

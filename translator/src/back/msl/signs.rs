@@ -1,0 +1,73 @@
+//! In SPIR-V the opcode decides whether an operation is signed, and in MSL the operands' type does.
+//! Sums and products wrap around, which C++ promises only for unsigned ones, and `OpSMod` is signed.
+//!
+//! ```text
+//! int c = a * b + 1;   ->   int c = int(uint(a) * uint(b) + 1u);
+//! ```
+
+use bake_interface::Scalar;
+use hashbrown::HashMap;
+use rspirv::spirv::Op;
+
+use crate::diagnostic::Result;
+use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
+
+pub fn run(spirv: &mut Spirv) -> Result<()> {
+    // The result that each cast one came from, so that a chain of operations is cast only at its ends.
+    let mut uncast = HashMap::<Id, Id>::new();
+    rewrite(spirv, |code, inst| {
+        let bytes = |code: &Code| code.spirv.scalar_of(inst.ty()).map_or(0, Scalar::size);
+        let is_signed = match inst.op() {
+            Op::SMod => true,
+            // C++ widens small integers to `int`, which holds any product of two signed ones.
+            Op::IMul if bytes(code) == 2 => true,
+            Op::IAdd | Op::ISub | Op::IMul | Op::SNegate if bytes(code) >= 4 => false,
+            _ => return Ok(Some(inst)),
+        };
+        let (id, result) = (inst.id()?, inst.ty()?);
+        let ty = with_sign(code.spirv, result, is_signed);
+        if result == ty
+            && inst.op() != Op::SNegate
+            && inst.ids().all(|it| code.type_of(it) == Ok(ty))
+        {
+            return Ok(Some(inst));
+        }
+        let operands = inst.ids().map(|it| uncast.get(&it).copied().unwrap_or(it));
+        let mut operands = Vec::from_iter(operands.map(|it| cast(code, it, ty)));
+        let mut op = inst.op();
+        if op == Op::SNegate {
+            op = Op::ISub;
+            operands.insert(0, code.spirv.intern_constant(Op::ConstantNull, ty, Vec::new()));
+        }
+        let value = code.value(op, ty, ids(operands));
+        if cast(code, value, result) != value {
+            uncast.insert(id, value);
+        }
+        code.define_last_as(id);
+        Ok(None)
+    })?;
+    let used = spirv.used();
+    rewrite(spirv, |_, inst| {
+        let is_idle = inst.id().is_ok_and(|id| uncast.contains_key(&id) && !used.contains(&id));
+        Ok((!is_idle).then_some(inst))
+    })
+}
+
+fn cast(code: &mut Code, value: Id, ty: TypeId) -> Id {
+    match code.spirv.fixed_value(value) {
+        _ if code.type_of(value) == Ok(ty) => value,
+        Some(bits) if code.spirv.shape(ty) == Shape::Scalar(Scalar::U32) => {
+            code.spirv.uint(bits as u32)
+        }
+        _ => code.value(Op::Bitcast, ty, ids([value])),
+    }
+}
+
+fn with_sign(spirv: &mut Spirv, ty: TypeId, is_signed: bool) -> TypeId {
+    let bits = 8 * spirv.scalar_of(ty).unwrap_or_default().size();
+    let scalar = spirv.intern_type(Op::TypeInt, vec![literal(bits), literal(is_signed.into())]);
+    match spirv.shape(ty) {
+        Shape::Vector { length, .. } => spirv.vector_type(scalar, length),
+        _ => scalar,
+    }
+}
