@@ -4,4 +4,5 @@
 
 pub mod glsl;
 pub mod hlsl;
+pub mod metal;
 pub mod scalars;

@@ -3,11 +3,13 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use bake_runner::{Data, Error, Number};
+use bake_interface::Reflection;
+use bake_runner::{Data, Error, Number, Outcome};
 
 use super::expression::Maker;
 use super::state::{PARAMETERS, PRELUDE, State};
 use super::statement::Flow;
+use crate::metal::Known;
 
 /// Each runs a program on other inputs, so that they take different paths.
 const THREADS: usize = 16;
@@ -88,5 +90,31 @@ impl Batch {
                 format!("thread {thread} gives {found}, not {sum}")
             })
         })
+    }
+}
+
+impl Known for Batch {
+    fn config() -> String {
+        "layout.tables.set.0.bindless = true\n".into()
+    }
+
+    fn file(&self) -> String {
+        self.name.clone()
+    }
+
+    fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn programs(&self) -> Vec<u64> {
+        self.seeds().collect()
+    }
+
+    fn data_for(&self, _: &Reflection) -> anyhow::Result<Data> {
+        Ok(self.data()?)
+    }
+
+    fn fault_in(&self, outcome: &Outcome) -> Option<String> {
+        self.fault(outcome.outputs.get("results").map_or(&[][..], |it| &it.values))
     }
 }

@@ -16,6 +16,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::metal::Known;
 use anyhow::Result;
 use bake_runner::{Error, Number, Runner, Shader};
 use batch::Batch;
@@ -38,6 +39,11 @@ pub struct Report {
     pub misread: BTreeMap<u64, String>,
 }
 
+pub(crate) fn batches(seeds: Range<u64>, size: u32) -> Vec<Batch> {
+    let batch = |start: u64| Batch::new(start..seeds.end.min(start + u64::from(size)));
+    seeds.clone().step_by(size as usize).map(batch).collect()
+}
+
 /// Checks these programs, `size` to a shader. Those of a shader that fails are checked again, alone.
 pub fn check(
     seeds: Range<u64>,
@@ -46,8 +52,7 @@ pub fn check(
     (runner, native): (&mut Runner, &Native),
     bake: Bake,
 ) -> Result<Report> {
-    let batch = |start: u64| Batch::new(start..seeds.end.min(start + u64::from(size)));
-    let batches: Vec<Batch> = seeds.clone().step_by(size as usize).map(batch).collect();
+    let batches = batches(seeds.clone(), size);
     let together = check_batches(&batches, &folder.join("together"), (runner, native), bake)?;
     if size == 1 {
         return Ok(together);
@@ -98,13 +103,10 @@ fn check_batches(
             let path = project.join(&file);
             let outcome = Shader::load(&path).and_then(|it| runner.run(&it, &data));
             let (mut list, mut fault) = match outcome {
-                Ok(outcome) => {
-                    let found = outcome.outputs.get("results").map_or(&[][..], |it| &it.values);
-                    (
-                        if extension == "dxil" { &mut report.misread } else { &mut report.wrong },
-                        batch.fault(found),
-                    )
-                }
+                Ok(outcome) => (
+                    if extension == "dxil" { &mut report.misread } else { &mut report.wrong },
+                    batch.fault_in(&outcome),
+                ),
                 Err(error) if extension == "dxil" && is_unread(&error) => {
                     (&mut report.unread, Some(error.to_string()))
                 }

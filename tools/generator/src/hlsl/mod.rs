@@ -53,10 +53,14 @@ pub struct Tools<'a> {
 /// Each program's verdict and its reason, by seed.
 pub type Report = BTreeMap<u64, (Verdict, String)>;
 
+pub(crate) fn programs(seeds: Range<u64>, wave_width: u32) -> Vec<Program> {
+    seeds.map(|seed| Program::new(seed, wave_width as usize)).collect()
+}
+
 /// Checks these programs. Each is a shader of its own, since lavapipe takes longer over one large
 /// shader than over its parts.
 pub fn check(seeds: Range<u64>, project: &Path, tools: &mut Tools) -> Result<Report> {
-    let programs = Vec::from_iter(seeds.map(|seed| Program::new(seed, tools.wave_width as usize)));
+    let programs = programs(seeds, tools.wave_width);
     fs::create_dir_all(project)?;
     for program in &programs {
         fs::write(project.join(program.name()), &program.text)?;

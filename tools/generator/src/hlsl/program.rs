@@ -7,8 +7,11 @@ use super::group::{Group, Mask, THREADS};
 use super::maker::Maker;
 use super::source;
 use super::statement::{EXCHANGE, sequence};
+use super::trial::{COMPILER, Finding};
 use super::types::WORD_FUNCTIONS;
 use super::variable::{Packing, Storage};
+use super::verdict::describe;
+use crate::metal::Known;
 
 /// What a program leaves behind.
 #[derive(Clone, PartialEq)]
@@ -96,5 +99,39 @@ impl Program {
             sums: sums.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect(),
             records,
         }
+    }
+}
+
+impl Known for Program {
+    fn config() -> String {
+        let slots = ["inputs", "sums", "Constants", "records"].into_iter().enumerate();
+        let slots = Vec::from_iter(
+            slots.map(|(slot, name)| format!("{{ name = '{name}', slot = {slot} }}")),
+        );
+        format!(
+            "{COMPILER}\nlayout.tables.set.0 = {{ bindless = true, bindings = [{}] }}\n",
+            slots.join(", ")
+        )
+    }
+
+    fn file(&self) -> String {
+        self.name()
+    }
+
+    fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn programs(&self) -> Vec<u64> {
+        vec![self.seed]
+    }
+
+    fn data_for(&self, reflection: &Reflection) -> anyhow::Result<Data> {
+        Ok(self.data(reflection))
+    }
+
+    fn fault_in(&self, outcome: &Outcome) -> Option<String> {
+        let finding = Finding::Gave(self.answer_in(outcome));
+        (!finding.is(&self.answer)).then(|| describe(&finding, &self.answer))
     }
 }

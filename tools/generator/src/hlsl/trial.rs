@@ -11,8 +11,9 @@ use bake_runner::Shader;
 use super::Tools;
 use super::program::{Answer, Program};
 
-const CONFIG: &str = "hlsl = { compiler = 'dxc', args = ['-enable-16bit-types', '-Wno-parentheses-equality'] }\n\
-    spirv.vulkan = '1.3'\nprofile.dev.optimize = false\n";
+pub const COMPILER: &str =
+    "hlsl = { compiler = 'dxc', args = ['-enable-16bit-types', '-Wno-parentheses-equality'] }";
+const CONFIG: &str = "spirv.vulkan = '1.3'\nprofile.dev.optimize = false\n";
 
 /// One way to bake a shader.
 #[derive(Clone, Copy)]
@@ -106,7 +107,7 @@ fn bake(
 ) -> Result<BTreeMap<String, String>> {
     let targets =
         if way.is_dxc { "targets = ['dxil']\ndxil.route = 'dxc'" } else { "targets = ['spirv']" };
-    let mut config = format!("{targets}\n{CONFIG}");
+    let mut config = format!("{targets}\n{COMPILER}\n{CONFIG}");
     for program in programs {
         writeln!(config, "[[shader]]\npath = '{}'\nentries.main = 'compute'", program.name())?;
     }

@@ -82,7 +82,7 @@ pub fn judge(
     }
 }
 
-fn describe(finding: &Finding, expected: &Answer) -> String {
+pub fn describe(finding: &Finding, expected: &Answer) -> String {
     fn difference<T: PartialEq + Copy>(found: &[T], wanted: &[T]) -> Option<(usize, T, T)> {
         let mut pairs = found.iter().zip(wanted).enumerate();
         pairs.find(|(_, (a, b))| a != b).map(|(at, (&a, &b))| (at, a, b))
