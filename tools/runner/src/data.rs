@@ -37,6 +37,8 @@ pub struct Data {
     pub record: Contents,
     /// If not 0, chooses a way to move each seeded float by 1 to 4 units in its last place.
     pub nudge: u64,
+    /// The levels of each sampled texture that has no size or levels of its own.
+    pub levels: u32,
     /// Makes each 64-bit unsigned integer an address, even if the reflection shows none in use.
     pub addresses: bool,
     /// Specialisation constants, by name or id.
@@ -66,6 +68,7 @@ impl Default for Data {
             payload: Vec::new(),
             record: Contents::default(),
             nudge: 0,
+            levels: 3,
             addresses: false,
             constants: BTreeMap::new(),
             inputs: BTreeMap::new(),

@@ -24,6 +24,9 @@ pub enum Error {
     /// vkd3d or DXC is missing, or one of their calls failed.
     #[error("Direct3D 12 failed: {0}")]
     Direct3d(String),
+    /// A texture's level is chosen in a quad that some lanes have left, which has no defined result.
+    #[error("cannot run a choice of level in a quad whose lanes have parted")]
+    PartedQuad,
     /// clang rejected the MSL, or the code did what Metal does not allow.
     #[error("as Metal, {0}")]
     Metal(String),

@@ -91,6 +91,9 @@ impl Worker {
         if let Some(lavapipe) = &self.lavapipe {
             // With one thread, a shader that races on seeded data still gives the same result twice.
             command.envs(lavapipe.environment()).env("LP_NUM_THREADS", "1");
+            // Otherwise a whole quad samples at the level that its first pixel asks for.
+            command
+                .env("GALLIVM_PERF", env::var_os("GALLIVM_PERF").unwrap_or("no_quad_lod".into()));
         }
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(broken)?;

@@ -54,5 +54,7 @@ template <class T> void __write(T output, uint index) {
     extern "C" __attribute__((visibility("default"))) void invoke(metal::__invocation *self) { \
         self->frame = (void **)__builtin_frame_address(0); \
         metal::__self = self; \
+        metal::__flush_denormals(true); \
         body(); \
+        metal::__flush_denormals(false); \
     }

@@ -35,10 +35,19 @@ struct __invocation {
 };
 extern __invocation *__self;
 
+// Apple's GPUs take denormal floats for 0, as lavapipe does. The runner's own code must not.
+inline void __flush_denormals(bool flushes) {
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(flushes ? 0x9fc0 : 0x1f80);
+#endif
+}
+
 // Other lanes run meanwhile, and each makes itself `__self`.
 inline void __send(__message &message) {
     __invocation *self = __self;
+    __flush_denormals(false);
     self->send(self->runner, &message);
+    __flush_denormals(true);
     __self = self;
 }
 

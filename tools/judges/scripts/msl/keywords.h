@@ -3,17 +3,33 @@
 
 #define METAL_CONST_ARG(name)
 
-// Stages and address spaces are erased, except that `constant` stays read-only.
 #define kernel
 #define vertex
 #define fragment
+#ifdef __RUNS
+// The CPU has one address space.
 #define thread
 #define device
 #define threadgroup
-#define threadgroup_imageblock
 #define object_data
-#define ray_data
 #define constant const
+typedef _Float16 half;
+#else
+// msl_check.py compiles this as C++ for OpenCL, which has address spaces, and maps Metal's to them.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define thread __private
+// OpenCL has its own meanings for these.
+#define global __named_global
+#define local __named_local
+#define generic __named_generic
+#define pipe __named_pipe
+#define read_only __named_read_only
+#define write_only __named_write_only
+#define read_write __named_read_write
+#define atomic_int __named_atomic_int
+#define atomic_uint __named_atomic_uint
+#define atomic_float __named_atomic_float
+#endif
 #if __METAL_VERSION__ >= 320
 #define __COHERENT
 #else
@@ -27,7 +43,6 @@
 #define __BODY(...) ;
 #endif
 
-typedef _Float16 half;
 typedef unsigned char uchar, uint8_t;
 typedef unsigned short ushort, uint16_t;
 typedef unsigned int uint, uint32_t;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use bake_interface::Stage;
+use bake_interface::{Stage, Target};
 use bake_runner::{Data, Error, Outcome, Shader, Subject, Tolerance, Worker};
 
 use super::report::{Tally, Verdict};
@@ -41,13 +41,21 @@ pub fn run(options: &Options) -> Result<ExitCode, Error> {
         return Err(Error::Input("--tolerance must be at least 0 and below 1".into()));
     }
     let data = common.data()?;
+    let mut one_level = data.clone();
+    one_level.levels = 1;
     let pairs = folder::pairs(left, right.as_deref(), common.target, &common.only)?;
     let mut worker = common.worker()?;
     let mut tally = Tally::new("agree");
     let mut by_stage = BTreeMap::<Stage, usize>::new();
     for (name, files) in pairs {
         let Some(subjects) = options.subjects(&files) else { continue };
-        let verdict = options.judge(&mut worker, &subjects, &data).unwrap_or_else(|early| early);
+        let mut judge =
+            |data| options.judge(&mut worker, &subjects, data).unwrap_or_else(|early| early);
+        let mut verdict = judge(&data);
+        if matches!(verdict, Verdict::Unsupported(Error::PartedQuad)) {
+            println!("with one level: {}", name.display());
+            verdict = judge(&one_level);
+        }
         if matches!(verdict, Verdict::Good) {
             *by_stage.entry(Shader::load(&files[0])?.reflection.stage).or_default() += 1;
         }
@@ -101,19 +109,26 @@ impl Options {
                 worker.run(subject, &data).map_err(|error| Verdict::of_error(&subject.file, error))
             };
             let (left, right) = (run(&subjects[0], data.nudge)?, run(&subjects[1], data.nudge)?);
-            let mut differences = left.differences(&right, tolerance);
-            let Some(first) = differences.first().cloned() else {
+            let Some(first) = left.differences(&right, tolerance).into_iter().next() else {
                 if matches!(verdict, Verdict::Blank) && !left.is_blank() {
                     verdict = Verdict::Good;
                 }
                 continue;
             };
-            let mut nudged = Vec::new();
-            while !differences.is_empty() && (nudged.len() as u64) < NUDGES {
-                nudged.push(run(&subjects[0], nudged.len() as u64 + 1)?);
-                differences = left.stable_differences(&right, tolerance, &nudged);
-            }
-            if !differences.is_empty() {
+            let is_metal = folder::is_for(Target::Msl, &subjects[1].file);
+            let mut unexplained = |own: &Outcome, other, subject| {
+                let (mut nudged, mut found) = (Vec::new(), own.differences(other, tolerance));
+                while !found.is_empty() && (nudged.len() as u64) < NUDGES {
+                    nudged.push(run(subject, nudged.len() as u64 + 1)?);
+                    found = own.stable_differences(other, tolerance, &nudged);
+                }
+                Ok(found)
+            };
+            // The CPU rounds otherwise than lavapipe, and takes the pixels in another order.
+            let differences = unexplained(&left, &right, &subjects[0])?;
+            if !(differences.is_empty()
+                || is_metal && unexplained(&right, &left, &subjects[1])?.is_empty())
+            {
                 return Err(Verdict::Differs { seed, differences });
             }
             verdict = Verdict::Unstable(first);

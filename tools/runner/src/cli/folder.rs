@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bake_interface::Target;
 use bake_runner::Error;
 
-fn is_for(target: Target, path: &Path) -> bool {
+pub fn is_for(target: Target, path: &Path) -> bool {
     path.extension().is_some_and(|it| it == target.extension())
 }
 

@@ -23,7 +23,7 @@ pub enum Verdict {
 impl Verdict {
     pub fn of_error(file: &Path, error: Error) -> Self {
         match error {
-            Error::Unsupported(_) => Self::Unsupported(error),
+            Error::Unsupported(_) | Error::PartedQuad => Self::Unsupported(error),
             _ => Self::Failed(file.into(), error),
         }
     }

@@ -33,6 +33,8 @@ pub enum Work {
         draw: Draw,
         /// The corners of one triangle: their positions first, and then their varyings.
         corners: Vec<Feed>,
+        /// Whether the last pixels run first, which shows results that depend on their order.
+        is_reversed: bool,
     },
 }
 

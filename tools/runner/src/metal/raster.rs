@@ -87,15 +87,19 @@ impl<'a> Triangle<'a> {
     }
 }
 
-pub fn draw(machine: &Machine, draw: &Draw, feeds: &[Feed]) -> Result<()> {
+pub fn draw(machine: &Machine, draw: &Draw, feeds: &[Feed], is_reversed: bool) -> Result<()> {
     let triangle = Triangle::new(draw, feeds);
     let [width, height] = draw.size.ok_or_else(|| failed("the picture has no size"))?;
     // A SIMD group is a row of quads.
     let lanes = machine.simd_width.max(4);
     let rows = (0..height).step_by(2);
-    for [left, top] in
-        rows.flat_map(|y| (0..width).step_by(lanes as usize / 2).map(move |x| [x, y]))
-    {
+    let mut groups = Vec::from_iter(
+        rows.flat_map(|y| (0..width).step_by(lanes as usize / 2).map(move |x| [x, y])),
+    );
+    if is_reversed {
+        groups.reverse();
+    }
+    for [left, top] in groups {
         let pixels = (0..lanes).map(|lane| [left + lane / 4 * 2 + lane % 2, top + lane / 2 % 2]);
         let pixels = Vec::from_iter(pixels.filter(|&[x, _]| x & !1 < width));
         let thread = |&pixel: &[u32; 2]| {

@@ -6,7 +6,7 @@ use super::group::Machine;
 use super::message::{Call, Detail, Message, Words};
 use super::sampler::Sampler;
 use super::texture::Texture;
-use crate::error::{Result, unsupported};
+use crate::error::{Error, Result};
 
 /// For each face of a cube: the axis and the sign of its s, its t and its normal.
 const FACES: [[(usize, f32); 3]; 6] = [
@@ -76,7 +76,7 @@ pub fn run(machine: &Machine, message: &Message) -> Result<Words> {
     let last_level = (lookup.texture.image.levels - 1) as f32;
     let has_choice = last_level > 0.0 || job_state.linear[0] != job_state.linear[1];
     if message.detail == Detail::Unknown && (has_choice || message.call == Call::Lod) {
-        return unsupported("a level of detail in a quad whose lanes have parted");
+        return Err(Error::PartedQuad);
     }
     let wanted = lookup.lod_of_gradients() + message.lod + job_state.lod_bias;
     let lod = wanted.max(job_state.lod[0]).max(message.least_lod).min(job_state.lod[1]);

@@ -13,7 +13,9 @@ pub fn run(machine: &Machine) -> Result<()> {
     match &machine.pass.work {
         &Work::Dispatch { groups, size } => dispatch(machine, groups, size),
         Work::Vertices { draw, stride, offsets } => vertices(machine, draw, *stride, offsets),
-        Work::Fragments { draw, corners } => raster::draw(machine, draw, corners),
+        Work::Fragments { draw, corners, is_reversed } => {
+            raster::draw(machine, draw, corners, *is_reversed)
+        }
     }
 }
 

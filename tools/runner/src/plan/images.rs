@@ -122,8 +122,11 @@ impl Planner<'_> {
             _ if shape.multisampled => Usage::SAMPLED | Usage::STORAGE,
             _ => Usage::SAMPLED,
         };
-        let usual_levels =
-            if usage == Usage::SAMPLED && filling.contents.size.is_none() { 3 } else { 1 };
+        let usual_levels = if usage == Usage::SAMPLED && filling.contents.size.is_none() {
+            self.data.levels
+        } else {
+            1
+        };
         let mut image = Image {
             format: format.vulkan,
             view,

@@ -112,16 +112,14 @@ impl Planner<'_> {
     fn metal_vertices(&mut self, entry: &Entry) -> Result<Work> {
         let inputs = entry.inputs.iter().filter_map(slot).filter(|it| it.builtin.is_none());
         let mut draw = self.draw_vertices(inputs.collect())?;
-        let has_layer =
-            self.reflection.outputs.iter().any(|it| it.builtin.as_deref() == Some("Layer"));
+        // Metal needs a position, and a layer for each view, where the source may have neither.
+        let is_reflected = |slot: &Slot| {
+            let name = slot.builtin.map(|builtin| format!("{builtin:?}"));
+            name.is_none() || self.reflection.outputs.iter().any(|it| it.builtin == name)
+        };
         let (mut captured, mut offsets) = (Captured::default(), BTreeMap::new());
         for (index, port) in entry.outputs.iter().enumerate() {
-            // Metal draws each view to a layer, which Vulkan does with no output.
-            let Some(slot) =
-                slot(port).filter(|it| has_layer || it.builtin != Some(BuiltIn::Layer))
-            else {
-                continue;
-            };
+            let Some(slot) = slot(port).filter(is_reflected) else { continue };
             offsets.insert(index, captured.stride);
             captured.push(Slot { encoding: Encoding { size: 4, ..slot.encoding }, ..slot });
         }
@@ -150,7 +148,11 @@ impl Planner<'_> {
             }))
         };
         outputs.slots = outputs.slots.iter().flat_map(declared).collect();
-        Ok(Work::Fragments { draw: self.draw_picture(&outputs, entry.discards)?, corners })
+        Ok(Work::Fragments {
+            draw: self.draw_picture(&outputs, entry.discards)?,
+            corners,
+            is_reversed: self.data.nudge % 2 == 1,
+        })
     }
 }
 
