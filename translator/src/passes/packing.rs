@@ -3,6 +3,7 @@
 //! In a Direct3D cbuffer, `float a[2]; float b;` puts `b` inside the padding of `a[1]`. No C++
 //! structure does that, and SPIRV-Cross would declare `a` one element short and read past it.
 
+use bake_interface::Scalar;
 use rspirv::spirv::Decoration;
 
 use super::byte_access::{ByteAccess, Pointer, Sum, View, check_all_replaced};
@@ -17,6 +18,29 @@ pub fn overlaps_padding(spirv: &Spirv, ty: TypeId) -> bool {
     spans.sort_unstable();
     spans.windows(2).any(|pair| pair[0].1 > pair[1].0)
         || members.iter().any(|&member| overlaps_padding(spirv, member))
+}
+
+/// Whether SPIRV-Cross would give a member of `ty`, at any depth, the wrong place.
+pub fn is_misdeclared(spirv: &Spirv, ty: TypeId) -> bool {
+    let Ok(block) = spirv.innermost(ty) else { return false };
+    overlaps_padding(spirv, block)
+        || spirv.with_parts([block]).into_iter().any(|part| has_lost_stride(spirv, TypeId(part.0)))
+}
+
+/// SPIRV-Cross checks only an array's outermost stride, and not even that if it has one element.
+/// Nor can it index the padding that it gives 16-bit numbers more than once.
+fn has_lost_stride(spirv: &Spirv, ty: TypeId) -> bool {
+    let Shape::Array { element, length } = spirv.shape(ty) else { return false };
+    let bytes = |ty| spirv.scalar_of(ty).map_or(0, Scalar::size);
+    match spirv.shape(element) {
+        Shape::Matrix { .. } => bytes(element) == 2,
+        Shape::Array { element: inner, .. } => {
+            let stride = spirv.number(element, Decoration::ArrayStride);
+            let is_padded = bytes(inner) == 2 && stride == Some(16);
+            length == Some(1) || is_padded
+        }
+        _ => false,
+    }
 }
 
 /// Where each member starts, and where it ends if its arrays and matrices take whole strides.

@@ -35,6 +35,7 @@ enum { __x, __y, __z, __w };
     template <class T> struct __lanes<T, n> { \
         typedef vec<T, 2> __type2; typedef vec<T, 3> __type3; typedef vec<T, 4> __type4; \
         T __data[n]; \
+        __THREE_ONLY(void operator=(const __lanes &other) { for (int i = 0; i < 3; i++) __data[i] = other.__data[i]; }) \
         __ONE(x) __ONE(y) __Z(__ONE(z)) __W(__ONE(w)) \
         __RUN(xy, 0, 2) __Z(__RUN(yz, 1, 2) __RUN(xyz, 0, 3)) \
         __W(__RUN(zw, 2, 2) __RUN(yzw, 1, 3) __RUN(xyzw, 0, 4)) \
@@ -42,12 +43,18 @@ enum { __x, __y, __z, __w };
 template <class T, int N> struct __lanes;
 #define __Z(...)
 #define __W(...)
+#define __THREE_ONLY(...)
 __LANES(2)
 #undef __Z
+#undef __THREE_ONLY
 #define __Z(...) __VA_ARGS__
+// A store of three lanes leaves their padding alone.
+#define __THREE_ONLY(...) __VA_ARGS__
 __LANES(3)
 #undef __W
+#undef __THREE_ONLY
 #define __W(...) __VA_ARGS__
+#define __THREE_ONLY(...)
 __LANES(4)
 
 // C++ would widen a lane of 16 bits to a signed int, which can overflow. Metal's vectors do not.

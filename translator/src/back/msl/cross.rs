@@ -20,7 +20,7 @@ use crate::{Reserved, Version};
 pub fn write(shader: &mut Emission) -> Result<String> {
     let bindings = Bindings::assign(shader)?;
     read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
-        packing::overlaps_padding(spirv, ty)
+        packing::is_misdeclared(spirv, ty)
             || (qualifiers.coherent || qualifiers.volatile) && has_matrix(spirv, ty)
     })?;
     let written = match cross(shader, &bindings) {

@@ -17,6 +17,7 @@ mod support;
 mod temporaries;
 mod text;
 mod version;
+mod wide_waves;
 mod workgroup_size;
 
 use std::collections::BTreeSet;
@@ -100,6 +101,7 @@ impl BackEnd for Msl {
             ("flat inputs", make_per_primitive_inputs_flat),
             ("workgroup size", |it| workgroup_size::run(&mut it.spirv)),
             ("gather offsets", |it| gather_offsets::run(&mut it.spirv)),
+            ("64-bit waves", |it| wide_waves::run(&mut it.spirv)),
             ("halves", |it| {
                 if it.analysis.declared.is_read_back { halves::run(&mut it.spirv) } else { Ok(()) }
             }),

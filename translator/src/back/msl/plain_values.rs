@@ -71,8 +71,10 @@ fn laid_out_value_types(spirv: &Spirv) -> Vec<Id> {
         globals.filter(|inst| matches!(inst.op(), Op::TypeStruct | Op::TypeArray))
     };
     for (id, inst) in aggregates().filter_map(|inst| Some((inst.id().ok()?, inst))) {
+        let has = |member, decoration| spirv.has((TypeId(id.0), member), decoration);
         let has_own = spirv.has(id, Decoration::ArrayStride)
-            || spirv.has((TypeId(id.0), 0), Decoration::Offset);
+            || (0..inst.operands.len() as u32)
+                .any(|it| has(it, Decoration::Offset) || has(it, Decoration::RowMajor));
         if has_own || inst.ids().any(|part| laid_out.contains(&part)) {
             laid_out.insert(id);
         }

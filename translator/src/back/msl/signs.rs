@@ -53,7 +53,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     })
 }
 
-fn cast(code: &mut Code, value: Id, ty: TypeId) -> Id {
+pub fn cast(code: &mut Code, value: Id, ty: TypeId) -> Id {
     match code.spirv.fixed_value(value) {
         _ if code.type_of(value) == Ok(ty) => value,
         Some(bits) if code.spirv.shape(ty) == Shape::Scalar(Scalar::U32) => {
@@ -63,7 +63,7 @@ fn cast(code: &mut Code, value: Id, ty: TypeId) -> Id {
     }
 }
 
-fn with_sign(spirv: &mut Spirv, ty: TypeId, is_signed: bool) -> TypeId {
+pub fn with_sign(spirv: &mut Spirv, ty: TypeId, is_signed: bool) -> TypeId {
     let bits = 8 * spirv.scalar_of(ty).unwrap_or_default().size();
     let scalar = spirv.intern_type(Op::TypeInt, vec![literal(bits), literal(is_signed.into())]);
     match spirv.shape(ty) {

@@ -8,6 +8,7 @@ use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 use super::{doubles, version};
 use crate::back::Emission;
 use crate::diagnostic::Result;
+use crate::passes::packing;
 use crate::spirv::{HasId, Inst, Lookup, Shape, Spirv, TypeId};
 use crate::{Diagnostic, Version};
 
@@ -65,6 +66,12 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
         Op::TypeFloat if inst.operands.len() > 1 => "floats that are not IEEE's",
         Op::TypeImage if spirv.scalar_of(inst.type_at(0)).is_some_and(|it| it.size() == 8) => {
             "64-bit texels"
+        }
+        Op::TypePointer
+            if inst.class() == Some(StorageClass::PhysicalStorageBuffer)
+                && inst.type_at(1).is_ok_and(|it| packing::is_misdeclared(spirv, it)) =>
+        {
+            "this packing behind a buffer address"
         }
         Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
             "storing to a multisampled image"

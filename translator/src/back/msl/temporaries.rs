@@ -12,12 +12,14 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Function, Instruction};
+use rspirv::grammar::reflect::is_block_terminator;
 use rspirv::spirv::{GlslStd450Op as Std, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
+use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, definition, ids, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
+    copy_phis_that_feed_phis(spirv)?;
     let memory = Memory::of(spirv);
     let mut unsafe_values = Vec::new();
     for function in &spirv.functions {
@@ -42,6 +44,43 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         code.define_last_as(copy);
         Ok(None)
     })
+}
+
+/// Where a loop passes one phi to a later one, SPIRV-Cross uses a copy that it may never declare.
+/// A copy of our own is a value like any other.
+fn copy_phis_that_feed_phis(spirv: &mut Spirv) -> Result<()> {
+    let mut functions = std::mem::take(spirv.functions_mut());
+    for blocks in functions.iter_mut().map(|function| &mut function.blocks) {
+        let mut copies = HashMap::<Id, Vec<Instruction>>::new();
+        for block in blocks.iter_mut() {
+            let mut earlier = HashSet::new();
+            for phi in block.instructions.iter_mut().filter(|inst| inst.op() == Op::Phi) {
+                for (index, (value, from)) in Vec::from_iter(incoming(phi)).into_iter().enumerate()
+                {
+                    if earlier.contains(&value) {
+                        let copy = spirv.new_id();
+                        copies.entry(from).or_default().push(definition(
+                            Op::CopyObject,
+                            phi.ty()?,
+                            copy,
+                            ids([value]),
+                        ));
+                        phi.operands[2 * index] = copy.into();
+                    }
+                }
+                earlier.insert(phi.id()?);
+            }
+        }
+        for block in blocks {
+            let is_end =
+                |inst: &Instruction| inst.op() == Op::LoopMerge || is_block_terminator(inst.op());
+            let end = block.instructions.iter().position(is_end).unwrap_or(0);
+            let own = copies.remove(&block.id()?).unwrap_or_default();
+            block.instructions.splice(end..end, own);
+        }
+    }
+    *spirv.functions_mut() = functions;
+    Ok(())
 }
 
 /// Whether a variable can hold the result. An access chain or a texture is only its operands.
