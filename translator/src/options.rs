@@ -132,6 +132,8 @@ pub struct EmitOptions {
     /// Whether the last stage before rasterising negates Y.
     pub flip_y: bool,
     pub preset: Option<Preset>,
+    /// Whether the preset's host is given a Metal library, and so does not compile the text itself.
+    pub preset_gets_library: bool,
 }
 
 /// Where the sources and lines that step 2 embedded are to go.

@@ -170,6 +170,8 @@ fn settings(job: &Job) -> Value {
     for Emit { options, link, metallib } in emits {
         let (target, keys) = (options.target, TargetInfo::of(options.target).keys);
         let mut fields = named(options, &options.values, keys, target.name());
+        // This follows from `preset` and `metallib`.
+        fields["preset_gets_library"].take();
         fields["metallib"] = json!(metallib.as_ref().map(|compiler| compiler.keyed()));
         let linkage = link.as_ref().and_then(|link| link.value.as_ref());
         fields["link"] = json!(linkage.map(|bytes| blake3::hash(bytes).to_string()));

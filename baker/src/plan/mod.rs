@@ -143,6 +143,7 @@ impl Unit<'_> {
     pub fn job(&self, variant: u32, group: &[Target]) -> Job {
         let PlannedShader { config, block, .. } = self.shader;
         let emit = |&target: &Target| {
+            let metallib = self.metallib.clone().filter(|_| target == Target::Msl);
             let options = EmitOptions {
                 target,
                 values: block.settings.values.only(TargetInfo::of(target).keys),
@@ -151,8 +152,8 @@ impl Unit<'_> {
                 debug: self.shader.debug_info(target),
                 flip_y: block.settings.flip_y.contains(&target),
                 preset: block.settings.preset,
+                preset_gets_library: block.settings.preset.is_some() && metallib.is_some(),
             };
-            let metallib = self.metallib.clone().filter(|_| target == Target::Msl);
             Emit { options, link: None, metallib }
         };
         Job {

@@ -50,6 +50,7 @@ pub fn run(input: &[u8]) -> bool {
             strip: is_chosen(2),
             debug: if is_chosen(4) { DebugInfo::Embedded } else { DebugInfo::None },
             flip_y: is_chosen(3),
+            preset_gets_library: false,
             preset: None,
         };
         emit(&optimised, &options, None);

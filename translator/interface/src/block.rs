@@ -127,6 +127,9 @@ pub struct Block {
     /// The name of its type.
     pub name: String,
     /// The end of its last member in bytes, not counting an unsized array's elements.
+    ///
+    /// For a block that is bound on Metal, it is the least to bind. That includes the padding at the
+    /// end of the MSL structure, and one element of an unsized array.
     pub size: u32,
     /// Its members, in the order declared.
     pub members: Vec<Member>,

@@ -52,6 +52,8 @@ pub struct Host {
     pub has_draw_bases: bool,
     /// Vulkan's feature for demoting to a helper invocation.
     pub has_demotion: bool,
+    /// Values for Metal's function constants. Without them Metal makes no pipeline of the function.
+    pub sets_function_constants: bool,
 }
 
 /// Proof that the module passed validation. Only [`Emission::validate`] makes one.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use bake_interface::{Register, ResourceKind, Stage, Varying};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, ExecutionMode, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 use serde::{Deserialize, Serialize};
 
 use super::payloads::Payload;
@@ -29,6 +29,8 @@ pub struct Interface {
     pub(super) outputs: Vec<Port>,
     pub(super) modes: BTreeSet<Mode>,
     pub(super) payload: Payload,
+    pub(super) reads_view_index: bool,
+    pub(super) reads_attachments: bool,
     pub(super) resources: Vec<UsedResource>,
 }
 
@@ -158,6 +160,7 @@ pub(crate) fn of_module(
         binding: (resource.set, resource.binding),
         register: resource.register,
     });
+    let resources = Vec::from_iter(resources);
     let is_tessellation = matches!(source.entry.stage, Stage::TessControl | Stage::TessEval);
     Ok(Interface {
         matches_by_semantic: meaning.matches_by_semantic,
@@ -172,11 +175,17 @@ pub(crate) fn of_module(
         outputs: ports(StorageClass::Output)?,
         modes: modes.filter(|_| is_tessellation).collect(),
         payload: Payload::of_module(spirv, source.entry.stage, meaning),
-        resources: resources.collect(),
+        reads_view_index: used.iter().any(|&id| spirv.builtin(id) == Some(BuiltIn::ViewIndex)),
+        reads_attachments: resources.iter().any(|it| it.kind == ResourceKind::InputAttachment),
+        resources,
     })
 }
 
 impl Interface {
+    pub(super) fn writes(&self, builtin: &str) -> bool {
+        self.outputs.iter().any(|port| port.varying.builtin.as_deref() == Some(builtin))
+    }
+
     /// Splits off the resources. The rest is all that [`link`](super::link) reads, and many
     /// variants share it.
     pub fn split(mut self, stage: Stage) -> (Self, Vec<UsedResource>) {

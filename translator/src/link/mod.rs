@@ -6,6 +6,7 @@
 
 mod checks;
 mod interface;
+mod layers;
 mod locations;
 mod payloads;
 mod rows;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::checks::shared_place;
 pub use self::interface::{Interface, Semantic, UsedResource, describe};
 pub(crate) use self::interface::{Mode, of_module};
+pub(crate) use self::layers::Layers;
 use self::locations::{Side, Table};
 pub(crate) use self::rows::Rows;
 pub use self::rows::places_of_varyings;
@@ -49,6 +51,8 @@ pub struct LinkRules {
     pub(crate) packs_signatures: bool,
     /// An input must be as long a vector as the output that it reads.
     pub(crate) matches_vector_lengths: bool,
+    /// The target lacks multiview, so the vertex stage must do its work.
+    pub(crate) emulates_stages: bool,
     pub sharing: Sharing,
 }
 
@@ -58,6 +62,7 @@ impl LinkRules {
         matches_by_semantic: false,
         packs_signatures: false,
         matches_vector_lengths: false,
+        emulates_stages: false,
         sharing: Sharing::Bindings,
     };
 }
@@ -92,6 +97,8 @@ pub struct Linkage {
     pub(crate) flips: bool,
     /// Metal: the vector length that the previous stage writes, where this one reads fewer.
     pub(crate) input_lengths: BTreeMap<u32, u32>,
+    /// Metal: what picks the attachments' layer.
+    pub(crate) layers: Layers,
     /// Direct3D 12: the tessellation modes of both stages, which each must state.
     pub(crate) modes: BTreeSet<Mode>,
     /// Direct3D 12: the hull shader's outputs, which a domain shader must declare too.
@@ -103,8 +110,19 @@ pub struct Linkage {
 }
 
 impl Linkage {
-    /// What partners give to Direct3D 12 differently, if that is why two linkages differ.
-    pub fn difference_on_direct3d(&self, other: &Self) -> Option<String> {
+    /// Why two linkages differ and what to do, if that is a matter of one target's rules.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let on_direct3d = self.difference_on_direct3d(other).map(|it| ("Direct3D 12", it));
+        let on_metal = self.difference_on_metal(other).map(|it| ("Metal", it.into()));
+        let (target, cause) = on_direct3d.or(on_metal)?;
+        Some(format!("on {target} they differ in {cause}; make them alike"))
+    }
+
+    fn difference_on_metal(&self, other: &Self) -> Option<&'static str> {
+        (self.layers != other.layers).then_some("whether they draw to several views or layers")
+    }
+
+    fn difference_on_direct3d(&self, other: &Self) -> Option<String> {
         let (one, two) = (&self.supplied, &other.supplied);
         let unwritten = one.unwritten.symmetric_difference(&two.unwritten).next();
         let columns = one.columns.iter().chain(&two.columns).map(|(location, _)| location);
@@ -151,6 +169,9 @@ pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
     if rules.packs_signatures {
         rows::link(members, &mut results);
         payloads::link(members, &mut results);
+    }
+    if rules.emulates_stages {
+        layers::link(members, &mut results);
     }
     results
 }

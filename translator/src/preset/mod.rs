@@ -34,7 +34,7 @@ impl Preset {
 
 pub fn host(options: &EmitOptions) -> Host {
     let is_plain = options.preset.is_none();
-    Host { has_draw_bases: is_plain, has_demotion: is_plain }
+    Host { has_draw_bases: is_plain, has_demotion: is_plain, sets_function_constants: is_plain }
 }
 
 pub fn check_stage(options: &EmitOptions, stage: Stage) -> Result<()> {

@@ -145,7 +145,23 @@ pub(super) fn check_output(shader: &mut Emission) -> Result<()> {
     if reflection.target == Target::Spirv {
         warn_of_features(shader);
     }
+    if !shader.options.preset_gets_library {
+        warn_of_compile_options(shader);
+    }
     Ok(())
+}
+
+fn warn_of_compile_options(shader: &mut Emission) {
+    let host = &shader.reflection.host;
+    let needs = [(host.precise_math, "fast math off"), (host.preserve_invariance, "invariance")];
+    let needs = Vec::from_iter(needs.into_iter().filter_map(|(is, what)| is.then_some(what)));
+    if !needs.is_empty() {
+        let needs = needs.join(" and ");
+        let message =
+            format!("this shader needs {needs}, but SDL3 compiles MSL text with default options");
+        let help = "set `metallib = true` under `[msl]`, so that bake has it compiled as it needs";
+        shader.warnings.push(Diagnostic::warning(message).with_help(help));
+    }
 }
 
 fn warn_of_features(shader: &mut Emission) {

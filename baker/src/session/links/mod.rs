@@ -98,8 +98,8 @@ impl Links {
             (*earlier, *earlier_group) = (linked.clone(), group);
         } else if earlier.value != linked.value {
             let both = earlier.value.as_ref().zip(linked.value.as_ref());
-            let cause = both.and_then(|(one, two)| one.difference_on_direct3d(two));
-            let error = conflict(plan, output.0, [*earlier_group, group], cause);
+            let cure = both.and_then(|(one, two)| one.difference(two));
+            let error = conflict(plan, output.0, [*earlier_group, group], cure);
             *earlier = Arc::new(Outcome::failed(error));
         } else if linked.diagnostics.iter().any(|said| !earlier.diagnostics.contains(said)) {
             let diagnostics = [&earlier.diagnostics[..], &linked.diagnostics].concat();
@@ -133,7 +133,7 @@ fn unpaired(plan: &Plan, unit: usize, group: usize) -> Diagnostic {
     .with_help("give the axes that the stages share the same values, and the same `exclude`")
 }
 
-fn conflict(plan: &Plan, unit: usize, groups: [usize; 2], cause: Option<String>) -> Diagnostic {
+fn conflict(plan: &Plan, unit: usize, groups: [usize; 2], cure: Option<String>) -> Diagnostic {
     let label = plan.units[unit].label();
     let message = match groups.map(|group| partners(plan, unit, group)) {
         [one, _] if groups[0] == groups[1] => {
@@ -141,10 +141,7 @@ fn conflict(plan: &Plan, unit: usize, groups: [usize; 2], cause: Option<String>)
         }
         [one, two] => format!("`{label}` needs different code to link with {one} than with {two}"),
     };
-    let cure = match cause {
-        Some(cause) => format!("on Direct3D 12 they differ in {cause}; make them alike"),
-        None => "fix HLSL's locations with the layout's `varyings` list".into(),
-    };
+    let cure = cure.as_deref().unwrap_or("fix HLSL's locations with the layout's `varyings` list");
     let help = format!("{cure}, or bake the file again under another `name` for each");
     Diagnostic::error(message).with_help(help)
 }

@@ -51,6 +51,7 @@ impl BackEnd for Dxil {
                 matches_by_semantic: true,
                 packs_signatures: true,
                 matches_vector_lengths: false,
+                emulates_stages: false,
                 sharing: Sharing::Registers,
             },
             heaps_since: (Version(6, 0), "shader model"),

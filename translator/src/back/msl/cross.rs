@@ -12,6 +12,7 @@ use super::support::unsupported;
 use super::{doubles, names, places, plain_values, signs, temporaries, text};
 use crate::back::Emission;
 use crate::diagnostic::Result;
+use crate::link::Layers;
 use crate::passes::{packing, runner, strip};
 use crate::reflect::{Qualifiers, filled};
 use crate::spirv::{Shape, Spirv, TypeId};
@@ -123,6 +124,9 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
         places::reserved_index(&shader.options.layout, Reserved::BufferSizes);
     options.multiview = view_range.is_some();
     options.view_mask_buffer_index = view_range.unwrap_or(0);
+    options.arrayed_subpass_input = shader.linkage.layers == Layers::ByShader;
+    // From macOS 14, Metal fails on an argument whose structure holds its own address.
+    options.replace_recursive_inputs = true;
     // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
     options.check_discarded_frag_stores =
         spirv.has_capability(Capability::DemoteToHelperInvocation);

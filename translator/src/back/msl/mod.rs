@@ -4,14 +4,19 @@
 //! by this folder's passes, mended in `text` or refused in `support`.
 
 mod bindings;
+mod block_sizes;
+mod colours;
 mod cross;
+mod cube_gradients;
 mod doubles;
 mod fences;
 mod halves;
 mod kill;
+mod layers;
 mod names;
 mod places;
 mod plain_values;
+mod private;
 mod signs;
 mod support;
 mod temporaries;
@@ -28,7 +33,7 @@ use self::support::unsupported;
 use super::{BackEnd, Emission, System, TargetInfo, Valid};
 use crate::diagnostic::Result;
 use crate::keys::Kind::Versions;
-use crate::link::{LinkRules, Sharing};
+use crate::link::{Layers, LinkRules, Sharing};
 use crate::passes::runner::Pass;
 use crate::passes::{gather_offsets, specialise};
 use crate::place::{Places, Plan};
@@ -54,6 +59,7 @@ impl BackEnd for Msl {
             systems: &[System::Apple],
             link_rules: LinkRules {
                 matches_vector_lengths: true,
+                emulates_stages: true,
                 sharing: Sharing::Nothing,
                 ..LinkRules::VULKAN
             },
@@ -73,6 +79,9 @@ impl BackEnd for Msl {
     }
 
     fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
+        if !shader.host.sets_function_constants {
+            return (specialise::remaining(&shader.spirv), "SDL3 sets no function constants");
+        }
         (specialise::sizing_anything(&shader.spirv), "Metal cannot specialise a size")
     }
 
@@ -95,6 +104,10 @@ impl BackEnd for Msl {
             ("check the interface", |it| support::check_interface(&it.spirv, &it.reflection)),
             ("fences", fences::run),
             ("reflect the host's duties", reflect_host),
+            ("reflect layers", layers::reflect),
+            ("reflect block sizes", block_sizes::reflect),
+            ("widen colours", colours::widen),
+            ("cube gradients", |it| cube_gradients::run(&mut it.spirv)),
             ("leave the shader", leave_shader),
             ("sample mask", Emission::limit_sample_mask),
             ("flat inputs", make_per_primitive_inputs_flat),
@@ -112,7 +125,7 @@ impl BackEnd for Msl {
 }
 
 fn reflect_host(shader: &mut Emission) -> Result<()> {
-    let Emission { spirv, options, places, reflection, version, .. } = shader;
+    let Emission { spirv, options, linkage, places, reflection, version, .. } = shader;
     reflection.host.version = version.to_string();
     reflection.host.preserve_invariance = spirv.decorates_any(Decoration::Invariant);
     reflection.host.precise_math = spirv.decorates_any(Decoration::NoContraction)
@@ -122,7 +135,8 @@ fn reflect_host(shader: &mut Emission) -> Result<()> {
         (BuiltIn::ViewIndex, Reserved::ViewRange, HelperKind::ViewRange),
         (BuiltIn::DrawIndex, Reserved::DrawParameters, HelperKind::DrawIndex),
     ] {
-        if spirv.variables().any(|id| spirv.builtin(id) == Some(builtin)) {
+        let is_linked = kind == HelperKind::ViewRange && linkage.layers == Layers::ByView;
+        if is_linked || spirv.variables().any(|id| spirv.builtin(id) == Some(builtin)) {
             let no_buffer = || unsupported(format!("{builtin:?} with every buffer slot taken"));
             let index = options.layout.pins(reserved).msl.or_else(|| spare_buffers.next());
             let place = places::buffer(index.ok_or_else(no_buffer)?);
