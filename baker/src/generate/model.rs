@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use bake_cache::write::{Axis, EntryPoint, Store, named_choices};
-use bake_interface::{Block, Member, Type};
+use bake_interface::{Block, Member, Target, Type};
 use indexmap::IndexMap;
 
 use super::blocks::{Data, Field, Structure, Tail};
@@ -154,7 +154,7 @@ pub fn modules<'a>(
             let constants = reflection.push_constants.iter().chain(&reflection.shader_record);
             for (name, block) in resources.chain(constants.map(|it| (&it.name, &it.block))) {
                 let shader = &entry.name;
-                let buffer = Buffer::of(name, block, user.within(name)).ok_or_else(|| {
+                let buffer = Buffer::of(name, block, reflection.target, user.within(name)).ok_or_else(|| {
                     format!(
                         "the members of `{name}` in {shader} overlap, so no structure can stand for it"
                     )
@@ -204,7 +204,7 @@ struct Buffer {
 }
 
 impl Buffer {
-    fn of(resource: &str, block: &Block, user: User) -> Option<Self> {
+    fn of(resource: &str, block: &Block, target: Target, user: User) -> Option<Self> {
         let mut structure = Structure::of(block)?;
         structure.name = source_name(&structure.name).into();
         // `cbuffer ubo { UBO ubo; }` is one layout, and as two they would clash.
@@ -216,8 +216,9 @@ impl Buffer {
         let is_unsized = |it: &&Member| matches!(it.ty, Type::Array { length: None, .. });
         let tails = block.members.iter().filter(is_unsized).map(Tail::of);
         let tails = tails.collect::<Option<Vec<_>>>()?;
-        // Padding would cover the first element of an unsized array.
-        let size = if tails.is_empty() { block.size } else { structure.size };
+        // Metal wants the padding too, but that would cover the first element of an unsized array.
+        let size =
+            if target == Target::Msl && tails.is_empty() { block.size } else { structure.size };
         Some(Self { resource: resource.into(), user, structure, tails, size })
     }
 

@@ -47,6 +47,12 @@ pub fn find_groups(config: &Config, plan: &mut Plan) {
                 {
                     own.retain(|own: &Group| own.units != rest || own.failure.is_some());
                 }
+                // A shader's own stages are only a part of a pipeline that tessellates with them all.
+                let is_control = |&unit: &usize| plan.units[unit].entry.stage == Stage::TessControl;
+                if group.units.iter().any(is_control) {
+                    let is_part = |own: &Group| own.units.iter().all(|it| group.units.contains(it));
+                    own.retain(|own| !is_part(own) || own.failure.is_some());
+                }
                 groups.push(group);
             }
             Err(mistake) => {

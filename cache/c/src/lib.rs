@@ -10,6 +10,7 @@ mod root_signature;
 mod sdl;
 mod shader;
 mod status;
+mod tessellation;
 mod text;
 
 pub use events::*;
@@ -19,3 +20,4 @@ pub use root_signature::*;
 pub use sdl::*;
 pub use shader::*;
 pub use status::*;
+pub use tessellation::*;

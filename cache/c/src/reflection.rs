@@ -7,6 +7,7 @@ use bake_cache::{
 };
 
 use crate::sdl::BakeSdlBindings;
+use crate::tessellation::BakeTessellation;
 use crate::text::Arena;
 
 /// What the numbers of a `BakePlace` mean.
@@ -66,7 +67,7 @@ pub struct BakeResource {
     pub kind: BakeResourceKind,
     /// How many descriptors it takes, or 0 if the host decides.
     pub count: u32,
-    /// A buffer's size, without an unsized array's elements.
+    /// A buffer's size, without an unsized array's elements. On Metal, the least to bind.
     pub size: u32,
     pub place: BakePlace,
     /// Where a combined sampler's sampler is bound, if that is apart from the texture.
@@ -116,6 +117,8 @@ pub struct BakeReflection {
     pub sdl: *const BakeSdlBindings,
     /// The least, most and preferred lanes of HLSL's `[WaveSize]`. Zero for each that is not given.
     pub wave_size: [u32; 3],
+    /// Null unless it is MSL, and the vertex, control or evaluation stage of a pipeline that tessellates.
+    pub tessellation: *const BakeTessellation,
 }
 
 impl BakeReflection {
@@ -153,6 +156,9 @@ impl BakeReflection {
             wave_size: from
                 .wave_size
                 .map_or([0; 3], |it| [it.min, it.max, it.preferred.unwrap_or(0)]),
+            tessellation: arena
+                .list(from.tessellation.iter().map(BakeTessellation::new).collect())
+                .0,
         };
         (reflection, arena)
     }
@@ -195,7 +201,7 @@ fn varying(arena: &mut Arena, from: &Varying) -> Option<BakeVarying> {
     })
 }
 
-fn place(from: Option<Place>) -> BakePlace {
+pub(crate) fn place(from: Option<Place>) -> BakePlace {
     let (kind, group, index) = match from {
         None => (BAKE_PLACE_NONE, 0, 0),
         Some(Place::Native) => (BAKE_PLACE_NATIVE, 0, 0),

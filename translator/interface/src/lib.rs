@@ -14,6 +14,7 @@ mod reflection;
 mod resource;
 mod sampler;
 mod sdl;
+mod tessellation;
 
 pub use block::{Block, Member, Scalar, Type};
 pub use names::{Language, Stage, Target, UnknownName};
@@ -26,6 +27,7 @@ pub use reflection::{
 pub use resource::{Access, BufferView, Count, Dimension, Image, Resource, ResourceKind};
 pub use sampler::{Address, Border, Compare, Filter, StaticSampler};
 pub use sdl::{SdlBindings, SdlSlot, SdlSlotKind};
+pub use tessellation::{Domain, Partition, StageBuffer, Tessellation, Tessellator, Winding};
 
 /// A value of one of these types, which other crates cannot write as a literal. It is for bake's own.
 #[doc(hidden)]

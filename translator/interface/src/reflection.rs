@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Block, Count, Language, Place, Resource, ResourceKind, Scalar, SdlBindings, Stage, Target, Type,
+    Block, Count, Language, Place, Resource, ResourceKind, Scalar, SdlBindings, Stage, Target,
+    Tessellation, Type,
 };
 
 /// The version of the reflection that this crate describes. Added fields do not change it.
@@ -35,7 +36,7 @@ pub struct Reflection {
     /// The names of a whole library's shaders and functions, sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<String>,
-    /// The threads in a group of a compute, task or mesh shader.
+    /// The threads in a group of a compute, task or mesh shader, or of a control stage on Metal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workgroup_size: Option<[u32; 3]>,
     /// The lanes in a wave that HLSL's `[WaveSize]` asks for. DXIL holds it, and on the other
@@ -64,6 +65,10 @@ pub struct Reflection {
     /// Data that the host must supply because the target has no built-in for it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub helpers: Vec<Helper>,
+    /// Set on Metal for the vertex, control and evaluation stages of a pipeline that tessellates.
+    /// The first two are then compute functions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tessellation: Option<Tessellation>,
     /// The specialisation constants, by id.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub constants: Vec<Constant>,

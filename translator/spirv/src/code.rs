@@ -3,11 +3,11 @@
 use std::mem;
 
 use hashbrown::HashMap;
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::dr::{Block, Function, Instruction, Operand};
+use rspirv::spirv::{Op, SelectionControl, StorageClass};
 
 use crate::{HasId, Id, Inst, Maybe, Missing, Result, Spirv, TypeId};
-use crate::{definition, effect, ids, literal};
+use crate::{definition, effect, ids, label, literal};
 
 /// Writes instructions at one point in a function.
 pub struct Code<'a> {
@@ -46,6 +46,36 @@ impl Spirv {
         self.module.functions = functions;
         Ok(())
     }
+
+    /// Makes a new function the entry point. `write` writes its body, and is given a function that
+    /// writes a call of the old entry point.
+    pub fn wrap_entry<E: From<Missing>>(
+        &mut self,
+        write: impl FnOnce(&mut Code, &dyn Fn(&mut Code)) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (old, new, start) = (self.entry_function()?, self.new_id(), self.new_id());
+        let def = self.functions_by_id().get(&old).and_then(|it| it.def.clone());
+        let def = def.ok_or(Missing("the entry point's function"))?;
+        let void = def.ty()?;
+        let (block, types) = (vec![label(start)], HashMap::new());
+        let mut code = Code { spirv: self, block, prologue: Vec::new(), types };
+        write(&mut code, &|code| _ = code.value(Op::FunctionCall, void, ids([old])))?;
+        code.effect(Op::Return, Vec::new());
+        let blocks = code.block.chunk_by(|_, next| next.op() != Op::Label);
+        let blocks =
+            blocks.map(|it| Block { label: Some(it[0].clone()), instructions: it[1..].into() });
+        let function = Function {
+            def: Some(Instruction { result_id: Some(new.0), ..def }),
+            end: Some(effect(Op::FunctionEnd, Vec::new())),
+            parameters: Vec::new(),
+            blocks: blocks.collect(),
+        };
+        self.module.functions.push(function);
+        for inst in self.module.entry_points.iter_mut().chain(&mut self.module.execution_modes) {
+            inst.replace_ids(|id| if id == old { new } else { id });
+        }
+        Ok(())
+    }
 }
 
 impl Code<'_> {
@@ -59,6 +89,19 @@ impl Code<'_> {
         mem::swap(&mut self.block, &mut self.prologue);
         let result = write(self);
         mem::swap(&mut self.block, &mut self.prologue);
+        result
+    }
+
+    /// Writes code that runs only if `condition` holds. It adds blocks, which only
+    /// [`Spirv::wrap_entry`] allows.
+    pub fn when<T>(&mut self, condition: Id, write: impl FnOnce(&mut Self) -> T) -> T {
+        let (inside, after) = (self.spirv.new_id(), self.spirv.new_id());
+        self.effect(Op::SelectionMerge, vec![after.into(), SelectionControl::NONE.into()]);
+        self.effect(Op::BranchConditional, ids([condition, inside, after]));
+        self.block.push(label(inside));
+        let result = write(self);
+        self.effect(Op::Branch, ids([after]));
+        self.block.push(label(after));
         result
     }
 

@@ -11,6 +11,7 @@ mod locations;
 mod payloads;
 mod rows;
 mod supplied;
+mod tessellation;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,6 +26,7 @@ pub(crate) use self::layers::Layers;
 use self::locations::{Side, Table};
 pub(crate) use self::rows::Rows;
 pub use self::rows::places_of_varyings;
+pub(crate) use self::tessellation::{Patch, ROW, Record, Tessellated};
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Outcome};
 
@@ -51,7 +53,7 @@ pub struct LinkRules {
     pub(crate) packs_signatures: bool,
     /// An input must be as long a vector as the output that it reads.
     pub(crate) matches_vector_lengths: bool,
-    /// The target lacks multiview, so the vertex stage must do its work.
+    /// The target lacks multiview and the stages before the tessellator, so linking stands in.
     pub(crate) emulates_stages: bool,
     pub sharing: Sharing,
 }
@@ -99,7 +101,9 @@ pub struct Linkage {
     pub(crate) input_lengths: BTreeMap<u32, u32>,
     /// Metal: what picks the attachments' layer.
     pub(crate) layers: Layers,
-    /// Direct3D 12: the tessellation modes of both stages, which each must state.
+    /// Metal: this stage's part in tessellation.
+    pub(crate) tessellated: Option<Tessellated>,
+    /// The tessellation modes of both stages, where this one must state them all.
     pub(crate) modes: BTreeSet<Mode>,
     /// Direct3D 12: the hull shader's outputs, which a domain shader must declare too.
     pub(crate) hull_outputs: Option<Vec<Varying>>,
@@ -119,7 +123,14 @@ impl Linkage {
     }
 
     fn difference_on_metal(&self, other: &Self) -> Option<&'static str> {
-        (self.layers != other.layers).then_some("whether they draw to several views or layers")
+        match (&self.tessellated, &other.tessellated) {
+            (Some(_), None) | (None, Some(_)) => Some("whether they tessellate"),
+            (one, two) if one != two => Some("the outputs or modes of the stages that tessellate"),
+            _ if self.layers != other.layers => {
+                Some("whether they draw to several views or layers")
+            }
+            _ => None,
+        }
     }
 
     fn difference_on_direct3d(&self, other: &Self) -> Option<String> {
@@ -172,6 +183,7 @@ pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
     }
     if rules.emulates_stages {
         layers::link(members, &mut results);
+        tessellation::link(members, &mut results);
     }
     results
 }

@@ -167,6 +167,8 @@ pub struct Places {
     pub shader_record: Place,
     /// The free buffer indices, in order, for the buffers that a back end adds.
     pub spare_buffers: Vec<u32>,
+    /// The buffers that Metal's tessellation adds, by variable.
+    pub stage_buffers: Vec<(Id, Place)>,
 }
 
 /// What takes a binding, register or index, as a message about a clash names it.

@@ -66,7 +66,7 @@ fn with_index(semantic: &str) -> String {
     format!("{semantic}{}", if has_index { "" } else { "0" })
 }
 
-fn is_patch(spirv: &Spirv, variable: Id) -> bool {
+pub fn is_patch(spirv: &Spirv, variable: Id) -> bool {
     let block = spirv.innermost(spirv.content_type(variable));
     matches!(spirv.builtin(variable), Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter))
         || spirv.has(variable, Decoration::Patch)

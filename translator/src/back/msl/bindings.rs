@@ -64,7 +64,9 @@ pub fn index(place: Place) -> u32 {
 
 impl Bindings {
     pub fn assign(shader: &mut Emission) -> Result<Self> {
-        let input_lengths = shader.linkage.input_lengths.clone();
+        let mut input_lengths = shader.linkage.input_lengths.clone();
+        // A tessellation stage reads its inputs from a buffer, where any length will do.
+        input_lengths.retain(|_, _| shader.linkage.tessellated.is_none());
         let (push_constants, layout) = (shader.places.push_constants, &shader.options.layout);
         let mut bindings =
             Self { input_lengths, push_constants: index(push_constants), ..Self::default() };
@@ -83,6 +85,11 @@ impl Bindings {
         for heap in &resources.added.heaps {
             let place = Place::ArgumentBuffer { index: places::heap_index(layout, heap.kind) };
             bindings.bind(spirv, heap.variable, place.into(), None)?;
+        }
+        for &(variable, place) in &places.stage_buffers {
+            if spirv.has_global(variable) {
+                bindings.bind(spirv, variable, place.into(), None)?;
+            }
         }
         Ok(bindings)
     }

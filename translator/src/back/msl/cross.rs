@@ -125,6 +125,11 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     options.multiview = view_range.is_some();
     options.view_mask_buffer_index = view_range.unwrap_or(0);
     options.arrayed_subpass_input = shader.linkage.layers == Layers::ByShader;
+    let stage = shader.reflection.stage;
+    options.vertex_for_tessellation =
+        stage == Stage::Vertex && shader.linkage.tessellated.is_some();
+    // Metal tessellates only into triangles, and may refuse a point size with those.
+    options.enable_point_size_builtin = stage != Stage::TessEval;
     // From macOS 14, Metal fails on an argument whose structure holds its own address.
     options.replace_recursive_inputs = true;
     // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
@@ -167,8 +172,11 @@ fn check_text(written: &Written, reflection: &Reflection) -> Result<()> {
     }
     let has_position =
         reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"));
-    if reflection.stage == Stage::Vertex && has_position && !written.rasterises {
-        let what = "a vertex shader that writes both a position and a resource before MSL 2.2";
+    let stage = reflection.stage;
+    let draws = if reflection.tessellation.is_some() { Stage::TessEval } else { Stage::Vertex };
+    if stage == draws && has_position && !written.rasterises {
+        let what =
+            format!("a {stage} shader that writes both a position and a resource before MSL 2.2");
         return Err(unsupported(what).into());
     }
     Ok(())

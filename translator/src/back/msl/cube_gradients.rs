@@ -35,7 +35,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         if mask.contains(ImageOperands::MIN_LOD) {
             level = writer.call(Std::FMax, &[level, inst.id_at(mask_at + 3)?]);
         }
-        let mask = mask - ImageOperands::GRAD - ImageOperands::MIN_LOD | ImageOperands::LOD;
+        let mask = (mask - ImageOperands::GRAD - ImageOperands::MIN_LOD) | ImageOperands::LOD;
         inst.operands.truncate(mask_at);
         inst.operands.extend([Operand::ImageOperands(mask), level.into()]);
         Ok(Some(inst))

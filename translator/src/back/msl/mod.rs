@@ -20,6 +20,7 @@ mod private;
 mod signs;
 mod support;
 mod temporaries;
+mod tessellation;
 mod text;
 mod version;
 mod workgroup_size;
@@ -102,6 +103,8 @@ impl BackEnd for Msl {
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         vec![
             ("check the interface", |it| support::check_interface(&it.spirv, &it.reflection)),
+            // It inlines, which would erase the empty function that stands for a fence.
+            ("tessellation", tessellation::lower),
             ("fences", fences::run),
             ("reflect the host's duties", reflect_host),
             ("reflect layers", layers::reflect),

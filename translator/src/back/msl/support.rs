@@ -34,6 +34,7 @@ fn refuse(what: Option<String>) -> Result<()> {
 pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
     match stage {
         Stage::Vertex | Stage::Fragment | Stage::Compute => {}
+        Stage::TessControl | Stage::TessEval => {}
         stage @ (Stage::Task | Stage::Mesh) => {
             version::check(version, Version(3, 0), &format!("the {stage} stage"))?;
             refuse(spirv.execution_modes.iter().find_map(too_large_a_mesh))?;

@@ -30,6 +30,12 @@ pub fn reserved_index(layout: &Layout, reserved: Reserved) -> u32 {
     layout.pins(reserved).msl.unwrap_or(default)
 }
 
+/// The buffer indices that are left free for vertex buffers.
+pub fn vertex_buffers(layout: &Layout) -> std::ops::Range<u32> {
+    let first = reserved_index(layout, Reserved::VertexBuffers);
+    first..first.saturating_add(layout.vertex_buffer_count.unwrap_or(VERTEX_BUFFER_COUNT))
+}
+
 pub fn heap_index(layout: &Layout, kind: HeapKind) -> u32 {
     match kind {
         HeapKind::Samplers => reserved_index(layout, Reserved::SamplerHeap),

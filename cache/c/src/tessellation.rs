@@ -1,0 +1,55 @@
+//! What a Metal host needs to run one stage of a pipeline that tessellates.
+
+use bake_cache::{Partition, StageBuffer, Tessellation, Winding};
+
+use crate::reflection::{BakePlace, place};
+
+/// A buffer that one stage writes for the next.
+#[repr(C)]
+pub struct BakeStageBuffer {
+    pub place: BakePlace,
+    /// The bytes for each vertex or patch.
+    pub stride: u32,
+}
+
+/// What the stage does not use has the place `BAKE_PLACE_NONE`, or is 0.
+#[repr(C)]
+pub struct BakeTessellation {
+    /// Four 32-bit words: the draw's vertex or index count, its instance count, the vertices in a
+    /// patch, and the bytes in an index, which is 0 for a draw that has none.
+    pub draw: BakePlace,
+    pub indices: BakePlace,
+    pub vertices: BakeStageBuffer,
+    pub patches: BakeStageBuffer,
+    pub factors: BakeStageBuffer,
+    pub control_points: u32,
+    /// The evaluation stage's `MTLTessellationPartitionMode`.
+    pub partition_mode: u32,
+    /// The evaluation stage's `MTLWinding`.
+    pub winding: u32,
+}
+
+impl BakeTessellation {
+    pub(crate) fn new(from: &Tessellation) -> Self {
+        let buffer = |from: Option<StageBuffer>| BakeStageBuffer {
+            place: place(from.map(|it| it.place)),
+            stride: from.map_or(0, |it| it.stride),
+        };
+        Self {
+            draw: place(from.draw),
+            indices: place(from.indices),
+            vertices: buffer(from.vertices),
+            patches: buffer(from.patches),
+            factors: buffer(from.factors),
+            control_points: from.control_points.unwrap_or(0),
+            partition_mode: from.tessellator.map_or(0, |it| match it.partition {
+                Partition::FractionalOdd => 2,
+                Partition::FractionalEven => 3,
+                _ => 1,
+            }),
+            winding: from
+                .tessellator
+                .map_or(0, |it| (it.winding == Winding::CounterClockwise).into()),
+        }
+    }
+}
