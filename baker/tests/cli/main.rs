@@ -19,6 +19,8 @@ mod limits;
 #[cfg(unix)]
 mod links;
 mod manual;
+mod metal;
+mod metal_tessellation;
 mod metallib;
 #[cfg(feature = "install")]
 mod missing_dxc;

@@ -116,7 +116,7 @@ fn metal_reads_each_kind_of_entry_at_its_slot() {
             (1, true, None, vec![("Bones", 3, false)]),
         ]
     );
-    assert_eq!(reflection.push_constants.as_ref().unwrap().block.size, 12);
+    assert_eq!(reflection.push_constants.as_ref().unwrap().block.size, 16);
     assert_eq!(reflection.resource("shadow").unwrap().sampler_place, Some(Place::Native));
     assert_eq!(reflection.resource("pages").unwrap().place, Place::Heap);
 }

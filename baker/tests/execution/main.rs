@@ -18,6 +18,8 @@ mod layouts;
 mod linking;
 mod meaning;
 mod meshes;
+mod metal_cubes;
+mod metal_tessellation;
 mod optimiser;
 mod primitives;
 mod rays;

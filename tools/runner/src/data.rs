@@ -6,7 +6,7 @@ use std::str::FromStr;
 use bake_interface::{Compare, Reflection, ResourceKind, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Number};
+use crate::{DomainPoint, Error, Number};
 
 /// What to run a shader on. Whatever it leaves out is seeded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +31,14 @@ pub struct Data {
     pub primitives: u32,
     /// The number of control points in a patch.
     pub patch_vertices: Option<u32>,
+    /// The indices that a whole tessellation pipeline draws. `first_vertex` is added to each.
+    pub indices: Vec<u32>,
+    /// Whether they have 16 bits.
+    pub short_indices: bool,
+    /// Where Metal's evaluation stage runs.
+    pub points: Vec<DomainPoint>,
+    /// Whether Metal's control stage gets whole threadgroups, and so threads past its last patch.
+    pub whole_groups: bool,
     /// The payload that a mesh or ray tracing shader is given. The list repeats.
     pub payload: Vec<Number>,
     /// A ray tracing shader's record.
@@ -65,6 +73,10 @@ impl Default for Data {
             first_instance: 1,
             primitives: 2,
             patch_vertices: None,
+            indices: Vec::new(),
+            short_indices: false,
+            points: Vec::new(),
+            whole_groups: false,
             payload: Vec::new(),
             record: Contents::default(),
             nudge: 0,

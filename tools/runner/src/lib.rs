@@ -19,6 +19,7 @@ mod outcome;
 mod plan;
 mod shader;
 mod spirv;
+mod tessellation;
 #[allow(unsafe_code)]
 mod vulkan;
 mod worker;
@@ -34,6 +35,7 @@ pub use number::Number;
 pub use outcome::{Difference, Outcome, Output, Tolerance};
 use serde::{Deserialize, Serialize};
 pub use shader::Shader;
+pub use tessellation::DomainPoint;
 pub use worker::{Subject, Worker, serve};
 pub use workers::Workers;
 

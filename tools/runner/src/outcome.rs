@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Number;
+use crate::{DomainPoint, Number};
 
 /// The name of a fragment shader's depth.
 pub(crate) const DEPTH: &str = "FragDepth";
@@ -19,6 +19,9 @@ pub struct Outcome {
     /// Vertex outputs that SPIR-V declares and never writes. DXIL must write them, and writes 0.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub undefined: BTreeSet<String>,
+    /// Where Vulkan's tessellator ran the evaluation stage of a whole pipeline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub points: Vec<DomainPoint>,
 }
 
 /// One buffer member, image, colour target or varying.

@@ -37,11 +37,13 @@ pub struct Subject {
     pub model: Option<PathBuf>,
     /// The hull shader that this domain shader runs with.
     pub hull: Option<Box<Subject>>,
+    /// The vertex shader that this hull shader runs with.
+    pub vertex: Option<Box<Subject>>,
 }
 
 impl From<PathBuf> for Subject {
     fn from(file: PathBuf) -> Self {
-        Self { file, model: None, hull: None }
+        Self { file, model: None, hull: None, vertex: None }
     }
 }
 
@@ -57,6 +59,9 @@ impl Subject {
     fn run(&self, runner: &mut Runner, data: &Data) -> Result<Outcome, Error> {
         let shader = self.load()?;
         match &self.hull {
+            Some(hull) if let Some(vertex) = &hull.vertex => {
+                runner.run_tessellation([&vertex.load()?, &hull.load()?, &shader], data)
+            }
             Some(hull) => runner.run_pair(&hull.load()?, &shader, data),
             None => runner.run(&shader, data),
         }

@@ -1,5 +1,10 @@
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types : require
+// lavapipe has no 16-bit varyings.
+#ifdef WIDE
+#define f16vec2 vec2
+#define int16_t int
+#endif
 layout(vertices = 4) out;
 struct Pair { vec2 near; int far[2]; };
 layout(location = 1) in ivec4 ids[];

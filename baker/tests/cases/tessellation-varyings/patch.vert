@@ -1,5 +1,10 @@
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types : require
+// lavapipe has no 16-bit varyings.
+#ifdef WIDE
+#define f16vec2 vec2
+#define int16_t int
+#endif
 struct Pair { vec2 near; int far[2]; };
 layout(location = 0) in vec4 place;
 layout(location = 0) out vec4 unread;
@@ -9,7 +14,7 @@ layout(location = 2, component = 3) out float last_quarter;
 layout(location = 5) out mat2x3 frame;
 layout(location = 7) out Pair pair;
 layout(location = 10) out Extra { f16vec2 small; int16_t tiny; float whole; } extra;
-out float gl_ClipDistance[2];
+out gl_PerVertex { vec4 gl_Position; float gl_PointSize; float gl_ClipDistance[2]; };
 void main() {
     float index = gl_VertexIndex;
     gl_Position = place;
@@ -21,7 +26,7 @@ void main() {
     first_half = vec2(index, -index);
     last_quarter = index + 0.25;
     frame = mat2x3(1, 2, 3, 4, 5, index);
-    pair = Pair(vec2(6, index), int[](7, -gl_VertexIndex));
+    pair = Pair(vec2(6, index), int[](7, -3 * gl_VertexIndex));
     extra.small = f16vec2(0.5, index);
     extra.tiny = int16_t(-gl_VertexIndex);
     modf(index + 0.5, extra.whole);

@@ -31,6 +31,9 @@ pub struct Options {
     /// Runs each X.tesc with its X.tese, in place of every shader alone
     #[arg(long)]
     pairs: bool,
+    /// Runs each X.tesc with its X.tese and its vertex shader, as SPIR-V and then as MSL
+    #[arg(long, conflicts_with = "pairs")]
+    pipelines: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -72,6 +75,21 @@ fn hull_of(domain: &Path) -> Option<PathBuf> {
     Some(domain.with_file_name(format!("{stem}.tesc.{rest}")))
 }
 
+/// `X.vert`, or else the only vertex shader in the folder that is baked to tessellate on Metal.
+fn vertex_of(domain: &Path) -> Option<PathBuf> {
+    let (stem, rest) = domain.file_name()?.to_str()?.rsplit_once(".tese.")?;
+    let namesake = domain.with_file_name(format!("{stem}.vert.{rest}"));
+    let tessellates = |file: &PathBuf| {
+        let reflection = Shader::load(file).map(|it| it.reflection);
+        reflection.is_ok_and(|it| it.stage == Stage::Vertex && it.tessellation.is_some())
+    };
+    let beside = domain.parent()?.read_dir().ok()?.flatten().map(|it| it.path());
+    match &Vec::from_iter(beside.filter(tessellates))[..] {
+        [only] if !namesake.exists() => Some(only.clone()),
+        _ => Some(namesake),
+    }
+}
+
 impl Options {
     fn subjects(&self, files: &[PathBuf; 2]) -> Option<[Subject; 2]> {
         let alone = |[left, right]: [PathBuf; 2]| {
@@ -79,8 +97,15 @@ impl Options {
             [left.into(), Subject { model, ..right.into() }]
         };
         let mut subjects = alone(files.clone());
-        if self.pairs {
-            let hulls = alone([hull_of(&files[0])?, hull_of(&files[1])?]);
+        if self.pairs || self.pipelines {
+            let mut hulls = alone([hull_of(&files[0])?, hull_of(&files[1])?]);
+            if self.pipelines {
+                let vertex = vertex_of(&files[1])?;
+                for hull in &mut hulls {
+                    let file = vertex.with_extension(hull.file.extension()?);
+                    hull.vertex = Some(Box::new(file.into()));
+                }
+            }
             subjects.iter_mut().zip(hulls).for_each(|(it, hull)| it.hull = Some(hull.into()));
         }
         Some(subjects)
@@ -103,12 +128,14 @@ impl Options {
         let tolerance = Tolerance(self.tolerance);
         let mut verdict = Verdict::Blank;
         for seed in (0..self.seeds).map(|round| data.seed.wrapping_add(round)) {
-            let mut run = |subject: &Subject, nudge| -> Result<Outcome, Verdict> {
+            let mut run = |subject: &Subject, nudge, points: &[_]| -> Result<Outcome, Verdict> {
                 let mut data = data.clone();
+                data.points = points.into();
                 (data.seed, data.nudge, data.addresses) = (seed, nudge, addresses);
                 worker.run(subject, &data).map_err(|error| Verdict::of_error(&subject.file, error))
             };
-            let (left, right) = (run(&subjects[0], data.nudge)?, run(&subjects[1], data.nudge)?);
+            let left = run(&subjects[0], data.nudge, &[])?;
+            let right = run(&subjects[1], data.nudge, &left.points)?;
             let Some(first) = left.differences(&right, tolerance).into_iter().next() else {
                 if matches!(verdict, Verdict::Blank) && !left.is_blank() {
                     verdict = Verdict::Good;
@@ -119,7 +146,7 @@ impl Options {
             let mut unexplained = |own: &Outcome, other, subject| {
                 let (mut nudged, mut found) = (Vec::new(), own.differences(other, tolerance));
                 while !found.is_empty() && (nudged.len() as u64) < NUDGES {
-                    nudged.push(run(subject, nudged.len() as u64 + 1)?);
+                    nudged.push(run(subject, nudged.len() as u64 + 1, &left.points)?);
                     found = own.stable_differences(other, tolerance, &nudged);
                 }
                 Ok(found)

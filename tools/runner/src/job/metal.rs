@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bake_interface::MetalClass;
 
 use super::{BufferId, Descriptor, Draw, ImageId, SamplerId};
+use crate::DomainPoint;
 use crate::metal::Entry;
 use crate::spirv::partners::Feed;
 
@@ -35,6 +36,25 @@ pub enum Work {
         corners: Vec<Feed>,
         /// Whether the last pixels run first, which shows results that depend on their order.
         is_reversed: bool,
+    },
+    Tessellating(Tessellating),
+}
+
+/// The three functions of a pipeline that tessellates.
+pub enum Tessellating {
+    Vertices {
+        draw: Draw,
+    },
+    Control {
+        threads: u32,
+        group: u32,
+    },
+    /// Its outputs are captured as those of [`Work::Vertices`] are.
+    Points {
+        draw: Draw,
+        stride: usize,
+        offsets: BTreeMap<usize, usize>,
+        points: Vec<DomainPoint>,
     },
 }
 

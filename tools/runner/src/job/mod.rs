@@ -181,6 +181,8 @@ pub struct Draw {
     pub source: Source,
     pub vertices: std::ops::Range<u32>,
     pub instances: std::ops::Range<u32>,
+    /// The start of `vertices` is added to each.
+    pub indices: Option<Indices>,
     /// A vertex has 16 bytes for each attribute, in this order: its location and format.
     pub attributes: Vec<(u32, vk::Format)>,
     pub vertex_buffer: Option<BufferId>,
@@ -197,7 +199,19 @@ pub struct Draw {
     pub dual_source: bool,
 }
 
+pub struct Indices {
+    pub buffer: BufferId,
+    /// The bytes in each.
+    pub size: u32,
+    pub values: Vec<u32>,
+}
+
 impl Draw {
+    /// The vertices or indices of one instance.
+    pub fn count(&self) -> u32 {
+        self.vertices.len() as u32
+    }
+
     /// Its left, top, width and height.
     pub fn viewport(&self) -> [f32; 4] {
         let size = self.size.unwrap_or([1, 1]).map(|length| length as f32);

@@ -166,7 +166,9 @@ impl Entry {
             });
         }
         let kept = if result == "void" { "" } else { "auto __out = " };
-        let members = declaration::members(msl, result);
+        let mut members = declaration::members(msl, result);
+        // With no attribute, this is a varying that nothing reads.
+        members.retain(|member| member.trim() != "float gl_PointSize");
         let writes = pass_members(&mut entry.outputs, members, "__write", "__out")?;
         entry.source = format!(
             "{}\nstatic void __body() {{\n{body}{kept}{name}({});\n{writes}}}\n__ENTRY(__body)\n",

@@ -14,6 +14,7 @@ mod raster;
 mod sampler;
 mod sampling;
 mod stages;
+mod tessellation;
 mod text;
 mod texture;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::group::{Machine, Thread};
 use super::message::Words;
-use super::{Port, Role, failed, memory, raster};
+use super::{Port, Role, failed, memory, raster, tessellation};
 use crate::error::{Error, Result};
 use crate::job::Draw;
 use crate::job::metal::Work;
@@ -16,6 +16,7 @@ pub fn run(machine: &Machine) -> Result<()> {
         Work::Fragments { draw, corners, is_reversed } => {
             raster::draw(machine, draw, corners, *is_reversed)
         }
+        Work::Tessellating(work) => tessellation::run(machine, work),
     }
 }
 

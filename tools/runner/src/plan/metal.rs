@@ -8,7 +8,7 @@ use rspirv::spirv::BuiltIn;
 use super::{Plan, Planner};
 use crate::error::{Error, Result, unsupported};
 use crate::job::metal::{Handle, Pass, Work};
-use crate::job::{Buffer, BufferId, Descriptor, Job};
+use crate::job::{Buffer, BufferId, Descriptor, Draw, Job};
 use crate::metal::{Entry, Port, Role};
 use crate::number::Encoding;
 use crate::shader::Program;
@@ -59,7 +59,7 @@ impl Arguments {
     }
 
     /// Writes the argument buffers, 8 bytes an id, and binds them.
-    fn into_pass(mut self, job: &mut Job, entry: Entry, work: Work) -> Result<Pass> {
+    pub fn into_pass(mut self, job: &mut Job, entry: Entry, work: Work) -> Result<Pass> {
         for (index, members) in std::mem::take(&mut self.argument_buffers) {
             let length = members.keys().last().map_or(0, |&last| last as usize + 1);
             let mut buffer = Buffer::from(vec![0; 8 * length]);
@@ -94,7 +94,10 @@ impl Plan {
         planner.fill()?;
         let entry = Entry::read(shader, &planner.constants()?)?;
         let work = match stage {
-            Stage::Vertex => planner.metal_vertices(&entry)?,
+            Stage::Vertex => {
+                let (draw, stride, offsets) = planner.metal_vertices(&entry)?;
+                Work::Vertices { draw, stride, offsets }
+            }
             Stage::Fragment => planner.metal_fragments(&entry)?,
             _ => {
                 let missing = || Error::Input("the reflection gives no workgroup size".into());
@@ -109,7 +112,11 @@ impl Plan {
 }
 
 impl Planner<'_> {
-    fn metal_vertices(&mut self, entry: &Entry) -> Result<Work> {
+    /// The draw, the stride and the offsets of [`Work::Vertices`].
+    pub(super) fn metal_vertices(
+        &mut self,
+        entry: &Entry,
+    ) -> Result<(Draw, usize, BTreeMap<usize, usize>)> {
         let inputs = entry.inputs.iter().filter_map(slot).filter(|it| it.builtin.is_none());
         let mut draw = self.draw_vertices(inputs.collect())?;
         // Metal needs a position, and a layer for each view, where the source may have neither.
@@ -127,7 +134,7 @@ impl Planner<'_> {
         if stride > 0 {
             draw.capture = self.watch_streams([(0, captured)].into(), count)?;
         }
-        Ok(Work::Vertices { draw, stride, offsets })
+        Ok((draw, stride, offsets))
     }
 
     fn metal_fragments(&mut self, entry: &Entry) -> Result<Work> {
@@ -168,7 +175,7 @@ fn components(output: &Varying, slot: &Slot) -> Option<(u32, u32)> {
 }
 
 /// A port as Vulkan names it, if it is one that a run feeds or compares.
-fn slot(port: &Port) -> Option<Slot> {
+pub(super) fn slot(port: &Port) -> Option<Slot> {
     let plain =
         Slot { builtin: None, width: port.width, encoding: port.encoding, ..Slot::position() };
     let builtin = match &port.role {

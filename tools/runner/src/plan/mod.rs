@@ -15,6 +15,7 @@ mod resources;
 mod seeded;
 mod sets;
 mod stages;
+pub mod tessellation;
 mod varyings;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -115,6 +116,7 @@ impl Plan {
         Outcome {
             outputs: self.watches.iter().filter_map(read).collect(),
             undefined: self.undefined.clone(),
+            points: Vec::new(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Reads a module's varyings, makes it write them to a buffer, and generates its partners.
 
 mod capture;
+mod domain_point;
 mod interface;
 pub mod partners;
 pub mod rays;
@@ -10,6 +11,7 @@ mod tap;
 mod writer;
 
 pub use capture::{Captured, capture};
+pub use domain_point::expose_domain_point;
 pub use interface::{Interface, Slot, interface};
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op};

@@ -195,7 +195,7 @@ impl Recorder<'_> {
             .framebuffer(targets.framebuffer)
             .render_area(targets.area);
         let (vertices, instances) = (&draw.vertices, &draw.instances);
-        let (vertex_count, instance_count) = (vertices.len() as u32, instances.len() as u32);
+        let (vertex_count, instance_count) = (draw.count(), instances.len() as u32);
         let (no_counters, no_offsets) = (std::ptr::null(), std::ptr::null());
         unsafe {
             device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
@@ -217,6 +217,24 @@ impl Recorder<'_> {
                 }
                 (Source::Groups(_), None) => {
                     return unsupported("it on a device without mesh shaders");
+                }
+                _ if let Some(indices) = &draw.indices => {
+                    let buffer = objects.buffers[indices.buffer.0].handle;
+                    let ty = if indices.size == 2 {
+                        vk::IndexType::UINT16
+                    } else {
+                        vk::IndexType::UINT32
+                    };
+                    device.cmd_bind_index_buffer(commands, buffer, 0, ty);
+                    let bases = (vertices.start.cast_signed(), instances.start);
+                    device.cmd_draw_indexed(
+                        commands,
+                        vertex_count,
+                        instance_count,
+                        0,
+                        bases.0,
+                        bases.1,
+                    );
                 }
                 _ => device.cmd_draw(
                     commands,

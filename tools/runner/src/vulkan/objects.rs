@@ -86,6 +86,7 @@ pub fn make_buffer(scope: &mut Scope, wanted: &job::Buffer) -> Result<Buffer> {
         | Usage::UNIFORM_BUFFER
         | Usage::STORAGE_BUFFER
         | Usage::VERTEX_BUFFER
+        | Usage::INDEX_BUFFER
         | Usage::SHADER_DEVICE_ADDRESS;
     if wanted.format.is_some() {
         usage |= Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;

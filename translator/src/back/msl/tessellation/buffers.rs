@@ -64,8 +64,7 @@ impl Buffer {
         }
         spirv.add_name(block, &format!("bake_{name}_block"));
         spirv.add_name((block, 0), "at");
-        let variable =
-            spirv.add_variable(class, block, &format!("bake_{name}"));
+        let variable = spirv.add_variable(class, block, &format!("bake_{name}"));
         // The validator wants some binding. The writer gives every buffer its real one.
         spirv.bind(variable, 0, 0);
         shader.places.spare_buffers.retain(|&index| places::buffer(index) != place);
