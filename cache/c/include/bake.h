@@ -89,7 +89,7 @@ typedef struct BakeResource {
   BakeResourceKind kind;
   // How many descriptors it takes, or 0 if the host decides.
   uint32_t count;
-  // A buffer's size, without an unsized array's elements.
+  // A buffer's size, without an unsized array's elements. On Metal, the least to bind.
   uint32_t size;
   struct BakePlace place;
   // Where a combined sampler's sampler is bound, if that is apart from the texture.
@@ -139,6 +139,29 @@ typedef struct BakeSdlBindings {
   size_t slot_count;
 } BakeSdlBindings;
 
+// A buffer that one stage writes for the next.
+typedef struct BakeStageBuffer {
+  struct BakePlace place;
+  // The bytes for each vertex or patch.
+  uint32_t stride;
+} BakeStageBuffer;
+
+// What the stage does not use has the place `BAKE_PLACE_NONE`, or is 0.
+typedef struct BakeTessellation {
+  // Four 32-bit words: the draw's vertex or index count, its instance count, the vertices in a
+  // patch, and the bytes in an index, which is 0 for a draw that has none.
+  struct BakePlace draw;
+  struct BakePlace indices;
+  struct BakeStageBuffer vertices;
+  struct BakeStageBuffer patches;
+  struct BakeStageBuffer factors;
+  uint32_t control_points;
+  // The evaluation stage's `MTLTessellationPartitionMode`.
+  uint32_t partition_mode;
+  // The evaluation stage's `MTLWinding`.
+  uint32_t winding;
+} BakeTessellation;
+
 typedef struct BakeReflection {
   // As in bake.toml: "vertex", "fragment", "compute" and so on.
   const char *stage;
@@ -161,6 +184,8 @@ typedef struct BakeReflection {
   const struct BakeSdlBindings *sdl;
   // The least, most and preferred lanes of HLSL's `[WaveSize]`. Zero for each that is not given.
   uint32_t wave_size[3];
+  // Null unless it is MSL, and the vertex, control or evaluation stage of a pipeline that tessellates.
+  const struct BakeTessellation *tessellation;
 } BakeReflection;
 
 // The reflection is the same, so layouts and buffers still fit.

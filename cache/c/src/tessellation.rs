@@ -53,3 +53,22 @@ impl BakeTessellation {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reflection::{BAKE_PLACE_METAL_BUFFER, BAKE_PLACE_NONE};
+
+    #[test]
+    fn the_modes_have_metals_numbers_and_an_absent_buffer_has_no_place() {
+        let json = r#"{
+            "patches": { "place": { "kind": "argument", "class": "buffer", "index": 3 }, "stride": 96 },
+            "tessellator": { "domain": "quad", "partition": "fractional_even", "winding": "counter_clockwise" }
+        }"#;
+        let made = BakeTessellation::new(&serde_json::from_str(json).unwrap());
+        let BakeStageBuffer { place, stride } = made.patches;
+        assert_eq!((place.kind, place.index, stride), (BAKE_PLACE_METAL_BUFFER, 3, 96));
+        assert_eq!((made.partition_mode, made.winding), (3, 1));
+        assert_eq!(made.factors.place.kind, BAKE_PLACE_NONE);
+    }
+}
