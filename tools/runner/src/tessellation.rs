@@ -86,7 +86,8 @@ impl Runner {
                 if drawn.last().is_none_or(|last| last.0 != patch) {
                     let levels =
                         outer[4 * index..][..edges].iter().chain(&inner[4 * index..][..inside]);
-                    drawn.push((patch, levels.map(|it| it.max(1.0).min(LARGEST_FACTOR)).collect()));
+                    let factor = |&it: &f64| if it > 1.0 { it.min(LARGEST_FACTOR) } else { 1.0 };
+                    drawn.push((patch, levels.map(factor).collect()));
                 }
             }
         }

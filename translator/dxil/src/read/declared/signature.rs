@@ -175,7 +175,9 @@ impl<'a> Walk<'a> {
                 self.first_output.or(matches!(direction, 11 | 12).then_some(direction));
             // These have an element for each vertex or primitive.
             let ty = match *self.annotations.module.types.kind(ty) {
-                TypeKind::Array { element, .. } if matches!(direction, 3 | 4 | 9 | 11 | 12) => element,
+                TypeKind::Array { element, .. } if matches!(direction, 3 | 4 | 9 | 11 | 12) => {
+                    element
+                }
                 TypeKind::Struct { .. } if matches!(direction, 3 | 4) => {
                     let module = self.annotations.module;
                     module.part(ty, 0).and_then(|points| module.part(points, 0)).unwrap_or(ty)
