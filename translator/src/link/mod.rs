@@ -6,10 +6,12 @@
 
 mod checks;
 mod interface;
+mod layers;
 mod locations;
 mod payloads;
 mod rows;
 mod supplied;
+mod tessellation;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,9 +22,11 @@ use serde::{Deserialize, Serialize};
 pub use self::checks::shared_place;
 pub use self::interface::{Interface, Semantic, UsedResource, describe};
 pub(crate) use self::interface::{Mode, of_module};
+pub(crate) use self::layers::Layers;
 use self::locations::{Side, Table};
 pub(crate) use self::rows::Rows;
 pub use self::rows::places_of_varyings;
+pub(crate) use self::tessellation::{Patch, ROW, Record, Tessellated};
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Outcome};
 
@@ -49,6 +53,8 @@ pub struct LinkRules {
     pub(crate) packs_signatures: bool,
     /// An input must be as long a vector as the output that it reads.
     pub(crate) matches_vector_lengths: bool,
+    /// The target lacks multiview and the stages before the tessellator, so linking stands in.
+    pub(crate) emulates_stages: bool,
     pub sharing: Sharing,
 }
 
@@ -58,6 +64,7 @@ impl LinkRules {
         matches_by_semantic: false,
         packs_signatures: false,
         matches_vector_lengths: false,
+        emulates_stages: false,
         sharing: Sharing::Bindings,
     };
 }
@@ -92,7 +99,11 @@ pub struct Linkage {
     pub(crate) flips: bool,
     /// Metal: the vector length that the previous stage writes, where this one reads fewer.
     pub(crate) input_lengths: BTreeMap<u32, u32>,
-    /// Direct3D 12: the tessellation modes of both stages, which each must state.
+    /// Metal: what picks the attachments' layer.
+    pub(crate) layers: Layers,
+    /// Metal: this stage's part in tessellation.
+    pub(crate) tessellated: Option<Tessellated>,
+    /// The tessellation modes of both stages, where this one must state them all.
     pub(crate) modes: BTreeSet<Mode>,
     /// Direct3D 12: the hull shader's outputs, which a domain shader must declare too.
     pub(crate) hull_outputs: Option<Vec<Varying>>,
@@ -103,8 +114,26 @@ pub struct Linkage {
 }
 
 impl Linkage {
-    /// What partners give to Direct3D 12 differently, if that is why two linkages differ.
-    pub fn difference_on_direct3d(&self, other: &Self) -> Option<String> {
+    /// Why two linkages differ and what to do, if that is a matter of one target's rules.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let on_direct3d = self.difference_on_direct3d(other).map(|it| ("Direct3D 12", it));
+        let on_metal = self.difference_on_metal(other).map(|it| ("Metal", it.into()));
+        let (target, cause) = on_direct3d.or(on_metal)?;
+        Some(format!("on {target} they differ in {cause}; make them alike"))
+    }
+
+    fn difference_on_metal(&self, other: &Self) -> Option<&'static str> {
+        match (&self.tessellated, &other.tessellated) {
+            (Some(_), None) | (None, Some(_)) => Some("whether they tessellate"),
+            (one, two) if one != two => Some("the outputs or modes of the stages that tessellate"),
+            _ if self.layers != other.layers => {
+                Some("whether they draw to several views or layers")
+            }
+            _ => None,
+        }
+    }
+
+    fn difference_on_direct3d(&self, other: &Self) -> Option<String> {
         let (one, two) = (&self.supplied, &other.supplied);
         let unwritten = one.unwritten.symmetric_difference(&two.unwritten).next();
         let columns = one.columns.iter().chain(&two.columns).map(|(location, _)| location);
@@ -151,6 +180,10 @@ pub fn link(members: &[Member], rules: LinkRules) -> Vec<Outcome<Linkage>> {
     if rules.packs_signatures {
         rows::link(members, &mut results);
         payloads::link(members, &mut results);
+    }
+    if rules.emulates_stages {
+        layers::link(members, &mut results);
+        tessellation::link(members, &mut results);
     }
     results
 }
