@@ -148,3 +148,33 @@ fn sdl3_cannot_set_compile_options_unless_bake_makes_the_library() {
     let run = Run::of(project.command(&["build"]).env("BAKE_METAL", &*crate::stand_ins::XCRUN));
     assert!(!run.exits(0).stderr.contains("warning"), "{}", run.stderr);
 }
+
+#[test]
+fn a_double_is_padding_until_it_is_read_and_then_its_line_is_named() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let config = "targets = ['msl']\n[[shader]]\npath = 'a.hlsl'\nstage = 'fragment'";
+    let project = Project::from_case("unread-double", config);
+    bake(&project).exits(0);
+    judged(&project, "a.hlsl", "main");
+    let reading = project.text("a.hlsl").replace("return tint", "return tint * (float)seconds");
+    // The second time, the refusal comes from the cache and the line has moved.
+    for (before, line) in [("", "a.hlsl:1:"), ("// A note.\n\n", "a.hlsl:3:")] {
+        project.write("a.hlsl", format!("{before}{reading}"));
+        bake(&project).exits(1).says("the code reads `seconds`").says(line);
+    }
+}
+
+#[test]
+fn unused_declarations_take_no_slots_that_are_needed() {
+    let project =
+        Project::from_case("unused-samplers", "targets = ['msl']\n[[shader]]\npath = 'a.frag'");
+    bake(&project).exits(0);
+    assert_has(&judged(&project, "a.frag", "main").1, &["[[texture(19)]]", "[[sampler(0)]]"]);
+}
+
+#[test]
+fn a_shading_rate_output_is_refused_by_name() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let config = "targets = ['msl']\n[[shader]]\npath = 'main.hlsl'\nstage = 'vertex'";
+    bake(&Project::from_case("shading-rate-output", config)).exits(1).says("the shading rate");
+}

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use bake_generator::glsl::{self, Native, Report};
 use bake_generator::hlsl::{self, Tools, Verdict};
+use bake_generator::metal;
 use bake_runner::{Data, Shader, Subject};
 
 use crate::harness::{bake, runner};
@@ -49,8 +50,11 @@ fn a_fault_planted_in_either_target_is_seen() {
 }
 
 /// `None` if a judge is missing.
-fn check_hlsl(count: u64, export: impl Fn(&Path, &[&str])) -> Option<hlsl::Report> {
-    bake_judges::dxc()?;
+fn with_tools<T, E: std::fmt::Debug>(
+    export: impl Fn(&Path, &[&str]),
+    check: impl FnOnce(&Path, &mut Tools) -> Result<T, E>,
+) -> Option<T> {
+    bake_judges::dxc().and(bake_judges::clang())?;
     let (mut runner, folder) = (runner()?, tempfile::tempdir().unwrap());
     let bake = &|project: &Path, arguments: &[&str]| {
         export(project, arguments);
@@ -60,7 +64,41 @@ fn check_hlsl(count: u64, export: impl Fn(&Path, &[&str])) -> Option<hlsl::Repor
     let run = &mut |runs: &[(Subject, Data)]| {
         runs.iter().map(|(it, data)| runner.run(&Shader::load(&it.file)?, data)).collect()
     };
-    Some(hlsl::check(0..count, folder.path(), &mut Tools { bake, run, wave_width }).unwrap())
+    Some(check(folder.path(), &mut Tools { bake, run, wave_width }).unwrap())
+}
+
+fn check_hlsl(count: u64, export: impl Fn(&Path, &[&str])) -> Option<hlsl::Report> {
+    with_tools(export, |folder, tools| hlsl::check(0..count, folder, tools))
+}
+
+#[test]
+fn forty_programs_give_their_answers_as_msl() {
+    // In the programs from 110, a loop passes one of its variables to another.
+    let Some(report) =
+        with_tools(bake, |folder, tools| metal::check_glsl(100..140, 5, folder, tools))
+    else {
+        return;
+    };
+    assert!(report.wrong.is_empty() && report.refused.is_empty(), "{report:#?}");
+}
+
+#[test]
+fn a_fault_planted_in_one_bake_of_msl_is_seen() {
+    for way in ["bound", "bindless", "plain"] {
+        let export = |project: &Path, arguments: &[&str]| {
+            bake(project, arguments);
+            let file = project.join(format!("{way}/0.comp.main.metal"));
+            if arguments.contains(&way) {
+                fs::write(&file, fs::read_to_string(&file).unwrap().replace(" ^ ", " | ")).unwrap();
+            }
+        };
+        let Some(report) =
+            with_tools(export, |folder, tools| metal::check_glsl(0..1, 1, folder, tools))
+        else {
+            return;
+        };
+        assert!(report.wrong[&0].starts_with(&format!("{way}/0.comp: thread")), "{report:#?}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bake_interface::{Count, Language, Place, Reflection, ResourceKind, Target};
+use bake_interface::{Count, Language, Place, Reflection, ResourceKind, Stage, Target};
 use bake_runner::{Data, Options, Outcome, Runner, Shader};
 use tempfile::TempDir;
 
@@ -22,6 +22,7 @@ pub struct Source {
     /// Further lines of its `[[shader]]` block.
     settings: String,
     bindless: bool,
+    metal: bool,
     compilers: &'static [&'static str],
 }
 
@@ -33,7 +34,15 @@ pub struct Bake {
 impl Source {
     pub fn new(file: &str, text: impl Into<Vec<u8>>) -> Self {
         let (file, text, settings) = (file.into(), text.into(), String::new());
-        Self { file, text, entry: "main", settings, bindless: true, compilers: &["dxc"] }
+        Self {
+            file,
+            text,
+            entry: "main",
+            settings,
+            bindless: true,
+            metal: true,
+            compilers: &["dxc"],
+        }
     }
 
     /// A file of `cases/`. HLSL is baked with each compiler.
@@ -67,8 +76,14 @@ impl Source {
         Self { bindless: false, ..self }
     }
 
-    /// SPIR-V and DXIL, optimised and not, bound and bindless. `None` if DXC is missing.
+    /// For what Metal lacks, or the CPU cannot run.
+    pub fn without_metal(self) -> Self {
+        Self { metal: false, ..self }
+    }
+
+    /// Each target, optimised and not, bound and bindless. `None` if DXC or clang is missing.
     pub fn bakes(&self) -> Option<Vec<Bake>> {
+        bake_judges::clang()?;
         if self.file.ends_with(".hlsl") {
             bake_judges::dxc()?;
         }
@@ -88,22 +103,27 @@ impl Source {
         Some(bakes)
     }
 
-    fn export(&self, compiler: &str, optimize: bool, layout: Option<String>) -> [Bake; 2] {
+    fn export(&self, compiler: &str, optimize: bool, layout: Option<String>) -> Vec<Bake> {
         let Self { file, text, entry, settings, .. } = self;
         let is_hlsl = file.ends_with(".hlsl");
         let hlsl = if is_hlsl { format!("hlsl.compiler = '{compiler}'\n") } else { String::new() };
         let config = format!(
-            "{hlsl}profile.dev.optimize = {optimize}\n\
-             [[shader]]\nname = 'shader'\npath = '{file}'\n{settings}\n{}",
+            "{hlsl}profile.dev.optimize = {optimize}\nunsupported = 'skip'\n[[shader]]\n\
+             name = 'shader'\npath = '{file}'\ntargets = ['spirv', 'dxil', 'msl']\n{settings}\n{}",
             layout.as_deref().unwrap_or_default()
         );
         let exported = Exported::new(&[(file, text)], &config);
         let placement = if layout.is_some() { "bindless" } else { "bound" };
         let by = if is_hlsl { format!(" by {compiler}") } else { String::new() };
-        [Target::Spirv, Target::Dxil].map(|target| Bake {
+        let bake = |target| Bake {
             label: format!("{file}{by} as {target}, {placement}, optimize = {optimize}"),
             shader: exported.shader(&format!("shader.{entry}"), target),
-        })
+        };
+        let mut bakes = vec![bake(Target::Spirv), bake(Target::Dxil)];
+        let stage = bakes[0].shader.reflection.stage;
+        let runs_on_metal = matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
+        bakes.extend((self.metal && runs_on_metal).then(|| bake(Target::Msl)));
+        bakes
     }
 
     /// Runs every bake on a data file's text.

@@ -115,6 +115,27 @@ fn the_msl_checker_knows_meshes_ray_queries_and_texture_atomics() {
 }
 
 #[test]
+fn the_msl_checker_tells_any_two_address_spaces_apart() {
+    let Some(checker) = bake_judges::msl_checker() else { return };
+    let spaces = ["thread", "device", "constant", "threadgroup", "object_data"];
+    let folder = tempfile::tempdir().unwrap();
+    let pairs = Vec::from_iter(spaces.iter().flat_map(|from| spaces.map(|to| (*from, to))));
+    let write = |(from, to): &(&str, &str)| {
+        let path = folder.path().join(format!("{from}-{to}"));
+        let text = format!(
+            "struct S {{ float4 v; }};\nfloat4 read(const {to} S& s) {{ S copy = s; return copy.v; }}\n\
+             float4 pass(const {from} S& s) {{ return read(s); }}\nkernel void k() {{}}"
+        );
+        std::fs::write(&path, text).unwrap();
+        path
+    };
+    let verdicts = checker.validate_files(&Vec::from_iter(pairs.iter().map(write)));
+    for ((from, to), verdict) in pairs.into_iter().zip(verdicts) {
+        assert_eq!(verdict.is_ok(), from == to, "from {from} to {to}: {verdict:?}");
+    }
+}
+
+#[test]
 fn the_msl_checker_keeps_each_feature_to_its_version() {
     let Some(checker) = bake_judges::msl_checker() else { return };
     let incoherent = METAL.replace(", memory_coherence_device", "");

@@ -75,7 +75,7 @@ impl<'a> Emission<'a> {
         let (back_end, stage) = (super::back_end(options.target), source.entry.stage);
         let version = options.values.text(back_end.info().version).parse();
         let version = version.unwrap_or_else(|_| back_end.usual_version());
-        back_end.check(&spirv, stage, version)?;
+        back_end.check(&spirv, &analysis.declared, stage, version)?;
         let plan = Plan::new(&options.layout, stage, &analysis.declared.resources)?;
         let (kind, semantics) = ((source.meaning, stage), analysis.declared.semantics.clone());
         let outputs = varyings_by_variable(&spirv, kind, &semantics, StorageClass::Output)?;

@@ -21,6 +21,7 @@ use crate::keys::Key;
 use crate::link::{LinkRules, Linkage};
 use crate::passes::runner::Pass;
 use crate::place::{Places, Plan};
+use crate::reflect::Declared;
 use crate::spirv::Spirv;
 use crate::{Artifact, EmitOptions, Optimised, OptimisedModule, Outcome, Version};
 
@@ -57,7 +58,7 @@ pub(crate) trait BackEnd {
     }
 
     /// Refuses what the target lacks, as far as that shows before any pass has run.
-    fn check(&self, _: &Spirv, _: Stage, _: Version) -> Result<()> {
+    fn check(&self, _: &Spirv, _: &Declared, _: Stage, _: Version) -> Result<()> {
         Ok(())
     }
 

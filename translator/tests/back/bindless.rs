@@ -47,7 +47,7 @@ fn images_in_one_heap_keep_their_own_decorations() {
         }
 
         assert!(shader.bake(Target::Msl).warns("`total` is coherent"));
-        shader.msl = Version(3, 2);
+        shader.msl = Some(Version(3, 2));
         let metal = shader.unjudged(Target::Msl);
         assert_eq!(metal.warnings, []);
         assert_eq!(

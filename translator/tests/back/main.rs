@@ -7,5 +7,6 @@ mod layouts;
 mod meaning;
 mod metal;
 mod metal_stages;
+mod metal_versions;
 mod places;
 mod shader;

@@ -1,6 +1,6 @@
 //! What Metal needs, and what it lacks.
 
-use bake_interface::{HelperKind, Language, Stage, Target, Type};
+use bake_interface::{HelperKind, Language, Place, Stage, Target, Type};
 use bake_translator::{Severity, Version};
 
 use crate::shader::{Shader, assert_says, case_text, spell};
@@ -26,22 +26,34 @@ fn large_and_unsized_arrays_get_argument_buffers() {
     let baked = shader.bake(Target::Msl);
     assert_eq!(baked.places(), ["Pick: buffer 0", "atlas: arguments 1 + arguments 2"]);
     assert!(baked.text().contains("Smplr [[buffer(2)]]"));
-    shader.msl = Version(2, 0);
+    shader.msl = Some(Version(2, 0));
     assert_says(&shader.refusal(Target::Msl), &["`atlas`", "version = \"3.0\""]);
 }
 
 #[test]
-fn a_resource_past_the_last_slot_is_refused() {
-    let samplers: String =
-        (0..17).map(|n| format!("layout(binding = {n}) uniform sampler2D s{n};\n")).collect();
-    let reading = |n: u32| {
+fn slots_are_saved_only_when_they_run_out() {
+    let declare = |n| format!("layout(set = 1, binding = {n}) uniform sampler2D s{n};\n");
+    let samplers = String::from_iter((0..17).map(declare));
+    let reading = |used: std::ops::Range<u32>| {
+        let reads = String::from_iter(used.map(|n| format!("c += texture(s{n}, uv);")));
         let main = format!(
-            "layout(location = 0) out vec4 c; void main() {{ c = texture(s{n}, vec2(0)); }}"
+            "layout(binding = 0) uniform Push {{ vec2 uv; }};
+            layout(location = 0) out vec4 c; void main() {{ c = vec4(0); {reads} }}"
         );
         Shader::glsl(Stage::Fragment, &format!("{samplers}{main}"))
     };
-    assert_eq!(reading(15).bake(Target::Msl).places(), ["s15: texture 15 + sampler 15"]);
-    assert_says(&reading(16).refusal(Target::Msl), &["16 sampler slots", "`s16`"]);
+    let places = |used| reading(used).bake(Target::Msl).places();
+    assert_eq!(places(15..16), ["Push: buffer 0", "s15: texture 15 + sampler 15"]);
+    assert_eq!(places(16..17), ["Push: buffer 0", "s16: texture 16 + sampler 0"]);
+    let mut all = reading(0..17);
+    let baked = all.bake(Target::Msl);
+    assert_eq!(spell(baked.resource("Push").place), "buffer 1");
+    assert_eq!(
+        baked.resource("s16").sampler_place,
+        Some(Place::ArgumentBufferMember { index: 0, id: 33 })
+    );
+    all.msl = Some(Version(2, 4));
+    assert_says(&all.refusal(Target::Msl), &["argument buffer", "MSL 3.0"]);
 }
 
 #[test]
@@ -117,59 +129,6 @@ fn a_vec3_takes_twelve_bytes_and_a_row_major_matrix_keeps_its_order() {
 }
 
 #[test]
-fn the_opcode_decides_a_remainders_sign() {
-    let library = "#define kernel
-        #define device
-        #define constant const
-        typedef unsigned uint;
-        struct uint3 { uint3(uint, uint = 0, uint = 0) {} };
-        template <class T> T select(T no, T yes, bool which) { return which ? yes : no; }
-        float floor(float x) { return int(x) - (int(x) > x); }
-        float fmod(float x, float y) { return x - y * int(x / y); }
-        extern \"C\" int printf(const char *, ...);";
-    let driver = r#"
-        template <class Rows> void run(void (&entry)(Rows &, uint), int a, int b) {
-            struct { int words[6]; float floats[2]; } row = {{a, b}};
-            entry((Rows &)row, 0);
-            int *word = row.words;
-            printf("%d %d %d %u %g %g\n", word[2], word[3], word[4], word[5], row.floats[0], row.floats[1]);
-        }
-        int main() { run(main0, 11, 4); run(main0, -11, 4); run(main0, 11, -4); run(main0, -11, -4); }"#;
-    let module = case_text("remainders-of-unsigned-types.spv");
-    for shader in Shader::new(Language::Spirv, Stage::Compute, module).both_ways() {
-        let baked = shader.bake(Target::Msl);
-        let is_portable = |line: &&str| !line.starts_with("#include") && !line.starts_with("using");
-        let kernel: Vec<_> = baked.text().lines().filter(is_portable).collect();
-        let Some(checker) = bake_judges::msl_checker() else { return };
-        let printed = checker.run_as_cpp(&[library, &kernel.join("\n"), driver].join("\n"));
-        let expected =
-            ["2 3 3 3 3 3", "-2 -3 1 1 -3 1", "-2 3 -1 11 3 -1", "2 -3 -3 4294967285 -3 -3"];
-        assert_eq!(printed.lines().collect::<Vec<_>>(), expected);
-    }
-}
-
-#[test]
-fn coherent_memory_and_image_atomics_follow_the_version() {
-    let text = "struct S { vec4 a; float r[2]; };
-        layout(binding = 0) coherent buffer Plain { vec4 v; vec3 p; float f; };
-        layout(binding = 1) coherent buffer Classes { S s[2]; mat4 m; };
-        layout(binding = 2, r32ui) coherent uniform uimage2D heads;
-        void main() {
-            v = vec4(p.zxy, f); p = v.xyz; s[1] = s[0]; m = m * m;
-            memoryBarrier();
-            f = imageAtomicCompSwap(heads, ivec2(0), 1, 2) + imageAtomicMax(heads, ivec2(1), 3);
-        }";
-    for mut shader in Shader::glsl(Stage::Compute, text).both_ways() {
-        shader.msl = Version(3, 1);
-        assert!(shader.bake(Target::Msl).warns("`Plain` is coherent"));
-        shader.msl = Version(3, 2);
-        let baked = shader.bake(Target::Msl);
-        assert!(baked.warnings.is_empty() && baked.text().contains("coherent device Plain&"));
-        assert!(baked.text().contains("memory_coherence_device"));
-    }
-}
-
-#[test]
 fn the_draw_index_has_a_buffer_that_the_reflection_names() {
     let text =
         "layout(binding = 0) uniform B { vec4 p; }; void main() { gl_Position = p * gl_DrawID; }";
@@ -206,8 +165,23 @@ fn what_metal_lacks_is_refused_by_name() {
         ),
         (
             Stage::Compute,
-            "layout(binding = 0, r32ui) uniform uimage2D heads; void main() { imageAtomicAdd(heads, ivec2(0), 1); }",
-            "`heads` needs MSL 3.1",
+            "#extension GL_EXT_shader_image_int64 : require\n#extension GL_ARB_gpu_shader_int64 : require\nlayout(binding = 0, r64ui) uniform u64imageBuffer b; void main() { imageStore(b, 0, u64vec4(1)); }",
+            "64-bit texels",
+        ),
+        (
+            Stage::Vertex,
+            "layout(location = 28) in mat4 m; void main() { gl_Position = m[0]; }",
+            "attribute `m`",
+        ),
+        (
+            Stage::Vertex,
+            "#extension GL_ARB_gpu_shader_int64 : require\nlayout(location = 0) out int64_t n; void main() { n = 1; }",
+            "64-bit varying `n`",
+        ),
+        (
+            Stage::Compute,
+            "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference, std140) buffer R { float a[1][2]; }; layout(push_constant) uniform P { R r; }; void main() { r.a[0][1] = 1; }",
+            "packing behind a buffer address",
         ),
         (
             Stage::Fragment,
@@ -246,7 +220,7 @@ fn an_old_metal_cannot_both_store_and_rasterise() {
         "layout(binding = 0) buffer B { int n; }; void main() { n = 1; gl_Position = vec4(1); }";
     let mut shader = Shader::glsl(Stage::Vertex, text);
     assert!(shader.bake(Target::Msl).text().contains("[[position]]"));
-    shader.msl = Version(2, 0);
+    shader.msl = Some(Version(2, 0));
     assert_says(&shader.refusal(Target::Msl), &["both a position and a resource", "2.2"]);
 }
 

@@ -142,7 +142,7 @@ fn ray_queries_come_from_both_languages() {
 
 #[test]
 fn what_cannot_be_written_is_refused_by_name() {
-    let old = |shader| Shader { msl: Version(2, 3), ..shader };
+    let old = |shader| Shader { msl: Some(Version(2, 3)), ..shader };
     let nested = "struct In { float x; }; struct Out { In a; }; layout(location = 0) out Out o[];";
     let mut large = mesh("", "");
     large.text = String::from_utf8(large.text).unwrap().replace("ves = 1", "ves = 513").into();

@@ -19,7 +19,7 @@ pub struct Shader {
     pub front: FrontOptions,
     pub optimise: OptimiseOptions,
     pub layout: Layout,
-    pub msl: Version,
+    pub msl: Option<Version>,
     pub strip: bool,
 }
 
@@ -51,7 +51,7 @@ impl Shader {
             front: FrontOptions::default(),
             optimise: OptimiseOptions { optimize: true, constants: Vec::new() },
             layout: Layout::default(),
-            msl: Version(3, 0),
+            msl: None,
             strip: false,
         }
     }
@@ -100,7 +100,7 @@ impl Shader {
         let source =
             Source { path: "main".into(), language, include: Vec::new(), defines: [].into() };
         let mut values = self.front.values.clone();
-        values.set(MSL_VERSION, [self.msl]);
+        values.set(MSL_VERSION, self.msl);
         let (layout, strip) = (self.layout.clone(), self.strip);
         let options = EmitOptions { target, values, layout, strip, ..EmitOptions::default() };
         let mut front = Front::default();
@@ -130,7 +130,7 @@ impl Shader {
         let verdict = match target {
             Target::Dxil => bake_judges::dxil_validator().map(|judge| judge.validate(code)),
             Target::Msl => bake_judges::msl_checker().map(|judge| {
-                judge.for_version(&self.msl.max(Version(3, 0)).to_string()).validate(code)
+                judge.for_version(baked.reflection.host.version.as_str().max("3.0")).validate(code)
             }),
             _ => bake_judges::spirv_tools().map(|judge| {
                 let environment = format!("vulkan{}", self.front.values.text(VULKAN));

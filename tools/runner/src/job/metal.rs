@@ -13,6 +13,8 @@ pub struct Pass {
     pub entry: Entry,
     /// What is at each `[[buffer(n)]]`.
     pub buffers: BTreeMap<u32, BufferId>,
+    /// The reflected size of the block at each index that has one, which is all that a host need bind.
+    pub block_sizes: BTreeMap<u32, u32>,
     /// What is at each `[[texture(n)]]` and `[[sampler(n)]]`.
     pub handles: BTreeMap<(MetalClass, u32), Handle>,
     pub work: Work,

@@ -107,6 +107,14 @@ impl Machine<'_> {
             match message.call {
                 Call::Meet | Call::Barrier => break,
                 Call::Buffer => {
+                    if let Some(size) =
+                        pass.block_sizes.get(&at).filter(|&&it| u64::from(it) < message.resource)
+                    {
+                        let needed = message.resource;
+                        return Err(failed(format!(
+                            "buffer {at} takes {needed} bytes, and the reflection says {size}"
+                        )));
+                    }
                     let unbound = || failed(format!("the reflection puts nothing at buffer {at}"));
                     message.resource = memory.address(*pass.buffers.get(&at).ok_or_else(unbound)?);
                 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{MetalClass, Place, Stage, Type, Varying};
+use bake_interface::{MetalClass, Place, Reflection, Stage, Type, Varying};
 use rspirv::spirv::BuiltIn;
 
 use super::{Plan, Planner};
@@ -59,7 +59,13 @@ impl Arguments {
     }
 
     /// Writes the argument buffers, 8 bytes an id, and binds them.
-    pub fn into_pass(mut self, job: &mut Job, entry: Entry, work: Work) -> Result<Pass> {
+    pub fn into_pass(
+        mut self,
+        reflection: &Reflection,
+        job: &mut Job,
+        entry: Entry,
+        work: Work,
+    ) -> Result<Pass> {
         for (index, members) in std::mem::take(&mut self.argument_buffers) {
             let length = members.keys().last().map_or(0, |&last| last as usize + 1);
             let mut buffer = Buffer::from(vec![0; 8 * length]);
@@ -78,7 +84,18 @@ impl Arguments {
             let place = Place::Argument { class: MetalClass::Buffer, index };
             self.put(place, 0, Descriptor::Storage(job.add_buffer(buffer)))?;
         }
-        Ok(Pass { entry, buffers: self.buffers, handles: self.handles, work })
+        let blocks =
+            reflection.resources.iter().filter_map(|it| Some((it.place, it.block.as_ref()?)));
+        let mut block_sizes = BTreeMap::new();
+        for (place, block) in
+            blocks.chain(reflection.push_constants.iter().map(|it| (it.place, &it.block)))
+        {
+            if let Place::Argument { index, .. } = place {
+                let size: &mut u32 = block_sizes.entry(index).or_default();
+                *size = block.size.max(*size);
+            }
+        }
+        Ok(Pass { entry, block_sizes, buffers: self.buffers, handles: self.handles, work })
     }
 }
 
@@ -106,7 +123,7 @@ impl Plan {
             }
         };
         let arguments = std::mem::take(&mut planner.places.metal);
-        let pass = arguments.into_pass(&mut planner.job, entry, work)?;
+        let pass = arguments.into_pass(&shader.reflection, &mut planner.job, entry, work)?;
         Ok((planner.into_plan(), pass))
     }
 }

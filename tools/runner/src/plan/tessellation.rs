@@ -109,7 +109,7 @@ impl Planner<'_> {
 
     fn metal_pass(&mut self, entry: Entry, work: Tessellating) -> Result<Pass> {
         let arguments = std::mem::take(&mut self.places.metal);
-        arguments.into_pass(&mut self.job, entry, Work::Tessellating(work))
+        arguments.into_pass(self.reflection, &mut self.job, entry, Work::Tessellating(work))
     }
 }
 

@@ -9,7 +9,7 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
-use super::{doubles, names, places, plain_values, signs, temporaries, text};
+use super::{doubles, fences, names, places, plain_values, signs, temporaries, text};
 use crate::back::Emission;
 use crate::diagnostic::Result;
 use crate::link::Layers;
@@ -103,7 +103,9 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     if shader.options.strip {
         strip::debug(&mut spirv);
     }
-    for pass in [doubles::make_padding, plain_values::run, signs::run, temporaries::run] {
+    for pass in
+        [doubles::make_padding, fences::stand_in, plain_values::run, signs::run, temporaries::run]
+    {
         pass(&mut spirv).map_err(|error| error.message)?;
     }
     let bindings = &bindings.padded(&mut spirv);

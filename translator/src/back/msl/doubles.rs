@@ -1,18 +1,20 @@
 //! Metal has no 64-bit floats. One that is only declared becomes padding, and one that is read is
 //! refused.
 
-use bake_interface::Scalar;
+use bake_interface::{Scalar, Type};
 use hashbrown::HashMap;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
 
 use super::support::unsupported;
+use crate::Diagnostic;
 use crate::diagnostic::Result;
+use crate::reflect::Declared;
 use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, literal};
 
 const WHAT: &str = "64-bit floats, which Metal lacks";
 
-pub fn check(spirv: &Spirv) -> Result<()> {
+pub fn check(spirv: &Spirv, declared: &Declared) -> Result<()> {
     if !declares_any(spirv) {
         return Ok(());
     }
@@ -20,16 +22,17 @@ pub fn check(spirv: &Spirv) -> Result<()> {
     let by_id =
         HashMap::from_iter(spirv.all_inst_iter().filter_map(|it| Some((it.id().ok()?, it))));
     let gives_one = |inst: &&Instruction| is_double(inst.ty());
-    if let Some((structure, index)) =
-        spirv.body().filter(gives_one).find_map(|it| member_read(spirv, &by_id, it))
-    {
-        let [structure, member] =
-            [spirv.name(structure), spirv.name((structure, index))].map(String::from);
-        let help = "make it a float, or keep it from the shaders for Metal; one that no code reads is padding";
-        let mut error =
-            unsupported(format!("{WHAT}, and the code reads `{member}`")).with_help(help);
-        error.member = Some([structure, member]);
-        return Err(error.into());
+    let read = |inst: &Instruction| match inst.op() {
+        Op::Bitcast => member_of_words(&by_id, declared, inst),
+        _ => member_read(spirv, &by_id, inst)
+            .map(|it| [spirv.name(it.0), spirv.name(it)].map(String::from)),
+    };
+    if let Some(member) = spirv.body().filter(gives_one).find_map(read) {
+        let help =
+            "make it a float, or hide the read from Metal; a double that no code reads is padding";
+        let error =
+            unsupported(format!("{WHAT}, and the code reads `{}`", member[1])).with_help(help);
+        return Err(Diagnostic { member: Some(member), ..error }.into());
     }
     let takes_one = |inst: &Instruction| inst.ids().any(|id| by_id.get(&id).is_some_and(gives_one));
     let varyings = spirv.interface().filter(|&id| spirv.has(id, Decoration::Location));
@@ -77,6 +80,37 @@ fn member_read(
         path = base;
     }
     None
+}
+
+/// HLSL's buffers may be read as words. Then this gives the double of the buffer that a cast's
+/// words come from, if it has only one.
+fn member_of_words(
+    by_id: &HashMap<Id, &Instruction>,
+    declared: &Declared,
+    cast: &Instruction,
+) -> Option<[String; 2]> {
+    let mut sources = std::iter::successors(cast.id_at(0).ok(), |id| {
+        by_id.get(id).filter(|it| it.op() != Op::Phi)?.id_at(0).ok()
+    });
+    let resource =
+        &sources.find_map(|id| declared.resources.iter().find(|it| it.variable == id))?.resource;
+    let (mut found, mut blocks) = (Vec::new(), vec![resource.block.as_ref()?]);
+    while let Some(block) = blocks.pop() {
+        for member in &block.members {
+            let mut ty = &member.ty;
+            while let Type::Array { element, .. } = ty {
+                ty = element;
+            }
+            match ty {
+                Type::Struct(inner) => blocks.push(inner),
+                Type::Scalar { scalar: Scalar::F64 } | Type::Vector { scalar: Scalar::F64, .. } => {
+                    found.push([block.name.clone(), member.name.clone()]);
+                }
+                _ => {}
+            }
+        }
+    }
+    found.pop().filter(|_| found.is_empty())
 }
 
 /// Makes the doubles integers of the same size. A matrix becomes one, and padding takes the rest.

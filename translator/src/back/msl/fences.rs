@@ -6,11 +6,11 @@
 //! if (first) memoryBarrier();          ->    atomic_thread_fence(…);      from 3.2
 //! ```
 
-use bake_interface::Stage;
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{
-    Capability, Decoration, ImageOperands, MemoryAccess, MemorySemantics, Op, Scope, StorageClass,
+    Capability, Decoration, ExecutionModel, ImageOperands, MemoryAccess, MemorySemantics, Op,
+    Scope, StorageClass,
 };
 
 use super::version::require;
@@ -40,14 +40,27 @@ pub fn run(shader: &mut Emission) -> Result<()> {
     // Other threadgroups can see only coherent memory and atomics, and it takes two to have an order.
     let reaches_other_groups = coherent.is_some() || device_atomics(&shader.spirv) > 1;
     let spirv = &mut shader.spirv;
-    let has_fences = match shader.source.entry.stage {
-        Stage::Compute | Stage::Task | Stage::Mesh | Stage::TessControl => {
-            arrange(spirv, reaches_other_groups);
-            spirv.has_op(Op::MemoryBarrier)
-        }
-        _ => reaches_other_groups && call_fence_function(spirv)?,
-    };
-    if has_fences { require(shader, HAS_FENCES, "a memory fence") } else { Ok(()) }
+    if has_threadgroups(spirv) {
+        arrange(spirv, reaches_other_groups);
+    } else {
+        let is_needed = |order: Order| reaches_other_groups && order.is_device_wide;
+        rewrite(spirv, |code, inst| {
+            let is_idle = inst.op() == Op::MemoryBarrier
+                && !Order::of(code.spirv, &inst).is_some_and(is_needed);
+            Ok((!is_idle).then_some(inst))
+        })?;
+    }
+    if spirv.has_op(Op::MemoryBarrier) {
+        require(shader, HAS_FENCES, "a memory fence")
+    } else {
+        Ok(())
+    }
+}
+
+fn has_threadgroups(spirv: &Spirv) -> bool {
+    use ExecutionModel::{Fragment, TessellationEvaluation, Vertex};
+    let is = |model: ExecutionModel| spirv.entry_points[0].operands[0] == model.into();
+    ![Vertex, TessellationEvaluation, Fragment].into_iter().any(is)
 }
 
 /// Under Vulkan's memory model each access says that it is coherent, and SPIRV-Cross ignores that.
@@ -146,7 +159,7 @@ impl Order {
             | MemorySemantics::RELEASE
             | MemorySemantics::SEQUENTIALLY_CONSISTENT;
         let semantics =
-            spirv.uint((self.semantics - orders | MemorySemantics::ACQUIRE_RELEASE).bits());
+            spirv.uint(((self.semantics - orders) | MemorySemantics::ACQUIRE_RELEASE).bits());
         let scope =
             spirv.uint(if self.is_device_wide { Scope::Device } else { Scope::Workgroup } as u32);
         let fence = effect(Op::MemoryBarrier, ids([scope, semantics]));
@@ -204,13 +217,10 @@ fn outermost_blocks(function: &Function) -> HashSet<Id> {
     if exits.all(|block| block.id().is_in(&found)) { found } else { HashSet::new() }
 }
 
-/// Returns whether there was a fence to replace.
-fn call_fence_function(spirv: &mut Spirv) -> Result<bool> {
-    let is_fence = |spirv: &Spirv, inst: &Instruction| {
-        Order::of(spirv, inst).is_some_and(|it| it.waiting.is_none() && it.is_device_wide)
-    };
-    if !spirv.body().any(|inst| is_fence(spirv, inst)) {
-        return Ok(false);
+/// Calls [`FENCE_FUNCTION`] in place of each fence that SPIRV-Cross would drop. Nothing may inline after it.
+pub fn stand_in(spirv: &mut Spirv) -> Result<()> {
+    if has_threadgroups(spirv) || !spirv.has_op(Op::MemoryBarrier) {
+        return Ok(());
     }
     // It has the type of an entry point.
     let mut function = spirv.functions_by_id()[&spirv.entry_function()?].clone();
@@ -220,12 +230,12 @@ fn call_fence_function(spirv: &mut Spirv) -> Result<bool> {
     function.blocks = vec![Block { label, instructions: vec![effect(Op::Return, Vec::new())] }];
     spirv.add_name(id, FENCE_FUNCTION);
     rewrite(spirv, |code, inst| {
-        if !is_fence(code.spirv, &inst) {
+        if inst.op() != Op::MemoryBarrier {
             return Ok(Some(inst));
         }
         code.value(Op::FunctionCall, void, ids([id]));
         Ok(None)
     })?;
     spirv.functions_mut().push(function);
-    Ok(true)
+    Ok(())
 }

@@ -39,7 +39,7 @@ use crate::link::{Layers, LinkRules, Sharing};
 use crate::passes::runner::Pass;
 use crate::passes::{gather_offsets, specialise};
 use crate::place::{Places, Plan};
-use crate::reflect::filled;
+use crate::reflect::{Declared, filled};
 use crate::spirv::{Inst, Spirv};
 use crate::{Reserved, Version};
 
@@ -76,8 +76,15 @@ impl BackEnd for Msl {
         version::USUAL
     }
 
-    fn check(&self, spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
-        support::check_code(spirv, stage, version)
+    fn check(
+        &self,
+        spirv: &Spirv,
+        declared: &Declared,
+        stage: Stage,
+        version: Version,
+    ) -> Result<()> {
+        support::check_code(spirv, stage, version)?;
+        doubles::check(spirv, declared)
     }
 
     fn frozen_constants(&self, shader: &Emission) -> (BTreeSet<u32>, &'static str) {
@@ -104,7 +111,6 @@ impl BackEnd for Msl {
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         vec![
             ("check the interface", |it| support::check_interface(&it.spirv, &it.reflection)),
-            // It inlines, which would erase the empty function that stands for a fence.
             ("tessellation", tessellation::lower),
             ("fences", fences::run),
             ("reflect the host's duties", reflect_host),

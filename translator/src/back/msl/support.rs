@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 
-use super::{doubles, version};
+use super::version;
 use crate::back::Emission;
 use crate::diagnostic::Result;
 use crate::passes::packing;
@@ -42,7 +42,6 @@ pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
         }
         stage => return refuse(Some(format!("the {stage} stage"))),
     }
-    doubles::check(spirv)?;
     let globals = &spirv.types_global_values;
     if globals.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR) {
         version::check(version, Version(2, 4), "a ray query")?;
@@ -81,6 +80,9 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
             "atomics on texels other than 32-bit integers"
         }
         Op::ReadClockKHR => "shader clocks",
+        Op::RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR => {
+            "a hit's offset in the binding table, which Metal lacks"
+        }
         Op::RayQueryGetRayFlagsKHR => "reading a ray query's flags",
         Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => "fetching a hit's vertices",
         Op::SpecConstantOp if is_signed_remainder_of_unsigned(spirv, inst) => {
@@ -125,7 +127,7 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     refuse(builtins.find_map(|builtin| match builtin {
         "CullDistance" => Some("CullDistance, which Metal lacks".into()),
         "ShadingRateKHR" | "PrimitiveShadingRateKHR" => {
-            Some("the shading rate, which Metal lacks".into())
+            Some(format!("the shading rate ({builtin}), which Metal lacks"))
         }
         "DrawIndex" | "ViewIndex" if is_meshing => {
             Some(format!("{builtin} in the {} stage", reflection.stage))
