@@ -62,7 +62,11 @@ fn a_resource_that_the_reflection_lacks_fails_validation() {
         // More often than the layer repeats a message unless it is told to.
         for _ in 0..12 {
             let result = runner.run(&bake.shader, &Data::default());
-            assert!(matches!(result, Err(Error::Validation(_))), "{}: {result:?}", bake.label);
+            assert!(
+                matches!(result, Err(Error::Validation(_) | Error::Metal(_))),
+                "{}: {result:?}",
+                bake.label
+            );
         }
     }
 }
@@ -89,8 +93,9 @@ fn a_constant_that_is_not_frozen_can_be_set_when_run() {
     for bake in Source::shader("constants.comp").bakes().unwrap() {
         let result = runner.run(&bake.shader, &data);
         let reflection = &bake.shader.reflection;
-        if reflection.target == Target::Spirv {
-            assert_eq!(reflection.push_constants.as_ref().unwrap().place, Place::Native);
+        if reflection.target != Target::Dxil {
+            let is_native = reflection.push_constants.as_ref().unwrap().place == Place::Native;
+            assert_eq!(is_native, reflection.target == Target::Spirv);
             assert_eq!(result.unwrap().outputs["results"].values[0].as_f64(), -27.5);
         } else {
             assert!(result.unwrap_err().to_string().contains("`SCALE` is frozen at 3"));

@@ -14,6 +14,7 @@ fn a_table_of_halves_is_indexed() {
 #[test]
 fn a_typed_buffer_takes_a_64_bit_atomic() {
     Source::new("main.hlsl", read("cases/typed-atomic-64/main.hlsl"))
+        .without_metal()
         .with("stage = 'compute'")
         .check(
             "groups = [1, 1, 1]\n[resources]

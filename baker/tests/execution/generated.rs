@@ -89,7 +89,7 @@ fn a_fault_planted_in_one_bake_of_msl_is_seen() {
             bake(project, arguments);
             let file = project.join(format!("{way}/0.comp.main.metal"));
             if arguments.contains(&way) {
-                fs::write(&file, fs::read_to_string(&file).unwrap().replace(" ^ ", " | ")).unwrap();
+                fs::write(&file, fs::read_to_string(&file).unwrap().replace("31u", "33u")).unwrap();
             }
         };
         let Some(report) =

@@ -25,6 +25,7 @@ fn check(compilers: Compilers, (globals, body): (&str, &str), data: &str, expect
     );
     let source = Source::new("meaning.hlsl", text).with("stage = 'compute'").bound_only();
     let source = if compilers == Both { source.with_both_compilers() } else { source };
+    let source = if body.contains("double") { source.without_metal() } else { source };
     source.check(&data, &[("results", expected)]);
 }
 

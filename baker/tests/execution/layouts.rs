@@ -3,7 +3,7 @@
 //! The runner fills a block as its reflection says, so the right numbers show that the code agrees
 //! with the reflection, and the offsets here show that the reflection is right.
 
-use bake_interface::{Block, Type};
+use bake_interface::{Block, Target, Type};
 
 use crate::harness::{Source, wrong};
 
@@ -81,7 +81,8 @@ fn arrays_in_push_constants_keep_their_strides() {
     let positions = [1., 2., 70., 1., 3., 4., 80., 1., 5., 6., 90., 1.];
     Source::case("push-constant-array", "main.vert").check_with(data, |shader, outcome| {
         let block = &shader.reflection.push_constants.as_ref().unwrap().block;
-        assert_eq!((offsets(block), block.size), (vec![0, 24], 36));
+        let size = if shader.reflection.target == Target::Msl { 40 } else { 36 };
+        assert_eq!((offsets(block), block.size), (vec![0, 24], size));
         assert_eq!([array(block, 0).0, array(block, 1).0], [8, 4]);
         wrong(outcome, &[("Position", &positions)]).collect()
     });

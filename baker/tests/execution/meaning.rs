@@ -137,7 +137,7 @@ fn constants_size_the_group_and_its_memory() {
                 (&shader.reflection, shader.reflection.target == Target::Dxil);
             assert_eq!(reflection.workgroup_size, Some([lanes, 1, 1]));
             let frozen: Vec<bool> = reflection.constants.iter().map(|it| it.frozen).collect();
-            assert_eq!(frozen, [is_dxil || !settings.is_empty(); 2]);
+            assert_eq!(frozen, [reflection.target != Target::Spirv || !settings.is_empty(); 2]);
             let array = format!("addrspace(3) global [{} x ", lanes * rows);
             assert!(!is_dxil || validator.disassemble(&shader.code).contains(&array));
             wrong(outcome, &[("Data", &items)]).collect()

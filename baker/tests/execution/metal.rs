@@ -1,6 +1,6 @@
 //! What SPIRV-Cross would get wrong if bake did not change the module first.
 
-use crate::harness::{Source, values};
+use crate::harness::{Source, read, values};
 
 fn counting(length: u32) -> Vec<u32> {
     (0..length).collect()
@@ -54,8 +54,7 @@ fn arrays_are_copied_between_packings() {
 
 #[test]
 fn a_read_through_an_address_stays_before_the_writes_after_it() {
-    let hlsl =
-        Source::new("main_cs.hlsl", crate::harness::read("cases/swap-by-address/main_cs.hlsl"));
+    let hlsl = Source::new("main_cs.hlsl", read("cases/swap-by-address/main_cs.hlsl"));
     for source in [Source::case("swap-by-address", "main.comp"), hlsl] {
         let unswapped = std::cell::OnceCell::new();
         let name = |outcome: &bake_runner::Outcome| {
@@ -194,7 +193,7 @@ fn more_samplers_than_metal_has_slots_for_are_all_read() {
 
 #[test]
 fn one_thread_alone_may_reach_a_fence() {
-    Source::case("fence-in-branch", "main_cs.hlsl").check(
+    Source::new("main_cs.hlsl", read("cases/fence-in-branch/main_cs.hlsl")).check(
         "groups = [2, 1, 1]\nresources.data = { length = 3, values = [7] }",
         &[("data", &[9., 0., 1.])],
     );

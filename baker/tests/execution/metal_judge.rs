@@ -60,7 +60,7 @@ fn faults_in_a_kernel_are_seen() {
         ("b.turned =", "*(device float4*)&b.wrapped = float4(0); b.turned =", "not aligned"),
         ("[[buffer(1)]]", "[[buffer(5)]]", "nothing at buffer 5"),
         ("[[buffer(28)]]", "[[buffer(27)]]", "nothing at buffer 27"),
-        ("at[0u].y >> 2u) + 3u", "at[0u].y >> 2u) + 2u", "`b.turned`"),
+        ("bake_table0.at[0u].y", "0u", "`b.turned`"),
         ("[[thread_position_in_grid]]", "[[thread_position_in_threadgroup]]", "`b.lanes`"),
     ];
     assert_seen(&Source::new("main.comp", text), &faults);

@@ -79,7 +79,7 @@ fn a_callable_shader_changes_its_data() {
 #[test]
 fn a_ray_query_commits_the_candidate_that_it_confirms() {
     // Both rays meet the geometry that is not opaque, and the first turns down the nearer hit.
-    Source::shader("query.comp").check(
+    Source::shader("query.comp").without_metal().check(
         "groups = [1, 1, 1]\nresources.results.length = 2",
         &[("results", &[5., 3., 0.5, 0.125, 3., 2., 0.25, 0.625])],
     );

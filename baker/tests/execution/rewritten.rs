@@ -36,7 +36,7 @@ fn the_root_of_a_double_is_right_to_its_last_digits() {
             double x = numbers[gl_LocalInvocationIndex], root = sqrt(x);
             numbers[gl_LocalInvocationIndex] = abs(root * root - x) <= x * 1e-15lf ? root : -1;
         }";
-    Source::new("roots.comp", text).check(
+    Source::new("roots.comp", text).without_metal().check(
         "groups = [1, 1, 1]\nresources.Numbers.values = [0, 2.25, 1e30, 49]",
         &[("Numbers", &[0., 1.5, 1e15, 7.])],
     );

@@ -6,8 +6,14 @@ use crate::harness::{Bake, Source, runner};
 
 const SEED: u64 = 16;
 
+/// Metal has no doubles, and no varyings of 64 bits.
+fn source(file: &str, text: &str, is_on_metal: bool) -> Source {
+    let source = Source::new(file, text);
+    if is_on_metal { source } else { source.without_metal() }
+}
+
 fn faults(program: &Program) -> Vec<String> {
-    let source = Source::new(&program.file, &*program.text);
+    let source = source(&program.file, &program.text, !program.text.contains("float64_t"));
     let (Some(mut runner), Some(bakes)) = (runner(), source.bakes()) else { return Vec::new() };
     let (name, expected) = &program.expected;
     let fault = |Bake { label, shader }| match runner.run(&shader, &program.data) {
@@ -33,10 +39,10 @@ fn each_type_passes_between_stages() {
         let (vertex, fragment) = scalar.between_stages(SEED);
         // Baking has the DXIL validated. The runner cannot feed a 64-bit varying, and lavapipe has
         // no 16-bit ones.
-        Source::new("main.vert", vertex).bakes();
+        source("main.vert", &vertex, scalar.bits() < 64).bakes();
         match scalar.bits() {
             32 => found.extend(faults(&fragment)),
-            _ => drop(Source::new(&fragment.file, fragment.text).bakes()),
+            _ => drop(source(&fragment.file, &fragment.text, scalar.bits() < 64).bakes()),
         }
     }
     assert!(found.is_empty(), "{}", found.join("\n"));

@@ -8,7 +8,7 @@ use crate::harness::Source;
 fn wide_products_bit_fields_bytes_and_float_parts() {
     // 2^30 × -283 is -71 × 2^32 + 2^30. The low byte of -283 is -27, and 27² is 729, or -39 in a byte.
     let floats = [0.75, 4., 0.75, -3. * FRAC_PI_4, FRAC_PI_2, (-1f64).asinh(), -1., 1., 2.5];
-    Source::shader("spelled_out.comp").check(
+    Source::shader("spelled_out.comp").without_metal().check(
         "groups = [1, 1, 1]
         resources.given.members = { i = [1073741824, -283, 4, 0, 77], f = [12, -1, 0, 0, 2.5] }",
         &[
@@ -27,5 +27,7 @@ fn wide_products_bit_fields_bytes_and_float_parts() {
 fn scans_clusters_and_ballots() {
     let lanes = [[5, 3, 0, 1, 2], [-2, 3, 5, 1, 3], [-2, 3, 3, 2, 5], [-4, 3, 10, 2, 9]];
     let lanes: Vec<_> = lanes.into_iter().flatten().map(f64::from).collect();
-    Source::shader("wave_scans.comp").check("groups = [1, 1, 1]", &[("Lanes", &lanes)]);
+    Source::shader("wave_scans.comp")
+        .without_metal()
+        .check("groups = [1, 1, 1]", &[("Lanes", &lanes)]);
 }

@@ -3,7 +3,7 @@
 use crate::harness::{Expected, Source, read, runner};
 
 /// Runs a compute shader under one layout. The runner fills tables from the reflection alone.
-fn check(file: &str, text: &str, layout: &str, data: &str, expected: Expected) {
+fn source(file: &str, text: &str, layout: &str) -> Source {
     let (text, stage) = match file.ends_with(".hlsl") {
         true => (text.to_owned(), "stage = 'compute'\n"),
         false => {
@@ -11,10 +11,11 @@ fn check(file: &str, text: &str, layout: &str, data: &str, expected: Expected) {
         }
     };
     let settings = format!("{stage}layout = 'l'\n[layout.l]\nheap_set = 5\n{layout}");
-    Source::new(file, text)
-        .with(&settings)
-        .bound_only()
-        .check(&format!("groups = [1, 1, 1]\n{data}"), expected);
+    Source::new(file, text).with(&settings).bound_only()
+}
+
+fn check(file: &str, text: &str, layout: &str, data: &str, expected: Expected) {
+    source(file, text, layout).check(&format!("groups = [1, 1, 1]\n{data}"), expected);
 }
 
 const SET_0: &str = "[layout.l.set.0]\nbindless = true\n";
@@ -215,7 +216,9 @@ fn an_array_may_index_the_heap_itself() {
     );
     let data = "resources.maps = { count = 4, size = [1, 1, 1], levels = 1, format = 'r32f', values = [1, 2, 3, 4] }
         resources.lists.length = 8\nresources.Gain.values = [10]";
-    check("a.comp", &text, &layout, data, &[("Out", &[48., 38., 28., 18.])]);
+    // On Metal a buffer in the heap has no length.
+    let source = source("a.comp", &text, &layout).without_metal();
+    source.check(&format!("groups = [1, 1, 1]\n{data}"), &[("Out", &[48., 38., 28., 18.])]);
 }
 
 #[test]

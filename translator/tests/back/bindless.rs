@@ -15,7 +15,7 @@ fn heaps(baked: &Baked) -> Vec<String> {
 
 #[test]
 fn images_in_one_heap_keep_their_own_decorations() {
-    for mut shader in
+    for shader in
         Shader::case(Stage::Compute, "images-in-one-heap.comp").bindless(0, vec![]).both_ways()
     {
         let baked = shader.bake(Target::Spirv);
@@ -46,9 +46,7 @@ fn images_in_one_heap_keep_their_own_decorations() {
             assert!(images.iter().any(|line| !line.contains("globallycoherent")), "{text}");
         }
 
-        assert!(shader.bake(Target::Msl).warns("`total` is coherent"));
-        shader.msl = Some(Version(3, 2));
-        let metal = shader.unjudged(Target::Msl);
+        let metal = shader.bake(Target::Msl);
         assert_eq!(metal.warnings, []);
         assert_eq!(
             metal.text().matches("memory_coherence_device>> bake_images").count(),

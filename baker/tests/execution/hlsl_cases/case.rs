@@ -77,6 +77,15 @@ impl Case {
         }
     }
 
+    /// Checks the numbers of a shader that Metal refuses.
+    pub fn run_without_metal(&self, before: Buffers, after: Buffers) {
+        self.run_sources(
+            &self.sources().map(|(route, it)| (route, it.without_metal())),
+            before,
+            after,
+        );
+    }
+
     /// Checks only the numbers.
     pub fn run(&self, before: Buffers, after: Buffers) {
         self.run_sources(&self.sources(), before, after);
@@ -112,13 +121,14 @@ impl Case {
         let word = json!({ "kind": "scalar", "scalar": "u32" });
         let words = json!({ "kind": "array", "element": word, "length": null, "stride": 4 });
         let members = json!([{ "name": "", "offset": 0, "type": words }]);
-        let block = json!({ "name": "Words", "size": 0, "members": members });
         let mut data = format!("groups = [{}, 1, 1]\n", self.groups);
         for (name, words) in buffers {
             let resource = reflection.resources.iter_mut().find(|it| it.name == *name);
             // The optimiser may find that an input is not needed.
             let Some(resource) = resource else { continue };
-            resource.block = Some(serde_json::from_value(block.clone()).unwrap());
+            let size = resource.block.as_ref().map_or(0, |block| block.size);
+            let block = json!({ "name": "Words", "size": size, "members": members });
+            resource.block = Some(serde_json::from_value(block).unwrap());
             let length = words.len() / resource.count.fixed().unwrap() as usize;
             data += &format!("resources.{name} = {{ length = {length}, values = {words:?} }}\n");
         }

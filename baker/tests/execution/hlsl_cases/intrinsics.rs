@@ -22,7 +22,10 @@ fn asdouble_joins_each_component_of_a_vector() {
     let case = Case::compute("asdouble-vector/main.hlsl");
     let given = [0, 0, 0, 0x3FF0_0000, 0x4000_0000, 0x4008_0000];
     let doubles = wide(&[1., 2., 3.].map(f64::to_bits));
-    case.run(&[("given", &given), ("result", &[UNWRITTEN; 6])], &[("result", &doubles)]);
+    case.run_without_metal(
+        &[("given", &given), ("result", &[UNWRITTEN; 6])],
+        &[("result", &doubles)],
+    );
     let Some(outputs) = case.outputs() else { return };
     outputs.msl_unless_refused_for(&["64-bit floats"]);
 }
@@ -70,7 +73,7 @@ fn a_negative_number_is_squared_by_multiplying() {
 fn atomics_on_a_raw_buffer_compare_all_64_bits() {
     let case = Case::compute("raw-atomic-64/main_cs.hlsl");
     let [small, large] = [0x1_0000_0009, 0x2_0000_0005];
-    case.run(
+    case.run_without_metal(
         &[("data", &wide(&[small, small, large]))],
         &[("data", &wide(&[large, small, large]))],
     );

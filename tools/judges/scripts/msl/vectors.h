@@ -35,7 +35,6 @@ enum { __x, __y, __z, __w };
     template <class T> struct __lanes<T, n> { \
         typedef vec<T, 2> __type2; typedef vec<T, 3> __type3; typedef vec<T, 4> __type4; \
         T __data[n]; \
-        __THREE_ONLY(void operator=(const __lanes &other) { for (int i = 0; i < 3; i++) __data[i] = other.__data[i]; }) \
         __ONE(x) __ONE(y) __Z(__ONE(z)) __W(__ONE(w)) \
         __RUN(xy, 0, 2) __Z(__RUN(yz, 1, 2) __RUN(xyz, 0, 3)) \
         __W(__RUN(zw, 2, 2) __RUN(yzw, 1, 3) __RUN(xyzw, 0, 4)) \
@@ -43,18 +42,12 @@ enum { __x, __y, __z, __w };
 template <class T, int N> struct __lanes;
 #define __Z(...)
 #define __W(...)
-#define __THREE_ONLY(...)
 __LANES(2)
 #undef __Z
-#undef __THREE_ONLY
 #define __Z(...) __VA_ARGS__
-// A store of three lanes leaves their padding alone.
-#define __THREE_ONLY(...) __VA_ARGS__
 __LANES(3)
 #undef __W
-#undef __THREE_ONLY
 #define __W(...) __VA_ARGS__
-#define __THREE_ONLY(...)
 __LANES(4)
 
 // C++ would widen a lane of 16 bits to a signed int, which can overflow. Metal's vectors do not.
@@ -110,6 +103,11 @@ struct alignas(sizeof(T) * (Packed ? 1 : N == 3 ? 4 : N)) __vec : __lanes<T, N>,
     typedef __vec<T, N, !Packed> __twin;
     using __lanes<T, N>::__data;
     __vec() = default;
+#ifdef __RUNS
+    // clang checks the alignment only of copies that are calls. They also leave a padding lane alone.
+    constexpr __vec(const __vec &other) : __lanes<T, N>(other) {}
+    __vec &operator=(const __vec &other) { return __lanes<T, N>::operator=(other), *this; }
+#endif
     constexpr __vec(T value) : __lanes<T, N>{} { for (int i = 0; i < N; i++) __data[i] = value; }
     constexpr __vec(const __twin &other) : __lanes<T, N>(other) {}
     template <class U, bool P, __IF(!__is_same(T, U))>
@@ -124,8 +122,9 @@ struct alignas(sizeof(T) * (Packed ? 1 : N == 3 ? 4 : N)) __vec : __lanes<T, N>,
     const T &operator[](int i) const { return __data[i]; }
 
     // Metal's vectors are built in, so unlike its matrices they may be volatile.
-    template <class U, __IF(__one_of<U, volatile __vec, const volatile __vec, volatile __twin, const volatile __twin>)>
-    __vec(U &other) { for (int i = 0; i < N; i++) __data[i] = other.__data[i]; }
+    template <bool P> __vec(const volatile __vec<T, N, P> &other) {
+        for (int i = 0; i < N; i++) __data[i] = other.__data[i];
+    }
     template <class = void> void operator=(__vec other) volatile {
         for (int i = 0; i < N; i++) __data[i] = other.__data[i];
     }

@@ -103,13 +103,12 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     if shader.options.strip {
         strip::debug(&mut spirv);
     }
-    for pass in
-        [doubles::make_padding, fences::stand_in, plain_values::run, signs::run, temporaries::run]
-    {
+    for pass in [doubles::make_padding, plain_values::run, signs::run, temporaries::run] {
         pass(&mut spirv).map_err(|error| error.message)?;
     }
     let bindings = &bindings.padded(&mut spirv);
     names::make_safe(&mut spirv);
+    fences::spell_out(&mut spirv).map_err(|error| error.message)?;
     let entry = &spirv.entry_points[0];
     let [Operand::ExecutionModel(model), _, Operand::LiteralString(name), ..] = &entry.operands[..]
     else {

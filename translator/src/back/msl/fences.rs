@@ -32,10 +32,11 @@ pub fn run(shader: &mut Emission) -> Result<()> {
     if shader.spirv.has_capability(Capability::FragmentShaderPixelInterlockEXT) {
         return Ok(());
     }
-    make_available_memory_coherent(&mut shader.spirv);
-    let coherent = coherent_name(shader);
-    if let Some(name) = &coherent {
-        require(shader, HAS_FENCES, &format!("the coherent `{name}`"))?;
+    let coherent = coherent_name(shader).map(|name| format!("the coherent `{name}`"));
+    let coherent =
+        coherent.or_else(|| has_coherent_access(&shader.spirv).then(|| "coherent memory".into()));
+    if let Some(what) = &coherent {
+        require(shader, HAS_FENCES, what)?;
     }
     // Other threadgroups can see only coherent memory and atomics, and it takes two to have an order.
     let reaches_other_groups = coherent.is_some() || device_atomics(&shader.spirv) > 1;
@@ -64,7 +65,10 @@ fn has_threadgroups(spirv: &Spirv) -> bool {
 }
 
 /// Under Vulkan's memory model each access says that it is coherent, and SPIRV-Cross ignores that.
-fn make_available_memory_coherent(spirv: &mut Spirv) {
+fn has_coherent_access(spirv: &Spirv) -> bool {
+    if !spirv.has_capability(Capability::VulkanMemoryModel) {
+        return false;
+    }
     let types = pointer_classes(spirv);
     let is_coherent = |inst: &Instruction| {
         let has_scope = inst.operands.iter().any(|operand| match operand {
@@ -78,9 +82,19 @@ fn make_available_memory_coherent(spirv: &mut Spirv) {
         });
         has_scope && inst.id_at(0).look_up(&types) != Some(&StorageClass::Workgroup)
     };
-    if !spirv.body().any(is_coherent) {
-        return;
+    spirv.body().any(is_coherent)
+}
+
+/// Puts what SPIRV-Cross would drop in a form that it keeps. The module is then no longer valid.
+pub fn spell_out(spirv: &mut Spirv) -> Result<()> {
+    if has_coherent_access(spirv) {
+        make_storage_coherent(spirv);
     }
+    let drops_fences = !has_threadgroups(spirv) && spirv.has_op(Op::MemoryBarrier);
+    if drops_fences { call_fence_function(spirv) } else { Ok(()) }
+}
+
+fn make_storage_coherent(spirv: &mut Spirv) {
     let is_storage = |&id: &Id| {
         let image = spirv.image_type(spirv.innermost(spirv.content_type(id)));
         spirv.class_of(id) == Some(StorageClass::StorageBuffer)
@@ -217,11 +231,7 @@ fn outermost_blocks(function: &Function) -> HashSet<Id> {
     if exits.all(|block| block.id().is_in(&found)) { found } else { HashSet::new() }
 }
 
-/// Calls [`FENCE_FUNCTION`] in place of each fence that SPIRV-Cross would drop. Nothing may inline after it.
-pub fn stand_in(spirv: &mut Spirv) -> Result<()> {
-    if has_threadgroups(spirv) || !spirv.has_op(Op::MemoryBarrier) {
-        return Ok(());
-    }
+fn call_fence_function(spirv: &mut Spirv) -> Result<()> {
     // It has the type of an entry point.
     let mut function = spirv.functions_by_id()[&spirv.entry_function()?].clone();
     let (id, void) = (spirv.new_id(), spirv.find_or_add_type(Op::TypeVoid, Vec::new()));

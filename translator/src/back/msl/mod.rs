@@ -11,6 +11,7 @@ mod cube_gradients;
 mod doubles;
 mod fences;
 mod halves;
+mod interpolation;
 mod kill;
 mod layers;
 mod names;
@@ -29,7 +30,7 @@ mod workgroup_size;
 use std::collections::BTreeSet;
 
 use bake_interface::{Heap, HeapKind, Helper, HelperKind, Place, Stage, Target};
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, Op};
 
 use self::support::unsupported;
 use super::{BackEnd, Emission, System, TargetInfo, Valid};
@@ -120,7 +121,8 @@ impl BackEnd for Msl {
             ("cube gradients", |it| cube_gradients::run(&mut it.spirv)),
             ("leave the shader", leave_shader),
             ("sample mask", Emission::limit_sample_mask),
-            ("flat inputs", make_per_primitive_inputs_flat),
+            ("flat inputs", |it| interpolation::make_per_primitive_inputs_flat(&mut it.spirv)),
+            ("pixel offsets", |it| interpolation::centre_offsets(&mut it.spirv)),
             ("workgroup size", |it| workgroup_size::run(&mut it.spirv)),
             ("gather offsets", |it| gather_offsets::run(&mut it.spirv)),
             ("64-bit waves", |it| wide_waves::run(&mut it.spirv)),
@@ -168,12 +170,4 @@ fn leave_shader(shader: &mut Emission) -> Result<()> {
         return Err(unsupported("launching meshes from a function that cannot be inlined").into());
     }
     if demotes { kill::run(&mut shader.spirv) } else { Ok(()) }
-}
-
-fn make_per_primitive_inputs_flat(Emission { spirv, .. }: &mut Emission) -> Result<()> {
-    let inputs = spirv.interface_in(StorageClass::Input);
-    for input in Vec::from_iter(inputs.filter(|&id| spirv.has(id, Decoration::PerPrimitiveEXT))) {
-        spirv.decorate(input, Decoration::Flat, &[]);
-    }
-    Ok(())
 }
