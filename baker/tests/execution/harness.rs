@@ -22,7 +22,7 @@ pub struct Source {
     /// Further lines of its `[[shader]]` block.
     settings: String,
     bindless: bool,
-    metal: bool,
+    targets: &'static [Target],
     compilers: &'static [&'static str],
 }
 
@@ -40,7 +40,7 @@ impl Source {
             entry: "main",
             settings,
             bindless: true,
-            metal: true,
+            targets: Target::ALL,
             compilers: &["dxc"],
         }
     }
@@ -78,7 +78,12 @@ impl Source {
 
     /// For what Metal lacks, or the CPU cannot run.
     pub fn without_metal(self) -> Self {
-        Self { metal: false, ..self }
+        Self { targets: &[Target::Spirv, Target::Dxil], ..self }
+    }
+
+    /// For what lavapipe or DXIL lacks.
+    pub fn metal_only(self) -> Self {
+        Self { targets: &[Target::Msl], ..self }
     }
 
     /// Each target, optimised and not, bound and bindless. `None` if DXC or clang is missing.
@@ -119,11 +124,14 @@ impl Source {
             label: format!("{file}{by} as {target}, {placement}, optimize = {optimize}"),
             shader: exported.shader(&format!("shader.{entry}"), target),
         };
-        let mut bakes = vec![bake(Target::Spirv), bake(Target::Dxil)];
-        let stage = bakes[0].shader.reflection.stage;
+        let stage = exported.shader(&format!("shader.{entry}"), Target::Spirv).reflection.stage;
         let runs_on_metal = matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
-        bakes.extend((self.metal && runs_on_metal).then(|| bake(Target::Msl)));
-        bakes
+        self.targets
+            .iter()
+            .copied()
+            .filter(|&it| it != Target::Msl || runs_on_metal)
+            .map(bake)
+            .collect()
     }
 
     /// Runs every bake on a data file's text.

@@ -1,20 +1,32 @@
 //! What SPIRV-Cross would get wrong if bake did not change the module first.
 
-use crate::harness::{Source, read, values};
+use crate::harness::{Source, values, wrong};
 
 fn counting(length: u32) -> Vec<u32> {
     (0..length).collect()
 }
 
-fn glsl(text: &str) -> Source {
-    let extensions = [
-        "scalar_block_layout",
-        "shader_explicit_arithmetic_types",
-        "shader_subgroup_extended_types_int64",
-    ];
-    let extensions =
-        extensions.map(|name| format!("#extension GL_EXT_{name} : require\n")).concat();
-    Source::new("main.comp", format!("#version 460\n{extensions}{text}"))
+const EXTENSIONS: [&str; 11] = [
+    "EXT_buffer_reference2",
+    "EXT_demote_to_helper_invocation",
+    "EXT_integer_dot_product",
+    "EXT_scalar_block_layout",
+    "EXT_shader_explicit_arithmetic_types",
+    "EXT_shader_subgroup_extended_types_int64",
+    "KHR_shader_subgroup_arithmetic",
+    "KHR_shader_subgroup_ballot",
+    "KHR_shader_subgroup_clustered",
+    "KHR_shader_subgroup_shuffle",
+    "KHR_shader_subgroup_vote",
+];
+
+pub fn of_stage(file: &str, text: &str) -> Source {
+    let extensions = EXTENSIONS.map(|name| format!("#extension GL_{name} : require\n")).concat();
+    Source::new(file, format!("#version 460\n{extensions}{text}"))
+}
+
+pub fn glsl(text: &str) -> Source {
+    of_stage("main.comp", text)
 }
 
 /// The first numbers of a buffer of words, as floats.
@@ -50,31 +62,6 @@ fn arrays_are_copied_between_packings() {
         &data("given.values = [1, 2, 3, 4, 5, 6]"),
         &[("result", &[1., 2., 3., 4., 5., 6., 4., 5., 6., 1., 2., 3.])],
     );
-}
-
-#[test]
-fn a_read_through_an_address_stays_before_the_writes_after_it() {
-    let hlsl = Source::new("main_cs.hlsl", read("cases/swap-by-address/main_cs.hlsl"));
-    for source in [Source::case("swap-by-address", "main.comp"), hlsl] {
-        let unswapped = std::cell::OnceCell::new();
-        let name = |outcome: &bake_runner::Outcome| {
-            outcome.outputs.keys().find(|it| it.contains("address")).cloned()
-        };
-        // With no groups, the words stay as they were seeded.
-        source.check_with("addresses = true\nseed = 1\ngroups = [0, 1, 1]", |_, outcome| {
-            unswapped.get_or_init(|| values(outcome, &name(outcome).unwrap()));
-            Vec::new()
-        });
-        source.check_with("addresses = true\nseed = 1\ngroups = [1, 1, 1]", |_, outcome| {
-            let (mut wanted, found) =
-                (unswapped.get().unwrap().clone(), values(outcome, &name(outcome).unwrap()));
-            assert_ne!(wanted[0], wanted[1]);
-            wanted.swap(0, 1);
-            Vec::from_iter(
-                (found != wanted).then(|| format!("{:?}, not {:?}", &found[..2], &wanted[..2])),
-            )
-        });
-    }
 }
 
 #[test]
@@ -141,27 +128,6 @@ fn arrays_of_arrays_keep_their_strides() {
 }
 
 #[test]
-fn waves_take_64_bit_integers() {
-    let text = "#extension GL_KHR_shader_subgroup_arithmetic : require
-        #extension GL_KHR_shader_subgroup_shuffle : require
-        layout(local_size_x = 4) in;
-        layout(binding = 0) readonly buffer A { int64_t at[]; } a;
-        layout(binding = 1) buffer B { int64_t sum, least, most, last; } b;
-        void main() {
-            int64_t own = a.at[gl_LocalInvocationIndex];
-            b.sum = subgroupAdd(own); b.least = subgroupMin(own); b.most = subgroupMax(own);
-            b.last = subgroupShuffle(own, 3);
-        }";
-    let given: [i64; 4] = [(5 << 32) + 0xffff_fff0, -(1 << 40), (5 << 32) + 7, -(1 << 40) + 1];
-    let [sum, least, most, last] =
-        [given.iter().sum(), given[1], given[0], given[3]].map(|it: i64| [it as f64]);
-    glsl(text).check(
-        &format!("groups = [1, 1, 1]\nresources.a = {{ length = 4, values = {given:?} }}"),
-        &[("b.sum", &sum), ("b.least", &least), ("b.most", &most), ("b.last", &last)],
-    );
-}
-
-#[test]
 fn a_double_that_is_never_read_keeps_its_neighbours_in_place() {
     let text = "struct Clock { float step; double seconds; dmat2 drift; float rate; };
         layout(binding = 0) uniform A { Clock clocks[2]; dvec3 origin; float last; } a;
@@ -192,9 +158,115 @@ fn more_samplers_than_metal_has_slots_for_are_all_read() {
 }
 
 #[test]
-fn one_thread_alone_may_reach_a_fence() {
-    Source::new("main_cs.hlsl", read("cases/fence-in-branch/main_cs.hlsl")).check(
-        "groups = [2, 1, 1]\nresources.data = { length = 3, values = [7] }",
-        &[("data", &[9., 0., 1.])],
+fn booleans_keep_their_places_in_arrays_structures_and_shared_memory() {
+    let text = "layout(binding = 0) buffer B { uint one; uvec4 found[2]; } b;
+        struct S { bvec3 v; bool list[2]; };
+        const S FIXED = S(bvec3(false, true, false), bool[](true, false));
+        shared bvec4 lone;
+        shared S held[2];
+        void main() {
+            lone = bvec4(false); lone.y = true;
+            held[b.one] = FIXED; held[1].v.z = b.one == 1;
+            barrier();
+            S copy = held[b.one];
+            bool list[2] = copy.list;
+            b.found = uvec4[](uvec4(lone), uvec4(copy.v, list[b.one - 1]));
+        }";
+    glsl(text).check(
+        "groups = [1, 1, 1]\nresources.b.values = [1]",
+        &[("b.found", &[0., 1., 0., 0., 0., 1., 1., 1.])],
+    );
+}
+
+#[test]
+fn wide_and_dot_products_wrap_around() {
+    let text = "layout(binding = 0) buffer B { ivec2 given, high, low; int dot; } b;
+        void main() {
+            imulExtended(b.given, ivec2(-283, 77), b.high, b.low);
+            b.dot = dotEXT(b.given, ivec2(7, 2));
+        }";
+    let given = [1 << 30, -(1_i64 << 30) - 1];
+    let products = [given[0] * -283, given[1] * 77];
+    glsl(text).metal_only().check(
+        &format!("groups = [1, 1, 1]\nresources.b.members.given = {given:?}"),
+        &[
+            ("b.high", &products.map(|it| (it >> 32) as f64)),
+            ("b.low", &products.map(|it| f64::from(it as i32))),
+            ("b.dot", &[f64::from((given[0] * 7 + given[1] * 2) as i32)]),
+        ],
+    );
+}
+
+#[test]
+fn halves_are_inverted_and_a_precise_product_keeps_its_sign() {
+    let text = "layout(binding = 0) buffer B { vec4 given, inverted; float steep; uint sign; } b;
+        void main() {
+            b.inverted = vec4(inverse(f16mat2(b.given)));
+            b.steep = tanh(float16_t(b.given.x * 100));
+            precise float zero = -b.given.x * b.given.y;
+            b.sign = floatBitsToUint(zero) >> 31;
+        }";
+    let source = glsl(text).metal_only();
+    source.check_with(
+        "groups = [1, 1, 1]\nresources.b.members.given = [2, 0, 1, 4]",
+        |shader, outcome| {
+            assert!(!str::from_utf8(&shader.code).unwrap().contains("fast::tanh"));
+            wrong(
+                outcome,
+                &[("b.inverted", &[0.5, 0., -0.125, 0.25]), ("b.steep", &[1.]), ("b.sign", &[1.])],
+            )
+            .collect()
+        },
+    );
+}
+
+#[test]
+fn a_negative_layer_is_the_first_and_a_1d_texture_takes_its_offset() {
+    let text = "layout(binding = 0) uniform sampler2DArray layers;
+        layout(binding = 1) uniform sampler1D line;
+        layout(binding = 2) buffer B { float given; vec3 found; } b;
+        void main() {
+            b.found = vec3(
+                textureLod(layers, vec3(0.5, 0.5, b.given), 0).x,
+                textureLodOffset(line, 0.125, 0, 2).x,
+                textureProjLodOffset(line, vec2(1.75, 2), 0, -2).x);
+        }";
+    glsl(text).check(
+        "groups = [1, 1, 1]\n[resources]\nb.values = [-2]
+        layers = { size = [1, 1, 2], format = 'r32f', values = [10, 20] }
+        line = { size = [4, 1, 1], format = 'r32f', filter = 'nearest', values = [1, 2, 3, 4] }",
+        &[("b.found", &[10., 3., 2.])],
+    );
+}
+
+#[test]
+fn a_coherent_buffer_stays_so_for_a_component_and_a_whole_structure() {
+    let text = "struct S { uvec2 pair; uint list[2]; };
+        layout(binding = 0) coherent buffer B { S items[2]; } b;
+        void main() { S copy = b.items[0]; copy.pair += b.items[1].pair.y; b.items[1] = copy; }";
+    glsl(text).check_with(
+        &format!("groups = [1, 1, 1]\nresources.b.values = {:?}", counting(8)),
+        |shader, outcome| {
+            assert!(!String::from_utf8_lossy(&shader.code).contains("((device uint*)&"));
+            wrong(outcome, &[("b", &[0., 1., 2., 3., 5., 6., 2., 3.])]).collect()
+        },
+    );
+}
+
+#[test]
+fn names_keep_clear_of_those_that_spirv_cross_makes() {
+    let text = "layout(location = 0) flat in float a[2];
+        layout(location = 2) flat in float a_0;
+        layout(location = 0) out vec4 main0_out;
+        layout(constant_id = 0) const float M_PI_F = 3;
+        layout(binding = 0) uniform sampler2D map;
+        layout(binding = 1) uniform U { float FLT_MAX; } mapSmplr;
+        int mask() { return gl_SampleMaskIn[0]; }
+        void main() {
+            main0_out = vec4(a[0], a_0, M_PI_F * mapSmplr.FLT_MAX * mask(), textureLod(map, vec2(0), 0).x);
+        }";
+    of_stage("main.frag", text).check(
+        "size = [1, 1]\ninputs = { 0 = [[1]], 2 = [[2]] }\nresources = { map.values = [7], mapSmplr.values = [2] }",
+        &[("location 0", &[1., 2., 6., 7.])],
     );
 }

@@ -42,7 +42,7 @@ fn faults_in_a_kernel_are_seen() {
             passed[id] = own + id;
             barrier();
             uint sum = 0;
-            for (uint turn = 0; turn < own; turn++) sum += subgroupExclusiveAdd(own);
+            for (uint turn = 0; turn < own % 4; turn++) sum += subgroupExclusiveAdd(own);
             b.lanes[gl_GlobalInvocationID.x] = sum + 1000 * passed[31 - id];
             atomicMax(b.total, sum);
             b.wrapped = int(a.words[0]) + 2147483647;

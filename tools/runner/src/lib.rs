@@ -86,7 +86,7 @@ impl Runner {
     pub fn open(options: Options) -> Result<Self, Error> {
         let gpu = vulkan::Gpu::open(&options)?;
         let direct3d = options.vkd3d.then(d3d12::Gpu::open).transpose()?;
-        Ok(Self { metal: metal::Cpu::new(gpu.wave_width), gpu, direct3d, options })
+        Ok(Self { metal: metal::Cpu::new(gpu.wave_width, options.timeout), gpu, direct3d, options })
     }
 
     /// The device's name.

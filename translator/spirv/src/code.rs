@@ -121,6 +121,7 @@ impl Code<'_> {
     pub fn define_last_as(&mut self, id: Id) {
         if let Some(last) = self.block.last_mut() {
             last.result_id = Some(id.0);
+            self.types.extend(last.ty().map(|ty| (id, ty)));
         }
     }
 

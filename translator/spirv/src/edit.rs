@@ -5,7 +5,7 @@ use rspirv::dr::{Instruction, ModuleHeader, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::index::subject;
-use crate::{About, HasId, Id, Inst, Spirv, TypeId, effect, ids, literal};
+use crate::{About, HasId, Id, Inst, Shape, Spirv, TypeId, effect, ids, literal};
 
 /// The globals that are reused. Aggregates are not, since two alike may differ in layout.
 const SHARED: [Op; 7] = [
@@ -120,6 +120,15 @@ impl Spirv {
     pub fn uint(&mut self, value: u32) -> Id {
         let ty = self.uint_type();
         self.constant(ty, value)
+    }
+
+    /// A scalar or a vector of up to 32 bits a number, each with these bits.
+    pub fn splat(&mut self, ty: TypeId, bits: u32) -> Id {
+        let Shape::Vector { element, length } = self.shape(ty) else {
+            return self.constant(ty, bits);
+        };
+        let lanes = ids(vec![self.constant(element, bits); length as usize]);
+        self.intern_constant(Op::ConstantComposite, ty, lanes)
     }
 
     /// A constant of any kind. Only an `OpConstant` is sure to be shared with an equal one.

@@ -41,8 +41,10 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
         let is_first = inst.id_at(0).is_in(&changed);
         match inst.op() {
             _ if inst.is_access_chain() || inst.op() == Op::CopyObject => {
-                let content =
-                    inst.ids().skip(1).fold(from.content, |ty, index| part(code.spirv, ty, index));
+                let content = inst
+                    .ids()
+                    .skip(1)
+                    .fold(from.content, |ty, index| part(code.spirv, ty, code.spirv.value(index)));
                 match code.spirv.shape(inst.ty()) {
                     Shape::Pointer { pointee, .. } if pointee == content => return Ok(Some(inst)),
                     Shape::Pointer { .. } => {
@@ -107,16 +109,18 @@ pub fn copy_notes(spirv: &mut Spirv, old: TypeId, new: TypeId) {
     });
 }
 
-fn part(spirv: &Spirv, ty: TypeId, index: Id) -> TypeId {
+/// The type of a member or an element. Only a structure needs the index.
+pub fn part(spirv: &Spirv, ty: TypeId, index: Option<u64>) -> TypeId {
     match spirv.shape(ty) {
         Shape::Struct(members) => {
-            spirv.value(index).and_then(|index| members.get(index as usize).copied()).unwrap_or(ty)
+            index.and_then(|index| members.get(index as usize).copied()).unwrap_or(ty)
         }
         shape => shape.elements().map_or(ty, |(element, _)| element),
     }
 }
 
-fn convert(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {
+/// Rebuilds a value as a type that differs only in layout.
+pub fn convert(code: &mut Code, value: Id, from: TypeId, to: TypeId) -> Id {
     if from == to {
         return value;
     }

@@ -180,8 +180,8 @@ fn what_metal_lacks_is_refused_by_name() {
         ),
         (
             Stage::Compute,
-            "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference, std140) buffer R { float a[1][2]; }; layout(push_constant) uniform P { R r; }; void main() { r.a[0][1] = 1; }",
-            "packing behind a buffer address",
+            "#extension GL_EXT_shader_atomic_float : require\nshared float sum; void main() { atomicAdd(sum, 1.0); }",
+            "floats in threadgroup memory",
         ),
         (
             Stage::Fragment,

@@ -160,3 +160,31 @@ fn what_cannot_be_written_is_refused_by_name() {
     }
     assert_says(&large.refusal(Target::Msl), &["primitives"]);
 }
+
+#[test]
+fn a_ray_query_is_declared_where_its_last_reader_sees_it() {
+    let text = "RaytracingAccelerationStructure scene; RWStructuredBuffer<float3> points;
+        [numthreads(1, 1, 1)] void main(uint i : SV_GroupIndex) {
+            RayQuery<0> query;
+            RayDesc ray = { points[0], 0, points[1], 9 };
+            for (uint turn = 0; turn <= i; turn++) {
+                query.TraceRayInline(scene, 0, 255, ray);
+                while (query.Proceed()) points[2] += 1;
+            }
+            points[3] = query.WorldRayOrigin();
+        }";
+    // The built-in compiler has no ray queries.
+    for shader in Shader::hlsl(Stage::Compute, text).into_iter().skip(1) {
+        assert!(shader.bake(Target::Msl).text().contains(".get_world_space_ray_origin()"));
+    }
+}
+
+#[test]
+fn an_array_is_copied_into_a_payload_whole() {
+    let text = "#extension GL_EXT_mesh_shader : require
+        struct Payload { uint ids[4]; }; taskPayloadSharedEXT Payload payload;
+        void main() { payload.ids = uint[](1, 2, 3, 4); EmitMeshTasksEXT(1, 1, 1); }";
+    for shader in Shader::glsl(Stage::Task, text).both_ways() {
+        assert!(shader.bake(Target::Msl).text().contains("payload.ids[3"));
+    }
+}

@@ -12,7 +12,16 @@ template <class T> constexpr int __bits = 8 * sizeof(T);
 template <class T> struct numeric_limits {
     static constexpr T max() { return ~0ul >> (64 - __bits<T> + __is_signed(T)); }
     static constexpr T min() { return ~max(); }
+    static constexpr T lowest() { return min(); }
 };
+#define __LIMITS(T, largest, smallest) \
+    template <> struct numeric_limits<T> { \
+        static constexpr T max() { return largest; } \
+        static constexpr T min() { return smallest; } \
+        static constexpr T lowest() { return -max(); } \
+    };
+__LIMITS(float, FLT_MAX, FLT_MIN) __LIMITS(half, HALF_MAX, 0x1p-14f)
+template <class T, int N> struct numeric_limits<vec<T, N>> : numeric_limits<T> {};
 
 #ifdef __RUNS
 inline ulong __low_bits(uint count) { return count < 64 ? (1ul << count) - 1 : ~0ul; }

@@ -56,8 +56,10 @@ pub fn run(options: &Options) -> Result<ExitCode, Error> {
             |data| options.judge(&mut worker, &subjects, data).unwrap_or_else(|early| early);
         let mut verdict = judge(&data);
         if matches!(verdict, Verdict::Unsupported(Error::PartedQuad)) {
-            println!("with one level: {}", name.display());
-            verdict = judge(&one_level);
+            verdict = match judge(&one_level) {
+                Verdict::Good => Verdict::OneLevel,
+                other => other,
+            };
         }
         if matches!(verdict, Verdict::Good) {
             *by_stage.entry(Shader::load(&files[0])?.reflection.stage).or_default() += 1;

@@ -13,6 +13,8 @@ pub enum Verdict {
     },
     /// It differs only in values that its own rounding moves as far.
     Unstable(Difference),
+    /// It samples in a quad whose lanes have parted, and agrees if textures have one level.
+    OneLevel,
     Failed(PathBuf, Error),
     Blank,
     Unsupported(Error),
@@ -63,6 +65,12 @@ impl Tally {
             }
             Verdict::Unstable(difference) => {
                 println!("unstable: {name}: {difference}");
+                &mut self.unstable
+            }
+            Verdict::OneLevel => {
+                println!(
+                    "unstable: {name}: it samples in a parted quad, and agrees only with one level"
+                );
                 &mut self.unstable
             }
             Verdict::Blank => {

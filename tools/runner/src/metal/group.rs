@@ -4,6 +4,8 @@
 //! end of a loop's turn. Those that wait furthest behind in the code then go on together. So lanes
 //! part at a branch, and meet again after its statement.
 
+use std::time::Instant;
+
 use bake_interface::MetalClass;
 
 use super::failed;
@@ -12,7 +14,7 @@ use super::memory::Memory;
 use super::message::{Call, Message, Words};
 use super::texture::Texture;
 use super::{Port, sampling};
-use crate::error::{Result, unsupported};
+use crate::error::{Error, Result, unsupported};
 use crate::job::Job;
 use crate::job::metal::{Pass, Work};
 
@@ -22,6 +24,7 @@ pub struct Machine<'a> {
     pub pass: &'a Pass,
     pub memory: &'a Memory<'a>,
     pub simd_width: u32,
+    pub deadline: Instant,
 }
 
 /// One call of the entry point.
@@ -76,6 +79,9 @@ impl Machine<'_> {
     fn run_to_barrier(&self, lanes: &mut [Running], inputs: Inputs) -> Result<()> {
         let mut mask = u64::MAX;
         while mask != 0 {
+            if Instant::now() > self.deadline {
+                return Err(Error::Hung);
+            }
             for (_, running) in lanes.iter_mut().enumerate().filter(|(at, _)| mask >> at & 1 == 1) {
                 if let Some(message) = running.lane.message_mut() {
                     message.resource = mask;

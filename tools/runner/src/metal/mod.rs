@@ -18,6 +18,8 @@ mod tessellation;
 mod text;
 mod texture;
 
+use std::time::{Duration, Instant};
+
 use bake_judges::{MslCompiler, find};
 pub use entry::{Entry, Port, Role};
 
@@ -34,6 +36,7 @@ const KEPT_PROGRAMS: usize = 4;
 pub struct Cpu {
     /// The lanes of a SIMD group. They are as many as the Vulkan device's, so that the two agree.
     simd_width: u32,
+    timeout: Duration,
     compiler: Option<MslCompiler>,
     /// The latest programs, each with its source.
     programs: Vec<(String, Program)>,
@@ -44,18 +47,19 @@ fn failed(error: impl std::fmt::Display) -> Error {
 }
 
 impl Cpu {
-    pub fn new(simd_width: u32) -> Self {
-        Self { simd_width, compiler: None, programs: Vec::new() }
+    pub fn new(simd_width: u32, timeout: Duration) -> Self {
+        Self { simd_width, timeout, compiler: None, programs: Vec::new() }
     }
 
     /// Runs the passes in order, and gives the bytes of the job's buffers.
     pub fn execute(&mut self, job: &Job, passes: &[Pass]) -> Result<Vec<Vec<u8>>> {
         let mut arena = Vec::new();
         let memory = Memory::new(job, &mut arena);
+        let deadline = Instant::now() + self.timeout;
         for pass in passes {
             let simd_width = self.simd_width;
             let program = self.program(&pass.entry.source)?;
-            stages::run(&Machine { program, job, pass, memory: &memory, simd_width })?;
+            stages::run(&Machine { program, job, pass, memory: &memory, simd_width, deadline })?;
         }
         Ok(memory.contents())
     }

@@ -18,6 +18,8 @@ static REWRITES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"\[\[.*?\]\]", ""),
         (r"\bcoherent ((const )?device)\b", "$1"),
         (r"\b(\d+\.\d*(e[-+]?\d+)?)h\b", "${1}f16"),
+        // Metal's vectors are built in, so any type of integer can be deduced from their length.
+        (r"template<uint N>", "template<int N>"),
         // Threadgroups run one after another, so they can share their variables.
         (r"^( +)threadgroup ([^=&*(\n]*;)$", "${1}static $2"),
         // Of the methods that are overloaded on address space, only the `thread` one can be called.

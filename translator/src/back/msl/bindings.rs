@@ -110,6 +110,13 @@ impl Bindings {
                 self.bind(spirv, counter, place.into(), None)?;
             }
             match placed.place {
+                Place::ArgumentBuffer { .. } | Place::ArgumentBufferMember { .. }
+                    if resources.usage.measured.contains(&variable) =>
+                {
+                    let error =
+                        unsupported(format!("the length of `{name}` in an argument buffer"));
+                    return Err(error.with_help("make its set bindless, and it `sized`").into());
+                }
                 Place::ArgumentBuffer { .. } => {
                     let what = format!("the argument buffer for the array `{name}`");
                     check(*version, Version(3, 0), &what)?;
@@ -117,13 +124,6 @@ impl Bindings {
                         make_unsized(spirv, variable);
                         counter.into_iter().for_each(|counter| make_unsized(spirv, counter));
                     }
-                }
-                Place::ArgumentBufferMember { .. }
-                    if resources.usage.measured.contains(&variable) =>
-                {
-                    let error =
-                        unsupported(format!("the length of `{name}` in an argument buffer"));
-                    return Err(error.with_help("make its set bindless, and it `sized`").into());
                 }
                 Place::ArgumentBufferMember { .. } if *version < Version(3, 0) => {
                     let message = format!("`{name}` is in an argument buffer, which needs MSL 3.0");

@@ -42,6 +42,11 @@ pub fn reflect(shader: &mut Emission) -> Result<()> {
     Ok(())
 }
 
+/// The most that MSL can assume of a pointer to this type.
+pub fn alignment(spirv: &Spirv, ty: TypeId) -> u32 {
+    extent(spirv, ty, None).alignment
+}
+
 /// The largest alignment that an offset or a stride allows.
 fn alignment_at(bytes: u32) -> u32 {
     1 << (bytes | LARGEST_ALIGNMENT).trailing_zeros()

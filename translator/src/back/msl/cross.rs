@@ -1,7 +1,7 @@
 //! Has SPIRV-Cross write the text.
 
 use bake_interface::{Helper, HelperKind, Reflection, Stage};
-use rspirv::dr::Operand;
+use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, ExecutionModel};
 use spirv_cross2::compile::msl::{ArgumentBuffersTier, CompilerOptions, MslVersion};
 use spirv_cross2::targets::Msl;
@@ -9,20 +9,35 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
-use super::{doubles, fences, names, places, plain_values, signs, temporaries, text};
+use super::{
+    addresses, doubles, fences, halves, held_as_integers, names, places, plain_values, ray_queries,
+    signs, temporaries, text,
+};
 use crate::back::Emission;
 use crate::diagnostic::Result;
 use crate::link::Layers;
 use crate::passes::{packing, runner, strip};
 use crate::reflect::{Qualifiers, filled};
-use crate::spirv::{Shape, Spirv, TypeId};
+use crate::spirv::{Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
+
+/// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
+const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 8] = [
+    doubles::make_padding,
+    plain_values::run,
+    addresses::run,
+    held_as_integers::run,
+    halves::widen_calls,
+    signs::run,
+    temporaries::run,
+    ray_queries::make_private,
+];
 
 pub fn write(shader: &mut Emission) -> Result<String> {
     let bindings = Bindings::assign(shader)?;
     read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
         packing::is_misdeclared(spirv, ty)
-            || (qualifiers.coherent || qualifiers.volatile) && has_matrix(spirv, ty)
+            || (qualifiers.coherent || qualifiers.volatile) && loses_qualifiers(spirv, ty)
     })?;
     let written = match cross(shader, &bindings) {
         Err(error) if error.contains("packing") || error.contains("represent") => {
@@ -54,10 +69,20 @@ fn helper_index(reflection: &Reflection, kind: HelperKind) -> Option<u32> {
     reflection.helpers.iter().find(|helper| helper.kind == kind).map(|helper| index(helper.place))
 }
 
-/// In C++ a matrix is a class, which has no methods or copies for `volatile` objects.
-fn has_matrix(spirv: &Spirv, block: TypeId) -> bool {
-    let parts = spirv.with_parts([block]);
-    parts.iter().any(|part| matches!(spirv.shape(TypeId(part.0)), Shape::Matrix { .. }))
+/// In C++ a matrix is a class, which has no methods or copies for `volatile` objects. And SPIRV-Cross
+/// reaches a vector's component through a cast that has no qualifiers.
+fn loses_qualifiers(spirv: &Spirv, block: TypeId) -> bool {
+    let shapes =
+        Vec::from_iter(spirv.with_parts([block]).iter().map(|it| spirv.shape(TypeId(it.0))));
+    let is_component = |inst: &Instruction| {
+        let pointee = spirv.pointee(inst.ty());
+        shapes
+            .iter()
+            .any(|it| matches!(*it, Shape::Vector { element, .. } if Ok(element) == pointee))
+    };
+    let is_whole = !matches!(spirv.shape(block), Shape::Array { .. });
+    shapes.iter().any(|it| matches!(it, Shape::Matrix { .. }))
+        || is_whole && spirv.body().any(|inst| inst.is_access_chain() && is_component(inst))
 }
 
 /// Lowers the buffers whose block `is_needed` picks to accesses at byte offsets.
@@ -103,7 +128,7 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     if shader.options.strip {
         strip::debug(&mut spirv);
     }
-    for pass in [doubles::make_padding, plain_values::run, signs::run, temporaries::run] {
+    for pass in PREPARATIONS {
         pass(&mut spirv).map_err(|error| error.message)?;
     }
     let bindings = &bindings.padded(&mut spirv);
@@ -153,7 +178,7 @@ fn compile(
     let compiled = compiler.compile(options)?;
     let name = compiled.cleansed_entry_point_name(entry, model)?;
     Ok(Written {
-        text: text::plain_alias_pointers(compiled.to_string()),
+        text: text::mend_helpers(&text::plain_alias_pointers(compiled.to_string())),
         entry_point: name.map_or_else(|| entry.into(), |name| name.to_string()),
         reads_buffer_sizes: compiled.buffer_requirements().needs_buffer_size_buffer,
         rasterises: !compiled.is_rasterization_disabled(),

@@ -5,14 +5,12 @@
 //! textureGrad(cube, p, dx, dy)  ->  textureLod(cube, p, log2(the longer of dx and dy, in texels))
 //! ```
 
-use bake_interface::Scalar;
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Capability, Dim, GlslStd450Op as Std, ImageOperands, Op};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Dim, GlslStd450Op as Std, ImageOperands, Op};
 
+use super::floats::Writer;
 use crate::diagnostic::Result;
-use crate::spirv::{Code, Id, Inst, Missing, Shape, Spirv, TypeId, ids, literal, rewrite};
-
-const STANDARD: &str = "GLSL.std.450";
+use crate::spirv::{Id, Inst, Missing, Spirv, ids, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     rewrite(spirv, |code, mut inst| {
@@ -42,48 +40,13 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     })
 }
 
-struct Writer<'a, 'b> {
-    code: &'a mut Code<'b>,
-    float: TypeId,
-    standard: Id,
-}
-
-impl<'a, 'b> Writer<'a, 'b> {
-    fn new(code: &'a mut Code<'b>) -> Self {
-        let standard = code.spirv.instruction_sets(STANDARD).pop().unwrap_or_else(|| {
-            let id = code.spirv.new_id();
-            let import =
-                Instruction::new(Op::ExtInstImport, None, Some(id.0), vec![STANDARD.into()]);
-            code.spirv.edit(|module| module.ext_inst_imports.push(import));
-            id
-        });
-        let float = code.spirv.intern_type(Op::TypeFloat, vec![literal(32)]);
-        Self { code, float, standard }
-    }
-
-    fn op(&mut self, op: Op, operands: &[Id]) -> Id {
-        self.code.value(op, self.float, ids(operands.iter().copied()))
-    }
-
-    fn call(&mut self, function: Std, arguments: &[Id]) -> Id {
-        let mut operands =
-            vec![self.standard.into(), Operand::LiteralExtInstInteger(function as u32)];
-        operands.extend(ids(arguments.iter().copied()));
-        self.code.value(Op::ExtInst, self.float, operands)
-    }
-
-    fn components(&mut self, vector: Id) -> Result<[Id; 3]> {
-        let ty = self.code.type_of(vector)?;
-        let (number, _) = self.code.spirv.shape(ty).elements().ok_or(Missing("a vector"))?;
-        let is_wide = self.code.spirv.scalar_of(ty) == Some(Scalar::F32);
-        Ok([0, 1, 2].map(|index| {
-            let component = self.code.extract(number, vector, index);
-            if is_wide { component } else { self.op(Op::FConvert, &[component]) }
-        }))
+impl Writer<'_, '_> {
+    fn direction(&mut self, vector: Id) -> Result<[Id; 3]> {
+        Ok(*self.lanes(vector)?.first_chunk().ok_or(Missing("a direction"))?)
     }
 
     fn level(&mut self, sampled: Id, direction: Id, gradients: [Id; 2]) -> Result<Id> {
-        let direction = self.components(direction)?;
+        let direction = self.direction(direction)?;
         let [x, y, z] = direction.map(|it| self.call(Std::FAbs, &[it]));
         let (boolean, larger) = (self.code.spirv.bool_type(), self.call(Std::FMax, &[x, y]));
         let [is_z, is_y] = [[z, larger], [y, x]]
@@ -97,7 +60,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         // A face's coordinates are `direction / major`. This is their derivative, times `major`.
         let mut squares = Vec::new();
         for gradient in gradients {
-            let gradient = self.components(gradient)?;
+            let gradient = self.direction(gradient)?;
             let along = along_major_axis(self, gradient);
             let ratio = self.op(Op::FDiv, &[along, major]);
             let [x, y, z] = [0, 1, 2].map(|axis| {
@@ -116,23 +79,8 @@ impl<'a, 'b> Writer<'a, 'b> {
         let texels_in_unit = self.op(Op::FDiv, &[width, span]);
         let texels = self.op(Op::FMul, &[longer, texels_in_unit]);
         // Fast math leaves the logarithm of 0 undefined.
-        let least = self.code.spirv.constant(self.float, f32::MIN_POSITIVE.to_bits());
+        let least = self.constant(f32::MIN_POSITIVE);
         let texels = self.call(Std::FMax, &[texels, least]);
         Ok(self.call(Std::Log2, &[texels]))
-    }
-
-    fn width(&mut self, sampled: Id) -> Result<Id> {
-        let code = &mut *self.code;
-        let Shape::SampledImage { image } = code.spirv.shape(code.type_of(sampled)?) else {
-            return Err(Missing("a sampled image").into());
-        };
-        code.spirv.require(Capability::ImageQuery);
-        let is_arrayed = code.spirv.image_type(image).is_some_and(|it| it.arrayed);
-        let (uint, top) = (code.spirv.uint_type(), code.spirv.uint(0));
-        let sizes = code.spirv.vector_type(uint, 2 + u32::from(is_arrayed));
-        let image = code.value(Op::Image, image, ids([sampled]));
-        let sizes = code.value(Op::ImageQuerySizeLod, sizes, ids([image, top]));
-        let width = code.extract(uint, sizes, 0);
-        Ok(self.op(Op::ConvertUToF, &[width]))
     }
 }

@@ -9,6 +9,7 @@ use rspirv::spirv::{Decoration, Op};
 use super::support::unsupported;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
+use crate::passes::retype::part;
 use crate::reflect::Declared;
 use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, literal};
 
@@ -66,13 +67,10 @@ fn member_read(
         for at in 1..path.operands.len() {
             let index =
                 path.literal_at(at).ok().or(spirv.value(path.id_at(at)).map(|it| it as u32));
-            ty = match spirv.shape(ty) {
-                Shape::Struct(members) => {
-                    found = Some((ty, index?));
-                    *members.get(index? as usize)?
-                }
-                other => other.elements()?.0,
-            };
+            if let Shape::Struct(_) = spirv.shape(ty) {
+                found = Some((ty, index?));
+            }
+            ty = part(spirv, ty, index.map(u64::from));
         }
         if found.is_some() {
             return found.filter(|&member| !spirv.name(member).is_empty());

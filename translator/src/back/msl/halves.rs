@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Std, Op};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
+use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     if !spirv.decorates_any(Decoration::RelaxedPrecision) {
@@ -67,4 +67,40 @@ fn halved(code: &mut Code, ty: TypeId) -> Option<TypeId> {
     code.spirv.require(Capability::Float16);
     let half = code.spirv.intern_type(Op::TypeFloat, vec![literal(16)]);
     Some(code.spirv.vector_type(half, length))
+}
+
+/// Computes in floats what SPIRV-Cross has no right form of for halves: its `tanh` is the fast one,
+/// which overflows, and its inverses take only floats.
+pub fn widen_calls(spirv: &mut Spirv) -> Result<()> {
+    let sets = spirv.instruction_sets("GLSL.std.450");
+    rewrite(spirv, |code, mut inst| {
+        let is_faulty = |it| it == Std::Tanh as u32 || it == Std::MatrixInverse as u32;
+        let is_call = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&sets);
+        if !(is_call
+            && inst.literal_at(1).is_ok_and(is_faulty)
+            && code.spirv.scalar_of(inst.ty()) == Some(Scalar::F16))
+        {
+            return Ok(Some(inst));
+        }
+        let (id, narrow) = (inst.id()?, inst.ty()?);
+        let wide = widened(code.spirv, narrow);
+        inst.operands[2] = code.value(Op::FConvert, wide, ids([inst.id_at(2)?])).into();
+        let result = code.value(Op::ExtInst, wide, inst.operands);
+        code.value(Op::FConvert, narrow, ids([result]));
+        code.define_last_as(id);
+        Ok(None)
+    })
+}
+
+fn widened(spirv: &mut Spirv, ty: TypeId) -> TypeId {
+    let Some((part, Some(count))) = spirv.shape(ty).elements() else {
+        return spirv.intern_type(Op::TypeFloat, vec![literal(32)]);
+    };
+    let op = if matches!(spirv.shape(ty), Shape::Matrix { .. }) {
+        Op::TypeMatrix
+    } else {
+        Op::TypeVector
+    };
+    let part = widened(spirv, part);
+    spirv.find_or_add_type(op, vec![part.into(), literal(count)])
 }

@@ -3,7 +3,7 @@
 use rspirv::spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Inst, Shape, Spirv, ids, rewrite};
+use crate::spirv::{Inst, Spirv, ids, rewrite};
 
 pub fn make_per_primitive_inputs_flat(spirv: &mut Spirv) -> Result<()> {
     let inputs = spirv.interface_in(StorageClass::Input);
@@ -24,14 +24,15 @@ pub fn centre_offsets(spirv: &mut Spirv) -> Result<()> {
         if inst.op() == Op::ExtInst
             && sets.contains(&inst.id_at(0)?)
             && inst.literal_at(1)? == GlslStd450Op::InterpolateAtOffset as u32
-            && let ty = code.type_of(inst.id_at(3))?
-            && let Shape::Vector { element, .. } = code.spirv.shape(ty)
         {
-            // 1/16, as a half or as a float.
-            let is_half = code.spirv.scalar_of(element).is_some_and(|it| it.size() == 2);
-            let step =
-                code.spirv.constant(element, if is_half { 0x2c00 } else { 0.0625f32.to_bits() });
-            let step = code.spirv.add_global(Op::ConstantComposite, ty, ids([step; 2]));
+            let ty = code.type_of(inst.id_at(3))?;
+            let is_half = code.spirv.scalar_of(ty).is_some_and(|it| it.size() == 2);
+            let bits = if is_half {
+                half::f16::from_f32(0.0625).to_bits().into()
+            } else {
+                0.0625f32.to_bits()
+            };
+            let step = code.spirv.splat(ty, bits);
             inst.operands[3] = code.value(Op::FAdd, ty, ids([inst.id_at(3)?, step])).into();
         }
         Ok(Some(inst))

@@ -3,6 +3,7 @@
 //! SPIRV-Cross is known to write some things wrongly without saying so, and those are lowered
 //! by this folder's passes, mended in `text` or refused in `support`.
 
+mod addresses;
 mod bindings;
 mod block_sizes;
 mod colours;
@@ -10,7 +11,9 @@ mod cross;
 mod cube_gradients;
 mod doubles;
 mod fences;
+mod floats;
 mod halves;
+mod held_as_integers;
 mod interpolation;
 mod kill;
 mod layers;
@@ -18,11 +21,13 @@ mod names;
 mod places;
 mod plain_values;
 mod private;
+mod ray_queries;
 mod signs;
 mod support;
 mod temporaries;
 mod tessellation;
 mod text;
+mod textures;
 mod version;
 mod wide_waves;
 mod workgroup_size;
@@ -119,6 +124,7 @@ impl BackEnd for Msl {
             ("reflect block sizes", block_sizes::reflect),
             ("widen colours", colours::widen),
             ("cube gradients", |it| cube_gradients::run(&mut it.spirv)),
+            ("layers and 1D textures", |it| textures::run(&mut it.spirv)),
             ("leave the shader", leave_shader),
             ("sample mask", Emission::limit_sample_mask),
             ("flat inputs", |it| interpolation::make_per_primitive_inputs_flat(&mut it.spirv)),
@@ -163,7 +169,13 @@ fn reflect_host(shader: &mut Emission) -> Result<()> {
 /// leaves the shader only from the entry point's own function.
 fn leave_shader(shader: &mut Emission) -> Result<()> {
     let demotes = shader.version >= Version(2, 3);
-    if shader.source.entry.stage == Stage::Task || demotes && kill::needs_inlining(&shader.spirv) {
+    // It also gives the sample mask the wrong type in any other function.
+    let is_mask = |id| shader.spirv.builtin(id) == Some(BuiltIn::SampleMask);
+    let passes_mask = kill::in_callees(&shader.spirv).any(|inst| inst.ids().any(is_mask));
+    if shader.source.entry.stage == Stage::Task
+        || passes_mask
+        || demotes && kill::needs_inlining(&shader.spirv)
+    {
         shader.inline()?;
     }
     if kill::in_callees(&shader.spirv).any(|inst| inst.op() == Op::EmitMeshTasksEXT) {

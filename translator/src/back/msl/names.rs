@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Module, Operand};
+use rspirv::spirv::StorageClass;
 
-use crate::spirv::{HasId, Id, Inst, Lookup, Spirv};
+use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv};
 
 /// Keywords of C++ and Metal, and Metal's types and enumerations.
 const WORDS: &str = "
@@ -29,7 +30,8 @@ const FUNCTIONS: &str = "
     faceforward fast floor fma fmax fmin fmod fract frexp fwidth insert_bits isinf isnan ldexp length
     log log2 max max3 median3 min min3 mix modf mulhi normalize popcount pow powr precise reflect
     refract reverse_bits rint round rsqrt saturate select sign sin sinh smoothstep sqrt step tan tanh
-    transpose trunc";
+    transpose trunc addsat subsat inverse mod numeric_limits reduce_add is_function_constant_defined
+    main0 main0_in main0_out declval enable_if enable_if_t is_integral is_null_texture isnormal";
 
 /// Each is a type, also with sizes after it or `packed_` before it.
 const NUMBERS: &str = "bfloat bool char float half int long short uchar uint ulong ushort";
@@ -37,7 +39,16 @@ const NUMBERS: &str = "bfloat bool char float half int long short uchar uint ulo
 /// The starts of families of names.
 const PREFIXES: &str = "
     atomic_ depth2d depthcube gradient2d gradient3d gradientcube memory_order pack_ quad_ simd_
-    texture1d texture2d texture3d texture_buffer texturecube threadgroup_ unpack_";
+    texture1d texture2d texture3d texture_buffer texturecube threadgroup_ unpack_
+    get_num_samples get_sample_position spv";
+
+/// The library's macros, and the starts of families of them.
+const MACROS: &str = "
+    CHAR_ FLT_ HALF_ HUGE_VAL INFINITY INT_M LONG_M MAXFLOAT MAXHALF METAL_ M_1_PI M_2_ M_E_ M_LN M_LOG
+    M_PI M_SQRT NAN SHRT_M UINT_M ULONG_M USHRT_M";
+
+/// SPIRV-Cross makes a resource's name into those of its sampler and its size with these.
+const SUFFIXES: [&str; 2] = ["Smplr", "BufferSize"];
 
 static SETS: LazyLock<[HashSet<&str>; 3]> = LazyLock::new(|| {
     [WORDS, NUMBERS, FUNCTIONS].map(|list| list.split_ascii_whitespace().collect())
@@ -51,30 +62,53 @@ fn is_reserved(name: &str, is_member: bool) -> bool {
     words.contains(name)
         || numbers.contains(number)
         || !is_member && functions.contains(name)
-        || PREFIXES.split_ascii_whitespace().any(|prefix| name.starts_with(prefix))
+        || !is_member && SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        || [PREFIXES, MACROS]
+            .iter()
+            .flat_map(|it| it.split_ascii_whitespace())
+            .any(|it| name.starts_with(it))
 }
 
 pub fn make_safe(spirv: &mut Spirv) {
     let entry = spirv.entry_function();
     let functions = spirv.functions.iter().flat_map(HasId::id).filter(|&id| Ok(id) != entry);
     let functions = Vec::from_iter(functions);
-    spirv.edit(|module| rename(module, &functions));
+    let shadowed = shadowed_varyings(spirv);
+    spirv.edit(|module| rename(module, &functions, &shadowed));
 }
 
-fn rename(module: &mut Module, functions: &[Id]) {
+/// The element 0 of a varying `a` becomes `a_0`, and the code then reads it for a varying of that name.
+fn shadowed_varyings(spirv: &Spirv) -> Vec<Id> {
+    let varyings =
+        || spirv.interface_in(StorageClass::Input).chain(spirv.interface_in(StorageClass::Output));
+    let has_parts = |&id: &Id| {
+        !matches!(spirv.shape(spirv.content_type(id)), Shape::Scalar(_) | Shape::Vector { .. })
+    };
+    let wholes = HashSet::<&str>::from_iter(varyings().filter(has_parts).map(|id| spirv.name(id)));
+    let is_like_a_part =
+        |name: &str| name.match_indices('_').any(|(at, _)| at > 0 && wholes.contains(&name[..at]));
+    varyings().filter(|&id| is_like_a_part(spirv.name(id))).collect()
+}
+
+fn rename(module: &mut Module, functions: &[Id], shadowed: &[Id]) {
     let mut overloads = HashMap::<String, u32>::new();
     let names = module.debug_names.iter_mut().map(|inst| {
         // Any function of the library could be a better match than the source's own.
         let is_function = inst.id_at(0).is_in(functions);
-        (inst.operands.len() == 3, is_function, inst.operands.last_mut())
+        (
+            inst.operands.len() == 3,
+            is_function,
+            inst.id_at(0).is_in(shadowed),
+            inst.operands.last_mut(),
+        )
     });
     let entries =
-        module.entry_points.iter_mut().map(|inst| (false, false, inst.operands.get_mut(2)));
-    for (is_member, is_function, name) in names.chain(entries) {
+        module.entry_points.iter_mut().map(|inst| (false, false, false, inst.operands.get_mut(2)));
+    for (is_member, is_function, is_shadowed, name) in names.chain(entries) {
         let Some(Operand::LiteralString(name)) = name else { continue };
         // glslang follows a function's name with its parameters' types.
         name.truncate(name.find('(').unwrap_or(name.len()));
-        if is_function || is_reserved(name, is_member) {
+        if is_function || is_shadowed || is_reserved(name, is_member) {
             name.push('_');
         }
         // Two overloads can have the same parameters once they are Metal's.

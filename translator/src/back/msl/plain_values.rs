@@ -14,22 +14,27 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use crate::diagnostic::Result;
 use crate::passes::byte_access::check_copy_size;
+use crate::passes::retype::convert;
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
 
 /// Each type with a layout that a value has, and its twin.
 type Twins = HashMap<Id, Id>;
 
+/// What the name of a structure with no layout ends in, if one with a layout has that name too.
+const SUFFIX: &str = "Value";
+
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut twins = Twins::new();
-    for ty in laid_out_value_types(spirv) {
+    let laid_out = laid_out_types(spirv);
+    rename_plain_namesakes(spirv, &laid_out);
+    for ty in types_of_values(spirv, &laid_out) {
         twins.insert(ty, spirv.new_id());
     }
-    if twins.is_empty() {
-        return Ok(());
-    }
-    declare(spirv, &twins);
-    for function in spirv.functions_mut() {
-        function.all_inst_iter_mut().for_each(|inst| retype(inst, &twins));
+    if !twins.is_empty() {
+        declare(spirv, &twins);
+        for function in spirv.functions_mut() {
+            function.all_inst_iter_mut().for_each(|inst| retype(inst, &twins));
+        }
     }
     rewrite(spirv, |code, inst| {
         let laid_out = |at: usize| Laid::at(code, &twins, inst.id_at(at).ok()?);
@@ -52,6 +57,14 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
                     None => code.effect(Op::Store, ids([inst.id_at(0)?, value])),
                 }
             }
+            // SPIRV-Cross would also copy what lies behind an address.
+            (Op::CopyLogical, ..) => {
+                let (value, from) = (inst.id_at(0)?, code.type_of(inst.id_at(0))?);
+                check_copy_size(code.spirv, from, "a buffer")?;
+                let copy = convert(code, value, from, inst.ty()?);
+                code.value(Op::CopyObject, inst.ty()?, ids([copy]));
+                code.define_last_as(inst.id()?);
+            }
             _ => return Ok(Some(inst)),
         }
         Ok(None)
@@ -63,14 +76,17 @@ fn is_local_pointer(inst: &Instruction) -> bool {
         && matches!(inst.class(), Some(StorageClass::Function | StorageClass::Private))
 }
 
-/// The structures and arrays with a layout at any depth that values or local variables have.
-fn laid_out_value_types(spirv: &Spirv) -> Vec<Id> {
+fn aggregates(spirv: &Spirv) -> impl DoubleEndedIterator<Item = &Instruction> {
+    spirv
+        .types_global_values
+        .iter()
+        .filter(|inst| matches!(inst.op(), Op::TypeStruct | Op::TypeArray))
+}
+
+/// The structures and arrays that have a layout, at any depth.
+fn laid_out_types(spirv: &Spirv) -> HashSet<Id> {
     let mut laid_out = HashSet::new();
-    let aggregates = || {
-        let globals = spirv.types_global_values.iter();
-        globals.filter(|inst| matches!(inst.op(), Op::TypeStruct | Op::TypeArray))
-    };
-    for (id, inst) in aggregates().filter_map(|inst| Some((inst.id().ok()?, inst))) {
+    for (id, inst) in aggregates(spirv).filter_map(|inst| Some((inst.id().ok()?, inst))) {
         let has = |member, decoration| spirv.has((TypeId(id.0), member), decoration);
         let has_own = spirv.has(id, Decoration::ArrayStride)
             || (0..inst.operands.len() as u32)
@@ -79,6 +95,31 @@ fn laid_out_value_types(spirv: &Spirv) -> Vec<Id> {
             laid_out.insert(id);
         }
     }
+    laid_out
+}
+
+/// SPIRV-Cross takes two structures of one name and shape for one type, whatever their layouts.
+fn rename_plain_namesakes(spirv: &mut Spirv, laid_out: &HashSet<Id>) {
+    let names = HashSet::<&str>::from_iter(
+        laid_out.iter().map(|&id| spirv.name(id)).filter(|it| !it.is_empty()),
+    );
+    let plain = aggregates(spirv).flat_map(HasId::id).filter(|id| !laid_out.contains(id));
+    let namesakes = HashSet::<Id>::from_iter(plain.filter(|&id| names.contains(spirv.name(id))));
+    drop(names);
+    if namesakes.is_empty() {
+        return;
+    }
+    spirv.edit(|module| {
+        for inst in module.debug_names.iter_mut().filter(|it| it.id_at(0).is_in(&namesakes)) {
+            if let [_, Operand::LiteralString(name)] = &mut inst.operands[..] {
+                *name += SUFFIX;
+            }
+        }
+    });
+}
+
+/// Those of these types that values or local variables have.
+fn types_of_values(spirv: &Spirv, laid_out: &HashSet<Id>) -> Vec<Id> {
     let mut of_values =
         HashSet::<Id>::from_iter(spirv.all_inst_iter().flat_map(Inst::ty).map(Id::from));
     of_values.extend(
@@ -95,8 +136,8 @@ fn laid_out_value_types(spirv: &Spirv) -> Vec<Id> {
     of_values.extend(pointers.flat_map(|inst| spirv.pointee(inst.ty())).map(Id::from));
     // A type comes after its parts.
     let mut found = Vec::new();
-    for inst in aggregates().rev() {
-        if inst.id().is_in(&of_values) && inst.id().is_in(&laid_out) {
+    for inst in aggregates(spirv).rev() {
+        if inst.id().is_in(&of_values) && inst.id().is_in(laid_out) {
             of_values.extend(inst.ids());
             found.extend(inst.id());
         }
@@ -133,8 +174,7 @@ fn declare(spirv: &mut Spirv, twins: &Twins) {
         }
     });
     for (twin, name, members) in names.into_iter().filter(|it| !it.1.is_empty()) {
-        // SPIRV-Cross takes two structures of one name and shape for one type.
-        spirv.add_name(twin, &format!("{name}Value"));
+        spirv.add_name(twin, &format!("{name}{SUFFIX}"));
         for (index, member) in (0..).zip(members) {
             spirv.add_name((TypeId(twin.0), index), &member);
         }
@@ -150,12 +190,20 @@ struct Laid {
 }
 
 impl Laid {
-    /// `None` unless it points to a type that has a twin.
+    /// `None` unless it points to a type that has a twin, or into a task's payload, whose arrays
+    /// SPIRV-Cross cannot copy.
     fn at(code: &Code, twins: &Twins, pointer: Id) -> Option<Self> {
         let Shape::Pointer { class, pointee } = code.spirv.shape(code.type_of(pointer)) else {
             return None;
         };
-        twins.contains_key(&Id::from(pointee)).then_some(Self { pointer, class, pointee })
+        let is_aggregate =
+            matches!(code.spirv.shape(pointee), Shape::Struct(_) | Shape::Array { .. });
+        let is_payload = class == StorageClass::TaskPayloadWorkgroupEXT && is_aggregate;
+        (is_payload || twins.contains_key(&Id::from(pointee))).then_some(Self {
+            pointer,
+            class,
+            pointee,
+        })
     }
 
     fn checked(self, code: &Code) -> Result<Self> {

@@ -7,6 +7,7 @@
 
 use bake_interface::Scalar;
 use hashbrown::HashMap;
+use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
 
 use crate::diagnostic::Result;
@@ -19,6 +20,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         let bytes = |code: &Code| code.spirv.scalar_of(inst.ty()).map_or(0, Scalar::size);
         let is_signed = match inst.op() {
             Op::SMod => true,
+            Op::SMulExtended | Op::SDot | Op::SUDot => return products(code, inst),
             // C++ widens small integers to `int`, which holds any product of two signed ones.
             Op::IMul if bytes(code) == 2 => true,
             Op::IAdd | Op::ISub | Op::IMul | Op::SNegate if bytes(code) >= 4 => false,
@@ -51,6 +53,42 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         let is_idle = inst.id().is_ok_and(|id| uncast.contains_key(&id) && !used.contains(&id));
         Ok((!is_idle).then_some(inst))
     })
+}
+
+/// Unsigned products have the same low bits. The high word of a signed one is less by each factor
+/// whose partner is negative.
+fn products(code: &mut Code, inst: Instruction) -> Result<Option<Instruction>> {
+    let (factors, result) = ([inst.id_at(0)?, inst.id_at(1)?], inst.ty()?);
+    let given = code.type_of(factors[0])?;
+    let bits = |code: &Code, ty| 8 * code.spirv.scalar_of(ty).map_or(0, Scalar::size);
+    if inst.op() != Op::SMulExtended {
+        // Packed bytes, and narrower numbers, have room for their products.
+        if inst.operands.len() > 2 || bits(code, given) != bits(code, result) {
+            return Ok(Some(inst));
+        }
+        let [vector, scalar] = [given, result].map(|ty| with_sign(code.spirv, ty, false));
+        let factors = factors.map(|it| cast(code, it, vector));
+        let sum = code.value(Op::UDot, scalar, ids(factors));
+        cast(code, sum, result);
+    } else {
+        let unsigned = with_sign(code.spirv, given, false);
+        let pair = code.spirv.find_or_add_type(Op::TypeStruct, ids([unsigned; 2]));
+        let [a, b] = factors.map(|it| cast(code, it, unsigned));
+        let product = code.value(Op::UMulExtended, pair, ids([a, b]));
+        let [low, mut high] = [0, 1].map(|index| code.extract(unsigned, product, index));
+        let words = with_sign(code.spirv, given, true);
+        let last_bit = code.spirv.splat(unsigned, bits(code, given) - 1);
+        for (factor, partner) in [(a, b), (b, a)] {
+            let partner = cast(code, partner, words);
+            let sign = code.value(Op::ShiftRightArithmetic, unsigned, ids([partner, last_bit]));
+            let excess = code.value(Op::BitwiseAnd, unsigned, ids([factor, sign]));
+            high = code.value(Op::ISub, unsigned, ids([high, excess]));
+        }
+        let halves = [low, high].map(|it| cast(code, it, given));
+        code.value(Op::CompositeConstruct, result, ids(halves));
+    }
+    code.define_last_as(inst.id()?);
+    Ok(None)
 }
 
 pub fn cast(code: &mut Code, value: Id, ty: TypeId) -> Id {

@@ -8,8 +8,7 @@ use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 use super::version;
 use crate::back::Emission;
 use crate::diagnostic::Result;
-use crate::passes::packing;
-use crate::spirv::{HasId, Inst, Lookup, Shape, Spirv, TypeId};
+use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId};
 use crate::{Diagnostic, Version};
 
 /// The suffixes of the names of vendor-specific instructions.
@@ -47,7 +46,26 @@ pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
         version::check(version, Version(2, 4), "a ray query")?;
     }
     refuse(globals.iter().chain(spirv.body()).find_map(|inst| lacks(spirv, inst)))?;
+    check_float_atomics(spirv, version)?;
     refuse(compares_in_one_dimension(spirv).then(|| "a depth comparison in a 1D texture".into()))
+}
+
+fn check_float_atomics(spirv: &Spirv, version: Version) -> Result<()> {
+    let atomics = spirv.body().filter(|inst| inst.class.opname.starts_with("Atomic"));
+    let pointers = HashSet::<Id>::from_iter(atomics.flat_map(|inst| inst.id_at(0)));
+    for pointer in spirv.all_inst_iter().filter(|inst| inst.id().is_in(&pointers)) {
+        let Shape::Pointer { class, pointee } = spirv.shape(pointer.ty()) else { continue };
+        match spirv.scalar_of(pointee) {
+            Some(Scalar::F16) => refuse(Some("atomics on halves, which Metal lacks".into()))?,
+            Some(Scalar::F32) if class == StorageClass::Workgroup => {
+                refuse(Some("atomics on floats in threadgroup memory, which Metal lacks".into()))?;
+            }
+            Some(Scalar::F32) => version::check(version, Version(3, 0), "an atomic on a float")?,
+            Some(Scalar::I64 | Scalar::U64) => refuse(Some("64-bit atomics".into()))?,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn too_large_a_mesh(mode: &Instruction) -> Option<String> {
@@ -67,18 +85,13 @@ fn lacks(spirv: &Spirv, inst: &Instruction) -> Option<String> {
         Op::TypeImage if spirv.scalar_of(inst.type_at(0)).is_some_and(|it| it.size() == 8) => {
             "64-bit texels"
         }
-        Op::TypePointer
-            if inst.class() == Some(StorageClass::PhysicalStorageBuffer)
-                && inst.type_at(1).is_ok_and(|it| packing::is_misdeclared(spirv, it)) =>
-        {
-            "this packing behind a buffer address"
-        }
         Op::ImageWrite if inst.operands.iter().any(takes_sample) => {
             "storing to a multisampled image"
         }
         Op::ImageTexelPointer if !is_integer(spirv.pointee(inst.ty())) => {
             "atomics on texels other than 32-bit integers"
         }
+        Op::AtomicFMinEXT | Op::AtomicFMaxEXT => "an atomic minimum or maximum of floats",
         Op::ReadClockKHR => "shader clocks",
         Op::RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR => {
             "a hit's offset in the binding table, which Metal lacks"

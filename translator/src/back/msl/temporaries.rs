@@ -8,7 +8,8 @@
 //! OpStore %second %old             OpStore %second (OpLoad %kept)
 //! ```
 //!
-//! The phis of a loop count as writes too, since SPIRV-Cross assigns them one after another.
+//! The phis of a loop count as writes too, since SPIRV-Cross assigns them one after another. Wave
+//! operations and derivatives always go through a variable.
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Function, Instruction};
@@ -24,6 +25,9 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut unsafe_values = Vec::new();
     for function in &spirv.functions {
         unsafe_values.extend(read_before_a_write(&memory, function));
+        unsafe_values.extend(
+            function.all_inst_iter().filter(|it| needs_its_lanes(spirv, it)).flat_map(HasId::id),
+        );
         unsafe_values.extend(read_from_other_phis(spirv, function));
     }
     let copies = HashMap::<Id, Id>::from_iter(unsafe_values.iter().map(|&it| (it, spirv.new_id())));
@@ -81,6 +85,14 @@ fn copy_phis_that_feed_phis(spirv: &mut Spirv) -> Result<()> {
     }
     *spirv.functions_mut() = functions;
     Ok(())
+}
+
+/// Whether the result depends on which lanes run together, so that it must not be moved into one
+/// side of `?:` or `&&`, or under the guard of a store.
+fn needs_its_lanes(spirv: &Spirv, inst: &Instruction) -> bool {
+    let name = inst.class.opname;
+    let is_derivative = ["DPd", "Fwidth", "ImageQueryLod"].iter().any(|it| name.starts_with(it));
+    (inst.is_wave() || is_derivative || name.ends_with("ImplicitLod")) && can_be_kept(spirv, inst)
 }
 
 /// Whether a variable can hold the result. An access chain or a texture is only its operands.

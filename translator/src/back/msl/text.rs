@@ -10,6 +10,17 @@ pub fn fill_fence_function(text: &str) -> String {
     text.replacen(&start, &format!("{start}    {fence};\n"), 1)
 }
 
+/// Mends SPIRV-Cross's own functions, in which no name is the user's.
+pub fn mend_helpers(text: &str) -> String {
+    let mends = [
+        // The identity of a clustered maximum. For floats, `min` is the least positive one.
+        ("return numeric_limits<T>::min();", "return numeric_limits<T>::lowest();"),
+        // A precise product, to which adding 0 would cost the sign of -0.
+        ("return fma(l, r, T(0));", "return fma(l, r, T(-0.0));"),
+    ];
+    mends.into_iter().fold(text.into(), |text, (wrong, right)| text.replace(wrong, right))
+}
+
 /// Aliases share one `void*` argument, which takes the qualifiers of whichever comes first. Each
 /// alias states its own, and a heap's would not convert.
 pub fn plain_alias_pointers(text: String) -> String {

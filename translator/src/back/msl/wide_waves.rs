@@ -108,15 +108,7 @@ impl Wave<'_, '_> {
     }
 
     fn constant(&mut self, number: u32) -> Id {
-        let lane = self.code.spirv.uint(number);
-        if self.length == 1 {
-            return lane;
-        }
-        self.code.spirv.add_global(
-            Op::ConstantComposite,
-            self.narrow,
-            ids(vec![lane; self.length as usize]),
-        )
+        self.code.spirv.splat(self.narrow, number)
     }
 
     /// The value's 32 bits from `shift` up.

@@ -122,7 +122,7 @@ impl Pointer {
     }
 
     /// The member, element, column or component at `index`.
-    pub(super) fn part(&self, spirv: &Spirv, index: u32) -> Result<Self> {
+    pub fn part(&self, spirv: &Spirv, index: u32) -> Result<Self> {
         let structure = spirv.global(self.pointee).filter(|ty| ty.op() == Op::TypeStruct);
         let Some(structure) = structure else {
             let (pointee, stride) = self.elements(spirv)?;

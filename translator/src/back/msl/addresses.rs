@@ -1,0 +1,191 @@
+//! Reads and writes through a buffer address one number at a time, where MSL's types would say
+//! something untrue of the memory: that it is more aligned than it is, for example.
+//!
+//! ```text
+//! p->colour  (aligned to 4)   ->   float4(*(device float*)(p + 16), *(device float*)(p + 20), …)
+//! ```
+
+use hashbrown::HashMap;
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Decoration, Op, StorageClass::PhysicalStorageBuffer};
+
+use super::block_sizes;
+use crate::diagnostic::Result;
+use crate::passes::byte_access::{Pointer, Sum, View};
+use crate::passes::packing;
+use crate::reflect::Qualifiers;
+use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
+
+/// It follows `plain_values`, so no access moves more than a matrix.
+pub fn run(spirv: &mut Spirv) -> Result<()> {
+    if !spirv.types_global_values.iter().any(|inst| inst.class() == Some(PhysicalStorageBuffer)) {
+        return Ok(());
+    }
+    // Each access chain's address, followed by its indices.
+    let mut paths = HashMap::<Id, Vec<Id>>::new();
+    let mut cells = Cells::default();
+    rewrite(spirv, |code, mut inst| {
+        let Shape::Pointer { class: PhysicalStorageBuffer, .. } =
+            code.spirv.shape(code.type_of(inst.id_at(0)))
+        else {
+            return Ok(Some(inst));
+        };
+        let first = inst.id_at(0)?;
+        let path = paths.get(&first).cloned().unwrap_or(vec![first]);
+        if inst.is_access_chain() {
+            paths.insert(inst.id()?, path.into_iter().chain(inst.ids().skip(1)).collect());
+            return Ok(Some(inst));
+        }
+        let is_atomic = inst.class.opname.starts_with("Atomic");
+        if !is_atomic && !matches!(inst.op(), Op::Load | Op::Store) {
+            return Ok(Some(inst));
+        }
+        let access = Access::of(code, &path)?;
+        if access.is_declared_truly(code.spirv, &inst) {
+            return Ok(Some(inst));
+        }
+        let at = (access.address(code), access.qualifiers);
+        match inst.op() {
+            Op::Load => {
+                cells.load(code, at, &access.pointer)?;
+                code.define_last_as(inst.id()?);
+            }
+            Op::Store => cells.store(code, at, &access.pointer, inst.id_at(1)?)?,
+            _ => {
+                inst.operands[0] = cells.cell(code, at, &access.pointer).into();
+                return Ok(Some(inst));
+            }
+        }
+        Ok(None)
+    })
+}
+
+/// Where an access chain leads.
+struct Access {
+    root: Id,
+    block: TypeId,
+    /// The type that it ends in, and the offset of that when every array's index is 0.
+    pointer: Pointer,
+    /// Each of those indices, and its stride.
+    steps: Vec<(Id, u32)>,
+    qualifiers: Qualifiers,
+    /// Whether it ends in a matrix or inside a vector, where SPIRV-Cross loses the qualifiers.
+    drops_qualifiers: bool,
+}
+
+impl Access {
+    fn of(code: &Code, path: &[Id]) -> Result<Self> {
+        let (spirv, root) = (&*code.spirv, path[0]);
+        let block = spirv.pointee(code.type_of(root))?;
+        let view =
+            View { set: 0, binding: 0, qualifiers: Qualifiers::default(), unordered_access: false };
+        let mut pointer = Pointer::new("a buffer address", view, None, Sum::of(0), block);
+        let (mut steps, mut qualifiers, mut drops_qualifiers) =
+            (Vec::new(), view.qualifiers, false);
+        for &index in &path[1..] {
+            let (outer, shape) = (pointer.pointee, spirv.shape(pointer.pointee));
+            if let Shape::Struct(_) = shape {
+                let member = spirv.value(index).unwrap_or(0) as u32;
+                qualifiers.coherent |= spirv.has((outer, member), Decoration::Coherent);
+                qualifiers.volatile |= spirv.has((outer, member), Decoration::Volatile);
+                pointer = pointer.part(spirv, member)?;
+            } else {
+                let second = pointer.part(spirv, 1)?.offset.constant;
+                steps.push((index, second.wrapping_sub(pointer.offset.constant)));
+                pointer = pointer.part(spirv, 0)?;
+            }
+            drops_qualifiers |= matches!(shape, Shape::Vector { .. })
+                || matches!(spirv.shape(pointer.pointee), Shape::Matrix { .. });
+        }
+        Ok(Self { root, block, pointer, steps, qualifiers, drops_qualifiers })
+    }
+
+    fn is_declared_truly(&self, spirv: &Spirv, inst: &Instruction) -> bool {
+        let step = |&(index, stride): &(Id, u32)| {
+            stride.wrapping_mul(spirv.fixed_value(index).unwrap_or(1) as u32)
+        };
+        let bits =
+            self.steps.iter().map(step).fold(self.pointer.offset.constant, |all, it| all | it);
+        let assumed = 1 << (bits | block_sizes::alignment(spirv, self.block)).trailing_zeros();
+        let stated = (0..inst.operands.len()).find_map(|at| inst.literal_at(at).ok());
+        let is_qualified = self.qualifiers.coherent || self.qualifiers.volatile;
+        // A `float3` alone takes 16 bytes.
+        let is_padded = matches!(spirv.shape(self.block), Shape::Vector { length: 3, .. });
+        !(stated.is_some_and(|stated| stated < assumed)
+            || is_padded
+            || is_qualified && self.drops_qualifiers
+            || packing::is_misdeclared(spirv, self.block))
+    }
+
+    /// The address, less the offset of `pointer`.
+    fn address(&self, code: &mut Code) -> Id {
+        let long = long_type(code.spirv);
+        let mut address = code.value(Op::ConvertPtrToU, long, ids([self.root]));
+        for &(index, stride) in &self.steps {
+            let is_long =
+                code.spirv.scalar_of(code.type_of(index)).is_some_and(|it| it.size() == 8);
+            let index =
+                code.value(if is_long { Op::Bitcast } else { Op::SConvert }, long, ids([index]));
+            let stride = long_constant(code.spirv, stride);
+            let distance = code.value(Op::IMul, long, ids([index, stride]));
+            address = code.value(Op::IAdd, long, ids([address, distance]));
+        }
+        address
+    }
+}
+
+pub fn long_type(spirv: &mut Spirv) -> TypeId {
+    spirv.intern_type(Op::TypeInt, vec![literal(64), literal(0)])
+}
+
+fn long_constant(spirv: &mut Spirv, value: u32) -> Id {
+    let long = long_type(spirv);
+    spirv.intern_constant(Op::Constant, long, vec![u64::from(value).into()])
+}
+
+/// An address, and the qualifiers of the memory there.
+type At = (Id, Qualifiers);
+
+/// The blocks that hold one number each. Only a block can be coherent or volatile.
+#[derive(Default)]
+struct Cells(HashMap<(TypeId, Qualifiers), TypeId>);
+
+impl Cells {
+    fn cell(&mut self, code: &mut Code, (address, qualifiers): At, number: &Pointer) -> Id {
+        let block = *self.0.entry((number.pointee, qualifiers)).or_insert_with(|| {
+            let block = code.spirv.add_type(Op::TypeStruct, ids([number.pointee]));
+            code.spirv.decorate(block, Decoration::Block, &[]);
+            code.spirv.decorate((block, 0), Decoration::Offset, &[literal(0)]);
+            qualifiers.decorations().for_each(|it| code.spirv.decorate((block, 0), it, &[]));
+            block
+        });
+        let (long, offset) =
+            (long_type(code.spirv), long_constant(code.spirv, number.offset.constant));
+        let address = code.value(Op::IAdd, long, ids([address, offset]));
+        let pointer = code.spirv.pointer_type(PhysicalStorageBuffer, block);
+        let path = [code.value(Op::ConvertUToPtr, pointer, ids([address])), code.spirv.uint(0)];
+        code.chain(PhysicalStorageBuffer, number.pointee, path)
+    }
+
+    fn load(&mut self, code: &mut Code, at: At, from: &Pointer) -> Result<Id> {
+        let Some((_, Some(count))) = code.spirv.shape(from.pointee).elements() else {
+            let cell = self.cell(code, at, from);
+            return Ok(code.load(from.pointee, cell));
+        };
+        let parts = (0..count).map(|index| self.load(code, at, &from.part(code.spirv, index)?));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        Ok(code.value(Op::CompositeConstruct, from.pointee, ids(parts)))
+    }
+
+    fn store(&mut self, code: &mut Code, at: At, to: &Pointer, value: Id) -> Result<()> {
+        let Some((part, Some(count))) = code.spirv.shape(to.pointee).elements() else {
+            let cell = self.cell(code, at, to);
+            code.effect(Op::Store, ids([cell, value]));
+            return Ok(());
+        };
+        (0..count).try_for_each(|index| {
+            let value = code.extract(part, value, index);
+            self.store(code, at, &to.part(code.spirv, index)?, value)
+        })
+    }
+}
