@@ -15,8 +15,13 @@ pub fn make_private(spirv: &mut Spirv) -> Result<()> {
     let mut moved = BTreeMap::<Id, Id>::new();
     rewrite(spirv, |code, mut inst| {
         let content = code.spirv.pointee(inst.ty());
-        if inst.op() == Op::Variable && code.spirv.shape(code.spirv.innermost(content)) == Shape::RayQuery {
-            moved.insert(inst.id()?, code.spirv.add_variable(StorageClass::Private, content?, "bake_query"));
+        if inst.op() == Op::Variable
+            && code.spirv.shape(code.spirv.innermost(content)) == Shape::RayQuery
+        {
+            moved.insert(
+                inst.id()?,
+                code.spirv.add_variable(StorageClass::Private, content?, "bake_query"),
+            );
             return Ok(None);
         }
         inst.replace_ids(|id| moved.get(&id).copied().unwrap_or(id));
