@@ -82,6 +82,30 @@ fn a_loops_variables_change_together() {
 }
 
 #[test]
+fn a_loops_only_continue_skips_the_rest_of_its_body() {
+    let text = "layout(binding = 0) buffer B { uint by_if, by_switch, words[4]; } b;
+        void main() {
+            for (uint i = 0; i < b.words[3]; i++) {
+                if (b.words[i] < 5) continue;
+                b.by_if = b.words[i];
+                break;
+            }
+            for (uint i = 0; i < b.words[3]; i++) {
+                switch (b.words[i]) {
+                    case 1: continue;
+                    case 2: b.by_switch += 100; break;
+                }
+                b.by_switch += i;
+                break;
+            }
+        }";
+    glsl(text).check(
+        "groups = [1, 1, 1]\nresources.b.values = [0, 0, 1, 2, 7, 4]",
+        &[("b.by_if", &[7.]), ("b.by_switch", &[101.])],
+    );
+}
+
+#[test]
 fn signed_integers_wrap_around() {
     let text = "layout(binding = 0) buffer B { int most, least; ivec2 pair; uint16_t small; } b;
         void main() {

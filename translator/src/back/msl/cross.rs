@@ -10,8 +10,8 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
 use super::{
-    addresses, doubles, fences, halves, held_as_integers, names, places, plain_values, ray_queries,
-    signs, temporaries, text,
+    addresses, continues, doubles, fences, halves, held_as_integers, names, places, plain_values,
+    ray_queries, signs, temporaries, text,
 };
 use crate::back::Emission;
 use crate::diagnostic::Result;
@@ -22,13 +22,14 @@ use crate::spirv::{Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 /// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
-const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 8] = [
+const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 9] = [
     doubles::make_padding,
     plain_values::run,
     addresses::run,
     held_as_integers::run,
     halves::widen_calls,
     signs::run,
+    continues::give_blocks,
     temporaries::run,
     ray_queries::make_private,
 ];

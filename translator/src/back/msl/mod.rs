@@ -7,6 +7,7 @@ mod addresses;
 mod bindings;
 mod block_sizes;
 mod colours;
+mod continues;
 mod cross;
 mod cube_gradients;
 mod doubles;
