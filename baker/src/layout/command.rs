@@ -181,7 +181,7 @@ impl Printer<'_> {
                 self.reporter.stop(Status::BadConfig, &Message::error(problem).with_help(help));
         }
         if !subject.has_failures() {
-            pins::pin(&mut document, &shaders, &members);
+            pins::pin(&mut document, layout, &shaders, &members);
         } else if members.iter().any(|member| member.declared.is_bound) {
             let remark = "Bound resources are not pinned, since not every shader bakes yet.";
             document.remarks.push(remark.into());

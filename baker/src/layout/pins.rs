@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use bake_interface::{HelperKind, Place, Resource, Target};
+use bake_translator::Layout;
 use indexmap::IndexMap;
 use toml::{Table, Value, toml};
 
@@ -13,7 +14,7 @@ use super::survey::Surveyed;
 /// A resource's own place, its sampler's and its counter's.
 type Places = [Option<Place>; 3];
 
-pub fn pin(document: &mut Document, shaders: &[Surveyed], members: &[Member]) {
+pub fn pin(document: &mut Document, layout: &Layout, shaders: &[Surveyed], members: &[Member]) {
     let (entries, is_whole) = entries(members);
     let entries: Vec<_> = entries.iter().map(|(key, members)| (*key, places(members))).collect();
     let metal = shaders.iter().flat_map(|it| &it.reflections).filter(|it| it.target == Target::Msl);
@@ -27,6 +28,7 @@ pub fn pin(document: &mut Document, shaders: &[Surveyed], members: &[Member]) {
 
     // Metal ranks what is not pinned around what is, so pinning some would move the others.
     let pins_metal = is_whole
+        && !members.iter().any(|member| has_overflowed(layout, member))
         && helpers.iter().all(|(_, places)| places.len() <= 1)
         && entries.iter().all(|(_, places)| places.get(&Target::Msl) != Some(&None));
     if metal.clone().next().is_some() && !pins_metal {
@@ -72,6 +74,13 @@ pub fn pin(document: &mut Document, shaders: &[Surveyed], members: &[Member]) {
             }
         }
     }
+}
+
+/// Whether it is in an argument buffer only because Metal's slots ran out. A pin would take it out.
+fn has_overflowed(layout: &Layout, member: &Member) -> bool {
+    let place = places(&[*member]).remove(&Target::Msl).flatten().and_then(|it| it[0]);
+    matches!(place, Some(Place::ArgumentBufferMember { .. }))
+        && !layout.sets.get(&member.declared.set).is_some_and(|set| set.argument_buffer)
 }
 
 /// An entry for each bound resource that one can pick alone, and whether that is all of them.

@@ -173,6 +173,25 @@ fn unused_declarations_take_no_slots_that_are_needed() {
 }
 
 #[test]
+fn a_set_that_overflows_leaves_a_measured_buffer_out_and_gets_no_pins() {
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let project = Project::new("targets = ['msl']\n[[shader]]\npath = 'a.hlsl'\nstage = 'compute'");
+    let buffers = String::from_iter((0..20).map(|n| format!("StructuredBuffer<uint> b{n};\n")));
+    let sum = String::from_iter((0..20).map(|n| format!(" + b{n}[0]")));
+    let main = format!(
+        "uint n, stride; queue.GetDimensions(n, stride); queue[queue.IncrementCounter()] = n{sum};"
+    );
+    project.write(
+        "a.hlsl",
+        format!("{buffers}RWStructuredBuffer<uint> queue;\n[numthreads(1, 1, 1)] void main() {{ {main} }}"),
+    );
+    bake(&project).exits(0);
+    assert_has(&judged(&project, "a.hlsl", "main").1, &["b19 [[id(19)]]", "queue [[buffer("]);
+    let proposal = Run::of(project.command(&["layout", "--toml"]).env("BAKE_DXC", dxc));
+    assert_has(&proposal.exits(0).stdout, &["Metal's indices are left ranked"]);
+}
+
+#[test]
 fn a_shading_rate_output_is_refused_by_name() {
     let Some(_) = bake_judges::dxc() else { return };
     let config = "targets = ['msl']\n[[shader]]\npath = 'main.hlsl'\nstage = 'vertex'";

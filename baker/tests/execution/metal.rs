@@ -294,3 +294,29 @@ fn names_keep_clear_of_those_that_spirv_cross_makes() {
         &[("location 0", &[1., 2., 6., 7.])],
     );
 }
+
+#[test]
+fn a_long_structure_is_copied_without_being_taken_apart() {
+    let text = "struct Light { mat2 turn; vec4 colour; };
+        struct Lights { Light all[6000]; vec4 last; };
+        layout(binding = 0) readonly buffer A { Lights given; } a;
+        layout(binding = 1) buffer B { Lights copy; } b;
+        layout(binding = 2) buffer C { float picked; } c;
+        void main() { b.copy = a.given; Light light = b.copy.all[5999]; c.picked = light.turn[1][0] + light.colour.w; }";
+    let data = "groups = [1, 1, 1]\nresources.a.values = [0, 1, 2, 3, 4, 5, 6, 70]";
+    glsl(text).bound_only().metal_only().check_with(data, |shader, outcome| {
+        assert!(shader.code.len() < 10_000);
+        wrong(outcome, &[("c", &[71.])]).collect()
+    });
+}
+
+#[test]
+fn an_array_of_buffers_keeps_the_strides_that_metal_has_too() {
+    let text =
+        "layout(binding = 0) buffer B { f16mat2 turns[2]; vec2 rows[1][2]; float sum; } b[2];
+        void main() { b[0].sum = float(b[1].turns[1][1].y) + b[1].rows[0][1].x; }";
+    glsl(text).bound_only().check(
+        &format!("groups = [1, 1, 1]\nresources.b.values = {:?}", counting(26)),
+        &[("b[0].sum", &[20. + 23.])],
+    );
+}

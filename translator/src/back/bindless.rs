@@ -54,7 +54,7 @@ impl Emission<'_> {
         let Resources { plan, usage, counted, .. } = &mut self.resources;
         (*usage, *counted) =
             (Usage::of(&self.spirv), self.analysis.declared.counted_buffers(&self.spirv));
-        plan.settle(&used, &(&usage.measured | counted))?;
+        plan.settle(&used, &usage.measured, counted)?;
         self.resources.plan.all.iter().filter(|it| it.used).try_for_each(|it| self.check_use(it))
     }
 

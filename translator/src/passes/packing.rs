@@ -32,12 +32,25 @@ pub fn is_misdeclared(spirv: &Spirv, ty: TypeId) -> bool {
 fn has_lost_stride(spirv: &Spirv, ty: TypeId) -> bool {
     let Shape::Array { element, length } = spirv.shape(ty) else { return false };
     let bytes = |ty| spirv.scalar_of(ty).map_or(0, Scalar::size);
+    // Three numbers take the room of four in MSL.
+    let is_tight = |array: TypeId, element| {
+        let numbers = match spirv.shape(element) {
+            Shape::Scalar(_) => 1,
+            Shape::Vector { length, .. } => length,
+            Shape::Matrix { column, columns } => {
+                columns * spirv.shape(column).elements().and_then(|it| it.1).unwrap_or(0)
+            }
+            _ => 0,
+        };
+        numbers.is_power_of_two()
+            && spirv.number(array, Decoration::ArrayStride) == Some(numbers * bytes(element))
+    };
     match spirv.shape(element) {
-        Shape::Matrix { .. } => bytes(element) == 2,
+        Shape::Matrix { .. } => bytes(element) == 2 && !is_tight(ty, element),
         Shape::Array { element: inner, .. } => {
             let stride = spirv.number(element, Decoration::ArrayStride);
             let is_padded = bytes(inner) == 2 && stride == Some(16);
-            length == Some(1) || is_padded
+            length == Some(1) && !is_tight(element, inner) || is_padded
         }
         _ => false,
     }

@@ -40,6 +40,8 @@ pub struct PlannedResource {
     pub used: bool,
     /// Whether the code reads its length or its counter.
     pub needs_size: bool,
+    /// Whether it reads the length.
+    pub is_measured: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,10 +63,16 @@ impl<'a> Plan<'a> {
     }
 
     /// Notes which resources the code uses, and whose length or counter it reads. Checks their slots.
-    pub fn settle(&mut self, used: &HashSet<Id>, need_size: &HashSet<Id>) -> Result<()> {
+    pub fn settle(
+        &mut self,
+        used: &HashSet<Id>,
+        measured: &HashSet<Id>,
+        counted: &HashSet<Id>,
+    ) -> Result<()> {
         for planned in &mut self.all {
             planned.used = used.contains(&planned.variable());
-            planned.needs_size = need_size.contains(&planned.variable());
+            planned.is_measured = measured.contains(&planned.variable());
+            planned.needs_size = planned.is_measured || counted.contains(&planned.variable());
         }
         tables::check(self)
     }

@@ -71,7 +71,16 @@ impl<'a> Matcher<'a> {
         };
         let setting = found.map(|(setting, _)| setting).or(set_layout.map(|_| Setting::Set(set)));
         let (declared, used, needs_size) = (declared.clone(), true, false);
-        Ok(PlannedResource { declared, set, home, options, setting, used, needs_size })
+        Ok(PlannedResource {
+            declared,
+            set,
+            home,
+            options,
+            setting,
+            used,
+            needs_size,
+            is_measured: false,
+        })
     }
 
     /// The rule of `set` that picks `declared`, or else an alias of it.

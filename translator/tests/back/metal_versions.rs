@@ -5,7 +5,11 @@ use bake_translator::Version;
 
 use crate::shader::{Shader, assert_says};
 
-const DECLARATIONS: &str = "layout(binding = 0) buffer Plain { uint words[]; };
+const DECLARATIONS: &str = "#extension GL_KHR_memory_scope_semantics : require
+    #extension GL_KHR_shader_subgroup_basic : require
+    #extension GL_ARB_fragment_shader_interlock : enable
+    #extension GL_EXT_buffer_reference : require
+    layout(binding = 0) buffer Plain { uint words[]; };
     layout(binding = 1) coherent buffer Seen { uint seen; mat2 turn; };
     layout(binding = 2, r32ui) uniform uimage2D heads;
     layout(push_constant) uniform Push { uint n; };";
@@ -23,6 +27,9 @@ fn orders(text: &str) -> String {
 #[test]
 fn a_shader_gets_the_lowest_version_that_is_right_and_a_lower_one_is_refused() {
     use Stage::{Compute, Fragment};
+    const ON_BUFFERS: &str = "gl_ScopeDevice, gl_StorageSemanticsBuffer";
+    let interlocked =
+        |body| format!("beginInvocationInterlockARB(); {body} endInvocationInterlockARB();");
     for (stage, body, version, expected, needs) in [
         (Compute, "words[0] = 1;", "3.0", "", ""),
         (Compute, "words[0] = 1; memoryBarrierBuffer(); barrier();", "3.0", "barrier", ""),
@@ -64,6 +71,43 @@ fn a_shader_gets_the_lowest_version_that_is_right_and_a_lower_one_is_refused() {
             "fence barrier fence",
             "coherent",
         ),
+        (
+            Compute,
+            "words[0] = 1; memoryBarrierShared(); subgroupBarrier();",
+            "3.2",
+            "fence fence",
+            "fence",
+        ),
+        (
+            Compute,
+            &format!("seen = 1; atomicStore(words[0], 1, {ON_BUFFERS}, gl_SemanticsRelease);"),
+            "3.2",
+            "fence",
+            "coherent",
+        ),
+        (
+            Compute,
+            &format!("seen = atomicLoad(words[0], {ON_BUFFERS}, gl_SemanticsAcquire);"),
+            "3.2",
+            "fence",
+            "coherent",
+        ),
+        (
+            Fragment,
+            "for (uint i = 0; i < n; i++) { atomicOr(words[i], 1); memoryBarrier(); }",
+            "3.2",
+            "fence",
+            "fence",
+        ),
+        (Fragment, "if (n > 0) { atomicOr(words[0], 1); memoryBarrier(); }", "3.0", "", ""),
+        (Fragment, &interlocked("seen++; memoryBarrier();"), "3.0", "", ""),
+        (
+            Fragment,
+            &interlocked("seen++; memoryBarrier(); atomicOr(words[0], 1);"),
+            "3.2",
+            "fence",
+            "coherent",
+        ),
         (Fragment, "words[0] = 1; memoryBarrier(); words[1] = 1;", "3.0", "", ""),
         (Fragment, "seen = 1; memoryBarrier(); turn[0][0] = 1;", "3.2", "fence", "coherent"),
     ] {
@@ -95,15 +139,33 @@ fn a_barrier_orders_the_memory_of_the_fences_beside_it() {
 }
 
 #[test]
-fn vulkans_memory_model_keeps_its_coherence() {
-    let text = format!(
-        "#pragma use_vulkan_memory_model\n#extension GL_KHR_memory_scope_semantics : require
-        {DECLARATIONS} void main() {{ seen = 1; }}"
-    );
-    let baked = Shader::glsl(Stage::Compute, &text).bake(Target::Msl);
-    assert!(
-        baked.reflection.host.version == "3.2" && baked.text().contains("coherent device"),
-        "{}",
-        baked.text()
-    );
+fn coherence_reaches_every_access_however_it_is_declared() {
+    let blocks =
+        "layout(binding = 3) buffer Part { uint plain; coherent uint flag; vec4 unused; } part;
+        layout(binding = 4) coherent buffer Wide { vec4 lanes; } wide;
+        layout(buffer_reference) buffer Behind { uint plain; coherent uint flag; };
+        layout(buffer_reference) coherent buffer Whole { uint flag; };
+        layout(binding = 5) uniform Addresses { Behind behind; Whole whole; uint other; };";
+    for model in ["", "#pragma use_vulkan_memory_model\n"] {
+        let bake = |body| {
+            let text = format!("{model}{DECLARATIONS} {blocks} void main() {{ {body} }}");
+            Shader::glsl(Stage::Compute, &text).bake(Target::Msl)
+        };
+        for body in [
+            "seen = 1;",
+            "part.flag = 1;",
+            "wide.lanes[n] = 1;",
+            "behind.flag = 1;",
+            "whole.flag = 1;",
+        ] {
+            let baked = bake(body);
+            let text = baked.text();
+            assert_eq!(baked.reflection.host.version, "3.2", "{model}{text}");
+            assert!(
+                text.contains("coherent device") && !text.contains("((device"),
+                "{model}{text}"
+            );
+        }
+        assert_eq!(bake("words[0] = other;").reflection.host.version, "3.0", "{model}");
+    }
 }

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op, StorageClass::PhysicalStorageBuffer};
 
-use super::block_sizes;
+use super::{block_sizes, coherent};
 use crate::diagnostic::Result;
 use crate::passes::byte_access::{Pointer, Sum, View};
 use crate::passes::packing;
@@ -23,7 +23,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     }
     // Each access chain's address, followed by its indices.
     let mut paths = HashMap::<Id, Vec<Id>>::new();
-    let mut cells = Cells::default();
+    let (mut cells, mut blocks) = (Cells::default(), HashMap::new());
     rewrite(spirv, |code, mut inst| {
         let Shape::Pointer { class: PhysicalStorageBuffer, .. } =
             code.spirv.shape(code.type_of(inst.id_at(0)))
@@ -40,8 +40,11 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         if !is_atomic && !matches!(inst.op(), Op::Load | Op::Store) {
             return Ok(Some(inst));
         }
-        let access = Access::of(code, &path)?;
-        if access.is_declared_truly(code.spirv, &inst) {
+        let mut access = Access::of(code, &path)?;
+        access.qualifiers.coherent |= coherent::is_said_by(&inst);
+        let block =
+            blocks.entry(access.block).or_insert_with(|| Block::of(code.spirv, access.block));
+        if access.is_declared_truly(code.spirv, block, &inst) {
             return Ok(Some(inst));
         }
         let at = (access.address(code), access.qualifiers);
@@ -58,6 +61,33 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         }
         Ok(None)
     })
+}
+
+/// What MSL's declaration of a block says.
+struct Block {
+    alignment: u32,
+    is_misdeclared: bool,
+    /// It has those that all of its members have.
+    qualifiers: Qualifiers,
+}
+
+impl Block {
+    fn of(spirv: &Spirv, ty: TypeId) -> Self {
+        let all = |decoration| match spirv.shape(ty) {
+            Shape::Struct(members) => {
+                (0..members.len() as u32).all(|at| spirv.has((ty, at), decoration))
+            }
+            _ => false,
+        };
+        let (coherent, volatile) = (all(Decoration::Coherent), all(Decoration::Volatile));
+        // A `float3` alone takes 16 bytes.
+        let is_padded = matches!(spirv.shape(ty), Shape::Vector { length: 3, .. });
+        Self {
+            alignment: block_sizes::alignment(spirv, ty),
+            is_misdeclared: is_padded || packing::is_misdeclared(spirv, ty),
+            qualifiers: Qualifiers { coherent, volatile, ..Qualifiers::default() },
+        }
+    }
 }
 
 /// Where an access chain leads.
@@ -100,21 +130,18 @@ impl Access {
         Ok(Self { root, block, pointer, steps, qualifiers, drops_qualifiers })
     }
 
-    fn is_declared_truly(&self, spirv: &Spirv, inst: &Instruction) -> bool {
+    fn is_declared_truly(&self, spirv: &Spirv, block: &Block, inst: &Instruction) -> bool {
         let step = |&(index, stride): &(Id, u32)| {
             stride.wrapping_mul(spirv.fixed_value(index).unwrap_or(1) as u32)
         };
         let bits =
             self.steps.iter().map(step).fold(self.pointer.offset.constant, |all, it| all | it);
-        let assumed = 1 << (bits | block_sizes::alignment(spirv, self.block)).trailing_zeros();
+        let assumed = 1 << (bits | block.alignment).trailing_zeros();
         let stated = (0..inst.operands.len()).find_map(|at| inst.literal_at(at).ok());
         let is_qualified = self.qualifiers.coherent || self.qualifiers.volatile;
-        // A `float3` alone takes 16 bytes.
-        let is_padded = matches!(spirv.shape(self.block), Shape::Vector { length: 3, .. });
         !(stated.is_some_and(|stated| stated < assumed)
-            || is_padded
-            || is_qualified && self.drops_qualifiers
-            || packing::is_misdeclared(spirv, self.block))
+            || block.is_misdeclared
+            || is_qualified && (self.drops_qualifiers || self.qualifiers != block.qualifiers))
     }
 
     /// The address, less the offset of `pointer`.

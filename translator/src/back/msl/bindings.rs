@@ -126,7 +126,9 @@ impl Bindings {
                     }
                 }
                 Place::ArgumentBufferMember { .. } if *version < Version(3, 0) => {
-                    let message = format!("`{name}` is in an argument buffer, which needs MSL 3.0");
+                    let message = format!(
+                        "`{name}` is in an argument buffer, by the layout or for lack of slots, and that needs MSL 3.0"
+                    );
                     return planned.fail(message, VERSION.advice("3.0"));
                 }
                 _ => {}

@@ -47,6 +47,41 @@ pub fn alignment(spirv: &Spirv, ty: TypeId) -> u32 {
     extent(spirv, ty, None).alignment
 }
 
+/// The size of a type that has no padding and no row-major matrix, and so is the same in MSL without
+/// its layout.
+pub fn unpadded_size(spirv: &Spirv, ty: TypeId) -> Option<u32> {
+    unpadded(spirv, ty).map(|it| it.size)
+}
+
+fn unpadded(spirv: &Spirv, ty: TypeId) -> Option<Extent> {
+    let is_whole = |it: &Extent| it.size.is_multiple_of(it.alignment);
+    let repeated = |it: Extent, count| Some(Extent { size: it.size.checked_mul(count)?, ..it });
+    match spirv.shape(ty) {
+        Shape::Scalar(_) | Shape::Vector { length: 2 | 4, .. } => Some(extent(spirv, ty, None)),
+        Shape::Matrix { column, columns } => repeated(unpadded(spirv, column)?, columns),
+        Shape::Array { element, length } => {
+            let stride = spirv.number(ty, Decoration::ArrayStride);
+            let element = unpadded(spirv, element).filter(|it| Some(it.size) == stride);
+            repeated(element.filter(is_whole)?, length?)
+        }
+        Shape::Struct(members) => {
+            let mut all = Extent { size: 0, alignment: 1 };
+            for (at, member) in (0..).zip(members) {
+                let number = |decoration| spirv.number((ty, at), decoration);
+                let own = unpadded(spirv, member).filter(is_whole)?;
+                let is_plain = number(Decoration::Offset) == Some(all.size)
+                    && all.size.is_multiple_of(own.alignment)
+                    && number(Decoration::MatrixStride).is_none_or(|it| it == own.alignment)
+                    && !spirv.has((ty, at), Decoration::RowMajor);
+                all.size = all.size.checked_add(own.size).filter(|_| is_plain)?;
+                all.alignment = all.alignment.max(own.alignment);
+            }
+            Some(all)
+        }
+        _ => None,
+    }
+}
+
 /// The largest alignment that an offset or a stride allows.
 fn alignment_at(bytes: u32) -> u32 {
     1 << (bytes | LARGEST_ALIGNMENT).trailing_zeros()

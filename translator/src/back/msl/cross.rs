@@ -2,7 +2,7 @@
 
 use bake_interface::{Helper, HelperKind, Reflection, Stage};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Capability, ExecutionModel};
+use rspirv::spirv::{Capability, ExecutionModel, StorageClass};
 use spirv_cross2::compile::msl::{ArgumentBuffersTier, CompilerOptions, MslVersion};
 use spirv_cross2::targets::Msl;
 use spirv_cross2::{Compiler, Module, SpirvCrossError};
@@ -10,15 +10,15 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
 use super::{
-    addresses, continues, doubles, fences, halves, held_as_integers, names, places, plain_values,
-    ray_queries, signs, temporaries, text,
+    addresses, coherent, continues, doubles, fences, halves, held_as_integers, names, places,
+    plain_values, ray_queries, signs, temporaries, text,
 };
 use crate::back::Emission;
 use crate::diagnostic::Result;
 use crate::link::Layers;
 use crate::passes::{packing, runner, strip};
 use crate::reflect::{Qualifiers, filled};
-use crate::spirv::{Inst, Shape, Spirv, TypeId};
+use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 /// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
@@ -36,14 +36,17 @@ const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 9] = [
 
 pub fn write(shader: &mut Emission) -> Result<String> {
     let bindings = Bindings::assign(shader)?;
-    read_by_offset(shader, &bindings, |spirv, ty, qualifiers| {
-        packing::is_misdeclared(spirv, ty)
-            || (qualifiers.coherent || qualifiers.volatile) && loses_qualifiers(spirv, ty)
+    let is_all_coherent = coherent::is_said_by_accesses(&shader.spirv);
+    read_by_offset(shader, &bindings, |spirv, variable, ty, qualifiers| {
+        let is_storage = spirv.class_of(variable) == Some(StorageClass::StorageBuffer);
+        let is_qualified =
+            qualifiers.coherent || qualifiers.volatile || is_all_coherent && is_storage;
+        packing::is_misdeclared(spirv, ty) || is_qualified && loses_qualifiers(spirv, ty)
     })?;
-    let written = match cross(shader, &bindings) {
+    let written = match cross(shader, &bindings)? {
         Err(error) if error.contains("packing") || error.contains("represent") => {
-            read_by_offset(shader, &bindings, |_, _, _| true)?;
-            cross(shader, &bindings)
+            read_by_offset(shader, &bindings, |_, _, _, _| true)?;
+            cross(shader, &bindings)?
         }
         other => other,
     };
@@ -90,12 +93,12 @@ fn loses_qualifiers(spirv: &Spirv, block: TypeId) -> bool {
 fn read_by_offset(
     shader: &mut Emission,
     bindings: &Bindings,
-    is_needed: impl Fn(&Spirv, TypeId, Qualifiers) -> bool,
+    is_needed: impl Fn(&Spirv, Id, TypeId, Qualifiers) -> bool,
 ) -> Result<()> {
     let mut lowered = Vec::new();
     for &(variable, ref name, view) in &bindings.buffers {
         let Ok(ty) = shader.spirv.content_type(variable) else { continue };
-        if !is_needed(&shader.spirv, ty, view.qualifiers) {
+        if !is_needed(&shader.spirv, variable, ty, view.qualifiers) {
             continue;
         }
         if matches!(shader.spirv.shape(ty), Shape::Array { .. }) {
@@ -123,22 +126,24 @@ struct Written {
     rasterises: bool,
 }
 
-fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
+/// The inner error is SPIRV-Cross's own.
+fn cross(shader: &Emission, bindings: &Bindings) -> Result<Result<Written, String>> {
     let view_range = helper_index(&shader.reflection, HelperKind::ViewRange);
     let mut spirv = shader.spirv.clone();
     if shader.options.strip {
         strip::debug(&mut spirv);
     }
     for pass in PREPARATIONS {
-        pass(&mut spirv).map_err(|error| error.message)?;
+        pass(&mut spirv)?;
     }
+    coherent::spread(&mut spirv, bindings);
     let bindings = &bindings.padded(&mut spirv);
     names::make_safe(&mut spirv);
-    fences::spell_out(&mut spirv).map_err(|error| error.message)?;
+    fences::spell_out(&mut spirv)?;
     let entry = &spirv.entry_points[0];
     let [Operand::ExecutionModel(model), _, Operand::LiteralString(name), ..] = &entry.operands[..]
     else {
-        return Err("no stage".into());
+        return Ok(Err("no stage".into()));
     };
     let mut options = CompilerOptions::default();
     let Version(major, minor) = shader.version;
@@ -162,10 +167,10 @@ fn cross(shader: &Emission, bindings: &Bindings) -> Result<Written, String> {
     // Some of Apple's GPUs store from a discarded fragment unless the shader checks.
     options.check_discarded_frag_stores =
         spirv.has_capability(Capability::DemoteToHelperInvocation);
-    compile(&spirv.words(), (name, *model), bindings, &options).map_err(|error| match error {
+    Ok(compile(&spirv.words(), (name, *model), bindings, &options).map_err(|error| match error {
         SpirvCrossError::UnsupportedSpirv(why) | SpirvCrossError::InvalidSpirv(why) => why,
         other => other.to_string(),
-    })
+    }))
 }
 
 fn compile(

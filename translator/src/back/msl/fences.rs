@@ -1,4 +1,4 @@
-//! Memory fences and `coherent`, which MSL has from 3.2. Before that there is only
+//! Memory fences, which MSL has from 3.2. Before that there is only
 //! `threadgroup_barrier`, which every thread must reach, and which orders memory for no other group.
 //!
 //! ```text
@@ -7,39 +7,41 @@
 //! ```
 
 use hashbrown::{HashMap, HashSet};
-use rspirv::dr::{Block, Function, Instruction, Operand};
-use rspirv::spirv::{
-    Capability, Decoration, ExecutionModel, ImageOperands, MemoryAccess, MemorySemantics, Op,
-    Scope, StorageClass,
-};
+use rspirv::dr::{Block, Function, Instruction};
+use rspirv::spirv::{Capability, ExecutionModel, MemorySemantics, Op, Scope, StorageClass};
 
+use super::coherent;
 use super::version::require;
 use crate::Version;
 use crate::back::Emission;
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, effect, ids, label, rewrite};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, effect, ids, label, rewrite};
 
 const HAS_FENCES: Version = Version(3, 2);
 const DEVICE_MEMORY: MemorySemantics =
     MemorySemantics::UNIFORM_MEMORY.union(MemorySemantics::IMAGE_MEMORY);
+const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
+    .union(MemorySemantics::RELEASE)
+    .union(MemorySemantics::ACQUIRE_RELEASE)
+    .union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
 
 /// The empty function that stands for a fence in a vertex or fragment shader, where SPIRV-Cross
 /// writes none. [`super::text`] gives it its body.
 pub const FENCE_FUNCTION: &str = "bake_device_fence";
 
 pub fn run(shader: &mut Emission) -> Result<()> {
-    // A raster order group already makes each pixel's writes visible to the next.
-    if shader.spirv.has_capability(Capability::FragmentShaderPixelInterlockEXT) {
-        return Ok(());
-    }
-    let coherent = coherent_name(shader).map(|name| format!("the coherent `{name}`"));
-    let coherent =
-        coherent.or_else(|| has_coherent_access(&shader.spirv).then(|| "coherent memory".into()));
+    fence_ordered_atomics(&mut shader.spirv)?;
+    let atomics = device_atomics(&shader.spirv);
+    // A raster order group makes each pixel's writes visible to the next, and it takes an atomic to
+    // pass them to any other.
+    let is_ordered =
+        atomics == 0 && shader.spirv.has_capability(Capability::FragmentShaderPixelInterlockEXT);
+    let coherent = coherent::find(shader).filter(|_| !is_ordered);
     if let Some(what) = &coherent {
         require(shader, HAS_FENCES, what)?;
     }
     // Other threadgroups can see only coherent memory and atomics, and it takes two to have an order.
-    let reaches_other_groups = coherent.is_some() || device_atomics(&shader.spirv) > 1;
+    let reaches_other_groups = coherent.is_some() || atomics > 1;
     let spirv = &mut shader.spirv;
     if has_threadgroups(spirv) {
         arrange(spirv, reaches_other_groups);
@@ -64,70 +66,82 @@ fn has_threadgroups(spirv: &Spirv) -> bool {
     ![Vertex, TessellationEvaluation, Fragment].into_iter().any(is)
 }
 
-/// Under Vulkan's memory model each access says that it is coherent, and SPIRV-Cross ignores that.
-fn has_coherent_access(spirv: &Spirv) -> bool {
-    if !spirv.has_capability(Capability::VulkanMemoryModel) {
-        return false;
-    }
-    let types = pointer_classes(spirv);
-    let is_coherent = |inst: &Instruction| {
-        let has_scope = inst.operands.iter().any(|operand| match operand {
-            Operand::MemoryAccess(it) => it.intersects(
-                MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE,
-            ),
-            Operand::ImageOperands(it) => it.intersects(
-                ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE,
-            ),
-            _ => false,
-        });
-        has_scope && inst.id_at(0).look_up(&types) != Some(&StorageClass::Workgroup)
-    };
-    spirv.body().any(is_coherent)
-}
-
-/// Puts what SPIRV-Cross would drop in a form that it keeps. The module is then no longer valid.
+/// Puts the fences that SPIRV-Cross would drop in a form that it keeps.
 pub fn spell_out(spirv: &mut Spirv) -> Result<()> {
-    if has_coherent_access(spirv) {
-        make_storage_coherent(spirv);
-    }
     let drops_fences = !has_threadgroups(spirv) && spirv.has_op(Op::MemoryBarrier);
     if drops_fences { call_fence_function(spirv) } else { Ok(()) }
 }
 
-fn make_storage_coherent(spirv: &mut Spirv) {
-    let is_storage = |&id: &Id| {
-        let image = spirv.image_type(spirv.innermost(spirv.content_type(id)));
-        spirv.class_of(id) == Some(StorageClass::StorageBuffer)
-            || image.is_some_and(|it| it.storage)
+fn is_atomic(inst: &Instruction) -> bool {
+    inst.class.opname.starts_with("Atomic")
+}
+
+/// Metal's atomics are all relaxed, so one that releases follows a fence, and one that acquires
+/// precedes one.
+fn fence_ordered_atomics(spirv: &mut Spirv) -> Result<()> {
+    let ordered = |spirv: &Spirv, inst: &Instruction| {
+        let bits = spirv.value(inst.id_at(2).ok().filter(|_| is_atomic(inst))?)?;
+        let semantics = MemorySemantics::from_bits_truncate(bits as u32);
+        let memory = semantics & (DEVICE_MEMORY | MemorySemantics::WORKGROUP_MEMORY);
+        (semantics.intersects(ORDERS) && !memory.is_empty()).then_some((semantics, memory))
     };
-    for variable in Vec::from_iter(spirv.variables().filter(is_storage)) {
-        spirv.decorate(variable, Decoration::Coherent, &[]);
+    if spirv.body().all(|inst| ordered(spirv, inst).is_none()) {
+        return Ok(());
     }
+    rewrite(spirv, |code, inst| {
+        let Some((semantics, memory)) = ordered(code.spirv, &inst) else { return Ok(Some(inst)) };
+        let both = code.spirv.uint((memory | MemorySemantics::ACQUIRE_RELEASE).bits());
+        let fence = ids([inst.id_at(1)?, both]);
+        if semantics.intersects(ORDERS - MemorySemantics::ACQUIRE) {
+            code.effect(Op::MemoryBarrier, fence.clone());
+        }
+        match inst.id() {
+            Ok(id) => {
+                code.value(inst.op(), inst.ty()?, inst.operands);
+                code.define_last_as(id);
+            }
+            Err(_) => code.effect(inst.op(), inst.operands),
+        }
+        if semantics.intersects(ORDERS - MemorySemantics::RELEASE) {
+            code.effect(Op::MemoryBarrier, fence);
+        }
+        Ok(None)
+    })
 }
 
-fn pointer_classes(spirv: &Spirv) -> HashMap<Id, StorageClass> {
-    let class = |inst: &Instruction| match spirv.shape(inst.ty()) {
-        Shape::Pointer { class, .. } => Some((inst.id().ok()?, class)),
-        _ => None,
-    };
-    spirv.all_inst_iter().filter_map(class).collect()
-}
-
-/// A coherent resource, or the block behind a coherent address.
-fn coherent_name(Emission { spirv, resources, .. }: &Emission) -> Option<String> {
-    let mut used = resources.plan.all.iter().filter(|it| it.used);
-    let named = used.find(|it| it.declared.qualifiers.coherent).map(|it| it.name());
-    let is_coherent = |inst: &&Instruction| inst.operands.contains(&Decoration::Coherent.into());
-    let subjects = spirv.annotations.iter().filter(is_coherent).flat_map(|it| it.id_at(0));
-    let mut in_device_memory =
-        subjects.filter(|&id| spirv.class_of(id) != Some(StorageClass::Workgroup));
-    named.or_else(|| in_device_memory.next().map(|id| spirv.name(id))).map(String::from)
-}
-
+/// How many atomics a thread may run on device memory, counted up to two.
 fn device_atomics(spirv: &Spirv) -> usize {
-    let classes = pointer_classes(spirv);
-    let atomics = spirv.body().filter(|inst| inst.class.opname.starts_with("Atomic"));
-    atomics.filter(|it| it.id_at(0).look_up(&classes) != Some(&StorageClass::Workgroup)).count()
+    let classes = coherent::pointer_classes(spirv);
+    let on_device = |inst: &&Instruction| {
+        is_atomic(inst) && inst.id_at(0).look_up(&classes) != Some(&StorageClass::Workgroup)
+    };
+    let mut count = 0;
+    for function in &spirv.functions {
+        for block in &function.blocks {
+            let own = block.instructions.iter().filter(on_device).count();
+            count += own;
+            let may_repeat = || function.id() != spirv.entry_function() || loops(function, block);
+            if count > 1 || own > 0 && may_repeat() {
+                return 2;
+            }
+        }
+    }
+    count
+}
+
+/// Whether a path leads from the block back to it.
+fn loops(function: &Function, start: &Block) -> bool {
+    let mut unvisited = blocks_by_id(function);
+    let mut pending = vec![start];
+    while let Some(block) = pending.pop() {
+        let targets = block.instructions.last().into_iter().flat_map(Inst::ids);
+        pending.extend(targets.filter_map(|id| unvisited.remove(&id)));
+    }
+    start.id().is_ok_and(|id| !unvisited.contains_key(&id))
+}
+
+fn blocks_by_id(function: &Function) -> HashMap<Id, &Block> {
+    function.blocks.iter().filter_map(|it| Some((it.id().ok()?, it))).collect()
 }
 
 /// What a fence or a barrier orders, and for whom.
@@ -135,6 +149,7 @@ fn device_atomics(spirv: &Spirv) -> usize {
 struct Order {
     /// The threads that wait for each other, unless it is only a fence.
     waiting: Option<Scope>,
+    is_group_wide: bool,
     is_device_wide: bool,
     semantics: MemorySemantics,
 }
@@ -148,12 +163,11 @@ impl Order {
             _ => return None,
         };
         let semantics = MemorySemantics::from_bits_truncate(number(first + 1)?);
-        let is_wide = matches!(
-            Scope::from_u32(number(first)?)?,
-            Scope::CrossDevice | Scope::Device | Scope::QueueFamily
-        );
+        let scope = Scope::from_u32(number(first)?)?;
+        let is_wide = matches!(scope, Scope::CrossDevice | Scope::Device | Scope::QueueFamily);
         Some(Self {
             waiting,
+            is_group_wide: is_wide || scope == Scope::Workgroup,
             is_device_wide: is_wide && semantics.intersects(DEVICE_MEMORY),
             semantics,
         })
@@ -162,6 +176,7 @@ impl Order {
     fn with(self, other: Self) -> Self {
         Self {
             waiting: self.waiting.into_iter().chain(other.waiting).min_by_key(|&it| it as u32),
+            is_group_wide: self.is_group_wide || other.is_group_wide,
             is_device_wide: self.is_device_wide || other.is_device_wide,
             semantics: self.semantics | other.semantics,
         }
@@ -169,11 +184,8 @@ impl Order {
 
     /// `reached_by_all` lets a barrier stand in for a fence.
     fn write(self, spirv: &mut Spirv, reached_by_all: bool) -> Vec<Instruction> {
-        let orders = MemorySemantics::ACQUIRE
-            | MemorySemantics::RELEASE
-            | MemorySemantics::SEQUENTIALLY_CONSISTENT;
         let semantics =
-            spirv.uint(((self.semantics - orders) | MemorySemantics::ACQUIRE_RELEASE).bits());
+            spirv.uint(((self.semantics - ORDERS) | MemorySemantics::ACQUIRE_RELEASE).bits());
         let scope =
             spirv.uint(if self.is_device_wide { Scope::Device } else { Scope::Workgroup } as u32);
         let fence = effect(Op::MemoryBarrier, ids([scope, semantics]));
@@ -182,7 +194,12 @@ impl Order {
             return vec![fence];
         };
         let barrier = effect(Op::ControlBarrier, ids([waiting, waiting, semantics]));
-        if self.is_device_wide { vec![fence.clone(), barrier, fence] } else { vec![barrier] }
+        // A barrier orders memory only for the threads that wait at it.
+        if self.is_device_wide || self.is_group_wide && self.waiting == Some(Scope::Subgroup) {
+            vec![fence.clone(), barrier, fence]
+        } else {
+            vec![barrier]
+        }
     }
 }
 
@@ -215,9 +232,7 @@ fn arrange(spirv: &mut Spirv, reaches_other_groups: bool) {
 
 /// The blocks that are in no branch or loop, unless a thread can return inside one.
 fn outermost_blocks(function: &Function) -> HashSet<Id> {
-    let blocks = HashMap::<Id, _>::from_iter(
-        function.blocks.iter().filter_map(|it| Some((it.id().ok()?, it))),
-    );
+    let blocks = blocks_by_id(function);
     let (mut found, mut next) = (HashSet::new(), function.blocks.first());
     while let Some(block) = next.take() {
         let mut leads = block.instructions.iter();

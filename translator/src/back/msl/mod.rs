@@ -6,6 +6,7 @@
 mod addresses;
 mod bindings;
 mod block_sizes;
+mod coherent;
 mod colours;
 mod continues;
 mod cross;

@@ -10,8 +10,9 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
+use super::block_sizes;
 use crate::diagnostic::Result;
 use crate::passes::byte_access::check_copy_size;
 use crate::passes::retype::convert;
@@ -22,11 +23,15 @@ type Twins = HashMap<Id, Id>;
 
 /// What the name of a structure with no layout ends in, if one with a layout has that name too.
 const SUFFIX: &str = "Value";
+const LONG_BYTES: u32 = 4096;
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     let mut twins = Twins::new();
-    let laid_out = laid_out_types(spirv);
+    let mut laid_out = laid_out_types(spirv);
     rename_plain_namesakes(spirv, &laid_out);
+    for ty in copied_whole(spirv, &laid_out) {
+        laid_out.remove(&ty);
+    }
     for ty in types_of_values(spirv, &laid_out) {
         twins.insert(ty, spirv.new_id());
     }
@@ -96,6 +101,23 @@ fn laid_out_types(spirv: &Spirv) -> HashSet<Id> {
         }
     }
     laid_out
+}
+
+/// The long types that lie as they would with no layout, and their parts. Taking those apart would
+/// only make the code as long.
+fn copied_whole(spirv: &Spirv, laid_out: &HashSet<Id>) -> Vec<Id> {
+    // C++ copies no `volatile` structure, and an address may be less aligned than one.
+    let qualifiers = [Decoration::Coherent, Decoration::Volatile];
+    let capabilities = [Capability::PhysicalStorageBufferAddresses, Capability::VulkanMemoryModel];
+    if qualifiers.into_iter().any(|it| spirv.decorates_any(it))
+        || capabilities.into_iter().any(|it| spirv.has_capability(it))
+    {
+        return Vec::new();
+    }
+    let is_long =
+        |&ty: &TypeId| block_sizes::unpadded_size(spirv, ty).is_some_and(|it| it > LONG_BYTES);
+    let types = types_of_values(spirv, laid_out).into_iter().map(|id| TypeId(id.0));
+    Vec::from_iter(spirv.with_parts(types.filter(is_long)))
 }
 
 /// SPIRV-Cross takes two structures of one name and shape for one type, whatever their layouts.
@@ -215,7 +237,8 @@ impl Laid {
     }
 
     /// Its members or elements, or `None` if it is moved whole.
-    fn parts(self, code: &mut Code) -> Option<Vec<Self>> {
+    fn parts(self, code: &mut Code, twins: &Twins) -> Option<Vec<Self>> {
+        Self::at(code, twins, self.pointer)?;
         let types = match code.spirv.shape(self.pointee) {
             Shape::Struct(members) => members,
             Shape::Array { element, length } => vec![element; length? as usize],
@@ -229,7 +252,7 @@ impl Laid {
     }
 
     fn load(self, code: &mut Code, twins: &Twins, access: &[Operand]) -> Id {
-        let Some(parts) = self.parts(code) else {
+        let Some(parts) = self.parts(code, twins) else {
             return code.value(Op::Load, self.pointee, [&ids([self.pointer]), access].concat());
         };
         let parts = Vec::from_iter(parts.into_iter().map(|part| part.load(code, twins, access)));
@@ -237,7 +260,7 @@ impl Laid {
     }
 
     fn store(self, code: &mut Code, twins: &Twins, value: Id, access: &[Operand]) {
-        let Some(parts) = self.parts(code) else {
+        let Some(parts) = self.parts(code, twins) else {
             return code.effect(Op::Store, [&ids([self.pointer, value]), access].concat());
         };
         for (index, part) in (0..).zip(parts) {

@@ -34,9 +34,9 @@ fn is_combined(planned: &PlannedResource) -> bool {
 }
 
 /// A pinned resource stays where it is, and in an argument buffer a buffer has no length.
-fn can_move(PlannedResource { options, needs_size, declared, .. }: &PlannedResource) -> bool {
+fn can_move(PlannedResource { options, is_measured, .. }: &PlannedResource) -> bool {
     let pins = [options.place, options.sampler_place, options.counter_place];
-    pins.iter().all(|pins| pins.msl.is_none()) && (!needs_size || declared.counter.is_some())
+    pins.iter().all(|pins| pins.msl.is_none()) && !is_measured
 }
 
 /// The set, of those that can still become argument buffers, that takes the most of these slots.

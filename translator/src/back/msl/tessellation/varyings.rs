@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Each component has a word, as it has a quarter of a location. A 16-bit number is widened to
-//! fill its word, and a 64-bit one takes two.
+//! fill its word.
 
 use bake_interface::Scalar;
 use hashbrown::HashMap;
@@ -174,7 +174,7 @@ fn slot_of(spirv: &Spirv, about: impl Into<About> + Copy) -> Option<Slot> {
 /// How many locations a type takes.
 fn rows(spirv: &Spirv, ty: TypeId) -> u32 {
     match spirv.shape(ty) {
-        Shape::Vector { element, length } => (words(spirv, element) * length).div_ceil(ROW),
+        Shape::Vector { .. } => 1,
         Shape::Struct(members) => {
             members.into_iter().fold(0, |sum, it| sum.saturating_add(rows(spirv, it)))
         }
@@ -182,10 +182,6 @@ fn rows(spirv: &Spirv, ty: TypeId) -> u32 {
             .elements()
             .map_or(1, |(element, count)| rows(spirv, element).saturating_mul(count.unwrap_or(0))),
     }
-}
-
-fn words(spirv: &Spirv, number: TypeId) -> u32 {
-    spirv.scalar_of(number).map_or(1, |scalar| scalar.size().div_ceil(4))
 }
 
 impl<'a> Pointer<'a> {
@@ -227,7 +223,7 @@ impl<'a> Pointer<'a> {
                 index = count.clamp(code, index)?;
                 self.record.size
             }
-            (_, Some(Slot::BuiltIn(_)), _) | (.., Shape::Vector { .. }) => words(code.spirv, ty),
+            (_, Some(Slot::BuiltIn(_)), _) | (.., Shape::Vector { .. }) => 1,
             _ => rows(code.spirv, ty).saturating_mul(ROW),
         };
         let inner = Self { ty, vertices: None, ..self };
@@ -300,12 +296,7 @@ impl<'a> Pointer<'a> {
         let Some(first) = self.word(code, records)? else {
             return Ok(code.spirv.constant(self.ty, 0));
         };
-        let mut bits = records.buffer.load(code, first);
-        if scalar.size() == 8 {
-            let (second, pair) = (code.uint_op_by(Op::IAdd, first, 1), pair_type(code.spirv));
-            let high = records.buffer.load(code, second);
-            bits = code.value(Op::CompositeConstruct, pair, ids([bits, high]));
-        }
+        let bits = records.buffer.load(code, first);
         Ok(match widening(code.spirv, scalar) {
             Some((convert, wide)) => {
                 let wide = cast(code, bits, wide)?;
@@ -329,18 +320,8 @@ impl<'a> Pointer<'a> {
         if let Some((convert, wide)) = widening(code.spirv, scalar) {
             value = code.value(convert, wide, ids([value]));
         }
-        if scalar.size() < 8 {
-            let bits = unsigned(code, value)?;
-            records.buffer.store(code, first, bits);
-            return Ok(());
-        }
-        let (uint, pair) = (code.spirv.uint_type(), pair_type(code.spirv));
-        let both = cast(code, value, pair)?;
-        for half in 0..2 {
-            let (at, bits) =
-                (code.uint_op_by(Op::IAdd, first, half), code.extract(uint, both, half));
-            records.buffer.store(code, at, bits);
-        }
+        let bits = unsigned(code, value)?;
+        records.buffer.store(code, first, bits);
         Ok(())
     }
 }
@@ -371,11 +352,6 @@ fn widening(spirv: &mut Spirv, scalar: Scalar) -> Option<(Op, TypeId)> {
         Scalar::U16 | Scalar::U8 => Some((Op::UConvert, spirv.uint_type())),
         _ => None,
     }
-}
-
-fn pair_type(spirv: &mut Spirv) -> TypeId {
-    let uint = spirv.uint_type();
-    spirv.vector_type(uint, 2)
 }
 
 fn cast(code: &mut Code, value: Id, ty: TypeId) -> Result<Id> {
