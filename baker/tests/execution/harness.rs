@@ -81,7 +81,7 @@ impl Source {
         Self { targets: &[Target::Spirv, Target::Dxil], ..self }
     }
 
-    /// For what lavapipe or DXIL lacks.
+    /// For what lavapipe, DXIL or its reader lacks.
     pub fn metal_only(self) -> Self {
         Self { targets: &[Target::Msl], ..self }
     }

@@ -99,7 +99,8 @@ fn a_loops_only_continue_skips_the_rest_of_its_body() {
                 break;
             }
         }";
-    glsl(text).check(
+    // dxil-spirv cannot read these loops back.
+    glsl(text).metal_only().check(
         "groups = [1, 1, 1]\nresources.b.values = [0, 0, 1, 2, 7, 4]",
         &[("b.by_if", &[7.]), ("b.by_switch", &[101.])],
     );
@@ -306,7 +307,8 @@ fn a_long_structure_is_copied_without_being_taken_apart() {
     let data = "groups = [1, 1, 1]\nresources.a.values = [0, 1, 2, 3, 4, 5, 6, 70]";
     glsl(text).bound_only().metal_only().check_with(data, |shader, outcome| {
         assert!(shader.code.len() < 10_000);
-        wrong(outcome, &[("c", &[71.])]).collect()
+        let found = values(outcome, "c");
+        Vec::from_iter((found != [71.]).then(|| format!("{found:?}")))
     });
 }
 

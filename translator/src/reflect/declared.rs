@@ -7,7 +7,7 @@ use bake_interface::{
     Access, Count, Dimension, Image, PushConstants, Register, Resource, ResourceKind, WaveSize,
 };
 use hashbrown::HashSet;
-use rspirv::spirv::{Decoration, Dim, ImageFormat, StorageClass};
+use rspirv::spirv::{Decoration, Dim, ImageFormat, Op, StorageClass};
 use serde::{Deserialize, Serialize};
 
 use super::types::Types;
@@ -15,7 +15,7 @@ use super::{Mentions, Qualifiers, filled};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::meaning::{Annotations, Described, Direct3dResource, Meaning};
-use crate::spirv::{Id, ImageType, Shape, Spirv, TypeId};
+use crate::spirv::{Id, ImageType, Inst, Shape, Spirv, TypeId, reachable};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
@@ -272,7 +272,10 @@ fn qualifiers(spirv: &Spirv, variable: Id, ty: TypeId) -> Qualifiers {
         };
         (0..count).map(move |index| (ty, index))
     };
-    let parts = spirv.with_parts([ty]);
+    // What lies behind an address is not part of the buffer.
+    let parts = reachable([ty.into()], |id| {
+        spirv.global(id).filter(|inst| inst.op() != Op::TypePointer).map(Inst::ids)
+    });
     let all = |decoration| {
         let mut members = members(ty).peekable();
         spirv.has(variable, decoration)

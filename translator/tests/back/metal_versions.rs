@@ -80,7 +80,7 @@ fn a_shader_gets_the_lowest_version_that_is_right_and_a_lower_one_is_refused() {
         ),
         (
             Compute,
-            &format!("seen = 1; atomicStore(words[0], 1, {ON_BUFFERS}, gl_SemanticsRelease);"),
+            &format!("seen = 1; atomicStore(words[0], 1u, {ON_BUFFERS}, gl_SemanticsRelease);"),
             "3.2",
             "fence",
             "coherent",

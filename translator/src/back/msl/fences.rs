@@ -15,7 +15,7 @@ use super::version::require;
 use crate::Version;
 use crate::back::Emission;
 use crate::diagnostic::Result;
-use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, effect, ids, label, rewrite};
+use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, effect, ids, label, reachable, rewrite};
 
 const HAS_FENCES: Version = Version(3, 2);
 const DEVICE_MEMORY: MemorySemantics =
@@ -131,13 +131,9 @@ fn device_atomics(spirv: &Spirv) -> usize {
 
 /// Whether a path leads from the block back to it.
 fn loops(function: &Function, start: &Block) -> bool {
-    let mut unvisited = blocks_by_id(function);
-    let mut pending = vec![start];
-    while let Some(block) = pending.pop() {
-        let targets = block.instructions.last().into_iter().flat_map(Inst::ids);
-        pending.extend(targets.filter_map(|id| unvisited.remove(&id)));
-    }
-    start.id().is_ok_and(|id| !unvisited.contains_key(&id))
+    let blocks = blocks_by_id(function);
+    let next = |id| Some(blocks.get(&id)?.instructions.last()?.ids());
+    start.id().is_ok_and(|id| reachable(next(id).into_iter().flatten(), next).contains(&id))
 }
 
 fn blocks_by_id(function: &Function) -> HashMap<Id, &Block> {
@@ -228,6 +224,16 @@ fn arrange(spirv: &mut Spirv, reaches_other_groups: bool) {
         }
     }
     *spirv.functions_mut() = functions;
+}
+
+/// A barrier in a function that is called counts as one in a branch.
+pub fn has_barrier_in_branch(spirv: &Spirv) -> bool {
+    spirv.functions.iter().any(|function| {
+        let is_entry = function.id() == spirv.entry_function();
+        let outermost = if is_entry { outermost_blocks(function) } else { HashSet::new() };
+        let inner = function.blocks.iter().filter(|block| !block.id().is_in(&outermost));
+        inner.flat_map(|block| &block.instructions).any(|inst| inst.op() == Op::ControlBarrier)
+    })
 }
 
 /// The blocks that are in no branch or loop, unless a thread can return inside one.

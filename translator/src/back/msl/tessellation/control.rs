@@ -7,7 +7,7 @@
 //! if (patch < patches && gl_InvocationID == 0) write the factors;
 //! ```
 
-use bake_interface::{Domain, Language, Tessellation};
+use bake_interface::{Domain, Tessellation};
 use rspirv::dr::Operand;
 use rspirv::spirv::{
     BuiltIn, ExecutionMode, ExecutionModel, MemorySemantics, Op, Scope, StorageClass,
@@ -17,6 +17,7 @@ use super::buffers::{Buffer, Contents, Draw};
 use super::varyings::{self, Records};
 use super::{Replaced, compare, factors};
 use crate::back::Emission;
+use crate::back::msl::fences;
 use crate::diagnostic::Result;
 use crate::link::{Mode, Patch, Record};
 use crate::reflect::filled;
@@ -35,7 +36,9 @@ pub fn lower(
     let vertices = Buffer::add(shader, "vertices", Contents::Read)?;
     let patches = Buffer::add(shader, "patches", Contents::Written)?;
     let factors = Buffer::add(shader, "factors", Contents::Written)?;
-    let threads = patch.control_points * patches_in_group(shader, patch.control_points);
+    // Patches can share a threadgroup if they all reach the same barriers.
+    let can_share = !fences::has_barrier_in_branch(&shader.spirv);
+    let threads = patch.control_points * if can_share { LANES / patch.control_points } else { 1 };
     shader.reflection.workgroup_size = Some([threads, 1, 1]);
 
     let spirv = &mut shader.spirv;
@@ -93,13 +96,6 @@ pub fn lower(
         factors: factors.reflected(factors::words(domain)),
         control_points: Some(patch.control_points),
     }))
-}
-
-/// Patches can share a threadgroup if they all reach the same barriers. GLSL and HLSL allow no
-/// barrier inside a branch, but SPIR-V does.
-fn patches_in_group(shader: &Emission, control_points: u32) -> u32 {
-    let may_branch = shader.source.language == Language::Spirv;
-    if may_branch && shader.spirv.has_op(Op::ControlBarrier) { 1 } else { LANES / control_points }
 }
 
 fn thread_in_grid(code: &mut Code) -> Id {
