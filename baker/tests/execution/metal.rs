@@ -107,6 +107,21 @@ fn a_loops_only_continue_skips_the_rest_of_its_body() {
 }
 
 #[test]
+fn a_continue_passes_through_a_switch_with_only_a_default() {
+    let text = "layout(binding = 0) buffer B { uint sum, words[4]; } b;
+        void main() {
+            for (uint i = 0; i < b.words[3]; i++) {
+                switch (i) { default: if (b.words[i] > 5) break; continue; }
+                b.sum += b.words[i];
+            }
+        }";
+    glsl(text).metal_only().check(
+        "groups = [1, 1, 1]\nresources.b.values = [0, 1, 20, 300, 4]",
+        &[("b.sum", &[320.])],
+    );
+}
+
+#[test]
 fn signed_integers_wrap_around() {
     let text = "layout(binding = 0) buffer B { int most, least; ivec2 pair; uint16_t small; } b;
         void main() {

@@ -22,13 +22,14 @@ use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 /// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
-const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 9] = [
+const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 10] = [
     doubles::make_padding,
     plain_values::run,
     addresses::run,
     held_as_integers::run,
     halves::widen_calls,
     signs::run,
+    continues::give_switches_a_case,
     continues::give_blocks,
     temporaries::run,
     ray_queries::make_private,
