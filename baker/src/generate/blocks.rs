@@ -60,7 +60,7 @@ impl Data {
     }
 
     /// This with room after it, up to `stride`. A vector gets more components.
-    pub fn padded(self, stride: u32) -> Option<Self> {
+    fn padded(self, stride: u32) -> Option<Self> {
         let scalar = match &self {
             _ if self.size() >= stride => return (self.size() == stride).then_some(self),
             Self::Array(element, _) => element,
@@ -88,22 +88,6 @@ impl Structure {
             add_fields(&mut fields, member.name.clone(), member.offset, &member.ty, room)?;
         }
         Self::around(block.name.clone(), fields, 0)
-    }
-
-    /// This with padding at its end, up to `size`.
-    pub fn grown(mut self, size: u32) -> Self {
-        if size > self.size {
-            let data = numbers(Scalar::U8, size - self.size);
-            self.fields.push(Field { name: None, offset: self.size, data });
-            self.size = size;
-        }
-        self
-    }
-
-    /// Whether a structure like `other` lies inside this one, at any depth.
-    pub fn holds(&self, other: &Self) -> bool {
-        let mut inner = self.fields.iter().filter_map(|field| field.data.structure());
-        inner.any(|inner| inner == other || inner.holds(other))
     }
 
     /// Like `of`, for a structure that must end with its last number.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use bake_cache::write::{Axis, EntryPoint, Store, named_choices};
-use bake_interface::{Block, Member, Target, Type};
+use bake_interface::{Block, Type};
 use indexmap::IndexMap;
 
 use super::blocks::{Data, Field, Structure, Tail};
@@ -130,7 +130,6 @@ pub fn modules<'a>(
 ) -> Result<BTreeMap<&'a str, Module<'a>>, String> {
     let mut modules = BTreeMap::<_, Module>::new();
     let mut seen = HashSet::new();
-    let mut buffers = BTreeMap::<&str, Vec<Buffer>>::new();
     for (entry, layout) in round.entries.iter().zip(&round.layouts) {
         modules.entry(&*entry.name).or_default().keys.push(entry);
         let outputs = entry.targets.iter().flat_map(|list| {
@@ -149,17 +148,15 @@ pub fn modules<'a>(
             });
             let user = User { output, target: target.clone(), path: String::new() };
 
+            let module = modules.entry(&*entry.name).or_default();
             let resources =
                 reflection.resources.iter().filter_map(|it| Some((&it.name, it.block.as_ref()?)));
             let constants = reflection.push_constants.iter().chain(&reflection.shader_record);
             for (name, block) in resources.chain(constants.map(|it| (&it.name, &it.block))) {
                 let shader = &entry.name;
-                let buffer = Buffer::of(name, block, reflection.target, user.within(name)).ok_or_else(|| {
-                    format!(
-                        "the members of `{name}` in {shader} overlap, so no structure can stand for it"
-                    )
-                })?;
-                buffers.entry(shader).or_default().push(buffer);
+                module.add_block(name, block, &user.within(name)).ok_or_else(|| {
+format!("the members of `{name}` in {shader} overlap, so no structure can stand for it")
+})?;
             }
             let Some(layout) = layout else { continue };
             let user = User { output: format!("{} {}", entry.name, user.output), ..user };
@@ -171,9 +168,6 @@ pub fn modules<'a>(
                 }
             }
         }
-    }
-    for (shader, buffers) in &buffers {
-        modules.entry(shader).or_default().add_buffers(buffers);
     }
     // Every slot that a layout lists is declared, so a game still builds when no shader uses one.
     let user = User { output: "as written".into(), target: String::new(), path: String::new() };
@@ -192,19 +186,8 @@ fn source_name(block: &str) -> &str {
     }
 }
 
-/// One output's use of a block.
-struct Buffer {
-    resource: String,
-    user: User,
-    /// It ends with its last member.
-    structure: Structure,
-    tails: Vec<Tail>,
-    /// The bytes that this output's target wants bound.
-    size: u32,
-}
-
-impl Buffer {
-    fn of(resource: &str, block: &Block, target: Target, user: User) -> Option<Self> {
+impl Module<'_> {
+    fn add_block(&mut self, resource: &str, block: &Block, user: &User) -> Option<()> {
         let mut structure = Structure::of(block)?;
         structure.name = source_name(&structure.name).into();
         // `cbuffer ubo { UBO ubo; }` is one layout, and as two they would clash.
@@ -213,49 +196,18 @@ impl Buffer {
         {
             structure = (**inner).clone();
         }
-        let is_unsized = |it: &&Member| matches!(it.ty, Type::Array { length: None, .. });
-        let tails = block.members.iter().filter(is_unsized).map(Tail::of);
-        let tails = tails.collect::<Option<Vec<_>>>()?;
-        // Metal wants the padding too, but that would cover the first element of an unsized array.
-        let size =
-            if target == Target::Msl && tails.is_empty() { block.size } else { structure.size };
-        Some(Self { resource: resource.into(), user, structure, tails, size })
-    }
-
-    /// Whether `structure` is a member or an element here.
-    fn holds(&self, structure: &Structure) -> bool {
-        let mut items = self.tails.iter().filter_map(|tail| tail.item.structure());
-        self.structure.holds(structure) || items.any(|it| it == structure || it.holds(structure))
-    }
-}
-
-impl Module<'_> {
-    /// One structure serves every target, so it has the most bytes that any of them wants.
-    fn add_buffers(&mut self, buffers: &[Buffer]) {
-        let mut sizes = HashMap::<&Structure, u32>::new();
-        for buffer in buffers {
-            let size = sizes.entry(&buffer.structure).or_default();
-            *size = buffer.size.max(*size);
+        if structure.size > 0 {
+            self.structures.add_nested(&structure, user);
         }
-        let padded = |(&structure, &size): (&&Structure, &u32)| {
-            // Where it is also a member or an element, it must keep its own size.
-            let is_held = size > structure.size && buffers.iter().any(|it| it.holds(structure));
-            let whole = Data::Structure(Box::new(structure.clone()));
-            let wrapper = is_held.then(|| whole.padded(size)?.structure().cloned()).flatten();
-            (structure.clone(), wrapper.unwrap_or_else(|| structure.clone().grown(size)))
-        };
-        let padded: HashMap<_, _> = sizes.iter().map(padded).collect();
-        for Buffer { resource, user, structure, tails, .. } in buffers {
-            if structure.size > 0 {
-                self.structures.add_nested(&padded[structure], user);
+        let is_unsized = |ty: &Type| matches!(ty, Type::Array { length: None, .. });
+        for member in block.members.iter().filter(|it| is_unsized(&it.ty)) {
+            let tail = Tail::of(member)?;
+            if let Some(inner) = tail.item.structure() {
+                self.structures.add_nested(inner, user);
             }
-            for tail in tails {
-                if let Some(inner) = tail.item.structure() {
-                    self.structures.add_nested(inner, user);
-                }
-                self.tails.add(resource, tail, user);
-            }
+            self.tails.add(resource, &tail, user);
         }
+        Some(())
     }
 
     /// The label and identity of the type of one of `entry`'s axes, and whether no earlier entry

@@ -62,22 +62,9 @@ fn a_bound_block_is_as_large_as_its_structure() {
     assert_eq!(sizes("fade.frag", Target::Msl), [32, 32]);
     assert_eq!(sizes("fade.frag", Target::Spirv), [20, 20]);
     assert_eq!(sizes("shapes.comp", Target::Msl), [32, 20, 48, 48, 48, 36, 24, 32]);
-    let generated = ["_Push) == 32", "_Fog) == 32", "_Unsized) == 4,", "_Light) == 24"];
+    // One structure serves every target, and Vulkan takes no bytes past its push constants.
+    let generated = ["_Push) == 20", "_Fog) == 20", "_Unsized) == 4,"];
     assert_has(&project.text("g.h"), &generated);
-}
-
-#[test]
-fn a_block_that_is_also_an_element_keeps_its_size_there() {
-    let project = Project::new("[[shader]]\nname = 's'\npath = 's.comp'");
-    project.write(
-        "s.comp",
-        "#version 460\nstruct Light { vec4 colour; float range; };
-        layout(binding = 0) uniform light { Light sun; };
-        layout(binding = 1) buffer All { Light lamps[]; };
-        void main() { lamps[0] = sun; }",
-    );
-    project.run(&["build", "--header=g.h"]).exits(0);
-    assert_has(&project.text("g.h"), &["g_s_Light) == 20", "g_s_LightPadded) == 32"]);
 }
 
 const STAGES: &str = "targets = ['msl']\n[[shader]]\npath = '*.{vert,frag}'\n";
