@@ -44,6 +44,7 @@ pub trait Inst {
     fn replace_ids(&mut self, replacement: impl FnMut(Id) -> Id);
     /// Whether it is a subgroup operation, which HLSL calls a wave operation.
     fn is_wave(&self) -> bool;
+    fn is_atomic(&self) -> bool;
 
     fn type_at(&self, index: usize) -> Result<TypeId> {
         self.id_at(index).map(|id| TypeId(id.0))
@@ -111,6 +112,10 @@ impl Inst for Instruction {
     fn replace_ids(&mut self, mut replacement: impl FnMut(Id) -> Id) {
         let ids = self.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
         ids.for_each(|id| *id = replacement(Id(*id)).0);
+    }
+
+    fn is_atomic(&self) -> bool {
+        self.class.opname.starts_with("Atomic")
     }
 
     fn is_wave(&self) -> bool {

@@ -36,8 +36,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
             paths.insert(inst.id()?, path.into_iter().chain(inst.ids().skip(1)).collect());
             return Ok(Some(inst));
         }
-        let is_atomic = inst.class.opname.starts_with("Atomic");
-        if !is_atomic && !matches!(inst.op(), Op::Load | Op::Store) {
+        if !inst.is_atomic() && !matches!(inst.op(), Op::Load | Op::Store) {
             return Ok(Some(inst));
         }
         let mut access = Access::of(code, &path)?;

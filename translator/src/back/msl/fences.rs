@@ -72,15 +72,11 @@ pub fn spell_out(spirv: &mut Spirv) -> Result<()> {
     if drops_fences { call_fence_function(spirv) } else { Ok(()) }
 }
 
-fn is_atomic(inst: &Instruction) -> bool {
-    inst.class.opname.starts_with("Atomic")
-}
-
 /// Metal's atomics are all relaxed, so one that releases follows a fence, and one that acquires
 /// precedes one.
 fn fence_ordered_atomics(spirv: &mut Spirv) -> Result<()> {
     let ordered = |spirv: &Spirv, inst: &Instruction| {
-        let bits = spirv.value(inst.id_at(2).ok().filter(|_| is_atomic(inst))?)?;
+        let bits = spirv.value(inst.id_at(2).ok().filter(|_| inst.is_atomic())?)?;
         let semantics = MemorySemantics::from_bits_truncate(bits as u32);
         let memory = semantics & (DEVICE_MEMORY | MemorySemantics::WORKGROUP_MEMORY);
         (semantics.intersects(ORDERS) && !memory.is_empty()).then_some((semantics, memory))
@@ -113,7 +109,7 @@ fn fence_ordered_atomics(spirv: &mut Spirv) -> Result<()> {
 fn device_atomics(spirv: &Spirv) -> usize {
     let classes = coherent::pointer_classes(spirv);
     let on_device = |inst: &&Instruction| {
-        is_atomic(inst) && inst.id_at(0).look_up(&classes) != Some(&StorageClass::Workgroup)
+        inst.is_atomic() && inst.id_at(0).look_up(&classes) != Some(&StorageClass::Workgroup)
     };
     let mut count = 0;
     for function in &spirv.functions {

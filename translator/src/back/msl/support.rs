@@ -51,7 +51,7 @@ pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
 }
 
 fn check_float_atomics(spirv: &Spirv, version: Version) -> Result<()> {
-    let atomics = spirv.body().filter(|inst| inst.class.opname.starts_with("Atomic"));
+    let atomics = spirv.body().filter(|inst| inst.is_atomic());
     let pointers = HashSet::<Id>::from_iter(atomics.flat_map(|inst| inst.id_at(0)));
     for pointer in spirv.all_inst_iter().filter(|inst| inst.id().is_in(&pointers)) {
         let Shape::Pointer { class, pointee } = spirv.shape(pointer.ty()) else { continue };

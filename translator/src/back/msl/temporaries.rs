@@ -135,7 +135,7 @@ impl<'a> Memory<'a> {
             Op::ImageWrite => Some(StorageClass::StorageBuffer),
             Op::ExtInst if inst.literal_at(1).is_ok_and(splits) => self.behind(inst.id_at(3).ok()?),
             Op::Store | Op::CopyMemory => self.behind(inst.id_at(0).ok()?),
-            _ if inst.class.opname.starts_with("Atomic") => self.behind(inst.id_at(0).ok()?),
+            _ if inst.is_atomic() => self.behind(inst.id_at(0).ok()?),
             _ => None,
         }
     }

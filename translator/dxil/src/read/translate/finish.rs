@@ -202,7 +202,7 @@ fn with_one_interlock(mut placed: Vec<Placed>) -> Vec<Block> {
 fn remove_dead_code(blocks: &mut [Block]) -> FxHashSet<Id> {
     let has_effect = |inst: &Instruction| {
         inst.result_id.is_none()
-            || inst.class.opname.starts_with("Atomic")
+            || inst.is_atomic()
             || matches!(inst.op(), Op::RayQueryProceedKHR | Op::ReportIntersectionKHR)
     };
     let all = || blocks.iter().flat_map(|block| &block.instructions);

@@ -109,7 +109,7 @@ impl<'a> Body<'a> {
             | Op::EmitStreamVertex
             | Op::EndPrimitive
             | Op::EndStreamPrimitive => true,
-            _ => inst.is_wave() || inst.class.opname.starts_with("Atomic"),
+            _ => inst.is_wave() || inst.is_atomic(),
         }
     }
 

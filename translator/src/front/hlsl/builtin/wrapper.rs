@@ -192,7 +192,7 @@ fn has_effects(spirv: &Spirv, function: Id) -> bool {
                 }
                 Op::Store if is_global => return true,
                 Op::ImageWrite => return true,
-                _ if inst.class.opname.starts_with("Atomic") => return true,
+                _ if inst.is_atomic() => return true,
                 _ if class.is_some_and(|class| class != StorageClass::Function) => {
                     globals.extend(inst.id());
                 }
