@@ -8,8 +8,8 @@ use crate::diagnostic::{Result, fail, refuse};
 use crate::passes::runner::{self, Pass, Subject, broken};
 use crate::passes::validate::{validate, validate_before_legalising};
 use crate::passes::{
-    constant_operations, d3d_nan, flat_arrays, isolate, limits, non_uniform, precision, prune,
-    schedule, specialise, tools,
+    constant_operations, d3d_nan, flat_arrays, initialisers, isolate, limits, non_uniform,
+    precision, prune, schedule, specialise, tools,
 };
 use crate::products::{Analysis, Direct, NoDirect, Product, Validity};
 use crate::reflect::Declared;
@@ -32,10 +32,11 @@ struct Optimising<'a> {
     declared: Declared,
 }
 
-fn passes<'a>() -> [Pass<Optimising<'a>>; 9] {
+fn passes<'a>() -> [Pass<Optimising<'a>>; 10] {
     [
         ("isolate", |it| isolate::run(&mut it.spirv, &it.compiled.entry)),
         ("limits", |it| limits::check(&it.spirv)),
+        ("initialisers", |it| initialisers::run(&mut it.spirv, it.compiled.entry.stage)),
         ("specialise", Optimising::specialise),
         ("record the interface", Optimising::record),
         ("drop NaNs", |it| d3d_nan::run(&mut it.spirv, it.compiled.meaning)),

@@ -2,6 +2,8 @@
 //!
 //! Every expected number is worked out from the shader's source, never copied from a run.
 
+mod aliases;
+mod assembled;
 mod builtin_compiler;
 mod cases;
 mod comparison;

@@ -9,6 +9,7 @@ pub mod flat_arrays;
 pub mod flip_y;
 pub mod gather_offsets;
 pub mod helper_lanes;
+pub mod initialisers;
 pub mod isolate;
 pub mod limits;
 pub mod linkage;

@@ -23,8 +23,11 @@ pub fn overlaps_padding(spirv: &Spirv, ty: TypeId) -> bool {
 /// Whether SPIRV-Cross would give a member of `ty`, at any depth, the wrong place.
 pub fn is_misdeclared(spirv: &Spirv, ty: TypeId) -> bool {
     let Ok(block) = spirv.innermost(ty) else { return false };
+    // An empty structure takes a byte in C++, and SPIRV-Cross counts none.
+    let is_empty = |ty| matches!(spirv.shape(ty), Shape::Struct(members) if members.is_empty());
+    let mut parts = spirv.with_parts([block]).into_iter().map(|part| TypeId(part.0));
     overlaps_padding(spirv, block)
-        || spirv.with_parts([block]).into_iter().any(|part| has_lost_stride(spirv, TypeId(part.0)))
+        || parts.any(|part| has_lost_stride(spirv, part) || part != block && is_empty(part))
 }
 
 /// SPIRV-Cross checks only an array's outermost stride, and not even that if it has one element.

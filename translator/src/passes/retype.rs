@@ -1,4 +1,4 @@
-//! Gives variables types that differ from their old ones only in layout or image format.
+//! Gives variables types that differ from their old ones only in layout, image format or class.
 //!
 //! ```text
 //! %p = OpAccessChain %ptr_Old %v %i        %p = OpAccessChain %ptr_New %v %i
@@ -6,7 +6,7 @@
 //!                                          %x = OpCompositeConstruct %Old (each part of %n)
 //! ```
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Op, StorageClass};
 
@@ -81,6 +81,31 @@ pub fn retype(spirv: &mut Spirv, changes: &[(Id, TypeId)]) -> Result<()> {
                 return refuse(message, "use it directly, or index an array of resources");
             }
             _ => {}
+        }
+        Ok(Some(inst))
+    })
+}
+
+/// Moves global variables, and the pointers into them, to another storage class.
+pub fn change_class(spirv: &mut Spirv, variables: &[Id], class: StorageClass) -> Result<()> {
+    if variables.is_empty() {
+        return Ok(());
+    }
+    spirv.edit(|module| {
+        for inst in module.types_global_values.iter_mut().filter(|it| it.id().is_in(variables)) {
+            inst.operands[0] = Operand::StorageClass(class);
+        }
+    });
+    for &variable in variables {
+        spirv.set_content_type(variable, spirv.content_type(variable)?);
+    }
+    let mut pointers: HashSet<Id> = variables.iter().copied().collect();
+    rewrite(spirv, |code, mut inst| {
+        let derives = inst.is_access_chain() || inst.op() == Op::CopyObject;
+        if derives && inst.id_at(0).is_in(&pointers) {
+            let pointee = code.spirv.pointee(inst.ty())?;
+            inst.result_type = Some(code.spirv.pointer_type(class, pointee).0);
+            pointers.insert(inst.id()?);
         }
         Ok(Some(inst))
     })

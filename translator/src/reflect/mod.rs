@@ -12,4 +12,4 @@ pub use declared::{Declared, DeclaredPushConstants, DeclaredResource, kind_of};
 pub use mentions::Mentions;
 pub use qualifiers::Qualifiers;
 pub use usage::Usage;
-pub use varyings::{is_patch, locations, varyings_by_variable, workgroup_size};
+pub use varyings::{is_patch, locations, touched_members, varyings_by_variable, workgroup_size};

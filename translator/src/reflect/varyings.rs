@@ -86,7 +86,7 @@ fn is_per_vertex(spirv: &Spirv, stage: Stage, variable: Id) -> bool {
 }
 
 /// The members of a block that the code reaches, or `None` if it may reach any.
-fn touched_members(spirv: &Spirv, variable: Id, arrays: usize) -> Option<HashSet<u64>> {
+pub fn touched_members(spirv: &Spirv, variable: Id, arrays: usize) -> Option<HashSet<u64>> {
     let users = spirv.body().filter(|inst| inst.ids().any(|id| id == variable));
     users.map(|it| spirv.value(it.id_at(1 + arrays)).filter(|_| it.is_access_chain())).collect()
 }

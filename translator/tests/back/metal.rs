@@ -66,9 +66,26 @@ fn names_keep_clear_of_metals() {
         assert_eq!(spell(baked.resource("texture2d").place), "texture 0");
     }
     let hides_a_function = "layout(location = 0) in vec3 powr; layout(location = 0) out vec3 half3;
-        void main() { vec3 rsqrt = powr * 2; half3 = pow(inversesqrt(rsqrt), powr); }";
+        layout(location = 1) out vec4 _m2;
+        void main() { vec3 rsqrt = powr * 2; half3 = pow(inversesqrt(rsqrt), powr); _m2 = vec4(1); }";
     for shader in Shader::glsl(Stage::Fragment, hides_a_function).both_ways() {
         shader.bake(Target::Msl);
+    }
+}
+
+#[test]
+fn a_uniform_buffer_shares_a_storage_buffers_argument() {
+    for (length, index) in [("", ""), ("[2]", "[1]")] {
+        let text = format!(
+            "layout(binding = 0) uniform A {{ float x; }} a{length};
+            layout(binding = 0) buffer B {{ float x, y; }} b{length};
+            void main() {{ b{index}.y = a{index}.x; }}"
+        );
+        for shader in Shader::glsl(Stage::Compute, &text).both_ways() {
+            let baked = shader.bake(Target::Msl);
+            assert_eq!(baked.resource("a").place, baked.resource("b").place);
+            assert!(!baked.text().contains("constant A"), "{}", baked.text());
+        }
     }
 }
 

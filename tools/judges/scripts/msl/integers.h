@@ -51,6 +51,8 @@ template <class T> T __extract(T a, uint offset, uint count) {
     __FUNCTION2(S, S, max, a < b ? b : a) __FUNCTION2(S, S, min, b < a ? b : a) \
     __FUNCTION2(S, S, addsat, __saturated<S>(__int128(a) + b)) \
     __FUNCTION2(S, S, subsat, __saturated<S>(__int128(a) - b)) \
+    __FUNCTION2(S, S, hadd, (__int128(a) + b) >> 1) __FUNCTION2(S, S, rhadd, (__int128(a) + b + 1) >> 1) \
+    __FUNCTION2(S, S, absdiff, a < b ? ulong(b) - a : ulong(a) - b) \
     __FUNCTION2(S, S, mulhi, __high_half(a, b)) __FUNCTION3(S, S, clamp, min(max(a, b), c)) \
     __ORDERING(S, ) __CHOICE(S) \
     inline S extract_bits(S a, uint offset, uint count) __BODY(return __extract(a, offset, count)) \

@@ -16,9 +16,13 @@ use crate::passes::packing;
 use crate::reflect::Qualifiers;
 use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 
+pub fn has_any(spirv: &Spirv) -> bool {
+    spirv.types_global_values.iter().any(|inst| inst.class() == Some(PhysicalStorageBuffer))
+}
+
 /// It follows `plain_values`, so no access moves more than a matrix.
 pub fn run(spirv: &mut Spirv) -> Result<()> {
-    if !spirv.types_global_values.iter().any(|inst| inst.class() == Some(PhysicalStorageBuffer)) {
+    if !has_any(spirv) {
         return Ok(());
     }
     // Each access chain's address, followed by its indices.
@@ -46,7 +50,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
         if access.is_declared_truly(code.spirv, block, &inst) {
             return Ok(Some(inst));
         }
-        let at = (access.address(code), access.qualifiers);
+        let at = (advance(code, access.root, &access.steps), access.qualifiers);
         match inst.op() {
             Op::Load => {
                 cells.load(code, at, &access.pointer)?;
@@ -90,7 +94,7 @@ impl Block {
 }
 
 /// Where an access chain leads.
-struct Access {
+pub struct Access {
     root: Id,
     block: TypeId,
     /// The type that it ends in, and the offset of that when every array's index is 0.
@@ -103,7 +107,7 @@ struct Access {
 }
 
 impl Access {
-    fn of(code: &Code, path: &[Id]) -> Result<Self> {
+    pub fn of(code: &Code, path: &[Id]) -> Result<Self> {
         let (spirv, root) = (&*code.spirv, path[0]);
         let block = spirv.pointee(code.type_of(root))?;
         let view =
@@ -143,21 +147,30 @@ impl Access {
             || is_qualified && (self.drops_qualifiers || self.qualifiers != block.qualifiers))
     }
 
-    /// The address, less the offset of `pointer`.
-    fn address(&self, code: &mut Code) -> Id {
-        let long = long_type(code.spirv);
-        let mut address = code.value(Op::ConvertPtrToU, long, ids([self.root]));
-        for &(index, stride) in &self.steps {
-            let is_long =
-                code.spirv.scalar_of(code.type_of(index)).is_some_and(|it| it.size() == 8);
-            let index =
-                code.value(if is_long { Op::Bitcast } else { Op::SConvert }, long, ids([index]));
-            let stride = long_constant(code.spirv, stride);
-            let distance = code.value(Op::IMul, long, ids([index, stride]));
-            address = code.value(Op::IAdd, long, ids([address, distance]));
-        }
-        address
+    pub fn whole_address(&self, code: &mut Code) -> Id {
+        let address = advance(code, self.root, &self.steps);
+        add_offset(code, address, &self.pointer)
     }
+}
+
+/// A pointer as an integer, plus each index times its stride.
+pub fn advance(code: &mut Code, pointer: Id, steps: &[(Id, u32)]) -> Id {
+    let long = long_type(code.spirv);
+    let mut address = code.value(Op::ConvertPtrToU, long, ids([pointer]));
+    for &(index, stride) in steps {
+        let is_long = code.spirv.scalar_of(code.type_of(index)).is_some_and(|it| it.size() == 8);
+        let index =
+            code.value(if is_long { Op::Bitcast } else { Op::SConvert }, long, ids([index]));
+        let stride = long_constant(code.spirv, stride);
+        let distance = code.value(Op::IMul, long, ids([index, stride]));
+        address = code.value(Op::IAdd, long, ids([address, distance]));
+    }
+    address
+}
+
+fn add_offset(code: &mut Code, address: Id, of: &Pointer) -> Id {
+    let (long, offset) = (long_type(code.spirv), long_constant(code.spirv, of.offset.constant));
+    code.value(Op::IAdd, long, ids([address, offset]))
 }
 
 pub fn long_type(spirv: &mut Spirv) -> TypeId {
@@ -185,9 +198,7 @@ impl Cells {
             qualifiers.decorations().for_each(|it| code.spirv.decorate((block, 0), it, &[]));
             block
         });
-        let (long, offset) =
-            (long_type(code.spirv), long_constant(code.spirv, number.offset.constant));
-        let address = code.value(Op::IAdd, long, ids([address, offset]));
+        let address = add_offset(code, address, number);
         let pointer = code.spirv.pointer_type(PhysicalStorageBuffer, block);
         let path = [code.value(Op::ConvertUToPtr, pointer, ids([address])), code.spirv.uint(0)];
         code.chain(PhysicalStorageBuffer, number.pointee, path)

@@ -18,7 +18,7 @@ use spirv_cross2::{Compiler, SpirvCrossError};
 
 use super::support::unsupported;
 use super::version::check;
-use super::{VERSION, places};
+use super::{VERSION, aliases, places};
 use crate::Version;
 use crate::back::Emission;
 use crate::diagnostic::Result;
@@ -120,9 +120,13 @@ impl Bindings {
                 Place::ArgumentBuffer { .. } => {
                     let what = format!("the argument buffer for the array `{name}`");
                     check(*version, Version(3, 0), &what)?;
-                    if declared.resource.count != Count::Unsized {
-                        make_unsized(spirv, variable);
-                        counter.into_iter().for_each(|counter| make_unsized(spirv, counter));
+                    for variable in [variable].into_iter().chain(counter) {
+                        if declared.resource.count == Count::One {
+                            aliases::make_first_element(spirv, variable)?;
+                        }
+                        if declared.resource.count != Count::Unsized {
+                            make_unsized(spirv, variable);
+                        }
                     }
                 }
                 Place::ArgumentBufferMember { .. } if *version < Version(3, 0) => {

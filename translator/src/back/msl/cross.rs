@@ -10,8 +10,8 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
 use super::{
-    addresses, coherent, continues, doubles, fences, halves, held_as_integers, names, places,
-    plain_values, ray_queries, signs, temporaries, text,
+    address_values, addresses, aliases, coherent, continues, doubles, fences, halves,
+    held_as_integers, names, places, plain_values, ray_queries, signs, temporaries, text,
 };
 use crate::back::Emission;
 use crate::diagnostic::Result;
@@ -22,8 +22,10 @@ use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 /// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
-const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 10] = [
+const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 12] = [
     doubles::make_padding,
+    aliases::share_address_space,
+    address_values::run,
     plain_values::run,
     addresses::run,
     held_as_integers::run,

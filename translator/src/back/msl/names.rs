@@ -31,6 +31,7 @@ const FUNCTIONS: &str = "
     log log2 max max3 median3 min min3 mix modf mulhi normalize popcount pow powr precise reflect
     refract reverse_bits rint round rsqrt saturate select sign sin sinh smoothstep sqrt step tan tanh
     transpose trunc addsat subsat inverse mod numeric_limits reduce_add is_function_constant_defined
+    absdiff hadd rhadd
     main0 main0_in main0_out declval enable_if enable_if_t is_integral is_null_texture isnormal";
 
 /// Each is a type, also with sizes after it or `packed_` before it.
@@ -59,7 +60,10 @@ fn is_reserved(name: &str, is_member: bool) -> bool {
     let stem = stem.strip_suffix("_t").unwrap_or(stem);
     let number = stem.trim_end_matches(|last: char| last.is_ascii_digit() || last == 'x');
     let [words, numbers, functions] = &*SETS;
+    // SPIRV-Cross keeps these for members with no name, and a varying becomes a member.
+    let is_numbered = name.strip_prefix("_m").is_some_and(|it| it.parse::<u32>().is_ok());
     words.contains(name)
+        || is_numbered
         || numbers.contains(number)
         || !is_member && functions.contains(name)
         || !is_member && SUFFIXES.iter().any(|suffix| name.ends_with(suffix))

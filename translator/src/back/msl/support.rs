@@ -8,6 +8,8 @@ use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 use super::version;
 use crate::back::Emission;
 use crate::diagnostic::Result;
+use crate::passes::initialisers;
+use crate::reflect::locations;
 use crate::spirv::{HasId, Id, Inst, Lookup, Shape, Spirv, TypeId};
 use crate::{Diagnostic, Version};
 
@@ -40,6 +42,9 @@ pub fn check_code(spirv: &Spirv, stage: Stage, version: Version) -> Result<()> {
             refuse(spirv.execution_modes.iter().find_map(too_large_a_mesh))?;
         }
         stage => return refuse(Some(format!("the {stage} stage"))),
+    }
+    if initialisers::shares_outputs(stage) && !initialisers::of_outputs(spirv).is_empty() {
+        return refuse(Some(format!("an output with an initialiser in the {stage} stage")));
     }
     let globals = &spirv.types_global_values;
     if globals.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR) {
@@ -172,29 +177,23 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     }))
 }
 
-/// The locations that a type takes, and whether it has 64-bit numbers.
-fn extent(ty: &Type) -> (u32, bool) {
+fn has_64_bits(ty: &Type) -> bool {
     match *ty {
-        Type::Scalar { scalar } | Type::Vector { scalar, .. } => (1, scalar.size() == 8),
-        Type::Matrix { scalar, columns, .. } => (columns, scalar.size() == 8),
-        Type::Array { ref element, length, .. } => {
-            let (each, is_wide) = extent(element);
-            (each.saturating_mul(length.unwrap_or(1)), is_wide)
+        Type::Scalar { scalar } | Type::Vector { scalar, .. } | Type::Matrix { scalar, .. } => {
+            scalar.size() == 8
         }
-        Type::Struct(ref block) => {
-            let members = block.members.iter().map(|member| extent(&member.ty));
-            members.fold((0, false), |all, it| (it.0.saturating_add(all.0), all.1 || it.1))
-        }
-        _ => (1, true),
+        Type::Array { ref element, .. } => has_64_bits(element),
+        Type::Struct(ref block) => block.members.iter().any(|member| has_64_bits(&member.ty)),
+        _ => true,
     }
 }
 
 fn misplaced(Varying { name, location, ty, .. }: &Varying, is_attribute: bool) -> Option<String> {
-    let (first, (count, is_wide)) = ((*location)?, extent(ty));
-    if is_wide {
+    let first = (*location)?;
+    if has_64_bits(ty) {
         return Some(format!("the 64-bit varying `{name}`, which Metal lacks"));
     }
-    (is_attribute && first.saturating_add(count) > ATTRIBUTES).then(|| {
+    (is_attribute && first.saturating_add(locations(ty)) > ATTRIBUTES).then(|| {
         format!(
             "the vertex attribute `{name}`, since Metal has only locations 0 to {}",
             ATTRIBUTES - 1

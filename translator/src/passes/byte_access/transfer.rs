@@ -45,6 +45,10 @@ impl Aliases {
             let element = self.element(code, from, from.pointee);
             return Ok(code.value(Op::Load, from.pointee, [&ids([element]), access].concat()));
         };
+        // Mesa cannot construct a structure from no members.
+        if pieces.is_empty() {
+            return Ok(code.value(Op::Undef, from.pointee, Vec::new()));
+        }
         let loaded = pieces.iter().map(|piece| self.load_pieces(code, &piece.pointer, access));
         let parts = loaded.collect::<Result<Vec<_>>>()?;
         Ok(code.value(Op::CompositeConstruct, from.pointee, ids(parts)))

@@ -189,7 +189,7 @@ impl<'a> Pointer<'a> {
         let per_vertex = records.vertices.filter(|_| !is_patch(spirv, variable));
         let record = per_vertex.map(|it| it.0).or(records.whole).ok_or(Missing("a patch"))?;
         let before = records.whole.filter(|_| per_vertex.is_some()).map_or(0, |it| it.size);
-        let pointer = Self {
+        Ok(Self {
             variable,
             ty: spirv.content_type(variable)?,
             record,
@@ -197,11 +197,7 @@ impl<'a> Pointer<'a> {
             slot: slot_of(spirv, variable),
             fixed: before + spirv.number(variable, Decoration::Component).unwrap_or(0),
             varying: None,
-        };
-        match spirv.global(variable).is_some_and(|inst| inst.operands.len() > 1) {
-            true => Err(pointer.refusal(spirv, "has an initial value")),
-            false => Ok(pointer),
-        }
+        })
     }
 
     fn refusal(self, spirv: &Spirv, why: &str) -> Box<Diagnostic> {
