@@ -95,6 +95,31 @@ fn an_empty_structure_moves_no_member() {
 }
 
 #[test]
+fn the_copy_of_a_pointer_leads_to_the_same_member() {
+    let head = r#"OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %words
+        OpExecutionMode %main LocalSize 1 1 1
+        OpName %words "words"
+        OpDecorate %words DescriptorSet 0
+        OpDecorate %words Binding 0
+        OpDecorate %Words Block
+        OpDecorate %pair ArrayStride 4
+        OpMemberDecorate %Words 0 Offset 0"#;
+    let globals = "%pair = OpTypeArray %uint %two
+        %Words = OpTypeStruct %pair
+        %to_words = OpTypePointer StorageBuffer %Words
+        %to_uint = OpTypePointer StorageBuffer %uint
+        %words = OpVariable %to_words StorageBuffer";
+    let body = "%second = OpAccessChain %to_uint %words %zero %one
+        %copy = OpCopyObject %to_uint %second
+        %old = OpLoad %uint %copy
+        %new = OpIAdd %uint %old %two
+        OpStore %copy %new";
+    let Some(source) = assembled(head, globals, body) else { return };
+    source.check("groups = [1, 1, 1]\nresources.words.values = [3, 7]", &[("words", &[3., 9.])]);
+}
+
+#[test]
 fn pointers_step_by_their_strides_and_lead_into_structures() {
     let head = r#"OpCapability Int64
         OpCapability PhysicalStorageBufferAddresses

@@ -162,6 +162,40 @@ fn what_cannot_be_written_is_refused_by_name() {
 }
 
 #[test]
+fn a_mesh_that_only_declares_its_positions_is_refused() {
+    let text = r#"struct V { float4 p : SV_Position; };
+        [outputtopology("line")] [numthreads(1, 1, 1)]
+        void main(out vertices V v[2], out indices uint2 i[1]) {}"#;
+    for shader in with_dxc(Stage::Mesh, text) {
+        assert_says(&shader.refusal(Target::Msl), &["a mesh without positions"]);
+    }
+}
+
+#[test]
+fn an_initialiser_is_refused_on_an_output_that_threads_share() {
+    let text = r#"OpCapability Tessellation
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint TessellationControl %main "main" %weight
+        OpExecutionMode %main OutputVertices 3
+        OpDecorate %weight Patch
+        OpDecorate %weight Location 0
+        %void = OpTypeVoid
+        %function = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %half = OpConstant %float 0.5
+        %to_float = OpTypePointer Output %float
+        %weight = OpVariable %to_float Output %half
+        %main = OpFunction %void None %function
+        %start = OpLabel
+        OpReturn
+        OpFunctionEnd"#;
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    let module = tools.assemble(text, "vulkan1.2").unwrap();
+    let shader = Shader::new(Language::Spirv, Stage::TessControl, module);
+    assert_says(&shader.refusal(Target::Msl), &["an output with an initialiser"]);
+}
+
+#[test]
 fn a_ray_query_is_declared_where_its_last_reader_sees_it() {
     let text = "RaytracingAccelerationStructure scene; RWStructuredBuffer<float3> points;
         [numthreads(1, 1, 1)] void main(uint i : SV_GroupIndex) {

@@ -50,7 +50,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
 fn places_named(inst: &Instruction) -> usize {
     match inst.op() {
         Op::CopyMemory => 2,
-        Op::Load | Op::Store | Op::CopyObject => 1,
+        Op::Load | Op::Store => 1,
         _ => usize::from(inst.is_access_chain() || inst.is_atomic()),
     }
 }

@@ -11,7 +11,8 @@ use super::bindings::{Bindings, index};
 use super::support::unsupported;
 use super::{
     address_values, addresses, aliases, coherent, continues, doubles, fences, halves,
-    held_as_integers, names, places, plain_values, ray_queries, signs, temporaries, text,
+    held_as_integers, names, places, plain_values, pointer_copies, ray_queries, signs, temporaries,
+    text,
 };
 use crate::back::Emission;
 use crate::diagnostic::Result;
@@ -22,7 +23,8 @@ use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 /// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
-const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 12] = [
+const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 13] = [
+    pointer_copies::run,
     doubles::make_padding,
     aliases::share_address_space,
     address_values::run,

@@ -24,6 +24,7 @@ mod layers;
 mod names;
 mod places;
 mod plain_values;
+mod pointer_copies;
 mod private;
 mod ray_queries;
 mod signs;

@@ -3,7 +3,7 @@
 use bake_interface::{Reflection, Scalar, Stage, Type, Varying};
 use hashbrown::HashSet;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Dim, ExecutionMode, ImageOperands, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Dim, ExecutionMode, ImageOperands, Op, StorageClass};
 
 use super::version;
 use crate::back::Emission;
@@ -159,7 +159,14 @@ pub fn check_interface(spirv: &Spirv, reflection: &Reflection) -> Result<()> {
     if reflection.stage != Stage::Mesh {
         return Ok(());
     }
-    if !reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position")) {
+    // SPIRV-Cross leaves out a position that is only declared.
+    let is_idle_position = |variable| {
+        spirv.builtin(variable) == Some(BuiltIn::Position)
+            && !spirv.body().any(|inst| inst.ids().any(|id| id == variable))
+    };
+    if !reflection.outputs.iter().any(|each| each.builtin.as_deref() == Some("Position"))
+        || spirv.interface().any(is_idle_position)
+    {
         return refuse(Some("a mesh without positions".into()));
     }
     refuse(spirv.interface_in(StorageClass::Output).find_map(|variable| {
