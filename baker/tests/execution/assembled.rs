@@ -119,10 +119,12 @@ fn the_copy_of_a_pointer_leads_to_the_same_member() {
     source.check("groups = [1, 1, 1]\nresources.words.values = [3, 7]", &[("words", &[3., 9.])]);
 }
 
-#[test]
-fn pointers_step_by_their_strides_and_lead_into_structures() {
-    let head = r#"OpCapability Int64
+/// `body` has the pointer `%lights`. `expected` lists each word that it stores, and its value.
+fn check_pointers(decorations: &str, globals: &str, body: &str, expected: &[(u32, f64)]) {
+    let head = format!(
+        r#"OpCapability Int64
         OpCapability PhysicalStorageBufferAddresses
+        %glsl = OpExtInstImport "GLSL.std.450"
         OpMemoryModel PhysicalStorageBuffer64 GLSL450
         OpEntryPoint GLCompute %main "main" %push
         OpExecutionMode %main LocalSize 1 1 1
@@ -133,8 +135,11 @@ fn pointers_step_by_their_strides_and_lead_into_structures() {
         OpMemberDecorate %Light 1 Offset 4
         OpDecorate %at_light ArrayStride 16
         OpDecorate %at_vec3 ArrayStride 12
-        OpDecorate %at_float ArrayStride 4"#;
-    let globals = "%ulong = OpTypeInt 64 0
+        OpDecorate %at_float ArrayStride 4
+        {decorations}"#
+    );
+    let globals = format!(
+        "%ulong = OpTypeInt 64 0
         %vec3 = OpTypeVector %float 3
         %Light = OpTypeStruct %float %vec3
         %at_light = OpTypePointer PhysicalStorageBuffer %Light
@@ -147,11 +152,27 @@ fn pointers_step_by_their_strides_and_lead_into_structures() {
         %seventy = OpConstant %float 70
         %eighty = OpConstant %float 80
         %ninety = OpConstant %float 90
-        %colour = OpConstantComposite %vec3 %seventy %eighty %ninety";
-    // The second light's colour is at word 5, and so the vector after it at word 8.
-    let body = "%member = OpAccessChain %to_address %push %zero
+        %colour = OpConstantComposite %vec3 %seventy %eighty %ninety
+        {globals}"
+    );
+    let body = format!(
+        "%member = OpAccessChain %to_address %push %zero
         %lights = OpLoad %at_light %member
-        %second = OpPtrAccessChain %at_vec3 %lights %one %one
+        {body}"
+    );
+    let Some(source) = assembled(&head, &globals, &body) else { return };
+    source.check_with("groups = [1, 1, 1]", |_, outcome| {
+        // Seeded floats are at most 1.
+        let floats = (0..).zip(values(outcome, "push address 0"));
+        let stored = Vec::from_iter(floats.filter(|it| it.1 > 1.));
+        Vec::from_iter((stored != expected).then(|| format!("{stored:?}")))
+    });
+}
+
+#[test]
+fn pointers_step_by_their_strides_and_lead_into_structures() {
+    // The second light's colour is at word 5, and so the vector after it at word 8.
+    let body = "%second = OpPtrAccessChain %at_vec3 %lights %one %one
         %after = OpPtrAccessChain %at_vec3 %second %one
         OpStore %after %colour Aligned 4
         %number = OpConvertPtrToU %ulong %second
@@ -161,12 +182,34 @@ fn pointers_step_by_their_strides_and_lead_into_structures() {
         %range = OpAccessChain %at_float %lights %zero
         %third = OpPtrAccessChain %at_float %range %two
         OpStore %third %ninety Aligned 4";
-    let Some(source) = assembled(head, globals, body) else { return };
-    source.check_with("groups = [1, 1, 1]", |_, outcome| {
-        // Seeded floats are at most 1.
-        let floats = (0..).zip(values(outcome, "push address 0"));
-        let stored = Vec::from_iter(floats.filter(|it| it.1 > 1.));
-        let expected = [(2, 90.), (6, 70.), (8, 70.), (9, 80.), (10, 90.)];
-        Vec::from_iter((stored != expected).then(|| format!("{stored:?}")))
-    });
+    check_pointers("", "", body, &[(2, 90.), (6, 70.), (8, 70.), (9, 80.), (10, 90.)]);
+}
+
+#[test]
+fn a_pointer_to_an_array_keeps_the_arrays_stride() {
+    let decorations = "OpDecorate %colours ArrayStride 12
+        OpDecorate %all ArrayStride 16";
+    let globals = "%four = OpConstant %uint 4
+        %colours = OpTypeArray %vec3 %four
+        %all = OpTypeRuntimeArray %Light
+        %at_colours = OpTypePointer PhysicalStorageBuffer %colours
+        %at_all = OpTypePointer PhysicalStorageBuffer %all";
+    let body = "%array = OpBitcast %at_colours %lights
+        %first = OpAccessChain %at_vec3 %array %two
+        OpStore %first %colour Aligned 8
+        %unsized = OpBitcast %at_all %lights
+        %range = OpAccessChain %at_float %unsized %one %zero
+        OpStore %range %ninety Aligned 16";
+    check_pointers(decorations, globals, body, &[(4, 90.), (6, 70.), (7, 80.), (8, 90.)]);
+}
+
+#[test]
+fn modf_writes_its_whole_part_through_an_address() {
+    let body = "%range = OpAccessChain %at_float %lights %zero
+        %number = OpFAdd %float %seventy %half
+        %fraction = OpExtInst %float %glsl Modf %number %range
+        %scaled = OpFMul %float %fraction %eighty
+        %red = OpAccessChain %at_float %lights %one %zero
+        OpStore %red %scaled Aligned 4";
+    check_pointers("", "", body, &[(0, 70.), (1, 40.)]);
 }

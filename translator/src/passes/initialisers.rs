@@ -2,9 +2,9 @@
 //! the reflection see only what the code writes, and SPIRV-Cross miswrites a built-in's initialiser.
 
 use bake_interface::Stage;
-use rspirv::spirv::{Op, StorageClass::Output};
+use rspirv::spirv::{BuiltIn, ExecutionMode, Op, StorageClass::Output};
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, fail};
 use crate::reflect::touched_members;
 use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids};
 
@@ -25,6 +25,11 @@ pub fn run(spirv: &mut Spirv, stage: Stage) -> Result<()> {
     let outputs = of_outputs(spirv);
     if outputs.is_empty() || shares_outputs(stage) {
         return Ok(());
+    }
+    let is_depth = |it: &(Id, Id)| spirv.builtin(it.0) == Some(BuiltIn::FragDepth);
+    if outputs.iter().any(is_depth) && spirv.mode(ExecutionMode::DepthReplacing).is_none() {
+        let help = "declare the execution mode, or remove the initialiser";
+        return fail("`FragDepth` has an initialiser, which needs `DepthReplacing`", help);
     }
     let touched = Vec::from_iter(outputs.iter().map(|it| touched_members(spirv, it.0, 0)));
     let variables = Vec::from_iter(outputs.iter().map(|it| it.0));

@@ -172,6 +172,28 @@ fn an_invalid_module_is_refused_with_the_validators_reason() {
 }
 
 #[test]
+fn an_initialised_depth_needs_its_execution_mode() {
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    let text = r#"OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main "main" %depth
+        OpExecutionMode %main OriginUpperLeft
+        OpDecorate %depth BuiltIn FragDepth
+        %void = OpTypeVoid
+        %function = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %half = OpConstant %float 0.5
+        %to_float = OpTypePointer Output %float
+        %depth = OpVariable %to_float Output %half
+        %main = OpFunction %void None %function
+        %start = OpLabel
+        OpReturn
+        OpFunctionEnd"#;
+    let shader = entry(&tools.assemble(text, "vulkan1.0").unwrap(), "main", Stage::Fragment);
+    assert_says(&shader.refusal(Target::Spirv), &["initialiser", "DepthReplacing"]);
+}
+
+#[test]
 fn a_module_that_only_glslang_knows_goes_to_spirv_as_it_is() {
     let shader = Shader::glsl(
         Stage::Compute,

@@ -66,8 +66,10 @@ fn names_keep_clear_of_metals() {
         assert_eq!(spell(baked.resource("texture2d").place), "texture 0");
     }
     let hides_a_function = "layout(location = 0) in vec3 powr; layout(location = 0) out vec3 half3;
-        layout(location = 1) out vec4 _m2;
-        void main() { vec3 rsqrt = powr * 2; half3 = pow(inversesqrt(rsqrt), powr); _m2 = vec4(1); }";
+        layout(location = 1) out vec4 _m2; layout(location = 2) out vec4 _m99999999999;
+        void main() {
+            vec3 rsqrt = powr * 2; half3 = pow(inversesqrt(rsqrt), powr); _m2 = _m99999999999 = vec4(1);
+        }";
     for shader in Shader::glsl(Stage::Fragment, hides_a_function).both_ways() {
         shader.bake(Target::Msl);
     }
@@ -228,6 +230,64 @@ fn what_metal_lacks_is_refused_by_name() {
         let refusal = Shader::glsl(stage, text).refusal(Target::Msl);
         assert_eq!(refusal.severity, Severity::Unsupported);
         assert_says(&refusal, &[what]);
+    }
+}
+
+#[test]
+fn a_matrixs_address_is_refused_where_it_would_lose_the_layout() {
+    let Some(tools) = bake_judges::spirv_tools() else { return };
+    // A column's address serves as well as its matrix's, unless the matrix is row-major.
+    for (rows, order, stride, part, is_refused) in [
+        (2, "ColMajor", 8, "%at_matrix %block %zero", false),
+        (2, "ColMajor", 16, "%at_matrix %block %zero", true),
+        (2, "RowMajor", 8, "%at_matrix %block %zero", true),
+        (3, "ColMajor", 16, "%at_matrix %block %zero", true),
+        (3, "ColMajor", 16, "%at_column %block %zero %zero", false),
+        (2, "RowMajor", 8, "%at_column %block %zero %zero", true),
+    ] {
+        let text = format!(
+            r#"OpCapability Shader
+            OpCapability Int64
+            OpCapability PhysicalStorageBufferAddresses
+            OpMemoryModel PhysicalStorageBuffer64 GLSL450
+            OpEntryPoint GLCompute %main "main"
+            OpExecutionMode %main LocalSize 1 1 1
+            OpMemberDecorate %Block 0 Offset 0
+            OpMemberDecorate %Block 0 {order}
+            OpMemberDecorate %Block 0 MatrixStride {stride}
+            OpMemberDecorate %Block 1 Offset 32
+            %void = OpTypeVoid
+            %function = OpTypeFunction %void
+            %float = OpTypeFloat 32
+            %uint = OpTypeInt 32 0
+            %ulong = OpTypeInt 64 0
+            %column = OpTypeVector %float {rows}
+            %matrix = OpTypeMatrix %column 2
+            %Block = OpTypeStruct %matrix %ulong
+            %at_block = OpTypePointer PhysicalStorageBuffer %Block
+            %at_matrix = OpTypePointer PhysicalStorageBuffer %matrix
+            %at_column = OpTypePointer PhysicalStorageBuffer %column
+            %at_ulong = OpTypePointer PhysicalStorageBuffer %ulong
+            %zero = OpConstant %uint 0
+            %one = OpConstant %uint 1
+            %address = OpConstant %ulong 256
+            %main = OpFunction %void None %function
+            %start = OpLabel
+            %block = OpConvertUToPtr %at_block %address
+            %part = OpAccessChain {part}
+            %number = OpConvertPtrToU %ulong %part
+            %kept = OpAccessChain %at_ulong %block %one
+            OpStore %kept %number Aligned 8
+            OpReturn
+            OpFunctionEnd"#
+        );
+        let module = tools.assemble(&text, "vulkan1.2").unwrap();
+        let shader = Shader::new(Language::Spirv, Stage::Compute, module);
+        if is_refused {
+            assert_says(&shader.refusal(Target::Msl), &["the buffer address of a matrix"]);
+        } else {
+            shader.bake(Target::Msl);
+        }
     }
 }
 

@@ -7,17 +7,21 @@
 
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, StorageClass::PhysicalStorageBuffer};
+use rspirv::spirv::StorageClass::PhysicalStorageBuffer;
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, MemoryAccess, Op};
 
 use super::addresses::{Access, advance, has_any};
 use crate::diagnostic::Result;
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId, ids, rewrite};
+use crate::spirv::{
+    Code, HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId, ids, literal, rewrite,
+};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     if !has_any(spirv) {
         return Ok(());
     }
     replace_pointer_arithmetic(spirv)?;
+    store_second_results(spirv)?;
     let chains = spirv.body().filter(|it| it.is_access_chain() && gives_address(spirv, it));
     let chains = HashSet::<Id>::from_iter(chains.flat_map(HasId::id));
     let used = spirv.body().flat_map(|inst| inst.ids().skip(places_named(inst)));
@@ -36,7 +40,7 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
             let mut path = paths.get(&first).cloned().unwrap_or(vec![first]);
             path.extend(inst.ids().skip(1));
             if let Some(&value) = inst.id().look_up(&values) {
-                let address = Access::of(code, &path)?.whole_address(code);
+                let address = Access::of(code, &path)?.whole_address(code)?;
                 to_pointer(code, inst.ty()?, address);
                 code.define_last_as(value);
             }
@@ -81,6 +85,36 @@ fn replace_pointer_arithmetic(spirv: &mut Spirv) -> Result<()> {
         }
         inst.operands.splice(..2, [Operand::from(to_pointer(code, base_type, address))]);
         inst.set_op(Op::AccessChain);
+        Ok(Some(inst))
+    })
+}
+
+/// MSL's `modf` and `frexp` write only to a thread's own memory.
+fn store_second_results(spirv: &mut Spirv) -> Result<()> {
+    let sets = spirv.instruction_sets("GLSL.std.450");
+    rewrite(spirv, |code, mut inst| {
+        let is_glsl = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&sets);
+        let function = match inst.literal_at(1).ok().filter(|_| is_glsl).and_then(Glsl::from_u32) {
+            Some(Glsl::Modf) => Glsl::ModfStruct,
+            Some(Glsl::Frexp) => Glsl::FrexpStruct,
+            _ => return Ok(Some(inst)),
+        };
+        let place = inst.id_at(3)?;
+        let Shape::Pointer { class: PhysicalStorageBuffer, pointee } =
+            code.spirv.shape(code.type_of(place))
+        else {
+            return Ok(Some(inst));
+        };
+        let pair = code.spirv.add_type(Op::TypeStruct, ids([inst.ty()?, pointee]));
+        let mut operands = inst.operands[..3].to_vec();
+        operands[1] = Operand::LiteralExtInstInteger(function as u32);
+        let both = code.value(Op::ExtInst, pair, operands);
+        let second = code.extract(pointee, both, 1);
+        let size = code.spirv.scalar_of(pointee).ok_or(Missing("a number"))?.size();
+        let aligned = [MemoryAccess::ALIGNED.into(), literal(size)];
+        code.effect(Op::Store, [ids([place, second]), aligned.into()].concat());
+        inst.set_op(Op::CompositeExtract);
+        inst.operands = vec![both.into(), literal(0)];
         Ok(Some(inst))
     })
 }

@@ -9,9 +9,11 @@ use hashbrown::HashMap;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op, StorageClass::PhysicalStorageBuffer};
 
+use super::support::unsupported;
 use super::{block_sizes, coherent};
+use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::passes::byte_access::{Pointer, Sum, View};
+use crate::passes::byte_access::Pointer;
 use crate::passes::packing;
 use crate::reflect::Qualifiers;
 use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
@@ -83,11 +85,14 @@ impl Block {
             _ => false,
         };
         let (coherent, volatile) = (all(Decoration::Coherent), all(Decoration::Volatile));
-        // A `float3` alone takes 16 bytes.
-        let is_padded = matches!(spirv.shape(ty), Shape::Vector { length: 3, .. });
+        // SPIRV-Cross lays out only members, and a `float3` alone takes 16 bytes.
+        let is_bare = matches!(
+            spirv.shape(ty),
+            Shape::Vector { length: 3, .. } | Shape::Matrix { .. } | Shape::Array { .. }
+        );
         Self {
             alignment: block_sizes::alignment(spirv, ty),
-            is_misdeclared: is_padded || packing::is_misdeclared(spirv, ty),
+            is_misdeclared: is_bare || packing::is_misdeclared(spirv, ty),
             qualifiers: Qualifiers { coherent, volatile, ..Qualifiers::default() },
         }
     }
@@ -110,11 +115,9 @@ impl Access {
     pub fn of(code: &Code, path: &[Id]) -> Result<Self> {
         let (spirv, root) = (&*code.spirv, path[0]);
         let block = spirv.pointee(code.type_of(root))?;
-        let view =
-            View { set: 0, binding: 0, qualifiers: Qualifiers::default(), unordered_access: false };
-        let mut pointer = Pointer::new("a buffer address", view, None, Sum::of(0), block);
+        let mut pointer = Pointer::at_address(spirv, block).ok_or_else(bare_matrix)?;
         let (mut steps, mut qualifiers, mut drops_qualifiers) =
-            (Vec::new(), view.qualifiers, false);
+            (Vec::new(), Qualifiers::default(), false);
         for &index in &path[1..] {
             let (outer, shape) = (pointer.pointee, spirv.shape(pointer.pointee));
             if let Shape::Struct(_) = shape {
@@ -147,10 +150,18 @@ impl Access {
             || is_qualified && (self.drops_qualifiers || self.qualifiers != block.qualifiers))
     }
 
-    pub fn whole_address(&self, code: &mut Code) -> Id {
+    pub fn whole_address(&self, code: &mut Code) -> Result<Id> {
+        if self.pointer.needs_its_member(code.spirv) {
+            return Err(bare_matrix().into());
+        }
         let address = advance(code, self.root, &self.steps);
-        add_offset(code, address, &self.pointer)
+        Ok(add_offset(code, address, &self.pointer))
     }
+}
+
+fn bare_matrix() -> Diagnostic {
+    unsupported("the buffer address of a matrix that is row-major, padded or has columns of three")
+        .with_help("use the address of a structure that holds the matrix")
 }
 
 /// A pointer as an integer, plus each index times its stride.

@@ -61,7 +61,8 @@ fn is_reserved(name: &str, is_member: bool) -> bool {
     let number = stem.trim_end_matches(|last: char| last.is_ascii_digit() || last == 'x');
     let [words, numbers, functions] = &*SETS;
     // SPIRV-Cross keeps these for members with no name, and a varying becomes a member.
-    let is_numbered = name.strip_prefix("_m").is_some_and(|it| it.parse::<u32>().is_ok());
+    let is_numbered =
+        name.strip_prefix("_m").is_some_and(|it| it.bytes().all(|it| it.is_ascii_digit()));
     words.contains(name)
         || is_numbered
         || numbers.contains(number)

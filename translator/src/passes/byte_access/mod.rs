@@ -62,7 +62,7 @@ impl ByteAccess {
                 self.length(code, &pointer, inst.literal_at(1)?)?;
                 code.define_last_as(inst.id()?);
             }
-            (op, Some(pointer)) if is_atomic(op) => {
+            (_, Some(pointer)) if inst.is_atomic() => {
                 let element = self.aliases.element(code, &pointer, pointer.pointee);
                 inst.operands[0] = Operand::from(element);
                 return Ok(Some(inst));
@@ -115,12 +115,6 @@ impl ByteAccess {
         code.uint_op(Op::UDiv, rest, stride);
         Ok(())
     }
-}
-
-fn is_atomic(op: Op) -> bool {
-    let core = Op::AtomicLoad as u32..=Op::AtomicXor as u32;
-    core.contains(&(op as u32))
-        || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
 }
 
 /// An access's memory operands without its alignment, which does not hold for its parts.

@@ -7,6 +7,7 @@ use rspirv::spirv::{Decoration, Op};
 use super::View;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
+use crate::reflect::Qualifiers;
 use crate::spirv::{Code, Id, Inst, Shape, Spirv, TypeId};
 
 /// The alignment of a buffer's start, and of the offset in a table entry.
@@ -68,10 +69,22 @@ fn common_alignment(alignment: u32, number: u32) -> u32 {
 }
 
 /// What the enclosing member says of the layout of a matrix, or of a column of one.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct MatrixLayout {
     stride: u32,
     row_major: bool,
+}
+
+impl MatrixLayout {
+    /// That of the matrices in a type that is no member, and so has no decorations. Columns of three
+    /// have none, since they could be 12 bytes apart or 16.
+    fn bare(spirv: &Spirv, ty: TypeId) -> Option<Self> {
+        let Shape::Matrix { column, .. } = spirv.shape(spirv.innermost(ty)) else {
+            return Some(Self::default());
+        };
+        let rows = spirv.shape(column).elements()?.1.filter(|&rows| rows != 3)?;
+        Some(Self { stride: rows * spirv.scalar_of(column)?.size(), row_major: false })
+    }
 }
 
 /// How many bytes a buffer has.
@@ -100,6 +113,23 @@ impl Pointer {
     pub fn new(name: &str, view: View, element: Option<Id>, offset: Sum, block: TypeId) -> Self {
         let matrix = MatrixLayout::default();
         Self { name: name.into(), view, element, offset, size: Size::View, pointee: block, matrix }
+    }
+
+    /// What a buffer address of this type points to, if the type tells its layout.
+    pub fn at_address(spirv: &Spirv, pointee: TypeId) -> Option<Self> {
+        let view =
+            View { set: 0, binding: 0, qualifiers: Qualifiers::default(), unordered_access: false };
+        let pointer = Self::new("a buffer address", view, None, Sum::of(0), pointee);
+        Some(Self { matrix: MatrixLayout::bare(spirv, pointee)?, ..pointer })
+    }
+
+    /// Whether [`Self::at_address`] would lay out the same type otherwise.
+    pub fn needs_its_member(&self, spirv: &Spirv) -> bool {
+        match spirv.shape(spirv.innermost(self.pointee)) {
+            Shape::Matrix { .. } => MatrixLayout::bare(spirv, self.pointee) != Some(self.matrix),
+            Shape::Vector { .. } => self.is_scattered(),
+            _ => false,
+        }
     }
 
     /// Whether a vector's components lie apart, as in a column of a row-major matrix.
