@@ -2,7 +2,7 @@
 
 use bake_interface::Stage;
 use rspirv::dr::{Block, Function, Instruction, Operand};
-use rspirv::spirv::{ExecutionModel, Op, StorageClass};
+use rspirv::spirv::{ExecutionModel, GlslStd450Op, Op, StorageClass};
 
 use crate::{Id, Missing, Result, TypeId};
 
@@ -48,6 +48,12 @@ pub trait Inst {
 
     fn type_at(&self, index: usize) -> Result<TypeId> {
         self.id_at(index).map(|id| TypeId(id.0))
+    }
+
+    /// The function that it calls, if `sets`, the imports of GLSL.std.450, have it.
+    fn glsl_function(&self, sets: &[Id]) -> Option<GlslStd450Op> {
+        let is_call = self.op() == Op::ExtInst && sets.contains(&self.id_at(0).ok()?);
+        GlslStd450Op::from_u32(self.literal_at(1).ok().filter(|_| is_call)?)
     }
 
     fn is_specialisable(&self) -> bool {

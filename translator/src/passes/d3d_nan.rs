@@ -2,11 +2,11 @@
 //! `FClamp`, whose result for a NaN is undefined.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{GlslStd450Op as Std, Op};
+use rspirv::spirv::GlslStd450Op as Std;
 
 use crate::diagnostic::Result;
 use crate::meaning::Meaning;
-use crate::spirv::{Inst, Lookup, Spirv};
+use crate::spirv::{Inst, Spirv};
 
 const REPLACEMENTS: [(Std, Std); 3] =
     [(Std::FMin, Std::NMin), (Std::FMax, Std::NMax), (Std::FClamp, Std::NClamp)];
@@ -16,10 +16,9 @@ pub fn run(spirv: &mut Spirv, meaning: Meaning) -> Result<()> {
         return Ok(());
     }
     let sets = spirv.instruction_sets("GLSL.std.450");
-    let calls = spirv.body_mut().filter(|it| it.op() == Op::ExtInst && it.id_at(0).is_in(&sets));
-    for inst in calls {
-        let found = REPLACEMENTS.iter().find(|&&(old, _)| inst.literal_at(1) == Ok(old as u32));
-        if let Some(&(_, new)) = found {
+    for inst in spirv.body_mut() {
+        let Some(function) = inst.glsl_function(&sets) else { continue };
+        if let Some(&(_, new)) = REPLACEMENTS.iter().find(|&&(old, _)| old == function) {
             inst.operands[1] = Operand::LiteralExtInstInteger(new as u32);
         }
     }

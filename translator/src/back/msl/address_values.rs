@@ -93,8 +93,7 @@ fn replace_pointer_arithmetic(spirv: &mut Spirv) -> Result<()> {
 fn store_second_results(spirv: &mut Spirv) -> Result<()> {
     let sets = spirv.instruction_sets("GLSL.std.450");
     rewrite(spirv, |code, mut inst| {
-        let is_glsl = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&sets);
-        let function = match inst.literal_at(1).ok().filter(|_| is_glsl).and_then(Glsl::from_u32) {
+        let function = match inst.glsl_function(&sets) {
             Some(Glsl::Modf) => Glsl::ModfStruct,
             Some(Glsl::Frexp) => Glsl::FrexpStruct,
             _ => return Ok(Some(inst)),

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Std, Op};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Code, HasId, Id, Inst, Lookup, Shape, Spirv, TypeId, ids, literal, rewrite};
+use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     if !spirv.decorates_any(Decoration::RelaxedPrecision) {
@@ -74,12 +74,8 @@ fn halved(code: &mut Code, ty: TypeId) -> Option<TypeId> {
 pub fn widen_calls(spirv: &mut Spirv) -> Result<()> {
     let sets = spirv.instruction_sets("GLSL.std.450");
     rewrite(spirv, |code, mut inst| {
-        let is_faulty = |it| it == Std::Tanh as u32 || it == Std::MatrixInverse as u32;
-        let is_call = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&sets);
-        if !(is_call
-            && inst.literal_at(1).is_ok_and(is_faulty)
-            && code.spirv.scalar_of(inst.ty()) == Some(Scalar::F16))
-        {
+        let is_faulty = matches!(inst.glsl_function(&sets), Some(Std::Tanh | Std::MatrixInverse));
+        if !(is_faulty && code.spirv.scalar_of(inst.ty()) == Some(Scalar::F16)) {
             return Ok(Some(inst));
         }
         let (id, narrow) = (inst.id()?, inst.ty()?);

@@ -21,10 +21,7 @@ pub fn centre_offsets(spirv: &mut Spirv) -> Result<()> {
     }
     let sets = spirv.instruction_sets("GLSL.std.450");
     rewrite(spirv, |code, mut inst| {
-        if inst.op() == Op::ExtInst
-            && sets.contains(&inst.id_at(0)?)
-            && inst.literal_at(1)? == GlslStd450Op::InterpolateAtOffset as u32
-        {
+        if inst.glsl_function(&sets) == Some(GlslStd450Op::InterpolateAtOffset) {
             let ty = code.type_of(inst.id_at(3))?;
             let is_half = code.spirv.scalar_of(ty).is_some_and(|it| it.size() == 2);
             let bits = if is_half {

@@ -108,9 +108,7 @@ pub(super) fn multiply_squares(spirv: &mut Spirv) {
             Some(Scalar::F16) => 0x4000,
             _ => 2_f32.to_bits().into(),
         };
-        inst.op() == Op::ExtInst
-            && inst.id_at(0).is_in(&sets)
-            && inst.literal_at(1) == Ok(Glsl::Pow as u32)
+        inst.glsl_function(&sets) == Some(Glsl::Pow)
             && inst.id_at(3).is_ok_and(|exponent| is_constant(spirv, exponent, |bits| bits == two))
     };
     let squares: HashSet<Id> = spirv.body().filter(is_square).flat_map(HasId::id).collect();

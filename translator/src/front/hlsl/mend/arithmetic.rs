@@ -5,7 +5,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op as Glsl, GroupOperation, Op, StorageClass};
 
 use crate::diagnostic::Result;
-use crate::spirv::{Id, Inst, Lookup, Shape, Spirv, TypeId, ids, rewrite};
+use crate::spirv::{Id, Inst, Shape, Spirv, TypeId, ids, rewrite};
 
 pub fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
     for inst in spirv.body_mut() {
@@ -26,8 +26,7 @@ pub fn mend(spirv: &mut Spirv, is_builtin: bool) -> Result<()> {
 
     let sets = spirv.instruction_sets("GLSL.std.450");
     let is_wrong = |spirv: &Spirv, inst: &Instruction| {
-        let is_glsl = inst.op() == Op::ExtInst && inst.id_at(0).is_in(&sets);
-        let function = Glsl::from_u32(inst.literal_at(1).ok()?).filter(|_| is_glsl)?;
+        let function = inst.glsl_function(&sets)?;
         let scalar = spirv.scalar_of(inst.ty());
         let is_unsigned = matches!(scalar, Some(Scalar::U16 | Scalar::U32 | Scalar::U64));
         let is_signed = matches!(scalar, Some(Scalar::I16 | Scalar::I32 | Scalar::I64));
