@@ -45,11 +45,13 @@ fn a_fault_planted_in_the_code_is_seen_in_every_bake() {
 fn swapped_places_are_seen_in_every_bake() {
     let Some(mut runner) = runner() else { return };
     let source = Source::new("main.comp", read("cases/shared-heap-decorations/main.comp"));
+    // Two groups would race for the texel of `total`.
+    let data: Data = "groups = [1, 1, 1]".parse().unwrap();
     for mut bake in source.bakes().unwrap() {
-        let reference = run(&mut runner, &bake.shader);
+        let reference = runner.run(&bake.shader, &data).unwrap();
         let [first, second, ..] = &mut bake.shader.reflection.resources[..] else { panic!() };
         std::mem::swap(&mut first.place, &mut second.place);
-        let found = differing(&reference, &run(&mut runner, &bake.shader));
+        let found = differing(&reference, &runner.run(&bake.shader, &data).unwrap());
         assert_eq!(found, ["first", "second"], "{}", bake.label);
     }
 }

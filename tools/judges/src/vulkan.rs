@@ -1,7 +1,8 @@
 //! Mesa's software Vulkan driver, under Khronos' validation layer.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::PathBuf;
 
 /// The three parts of a Vulkan that needs no GPU.
 #[derive(Clone, Debug)]
@@ -17,8 +18,13 @@ pub struct Vulkan {
 impl Vulkan {
     /// The variables that lead the loader to the driver and the layer. `cargo xtask test` sets
     /// them for every test.
-    pub fn environment(&self) -> [(&'static str, &Path); 2] {
-        [("VK_DRIVER_FILES", &self.driver), ("VK_ADD_LAYER_PATH", &self.layers)]
+    pub fn environment(&self) -> [(&'static str, &OsStr); 3] {
+        [
+            ("VK_DRIVER_FILES", self.driver.as_ref()),
+            ("VK_ADD_LAYER_PATH", self.layers.as_ref()),
+            // With one thread, a shader that races on seeded data still gives the same result twice.
+            ("LP_NUM_THREADS", "1".as_ref()),
+        ]
     }
 
     /// Sets those that are unset in this process, so that plain `cargo test` finds `.judges` too.

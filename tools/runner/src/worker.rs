@@ -94,8 +94,7 @@ impl Worker {
         }
         command.arg("worker").arg(serde_json::to_string(&self.options).map_err(broken)?);
         if let Some(lavapipe) = &self.lavapipe {
-            // With one thread, a shader that races on seeded data still gives the same result twice.
-            command.envs(lavapipe.environment()).env("LP_NUM_THREADS", "1");
+            command.envs(lavapipe.environment());
             // Otherwise a whole quad samples at the level that its first pixel asks for.
             command
                 .env("GALLIVM_PERF", env::var_os("GALLIVM_PERF").unwrap_or("no_quad_lod".into()));
