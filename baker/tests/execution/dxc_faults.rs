@@ -1,6 +1,6 @@
-//! Code of which DXC's own DXIL gives wrong numbers, unless bake steers it.
+//! Code of which DXC's own DXIL or SPIR-V gives wrong numbers, unless bake steers it.
 
-use crate::harness::Source;
+use crate::harness::{Source, values};
 
 /// Runs `body` on four lanes. `t` is the lane, and its answer is `r`.
 fn check(declarations: &str, body: &str, data: &str, expected: [f64; 4]) {
@@ -103,4 +103,40 @@ fn a_vector_of_literals_with_fractions_is_stored_as_floats() {
     let source = Source::new("a.hlsl", text).with("stage = 'compute'").bound_only();
     let bits = f64::from(1.5_f32.to_bits());
     source.check("groups = [1, 1, 1]\nresources.o.length = 4", &[("o", &[bits, bits, 7., 7.])]);
+}
+
+#[test]
+fn a_store_to_an_address_converts_to_the_type_that_it_names() {
+    let text = "struct Push { uint64_t words; }; [[vk::push_constant]] Push push;
+        RWStructuredBuffer<uint> five;
+        RWStructuredBuffer<float> found;
+        uint64_t word(uint index) { return push.words + 4 * index; }
+        template<typename T, typename U> void put(uint index, U value) {
+            vk::RawBufferStore<T>(word(index), value);
+        }
+        [numthreads(1, 1, 1)] void main() {
+            uint n = five[0];
+            for (uint i = 0; i < 16; i++) vk::RawBufferStore(word(i), -1.0);
+            vk::RawBufferStore<float>(word(0), n);
+            vk::RawBufferStore<float3>(word(1), n + max(1, n), 4);
+            vk::RawBufferStore<vector<float,
+                2> >(word(4), 7);
+            put<float>(6, n > 1);
+            put<float>(7, -int(n));
+            vk::RawBufferStore<float>(word(8), float2(n + 1, 99));
+            vk::RawBufferStore<float2>(word(10), float2(2, n));
+            vk::RawBufferStore<uint>(word(12), n + 0.5);
+            vk::RawBufferStore(word(12), float(vk::RawBufferLoad<uint>(word(12))));
+            vk::RawBufferStore(word(13), (3.0).xx);
+            for (uint at = 0; at < 16; at++) found[at] = vk::RawBufferLoad<float>(word(at));
+        }";
+    let data = format!(
+        "groups = [1, 1, 1]\naddresses = true\n[resources]\nfive.values = [5]\nfound.values = {:?}",
+        [0; 16]
+    );
+    let stored = [5., 10., 10., 10., 7., 7., 1., -5., 6., -1., 2., 5., 5., 3., 3., -1.];
+    Source::new("main_cs.hlsl", text).check_with(&data, |_, outcome| {
+        let found = &values(outcome, "found")[..16];
+        Vec::from_iter((found != stored).then(|| format!("{found:?}")))
+    });
 }

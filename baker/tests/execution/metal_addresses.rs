@@ -78,6 +78,26 @@ fn a_matrix_alone_behind_an_address_has_its_vectors_side_by_side() {
 }
 
 #[test]
+fn an_address_may_come_from_a_variable_of_the_type_that_it_points_to() {
+    let text = "struct Push { uint64_t words; }; [[vk::push_constant]] Push push;
+        RWStructuredBuffer<uint> found;
+        uint64_t link(uint index) { return push.words + 8 * index; }
+        [numthreads(1, 1, 1)] void main() {
+            for (uint i = 0; i < 4; i++) vk::RawBufferStore<uint64_t>(link(i), link(i + 2), 8);
+            uint64_t at = link(0);
+            for (uint hop = 0; hop < found[0]; hop++) at = vk::RawBufferLoad<uint64_t>(at, 8);
+            vk::RawBufferStore<uint64_t>(at, 7, 8);
+            found[1] = uint(at - push.words);
+            found[2] = vk::RawBufferLoad<uint>(link(4));
+        }";
+    let data = "groups = [1, 1, 1]\naddresses = true\nresources.found.values = [2, 0, 0]";
+    Source::new("main_cs.hlsl", text).check_with(data, |_, outcome| {
+        let found = &values(outcome, "found")[..3];
+        Vec::from_iter((found != [2., 32., 7.]).then(|| format!("{found:?}")))
+    });
+}
+
+#[test]
 fn a_read_through_an_address_stays_before_the_writes_after_it() {
     let hlsl = Source::new("main_cs.hlsl", read("cases/swap-by-address/main_cs.hlsl"));
     for source in [Source::case("swap-by-address", "main.comp"), hlsl] {

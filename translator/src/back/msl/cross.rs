@@ -10,9 +10,9 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError};
 use super::bindings::{Bindings, index};
 use super::support::unsupported;
 use super::{
-    address_values, addresses, aliases, coherent, continues, doubles, fences, halves,
-    held_as_integers, names, places, plain_values, pointer_copies, ray_queries, signs, temporaries,
-    text,
+    address_origins, address_values, addresses, aliases, coherent, continues, doubles, fences,
+    halves, held_as_integers, names, places, plain_values, pointer_copies, ray_queries, signs,
+    temporaries, text,
 };
 use crate::back::Emission;
 use crate::diagnostic::Result;
@@ -23,7 +23,7 @@ use crate::spirv::{Id, Inst, Shape, Spirv, TypeId};
 use crate::{Reserved, Version};
 
 /// What is done, in order, to the copy of the module that SPIRV-Cross gets. It need not stay valid.
-const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 13] = [
+const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 14] = [
     pointer_copies::run,
     doubles::make_padding,
     aliases::share_address_space,
@@ -36,6 +36,7 @@ const PREPARATIONS: [fn(&mut Spirv) -> Result<()>; 13] = [
     continues::give_switches_a_case,
     continues::give_blocks,
     temporaries::run,
+    address_origins::run,
     ray_queries::make_private,
 ];
 

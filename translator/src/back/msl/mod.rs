@@ -3,6 +3,7 @@
 //! SPIRV-Cross is known to write some things wrongly without saying so, and those are lowered
 //! by this folder's passes, mended in `text` or refused in `support`.
 
+mod address_origins;
 mod address_values;
 mod addresses;
 mod aliases;

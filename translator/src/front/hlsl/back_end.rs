@@ -7,6 +7,7 @@ use super::entry_points::entry_function;
 use super::mend::{self, Left, Written, arguments, arithmetic};
 use super::options::Options;
 use super::tree::Tree;
+use super::tree::miscompiled::Expressions;
 use super::{intrinsics, raw_matrices, refusals};
 use crate::diagnostic::Result;
 use crate::front::messages::{self, Run};
@@ -37,7 +38,12 @@ pub(super) fn compile(
     }
     raw_matrices::check(text, &Code::read(text.text()), options)?;
 
-    let (run, left) = run(dxc, (text.text(), &tree), entry, options)?;
+    let mut edits = Edits::default();
+    intrinsics::replace_for_dxc(&tree.intrinsics, &mut edits);
+    if tree.intrinsics.iter().any(|call| call.text == "RawBufferStore") {
+        Expressions::read(&dump, text.text()).convert_address_stores(&mut edits);
+    }
+    let (run, left) = run(dxc, (text.text(), &tree), edits, entry, options)?;
     if run.value.is_none() && run.log.contains("DescriptorHeap not yet supported") {
         refusals::check_no_heaps(text)?;
     }
@@ -65,14 +71,14 @@ pub(super) fn compile(
 fn run(
     dxc: &Dxc,
     (text, tree): (&str, &Tree),
+    mut edits: Edits,
     entry: &Entry,
     options: &Options,
 ) -> Result<(Run<Vec<u32>>, Left)> {
     let compile = |edits: &Edits, keep_calls| {
         dxc.compile(&edits.clone().apply(text), entry, options, keep_calls)
     };
-    let (mut edits, mut left) = (Edits::default(), Left { legalising: false, offsets: false });
-    intrinsics::replace_for_dxc(&tree.intrinsics, &mut edits);
+    let mut left = Left { legalising: false, offsets: false };
     let mut run = compile(&edits, false)?;
     if run.log.contains("packoffset caused overlap") && remove_offsets(text, tree, &mut edits) {
         (run, left.offsets) = (compile(&edits, false)?, true);

@@ -1,8 +1,9 @@
 //! Finds the expressions that DXC compiles wrongly, and writes some in a form that it gets right.
 //!
 //! ```text
-//! cells.Store2(at, (0).xx)  ->  cells.Store2(at, (uint2)((0).xx))
-//! frac(x)                   ->  a function that gives x - floor(x)
+//! cells.Store2(at, (0).xx)      ->  cells.Store2(at, (uint2)((0).xx))
+//! vk::RawBufferStore<T>(at, x)  ->  vk::RawBufferStore<T>(at, (T)(x))
+//! frac(x)                       ->  a function that gives x - floor(x)
 //! ```
 
 use std::collections::BTreeMap;
@@ -36,6 +37,16 @@ impl<'a> Expressions<'a> {
         found.map(|at| (at, children(inside(&self.nodes[at..])).map(|it| it.0).collect()))
     }
 
+    /// Each call of an intrinsic, with its callee and its arguments.
+    fn calls_of(&self, intrinsic: &str) -> impl Iterator<Item = (usize, Vec<&Node<'a>>)> {
+        let written = self.nodes.iter().filter(|it| it.kind == "FunctionDecl");
+        let written: HashSet<_> = written.map(|it| it.address).collect();
+        self.with_parts("CallExpr").filter(move |&(at, _)| {
+            let callee = inside(&self.nodes[at..]).get(1).and_then(Node::callee);
+            callee.is_some_and(|(name, address)| name == intrinsic && !written.contains(address))
+        })
+    }
+
     /// DXC gives a vector of literals 64 bits, and so stores twice as many bytes. The error is the
     /// offset of a value in a template, if no one cast fits all of its instances.
     pub fn narrow_stored_literals(&self, edits: &mut Edits) -> Result<(), usize> {
@@ -59,6 +70,24 @@ impl<'a> Expressions<'a> {
         Ok(())
     }
 
+    /// DXC ignores the `T` of `vk::RawBufferStore<T>`, and stores the value in the type that it has.
+    pub fn convert_address_stores(&self, edits: &mut Edits) {
+        // A template's calls are listed for each of its instances.
+        let mut casts = BTreeMap::new();
+        for (at, parts) in self.calls_of("RawBufferStore") {
+            let callee = &self.text[parts[0].first..parts[0].start.max(parts[0].first)];
+            let (Some((_, ty)), Some(value)) = (callee.split_once('<'), parts.get(2)) else {
+                continue;
+            };
+            let comma = parts.get(3).and_then(|alignment| self.text[..alignment.first].rfind(','));
+            casts.insert((value.first, comma.unwrap_or(self.nodes[at].start)), ty);
+        }
+        for ((start, end), ty) in casts {
+            edits.insert(start, format!("({})(", ty.replace(['\r', '\n'], " ")));
+            edits.insert(end, ")");
+        }
+    }
+
     /// The offset of the first run-time index into a matrix with one column.
     pub fn indexed_column(&self) -> Option<usize> {
         self.with_parts("CXXOperatorCallExpr").find_map(|(at, parts)| {
@@ -71,17 +100,14 @@ impl<'a> Expressions<'a> {
     }
 
     pub fn fracs(&self) -> Vec<Frac> {
-        let written = self.nodes.iter().filter(|it| it.kind == "FunctionDecl");
-        let written: HashSet<_> = written.map(|it| it.address).collect();
         let mut found = BTreeMap::new();
-        for (at, call) in self.nodes.iter().enumerate().filter(|it| it.1.kind == "CallExpr") {
+        for (at, _) in self.calls_of("frac") {
+            let call = &self.nodes[at];
             let [_, name, argument @ ..] = inside(&self.nodes[at..]) else { continue };
-            let is_intrinsic =
-                name.callee().is_some_and(|it| it.0 == "frac" && !written.contains(it.1));
             // DXC's parser computes this itself, rightly, and leaves its type open.
             let is_literal = call.plain_type() == "literal float" && !argument.iter().any(is_named);
             let given = argument.iter().find(|it| it.kind != "ImplicitCastExpr");
-            if let Some(given) = given.filter(|_| is_intrinsic && !is_literal)
+            if let Some(given) = given.filter(|_| !is_literal)
                 && self.text[name.start..].starts_with("frac")
             {
                 let name = name.first..name.start + "frac".len();
