@@ -114,17 +114,25 @@ fn a_store_to_an_address_converts_to_the_type_that_it_names() {
         template<typename T, typename U> void put(uint index, U value) {
             vk::RawBufferStore<T>(word(index), value);
         }
+        struct Own {
+            template<typename T> static void RawBufferStore(uint64_t at, float value) {
+                vk::RawBufferStore<>(at, value + sizeof(T));
+            }
+        };
         [numthreads(1, 1, 1)] void main() {
             uint n = five[0];
             for (uint i = 0; i < 16; i++) vk::RawBufferStore(word(i), -1.0);
             vk::RawBufferStore<float>(word(0), n);
-            vk::RawBufferStore<float3>(word(1), n + max(1, n), 4);
+            vk::RawBufferStore<float3>(word(1), n + max(1, n),
+                #pragma message(\"a, b\")
+                4);
             vk::RawBufferStore<vector<float,
                 2> >(word(4), 7);
             put<float>(6, n > 1);
             put<float>(7, -int(n));
             vk::RawBufferStore<float>(word(8), float2(n + 1, 99));
-            vk::RawBufferStore<float2>(word(10), float2(2, n));
+            Own::RawBufferStore<uint>(word(10), n + 0.5);
+            (vk::RawBufferStore<float, 4>)(word(11), n);
             vk::RawBufferStore<uint>(word(12), n + 0.5);
             vk::RawBufferStore(word(12), float(vk::RawBufferLoad<uint>(word(12))));
             vk::RawBufferStore(word(13), (3.0).xx);
@@ -134,9 +142,58 @@ fn a_store_to_an_address_converts_to_the_type_that_it_names() {
         "groups = [1, 1, 1]\naddresses = true\n[resources]\nfive.values = [5]\nfound.values = {:?}",
         [0; 16]
     );
-    let stored = [5., 10., 10., 10., 7., 7., 1., -5., 6., -1., 2., 5., 5., 3., 3., -1.];
+    let stored = [5., 10., 10., 10., 7., 7., 1., -5., 6., -1., 9.5, 5., 5., 3., 3., -1.];
     Source::new("main_cs.hlsl", text).check_with(&data, |_, outcome| {
         let found = &values(outcome, "found")[..16];
         Vec::from_iter((found != stored).then(|| format!("{found:?}")))
     });
+}
+
+#[test]
+fn a_constant_buffer_is_stored_to_an_address_as_its_structure() {
+    let text = "struct Push { uint64_t words; }; [[vk::push_constant]] Push push;
+        struct Pair { float first, second; }; ConstantBuffer<Pair> pair;
+        [numthreads(1, 1, 1)] void main() { vk::RawBufferStore<Pair>(push.words, pair); }";
+    let data = "groups = [1, 1, 1]\naddresses = true\nresources.pair.values = [2, 3]";
+    Source::new("main_cs.hlsl", text).check_with(data, |_, outcome| {
+        let found = &values(outcome, "push address 0")[..2];
+        let stored = [2_f32, 3.].map(|it| f64::from(it.to_bits()));
+        Vec::from_iter((found != stored).then(|| format!("{found:?}")))
+    });
+}
+
+#[test]
+fn a_method_that_is_named_frac_keeps_its_own_body() {
+    let own = "struct Own { static float frac(float x) { return 2 * x; } };";
+    check(own, "float x = -0.25; r = Own::frac(x) + frac(x) + t;", "", [0.25, 1.25, 2.25, 3.25]);
+}
+
+#[test]
+fn a_matrix_alone_behind_an_address_lies_by_rows() {
+    let text = "struct Push { uint64_t words; }; [[vk::push_constant]] Push push;
+        struct Holder { row_major float2x3 wide; };
+        RWStructuredBuffer<float> found;
+        [numthreads(1, 1, 1)] void main() {
+            for (uint i = 0; i < 32; i++) vk::RawBufferStore<float>(push.words + 4 * i, i);
+            float4x4 square = vk::RawBufferLoad<float4x4>(push.words + 4);
+            float3x2 narrow = vk::RawBufferLoad<float3x2>(push.words);
+            float2x3 wide = vk::RawBufferLoad<float2x3>(push.words);
+            float2x3 member = vk::RawBufferLoad<Holder>(push.words).wide;
+            vk::RawBufferStore<float3x2>(push.words, narrow + 100);
+            found[0] = square[1][2];
+            found[1] = square[3][3];
+            found[2] = narrow[2][1];
+            found[3] = vk::RawBufferLoad<float>(push.words + 16);
+            found[4] = wide[1][0];
+            found[5] = member[1][0];
+        }";
+    let data = "groups = [1, 1, 1]\naddresses = true\nresources.found.values = [0, 0, 0, 0, 0, 0]";
+    // DXC itself lays out the member, and the matrix alone must match it.
+    for (keys, second_row) in [("", 3.), ("hlsl.packing = 'vulkan'", 4.)] {
+        Source::new("main_cs.hlsl", text).with(keys).check_with(data, |_, outcome| {
+            let found = &values(outcome, "found")[..6];
+            let wanted = [7., 16., 5., 104., second_row, second_row];
+            Vec::from_iter((found != wanted).then(|| format!("{keys}: {found:?}")))
+        });
+    }
 }

@@ -61,23 +61,6 @@ fn addresses_are_copied_in_structures_arrays_and_shared_memory() {
 }
 
 #[test]
-fn a_matrix_alone_behind_an_address_has_its_vectors_side_by_side() {
-    let text = "struct Push { uint64_t words; }; [[vk::push_constant]] Push push;
-        RWStructuredBuffer<float4> found;
-        [numthreads(1, 1, 1)] void main() {
-            for (uint i = 0; i < 32; i++) vk::RawBufferStore<float>(push.words + 4 * i, float(i));
-            float4x4 square = vk::RawBufferLoad<float4x4>(push.words + 4);
-            float3x2 narrow = vk::RawBufferLoad<float3x2>(push.words);
-            found[0] = float4(square[1][2], square[3][3], narrow[2]);
-        }";
-    let data = "groups = [1, 1, 1]\naddresses = true\nresources.found.values = [0, 0, 0, 0]";
-    Source::new("main_cs.hlsl", text).metal_only().check_with(data, |_, outcome| {
-        let found = &values(outcome, "found")[..4];
-        Vec::from_iter((found != [7., 16., 4., 5.]).then(|| format!("{found:?}")))
-    });
-}
-
-#[test]
 fn an_address_may_come_from_a_variable_of_the_type_that_it_points_to() {
     let text = "struct Push { uint64_t words; }; [[vk::push_constant]] Push push;
         RWStructuredBuffer<uint> found;

@@ -1,5 +1,6 @@
-//! SPIRV-Cross takes a buffer address that came out of a variable of the type that it points to for
-//! that variable itself, and leaves out the `*`. A trip through an integer hides where it came from.
+//! SPIRV-Cross remembers which variable a buffer address came from. If the variable has the type that
+//! the address points to, it mistakes the one for the other and leaves out the `*`. A trip through
+//! an integer makes it forget.
 //!
 //! ```text
 //! ulong next; (device ulong*)next   ->   *(device ulong*)(ulong)(device ulong*)next
@@ -9,29 +10,32 @@ use hashbrown::HashSet;
 use rspirv::spirv::Op;
 use rspirv::spirv::StorageClass::PhysicalStorageBuffer;
 
-use super::addresses::{advance, has_any};
+use super::addresses::{has_any, long_type};
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Inst, Shape, Spirv, TypeId, ids, rewrite};
 
-/// It follows `temporaries`, which adds variables.
+/// It follows `temporaries`, which adds variables. It traces no address to its variable, since a
+/// needless trip is only a pair of casts.
 pub fn run(spirv: &mut Spirv) -> Result<()> {
     if !has_any(spirv) {
         return Ok(());
     }
     let variables =
         spirv.all_inst_iter().filter(|it| matches!(it.op(), Op::Variable | Op::FunctionParameter));
-    let held = HashSet::<TypeId>::from_iter(variables.flat_map(|it| spirv.pointee(it.ty())));
+    let variable_types =
+        HashSet::<TypeId>::from_iter(variables.flat_map(|it| spirv.pointee(it.ty())));
     rewrite(spirv, |code, inst| {
+        // SPIRV-Cross passes an operand's variable on to the results of these.
         let keeps_origin =
             matches!(inst.op(), Op::Load | Op::FunctionCall | Op::Bitcast | Op::ConvertUToPtr);
         match code.spirv.shape(inst.ty()) {
             Shape::Pointer { class: PhysicalStorageBuffer, pointee }
-                if keeps_origin && held.contains(&pointee) => {}
+                if keeps_origin && variable_types.contains(&pointee) => {}
             _ => return Ok(Some(inst)),
         }
-        let (id, ty) = (inst.id()?, inst.ty()?);
+        let (id, ty, long) = (inst.id()?, inst.ty()?, long_type(code.spirv));
         let pointer = code.value(inst.op(), ty, inst.operands);
-        let address = advance(code, pointer, &[]);
+        let address = code.value(Op::ConvertPtrToU, long, ids([pointer]));
         code.value(Op::ConvertUToPtr, ty, ids([address]));
         code.define_last_as(id);
         Ok(None)

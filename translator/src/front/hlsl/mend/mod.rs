@@ -1,6 +1,7 @@
 //! Gives the SPIR-V that glslang or DXC wrote Direct3D's meaning, as far as passes can, and records
 //! in [`Annotations`] what SPIR-V cannot say. A module that was read back from DXIL needs none of this.
 
+mod addressed_matrices;
 pub(super) mod arguments;
 pub(super) mod arithmetic;
 mod cull;
@@ -59,6 +60,8 @@ pub(super) fn mended(
     flat_arrays::run(&mut spirv)?;
     arithmetic::mend(&mut spirv, is_builtin)?;
     gathers::split(&mut spirv)?;
+    let pads_rows = options.packing == Packing::Vulkan && !has_scalar_layout(options);
+    addressed_matrices::wrap(&mut spirv, pads_rows)?;
     if left.offsets {
         members::place(&mut spirv, &resources);
     }
@@ -182,6 +185,10 @@ fn list_unused_varyings(spirv: &mut Spirv) {
     }
 }
 
+fn has_scalar_layout(options: &Options) -> bool {
+    options.args.iter().any(|argument| argument == "-fvk-use-scalar-layout")
+}
+
 fn repack(
     spirv: &mut Spirv,
     resources: &[Resource],
@@ -204,15 +211,14 @@ fn repack(
             }
             Packing::Vulkan => Rule::VulkanStorage,
         };
-        let scalar_layout =
-            options.args.iter().any(|argument| argument == "-fvk-use-scalar-layout");
         let is_turned = rule == Rule::D3dStructured
             && !options.args.iter().any(|argument| argument.ends_with("Zpr"))
             && members::store_by_columns(spirv, resource);
         let block = spirv.innermost(spirv.content_type(resource.variable))?;
         turned.extend(is_turned.then_some(block));
-        let dxc_is_wrong = is_push_constant && rule == Rule::D3dConstant && !scalar_layout
-            || turned.contains(&block);
+        let dxc_is_wrong =
+            is_push_constant && rule == Rule::D3dConstant && !has_scalar_layout(options)
+                || turned.contains(&block);
         if !is_builtin && !dxc_is_wrong {
             continue;
         }

@@ -25,6 +25,14 @@ pub struct Frac {
     types: BTreeMap<String, String>,
 }
 
+/// A call of an intrinsic.
+struct Call<'n, 'a> {
+    whole: &'n Node<'a>,
+    name: &'n Node<'a>,
+    /// The arguments, each followed by the nodes inside it.
+    arguments: &'n [Node<'a>],
+}
+
 impl<'a> Expressions<'a> {
     /// `dump` is what `dxc -ast-dump` prints for the text.
     pub fn read(dump: &'a str, text: &'a str) -> Self {
@@ -37,13 +45,21 @@ impl<'a> Expressions<'a> {
         found.map(|at| (at, children(inside(&self.nodes[at..])).map(|it| it.0).collect()))
     }
 
-    /// Each call of an intrinsic, with its callee and its arguments.
-    fn calls_of(&self, intrinsic: &str) -> impl Iterator<Item = (usize, Vec<&Node<'a>>)> {
-        let written = self.nodes.iter().filter(|it| it.kind == "FunctionDecl");
+    fn calls_of(&self, intrinsic: &str) -> impl Iterator<Item = Call<'_, 'a>> {
+        let written = self.nodes.iter().filter(|it| it.is_function());
         let written: HashSet<_> = written.map(|it| it.address).collect();
-        self.with_parts("CallExpr").filter(move |&(at, _)| {
-            let callee = inside(&self.nodes[at..]).get(1).and_then(Node::callee);
-            callee.is_some_and(|(name, address)| name == intrinsic && !written.contains(address))
+        let calls = self.nodes.iter().enumerate().filter(|it| it.1.kind == "CallExpr");
+        calls.filter_map(move |(at, whole)| {
+            let parts = inside(&self.nodes[at..]);
+            let is_wrapper = |it: &Node| matches!(it.kind, "ImplicitCastExpr" | "ParenExpr");
+            let (name, arguments) =
+                parts[parts.iter().position(|it| !is_wrapper(it))?..].split_first()?;
+            let (callee, address) = name.callee()?;
+            (callee == intrinsic && !written.contains(address)).then_some(Call {
+                whole,
+                name,
+                arguments,
+            })
         })
     }
 
@@ -74,13 +90,22 @@ impl<'a> Expressions<'a> {
     pub fn convert_address_stores(&self, edits: &mut Edits) {
         // A template's calls are listed for each of its instances.
         let mut casts = BTreeMap::new();
-        for (at, parts) in self.calls_of("RawBufferStore") {
-            let callee = &self.text[parts[0].first..parts[0].start.max(parts[0].first)];
-            let (Some((_, ty)), Some(value)) = (callee.split_once('<'), parts.get(2)) else {
-                continue;
+        for Call { whole, name, arguments } in self.calls_of("RawBufferStore") {
+            let mut arguments = children(arguments).map(|it| it.0).skip(1);
+            // A node's `start` is that of its last token: here the `>`, and below the `)`.
+            let ty = self.text.get(name.first..name.start).and_then(first_template_argument);
+            // DXC stores the structure in such a buffer, but writes invalid code for its cast.
+            let is_buffer = |it: &Node| {
+                matches!(
+                    it.plain_type().split_once('<'),
+                    Some(("ConstantBuffer" | "TextureBuffer", _))
+                )
             };
-            let comma = parts.get(3).and_then(|alignment| self.text[..alignment.first].rfind(','));
-            casts.insert((value.first, comma.unwrap_or(self.nodes[at].start)), ty);
+            let value = arguments.next().filter(|it| !is_buffer(it));
+            let (Some(ty), Some(value)) = (ty, value) else { continue };
+            let comma =
+                arguments.next().and_then(|alignment| last_comma(&self.text[..alignment.first]));
+            casts.insert((value.first, comma.unwrap_or(whole.start)), ty);
         }
         for ((start, end), ty) in casts {
             edits.insert(start, format!("({})(", ty.replace(['\r', '\n'], " ")));
@@ -101,9 +126,7 @@ impl<'a> Expressions<'a> {
 
     pub fn fracs(&self) -> Vec<Frac> {
         let mut found = BTreeMap::new();
-        for (at, _) in self.calls_of("frac") {
-            let call = &self.nodes[at];
-            let [_, name, argument @ ..] = inside(&self.nodes[at..]) else { continue };
+        for Call { whole: call, name, arguments: argument } in self.calls_of("frac") {
             // DXC's parser computes this itself, rightly, and leaves its type open.
             let is_literal = call.plain_type() == "literal float" && !argument.iter().any(is_named);
             let given = argument.iter().find(|it| it.kind != "ImplicitCastExpr");
@@ -140,6 +163,28 @@ impl<'a> Expressions<'a> {
         let lines = self.text.split_inclusive('\n');
         let directives = lines.take_while(|line| line.trim_start().starts_with('#'));
         edits.insert(directives.map(str::len).sum(), functions);
+    }
+}
+
+/// `callee` is a name and its template's arguments, without the closing `>`.
+fn first_template_argument(callee: &str) -> Option<&str> {
+    let mut depth = 0;
+    let ends_argument = |letter| {
+        depth += i32::from(letter == '<') - i32::from(letter == '>');
+        letter == ',' && depth == 0
+    };
+    callee.split_once('<')?.1.split(ends_argument).next().filter(|it| !it.trim().is_empty())
+}
+
+/// The offset of the last comma outside a `#pragma`.
+fn last_comma(mut text: &str) -> Option<usize> {
+    loop {
+        let comma = text.rfind(',')?;
+        let line = text[..comma].rfind('\n').map_or(0, |end| end + 1);
+        if !text[line..].trim_start().starts_with('#') {
+            return Some(comma);
+        }
+        text = &text[..line];
     }
 }
 

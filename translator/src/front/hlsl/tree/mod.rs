@@ -51,7 +51,7 @@ impl<'a> Tree<'a> {
         let nodes = nodes(dump, text);
         let of_kind = |kinds: &'static [&str]| nodes.iter().filter(|it| kinds.contains(&it.kind));
         let own: HashSet<_> =
-            of_kind(&["FunctionDecl", "CXXMethodDecl"]).map(|it| it.address).collect();
+            nodes.iter().filter(|it| it.is_function()).map(|it| it.address).collect();
         let intrinsic = |node: &Node<'a>| {
             let (text, address) = node.callee()?;
             (!own.contains(address)).then_some(Token { text, start: node.start, opens_line: false })
@@ -113,8 +113,7 @@ impl<'a> Node<'a> {
     /// The words of its type as written, or of a function's result, and its storage class.
     fn ty(&self) -> Vec<&'a str> {
         let written = self.quoted.split('\'').nth(1).unwrap_or_default();
-        let is_function = matches!(self.kind, "FunctionDecl" | "CXXMethodDecl");
-        let written = if is_function { self.result() } else { written };
+        let written = if self.is_function() { self.result() } else { written };
         let mut words = texts(&Vec::from_iter(tokens(written)));
         words.extend(
             self.quoted

@@ -77,6 +77,10 @@ impl<'a> Node<'a> {
         self.kind == "<<<NULL>>>"
     }
 
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, "FunctionDecl" | "CXXMethodDecl")
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self.kind, "ForStmt" | "WhileStmt" | "DoStmt")
     }
