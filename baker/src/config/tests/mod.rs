@@ -62,7 +62,8 @@ fn fit_the_schema(texts: &[&str]) -> Option<Vec<bool>> {
     command.args(["check", "--no-auto-config", "--colors=never"]).env("RUST_LOG", "error");
     let output = command.current_dir(&folder).output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
-    let refusals: Vec<_> = said.lines().filter(|line| line.contains("invalid file")).collect();
+    // Taplo can exit before its last log line is written, but the error before that names the file too.
+    let refusals: Vec<_> = said.lines().filter(|line| line.contains("config-")).collect();
     assert_eq!(output.status.success(), refusals.is_empty(), "{said}");
     let fits = |index| {
         let name = name(index);
