@@ -16,8 +16,8 @@ pub struct Vulkan {
 }
 
 impl Vulkan {
-    /// The variables that lead the loader to the driver and the layer. `cargo xtask test` sets
-    /// them for every test.
+    /// The variables that lead the loader to the driver and the layer, and set the driver up.
+    /// `cargo xtask test` sets them for every test.
     pub fn environment(&self) -> [(&'static str, &OsStr); 3] {
         [
             ("VK_DRIVER_FILES", self.driver.as_ref()),

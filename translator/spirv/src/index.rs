@@ -177,6 +177,12 @@ impl Spirv {
         self.capabilities.iter().any(|inst| inst.operands == [Operand::Capability(capability)])
     }
 
+    /// Whether it declares a type of buffer address.
+    pub fn has_addresses(&self) -> bool {
+        let class = Some(StorageClass::PhysicalStorageBuffer);
+        self.types_global_values.iter().any(|inst| inst.class() == class)
+    }
+
     /// The instruction that sets this execution mode. The mode's own operands start at 2.
     pub fn mode(&self, mode: ExecutionMode) -> Option<&Instruction> {
         self.execution_modes.iter().find(|inst| inst.operands.get(1) == Some(&mode.into()))

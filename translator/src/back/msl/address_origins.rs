@@ -10,14 +10,14 @@ use hashbrown::HashSet;
 use rspirv::spirv::Op;
 use rspirv::spirv::StorageClass::PhysicalStorageBuffer;
 
-use super::addresses::{has_any, long_type};
+use super::addresses::long_type;
 use crate::diagnostic::Result;
 use crate::spirv::{HasId, Inst, Shape, Spirv, TypeId, ids, rewrite};
 
 /// It follows `temporaries`, which adds variables. It traces no address to its variable, since a
 /// needless trip is only a pair of casts.
 pub fn run(spirv: &mut Spirv) -> Result<()> {
-    if !has_any(spirv) {
+    if !spirv.has_addresses() {
         return Ok(());
     }
     let variables =

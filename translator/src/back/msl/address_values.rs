@@ -10,14 +10,14 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::StorageClass::PhysicalStorageBuffer;
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, MemoryAccess, Op};
 
-use super::addresses::{Access, advance, has_any};
+use super::addresses::{Access, advance};
 use crate::diagnostic::Result;
 use crate::spirv::{
     Code, HasId, Id, Inst, Lookup, Missing, Shape, Spirv, TypeId, ids, literal, rewrite,
 };
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
-    if !has_any(spirv) {
+    if !spirv.has_addresses() {
         return Ok(());
     }
     replace_pointer_arithmetic(spirv)?;

@@ -18,13 +18,9 @@ use crate::passes::packing;
 use crate::reflect::Qualifiers;
 use crate::spirv::{Code, HasId, Id, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 
-pub fn has_any(spirv: &Spirv) -> bool {
-    spirv.types_global_values.iter().any(|inst| inst.class() == Some(PhysicalStorageBuffer))
-}
-
 /// It follows `plain_values`, so no access moves more than a matrix.
 pub fn run(spirv: &mut Spirv) -> Result<()> {
-    if !has_any(spirv) {
+    if !spirv.has_addresses() {
         return Ok(());
     }
     // Each access chain's address, followed by its indices.

@@ -14,7 +14,7 @@ use crate::spirv::{HasId, Inst, Shape, Spirv, TypeId, ids, literal, rewrite};
 
 /// With `pads_rows`, a row of three takes the room of four, as in `std430`.
 pub(super) fn wrap(spirv: &mut Spirv, pads_rows: bool) -> Result<()> {
-    if !spirv.types_global_values.iter().any(|inst| inst.class() == Some(PhysicalStorageBuffer)) {
+    if !spirv.has_addresses() {
         return Ok(());
     }
     let mut blocks = HashMap::new();

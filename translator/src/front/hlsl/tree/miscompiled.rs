@@ -8,9 +8,7 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashSet;
-
-use super::nodes::{Node, children, inside, nodes};
+use super::nodes::{Node, children, inside, nodes, own_functions};
 use crate::front::hlsl::code::Edits;
 
 pub struct Expressions<'a> {
@@ -46,8 +44,7 @@ impl<'a> Expressions<'a> {
     }
 
     fn calls_of(&self, intrinsic: &str) -> impl Iterator<Item = Call<'_, 'a>> {
-        let written = self.nodes.iter().filter(|it| it.is_function());
-        let written: HashSet<_> = written.map(|it| it.address).collect();
+        let own = own_functions(&self.nodes);
         let calls = self.nodes.iter().enumerate().filter(|it| it.1.kind == "CallExpr");
         calls.filter_map(move |(at, whole)| {
             let parts = inside(&self.nodes[at..]);
@@ -55,7 +52,7 @@ impl<'a> Expressions<'a> {
             let (name, arguments) =
                 parts[parts.iter().position(|it| !is_wrapper(it))?..].split_first()?;
             let (callee, address) = name.callee()?;
-            (callee == intrinsic && !written.contains(address)).then_some(Call {
+            (callee == intrinsic && !own.contains(address)).then_some(Call {
                 whole,
                 name,
                 arguments,

@@ -13,9 +13,9 @@ mod ties;
 mod unrolled;
 pub(super) mod wave_exits;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
-use self::nodes::{Node, children, nodes};
+use self::nodes::{Node, children, nodes, own_functions};
 use super::declarations::{
     Attribute, Declaration, Declarations, Kind, named, read_offset, read_register,
 };
@@ -50,8 +50,7 @@ impl<'a> Tree<'a> {
     pub fn read(dump: &'a str, text: &str) -> Self {
         let nodes = nodes(dump, text);
         let of_kind = |kinds: &'static [&str]| nodes.iter().filter(|it| kinds.contains(&it.kind));
-        let own: HashSet<_> =
-            nodes.iter().filter(|it| it.is_function()).map(|it| it.address).collect();
+        let own = own_functions(&nodes);
         let intrinsic = |node: &Node<'a>| {
             let (text, address) = node.callee()?;
             (!own.contains(address)).then_some(Token { text, start: node.start, opens_line: false })

@@ -1,5 +1,7 @@
 //! Splits the printed tree into its lines.
 
+use hashbrown::HashSet;
+
 pub struct Node<'a> {
     pub depth: usize,
     pub kind: &'a str,
@@ -69,6 +71,11 @@ pub fn children<'n, 'a>(
 /// All that is inside the first node.
 pub fn inside<'n, 'a>(nodes: &'n [Node<'a>]) -> &'n [Node<'a>] {
     children(nodes).next().map_or(&[], |it| it.1)
+}
+
+/// The address of each function and method that the source declares. Any other is an intrinsic.
+pub fn own_functions<'a>(nodes: &[Node<'a>]) -> HashSet<&'a str> {
+    nodes.iter().filter(|it| it.is_function()).map(|it| it.address).collect()
 }
 
 impl<'a> Node<'a> {
