@@ -5,6 +5,7 @@
 //! inner part of bake, and its items may change in any release.
 
 mod command;
+mod compare;
 mod config;
 mod depfile;
 mod export;
@@ -18,6 +19,7 @@ mod layout;
 mod metal;
 mod outputs;
 mod pack;
+mod pattern;
 mod plan;
 mod remote;
 mod report;

@@ -36,6 +36,8 @@ fn bake_with(project: &TempDir, fault: Box<Fault>) -> Library {
         system,
         config,
         profile,
+        defines: Vec::new(),
+        only: Vec::new(),
         targets,
         jobs: 1,
         deny_warnings,

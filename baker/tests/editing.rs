@@ -75,6 +75,8 @@ fn bake(project: &TempDir, is_watching: bool, before: fn(&Step) -> bool, values:
         system: None,
         config,
         profile: Default::default(),
+        defines: Vec::new(),
+        only: Vec::new(),
         targets: Vec::new(),
         jobs: 1,
         deny_warnings: false,

@@ -85,6 +85,8 @@ pub enum Names {
     Any,
     Macros,
     Numbers,
+    /// Any, and these have meanings and kinds of their own.
+    Besides(&'static [&'static [Key]]),
 }
 
 pub const NUMBER: Kind = Number(0, u32::MAX);
@@ -98,9 +100,12 @@ pub fn words<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
 }
 
 impl Kind {
-    /// The keys of a [`Kind::Table`].
+    /// The declared keys of a table.
     pub fn keys(self) -> impl Iterator<Item = &'static Key> {
-        let groups = if let Table(groups) = self { groups } else { &[] };
+        let groups = match self {
+            Table(groups) | Map(Names::Besides(groups), _) => groups,
+            _ => &[],
+        };
         groups.iter().copied().flatten()
     }
 

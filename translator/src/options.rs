@@ -42,12 +42,14 @@ impl fmt::Display for Version {
 
 /// A source file and what it is preprocessed with. Paths use `/`, and only the caller's
 /// [`Files`](crate::Files) knows what they are relative to.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub path: String,
     pub language: Language,
     /// Folders to search, in order, after the including file's own.
     pub include: Vec<String>,
+    /// Whether every file counts as if it began with `#pragma once`.
+    pub include_once: bool,
     pub defines: BTreeMap<String, String>,
 }
 

@@ -8,7 +8,8 @@ use bytesize::ByteSize;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::{ProfileName, Remote, has_login};
+use crate::compare::Compare;
+use crate::config::{ProfileName, Remote, definition, has_login};
 use crate::generate::Generate;
 use crate::init::Init;
 use crate::layout::ShowLayout;
@@ -32,9 +33,13 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "DIR")]
     pub cache: Option<PathBuf>,
 
-    /// The profile to bake with [default: release for pack, else dev]
-    #[arg(long, global = true, value_enum)]
+    /// The profile to bake with: dev, release or one of bake.toml's [default: release for pack, else dev]
+    #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<ProfileName>,
+
+    /// Define a macro in every shader, as 1 if there is no value; repeatable
+    #[arg(short = 'D', long = "define", global = true, value_name = "NAME[=VALUE]", value_parser = definition)]
+    pub defines: Vec<(String, String)>,
 
     /// Bake for this target (spirv, dxil or msl) in place of the project's list; repeatable
     #[arg(long = "target", global = true, value_name = "TARGET")]
@@ -78,10 +83,16 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Write a bake.toml for the shaders in a folder, or for a ShaderMake config
+    /// Write a bake.toml for the shaders in a folder, or from a build log or a ShaderMake config
     Init(Init),
     /// Bake what changed (the default)
-    Build(Extras),
+    Build {
+        /// Bake only the shaders with these names or paths, which may be globs [default: all]
+        #[arg(value_name = "NAME", conflicts_with_all = ["rust", "header"])]
+        names: Vec<String>,
+        #[command(flatten)]
+        extras: Extras,
+    },
     /// Bake what changed, on every save
     Watch {
         /// Look for changes this often, for network and container folders that send no events
@@ -108,6 +119,8 @@ pub enum Command {
     },
     /// Print entry points, variants, sizes and slow jobs, or one shader's reflection, text or code
     Show(Show),
+    /// Say what a host would notice between the shaders that you ship today and bake's
+    Compare(Compare),
     /// Print where each resource lives on each target
     Layout(ShowLayout),
     /// Say why each shader would be compiled, or last was
@@ -190,6 +203,10 @@ impl Arguments {
         if let Some(Command::Pack { files, .. }) = &self.command { Some(files) } else { None }
     }
 
+    pub fn shader_names(&self) -> &[String] {
+        if let Some(Command::Build { names, .. }) = &self.command { names } else { &[] }
+    }
+
     pub fn symbol_folder(&self) -> Option<&Path> {
         match &self.command {
             Some(
@@ -244,7 +261,9 @@ impl Extras {
     pub fn of(command: Option<&Command>) -> Self {
         use Command::{Build, Export, Pack};
         match command {
-            Some(Build(extras) | Export { extras, .. } | Pack { extras, .. }) => extras.clone(),
+            Some(Build { extras, .. } | Export { extras, .. } | Pack { extras, .. }) => {
+                extras.clone()
+            }
             _ => Self::default(),
         }
     }
@@ -262,7 +281,8 @@ pub fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
             flag.get_long().is_some_and(|long| name == format!("--{long}"))
                 || flag.get_short().is_some_and(|short| name == format!("-{short}"))
         });
-        let Some(own) = own else {
+        // ShaderMake's `-D` may list several values, so it stays with the other options.
+        let Some(own) = own.filter(|own| own.get_short() != Some('D')) else {
             foreign.push(word);
             continue;
         };

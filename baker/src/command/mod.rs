@@ -135,7 +135,7 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
     let jobserver = jobserver();
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let packs = arguments.pack_files().is_some();
-    let usual_profile = if packs { ProfileName::Release } else { ProfileName::Dev };
+    let usual_profile = if packs { ProfileName::release() } else { ProfileName::default() };
     let time = Duration::from_secs(arguments.timeout.into());
     let limits = Limits { time, memory: arguments.max_memory };
     let is_program = matches!(workers, Workers::Processes);
@@ -143,7 +143,9 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
     let mut options = Options {
         config: arguments.config.clone(),
         cache: arguments.cache.as_ref().map(std::path::absolute).transpose()?,
-        profile: arguments.profile.unwrap_or(usual_profile),
+        profile: arguments.profile.clone().unwrap_or(usual_profile),
+        defines: arguments.defines.clone(),
+        only: arguments.shader_names().into(),
         targets: arguments.targets.clone(),
         system: arguments.system.clone(),
         jobs: arguments.jobs.map_or_else(cores, usize::from),
@@ -179,11 +181,12 @@ fn work(
         }
         Some(Command::Layout(layout)) => layout.run(session, reporter),
         Some(Command::Init(init)) => Err(init.run(session, reporter)),
+        Some(Command::Compare(compare)) => Err(compare.run(session, reporter)),
         Some(Command::Show(show)) => Err(show.run(session, reporter)),
         Some(Command::Explain { name, .. }) => Err(session.explain(name.as_deref(), reporter)),
         Some(Command::Verify { rebuild, .. }) => Err(session.verify(*rebuild, reporter)?),
         Some(Command::Gc { keep }) => Err(session.collect(*keep, reporter)?),
-        None | Some(Command::Build(_)) if Extras::of(command).generate.is_empty() => {
+        None | Some(Command::Build { .. }) if Extras::of(command).generate.is_empty() => {
             session.bake_scope(Scope::CachedOnly, reporter)
         }
         _ => session.bake(reporter),

@@ -1,10 +1,15 @@
 //! `bake.toml`, read and checked. No source file is looked at here.
 
+mod axes;
+mod block;
+mod documents;
 mod layout;
 mod pipeline;
+mod profile;
 mod remote;
 mod rule;
 mod schema;
+mod scopes;
 mod secrets;
 mod settings;
 mod shader;
@@ -14,33 +19,42 @@ mod value;
 mod variants;
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use bake_translator::keys::{Choices, Key, Kind, Names, flag, key, words};
+use bake_translator::keys::{Choices, Key, Kind, Names, key, words};
 use bytesize::ByteSize;
-use toml::de::DeTable;
 
+pub use self::block::Block;
+pub use self::documents::{Documents, ReadFile};
 pub use self::layout::NamedLayout;
 pub use self::pipeline::PipelineMember;
+pub use self::profile::{Profile, ProfileName};
 pub use self::remote::{Remote, is_server};
 pub use self::schema::schema;
 pub use self::secrets::has_login;
-pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, Settings, alternatives};
-pub use self::shader::Block;
+pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, Settings, alternatives, definition};
+use self::shader::Context;
+pub use self::shader::{PathPattern, Written};
 pub use self::value::{Mistake, Span};
 use self::value::{Result, Table, Value};
 
 static PROJECT: LazyLock<Kind> = LazyLock::new(|| {
-    let shader = settings::table_of(&[shader::KEYS, settings::KEYS, &settings::TABLES]);
-    let shaders = key("shader", Kind::List(Box::leak(shader.into())), "The files to bake");
-    settings::table_of(&[vec![shaders.required()].leak(), KEYS, settings::KEYS, &settings::TABLES])
+    let block = settings::table_of(&[shader::KEYS, axes::KEYS, settings::KEYS, &settings::TABLES]);
+    let blocks = Kind::List(Box::leak(block.into()));
+    let blocks = vec![
+        key("shader", blocks, "The files to bake"),
+        key("settings", blocks, "Keys that are added to the shaders whose files match"),
+    ];
+    settings::table_of(&[blocks.leak(), KEYS, settings::KEYS, &settings::TABLES])
 });
 
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
+    key("import", Kind::List(&Kind::Text), "Other files of this form, such as a library's"),
+    key("axes", axes::AXES, "Macros, each with a list of values, that shaders take by name"),
     key("pipeline", Kind::List(&pipeline::PIPELINE), "Stages that are checked against each other and linked"),
     key("layout", Kind::Map(Names::Any, &layout::LAYOUT), "Layouts by name, which move resources and make sets bindless"),
-    key("profile", Kind::Table(&[PROFILES]), "What each value of --profile means"),
+    key("profile", profile::PROFILES, "What each value of --profile means"),
     key("unsupported", Kind::Word(|| words(SKIPS)), "What becomes of a valid shader that a target cannot have").default("'error'"),
     key("cache", Kind::Table(&[CACHE]), "The folder that holds what was baked"),
     key("remote", remote::REMOTE, "A cache that the team shares, and a build farm"),
@@ -53,32 +67,12 @@ const CACHE: &[Key] = &[
     key("max_size", Kind::Text, "Above this size, a bake drops what was used least recently").default("'2 GiB'"),
 ];
 
-const PROFILES: &[Key] = &[
-    key("dev", Kind::Table(&[PROFILE]), "The default profile; names stay in the code"),
-    key("release", Kind::Table(&[PROFILE]), "Names leave the code, unless `debug` is set"),
-];
-
-const PROFILE: &[Key] = &[
-    flag("debug", "Embed the source and its lines"),
-    key("optimize", Kind::Boolean, "Run the optimiser").default("true"),
-];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum ProfileName {
-    /// Optimised, with names kept
-    #[default]
-    Dev,
-    /// Optimised, with names taken out of the code
-    Release,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Profile {
-    pub debug: bool,
-    pub optimize: bool,
-    pub strip: bool,
-    /// Whether DXIL's debug information goes to PDBs. The command line decides it.
-    pub symbols: bool,
+/// What the command line says of how to read the file.
+#[derive(Default)]
+pub struct Chosen {
+    pub profile: ProfileName,
+    /// The macros of `-D`.
+    pub defines: Vec<(String, String)>,
 }
 
 pub struct Config {
@@ -87,74 +81,138 @@ pub struct Config {
     pub skip_unsupported: bool,
     pub profile: Profile,
     pub layouts: Vec<NamedLayout>,
-    pub blocks: Vec<Block>,
+    /// The `[[shader]]` blocks, as they are for a file that no `[[settings]]` matches.
+    pub blocks: Vec<Arc<Block>>,
+    /// The `[[settings]]` blocks.
+    pub additions: Vec<Written>,
     pub pipelines: Vec<Vec<PipelineMember>>,
+    scopes: Vec<Scope>,
+    defines: Vec<(String, String)>,
+}
+
+/// What holds for the blocks of one document.
+struct Scope {
+    settings: Settings,
+    /// The document's own index, and those of its importers.
+    chain: Vec<usize>,
 }
 
 impl Config {
-    /// `root` is the absolute path of the file's folder.
+    /// Reads a text that imports nothing.
     pub fn parse(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
-        Self::read(text, root, profile).map_err(|mistake| secrets::hide(text, mistake))
+        let documents = &mut Documents::new(String::new(), text.into());
+        Self::load(documents, root, Chosen { profile, ..Chosen::default() }, &|_| Ok(None))
     }
 
-    fn read(text: &str, root: &Path, profile: ProfileName) -> Result<Self> {
-        let unreadable = |error| secrets::hide_unknown(text, bad_syntax(text, &error));
-        let document = DeTable::parse(text).map_err(unreadable)?;
-        secrets::refuse(document.get_ref())?;
-        let table = Table::document(document.get_ref(), *PROJECT)?;
+    /// Adds the imported files to `documents`. `root` is the absolute path of the project's folder.
+    pub fn load(
+        documents: &mut Documents,
+        root: &Path,
+        chosen: Chosen,
+        read: ReadFile,
+    ) -> Result<Self> {
+        let order = documents.import(0, root, read);
+        let config = order.and_then(|order| Self::read(documents, &order, root, chosen));
+        config.map_err(|mistake| documents.hide_secrets(mistake))
+    }
 
-        let settings = Settings::default().overridden_by(&table, root)?;
-        let skip_unsupported = table.read("unsupported", |it| it.choice(SKIPS))?.unwrap_or(false);
+    fn read(documents: &Documents, order: &[usize], root: &Path, chosen: Chosen) -> Result<Self> {
+        let parsed = documents.0.iter().map(|it| it.parse()).collect::<Result<Vec<_>>>()?;
+        let tables = parsed.iter().zip(&documents.0);
+        let tables = tables.map(|(parsed, it)| Table::document(parsed, *PROJECT, &it.origin));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        let project = &tables[0];
 
-        let size = |value: &Value| {
-            let help = "write a size such as \"500 MiB\" or \"2 GB\"";
-            let text = value.text().map_err(|mistake| mistake.with_help(help))?;
-            text.parse().map_err(|_| value.mistake("this is not a size").with_help(help))
+        let (profile, macros) = profile::read(project, &chosen.profile)?;
+        let scopes = scopes::read(documents, &tables, &macros, root)?.into_iter().enumerate();
+        let scope = |(index, settings)| Scope { settings, chain: documents.chain(index).collect() };
+        let mut config = Self {
+            scopes: scopes.map(scope).collect(),
+            skip_unsupported: project.read("unsupported", |it| it.choice(SKIPS))?.unwrap_or(false),
+            max_cache_size: project
+                .table("cache")?
+                .read("max_size", size)?
+                .unwrap_or(ByteSize::gib(2)),
+            remote: Remote::read(&project.table("remote")?, root)?,
+            layouts: read_layouts(&tables)?,
+            profile,
+            defines: chosen.defines,
+            blocks: Vec::new(),
+            additions: Vec::new(),
+            pipelines: Vec::new(),
         };
-        let max_cache_size = table.table("cache")?.read("max_size", size)?;
-        let max_cache_size = max_cache_size.unwrap_or(ByteSize::gib(2));
 
-        let remote = Remote::read(&table.table("remote")?, root)?;
+        let (axes, mut shaders) = (&axes::read_shared(&tables)?, Vec::new());
+        for (rank, &document) in order.iter().enumerate() {
+            let context = Context { layouts: &config.layouts, axes, root, document, rank };
+            for block in tables[document].blocks("shader")? {
+                shaders.push(Arc::new(Written::read(&block, &context)?));
+            }
+            for block in tables[document].blocks("settings")? {
+                let mut written = Written::read(&block, &context)?;
+                written.overrides.adds_to_lists = true;
+                config.additions.push(written);
+            }
+            for block in tables[document].blocks("pipeline")? {
+                config.pipelines.push(pipeline::read(&block, root)?);
+            }
+        }
+        config.add_blocks(&shaders)?;
+        Ok(config)
+    }
 
-        let profiles = table.table("profile")?;
-        let dev = read_profile(&profiles, "dev", false)?;
-        let release = read_profile(&profiles, "release", true)?;
-        let profile = if profile == ProfileName::Dev { dev } else { release };
-
-        let layouts = table.pairs("layout")?;
-        let layouts = layouts.iter().map(NamedLayout::read).collect::<Result<Vec<_>>>()?;
-        let blocks = table.blocks("shader")?;
-        let blocks = blocks.iter().map(|block| Block::read(block, &settings, &layouts, root));
-        let blocks = blocks.collect::<Result<Vec<_>>>()?;
-        if blocks.is_empty() {
+    fn add_blocks(&mut self, shaders: &[Arc<Written>]) -> Result<()> {
+        if shaders.is_empty() {
             return Err(Mistake::new(&(0..0), "this project lists no shader")
                 .with_help("add `[[shader]]`, and under it `path = \"shaders/*.frag\"`"));
         }
-        let pipelines = table.blocks("pipeline")?;
-        let pipelines = pipelines.iter().map(|block| pipeline::read(block, root));
-        let pipelines = pipelines.collect::<Result<_>>()?;
-        Ok(Self { max_cache_size, remote, skip_unsupported, profile, layouts, blocks, pipelines })
-    }
-}
-
-fn bad_syntax(text: &str, error: &toml::de::Error) -> Mistake {
-    let mistake = Mistake::new(&error.span().unwrap_or_default(), error.message());
-    // Text pasted from a web page has spaces and quotes that only look like TOML's.
-    match text.get(mistake.span.start..).and_then(|rest| rest.chars().next()) {
-        Some(odd) if !odd.is_ascii() => mistake.with_help(format!(
-            "the character here is U+{:04X}; TOML takes only plain spaces and quotes",
-            u32::from(odd)
-        )),
-        _ if text.get(..mistake.span.start).is_some_and(|before| before.ends_with('\\')) => {
-            mistake.with_help("write `/` for `\\`, or put the path in single quotes")
+        let added = || self.additions.iter().map(|it| &it.variants);
+        for shader in shaders {
+            shader.variants.check_rules("shader", added().chain([&shader.variants]))?;
+            self.blocks.push(self.merge(shader, &[])?.into());
         }
-        _ => mistake,
+        let all = || added().chain(shaders.iter().map(|it| &it.variants));
+        added().try_for_each(|keys| keys.check_rules("project", all()))
+    }
+
+    fn merge(&self, shader: &Arc<Written>, added: &[&Written]) -> Result<Block> {
+        let settings = self.scopes[shader.document].settings.clone();
+        Block::merge(shader, added, settings, &self.layouts, &self.defines)
+    }
+
+    /// A `[[settings]]` block reaches the shaders of its own file, and of those that it imports.
+    pub fn reaches(&self, addition: usize, block: &Block) -> bool {
+        self.scopes[block.written.document].chain.contains(&self.additions[addition].document)
+    }
+
+    /// `block` with these of the `additions`. If they do not fit each other, its shaders fail.
+    pub fn with_additions(&self, block: &Block, additions: &[usize]) -> Block {
+        let added = Vec::from_iter(additions.iter().map(|&index| &self.additions[index]));
+        self.merge(&block.written, &added).unwrap_or_else(|mistake| block.refused(mistake))
+    }
+
+    pub fn may_embed_root_signature(&self) -> bool {
+        self.blocks.iter().any(|block| block.settings.embeds_root_signature())
+            || self.additions.iter().any(|it| it.overrides.states(ROOT_SIGNATURE))
     }
 }
 
-fn read_profile(profiles: &Table, name: &str, strips: bool) -> Result<Profile> {
-    let table = profiles.table(name)?;
-    let debug = table.flag("debug")?;
-    let optimize = table.read("optimize", Value::boolean)?.unwrap_or(true);
-    Ok(Profile { debug, optimize, strip: strips && !debug, symbols: false })
+fn size(value: &Value) -> Result<ByteSize> {
+    let help = "write a size such as \"500 MiB\" or \"2 GB\"";
+    let text = value.text().map_err(|mistake| mistake.with_help(help))?;
+    text.parse().map_err(|_| value.mistake("this is not a size").with_help(help))
+}
+
+fn read_layouts(tables: &[Table]) -> Result<Vec<NamedLayout>> {
+    let (mut layouts, mut names) = (Vec::new(), std::collections::HashSet::new());
+    for table in tables {
+        for pair in table.pairs("layout")? {
+            if !names.insert(pair.key) {
+                let message = format!("another file has a layout `{}` too", pair.key);
+                return Err(pair.key_mistake(message).with_help("rename one of them"));
+            }
+            layouts.push(NamedLayout::read(&pair)?);
+        }
+    }
+    Ok(layouts)
 }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use bake_translator::keys::{Key, Kind, key};
 
-use super::settings;
 use super::value::{Result, Span, Value};
 
 pub(super) const PIPELINE: Kind = Kind::Table(&[KEYS]);
@@ -17,6 +16,8 @@ const KEYS: &[Key] = &[
 /// A shader's name or path, perhaps with `:` and an entry point after it.
 pub struct PipelineMember {
     pub text: String,
+    /// The same as a path, which in an imported file starts at that file's folder.
+    pub as_path: String,
     pub span: Span,
 }
 
@@ -26,7 +27,9 @@ pub(super) fn read(value: &Value, root: &Path) -> Result<Vec<PipelineMember>> {
         let example = "add `shaders = [\"sky.vert\", \"sky.frag\"]`";
         return Err(value.mistake("this pipeline lists no shader").with_help(example));
     }
-    let member =
-        |item: &Value| Ok(PipelineMember { text: settings::path(item, root)?, span: item.span() });
+    let member = |item: &Value| {
+        let (text, as_path) = (item.path_in("", root)?, item.path(root)?);
+        Ok(PipelineMember { text, as_path, span: item.span() })
+    };
     shaders.iter().map(member).collect()
 }

@@ -27,6 +27,10 @@ fn of_kind(kind: Kind) -> Value {
             let mut schema = json!({ "type": "object", "additionalProperties": of_kind(*item) });
             let pattern = match names {
                 Names::Any => return schema,
+                Names::Besides(_) => {
+                    schema["properties"] = properties(kind).into();
+                    return schema;
+                }
                 Names::Macros => "^[A-Za-z_][A-Za-z0-9_]*$",
                 Names::Numbers => "^[+]?[0-9]+$",
             };
@@ -34,7 +38,7 @@ fn of_kind(kind: Kind) -> Value {
             schema
         }
         Kind::Table(_) => {
-            let keys: Map<_, _> = kind.keys().map(|key| (key.name.into(), of_key(key))).collect();
+            let keys = properties(kind);
             let mut schema =
                 json!({ "type": "object", "properties": keys, "additionalProperties": false });
             let required = kind.keys().filter(|key| key.is_required);
@@ -45,6 +49,10 @@ fn of_kind(kind: Kind) -> Value {
             schema
         }
     }
+}
+
+fn properties(kind: Kind) -> Map<String, Value> {
+    kind.keys().map(|key| (key.name.into(), of_key(key))).collect()
 }
 
 fn of_key(key: &Key) -> Value {

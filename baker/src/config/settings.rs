@@ -8,9 +8,9 @@ use bake_interface::{Language, Target};
 use bake_translator::keys::Kind::{Boolean, List, Map, Scalar, Text, Versions, Word};
 use bake_translator::keys::{Choices, Key, Kind, Names, Values, flag, key, words};
 use bake_translator::{LanguageInfo, Preset, PresetValue, Route, TargetInfo};
-use relative_path::{PathExt, RelativePath};
+use indexmap::IndexSet;
 
-use super::value::{Result, Span, Table, Value, is_identifier};
+use super::value::{Mistake, Result, Span, Table, Value, is_identifier, is_one_line};
 use crate::metal::Sdk;
 
 #[rustfmt::skip]
@@ -18,6 +18,7 @@ pub(super) const KEYS: &[Key] = &[
     key("targets", List(&TARGET), "The targets to bake for").default("['spirv', 'dxil', 'msl']"),
     key("preset", Word(|| words(PRESETS)), "Place resources as a host library requires").default("'none'"),
     key("include", List(&Text), "Folders searched, in order, after the including file's own"),
+    flag("include_once", "Every file counts as if it began with #pragma once"),
     key("defines", DEFINES, "Macros: true is defined as 1, and false is left undefined"),
     flag("flip_y", "Negate Y before rasterising"),
 ];
@@ -44,7 +45,7 @@ bake_translator::keys! {
 }
 
 const TARGET: Kind = Word(|| Target::ALL.iter().map(|target| target.name()).collect());
-const DEFINES: Kind = Map(Names::Macros, &Scalar);
+pub(super) const DEFINES: Kind = Map(Names::Macros, &Scalar);
 const PRESETS: Choices<Option<Preset>> = &[("none", None), ("sdl3", Some(Preset::Sdl3))];
 
 /// Every key of a language's or a target's table, by its whole path.
@@ -82,7 +83,10 @@ pub(super) fn table_of(groups: &[&'static [Key]]) -> Kind {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub targets: Vec<Target>,
+    /// Whether `targets` is not the project's list, so that `--target` only narrows it.
+    pub has_own_targets: bool,
     pub include: Vec<String>,
+    pub include_once: bool,
     pub defines: BTreeMap<Target, BTreeMap<String, String>>,
     /// The targets that negate Y.
     pub flip_y: BTreeSet<Target>,
@@ -90,14 +94,25 @@ pub struct Settings {
     /// The values of the [`DECLARED`] keys, after the preset has been applied.
     pub values: Values,
     /// The values that `bake.toml` itself states, and where. They win over a preset's defaults.
-    pub(super) stated: BTreeMap<&'static str, (Key, Vec<String>, Span)>,
+    pub(super) stated: BTreeMap<&'static str, Stated>,
+    /// What `[[settings]]` blocks put after the stated lists.
+    added: Vec<(Key, Vec<String>)>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let (include, defines, flip_y, preset, values, stated) = Default::default();
-        let targets = vec![Target::Spirv, Target::Dxil, Target::Msl];
-        Self { targets, include, defines, flip_y, preset, values, stated }
+        Self {
+            targets: vec![Target::Spirv, Target::Dxil, Target::Msl],
+            has_own_targets: false,
+            include: Vec::new(),
+            include_once: false,
+            defines: Target::ALL.iter().map(|&target| (target, BTreeMap::new())).collect(),
+            flip_y: BTreeSet::new(),
+            preset: None,
+            values: Values::default(),
+            stated: BTreeMap::new(),
+            added: Vec::new(),
+        }
     }
 }
 
@@ -130,50 +145,57 @@ impl Settings {
         named.filter(|_| self.values.get(METALLIB))
     }
 
-    pub(super) fn overridden_by(mut self, table: &Table, root: &Path) -> Result<Self> {
-        self.targets = table.read("targets", targets)?.unwrap_or(self.targets);
-        let include = table.list("include")?;
-        let include = include.iter().map(|folder| path(folder, root));
-        self.include.splice(..0, include.collect::<Result<Vec<_>>>()?);
-        self.preset = table.read("preset", |value| value.choice(PRESETS))?.unwrap_or(self.preset);
-        self.read_declared(table)?;
-        for &target in Target::ALL {
-            let own = table.table(target.name())?;
-            match own.read("flip_y", Value::boolean)?.or(table.read("flip_y", Value::boolean)?) {
-                Some(true) => self.flip_y.extend([target]),
-                Some(false) => self.flip_y.retain(|&other| other != target),
-                None => {}
-            }
-            let defines = self.defines.entry(target).or_default();
-            for define in table.pairs("defines")?.iter().chain(&own.pairs("defines")?) {
-                let name = macro_name(define)?;
-                match define.scalar()?.definition() {
-                    Some(text) => defines.insert(name.into(), text),
+    pub(super) fn apply(&mut self, overrides: &Overrides) -> Result<()> {
+        if let Some(targets) = &overrides.targets {
+            (self.targets, self.has_own_targets) = (targets.clone(), true);
+        }
+        let folders = overrides.include.iter().chain(&self.include).cloned();
+        self.include = IndexSet::<_>::from_iter(folders).into_iter().collect();
+        self.include_once = overrides.include_once.unwrap_or(self.include_once);
+        self.preset = overrides.preset.unwrap_or(self.preset);
+        for &(target, flips) in &overrides.flip_y {
+            self.flip_y.retain(|&other| other != target);
+            self.flip_y.extend(flips.then_some(target));
+        }
+        self.apply_defines(overrides);
+        self.apply_declared(overrides)
+    }
+
+    pub(super) fn apply_defines(&mut self, overrides: &Overrides) {
+        for (only, name, definition) in &overrides.defines {
+            let targets = self.defines.iter_mut();
+            for (_, defines) in targets.filter(|(it, _)| only.is_none_or(|only| only == **it)) {
+                match definition {
+                    Some(text) => defines.insert(name.clone(), text.clone()),
                     None => defines.remove(name),
                 };
             }
         }
-        Ok(self)
     }
 
-    fn read_declared(&mut self, table: &Table) -> Result<()> {
-        for &key in DECLARED.iter().filter(|key| !matches!(key.kind, Kind::Table(_))) {
-            if let Some(value) = table.at(key.name)? {
-                self.stated.insert(key.name, (key, texts(&value)?, value.span()));
+    fn apply_declared(&mut self, overrides: &Overrides) -> Result<()> {
+        for stated @ (key, texts, _) in &overrides.stated {
+            if overrides.adds_to_lists && matches!(key.kind, List(_)) {
+                self.added.push((*key, texts.clone()));
+            } else {
+                self.stated.insert(key.name, stated.clone());
             }
         }
         self.values = Values::default();
         self.stated.values().for_each(|(key, texts, _)| self.values.set(*key, texts));
+        for (key, texts) in &self.added {
+            self.values.set(*key, [self.values.list(*key), texts].concat());
+        }
         for preset in self.preset.iter().flat_map(|preset| preset.values()) {
             match *preset {
                 PresetValue::Default(key, _) if self.stated.contains_key(key.name) => {}
                 PresetValue::Required(key, needed)
-                    if let Some(value) = table.at(key.name)?
-                        && value.text()? != needed =>
+                    if let Some((_, texts, span)) = overrides.stated(key)
+                        && *texts != [needed] =>
                 {
-                    let message =
-                        format!("`preset = \"sdl3\"` needs `{} = \"{needed}\"`", value.key);
-                    return Err(value.mistake(message).with_help("remove this key"));
+                    let name = key.split().1;
+                    let message = format!("`preset = \"sdl3\"` needs `{name} = \"{needed}\"`");
+                    return Err(Mistake::new(span, message).with_help("remove this key"));
                 }
                 PresetValue::Default(key, text) | PresetValue::Required(key, text) => {
                     self.values.set(key, [text]);
@@ -181,6 +203,91 @@ impl Settings {
             }
         }
         Ok(())
+    }
+}
+
+/// A key that a table states, its value and where that is.
+type Stated = (Key, Vec<String>, Span);
+
+/// What one table changes of the [`Settings`].
+#[derive(Default)]
+pub(super) struct Overrides {
+    targets: Option<Vec<Target>>,
+    include: Vec<String>,
+    include_once: Option<bool>,
+    preset: Option<Option<Preset>>,
+    flip_y: Vec<(Target, bool)>,
+    /// In order: the one target that it is for, if any, the macro, and its text unless it is undefined.
+    defines: Vec<(Option<Target>, String, Option<String>)>,
+    stated: Vec<Stated>,
+    /// Whether a list such as `hlsl.args` follows the earlier one, in place of replacing it.
+    pub adds_to_lists: bool,
+}
+
+impl Overrides {
+    pub fn read(table: &Table, root: &Path) -> Result<Self> {
+        let mut overrides = Self {
+            targets: table.read("targets", targets)?,
+            include: table
+                .list("include")?
+                .iter()
+                .map(|it| it.path(root))
+                .collect::<Result<_>>()?,
+            include_once: table.read("include_once", Value::boolean)?,
+            preset: table.read("preset", |value| value.choice(PRESETS))?,
+            ..Self::default()
+        };
+        for &key in DECLARED.iter().filter(|key| !matches!(key.kind, Kind::Table(_))) {
+            if let Some(value) = table.at(key.name)? {
+                overrides.stated.push((key, texts(&value)?, value.span()));
+            }
+        }
+        overrides.read_defines(table)?;
+        for &target in Target::ALL {
+            let own = table.table(target.name())?;
+            let flips =
+                own.read("flip_y", Value::boolean)?.or(table.read("flip_y", Value::boolean)?);
+            overrides.flip_y.extend(flips.map(|flips| (target, flips)));
+            overrides.read_defines_for(Some(target), &own)?;
+        }
+        Ok(overrides)
+    }
+
+    pub fn read_defines(&mut self, table: &Table) -> Result<()> {
+        self.read_defines_for(None, table)
+    }
+
+    fn read_defines_for(&mut self, target: Option<Target>, table: &Table) -> Result<()> {
+        for define in table.pairs("defines")? {
+            self.defines.push((target, macro_name(&define)?.into(), define.scalar()?.definition()));
+        }
+        Ok(())
+    }
+
+    pub fn defining(macros: &[(String, String)]) -> Self {
+        let defines = macros.iter().map(|(name, text)| (None, name.clone(), Some(text.clone())));
+        Self { defines: defines.collect(), ..Self::default() }
+    }
+
+    /// The include folders and the macros of all these.
+    pub fn shared_by(all: &[Self]) -> Self {
+        Self {
+            include: all.iter().flat_map(|it| it.include.clone()).collect(),
+            defines: all.iter().flat_map(|it| it.defines.clone()).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn has_targets(&self) -> bool {
+        self.targets.is_some()
+    }
+
+    pub fn states(&self, key: Key) -> bool {
+        self.stated(key).is_some()
+    }
+
+    fn stated(&self, key: Key) -> Option<&Stated> {
+        self.stated.iter().find(|(other, ..)| other.name == key.name)
     }
 }
 
@@ -233,20 +340,11 @@ pub(super) fn macro_name<'a>(pair: &Value<'a>) -> Result<&'a str> {
     Err(mistake.with_help("use letters, digits and `_`, and do not start with a digit"))
 }
 
-/// A path from `root`, with `/`. An absolute one is made relative, to keep it out of cache keys.
-pub(super) fn path(value: &Value, root: &Path) -> Result<String> {
-    let text = value.text()?.replace('\\', "/");
-    // In double quotes, the `\t` of `shaders\tonemap.frag` is a tab.
-    if text.contains(char::is_control) {
-        let mistake = value.mistake("this path has a control character");
-        return Err(mistake.with_help("write `/` for `\\`"));
+/// Reads the `NAME[=VALUE]` of `-D`.
+pub fn definition(text: &str) -> std::result::Result<(String, String), &'static str> {
+    match text.split_once('=').unwrap_or((text, "1")) {
+        (name, _) if !is_identifier(name) => Err("a macro's name has letters, digits and `_`"),
+        (_, value) if !is_one_line(value) => Err("a macro's value must fit on one line"),
+        (name, value) => Ok((name.into(), value.into())),
     }
-    let relative = if Path::new(&text).is_absolute() {
-        // Windows has no relative path to another drive.
-        let Ok(relative) = Path::new(&text).relative_to(root) else { return Ok(text) };
-        relative.normalize()
-    } else {
-        RelativePath::new(&text).normalize()
-    };
-    Ok(if relative.as_str().is_empty() { ".".into() } else { relative.into_string() })
 }

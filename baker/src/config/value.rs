@@ -1,15 +1,28 @@
 //! TOML values with their positions in `bake.toml`, so that every mistake points at its line.
 
 use std::ops::Range;
+use std::path::Path;
 use std::str::FromStr;
 
 use bake_interface::UnknownName;
+use bake_translator::ConstantValue;
 use bake_translator::keys::{Kind, words};
+use relative_path::{PathExt, RelativePath};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// A range of bytes in `bake.toml`.
+/// A range of bytes in `bake.toml`. The files that it imports count on from its end.
 pub type Span = Range<usize>;
+
+/// Where one file's spans and paths start.
+#[derive(Default)]
+pub struct Origin {
+    pub start: usize,
+    /// From the project's folder.
+    pub folder: String,
+    /// Whether an absolute path led out of the project to it.
+    pub is_outside: bool,
+}
 
 #[derive(Clone, Debug)]
 pub struct Mistake {
@@ -31,6 +44,11 @@ impl Mistake {
         Self { help: Some(help.into()), ..self }
     }
 
+    pub(super) fn moved_by(self, start: usize) -> Self {
+        let shown_until = self.shown_until.map(|offset| offset + start);
+        Self { span: moved(self.span, start), shown_until, ..self }
+    }
+
     /// Suggests the word of `known` that `given` may be a typo for, or else lists them all.
     pub fn suggesting(self, given: &str, known: &[&str]) -> Self {
         let likeness =
@@ -42,6 +60,10 @@ impl Mistake {
             None => self,
         }
     }
+}
+
+fn moved(span: Span, by: usize) -> Span {
+    span.start + by..span.end + by
 }
 
 /// What a macro, a variant or a constant is set to.
@@ -68,6 +90,15 @@ impl Scalar {
     pub fn definition(&self) -> Option<String> {
         (*self != Self::Bool(false)).then(|| self.label())
     }
+
+    pub fn constant(&self) -> Option<ConstantValue> {
+        match *self {
+            Self::Bool(value) => Some(ConstantValue::Bool(value)),
+            Self::Int(value) => Some(ConstantValue::Int(value)),
+            Self::Float(value) => Some(ConstantValue::Float(value)),
+            Self::Text(_) => None,
+        }
+    }
 }
 
 /// A value and its key. The items of a list have the list's key.
@@ -78,11 +109,12 @@ pub struct Value<'a> {
     /// The kind of value that the key is declared to take.
     pub kind: Kind,
     value: &'a Spanned<DeValue<'a>>,
+    origin: &'a Origin,
 }
 
 impl<'a> Value<'a> {
     pub fn span(&self) -> Span {
-        self.value.span()
+        moved(self.value.span(), self.origin.start)
     }
 
     pub fn mistake(&self, message: impl Into<String>) -> Mistake {
@@ -100,6 +132,36 @@ impl<'a> Value<'a> {
 
     pub fn text(&self) -> Result<&'a str> {
         self.value.get_ref().as_str().ok_or_else(|| self.expected("a string"))
+    }
+
+    /// A path from `root`, with `/`. An absolute one is made relative, to keep it out of cache keys.
+    pub fn path(&self, root: &Path) -> Result<String> {
+        self.path_in(&self.origin.folder, root)
+    }
+
+    /// The same, for a path that starts at `folder` and not at its own file's.
+    pub fn path_in(&self, folder: &str, root: &Path) -> Result<String> {
+        let text = self.text()?.replace('\\', "/");
+        // In double quotes, the `\t` of `shaders\tonemap.frag` is a tab.
+        if text.contains(char::is_control) {
+            let mistake = self.mistake("this path has a control character");
+            return Err(mistake.with_help("write `/` for `\\`"));
+        }
+        let relative = if Path::new(&text).is_absolute() {
+            // Windows has no relative path to another drive.
+            let Ok(relative) = Path::new(&text).relative_to(root) else { return Ok(text) };
+            relative.normalize()
+        } else {
+            RelativePath::new(folder).join_normalized(&text)
+        };
+        Ok(if relative.as_str().is_empty() { ".".into() } else { relative.into_string() })
+    }
+
+    /// Whether an absolute path takes this one out of the project.
+    pub fn is_outside(&self, root: &Path) -> Result<bool> {
+        let (from_root, is_absolute) = (self.path(root)?, |it: &str| Path::new(it).is_absolute());
+        Ok((self.origin.is_outside || is_absolute(&self.text()?.replace('\\', "/")))
+            && (from_root.starts_with("../") || is_absolute(&from_root)))
     }
 
     pub fn boolean(&self) -> Result<bool> {
@@ -127,7 +189,7 @@ impl<'a> Value<'a> {
             DeValue::Float(value) => {
                 value.as_str().parse().ok().filter(|it: &f64| it.is_finite()).map(Scalar::Float)
             }
-            DeValue::String(text) if text.contains(['\n', '\r', '\0']) || text.ends_with('\\') => {
+            DeValue::String(text) if !is_one_line(text) => {
                 let message = format!("the value of `{}` must fit on one line", self.key);
                 return Err(self.mistake(message));
             }
@@ -163,10 +225,14 @@ impl<'a> Value<'a> {
         Ok(items.ok_or_else(|| self.expected("a list in [ ]"))?.iter().map(item).collect())
     }
 
+    pub fn one_or_list(&self) -> Vec<Self> {
+        self.list().unwrap_or_else(|_| vec![self.clone()])
+    }
+
     /// A table whose keys the user chooses, in the order written.
     pub fn pairs(&self) -> Result<Vec<Self>> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
-        Ok(pairs(table, self.kind.item()))
+        Ok(pairs(table, self.kind.item(), self.origin))
     }
 
     /// A table that may hold only its declared keys.
@@ -175,10 +241,11 @@ impl<'a> Value<'a> {
     }
 }
 
-fn pairs<'a>(table: &'a DeTable<'a>, kind: Kind) -> Vec<Value<'a>> {
+fn pairs<'a>(table: &'a DeTable<'a>, kind: Kind, origin: &'a Origin) -> Vec<Value<'a>> {
     let mut pairs = Vec::new();
     for (key, value) in table {
-        pairs.push(Value { key: key.get_ref(), key_span: key.span(), kind, value });
+        let key_span = moved(key.span(), origin.start);
+        pairs.push(Value { key: key.get_ref(), key_span, kind, value, origin });
     }
     pairs.sort_by_key(|pair| pair.key_span.start);
     pairs
@@ -188,8 +255,8 @@ fn pairs<'a>(table: &'a DeTable<'a>, kind: Kind) -> Vec<Value<'a>> {
 pub struct Table<'a>(Vec<Value<'a>>);
 
 impl<'a> Table<'a> {
-    pub fn document(document: &'a DeTable<'a>, kind: Kind) -> Result<Self> {
-        Self::checked(pairs(document, kind), kind)
+    pub fn document(document: &'a DeTable<'a>, kind: Kind, origin: &'a Origin) -> Result<Self> {
+        Self::checked(pairs(document, kind, origin), kind)
     }
 
     /// Gives each pair the kind that `table` declares for its key.
@@ -203,6 +270,10 @@ impl<'a> Table<'a> {
 
     pub fn get(&self, key: &str) -> Option<&Value<'a>> {
         self.0.iter().find(|pair| pair.key == key)
+    }
+
+    pub fn values(&self) -> &[Value<'a>] {
+        &self.0
     }
 
     /// The value at a path such as `hlsl.shifts.t`.
@@ -251,12 +322,17 @@ pub fn is_identifier(text: &str) -> bool {
         && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
+pub fn is_one_line(text: &str) -> bool {
+    !text.contains(['\n', '\r', '\0']) && !text.ends_with('\\')
+}
+
 fn unknown_key(pair: &Value, table: Kind) -> Mistake {
     let mistake = pair.key_mistake(format!("unknown key `{}`", pair.key));
     // The key may be a misspelt name of a secret, so its value is not shown.
     let mistake = Mistake { shown_until: Some(pair.key_span.end), ..mistake };
     match pair.key {
-        "targets" | "preset" | "include" | "defines" | "unsupported" => mistake
+        "targets" | "preset" | "include" | "include_once" | "import" | "defines"
+        | "unsupported" => mistake
             .with_help("a key belongs to the `[table]` above it; move it to the top of the file"),
         given => mistake.suggesting(given, &Vec::from_iter(table.keys().map(|key| key.name))),
     }

@@ -1,17 +1,18 @@
-//! A shader's `variants`, `constants` and `exclude`.
+//! A shader's variants, from the [axes and rules](super::axes) of its blocks.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use bake_cache::write::{Axis, choices};
 use bake_translator::{ConstantKey, ConstantValue};
+use indexmap::IndexMap;
 
-use super::settings::macro_name;
-use super::value::{Mistake, Result, Scalar, Span, Table, Value};
+use super::axes::{Condition, Listed, VariantKeys};
+use super::value::{Mistake, Result, Scalar, Span};
 
 /// The most combinations that one shader's axes may have, before `exclude`.
 const MAX_VARIANTS: u32 = 1 << 18;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Variants {
     /// The macros' axes, and then those of the constants that have a list.
     pub axes: Vec<Axis>,
@@ -20,10 +21,11 @@ pub struct Variants {
     pub constants: Vec<Constant>,
     /// The number of each variant that is not excluded, in order. There is at least one.
     pub numbers: Vec<u32>,
-    /// The error if there are too many variants. `axes` is then empty, and only this shader fails.
+    /// Why the variants are not known. `axes` is then empty, and only this shader fails.
     pub refusal: Option<Mistake>,
 }
 
+#[derive(Clone)]
 pub struct Constant {
     pub key: ConstantKey,
     pub span: Span,
@@ -31,44 +33,52 @@ pub struct Constant {
     axis: Option<usize>,
 }
 
-/// One rule of `exclude`: each axis that it names, with the indices of the values that it matches.
-type Exclusion = Vec<(usize, Vec<usize>)>;
+/// Each axis that a rule names, with the indices of the values that it matches.
+type Conditions = Vec<(usize, Vec<usize>)>;
 
 impl Variants {
-    pub(super) fn read(table: &Table) -> Result<Self> {
+    /// A later block's axis or constant takes the place of an earlier one of the same name.
+    pub(super) fn new(blocks: &[&VariantKeys]) -> Result<Self> {
+        let merged = |of: fn(&VariantKeys) -> &Vec<Listed>| {
+            let all = blocks.iter().flat_map(|&block| of(block));
+            IndexMap::<_, _>::from_iter(all.map(|listed| (&listed.name, listed))).into_values()
+        };
         let mut variants = Self::default();
-        for pair in table.pairs("variants")? {
-            macro_name(&pair)?;
-            variants.add_axis(&pair)?;
-            let values = pair.list()?;
-            let definitions = values.iter().map(|value| Ok(value.scalar()?.definition()));
-            variants.macros.push(definitions.collect::<Result<_>>()?);
+        for listed in merged(|block| &block.macros) {
+            variants.add_axis(listed)?;
+            variants.macros.push(listed.values.iter().map(Scalar::definition).collect());
         }
-        for pair in table.pairs("constants")? {
-            let axis = pair.is_list().then(|| variants.add_axis(&pair)).transpose()?;
-            let values = if pair.is_list() { pair.list()? } else { vec![pair.clone()] };
-            let values = values.iter().map(constant_value).collect::<Result<_>>()?;
-            let key = pair.key.parse().map_or(ConstantKey::Name(pair.key.into()), ConstantKey::Id);
-            variants.constants.push(Constant { key, values, span: pair.key_span, axis });
+        for listed @ Listed { name, span, values, .. } in merged(|block| &block.constants) {
+            let axis = listed.is_axis.then(|| variants.add_axis(listed)).transpose()?;
+            let values = values.iter().filter_map(Scalar::constant).collect();
+            let key = name.parse().map_or(ConstantKey::Name(name.clone()), ConstantKey::Id);
+            variants.constants.push(Constant { key, values, span: span.clone(), axis });
         }
-
-        if variants.refusal.is_some() {
-            return Ok(Self { numbers: vec![0], refusal: variants.refusal, ..Self::default() });
+        if let Some(refusal) = variants.refusal {
+            return Ok(Self::refused(refusal));
         }
 
-        let rules = table.list("exclude")?;
-        let rules = rules.iter().map(|rule| variants.exclusion(rule));
-        let rules = rules.collect::<Result<Vec<_>>>()?;
+        // A rule for many shaders passes over those that lack one of its axes.
+        let rules = blocks.iter().flat_map(|block| &block.rules).filter_map(|rule| {
+            Some((variants.conditions(&rule.when)?, variants.conditions(&rule.unless)?))
+        });
+        let rules = Vec::from_iter(rules);
         let is_kept = |&number: &u32| {
             let chosen: Vec<_> = choices(&variants.axes, number).collect();
-            let holds = |(axis, named): &(usize, Vec<usize>)| named.contains(&chosen[*axis]);
-            !rules.iter().any(|rule| rule.iter().all(holds))
+            let hold = |all: &Conditions| all.iter().all(|(axis, it)| it.contains(&chosen[*axis]));
+            !rules.iter().any(|(when, unless)| hold(when) && (unless.is_empty() || !hold(unless)))
         };
         variants.numbers = (0..variants.combinations() as u32).filter(is_kept).collect();
-        if let Some(exclude) = table.get("exclude").filter(|_| variants.numbers.is_empty()) {
-            return Err(exclude.mistake("`exclude` leaves no variant"));
+        match blocks.iter().rev().find_map(|block| block.exclude_span.as_ref()) {
+            Some(span) if variants.numbers.is_empty() => {
+                Err(Mistake::new(span, "`exclude` leaves no variant"))
+            }
+            _ => Ok(variants),
         }
-        Ok(variants)
+    }
+
+    pub(super) fn refused(refusal: Mistake) -> Self {
+        Self { numbers: vec![0], refusal: Some(refusal), ..Self::default() }
     }
 
     /// Sets and unsets the macros of one variant.
@@ -94,62 +104,29 @@ impl Variants {
         self.axes.iter().map(|axis| axis.values.len() as u64).product()
     }
 
-    fn add_axis(&mut self, pair: &Value) -> Result<usize> {
-        let name = pair.key;
-        if self.axes.iter().any(|axis| axis.name == name) {
+    fn add_axis(&mut self, Listed { name, span, values, .. }: &Listed) -> Result<usize> {
+        if self.axes.iter().any(|axis| axis.name == *name) {
             let message = format!("`{name}` is an axis of both `variants` and `constants`");
-            return Err(pair.key_mistake(message).with_help("name the constant by its id"));
+            return Err(Mistake::new(span, message).with_help("name the constant by its id"));
         }
-        let (mut values, mut seen) = (Vec::new(), HashSet::new());
-        for value in pair.list()? {
-            let label = value.scalar()?.label();
-            if !seen.insert(label.clone()) {
-                return Err(value.mistake(format!("`{name}` has the value {label} twice")));
-            }
-            values.push(label);
-        }
-        if values.is_empty() {
-            return Err(pair.mistake(format!("`{name}` has no values")));
-        }
-        self.axes.push(Axis { name: name.into(), values });
+        self.axes
+            .push(Axis { name: name.clone(), values: values.iter().map(Scalar::label).collect() });
         if self.refusal.is_none() && self.combinations() > MAX_VARIANTS.into() {
             let message = format!("`{name}` takes this shader past {MAX_VARIANTS} variants");
             let help = "split the shader, or branch on a specialisation constant";
-            self.refusal = Some(pair.key_mistake(message).with_help(help));
+            self.refusal = Some(Mistake::new(span, message).with_help(help));
         }
         Ok(self.axes.len() - 1)
     }
 
-    fn exclusion(&self, rule: &Value) -> Result<Exclusion> {
-        let names: Vec<_> = self.axes.iter().map(|axis| axis.name.as_str()).collect();
-        let condition = |pair: &Value| {
-            let axis = names.iter().position(|name| *name == pair.key).ok_or_else(|| {
-                pair.key_mistake(format!("this shader has no axis `{}`", pair.key))
-                    .suggesting(pair.key, &names)
-            })?;
-            let known: Vec<_> = self.axes[axis].values.iter().map(String::as_str).collect();
-            let choice = |value: &Value| {
-                let label = value.scalar()?.label();
-                known.iter().position(|other| *other == label).ok_or_else(|| {
-                    let message = format!("`{}` has no value {label}", pair.key);
-                    value.mistake(message).suggesting(&label, &known)
-                })
+    fn conditions(&self, written: &[Condition]) -> Option<Conditions> {
+        let resolved = |condition: &Condition| {
+            let axis = self.axes.iter().position(|axis| axis.name == condition.axis)?;
+            let index = |(label, _): &(String, Span)| {
+                self.axes[axis].values.iter().position(|value| value == label)
             };
-            let values = if pair.is_list() { pair.list()? } else { vec![pair.clone()] };
-            Ok((axis, values.iter().map(choice).collect::<Result<_>>()?))
+            Some((axis, condition.values.iter().filter_map(index).collect()))
         };
-        rule.pairs()?.iter().map(condition).collect()
-    }
-}
-
-fn constant_value(value: &Value) -> Result<ConstantValue> {
-    let key = value.key;
-    match value.scalar()? {
-        Scalar::Bool(value) => Ok(ConstantValue::Bool(value)),
-        Scalar::Int(value) => Ok(ConstantValue::Int(value)),
-        Scalar::Float(value) => Ok(ConstantValue::Float(value)),
-        Scalar::Text(_) => {
-            Err(value.mistake(format!("the constant `{key}` takes a number, true or false")))
-        }
+        written.iter().map(resolved).collect()
     }
 }

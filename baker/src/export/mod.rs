@@ -1,7 +1,6 @@
 //! `bake export`: each output and its reflection as files.
 
 mod folder;
-mod names;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -13,9 +12,9 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use self::folder::Folder;
-use self::names::{shader_path, stem, suits_windows};
 use crate::outputs::Outputs;
 use crate::outputs::export_list::{FILE as LIST, List};
+use crate::pattern::{shader_path, stem, suits_windows};
 use crate::report::{Message, Reporter, Status, first_few, unwritable};
 use crate::session::{Options, Round, Session};
 

@@ -80,7 +80,7 @@ pub fn remaining_errors(
     chain: &Chain,
 ) -> Result<Vec<Message>, Error> {
     let project = format!("{proposal}[[shader]]\npath = 'any'\n");
-    let layout = match Config::parse(&project, Path::new(""), ProfileName::Dev) {
+    let layout = match Config::parse(&project, Path::new(""), ProfileName::default()) {
         Ok(mut config) => config.layouts.remove(0).layout,
         Err(mistake) => {
             let message = format!("with the proposed table, {}", mistake.message);

@@ -80,7 +80,7 @@ fn clash(shader: &PlannedShader, entry: &Entry, other_path: &str) -> Mistake {
         true => format!("both from {path}"),
         false => format!("from {other_path} and {path}"),
     };
-    let help = "give each a block with a `name` of its own, or pick one with `stage` or `entries`";
+    let help = "give each a `name` of its own, as `{stem}` does in a glob's, or pick one with `stage` or `entries`";
     let message = format!("two outputs would be called `{name}:{}`, {from}", entry.name);
     block.mistake(message).with_help(help)
 }
@@ -111,7 +111,7 @@ fn entries(
     dxc: Option<&Dxc>,
     chain: &Chain,
 ) -> Result<Result<Vec<Entry>, Cause>, Error> {
-    let block = shader.block;
+    let block = &shader.block;
     if !block.entries.is_empty() {
         return Ok(Ok(block.entries.clone()));
     }
@@ -135,7 +135,7 @@ fn search(
     dxc: Option<&Dxc>,
     chain: &Chain,
 ) -> Result<Outcome<Vec<FoundEntry>>, Error> {
-    let Block { variants, settings, .. } = shader.block;
+    let Block { variants, settings, .. } = &*shader.block;
     let groups = shader.groups(&settings.targets);
     let of_variant = |&variant: &u32| groups.iter().map(move |group| (variant, group[0]));
     let all = variants.numbers.iter().flat_map(of_variant);

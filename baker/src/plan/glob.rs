@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
 use walkdir::WalkDir;
 
 use crate::files::locked;
@@ -39,6 +39,37 @@ pub fn folders<'a>(all: impl IntoIterator<Item = &'a Matches>) -> BTreeSet<PathB
     let mut seen = HashSet::new();
     let distinct = all.into_iter().filter(|matches| seen.insert(matches.folders.as_ptr()));
     distinct.flat_map(|matches| matches.folders.iter().cloned()).collect()
+}
+
+/// Files and globs that paths are tested against, with no look at the disk.
+pub struct PathSet<'a> {
+    /// A pattern always matches its own text, since a file may be called `blur[2].frag`.
+    exact: HashMap<&'a str, Vec<usize>>,
+    globs: GlobSet,
+    /// The pattern that each of `globs` is.
+    indices: Vec<usize>,
+}
+
+impl<'a> PathSet<'a> {
+    pub fn new(patterns: impl Iterator<Item = &'a str>) -> Self {
+        let (mut exact, mut globs, mut indices) = (HashMap::new(), Vec::new(), Vec::new());
+        for (index, pattern) in patterns.enumerate() {
+            exact.entry(pattern).or_insert_with(Vec::new).push(index);
+            if pattern.contains(WILDCARDS)
+                && let Ok(glob) = GlobBuilder::new(pattern).literal_separator(true).build()
+            {
+                globs.push(glob);
+                indices.push(index);
+            }
+        }
+        Self { exact, globs: GlobSet::new(globs).unwrap_or_default(), indices }
+    }
+
+    /// The indices of the patterns that match.
+    pub fn matches(&self, path: &str) -> BTreeSet<usize> {
+        let globs = self.globs.matches(path).into_iter().map(|glob| self.indices[glob]);
+        globs.chain(self.exact.get(path).into_iter().flatten().copied()).collect()
+    }
 }
 
 /// Every file below one [`base`] folder, listed on first use.

@@ -1,12 +1,16 @@
 //! From a config to the list of entry points to bake, and from each of those to its jobs.
 
+mod additions;
 pub mod dxc;
 mod entries;
 pub mod glob;
 pub mod naming;
 mod pipelines;
 mod route;
+mod selection;
 mod sources;
+
+use std::sync::Arc;
 
 use bake_cache::write::named_choices;
 use bake_interface::{Language, Target};
@@ -27,7 +31,7 @@ use crate::metal::Sdk;
 #[derive(Clone)]
 pub struct PlannedShader<'a> {
     pub config: &'a Config,
-    pub block: &'a Block,
+    pub block: Arc<Block>,
     pub name: String,
     pub path: String,
     /// `None` if neither the block nor the file's name says.
@@ -95,6 +99,7 @@ impl PlannedShader<'_> {
             path: self.path.clone(),
             language: self.language.unwrap_or_default(),
             include: self.block.settings.include.clone(),
+            include_once: self.block.settings.include_once,
             defines,
         }
     }

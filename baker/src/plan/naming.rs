@@ -22,6 +22,16 @@ const STAGES: &[(Stage, &str, Option<&str>)] = &[
     (Stage::Callable, "rcall", None),
 ];
 
+/// A stage's GLSL extension, such as `frag`.
+pub fn glsl_word(stage: Stage) -> &'static str {
+    STAGES.iter().find(|known| known.0 == stage).map_or("lib", |&(_, word, _)| word)
+}
+
+/// A stage's HLSL profile, such as `ps`.
+pub fn hlsl_word(stage: Stage) -> &'static str {
+    STAGES.iter().find(|known| known.0 == stage).and_then(|known| known.2).unwrap_or("lib")
+}
+
 fn stem_and_extension(path: &str) -> (&str, String) {
     let name = path.rsplit('/').next().unwrap_or(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));

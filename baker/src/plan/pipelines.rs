@@ -120,14 +120,17 @@ fn rivals<'a>(plan: &'a Plan, units: &[usize]) -> Option<[&'a Unit<'a>; 2]> {
 /// The units that one item of a `[[pipeline]]` names, or `None` if its shader failed before it had any.
 fn pick<'u>(
     plan: &Plan,
-    PipelineMember { text, span }: &PipelineMember,
+    PipelineMember { text, as_path, span }: &PipelineMember,
     named: impl Fn(&str) -> Option<&'u [usize]>,
 ) -> Result<Option<Vec<usize>>, Mistake> {
     let failed = |name: &str| {
         plan.unplanned.iter().any(|each| each.shader.name == name || each.shader.path == name)
     };
+    let is_known = |name: &str| named(name).is_some() || failed(name);
+    let is_path = is_known(as_path) || as_path.rsplit_once(':').is_some_and(|it| is_known(it.0));
+    let text = if is_path { as_path } else { text };
     let (name, entry) = match text.rsplit_once(':') {
-        Some((name, entry)) if named(text).is_none() && !failed(text) => (name, Some(entry)),
+        Some((name, entry)) if !is_known(text) => (name, Some(entry)),
         _ => (text.as_str(), None),
     };
     let found = named(name).unwrap_or_default();

@@ -6,9 +6,10 @@ use std::path::Path;
 use bake_interface::Target;
 use bake_translator::{System, TargetInfo};
 
-use super::glob::{self, Matches};
+use super::additions::Additions;
+use super::glob::{self, Matches, PathSet};
 use super::{PlannedShader, naming};
-use crate::config::{Block, Config, Mistake};
+use crate::config::{Block, Config, Mistake, PathPattern};
 use crate::metal::Sdk;
 
 #[derive(Default)]
@@ -26,50 +27,77 @@ pub fn find_sources<'a>(
     asked: &[Target],
     expand: impl Fn(&str) -> Matches,
 ) -> Sources<'a> {
-    let paths = config.blocks.iter().map(|block| block.path.as_str());
+    let paths = config.blocks.iter().flat_map(|block| &block.written.paths).map(|it| &*it.text);
     let named: HashSet<_> = paths.filter(|path| !glob::is_glob(root, path)).collect();
-    let mut sources = Sources::default();
-    for block in &config.blocks {
-        let shader = |path: &String| PlannedShader {
-            config,
-            block,
-            name: block.name.as_deref().unwrap_or_else(|| default_name(block, path)).into(),
-            path: path.clone(),
-            language: block.language.or_else(|| naming::language(path)),
-            targets: targets(block, asked),
-            sdk: block.settings.sdk(),
-        };
-        if named.contains(block.path.as_str()) {
-            sources.shaders.push(shader(&block.path));
-            continue;
+    let (mut sources, mut additions) = (Sources::default(), Additions::new(config));
+    for (index, block) in config.blocks.iter().enumerate() {
+        let except = PathSet::new(block.written.except.iter().map(|it| &*it.text));
+        let mut seen = HashSet::new();
+        for pattern in &block.written.paths {
+            let mut files = vec![pattern.text.clone()];
+            if !named.contains(&*pattern.text) {
+                files = sources.expand(pattern, &expand);
+                files.retain(|path| !named.contains(path.as_str()));
+            }
+            files.retain(|path| except.matches(path).is_empty() && seen.insert(path.clone()));
+            for path in files {
+                let block = additions.apply(index, &path);
+                sources.shaders.push(PlannedShader {
+                    config,
+                    name: name(block.name.as_deref(), pattern, &path),
+                    language: block.language.or_else(|| naming::language(&path)),
+                    targets: targets(&block, asked),
+                    sdk: block.settings.sdk(),
+                    path,
+                    block,
+                });
+            }
         }
-        let matches = expand(&block.path);
-        if let Some(error) = &matches.error {
-            let message = format!("cannot expand `{}`: {error}", block.path);
-            sources.mistakes.push(block.mistake(message));
-        } else if matches.files.is_empty() {
-            let mistake = block.mistake(format!("`{}` matches no file", block.path));
-            sources.mistakes.push(mistake.with_help(
-                "paths start at this file's folder; `*` stays within a folder, and `**` goes below",
-            ));
-        }
-        let unnamed = matches.files.iter().filter(|path| !named.contains(path.as_str()));
-        sources.shaders.extend(unnamed.map(shader));
-        sources.globs.push((block.path.clone(), matches));
     }
+    sources.mistakes.extend(additions.unmatched());
     sources
 }
 
-/// A file outside the project is not named by its whole path, which would ship a user's name.
-fn default_name<'a>(block: &Block, path: &'a str) -> &'a str {
-    match block.is_outside {
-        true if path == block.path => path.rsplit('/').next().unwrap_or(path),
-        true => &path[glob::base(&block.path).len()..],
-        false => path,
+fn name(template: Option<&str>, pattern: &PathPattern, path: &str) -> String {
+    let file = path.rsplit('/').next().unwrap_or(path);
+    let below = if path == pattern.text { file } else { &path[glob::base(&pattern.text).len()..] };
+    // A file outside the project is not named by its whole path, which would ship a user's name.
+    let Some(template) = template else {
+        return if pattern.is_outside { below } else { path }.into();
+    };
+    let dir = below.rsplit_once('/').map_or("", |(dir, _)| dir);
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    let mut pieces = template.split('{');
+    let mut name = String::from_iter(pieces.next());
+    for piece in pieces {
+        name.extend(match piece.split_once('}') {
+            Some(("dir", rest)) if dir.is_empty() => {
+                ["", rest.strip_prefix(['/', '_', '-', '.']).unwrap_or(rest)]
+            }
+            Some(("dir", rest)) => [dir, rest],
+            Some(("file", rest)) => [file, rest],
+            Some(("stem", rest)) => [stem, rest],
+            _ => ["{", piece],
+        });
     }
+    if name.is_empty() { ".".into() } else { name }
 }
 
 impl Sources<'_> {
+    fn expand(&mut self, pattern: &PathPattern, expand: impl Fn(&str) -> Matches) -> Vec<String> {
+        let PathPattern { text, span, .. } = pattern;
+        let matches = expand(text);
+        if let Some(error) = &matches.error {
+            self.mistakes.push(Mistake::new(span, format!("cannot expand `{text}`: {error}")));
+        } else if matches.files.is_empty() {
+            self.mistakes.push(Mistake::new(span, format!("`{text}` matches no file")).with_help(
+                "paths start at this file's folder; `*` stays within a folder, and `**` goes below",
+            ));
+        }
+        self.globs.push((text.clone(), matches.clone()));
+        matches.files
+    }
+
     /// Drops the targets that `system` has no API for, unless that leaves none, as in a project that
     /// uses Vulkan on macOS.
     pub fn narrow_to(&mut self, system: &str) {
@@ -113,7 +141,7 @@ fn has_metal(system: &str) -> bool {
 fn targets(block: &Block, asked: &[Target]) -> Vec<Target> {
     let is_wanted = |target: &Target| {
         let listed = block.settings.targets.contains(target);
-        let is_allowed = listed || !block.has_own_targets;
+        let is_allowed = listed || !block.settings.has_own_targets;
         if asked.is_empty() { listed } else { asked.contains(target) && is_allowed }
     };
     Target::ALL.iter().copied().filter(is_wanted).collect()

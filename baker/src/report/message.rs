@@ -7,7 +7,7 @@ use bake_translator::{Diagnostic, Location, Severity};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Mistake, Span};
+use crate::config::{Documents, Mistake, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -109,16 +109,36 @@ pub struct ConfigText {
     file: String,
     pub text: String,
     line_starts: Vec<usize>,
+    /// The imported files, each after the offset at which its spans start.
+    imports: Vec<(usize, Self)>,
 }
 
 impl ConfigText {
     pub fn new(file: String, text: String) -> Self {
         let later_lines = text.match_indices('\n').map(|(end, _)| end + 1);
-        Self { file, line_starts: std::iter::once(0).chain(later_lines).collect(), text }
+        let line_starts = std::iter::once(0).chain(later_lines).collect();
+        Self { file, line_starts, text, imports: Vec::new() }
+    }
+
+    pub fn of(Documents(all): Documents) -> Self {
+        let mut all = all.into_iter().map(|it| (it.origin.start, Self::new(it.file, it.text)));
+        let (_, project) = all.next().expect("the project's own file is the first");
+        Self { imports: all.collect(), ..project }
+    }
+
+    /// The file that the span is in, and the offset at which that file's spans start.
+    pub fn holder(&self, span: &Span) -> (&Self, usize) {
+        let import = self.imports.iter().rfind(|(start, _)| *start <= span.start);
+        import.map_or((self, 0), |(start, file)| (file, *start))
     }
 
     pub fn locate(&self, span: &Span) -> Location {
-        let offset = self.text.floor_char_boundary(span.start);
+        let (file, start) = self.holder(span);
+        file.locate_own(span.start - start)
+    }
+
+    fn locate_own(&self, offset: usize) -> Location {
+        let offset = self.text.floor_char_boundary(offset);
         let line = self.line_starts.partition_point(|&start| start <= offset);
         let start = self.line_starts[line - 1];
         Location {
@@ -132,11 +152,11 @@ impl ConfigText {
     pub fn message(&self, mistake: Mistake) -> Message {
         let mut location = self.locate(&mistake.span);
         if let Some(until) = mistake.shown_until {
-            let start = self.line_starts[location.line as usize - 1];
-            location.text =
-                self.text.get(start..until).filter(|it| !it.is_empty()).map(String::from);
+            let (file, start) = self.holder(&mistake.span);
+            let shown = file.line_starts[location.line as usize - 1]..until - start;
+            location.text = file.text.get(shown).filter(|it| !it.is_empty()).map(String::from);
         }
-        let (file, help) = (Some(self.file.clone()), mistake.help);
+        let (file, help) = (Some(location.file.clone()), mistake.help);
         Message { file, location: Some(location), help, ..Message::error(mistake.message) }
     }
 }

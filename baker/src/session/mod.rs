@@ -10,6 +10,7 @@ mod listing;
 mod messages;
 mod namesakes;
 mod partners;
+mod project_file;
 mod publish;
 mod root_signatures;
 mod round;
@@ -48,6 +49,10 @@ pub struct Options {
     /// In place of `.bake`. It is absolute.
     pub cache: Option<PathBuf>,
     pub profile: ProfileName,
+    /// The macros of `-D`, and their values.
+    pub defines: Vec<(String, String)>,
+    /// The shaders that `bake build` names, or none for all.
+    pub only: Vec<String>,
     /// In place of the project's list, unless empty.
     pub targets: Vec<Target>,
     /// The system that runs the game. It chooses Metal's SDK, and narrows the project's targets.

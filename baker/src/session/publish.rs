@@ -41,6 +41,7 @@ impl Ran<'_> {
         let entries = listing::of_round(plan, finished);
         let mut published = entries.clone();
         listing::add_other_targets(&mut published, plan, chain);
+        let left_out = published.iter().filter(|entry| entry.targets.is_empty()).count();
         published.extend(listing::marks_of_unplanned(plan));
 
         let mut messages = self.messages();
@@ -62,9 +63,15 @@ impl Ran<'_> {
             let held = held.join(", ");
             reporter.note(format!("games keep the old {held} until the linked stages compile"));
         }
+        if left_out > 0 && !session.options.only.is_empty() {
+            reporter.note(format!(
+                "{left_out} other entry point(s) are out of date, and games lack them until they are baked"
+            ));
+        }
         // Apple's compiler and the team's cache can change with no file that a bake reads.
         let looks_further = sources.shaders.iter().any(|it| it.sdk.is_some())
             || team.is_some_and(|team| team.writes);
+        let is_whole = session.options.only.is_empty();
         Ok(Some(Round {
             status,
             summary,
@@ -74,7 +81,7 @@ impl Ran<'_> {
             layouts: listing::layouts(plan),
             written_slots: listing::written_slots(plan),
             symbols: listing::symbols(finished),
-            warnings: (!looks_further).then_some(messages),
+            warnings: (is_whole && !looks_further).then_some(messages),
         }))
     }
 
@@ -120,8 +127,7 @@ impl Ran<'_> {
         let Self { project: Project { session, store, .. }, plan, chain, .. } = self;
         let Some(watcher) = &session.watcher else { return Ok(None) };
         // A root signature depends on shaders that this round leaves out.
-        let mut blocks = plan.units.iter().take(1).flat_map(|unit| &unit.shader.config.blocks);
-        if blocks.any(|block| block.settings.embeds_root_signature()) {
+        if plan.units.first().is_some_and(|unit| unit.shader.config.may_embed_root_signature()) {
             watcher.note_first_work(plan, &self.finished);
             return Ok(None);
         }

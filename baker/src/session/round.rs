@@ -21,7 +21,6 @@ use super::execute::{self, Finished, Observer};
 use super::watcher::FirstShaders;
 use super::{Round, Session, messages, upkeep};
 use crate::config::{Config, Mistake};
-use crate::files::{self, FileState};
 use crate::job::step::RunStep;
 use crate::job::{Chain, MayRun};
 use crate::plan::{self, Plan, PlannedShader, Sources};
@@ -151,10 +150,7 @@ impl Session {
             Status::Failed
         };
 
-        let text = &self.read_config().map_err(|message| stop(*message))?;
-        let mut config = Config::parse(&text.text, &self.root, self.options.profile)
-            .map_err(|mistake| stop(text.message(mistake)))?;
-        config.profile.symbols = self.options.symbols;
+        let (config, ref text) = self.read_config().map_err(|message| stop(*message))?;
         let lock =
             self.lock(reporter).map_err(|error| cache_failed(&mut self.cache_fault, error))?;
         let store = phase("open the cache", || Store::open(&lock, self.store.take()))
@@ -164,7 +160,8 @@ impl Session {
             sources.shaders.retain(|shader| first.names.contains(&shader.name));
         }
         // The fault is in the command line, so no line of the file is shown.
-        choose(&mut sources.shaders).map_err(|Mistake { message, help, .. }| {
+        let chosen = sources.select(&self.options.only).and_then(|()| choose(&mut sources.shaders));
+        chosen.map_err(|Mistake { message, help, .. }| {
             stop(Message { help, ..Message::error(message) })
         })?;
         self.read.globs = std::mem::take(&mut sources.globs);
@@ -194,22 +191,6 @@ impl Session {
         let mut round = round?.ok_or(Status::Failed)?;
         round.summary.elapsed = started.elapsed();
         Ok(round)
-    }
-
-    fn read_config(&self) -> Result<ConfigText, Box<Message>> {
-        let path = self.options.config.display();
-        let file = self.config_file().to_string_lossy().into_owned();
-        if let Some(draft) = &self.draft {
-            return Ok(ConfigText::new(file, draft.clone()));
-        }
-        let read = files::read(&self.config_path());
-        self.read.snapshot.note(&file, FileState::of(&read));
-        let bytes = read.map_err(|error| Message::error(format!("cannot read {path}: {error}")))?;
-        let bytes = bytes.ok_or_else(|| {
-            Message::error(format!("there is no file {path}"))
-                .with_help("run `bake init` to write one, or name one with `--config`")
-        })?;
-        Ok(ConfigText::new(file, encoding_rs::UTF_8.decode(&bytes).0.into()))
     }
 
     /// A glob whose matches are known is not expanded again.

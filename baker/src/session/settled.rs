@@ -116,7 +116,7 @@ impl Session {
     fn settled_key(&self) -> Hash {
         let super::Options { profile, targets, system, deny_warnings, symbols, remote, .. } =
             &self.options;
-        let config = self.config_path();
+        let config = (self.config_path(), &self.options.defines, &self.options.only);
         let remote = remote.as_ref().map(|remote| &remote.flags);
         let all =
             (build_identity(), config, profile, targets, system, deny_warnings, symbols, remote);

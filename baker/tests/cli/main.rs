@@ -3,6 +3,7 @@
 mod auto_route;
 mod build_systems;
 mod cache;
+mod comparing;
 mod config;
 mod conversion;
 mod debugging;
@@ -12,6 +13,7 @@ mod export;
 mod generated;
 mod growth;
 mod init;
+mod init_from_log;
 #[cfg(feature = "install")]
 mod install;
 mod layout;

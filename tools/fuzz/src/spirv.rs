@@ -24,8 +24,7 @@ pub fn run(input: &[u8]) -> bool {
     let mut bytes = input.to_vec();
     bytes[4 * HEADER_WORDS - 4] = 0;
 
-    let (path, include, defines) = ("a.spv".into(), Vec::new(), Default::default());
-    let source = Source { path, language: Language::Spirv, include, defines };
+    let source = Source { path: "a.spv".into(), language: Language::Spirv, ..Source::default() };
     let mut options = FrontOptions::default();
     options.values.set(VULKAN, ["1.3"]);
     let (mut front, files) = (Front::default(), &mut Module(&bytes));

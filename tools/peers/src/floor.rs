@@ -50,8 +50,8 @@ fn compile(front: &mut Front, task: &Task) -> Result<Option<f64>> {
         (language, options.dxc) = (Language::Hlsl, Some(dxc));
         options.values.set(hlsl_options::ARGS, arguments);
     }
-    let source =
-        Source { path: path.clone(), language, include: include.clone(), defines: defines.clone() };
+    let (include, defines) = (include.clone(), defines.clone());
+    let source = Source { path: path.clone(), language, include, defines, include_once: false };
     let entry = Entry { name: task.entry.clone(), stage: task.stage };
     let text = value(front.preprocess(&source, &entry, &options, &mut Disk))?;
     let module = value(front.compile(&text, &entry, &options))?;

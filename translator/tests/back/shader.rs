@@ -97,8 +97,7 @@ impl Shader {
             outcome.value
         }
         let (language, entry) = (self.language, &self.entry);
-        let source =
-            Source { path: "main".into(), language, include: Vec::new(), defines: [].into() };
+        let source = Source { path: "main".into(), language, ..Source::default() };
         let mut values = self.front.values.clone();
         values.set(MSL_VERSION, self.msl);
         let (layout, strip) = (self.layout.clone(), self.strip);

@@ -42,7 +42,13 @@ fn baked(mut sources: Sources, stage: Stage, arguments: &[&str]) -> Vec<u8> {
         FrontOptions { dxc: bake_judges::dxc(), route: Route::Auto, ..Default::default() };
     options.values.set(ARGS, arguments);
     let (include, defines) = Default::default();
-    let source = Source { path: "a.hlsl".into(), language: Language::Hlsl, include, defines };
+    let source = Source {
+        path: "a.hlsl".into(),
+        language: Language::Hlsl,
+        include,
+        defines,
+        include_once: false,
+    };
     let (entry, mut front) = (Entry { name: "main".into(), stage }, Front::default());
     let text = front.preprocess(&source, &entry, &options, &mut sources);
     assert_eq!(text.diagnostics, []);
@@ -125,7 +131,13 @@ fn the_container_has_the_bytes_that_dxc_gives() {
 
 fn messages(text: &str, stage: Stage, options: &FrontOptions) -> Vec<Diagnostic> {
     let (include, defines) = Default::default();
-    let source = Source { path: "a.hlsl".into(), language: Language::Hlsl, include, defines };
+    let source = Source {
+        path: "a.hlsl".into(),
+        language: Language::Hlsl,
+        include,
+        defines,
+        include_once: false,
+    };
     let (entry, mut front) = (Entry { name: "main".into(), stage }, Front::default());
     let text = front.preprocess(&source, &entry, options, &mut Sources(text)).value.unwrap();
     front.compile(&text, &entry, options).diagnostics

@@ -94,8 +94,7 @@ impl Shader {
     fn optimised(&self, said: &mut Vec<Diagnostic>) -> Option<Optimised> {
         let entry = Entry { name: "main".into(), stage: self.stage };
         let language = self.language;
-        let source =
-            Source { path: "main".into(), language, include: Vec::new(), defines: [].into() };
+        let source = Source { path: "main".into(), language, ..Source::default() };
         let first = FrontOptions {
             values: self.emit_options().values,
             dxc: self.dxc.clone(),

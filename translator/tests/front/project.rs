@@ -117,6 +117,7 @@ impl Project {
             path: path.into(),
             language,
             include: self.include.clone(),
+            include_once: false,
             defines: self.defines.clone(),
         }
     }

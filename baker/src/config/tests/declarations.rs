@@ -4,14 +4,17 @@ use std::collections::BTreeSet;
 
 use bake_translator::keys::{Key, Kind};
 
-use super::super::{Config, PROJECT, schema};
+use super::super::{Config, PROJECT, ProfileName, schema};
 use super::{every_key, from_toml, parse, to_toml, values};
 
 /// Each key at any depth. A key that tables share comes once for each.
 pub fn keys(kind: Kind) -> Vec<&'static Key> {
+    let declared = kind.keys().flat_map(|key| [key].into_iter().chain(keys(key.kind)));
     match kind {
-        Kind::List(item) | Kind::OneOrList(item) | Kind::Map(_, item) => keys(*item),
-        _ => kind.keys().flat_map(|key| [key].into_iter().chain(keys(key.kind))).collect(),
+        Kind::List(item) | Kind::OneOrList(item) | Kind::Map(_, item) => {
+            declared.chain(keys(*item)).collect()
+        }
+        _ => declared.collect(),
     }
 }
 
@@ -66,7 +69,7 @@ fn meaning(text: &str) -> String {
             (max_cache_size.as_u64(), skip_unsupported, profile, layout, settings, remote)
         )
     };
-    read(super::super::ProfileName::Dev) + &read(super::super::ProfileName::Release)
+    read(ProfileName::default()) + &read(ProfileName::release())
 }
 
 #[test]

@@ -11,10 +11,12 @@ use std::process::Command;
 use bake_translator::keys::Kind;
 use serde_json::Value;
 
-use super::{Config, Mistake, PROJECT, ProfileName};
+use super::{Chosen, Config, Documents, Mistake, PROJECT};
 
 fn parse(text: &str) -> Result<Config, Mistake> {
-    Config::parse(text, Path::new(env!("CARGO_MANIFEST_DIR")), ProfileName::Dev)
+    let documents = &mut Documents::new("bake.toml".into(), text.into());
+    let (root, empty_file) = (Path::new(env!("CARGO_MANIFEST_DIR")), Vec::new);
+    Config::load(documents, root, Chosen::default(), &|_| Ok(Some(empty_file())))
 }
 
 fn from_toml(text: &str) -> Value {

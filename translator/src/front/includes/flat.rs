@@ -32,11 +32,12 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    fn of(text: &str, original: usize) -> Self {
-        let mut outline = Self::default();
+    fn of(text: &str, original: usize, is_once: bool) -> Self {
+        let once = || format!("BAKE_ONCE_{original}");
+        let mut outline = Self { once: is_once.then(once), ..Self::default() };
         for (request, _) in requests(text) {
             match request {
-                Request::Once => outline.once = Some(format!("BAKE_ONCE_{original}")),
+                Request::Once => outline.once = Some(once()),
                 _ => outline.has_includes = true,
             }
         }
@@ -127,7 +128,8 @@ impl Loader<'_> {
         let (outlines, text) =
             (self.outlines.get_or_insert_default(), &self.origins.files[file].text);
         let is_new = !outlines.contains_key(&file);
-        let read = || Outline::of(text, self.search.original(file)).into();
+        let read =
+            || Outline::of(text, self.search.original(file), self.source.include_once).into();
         (outlines.entry(file).or_insert_with(read).clone(), is_new)
     }
 
@@ -146,6 +148,8 @@ impl Loader<'_> {
         };
 
         result.extend(outline.once.iter().map(|once| format!("#ifndef {once}")));
+        let from_start = outline.once.iter().filter(|_| self.source.include_once);
+        result.extend(from_start.map(|once| format!("\n#define {once}")));
         *result += &renumber(1);
         for number in self.sites_of(inclusion) {
             let Site { at, bytes, request, .. } = self.sites[number].clone();

@@ -85,15 +85,17 @@ impl<'a> Loader<'a> {
             outlines: None,
             failure: None,
         };
-        let file = loader.add_file(path, &bytes)?;
-        let root = loader.enter(Inclusion { file, from: None });
-        let text = loader.text(root);
+        loader.add_file(path, &bytes)?;
+        let text = loader.restart();
         Ok((loader, text))
     }
 
     /// Forgets what a preprocessor has done, and gives the text for the next. The files stay loaded.
     pub fn restart(&mut self) -> String {
         self.search.forget_once();
+        if self.source.include_once {
+            self.search.mark_once(0);
+        }
         self.origins.inclusions.clear();
         self.origins.lines.clear();
         self.sites.clear();
@@ -182,6 +184,10 @@ impl<'a> Loader<'a> {
                 let file = self.find(&name, angled, at)?;
                 if !self.search.is_once(file) {
                     self.check_limits(file, at)?;
+                    // Flat text is preprocessed several times, so macros keep count there.
+                    if self.source.include_once && self.outlines.is_none() {
+                        self.search.mark_once(file);
+                    }
                     let inner = self.enter(Inclusion { file, from: Some(at) });
                     self.sites[site].inclusion = Some(inner);
                     return Ok(Some(match self.outlines {
@@ -224,7 +230,7 @@ impl<'a> Loader<'a> {
         } else {
             return Ok(());
         };
-        fail(message, "give each header a `#pragma once`")
+        fail(message, "give each header a `#pragma once`, or set `include_once = true`")
     }
 
     /// Numbers the inclusion, and its file's directives.

@@ -21,7 +21,7 @@ impl Files for Texts {
 pub fn check(body: &str, header: &str) -> bool {
     let defines = [("D".into(), "3".into())].into();
     let source =
-        Source { path: "a.frag".into(), language: Language::Glsl, include: Vec::new(), defines };
+        Source { path: "a.frag".into(), language: Language::Glsl, defines, ..Source::default() };
     let files =
         &mut Texts([("a.frag", format!("#version 450\n{body}")), ("h.h", header.into())].into());
     let Ok((mut loader, text)) = Loader::open(&source, files) else { return false };

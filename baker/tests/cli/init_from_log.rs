@@ -1,0 +1,1 @@
+//! `bake init --from`, with a build log.
