@@ -90,6 +90,10 @@ fn placeholder(word: &str) -> Result<Part, String> {
 impl Pattern {
     /// The output's file, as a path with `/` that cannot lead out of the folder.
     pub fn path(&self, output: Output) -> String {
+        self.path_with(output, output.target.extension())
+    }
+
+    pub fn path_with(&self, output: Output, extension: &str) -> String {
         let mut path = String::new();
         for part in &self.0 {
             let text = match part {
@@ -103,7 +107,7 @@ impl Pattern {
                 Part::GlslStage => glsl_word(output.stage).into(),
                 Part::HlslStage => hlsl_word(output.stage).into(),
                 Part::Target => output.target.name().into(),
-                Part::Extension => output.target.extension().into(),
+                Part::Extension => extension.into(),
                 Part::Variant => {
                     let pair = |&(axis, value)| format!("{}={}", escaped(axis), escaped(value));
                     Vec::from_iter(output.variant.iter().map(pair)).join(".")

@@ -10,6 +10,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::compare::Compare;
 use crate::config::{ProfileName, Remote, definition, has_login};
+use crate::export::Export;
 use crate::generate::Generate;
 use crate::init::Init;
 use crate::layout::ShowLayout;
@@ -34,7 +35,7 @@ pub struct Arguments {
     pub cache: Option<PathBuf>,
 
     /// The profile to bake with: dev, release or one of bake.toml's [default: release for pack, else dev]
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", value_parser = name::<ProfileName>)]
     pub profile: Option<ProfileName>,
 
     /// Define a macro in every shader, as 1 if there is no value; repeatable
@@ -88,7 +89,7 @@ pub enum Command {
     /// Bake what changed (the default)
     Build {
         /// Bake only the shaders with these names or paths, which may be globs [default: all]
-        #[arg(value_name = "NAME", conflicts_with_all = ["rust", "header"])]
+        #[arg(value_name = "NAME", conflicts_with_all = ["rust", "header"], value_parser = name::<String>)]
         names: Vec<String>,
         #[command(flatten)]
         extras: Extras,
@@ -101,8 +102,8 @@ pub enum Command {
     },
     /// Bake, then write each output and its reflection as files
     Export {
-        /// The folder to write into
-        dir: PathBuf,
+        #[command(flatten)]
+        files: Export,
         #[command(flatten)]
         symbols: SymbolFolder,
         #[command(flatten)]
@@ -139,11 +140,7 @@ pub enum Command {
         symbols: SymbolFolder,
     },
     /// Drop from the cache what the last bake did not use
-    Gc {
-        /// Keep the most recently used of the rest, up to this size in all
-        #[arg(long, value_name = "SIZE", default_value = "0")]
-        keep: ByteSize,
-    },
+    Gc(super::gc::Gc),
     /// Fetch DXC, which compiles HLSL, into your data folder
     #[cfg(feature = "install")]
     Install(super::install::Install),
@@ -239,6 +236,15 @@ impl Arguments {
     pub fn inputs(&self) -> Vec<PathBuf> {
         let packed = self.pack_files().into_iter().flat_map(|it| it.base.iter().chain(&it.used));
         [&self.config].into_iter().chain(packed).cloned().collect()
+    }
+}
+
+/// An unknown name would be quoted in an error, so one that may hold a password is refused here.
+fn name<T: From<String>>(text: &str) -> Result<T, &'static str> {
+    if has_login(text) {
+        Err("this is an address, and not a name")
+    } else {
+        Ok(text.to_owned().into())
     }
 }
 

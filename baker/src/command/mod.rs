@@ -1,6 +1,7 @@
 //! Runs a command line.
 
 mod arguments;
+mod gc;
 #[cfg(feature = "install")]
 mod install;
 mod results;
@@ -120,7 +121,7 @@ fn run(
         return Ok(Status::BadConfig);
     }
     let status = match round {
-        Ok(round) => results::write(arguments, pack, (&session, round), &outputs, reporter),
+        Ok(round) => results::write(arguments, (pack, workers), (&session, round), &outputs, reporter),
         Err(status) => status,
     };
     if let Some(path) = &arguments.timings
@@ -185,7 +186,7 @@ fn work(
         Some(Command::Show(show)) => Err(show.run(session, reporter)),
         Some(Command::Explain { name, .. }) => Err(session.explain(name.as_deref(), reporter)),
         Some(Command::Verify { rebuild, .. }) => Err(session.verify(*rebuild, reporter)?),
-        Some(Command::Gc { keep }) => Err(session.collect(*keep, reporter)?),
+        Some(Command::Gc(gc)) => Err(gc.run(session, reporter)?),
         None | Some(Command::Build { .. }) if Extras::of(command).generate.is_empty() => {
             session.bake_scope(Scope::CachedOnly, reporter)
         }

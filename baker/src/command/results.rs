@@ -1,8 +1,8 @@
 //! Writes what a command line asks of a bake.
 
+use super::Workers;
 use super::arguments::{Arguments, Command, Extras};
 use crate::depfile::Rule;
-use crate::export::export;
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
 use crate::report::{Reporter, Status, unwritable};
@@ -15,7 +15,7 @@ const MANY_OUTPUTS: usize = 500;
 
 pub fn write(
     arguments: &Arguments,
-    pack: Option<Pack>,
+    (pack, workers): (Option<Pack>, Workers),
     (session, mut round): (&Session, Round),
     outputs: &Outputs,
     reporter: &Reporter,
@@ -30,9 +30,9 @@ pub fn write(
         round.status = round.status.max(phase("symbols", written));
     }
     let mut exported = None;
-    if let Some(Command::Export { dir, .. }) = &arguments.command {
-        let (status, names) = phase("export", || export(session, &round, dir, outputs, reporter));
-        (round.status, exported) = (round.status.max(status), Some((dir.as_path(), names)));
+    if let Some(Command::Export { files, .. }) = &arguments.command {
+        let (status, names) = phase("export", || files.write(session, &round, outputs, reporter));
+        (round.status, exported) = (round.status.max(status), Some((files.dir.as_path(), names)));
     }
     if let Some(pack) = pack {
         round.status = phase("pack", || pack.write(session, &mut round, outputs, reporter));
@@ -53,7 +53,9 @@ pub fn write(
             round.status = round.status.max(reporter.fail(unwritable(depfile, error)));
         }
     }
-    if option_env!("BAKE_HAS_SLOW_CHECKS").is_some() && round.summary.compiled >= MANY_OUTPUTS {
+    // The program has worker processes, and on Linux it is linked without the slowest check.
+    let is_spared = cfg!(target_os = "linux") && matches!(workers, Workers::Processes);
+    if option_env!("BAKE_HAS_SLOW_CHECKS").is_some() && !is_spared && round.summary.compiled >= MANY_OUTPUTS {
         reporter.note(
             "this bake would compile much faster if it were built with \
              CXXFLAGS=\"-DNDEBUG -USPIRV_CHECK_CONTEXT\", which gives the same results",

@@ -1,4 +1,4 @@
-//! One block's `axes`, `variants`, `constants` and `exclude`, and the project's shared `[axes]`.
+//! One block's `axes`, `variants`, `switches`, `constants` and `exclude`, and the project's shared `[axes]`.
 
 use std::collections::HashSet;
 
@@ -7,12 +7,13 @@ use bake_translator::keys::{Key, Kind, Names, key};
 use indexmap::{IndexMap, IndexSet};
 
 use super::settings::macro_name;
-use super::value::{Mistake, Result, Scalar, Span, Table, Value};
+use super::value::{Mistake, Result, Scalar, Span, Table, Value, is_identifier};
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
     key("axes", List(&Text), "The names of the project's shared axes that this shader has"),
     key("variants", AXES, "Macros, each with a list of values; every combination is baked"),
+    key("switches", Map(Names::Macros, &List(&Text)), "Axes whose values name the macros to define, with spaces between them"),
     key("exclude", List(&RULE), "Combinations to leave out; a list of values matches any of them"),
     key("constants", Map(Names::Any, &OneOrList(&Constant)), "Specialisation constants to freeze, by name or id; a list is one more axis"),
 ];
@@ -29,7 +30,11 @@ pub(super) struct Listed {
     pub span: Span,
     pub values: Vec<Scalar>,
     pub is_axis: bool,
+    /// For each value, the macros that it sets. `None` leaves one undefined.
+    pub definitions: Vec<Definitions>,
 }
+
+pub(super) type Definitions = Vec<(String, Option<String>)>;
 
 /// The project's `[axes]`, by name.
 pub(super) type Shared = IndexMap<String, Listed>;
@@ -80,6 +85,8 @@ impl VariantKeys {
         };
         let (names, own) = (table.list("axes")?, table.pairs("variants")?);
         let macros = names.iter().map(named).chain(own.iter().map(macro_axis));
+        let switches = table.pairs("switches")?;
+        let macros = macros.chain(switches.iter().map(switch));
         Ok(Self {
             macros: macros.collect::<Result<_>>()?,
             constants: table.pairs("constants")?.iter().map(constant).collect::<Result<_>>()?,
@@ -119,8 +126,30 @@ impl VariantKeys {
 }
 
 fn macro_axis(pair: &Value) -> Result<Listed> {
+    let (name, mut axis) = (macro_name(pair)?, listed(pair, pair.list()?, Value::scalar)?);
+    axis.definitions = axis.values.iter().map(|it| vec![(name.into(), it.definition())]).collect();
+    Ok(axis)
+}
+
+/// A value's label is its macros' names, joined by `_`.
+fn switch(pair: &Value) -> Result<Listed> {
     macro_name(pair)?;
-    listed(pair, pair.list()?)
+    let items = pair.list()?;
+    let all = items.iter().map(switched_macros).collect::<Result<Vec<_>>>()?;
+    let mut axis = listed(pair, items, |item| Ok(Scalar::Text(switched_macros(item)?.join("_"))))?;
+    let defined = |name: &&str| (name.to_string(), Some("1".into()));
+    axis.definitions = all.iter().map(|names| names.iter().map(defined).collect()).collect();
+    Ok(axis)
+}
+
+fn switched_macros<'a>(item: &Value<'a>) -> Result<Vec<&'a str>> {
+    let names = Vec::from_iter(item.text()?.split_whitespace());
+    match names.iter().find(|name| !is_identifier(name)) {
+        Some(name) => Err(item
+            .mistake(format!("`{name}` is not the name of a macro"))
+            .with_help("a switch defines macros as 1; for other values, use `variants`")),
+        None => Ok(names),
+    }
 }
 
 fn constant(pair: &Value) -> Result<Listed> {
@@ -131,13 +160,17 @@ fn constant(pair: &Value) -> Result<Listed> {
             return Err(item.mistake(message));
         }
     }
-    listed(pair, items)
+    listed(pair, items, Value::scalar)
 }
 
-fn listed(pair: &Value, items: Vec<Value>) -> Result<Listed> {
+fn listed<'a>(
+    pair: &Value,
+    items: Vec<Value<'a>>,
+    read: fn(&Value<'a>) -> Result<Scalar>,
+) -> Result<Listed> {
     let (name, mut values, mut seen) = (pair.key, Vec::new(), HashSet::new());
     for item in items {
-        let value = item.scalar()?;
+        let value = read(&item)?;
         if !seen.insert(value.label()) {
             return Err(item.mistake(format!("`{name}` has the value {} twice", value.label())));
         }
@@ -146,7 +179,8 @@ fn listed(pair: &Value, items: Vec<Value>) -> Result<Listed> {
     if values.is_empty() {
         return Err(pair.mistake(format!("`{name}` has no values")));
     }
-    Ok(Listed { name: name.into(), span: pair.key_span.clone(), values, is_axis: pair.is_list() })
+    let (span, is_axis) = (pair.key_span.clone(), pair.is_list());
+    Ok(Listed { name: name.into(), span, values, is_axis, definitions: Vec::new() })
 }
 
 fn rule(value: &Value) -> Result<Rule> {

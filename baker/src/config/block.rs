@@ -26,6 +26,8 @@ pub struct Block {
     /// An index into the project's layouts.
     pub layout: Option<usize>,
     pub settings: Settings,
+    /// The `defines` that its blocks state, as opposed to the project's.
+    pub own_macros: Vec<String>,
 }
 
 impl Block {
@@ -54,11 +56,13 @@ impl Block {
             check_beside_preset(&layouts[*index], span)?;
         }
         let variant_keys = Vec::from_iter(all.iter().map(|block| &block.variants));
-        let mut axes = variant_keys.iter().flat_map(|keys| &keys.macros);
-        if let Some(axis) = axes.find(|axis| defines.iter().any(|(name, _)| *name == axis.name)) {
-            let message = format!("`-D` defines `{}`, which is an axis", axis.name);
-            let help = "every value of an axis is baked, so leave that `-D` out";
-            return Err(Mistake::new(&axis.span, message).with_help(help));
+        for axis in variant_keys.iter().flat_map(|keys| &keys.macros) {
+            let mut set = axis.definitions.iter().flatten().map(|(name, _)| name);
+            if let Some(name) = set.find(|&name| defines.iter().any(|(other, _)| other == name)) {
+                let message = format!("`-D` defines `{name}`, which is an axis");
+                let help = "every value of an axis is baked, so leave that `-D` out";
+                return Err(Mistake::new(&axis.span, message).with_help(help));
+            }
         }
         Ok(Self {
             written: written.clone(),
@@ -70,6 +74,7 @@ impl Block {
             variants: Variants::new(&variant_keys)?,
             layout: layout.map(|(index, _)| index),
             settings,
+            own_macros: all.iter().flat_map(|block| block.overrides.macros()).cloned().collect(),
         })
     }
 

@@ -1,8 +1,5 @@
 //! The `[profile.NAME]` tables.
 
-use std::convert::Infallible;
-use std::str::FromStr;
-
 use bake_translator::keys::{Key, Kind, Names, flag, key};
 
 use super::settings::{DEFINES, Overrides};
@@ -41,11 +38,9 @@ impl Default for ProfileName {
     }
 }
 
-impl FromStr for ProfileName {
-    type Err = Infallible;
-
-    fn from_str(name: &str) -> std::result::Result<Self, Infallible> {
-        Ok(Self(name.into()))
+impl From<String> for ProfileName {
+    fn from(name: String) -> Self {
+        Self(name)
     }
 }
 
@@ -64,6 +59,7 @@ pub(super) fn read(project: &Table, chosen: &ProfileName) -> Result<(Profile, Ov
     let mut names = vec![DEV, RELEASE];
     names.extend(written.iter().map(|it| it.key).filter(|it| ![DEV, RELEASE].contains(it)));
     for profile in &written {
+        check_spelling(profile)?;
         resolve(profile.key, &written, &names)?;
     }
     if !names.contains(&&*chosen.0) {
@@ -72,6 +68,18 @@ pub(super) fn read(project: &Table, chosen: &ProfileName) -> Result<(Profile, Ov
         return Err(Mistake::new(&span, message).suggesting(&chosen.0, &names));
     }
     resolve(&chosen.0, &written, &names)
+}
+
+/// A misspelt `release` would be a new profile, whose keys no `bake pack` reads.
+fn check_spelling(profile: &Value) -> Result<()> {
+    let name = profile.key;
+    let is_near = |known: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= 1;
+    match [DEV, RELEASE].into_iter().filter(|known| *known != name).find(is_near) {
+        Some(known) if profile.table()?.get("inherits").is_none() => Err(profile
+            .key_mistake(format!("unknown profile `{name}`"))
+            .with_help(format!("did you mean `{known}`? If it is a new one, give it `inherits`"))),
+        _ => Ok(()),
+    }
 }
 
 fn resolve(name: &str, written: &[Value], names: &[&str]) -> Result<(Profile, Overrides)> {

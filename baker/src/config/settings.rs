@@ -278,6 +278,10 @@ impl Overrides {
         }
     }
 
+    pub fn macros(&self) -> impl Iterator<Item = &String> {
+        self.defines.iter().map(|(_, name, _)| name)
+    }
+
     pub fn has_targets(&self) -> bool {
         self.targets.is_some()
     }

@@ -6,7 +6,7 @@ use bake_cache::write::{Axis, choices};
 use bake_translator::{ConstantKey, ConstantValue};
 use indexmap::IndexMap;
 
-use super::axes::{Condition, Listed, VariantKeys};
+use super::axes::{Condition, Definitions, Listed, VariantKeys};
 use super::value::{Mistake, Result, Scalar, Span};
 
 /// The most combinations that one shader's axes may have, before `exclude`.
@@ -16,8 +16,8 @@ const MAX_VARIANTS: u32 = 1 << 18;
 pub struct Variants {
     /// The macros' axes, and then those of the constants that have a list.
     pub axes: Vec<Axis>,
-    /// For each macro's axis, the text of each value, or `None` for undefined.
-    macros: Vec<Vec<Option<String>>>,
+    /// For each axis of macros, what each value sets.
+    macros: Vec<Vec<Definitions>>,
     pub constants: Vec<Constant>,
     /// The number of each variant that is not excluded, in order. There is at least one.
     pub numbers: Vec<u32>,
@@ -46,7 +46,7 @@ impl Variants {
         let mut variants = Self::default();
         for listed in merged(|block| &block.macros) {
             variants.add_axis(listed)?;
-            variants.macros.push(listed.values.iter().map(Scalar::definition).collect());
+            variants.macros.push(listed.definitions.clone());
         }
         for listed @ Listed { name, span, values, .. } in merged(|block| &block.constants) {
             let axis = listed.is_axis.then(|| variants.add_axis(listed)).transpose()?;
@@ -83,13 +83,20 @@ impl Variants {
 
     /// Sets and unsets the macros of one variant.
     pub fn define(&self, number: u32, defines: &mut BTreeMap<String, String>) {
-        let chosen = self.axes.iter().zip(choices(&self.axes, number));
-        for ((axis, choice), definitions) in chosen.zip(&self.macros) {
-            match &definitions[choice] {
-                Some(text) => defines.insert(axis.name.clone(), text.clone()),
-                None => defines.remove(&axis.name),
-            };
+        // A macro that a switch has for another value is undefined, whatever `defines` says.
+        for (name, _) in self.macros.iter().flatten().flatten() {
+            defines.remove(name);
         }
+        for (values, choice) in self.macros.iter().zip(choices(&self.axes, number)) {
+            let set = values[choice].iter();
+            defines.extend(set.filter_map(|(name, text)| Some((name.clone(), text.clone()?))));
+        }
+    }
+
+    /// Whether the variant leaves the macro of this axis undefined, by `false`.
+    pub fn is_undefined(&self, number: u32, axis: usize) -> bool {
+        let chosen = self.macros.get(axis).zip(choices(&self.axes, number).nth(axis));
+        chosen.is_some_and(|(values, choice)| matches!(values[choice][..], [(_, None)]))
     }
 
     pub fn constant_values(&self, number: u32) -> Vec<(ConstantKey, ConstantValue)> {

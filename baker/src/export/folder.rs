@@ -1,14 +1,15 @@
 //! Writes and removes one output's files, and no file of the user's.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use bake_cache::write::{Hash, State, Store};
+use bake_cache::write::{Hash, Store};
 use bake_interface::Reflection;
 
+use super::files::{Content, Planned};
+use super::shadermake;
 use crate::files;
-use crate::outputs::export_list::{json_of, library_of, names_of};
+use crate::outputs::export_list::{Files, Mark, json_of, library_of, names_of};
 use crate::outputs::{Draft, Outputs};
 
 pub struct Folder<'a> {
@@ -16,21 +17,25 @@ pub struct Folder<'a> {
     pub store: &'a Store,
     pub outputs: &'a Outputs,
     /// What any project has exported here. A Metal library is listed as its text.
-    pub listed: HashSet<String>,
+    pub listed: Files,
+    pub writes_reflections: bool,
 }
 
 /// An output whose paths may be written.
-pub struct File {
+pub struct File<'a> {
     name: String,
     /// For MSL, the name of the text if this is a library, and the other way round.
     other_form: Option<String>,
-    code: Hash,
-    reflection: Hash,
+    pub listed_as: String,
+    content: &'a Content,
+    /// `None` if none is written.
+    reflection: Option<Hash>,
+    pub mark: Option<Mark>,
 }
 
-impl File {
-    pub fn names(self) -> [String; 2] {
-        [json_of(&self.name), self.name]
+impl File<'_> {
+    pub fn names(&self) -> impl Iterator<Item = String> + use<> {
+        self.reflection.map(|_| json_of(&self.name)).into_iter().chain([self.name.clone()])
     }
 }
 
@@ -41,9 +46,18 @@ impl Folder<'_> {
 
     /// A user's own file, such as a library compiled from the text, has no reflection beside it.
     fn is_ours(&self, name: &str) -> bool {
-        let reflection = || files::read(&self.path.join(json_of(name))).ok().flatten();
-        self.listed.contains(name)
-            || reflection().is_some_and(|json| serde_json::from_slice::<Reflection>(&json).is_ok())
+        self.listed.contains_key(name) || self.has_reflection(name)
+    }
+
+    fn has_reflection(&self, name: &str) -> bool {
+        let json = files::read(&self.path.join(json_of(name))).ok().flatten();
+        json.is_some_and(|json| serde_json::from_slice::<Reflection>(&json).is_ok())
+    }
+
+    /// Whether the file has the bytes that an export gave the one listed as `name`.
+    fn is_as_written(&self, name: &str, path: &Path) -> bool {
+        let mark = self.listed.get(name).and_then(Option::as_ref);
+        mark.is_some_and(|mark| fs::read(path).is_ok_and(|bytes| digest(&bytes) == mark.blake3))
     }
 
     fn blob(&self, hash: &Hash) -> io::Result<Vec<u8>> {
@@ -54,20 +68,41 @@ impl Folder<'_> {
         Ok(serde_json::from_slice(&self.blob(hash)?)?)
     }
 
-    pub fn check(&self, name: &str, state: State<Hash>) -> io::Result<File> {
-        let State::Baked { code, reflection } = state else {
-            return Err(io::Error::other("it is not baked"));
-        };
-        let (name, other_form) = match library_of(name) {
-            Some(library) if self.reflection(&reflection)?.metallib.is_some() => {
-                (library, Some(name.into()))
+    fn bytes(&self, content: &Content) -> io::Result<Vec<u8>> {
+        match content {
+            Content::Code { code, .. } => self.blob(code),
+            Content::Blob { permutations, array } => {
+                let all = permutations.iter().map(|(key, code)| Ok((&**key, self.blob(code)?)));
+                let blob = shadermake::blob(&all.collect::<io::Result<Vec<_>>>()?);
+                Ok(match array {
+                    Some(array) => shadermake::header(array, &blob).into(),
+                    None => blob,
+                })
             }
-            library => (name.into(), library),
+        }
+    }
+
+    pub fn check<'a>(&self, planned: &Planned, content: &'a Content) -> io::Result<File<'a>> {
+        let Planned { name: listed, output, .. } = planned;
+        let reflection = match content {
+            Content::Code { reflection, .. } => Some(*reflection),
+            Content::Blob { .. } => None,
         };
-        let is_ours = self.is_ours(&name);
-        for path in [&name, &json_of(&name)].map(|name| self.path.join(name)) {
+        let (name, other_form) = match (library_of(listed), reflection) {
+            (Some(library), Some(it)) if self.reflection(&it)?.metallib.is_some() => {
+                (library, Some(listed.clone()))
+            }
+            (library, _) => (listed.clone(), library),
+        };
+        let reflection = reflection.filter(|_| self.writes_reflections);
+        let mark = (reflection.is_none() || listed != output).then(|| self.bytes(content));
+        let mark = mark.transpose()?.map(|it| Mark { output: output.clone(), blake3: digest(&it) });
+        let is_ours = self.is_ours(&name) || self.is_as_written(listed, &self.path.join(&name));
+        let file = File { name, other_form, listed_as: listed.clone(), content, reflection, mark };
+        for path in [file.name.clone()].into_iter().chain(reflection.map(|_| json_of(&file.name))) {
+            let path = self.path.join(path);
             self.outputs.check_free(&path)?;
-            let is_same = || files::read(&path).ok().flatten() == self.store.blob(&code);
+            let is_same = || files::read(&path).ok().flatten() == self.bytes(content).ok();
             let is_foreign =
                 |old: fs::Metadata| !old.is_file() || !is_ours && old.len() > 0 && !is_same();
             if path.metadata().is_ok_and(is_foreign) {
@@ -77,19 +112,25 @@ impl Folder<'_> {
                 )));
             }
         }
-        Ok(File { name, other_form, code, reflection })
+        Ok(file)
     }
 
     /// An unchanged file keeps its time, so that build systems downstream stay idle.
     pub fn write(&self, file: &File) -> io::Result<()> {
-        let json = serde_json::to_string_pretty(&self.reflection(&file.reflection)?)? + "\n";
+        let json_path = self.path.join(json_of(&file.name));
         // Both are written before either is renamed, so that a full disk leaves a pair that fits.
-        let drafts = [
-            Draft::new(&self.path.join(json_of(&file.name)), json.as_bytes())?,
-            Draft::new(&self.path.join(&file.name), &self.blob(&file.code)?)?,
-        ];
+        let mut drafts = Vec::new();
+        if let Some(reflection) = &file.reflection {
+            let json = serde_json::to_string_pretty(&self.reflection(reflection)?)? + "\n";
+            drafts.push(Draft::new(&json_path, json.as_bytes())?);
+        } else if self.has_reflection(&file.name) && self.outputs.check_free(&json_path).is_ok() {
+            // An earlier export's would go stale.
+            fs::remove_file(&json_path)?;
+        }
+        drafts.push(Draft::new(&self.path.join(&file.name), &self.bytes(file.content)?)?);
         drafts.into_iter().flatten().try_for_each(Draft::finish)?;
-        file.other_form.iter().try_for_each(|name| self.remove_form(name))
+        let Some(other) = &file.other_form else { return Ok(()) };
+        self.remove_form(other, &file.listed_as)
     }
 
     /// Removes an old output, which would pass for its source's code, and any folder that this empties.
@@ -97,19 +138,27 @@ impl Folder<'_> {
         if !self.holds(name) {
             return Ok(());
         }
-        library_of(name).iter().try_for_each(|library| self.remove_form(library))?;
-        self.remove_form(name)?;
+        library_of(name).iter().try_for_each(|library| self.remove_form(library, name))?;
+        self.remove_form(name, name)?;
         let mut inner = Path::new(name).ancestors().skip(1).filter(|it| *it != Path::new(""));
         let _ = inner.try_for_each(|inner| fs::remove_dir(self.path.join(inner)));
         Ok(())
     }
 
-    fn remove_form(&self, name: &str) -> io::Result<()> {
+    fn remove_form(&self, name: &str, listed_as: &str) -> io::Result<()> {
         let paths = [name, &json_of(name)].map(|name| self.path.join(name));
-        if !paths[1].is_file() || !self.is_ours(name) {
-            return Ok(());
-        }
+        let is_marked = self.listed.get(listed_as).is_some_and(Option::is_some);
+        let ours = match () {
+            () if self.has_reflection(name) => &paths[..],
+            () if is_marked && self.is_as_written(listed_as, &paths[0]) => &paths[..1],
+            () if !is_marked && paths[1].is_file() && self.is_ours(name) => &paths[..],
+            () => return Ok(()),
+        };
         let is_free = |path: &&PathBuf| path.is_file() && self.outputs.check_free(path).is_ok();
-        paths.iter().filter(is_free).try_for_each(fs::remove_file)
+        ours.iter().filter(is_free).try_for_each(fs::remove_file)
     }
+}
+
+fn digest(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..32].into()
 }

@@ -1,41 +1,78 @@
 //! `bake export`: each output and its reflection as files.
 
+mod files;
 mod folder;
+mod shadermake;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use bake_cache::write::{Hash, State};
 use bake_interface::Target;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use self::folder::Folder;
+use self::files::Planned;
+use self::folder::{File, Folder};
 use crate::outputs::Outputs;
-use crate::outputs::export_list::{FILE as LIST, List};
-use crate::pattern::{shader_path, stem, suits_windows};
+use crate::outputs::export_list::{FILE as LIST, Files, List};
+use crate::pattern::{Pattern, shader_path, stem};
 use crate::report::{Message, Reporter, Status, first_few, unwritable};
 use crate::session::{Options, Round, Session};
 
 /// How many files a warning names.
 const MOST_NAMED: usize = 10;
 
-/// Gives the names of the files that are now the project's.
-pub fn export(
-    session: &Session,
-    round: &Round,
-    path: &Path,
-    outputs: &Outputs,
-    reporter: &Reporter,
-) -> (Status, Vec<String>) {
-    let mut errors = Vec::new();
-    let names = open(session, path, outputs).map(|list| {
-        let folder = Folder { path, store: session.store(), outputs, listed: list.all() };
-        session.threads.install(|| update(&folder, list, (session, round), &mut errors, reporter))
-    });
-    let names = names.map_err(|error| errors.push(error)).unwrap_or_default();
-    (errors.into_iter().fold(Status::Success, |_, error| reporter.fail(error)), names)
+#[derive(clap::Args)]
+pub struct Export {
+    /// The folder to write into
+    pub dir: PathBuf,
+    /// What to call each file, from {name}, {entry}, {stage}, {target}, {variant} and {ext} [default: {name}.{entry}.{variant}.{ext}]
+    #[arg(long)]
+    pattern: Option<Pattern>,
+    /// What a file holds
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Leave out the reflections
+    #[arg(long)]
+    no_json: bool,
+    /// Keep a blob's macros in the order written, for ShaderMake's loaders from before April 2025
+    #[arg(long, requires = "format")]
+    unsorted_keys: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// One output, with its reflection beside it
+    #[default]
+    Files,
+    /// All variants of an entry point, for ShaderMake's loader
+    Shadermake,
+    /// The same, as an array in a C header
+    ShadermakeHeader,
+}
+
+impl Export {
+    /// Gives the names of the files that are now the project's.
+    pub fn write(
+        &self,
+        session: &Session,
+        round: &Round,
+        outputs: &Outputs,
+        reporter: &Reporter,
+    ) -> (Status, Vec<String>) {
+        let (path, mut errors) = (&self.dir, Vec::new());
+        let names = open(session, path, outputs).map(|list| {
+            let (store, listed, writes_reflections) = (session.store(), list.all(), !self.no_json);
+            let folder = Folder { path, store, outputs, listed, writes_reflections };
+            let planned = files::plan(self, round, &mut errors);
+            let update =
+                || update(&folder, list, &planned, (session, round), &mut errors, reporter);
+            session.threads.install(update)
+        });
+        let names = names.map_err(|error| errors.push(error)).unwrap_or_default();
+        (errors.into_iter().fold(Status::Success, |_, error| reporter.fail(error)), names)
+    }
 }
 
 fn open(session: &Session, folder: &Path, outputs: &Outputs) -> Result<List, String> {
@@ -49,35 +86,36 @@ fn open(session: &Session, folder: &Path, outputs: &Outputs) -> Result<List, Str
 fn update(
     folder: &Folder,
     mut list: List,
+    planned: &[Planned],
     (session, round): (&Session, &Round),
     errors: &mut Vec<String>,
     reporter: &Reporter,
 ) -> Vec<String> {
     let unwritable = |name: &str, error| unwritable(&folder.path.join(name), error);
-    let (baked, failed): (Vec<_>, Vec<_>) =
-        planned(round, errors).into_iter().partition(|(_, state)| state.blobs().is_some());
+    let baked = planned.par_iter().filter_map(|it| Some((it, it.content.as_ref()?)));
     let (files, refusals): (Vec<_>, Vec<_>) =
-        baked.into_par_iter().partition_map(|(name, state)| match folder.check(&name, state) {
-            Ok(file) => Either::Left((name, file)),
-            Err(error) => Either::Right(unwritable(&name, error)),
+        baked.partition_map(|(planned, content)| match folder.check(planned, content) {
+            Ok(file) => Either::Left(file),
+            Err(error) => Either::Right(unwritable(&planned.name, error)),
         });
     errors.extend(refusals);
-    let names = BTreeSet::from_iter(files.iter().map(|(name, _)| name.clone()));
+    let names = Files::from_iter(files.iter().map(|it| (it.listed_as.clone(), it.mark.clone())));
 
     // Old files are removed before any is written, because a name that changed only in case may
     // mean the old file.
-    let failed = HashSet::from_iter(failed.into_iter().map(|(name, _)| name));
-    let Fates { kept, doubtful, gone } =
-        fates(list.own.difference(&names), &failed, session, round);
+    let failed = Vec::from_iter(planned.iter().filter(|it| it.content.is_none()));
+    let old = list.own.iter().filter(|(name, _)| !names.contains_key(*name));
+    let old = old.map(|(name, mark)| (name, mark.as_ref().map_or(name, |mark| &mark.output)));
+    let Fates { kept, doubtful, gone } = fates(old, &failed, session, round);
     let mut unremoved = Vec::new();
-    for name in gone.iter().chain(&failed) {
+    for name in gone.iter().chain(failed.iter().map(|it| &it.name)) {
         if let Err(error) = folder.remove(name) {
             errors.push(format!("cannot remove {}: {error}", folder.path.join(name).display()));
         }
-        let listed = list.own.get(name);
+        let listed = list.own.contains_key(name).then_some(name);
         unremoved.extend(listed.filter(|name| folder.path.join(name).is_file()).cloned());
     }
-    let help = "bake removes no file that it reads, or that has lost its reflection; delete them if they are not wanted";
+    let help = "bake removes no file that it reads, that has lost its reflection, or that was edited; delete them if they are not wanted";
     warn_of(&unremoved, folder, "are of no shader that baked", help, reporter);
     let help = "the next export with a sound bake.toml removes those that are not wanted";
     warn_of(&doubtful, folder, "may be stale", help, reporter);
@@ -90,35 +128,9 @@ fn update(
         return Vec::new();
     }
 
-    let write = |(name, file): &(String, _)| Some(unwritable(name, folder.write(file).err()?));
+    let write = |file: &File| Some(unwritable(&file.listed_as, folder.write(file).err()?));
     errors.par_extend(files.par_iter().filter_map(write));
-    files.into_iter().flat_map(|(_, file)| file.names()).chain([LIST.into()]).collect()
-}
-
-/// Each output's file name and state.
-fn planned(round: &Round, errors: &mut Vec<String>) -> Vec<(String, State<Hash>)> {
-    let (mut files, mut owners) = (Vec::new(), HashMap::new());
-    let lists = round.entries.iter().flat_map(|it| it.targets.iter().map(move |list| (it, list)));
-    for (entry, list) in lists {
-        let target: Target = list.target.parse().expect("this build wrote the name");
-        for &(variant, state) in &list.variants {
-            let name = format!("{}.{}", stem(entry, variant), target.extension());
-            // Windows and macOS take names that differ only in case for one.
-            match owners.insert(name.to_lowercase(), &entry.name) {
-                None if cfg!(windows) && !suits_windows(&name) => errors.push(format!(
-                    "Windows cannot have a file called {name}; give {} another `name`",
-                    entry.name
-                )),
-                None => files.push((name, state)),
-                Some(other) => errors.push(format!(
-                    "outputs of {other} and {} would share the file {name}, letter case aside; \
-                     rename one",
-                    entry.name
-                )),
-            }
-        }
-    }
-    files
+    files.iter().flat_map(File::names).chain([LIST.into()]).collect()
 }
 
 /// What becomes of an earlier export's files that this one does not write.
@@ -131,9 +143,10 @@ struct Fates {
     gone: Vec<String>,
 }
 
+/// `old` gives each file's name, and what it is called without a pattern.
 fn fates<'a>(
-    old: impl Iterator<Item = &'a String>,
-    failed: &HashSet<String>,
+    old: impl Iterator<Item = (&'a String, &'a String)>,
+    failed: &[&Planned],
     session: &Session,
     round: &Round,
 ) -> Fates {
@@ -145,7 +158,8 @@ fn fates<'a>(
     };
     let others =
         Vec::from_iter(Target::ALL.iter().filter(|it| is_other(it)).map(|it| it.extension()));
-    let mut old = old.filter(|name| !failed.contains(*name)).peekable();
+    let failed_names = HashSet::<_>::from_iter(failed.iter().map(|it| &it.name));
+    let mut old = old.filter(|(name, _)| !failed_names.contains(name)).peekable();
     let mut fates = Fates::default();
     if old.peek().is_none() {
         return fates;
@@ -154,10 +168,10 @@ fn fates<'a>(
     let sound: HashSet<_> =
         variants.flat_map(|(entry, all)| all.iter().map(|&it| stem(entry, it))).collect();
     let failed_stems: HashSet<_> =
-        failed.iter().filter_map(|name| Some(name.rsplit_once('.')?.0)).collect();
+        failed.iter().filter_map(|it| Some(it.output.rsplit_once('.')?.0)).collect();
     let unplanned: HashSet<_> = round.unplanned.iter().map(|name| shader_path(name)).collect();
-    for name in old {
-        let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+    for (name, output) in old {
+        let (stem, extension) = output.rsplit_once('.').unwrap_or_default();
         let has_failed = || {
             failed_stems.contains(stem)
                 || stem.match_indices('.').any(|(dot, _)| unplanned.contains(&stem[..dot]))

@@ -1,26 +1,44 @@
 //! The list of what was exported into a folder, so that what has left a project can be removed.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use bake_cache::write::EXPORTERS;
 use bake_interface::Target;
 use relative_path::PathExt;
+use serde::{Deserialize, Serialize};
 
 use super::replace;
 use crate::files;
 
 pub const FILE: &str = ".bake-export";
 
-/// Each project's outputs, by its [`key`]. Projects may share a folder.
-type Projects = BTreeMap<String, BTreeSet<String>>;
+/// Each project's files, by its [`key`]. Projects may share a folder.
+type Projects = BTreeMap<String, Files>;
+
+pub type Files = BTreeMap<String, Option<Mark>>;
+
+/// What a file would otherwise show by its name, and by the reflection beside it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mark {
+    /// What it is called without a pattern.
+    pub output: String,
+    pub blake3: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Item {
+    Plain(String),
+    Marked { file: String, mark: Mark },
+}
 
 pub struct List {
     path: PathBuf,
     others: Projects,
     key: String,
-    pub own: BTreeSet<String>,
+    pub own: Files,
 }
 
 /// The list ships with the folder, so it holds only a hash of the way from there to the project's file.
@@ -36,19 +54,23 @@ fn hashed(way: &str) -> String {
 fn read(folder: &Path) -> io::Result<Projects> {
     let bytes = files::read(&folder.join(FILE))?.unwrap_or_default();
     // A damaged list loses only the knowledge of old files.
-    let projects: Projects = serde_json::from_slice(&bytes).unwrap_or_default();
-    let is_output = |name: &String| {
+    let projects: BTreeMap<String, Vec<Item>> = serde_json::from_slice(&bytes).unwrap_or_default();
+    let is_output = |(name, mark): &(String, Option<Mark>)| {
         let path = Path::new(name);
         let has_extension = |it: &Target| path.extension() == Some(it.extension().as_ref());
         path.components().all(|part| matches!(part, Component::Normal(_)))
-            && Target::ALL.iter().any(has_extension)
+            && (mark.is_some() || Target::ALL.iter().any(has_extension))
+    };
+    let file = |item| match item {
+        Item::Plain(file) => (file, None),
+        Item::Marked { file, mark } => (file, Some(mark)),
     };
     let mut sound = Projects::new();
     for (key, names) in projects {
         // The first form of the list had the way itself.
         let is_hash = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
         let key = if is_hash { key } else { hashed(&key) };
-        sound.entry(key).or_default().extend(names.into_iter().filter(is_output));
+        sound.entry(key).or_default().extend(names.into_iter().map(file).filter(is_output));
     }
     Ok(sound)
 }
@@ -57,7 +79,8 @@ fn read(folder: &Path) -> io::Result<Projects> {
 pub fn files_in(folder: &Path, config: &Path) -> Vec<PathBuf> {
     let projects = read(folder).ok().filter(|projects| !projects.is_empty());
     let names = projects.and_then(|mut projects| projects.remove(&key(folder, config).ok()?));
-    names.iter().flatten().flat_map(|name| names_of(name)).map(|name| folder.join(name)).collect()
+    let names = names.iter().flatten().flat_map(|(name, _)| names_of(name));
+    names.map(|name| folder.join(name)).collect()
 }
 
 pub fn json_of(name: &str) -> String {
@@ -81,7 +104,7 @@ fn exporters(cache: &Path) -> BTreeSet<PathBuf> {
 
 impl List {
     pub fn read(folder: &Path, config: &Path, cache: &Path) -> io::Result<Self> {
-        let (mut others, mut own) = (read(folder)?, BTreeSet::new());
+        let (mut others, mut own) = (read(folder)?, Files::new());
         let moved = exporters(cache).into_iter().filter(|former| !former.exists());
         for config in moved.chain([config.into()]) {
             own.extend(others.remove(&key(folder, &config)?).unwrap_or_default());
@@ -89,26 +112,34 @@ impl List {
         Ok(Self { path: folder.join(FILE), others, key: key(folder, config)?, own })
     }
 
-    pub fn all(&self) -> HashSet<String> {
-        self.others.values().chain([&self.own]).flatten().cloned().collect()
+    pub fn all(&self) -> Files {
+        self.others.values().chain([&self.own]).flat_map(Files::clone).collect()
     }
 
     /// Makes `written` and `kept` the project's outputs. Gives the remaining outputs of each other
     /// project that had any of `written`.
-    pub fn take_over(&mut self, written: BTreeSet<String>, kept: Vec<String>) -> Vec<String> {
+    pub fn take_over(&mut self, written: Files, kept: Vec<String>) -> Vec<String> {
         let mut left = Vec::new();
-        for names in self.others.values_mut().filter(|names| !names.is_disjoint(&written)) {
-            names.retain(|name| !written.contains(name));
-            left.extend(names.iter().cloned());
+        for files in self.others.values_mut() {
+            let before = files.len();
+            files.retain(|name, _| !written.contains_key(name));
+            left.extend(files.keys().filter(|_| files.len() < before).cloned());
         }
-        self.own = written.into_iter().chain(kept).collect();
+        let kept = Files::from_iter(kept.iter().filter_map(|name| self.own.remove_entry(name)));
+        self.own = kept.into_iter().chain(written).collect();
         left
     }
 
     pub fn write(mut self, config: &Path, cache: &Path) -> io::Result<()> {
         self.others.insert(self.key, self.own);
-        self.others.retain(|_, names| !names.is_empty());
-        replace(&self.path, &serde_json::to_vec_pretty(&self.others)?)?;
+        self.others.retain(|_, files| !files.is_empty());
+        let item = |(file, mark)| match mark {
+            None => Item::Plain(file),
+            Some(mark) => Item::Marked { file, mark },
+        };
+        let listed = |(key, files): (_, Files)| (key, Vec::from_iter(files.into_iter().map(item)));
+        let projects = BTreeMap::from_iter(self.others.into_iter().map(listed));
+        replace(&self.path, &serde_json::to_vec_pretty(&projects)?)?;
         let mut exporters = exporters(cache);
         // A failure is ignored: this file matters only after the project moves, and the export warns then.
         if exporters.insert(config.into())

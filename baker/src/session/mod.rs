@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bake_cache::write::{EntryPoint, Hash, Lock, Store};
-use bake_interface::Target;
+use bake_interface::{Stage, Target};
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use self::dxc_search::DxcSearch;
@@ -34,7 +34,7 @@ pub(crate) use self::execute::{Finished, state};
 pub(crate) use self::listing::Slot;
 pub(crate) use self::round::{Project, Ran, Scope};
 use self::watcher::Watcher;
-use crate::config::ProfileName;
+use crate::config::{Block, ProfileName};
 use crate::files::Snapshot;
 use crate::job::Cancel;
 use crate::job::step::{Crash, Executor, Reply, Step};
@@ -82,6 +82,8 @@ pub struct Round {
     pub summary: Summary,
     /// The outputs that were asked for.
     pub(crate) entries: Vec<EntryPoint<Hash>>,
+    /// The stage and the block of each of `entries`.
+    pub(crate) blocks: Vec<(Stage, Arc<Block>)>,
     /// The variants of each of `entries` whose source has no error, whatever became of its targets.
     pub(crate) sound_variants: Vec<Vec<u32>>,
     /// The shaders that failed before their entry points were known.

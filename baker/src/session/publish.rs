@@ -76,6 +76,7 @@ impl Ran<'_> {
             status,
             summary,
             entries,
+            blocks: plan.units.iter().map(|it| (it.entry.stage, it.shader.block.clone())).collect(),
             sound_variants: listing::sound_variants(plan, finished),
             unplanned: plan.unplanned.iter().map(|it| it.shader.name.clone()).collect(),
             layouts: listing::layouts(plan),

@@ -10,8 +10,10 @@ mod debugging;
 mod diagnostics;
 mod direct3d;
 mod export;
+mod export_patterns;
 mod generated;
 mod growth;
+mod imports;
 mod init;
 mod init_from_log;
 #[cfg(feature = "install")]
@@ -40,6 +42,7 @@ mod remapping;
 mod route;
 mod safety;
 mod saved_files;
+mod short_configs;
 mod short_cuts;
 mod show;
 mod snapshots;
