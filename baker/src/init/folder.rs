@@ -12,7 +12,7 @@ use super::draft::{Block, Draft, Key};
 use super::includes::{self, Reach, Tree};
 use super::{Refusal, globs};
 use crate::plan::naming;
-use crate::report::Message;
+use crate::report::{Message, first_few};
 
 /// Extensions that bake gives no meaning, and that hold a shader if the text says so.
 const LOOSE_EXTENSIONS: [&str; 20] = [
@@ -20,11 +20,29 @@ const LOOSE_EXTENSIONS: [&str; 20] = [
     "pixel", "geometry", "geo", "compute", "tcs", "tes", "shader",
 ];
 
+/// The languages that bake does not take: their extensions, their name, and what to do.
+const FOREIGN: [(&[&str], &str, &str); 8] = [
+    (
+        &["slang"],
+        "Slang",
+        "compile it to .spv files, or if it is plain HLSL, list it with `language = \"hlsl\"`",
+    ),
+    (&["wgsl", "wesl"], "WGSL", "compile it to .spv files, which bake takes"),
+    (&["metal"], "Metal's language", PORT),
+    (&["cg", "cgfx", "cginc"], "Cg", PORT),
+    (&["usf", "ush"], "Unreal's shader format", PORT),
+    (&["gdshader", "gdshaderinc"], "Godot's shading language", PORT),
+    (&["azsl", "azsli"], "AZSL", PORT),
+    (&["pssl"], "PSSL", PORT),
+];
+
+const PORT: &str = "bake takes GLSL, HLSL and SPIR-V";
+
 const MAX_FILES: usize = 500_000;
 
-pub fn survey(root: &Path) -> Result<Draft, Refusal> {
-    let tree = Tree::new(root, files_below(root)?);
-    let extension = |path: &str| path.rsplit('.').next().unwrap_or_default().to_lowercase();
+/// `given` holds the folders of `-I`.
+pub fn survey(root: &Path, given: Vec<String>) -> Result<Draft, Refusal> {
+    let tree = Tree::new(root, files_below(root)?, given);
     let may_be_shader = |path: &&String| {
         naming::language(path).is_some() || LOOSE_EXTENSIONS.contains(&&*extension(path))
     };
@@ -67,7 +85,34 @@ pub fn survey(root: &Path) -> Result<Draft, Refusal> {
         let message = format!("{count} .spv file(s), such as this, are taken for compiled sources");
         draft.leave_out(first, &message, "list any that has no source");
     }
+    name_foreign_files(&mut draft, &tree.files);
     Ok(draft)
+}
+
+fn extension(path: &str) -> String {
+    path.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase())
+}
+
+fn name_foreign_files(draft: &mut Draft, files: &[String]) {
+    for (extensions, language, help) in FOREIGN {
+        // A file with a reflection beside it is one that bake exported.
+        let is_source = |path: &&String| {
+            extensions.contains(&&*extension(path))
+                && files.binary_search(&format!("{path}.json")).is_err()
+        };
+        let found = Vec::from_iter(files.iter().filter(is_source).map(String::as_str));
+        let Some((first, others)) = found.split_first() else { continue };
+        let also = if others.is_empty() {
+            String::new()
+        } else {
+            format!("; so is {}", first_few(others, 5))
+        };
+        draft.leave_out(
+            first,
+            &format!("this is {language}, which bake does not take{also}"),
+            help,
+        );
+    }
 }
 
 /// Sorted, and without what is hidden or what git is told to ignore.
@@ -92,7 +137,7 @@ fn first_name(path: &str) -> &str {
 
 /// Where `toneHDRCS.hlsl` must be told its stage, `blurCS.hlsl` is too, so that one glob takes both.
 fn state_stages_alike(blocks: &mut [Block], tree: &Tree) {
-    let kind = |block: &Block, stage| Some((globs::ending(&block.path, 1)?.to_owned(), stage?));
+    let kind = |block: &Block, stage| Some((globs::stage_ending(&block.path)?.to_owned(), stage?));
     let told = HashSet::<_>::from_iter(blocks.iter().filter_map(|block| kind(block, block.stage)));
     for block in blocks.iter_mut().filter(|it| it.stage.is_none() && it.entries.is_empty()) {
         if tree.outline(&block.path).is_some_and(|outline| !outline.states_stages) {
@@ -119,6 +164,6 @@ fn choose_conventions(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tre
         let why =
             "registers are numbered like bindings; change this if you compiled with -fvk-t-shift";
         let shifts = ["t", "s", "b", "u"].map(|class| (class, "0".into()));
-        draft.set(Key { why, ..Key::table("hlsl.shifts", shifts) });
+        draft.set(Key::table("hlsl.shifts", shifts).because(why));
     }
 }

@@ -18,6 +18,8 @@ pub struct Tree<'a> {
     root: &'a Path,
     /// Sorted.
     pub files: Vec<String>,
+    /// The folders of `-I`, which are searched before any that is guessed.
+    given: Vec<String>,
     /// Indices into `files`, by file name in lower case.
     by_name: HashMap<String, Vec<usize>>,
     outlines: Mutex<HashMap<String, Option<Arc<Outline>>>>,
@@ -45,12 +47,12 @@ fn file_name(path: &str) -> String {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(root: &'a Path, files: Vec<String>) -> Self {
+    pub fn new(root: &'a Path, files: Vec<String>, given: Vec<String>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for (index, path) in files.iter().enumerate() {
             by_name.entry(file_name(path)).or_default().push(index);
         }
-        Self { root, files, by_name, outlines: Mutex::default() }
+        Self { root, files, given, by_name, outlines: Mutex::default() }
     }
 
     pub fn outline(&self, path: &str) -> Option<Arc<Outline>> {
@@ -67,7 +69,8 @@ impl<'a> Tree<'a> {
         let (mut reach, mut unread) = (Reach::default(), vec![source.to_owned()]);
         while let Some(includer) = unread.pop() {
             for (name, angled) in self.outline(&includer).iter().flat_map(|file| &file.includes) {
-                let found = self.first_of(include_candidates(name, *angled, &includer, &[]));
+                let found =
+                    self.first_of(include_candidates(name, *angled, &includer, &self.given));
                 let Some(path) = found.or_else(|| self.search(name, source, &mut reach)) else {
                     continue;
                 };
@@ -134,7 +137,7 @@ impl<'a> Tree<'a> {
 pub fn choose_folders(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tree: &Tree) {
     let used = Vec::from_iter(draft.shaders.iter().map(|block| &reaches[&block.path]));
     let all = IndexSet::<_>::from_iter(used.iter().flat_map(|reach| reach.folders.iter().cloned()));
-    let all = Vec::from_iter(all);
+    let all = Vec::from_iter(tree.given.iter().cloned().chain(all));
     let is_served = |reach: &&Reach| {
         reach.searched.iter().all(|(name, path)| tree.in_folders(name, &all).as_ref() == Some(path))
             && reach.ambiguous.iter().all(|name| tree.in_folders(name, &all).is_none())
@@ -142,8 +145,10 @@ pub fn choose_folders(draft: &mut Draft, reaches: &BTreeMap<&String, Reach>, tre
     if !used.iter().all(is_served) {
         let blocks = draft.shaders.iter_mut().zip(&used);
         for (block, reach) in blocks.filter(|(_, it)| !it.folders.is_empty()) {
-            block.set(Key::new("include", Vec::from_iter(&reach.folders), ""));
+            let folders = Vec::from_iter(tree.given.iter().chain(&reach.folders));
+            block.set(Key::new("include", folders, ""));
         }
+        draft.keys.extend((!tree.given.is_empty()).then(|| Key::new("include", &tree.given, "")));
     } else if !all.is_empty() {
         draft.set(Key::new("include", all, ""));
     }

@@ -24,10 +24,11 @@ fn convert(project: &Project, more: &[&str]) -> Run {
 
 fn outputs(project: &Project) -> Vec<String> {
     println!("{}", project.text("bake.toml"));
-    project.run(&["--target", "spirv"]).exits(0);
+    project.run(&[]).exits(0);
     let library = project.library();
     library
         .outputs()
+        .filter(|it| it.target == Target::Spirv)
         .map(|it| format!("{}:{} {:?}", it.name, it.entry, it.variant).replace('"', ""))
         .collect()
 }
@@ -87,7 +88,7 @@ fn options_are_carried_over_or_named() {
     for lost in ["--WX", "--novel 3", "-fvk-s-shift 1 0", "-O1", "-m 6_99", "-D F(x)=x"] {
         run.exits(0).says(&format!("bake: warning: `{lost}` was not carried over"));
     }
-    assert_eq!(project.bake(), [1, 0, 0, 0]);
+    assert_eq!(project.bake(), [0, 1, 0, 0]);
     let shader = project.library().find("post/x", "main", &[], Target::Spirv).unwrap();
     assert_eq!(shader.reflection().resources[0].binding, 8);
 }

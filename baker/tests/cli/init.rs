@@ -10,7 +10,7 @@ const PIXEL: &str = "float4 main() : SV_Target { return 1; }";
 fn baked(project: &Project) -> Vec<String> {
     project.run(&["init"]).exits(0);
     println!("{}", project.text("bake.toml"));
-    project.run(&[]).exits(0);
+    assert_eq!(project.json(&[]).exits(0).counts()[0], 0, "the trial's work is kept");
     let library = project.library();
     let outputs = library.outputs().filter(|output| output.target == Target::Spirv);
     let stage =
@@ -30,8 +30,10 @@ fn an_empty_folder_gets_a_starter_and_nothing_is_overwritten() {
 
     project.run(&["init", "new game", "--target", "msl"]).exits(0);
     let files = ["bake.toml", "shaders/triangle.frag", "shaders/triangle.vert"];
-    assert_eq!(files_in(&project.path("new game")), files);
-    assert_eq!(project.json(&["--config", "new game/bake.toml"]).counts(), [2, 0, 0, 0]);
+    let mut made = files_in(&project.path("new game"));
+    made.retain(|file| !file.starts_with(".bake/"));
+    assert_eq!(made, files);
+    assert_eq!(project.json(&["--config", "new game/bake.toml"]).counts(), [0, 2, 0, 0]);
 }
 
 #[test]
@@ -81,7 +83,82 @@ fn many_files_become_few_globs() {
     assert_eq!(baked(&project).len(), 9);
     let config = project.text("bake.toml");
     let paths = Vec::from_iter(config.lines().filter(|line| line.starts_with("path")));
-    assert_eq!(paths, ["path = \"s/**/*{.frag,.vert,PS.hlsl}\""]);
+    assert_eq!(paths, [r#"path = ["s/**/*.{frag,vert}", "s/**/*PS.hlsl"]"#]);
+}
+
+#[test]
+fn a_glob_names_its_few_exceptions_and_no_list_of_last_words() {
+    let project = Project::empty();
+    for name in ["make_args", "do_blit", "blur_r", "blur_x", "sky"] {
+        let compute =
+            "#version 450\n#pragma shader_stage(compute)\n#include \"common.glsl\"\nvoid main() {}";
+        project.write(&format!("s/{name}.glsl"), compute);
+    }
+    project.write("s/common.glsl", "float f;");
+    assert_eq!(baked(&project).len(), 5);
+    assert!(
+        project.text("bake.toml").contains("path = \"s/*.glsl\"\nexcept = \"s/common.glsl\"\n")
+    );
+}
+
+#[test]
+fn macros_and_folders_come_from_the_command_line() {
+    let project = Project::empty();
+    project.write("game/a.frag", fragment("#include <knob.h>", "KNOB * SCALE"));
+    project.write("game/old/knob.h", "#define KNOB 1").write("sdk/knob.h", "#define KNOB 0.25");
+    project.run(&["init", "game", "-I", "typo"]).exits(2).says("there is no folder typo");
+    project.run(&["init", "game", "-I", "sdk", "-D", "SCALE=3"]).exits(0);
+    project.run(&["--config", "game/bake.toml", "--cache", ".bake"]).exits(0);
+    assert!(holds(&project.spirv("a.frag", &[]), 0.75));
+}
+
+#[test]
+fn the_macro_that_most_failures_lack_is_named() {
+    let shared =
+        "#ifdef DEBUG\n#endif\n#ifndef IN_SHADER\ntypedef int count;\n#endif\n#ifdef FOG\n#endif";
+    for (header, value, lacking) in [(shared, "1", "IN_SHADER"), ("", "LIGHTS.x.y", "LIGHTS")] {
+        let project = Project::empty();
+        project.write("shared.h", header).write("c.frag", fragment("", "nope"));
+        for file in ["a.frag", "b.frag"] {
+            project.write(file, fragment("#include \"shared.h\"", value));
+        }
+        let said = format!("2 of the 3 failing shader(s) lack the macro `{lacking}`");
+        project.run(&["init"]).exits(0).says(&said);
+        assert!(!project.text("bake.toml").contains("defines"));
+    }
+}
+
+#[test]
+fn files_in_another_language_are_named_and_get_no_triangle() {
+    let project = Project::empty();
+    project.write("a.wgsl", "").write("b.slang", "").write("c.slang", "").write("d.metal", "");
+    let before = project.snapshot();
+    let run = project.run(&["init"]);
+    run.exits(1).says("this is WGSL").says("b.slang").says("so is c.slang").says("d.metal");
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+fn headers_with_no_guards_are_taken_once() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let twice = "#include \"common.h\"\n#include \"lights.h\"\n";
+    for (file, source, common) in [
+        (
+            "a.hlsl",
+            format!("{twice}float4 main() : SV_Target {{ return float16_t(1); }}"),
+            "struct V { float p; };",
+        ),
+        ("a.frag", fragment(twice, "f()"), "float f() { return 1.0; }"),
+        ("a.frag", fragment(twice, "1"), "layout(binding = 0) uniform U { float x; };"),
+    ] {
+        let project = Project::empty();
+        project
+            .write(file, source)
+            .write("common.h", common)
+            .write("lights.h", "#include \"common.h\"");
+        assert_eq!(baked(&project).len(), 1);
+        assert!(project.text("bake.toml").contains("include_once = true"));
+    }
 }
 
 #[test]
@@ -144,7 +221,7 @@ fn what_cannot_be_placed_or_baked_is_named() {
         (&last["unplaced"][0], &last["failing"][0]),
         (&"vague.glsl".into(), &"bad.frag".into())
     );
-    assert_eq!(project.bake(), [3, 0, 3, 0]);
+    assert_eq!(project.bake(), [0, 3, 3, 0]);
 }
 
 #[test]

@@ -1,9 +1,7 @@
 //! The lines of a ShaderMake config, with its conditions and its `{a,b}` lists worked out.
 
 use crate::config::{Mistake, Span};
-
-/// As many as one of bake's shaders may have.
-const MAX_PERMUTATIONS: usize = 1 << 18;
+use crate::init::axes::MAX_VARIANTS;
 
 pub struct Line {
     pub span: Span,
@@ -47,8 +45,8 @@ fn expand(mut rest: &str) -> Result<Vec<String>, String> {
     let mut starts = vec![String::new()];
     while let Some((before, after)) = rest.split_once('{') {
         let (list, after) = after.split_once('}').ok_or("a `{` here has no `}`")?;
-        if starts.len() * list.split(',').count() > MAX_PERMUTATIONS {
-            return Err(format!("this line has more than {MAX_PERMUTATIONS} permutations"));
+        if starts.len() * list.split(',').count() > MAX_VARIANTS {
+            return Err(format!("this line has more than {MAX_VARIANTS} permutations"));
         }
         let longer = |start: &String| {
             Vec::from_iter(list.split(',').map(|item| format!("{start}{before}{}", item.trim())))

@@ -1,9 +1,8 @@
 //! `bake init --from`: a ShaderMake config and command line as a draft. ShaderMake's defaults are
 //! written down, since a host depends on them.
 
-mod axes;
 mod lines;
-mod options;
+pub mod options;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -11,13 +10,14 @@ use std::path::{Path, PathBuf};
 use bake_interface::Language;
 use bake_translator::{Entry, refused_argument};
 use indexmap::IndexMap;
-use relative_path::{PathExt, RelativePath};
+use relative_path::RelativePath;
 
-use self::axes::Defines;
 use self::options::Opt;
 use super::Refusal;
-use super::draft::{Block, Draft, Key};
-use crate::config::{Config, Mistake};
+use super::axes::{Axes, Defines, Order, defines_key};
+use super::conversion::{in_project, not_carried_over, takes};
+use super::draft::{Block, Draft, Key, Origin};
+use crate::config::{Mistake, definition};
 use crate::files;
 use crate::plan::naming;
 use crate::report::{ConfigText, Message};
@@ -37,11 +37,9 @@ struct Converter<'a> {
     named: HashSet<String>,
 }
 
-pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refusal> {
-    let name = file.display();
-    let read = files::read(file).map_err(|error| format!("cannot read {name}: {error}"));
-    let bytes = read.and_then(|bytes| bytes.ok_or_else(|| format!("there is no file {name}")));
-    convert_bytes(file, &bytes.map_err(Message::error)?, words, root)
+/// Whether some line gives a profile, as each of a config's does.
+pub fn has_profiles(text: &str) -> bool {
+    text.split_whitespace().any(|word| word.starts_with("-T") || word.starts_with("--profile"))
 }
 
 pub fn convert_bytes(
@@ -52,7 +50,7 @@ pub fn convert_bytes(
 ) -> Result<Draft, Refusal> {
     let mut converter = Converter {
         root,
-        draft: Draft { is_converted: true, ..Draft::default() },
+        draft: Draft { origin: Origin::ShaderMake, ..Draft::default() },
         sources: file.parent().unwrap_or(Path::new("")).into(),
         defines: Defines::new(),
         conditions: HashSet::new(),
@@ -63,20 +61,15 @@ pub fn convert_bytes(
     };
     let options = options::read(words).map_err(Message::error)?;
     converter.take_command_line(options).map_err(Message::error)?;
-    let text = ConfigText::new(converter.in_project(file), files::text(bytes));
+    let text = ConfigText::new(in_project(root, file), files::text(bytes));
     converter.take_config(&text.text).map_err(|mistake| text.message(mistake))?;
     Ok(converter.draft)
 }
 
-/// Whether `bake.toml` can hold this.
-fn takes(key: &Key) -> bool {
-    let text = format!("{} = {}\n[[shader]]\npath = 'x'", key.name, key.value);
-    Config::parse(&text, Path::new(""), Default::default()).is_ok()
-}
-
-fn define_key(word: &str) -> Key {
-    let (name, text) = axes::define(word);
-    Key::table("defines", [(name, axes::value(Some(&text)))])
+/// The keys that give just these permutations, unless no one block can.
+fn keys(permutations: &[&Defines]) -> Option<Vec<Key>> {
+    let Axes { fixed, keys, .. } = Axes::of(permutations, Order::AsGiven)?;
+    Some(defines_key(&fixed).into_iter().chain(keys).collect())
 }
 
 impl Converter<'_> {
@@ -96,10 +89,10 @@ impl Converter<'_> {
                     // ShaderMake starts at the config's folder, and people at the working one.
                     let given = PathBuf::from(value.replace('\\', "/"));
                     let beside = Some(base.join(&given)).filter(|folder| folder.is_dir());
-                    include.push(self.in_project(&beside.unwrap_or(given)));
+                    include.push(in_project(self.root, &beside.unwrap_or(given)));
                 }
-                ("define", _) if takes(&define_key(value)) => {
-                    self.defines.extend([axes::define(value)]);
+                ("define", _) if let Ok(define) = definition(value) => {
+                    self.defines.extend([define]);
                     self.conditions.insert(value.clone());
                 }
                 ("shaderModel", _) if takes(&self.of_model(value)[0]) => self.model = value.clone(),
@@ -143,11 +136,10 @@ impl Converter<'_> {
                 self.draft.set(Key::new("hlsl.packing", "d3d", why));
             }
         }
-        let defines = self.defines.iter().map(|(name, text)| (name, axes::value(Some(text))));
         let shifts = shifts.iter().map(|(class, by)| (class, by.to_string()));
         let keys = [
             (!include.is_empty()).then(|| Key::new("include", include, "")),
-            (!self.defines.is_empty()).then(|| Key::table("defines", defines)),
+            defines_key(&self.defines),
             Some(Key::table("hlsl.shifts", shifts)),
         ];
         self.draft.keys.extend(keys.into_iter().flatten().chain(self.of_model(&self.model)));
@@ -176,17 +168,7 @@ impl Converter<'_> {
 
     fn name_loss(&mut self, written: &str, advice: &str) {
         if self.named.insert(written.into()) {
-            let message = Message::error(format!("`{written}` was not carried over"));
-            self.draft.left_out.push(message.with_help(advice));
-        }
-    }
-
-    fn in_project(&self, path: &Path) -> String {
-        let here = crate::files::resolve(Path::new(".")).unwrap_or_default().join(path);
-        match here.relative_to(self.root).map(|way| way.normalize().into_string()) {
-            Ok(way) if way.is_empty() => ".".into(),
-            Ok(way) => way,
-            Err(_) => here.display().to_string(),
+            self.draft.left_out.push(Message::error(not_carried_over(written)).with_help(advice));
         }
     }
 
@@ -202,9 +184,9 @@ impl Converter<'_> {
         }
         let mut uses = HashMap::<String, usize>::new();
         for (block, lines) in outputs {
-            let by_line = || lines.values().map(|line| axes::keys(&Vec::from_iter(line))).collect();
-            let alone = || lines.values().flatten().flat_map(|one| axes::keys(&[one])).collect();
-            let together = axes::keys(&Vec::from_iter(lines.values().flatten()));
+            let by_line = || lines.values().map(|line| keys(&Vec::from_iter(line))).collect();
+            let alone = || lines.values().flatten().flat_map(|one| keys(&[one])).collect();
+            let together = keys(&Vec::from_iter(lines.values().flatten()));
             for keys in together.map(|keys| vec![keys]).or_else(by_line).unwrap_or_else(alone) {
                 let mut block =
                     Block { keys: [keys, block.keys.clone()].concat(), ..block.clone() };
@@ -229,7 +211,7 @@ impl Converter<'_> {
     /// The block has the name of ShaderMake's output file.
     fn permutation(&mut self, words: &[String]) -> Result<(Block, Defines), String> {
         let source = words[0].replace('\\', "/");
-        let path = self.in_project(&self.sources.join(&source));
+        let path = in_project(self.root, &self.sources.join(&source));
         let language = Some(Language::Hlsl).filter(|&hlsl| naming::language(&path) != Some(hlsl));
         let mut block = Block { path, language, ..Block::default() };
         let (mut defines, mut entry, mut profile) = (Defines::new(), "main".to_owned(), None);
@@ -238,9 +220,7 @@ impl Converter<'_> {
             match (&*name, &*value) {
                 ("profile", _) => profile = Some(value),
                 ("entryPoint", _) => entry = value,
-                ("define", _) if takes(&define_key(&value)) => {
-                    defines.extend([axes::define(&value)])
-                }
+                ("define", _) if let Ok(define) = definition(&value) => defines.extend([define]),
                 ("out" | "output", _) => folder = Some(value.replace('\\', "/")),
                 ("outputSuffix", _) => suffix = value,
                 ("shaderModel", _) if takes(&self.of_model(&value)[0]) => {
