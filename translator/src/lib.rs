@@ -57,6 +57,7 @@ pub use options::{
 pub use preset::PresetValue;
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed, Symbols};
 use products::{CompiledModule, OptimisedModule};
+pub use reflect::{read_contract, target_of_code};
 
 /// The versions of the compilers that are linked in and a hash of the translator's own code, the
 /// same on every platform.

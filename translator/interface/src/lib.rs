@@ -8,6 +8,8 @@
 mod block;
 #[doc(hidden)]
 pub mod container;
+#[doc(hidden)]
+pub mod contract;
 mod names;
 mod place;
 mod reflection;

@@ -48,7 +48,15 @@ impl<'a> Container<'a> {
     }
 
     pub fn has_root_signature(&self) -> bool {
-        find(&self.parts, ROOT_SIGNATURE).is_some()
+        self.root_signature().is_some()
+    }
+
+    pub(super) fn root_signature(&self) -> Option<&'a [u8]> {
+        self.part(ROOT_SIGNATURE)
+    }
+
+    pub(super) fn part(&self, tag: Tag) -> Option<&'a [u8]> {
+        find(&self.parts, tag)
     }
 
     /// `serialised` is a root signature in a container of its own.
@@ -91,15 +99,26 @@ impl<'a> Container<'a> {
 
     /// The names of a library's functions, from its runtime data.
     pub(super) fn exports(&self) -> Option<Vec<String>> {
+        self.names_in(4_u32.to_le_bytes())
+    }
+
+    pub(super) fn subobjects(&self) -> Option<Vec<String>> {
+        self.names_in(6_u32.to_le_bytes())
+    }
+
+    /// The names in one table of the runtime data.
+    fn names_in(&self, table: Tag) -> Option<Vec<String>> {
         const STRINGS: Tag = 1_u32.to_le_bytes();
-        const FUNCTIONS: Tag = 4_u32.to_le_bytes();
+        const MAX_NAME: usize = 4096;
+        const MAX_COUNT: usize = 1 << 16;
         let tables = parts(find(&self.parts, *b"RDAT")?, 4)?;
-        let Some(functions) = find(&tables, FUNCTIONS) else { return Some(Vec::new()) };
-        let (count, stride) = (word(functions, 0)?, word(functions, 4)?);
+        let Some(records) = find(&tables, table) else { return Some(Vec::new()) };
+        let count = word(records, 0).filter(|&count| count <= MAX_COUNT)?;
+        let (stride, strings) = (word(records, 4)?, find(&tables, STRINGS)?);
         let name = |index: usize| {
-            // A record starts with the mangled name, and then the plain one.
-            let start = word(functions, 8 + index * stride + 4)?;
-            let name = CStr::from_bytes_until_nul(find(&tables, STRINGS)?.get(start..)?).ok()?;
+            // The plain name follows a function's mangled name, or a subobject's kind.
+            let rest = strings.get(word(records, 8 + index * stride + 4)?..)?;
+            let name = CStr::from_bytes_until_nul(&rest[..rest.len().min(MAX_NAME)]).ok()?;
             Some(name.to_string_lossy().into_owned())
         };
         let mut names = (0..count).map(name).collect::<Option<Vec<_>>>()?;

@@ -10,6 +10,7 @@ mod attributes;
 mod bitcode;
 mod constant_rows;
 mod container;
+mod contract;
 mod declared;
 mod description;
 mod error;
@@ -25,6 +26,7 @@ use bake_spirv::{Id, Normalisation, Spirv};
 
 pub use self::attributes::{Attributes, GlobalAttributes, Role, VaryingAttributes};
 pub use self::container::Container;
+pub use self::contract::contract;
 use self::declared::{Entry, Resources, Signatures, asks_for_precision, records};
 pub use self::description::describe;
 pub use self::error::ReadError;

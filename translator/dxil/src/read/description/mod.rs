@@ -76,7 +76,7 @@ pub fn describe(container: &Container, entry: &str, stage: Stage) -> Result<Refl
     Ok(reflection)
 }
 
-fn feature_names(bits: u64) -> Vec<String> {
+pub(super) fn feature_names(bits: u64) -> Vec<String> {
     let name = |bit: usize| FEATURES.get(bit).map_or_else(|| format!("Bit{bit}"), |&it| it.into());
     let mut names: Vec<_> = (0..64).filter(|bit| bits >> bit & 1 == 1).map(name).collect();
     names.sort();

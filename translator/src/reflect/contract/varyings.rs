@@ -1,0 +1,125 @@
+//! An entry point's inputs and outputs, location by location.
+
+use bake_interface::contract::Varying;
+use bake_interface::{Stage, Type};
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Decoration, StorageClass};
+
+use super::Result;
+use super::types::Types;
+use super::uses::Uses;
+use crate::spirv::{About, Id, Inst, Shape, Spirv};
+
+/// No device has more than a few dozen.
+const MAX_LOCATIONS: usize = 4096;
+
+/// The inputs leave out built-ins, which no host gives.
+pub fn read(
+    types: &Types,
+    entry: &Instruction,
+    stage: Stage,
+    uses: &Uses,
+) -> Result<(Vec<Varying>, Vec<Varying>)> {
+    let side = |class| {
+        let mut list = List { types, uses, rows: Vec::new() };
+        for variable in entry.ids().skip(1).filter(|&it| types.spirv.class_of(it) == Some(class)) {
+            let has_vertices = match (stage, class) {
+                (Stage::TessControl, _) | (Stage::Mesh, StorageClass::Output) => true,
+                (Stage::TessEval | Stage::Geometry, StorageClass::Input) => true,
+                _ => types.spirv.has(variable, Decoration::PerVertexKHR),
+            };
+            list.variable(variable, has_vertices)?;
+        }
+        list.rows.retain(|row| class == StorageClass::Output || !row.is_builtin);
+        Result::Ok(list.rows)
+    };
+    Ok((side(StorageClass::Input)?, side(StorageClass::Output)?))
+}
+
+struct List<'a> {
+    types: &'a Types<'a>,
+    uses: &'a Uses,
+    rows: Vec<Varying>,
+}
+
+impl List<'_> {
+    /// With `has_vertices`, a variable that is not a patch's has an element for each vertex.
+    fn variable(&mut self, variable: Id, has_vertices: bool) -> Result<()> {
+        let (types, spirv) = (self.types, self.types.spirv);
+        let mut ty = spirv.content_type(variable).map_err(|missing| missing.to_string())?;
+        let name = types.name(variable)?;
+        // DXC names a varying after its semantic.
+        let name =
+            ["in.var.", "out.var."].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name);
+        let is_used = self.uses.globals.contains(&variable);
+        let plain = Varying { name: name.into(), is_used, ..Varying::default() };
+        let mut whole = decorated(spirv, variable.into(), plain);
+
+        let mut skipped = 0;
+        if let Shape::Array { element, .. } = types.shape(ty, 0)?
+            && has_vertices
+            && !whole.is_patch
+        {
+            (ty, skipped) = (element, 1);
+        }
+        let Type::Struct(block) = types.describe(ty, None, 0)? else {
+            return self.add(&types.describe(ty, None, 0)?, &mut whole);
+        };
+        let paths = self.uses.paths.get(&variable).into_iter().flatten();
+        let used = hashbrown::HashSet::<_>::from_iter(paths.map(|it| it.get(skipped).copied()?));
+        for (member, index) in block.members.iter().zip(0..) {
+            let is_used = used.contains(&None) || used.contains(&Some(index));
+            let plain = Varying { name: member.name.clone(), is_used, ..whole.clone() };
+            let mut row = decorated(spirv, (ty, index).into(), plain);
+            self.add(&member.ty, &mut row)?;
+            whole.location = row.location;
+        }
+        Ok(())
+    }
+
+    /// Adds a row like `next` for each location of `ty`, and leaves `next` at the one after them.
+    fn add(&mut self, ty: &Type, next: &mut Varying) -> Result<()> {
+        self.types.spend(1 + next.name.len() / 32)?;
+        if self.rows.len() > MAX_LOCATIONS {
+            return Err(format!("it has varyings at over {MAX_LOCATIONS} locations"));
+        }
+        let (scalar, components) = match *ty {
+            _ if next.is_builtin => Default::default(),
+            Type::Scalar { scalar } => (scalar, 1),
+            Type::Vector { scalar, length } => (scalar, length),
+            Type::Matrix { scalar, rows: length, columns, .. } => {
+                let column = Type::Vector { scalar, length };
+                return (0..columns).try_for_each(|_| self.add(&column, next));
+            }
+            Type::Array { ref element, length, .. } => {
+                return (0..length.unwrap_or(1)).try_for_each(|_| self.add(element, next));
+            }
+            Type::Struct(ref block) => {
+                return block.members.iter().try_for_each(|member| self.add(&member.ty, next));
+            }
+            _ => Default::default(),
+        };
+        self.rows.push(Varying { scalar, components, ..next.clone() });
+        let locations = if scalar.size() == 8 && components > 2 { 2 } else { 1 };
+        next.location = next.location.map(|location| location.saturating_add(locations));
+        Ok(())
+    }
+}
+
+/// `row`, with what the decorations of a variable or member say.
+fn decorated(spirv: &Spirv, about: About, mut row: Varying) -> Varying {
+    use Decoration::{Centroid, Flat, NoPerspective, Sample};
+    let number = |decoration| spirv.number(about, decoration);
+    row.location = number(Decoration::Location).or(row.location);
+    row.component = number(Decoration::Component).unwrap_or(row.component);
+    row.index = number(Decoration::Index).or(number(Decoration::Stream)).unwrap_or(row.index);
+    row.is_patch |= spirv.has(about, Decoration::Patch);
+    if let Some(builtin) = spirv.builtin(about) {
+        (row.name, row.location, row.is_builtin) = (format!("{builtin:?}"), None, true);
+    }
+    let stated = [Flat, NoPerspective, Centroid, Sample].into_iter();
+    for word in stated.filter(|&it| spirv.has(about, it)).map(|it| format!("{it:?}")) {
+        row.interpolation = format!("{} {}", row.interpolation, word.to_lowercase()).trim().into();
+    }
+    row
+}
