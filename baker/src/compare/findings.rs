@@ -56,7 +56,7 @@ pub struct Findings {
     pub differences: BTreeMap<(Difference, Target), Vec<usize>>,
     pub old_only: Vec<Unpaired>,
     pub new_only: Vec<Unpaired>,
-    pub left_out: BTreeMap<Target, usize>,
+
     pub totals: BTreeMap<Target, Totals>,
     /// How many errors were reported, of the bake or of files that could not be read.
     pub errors: usize,
@@ -70,7 +70,7 @@ impl Findings {
         compared: Vec<Compared>,
         errors: usize,
     ) -> Self {
-        let mut findings = Self { errors, left_out: pairing.left_out.clone(), ..Self::default() };
+        let mut findings = Self { errors, ..Self::default() };
         let mut counted = HashSet::new();
         for (at, compared) in compared.into_iter().enumerate() {
             let Compared { pair, is_identical, bytes, instructions, differences } = compared;
@@ -140,6 +140,9 @@ impl Findings {
 
 fn reason(refusal: &Refusal, outputs: &[Output]) -> String {
     match refusal {
+        Refusal::NoTarget => {
+            "the project bakes nothing for its target; `--target` leaves it out".into()
+        }
         Refusal::NoOutput => "no output of its stage has its name".into(),
         Refusal::Tie(tied) => {
             let labels = Vec::from_iter(tied.iter().map(|&at| outputs[at].label()));

@@ -49,7 +49,6 @@ pub fn print(
         "targets": findings.totals,
         "old_only": findings.old_only.len(),
         "new_only": findings.new_only.len(),
-        "left_out": findings.left_out,
         "errors": findings.errors,
     });
     let text = Listing { findings, all }.text();
@@ -64,17 +63,15 @@ struct Listing<'a> {
 impl Listing<'_> {
     /// What matters most is last, where a terminal still shows it.
     fn text(&self) -> String {
-        let Findings { pairs, old_only, new_only, left_out, .. } = self.findings;
+        let Findings { pairs, old_only, new_only, .. } = self.findings;
         let unpaired = |it: &Unpaired| {
             vec![it.name.clone(), it.target.to_string(), it.reason.clone().unwrap_or_default()]
         };
         let loose = pairs.iter().filter(|pair| pair.loose);
         let loose = loose.map(|pair| vec![pair.old.clone(), pair.new.clone()]);
-        let left_out = left_out.iter().map(|(target, count)| vec![format!("{count} of {target}")]);
         let sections = [
             self.differences(false),
             self.pairs(),
-            self.table("Old files of a target that the project does not have", left_out.collect()),
             self.table("Outputs with no old file", new_only.iter().map(unpaired).collect()),
             self.table("Paired by a near name, so check them", loose.collect()),
             self.table(

@@ -6,6 +6,7 @@
 //! outputs.rs  /
 //! ```
 
+mod blob;
 mod code;
 mod findings;
 mod listing;

@@ -11,6 +11,7 @@ use bake_translator::target_of_code;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
+use super::blob::{self, Macros};
 use super::code::Code;
 use crate::files;
 use crate::report::label;
@@ -27,6 +28,8 @@ pub struct OldFile {
     /// Its path inside the folder, with `/`, or an archive's name for it.
     pub path: String,
     pub target: Target,
+    /// Its key, if it is one permutation in a blob of ShaderMake's.
+    pub macros: Option<Macros>,
     pub origin: Origin,
 }
 
@@ -70,6 +73,7 @@ impl Old {
         let file = |bake_cache::Output { name, entry, variant, target, .. }| OldFile {
             path: label(name, entry, variant.iter().copied()),
             target,
+            macros: None,
             origin: Origin::Archive {
                 name: name.into(),
                 entry: entry.into(),
@@ -94,13 +98,14 @@ impl Old {
         }
         let read = |path: &std::path::PathBuf| {
             let unreadable = |why| format!("cannot read {}: {why}", path.display());
-            let Some(code) = read_file(path, &is_wanted).map_err(unreadable)? else {
-                return Ok(None);
-            };
+            let codes = read_file(path, &is_wanted).map_err(unreadable)?;
             let parts = path.strip_prefix(folder).unwrap_or(path).iter();
             let path = Vec::from_iter(parts.map(|it| it.to_string_lossy())).join("/");
-            let target = code.contract.target;
-            Ok(Some(OldFile { path, target, origin: Origin::Folder(Box::new(code)) }))
+            let file = |(macros, code): (_, Code)| {
+                let (path, target) = (path.clone(), code.contract.target);
+                OldFile { path, target, macros, origin: Origin::Folder(Box::new(code)) }
+            };
+            Ok(Vec::from_iter(codes.into_iter().map(file)))
         };
         for file in paths.par_iter().map(read).collect::<Vec<_>>() {
             match file {
@@ -117,16 +122,18 @@ impl Old {
 
     pub fn label(&self, shader: OldShader) -> String {
         let file = &self.files[shader.file];
-        match (&file.origin, shader.entry) {
+        let entry = match (&file.origin, shader.entry) {
             (Origin::Folder(code), Some(entry)) if code.contract.entries.len() > 1 => {
-                format!("{}:{}", file.path, code.contract.entries[entry].name)
+                format!(":{}", code.contract.entries[entry].name)
             }
-            _ => file.path.clone(),
-        }
+            _ => String::new(),
+        };
+        let macros = file.macros.iter().flatten().map(|(name, value)| format!(" {name}={value}"));
+        format!("{}{entry}{}", file.path, String::from_iter(macros))
     }
 
     pub fn with_code<T>(&self, file: usize, look: impl FnOnce(&Code) -> T) -> Result<T, String> {
-        let OldFile { path, target, origin } = &self.files[file];
+        let OldFile { path, target, origin, .. } = &self.files[file];
         let (name, entry, variant) = match origin {
             Origin::Folder(code) => return Ok(look(code)),
             Origin::Archive { name, entry, variant } => (name, entry, variant),
@@ -141,23 +148,35 @@ impl Old {
     }
 }
 
-/// `None` for a file that is not a shader of a wanted target.
-fn read_file(path: &Path, is_wanted: impl Fn(Target) -> bool) -> Result<Option<Code>, String> {
+/// The file's code for the wanted targets: none if it is no shader, and several if it is a blob.
+fn read_file(
+    path: &Path,
+    is_wanted: impl Fn(Target) -> bool,
+) -> Result<Vec<(Option<Macros>, Code)>, String> {
     let mut start = Vec::new();
     let read_start = |file: File| file.take(4).read_to_end(&mut start);
     File::open(path).and_then(read_start).map_err(|error: io::Error| error.to_string())?;
-    let Some(target) = target_of_code(&start) else {
-        let has_extension = |it: &Target| path.extension() == Some(it.extension().as_ref());
-        return match Target::ALL.iter().copied().filter(|&it| is_wanted(it)).find(has_extension) {
-            Some(_) => Err("it does not start as SPIR-V or DXIL does".into()),
-            None => Ok(None),
-        };
-    };
-    if !is_wanted(target) {
-        return Ok(None);
+    let bytes = || files::read(path).map(Option::unwrap_or_default).map_err(|it| it.to_string());
+    let has_extension = |it: &Target| path.extension() == Some(it.extension().as_ref());
+    match target_of_code(&start) {
+        Some(target) if is_wanted(target) => {
+            let code = Code::read(&bytes()?, exported_reflection(path, target))?;
+            Ok(Vec::from_iter(code.map(|code| (None, code))))
+        }
+        None if start == blob::MAGIC => {
+            let (bytes, mut codes) = (bytes()?, Vec::new());
+            for (macros, code) in blob::permutations(&bytes).ok_or("the blob is damaged")? {
+                if is_wanted(target_of_code(code).ok_or("the blob holds no SPIR-V or DXIL")?) {
+                    codes.extend(Code::read(code, None)?.map(|code| (Some(macros), code)));
+                }
+            }
+            Ok(codes)
+        }
+        None if Target::ALL.iter().any(|it| is_wanted(*it) && has_extension(it)) => {
+            Err("it does not start as SPIR-V or DXIL does".into())
+        }
+        _ => Ok(Vec::new()),
     }
-    let bytes = files::read(path).map_err(|error| error.to_string())?.unwrap_or_default();
-    Code::read(&bytes, exported_reflection(path, target))
 }
 
 /// What `bake export` wrote beside the file, if it did.

@@ -51,6 +51,15 @@ impl<'a> Output<'a> {
         &self.shader.block.variants.axes
     }
 
+    /// How many of these macros are not its axes, and not among its defines with that value.
+    pub fn lacks(&self, macros: &[(String, String)]) -> usize {
+        let defines = &self.shader.block.settings.defines[&self.target];
+        let has = |(name, value): &&(String, String)| {
+            self.axes().iter().any(|axis| axis.name == *name) || defines.get(name) == Some(value)
+        };
+        macros.iter().filter(|it| !has(it)).count()
+    }
+
     pub fn label(&self) -> String {
         label(self.name(), self.entry, self.variant.iter().copied())
     }

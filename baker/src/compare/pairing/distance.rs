@@ -7,7 +7,7 @@ use bake_interface::Target;
 use bake_interface::contract::EntryPoint;
 use indexmap::IndexMap;
 
-use super::variants::{self, Rest};
+use super::variants::{self, Choice, Rest};
 use super::words::{is_format, joined, split, take, without_stage};
 use crate::compare::outputs::Output;
 
@@ -32,6 +32,10 @@ impl Distance {
         has_other_folder: false,
         lacks_name: false,
     };
+
+    pub fn with_words(self, unexplained_words: usize) -> Self {
+        Self { unexplained_words, ..self }
+    }
 
     pub fn with_other_entry(self) -> Self {
         Self { has_other_entry: true, ..self }
@@ -75,6 +79,7 @@ pub struct File<'a> {
     pub extension: &'a str,
     pub target: Target,
     pub entry: &'a EntryPoint,
+    pub macros: Option<&'a [(String, String)]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,9 +122,13 @@ impl Candidate<'_> {
         let mut own = without_stage(&own, self.first.stage);
         own.retain(|word| !is_format(word));
         let mut rest = Rest { own, around };
-        let choice = variants::choose(self.first.axes(), &mut rest);
+        let choice = match file.macros {
+            Some(macros) => variants::of_macros(self.first.axes(), macros)
+                .map(|values| Choice { values, is_assumed: false }),
+            None => variants::choose(self.first.axes(), &mut rest),
+        };
         let distance = Distance {
-            unexplained_words: rest.own.len(),
+            unexplained_words: rest.own.len() + self.first.lacks(file.macros.unwrap_or_default()),
             shared_folders: Reverse(shared + flattened),
             has_other_entry: !names_entry && file.entry.name != self.first.entry,
             has_assumed_value: choice.as_ref().is_some_and(|it| it.is_assumed),

@@ -5,7 +5,7 @@ mod nearest;
 mod variants;
 mod words;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use bake_interface::contract::{Contract, EntryPoint};
 use bake_interface::{Stage, Target};
@@ -28,6 +28,7 @@ pub struct Pair {
 
 /// Why an old shader has no partner. The numbers are indices into the outputs.
 pub enum Refusal {
+    NoTarget,
     NoOutput,
     /// It fits these equally well. They are the first few.
     Tie(Vec<usize>),
@@ -41,8 +42,6 @@ pub struct Pairing {
     pub refused: Vec<(OldShader, Refusal)>,
     /// The indices of the outputs that have no partner.
     pub new_only: Vec<usize>,
-    /// How many old files are of a target that the project does not have.
-    pub left_out: BTreeMap<Target, usize>,
 }
 
 type Found = Result<(usize, Distance), Refusal>;
@@ -57,10 +56,11 @@ struct Finder<'a> {
 pub fn pair(old: &Old, outputs: &[Output], pattern: Option<&Pattern>) -> Pairing {
     let (finder, mut pairing) = (Finder::new(outputs, pattern), Pairing::default());
     let targets: HashSet<Target> = outputs.iter().map(|output| output.target).collect();
-    let (kept, others): (Vec<_>, Vec<_>) =
-        old.files.iter().enumerate().partition(|(_, file)| targets.contains(&file.target));
-    others.iter().for_each(|(_, file)| *pairing.left_out.entry(file.target).or_default() += 1);
-    let found: Vec<_> = kept.par_iter().flat_map(|&(at, file)| finder.find(at, file)).collect();
+    let find = |(at, file): (usize, &OldFile)| match targets.contains(&file.target) {
+        true => finder.find(at, file),
+        false => vec![(OldShader { file: at, entry: None }, Err(Refusal::NoTarget))],
+    };
+    let found: Vec<_> = old.files.par_iter().enumerate().flat_map(find).collect();
 
     let mut claims = HashMap::<usize, (Distance, usize)>::new();
     for &(output, distance) in found.iter().filter_map(|(_, found)| found.as_ref().ok()) {
@@ -128,20 +128,27 @@ impl<'a> Finder<'a> {
         let Some(at_path) = self.by_path.get(&(file.path.clone(), file.target)) else {
             return match self.has_pattern {
                 true => Err(Refusal::NoOutput),
-                false => self.index.nearest(&file.path, file.target, entry),
+                false => self.index.nearest(file, entry),
             };
         };
         let keep = |list: &[usize], is_kept: &dyn Fn(&Output) -> bool| {
             Vec::from_iter(list.iter().copied().filter(|&at| is_kept(&self.outputs[at])))
         };
-        let of_stage = keep(at_path, &|output| output.stage == entry.stage);
+        let has_macros = |output: &Output| {
+            let values = |macros| variants::of_macros(output.axes(), macros);
+            let is_own = |values: Vec<&str>| output.variant.iter().map(|it| it.1).eq(values);
+            file.macros.as_ref().is_none_or(|macros| values(macros).is_some_and(is_own))
+        };
+        let at_path = keep(at_path, &has_macros);
+        let of_stage = keep(&at_path, &|output| output.stage == entry.stage);
         let namesakes = keep(&of_stage, &|output| output.entry == entry.name);
-        let renamed = Distance::NONE.with_other_entry();
+        let macros = file.macros.as_deref().unwrap_or_default();
+        let distance = |at: usize| Distance::NONE.with_words(self.outputs[at].lacks(macros));
         match (&namesakes[..], &of_stage[..], &at_path[..]) {
-            (&[only], ..) => Ok((only, Distance::NONE)),
-            ([], &[only], _) => Ok((only, renamed)),
+            (&[only], ..) => Ok((only, distance(only))),
+            ([], &[only], _) => Ok((only, distance(only).with_other_entry())),
             // The host would load this file for that output, so the other stage is a difference.
-            ([], [], &[only]) if is_alone => Ok((only, renamed)),
+            ([], [], &[only]) if is_alone => Ok((only, distance(only).with_other_entry())),
             ([], [], _) => Err(Refusal::NoOutput),
             ([], several, _) | (several, ..) => Err(Refusal::tie(several.iter().copied())),
         }

@@ -13,6 +13,7 @@ use indexmap::IndexMap;
 use super::distance::{Candidate, File, Variant, parts};
 use super::words::{self, is_format, joined, split, without_stage};
 use super::{Found, Refusal};
+use crate::compare::old::OldFile;
 use crate::compare::outputs::Output;
 
 /// Where more shaders than this share a name, only those in a folder that the file names are tried.
@@ -72,10 +73,11 @@ impl<'a> Index<'a> {
         candidate.variants.get(&values).copied()
     }
 
-    pub fn nearest(&self, path: &str, target: Target, entry: &EntryPoint) -> Found {
-        let (mut folders, stem, extension) = parts(path);
+    pub fn nearest(&self, old: &OldFile, entry: &EntryPoint) -> Found {
+        let (mut folders, stem, extension) = parts(&old.path);
+        let (target, macros) = (old.target, old.macros.as_deref());
         folders.retain(|folder| !is_format(&joined(folder)));
-        let file = File { folders, words: split(stem), extension, target, entry };
+        let file = File { folders, words: split(stem), extension, target, entry, macros };
         match self.nearest_to(&file) {
             // A folder may have the shader's name, as in `blur/ps.spv`.
             Err(Refusal::NoOutput) if let Some((last, others)) = file.folders.split_last() => {

@@ -61,6 +61,15 @@ pub fn choose<'a>(axes: &'a [Axis], rest: &mut Rest) -> Option<Choice<'a>> {
     Some(Choice { values, is_assumed })
 }
 
+/// The variant that has these macros, in which a flag that is off may be left out.
+pub fn of_macros<'a>(axes: &'a [Axis], macros: &[(String, String)]) -> Option<Vec<&'a str>> {
+    let value = |axis: &'a Axis| match macros.iter().find(|(name, _)| *name == axis.name) {
+        Some((_, value)) => axis.choice(value).map(|at| &*axis.values[at]),
+        None => is_flag(axis).then_some("0"),
+    };
+    axes.iter().map(value).collect()
+}
+
 fn by_name<'a>(axis: &'a Axis, rest: &mut Rest) -> Option<&'a str> {
     let name = joined(&axis.name);
     let stated = value_of(axis, |value| rest.take(&format!("{name}{}", joined(value))));

@@ -159,3 +159,35 @@ fn many_shaders_of_one_name_pair_by_their_folders() {
     let summary = Comparison::of(&project, &["old"]).exits(0).lines("comparison").remove(0);
     assert_eq!(summary["targets"]["spirv"]["identical"], 50);
 }
+
+#[test]
+fn each_permutation_of_a_shadermake_blob_pairs_by_its_key() {
+    let config = "targets = ['spirv']\n[[shader]]\npath = 'a.frag'\ndefines = { SLOT = 1 }\n\
+                  variants = { N = [2, 3], FOG = [false, true] }";
+    let project = Project::new(config);
+    let text =
+        |binding| fragment(&format!("layout(binding = {binding}) uniform U {{ vec4 u; }};"), "u");
+    project.write("a.frag", text("N")).run(&["export", "old", "--format=shadermake"]).exits(0);
+    project.write("a.frag", text("2"));
+    for arguments in [&["old"][..], &["old", "--pattern=a.spirv"]] {
+        let comparison = Comparison::of(&project, arguments).exits(1);
+        assert_eq!((comparison.pairs().len(), comparison.unpaired("old").len()), (6, 0));
+        assert!(comparison.pairs().contains(&"a.spirv N=3 SLOT=1 = a.frag:main N=3 FOG=0".into()));
+        assert_eq!(comparison.differences("a.spirv FOG=1 N=2 SLOT=1", true).len(), 0);
+        assert_eq!(comparison.differences("a.spirv FOG=1 N=3 SLOT=1", true).len(), 1);
+    }
+    let blob = project.read("old/a.spirv");
+    project
+        .write("old/a.spirv", &blob[..blob.len() - 1])
+        .run(&["compare", "old"])
+        .says("a.spirv: the blob is damaged");
+}
+
+#[test]
+fn the_files_of_a_target_that_is_not_baked_have_no_partner() {
+    let project = Project::new("[[shader]]\npath = 'a.frag'");
+    project.write("a.frag", fragment("", "1")).run(&["export", "old"]).exits(0);
+    project.write("bake.toml", FRAGMENTS);
+    assert_eq!(Comparison::of(&project, &["old"]).exits(1).unpaired("old"), ["a.frag.main.dxil"]);
+    Comparison::of(&project, &["old", "--target=spirv"]).exits(0);
+}
