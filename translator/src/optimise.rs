@@ -9,7 +9,7 @@ use crate::passes::runner::{self, Pass, Subject, broken};
 use crate::passes::validate::{validate, validate_before_legalising};
 use crate::passes::{
     constant_operations, d3d_nan, flat_arrays, initialisers, isolate, limits, non_uniform,
-    precision, prune, schedule, specialise, tools,
+    precision, prune, schedule, specialise, tools, watched,
 };
 use crate::products::{Analysis, Direct, NoDirect, Product, Validity};
 use crate::reflect::Declared;
@@ -152,7 +152,9 @@ impl<'a> Optimising<'a> {
             // These passes take unused inputs and outputs off the entry point.
             let mut listed = Vec::from_iter(self.spirv.interface());
             let flags = schedule::legaliser_flags(&self.spirv);
-            tools::run(&mut self.spirv, self.compiled.vulkan, &flags)?;
+            // Only a module that was compiled with `debug` has lines.
+            let keeps_variables = !self.options.optimize && self.spirv.has_op(Op::Line);
+            watched::run(&mut self.spirv, self.compiled.vulkan, &flags, keeps_variables)?;
             listed.retain(|&id| self.spirv.class_of(id).is_some());
             self.spirv.set_interface(listed);
         }

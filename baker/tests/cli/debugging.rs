@@ -141,3 +141,99 @@ fn a_line_directive_past_the_file_s_end_leaves_the_outputs_valid() {
         tools.validate(&project.read(&format!("out/{file}.frag.main.spv"))).unwrap();
     }
 }
+
+const GLSL_VARIABLES: &str = "#version 450
+#include \"include/maths.h\"
+struct Light { vec3 colour; float range; };
+layout(binding = 0) uniform sampler2D albedo_map;
+layout(location = 0) out vec4 colour;
+float red(sampler2D map) { return texelFetch(map, ivec2(0), 0).x; }
+void main() {
+    float shade = halved(red(albedo_map));
+    Light light = Light(vec3(shade), 2);
+    for (int turn = 0; turn < 3; turn++) light.range += shade;
+    colour = vec4(light.colour, light.range);
+}
+";
+
+/// The texture that is passed to a function makes DXC legalise the module.
+const HLSL_VARIABLES: &str = "#include \"include/maths.h\"
+struct Light { float3 colour; float range; };
+Texture2D albedo_map : register(t0);
+
+
+float red(Texture2D map) { return map.Load(0).x; }
+float4 main() : SV_Target {
+    float shade = halved(red(albedo_map));
+    Light light = { shade.xxx, 2 };
+    for (int turn = 0; turn < 3; turn++) light.range += shade;
+    return float4(light.colour, light.range);
+}
+";
+
+/// Each local variable that the code declares, as `name: type, line N`.
+fn variables(listing: &str) -> Vec<String> {
+    let definition = |id: &str| {
+        let line =
+            listing.lines().find_map(|line| line.trim().strip_prefix(id)?.strip_prefix(" = "));
+        Vec::from_iter(line.expect(id).split(' '))
+    };
+    let text = |id| definition(id)[1].trim_matches('"');
+    let declarations = listing.lines().filter_map(|line| line.split_once(" DebugDeclare "));
+    let describe = |(_, operands): (_, &str)| {
+        let operands = Vec::from_iter(operands.split(' '));
+        let local = definition(operands[0]);
+        let is_written = listing.contains(&format!("OpStore {} ", operands[1]));
+        assert!(is_written || definition(operands[1])[0] == "OpFunctionParameter", "{listing}");
+        let line = local[7].trim_start_matches("%uint_");
+        format!("{}: {}, line {line}", text(local[4]), text(definition(local[5])[4]))
+    };
+    declarations.map(describe).collect()
+}
+
+#[test]
+fn unoptimised_spirv_has_the_sources_variables_and_draws_the_same() {
+    let (Some(tools), Some(vulkan), Some(_)) =
+        (bake_judges::spirv_tools(), bake_judges::vulkan(), bake_judges::dxc())
+    else {
+        return;
+    };
+    let options = bake_runner::Options { loader: Some(vulkan.loader), ..Default::default() };
+    let mut runner = bake_runner::Runner::open(options).unwrap();
+    let data =
+        "size = [1, 1]\nresources.albedo_map = { values = [0.5], levels = 1 }".parse().unwrap();
+    let bindless = "layout = 'all'\n[layout.all.set.0]\nbindless = true\nbindings = [{ name = 'albedo_map', slot = 0 }]";
+    let simple = HLSL_VARIABLES.replace("red(albedo_map)", "albedo_map.Load(0).x");
+    for (file, source, layout) in [
+        ("a.frag", GLSL_VARIABLES, ""),
+        ("a.frag", GLSL_VARIABLES, bindless),
+        ("a_ps.hlsl", HLSL_VARIABLES, ""),
+        ("a_ps.hlsl", HLSL_VARIABLES, bindless),
+        ("a_ps.hlsl", &simple, ""),
+    ] {
+        let project = Project::new(&format!(
+            "hlsl.back_end = 'debug'\nprofile.dev = {{ debug = true, optimize = false }}\n\
+             [[shader]]\npath = '{file}'\n{layout}"
+        ));
+        project.write("include/maths.h", HEADER).write(file, source).run(&[]).exits(0);
+        let shader = project.spirv(file, &[]);
+        tools.validate(shader.code()).unwrap();
+        let listing = tools.disassemble(shader.code()).unwrap();
+        let mut found = variables(&listing);
+        let amount = found.iter().position(|it| it.contains("amount: float")).expect(&listing);
+        found.remove(amount);
+        found.retain(|it| !it.starts_with("map:"));
+        found.sort();
+        let expected = ["light: Light, line 9", "shade: float, line 8", "turn: int, line 10"];
+        assert_eq!(found, expected, "{file} {layout}\n{listing}");
+        assert!(listing.contains("DebugGlobalVariable") && listing.contains("OpString \"range\""));
+
+        let (code, reflection) = (shader.code().into(), shader.reflection().clone());
+        let outcome = runner.run(&bake_runner::Shader { code, reflection }, &data).unwrap();
+        let colour = outcome.outputs["location 0"].values.iter().map(|it| it.as_f64());
+        assert_eq!(Vec::from_iter(colour), [0.25, 0.25, 0.25, 2.75]);
+
+        project.run(&["--profile=release"]).exits(0);
+        assert!(!project.spirv(file, &[]).reflection().compiler.contains("back end"));
+    }
+}

@@ -1,5 +1,6 @@
 //! `preset = "sdl3"`, and the two DXIL keys that it implies.
 
+mod bytes;
 mod example;
 mod judged;
 mod places;

@@ -19,8 +19,14 @@ fn a_resource_that_sdl_cannot_bind_is_named() {
         ),
         (
             "layout(binding = 0) uniform sampler2D it[2];",
+            "texture(it[int(gl_FragCoord.x)], vec2(0))",
+            "each index must be a constant",
+            "layers",
+        ),
+        (
+            "layout(binding = 0) uniform sampler2D it[17];",
             "texture(it[1], vec2(0))",
-            "no arrays",
+            "too few slots",
             "layers",
         ),
         (

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Constant, Reflection, Stage, Varying};
+use bake_interface::{Constant, Reflection, Stage, Target, Varying};
 use rspirv::spirv::{Op, StorageClass};
 
 use super::bindless::Resources;
@@ -13,13 +13,13 @@ use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::validate;
 use crate::passes::{
     d3d_builtins, helper_lanes, non_uniform, precision, prune, quads, sample_mask, schedule,
-    specialise, strip, tools,
+    specialise, strip, watched,
 };
 use crate::place::{Places, Plan};
 use crate::products::{Analysis, Validity};
 use crate::reflect::{DeclaredPushConstants, varyings_by_variable};
 use crate::spirv::{Id, Spirv};
-use crate::{Diagnostic, EmitOptions, OptimisedModule, Version};
+use crate::{DebugInfo, Diagnostic, EmitOptions, OptimisedModule, Version};
 
 pub struct Emission<'a> {
     pub spirv: Spirv,
@@ -132,6 +132,12 @@ impl<'a> Emission<'a> {
         self.reoptimise(&[], true)
     }
 
+    /// Runs the optimiser, whatever the profile says.
+    pub fn optimise(&mut self) -> Result<()> {
+        let flags = [&schedule::INLINE[..], &schedule::optimiser_flags(&self.spirv)].concat();
+        self.run_flags(&flags)
+    }
+
     fn reoptimise(&mut self, first: &[&str], inline: bool) -> Result<()> {
         let mut flags = first.to_vec();
         if inline && self.spirv.has_op(Op::FunctionCall) {
@@ -151,7 +157,10 @@ impl<'a> Emission<'a> {
     }
 
     pub(super) fn run_flags(&mut self, flags: &[&str]) -> Result<()> {
-        tools::run(&mut self.spirv, self.source.vulkan, flags)?;
+        let EmitOptions { target, debug, .. } = *self.options;
+        let keeps_variables =
+            target == Target::Spirv && debug == DebugInfo::Embedded && !self.source.optimize;
+        watched::run(&mut self.spirv, self.source.vulkan, flags, keeps_variables)?;
         non_uniform::run(&mut self.spirv);
         self.tidy()
     }

@@ -31,3 +31,4 @@ pub mod strip;
 pub mod table_start;
 pub mod tools;
 pub mod validate;
+pub mod watched;

@@ -13,7 +13,7 @@ use crate::spirv::{Id, Inst, Spirv, callees, run_passes};
 
 const SSA: &str = "--ssa-rewrite";
 const UNROLL: &str = "--loop-unroll";
-const INLINE: &str = "--inline-entry-points-exhaustive";
+pub(super) const INLINE: &str = "--inline-entry-points-exhaustive";
 
 /// Blocks times instructions. Several passes cost about that product, which beyond this means
 /// seconds or hundreds of megabytes.

@@ -1,6 +1,7 @@
 //! `preset = "sdl3"`. The back ends do not know of it: they are given values of their keys, a
 //! [`Host`] and fixed places.
 
+mod arrays;
 mod image_fetch;
 mod places;
 mod sdl;
@@ -10,6 +11,7 @@ use bake_interface::Stage;
 
 use crate::back::{BUFFERS, Emission, Host, VERTEX_SEMANTICS};
 use crate::diagnostic::Result;
+use crate::front::hlsl_options::PACKING;
 use crate::keys::Key;
 use crate::options::{SHADER_MODEL, VULKAN};
 use crate::{EmitOptions, Preset};
@@ -26,6 +28,8 @@ impl Preset {
         &[
             Default(VULKAN, "1.0"),
             Default(SHADER_MODEL, "6.0"),
+            // SDL_shadercross makes every target from DXC's SPIR-V, with DXC's default layout.
+            Default(PACKING, "vulkan"),
             Required(BUFFERS, "raw"),
             Required(VERTEX_SEMANTICS, "location"),
         ]

@@ -1,12 +1,12 @@
 //! Fits a shader to SDL3's GPU API, and refuses what that cannot bind.
 
 use bake_interface::{
-    Access, Count, Dimension, HelperKind, ResourceKind, SdlSlotKind, Stage, Target,
+    Access, Count, Dimension, HelperKind, Language, ResourceKind, SdlSlotKind, Stage, Target,
 };
 use rspirv::spirv::{BuiltIn, Capability, Decoration};
 
-use super::image_fetch;
 use super::places::Slots;
+use super::{arrays, image_fetch};
 use crate::Diagnostic;
 use crate::back::Emission;
 use crate::diagnostic::{self, Result};
@@ -52,10 +52,12 @@ pub(super) fn check_stage(stage: Stage) -> Result<()> {
 
 pub(super) fn fit(shader: &mut Emission) -> Result<()> {
     check_code(shader)?;
+    // Legalising may have shown uses that went through local variables.
+    let declared = shader.resources.plan.all.iter_mut().map(|planned| &mut planned.declared);
+    Mentions::note(&shader.spirv, declared);
+    arrays::split(shader)?;
     let Emission { spirv, resources, .. } = shader;
     let plan = &mut resources.plan;
-    // Legalising may have shown uses that went through local variables.
-    Mentions::note(spirv, plan.all.iter_mut().map(|planned| &mut planned.declared));
     let slots = Slots::assign(plan)?;
     let mut images = Vec::new();
     for declared in plan.all.iter_mut().map(|planned| &mut planned.declared) {
@@ -173,6 +175,9 @@ fn warn_of_features(shader: &mut Emission) {
             "StorageImageReadWithoutFormat" | "StorageImageWriteWithoutFormat" => {
                 "state the image's format, in HLSL as `[[vk::image_format(\"rgba8\")]]`, or "
             }
+            "scalarBlockLayout" if shader.reflection.language == Language::Hlsl => {
+                "keep the preset's `hlsl.packing = \"vulkan\"` and align each vector, or "
+            }
             "scalarBlockLayout" => "pad the buffers' members as std140 and std430 would, or ",
             _ => "",
         };
@@ -198,9 +203,9 @@ fn check_resource(
         _ if resource.count == Count::Unsized => {
             ("it has no bindless resources", "bind each resource, or use one texture with layers")
         }
-        _ if resource.count != Count::One => (
-            "it has no arrays of resources",
-            "declare each element apart, or use one texture with layers",
+        _ if resource.count.fixed() > Some(arrays::MOST_ELEMENTS) => (
+            "it has too few slots for the elements of this array",
+            "shorten it, or use one texture with layers",
         ),
         UniformTexelBuffer | StorageTexelBuffer => {
             ("it has no texel buffers", "use a storage buffer")

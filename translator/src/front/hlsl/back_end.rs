@@ -86,11 +86,16 @@ fn run(
     let Some(words) = &run.value else { return Ok((run, left)) };
     // DXC's legaliser has the fault that `passes::ssa` avoids.
     let may_be_wrong = tree.loop_count > 1 && dxc::may_have_legalised(words, entry);
-    if (may_be_wrong || arguments::may_alias(&tree.declarations, &entry.name))
+    // It also leaves no variable for a debugger.
+    let loses_variables = options.keeps_variables() && dxc::may_have_legalised(words, entry);
+    if (may_be_wrong || loses_variables || arguments::may_alias(&tree.declarations, &entry.name))
         && let Some(words) = compile(&edits, true)?.value
     {
         let mut spirv = Spirv::load(&words)?;
-        if arguments::copy_aliased(&mut spirv)? || may_be_wrong && loops::are_nested(&spirv) {
+        if arguments::copy_aliased(&mut spirv)?
+            || loses_variables
+            || may_be_wrong && loops::are_nested(&spirv)
+        {
             // DXC declares capabilities in advance, and leaves it to the first pass to take them back.
             let passes = ["--trim-capabilities", "--spread-volatile-semantics"];
             // This module need not be valid yet: the legaliser mends the types of images with a stated format.

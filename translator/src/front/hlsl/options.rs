@@ -25,8 +25,8 @@ crate::keys! {
     B = "hlsl.shifts.b", NUMBER, "256";
     /// Added to each u register
     U = "hlsl.shifts.u", NUMBER, "384";
-    /// With spirv, DXC's own SPIR-V is used, and not what bake reads back from its DXIL
-    BACK_END = "hlsl.back_end", Word(|| vec!["auto", "spirv"]), "'auto'";
+    /// With spirv, DXC's own SPIR-V is used, and not what bake reads back from its DXIL; with debug, only in a profile that has debug and does not optimise
+    BACK_END = "hlsl.back_end", Word(|| vec!["auto", "spirv", "debug"]), "'auto'";
     /// How buffers are packed: vulkan is for code written against DXC's Vulkan default
     PACKING = "hlsl.packing", Word(|| vec!["d3d", "vulkan"]), "'d3d'";
 }
@@ -43,8 +43,15 @@ pub struct Options {
     pub args: Vec<String>,
     pub shifts: Shifts,
     pub packing: Packing,
-    /// Whether DXC's SPIR-V back end must write the module.
-    pub asks_for_back_end: bool,
+    /// The value of `back_end`, if by that DXC's SPIR-V back end must write the module.
+    pub asks_for_back_end: Option<&'static str>,
+}
+
+impl Options {
+    /// Whether a debugger is to find the source's variables.
+    pub fn keeps_variables(&self) -> bool {
+        self.debug && !self.direct.optimize
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -83,7 +90,11 @@ impl From<&FrontOptions> for Options {
             direct: *direct,
             dxc: dxc.clone(),
             args: values.list(ARGS).into(),
-            asks_for_back_end: values.text(BACK_END) == "spirv",
+            asks_for_back_end: match values.text(BACK_END) {
+                "spirv" => Some("spirv"),
+                "debug" if *debug && !direct.optimize => Some("debug"),
+                _ => None,
+            },
             shifts: Shifts { t, s, b, u },
             packing: if values.text(PACKING) == "vulkan" { Packing::Vulkan } else { Packing::D3d },
         }

@@ -149,7 +149,9 @@ impl ReadBack<'_> {
         };
         let mut arguments = self.options.args.iter().filter(is_for_spirv);
         match arguments.find(|it| !KNOWN_ARGUMENTS.iter().any(|known| it.starts_with(known))) {
-            _ if self.options.asks_for_back_end => Some("`back_end` is \"spirv\"".into()),
+            _ if let Some(value) = self.options.asks_for_back_end => {
+                Some(format!("`back_end` is \"{value}\""))
+            }
             _ if self.options.packing == Packing::Vulkan => Some("`packing` is \"vulkan\"".into()),
             argument => argument.map(|it| format!("`args` has `{it}`")),
         }

@@ -29,7 +29,7 @@ use super::{builtin, is_ray_stage};
 use crate::diagnostic::Result;
 use crate::front::Module;
 use crate::meaning::Annotations;
-use crate::passes::{flat_arrays, retype, schedule, tools, validate};
+use crate::passes::{flat_arrays, retype, schedule, validate, watched};
 use crate::spirv::{self, Id, Inst, Missing, Spirv, TypeId, ids, is_entry_point};
 use crate::{Diagnostic, Entry, Preprocessed, Version};
 
@@ -70,7 +70,7 @@ pub(super) fn mended(
             .map_err(|invalid| builtin::explain_invalid(preprocessed, &invalid.0))?;
     }
     if left.legalising {
-        spirv = legalise(spirv, options.vulkan)?;
+        spirv = legalise(spirv, options)?;
     }
     if is_builtin {
         builtin::count_bytes(&mut spirv, &resources)?;
@@ -116,14 +116,14 @@ fn wrote_invalid(reason: &str) -> Diagnostic {
 }
 
 /// Inlines and simplifies until no resource is held in a variable or passed to a function.
-fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
+fn legalise(mut spirv: Spirv, options: &Options) -> Result<Spirv> {
     // What the entry point lists is kept, used or not.
     let mut listed = spirv.entry_points.clone();
     let unlisted = ids(spirv.variables().filter(|&id| !spirv.interface().any(|it| it == id)));
     spirv.edit(|module| {
         module.entry_points.iter_mut().for_each(|it| it.operands.extend(unlisted.clone()))
     });
-    let mut legal = legalised(spirv, vulkan)?;
+    let mut legal = legalised(spirv, options.vulkan, options.keeps_variables())?;
     for entry in &mut listed {
         let interface = ids(entry.ids().skip(1).filter(|&id| legal.class_of(id).is_some()));
         entry.operands.splice(3.., interface);
@@ -132,9 +132,9 @@ fn legalise(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
     Ok(legal)
 }
 
-fn legalised(mut spirv: Spirv, vulkan: Version) -> Result<Spirv> {
+fn legalised(mut spirv: Spirv, vulkan: Version, keeps_variables: bool) -> Result<Spirv> {
     let flags = schedule::legaliser_flags(&spirv);
-    tools::run(&mut spirv, vulkan, &flags).map(|()| spirv)
+    watched::run(&mut spirv, vulkan, &flags, keeps_variables).map(|()| spirv)
 }
 
 pub(super) fn varyings(spirv: &Spirv) -> impl Iterator<Item = Id> {
@@ -248,7 +248,7 @@ fn repack(
 fn used_once_optimised(words: &[u32], entry: &Entry, options: &Options) -> Result<HashSet<Id>> {
     validate::validate_before_legalising(words, options.vulkan)
         .map_err(|spirv::Invalid(reason)| wrote_invalid(&reason))?;
-    let optimised = legalised(Spirv::load(words)?, options.vulkan)?;
+    let optimised = legalised(Spirv::load(words)?, options.vulkan, false)?;
     let mut entries = optimised.entry_points.iter();
     let function = entries.find(|inst| is_entry_point(inst, &entry.name, entry.stage));
     Ok(resources::used_from(&optimised, function.ok_or(Missing("the entry point"))?.id_at(1)?))

@@ -1,13 +1,18 @@
-//! Repeats a module's sources and lines as `NonSemantic.Shader.DebugInfo.100`, without which
-//! RenderDoc steps through disassembly and not through source.
+//! Repeats a module's sources, lines and named variables as `NonSemantic.Shader.DebugInfo.100`,
+//! without which RenderDoc steps through disassembly and not through source.
 //!
 //! It runs last, since the optimiser cannot be trusted with these instructions.
+
+mod types;
+mod variables;
 
 use hashbrown::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, SourceLanguage};
 
+use self::variables::Locals;
 use crate::diagnostic::Result;
+use crate::passes::watched::function_name;
 use crate::spirv::{HasId, Id, Inst, Lookup, Spirv, TypeId, definition, ids};
 
 const SET: &str = "NonSemantic.Shader.DebugInfo.100";
@@ -35,6 +40,15 @@ struct Writer<'a> {
     sources: HashMap<Id, Id>,
     /// By the `DebugSource`.
     line_counts: HashMap<Id, usize>,
+    /// The description of each type that has one so far.
+    types: HashMap<TypeId, Id>,
+}
+
+/// The `DebugCompilationUnit`, and the `DebugSource` of its main file.
+#[derive(Clone, Copy)]
+struct Unit {
+    id: Id,
+    source: Id,
 }
 
 pub fn run(spirv: &mut Spirv) -> Result<()> {
@@ -47,8 +61,8 @@ pub fn run(spirv: &mut Spirv) -> Result<()> {
     }
     spirv.require_extension("SPV_KHR_non_semantic_info", (1, 6));
     let (set, void) = (spirv.new_id(), spirv.find_or_add_type(Op::TypeVoid, Vec::new()));
-    let (strings, sources, line_counts) = Default::default();
-    let mut writer = Writer { spirv, set, void, strings, sources, line_counts };
+    let (strings, sources, line_counts, types) = Default::default();
+    let mut writer = Writer { spirv, set, void, strings, sources, line_counts, types };
     writer.describe_sources()?;
     let language = match main.operands[0] {
         Operand::SourceLanguage(language) => language,
@@ -112,14 +126,16 @@ impl Writer<'_> {
         let [zero, version, dwarf, language] =
             [0, 100, 4, language as u32].map(|number| self.spirv.uint(number));
         let unit = self.global(COMPILATION_UNIT, &[version, dwarf, main, language]);
+        let whole = Unit { id: unit, source: main };
+        self.describe_globals(whole)?;
         let ty = self.global(FUNCTION_TYPE, &[zero, Id(self.void.0)]);
         let entry = self.spirv.entry_function()?;
         let mut functions = std::mem::take(self.spirv.functions_mut());
         for function in &mut functions {
             let (id, all) = (function.id()?, function.all_inst_iter());
-            let (source, line) = { all }.find_map(|it| self.line_of(it)).unwrap_or((main, 1));
-            // glslang adds the parameters' types to a name.
-            let name = self.spirv.name(id).split('(').next().unwrap_or_default().to_owned();
+            let start @ (source, line) =
+                { all }.find_map(|it| self.line_of(it)).unwrap_or((main, 1));
+            let name = function_name(self.spirv, id).to_owned();
             let (name, line) = (self.string(&name), self.spirv.uint(line));
             let own =
                 self.global(FUNCTION, &[name, ty, source, line, zero, unit, name, zero, line]);
@@ -127,11 +143,19 @@ impl Writer<'_> {
                 let [compiler, arguments] = ["bake", ""].map(|text| self.string(text));
                 self.global(ENTRY_POINT, &[own, unit, compiler, arguments]);
             }
+            let mut locals = Locals::new(self.spirv, function, (whole, own), start);
             for (index, block) in function.blocks.iter_mut().enumerate() {
                 let mut opening = vec![self.local(SCOPE, &[own])];
-                opening.extend((index == 0).then(|| self.local(FUNCTION_DEFINITION, &[own, id])));
-                block.instructions =
-                    self.with_lines(std::mem::take(&mut block.instructions), opening);
+                if index == 0 {
+                    opening.push(self.local(FUNCTION_DEFINITION, &[own, id]));
+                    opening.extend(locals.declare(
+                        self,
+                        function.parameters.iter().flat_map(HasId::id),
+                        None,
+                    ));
+                }
+                let code = std::mem::take(&mut block.instructions);
+                block.instructions = self.with_lines(code, opening, &mut locals);
             }
         }
         *self.spirv.functions_mut() = functions;
@@ -150,6 +174,7 @@ impl Writer<'_> {
         &mut self,
         block: Vec<Instruction>,
         mut opening: Vec<Instruction>,
+        locals: &mut Locals,
     ) -> Vec<Instruction> {
         let (mut all, mut line, mut written, mut has_merged) = (Vec::new(), None, None, false);
         for inst in block {
@@ -162,6 +187,7 @@ impl Writer<'_> {
                     if std::mem::replace(&mut written, line) != line {
                         all.push(self.line_instruction(line));
                     }
+                    all.extend(locals.declare(self, inst.ids(), line));
                     has_merged = matches!(op, Op::LoopMerge | Op::SelectionMerge);
                 }
             }
