@@ -188,6 +188,29 @@ typedef struct BakeReflection {
   const struct BakeTessellation *tessellation;
 } BakeReflection;
 
+// A sorted list of names, in the form that `VkDeviceCreateInfo` takes.
+typedef struct BakeNames {
+  const char *const *names;
+  size_t count;
+} BakeNames;
+
+// What to create a Vulkan instance and device with.
+typedef struct BakeVulkanRequirements {
+  // The least `apiVersion`. The extensions that are core there are left out.
+  uint32_t api_version;
+  // `VkSubgroupFeatureFlags` that the device must report.
+  uint32_t subgroup_operations;
+  // Members of Vulkan's structures of features, such as `maintenance4`.
+  struct BakeNames features;
+  // Features that the code may need. Turn on those that the device has.
+  struct BakeNames possible_features;
+  // Device extensions, with those that they depend on.
+  struct BakeNames extensions;
+  struct BakeNames instance_extensions;
+  // SPIR-V capabilities and extensions whose Vulkan names this loader does not know.
+  struct BakeNames unknown;
+} BakeVulkanRequirements;
+
 // The reflection is the same, so layouts and buffers still fit.
 #define BAKE_CHANGED_CODE 0
 
@@ -393,6 +416,14 @@ void bake_shader_free(struct BakeShader *shader);
 
 // The message of this thread's last failure. It is valid until the thread's next failure.
 const char *bake_error(void);
+
+// Gives the needs of all of these SPIR-V shaders together, for `bake_vulkan_requirements_free` to
+// free. Pass the stages of a pipeline in one call, since how they meet can need a feature.
+BakeStatus bake_vulkan_requirements_new(const struct BakeShader *const *shaders,
+                                        size_t count,
+                                        struct BakeVulkanRequirements **requirements);
+
+void bake_vulkan_requirements_free(struct BakeVulkanRequirements *requirements);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -12,6 +12,7 @@ mod shader;
 mod status;
 mod tessellation;
 mod text;
+mod vulkan;
 
 pub use events::*;
 pub use library::*;
@@ -21,3 +22,4 @@ pub use sdl::*;
 pub use shader::*;
 pub use status::*;
 pub use tessellation::*;
+pub use vulkan::*;

@@ -5,9 +5,9 @@ use std::ptr::{null_mut, slice_from_raw_parts_mut};
 
 use bake_cache::d3d12::RootSignature;
 
-use crate::shader::BakeShader;
+use crate::shader::{BakeShader, reflections};
 use crate::status::{BAKE_INCOMPATIBLE, BakeStatus, Failure, guarded};
-use crate::text::{cleared, list, required};
+use crate::text::cleared;
 
 /// A serialised root signature, for `ID3D12Device::CreateRootSignature`.
 #[repr(C)]
@@ -26,11 +26,7 @@ pub unsafe extern "C" fn bake_root_signature_new(
 ) -> BakeStatus {
     guarded(|| {
         let result = unsafe { cleared(signature, null_mut(), "signature") }?;
-        let mut reflections = Vec::new();
-        for shader in unsafe { list(shaders, count, "shaders") }? {
-            reflections.push(required(unsafe { shader.as_ref() }, "shader")?.shader.reflection());
-        }
-        let made = RootSignature::new(reflections);
+        let made = RootSignature::new(unsafe { reflections(shaders, count) }?);
         let made = made.map_err(|error| Failure(BAKE_INCOMPATIBLE, error.to_string()))?;
         let bytes = Box::into_raw(made.to_bytes().into_boxed_slice());
         let signature = BakeRootSignature { bytes: bytes.cast(), size: bytes.len() };

@@ -4,11 +4,11 @@ use std::ffi::{CString, c_char, c_void};
 use std::ptr::null;
 use std::sync::OnceLock;
 
-use bake_cache::Shader;
+use bake_cache::{Reflection, Shader};
 
 use crate::reflection::BakeReflection;
-use crate::status::guarded;
-use crate::text::{Arena, c_string};
+use crate::status::{Failure, guarded};
+use crate::text::{Arena, c_string, list, required};
 
 /// The code and reflection of one output. All that its functions give is valid until it is freed.
 pub struct BakeShader {
@@ -69,4 +69,14 @@ pub unsafe extern "C" fn bake_shader_free(shader: *mut BakeShader) {
     if !shader.is_null() {
         drop(unsafe { Box::from_raw(shader) });
     }
+}
+
+pub(crate) unsafe fn reflections<'a>(
+    shaders: *const *const BakeShader,
+    count: usize,
+) -> Result<Vec<&'a Reflection>, Failure> {
+    let reflection = |shader: &*const BakeShader| {
+        Ok(required(unsafe { shader.as_ref() }, "shader")?.shader.reflection())
+    };
+    unsafe { list(shaders, count, "shaders") }?.iter().map(reflection).collect()
 }

@@ -164,3 +164,32 @@ fn a_poll_gives_changes_and_errors() {
         bake_library_close(library);
     }
 }
+
+#[test]
+fn vulkan_requirements_come_as_lists_of_names() {
+    let json = br#"{"target":"spirv","host":{"version":"1.0","features":["Float16","Future"]}}"#;
+    let variants = vec![(0, State::Baked { code: [0; 32], reflection: [1; 32] })];
+    let targets = vec![TargetOutputs { target: "spirv".into(), variants }];
+    let entry = EntryPoint { name: "a".into(), entry: "main".into(), axes: Vec::new(), targets };
+    let bytes = archive::pack(&[entry], &|_| Some(json.into()), None).unwrap().bytes;
+    let (mut library, mut shader, mut needs) = (null_mut(), null_mut(), null_mut());
+    unsafe {
+        bake_library_open_bytes(bytes.as_ptr().cast(), bytes.len(), &mut library);
+        let (name, entry) = (c"a".as_ptr(), c"main".as_ptr());
+        bake_library_find(library, name, entry, null(), 0, BAKE_SPIRV, &mut shader);
+        assert_eq!(bake_vulkan_requirements_new(&shader.cast_const(), 1, &mut needs), BAKE_OK);
+        bake_shader_free(shader);
+        bake_library_close(library);
+        let names =
+            |list: &BakeNames| Vec::from_iter((0..list.count).map(|at| text(*list.names.add(at))));
+        let found = &*needs;
+        assert_eq!(found.api_version, 1 << 22);
+        assert_eq!(names(&found.features), ["shaderFloat16"]);
+        assert_eq!(names(&found.extensions), ["VK_KHR_shader_float16_int8"]);
+        assert_eq!(names(&found.instance_extensions), ["VK_KHR_get_physical_device_properties2"]);
+        assert_eq!((names(&found.unknown), found.possible_features.count), (vec!["Future"], 0));
+        bake_vulkan_requirements_free(needs);
+        assert_eq!(bake_vulkan_requirements_new(&null(), 1, &mut needs), BAKE_BAD_ARGUMENT);
+        assert!(needs.is_null());
+    }
+}

@@ -38,6 +38,7 @@ fn core_extensions_are_left_out_and_unknown_names_are_passed_on() {
     assert!(
         needs.extensions.is_empty() && needs.possible_features.contains("shaderSharedInt64Atomics")
     );
-    assert_eq!((needs.features, needs.subgroup_operations), (["shaderFloat16"].into(), 0x80));
+    assert_eq!(needs.features, ["shaderFloat16", "shaderTerminateInvocation"].into());
+    assert_eq!(needs.subgroup_operations, 0x80);
     assert_eq!(Vec::from_iter(needs.unknown), ["Future", "SPV_XYZ_future"]);
 }

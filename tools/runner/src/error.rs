@@ -18,6 +18,9 @@ pub enum Error {
     /// The validation layer spoke.
     #[error("the validation layer says: {}", .0.join("\n"))]
     Validation(Vec<String>),
+    /// By Vulkan's registry, no device can be created with what the loader lists.
+    #[error("the requirements are incomplete: {0}")]
+    Requirements(String),
     /// Vulkan is missing, or one of its calls failed.
     #[error("Vulkan failed: {0}")]
     Vulkan(String),

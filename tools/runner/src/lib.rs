@@ -7,6 +7,7 @@
 
 #![deny(missing_docs)]
 
+mod creation;
 #[allow(unsafe_code)]
 mod d3d12;
 mod data;
@@ -17,6 +18,7 @@ mod metal;
 mod number;
 mod outcome;
 mod plan;
+mod registry;
 mod shader;
 mod spirv;
 mod tessellation;
@@ -33,6 +35,7 @@ pub use data::{Address, Contents, Data, Filter, HeapView};
 pub use error::Error;
 pub use number::Number;
 pub use outcome::{Difference, Outcome, Output, Tolerance};
+pub use registry::Registry;
 use serde::{Deserialize, Serialize};
 pub use shader::Shader;
 pub use tessellation::DomainPoint;
@@ -78,6 +81,7 @@ pub struct Runner {
     gpu: vulkan::Gpu,
     direct3d: Option<d3d12::Gpu>,
     metal: metal::Cpu,
+    bare: creation::BareDevices,
     options: Options,
 }
 
@@ -86,7 +90,8 @@ impl Runner {
     pub fn open(options: Options) -> Result<Self, Error> {
         let gpu = vulkan::Gpu::open(&options)?;
         let direct3d = options.vkd3d.then(d3d12::Gpu::open).transpose()?;
-        Ok(Self { metal: metal::Cpu::new(gpu.wave_width, options.timeout), gpu, direct3d, options })
+        let metal = metal::Cpu::new(gpu.wave_width, options.timeout);
+        Ok(Self { metal, bare: Default::default(), gpu, direct3d, options })
     }
 
     /// The device's name.

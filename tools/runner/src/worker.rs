@@ -68,6 +68,12 @@ impl Subject {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+enum Request<S, D> {
+    Run(S, D),
+    Create(Vec<PathBuf>),
+}
+
 struct Process {
     child: Child,
     replies: Receiver<String>,
@@ -119,8 +125,17 @@ impl Worker {
 
     /// Runs one shader.
     pub fn run(&mut self, subject: &Subject, data: &Data) -> Result<Outcome, Error> {
-        let request = serde_json::to_string(&(subject, data))
-            .map_err(|error| Error::Input(format!("{}: {error}", subject.file.display())))?;
+        self.ask(&Request::Run(subject, data))
+    }
+
+    /// Does [`Runner::create`] with files that `bake export` wrote.
+    pub fn create(&mut self, files: &[PathBuf]) -> Result<(), Error> {
+        self.ask(&Request::Create(files.into()))
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request<&Subject, &Data>) -> Result<T, Error> {
+        let request =
+            serde_json::to_string(request).map_err(|error| Error::Input(error.to_string()))?;
         let mut process = self.process.take().map_or_else(|| self.spawn(), Ok)?;
         let input = process.child.stdin.as_mut().ok_or_else(|| broken("no pipe"))?;
         input.write_all(format!("{request}\n").as_bytes()).map_err(broken)?;
@@ -165,9 +180,13 @@ pub fn serve(options: &str) -> Result<(), Error> {
     };
     reply(Ok(Device { name: runner.device().into(), wave_width: runner.wave_width() }));
     for line in io::stdin().lines() {
-        let (subject, data): (Subject, Data) =
-            serde_json::from_str(&line.map_err(broken)?).map_err(broken)?;
-        reply(subject.run(&mut runner, &data));
+        match serde_json::from_str(&line.map_err(broken)?).map_err(broken)? {
+            Request::<Subject, Data>::Run(subject, data) => reply(subject.run(&mut runner, &data)),
+            Request::Create(files) => {
+                let shaders: Result<Vec<_>, _> = files.iter().map(|it| Shader::load(it)).collect();
+                reply(shaders.and_then(|shaders| runner.create(&shaders)));
+            }
+        }
     }
     Ok(())
 }

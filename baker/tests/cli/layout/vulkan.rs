@@ -1,175 +1,113 @@
 //! Set layouts and features, judged by the validation layer on a device that has only those on.
 
-#![allow(unsafe_code)]
-
-use std::ffi::{CString, c_void};
-use std::sync::Mutex;
+use std::fs;
 
 use ash::vk;
 use bake_cache::vulkan::{DescriptorType, PipelineLayout, Requirements};
 use bake_cache::{Count, HostError, Shader, Target};
+use bake_runner::{Error, Options, Runner};
 
 use super::{BINDLESS, head, outputs, vertex};
-use crate::project::{Project, fragment};
+use crate::project::{Project, files_in, fragment};
 
-type Complaints = Mutex<Vec<String>>;
-
-/// Destroying a null handle does nothing.
-#[derive(Default)]
-struct Objects {
-    sampler: vk::Sampler,
-    sets: Vec<vk::DescriptorSetLayout>,
-    layout: vk::PipelineLayout,
-    module: vk::ShaderModule,
-    pipeline: vk::Pipeline,
+/// Vulkan's registry comes with vkd3d.
+fn runner() -> Option<Runner> {
+    let (vulkan, _) = bake_judges::vulkan().zip(bake_judges::vkd3d())?;
+    Some(Runner::open(Options { loader: Some(vulkan.loader), ..Options::default() }).unwrap())
 }
 
-unsafe extern "system" fn complain(
-    _: vk::DebugUtilsMessageSeverityFlagsEXT,
-    _: vk::DebugUtilsMessageTypeFlagsEXT,
-    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
-    complaints: *mut c_void,
-) -> vk::Bool32 {
-    // SAFETY: the layer passes its message, and the pointer that `complaints` gave it.
-    let (message, all) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
-    all.lock().unwrap().push(message.unwrap_or_default().to_string_lossy().into());
-    // The call then stops short of the driver, which need not survive it.
-    vk::TRUE
+fn for_runner(shader: &Shader) -> bake_runner::Shader {
+    bake_runner::Shader { code: shader.code().into(), reflection: shader.reflection().clone() }
 }
 
-/// What the layer says of a compute pipeline on a device with nothing but `needs` turned on.
+/// What the layer says of a pipeline on a device with nothing but `needs` turned on.
 fn complaints(
-    judge: &bake_judges::Vulkan,
-    shader: &Shader,
+    runner: &mut Runner,
+    shaders: &[&Shader],
     layout: &PipelineLayout,
     needs: &Requirements,
-) -> Vec<String> {
-    let complaints = Complaints::default();
-    // SAFETY: all that is passed outlives its call, and `complaints` outlives the instance.
-    unsafe {
-        let entry = ash::Entry::load_from(&judge.loader).unwrap();
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
-        let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
-        let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
-        let info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
-        let instance = entry.create_instance(&info, None).unwrap();
-        let debug = ash::ext::debug_utils::Instance::new(&entry, &instance);
-        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
-            .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-            .pfn_user_callback(Some(complain))
-            .user_data((&raw const complaints).cast_mut().cast());
-        let messenger = debug.create_debug_utils_messenger(&info, None).unwrap();
-        let device = device(&instance, needs);
-        let mut made = Objects::default();
-        let failure = pipeline(&device, shader, layout, &mut made).err();
-        device.destroy_pipeline(made.pipeline, None);
-        device.destroy_shader_module(made.module, None);
-        device.destroy_pipeline_layout(made.layout, None);
-        made.sets.iter().for_each(|&set| device.destroy_descriptor_set_layout(set, None));
-        device.destroy_sampler(made.sampler, None);
-        device.destroy_device(None);
-        debug.destroy_debug_utils_messenger(messenger, None);
-        let mut said = complaints.lock().unwrap().clone();
-        said.extend(failure.map(|error| error.to_string()));
-        instance.destroy_instance(None);
-        said
+) -> String {
+    let shaders = Vec::from_iter(shaders.iter().copied().map(for_runner));
+    runner.create_with(&shaders, needs, layout).err().map(|it| it.to_string()).unwrap_or_default()
+}
+
+#[test]
+fn a_workgroup_size_by_id_and_a_narrower_input_get_maintenance4() {
+    let Some(mut runner) = runner() else { return };
+    for vulkan in ["1.0", "1.2", "1.3"] {
+        let config = format!(
+            "targets = ['spirv']\nspirv.vulkan = '{vulkan}'\n[[shader]]\npath = '*.{{comp,vert,frag}}'"
+        );
+        let project = Project::from_case("maintenance4", &config);
+        project.write("whole.frag", fragment("layout(location = 0) in vec4 tint;", "tint"));
+        project.run(&[]).exits(0);
+        for (names, is_needed) in [
+            (&["sized.comp"][..], vulkan == "1.3"),
+            (&["wide.vert", "narrow.frag"], true),
+            (&["wide.vert", "whole.frag"], false),
+        ] {
+            let shaders = Vec::from_iter(names.iter().map(|name| project.spirv(name, &[])));
+            let (shaders, all) =
+                (Vec::from_iter(&shaders), || shaders.iter().map(Shader::reflection));
+            let (mut needs, layout) =
+                (Requirements::new(all()).unwrap(), PipelineLayout::new(all()).unwrap());
+            assert_eq!(
+                complaints(&mut runner, &shaders, &layout, &needs),
+                "",
+                "{names:?} {vulkan}"
+            );
+            assert_eq!(needs.features.remove("maintenance4"), is_needed, "{names:?} {vulkan}");
+            let said = complaints(&mut runner, &shaders, &layout, &needs);
+            assert_eq!(said.contains("maintenance4"), is_needed, "{names:?} {vulkan}: {said}");
+        }
     }
 }
 
-unsafe fn device(instance: &ash::Instance, needs: &Requirements) -> ash::Device {
-    let mut core = vk::PhysicalDeviceFeatures::default();
-    let mut later = vk::PhysicalDeviceVulkan12Features::default();
-    let mut scenes = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default();
-    let mut queries = vk::PhysicalDeviceRayQueryFeaturesKHR::default();
-    for &name in &needs.features {
-        macro_rules! turn_on {
-            ($($group:ident: $($field:ident)*;)*) => {
-                match name.to_lowercase() {
-                    $($(it if it == stringify!($field).replace('_', "") => $group.$field = vk::TRUE,)*)*
-                    _ => panic!("this test cannot turn on {name}"),
-                }
-            };
-        }
-        turn_on! {
-            core: shader_int64 sampler_anisotropy shader_storage_image_write_without_format
-                shader_sampled_image_array_dynamic_indexing shader_storage_image_array_dynamic_indexing
-                shader_storage_buffer_array_dynamic_indexing;
-            later: runtime_descriptor_array buffer_device_address descriptor_binding_partially_bound
-                shader_sampled_image_array_non_uniform_indexing
-                shader_storage_buffer_array_non_uniform_indexing
-                shader_uniform_texel_buffer_array_dynamic_indexing
-                descriptor_binding_update_unused_while_pending
-                descriptor_binding_sampled_image_update_after_bind
-                descriptor_binding_storage_image_update_after_bind
-                descriptor_binding_storage_buffer_update_after_bind
-                descriptor_binding_uniform_texel_buffer_update_after_bind;
-            scenes: acceleration_structure descriptor_binding_acceleration_structure_update_after_bind;
-            queries: ray_query;
+/// It bakes the shaders of the execution tests, the snapshots and the examples.
+#[test]
+fn every_sample_makes_a_pipeline_on_a_device_with_only_its_requirements() {
+    let (Some(mut runner), Some(_)) = (runner(), bake_judges::dxc()) else { return };
+    let (project, root) = (Project::new(""), bake_judges::find::repository());
+    let folders = [
+        "baker/tests/execution/shaders",
+        "baker/tests/snapshots/shaders",
+        "examples/sdl3/shaders",
+        "examples/wgpu/shaders",
+    ];
+    for folder in folders {
+        for file in files_in(&root.join(folder)).iter().filter(|file| !file.ends_with(".toml")) {
+            project.write(
+                &format!("{folder}/{file}"),
+                fs::read(root.join(folder).join(file)).unwrap(),
+            );
         }
     }
-    let names: Vec<_> = needs.extensions.iter().map(|&name| CString::new(name).unwrap()).collect();
-    let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&core);
-    let info = info.enabled_extension_names(&names);
-    let info = info.push_next(&mut later).push_next(&mut scenes).push_next(&mut queries);
-    unsafe {
-        instance.create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None)
+    // HLSL does not say that an image is only written.
+    let unformatted =
+        "RWTexture2D<float4> image;\n[numthreads(1, 1, 1)] void main() { image[uint2(0, 0)] = 1; }";
+    project.write("own/image_cs.hlsl", unformatted);
+    let (mut faults, mut counts) = (Vec::new(), Vec::new());
+    let bindless = format!("layout = 'scene'\n{BINDLESS}");
+    for (vulkan, layout) in [("1.0", ""), ("1.1", &*bindless), ("1.2", ""), ("1.3", "")] {
+        let config = format!(
+            "targets = ['spirv']\nspirv.vulkan = '{vulkan}'\n[[shader]]\npath = '*/**/*.*'\n{layout}"
+        );
+        // An early Vulkan cannot have every sample.
+        project.write("bake.toml", config).run(&[]);
+        let library = project.library();
+        let mut created = 0;
+        for output in library.outputs() {
+            let shader = library.find(output.name, output.entry, &[], Target::Spirv).unwrap();
+            match runner.create(&[for_runner(&shader)]) {
+                Ok(()) => created += 1,
+                Err(Error::Unsupported(why)) if why.contains("on a device that lacks") => {}
+                Err(error) => faults.push(format!("{} on {vulkan}: {error}", output.name)),
+            }
+        }
+        counts.push(created);
     }
-    .unwrap()
-}
-
-unsafe fn pipeline(
-    device: &ash::Device,
-    shader: &Shader,
-    layout: &PipelineLayout,
-    made: &mut Objects,
-) -> Result<(), vk::Result> {
-    made.sampler = unsafe { device.create_sampler(&Default::default(), None) }?;
-    let samplers = [made.sampler];
-    for number in 0..=*layout.sets.keys().last().unwrap() {
-        let set = layout.sets.get(&number).cloned().unwrap_or_default();
-        let bindings = set.bindings.iter().map(|(&number, binding)| {
-            let made = vk::DescriptorSetLayoutBinding::default()
-                .binding(number)
-                .descriptor_type(vk::DescriptorType::from_raw(binding.descriptor_type as i32))
-                .descriptor_count(binding.count.fixed().unwrap_or(4))
-                .stage_flags(vk::ShaderStageFlags::from_raw(binding.stage_flags));
-            let made =
-                binding.immutable_sampler.map_or(made, |_| made.immutable_samplers(&samplers));
-            (made, vk::DescriptorBindingFlags::from_raw(binding.binding_flags))
-        });
-        let (bindings, flags): (Vec<_>, Vec<_>) = bindings.unzip();
-        let mut flags =
-            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        let info = info.flags(vk::DescriptorSetLayoutCreateFlags::from_raw(set.flags));
-        made.sets.push(unsafe {
-            device.create_descriptor_set_layout(&info.push_next(&mut flags), None)
-        }?);
-    }
-    let range = layout.push_range.map(|range| vk::PushConstantRange {
-        stage_flags: vk::ShaderStageFlags::from_raw(range.stage_flags),
-        offset: 0,
-        size: range.size,
-    });
-    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&made.sets);
-    made.layout = unsafe {
-        device.create_pipeline_layout(&info.push_constant_ranges(range.as_slice()), None)
-    }?;
-    let info = vk::ShaderModuleCreateInfo::default().code(shader.words());
-    made.module = unsafe { device.create_shader_module(&info, None) }?;
-    let stage = vk::PipelineShaderStageCreateInfo::default()
-        .stage(vk::ShaderStageFlags::COMPUTE)
-        .module(made.module)
-        .name(c"main");
-    let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(made.layout);
-    let result =
-        unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-    made.pipeline = result.map_err(|(_, error)| error)?[0];
-    Ok(())
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(counts.iter().all(|&count| count >= 40), "{counts:?}");
 }
 
 const EVERY_KIND: &str = "#version 460
@@ -197,7 +135,7 @@ void main() {
 
 #[test]
 fn the_layer_accepts_the_layout_and_the_features_and_no_less() {
-    let Some(judge) = bake_judges::vulkan() else { return };
+    let Some(mut runner) = runner() else { return };
     let rules = "bindings = [{ name = 'fixed_map', sampler = {} }, { name = 'bones', slot = 0, dynamic = true }]";
     for layout in [format!("{BINDLESS}{rules}"), String::new()] {
         let config = format!(
@@ -211,14 +149,14 @@ fn the_layer_accepts_the_layout_and_the_features_and_no_less() {
         let layout = PipelineLayout::new([shader.reflection()]).unwrap();
         let needs = Requirements::new([shader.reflection()]).unwrap();
         assert_eq!(Vec::from_iter(&needs.unknown), [""; 0]);
-        assert_eq!(complaints(&judge, &shader, &layout, &needs), [""; 0]);
+        assert_eq!(complaints(&mut runner, &[&shader], &layout, &needs), "");
         assert_eq!(layout.sets[&0].bindings[&2].immutable_sampler.is_some(), is_bindless);
 
         let (mut fewer, mut smaller) = (needs.clone(), layout.clone());
         assert!(fewer.features.remove("shaderSampledImageArrayNonUniformIndexing"));
-        assert!(complaints(&judge, &shader, &layout, &fewer).concat().contains("NonUniform"));
+        assert!(complaints(&mut runner, &[&shader], &layout, &fewer).contains("NonUniform"));
         smaller.sets.get_mut(&2).unwrap().bindings.remove(&0);
-        assert!(complaints(&judge, &shader, &smaller, &needs).concat().contains("result"));
+        assert!(complaints(&mut runner, &[&shader], &smaller, &needs).contains("result"));
     }
 }
 

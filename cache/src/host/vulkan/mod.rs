@@ -16,9 +16,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod extensions;
 mod layout;
 mod names;
 mod requirements;
+mod varyings;
 
 pub use self::layout::{Binding, DescriptorType, PipelineLayout, PushRange, SetLayout};
 pub use self::requirements::Requirements;

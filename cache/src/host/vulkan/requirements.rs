@@ -2,25 +2,37 @@
 
 use std::collections::BTreeSet;
 
-use bake_interface::{Access, Count, Reflection, ResourceKind, Stage, Target};
+use bake_interface::{Access, Count, Reflection, Resource, ResourceKind, Stage, Target};
 
+use super::extensions::Extension;
 use super::layout::{Binding, DescriptorType, bindings};
 use super::names::{self, Need};
+use super::varyings;
 use crate::host::{HostError, expect_target};
 
-/// What to create a Vulkan device with, for some shaders and their
-/// [`PipelineLayout`](super::PipelineLayout). It assumes the Vulkan version that they were baked
-/// for, and leaves out the extensions that are core there.
+/// Features, each with the minor version of Vulkan that added it. Before that, an extension with no
+/// features did their work.
+const ONLY_CORE: [(&str, u32); 3] =
+    [("shaderDrawParameters", 1), ("shaderOutputViewportIndex", 2), ("shaderOutputLayer", 2)];
+
+/// What to create a Vulkan instance and device with, for some shaders and their
+/// [`PipelineLayout`](super::PipelineLayout). It leaves out the extensions that are core in
+/// [`api_version`](Self::api_version).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Requirements {
+    /// The least `apiVersion` of the instance and the device, as Vulkan packs it. It is the latest
+    /// version that a shader was baked for, unless an extension needs a later one.
+    pub api_version: u32,
     /// Members of the `VkPhysicalDevice…Features` structures: `runtimeDescriptorArray`.
     pub features: BTreeSet<&'static str>,
     /// Features that the code may need, where a capability does not say which: whether an atomic is
     /// on a buffer or on shared memory. Turn on those that the device has.
     pub possible_features: BTreeSet<&'static str>,
-    /// Device extensions: `VK_KHR_ray_query`.
+    /// Device extensions, with those that they depend on: `VK_KHR_ray_query`.
     pub extensions: BTreeSet<&'static str>,
+    /// The instance extensions that those depend on. Only Vulkan 1.0 has any.
+    pub instance_extensions: BTreeSet<&'static str>,
     /// `VkSubgroupFeatureFlags` that the device must report.
     pub subgroup_operations: u32,
     /// SPIR-V capabilities and extensions whose Vulkan names this loader does not know. The
@@ -29,65 +41,83 @@ pub struct Requirements {
 }
 
 impl Requirements {
-    /// The needs of all of these SPIR-V outputs together.
+    /// The needs of all of these SPIR-V outputs together. Any two that could be neighbours in a
+    /// pipeline count as such, so pass the stages of a pipeline in one call.
     pub fn new<'a>(shaders: impl IntoIterator<Item = &'a Reflection>) -> Result<Self, HostError> {
-        let mut all = Self::default();
-        for shader in shaders {
+        let (shaders, mut all) = (Vec::from_iter(shaders), Self::default());
+        // The SPIR-V extensions and the features that call for Vulkan's extensions.
+        let mut causes = BTreeSet::new();
+        for shader in &shaders {
             expect_target(shader, Target::Spirv)?;
-            all.add_capabilities(shader);
+            all.add_capabilities(shader, &mut causes);
             all.add_stage(shader);
-            bindings(shader).iter().for_each(|(_, binding)| all.add_binding(binding, shader));
+            bindings(shader).iter().for_each(|(_, binding)| all.add_binding(binding));
             for name in &shader.host.extensions {
-                if !all.add_extensions(name, shader) {
+                all.features.extend(names::features_of_extension(name));
+                causes.insert(name);
+                if Extension::behind(name).is_none() {
                     all.unknown.insert(name.clone());
                 }
             }
         }
-        all.possible_features.retain(|feature| !all.features.contains(feature));
+        all.features.extend(varyings::any_is_narrowed(&shaders).then_some("maintenance4"));
+        causes.extend(&all.features);
+        let extensions = Vec::from_iter(causes.into_iter().filter_map(Extension::behind));
+        let minor =
+            all.add_extensions(&extensions, shaders.into_iter().map(minor).max().unwrap_or(0));
+        all.api_version = 1 << 22 | minor << 12;
+
+        all.features
+            .retain(|&it| !ONLY_CORE.iter().any(|&(name, core)| name == it && minor < core));
+        all.possible_features.retain(|feature| {
+            let is_there = |it: &Extension| it.core <= minor || all.extensions.contains(it.name);
+            !all.features.contains(feature) && Extension::behind(feature).is_none_or(is_there)
+        });
         Ok(all)
     }
 
-    /// Adds the device extensions for a SPIR-V extension or a feature. False if that is unknown.
-    fn add_extensions(&mut self, cause: &str, shader: &Reflection) -> bool {
-        let Some((extensions, core)) = names::extensions(cause) else { return false };
-        let minor = shader.host.version.strip_prefix("1.").and_then(|minor| minor.parse().ok());
-        if core.is_none_or(|core| minor.unwrap_or(0) < core) {
-            self.extensions.extend(extensions);
+    /// Adds these and their dependencies, and gives the minor version of Vulkan that they need.
+    fn add_extensions(&mut self, wanted: &[&'static Extension], minor: u32) -> u32 {
+        (self.extensions, self.instance_extensions) = Default::default();
+        let mut pending = wanted.to_vec();
+        while let Some(extension) = pending.pop() {
+            if extension.since > minor {
+                return self.add_extensions(wanted, extension.since);
+            }
+            if extension.core > minor {
+                let list = match extension.is_for_instance() {
+                    true => &mut self.instance_extensions,
+                    false => &mut self.extensions,
+                };
+                list.insert(extension.name);
+                pending.extend(extension.dependencies());
+            }
         }
-        true
+        minor
     }
 
-    fn add_feature(&mut self, feature: &'static str, shader: &Reflection) {
-        self.features.insert(feature);
-        self.add_extensions(feature, shader);
-    }
-
-    fn add_capabilities(&mut self, shader: &Reflection) {
+    fn add_capabilities(&mut self, shader: &Reflection, causes: &mut BTreeSet<&str>) {
+        let mut add_possible = |all: &mut Self, features: &'static [&'static str]| {
+            all.possible_features.extend(features);
+            causes.extend(features);
+        };
         for capability in &shader.host.features {
             match names::capability(capability) {
-                Some(Need::All(features)) => {
-                    features.iter().for_each(|feature| self.add_feature(feature, shader));
-                }
-                Some(Need::Possibly(features)) => {
-                    self.possible_features.extend(features);
-                    self.add_extensions(features[0], shader);
-                }
+                Some(Need::All(features)) => self.features.extend(features),
+                Some(Need::Possibly(features)) => add_possible(self, features),
                 Some(Need::Subgroup(operations)) => {
                     self.subgroup_operations |= operations;
                     let is_extended_type = |each: &String| {
                         matches!(each.as_str(), "Int8" | "Int16" | "Int64" | "Float16")
                     };
                     if shader.host.features.iter().any(is_extended_type) {
-                        self.possible_features.insert("shaderSubgroupExtendedTypes");
-                        self.add_extensions("shaderSubgroupExtendedTypes", shader);
+                        add_possible(self, &["shaderSubgroupExtendedTypes"]);
                     }
                 }
                 None => drop(self.unknown.insert(capability.clone())),
             }
         }
-        if shader.host.scalar_block_layout {
-            self.add_feature("scalarBlockLayout", shader);
-        }
+        self.features.extend(shader.host.scalar_block_layout.then_some("scalarBlockLayout"));
     }
 
     /// Adds the features that a shader needs but that no SPIR-V capability stands for.
@@ -105,6 +135,25 @@ impl Requirements {
             Stage::Task => Some("taskShader"),
             _ => None,
         });
+        // Compilers state a workgroup's size by `LocalSizeId` from Vulkan 1.3, where every device
+        // has this feature.
+        if matches!(shader.stage, Stage::Compute | Stage::Task | Stage::Mesh) && minor(shader) >= 3
+        {
+            self.features.insert("maintenance4");
+        }
+        // Before Vulkan 1.3 these go by how an image is declared, and not by what the code does. A
+        // device with `VK_KHR_format_feature_flags2` does without them.
+        let has_no_format = |it: &&Resource| {
+            it.kind == StorageImage && it.image.as_ref().is_some_and(|image| image.format.is_none())
+        };
+        for image in shader.resources.iter().filter(has_no_format).filter(|_| minor(shader) < 3) {
+            let read =
+                (image.access != Access::Write).then_some("shaderStorageImageReadWithoutFormat");
+            let write =
+                (image.access != Access::Read).then_some("shaderStorageImageWriteWithoutFormat");
+            self.possible_features.extend(read.into_iter().chain(write));
+        }
+        self.possible_features.extend(shader.wave_size.map(|_| "subgroupSizeControl"));
         if shader.outputs.iter().any(|output| output.blend_index > 0) {
             self.features.insert("dualSrcBlend");
         }
@@ -115,7 +164,7 @@ impl Requirements {
     }
 
     /// Adds the features for a descriptor array. Compilers omit the dynamic indexing capabilities.
-    fn add_binding(&mut self, binding: &Binding, shader: &Reflection) {
+    fn add_binding(&mut self, binding: &Binding) {
         use DescriptorType as Type;
         let (indexing, updating) = match binding.descriptor_type {
             Type::Sampler | Type::CombinedImageSampler | Type::SampledImage => (
@@ -146,7 +195,7 @@ impl Requirements {
         };
         if binding.count == Count::Unsized {
             self.features.extend(indexing);
-            self.add_feature("descriptorBindingPartiallyBound", shader);
+            self.features.insert("descriptorBindingPartiallyBound");
         } else if binding.count != Count::One {
             self.possible_features.extend(indexing);
         }
@@ -155,4 +204,10 @@ impl Requirements {
             self.features.insert("descriptorBindingUpdateUnusedWhilePending");
         }
     }
+}
+
+/// The minor version of the Vulkan that a shader was baked for.
+fn minor(shader: &Reflection) -> u32 {
+    let minor = shader.host.version.strip_prefix("1.").and_then(|it| it.parse::<u8>().ok());
+    minor.unwrap_or(0).into()
 }

@@ -4,12 +4,14 @@ mod base;
 mod blobs;
 mod dictionary;
 mod file;
+mod summary;
 
 use std::collections::HashMap;
 use std::io;
 
 use self::base::Base;
 pub use self::file::seal;
+pub use self::summary::Summary;
 use super::{Axis, EntryPoint, Hash, State};
 pub use crate::format::archive::MAGIC;
 use crate::format::archive::{BundleLine, Row};

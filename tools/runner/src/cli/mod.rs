@@ -1,6 +1,7 @@
 //! The command line.
 
 mod compare;
+mod create;
 mod folder;
 mod report;
 
@@ -33,6 +34,8 @@ enum Command {
     },
     /// Compares two folders file by file, or one folder's SPIR-V with another target, DXIL by default
     Compare(compare::Options),
+    /// Creates a pipeline of each .spv file, on a device with only what the loader says that it needs
+    Create(create::Options),
     #[command(hide = true)]
     Worker { options: String },
 }
@@ -97,6 +100,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run { path, common } => run(&path, &common),
         Command::Compare(options) => compare::run(&options),
+        Command::Create(options) => create::run(&options),
         Command::Worker { options } => bake_runner::serve(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

@@ -1,5 +1,6 @@
 //! From a reflection to a job, and from the job's buffers back to named values.
 
+pub mod bare;
 mod blocks;
 mod direct3d;
 mod exact;

@@ -32,7 +32,7 @@ const SPACINGS: [Mode; 3] =
 const ORDERS: [Mode; 2] = [Mode::VertexOrderCw, Mode::VertexOrderCcw];
 
 /// The first mode of each kind that the module has none of.
-fn missing_modes(module: &Module) -> Vec<Mode> {
+pub(super) fn missing_modes(module: &Module) -> Vec<Mode> {
     let lacks = |modes: &&[Mode]| modes.iter().all(|&mode| spirv::mode(module, mode).is_none());
     [&DOMAINS[..], &SPACINGS, &ORDERS].into_iter().filter(lacks).map(|modes| modes[0]).collect()
 }

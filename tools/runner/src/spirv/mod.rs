@@ -2,6 +2,7 @@
 
 mod capture;
 mod domain_point;
+pub mod idle;
 mod interface;
 pub mod partners;
 pub mod rays;
@@ -27,12 +28,19 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Module> {
-    rspirv::dr::load_words(without_debug_information(&words(bytes)?))
-        .map_err(|error| Error::Unsupported(format!("SPIR-V that rspirv cannot read: {error}")))
+    let mut module = rspirv::dr::load_words(loadable(&words(bytes)?))
+        .map_err(|error| Error::Unsupported(format!("SPIR-V that rspirv cannot read: {error}")))?;
+    for mode in &mut module.execution_modes {
+        if matches!(mode.operands.get(2), Some(Operand::IdRef(_))) {
+            *mode = Instruction::new(Op::ExecutionModeId, None, None, mode.operands.clone());
+        }
+    }
+    Ok(module)
 }
 
-/// rspirv reads no extended instruction outside a function, where debug information has some.
-fn without_debug_information(words: &[u32]) -> Vec<u32> {
+/// rspirv reads no extended instruction outside a function, where debug information has some. It
+/// reads an `OpExecutionModeId` only as an `OpExecutionMode`.
+fn loadable(words: &[u32]) -> Vec<u32> {
     let (header, mut rest) = words.split_at(words.len().min(5));
     let (mut kept, mut sets) = (header.to_vec(), Vec::new());
     while let Some(&first) = rest.first() {
@@ -44,6 +52,11 @@ fn without_debug_information(words: &[u32]) -> Vec<u32> {
                 sets.extend(name.starts_with(b"NonSemantic.Shader.").then_some(set));
             }
             (Some(Op::ExtInst), [_, _, _, set, ..]) if sets.contains(&set) => continue,
+            (Some(Op::ExecutionModeId), [_, operands @ ..]) => {
+                kept.push(first & !0xffff | Op::ExecutionMode as u32);
+                kept.extend(operands);
+                continue;
+            }
             _ => {}
         }
         kept.extend(inst);

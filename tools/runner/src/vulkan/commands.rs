@@ -176,7 +176,13 @@ impl Recorder<'_> {
             }
             Work::Draw(draw) => {
                 let targets = Targets::new(scope, job, objects, draw)?;
-                let pipeline = pipeline::graphics(scope, &modules, layout.handle, draw, &targets)?;
+                let pipeline = pipeline::graphics(
+                    scope,
+                    &modules,
+                    layout.handle,
+                    draw,
+                    (targets.render_pass, draw.colour_count()),
+                )?;
                 bind(vk::PipelineBindPoint::GRAPHICS, pipeline);
                 self.draw(scope.gpu, draw, &targets)
             }

@@ -1,6 +1,6 @@
 //! Opens a device, under the validation layer.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::{ext, khr, vk};
@@ -27,11 +27,12 @@ pub struct Gpu {
     pub(super) handle_size: usize,
     /// Whether work may still be running, in which case nothing can be destroyed.
     pub(super) hung: std::cell::Cell<bool>,
-    instance: std::mem::ManuallyDrop<Instance>,
+    pub(super) physical: vk::PhysicalDevice,
+    pub(super) instance: std::mem::ManuallyDrop<Instance>,
 }
 
-struct Instance {
-    handle: ash::Instance,
+pub(super) struct Instance {
+    pub handle: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     messages: Arc<Messages>,
     _loader: ash::Entry,
@@ -52,15 +53,15 @@ unsafe extern "system" fn record(
 }
 
 impl Instance {
-    fn open(options: &Options) -> Result<Self> {
+    pub fn open(options: &Options, version: u32, extensions: &[CString]) -> Result<Self> {
         let loader = match &options.loader {
             Some(path) => unsafe { ash::Entry::load_from(path) },
             None => unsafe { ash::Entry::load() },
         };
         let loader = loader.map_err(|error| Error::Vulkan(format!("no loader: {error}")))?;
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let application = vk::ApplicationInfo::default().api_version(version);
         let layers = [VALIDATION_LAYER.as_ptr()];
-        let extensions = [ext::debug_utils::NAME.as_ptr(), ext::layer_settings::NAME.as_ptr()];
+        let mut extensions = Vec::from_iter(extensions.iter().map(|name| name.as_ptr()));
         // Otherwise the layer falls silent on a fault once ten shaders have had it.
         let no_limit = [vk::LayerSettingEXT {
             value_count: 1,
@@ -73,11 +74,11 @@ impl Instance {
         let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&no_limit);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if options.validation {
-            info = info
-                .enabled_layer_names(&layers)
-                .enabled_extension_names(&extensions)
-                .push_next(&mut settings);
+            extensions
+                .extend([ext::debug_utils::NAME.as_ptr(), ext::layer_settings::NAME.as_ptr()]);
+            info = info.enabled_layer_names(&layers).push_next(&mut settings);
         }
+        let info = info.enabled_extension_names(&extensions);
         let handle =
             unsafe { loader.create_instance(&info, None) }.map_err(|error| match error {
                 vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Vulkan(
@@ -102,7 +103,13 @@ impl Instance {
         Ok(instance)
     }
 
-    fn choose(&self, wanted: Option<&str>) -> Result<(vk::PhysicalDevice, String)> {
+    /// What the validation layer has said since the last call.
+    pub fn complaints(&self) -> Option<Error> {
+        let mut messages = self.messages.lock().unwrap_or_else(PoisonError::into_inner);
+        (!messages.is_empty()).then(|| Error::Validation(std::mem::take(&mut *messages)))
+    }
+
+    pub fn choose(&self, wanted: Option<&str>) -> Result<(vk::PhysicalDevice, String)> {
         let mut found = Vec::new();
         for device in unsafe { self.handle.enumerate_physical_devices() }? {
             let properties = unsafe { self.handle.get_physical_device_properties(device) };
@@ -164,7 +171,7 @@ macro_rules! create_device {
 
 impl Gpu {
     pub fn open(options: &Options) -> Result<Self> {
-        let instance = Instance::open(options)?;
+        let instance = Instance::open(options, vk::API_VERSION_1_3, &[])?;
         let (physical, name) = instance.choose(options.device.as_deref())?;
         let handle = &instance.handle;
         let both = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
@@ -224,6 +231,7 @@ impl Gpu {
             handle_size: ray_limits.shader_group_handle_size as usize,
             hung: false.into(),
             device,
+            physical,
             instance: std::mem::ManuallyDrop::new(instance),
         };
         gpu.check_messages()?;
@@ -232,14 +240,12 @@ impl Gpu {
 
     /// Fails if the validation layer has spoken since the last call.
     pub(super) fn check_messages(&self) -> Result<()> {
-        let mut messages = self.instance.messages.lock().unwrap_or_else(PoisonError::into_inner);
-        match std::mem::take(&mut *messages) {
-            none if none.is_empty() => Ok(()),
-            some if some.iter().all(|message| lacking(message).is_some()) => {
-                let what = lacking(&some[0]).unwrap_or_default();
+        match self.instance.complaints() {
+            Some(Error::Validation(all)) if all.iter().all(|it| lacking(it).is_some()) => {
+                let what = lacking(&all[0]).unwrap_or_default();
                 Err(Error::Unsupported(format!("it on a device that lacks the {what}")))
             }
-            some => Err(Error::Validation(some)),
+            complaints => complaints.map_or(Ok(()), Err),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! agrees with what is bound is the validation layer's to say, and it is heard before any work is
 //! submitted.
 
+mod bare;
 mod commands;
 mod descriptors;
 mod device;

@@ -83,36 +83,16 @@ impl Targets {
             return unsupported(format!("an attachment past index {MOST_ATTACHMENTS}"));
         }
         let device = &scope.gpu.device;
-        let layout = vk::ImageLayout::GENERAL;
-        let (mut descriptions, mut views) = (Vec::new(), Vec::new());
-        let mut attach = |image: Option<&ImageId>| {
-            let Some(image) = image else {
-                return vk::AttachmentReference { attachment: vk::ATTACHMENT_UNUSED, layout };
-            };
-            descriptions.push(
-                vk::AttachmentDescription::default()
-                    .format(job.images[image.0].format)
-                    .samples(vk::SampleCountFlags::TYPE_1)
-                    .initial_layout(layout)
-                    .final_layout(layout),
-            );
-            views.push(objects.images[image.0].view);
-            vk::AttachmentReference { attachment: views.len() as u32 - 1, layout }
-        };
-        let mut attach_all = |images: &BTreeMap<u32, ImageId>| -> Vec<_> {
+        let listed = |images: &BTreeMap<u32, ImageId>| -> Vec<_> {
             let count = images.keys().last().map_or(0, |last| last + 1);
-            (0..count).map(|index| attach(images.get(&index))).collect()
+            (0..count).map(|index| images.get(&index).copied()).collect()
         };
-        let (colours, inputs) = (attach_all(&draw.colours), attach_all(&draw.inputs));
-        let depth = attach(draw.depth.as_ref());
-        let subpasses = [vk::SubpassDescription::default()
-            .color_attachments(&colours)
-            .input_attachments(&inputs)
-            .depth_stencil_attachment(&depth)];
-        let info =
-            vk::RenderPassCreateInfo::default().attachments(&descriptions).subpasses(&subpasses);
-        let made = unsafe { device.create_render_pass(&info, None) };
-        let render_pass = scope.own(made, Device::destroy_render_pass)?;
+        let images = [listed(&draw.colours), listed(&draw.inputs)];
+        let all = images.iter().flatten().chain([&draw.depth]).flatten();
+        let views = Vec::from_iter(all.map(|image| objects.images[image.0].view));
+        let format = |image: Option<ImageId>| Some(job.images[image?.0].format);
+        let formats = images.map(|list| list.into_iter().map(format).collect());
+        let render_pass = render_pass(scope, formats, format(draw.depth))?;
 
         let [width, height] = draw.size.unwrap_or([1, 1]);
         let info = vk::FramebufferCreateInfo::default()
@@ -129,12 +109,44 @@ impl Targets {
     }
 }
 
+/// One subpass, with these colour and input attachments. They are numbered in that order, and then
+/// comes the depth.
+pub fn render_pass(
+    scope: &mut Scope,
+    formats: [Vec<Option<vk::Format>>; 2],
+    depth: Option<vk::Format>,
+) -> Result<vk::RenderPass> {
+    let (layout, mut descriptions) = (vk::ImageLayout::GENERAL, Vec::new());
+    let mut attach = |format: Option<vk::Format>| {
+        let Some(format) = format else {
+            return vk::AttachmentReference { attachment: vk::ATTACHMENT_UNUSED, layout };
+        };
+        descriptions.push(
+            vk::AttachmentDescription::default()
+                .format(format)
+                .samples(vk::SampleCountFlags::TYPE_1)
+                .initial_layout(layout)
+                .final_layout(layout),
+        );
+        vk::AttachmentReference { attachment: descriptions.len() as u32 - 1, layout }
+    };
+    let [colours, inputs] = formats.map(|list| Vec::from_iter(list.into_iter().map(&mut attach)));
+    let depth = attach(depth);
+    let subpasses = [vk::SubpassDescription::default()
+        .color_attachments(&colours)
+        .input_attachments(&inputs)
+        .depth_stencil_attachment(&depth)];
+    let info = vk::RenderPassCreateInfo::default().attachments(&descriptions).subpasses(&subpasses);
+    let made = unsafe { scope.gpu.device.create_render_pass(&info, None) };
+    scope.own(made, Device::destroy_render_pass)
+}
+
 pub fn graphics(
     scope: &mut Scope,
     modules: &[Module],
     layout: vk::PipelineLayout,
     draw: &Draw,
-    targets: &Targets,
+    (render_pass, colour_count): (vk::RenderPass, u32),
 ) -> Result<vk::Pipeline> {
     let constants: Vec<_> = modules.iter().map(Module::constants).collect();
     let stages: Vec<_> =
@@ -163,7 +175,8 @@ pub fn graphics(
 
     let [x, y, width, height] = draw.viewport();
     let viewports = [vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }];
-    let scissors = [targets.area];
+    let [width, height] = draw.size.unwrap_or([1, 1]);
+    let scissors = [vk::Extent2D { width, height }.into()];
     let viewport =
         vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
     let rasteriser = vk::PipelineRasterizationStateCreateInfo::default()
@@ -186,7 +199,7 @@ pub fn graphics(
             .dst_color_blend_factor(vk::BlendFactor::SRC1_COLOR)
             .dst_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA);
     }
-    let blends = vec![blend; draw.colour_count() as usize];
+    let blends = vec![blend; colour_count as usize];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
 
     let info = vk::GraphicsPipelineCreateInfo::default()
@@ -200,7 +213,7 @@ pub fn graphics(
         .depth_stencil_state(&depth)
         .color_blend_state(&blend)
         .layout(layout)
-        .render_pass(targets.render_pass);
+        .render_pass(render_pass);
     let made =
         unsafe { scope.gpu.device.create_graphics_pipelines(Default::default(), &[info], None) };
     scope.own(made.map(|all| all[0]).map_err(|(_, error)| error), Device::destroy_pipeline)

@@ -137,6 +137,28 @@ fn group(modules: &[Module], stages: &[usize]) -> vk::RayTracingShaderGroupCreat
         .intersection_shader(intersection)
 }
 
+/// Each of `lists` is a group, as indices into `modules`.
+pub fn create(
+    scope: &mut Scope,
+    modules: &[Module],
+    layout: vk::PipelineLayout,
+    lists: &[&[usize]],
+) -> Result<vk::Pipeline> {
+    let constants: Vec<_> = modules.iter().map(Module::constants).collect();
+    let stages: Vec<_> = modules.iter().zip(&constants).map(|(m, all)| m.stage(all)).collect();
+    let groups: Vec<_> = lists.iter().map(|list| group(modules, list)).collect();
+    let info = vk::RayTracingPipelineCreateInfoKHR::default()
+        .stages(&stages)
+        .groups(&groups)
+        .max_pipeline_ray_recursion_depth(DEPTH)
+        .layout(layout);
+    let calls = calls(scope.gpu)?;
+    let made = unsafe {
+        calls.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None)
+    };
+    scope.own(made.map(|all| all[0]).map_err(|(_, error)| error), Device::destroy_pipeline)
+}
+
 pub fn pipeline(
     scope: &mut Scope,
     modules: &[Module],
@@ -144,23 +166,11 @@ pub fn pipeline(
     trace: &Trace,
 ) -> Result<(vk::Pipeline, Tables)> {
     let (calls, handle_size) = (calls(scope.gpu)?, scope.gpu.handle_size);
-    let constants: Vec<_> = modules.iter().map(Module::constants).collect();
-    let stages: Vec<_> = modules.iter().zip(&constants).map(|(m, all)| m.stage(all)).collect();
     let mut lists: Vec<&[usize]> = trace.tables.iter().flatten().map(|it| &*it.stages).collect();
     lists.sort_unstable();
     lists.dedup();
-    let groups: Vec<_> = lists.iter().map(|list| group(modules, list)).collect();
-    let info = vk::RayTracingPipelineCreateInfoKHR::default()
-        .stages(&stages)
-        .groups(&groups)
-        .max_pipeline_ray_recursion_depth(DEPTH)
-        .layout(layout);
-    let made = unsafe {
-        calls.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None)
-    };
-    let made = made.map(|all| all[0]).map_err(|(_, error)| error);
-    let pipeline = scope.own(made, Device::destroy_pipeline)?;
-    let (count, size) = (groups.len() as u32, groups.len() * handle_size);
+    let pipeline = create(scope, modules, layout, &lists)?;
+    let (count, size) = (lists.len() as u32, lists.len() * handle_size);
     let handles = unsafe { calls.get_ray_tracing_shader_group_handles(pipeline, 0, count, size) }?;
 
     let longest = trace.tables.iter().flatten().map(|it| it.data.len()).max().unwrap_or(0);

@@ -53,6 +53,9 @@ pub struct Options {
     /// DXIL's shader model, such as 6.0 [default: bake's]
     #[arg(long, value_name = "MODEL")]
     shader_model: Option<String>,
+    /// The Vulkan version, such as 1.1 [default: bake's]
+    #[arg(long, value_name = "VERSION")]
+    vulkan: Option<String>,
     /// Also count the containers that vkd3d reads, which must be of shader model 6.0
     #[arg(long, requires = "shader_model")]
     vkd3d: bool,
@@ -184,6 +187,9 @@ fn config(
         dxil.insert("route".into(), options.route.as_str().into());
     }
     config.insert("dxil".into(), dxil.into());
+    if let Some(version) = options.vulkan.as_deref() {
+        config.insert("spirv".into(), Table::from_iter([("vulkan".into(), version.into())]).into());
+    }
     if options.pairs {
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for source in sources.iter().filter(|it| LINKED.iter().any(|end| it.name.contains(end))) {

@@ -9,7 +9,9 @@ use bake_judges::{Suite, Vkd3d, find};
 use crate::programs;
 
 /// The suite keeps only its newest release, so the pin is to a major version.
-const PACKAGES: [&str; 3] = ["libvkd3d-utils1=2.*", "libvkd3d-headers=2.*", "libvulkan1"];
+/// The last package has Vulkan's registry, `vk.xml`.
+const PACKAGES: [&str; 4] =
+    ["libvkd3d-utils1=2.*", "libvkd3d-headers=2.*", "libvulkan1", "libvulkan-dev"];
 
 pub fn fetch() -> Result<()> {
     let root = find::fetched_vkd3d();
