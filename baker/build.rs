@@ -1,5 +1,6 @@
 //! Hashes this crate's code, so that a cache never serves what other code would have made otherwise.
 
+use std::env;
 use std::path::Path;
 
 /// The code that runs a step, notes the files that it read, or stores or sends its result. The rest
@@ -17,13 +18,20 @@ const SHAPES_RECORDS: [&str; 10] = [
     "src/worker",
 ];
 
+/// SPIRV-Tools' `IRContext::IsConsistent`, in whose place the linker puts a function of `main.rs`.
+const SLOW_CHECK: &str = "_ZN8spvtools3opt9IRContext12IsConsistentEv";
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let hash = |paths| bake_fingerprint::hash(Path::new(""), paths);
     println!("cargo::rustc-env=BAKE_RECORDS_HASH={}", hash(&SHAPES_RECORDS)?);
     println!("cargo::rustc-env=BAKE_BUILD_HASH={}", hash(&["src"])?);
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        println!("cargo::rustc-link-arg-bins=-Wl,--wrap={SLOW_CHECK}");
+    }
+    println!("cargo::rustc-env=BAKE_SLOW_CHECK={SLOW_CHECK}");
     // The compilers' build scripts see the same variable.
     println!("cargo::rerun-if-env-changed=CXXFLAGS");
-    if !std::env::var("CXXFLAGS").is_ok_and(|flags| flags.contains("-USPIRV_CHECK_CONTEXT")) {
+    if !env::var("CXXFLAGS").is_ok_and(|flags| flags.contains("-USPIRV_CHECK_CONTEXT")) {
         println!("cargo::rustc-env=BAKE_HAS_SLOW_CHECKS=1");
     }
     Ok(())

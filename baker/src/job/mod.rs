@@ -5,6 +5,7 @@ mod chain;
 mod finishing;
 mod metallib;
 mod records;
+mod settings;
 pub mod step;
 mod trail;
 

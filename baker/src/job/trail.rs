@@ -1,20 +1,15 @@
 //! What each job was last baked from, for `bake explain`.
 //!
-//! A job's inputs are the [`Job`] that its keys are made of, serialised whole, and the manifest
-//! that step 1 checks. So an option that enters a key shows here with no code of its own.
-
-use std::collections::BTreeSet;
+//! A job's inputs are its [settings](super::settings), and the manifest that step 1 checks.
 
 use bake_cache::Error;
 use bake_cache::write::Hash;
-use bake_interface::Target;
-use bake_translator::keys::{Key, Kind, Values};
-use bake_translator::{LanguageInfo, TargetInfo};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::records::{Records, encode};
-use super::{Emit, Job, JobResult};
+use super::settings::{self, PARTNERS};
+use super::{Job, JobResult};
 use crate::files::{FileState, Manifest, spelling};
 
 /// A shader's name, an entry point, a variant's values and the job's first target.
@@ -74,7 +69,7 @@ impl Trails<'_> {
         }
         let files = records.get::<Manifest>(&manifest).unwrap_or_default();
         let now = Inputs {
-            settings: store.put_blob(settings(job).to_string().as_bytes())?,
+            settings: store.put_blob(settings::of(job).to_string().as_bytes())?,
             files: store.put_blob(json!(files).to_string().as_bytes())?,
         };
         let before = old.map(|old| old.now);
@@ -121,7 +116,7 @@ impl Trails<'_> {
         let Self(records) = self;
         let manifest = job.manifest_key(records);
         let files = manifest.and_then(|key| records.get::<Manifest>(&key)).unwrap_or_default();
-        serde_json::to_string(&(settings(&job.portable(dxc)), files))
+        serde_json::to_string(&(settings::of(&job.portable(dxc)), files))
             .expect("plain data serialises")
     }
 
@@ -133,7 +128,7 @@ impl Trails<'_> {
 
     fn changes_since(&self, old: &(Value, Manifest), job: &Job) -> Vec<String> {
         let state = |(path, _): &(String, _)| (path.clone(), self.0.snapshot.state(path));
-        differences(old, &(settings(job), old.1.iter().map(state).collect()))
+        differences(old, &(settings::of(job), old.1.iter().map(state).collect()))
     }
 
     fn load(&self, inputs: Inputs) -> Option<(Value, Manifest)> {
@@ -147,51 +142,6 @@ impl Trails<'_> {
 /// the cause.
 fn key(name: &JobName) -> Hash {
     blake3::derive_key("bake trail 2", &encode(name))
-}
-
-const PARTNERS: &str = "another stage of its pipeline changed";
-
-fn settings(job: &Job) -> Value {
-    let Job { source, entry, front, optimise, emits } = job;
-    let front = front.keyed();
-    let mut all = json!(source);
-    let mut add = |fields: Value| {
-        let fields = fields.as_object().into_iter().flatten();
-        fields.for_each(|(name, value)| all[name] = value.clone());
-    };
-    let keys = LanguageInfo::of(source.language).keys;
-    let mut fields = named(&front.options, &front.options.values, keys, "");
-    // These follow from the profile's keys, which are listed under their own names.
-    fields["direct"].take();
-    fields["route"] = json!(format!("{:?}", front.options.route).to_lowercase());
-    add(fields);
-    add(json!(optimise));
-    add(json!({ "entry": entry, "DXC": front.dxc_hash, "bake": super::records_identity() }));
-    for Emit { options, link, metallib } in emits {
-        let (target, keys) = (options.target, TargetInfo::of(options.target).keys);
-        let mut fields = named(options, &options.values, keys, target.name());
-        // This follows from `preset` and `metallib`.
-        fields["preset_gets_library"].take();
-        fields["metallib"] = json!(metallib.as_ref().map(|compiler| compiler.keyed()));
-        let linkage = link.as_ref().and_then(|link| link.value.as_ref());
-        fields["link"] = json!(linkage.map(|bytes| blake3::hash(bytes).to_string()));
-        add(json!({ target.name(): fields }));
-    }
-    all
-}
-
-/// The fields of `options`, with each of its `values` under the name that it has in `table`.
-fn named(options: &impl Serialize, values: &Values, keys: &[&[Key]], table: &str) -> Value {
-    let mut fields = json!(options);
-    fields["values"].take();
-    for &key in keys.iter().copied().flatten() {
-        let name = if key.split().0 == table { key.split().1 } else { key.name };
-        fields[name] = match key.kind {
-            Kind::List(_) => json!(values.list(key)),
-            _ => json!(Some(values.text(key)).filter(|text| !text.is_empty())),
-        };
-    }
-    fields
 }
 
 fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> {
@@ -209,7 +159,7 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
             _ => format!("{path} changed"),
         });
     }
-    compare("", &old.0, &new.0, &mut reasons);
+    reasons.extend(settings::differences(&old.0, &new.0));
     // A file that is no longer reached has no state to compare; the one that replaced it has.
     if reasons.is_empty() {
         let is_new =
@@ -219,33 +169,4 @@ fn differences(old: &(Value, Manifest), new: &(Value, Manifest)) -> Vec<String> 
     }
     reasons.dedup();
     reasons
-}
-
-fn compare(name: &str, old: &Value, new: &Value, reasons: &mut Vec<String>) {
-    const LONGEST_SHOWN: usize = 60;
-    if old == new {
-        return;
-    }
-    if let (Some(old_fields), Some(new_fields)) = (old.as_object(), new.as_object()) {
-        for field in BTreeSet::from_iter(old_fields.keys().chain(new_fields.keys())) {
-            let inner = if name.is_empty() { field.clone() } else { format!("{name}.{field}") };
-            compare(&inner, &old[field], &new[field], reasons);
-        }
-        return;
-    }
-    let [was, now] = [old, new].map(|value| match value {
-        Value::Null => "unset".into(),
-        value => value.to_string(),
-    });
-    let (table, field) = name.split_once('.').unwrap_or((name, ""));
-    let is_target = table.parse::<Target>().is_ok();
-    reasons.push(match (table, field) {
-        ("bake", "") => "bake itself is another build".into(),
-        ("DXC", "") => "the DXC library changed".into(),
-        (_, "") if is_target && old.is_null() => format!("{name} is a new target"),
-        (_, "") if is_target => format!("{name} is no longer a target"),
-        (_, "link") if is_target => PARTNERS.into(),
-        _ if was.len().max(now.len()) > LONGEST_SHOWN => format!("`{name}` changed"),
-        _ => format!("`{name}` went from {was} to {now}"),
-    });
 }

@@ -2,10 +2,9 @@
 
 use bake_cache::d3d12::RootSignature;
 use bake_interface::Target;
-use bake_translator::{Layout, Route};
+use bake_translator::{Layout, Route, Setting};
 use indexmap::IndexMap;
 use serde_json::json;
-use toml::Table;
 use toml_writer::ToTomlValue;
 
 use super::document::Document;
@@ -167,9 +166,9 @@ impl Printer<'_> {
             status = self.reporter.stop(Status::BadConfig, &message);
         }
 
-        let project: Table = self.text.text.parse().unwrap_or_default();
-        let written = named.and_then(|_| project.get("layout")?.get(name)?.as_table());
-        let mut document = Document::new(name, written.cloned().unwrap_or_default());
+        // The layout may be in an imported file, and every layout has this span.
+        let file = named.map(|named| self.text.holder(&named.spans[&Setting::HeapSet]).0);
+        let mut document = Document::new(name, file.map_or("", |file| &file.text));
         if named.is_none() {
             let remark = format!("Give its [[shader]] `layout = {}`.", name.to_toml_value());
             document.remarks.push(remark);

@@ -11,6 +11,7 @@ mod farm;
 mod folder;
 #[cfg(feature = "grpc")]
 mod grpc;
+mod prune;
 mod pull;
 mod push;
 mod queue;
@@ -29,6 +30,7 @@ use rayon::prelude::*;
 
 pub use self::batch::{BATCH_COMMAND, run_batch};
 use self::farm::Farm;
+pub use self::prune::{Pruned, prune};
 use self::pull::TeamCache;
 use self::queue::Queue;
 use self::site::Site;

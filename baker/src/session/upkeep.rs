@@ -9,6 +9,8 @@ use serde_json::json;
 
 use super::Session;
 use super::round::{Project, Scope};
+use crate::config::{Remote, is_server};
+use crate::remote;
 use crate::report::{Message, Reporter, Status, label};
 
 /// A stale header can outdate a whole project, and the first few outputs tell as much.
@@ -22,6 +24,41 @@ impl Session {
         let text = format!("the cache went from {} to {}", ByteSize(before), ByteSize(after));
         reporter.result(&(text + "\n"), json!({ "type": "gc", "before": before, "after": after }));
         Ok(Status::Success)
+    }
+
+    /// With a folder named by a flag or a variable, it needs no project.
+    pub fn prune_team_folder(&mut self, keep: ByteSize, reporter: &Reporter) -> Status {
+        let refuse = |text: &str, help: &str| {
+            reporter.stop(Status::BadConfig, &Message::error(text).with_help(help))
+        };
+        let Some(flags) = self.options.remote.as_ref().map(|it| it.flags.clone()) else {
+            return refuse("the team's folder cannot be pruned offline", "leave out `--offline`");
+        };
+        let project = match flags.cache.is_none().then(|| self.read_config()).transpose() {
+            Ok(config) => config.map_or_else(Remote::default, |(config, _)| config.remote),
+            Err(message) => return reporter.stop(Status::BadConfig, &message),
+        };
+        let folder = match flags.over(&project).cache {
+            Some(place) if !is_server(&place) => place,
+            Some(_) => {
+                let help = "a server evicts results by itself; set its own quota";
+                return refuse("the team's cache is not a folder", help);
+            }
+            None => {
+                let help = "set `cache` under `[remote]`, or give `--remote-cache`";
+                return refuse("this project has no team's cache", help);
+            }
+        };
+        let pruned = match remote::prune(folder.as_ref(), keep.0) {
+            Ok(pruned) => pruned,
+            Err(error) => return reporter.fail(format!("cannot prune {folder}: {error}")),
+        };
+        let remote::Pruned { before, after, refusal } = pruned;
+        let text = format!("{folder} went from {} to {}\n", ByteSize(before), ByteSize(after));
+        reporter.result(&text, json!({ "type": "gc", "before": before, "after": after }));
+        refusal.map_or(Status::Success, |(path, error)| {
+            reporter.fail(format!("cannot remove {}: {error}", path.display()))
+        })
     }
 
     pub fn verify(&mut self, rebuild: bool, reporter: &Reporter) -> Result<Status, Error> {

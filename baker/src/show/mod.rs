@@ -1,8 +1,9 @@
 //! `bake show`: what a project or an archive holds.
 
 mod overview;
+mod patch;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bake_cache::Library;
@@ -21,9 +22,12 @@ use crate::session::{Ran, Session};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Show {
-    /// A shader's name or path, NAME:ENTRY, or an archive and then perhaps a name [default: all]
+    /// A shader's name or path, NAME:ENTRY, or an archive or patch and then perhaps a name [default: all]
     #[arg(value_name = "NAME | ARCHIVE", num_args = 0..=2)]
     subjects: Vec<String>,
+    /// The archive that a patch is for, and then each earlier patch [default: those beside it]
+    #[arg(long, value_name = "OLD", requires = "subjects")]
+    base: Vec<PathBuf>,
     /// Choose this value of an axis; repeatable
     #[arg(long, value_name = "AXIS=VALUE", value_parser = choice)]
     variant: Vec<(String, String)>,
@@ -64,7 +68,9 @@ impl Show {
     pub fn run(&self, session: &mut Session, reporter: &Reporter) -> Status {
         let printer = |name| Printer { show: self, name, reporter };
         match &self.subjects[..] {
-            [archive, name @ ..] if !name.is_empty() || is_archive(archive.as_ref()) => {
+            [archive, name @ ..]
+                if !name.is_empty() || !self.base.is_empty() || is_archive(archive.as_ref()) =>
+            {
                 concluded(printer(name.first()).of_archive(archive, session), reporter)
             }
             names => printer(names.first()).of_project(session),
@@ -82,8 +88,14 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn of_archive(&self, path: &str, session: &Session) -> Result<(), Refusal> {
         let (run_step, asked) = (&|step: &_| session.run_step(step), &session.options.targets);
-        let refusal = |error: bake_cache::Error| Box::new(Message::error(error.to_string()));
-        let library = Library::open(path).map_err(refusal)?;
+        let library = match Library::open(path) {
+            Ok(library) if self.show.base.is_empty() => Some(library),
+            Ok(_) | Err(bake_cache::Error::WrongBase { .. }) => {
+                self.of_patch(path.as_ref(), asked)?
+            }
+            Err(error) => return Err(refusal(error)),
+        };
+        let Some(library) = library else { return Ok(()) };
         library.verify().map_err(refusal)?;
         let mut outputs = Vec::new();
         for bake_cache::Output { name, entry, variant, target, .. } in library.outputs() {
@@ -232,6 +244,10 @@ impl Printer<'_> {
         self.reporter.result(&text, json!({ "type": "preprocessed", "text": text }));
         Ok(())
     }
+}
+
+fn refusal(error: bake_cache::Error) -> Refusal {
+    Message::error(error.to_string()).into()
 }
 
 fn written_by(reflection: &Reflection) -> Option<WrittenBy> {

@@ -1,6 +1,7 @@
 //! `bake layout`, the check of a layout's tables, and what the loader makes of a layout for a host.
 
 mod clashes;
+mod comments;
 mod direct3d;
 mod vulkan;
 

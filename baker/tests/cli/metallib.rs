@@ -110,7 +110,7 @@ fn a_library_is_compiled_again_for_an_edit_or_another_compiler_and_for_nothing_e
     let newer = [("STAND_IN_VERSION", "2")];
     let explained = run(&project, &["explain"], &newer).stdout;
     assert!(explained.contains("would be compiled"), "{explained}");
-    assert!(explained.contains("`msl.metallib.compiler` went from"), "{explained}");
+    assert!(explained.contains("Apple's Metal compiler changed"), "{explained}");
     assert_eq!(bake(&project, &newer), [1, 1, 0, 0]);
     run(&project, &["--target=spirv"], &newer).exits(0);
     assert!(metal(&project.library(), "a.frag").reflection().metallib.is_some());

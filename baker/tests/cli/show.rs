@@ -72,3 +72,48 @@ fn the_text_of_a_shader_that_fails_is_shown_and_a_wrong_name_is_not() {
     project.run(&["show", "bake.toml"]).exits(2).says("no shader or archive");
     assert!(!project.run(&["show", "a", "--variant", "N=3"]).stdout.contains("changes nothing"));
 }
+
+#[test]
+fn a_patch_lists_its_changes_and_shows_its_code_over_its_bases() {
+    let project = project();
+    project.run(&["pack", "-o", "out/game.shaders"]).exits(0);
+    let config = project.text("bake.toml").replace(", IDLE = [false, true]", "");
+    project.write("b.frag", fragment("", "7"));
+    project.run(&["pack", "-o", "out/one.shaders", "--base", "out/game.shaders"]).exits(0);
+    project
+        .write("bake.toml", config.replace("b.frag", "c.frag"))
+        .write("c.frag", fragment("", "9"));
+    let bases = ["--base", "out/game.shaders", "--base", "out/one.shaders"];
+    project.run(&[&["pack", "-o", "two.shaders"][..], &bases].concat()).exits(0);
+    let show = |arguments: &[&str]| {
+        project.json(&[&["show"], arguments].concat()).exits(0).lines().remove(0)
+    };
+    let row = |name, [added, changed, removed]: [u32; 3]| json!({ "name": name, "entry": "main", "added": added, "changed": changed, "removed": removed });
+
+    assert_eq!(show(&["out/one.shaders"])["entries"], json!([row("b.frag", [0, 3, 0])]));
+    assert!(
+        show(&["out/one.shaders", "b.frag", "--code"])["text"]
+            .as_str()
+            .unwrap()
+            .contains("%float 7")
+    );
+    let changes = json!([row("a", [6, 0, 12]), row("b.frag", [0, 0, 3]), row("c.frag", [3, 0, 0])]);
+    assert_eq!(show(&[&["two.shaders"][..], &bases].concat())["entries"], changes);
+
+    let alone = show(&["two.shaders"]);
+    let counts = alone["entries"].as_array().unwrap().iter().map(|row| &row["outputs"]);
+    assert_eq!(Vec::from_iter(counts), [6, 0, 3]);
+    project.run(&["show", "two.shaders", "c.frag", "--code"]).exits(1).says("give `--base`");
+    project
+        .run(&["show", "two.shaders", "--base", "out/game.shaders"])
+        .exits(1)
+        .says("is a patch for");
+    project
+        .run(&["show", "out/game.shaders", "--base", "out/game.shaders"])
+        .exits(1)
+        .says("whole archive");
+
+    project.write("out/two.shaders", project.read("two.shaders"));
+    let beside = show(&["out/two.shaders"]);
+    assert_eq!((&beside["entries"], beside["bases"].as_array().unwrap().len()), (&changes, 2));
+}

@@ -60,6 +60,38 @@ fn explain_names_the_option_and_the_header_that_shadows() {
 }
 
 #[test]
+fn explain_names_each_key_as_bake_toml_has_it() {
+    let config = |before: &str, after: &str| {
+        format!("{before}\n[[shader]]\npath = 'a.frag'\nlayout = 'all'\n{after}\n[layout.all]")
+    };
+    let project = Project::new(&config("", "constants = { GAIN = [1.5] }"));
+    let declarations = "layout(constant_id = 0) const float GAIN = 1;\nlayout(binding = 0) uniform U { float x; };";
+    project.write("a.frag", fragment(declarations, "GAIN * x")).run(&[]).exits(0);
+    let base = project.text("bake.toml");
+    for (before, after, expected) in [
+        ("profile.dev.debug = true", "", &["`debug` went from false to true"][..]),
+        ("include_once = true", "", &["`include_once` went from false to true"]),
+        ("msl.flip_y = true", "", &["`msl.flip_y` went from false to true"]),
+        ("spirv.vulkan = '1.3'", "", &["`spirv.vulkan` went from \"1.2\" to \"1.3\""]),
+        ("", "heap_set = 3", &["its layout's `heap_set` went from unset to 3"]),
+        ("", "set.0.bindless = true", &["its layout's `set.0.bindless` went from unset to true"]),
+        ("", "places.push_constants.msl = 9", &["its layout's `places` changed"]),
+        (
+            "",
+            "set.0.bindings = [{ name = 'U', msl = 2 }]",
+            &["its layout's `set.0.bindings` changed"],
+        ),
+    ] {
+        project.write("bake.toml", format!("{before}\n{base}\n{after}"));
+        assert_eq!(project.json(&["explain"]).lines()[0]["reasons"], serde_json::json!(expected));
+    }
+    let release = project.write("bake.toml", &base).json(&["explain", "--profile=release"]);
+    assert_eq!(release.lines()[0]["reasons"][0], "the profile now strips names, as `release` does");
+    project.write("bake.toml", config("preset = 'sdl3'", "constants = { GAIN = [1.5] }"));
+    assert!(project.run(&["explain"]).stdout.contains("`preset` went from \"none\" to \"sdl3\""));
+}
+
+#[test]
 fn verify_finds_damage_in_each_file_and_bake_with_gc_mends_it() {
     let project = two_shaders(FRAGMENTS);
     project.run(&["verify"]).exits(1).says("holds no baked shaders");

@@ -5,6 +5,7 @@ mod faults;
 #[allow(dead_code)]
 #[path = "../cli/project.rs"]
 mod project;
+mod pruning;
 mod settings;
 mod sharing;
 mod team;
