@@ -16,10 +16,11 @@ pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refu
     let read = files::read(file).map_err(|error| format!("cannot read {name}: {error}"));
     let bytes = read.and_then(|bytes| bytes.ok_or_else(|| format!("there is no file {name}")));
     let bytes = bytes.map_err(Message::error)?;
-    if !file.extension().is_some_and(|it| it.eq_ignore_ascii_case("cfg")) {
+    let is = |extension| file.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension));
+    if !is("cfg") {
         let text = ConfigText::new(in_project(root, file), files::text(&bytes));
         let found = log::find(&text.text).map_err(|mistake| text.message(mistake))?;
-        if !found.is_empty() || !shadermake::has_profiles(&text.text) {
+        if !found.is_empty() || is("log") || is("json") || !shadermake::has_profiles(&text.text) {
             return log::convert(file, &text, found, words, root);
         }
     }

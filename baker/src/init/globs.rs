@@ -63,9 +63,18 @@ impl<'a> Coverer<'a> {
                 None => cover.paths.push(file.into()),
             }
         }
+        // Globs with one start are joined later, so that start is tried first.
+        let (_, start) = start(&Vec::from_iter(kinds.values().flatten().copied()));
         for (extension, mut files) in kinds {
             files.sort_unstable();
-            cover.add(self.shortest(&files, extension, used));
+            let wide = start
+                .as_ref()
+                .and_then(|it| self.with_exceptions(format!("{it}*{extension}"), &files, used));
+            let wide =
+                wide.filter(|(cover, taken)| cover.except.is_empty() && taken.len() == files.len());
+            cover.add(
+                wide.map_or_else(|| self.shortest(&files, extension, used), |(cover, _)| cover),
+            );
         }
         cover
     }
@@ -150,7 +159,7 @@ fn first_words<'f>(files: &[&'f str]) -> &'f str {
     &start[..start.rfind(['_', '-']).filter(|_| files.len() > 2).map_or(0, |at| at + 1)]
 }
 
-/// The sorted files' common folder, and a glob's start that reaches them all. There is none if it
+/// The files' common folder, and a glob's start that reaches them all. There is none if it
 /// would search all that lies above the project.
 fn start<'f>(files: &[&'f str]) -> (&'f str, Option<String>) {
     let folder = common_folder(files.iter().copied());

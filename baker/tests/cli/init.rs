@@ -80,10 +80,11 @@ fn many_files_become_few_globs() {
         project.write(&format!("s/{folder}/blurPS.hlsl"), PIXEL);
         project.write(&format!("s/{folder}/common.hlsl"), "float4 tint() { return 1; }");
     }
-    assert_eq!(baked(&project).len(), 9);
+    project.write("s/a/x.comp", "#version 450\nvoid main() {}");
+    assert_eq!(baked(&project).len(), 10);
     let config = project.text("bake.toml");
     let paths = Vec::from_iter(config.lines().filter(|line| line.starts_with("path")));
-    assert_eq!(paths, [r#"path = ["s/**/*.{frag,vert}", "s/**/*PS.hlsl"]"#]);
+    assert_eq!(paths, [r#"path = ["s/**/*.{comp,frag,vert}", "s/**/*PS.hlsl"]"#]);
 }
 
 #[test]

@@ -182,6 +182,15 @@ fn targets_share_a_block_and_keep_their_own_macros() {
 }
 
 #[test]
+fn a_shader_is_exported_only_for_the_targets_that_it_had() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let project = project();
+    let log = "glslc s/a.frag -o o/a.spv\nglslc s/b.frag -o o/b.spv\ndxc -T ps_6_0 -E ps s/lit.hlsl -Fo o/lit.cso";
+    let run = convert(&project, log, &[]);
+    assert_eq!(exported(&project, &run), ["o/a.spv", "o/b.spv", "o/lit.cso"]);
+}
+
+#[test]
 fn targets_that_differ_in_meaning_stay_apart() {
     let Some(_) = bake_judges::dxc() else { return };
     let log = "dxc -T ps_6_0 -E ps s/lit.hlsl -Fo o/lit.dxil\n\

@@ -149,7 +149,14 @@ impl Finder {
             };
             // Prose that names a compiler, as in "Found dxc in /usr/bin", gives it no flag.
             let is_flag = |word: &String| word.starts_with(['-', '/', '@']);
-            let call = words.iter().enumerate().find_map(|(at, word)| Some((at, tool(word)?)));
+            // An engine may build the compiler too, as in `c++ -I lib/glslc -o glslc`.
+            let is_argument = |at: usize| {
+                words[at.saturating_sub(1)..=at]
+                    .iter()
+                    .any(|it| it.starts_with('-') && !it.ends_with('-'))
+            };
+            let mut programs = words.iter().enumerate().filter(|&(at, _)| !is_argument(at));
+            let call = programs.find_map(|(at, word)| Some((at, tool(word)?)));
             ends_with_move = false;
             if let Some((start, tool)) = call.filter(|(at, _)| words[at + 1..].iter().any(is_flag))
             {

@@ -1,6 +1,6 @@
 //! Moves what most shaders share to the top of the file, and leaves each block its differences.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use bake_interface::Target;
 use indexmap::IndexMap;
@@ -29,7 +29,13 @@ pub fn add_blocks(shaders: &[Shader], draft: &mut Draft) {
     draft.shaders = shaders.iter().map(Shader::block).collect();
     for (name, default) in SHARED {
         let keys = draft.shaders.iter().flat_map(|block| &block.keys).filter(|it| it.name == name);
-        let Some(top) = most_common(keys).map(|(key, _)| key.clone()) else { continue };
+        let Some(mut top) = most_common(keys).map(|(key, _)| key.clone()) else { continue };
+        // `--target` replaces the project's list, and only narrows a block's. So the project has them all.
+        if name == "targets" {
+            let families = shaders.iter().flat_map(|shader| &shader.families);
+            let all = BTreeSet::from_iter(families.map(|family| family.recipe().target));
+            top = Key::new(name, Vec::from_iter(all.iter().map(|target| target.name())), "");
+        }
         draft.shaders.iter_mut().for_each(|block| block.keys.retain(|key| *key != top));
         draft.keys.extend(Some(top).filter(|key| key.value != default));
     }

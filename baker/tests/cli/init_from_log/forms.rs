@@ -20,7 +20,7 @@ fn every_build_system_gives_the_same_shader() {
         r#"-DA=2 -I "D:\a\game\inc\" "d:\a\game\My Src\A.frag" -o D:\a\game\build\out\a.spv"#;
     let arguments = ["glslc", "-DA=2", "-I../inc", "../my src/a.frag", "-o", "out/a.spv"];
     for log in [
-        format!("-- Found glslc: /usr/bin/glslc\nglslc --version\ncd build && /usr/bin/glslc {flags} 2>&1"),
+        format!("-- Found glslc: /usr/bin/glslc\ncc -I lib/glslc -o glslc -c a.c\nglslc --version\ncd build && /usr/bin/glslc {flags} 2>&1"),
         format!("make[1]: Entering directory '/ci/game/build'\nglslc {flags}\nmake[1]: Leaving directory '/ci'"),
         format!("ninja: Entering directory `build'\n\x1b[1m[1/2]\x1b[0m glslc {flags}\nFAILED: a\nglslc {flags}"),
         format!("cd inc && ls\n+ cd build\n# glslc -c old.frag\n+ glslc \\\n  {flags}"),
