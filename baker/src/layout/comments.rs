@@ -43,7 +43,7 @@ impl Commentary {
             if varyings.contains(&span.start) {
                 all.varyings = Some(text[varyings.clone()].replace("\r\n", "\n"));
             } else if let Some((path, side)) = owner(text, &span, &anchors)
-                && let [first, second, inside @ ..] = &path[..]
+                && let [first, second, inside @ ..] = path
                 && (first == "layout" && second == layout)
             {
                 let comments = all.by_line.entry(line_of(inside)).or_default();
