@@ -1,7 +1,7 @@
 //! Fits a shader to SDL3's GPU API, and refuses what that cannot bind.
 
 use bake_interface::{
-    Access, Count, Dimension, HelperKind, Language, ResourceKind, SdlSlotKind, Stage, Target,
+    Access, Count, Dimension, HelperKind, ResourceKind, SdlSlotKind, Stage, Target,
 };
 use rspirv::spirv::{BuiltIn, Capability, Decoration};
 
@@ -175,10 +175,9 @@ fn warn_of_features(shader: &mut Emission) {
             "StorageImageReadWithoutFormat" | "StorageImageWriteWithoutFormat" => {
                 "state the image's format, in HLSL as `[[vk::image_format(\"rgba8\")]]`, or "
             }
-            "scalarBlockLayout" if shader.reflection.language == Language::Hlsl => {
-                "keep the preset's `hlsl.packing = \"vulkan\"` and align each vector, or "
+            "scalarBlockLayout" => {
+                "pad the buffers' members as std140 and std430 would, which `hlsl.packing = \"vulkan\"` nearly does, or "
             }
-            "scalarBlockLayout" => "pad the buffers' members as std140 and std430 would, or ",
             _ => "",
         };
         let message = format!("this shader needs {name}, which SDL3 does not turn on for Vulkan");
