@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bake_interface::{Constant, Reflection, Stage, Target, Varying};
+use bake_interface::{Constant, Reflection, Stage, Varying};
 use rspirv::spirv::{Op, StorageClass};
 
 use super::bindless::Resources;
@@ -157,9 +157,10 @@ impl<'a> Emission<'a> {
     }
 
     pub(super) fn run_flags(&mut self, flags: &[&str]) -> Result<()> {
-        let EmitOptions { target, debug, .. } = *self.options;
-        let keeps_variables =
-            target == Target::Spirv && debug == DebugInfo::Embedded && !self.source.optimize;
+        // Variables are described by non-semantic instructions, as `debugPrintf` is.
+        let is_described =
+            self.target().has_debug_printf && self.options.debug == DebugInfo::Embedded;
+        let keeps_variables = is_described && !self.source.optimize;
         watched::run(&mut self.spirv, self.source.vulkan, flags, keeps_variables)?;
         non_uniform::run(&mut self.spirv);
         self.tidy()
