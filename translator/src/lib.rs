@@ -32,6 +32,7 @@ mod signature;
 mod spirv;
 
 pub use back::{BUFFERS, MSL_VERSION, PATCH_VERTICES, System, TargetInfo, VERTEX_SEMANTICS};
+pub use back::{read_contract, target_of_code};
 pub use bake_dxil::is_pdb;
 pub use containers::with_root_signature;
 pub use declarations::{Declaration, declarations};
@@ -57,7 +58,6 @@ pub use options::{
 pub use preset::PresetValue;
 pub use products::{Artifact, Compiled, FoundEntry, Optimised, Preprocessed, Symbols};
 use products::{CompiledModule, OptimisedModule};
-pub use reflect::{read_contract, target_of_code};
 
 /// The versions of the compilers that are linked in and a hash of the translator's own code, the
 /// same on every platform.

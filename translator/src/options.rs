@@ -8,7 +8,7 @@ use std::str::FromStr;
 use bake_interface::{Language, Stage, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::keys::Kind::Versions;
+use crate::keys::Kind::{Versions, Word};
 use crate::keys::Values;
 use crate::layout::Layout;
 
@@ -16,6 +16,8 @@ crate::keys! {
     _SHARED:
     /// The Vulkan version; a preset may change the default
     VULKAN = "spirv.vulkan", Versions(&["1.0", "1.1", "1.2", "1.3", "1.4"]), "'1.2'";
+    /// With vulkan, HLSL's SV_VertexID and SV_InstanceID include the draw's bases, as from dxc -spirv
+    VERTEX_IDS = "spirv.vertex_ids", Word(|| vec!["d3d", "vulkan"]), "'d3d'";
     /// Also HLSL's profile for every target; a preset may change the default
     SHADER_MODEL = "dxil.shader_model",
         Versions(&["6.0", "6.1", "6.2", "6.3", "6.4", "6.5", "6.6", "6.7", "6.8"]), "'6.6'";

@@ -34,7 +34,7 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "DIR")]
     pub cache: Option<PathBuf>,
 
-    /// The profile to bake with: dev, release or one of bake.toml's [default: release for pack, else dev]
+    /// The profile to bake with: dev, release or one of bake.toml's [default: release for pack and to compare with an archive, else dev]
     #[arg(long, global = true, value_name = "NAME", value_parser = name::<ProfileName>)]
     pub profile: Option<ProfileName>,
 
@@ -187,8 +187,20 @@ impl Arguments {
             // `--help` would print each variable's value, and a secret may be in the wrong one.
             if is_empty && !is_address { flag.env(None) } else { flag.hide_env_values(true) }
         });
-        let arguments =
-            Self::from_arg_matches(&command.try_get_matches_from(words).map_err(without_secrets)?)?;
+        let matches = command.clone().try_get_matches_from(&words).map_err(without_secrets)?;
+        let mut arguments = Self::from_arg_matches(&matches)?;
+        // A list after the command's name takes the place of the one before it, in clap.
+        let at_name = |at: &usize| words[*at].to_str() == matches.subcommand_name();
+        let before = |at: usize| command.clone().try_get_matches_from(&words[..at]).ok();
+        if let Some(before) = (2..words.len()).filter(at_name).find_map(before) {
+            let Self { defines, targets, .. } = Self::from_arg_matches(&before)?;
+            if defines != arguments.defines {
+                arguments.defines.splice(..0, defines);
+            }
+            arguments.targets.extend(Vec::from_iter(
+                targets.into_iter().filter(|it| !arguments.targets.contains(it)),
+            ));
+        }
         if arguments.cache.as_ref().is_some_and(|cache| has_login(&cache.to_string_lossy())) {
             let message = "`--cache` takes a folder; give a server to `--remote-cache`, and a password in BAKE_REMOTE_TOKEN";
             return Err(Self::command().error(ErrorKind::InvalidValue, message));

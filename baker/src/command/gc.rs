@@ -12,7 +12,7 @@ pub struct Gc {
     /// Keep the most recently used of the rest, up to this size in all [default: 0]
     #[arg(long, value_name = "SIZE")]
     keep: Option<ByteSize>,
-    /// Prune the team's shared folder to the size of --keep, and leave this project's cache alone
+    /// Prune the team's shared folder to the size that --keep gives, and leave this project's cache alone
     #[arg(long, requires = "keep")]
     team: bool,
 }

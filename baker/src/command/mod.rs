@@ -121,7 +121,9 @@ fn run(
         return Ok(Status::BadConfig);
     }
     let status = match round {
-        Ok(round) => results::write(arguments, (pack, workers), (&session, round), &outputs, reporter),
+        Ok(round) => {
+            results::write(arguments, (pack, workers), (&session, round), &outputs, reporter)
+        }
         Err(status) => status,
     };
     if let Some(path) = &arguments.timings
@@ -136,7 +138,9 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
     let jobserver = jobserver();
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let packs = arguments.pack_files().is_some();
-    let usual_profile = if packs { ProfileName::release() } else { ProfileName::default() };
+    let ships =
+        packs || matches!(&arguments.command, Some(Command::Compare(it)) if it.old.is_file());
+    let usual_profile = if ships { ProfileName::release() } else { ProfileName::default() };
     let time = Duration::from_secs(arguments.timeout.into());
     let limits = Limits { time, memory: arguments.max_memory };
     let is_program = matches!(workers, Workers::Processes);

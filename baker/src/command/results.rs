@@ -55,7 +55,10 @@ pub fn write(
     }
     // The program has worker processes, and on Linux it is linked without the slowest check.
     let is_spared = cfg!(target_os = "linux") && matches!(workers, Workers::Processes);
-    if option_env!("BAKE_HAS_SLOW_CHECKS").is_some() && !is_spared && round.summary.compiled >= MANY_OUTPUTS {
+    if option_env!("BAKE_HAS_SLOW_CHECKS").is_some()
+        && !is_spared
+        && round.summary.compiled >= MANY_OUTPUTS
+    {
         reporter.note(
             "this bake would compile much faster if it were built with \
              CXXFLAGS=\"-DNDEBUG -USPIRV_CHECK_CONTEXT\", which gives the same results",

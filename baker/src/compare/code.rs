@@ -1,8 +1,10 @@
 //! One side of a pair: what its code says, and names for what a release build has stripped.
 
 use bake_interface::contract::{Binding, Contract, Site, Varying};
-use bake_interface::{Block, Place, Reflection, Resource, ResourceKind, Writer};
+use bake_interface::{Block, Place, Reflection, Resource, ResourceKind, Target, Writer};
 use bake_translator::read_contract;
+
+const SIGNATURE_END: usize = 20;
 
 pub struct Code {
     pub contract: Contract,
@@ -19,7 +21,10 @@ impl Code {
         if let Some(reflection) = &reflection {
             add_names(&mut contract, reflection);
         }
-        Ok(Some(Self { contract, size: bytes.len(), hash: blake3::hash(bytes), reflection }))
+        // A container's signature follows from the rest, and a DXC with no validator leaves it out.
+        let signed = bytes.get(SIGNATURE_END..).filter(|_| contract.target == Target::Dxil);
+        let hash = blake3::hash(signed.unwrap_or(bytes));
+        Ok(Some(Self { contract, size: bytes.len(), hash, reflection }))
     }
 
     pub fn reflected(&self, binding: &Binding) -> Option<&Resource> {

@@ -50,7 +50,7 @@ impl Block {
             settings.apply(&block.overrides)?;
         }
         settings.apply_defines(&Overrides::defining(defines));
-        let (stage, entries) = last(&all, |it| &it.entry_points).unwrap_or_default();
+        let entries = last(&all, |it| &it.entries).unwrap_or_default();
         let layout = last(&all, |it| &it.layout);
         if let Some((index, span)) = layout.as_ref().filter(|_| settings.preset.is_some()) {
             check_beside_preset(&layouts[*index], span)?;
@@ -69,7 +69,7 @@ impl Block {
             path_span: written.path_span.clone(),
             name: last(&all, |it| &it.name),
             language: last(&all, |it| &it.language),
-            stage,
+            stage: last(&all, |it| &it.stage).filter(|_| entries.is_empty()),
             entries,
             variants: Variants::new(&variant_keys)?,
             layout: layout.map(|(index, _)| index),

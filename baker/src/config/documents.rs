@@ -1,5 +1,6 @@
 //! `bake.toml` and the fragments that it imports, as texts.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
@@ -20,8 +21,8 @@ pub struct Document {
     pub file: String,
     pub text: String,
     pub origin: Origin,
-    /// The index of the first document that imports it.
-    pub(super) importer: Option<usize>,
+    /// The indices of the documents that import it.
+    importers: Vec<usize>,
 }
 
 /// The project's own file, and then each fragment before those that it imports.
@@ -39,7 +40,7 @@ impl Document {
 
 impl Documents {
     pub fn new(file: String, text: String) -> Self {
-        Self(vec![Document { file, text, origin: Origin::default(), importer: None }])
+        Self(vec![Document { file, text, origin: Origin::default(), importers: Vec::new() }])
     }
 
     /// Reads what the document at `index` imports. Gives all their indices, and then its own.
@@ -51,10 +52,11 @@ impl Documents {
     ) -> Result<Vec<usize>> {
         let mut order = Vec::new();
         for (file, span, is_outside) in self.imports(index, root)? {
-            if self.chain(index).any(|importer| self.0[importer].file == file) {
+            if self.above(index).into_iter().any(|importer| self.0[importer].file == file) {
                 return Err(Mistake::new(&span, format!("{file} imports itself")));
             }
-            if self.0.iter().any(|known| known.file == file) {
+            if let Some(known) = self.0.iter_mut().find(|known| known.file == file) {
+                known.importers.push(index);
                 continue;
             }
             if self.0.len() == MAX_DOCUMENTS {
@@ -74,7 +76,7 @@ impl Documents {
                 is_outside,
             };
             let text = encoding_rs::UTF_8.decode(&bytes).0.into();
-            self.0.push(Document { file, text, origin, importer: Some(index) });
+            self.0.push(Document { file, text, origin, importers: vec![index] });
             order.extend(self.import(self.0.len() - 1, root, read)?);
         }
         order.push(index);
@@ -92,9 +94,15 @@ impl Documents {
         items.iter().map(|it| Ok((it.path(root)?, it.span(), it.is_outside(root)?))).collect()
     }
 
-    /// The document at `index`, the one that imports it, and so on up to the project's.
-    pub(super) fn chain(&self, index: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(index), |&index| self.0[index].importer)
+    /// The document at `index`, and all that import it, directly or not.
+    pub(super) fn above(&self, index: usize) -> HashSet<usize> {
+        let (mut found, mut next) = (HashSet::new(), vec![index]);
+        while let Some(index) = next.pop() {
+            if found.insert(index) {
+                next.extend(&self.0[index].importers);
+            }
+        }
+        found
     }
 
     /// Hides the mistake's line if it may hold a secret.

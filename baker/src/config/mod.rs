@@ -32,7 +32,7 @@ pub use self::profile::{Profile, ProfileName};
 pub use self::remote::{Remote, is_server};
 pub use self::schema::schema;
 pub use self::secrets::has_login;
-pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, Settings, alternatives, definition};
+pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, alternatives, definition};
 use self::shader::Context;
 pub use self::shader::{PathPattern, Written};
 pub use self::value::{Mistake, Span};
@@ -86,15 +86,8 @@ pub struct Config {
     /// The `[[settings]]` blocks.
     pub additions: Vec<Written>,
     pub pipelines: Vec<Vec<PipelineMember>>,
-    scopes: Vec<Scope>,
+    scopes: Vec<scopes::Scope>,
     defines: Vec<(String, String)>,
-}
-
-/// What holds for the blocks of one document.
-struct Scope {
-    settings: Settings,
-    /// The document's own index, and those of its importers.
-    chain: Vec<usize>,
 }
 
 impl Config {
@@ -124,10 +117,8 @@ impl Config {
         let project = &tables[0];
 
         let (profile, macros) = profile::read(project, &chosen.profile)?;
-        let scopes = scopes::read(documents, &tables, &macros, root)?.into_iter().enumerate();
-        let scope = |(index, settings)| Scope { settings, chain: documents.chain(index).collect() };
         let mut config = Self {
-            scopes: scopes.map(scope).collect(),
+            scopes: scopes::read((documents, order), &tables, &macros, root)?,
             skip_unsupported: project.read("unsupported", |it| it.choice(SKIPS))?.unwrap_or(false),
             max_cache_size: project
                 .table("cache")?

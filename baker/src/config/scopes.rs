@@ -15,32 +15,43 @@ const PROJECT_KEYS: [&str; 4] = ["profile", "unsupported", "cache", "remote"];
 /// The keys of a fragment that mean something even if it lists no shader.
 const SHARED_KEYS: [&str; 6] = ["import", "include", "defines", "axes", "layout", "pipeline"];
 
-/// One for each of `documents`, whose `tables` these are.
+/// What holds for the blocks of one document.
+pub(super) struct Scope {
+    pub settings: Settings,
+    /// The document's own index, and then those of its importers, up to the project's.
+    pub chain: Vec<usize>,
+}
+
+/// One for each of `documents`, whose `tables` these are. `order` has each before its importers.
 pub(super) fn read(
-    documents: &Documents,
+    (documents, order): (&Documents, &[usize]),
     tables: &[Table],
     profile: &Overrides,
     root: &Path,
-) -> Result<Vec<Settings>> {
+) -> Result<Vec<Scope>> {
+    let chain = |index| {
+        let above = documents.above(index);
+        Vec::from_iter(order.iter().copied().filter(|other| above.contains(other)))
+    };
+    let chains = Vec::from_iter((0..tables.len()).map(chain));
     for (index, table) in tables.iter().enumerate().skip(1) {
-        let is_below = |other: &usize| documents.chain(*other).any(|importer| importer == index);
-        let mut below = (0..tables.len()).filter(is_below);
-        check_fragment(table, below.any(|other| tables[other].get("shader").is_some()))?;
+        let mut below = chains.iter().zip(tables).filter(|(chain, _)| chain.contains(&index));
+        check_fragment(table, below.any(|(_, table)| table.get("shader").is_some()))?;
     }
     let own = tables.iter().map(|table| Overrides::read(table, root));
     let own = own.collect::<Result<Vec<_>>>()?;
-    let shared = Overrides::shared_by(&own[1..]);
-    let scope = |index: usize| {
-        let chain = Vec::from_iter(documents.chain(index).map(|index| &own[index]));
+    let folders = Overrides::folders_of(&own[1..]);
+    let scope = |chain: Vec<usize>| {
         let mut settings = Settings::default();
-        for overrides in [&shared].into_iter().chain(chain.iter().copied().rev()) {
-            settings.apply(overrides)?;
-        }
-        chain.iter().chain([&profile]).for_each(|overrides| settings.apply_defines(overrides));
-        settings.has_own_targets = chain[..chain.len() - 1].iter().any(|it| it.has_targets());
-        Ok(settings)
+        settings.apply(&folders)?;
+        order.iter().for_each(|&index| settings.apply_defines(&own[index]));
+        chain.iter().rev().try_for_each(|&index| settings.apply(&own[index]))?;
+        chain.iter().for_each(|&index| settings.apply_defines(&own[index]));
+        settings.apply_defines(profile);
+        settings.has_own_targets = chain.iter().any(|&index| index > 0 && own[index].has_targets());
+        Ok(Scope { settings, chain })
     };
-    (0..tables.len()).map(scope).collect()
+    chains.into_iter().map(scope).collect()
 }
 
 fn check_fragment(table: &Table, has_shaders: bool) -> Result<()> {

@@ -269,13 +269,8 @@ impl Overrides {
         Self { defines: defines.collect(), ..Self::default() }
     }
 
-    /// The include folders and the macros of all these.
-    pub fn shared_by(all: &[Self]) -> Self {
-        Self {
-            include: all.iter().flat_map(|it| it.include.clone()).collect(),
-            defines: all.iter().flat_map(|it| it.defines.clone()).collect(),
-            ..Self::default()
-        }
+    pub fn folders_of(all: &[Self]) -> Self {
+        Self { include: all.iter().flat_map(|it| it.include.clone()).collect(), ..Self::default() }
     }
 
     pub fn macros(&self) -> impl Iterator<Item = &String> {

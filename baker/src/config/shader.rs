@@ -43,8 +43,8 @@ pub struct Written {
     pub(super) order: (usize, usize),
     pub(super) name: Option<String>,
     pub(super) language: Option<Language>,
-    /// `stage` and `entries`, which replace an earlier block's together.
-    pub(super) entry_points: Option<(Option<Stage>, Vec<Entry>)>,
+    pub(super) stage: Option<Stage>,
+    pub(super) entries: Option<Vec<Entry>>,
     /// An index into the project's layouts.
     pub(super) layout: Option<(usize, Span)>,
     pub(super) variants: VariantKeys,
@@ -70,13 +70,12 @@ impl Written {
                 let mistake = value.mistake(format!("this {kind} has no `path`"));
                 mistake.with_help("add `path = \"FILE OR GLOB\"`")
             })?;
-        let entries = table.read("entries", entries)?.unwrap_or_default();
-        if let Some(stage) = table.get("stage").filter(|_| !entries.is_empty()) {
+        let entries = table.read("entries", entries)?;
+        if let Some(stage) = table.get("stage").filter(|_| entries.is_some()) {
             let help = "`entries` gives each entry point its stage; remove `stage`";
             let mistake = stage.mistake("a shader cannot have both `stage` and `entries`");
             return Err(mistake.with_help(help));
         }
-        let stage = table.read("stage", Value::named)?;
         Ok(Self {
             overrides: Overrides::read(&table, context.root)?,
             paths: patterns(path, context.root)?,
@@ -86,7 +85,8 @@ impl Written {
             order: (context.rank, path.span().start),
             name: table.read("name", name)?,
             language: table.read("language", Value::named)?,
-            entry_points: (stage.is_some() || !entries.is_empty()).then_some((stage, entries)),
+            stage: table.read("stage", Value::named)?,
+            entries,
             variants: VariantKeys::read(&table, context.axes)?,
             layout: table.read("layout", |it| Ok((layout(it, context.layouts)?, it.span())))?,
         })

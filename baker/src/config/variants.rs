@@ -1,6 +1,6 @@
 //! A shader's variants, from the [axes and rules](super::axes) of its blocks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use bake_cache::write::{Axis, choices};
 use bake_translator::{ConstantKey, ConstantValue};
@@ -18,6 +18,7 @@ pub struct Variants {
     pub axes: Vec<Axis>,
     /// For each axis of macros, what each value sets.
     macros: Vec<Vec<Definitions>>,
+    macro_names: HashSet<String>,
     pub constants: Vec<Constant>,
     /// The number of each variant that is not excluded, in order. There is at least one.
     pub numbers: Vec<u32>,
@@ -46,6 +47,7 @@ impl Variants {
         let mut variants = Self::default();
         for listed in merged(|block| &block.macros) {
             variants.add_axis(listed)?;
+            variants.macro_names.extend(listed.definitions.iter().flatten().map(|it| it.0.clone()));
             variants.macros.push(listed.definitions.clone());
         }
         for listed @ Listed { name, span, values, .. } in merged(|block| &block.constants) {
@@ -84,9 +86,7 @@ impl Variants {
     /// Sets and unsets the macros of one variant.
     pub fn define(&self, number: u32, defines: &mut BTreeMap<String, String>) {
         // A macro that a switch has for another value is undefined, whatever `defines` says.
-        for (name, _) in self.macros.iter().flatten().flatten() {
-            defines.remove(name);
-        }
+        defines.retain(|name, _| !self.macro_names.contains(name));
         for (values, choice) in self.macros.iter().zip(choices(&self.axes, number)) {
             let set = values[choice].iter();
             defines.extend(set.filter_map(|(name, text)| Some((name.clone(), text.clone()?))));

@@ -49,9 +49,12 @@ impl Folder<'_> {
         self.listed.contains_key(name) || self.has_reflection(name)
     }
 
+    /// Every key of a reflection has a default, so the user's own JSON would parse as one too.
     fn has_reflection(&self, name: &str) -> bool {
-        let json = files::read(&self.path.join(json_of(name))).ok().flatten();
-        json.is_some_and(|json| serde_json::from_slice::<Reflection>(&json).is_ok())
+        let json = files::read(&self.path.join(json_of(name))).ok().flatten().unwrap_or_default();
+        let keys = ["version", "target", "stage", "language", "compiler", "entry_point"];
+        let json: serde_json::Value = serde_json::from_slice(&json).unwrap_or_default();
+        keys.iter().all(|key| json.get(key).is_some())
     }
 
     /// Whether the file has the bytes that an export gave the one listed as `name`.
@@ -99,7 +102,10 @@ impl Folder<'_> {
         let mark = mark.transpose()?.map(|it| Mark { output: output.clone(), blake3: digest(&it) });
         let is_ours = self.is_ours(&name) || self.is_as_written(listed, &self.path.join(&name));
         let file = File { name, other_form, listed_as: listed.clone(), content, reflection, mark };
-        for path in [file.name.clone()].into_iter().chain(reflection.map(|_| json_of(&file.name))) {
+        let had_json = self.listed.get(&file.name).is_some_and(Option::is_none);
+        let json =
+            reflection.map(|_| (json_of(&file.name), had_json || self.has_reflection(&file.name)));
+        for (path, is_ours) in [(file.name.clone(), is_ours)].into_iter().chain(json) {
             let path = self.path.join(path);
             self.outputs.check_free(&path)?;
             let is_same = || files::read(&path).ok().flatten() == self.bytes(content).ok();

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use bake_interface::Target;
+
 use super::glob::PathSet;
 use super::{PlannedShader, Sources};
 use crate::config::{Mistake, PipelineMember};
@@ -28,6 +30,10 @@ impl Sources<'_> {
             let mistake = Mistake::new(&(0..0), format!("no shader has the name or path `{name}`"));
             return Err(mistake.suggesting(name, &known));
         }
+        // Such DXIL cannot be kept from the cache, since its signature is made in each round.
+        let signed = self.shaders.iter().filter(|it| it.block.settings.embeds_root_signature());
+        let signed = signed.filter(|it| it.targets.contains(&Target::Dxil));
+        chosen.extend(signed.map(|shader| shader.name.clone()));
         while self.add_partners(&mut chosen) {}
         let others = self.shaders.iter_mut().filter(|shader| !chosen.contains(&shader.name));
         others.for_each(|shader| shader.targets.clear());

@@ -32,13 +32,14 @@ pub fn find_sources<'a>(
     let (mut sources, mut additions) = (Sources::default(), Additions::new(config));
     for (index, block) in config.blocks.iter().enumerate() {
         let except = PathSet::new(block.written.except.iter().map(|it| &*it.text));
-        let mut seen = HashSet::new();
+        let (mut seen, mut has_candidates) = (HashSet::new(), false);
         for pattern in &block.written.paths {
             let mut files = vec![pattern.text.clone()];
             if !named.contains(&*pattern.text) {
                 files = sources.expand(pattern, &expand);
                 files.retain(|path| !named.contains(path.as_str()));
             }
+            has_candidates |= !files.is_empty();
             files.retain(|path| except.matches(path).is_empty() && seen.insert(path.clone()));
             for path in files {
                 let block = additions.apply(index, &path);
@@ -53,9 +54,28 @@ pub fn find_sources<'a>(
                 });
             }
         }
+        if let Some(first) =
+            block.written.except.first().filter(|_| has_candidates && seen.is_empty())
+        {
+            sources.mistakes.push(Mistake::new(&first.span, "`except` leaves no file"));
+        }
     }
     sources.mistakes.extend(additions.unmatched());
+    let written = config.blocks.iter().map(|block| &*block.written).chain(&config.additions);
     sources
+        .mistakes
+        .extend(written.flat_map(|it| &it.except).filter_map(|it| idle_exception(it, root)));
+    sources
+}
+
+/// A glob may match nothing yet, but a folder's name or a broken glob never will.
+fn idle_exception(PathPattern { text, span, .. }: &PathPattern, root: &Path) -> Option<Mistake> {
+    if root.join(text).is_dir() {
+        let help = format!("for all that is in it, write `{text}/**`");
+        return Some(Mistake::new(span, format!("`{text}` is no file")).with_help(help));
+    }
+    let error = globset::Glob::new(text).err().filter(|_| glob::is_glob(root, text))?;
+    Some(Mistake::new(span, format!("cannot expand `{text}`: {}", error.kind())))
 }
 
 fn name(template: Option<&str>, pattern: &PathPattern, path: &str) -> String {

@@ -182,7 +182,8 @@ impl Printer<'_> {
 
     fn has_values(&self, variant: &[(&str, &str)]) -> bool {
         self.show.variant.iter().all(|(axis, value)| {
-            let number = value.parse::<bool>().map_or("", |flag| if flag { "1" } else { "0" });
+            let number =
+                value.parse::<bool>().map_or(&**value, |flag| if flag { "1" } else { "0" });
             variant.iter().any(|&(name, own)| name == axis && (own == value || own == number))
         })
     }

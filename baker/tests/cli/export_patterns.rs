@@ -105,6 +105,19 @@ fn with_no_reflections_stale_files_still_go_and_the_users_stay() {
     assert_eq!(project.text("out/dome.cso"), "patched by hand");
 }
 
+#[test]
+fn a_users_own_json_is_not_taken_for_a_reflection() {
+    let project = project("[[shader]]\npath = 'src/*.frag'\nname = 'red'");
+    let flags = ["export", "out", "--pattern", "{name}", "--target", "spirv"];
+    let material = r#"{ "blend": "add", "stage": "fragment" }"#;
+    project.write("out/red.json", material);
+    project.run(&flags).exits(1).says("bake did not write red.json");
+    project.run(&[&flags[..], &["--no-json"]].concat()).exits(0);
+    project.run(&flags).exits(1).says("bake did not write red.json");
+    project.write("out/red", "the user's").write("src/red.frag", "broken").run(&flags).exits(1);
+    assert_eq!([project.text("out/red"), project.text("out/red.json")], ["the user's", material]);
+}
+
 /// Each key and its code, as ShaderMake's `ShaderBlob.cpp` lays them out.
 fn permutations(blob: &[u8]) -> Vec<(&str, &[u8])> {
     let (mut rest, mut all) = (blob.strip_prefix(b"NVSP").unwrap(), Vec::new());

@@ -41,6 +41,25 @@ fn the_project_configures_a_library() {
 }
 
 #[test]
+fn every_shader_sees_the_macros_of_the_library_that_configures_another() {
+    for imports in ["'outer.toml'", "'inner.toml', 'outer.toml'", "'outer.toml', 'inner.toml'"] {
+        let project = Project::new(&format!(
+            "targets = ['spirv']\nimport = [{imports}]\n[[shader]]\npath = 'a.frag'"
+        ));
+        project
+            .write("outer.toml", "import = ['inner.toml']\ndefines.X = 0.5")
+            .write("inner.toml", "defines.X = 0.25\n[[shader]]\npath = 'b.frag'")
+            .write("a.frag", fragment("", "X"))
+            .write("b.frag", fragment("", "X"));
+        project.run(&[]).exits(0);
+        assert!(
+            ["a.frag", "b.frag"].iter().all(|it| holds(&project.spirv(it, &[]), 0.5)),
+            "{imports}"
+        );
+    }
+}
+
+#[test]
 fn an_imported_file_is_an_input_however_it_is_saved() {
     let project = project("");
     assert!(project.run(&["build", "--list-inputs"]).exits(0).stdout.contains("shaders.toml"));

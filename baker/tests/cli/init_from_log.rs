@@ -194,7 +194,7 @@ fn a_shader_is_exported_only_for_the_targets_that_it_had() {
 fn targets_that_differ_in_meaning_stay_apart() {
     let Some(_) = bake_judges::dxc() else { return };
     let log = "dxc -T ps_6_0 -E ps s/lit.hlsl -Fo o/lit.dxil\n\
-               dxc -T ps_6_0 -E ps s/lit.hlsl -Fo o/lit.spv -spirv -Zpr";
+               dxc -T ps_6_0 -E ps s/lit.hlsl -Fo o/lit.spv -spirv -Zpr -fvk-use-dx-position-w";
     let said = warnings(&convert(&project(), log, &[]));
     assert!(said[0].ends_with("so there is lit.2"), "{said:?}");
     let project = project();
@@ -261,8 +261,12 @@ fn each_flag_that_is_lost_is_named_once() {
     ];
     lost.iter()
         .for_each(|it| assert!(said.contains(&format!("`{it}` was not carried over")), "{it}"));
-    let others =
-        ["`-fvk-t-shift 5 0` and its kin", "the commands of fxc", "cannot read `@gone.rsp`"];
+    let others = [
+        "`-fvk-t-shift 5 0` and its kin",
+        "the commands of fxc",
+        "cannot read `@gone.rsp`",
+        "without `-fvk-use-dx-position-w`",
+    ];
     others.iter().for_each(|start| assert!(said.iter().any(|it| it.starts_with(start)), "{start}"));
     assert_eq!(said.len(), lost.len() + others.len());
 }
@@ -287,4 +291,17 @@ fn a_log_of_thousands_of_variants_is_one_block() {
     let run = convert(&project, log, &[]);
     assert_eq!((warnings(&run), blocks(&project), project.bake()[1]), (vec![], 1, 3072));
     assert!(project.text("bake.toml").contains("exclude = [{ M0 = 1, M1 = 0 }]"));
+}
+
+#[test]
+fn vertex_ids_keep_the_meaning_that_the_log_gave_them() {
+    let Some(_) = bake_judges::dxc() else { return };
+    for (flag, subtracts) in [("", false), ("-fvk-support-nonzero-base-instance", true)] {
+        let project = project();
+        project
+            .write("s/v.hlsl", "float4 main(uint i : SV_InstanceID) : SV_Position { return i; }");
+        convert(&project, &format!("dxc -T vs_6_0 s/v.hlsl -Fo o/v.spv -spirv {flag}"), &[]);
+        let features = project.spirv("v", &[]).reflection().host.features.clone();
+        assert_eq!(features.contains(&"DrawParameters".into()), subtracts);
+    }
 }

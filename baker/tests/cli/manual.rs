@@ -17,7 +17,8 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn words(command: &str) -> Vec<&str> {
-    command.split_whitespace().take_while(|word| !["#", ">", "&&", "|"].contains(word)).collect()
+    let words = command.split_whitespace().take_while(|it| !["#", ">", "&&", "|"].contains(it));
+    words.map(|word| word.trim_matches(['"', '\''])).collect()
 }
 
 /// Sizes and times vary, and columns with them.
@@ -83,7 +84,9 @@ fn every_command_in_the_manual_is_one_that_bake_takes() {
 fn the_reference_names_every_command_and_flag() {
     let (project, reference) = (
         Project::empty(),
-        ["docs/command-line.md", "docs/archives.md", "docs/remote.md"].map(page).concat(),
+        ["docs/command-line.md", "docs/archives.md", "docs/remote.md", "docs/comparing.md"]
+            .map(page)
+            .concat(),
     );
     let help = project.run(&["--help"]).stdout;
     let listed =

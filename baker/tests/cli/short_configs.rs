@@ -59,6 +59,15 @@ fn settings_add_to_the_arguments_and_a_shader_replaces_the_projects() {
 }
 
 #[test]
+fn a_stage_for_many_files_leaves_listed_entry_points_alone() {
+    let project = project(&format!(
+        "{ALL}entries.main = 'fragment'\n[[shader]]\npath = 'd.glsl'\n[[settings]]\npath = '**'\nstage = 'compute'"
+    ));
+    project.write("d.glsl", "#version 450\nvoid main() {}").run(&[]).exits(0);
+    assert_values(&project, [0.25; 3]);
+}
+
+#[test]
 fn a_path_may_be_a_list_with_exceptions() {
     let config = "[[shader]]\npath = ['post/*', '**/*.frag']\nexcept = 'post/{c,d}.frag'";
     assert_eq!(outputs(&project(config)), ["a.frag", "post/b.frag"]);
@@ -80,6 +89,9 @@ fn shared_axes_and_rules_give_just_these_variants() {
 fn mistakes_point_at_their_lines() {
     for (more, words) in [
         ("[[settings]]\npath = 'psot/*'", "matches no shader's file"),
+        ("except = 'post'", "`post` is no file"),
+        ("except = 'post/[b'", "unclosed character class"),
+        ("except = '**'", "leaves no file"),
         ("axes = ['FOG']", "`[axes]` has no `FOG`"),
         ("[[settings]]\npath = '*'\nexclude = [{ FOG = 1 }]", "has no axis `FOG`"),
         ("variants.A = [1]\nexclude = [{ A = 1, unless = { A = 2 } }]", "`A` has no value 2"),
@@ -111,6 +123,8 @@ fn a_switch_defines_the_macros_that_its_value_names() {
     project.write("a.frag", fragment(source, "VALUE"));
     project.run(&["export", "out", "--no-json", "--pattern", "a_{variant:KIND}.cso"]).exits(0);
     assert_eq!(files_in(&project.path("out")), ["a.cso", "a_WET.cso", "a_WET_COAT.cso"]);
+    let shown = project.run(&["show", "a.frag", "--variant", "KIND=WET", "--preprocessed"]);
+    assert!(shown.exits(0).stdout.contains("0.5"), "{}", shown.stdout);
     for (kind, value) in [("", 0.25), ("WET", 0.5), ("WET_COAT", 0.75)] {
         assert!(holds(&project.spirv("a.frag", &[("KIND", kind)]), value), "{kind}");
     }
@@ -143,6 +157,8 @@ fn a_macro_on_the_command_line_wins_for_that_bake_alone() {
         project.run(flags).exits(0);
         assert_values(&project, [value; 3]);
     }
+    project.run(&["-D", "VALUE=HALF", "build", "-D", "HALF=0.75"]).exits(0);
+    assert_values(&project, [0.75; 3]);
     project.run(&["-D", "FOG=1"]).exits(2).says("is an axis");
     project.run(&["-D", "A=1\n#error"]).exits(2).says("one line");
     project.run(&["-D", "A B"]).exits(2);

@@ -48,6 +48,21 @@ fn hlsl_indices_leave_the_bases_out() {
     );
 }
 
+#[test]
+fn vulkan_vertex_ids_keep_the_bases_on_vulkan_alone() {
+    let hlsl =
+        "float4 main(uint vertex : SV_VertexID, uint instance : SV_InstanceID) : SV_Position {
+        return float4(vertex, instance, 0, 1);
+    }";
+    let source = Source::new("main.vert.hlsl", hlsl).with("spirv.vertex_ids = 'vulkan'");
+    let data = "first_vertex = 6\nfirst_instance = 4\ninstances = 1";
+    source.with_both_compilers().check_with(data, |shader, outcome| {
+        let (v, i) = if shader.reflection.target == Target::Spirv { (6., 4.) } else { (0., 0.) };
+        wrong(outcome, &[("Position", &[v, i, 0., 1., v + 1., i, 0., 1., v + 2., i, 0., 1.])])
+            .collect()
+    });
+}
+
 const CORNER: &str = "size = [2, 2]
     inputs.Position = [[-1, -1, 0.5, 1], [7, -1, 0.5, 1], [-1, 7, 0.5, 1]]
     resources.Tally = { length = 1, values = [0] }";

@@ -9,6 +9,7 @@ use super::bindless::Resources;
 use super::{BackEnd, TargetInfo, heading};
 use crate::diagnostic::Result;
 use crate::link::Linkage;
+use crate::options::VERTEX_IDS;
 use crate::passes::runner::{Subject, broken};
 use crate::passes::validate::validate;
 use crate::passes::{
@@ -197,7 +198,8 @@ impl<'a> Emission<'a> {
 
     pub fn convert_builtins(&mut self) -> Result<()> {
         if self.source.meaning.has_direct3d_builtins && !self.target().is_direct3d {
-            d3d_builtins::run(&mut self.spirv, self.host.has_draw_bases)?;
+            let keeps_bases = self.options.values.text(VERTEX_IDS) == "vulkan";
+            d3d_builtins::run(&mut self.spirv, self.host.has_draw_bases && !keeps_bases)?;
             quads::run(&mut self.spirv)?;
             if self.source.entry.stage == Stage::Fragment
                 && !self.analysis.declared.counts_helper_lanes

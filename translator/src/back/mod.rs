@@ -10,6 +10,7 @@ mod spirv;
 
 use std::collections::BTreeSet;
 
+use bake_interface::contract::Contract;
 use bake_interface::{Heap, HeapKind, Reflection, Stage, Target};
 
 pub use self::dxil::{BUFFERS, PATCH_VERTICES, VERTEX_SEMANTICS};
@@ -31,6 +32,20 @@ pub(crate) fn back_end(target: Target) -> &'static dyn BackEnd {
     let found = BACK_ENDS.into_iter().find(|back_end| back_end.info().target == target);
     found.expect("each target has a back end")
 }
+
+/// The target whose code starts with these bytes. Four are enough.
+pub fn target_of_code(start: &[u8]) -> Option<Target> {
+    let magic = start.first_chunk()?;
+    Some(BACK_ENDS.into_iter().find(|back_end| back_end.is_magic(magic))?.info().target)
+}
+
+/// What any compiler's code asks of its host, or `None` if the bytes are not a shader's code.
+pub fn read_contract(bytes: &[u8]) -> ReadContract {
+    target_of_code(bytes).map_or(Ok(None), |target| back_end(target).contract(bytes))
+}
+
+/// The error says why, in words that follow the file's name and a colon.
+type ReadContract = std::result::Result<Option<Contract>, String>;
 
 /// One target. The methods are in the order in which step 4 calls them.
 pub(crate) trait BackEnd {
@@ -84,6 +99,15 @@ pub(crate) trait BackEnd {
     /// The target's code as text. `with_dxc` calls DXC's disassembler.
     fn disassemble(&self, code: &[u8], _with_dxc: Printer) -> Result<Option<String>> {
         Ok(String::from_utf8(code.into()).ok())
+    }
+
+    /// Whether the target's binaries start with these bytes.
+    fn is_magic(&self, _: &[u8; 4]) -> bool {
+        false
+    }
+
+    fn contract(&self, _code: &[u8]) -> ReadContract {
+        Ok(None)
     }
 }
 

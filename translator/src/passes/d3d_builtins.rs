@@ -15,8 +15,8 @@ use crate::spirv::{Code, HasId, Id, Inst, Lookup, Missing, Spirv, ids, literal, 
 
 const W: u32 = 3;
 
-/// Without `has_bases` the host draws from vertex and instance 0, and the indices stay as they are.
-pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
+/// Without `subtracts_bases` the indices stay as they are, for a host that draws from 0 or wants them so.
+pub fn run(spirv: &mut Spirv, subtracts_bases: bool) -> Result<()> {
     let inputs = spirv.variables_in(StorageClass::Input);
     let builtins: HashMap<Id, BuiltIn> =
         inputs.filter_map(|id| Some((id, spirv.builtin(id)?))).collect();
@@ -26,10 +26,10 @@ pub fn run(spirv: &mut Spirv, has_bases: bool) -> Result<()> {
     rewrite(spirv, |code, inst| {
         let Ok(pointer) = inst.id_at(0) else { return Ok(Some(inst)) };
         match (inst.op(), builtins.get(&pointer)) {
-            (Op::Load, Some(BuiltIn::VertexIndex)) if has_bases => {
+            (Op::Load, Some(BuiltIn::VertexIndex)) if subtracts_bases => {
                 subtract(code, &inst, BuiltIn::BaseVertex)?;
             }
-            (Op::Load, Some(BuiltIn::InstanceIndex)) if has_bases => {
+            (Op::Load, Some(BuiltIn::InstanceIndex)) if subtracts_bases => {
                 subtract(code, &inst, BuiltIn::BaseInstance)?;
             }
             (Op::Load, Some(BuiltIn::FragCoord)) if reads_w => {

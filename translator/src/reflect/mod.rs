@@ -1,6 +1,6 @@
 //! Reads a module's interface. Nothing here changes a module or decides a place.
 
-mod contract;
+pub mod contract;
 mod declared;
 mod mentions;
 mod qualifiers;
@@ -9,7 +9,6 @@ mod usage;
 mod varyings;
 
 pub(crate) use bake_interface::filled;
-pub use contract::{read_contract, target_of_code};
 pub use declared::{Declared, DeclaredPushConstants, DeclaredResource, kind_of};
 pub use mentions::Mentions;
 pub use qualifiers::Qualifiers;

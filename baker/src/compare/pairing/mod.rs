@@ -49,6 +49,8 @@ type Found = Result<(usize, Distance), Refusal>;
 struct Finder<'a> {
     outputs: &'a [Output<'a>],
     by_path: HashMap<(String, Target), Vec<usize>>,
+    /// The source, entry point and target of each output.
+    entry_points: HashSet<(&'a str, &'a str, Target)>,
     index: Index<'a>,
     has_pattern: bool,
 }
@@ -96,7 +98,10 @@ impl<'a> Finder<'a> {
             let named = pattern::Output { name: output.name(), entry, stage, target, variant };
             by_path.entry((pattern.unwrap_or(&exported).path(named), target)).or_default().push(at);
         }
-        Self { outputs, by_path, index: Index::new(outputs), has_pattern: pattern.is_some() }
+        let entry_points =
+            outputs.iter().map(|it| (&*it.shader.path, it.entry, it.target)).collect();
+        let (index, has_pattern) = (Index::new(outputs), pattern.is_some());
+        Self { outputs, by_path, entry_points, index, has_pattern }
     }
 
     fn find(&self, at: usize, file: &OldFile) -> Vec<(OldShader, Found)> {
@@ -121,7 +126,19 @@ impl<'a> Finder<'a> {
             let found = self.find_entry(file, entry, entries.len() == 1);
             (OldShader { entry: Some(index), ..whole }, found)
         };
-        entries.iter().enumerate().map(of_entry).collect()
+        let mut found = Vec::from_iter(entries.iter().enumerate().map(of_entry));
+        // An engine that compiles a whole library for each entry point takes only that one from the file.
+        if let Some(&(output, _)) = found.iter().find_map(|(_, found)| found.as_ref().ok())
+            && self.has_pattern
+        {
+            let source = &*self.outputs[output].shader.path;
+            let is_elsewhere = |old: &OldShader| {
+                let name = old.entry.map_or("", |index| &entries[index].name);
+                self.entry_points.contains(&(source, name, file.target))
+            };
+            found.retain(|(old, found)| found.is_ok() || !is_elsewhere(old));
+        }
+        found
     }
 
     fn find_entry(&self, file: &OldFile, entry: &EntryPoint, is_alone: bool) -> Found {

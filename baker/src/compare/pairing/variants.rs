@@ -55,6 +55,10 @@ pub fn choose<'a>(axes: &'a [Axis], rest: &mut Rest) -> Option<Choice<'a>> {
             is_assumed = true;
             Some("0")
         }
+        (None, values) if values.iter().any(String::is_empty) && rest.own.is_empty() => {
+            is_assumed = true;
+            Some("")
+        }
         _ => None,
     };
     let values = axes.iter().zip(chosen).map(value).collect::<Option<_>>()?;
@@ -92,6 +96,7 @@ fn by_name<'a>(axis: &'a Axis, rest: &mut Rest) -> Option<&'a str> {
 /// The longest value that `is_there` finds, unless another has the same words, as -1 and 1 do.
 fn value_of(axis: &Axis, mut is_there: impl FnMut(&str) -> bool) -> Option<&str> {
     let mut values = Vec::from_iter(axis.values.iter().map(String::as_str));
+    values.retain(|value| !value.is_empty());
     values.sort_by_key(|value| Reverse(value.len()));
     let found = values.iter().copied().find(|value| is_there(value))?;
     (values.iter().filter(|value| joined(value) == joined(found)).count() == 1).then_some(found)

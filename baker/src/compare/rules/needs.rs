@@ -77,7 +77,11 @@ fn features(sides: Sides) -> Vec<Difference> {
             _ => format!("the code now has `{name}`, which needs `{lacking}`"),
         };
         let is_narrow = name.contains("16") || name == "NativeLowPrecision";
-        let fix = if is_narrow { sides.narrow_types() } else { sides.dxc_route() };
+        let fix = match name.to_lowercase().replace('_', "").contains("drawparameters") {
+            true if sides.is_hlsl() => Some(Fix::text("spirv.vertex_ids", "vulkan")),
+            _ if is_narrow => sides.narrow_types(),
+            _ => sides.dxc_route(),
+        };
         Kind::Feature.breaking_if(!lacking.is_empty(), message).fixed_by(fix)
     };
     let gone = |name| Kind::Feature.harmless(format!("the code no longer has `{name}`"));

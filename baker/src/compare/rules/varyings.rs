@@ -12,12 +12,31 @@ pub fn compare(sides: Sides, old: &EntryPoint, new: &EntryPoint) -> Vec<Differen
     let kind = |stage, kind| if new.stage == stage { kind } else { Kind::Varying };
     let inputs = Side { sides, kind: kind(Stage::Vertex, Kind::VertexInput), is_input: true };
     let outputs = Side { sides, kind: kind(Stage::Fragment, Kind::RenderTarget), is_input: false };
-    let mut found = inputs.compare(&new.inputs, &old.inputs);
+    let is_base = |it: &Varying| it.is_builtin && !sides.is_dxil();
+    let [(old_bases, old_inputs), (new_bases, new_inputs)] =
+        [old, new].map(|it| it.inputs.iter().cloned().partition::<Vec<_>, _>(is_base));
+    let mut found = inputs.compare(&new_inputs, &old_inputs);
+    found.extend(vertex_ids(sides, &old_bases, &new_bases));
     found.extend(outputs.compare(&old.outputs, &new.outputs));
     if new.stage == Stage::Fragment {
         found.extend(inputs.interpolations(&old.inputs, &new.inputs));
     }
     found
+}
+
+/// HLSL's SPIR-V reads a draw's base only to subtract it from an id.
+fn vertex_ids(sides: Sides, old: &[Varying], new: &[Varying]) -> Vec<Difference> {
+    let changed = |(base, id): (&str, &str)| {
+        let [did, does] = [old, new].map(|all| all.iter().any(|it| it.name == base && it.is_used));
+        let (verb, word) = if does { ("leaves out", "vulkan") } else { ("includes", "d3d") };
+        let matters = !sides.host_has.iter().any(|it| it == "zeroBases");
+        let difference =
+            Kind::VertexInput.breaking_if(matters, format!("`{id}` now {verb} the draw's base"));
+        (did != does && sides.is_hlsl())
+            .then(|| difference.fixed_by(Fix::text("spirv.vertex_ids", word)))
+    };
+    let ids = [("BaseVertex", "SV_VertexID"), ("BaseInstance", "SV_InstanceID")];
+    ids.into_iter().filter_map(changed).collect()
 }
 
 #[derive(Clone, Copy)]

@@ -96,6 +96,22 @@ pub fn read(words: &[String]) -> Result<Request, String> {
     read_shifts(&mut request, &flags)?;
     let is_tight = last("-fvk-use-dx-layout").or(last("-fvk-use-scalar-layout")).is_some();
     request.keys.push(Key::new("hlsl.packing", if is_tight { "d3d" } else { "vulkan" }, ""));
+    if request.stage == Some(Stage::Vertex) {
+        let subtracts = flags.iter().any(|flag| flag.name.starts_with("-fvk-support-nonzero-base"));
+        request.keys.push(Key::new(
+            "spirv.vertex_ids",
+            if subtracts { "d3d" } else { "vulkan" },
+            "",
+        ));
+    }
+    if request.stage == Some(Stage::Fragment) && last("-fvk-use-dx-position-w").is_none() {
+        request.remarks.push(Remark {
+            subject: "position".into(),
+            message: "without `-fvk-use-dx-position-w`, `SV_Position.w` was 1 / w; it is now w"
+                .into(),
+            help: "if a pixel shader reads it, take out the division that made up for that",
+        });
+    }
     Ok(request)
 }
 

@@ -11,12 +11,13 @@ use crate::init::common::most_common;
 use crate::init::draft::{Draft, Key};
 
 /// The keys that may stand at the top, in the file's order, and the value that goes without saying.
-const SHARED: [(&str, &str); 8] = [
+const SHARED: [(&str, &str); 9] = [
     ("targets", ""),
     ("hlsl.args", "[]"),
     ("hlsl.shifts", ""),
     ("hlsl.packing", "\"d3d\""),
     ("spirv.vulkan", ""),
+    ("spirv.vertex_ids", "\"d3d\""),
     ("spirv.flip_y", "false"),
     ("dxil.shader_model", ""),
     ("dxil.route", ""),

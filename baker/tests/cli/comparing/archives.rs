@@ -49,8 +49,7 @@ fn a_swap_shows_although_both_sides_are_stripped() {
     for (target, moved) in
         [("spirv", "set 0, binding 1 to set 0, binding 2"), ("dxil", "t1, space0 to t2, space0")]
     {
-        let comparison =
-            Comparison::of(&project, &["game.shaders", "--profile=release", "--target", target]);
+        let comparison = Comparison::of(&project, &["game.shaders", "--target", target]);
         let found = comparison.exits(1).differences("a.frag:main N=2", true).join("\n");
         assert!(found.contains("`tint` in `Material` moves from byte 0 to 16"), "{found}");
         assert!(found.contains(&format!("`albedo` moves from {moved}")), "{found}");

@@ -191,3 +191,18 @@ fn the_files_of_a_target_that_is_not_baked_have_no_partner() {
     assert_eq!(Comparison::of(&project, &["old"]).exits(1).unpaired("old"), ["a.frag.main.dxil"]);
     Comparison::of(&project, &["old", "--target=spirv"]).exits(0);
 }
+
+#[test]
+fn a_switch_that_is_not_named_has_its_empty_value() {
+    let config = "[[shader]]\npath = 'lit.frag'\n\
+                  switches = { KIND = ['', 'SHEEN', 'SHEEN COAT'], MODE = ['', 'BLEND'] }";
+    let files = ["lit.spv", "lit_BLEND.spv", "lit_SHEEN_COAT.spv", "lit_WET.spv"];
+    let comparison = Comparison::of(&project(config, &["lit.frag"], &files), &["old"]).exits(1);
+    let pairs = [
+        "lit.spv ~ lit.frag:main KIND= MODE=",
+        "lit_BLEND.spv ~ lit.frag:main KIND= MODE=BLEND",
+        "lit_SHEEN_COAT.spv ~ lit.frag:main KIND=SHEEN_COAT MODE=",
+    ];
+    assert_eq!(comparison.pairs(), pairs);
+    assert_eq!(comparison.unpaired("old"), ["lit_WET.spv"]);
+}

@@ -180,3 +180,51 @@ fn a_buffer_that_bake_declares_as_rows_of_words_is_compared_by_its_members() {
         ]
     );
 }
+
+#[test]
+fn ids_that_lose_the_draws_bases_break_although_the_host_has_the_feature() {
+    let source = "float4 main(uint draw : SV_InstanceID) : SV_Position { return draw; }";
+    let Some(old) = dxc(source, "vs_6_0", AS_BAKE) else { return };
+    let config = "targets = ['spirv']\n[[shader]]\npath = 'a_vs.hlsl'\n";
+    let project = Project::new(config);
+    project.write("a_vs.hlsl", source).write("old/a.spv", old);
+    let found = Comparison::of(&project, &["old", "--host-has=shaderDrawParameters"]).exits(1);
+    let words = "vertex_input: `SV_InstanceID` now leaves out the draw's base [spirv.vertex_ids = \"vulkan\"]";
+    assert_eq!(found.differences("a.spv", true), [words]);
+    Comparison::of(&project, &["old", "--host-has=shaderDrawParameters,zeroBases"]).exits(0);
+    project.write("bake.toml", format!("{config}spirv.vertex_ids = 'vulkan'"));
+    Comparison::of(&project, &["old"]).exits(0);
+}
+
+const RAYS: &str = "RaytracingAccelerationStructure scene : register(t0);\nstruct Hit { float t; };\n\
+    [shader(\"raygeneration\")] void cast() { Hit hit = (Hit)0; TraceRay(scene, 0, 255, 0, 0, 0, (RayDesc)0, hit); }\n\
+    [shader(\"miss\")] void lost(inout Hit hit) { hit.t = 1; }";
+
+#[test]
+fn a_library_for_each_entry_point_pairs_only_the_one_that_its_name_gives() {
+    let Some(old) = dxc(RAYS, "lib_6_3", AS_BAKE) else { return };
+    let config = "targets = ['spirv']\n[[shader]]\npath = 'a.hlsl'\n";
+    let project = Project::new(config);
+    project.write("a.hlsl", RAYS).write("old/cast.spv", &old).write("old/lost.spv", &old);
+    let arguments = ["old", "--pattern={entry}.spv"];
+    assert_eq!(Comparison::of(&project, &arguments).exits(0).pairs().len(), 2);
+
+    std::fs::remove_file(project.path("old/lost.spv")).unwrap();
+    project.write("bake.toml", format!("{config}stage = 'ray_gen'"));
+    assert_eq!(Comparison::of(&project, &arguments).exits(1).unpaired("old"), ["cast.spv:lost"]);
+}
+
+#[test]
+fn a_ray_tracing_stage_asks_for_no_ray_queries_that_it_lacks() {
+    let Some(_) = bake_judges::dxc() else { return };
+    let project = Project::new(
+        "targets = ['spirv']\nhlsl.back_end = 'spirv'\n[profile.plain]\noptimize = false\n\
+         [[shader]]\npath = 'a.hlsl'\nentries.cast = 'ray_gen'",
+    );
+    for profile in ["dev", "plain"] {
+        project.write("a.hlsl", RAYS).run(&["--profile", profile]).exits(0);
+        let shader =
+            project.library().find("a.hlsl", "cast", &[], bake_cache::Target::Spirv).unwrap();
+        assert_eq!(shader.reflection().host.features, ["RayTracingKHR"], "{profile}");
+    }
+}

@@ -48,8 +48,8 @@ fn every_build_system_gives_the_same_shader() {
 fn dxc_takes_slashes_for_dashes_but_not_in_a_path() {
     let Some(_) = bake_judges::dxc() else { return };
     for log in [
-        r"C:\sdk\dxc.exe /nologo /T ps_6_0 /Eps /D K=3 /spirv /Fo o\lit.spv s\lit.hlsl",
-        "dxc /Tps_6_0 /E ps /DK=3 -spirv /Fo/Data/game/o/lit.spv /Data/game/s/lit.hlsl",
+        r"C:\sdk\dxc.exe /nologo /T ps_6_0 /Eps /D K=3 /spirv /fvk-use-dx-position-w /Fo o\lit.spv s\lit.hlsl",
+        "dxc /Tps_6_0 /E ps /DK=3 -spirv -fvk-use-dx-position-w /Fo/Data/game/o/lit.spv /Data/game/s/lit.hlsl",
     ] {
         let project = project();
         let run = convert(&project, log, &[]);

@@ -172,6 +172,19 @@ impl BackEnd for Dxil {
         Ok(output.container)
     }
 
+    fn is_magic(&self, start: &[u8; 4]) -> bool {
+        start == b"DXBC"
+    }
+
+    fn contract(&self, code: &[u8]) -> super::ReadContract {
+        use bake_dxil::read::ReadError;
+        bake_dxil::read::contract(code).map_err(|error| match error {
+            ReadError::Damaged(what) => format!("the DXIL is damaged at {what}"),
+            ReadError::Unsupported { what, .. } => format!("it has {what}"),
+            other => other.to_string(),
+        })
+    }
+
     fn disassemble(&self, code: &[u8], with_dxc: Printer) -> Result<Option<String>> {
         with_dxc(code)
     }

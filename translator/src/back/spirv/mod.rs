@@ -8,16 +8,17 @@ use std::collections::BTreeSet;
 
 use bake_interface::{Heap, HeapKind, Place, Target};
 use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Op};
 
 use super::{BackEnd, Emission, Printer, System, TargetInfo, Valid, heading};
 use crate::diagnostic::Result;
 use crate::link::LinkRules;
-use crate::options::VULKAN;
+use crate::options::{VERTEX_IDS, VULKAN};
 use crate::passes::runner::Pass;
 use crate::passes::{matrix_padding, sample_mask, schedule, specialise, strip, tools};
 use crate::place::{Places, Plan, heap_binding};
-use crate::reflect::filled;
-use crate::spirv::{Spirv, disassemble, words};
+use crate::reflect::{contract, filled};
+use crate::spirv::{Inst, Spirv, disassemble, words};
 use crate::{Artifact, DebugInfo, Diagnostic, EmitOptions, OptimisedModule, Version};
 
 pub(super) struct Vulkan;
@@ -27,7 +28,7 @@ impl BackEnd for Vulkan {
         &TargetInfo {
             target: Target::Spirv,
             label: "SPIR-V",
-            keys: &[&[VULKAN]],
+            keys: &[&[VULKAN, VERTEX_IDS]],
             version: VULKAN,
             systems: &[System::Windows, System::Other],
             link_rules: LinkRules::VULKAN,
@@ -80,6 +81,10 @@ impl BackEnd for Vulkan {
     fn passes<'a>(&self) -> Vec<Pass<Emission<'a>>> {
         vec![
             ("coverage", check_coverage),
+            ("idle ray queries", |it| {
+                drop_idle_ray_queries(&mut it.spirv);
+                Ok(())
+            }),
             ("late kill", |it| match it.host.has_demotion {
                 true => Ok(()),
                 false => late_kill::run(&mut it.spirv).and_then(|()| it.tidy()),
@@ -114,8 +119,27 @@ impl BackEnd for Vulkan {
         Ok(words::to_bytes(&words))
     }
 
+    fn is_magic(&self, start: &[u8; 4]) -> bool {
+        words::from_bytes(start).is_some()
+    }
+
+    fn contract(&self, code: &[u8]) -> super::ReadContract {
+        contract::read(code).map(Some)
+    }
+
     fn disassemble(&self, code: &[u8], _: Printer) -> Result<Option<String>> {
         Ok(words::from_bytes(code).and_then(|words| disassemble(&words)))
+    }
+}
+
+/// DXC's SPIR-V back end declares ray queries for any acceleration structure, and some devices have only pipelines.
+fn drop_idle_ray_queries(spirv: &mut Spirv) {
+    let is_declared = [Capability::RayTracingKHR, Capability::RayQueryKHR];
+    if is_declared.into_iter().all(|capability| spirv.has_capability(capability))
+        && !spirv.types_global_values.iter().any(|inst| inst.op() == Op::TypeRayQueryKHR)
+    {
+        spirv.unrequire(Capability::RayQueryKHR);
+        spirv.remove_extensions(|name| name == "SPV_KHR_ray_query");
     }
 }
 

@@ -82,7 +82,7 @@ const RESERVED_ARGUMENTS: [(&[&str], &str); 10] = [
     ),
     (
         &["fvk-use-dx-position-w", "fvk-support-nonzero-base"],
-        "remove it: bake always keeps Direct3D's meaning",
+        "remove it: bake keeps Direct3D's meaning by default",
     ),
 ];
 

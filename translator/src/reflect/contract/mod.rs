@@ -1,4 +1,4 @@
-//! Reads what any compiler's code asks of its host.
+//! Reads what any compiler's SPIR-V asks of its host.
 //!
 //! It shares nothing with the reflection, so that a fault there cannot hide from `bake compare`. The
 //! module is not validated, so every walk through its types has a limit.
@@ -10,9 +10,8 @@ mod varyings;
 
 use std::collections::BTreeMap;
 
-use bake_dxil::read::ReadError;
+use bake_interface::Stage;
 use bake_interface::contract::{Constant, Contract, EntryPoint, Mode};
-use bake_interface::{Stage, Target};
 use hashbrown::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op};
@@ -32,24 +31,8 @@ const RSPIRV: u32 = 15;
 /// The error says why, in words that follow the file's name and a colon.
 type Result<T> = std::result::Result<T, String>;
 
-/// The target whose code starts with these bytes. Four are enough.
-pub fn target_of_code(start: &[u8]) -> Option<Target> {
-    let magic = start.first_chunk::<4>()?;
-    let is_spirv = words::from_bytes(magic).is_some();
-    is_spirv.then_some(Target::Spirv).or((magic == b"DXBC").then_some(Target::Dxil))
-}
-
-/// `None` if the bytes are not a shader's code.
-pub fn read_contract(bytes: &[u8]) -> Result<Option<Contract>> {
-    match target_of_code(bytes) {
-        Some(Target::Spirv) => of_spirv(&load(bytes)?, bytes.len() / 4).map(Some),
-        Some(_) => bake_dxil::read::contract(bytes).map_err(|error| match error {
-            ReadError::Damaged(what) => format!("the DXIL is damaged at {what}"),
-            ReadError::Unsupported { what, .. } => format!("it has {what}"),
-            other => other.to_string(),
-        }),
-        None => Ok(None),
-    }
+pub fn read(bytes: &[u8]) -> Result<Contract> {
+    of_spirv(&load(bytes)?, bytes.len() / 4)
 }
 
 fn load(bytes: &[u8]) -> Result<Spirv> {
@@ -115,7 +98,6 @@ fn of_spirv(spirv: &Spirv, words: usize) -> Result<Contract> {
     let code = || spirv.body().filter(|inst| !uses::is_note(inst, &notes));
     let (major, minor) = spirv.version();
     Ok(Contract {
-        target: Target::Spirv,
         version: (major.into(), minor.into()),
         features: spirv.capabilities.iter().filter_map(capability).collect(),
         extensions: extensions.map(String::from).collect(),

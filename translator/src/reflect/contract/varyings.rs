@@ -13,7 +13,7 @@ use crate::spirv::{About, Id, Inst, Shape, Spirv};
 /// No device has more than a few dozen.
 const MAX_LOCATIONS: usize = 4096;
 
-/// The inputs leave out built-ins, which no host gives.
+/// The inputs leave out built-ins, but for the draw's bases: those change what HLSL's ids mean.
 pub fn read(
     types: &Types,
     entry: &Instruction,
@@ -30,7 +30,8 @@ pub fn read(
             };
             list.variable(variable, has_vertices)?;
         }
-        list.rows.retain(|row| class == StorageClass::Output || !row.is_builtin);
+        let is_base = |row: &Varying| matches!(&*row.name, "BaseVertex" | "BaseInstance");
+        list.rows.retain(|row| class == StorageClass::Output || !row.is_builtin || is_base(row));
         Result::Ok(list.rows)
     };
     Ok((side(StorageClass::Input)?, side(StorageClass::Output)?))
