@@ -6,8 +6,9 @@ use bake_translator::keys::Kind::{Constant, List, Map, OneOrList, Text};
 use bake_translator::keys::{Key, Kind, Names, key};
 use indexmap::{IndexMap, IndexSet};
 
+use super::mistake::{Mistake, Result, Span};
 use super::settings::macro_name;
-use super::value::{Mistake, Result, Scalar, Span, Table, Value, is_identifier};
+use super::value::{Scalar, Table, Value, is_identifier};
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[

@@ -6,9 +6,10 @@ use bake_interface::{Language, Stage};
 use bake_translator::Entry;
 
 use super::layout::NamedLayout;
-use super::settings::{Overrides, Settings};
+use super::mistake::{Mistake, Result, Span};
+use super::overrides::Overrides;
+use super::settings::Settings;
 use super::shader::Written;
-use super::value::{Mistake, Result, Span};
 use super::variants::Variants;
 
 #[derive(Clone)]

@@ -7,7 +7,8 @@ use std::path::Path;
 use relative_path::RelativePath;
 use toml::de::DeTable;
 
-use super::value::{Mistake, Origin, Result, Span, Table};
+use super::mistake::{Mistake, Result, Span};
+use super::value::{Origin, Table};
 use super::{PROJECT, secrets};
 
 /// Bounds the work when links make endless new paths.

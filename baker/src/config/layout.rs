@@ -7,8 +7,9 @@ use bake_translator::keys::Kind::{List, Map, Number, Text};
 use bake_translator::keys::{Key, Kind, NUMBER, Names, flag, key};
 use bake_translator::{Layout, Pins, Reserved, Semantic, SetLayout, Setting};
 
+use super::mistake::{Result, Span};
 use super::rule::{self, DXIL, EVERY_TARGET, MSL};
-use super::value::{Result, Span, Table, Value, is_identifier};
+use super::value::{Table, Value, is_identifier};
 
 pub(super) const LAYOUT: Kind = Kind::Table(&[KEYS]);
 

@@ -4,6 +4,8 @@ mod axes;
 mod block;
 mod documents;
 mod layout;
+mod mistake;
+mod overrides;
 mod pipeline;
 mod profile;
 mod remote;
@@ -27,6 +29,8 @@ use bytesize::ByteSize;
 pub use self::block::Block;
 pub use self::documents::{Documents, ReadFile};
 pub use self::layout::NamedLayout;
+use self::mistake::Result;
+pub use self::mistake::{Mistake, Span};
 pub use self::pipeline::PipelineMember;
 pub use self::profile::{Profile, ProfileName};
 pub use self::remote::{Remote, is_server};
@@ -35,8 +39,7 @@ pub use self::secrets::has_login;
 pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, alternatives, definition};
 use self::shader::Context;
 pub use self::shader::{PathPattern, Written};
-pub use self::value::{Mistake, Span};
-use self::value::{Result, Table, Value};
+use self::value::{Table, Value};
 
 static PROJECT: LazyLock<Kind> = LazyLock::new(|| {
     let block = settings::table_of(&[shader::KEYS, axes::KEYS, settings::KEYS, &settings::TABLES]);
@@ -184,7 +187,7 @@ impl Config {
 
     pub fn may_embed_root_signature(&self) -> bool {
         self.blocks.iter().any(|block| block.settings.embeds_root_signature())
-            || self.additions.iter().any(|it| it.overrides.states(ROOT_SIGNATURE))
+            || self.additions.iter().any(|it| it.overrides.stated(ROOT_SIGNATURE).is_some())
     }
 }
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use bake_translator::keys::{Key, Kind, key};
 
-use super::value::{Result, Span, Value};
+use super::mistake::{Result, Span};
+use super::value::Value;
 
 pub(super) const PIPELINE: Kind = Kind::Table(&[KEYS]);
 

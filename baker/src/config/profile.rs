@@ -2,8 +2,10 @@
 
 use bake_translator::keys::{Key, Kind, Names, flag, key};
 
-use super::settings::{DEFINES, Overrides};
-use super::value::{Mistake, Result, Table, Value};
+use super::mistake::{Mistake, Result};
+use super::overrides::Overrides;
+use super::settings::DEFINES;
+use super::value::{Table, Value};
 
 pub(super) const PROFILES: Kind = Kind::Map(Names::Besides(&[BUILT_IN]), &PROFILE);
 

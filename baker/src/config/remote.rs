@@ -7,8 +7,9 @@ use bake_translator::keys::{Key, Kind, Names, key};
 use clap::builder::BoolishValueParser;
 use clap::value_parser;
 
+use super::mistake::Result;
 use super::secrets::has_login;
-use super::value::{Result, Table, Value};
+use super::value::{Table, Value};
 
 pub(super) const REMOTE: Kind = Kind::Table(&[KEYS, PAIRS]);
 

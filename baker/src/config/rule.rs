@@ -5,7 +5,8 @@ use bake_translator::keys::Kind::{Number, OneOrList, Text, Word};
 use bake_translator::keys::{Choices, Key, Kind, NUMBER, STAGE, flag, key, words};
 use bake_translator::{BindingOptions, BindingRule, Pick, Pins};
 
-use super::value::{Result, Table, Value};
+use super::mistake::Result;
+use super::value::{Table, Value};
 
 pub(super) const RULE: Kind = Kind::Table(&[KEYS, &[SPIRV, DXIL, MSL]]);
 

@@ -7,8 +7,10 @@
 use std::path::Path;
 
 use super::documents::Documents;
-use super::settings::{Overrides, Settings};
-use super::value::{Result, Table};
+use super::mistake::Result;
+use super::overrides::Overrides;
+use super::settings::Settings;
+use super::value::Table;
 
 /// The keys that are about a whole bake.
 const PROJECT_KEYS: [&str; 4] = ["profile", "unsupported", "cache", "remote"];
@@ -48,7 +50,8 @@ pub(super) fn read(
         chain.iter().rev().try_for_each(|&index| settings.apply(&own[index]))?;
         chain.iter().for_each(|&index| settings.apply_defines(&own[index]));
         settings.apply_defines(profile);
-        settings.has_own_targets = chain.iter().any(|&index| index > 0 && own[index].has_targets());
+        settings.has_own_targets =
+            chain.iter().any(|&index| index > 0 && own[index].targets.is_some());
         Ok(Scope { settings, chain })
     };
     chains.into_iter().map(scope).collect()

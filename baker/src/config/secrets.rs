@@ -3,7 +3,7 @@
 use bake_translator::keys::Kind;
 use toml::de::DeTable;
 
-use super::value::{Mistake, Result};
+use super::mistake::{Mistake, Result};
 use super::{PROJECT, is_server};
 
 /// A key or a header with one of these in its name would put a secret under version control.

@@ -1,16 +1,17 @@
 //! The keys that stand at the top of `bake.toml`, and that a shader may override.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::LazyLock;
 
 use bake_interface::{Language, Target};
-use bake_translator::keys::Kind::{Boolean, List, Map, Scalar, Text, Versions, Word};
+use bake_translator::keys::Kind::{Boolean, List, Map, Scalar, Text, Word};
 use bake_translator::keys::{Choices, Key, Kind, Names, Values, flag, key, words};
 use bake_translator::{LanguageInfo, Preset, PresetValue, Route, TargetInfo};
 use indexmap::IndexSet;
 
-use super::value::{Mistake, Result, Span, Table, Value, is_identifier, is_one_line};
+use super::mistake::{Mistake, Result, Span};
+use super::overrides::{Overrides, Stated};
+use super::value::{Value, is_identifier, is_one_line};
 use crate::metal::Sdk;
 
 #[rustfmt::skip]
@@ -46,10 +47,10 @@ bake_translator::keys! {
 
 const TARGET: Kind = Word(|| Target::ALL.iter().map(|target| target.name()).collect());
 pub(super) const DEFINES: Kind = Map(Names::Macros, &Scalar);
-const PRESETS: Choices<Option<Preset>> = &[("none", None), ("sdl3", Some(Preset::Sdl3))];
+pub(super) const PRESETS: Choices<Option<Preset>> = &[("none", None), ("sdl3", Some(Preset::Sdl3))];
 
 /// Every key of a language's or a target's table, by its whole path.
-static DECLARED: LazyLock<Vec<Key>> = LazyLock::new(|| {
+pub(super) static DECLARED: LazyLock<Vec<Key>> = LazyLock::new(|| {
     let languages = Language::ALL.iter().map(|&language| LanguageInfo::of(language).keys);
     let targets = Target::ALL.iter().map(|&target| TargetInfo::of(target).keys);
     let lists = languages.chain(targets).flatten().chain([&COMPILER_KEYS]);
@@ -206,129 +207,11 @@ impl Settings {
     }
 }
 
-/// A key that a table states, its value and where that is.
-type Stated = (Key, Vec<String>, Span);
-
-/// What one table changes of the [`Settings`].
-#[derive(Default)]
-pub(super) struct Overrides {
-    targets: Option<Vec<Target>>,
-    include: Vec<String>,
-    include_once: Option<bool>,
-    preset: Option<Option<Preset>>,
-    flip_y: Vec<(Target, bool)>,
-    /// In order: the one target that it is for, if any, the macro, and its text unless it is undefined.
-    defines: Vec<(Option<Target>, String, Option<String>)>,
-    stated: Vec<Stated>,
-    /// Whether a list such as `hlsl.args` follows the earlier one, in place of replacing it.
-    pub adds_to_lists: bool,
-}
-
-impl Overrides {
-    pub fn read(table: &Table, root: &Path) -> Result<Self> {
-        let mut overrides = Self {
-            targets: table.read("targets", targets)?,
-            include: table
-                .list("include")?
-                .iter()
-                .map(|it| it.path(root))
-                .collect::<Result<_>>()?,
-            include_once: table.read("include_once", Value::boolean)?,
-            preset: table.read("preset", |value| value.choice(PRESETS))?,
-            ..Self::default()
-        };
-        for &key in DECLARED.iter().filter(|key| !matches!(key.kind, Kind::Table(_))) {
-            if let Some(value) = table.at(key.name)? {
-                overrides.stated.push((key, texts(&value)?, value.span()));
-            }
-        }
-        overrides.read_defines(table)?;
-        for &target in Target::ALL {
-            let own = table.table(target.name())?;
-            let flips =
-                own.read("flip_y", Value::boolean)?.or(table.read("flip_y", Value::boolean)?);
-            overrides.flip_y.extend(flips.map(|flips| (target, flips)));
-            overrides.read_defines_for(Some(target), &own)?;
-        }
-        Ok(overrides)
-    }
-
-    pub fn read_defines(&mut self, table: &Table) -> Result<()> {
-        self.read_defines_for(None, table)
-    }
-
-    fn read_defines_for(&mut self, target: Option<Target>, table: &Table) -> Result<()> {
-        for define in table.pairs("defines")? {
-            self.defines.push((target, macro_name(&define)?.into(), define.scalar()?.definition()));
-        }
-        Ok(())
-    }
-
-    pub fn defining(macros: &[(String, String)]) -> Self {
-        let defines = macros.iter().map(|(name, text)| (None, name.clone(), Some(text.clone())));
-        Self { defines: defines.collect(), ..Self::default() }
-    }
-
-    pub fn folders_of(all: &[Self]) -> Self {
-        Self { include: all.iter().flat_map(|it| it.include.clone()).collect(), ..Self::default() }
-    }
-
-    pub fn macros(&self) -> impl Iterator<Item = &String> {
-        self.defines.iter().map(|(_, name, _)| name)
-    }
-
-    pub fn has_targets(&self) -> bool {
-        self.targets.is_some()
-    }
-
-    pub fn states(&self, key: Key) -> bool {
-        self.stated(key).is_some()
-    }
-
-    fn stated(&self, key: Key) -> Option<&Stated> {
-        self.stated.iter().find(|(other, ..)| other.name == key.name)
-    }
-}
-
-/// Checks a value against its key's kind, and gives it as the texts that [`Values`] holds.
-fn texts(value: &Value) -> Result<Vec<String>> {
-    Ok(vec![match value.kind {
-        List(_) => {
-            return Ok(value.list()?.iter().map(texts).collect::<Result<Vec<_>>>()?.concat());
-        }
-        Boolean => value.boolean()?.to_string(),
-        Kind::Number(..) => value.number()?.to_string(),
-        Word(words) => {
-            value.choice(&Vec::from_iter(words().into_iter().map(|it| (it, it))))?.into()
-        }
-        Versions(known) => version(value, known)?.into(),
-        _ => value.text()?.into(),
-    }])
-}
-
-fn targets(value: &Value) -> Result<Vec<Target>> {
-    let mut targets = value.list()?.iter().map(Value::named).collect::<Result<Vec<_>>>()?;
-    targets.sort();
-    targets.dedup();
-    if targets.is_empty() {
-        let help = format!("list {}", alternatives(Target::ALL));
-        return Err(value.mistake("`targets` is empty").with_help(help));
-    }
-    Ok(targets)
-}
-
 /// Joins names as "a, b or c".
 pub fn alternatives(names: &[impl ToString]) -> String {
     let mut names = Vec::from_iter(names.iter().map(ToString::to_string));
     let last = names.pop().unwrap_or_default();
     format!("{} or {last}", names.join(", "))
-}
-
-fn version<'a>(value: &Value<'a>, known: &[&str]) -> Result<&'a str> {
-    let help = || format!("use one of \"{}\"", known.join("\", \""));
-    let text = value.text().map_err(|mistake| mistake.with_help(help()))?;
-    let unknown = || value.mistake(format!("`{}` cannot be \"{text}\"", value.key));
-    if known.contains(&text) { Ok(text) } else { Err(unknown().with_help(help())) }
 }
 
 pub(super) fn macro_name<'a>(pair: &Value<'a>) -> Result<&'a str> {

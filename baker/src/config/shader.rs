@@ -9,8 +9,9 @@ use bake_translator::keys::{Key, Kind, Names, STAGE, key};
 
 use super::axes::{Shared, VariantKeys};
 use super::layout::NamedLayout;
-use super::settings::Overrides;
-use super::value::{Result, Span, Value};
+use super::mistake::{Result, Span};
+use super::overrides::Overrides;
+use super::value::Value;
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[

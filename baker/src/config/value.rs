@@ -1,6 +1,5 @@
 //! TOML values with their positions in `bake.toml`, so that every mistake points at its line.
 
-use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -11,8 +10,7 @@ use relative_path::{PathExt, RelativePath};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// A range of bytes in `bake.toml`. The files that it imports count on from its end.
-pub type Span = Range<usize>;
+use super::mistake::{Mistake, Result, Span, moved};
 
 /// Where one file's spans and paths start.
 #[derive(Default)]
@@ -22,48 +20,6 @@ pub struct Origin {
     pub folder: String,
     /// Whether an absolute path led out of the project to it.
     pub is_outside: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Mistake {
-    pub message: String,
-    pub span: Span,
-    pub help: Option<String>,
-    /// The offset from which the mistake's line is hidden, because it may hold a secret.
-    pub shown_until: Option<usize>,
-}
-
-pub type Result<T> = std::result::Result<T, Mistake>;
-
-impl Mistake {
-    pub fn new(span: &Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: span.clone(), help: None, shown_until: None }
-    }
-
-    pub fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
-    }
-
-    pub(super) fn moved_by(self, start: usize) -> Self {
-        let shown_until = self.shown_until.map(|offset| offset + start);
-        Self { span: moved(self.span, start), shown_until, ..self }
-    }
-
-    /// Suggests the word of `known` that `given` may be a typo for, or else lists them all.
-    pub fn suggesting(self, given: &str, known: &[&str]) -> Self {
-        let likeness =
-            |word: &str| strsim::jaro_winkler(&given.to_lowercase(), &word.to_lowercase());
-        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        match nearest {
-            Some(word) if likeness(word) > 0.8 => self.with_help(format!("did you mean `{word}`?")),
-            Some(_) => self.with_help(format!("use one of: {}", known.join(", "))),
-            None => self,
-        }
-    }
-}
-
-fn moved(span: Span, by: usize) -> Span {
-    span.start + by..span.end + by
 }
 
 /// What a macro, a variant or a constant is set to.

@@ -7,7 +7,8 @@ use bake_translator::{ConstantKey, ConstantValue};
 use indexmap::IndexMap;
 
 use super::axes::{Condition, Definitions, Listed, VariantKeys};
-use super::value::{Mistake, Result, Scalar, Span};
+use super::mistake::{Mistake, Result, Span};
+use super::value::Scalar;
 
 /// The most combinations that one shader's axes may have, before `exclude`.
 const MAX_VARIANTS: u32 = 1 << 18;
