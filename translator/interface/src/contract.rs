@@ -49,13 +49,18 @@ pub struct EntryPoint {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
     WorkgroupSize,
+    /// The id of the specialisation constant that sets the workgroup's size along an axis.
+    WorkgroupConstant(usize),
     WaveSize,
     InputPrimitive,
+    OutputPrimitive,
     InputPatchSize,
     OutputPatchSize,
     Domain,
     Spacing,
     Winding,
+    /// Only SPIR-V has this. In DXIL, points are a winding.
+    PointMode,
     TaskPayloadSize,
     RayPayloadSize,
     AttributeSize,
@@ -126,4 +131,13 @@ pub struct Varying {
     /// Such as `flat` or `noperspective centroid`. It is empty for the default.
     pub interpolation: String,
     pub is_used: bool,
+    pub capture: Capture,
+}
+
+/// Where transform feedback writes an output. It does so only if there is an offset.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Capture {
+    pub buffer: u32,
+    pub offset: Option<u32>,
+    pub stride: u32,
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bake_interface::ResourceKind;
 use bake_interface::contract::{Binding, Site};
 
-use super::leaves::{self, Leaf, are_words, could_be_words};
+use super::leaves::{self, Leaf, as_words};
 use super::members::{Members, have_same_types};
 use super::views::title;
 use super::{Difference, Kind, Sides, fewest};
@@ -22,8 +22,19 @@ pub fn compare(sides: Sides, old: &Binding, new: &Binding) -> Vec<Difference> {
         return Vec::new();
     }
     let mut found = match (contents(sides, sides.old, old), contents(sides, sides.new, new)) {
-        (Some(was), Some(is)) if are_words(&was) == are_words(&is) || !are_words(&was) => {
-            let mut found = Members::new(sides, new, &was, &is).compare();
+        (Some(was), Some(is))
+            if is_opaque(sides, sides.old, old, &was) && !is_opaque(sides, sides.new, new, &is) =>
+        {
+            let mut found = without_members(sides, old, new);
+            // Words in groups still give the size of an element.
+            if was.iter().any(|it| it.repeats.len() > 1) {
+                found.extend(Members::new(sides, new, &was, &is).element_stride());
+            }
+            found
+        }
+        (Some(was), Some(is)) => {
+            let is_raw = is_raw(sides, sides.old, old, &was) || is_raw(sides, sides.new, new, &is);
+            let mut found = Members::new(sides, new, &was, &is).raw(is_raw).compare();
             if new.block.is_none() && !found.iter().any(|it| it.breaks) {
                 found.extend(stray_read(sides, &was, new));
             }
@@ -39,11 +50,44 @@ pub fn compare(sides: Sides, old: &Binding, new: &Binding) -> Vec<Difference> {
         found.push(Kind::Member.breaking(message).fixed_by(fix.or(sides.dxc_route())));
     }
     // Vulkan's range of push constants must hold the whole block, whatever the code reads of it.
-    let [was, is] = [old, new].map(|it| it.block.as_ref().map_or(0, |block| block.size));
-    if new.site == Site::PushConstants && is > was && !found.iter().any(|it| it.breaks) {
-        found.push(Kind::Member.breaking(format!("{name} grow from {was} to {is} bytes")));
+    if new.site == Site::PushConstants && !found.iter().any(|it| it.breaks) {
+        let [was, is] = [old, new].map(extent);
+        if is.end > was.end {
+            let message = format!("{name} grow from {} to {} bytes", was.end, is.end);
+            found.push(Kind::Member.breaking(message));
+        }
+        if is.start < was.start {
+            let message = format!("{name} started at byte {} and start at {}", was.start, is.start);
+            found.push(Kind::Member.breaking(message));
+        }
     }
     found
+}
+
+/// From a block's first member to the end of its last.
+fn extent(binding: &Binding) -> Range<u32> {
+    let Some(block) = &binding.block else { return 0..0 };
+    block.members.iter().map(|it| it.offset).min().unwrap_or(0)..block.size
+}
+
+/// Whether a buffer's leaves are words that say nothing of what it holds. A raw buffer has those,
+/// and bake declares them where DXIL's accesses fit no member. Elsewhere a `uint` is a `uint`.
+fn is_opaque(sides: Sides, code: &Code, binding: &Binding, leaves: &[Leaf]) -> bool {
+    let Some(words) = as_words(leaves).filter(|it| it.path.is_empty()) else { return false };
+    let is_made_up = binding.block.is_none()
+        || code.contract.is_read_back && code.reflected_block(binding).is_none();
+    let components = if words.elements().is_some() { 1 } else { 4 };
+    is_made_up && words.components == components || is_raw(sides, code, binding, leaves)
+}
+
+/// Only the name of its type tells a `ByteAddressBuffer` from a `StructuredBuffer<uint>` in SPIR-V.
+fn is_raw(sides: Sides, code: &Code, binding: &Binding, leaves: &[Leaf]) -> bool {
+    let is_flat = |it: &Leaf| it.components == 1 && it.repeats.len() == 1 && it.path.is_empty();
+    let blocks = binding.block.iter().chain(code.reflected_block(binding));
+    let name = blocks.map(|it| &it.name).find(|name| !name.is_empty());
+    as_words(leaves).is_some_and(|it| is_flat(it) && it.elements().is_some())
+        && !sides.is_dxil()
+        && name.map_or(sides.is_hlsl(), |it| it.contains("ByteAddressBuffer"))
 }
 
 /// An address may lead to any block, so the new one is held to the old one that is most like it.
@@ -68,10 +112,10 @@ fn contents(sides: Sides, code: &Code, binding: &Binding) -> Option<Vec<Leaf>> {
     let Some(block) = &binding.block else { return reflected };
     let mut own = leaves::of(block, sides.is_hlsl() && !sides.is_dxil());
     let is_read_back = code.contract.is_read_back;
-    if is_read_back && could_be_words(&own) {
+    if is_read_back && as_words(&own).is_some_and(|it| it.path == "rows") {
         own[0].path.clear();
     }
-    if are_words(&own) {
+    if as_words(&own).is_some_and(|it| it.path.is_empty()) {
         return reflected.or(Some(own));
     }
     let is_stripped = own.iter().all(|leaf| leaf.path.is_empty());

@@ -102,21 +102,21 @@ pub fn vector_name(scalar: Scalar, components: u32) -> String {
     format!("{}{length}", scalar_name(scalar))
 }
 
-/// Whether a buffer is declared as plain words, which says nothing of what it holds.
-pub fn are_words(leaves: &[Leaf]) -> bool {
-    could_be_words(leaves) && leaves[0].path.is_empty()
-}
-
-/// The same, whatever the member is called.
-pub fn could_be_words(leaves: &[Leaf]) -> bool {
+/// A buffer's only leaf, if that is unsigned integers with no gaps. They may stand for anything.
+pub fn as_words(leaves: &[Leaf]) -> Option<&Leaf> {
     let [leaf @ Leaf { offset: 0, scalar: Scalar::U16 | Scalar::U32, .. }] = leaves else {
-        return false;
+        return None;
     };
     let is_tight = |repeat: &Repeat| repeat.stride == leaf.size();
-    leaf.repeats.last().is_none_or(is_tight)
+    leaf.repeats.last().is_none_or(is_tight).then_some(leaf)
 }
 
 impl Leaf {
+    /// The unsized array that it is in.
+    pub fn elements(&self) -> Option<&Repeat> {
+        self.repeats.first().filter(|it| it.length == u32::MAX)
+    }
+
     fn size(&self) -> u32 {
         self.scalar.size().saturating_mul(self.components)
     }

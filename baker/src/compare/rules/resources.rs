@@ -83,7 +83,8 @@ impl<'a> Matcher<'a> {
         let is_bound = here.iter().any(|old| old.is_used);
         let aliases = match (named.iter().find(|old| old.site == new.site), named) {
             (Some(&old), _) if old.is_used || !is_bound => vec![old],
-            (None, &[old, ..]) if old.is_used || !is_bound => {
+            // The host knows this name at another site, whether or not the old code used it there.
+            (None, &[old, ..]) => {
                 self.claimed.insert(slot(old));
                 self.moves.push((old, new));
                 return true;

@@ -1,6 +1,6 @@
 //! What a pipeline is created with: the entry point, its modes and constants, and the root signature.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bake_interface::contract::{Constant, EntryPoint, Mode};
 use bake_interface::{Scalar, Stage};
@@ -59,13 +59,22 @@ pub fn entry_points(sides: Sides, old: &EntryPoint, new: &EntryPoint) -> Vec<Dif
     }
     for &mode in BTreeSet::from_iter(old.modes.keys().chain(new.modes.keys())) {
         let [was, is] = [old, new].map(|it| it.modes.get(&mode).map(String::as_str));
-        // On Vulkan, either tessellation stage may state what both need.
-        let may_move = !sides.is_dxil() && (was.is_none() || is.is_none());
+        let is_harmless = match mode {
+            // On Vulkan, either tessellation stage may state what both need.
+            Mode::Domain | Mode::Spacing | Mode::Winding | Mode::OutputPatchSize => {
+                !sides.is_dxil() && (was.is_none() || is.is_none())
+            }
+            // The host gives no value to an id that the old code lacked.
+            Mode::WorkgroupConstant(_) => {
+                was.is_none() && old.constants.iter().all(|it| Some(&*it.id.to_string()) != is)
+            }
+            _ => false,
+        };
         let [was, is] = [was, is].map(|it| it.unwrap_or("not stated"));
         if was != is {
             let message = format!("the {} was {was} and is {is}", mode_name(mode));
             found.push(
-                Kind::Stage.breaking_if(!may_move, message).fixed_by(fix_of(sides, mode, was)),
+                Kind::Stage.breaking_if(!is_harmless, message).fixed_by(fix_of(sides, mode, was)),
             );
         }
     }
@@ -75,7 +84,12 @@ pub fn entry_points(sides: Sides, old: &EntryPoint, new: &EntryPoint) -> Vec<Dif
 fn mode_name(mode: Mode) -> &'static str {
     match mode {
         Mode::WorkgroupSize => "workgroup size",
+        Mode::WorkgroupConstant(0) => "constant id of the workgroup's width",
+        Mode::WorkgroupConstant(1) => "constant id of the workgroup's height",
+        Mode::WorkgroupConstant(_) => "constant id of the workgroup's depth",
         Mode::WaveSize => "wave size",
+        Mode::OutputPrimitive => "output primitive",
+        Mode::PointMode => "point mode",
         Mode::InputPrimitive => "input primitive",
         Mode::InputPatchSize => "size of the input patch",
         Mode::OutputPatchSize => "size of the output patch",
@@ -91,7 +105,7 @@ fn mode_name(mode: Mode) -> &'static str {
 fn fix_of(sides: Sides, mode: Mode, was: &str) -> Option<Fix> {
     match mode {
         _ if !sides.is_dxil() => None,
-        Mode::WorkgroupSize | Mode::WaveSize | Mode::InputPrimitive => None,
+        Mode::WorkgroupSize | Mode::WaveSize | Mode::InputPrimitive | Mode::OutputPrimitive => None,
         _ if sides.is_hlsl() => sides.dxc_route(),
         Mode::InputPatchSize if sides.output.stage == Stage::TessControl => {
             Some(Fix::value("dxil.patch_vertices", was))
@@ -108,13 +122,8 @@ fn constants(old: &[Constant], new: &[Constant]) -> Vec<Difference> {
         name => format!("`{name}`"),
     };
     let kind = Kind::Constant;
-    let of_old = |old: &Constant| {
-        let namesake = new.iter().find(|it| !it.name.is_empty() && it.name == old.name);
+    let changed = |old: &Constant, new: &Constant| {
         let title = name(old);
-        let Some(new) = namesake.or_else(|| new.iter().find(|it| it.id == old.id)) else {
-            let message = format!("the host can no longer set {title}");
-            return Some(kind.breaking(message).fixed_by(Fix::key("constants")));
-        };
         Some(if old.id != new.id {
             kind.breaking(format!("the id of {title} was {} and is {}", old.id, new.id))
         } else if encoding(old.scalar) != encoding(new.scalar) {
@@ -130,9 +139,27 @@ fn constants(old: &[Constant], new: &[Constant]) -> Vec<Difference> {
             return None;
         })
     };
-    let known = HashSet::<u32>::from_iter(old.iter().map(|it| it.id));
-    let added = new.iter().filter(|it| it.is_used && !known.contains(&it.id));
-    let added = added.map(|it| kind.harmless(format!("{} is new, with id {}", name(it), it.id)));
+    let of_old = |old: &Constant| {
+        let namesake = new.iter().find(|it| !it.name.is_empty() && it.name == old.name);
+        let Some(new) = namesake.or_else(|| new.iter().find(|it| it.id == old.id)) else {
+            let message = format!("the host can no longer set {}", name(old));
+            return Some(kind.breaking(message).fixed_by(Fix::key("constants")));
+        };
+        changed(old, new)
+    };
+    let by_id = HashMap::<_, _>::from_iter(old.iter().map(|it| (it.id, it)));
+    let by_name = HashMap::<_, _>::from_iter(old.iter().map(|it| (&*it.name, it)));
+    let used = HashSet::<u32>::from_iter(old.iter().filter(|it| it.is_used).map(|it| it.id));
+    // A host may set a constant that the old code only declared, and that value now counts.
+    let of_new = |new: &Constant| {
+        let namesake = by_name.get(&*new.name).filter(|_| !new.name.is_empty());
+        match namesake.or(by_id.get(&new.id)) {
+            None => Some(kind.harmless(format!("{} is new, with id {}", name(new), new.id))),
+            Some(old) if used.contains(&old.id) => None,
+            Some(old) => changed(old, new),
+        }
+    };
+    let added = new.iter().filter(|it| it.is_used).filter_map(of_new);
     old.iter().filter(|it| it.is_used).filter_map(of_old).chain(added).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bake_interface::contract::{EntryPoint, Varying};
+use bake_interface::contract::{Capture, EntryPoint, Varying};
 use bake_interface::{Scalar, Stage};
 
 use super::leaves::vector_name;
@@ -18,6 +18,7 @@ pub fn compare(sides: Sides, old: &EntryPoint, new: &EntryPoint) -> Vec<Differen
     let mut found = inputs.compare(&new_inputs, &old_inputs);
     found.extend(vertex_ids(sides, &old_bases, &new_bases));
     found.extend(outputs.compare(&old.outputs, &new.outputs));
+    found.extend(outputs.captures(&old.outputs, &new.outputs));
     if new.stage == Stage::Fragment {
         found.extend(inputs.interpolations(&old.inputs, &new.inputs));
     }
@@ -165,6 +166,35 @@ impl Side<'_> {
             Some(self.kind.harmless(format!("{} was {was} and is {is}", self.title(new))))
         };
         new.iter().zip(self.partners(new, old)).filter_map(changed).collect()
+    }
+
+    /// The host reads what transform feedback writes, so no linking of stages excuses a change.
+    fn captures(self, old: &[Varying], new: &[Varying]) -> Vec<Difference> {
+        let captured = |varying: Option<&Varying>| {
+            let Some(it) = varying else { return "not captured".into() };
+            let Capture { buffer, offset: Some(offset), stride } = it.capture else {
+                return "not captured".into();
+            };
+            let ty = if it.is_builtin {
+                String::new()
+            } else {
+                vector_name(it.scalar, it.components) + " "
+            };
+            format!("{ty}captured at byte {offset} of {stride} in buffer {buffer}")
+        };
+        let changed = |it: &Varying, old, new| {
+            let (was, is) = (captured(old), captured(new));
+            (was != is).then(|| self.breaking(format!("{} was {was} and is {is}", self.title(it))))
+        };
+        // A host that captured nothing never turns transform feedback on.
+        if old.iter().all(|it| it.capture.offset.is_none()) {
+            return Vec::new();
+        }
+        let kept = old.iter().zip(self.partners(old, new));
+        let added = new.iter().zip(self.partners(new, old)).filter(|(_, old)| old.is_none());
+        kept.filter_map(|(old, new)| changed(old, Some(old), new))
+            .chain(added.filter_map(|(new, _)| changed(new, None, Some(new))))
+            .collect()
     }
 
     fn semantics(self, old: &[Varying], new: &[Varying]) -> Option<Fix> {

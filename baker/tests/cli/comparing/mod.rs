@@ -1,6 +1,7 @@
 //! `bake compare`. The old files come from DXC, called as an engine would, and from `spirv-as`.
 
 mod archives;
+mod changes;
 mod damage;
 mod dxil;
 mod pairing;

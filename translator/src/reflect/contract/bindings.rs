@@ -56,13 +56,19 @@ fn of_variable(types: &Types, variable: Id, uses: &Uses) -> Result<Vec<Binding>>
         let (kind, image) = describe_image(types, image, attachment);
         Binding { image: Some(image), ..of_kind(kind) }
     };
+    // A sampler has no type that says it compares, unless it is combined with a depth image.
+    let sampler = |image: Option<TypeId>| {
+        let depth = image.and_then(|it| spirv.global(it)?.literal_at(2).ok());
+        let compares = depth == Some(1) || uses.compared.contains(&variable);
+        Binding { compares, ..of_kind(ResourceKind::Sampler) }
+    };
     Ok(match spirv.shape(ty) {
-        Shape::Sampler => vec![of_kind(ResourceKind::Sampler)],
+        Shape::Sampler => vec![sampler(None)],
         Shape::AccelerationStructure => vec![of_kind(ResourceKind::AccelerationStructure)],
         Shape::Image(image) => vec![of_image(image)],
-        Shape::SampledImage { image } => match spirv.shape(image) {
+        Shape::SampledImage { image: inner } => match spirv.shape(inner) {
             Shape::Image(image) if image.dim == Dim::DimBuffer => vec![of_image(image)],
-            Shape::Image(image) => vec![of_image(image), of_kind(ResourceKind::Sampler)],
+            Shape::Image(image) => vec![of_image(image), sampler(Some(inner))],
             _ => return Err("the SPIR-V has a combined sampler with no image".into()),
         },
         _ => {

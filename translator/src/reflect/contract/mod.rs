@@ -141,7 +141,6 @@ fn modes(spirv: &Spirv, function: Option<Id>, stage: Stage) -> BTreeMap<Mode, St
         let [_, Operand::ExecutionMode(mode), rest @ ..] = &inst.operands[..] else { return None };
         let is_tessellation = matches!(stage, Stage::TessControl | Stage::TessEval);
         let (mode, word) = match mode {
-            Is::LocalSize | Is::LocalSizeId => return Some((Mode::WorkgroupSize, sizes(rest))),
             Is::OutputVertices if is_tessellation => {
                 return Some((Mode::OutputPatchSize, sizes(rest)));
             }
@@ -153,6 +152,12 @@ fn modes(spirv: &Spirv, function: Option<Id>, stage: Stage) -> BTreeMap<Mode, St
             Is::SpacingFractionalEven => (Mode::Spacing, "fractional even"),
             Is::VertexOrderCw => (Mode::Winding, "clockwise"),
             Is::VertexOrderCcw => (Mode::Winding, "counter-clockwise"),
+            Is::PointMode => (Mode::PointMode, "on"),
+            Is::OutputPoints => (Mode::OutputPrimitive, "points"),
+            Is::OutputLineStrip | Is::OutputLinesEXT => (Mode::OutputPrimitive, "lines"),
+            Is::OutputTriangleStrip | Is::OutputTrianglesEXT => {
+                (Mode::OutputPrimitive, "triangles")
+            }
             Is::InputPoints => (Mode::InputPrimitive, "points"),
             Is::InputLines => (Mode::InputPrimitive, "lines"),
             Is::InputLinesAdjacency => (Mode::InputPrimitive, "adjacent lines"),
@@ -163,10 +168,19 @@ fn modes(spirv: &Spirv, function: Option<Id>, stage: Stage) -> BTreeMap<Mode, St
         Some((mode, word.into()))
     };
     let own = spirv.execution_modes.iter().filter(|inst| inst.id_at(0).ok() == function);
-    let mut modes = BTreeMap::from_iter(own.filter_map(mode));
-    if matches!(stage, Stage::Compute | Stage::Task | Stage::Mesh) {
-        modes
-            .extend(workgroup_constant(spirv).map(|it| (Mode::WorkgroupSize, sizes(&it.operands))));
+    let mut modes = BTreeMap::from_iter(own.clone().filter_map(mode));
+    let mut stated = own.filter_map(|inst| match &inst.operands[..] {
+        [_, Operand::ExecutionMode(Is::LocalSize | Is::LocalSizeId), axes @ ..] => Some(axes),
+        _ => None,
+    });
+    let has_workgroups = matches!(stage, Stage::Compute | Stage::Task | Stage::Mesh);
+    let constant = workgroup_constant(spirv).filter(|_| has_workgroups);
+    if let Some(axes) = constant.map(|it| &it.operands[..]).or(stated.next_back()) {
+        modes.insert(Mode::WorkgroupSize, sizes(axes));
+        for (axis, size) in axes.iter().take(3).enumerate() {
+            let id = size.id_ref_any().and_then(|it| spirv.number(Id(it), Decoration::SpecId));
+            modes.extend(id.map(|id| (Mode::WorkgroupConstant(axis), id.to_string())));
+        }
     }
     modes
 }

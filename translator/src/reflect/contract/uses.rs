@@ -17,6 +17,8 @@ pub struct Uses {
     /// The variables, constants and types that the code names, and those that they are made of.
     pub globals: HashSet<Id>,
     pub written: HashSet<Id>,
+    /// The textures and samplers that compare depths.
+    pub compared: HashSet<Id>,
     /// The parts of each variable that the code loads, stores or passes on.
     pub paths: HashMap<Id, HashSet<Path>>,
 }
@@ -48,9 +50,11 @@ impl Uses {
                 Op::Store | Op::CopyMemory | Op::ImageWrite => true,
                 op => inst.is_atomic() && op != Op::AtomicLoad,
             });
+            let comparisons = code.iter().filter(|inst| inst.class.opname.contains("Dref"));
             Some(Self {
                 globals: spirv.with_parts(named.filter(|&id| spirv.has_global(id))),
                 written: flow.sources(stores.flat_map(|inst| inst.id_at(0))),
+                compared: flow.sources(comparisons.flat_map(|inst| inst.id_at(0))),
                 paths: paths(spirv, &code),
             })
         }

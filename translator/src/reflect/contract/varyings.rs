@@ -1,6 +1,6 @@
 //! An entry point's inputs and outputs, location by location.
 
-use bake_interface::contract::Varying;
+use bake_interface::contract::{Capture, Varying};
 use bake_interface::{Stage, Type};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, StorageClass};
@@ -21,7 +21,8 @@ pub fn read(
     uses: &Uses,
 ) -> Result<(Vec<Varying>, Vec<Varying>)> {
     let side = |class| {
-        let mut list = List { types, uses, rows: Vec::new() };
+        let mut list =
+            List { types, uses, is_output: class == StorageClass::Output, rows: Vec::new() };
         for variable in entry.ids().skip(1).filter(|&it| types.spirv.class_of(it) == Some(class)) {
             let has_vertices = match (stage, class) {
                 (Stage::TessControl, _) | (Stage::Mesh, StorageClass::Output) => true,
@@ -40,8 +41,12 @@ pub fn read(
 struct List<'a> {
     types: &'a Types<'a>,
     uses: &'a Uses,
+    is_output: bool,
     rows: Vec<Varying>,
 }
+
+/// The indices by which the code reaches into a value. An empty list stands for all of it.
+type Paths<'a> = [&'a [Option<u32>]];
 
 impl List<'_> {
     /// With `has_vertices`, a variable that is not a patch's has an element for each vertex.
@@ -63,23 +68,46 @@ impl List<'_> {
         {
             (ty, skipped) = (element, 1);
         }
-        let Type::Struct(block) = types.describe(ty, None, 0)? else {
-            return self.add(&types.describe(ty, None, 0)?, &mut whole);
-        };
         let paths = self.uses.paths.get(&variable).into_iter().flatten();
-        let used = hashbrown::HashSet::<_>::from_iter(paths.map(|it| it.get(skipped).copied()?));
+        let paths = Vec::from_iter(paths.map(|it| it.get(skipped..).unwrap_or_default()));
+        let Type::Struct(block) = types.describe(ty, None, 0)? else {
+            return self.add(&types.describe(ty, None, 0)?, &paths, &mut whole);
+        };
         for (member, index) in block.members.iter().zip(0..) {
-            let is_used = used.contains(&None) || used.contains(&Some(index));
+            let paths = self.inside(&paths, index)?;
+            let is_used = !paths.is_empty();
             let plain = Varying { name: member.name.clone(), is_used, ..whole.clone() };
             let mut row = decorated(spirv, (ty, index).into(), plain);
-            self.add(&member.ty, &mut row)?;
+            self.add(&member.ty, &paths, &mut row)?;
             whole.location = row.location;
         }
         Ok(())
     }
 
+    /// The rest of each path that may lead into one element, column or member.
+    fn inside<'p>(&self, paths: &Paths<'p>, index: u32) -> Result<Vec<&'p [Option<u32>]>> {
+        self.types.spend(paths.len() / 16)?;
+        let rest = |&path: &&'p [Option<u32>]| match path {
+            [] => Some(path),
+            [first, rest @ ..] => first.is_none_or(|it| it == index).then_some(rest),
+        };
+        Ok(paths.iter().filter_map(rest).collect())
+    }
+
+    fn add_parts<'t>(
+        &mut self,
+        parts: impl Iterator<Item = &'t Type>,
+        paths: &Paths,
+        next: &mut Varying,
+    ) -> Result<()> {
+        for (part, index) in parts.zip(0..=u32::MAX) {
+            self.add(part, &self.inside(paths, index)?, next)?;
+        }
+        Ok(())
+    }
+
     /// Adds a row like `next` for each location of `ty`, and leaves `next` at the one after them.
-    fn add(&mut self, ty: &Type, next: &mut Varying) -> Result<()> {
+    fn add(&mut self, ty: &Type, paths: &Paths, next: &mut Varying) -> Result<()> {
         self.types.spend(1 + next.name.len() / 32)?;
         if self.rows.len() > MAX_LOCATIONS {
             return Err(format!("it has varyings at over {MAX_LOCATIONS} locations"));
@@ -90,17 +118,19 @@ impl List<'_> {
             Type::Vector { scalar, length } => (scalar, length),
             Type::Matrix { scalar, rows: length, columns, .. } => {
                 let column = Type::Vector { scalar, length };
-                return (0..columns).try_for_each(|_| self.add(&column, next));
+                return self.add_parts((0..columns).map(|_| &column), paths, next);
             }
             Type::Array { ref element, length, .. } => {
-                return (0..length.unwrap_or(1)).try_for_each(|_| self.add(element, next));
+                return self.add_parts((0..length.unwrap_or(1)).map(|_| &**element), paths, next);
             }
             Type::Struct(ref block) => {
-                return block.members.iter().try_for_each(|member| self.add(&member.ty, next));
+                return self.add_parts(block.members.iter().map(|it| &it.ty), paths, next);
             }
             _ => Default::default(),
         };
-        self.rows.push(Varying { scalar, components, ..next.clone() });
+        // Each location of an output is written, or not, on its own.
+        let is_used = next.is_used && !(self.is_output && paths.is_empty());
+        self.rows.push(Varying { scalar, components, is_used, ..next.clone() });
         let locations = if scalar.size() == 8 && components > 2 { 2 } else { 1 };
         next.location = next.location.map(|location| location.saturating_add(locations));
         Ok(())
@@ -114,6 +144,11 @@ fn decorated(spirv: &Spirv, about: About, mut row: Varying) -> Varying {
     row.location = number(Decoration::Location).or(row.location);
     row.component = number(Decoration::Component).unwrap_or(row.component);
     row.index = number(Decoration::Index).or(number(Decoration::Stream)).unwrap_or(row.index);
+    row.capture = Capture {
+        buffer: number(Decoration::XfbBuffer).unwrap_or(row.capture.buffer),
+        offset: number(Decoration::Offset).or(row.capture.offset),
+        stride: number(Decoration::XfbStride).unwrap_or(row.capture.stride),
+    };
     row.is_patch |= spirv.has(about, Decoration::Patch);
     if let Some(builtin) = spirv.builtin(about) {
         (row.name, row.location, row.is_builtin) = (format!("{builtin:?}"), None, true);

@@ -107,6 +107,8 @@ fn modes(properties: Node) -> BTreeMap<Mode, String> {
     use Property::{Amplification, Domain, Geometry, Hull, Mesh, Threads, WaveSize, WaveSizeRange};
     const PRIMITIVES: &[&str] =
         &["", "points", "lines", "triangles", "", "", "adjacent lines", "adjacent triangles"];
+    const TOPOLOGIES: &[&str] = &["", "points", "lines", "lines", "triangles", "triangles"];
+    const MESH_TOPOLOGIES: &[&str] = &["", "lines", "triangles"];
     const DOMAINS: &[&str] = &["", "isolines", "triangles", "quads"];
     const SPACINGS: &[&str] = &["", "integer", "pow2", "fractional odd", "fractional even"];
     const WINDINGS: &[&str] = &["", "points", "lines", "clockwise", "counter-clockwise"];
@@ -127,6 +129,8 @@ fn modes(properties: Node) -> BTreeMap<Mode, String> {
         (Mode::WaveSize, list(of(WaveSize), ", ")),
         (Mode::WaveSize, list(of(WaveSizeRange), ", ")),
         (Mode::InputPrimitive, word(of(Geometry).at(0), PRIMITIVES)),
+        (Mode::OutputPrimitive, word(of(Geometry).at(3), TOPOLOGIES)),
+        (Mode::OutputPrimitive, word(of(Mesh).at(3), MESH_TOPOLOGIES)),
         (Mode::InputPatchSize, number(of(Hull).at(1))),
         (Mode::InputPatchSize, number(of(Domain).at(1))),
         (Mode::OutputPatchSize, number(of(Hull).at(2))),

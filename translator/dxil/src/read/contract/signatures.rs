@@ -64,6 +64,7 @@ fn rows_of(element: Node, kind: u32, is_patch: bool) -> Option<Vec<Varying>> {
             interpolation: (*INTERPOLATIONS.get(number(5)? as usize)?).into(),
             // Direct3D links whole signatures, whatever the code reads or writes.
             is_used: true,
+            ..Varying::default()
         })
     };
     element.at(4).items().take(MAX_ROWS).zip(0..).map(row).collect()
