@@ -5,8 +5,9 @@ use std::path::Path;
 use bake_cache::write::{Axis, EntryPoint, State, TargetOutputs};
 
 use crate::config::Config;
-use crate::init::shadermake;
+use crate::init::{log, shadermake};
 use crate::pack::Used;
+use crate::report::ConfigText;
 
 /// The first line is ShaderMake's command line. What is taken must give a `bake.toml` that parses.
 pub fn shadermake(input: &[u8]) -> bool {
@@ -22,6 +23,18 @@ pub fn shadermake(input: &[u8]) -> bool {
         assert_eq!(config.blocks.len(), draft.shaders.len(), "{text}");
         true
     })
+}
+
+/// The log's sources are looked for in `root`. What is taken must give a `bake.toml` that parses.
+pub fn build_log(input: &[u8], root: &Path) -> bool {
+    let text = ConfigText::new("build.log".into(), crate::files::text(input));
+    let Ok(calls) = log::find(&text.text) else { return false };
+    let Ok(draft) = log::convert(&root.join("build.log"), &text, calls, &[], root) else {
+        return false;
+    };
+    let text = draft.text(&draft.shaders);
+    assert!(toml::de::DeTable::parse(&text).is_ok(), "{text}");
+    true
 }
 
 /// Outputs are left if and only if some line names one.

@@ -20,7 +20,8 @@ pub fn convert(file: &Path, words: &[String], root: &Path) -> Result<Draft, Refu
     if !is("cfg") {
         let text = ConfigText::new(in_project(root, file), files::text(&bytes));
         let found = log::find(&text.text).map_err(|mistake| text.message(mistake))?;
-        if !found.is_empty() || is("log") || is("json") || !shadermake::has_profiles(&text.text) {
+        let has_commands = found.iter().any(|call| call.tool.is_some());
+        if has_commands || is("log") || is("json") || !shadermake::has_profiles(&text.text) {
             return log::convert(file, &text, found, words, root);
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use bake_interface::Language;
+use bake_translator::Outline;
 use rayon::prelude::*;
 use relative_path::PathExt;
 
@@ -11,14 +12,22 @@ use super::classify::{Classified, classify};
 use super::draft::{Block, Draft, Key};
 use super::includes::{self, Reach, Tree};
 use super::{Refusal, globs};
+use crate::files;
 use crate::plan::naming;
 use crate::report::{Message, first_few};
 
 /// Extensions that bake gives no meaning, and that hold a shader if the text says so.
-const LOOSE_EXTENSIONS: [&str; 20] = [
+const LOOSE_EXTENSIONS: [&str; 23] = [
     "vs", "fs", "ps", "gs", "hs", "ds", "vsh", "fsh", "psh", "gsh", "csh", "vertex", "fragment",
-    "pixel", "geometry", "geo", "compute", "tcs", "tes", "shader",
+    "pixel", "geometry", "geo", "compute", "tcs", "tes", "shader", "vp", "fp", "gp",
 ];
+
+/// Programs and documents, which may quote a shader.
+const HOST_EXTENSIONS: &str = "c cc cpp cxx h hh hpp inl m mm cu rs zig odin go d cs java kt swift \
+    py lua js ts html md rst json xml log patch diff";
+
+/// A larger file with an unknown extension is not searched for a shader.
+const MAX_STRAY_SIZE: u64 = 256 << 10;
 
 /// The languages that bake does not take: their extensions, their name, and what to do.
 const FOREIGN: [(&[&str], &str, &str); 8] = [
@@ -86,7 +95,32 @@ pub fn survey(root: &Path, given: Vec<String>) -> Result<Draft, Refusal> {
         draft.leave_out(first, &message, "list any that has no source");
     }
     name_foreign_files(&mut draft, &tree.files);
+    let unknown = tree.files.iter().filter(|it| !may_be_shader(it) && !included.contains(it));
+    name_strays(&mut draft, root, unknown.collect());
     Ok(draft)
+}
+
+/// Names the shaders with unknown extensions. To spare a large tree, it looks only beside the
+/// other shaders, if there are any.
+fn name_strays(draft: &mut Draft, root: &Path, unknown: Vec<&String>) {
+    let folder = |path: &str| path.rsplit_once('/').map_or("", |it| it.0).to_owned();
+    let folders = HashSet::<_>::from_iter(draft.shaders.iter().map(|it| folder(&it.path)));
+    let is_shader = |path: &&String| {
+        let (extension, file) = (extension(path), root.join(path));
+        let foreign = FOREIGN.iter().flat_map(|it| it.0).copied();
+        let outline = || Outline::read(&files::read(&file).ok()??);
+        (folders.is_empty() || folders.contains(&folder(path)))
+            && !HOST_EXTENSIONS.split(' ').chain(foreign).any(|it| it == extension)
+            && file.metadata().is_ok_and(|it| it.len() <= MAX_STRAY_SIZE)
+            && outline().is_some_and(|it| {
+                let has_entry = || it.hlsl_entries(&[]).iter().any(|entry| entry.stage.is_some());
+                it.language.is_some() && (it.mains > 0 || has_entry())
+            })
+    };
+    for path in unknown.into_par_iter().filter(is_shader).collect::<Vec<_>>() {
+        let message = "this looks like a shader, but bake does not know its extension";
+        draft.leave_out(path, message, "list it with a `language` and a `stage`");
+    }
 }
 
 fn extension(path: &str) -> String {

@@ -13,7 +13,7 @@ mod globs;
 mod grouping;
 mod holes;
 mod includes;
-mod log;
+pub mod log;
 mod macros;
 mod remedies;
 pub mod shadermake;
@@ -115,7 +115,7 @@ fn write(
         draft.set(Key::new("targets", Vec::from_iter(names), ""));
     }
     if draft.shaders.is_empty() && draft.left_out.is_empty() {
-        starter::write(&session.root, &mut draft).map_err(unwritable)?;
+        starter::write(&session.root, &mut draft)?;
         reporter.note("there are no shaders here yet, so shaders/ now holds a triangle's");
     }
     let Failures { errors: failing, lacking } = match draft.shaders.is_empty() {

@@ -1,9 +1,10 @@
 //! The project that a folder with no shaders gets.
 
-use std::io;
 use std::path::Path;
 
+use super::Refusal;
 use super::draft::{Block, Draft};
+use crate::report::{Message, unwritable};
 
 const FILES: [(&str, &str); 2] = [
     (
@@ -37,9 +38,19 @@ void main() {
     ),
 ];
 
-pub fn write(root: &Path, draft: &mut Draft) -> io::Result<()> {
+pub fn write(root: &Path, draft: &mut Draft) -> Result<(), Refusal> {
+    // Both are checked first, so that a refusal leaves no half of the pair behind.
+    if let Some((path, _)) = FILES.iter().find(|it| root.join(it.0).symlink_metadata().is_ok()) {
+        let message =
+            format!("found no shader, and cannot write a triangle: {path} exists already");
+        let help =
+            "`init` passes over what .gitignore names; run it in the folder that has the shaders";
+        return Err(Message::error(message).with_help(help).into());
+    }
     for (path, text) in FILES {
-        crate::outputs::create(&root.join(path), text.as_bytes())?;
+        let file = root.join(path);
+        crate::outputs::create(&file, text.as_bytes())
+            .map_err(|error| Message::error(unwritable(&file, error)))?;
         draft.shaders.push(Block { path: path.into(), ..Block::default() });
     }
     Ok(())

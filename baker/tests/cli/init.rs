@@ -37,6 +37,27 @@ fn an_empty_folder_gets_a_starter_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn a_shader_with_an_unusual_extension_gets_no_triangle() {
+    let vertex = "#version 450\nvoid main() { gl_Position = vec4(1); }";
+    let project = Project::empty();
+    project.write("s/b.vp", vertex).write("s/b.fp", fragment("", "1"));
+    assert_eq!(baked(&project), ["s/b.fp:main fragment", "s/b.vp:main vertex"]);
+
+    let project = Project::empty();
+    project.write("s/b.odd", vertex).run(&["init"]).exits(1).says("s/b.odd").says("its extension");
+    assert!(!project.path("shaders").exists());
+    project.write("s/a.vert", vertex).run(&["init"]).exits(0).says("s/b.odd");
+}
+
+#[test]
+fn an_ignored_file_in_the_triangles_way_is_named() {
+    let project = Project::empty();
+    project.write(".gitignore", "shaders").write("shaders/triangle.frag", "mine");
+    project.run(&["init"]).exits(1).says("shaders/triangle.frag exists already");
+    assert_eq!(files_in(&project.path("shaders")), ["triangle.frag"]);
+}
+
+#[test]
 fn a_mistyped_path_makes_no_folder() {
     let project = Project::empty();
     project.run(&["init", "typo/dir"]).exits(2).says("there is no folder");

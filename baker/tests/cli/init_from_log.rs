@@ -1,5 +1,6 @@
 //! `bake init --from`, on build logs and `compile_commands.json`.
 
+mod doubts;
 mod forms;
 
 use bake_cache::Target;

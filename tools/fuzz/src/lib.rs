@@ -9,6 +9,7 @@ pub type Target = fn(&[u8]) -> bool;
 pub fn target(name: &str) -> Option<Target> {
     Some(match name {
         "archive" => archive::run,
+        "build-log" => build_log,
         "dxil" => dxil::run,
         "preprocessor" => preprocessor,
         "shadermake" => shadermake,
@@ -16,6 +17,12 @@ pub fn target(name: &str) -> Option<Target> {
         "use-log" => bake_cli::fuzzing::use_log,
         _ => return None,
     })
+}
+
+/// The log may name the example's shaders.
+fn build_log(input: &[u8]) -> bool {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+    bake_cli::fuzzing::build_log(input, root.expect("this crate is in tools/fuzz"))
 }
 
 /// A source without its `#version`, and after a `@` its header `h.h`.

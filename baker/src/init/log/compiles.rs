@@ -4,9 +4,11 @@ use bake_interface::{Language, Stage, Target};
 use bake_translator::Entry;
 use indexmap::{IndexMap, IndexSet};
 
+use super::doubts::Doubts;
 use super::flags::{Remark, Request};
-use super::lines::{Call, Tool};
+use super::lines::Call;
 use super::places::{Places, joined};
+use super::words::Tool;
 use super::{dxc, glsl, libraries, shell};
 use crate::config::{Mistake, Span};
 use crate::files;
@@ -15,6 +17,9 @@ use crate::init::axes::Defines;
 use crate::init::conversion::not_carried_over;
 use crate::init::draft::{Draft, Key};
 use crate::report::{ConfigText, Message, first_few};
+
+/// Response files may name each other in a circle.
+const MAX_RESPONSE_FILES: usize = 64;
 
 /// All of a command but its macros and its output's name.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,6 +53,7 @@ struct Reader<'a> {
     /// The first remark on each subject, and how many there were.
     remarks: IndexMap<String, (Mistake, usize)>,
     missing: IndexMap<String, Span>,
+    doubts: Doubts,
     debug: Vote,
     unoptimised: Vote,
 }
@@ -58,14 +64,18 @@ pub fn read(
     places: Places,
     draft: &mut Draft,
 ) -> Result<Vec<Compile>, Refusal> {
-    let (compiles, remarks, missing) = Default::default();
-    let mut reader = Reader { places, compiles, remarks, missing, debug: None, unoptimised: None };
-    for call in calls {
-        reader.read_call(&call).map_err(|message| {
+    let (compiles, remarks, missing, doubts) = Default::default();
+    let mut reader =
+        Reader { places, compiles, remarks, missing, doubts, debug: None, unoptimised: None };
+    let mut idle = Vec::new();
+    for mut call in calls {
+        let is_told = reader.read_call(&mut call).map_err(|message| {
             let help = "correct this line, or remove it from the log";
             text.message(Mistake::new(&call.span, message).with_help(help))
         })?;
+        idle.extend((!is_told).then_some(call));
     }
+    reader.doubts.check_idle(&idle, &reader.compiles);
     for (vote, key) in [
         (reader.debug.take(), Key::new("profile.dev.debug", true, "")),
         (reader.unoptimised.take(), Key::new("profile.dev.optimize", false, "")),
@@ -84,11 +94,11 @@ pub fn read(
     }
     if let Some((_, span)) = reader.missing.first() {
         let files = first_few(&Vec::from_iter(reader.missing.keys().map(String::as_str)), 3);
-        let help =
-            "put the log in the folder where the build ran, or run `bake init` above the sources";
+        let help = "put the log in the folder where the build ran, or run `bake init` above the sources; `make -j` needs `-O`";
         let mistake = Mistake::new(span, format!("cannot find {files}")).with_help(help);
         draft.left_out.push(text.message(mistake));
     }
+    draft.left_out.extend(reader.doubts.messages(text));
     for (mistake, count) in reader.remarks.into_values() {
         let note = (count > 1).then(|| format!("the log has {} more like it", count - 1));
         draft.left_out.push(Message { note, ..text.message(mistake) });
@@ -102,59 +112,86 @@ impl Reader<'_> {
         self.remarks.entry(subject).or_insert_with(first).1 += 1;
     }
 
-    fn read_call(&mut self, call: &Call) -> Result<(), String> {
-        let Some(words) = self.with_response_files(call) else { return Ok(()) };
-        let requests = match call.tool {
+    /// Gives whether the command led to a shader or to a warning.
+    fn read_call(&mut self, call: &mut Call) -> Result<bool, String> {
+        let Some(tool) = call.tool else { return Ok(false) };
+        if let Some(word) = &call.variable {
+            let message = format!("`{word}` is not expanded, so this command was passed over");
+            let help = "log the commands as they run, with `sh -x` or `echo on`";
+            self.doubts.add(&call.span, message, help);
+            return Ok(true);
+        }
+        let Some(words) = self.with_response_files(call) else { return Ok(true) };
+        let requests = match tool {
             Tool::Dxc => vec![dxc::read(&words)?],
-            Tool::Glslc | Tool::Glslang => glsl::read(call.tool, &words)?,
+            Tool::Glslc | Tool::Glslang => glsl::read(tool, &words)?,
             Tool::Other(name, help) => {
                 let message = format!("the commands of {name} were passed over");
                 self.remark(&call.span, Remark { subject: name.into(), message, help });
-                Vec::new()
+                return Ok(true);
             }
         };
+        let is_told = requests.iter().any(|it| it.target.is_some() || !it.remarks.is_empty());
         for mut request in requests {
             request.remarks.drain(..).for_each(|remark| self.remark(&call.span, remark));
             match (request.target, request.sources.pop()) {
                 (None, _) => {}
-                _ if call.command.is_cut => return Err("a quote here is never closed".into()),
+                _ if call.is_cut => return Err("a quote here is never closed".into()),
                 (_, None) => return Err("this command names no source".into()),
                 (Some(target), Some(source)) => self.add(call, request, target, &source),
             }
         }
-        Ok(())
+        call.words = words;
+        Ok(is_told)
     }
 
     /// `None` if one is gone, since the command's flags are then unknown.
     fn with_response_files(&mut self, call: &Call) -> Option<Vec<String>> {
-        let mut words = Vec::new();
-        for word in &call.command.words {
+        let mut unread = Vec::from_iter(call.words.iter().rev().cloned());
+        let (mut words, mut count) = (Vec::new(), 0);
+        while let Some(word) = unread.pop() {
             let Some(name) = word.strip_prefix('@') else {
-                words.push(word.clone());
+                words.push(word);
                 continue;
             };
-            let Some(bytes) = self.places.read(&joined(&call.folder, name)) else {
+            count += 1;
+            if count > MAX_RESPONSE_FILES {
+                let message = format!(
+                    "this command reads over {MAX_RESPONSE_FILES} response files, so it was passed over"
+                );
+                self.doubts.add(&call.span, message, "see whether one of them names itself");
+                return None;
+            }
+            let Some(bytes) = self.places.read(&call.folder, name) else {
                 let message = format!("cannot read `{word}`, so this command was passed over");
                 let help = "keep the response files, as `ninja -d keeprsp` does";
-                self.remark(&call.span, Remark { subject: "@".into(), message, help });
+                self.doubts.add(&call.span, message, help);
                 return None;
             };
-            words.extend(shell::words(&files::text(&bytes)));
+            unread.extend(shell::words(&files::text(&bytes)).into_iter().rev());
         }
         Some(words)
     }
 
-    fn add(&mut self, call: &Call, request: Request, target: Target, source: &str) {
+    fn add(&mut self, call: &Call, request: Request, target: Target, written: &str) {
         let logged = |path: &str| joined(&call.folder, path);
-        let logged_source = logged(source);
-        let Some((source, anchor)) = self.places.file(&logged_source) else {
-            self.missing.entry(logged_source).or_insert_with(|| call.span.clone());
+        let Some(found) = self.places.file(&call.folder, written) else {
+            self.missing.entry(logged(written)).or_insert_with(|| call.span.clone());
             return;
         };
+        self.doubts.check_source(call, written, &found, &self.places);
+        let (source, anchor) = found;
         let mut include = IndexSet::new();
         for folder in &request.include {
-            match self.places.folder(&logged(folder), &anchor) {
-                Some(found) => _ = include.insert(found),
+            match self.places.folder(&call.folder, folder, &anchor) {
+                Some((found, is_doubtful)) => {
+                    if is_doubtful {
+                        let message = format!("took {found} for `-I {folder}`, by its end alone");
+                        let help = "if that is another folder, correct `include`";
+                        self.remark(&call.span, Remark { subject: message.clone(), message, help });
+                    }
+                    include.insert(found);
+                }
                 None => {
                     let message = not_carried_over(&format!("-I {folder}"));
                     let help =
@@ -170,7 +207,10 @@ impl Reader<'_> {
         }
         let entry = match request.stage {
             Some(Stage::Library) if target == Target::Spirv => request.entry.and_then(|name| {
-                libraries::marked_entry(&files::text(&self.places.read(&logged_source)?), &name)
+                libraries::marked_entry(
+                    &files::text(&self.places.read(&call.folder, written)?),
+                    &name,
+                )
             }),
             Some(stage @ Stage::Library) => Some(Entry { name: stage.name().into(), stage }),
             stage => {
@@ -187,6 +227,8 @@ impl Reader<'_> {
             keys: request.keys,
         };
         let file = request.output.map(|file| self.places.output(&logged(&file), &anchor));
-        self.compiles.push(Compile { recipe, defines: request.defines, file, switch: None });
+        let compile = Compile { recipe, defines: request.defines, file, switch: None };
+        self.doubts.check_output(&call.span, &compile, &self.compiles);
+        self.compiles.push(compile);
     }
 }

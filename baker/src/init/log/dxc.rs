@@ -74,7 +74,12 @@ pub fn read(words: &[String]) -> Result<Request, String> {
     }
     read_profile(&mut request, profile)?;
     // The value of a flag that is not known here may be a file too.
-    files.sort_by_key(|file| naming::language(file) == Some(Language::Hlsl));
+    let is_hlsl = |file: &String| naming::language(file) == Some(Language::Hlsl);
+    if files.iter().filter(|file| is_hlsl(file)).count() > 1 {
+        // DXC takes one source, so two commands may have run together here.
+        return Ok(request);
+    }
+    files.sort_by_key(|file| (is_hlsl(file), flags::is_file_name(file)));
     request.sources.extend(files.pop());
     request.output = last("-Fo").or(last("-Fh")).map(|flag| flag.value().into());
     flags.iter().for_each(|flag| read_flag(&mut request, flag));

@@ -22,6 +22,8 @@ pub struct Flag {
     pub name: String,
     pub values: Vec<String>,
     pub written: String,
+    /// How many files stand before it.
+    pub after: usize,
 }
 
 /// What the user must be told of a flag. Only the first remark on each `subject` is shown.
@@ -58,14 +60,22 @@ impl Flag {
     }
 }
 
-fn is_file_name(word: &str) -> bool {
+pub fn is_file_name(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
     extension.starts_with(char::is_alphabetic) && extension.chars().all(char::is_alphanumeric)
-        || word.contains(['$', '%'])
+}
+
+/// Whether `word` is one of a flag's loose values, as in `-fvk-t-shift 1 all` or `--stb frag 1`.
+fn is_value_of(flag: &Flag, word: &str) -> bool {
+    let abbreviated = ["--stb", "--ssb", "--scb", "--suavb", "--sib", "--sub", "--sbb", "--rsb"];
+    let takes_words = abbreviated.contains(&&*flag.name)
+        || ["-shift", "-bind-", "-binding"].iter().any(|part| flag.name.contains(part))
+            && !flag.name.contains("auto-");
+    !is_file_name(word) && (takes_words || word.parse::<f64>().is_ok())
 }
 
 /// Gives the flags and the files. The flags in `valued` take the next word, unless a short one
-/// has its value attached. Any other word that is no file's name goes with the flag before it.
+/// has its value attached. Any other word is a file, or a loose value of the flag before it.
 pub fn split(words: &[String], valued: &str) -> Result<(Vec<Flag>, Vec<String>), String> {
     let (mut words, mut flags, mut files) = (words.iter(), Vec::<Flag>::new(), Vec::new());
     while let Some(word) = words.next() {
@@ -82,12 +92,11 @@ pub fn split(words: &[String], valued: &str) -> Result<(Vec<Flag>, Vec<String>),
             word.split_once('=').map_or((&**word, None), |(name, value)| (name, Some(value)))
         } else {
             match flags.last_mut() {
-                _ if is_file_name(word) => files.push(written),
-                Some(flag) => {
+                Some(flag) if flag.after == files.len() && is_value_of(flag, word) => {
                     flag.written += &format!(" {word}");
                     flag.values.push(written);
                 }
-                None => {}
+                _ => files.push(written),
             }
             continue;
         };
@@ -95,6 +104,7 @@ pub fn split(words: &[String], valued: &str) -> Result<(Vec<Flag>, Vec<String>),
             name: name.into(),
             values: Vec::from_iter(value.map(Into::into)),
             written,
+            after: files.len(),
         });
     }
     Ok((flags, files))

@@ -4,13 +4,16 @@ use bake_interface::{Language, Stage};
 use indexmap::IndexMap;
 
 use super::flags::{self, Flag, Remark, Request};
-use super::lines::Tool;
+use super::words::{Tool, is_shader_file};
 use crate::init::draft::Key;
 use crate::plan::naming;
 
 const GLSLC_VALUED: &str = "-D -I -o -x -MF -MT -flimit-file";
 const GLSLANG_VALUED: &str = "-D -U -I -o -S -e -P --define-macro --D --undef-macro --U --target-env \
     --client --entry-point --source-entrypoint --sep --vn --variable-name --depfile --preamble-text --P";
+
+/// Each of these flags of glslc holds only for the files after it.
+const POSITIONAL: [&str; 3] = ["-fshader-stage", "-x", "-fentry-point"];
 
 /// Stands for glslang's `-D` alone, which means HLSL.
 const HLSL: &str = "--hlsl";
@@ -48,22 +51,29 @@ pub fn read(tool: Tool, words: &[String]) -> Result<Vec<Request>, String> {
     let words =
         words.iter().map(|it| if it == "-D" && !is_glslc { HLSL.into() } else { it.clone() });
     let valued = if is_glslc { GLSLC_VALUED } else { GLSLANG_VALUED };
-    let (flags, mut files) = flags::split(&Vec::from_iter(words), valued)?;
+    let (flags, files) = flags::split(&Vec::from_iter(words), valued)?;
     let has = |names: &[&str]| flags.iter().any(|flag| names.contains(&&*flag.name));
     // glslang only checks a source, unless it is told a client.
     let writes = is_glslc || has(&["-V", "-V100", "-G", "-G100", "-H", "--target-env", "--client"]);
-    if !writes || has(&["-E", "-M", "-MM", "--version", "--help"]) || flags.is_empty() {
+    if !writes || has(&["-E", "-M", "-MM", "--version", "--help"]) {
         return Ok(Vec::new());
     }
-    files.retain(|file| !file.ends_with(".conf"));
-    let of_source = |source: String| {
+    // Prose about a compiler has words too, but asks for no output or stage.
+    let is_command = has(&["-o", "-c", "-S", "-fshader-stage"]);
+    let is_source = |file: &str| match flags.is_empty() {
+        true => is_shader_file(file),
+        false => !file.ends_with(".conf") && (is_command || flags::is_file_name(file)),
+    };
+    let of_source = |(at, source): (usize, String)| {
+        let holds =
+            |flag: &&Flag| !is_glslc || flag.after <= at || !POSITIONAL.contains(&&*flag.name);
         let mut reader = Reader::default();
         let is_hlsl = has(&[HLSL]) || naming::language(&source) == Some(Language::Hlsl);
-        let stated = flags.iter().rfind(|flag| is_glslc && flag.name == "-x");
+        let stated = flags.iter().filter(holds).rfind(|flag| is_glslc && flag.name == "-x");
         let is_hlsl = stated.map_or(is_hlsl, |flag| flag.value() == "hlsl");
         reader.request.language = Some(if is_hlsl { Language::Hlsl } else { Language::Glsl });
         reader.request.stage = stage_in_extension(&source);
-        flags.iter().try_for_each(|flag| reader.read_flag(flag, is_glslc))?;
+        flags.iter().filter(holds).try_for_each(|flag| reader.read_flag(flag, is_glslc))?;
         let mut request = reader.finish(&flags);
         let stage = request.stage.map(naming::glsl_word);
         request.output = request.output.or_else(|| match is_glslc {
@@ -73,7 +83,7 @@ pub fn read(tool: Tool, words: &[String]) -> Result<Vec<Request>, String> {
         request.sources = vec![source];
         Ok(request)
     };
-    files.into_iter().map(of_source).collect()
+    files.into_iter().enumerate().filter(|(_, file)| is_source(file)).map(of_source).collect()
 }
 
 /// The stage of `a.frag` or `a.frag.glsl`. No other part of a name counts for these compilers.

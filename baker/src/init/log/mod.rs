@@ -2,19 +2,22 @@
 //!
 //! | Step | In |
 //! |---|---|
-//! | Find the commands, and the folder in which each ran. | `lines`, `shell` |
+//! | Find the commands, and the folder in which each ran. | `lines`, `shell`, `words`, `folders` |
 //! | Read each one's flags, with its compiler's defaults. | `flags`, `dxc`, `glsl` |
 //! | Find its files here. | `compiles`, `places`, `libraries` |
+//! | Say which lines gave no shader, or perhaps the wrong one. | `doubts` |
 //! | Fold the commands that differ only in macros. | `families` |
 //! | Name each shader so that a pattern gives the log's files. | `names`, `exports` |
 //! | Join the targets, and move what most shaders share to the top. | `blocks`, `sharing` |
 
 mod blocks;
 mod compiles;
+mod doubts;
 mod dxc;
 mod exports;
 mod families;
 mod flags;
+mod folders;
 mod glsl;
 mod libraries;
 mod lines;
@@ -22,6 +25,7 @@ mod names;
 mod places;
 mod sharing;
 mod shell;
+mod words;
 
 use std::path::Path;
 

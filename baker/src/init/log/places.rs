@@ -16,7 +16,7 @@ pub struct Places<'a> {
 
 /// A folder as the log spells it, and where that is here. One file's tells where its neighbours are.
 pub struct Anchor {
-    logged: String,
+    pub logged: String,
     local: PathBuf,
 }
 
@@ -34,7 +34,17 @@ pub fn joined(folder: &str, path: &str) -> String {
     format!("{slashes}{}", RelativePath::new(rest).normalize())
 }
 
+/// What is left of a relative path after the `..`s that it starts with.
+fn below_parents(path: &str) -> Option<&str> {
+    (!is_absolute(path)).then(|| path.trim_start_matches("../"))
+}
+
 impl Anchor {
+    /// Whether it stands for another machine's folder.
+    pub fn is_foreign(&self) -> bool {
+        is_absolute(&self.logged)
+    }
+
     fn place(&self, path: &str) -> Option<PathBuf> {
         if self.logged.is_empty() {
             let is_foreign = is_absolute(path) && !Path::new(path).is_absolute();
@@ -57,22 +67,23 @@ impl<'a> Places<'a> {
     }
 
     /// A file's path from the project's folder.
-    pub fn file(&self, path: &str) -> Option<(String, Anchor)> {
-        self.search(path, |start, path| {
+    pub fn file(&self, folder: &str, path: &str) -> Option<(String, Anchor)> {
+        self.search(folder, path, |start, path| {
             let any_case = || Some(start.join(self.speller.locate(start, path)?.spelt));
             Some(start.join(path)).filter(|it| it.is_file()).or_else(any_case)
         })
     }
 
-    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
-        files::read(&self.root.join(self.file(path)?.0)).ok()?
+    pub fn read(&self, folder: &str, path: &str) -> Option<Vec<u8>> {
+        files::read(&self.root.join(self.file(folder, path)?.0)).ok()?
     }
 
-    pub fn folder(&self, path: &str, anchor: &Anchor) -> Option<String> {
-        let near = anchor.place(path).map(|it| self.spell(&it));
+    /// Also gives whether only its end matched, and at another place than the source's did.
+    pub fn folder(&self, folder: &str, path: &str, anchor: &Anchor) -> Option<(String, bool)> {
+        let near = anchor.place(&joined(folder, path)).map(|it| self.spell(&it));
         let is_there = |start: &Path, path: &str| Some(start.join(path)).filter(|it| it.is_dir());
-        near.filter(|it| self.root.join(it).is_dir())
-            .or_else(|| Some(self.search(path, is_there)?.0))
+        let far = || self.search(folder, path, is_there).map(|(it, own)| (it, own.is_foreign()));
+        near.filter(|it| self.root.join(it).is_dir()).map(|it| (it, false)).or_else(far)
     }
 
     /// An output need not exist. One that cannot be placed keeps the log's spelling.
@@ -81,14 +92,22 @@ impl<'a> Places<'a> {
     }
 
     /// Tries the whole path, and then ever shorter ends of it in the project's folder.
+    /// The folders that a relative path names are never dropped, or `gen/a.frag` would find `a.frag`.
     fn search(
         &self,
+        folder: &str,
         path: &str,
         look: impl Fn(&Path, &str) -> Option<PathBuf>,
     ) -> Option<(String, Anchor)> {
+        let shortest = below_parents(&joined("", path)).map_or(0, str::len);
+        let path = &*joined(folder, path);
+        let is_here = Path::new(path).starts_with(self.root);
+        let shortest =
+            if is_here { path.len() } else { below_parents(path).map_or(shortest, str::len) };
         let whole = self.starts.iter().map(|start| (start.as_path(), ("", path)));
         let ends = path.match_indices('/').take(64).map(|(at, _)| path.split_at(at + 1));
         let ends = ends.filter(|(_, end)| !end.starts_with('/') && !end.starts_with("../"));
+        let ends = ends.filter(|(_, end)| end.len() >= shortest);
         whole.chain(ends.map(|end| (self.root, end))).find_map(|(start, (logged, end))| {
             let found = self.spell(&look(start, end)?);
             Some((found, Anchor { logged: logged.into(), local: start.into() }))

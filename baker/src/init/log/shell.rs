@@ -1,14 +1,23 @@
 //! Splits a line into commands and words, as `sh` or Windows would. Nothing is expanded or run.
 
+use std::iter::Peekable;
+use std::str::Chars;
+
+use super::words::tool;
+
 #[derive(Default)]
 pub struct Command {
     pub words: Vec<String>,
     /// Whether the line ends inside its quotes.
     pub is_cut: bool,
+    /// The index of the last word with a variable or a backquote in it.
+    pub variable: Option<usize>,
+    /// Whether it follows a `#`, which may also be a prompt.
+    pub is_comment: bool,
 }
 
 /// A backslash before a letter is a path's, as nobody escapes those.
-fn is_from_windows(line: &str) -> bool {
+pub fn is_from_windows(line: &str) -> bool {
     let starts_name = |rest: &str| rest.starts_with(|it: char| it.is_alphanumeric() || it == '.');
     line.contains(".exe") || line.split('\\').skip(1).any(starts_name)
 }
@@ -20,13 +29,68 @@ fn inside_cmd(line: &str) -> Option<&str> {
     rest.trim_end().strip_suffix('"').filter(|_| is_cmd)
 }
 
+/// Whether a shell would expand what starts with `letter`: `$A`, `$(a)`, `%A%`, `%%a`, `%1` or `!A!`.
+fn starts_variable(letter: char, mut rest: Peekable<Chars>, starts_word: bool) -> bool {
+    let is_name = |it: &char| it.is_alphanumeric() || *it == '_';
+    let Some(&next) = rest.peek() else { return letter == '`' };
+    match letter {
+        '`' => true,
+        '$' => is_name(&next) || "{(@*<".contains(next),
+        '%' if "%~*".contains(next) || starts_word && next.is_ascii_digit() => true,
+        '%' | '!' => is_name(&next) && rest.find(|it| !is_name(it)) == Some(letter),
+        _ => false,
+    }
+}
+
+#[derive(Default)]
+struct Splitter {
+    commands: Vec<Command>,
+    command: Command,
+    word: Option<String>,
+    /// Before a compiler's name, `>` and `#` may end a prompt or a prefix such as MSBuild's `12>`.
+    has_tool: bool,
+    /// Whether the next word is the file of a `>`.
+    redirects: bool,
+}
+
+impl Splitter {
+    fn push(&mut self, letter: Option<char>) {
+        self.word.get_or_insert_default().extend(letter);
+    }
+
+    fn end_word(&mut self) {
+        let Some(word) = self.word.take() else { return };
+        if !std::mem::take(&mut self.redirects) {
+            self.has_tool |= tool(&word).is_some();
+            self.command.words.push(word);
+        }
+    }
+
+    fn end_command(&mut self) {
+        self.end_word();
+        let next = Command { is_comment: self.command.is_comment, ..Command::default() };
+        let ended = std::mem::replace(&mut self.command, next);
+        self.commands.extend(Some(ended).filter(|it| !it.words.is_empty()));
+        (self.has_tool, self.redirects) = (false, false);
+    }
+
+    /// `;` ends a command in PowerShell. In cmd it may be part of a value, as in `-exports a;b`.
+    fn is_in_list(&self, rest: Peekable<Chars>) -> bool {
+        let next = String::from_iter(rest.take_while(|it| !it.is_whitespace() && *it != ';'));
+        let is_attached = |word: &String| matches!(word.get(..2), Some("-D" | "/D" | "-I"));
+        let is_flag = |word: &String| matches!(word.get(1..), Some("D" | "I" | "exports"));
+        (self.word.iter().any(is_attached) || self.command.words.last().is_some_and(is_flag))
+            && !next.is_empty()
+            && tool(next.trim_matches('"')).is_none()
+    }
+}
+
 pub fn commands(line: &str) -> Vec<Command> {
     let is_windows = is_from_windows(line);
     let mut letters = inside_cmd(line).unwrap_or(line).chars().peekable();
-    let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), None::<String>);
-    let (mut quote, mut subshells) = (None, 0);
+    let (mut split, mut quote, mut subshells) = (Splitter::default(), None, 0);
     while let Some(letter) = letters.next() {
-        let next = letters.peek().copied();
+        let (next, starts_word) = (letters.peek().copied(), split.word.is_none());
         let is_escape = letter == '\\'
             && match (is_windows, quote) {
                 // In `"C:\inc\"`, the quote ends a folder.
@@ -39,29 +103,48 @@ pub fn commands(line: &str) -> Vec<Command> {
                 }
                 (false, None) => true,
             };
+        let expands = quote != Some('\'') && !split.redirects;
+        if expands && starts_variable(letter, letters.clone(), starts_word) {
+            split.command.variable = Some(split.command.words.len());
+        }
         match letter {
-            _ if is_escape => word.get_or_insert_default().extend(letters.next()),
+            _ if is_escape => split.push(letters.next()),
             _ if quote == Some(letter) => quote = None,
-            _ if quote.is_some() => word.get_or_insert_default().push(letter),
-            '"' | '\'' if letter == '"' || !is_windows || word.is_none() => {
+            _ if quote.is_some() => split.push(Some(letter)),
+            '"' | '\'' if letter == '"' || !is_windows || starts_word => {
                 quote = Some(letter);
-                word.get_or_insert_default();
+                split.push(None);
             }
-            '(' if word.is_none() => subshells += 1,
+            '#' if starts_word && split.has_tool => break,
+            '#' if starts_word && next == Some(' ') => {
+                split.end_command();
+                split.command.is_comment = true;
+            }
+            '(' if starts_word => subshells += 1,
             ')' if subshells > 0 && next.is_none_or(|it| " ;&|".contains(it)) => subshells -= 1,
-            '&' | '|' | '>' | ';' if letter != ';' || !is_windows || next == Some(' ') => {
+            // The file of a `<` is the source.
+            '<' if starts_word && split.has_tool => {}
+            '&' if next == Some('>') => split.end_word(),
+            '>' => {
                 // The 2 of `2>log` is no argument.
-                words.extend(word.take().filter(|it| letter != '>' || it.parse::<u8>().is_err()));
-                commands.push(Command { words: std::mem::take(&mut words), is_cut: false });
+                split.word.take_if(|it| it.parse::<u8>().is_ok() || it == "*");
+                if split.has_tool {
+                    split.end_word();
+                    letters.next_if(|it| "&|".contains(*it));
+                    split.redirects = true;
+                } else {
+                    split.end_command();
+                }
             }
-            _ if letter.is_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(letter),
+            ';' if is_windows && split.is_in_list(letters.clone()) => split.push(Some(letter)),
+            '&' | '|' | ';' => split.end_command(),
+            _ if letter.is_whitespace() => split.end_word(),
+            _ => split.push(Some(letter)),
         }
     }
-    words.extend(word);
-    commands.push(Command { words, is_cut: quote.is_some() });
-    commands.retain(|command| !command.words.is_empty());
-    commands
+    split.command.is_cut = quote.is_some();
+    split.end_command();
+    split.commands
 }
 
 /// The words of a response file. A line that starts with `#` is a comment.

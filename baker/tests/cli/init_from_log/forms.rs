@@ -95,7 +95,8 @@ fn a_bad_line_is_shown_and_nothing_is_written() {
         ("dxc s/lit.hlsl -T ps_6_0 -spirv -fvk-t-shift x", "needs a number and a space"),
         ("glslc s/a.frag -o \"a.spv", "never closed"),
         ("glslang -V -S é s/a.frag", "`é` is no stage"),
-        ("glslc -c $shader s/gone.frag", "cannot find $shader, s/gone.frag"),
+        ("glslc -c s/lost.frag s/gone.frag", "cannot find s/lost.frag, s/gone.frag"),
+        ("glslc -c $shader", "`$shader` is not expanded"),
         ("[{\"command\": 1}]", "no compilation database"),
     ] {
         let project = project();
