@@ -301,7 +301,7 @@ fn vertex_ids_keep_the_meaning_that_the_log_gave_them() {
         let project = project();
         project
             .write("s/v.hlsl", "float4 main(uint i : SV_InstanceID) : SV_Position { return i; }");
-        convert(&project, &format!("dxc -T vs_6_0 s/v.hlsl -Fo o/v.spv -spirv {flag}"), &[]);
+        convert(&project, format!("dxc -T vs_6_0 s/v.hlsl -Fo o/v.spv -spirv {flag}"), &[]);
         let features = project.spirv("v", &[]).reflection().host.features.clone();
         assert_eq!(features.contains(&"DrawParameters".into()), subtracts);
     }
