@@ -80,7 +80,7 @@ impl VariantKeys {
             let name = item.text()?;
             shared.get(name).cloned().ok_or_else(|| {
                 let known = Vec::from_iter(shared.keys().map(String::as_str));
-                let mistake = item.mistake(format!("`[axes]` has no `{name}`"));
+                let mistake = item.mistake(format!("there is no axis `{name}` under `[axes]`"));
                 mistake.with_help("give its values there first").suggesting(name, &known)
             })
         };

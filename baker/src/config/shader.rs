@@ -65,12 +65,14 @@ pub(super) struct Context<'a> {
 impl Written {
     pub(super) fn read(value: &Value, context: &Context) -> Result<Self> {
         let table = value.table()?;
-        let path =
-            table.get("path").filter(|it| !it.one_or_list().is_empty()).ok_or_else(|| {
-                let kind = if value.key == "shader" { "shader" } else { "block" };
-                let mistake = value.mistake(format!("this {kind} has no `path`"));
-                mistake.with_help("add `path = \"FILE OR GLOB\"`")
-            })?;
+        let path = table.get("path").ok_or_else(|| {
+            let kind = if value.key == "shader" { "shader" } else { "block" };
+            let mistake = value.mistake(format!("this {kind} has no `path`"));
+            mistake.with_help("add `path = \"FILE OR GLOB\"`")
+        })?;
+        if path.one_or_list().is_empty() {
+            return Err(path.mistake("`path` is empty").with_help("list a file or a glob"));
+        }
         let entries = table.read("entries", entries)?;
         if let Some(stage) = table.get("stage").filter(|_| entries.is_some()) {
             let help = "`entries` gives each entry point its stage; remove `stage`";

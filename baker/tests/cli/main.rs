@@ -3,7 +3,6 @@
 mod auto_route;
 mod build_systems;
 mod cache;
-mod comparing;
 mod config;
 mod conversion;
 mod debugging;

@@ -92,7 +92,7 @@ fn mistakes_point_at_their_lines() {
         ("except = 'post'", "`post` is no file"),
         ("except = 'post/[b'", "unclosed character class"),
         ("except = '**'", "leaves no file"),
-        ("axes = ['FOG']", "`[axes]` has no `FOG`"),
+        ("axes = ['FOG']", "no axis `FOG` under `[axes]`"),
         ("[[settings]]\npath = '*'\nexclude = [{ FOG = 1 }]", "has no axis `FOG`"),
         ("variants.A = [1]\nexclude = [{ A = 1, unless = { A = 2 } }]", "`A` has no value 2"),
         ("switches.PASS = ['A=2']", "not the name of a macro"),

@@ -12,7 +12,8 @@ use walkdir::WalkDir;
 use crate::bake::{self, Profile};
 use crate::programs::{self, cargo, step};
 
-const TARGETS: [&str; 6] = ["preprocessor", "shadermake", "use-log", "spirv", "dxil", "archive"];
+const TARGETS: [&str; 7] =
+    ["preprocessor", "shadermake", "build-log", "use-log", "spirv", "dxil", "archive"];
 
 /// The SPIR-V target starts from the GLSL in these folders, and the DXIL target from the HLSL.
 const SHADERS: [&str; 3] =

@@ -63,6 +63,8 @@ fn meaning(text: &str) -> String {
         );
         let mut settings = blocks[0].settings.clone();
         settings.stated.clear();
+        // Like `stated`, this only notes that the key was written.
+        settings.has_own_targets = false;
         let layout = &layouts[0].layout;
         format!(
             "{:?}",

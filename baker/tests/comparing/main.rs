@@ -1,10 +1,16 @@
 //! `bake compare`. The old files come from DXC, called as an engine would, and from `spirv-as`.
+//!
+//! These tests have a process of their own. DXC brings the system's C++ library into it, and the
+//! validation layer of other tests cannot load beside that.
 
 mod archives;
 mod changes;
 mod damage;
 mod dxil;
 mod pairing;
+#[allow(dead_code)]
+#[path = "../cli/project.rs"]
+mod project;
 mod spirv;
 
 use std::sync::Mutex;
