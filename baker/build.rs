@@ -21,12 +21,15 @@ const SHAPES_RECORDS: [&str; 10] = [
 /// SPIRV-Tools' `IRContext::IsConsistent`, in whose place the linker puts a function of `main.rs`.
 const SLOW_CHECK: &str = "_ZN8spvtools3opt9IRContext12IsConsistentEv";
 
+/// The function of glslang's that `bake_translator::hook_glslang` wraps.
+const GLSLANG_HOOK: &str = "_ZN7glslang10TPpContext8setInputERNS_13TInputScannerEb";
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let hash = |paths| bake_fingerprint::hash(Path::new(""), paths);
     println!("cargo::rustc-env=BAKE_RECORDS_HASH={}", hash(&SHAPES_RECORDS)?);
     println!("cargo::rustc-env=BAKE_BUILD_HASH={}", hash(&["src"])?);
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
-        println!("cargo::rustc-link-arg-bins=-Wl,--wrap={SLOW_CHECK}");
+        println!("cargo::rustc-link-arg-bins=-Wl,--wrap={SLOW_CHECK},--wrap={GLSLANG_HOOK}");
     }
     println!("cargo::rustc-env=BAKE_SLOW_CHECK={SLOW_CHECK}");
     // The compilers' build scripts see the same variable.

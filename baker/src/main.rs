@@ -1,6 +1,8 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+bake_translator::hook_glslang!();
+
 fn main() -> std::process::ExitCode {
     bake_cli::main()
 }

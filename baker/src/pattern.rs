@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use bake_cache::write::{EntryPoint, Hash, named_choices};
+use bake_cache::write::{EntryPoint, Hash, VariantNumber, named_choices};
 use bake_interface::{Stage, Target};
 
 use crate::plan::naming::{glsl_word, hlsl_word};
@@ -145,7 +145,7 @@ fn inside_folder(path: &str, spell: fn(&str) -> String) -> String {
 }
 
 /// `NAME.ENTRY[.AXIS=VALUE…]`, which a target's extension follows.
-pub fn stem(entry: &EntryPoint<Hash>, variant: u32) -> String {
+pub fn stem(entry: &EntryPoint<Hash>, variant: VariantNumber) -> String {
     let mut name = format!("{}.{}", shader_path(&entry.name), escaped(&entry.entry));
     for (axis, value) in named_choices(&entry.axes, variant) {
         name += &format!(".{}={}", escaped(axis), escaped(value));

@@ -15,11 +15,11 @@ use crate::{Error, Event, Key, Output, Shader};
 /// The shaders of one bake, from a cache folder or an archive. A bake that runs later, or
 /// meanwhile, does not disturb it until [`poll`](Self::poll) is called.
 pub struct Library {
-    pub(crate) source: Source,
+    source: Source,
     log: Option<UseLog>,
 }
 
-pub(crate) enum Source {
+enum Source {
     Folder(Box<Folder>),
     Archive(Archive),
 }
@@ -66,6 +66,14 @@ impl Library {
         patch: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<(), Error> {
         self.mount_layer(Layer::in_memory(patch)?)
+    }
+
+    #[cfg(feature = "write")]
+    pub(crate) fn archive(&self) -> Result<&Archive, Error> {
+        match &self.source {
+            Source::Archive(archive) => Ok(archive),
+            Source::Folder(folder) => Err(Error::NotAnArchive { path: folder.index_path.clone() }),
+        }
     }
 
     fn mount_layer(&mut self, patch: Layer) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use bake_interface::Target;
 
 use crate::Error;
-use crate::format::index::{Axis, named_choices};
+use crate::format::index::{Axis, VariantNumber, named_choices};
 use crate::used::UseLog;
 
 /// The most names that an error message suggests.
@@ -20,7 +20,7 @@ pub struct Query<'a> {
 impl Query<'_> {
     /// The variant's number. It is logged even if it then proves missing, so that the log of a game
     /// with a trimmed archive says what to add.
-    pub fn number<S: AsRef<str>>(&self, axes: &[Axis<S>]) -> Result<u32, Error> {
+    pub fn number<S: AsRef<str>>(&self, axes: &[Axis<S>]) -> Result<VariantNumber, Error> {
         let number = variant_number(self.name, axes, self.variant)
             .map_err(|message| Error::NotFound { message })?;
         if let Some(log) = self.log {
@@ -51,7 +51,7 @@ impl Query<'_> {
         Error::NotFound { message: format!("{name} was not baked for {target}; it has {has}") }
     }
 
-    pub fn described<S: AsRef<str>>(&self, axes: &[Axis<S>], number: u32) -> String {
+    pub fn described<S: AsRef<str>>(&self, axes: &[Axis<S>], number: VariantNumber) -> String {
         let values = named_choices(axes, number).into_iter();
         let values: String = values.map(|(axis, value)| format!(" {axis}={value}")).collect();
         format!("{}:{}{values}", self.name, self.entry)
@@ -73,7 +73,7 @@ fn variant_number<S: AsRef<str>>(
     name: &str,
     axes: &[Axis<S>],
     variant: &[(&str, &str)],
-) -> Result<u32, String> {
+) -> Result<VariantNumber, String> {
     let mut chosen = vec![None; axes.len()];
     for &(axis, value) in variant {
         let Some(place) = axes.iter().position(|other| other.name.as_ref() == axis) else {
@@ -90,7 +90,7 @@ fn variant_number<S: AsRef<str>>(
     }
     let digits = axes.iter().zip(chosen).rev();
     Ok(digits.fold(0, |number, (axis, choice)| {
-        number * axis.values.len() as u32 + choice.unwrap_or(0) as u32
+        number * axis.values.len() as VariantNumber + choice.unwrap_or(0) as VariantNumber
     }))
 }
 

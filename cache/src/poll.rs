@@ -6,7 +6,7 @@ use bake_interface::Target;
 
 use crate::Diagnostic;
 use crate::format::Hash;
-use crate::format::index::{EntryPoint, Index, State, named_choices};
+use crate::format::index::{EntryPoint, Index, State, VariantNumber, named_choices};
 
 /// What [`Library::poll`](crate::Library::poll) found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,7 +99,7 @@ fn hashes_in(
     index: &Index,
     entry: &EntryPoint<u32>,
     target: Target,
-    variant: u32,
+    variant: VariantNumber,
 ) -> Option<[Hash; 2]> {
     let same = index.entry(&entry.name, &entry.entry).filter(|same| same.axes == entry.axes)?;
     let variants = &same.targets.iter().find(|list| list.target == target.name())?.variants;
@@ -110,7 +110,12 @@ fn hashes(index: &Index, state: State<u32>) -> Option<[Hash; 2]> {
     Some(state.blobs()?.map(|number| index.blobs[number as usize].hash))
 }
 
-fn change(entry: &EntryPoint<u32>, target: Target, variant: u32, kind: ChangeKind) -> Change {
+fn change(
+    entry: &EntryPoint<u32>,
+    target: Target,
+    variant: VariantNumber,
+    kind: ChangeKind,
+) -> Change {
     let choices = named_choices(&entry.axes, variant).into_iter();
     Change {
         name: entry.name.clone(),

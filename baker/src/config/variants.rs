@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use bake_cache::write::{Axis, choices};
+use bake_cache::write::{Axis, VariantNumber, choices};
 use bake_translator::{ConstantKey, ConstantValue};
 use indexmap::IndexMap;
 
@@ -22,7 +22,7 @@ pub struct Variants {
     macro_names: HashSet<String>,
     pub constants: Vec<Constant>,
     /// The number of each variant that is not excluded, in order. There is at least one.
-    pub numbers: Vec<u32>,
+    pub numbers: Vec<VariantNumber>,
     /// Why the variants are not known. `axes` is then empty, and only this shader fails.
     pub refusal: Option<Mistake>,
 }
@@ -66,12 +66,12 @@ impl Variants {
             Some((variants.conditions(&rule.when)?, variants.conditions(&rule.unless)?))
         });
         let rules = Vec::from_iter(rules);
-        let is_kept = |&number: &u32| {
+        let is_kept = |&number: &VariantNumber| {
             let chosen: Vec<_> = choices(&variants.axes, number).collect();
             let hold = |all: &Conditions| all.iter().all(|(axis, it)| it.contains(&chosen[*axis]));
             !rules.iter().any(|(when, unless)| hold(when) && (unless.is_empty() || !hold(unless)))
         };
-        variants.numbers = (0..variants.combinations() as u32).filter(is_kept).collect();
+        variants.numbers = (0..variants.combinations() as VariantNumber).filter(is_kept).collect();
         match blocks.iter().rev().find_map(|block| block.exclude_span.as_ref()) {
             Some(span) if variants.numbers.is_empty() => {
                 Err(Mistake::new(span, "`exclude` leaves no variant"))
@@ -85,7 +85,7 @@ impl Variants {
     }
 
     /// Sets and unsets the macros of one variant.
-    pub fn define(&self, number: u32, defines: &mut BTreeMap<String, String>) {
+    pub fn define(&self, number: VariantNumber, defines: &mut BTreeMap<String, String>) {
         // A macro that a switch has for another value is undefined, whatever `defines` says.
         defines.retain(|name, _| !self.macro_names.contains(name));
         for (values, choice) in self.macros.iter().zip(choices(&self.axes, number)) {
@@ -95,12 +95,12 @@ impl Variants {
     }
 
     /// Whether the variant leaves the macro of this axis undefined, by `false`.
-    pub fn is_undefined(&self, number: u32, axis: usize) -> bool {
+    pub fn is_undefined(&self, number: VariantNumber, axis: usize) -> bool {
         let chosen = self.macros.get(axis).zip(choices(&self.axes, number).nth(axis));
         chosen.is_some_and(|(values, choice)| matches!(values[choice][..], [(_, None)]))
     }
 
-    pub fn constant_values(&self, number: u32) -> Vec<(ConstantKey, ConstantValue)> {
+    pub fn constant_values(&self, number: VariantNumber) -> Vec<(ConstantKey, ConstantValue)> {
         let value = |constant: &Constant| {
             let choice = constant.axis.and_then(|axis| choices(&self.axes, number).nth(axis));
             (constant.key.clone(), constant.values[choice.unwrap_or(0)])

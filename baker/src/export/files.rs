@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs, named_choices};
+use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs, VariantNumber, named_choices};
 use bake_interface::{Stage, Target};
 
 use super::{Export, Format, shadermake};
@@ -93,7 +93,7 @@ pub fn plan(export: &Export, round: &Round, errors: &mut Vec<String>) -> Vec<Pla
 }
 
 impl Outputs<'_> {
-    fn usual_name(&self, variant: u32) -> String {
+    fn usual_name(&self, variant: VariantNumber) -> String {
         format!("{}.{}", stem(self.entry, variant), self.target.extension())
     }
 
@@ -102,7 +102,7 @@ impl Outputs<'_> {
     }
 
     fn one_file_each(&self, pattern: &Pattern) -> Vec<Planned> {
-        let file = |&(variant, state): &(u32, State<Hash>)| Planned {
+        let file = |&(variant, state): &(VariantNumber, State<Hash>)| Planned {
             name: pattern
                 .path(self.output(&self.entry.name, &named_choices(&self.entry.axes, variant))),
             output: self.usual_name(variant),

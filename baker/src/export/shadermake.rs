@@ -8,7 +8,7 @@
 //!
 //! A shader with no macros of its own is its bare code.
 
-use bake_cache::write::{EntryPoint, Hash, named_choices};
+use bake_cache::write::{EntryPoint, Hash, VariantNumber, named_choices};
 use bake_interface::Target;
 use indexmap::IndexMap;
 
@@ -36,7 +36,7 @@ pub fn name(EntryPoint { name, entry, .. }: &EntryPoint<Hash>, block: &Block) ->
 
 /// ShaderMake's key has every macro of a config's line, and none of its command line. An undefined
 /// macro is 0 in bake's look-ups and absent from ShaderMake's, so such a variant has both keys.
-pub fn keys(block: &Block, target: Target, variant: u32, is_sorted: bool) -> Vec<String> {
+pub fn keys(block: &Block, target: Target, variant: VariantNumber, is_sorted: bool) -> Vec<String> {
     let mut defined = block.settings.defines[&target].clone();
     block.variants.define(variant, &mut defined);
     let axes = named_choices(&block.variants.axes, variant).into_iter().enumerate();

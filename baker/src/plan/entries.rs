@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use bake_cache::Error;
+use bake_cache::write::VariantNumber;
 use bake_interface::{Language, Stage};
 use bake_translator::{Diagnostic, Entry, EntryPoints, FoundEntry, Outcome};
 use rayon::prelude::*;
@@ -137,7 +138,7 @@ fn search(
 ) -> Result<Outcome<Vec<FoundEntry>>, Error> {
     let Block { variants, settings, .. } = &*shader.block;
     let groups = shader.groups(&settings.targets);
-    let of_variant = |&variant: &u32| groups.iter().map(move |group| (variant, group[0]));
+    let of_variant = |&variant: &VariantNumber| groups.iter().map(move |group| (variant, group[0]));
     let all = variants.numbers.iter().flat_map(of_variant);
     let can_differ = shader.language_info().entry_points == EntryPoints::ChosenByMacros;
     let count = if can_differ { usize::MAX } else { 1 };

@@ -12,7 +12,7 @@ mod sources;
 
 use std::sync::Arc;
 
-use bake_cache::write::named_choices;
+use bake_cache::write::{VariantNumber, named_choices};
 use bake_interface::{Language, Target};
 use bake_translator::{
     DebugInfo, DirectOptions, EmitOptions, Entry, FrontOptions, LanguageInfo, Layout,
@@ -92,7 +92,7 @@ impl PlannedShader<'_> {
         }
     }
 
-    fn source(&self, variant: u32, target: Target) -> Source {
+    fn source(&self, variant: VariantNumber, target: Target) -> Source {
         let mut defines = self.block.settings.defines[&target].clone();
         self.block.variants.define(variant, &mut defines);
         Source {
@@ -134,18 +134,18 @@ impl Unit<'_> {
         format!("{}:{}", self.shader.name, self.entry.name)
     }
 
-    pub fn describe(&self, variant: u32) -> String {
+    pub fn describe(&self, variant: VariantNumber) -> String {
         let values = named_choices(&self.shader.block.variants.axes, variant).into_iter();
         values.fold(self.label(), |label, (axis, value)| format!("{label} {axis}={value}"))
     }
 
-    pub fn job_name(&self, variant: u32, job: &Job) -> JobName<'_> {
+    pub fn job_name(&self, variant: VariantNumber, job: &Job) -> JobName<'_> {
         let values = named_choices(&self.shader.block.variants.axes, variant);
         (&self.shader.name, &self.entry.name, values, job.emits[0].options.target.name())
     }
 
     /// Jobs are made as they are needed, since a project may have hundreds of thousands.
-    pub fn job(&self, variant: u32, group: &[Target]) -> Job {
+    pub fn job(&self, variant: VariantNumber, group: &[Target]) -> Job {
         let PlannedShader { config, block, .. } = self.shader;
         let emit = |&target: &Target| {
             let metallib = self.metallib.clone().filter(|_| target == Target::Msl);

@@ -24,7 +24,7 @@ use std::sync::{Mutex, OnceLock};
 use std::thread;
 
 use bake_cache::Error;
-use bake_cache::write::Hash;
+use bake_cache::write::{Hash, VariantNumber};
 use rayon::iter::Either;
 use rayon::prelude::*;
 
@@ -72,7 +72,7 @@ pub enum Origin {
 }
 
 /// An entry point and one of its variants.
-type Owner<'a> = (&'a Unit<'a>, u32);
+type Owner<'a> = (&'a Unit<'a>, VariantNumber);
 
 /// A round's jobs, by their indices in its plan.
 pub struct Jobs<'a> {

@@ -108,7 +108,7 @@ impl Shelf {
 
 fn is_shelf(path: &Path) -> bool {
     let numbers = path.file_name().and_then(|name| name.to_str()?.split_once('-'));
-    numbers.is_some_and(|(shelf, part)| shelf.parse::<u8>().is_ok() && part.parse::<u32>().is_ok())
+    numbers.is_some_and(|(shelf, part)| shelf.parse::<u8>().is_ok() && part.parse::<u128>().is_ok())
 }
 
 /// Links are left out, since bake makes none.

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use bake_cache::write::Hash;
+use bake_cache::write::{Hash, VariantNumber};
 use serde::{Deserialize, Serialize};
 
 use super::Owner;
@@ -18,14 +18,14 @@ pub const FORMAT: &str = "bake-1";
 
 const SHELVES: u8 = 16;
 /// A shader with more variants than this has further shelves.
-const VARIANTS: u32 = 1024;
+const VARIANTS: VariantNumber = 1024;
 
 /// A listing keeps this many versions of a job, and this many entries in all.
 const MOST_VERSIONS: usize = 64;
 const MOST_ENTRIES: usize = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Shelf(u8, u32);
+pub struct Shelf(u8, VariantNumber);
 
 impl Shelf {
     pub fn of((unit, variant): Owner) -> Self {

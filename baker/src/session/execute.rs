@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bake_cache::Error;
-use bake_cache::write::{Hash, State};
+use bake_cache::write::{Hash, State, VariantNumber};
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Severity};
 use rayon::iter::Either;
@@ -20,7 +20,7 @@ use crate::timings::span;
 pub struct Finished {
     /// An index into the plan's units.
     pub unit: usize,
-    pub variant: u32,
+    pub variant: VariantNumber,
     pub targets: Vec<Target>,
     pub result: JobResult,
     /// The key of the list of files that it read, if the job was noted.
@@ -39,10 +39,16 @@ impl Finished {
 }
 
 /// A job that is yet to run: an index into the plan's units, a variant, and targets.
-type Planned = (usize, u32, Vec<Target>);
+type Planned = (usize, VariantNumber, Vec<Target>);
 
 /// Is shown each job as it finishes, with its unit and variant. It may give the job's manifest.
-pub type Observer<'a> = dyn Fn(&Chain, Option<&Team>, (&Unit, u32), &Job, &JobResult) -> Result<Option<Hash>, Error>
+pub type Observer<'a> = dyn Fn(
+        &Chain,
+        Option<&Team>,
+        (&Unit, VariantNumber),
+        &Job,
+        &JobResult,
+    ) -> Result<Option<Hash>, Error>
     + Sync
     + 'a;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use bake_cache::write::VariantNumber;
 use bake_interface::Target;
 use indexmap::IndexMap;
 use serde_json::json;
@@ -18,7 +19,7 @@ use crate::report::{Reporter, Status, label};
 struct Explanation {
     name: String,
     entry: String,
-    variant: u32,
+    variant: VariantNumber,
     values: IndexMap<String, String>,
     targets: Vec<Target>,
     verdict: Verdict,

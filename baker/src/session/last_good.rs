@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bake_cache::write::{EntryPoint, Hash, State, Store};
+use bake_cache::write::{EntryPoint, Hash, State, Store, VariantNumber};
 
 /// What games were last given, sorted by name and entry.
 pub struct LastGood<'a> {
@@ -69,13 +69,20 @@ impl LastGood<'_> {
 }
 
 /// The state of one output of `entry`. One that is not there counts as failed.
-pub fn state_of(entry: Option<&EntryPoint<Hash>>, target: &str, variant: u32) -> State<Hash> {
+pub fn state_of(
+    entry: Option<&EntryPoint<Hash>>,
+    target: &str,
+    variant: VariantNumber,
+) -> State<Hash> {
     let variants = entry.map_or(&[][..], |entry| variants(entry, target));
     let index = variants.binary_search_by_key(&variant, |&(variant, _)| variant);
     index.map_or(State::Failed, |index| variants[index].1)
 }
 
-pub fn variants<'a>(entry: &'a EntryPoint<Hash>, target: &str) -> &'a [(u32, State<Hash>)] {
+pub fn variants<'a>(
+    entry: &'a EntryPoint<Hash>,
+    target: &str,
+) -> &'a [(VariantNumber, State<Hash>)] {
     let list = entry.targets.iter().find(|list| list.target == target);
     list.map_or(&[], |list| &list.variants)
 }

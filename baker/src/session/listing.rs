@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs};
+use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs, VariantNumber};
 use bake_interface::Target;
 use bake_translator::{BindingRule, Pick, Severity};
 use rayon::prelude::*;
@@ -39,7 +39,7 @@ pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
     entries
 }
 
-pub fn sound_variants(plan: &Plan, finished: &[Finished]) -> Vec<Vec<u32>> {
+pub fn sound_variants(plan: &Plan, finished: &[Finished]) -> Vec<Vec<VariantNumber>> {
     let has_error =
         |job: &&Finished| job.result.diagnostics.iter().any(|it| it.severity != Severity::Warning);
     let broken = finished.iter().filter(has_error).map(|job| (job.unit, job.variant));
@@ -120,7 +120,7 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
         let others = unit.shader.other_targets().into_iter();
         let others = others.filter(|&target| !embeds || target != Target::Dxil);
         for target in others.filter(|&target| !unknown.contains(&(index, target))) {
-            let cached = |&variant: &u32| {
+            let cached = |&variant: &VariantNumber| {
                 let result =
                     chain.cached(&links.job(plan, index, variant, &[target]), Goal::Outputs)?;
                 Some((variant, state(unit, &result, &result.outputs[0])))

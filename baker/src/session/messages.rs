@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bake_cache::write::named_choices;
+use bake_cache::write::{VariantNumber, named_choices};
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Location, Setting, Severity};
 use indexmap::IndexMap;
@@ -26,7 +26,7 @@ struct Identity<'a> {
 /// What has a diagnostic, by its index in the plan.
 #[derive(Default)]
 struct Reach {
-    units: BTreeMap<usize, (BTreeSet<u32>, BTreeSet<Target>)>,
+    units: BTreeMap<usize, (BTreeSet<VariantNumber>, BTreeSet<Target>)>,
     unplanned: BTreeSet<usize>,
 }
 
@@ -134,7 +134,7 @@ fn all_outputs(shader: &PlannedShader) -> Vec<Affected> {
 fn affected(
     shader: &PlannedShader,
     entry: Option<&str>,
-    variants: &BTreeSet<u32>,
+    variants: &BTreeSet<VariantNumber>,
     targets: BTreeSet<Target>,
 ) -> Affected {
     let all = &shader.block.variants;

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bake_cache::write::{EntryPoint, Hash, Lock, Store};
+use bake_cache::write::{EntryPoint, Hash, Lock, Store, VariantNumber};
 use bake_interface::{Stage, Target};
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
@@ -85,7 +85,7 @@ pub struct Round {
     /// The stage and the block of each of `entries`.
     pub(crate) blocks: Vec<(Stage, Arc<Block>)>,
     /// The variants of each of `entries` whose source has no error, whatever became of its targets.
-    pub(crate) sound_variants: Vec<Vec<u32>>,
+    pub(crate) sound_variants: Vec<Vec<VariantNumber>>,
     /// The shaders that failed before their entry points were known.
     pub(crate) unplanned: Vec<String>,
     /// The name of the layout of each of `entries`.

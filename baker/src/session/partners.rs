@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bake_cache::write::{EntryPoint, Hash, State};
+use bake_cache::write::{EntryPoint, Hash, State, VariantNumber};
 use bake_interface::Target;
 
 use super::last_good::{LastGood, state_of, variants};
@@ -23,7 +23,7 @@ pub fn hold_back(
         group.units.iter().for_each(|&unit| groups_of.entry(unit).or_default().push(index));
     }
     let mut behind = Vec::new();
-    let is_outdated = |(_, state): &(u32, _)| matches!(state, State::Outdated { .. });
+    let is_outdated = |(_, state): &(VariantNumber, _)| matches!(state, State::Outdated { .. });
     for &target in Target::ALL {
         let is_behind = |&&unit: &&usize| {
             is_torn || variants(&entries[unit], target.name()).iter().any(is_outdated)

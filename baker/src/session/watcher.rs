@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use bake_cache::write::{EntryPoint, Hash};
+use bake_cache::write::{EntryPoint, Hash, VariantNumber};
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Severity};
 use relative_path::PathExt;
@@ -63,7 +63,7 @@ pub struct FirstShaders {
 }
 
 /// A shader's name, an entry point, a variant and a target.
-type OutputName = (String, String, u32, Target);
+type OutputName = (String, String, VariantNumber, Target);
 
 impl Watcher {
     /// Gives `work` the function that runs the steps of a watcher's round.

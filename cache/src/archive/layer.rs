@@ -14,7 +14,7 @@ use crate::format::Hash;
 use crate::format::archive::{
     BlobHeader, DIRECTORY_ITEM_SIZE, MAX_DICTIONARIES, MAX_RECORD_SIZE, MAX_SECTIONS, Record, Row,
 };
-use crate::format::index::axes_are_valid;
+use crate::format::index::{VariantNumber, axes_are_valid};
 
 /// An archive or a patch.
 pub struct Layer {
@@ -122,7 +122,7 @@ impl Layer {
     }
 
     /// A row, and its variant.
-    pub fn row(&self, number: u64) -> Option<(u32, Row)> {
+    pub fn row(&self, number: u64) -> Option<(VariantNumber, Row)> {
         let size = self.row_size();
         let mut bytes = self.pages.read(self.tables.rows.part(number * size, size)?)?;
         let [variant, columns @ ..] = self.tables.widths.map(|width| {
@@ -130,10 +130,10 @@ impl Layer {
             bytes = rest;
             little_endian(column)
         });
-        Some((variant as u32, Row::from_columns(columns)))
+        Some((variant as VariantNumber, Row::from_columns(columns)))
     }
 
-    pub fn row_of(&self, rows: Range<u64>, variant: u32) -> Option<Option<Row>> {
+    pub fn row_of(&self, rows: Range<u64>, variant: VariantNumber) -> Option<Option<Row>> {
         match search(rows, |number| Some(self.row(number)?.0.cmp(&variant)))? {
             Some(number) => Some(Some(self.row(number)?.1)),
             None => Some(None),

@@ -13,7 +13,7 @@ use zstd::zstd_safe::DDict;
 
 pub use self::layer::Layer;
 use crate::format::archive::{BundleLine, Record, Row};
-use crate::format::index::{Axis, choices};
+use crate::format::index::{Axis, VariantNumber, choices};
 use crate::lookup::Query;
 use crate::{Error, Output, Shader};
 
@@ -135,7 +135,7 @@ impl<'a> RecordStack<'a> {
         })
     }
 
-    fn row(&self, target: &str, variant: u32) -> Result<Row, Error> {
+    fn row(&self, target: &str, variant: VariantNumber) -> Result<Row, Error> {
         for (layer, rows) in self.ranges(target) {
             if let Some(row) = layer.row_of(rows, variant).ok_or_else(|| layer.pages.damaged())? {
                 return Ok(row);
@@ -145,7 +145,7 @@ impl<'a> RecordStack<'a> {
     }
 
     /// The rows of `target` by variant, where a later patch's row hides an earlier one.
-    pub fn rows(&self, target: &str) -> Result<BTreeMap<u32, Row>, Error> {
+    pub fn rows(&self, target: &str) -> Result<BTreeMap<VariantNumber, Row>, Error> {
         let mut rows = BTreeMap::new();
         for (layer, numbers) in self.ranges(target) {
             for number in numbers {
@@ -157,7 +157,7 @@ impl<'a> RecordStack<'a> {
         Ok(rows)
     }
 
-    fn output(&self, target: Target, variant: u32) -> Output<'a> {
+    fn output(&self, target: Target, variant: VariantNumber) -> Output<'a> {
         let Record { name, entry, ref axes, .. } = self.0[0].1;
         let chosen = axes.iter().zip(choices(axes, variant));
         let variant = chosen.map(|(axis, choice)| (axis.name, axis.values[choice])).collect();

@@ -22,6 +22,9 @@ use crate::{Diagnostic, Error};
 pub const FILE: &str = "index";
 pub const MAGIC: &[u8; 8] = b"BAKEINDX";
 
+/// One variant of an entry point; see [`choices`].
+pub type VariantNumber = u128;
+
 #[derive(Debug)]
 pub struct Index {
     pub blobs: Vec<Blob>,
@@ -67,7 +70,7 @@ pub struct TargetOutputs<B> {
     /// The target's name, and not its number, so that a reader can skip one that it does not know.
     pub target: String,
     /// Sorted by variant number; see [`choices`]. Excluded variants are left out.
-    pub variants: Vec<(u32, State<B>)>,
+    pub variants: Vec<(VariantNumber, State<B>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,9 +101,9 @@ impl<B: Copy> State<B> {
 }
 
 /// The index of each axis's value in a variant: the digits of its number, the first axis lowest.
-pub fn choices<S>(axes: &[Axis<S>], mut variant: u32) -> impl Iterator<Item = usize> {
+pub fn choices<S>(axes: &[Axis<S>], mut variant: VariantNumber) -> impl Iterator<Item = usize> {
     axes.iter().map(move |axis| {
-        let radix = axis.values.len() as u32;
+        let radix = axis.values.len() as VariantNumber;
         let choice = variant % radix;
         variant /= radix;
         choice as usize
@@ -108,15 +111,16 @@ pub fn choices<S>(axes: &[Axis<S>], mut variant: u32) -> impl Iterator<Item = us
 }
 
 /// A variant as pairs of axis and value.
-pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: u32) -> Vec<(&str, &str)> {
+pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: VariantNumber) -> Vec<(&str, &str)> {
     let chosen = axes.iter().zip(choices(axes, variant));
     chosen.map(|(axis, choice)| (axis.name.as_ref(), axis.values[choice].as_ref())).collect()
 }
 
-/// Whether every axis has a value, and a `u32` can number all the variants.
+/// Whether every axis has a value, and a [`VariantNumber`] can number all the variants.
 pub fn axes_are_valid<S>(axes: &[Axis<S>]) -> bool {
-    let times =
-        |product: u32, axis: &Axis<S>| product.checked_mul(axis.values.len().try_into().ok()?);
+    let times = |product: VariantNumber, axis: &Axis<S>| {
+        product.checked_mul(axis.values.len().try_into().ok()?)
+    };
     axes.iter().try_fold(1, times).is_some_and(|count| count > 0)
 }
 
@@ -153,7 +157,9 @@ impl Index {
     }
 
     /// Each output's entry point, target, variant and state. Unknown targets are left out.
-    pub fn outputs(&self) -> impl Iterator<Item = (&EntryPoint<u32>, Target, u32, State<u32>)> {
+    pub fn outputs(
+        &self,
+    ) -> impl Iterator<Item = (&EntryPoint<u32>, Target, VariantNumber, State<u32>)> {
         self.entries.iter().flat_map(|entry| {
             let lists = entry.targets.iter();
             let lists = lists.filter_map(|list| Some((list.target.parse().ok()?, &list.variants)));

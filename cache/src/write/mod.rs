@@ -41,7 +41,9 @@ use crate::Error;
 pub use crate::format::Hash;
 use crate::format::blob::{self, Blob, Pack};
 use crate::format::index;
-pub use crate::format::index::{Axis, EntryPoint, State, TargetOutputs, choices, named_choices};
+pub use crate::format::index::{
+    Axis, EntryPoint, State, TargetOutputs, VariantNumber, choices, named_choices,
+};
 pub use crate::used::Use;
 
 /// How often the journal is written, and so the most work that a killed bake loses.

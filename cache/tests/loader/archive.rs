@@ -72,7 +72,7 @@ impl Bake {
             let mut targets = Vec::new();
             for &target in Target::ALL {
                 let variants =
-                    (0..axis.values.len() as u32).filter_map(|variant| match rng.u8(..8) {
+                    (0..axis.values.len() as u128).filter_map(|variant| match rng.u8(..8) {
                         0 => None,
                         1 => Some((variant, State::Skipped)),
                         2 => Some((variant, bake.baked(target, &rng.u8(..9).to_string(), "main"))),

@@ -6,7 +6,7 @@ pub mod pairing;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use bake_cache::write::Hash;
+use bake_cache::write::{Hash, VariantNumber};
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Linkage, Outcome};
 
@@ -15,7 +15,7 @@ use crate::job::{Chain, Job, step};
 use crate::plan::Plan;
 
 /// An index into the plan's units, a variant and a target.
-pub type OutputId = (usize, u32, Target);
+pub type OutputId = (usize, VariantNumber, Target);
 
 /// The blob that holds each linked output's interface, or `None` if it did not compile.
 pub type Interfaces = HashMap<OutputId, Option<Hash>>;
@@ -108,7 +108,7 @@ impl Links {
     }
 
     /// The job for some of a unit's targets, with their linkages.
-    pub fn job(&self, plan: &Plan, unit: usize, variant: u32, targets: &[Target]) -> Job {
+    pub fn job(&self, plan: &Plan, unit: usize, variant: VariantNumber, targets: &[Target]) -> Job {
         let mut job = plan.units[unit].job(variant, targets);
         for (emit, &target) in job.emits.iter_mut().zip(targets) {
             emit.link = self.0.get(&(unit, variant, target)).map(|(linked, _)| Outcome {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::rc::Rc;
 
-use bake_cache::write::named_choices;
+use bake_cache::write::{VariantNumber, named_choices};
 use bake_interface::Target;
 use indexmap::IndexMap;
 
@@ -16,7 +16,7 @@ use crate::plan::Plan;
 pub struct Part<S> {
     pub unit: usize,
     pub state: S,
-    pub variants: Rc<[u32]>,
+    pub variants: Rc<[VariantNumber]>,
 }
 
 type Choices<'a> = BTreeMap<&'a str, &'a str>;
@@ -44,7 +44,7 @@ pub fn find<S: Clone + Eq + Hash>(
         let shared: Vec<&str> = axes().filter(|axis| owners(axis, &units) > 1).collect();
         let settled: Vec<&str> = axes().filter(|axis| owners(axis, &units[..at]) > 0).collect();
 
-        let mut alike = IndexMap::<(Choices, S), Vec<u32>>::new();
+        let mut alike = IndexMap::<(Choices, S), Vec<VariantNumber>>::new();
         for &variant in &variants.numbers {
             let mut choices = named_choices(&variants.axes, variant);
             choices.retain(|(axis, _)| shared.contains(axis));

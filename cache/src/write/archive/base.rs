@@ -8,6 +8,7 @@ use super::{Axis, DraftRecord, Hash};
 use crate::Error;
 use crate::archive::Archive;
 use crate::format::archive::{BundleLine, Row};
+use crate::format::index::VariantNumber;
 
 pub struct Base<'a> {
     pub id: Hash,
@@ -21,7 +22,7 @@ pub struct Base<'a> {
 
 struct BaseEntryPoint<'a> {
     axes: Vec<Axis<&'a str>>,
-    targets: BTreeMap<&'a str, BTreeMap<u32, Row>>,
+    targets: BTreeMap<&'a str, BTreeMap<VariantNumber, Row>>,
 }
 
 impl<'a> Base<'a> {
@@ -91,8 +92,9 @@ impl<'a> Base<'a> {
         draft.inherits = true;
         for (target, rows) in &mut draft.targets {
             let Some(old) = old.targets.get(target) else { continue };
-            let is_gone =
-                |variant: &&u32| rows.binary_search_by_key(variant, |row| &row.0).is_err();
+            let is_gone = |variant: &&VariantNumber| {
+                rows.binary_search_by_key(variant, |row| &row.0).is_err()
+            };
             let gone = Vec::from_iter(old.keys().filter(is_gone).map(|&it| (it, Row::Removed)));
             rows.retain(|(variant, row)| {
                 let in_base = row.resolve(&self.code, &self.reflections);

@@ -63,7 +63,7 @@ fn rows(drafts: &[DraftRecord], data: &DataSection) -> Vec<u8> {
     let rows = Vec::from_iter(all.map(|&(variant, row)| {
         let row = row.resolve(&data.code, &data.reflections).expect("every blob was stored");
         let [code, bundle, line] = row.columns();
-        [variant.into(), code, bundle, line]
+        [u64::try_from(variant).expect("a shader has few variants"), code, bundle, line]
     }));
     // The code column is at least a byte wide, so that the table's size limits the number of rows.
     let largest = rows

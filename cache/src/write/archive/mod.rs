@@ -13,10 +13,10 @@ use self::base::Base;
 pub use self::file::seal;
 pub use self::summary::Summary;
 use super::{Axis, EntryPoint, Hash, State};
+use crate::Library;
 pub use crate::format::archive::MAGIC;
 use crate::format::archive::{BundleLine, Row};
-use crate::library::Source;
-use crate::{Error, Library};
+use crate::format::index::VariantNumber;
 
 /// A finished file.
 pub struct Packed {
@@ -37,7 +37,7 @@ struct DraftRecord<'a> {
     entry: &'a str,
     axes: &'a [Axis],
     inherits: bool,
-    targets: Vec<(&'a str, Vec<(u32, HashedRow)>)>,
+    targets: Vec<(&'a str, Vec<(VariantNumber, HashedRow)>)>,
 }
 
 type HashedRow = Row<Hash, Hash>;
@@ -49,13 +49,8 @@ pub fn pack(
     base: Option<&Library>,
 ) -> io::Result<Packed> {
     let mut drafts = entries.iter().map(DraftRecord::whole).collect::<io::Result<Vec<_>>>()?;
-    let base = match base.map(|library| &library.source) {
-        Some(Source::Archive(archive)) => Some(Base::read(archive).map_err(io::Error::other)?),
-        Some(Source::Folder(folder)) => {
-            return Err(io::Error::other(Error::NotAnArchive { path: folder.index_path.clone() }));
-        }
-        None => None,
-    };
+    let base = base.map(|library| Base::read(library.archive()?));
+    let base = base.transpose().map_err(io::Error::other)?;
     drafts.retain(|draft| !draft.targets.is_empty());
     if let Some(base) = &base {
         drafts = base.difference(drafts);
@@ -84,7 +79,7 @@ impl HashedRow {
 
 impl<'a> DraftRecord<'a> {
     fn whole(EntryPoint { name, entry, axes, targets }: &'a EntryPoint<Hash>) -> io::Result<Self> {
-        let row = |&(variant, state): &(u32, State<Hash>)| match state {
+        let row = |&(variant, state): &(VariantNumber, State<Hash>)| match state {
             State::Baked { code, reflection } => Ok((variant, Row::Baked { code, reflection })),
             State::Skipped => Ok((variant, Row::Skipped)),
             State::Outdated { .. } | State::Failed => {
