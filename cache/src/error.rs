@@ -65,10 +65,16 @@ pub enum Error {
         /// What is missing, and what is near it.
         message: String,
     },
-    /// The project has this output, but the last bake failed on it or skipped it.
+    /// The project has this output, but the last bake failed on it, skipped it or left it for later.
     #[non_exhaustive]
     NotBaked {
-        /// Which output it is, and whether it failed or was skipped.
+        /// Which output it is, and what became of it.
+        message: String,
+    },
+    /// [`Library::wait`](crate::Library::wait) gave up. The request stands.
+    #[non_exhaustive]
+    TimedOut {
+        /// Which output it is, and the likely cause.
         message: String,
     },
 }
@@ -128,7 +134,9 @@ impl fmt::Display for Error {
                  `bake pack --base`",
                 path.display()
             ),
-            Self::NotFound { message } | Self::NotBaked { message } => f.write_str(message),
+            Self::NotFound { message }
+            | Self::NotBaked { message }
+            | Self::TimedOut { message } => f.write_str(message),
         }
     }
 }

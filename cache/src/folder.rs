@@ -1,159 +1,117 @@
-//! An open cache folder.
+//! A cache folder, as a source of bakes and a place for requests.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use bake_interface::Reflection;
-
+use crate::Error;
 use crate::format::HEADER_SIZE;
-use crate::format::blob::Pack;
-use crate::format::index::{self, Index, State};
-use crate::lookup::Query;
-use crate::{Diagnostic, Error, Event, Output, Shader, poll};
+use crate::format::blob::{Blob, Pack};
+use crate::format::index::{self, Index};
+use crate::format::partial::{REQUEST, REQUEST_DRAFT};
+use crate::live::{Bake, Blobs, Feed};
+use crate::used::Use;
 
 /// An index file's header and hash, which differ whenever its contents do.
 type IndexStamp = [u8; HEADER_SIZE + 32];
 
-/// How many times `open` tries, if bakes keep replacing the index while it is read.
+/// How many times an index is read, if bakes keep replacing it meanwhile.
 const ATTEMPTS: usize = 16;
 
-/// How long `poll` waits before it retries an index that it could not open.
+/// How long to wait before retrying an index that could not be opened.
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Folder {
     folder: PathBuf,
-    pub index_path: PathBuf,
-    index: Index,
-    packs: BTreeMap<u32, Pack>,
-    /// The stamp of the last index file seen. `index` is older if that file could not be used.
+    index_path: PathBuf,
+    /// The stamp of the last index file seen, whether or not it could be used.
     stamp: Option<IndexStamp>,
     /// When to retry that file, if it could not be opened.
     retry: Option<Instant>,
-    /// The first `poll` reports the errors that the index had when it was opened.
-    is_first_poll: bool,
-    reported: Vec<Diagnostic>,
 }
 
+struct Packs(BTreeMap<u32, Pack>);
+
 impl Folder {
-    pub fn open(folder: &Path) -> Result<Self, Error> {
+    /// Its next bake is the first one after this call.
+    pub fn follow(folder: &Path) -> Self {
+        let index_path = folder.join(index::FILE);
+        Self { folder: folder.into(), stamp: stamp(&index_path), index_path, retry: None }
+    }
+
+    /// The bake that is there now.
+    pub fn open(&mut self) -> Result<Bake, Error> {
         // A bake may replace the index and remove its packs before they have been opened.
         for _ in 1..ATTEMPTS {
-            let before = stamp(&folder.join(index::FILE));
-            let library = Self::read(folder);
-            if stamp(&folder.join(index::FILE)) == before {
-                return library;
+            self.stamp = stamp(&self.index_path);
+            let bake = self.read();
+            if bake.is_ok() || stamp(&self.index_path) == self.stamp {
+                return bake;
             }
         }
-        Self::read(folder)
+        self.read()
     }
 
-    fn read(folder: &Path) -> Result<Self, Error> {
-        let index_path = folder.join(index::FILE);
-        let bytes = fs::read(&index_path).map_err(|error| match error.kind() {
+    fn read(&mut self) -> Result<Bake, Error> {
+        let Self { folder, index_path: path, .. } = &*self;
+        let bytes = fs::read(path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
-                Error::NoCache { path: folder.into() }
+                Error::NoCache { path: folder.clone() }
             }
-            _ => Error::io(&index_path)(error),
+            _ => Error::io(path)(error),
         })?;
-        let index = Index::decode(&bytes, &index_path)?;
+        let index = Index::decode(&bytes, path)?;
         let numbers: BTreeSet<u32> = index.blobs.iter().map(|blob| blob.pack).collect();
         let packs = numbers.into_iter().map(|number| Ok((number, Pack::open(folder, number)?)));
-        Ok(Self {
-            packs: packs.collect::<Result<_, Error>>()?,
-            index_path,
-            index,
-            folder: folder.into(),
-            stamp: bytes.first_chunk().copied(),
-            retry: None,
-            is_first_poll: true,
-            reported: Vec::new(),
-        })
+        let blobs = Box::new(Packs(packs.collect::<Result<_, Error>>()?));
+        self.stamp = bytes.first_chunk().copied();
+        Ok(Bake { index, blobs, path: self.index_path.clone() })
     }
+}
 
-    /// Makes `poll` watch another folder for its next bake, ignoring the one that is there now.
-    pub fn follow(&mut self, folder: &Path) {
-        (self.folder, self.index_path) = (folder.into(), folder.join(index::FILE));
-        self.stamp = stamp(&self.index_path);
-    }
-
-    pub fn poll(&mut self) -> Vec<Event> {
-        let mut events = Vec::new();
-        let mut errors = std::mem::take(&mut self.is_first_poll).then(|| self.index.errors.clone());
-        let now = stamp(&self.index_path);
-        let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
-        if now.is_some() && (now != self.stamp || is_due) {
-            (self.stamp, self.retry) = (now, None);
-            match Self::open(&self.folder) {
-                Ok(latest) => {
-                    (self.stamp, errors) = (latest.stamp, Some(latest.index.errors.clone()));
-                    if let Some(changes) = poll::changes(&self.index, &latest.index) {
-                        (self.index, self.packs) = (latest.index, latest.packs);
-                        events.extend((!changes.is_empty()).then_some(Event::Changed { changes }));
-                    }
-                }
-                Err(error @ Error::NewerFormat { .. }) => {
-                    let (message, rendered) = (error.to_string(), format!("error: {error}"));
-                    errors = Some(vec![Diagnostic { message, rendered, ..Diagnostic::default() }]);
-                }
-                Err(_) => self.retry = Some(Instant::now() + RETRY_INTERVAL),
+impl Feed for Folder {
+    fn next(&mut self) -> Option<Result<Bake, Error>> {
+        let now = stamp(&self.index_path)?;
+        if Some(now) == self.stamp && self.retry.is_none_or(|retry| retry > Instant::now()) {
+            return None;
+        }
+        self.retry = None;
+        match self.open() {
+            result @ (Ok(_) | Err(Error::NewerFormat { .. })) => Some(result),
+            Err(_) => {
+                self.retry = Some(Instant::now() + RETRY_INTERVAL);
+                None
             }
         }
-        if let Some(diagnostics) = errors.filter(|errors| *errors != self.reported) {
-            self.reported.clone_from(&diagnostics);
-            events.push(match diagnostics.is_empty() {
-                true => Event::Recovered,
-                false => Event::Failed { diagnostics },
-            });
-        }
-        events
     }
 
-    pub fn find(&self, query: &Query) -> Result<Shader, Error> {
-        let [code, reflection] =
-            self.blobs(query)?.map(|number| &self.index.blobs[number as usize]);
-        let json = self.packs[&reflection.pack].read(reflection)?;
-        let reflection: Reflection =
-            serde_json::from_slice(&json).map_err(|_| Error::damaged(&self.index_path))?;
-        Ok(Shader::new(&self.packs[&code.pack].read(code)?, Some(code.hash), reflection.into()))
-    }
-
-    fn blobs(&self, query: &Query) -> Result<[u32; 2], Error> {
-        let Some(found) = self.index.entry(query.name, query.entry) else {
-            let names = self.index.entries.iter().map(|other| (&*other.name, &*other.entry));
-            return Err(query.no_entry("cache", names.collect()));
+    /// Each batch is a file of its own, so games need no lock, even on a network folder.
+    fn ask(&self, uses: &[Use]) -> Result<(), Error> {
+        let name = RandomState::new().hash_one(std::process::id());
+        let draft = self.folder.join(format!("{name:016x}.{REQUEST_DRAFT}"));
+        let write = || {
+            fs::create_dir_all(&self.folder)?;
+            fs::write(&draft, String::from_iter(uses.iter().map(Use::line)))?;
+            fs::rename(&draft, draft.with_extension(REQUEST))
         };
-        let number = query.number(&found.axes)?;
-        let outputs = found.targets.iter().find(|outputs| outputs.target == query.target.name());
-        let targets = found.targets.iter().map(|outputs| &*outputs.target);
-        let variants = &outputs.ok_or_else(|| query.no_target(targets))?.variants;
-        let described = || query.described(&found.axes, number);
-        let place = variants.binary_search_by_key(&number, |&(variant, _)| variant);
-        match place.map(|place| variants[place].1) {
-            Ok(State::Baked { code, reflection } | State::Outdated { code, reflection }) => {
-                Ok([code, reflection])
-            }
-            Ok(State::Failed) => Err(query.failed(described())),
-            Ok(State::Skipped) => Err(query.skipped(described())),
-            Err(_) => Err(Error::NotFound { message: described() + " is excluded in bake.toml" }),
-        }
-    }
-
-    pub fn verify(&self) -> Result<(), Error> {
-        self.index.blobs.iter().try_for_each(|blob| self.packs[&blob.pack].stored(blob).map(drop))
-    }
-
-    pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
-        let baked = self.index.outputs().filter(|(.., state)| state.blobs().is_some());
-        baked.map(|(entry, target, variant, _)| Output {
-            name: &entry.name,
-            entry: &entry.entry,
-            variant: index::named_choices(&entry.axes, variant),
-            target,
+        write().map_err(|error| {
+            let _ = fs::remove_file(&draft);
+            Error::io(&self.folder)(error)
         })
+    }
+}
+
+impl Blobs for Packs {
+    fn read(&self, blob: &Blob) -> Result<Vec<u8>, Error> {
+        self.0[&blob.pack].read(blob)
+    }
+
+    fn check(&self, blob: &Blob) -> Result<(), Error> {
+        self.0[&blob.pack].stored(blob).map(drop)
     }
 }
 

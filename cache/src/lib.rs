@@ -16,13 +16,14 @@
 
 mod archive;
 mod error;
+mod event;
 mod folder;
 mod format;
 mod host;
 mod key;
 mod library;
+mod live;
 mod lookup;
-mod poll;
 mod shader;
 mod used;
 mod version;
@@ -37,5 +38,5 @@ pub use error::{Diagnostic, Error};
 pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
 pub use key::Key;
 pub use library::Library;
-pub use poll::{Change, ChangeKind, Event};
+pub use event::{Change, ChangeKind, Event};
 pub use shader::{Output, Shader};

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use bake_interface::Target;
 
 use crate::archive::{Archive, Layer};
 use crate::folder::Folder;
+use crate::live::Live;
 use crate::lookup::Query;
 use crate::used::UseLog;
 use crate::{Error, Event, Key, Output, Shader};
@@ -20,13 +22,13 @@ pub struct Library {
 }
 
 enum Source {
-    Folder(Box<Folder>),
+    Live(Box<Live>),
     Archive(Archive),
 }
 
 impl Library {
-    /// Opens a `.bake` folder, or maps an archive from `bake pack`. It writes nothing and takes no
-    /// lock.
+    /// Opens a `.bake` folder, or maps an archive from `bake pack`. It takes no lock, and writes nothing
+    /// but requests for `bake watch --on-demand`.
     ///
     /// An open archive may be deleted or replaced by a rename, as `bake pack` does. It must not be
     /// written to or shortened; where that could happen, use [`from_bytes`](Self::from_bytes).
@@ -34,7 +36,10 @@ impl Library {
         let path = path.as_ref();
         let source = match path.is_file() {
             true => Source::Archive(Archive::new(Layer::map(path)?)?),
-            false => Source::Folder(Box::new(Folder::open(path)?)),
+            false => {
+                let mut folder = Folder::follow(path);
+                Source::Live(Box::new(Live::new(folder.open()?, Box::new(folder))))
+            }
         };
         Ok(Self { source, log: None })
     }
@@ -43,9 +48,9 @@ impl Library {
     /// bake. Until then `watched` is ignored, because its shaders may be older than the program.
     #[doc(hidden)]
     pub fn open_until_baked(built: &str, watched: &str) -> Result<Self, Error> {
-        let mut folder = Folder::open(built.as_ref())?;
-        folder.follow(watched.as_ref());
-        Ok(Self { source: Source::Folder(Box::new(folder)), log: None })
+        let built = Folder::follow(built.as_ref()).open()?;
+        let live = Live::new(built, Box::new(Folder::follow(watched.as_ref())));
+        Ok(Self { source: Source::Live(Box::new(live)), log: None })
     }
 
     /// Opens an archive that is in memory, such as one from `include_bytes!`. It is not copied, and
@@ -72,14 +77,14 @@ impl Library {
     pub(crate) fn archive(&self) -> Result<&Archive, Error> {
         match &self.source {
             Source::Archive(archive) => Ok(archive),
-            Source::Folder(folder) => Err(Error::NotAnArchive { path: folder.index_path.clone() }),
+            Source::Live(live) => Err(Error::NotAnArchive { path: live.bake.path.clone() }),
         }
     }
 
     fn mount_layer(&mut self, patch: Layer) -> Result<(), Error> {
         match &mut self.source {
             Source::Archive(archive) => archive.mount(patch),
-            Source::Folder(_) => Err(patch.base_error()),
+            Source::Live(_) => Err(patch.base_error()),
         }
     }
 
@@ -109,7 +114,7 @@ impl Library {
     /// ```
     pub fn poll(&mut self) -> Vec<Event> {
         match &mut self.source {
-            Source::Folder(folder) => folder.poll(),
+            Source::Live(live) => live.poll(),
             Source::Archive(_) => Vec::new(),
         }
     }
@@ -127,7 +132,7 @@ impl Library {
     ) -> Result<Shader, Error> {
         let query = Query { name, entry, variant, target, log: self.log.as_ref() };
         match &self.source {
-            Source::Folder(folder) => folder.find(&query),
+            Source::Live(live) => live.find(&query),
             Source::Archive(archive) => archive.find(&query),
         }
     }
@@ -137,11 +142,74 @@ impl Library {
         self.find(K::NAME, K::ENTRY, &key.variant(), target)
     }
 
+    /// As [`find`](Self::find), but a variant that is not baked yet is asked of
+    /// `bake watch --on-demand`, and this gives `None` without waiting. [`poll`](Self::poll) later
+    /// reports it as [`Added`](crate::ChangeKind::Added), or gives [`Event::RequestFailed`]. Asking
+    /// again sends nothing, and an archive never gives `None`.
+    ///
+    /// ```no_run
+    /// # use bake_cache::{Library, Target};
+    /// # let library = Library::open(".bake")?;
+    /// let shader = match library.request("pbr", "ps_main", &[("FOG", "1")], Target::Spirv)? {
+    ///     Some(shader) => shader,
+    ///     None => library.find("grey", "ps_main", &[], Target::Spirv)?,
+    /// };
+    /// # Ok::<(), bake_cache::Error>(())
+    /// ```
+    pub fn request(
+        &self,
+        name: &str,
+        entry: &str,
+        variant: &[(&str, &str)],
+        target: Target,
+    ) -> Result<Option<Shader>, Error> {
+        let query = Query { name, entry, variant, target, log: self.log.as_ref() };
+        match &self.source {
+            Source::Live(live) => live.request(&query),
+            Source::Archive(archive) => archive.find(&query).map(Some),
+        }
+    }
+
+    /// [`request`](Self::request), by a key.
+    pub fn request_key<K: Key>(&self, key: K, target: Target) -> Result<Option<Shader>, Error> {
+        self.request(K::NAME, K::ENTRY, &key.variant(), target)
+    }
+
+    /// [`request`](Self::request), and then blocks until the output is there or has failed, or for
+    /// `timeout`. To have many baked at once, request them all first.
+    ///
+    /// The library may move on to a later bake, and the next [`poll`](Self::poll) says what else
+    /// has changed. So poll before the next draw.
+    pub fn wait(
+        &mut self,
+        name: &str,
+        entry: &str,
+        variant: &[(&str, &str)],
+        target: Target,
+        timeout: Duration,
+    ) -> Result<Shader, Error> {
+        let query = Query { name, entry, variant, target, log: self.log.as_ref() };
+        match &mut self.source {
+            Source::Live(live) => live.wait(&query, timeout),
+            Source::Archive(archive) => archive.find(&query),
+        }
+    }
+
+    /// [`wait`](Self::wait), by a key.
+    pub fn wait_key<K: Key>(
+        &mut self,
+        key: K,
+        target: Target,
+        timeout: Duration,
+    ) -> Result<Shader, Error> {
+        self.wait(K::NAME, K::ENTRY, &key.variant(), target, timeout)
+    }
+
     /// Every output that [`find`](Self::find) can give, by name and then entry. Those in a damaged
     /// part of an archive are left out; [`verify`](Self::verify) says if there is one.
     pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
         let outputs: Box<dyn Iterator<Item = Output<'_>> + Send> = match &self.source {
-            Source::Folder(folder) => Box::new(folder.outputs()),
+            Source::Live(live) => Box::new(live.bake.outputs()),
             Source::Archive(archive) => Box::new(archive.outputs()),
         };
         outputs
@@ -150,7 +218,7 @@ impl Library {
     /// Checks every checksum now. Otherwise each part is checked when it is first read.
     pub fn verify(&self) -> Result<(), Error> {
         match &self.source {
-            Source::Folder(folder) => folder.verify(),
+            Source::Live(live) => live.bake.verify(),
             Source::Archive(archive) => archive.verify(),
         }
     }
@@ -172,7 +240,7 @@ impl fmt::Debug for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut library = f.debug_struct("Library");
         match &self.source {
-            Source::Folder(folder) => library.field("index", &folder.index_path),
+            Source::Live(live) => library.field("index", &live.bake.path),
             Source::Archive(archive) => {
                 let paths = archive.layers.iter().map(|layer| &layer.pages.path);
                 library.field("archives", &Vec::from_iter(paths))

@@ -3,8 +3,8 @@
 use bake_interface::Target;
 
 use crate::Error;
-use crate::format::index::{Axis, VariantNumber, named_choices};
-use crate::used::UseLog;
+use crate::format::index::{Axis, VariantNumber, named_choices, variant_number};
+use crate::used::{Use, UseLog};
 
 /// The most names that an error message suggests.
 const MAX_NAMES: usize = 5;
@@ -21,10 +21,10 @@ impl Query<'_> {
     /// The variant's number. It is logged even if it then proves missing, so that the log of a game
     /// with a trimmed archive says what to add.
     pub fn number<S: AsRef<str>>(&self, axes: &[Axis<S>]) -> Result<VariantNumber, Error> {
-        let number = variant_number(self.name, axes, self.variant)
+        let number = number_of(self.name, axes, self.variant)
             .map_err(|message| Error::NotFound { message })?;
         if let Some(log) = self.log {
-            log.note(self.name, self.entry, named_choices(axes, number))?;
+            log.note(Use::new(self.name, self.entry, named_choices(axes, number)))?;
         }
         Ok(number)
     }
@@ -69,7 +69,7 @@ impl Query<'_> {
     }
 }
 
-fn variant_number<S: AsRef<str>>(
+fn number_of<S: AsRef<str>>(
     name: &str,
     axes: &[Axis<S>],
     variant: &[(&str, &str)],
@@ -88,10 +88,7 @@ fn variant_number<S: AsRef<str>>(
             return Err(format!("{name}'s axis {axis} was given two values"));
         }
     }
-    let digits = axes.iter().zip(chosen).rev();
-    Ok(digits.fold(0, |number, (axis, choice)| {
-        number * axis.values.len() as VariantNumber + choice.unwrap_or(0) as VariantNumber
-    }))
+    Ok(variant_number(axes, chosen.into_iter().map(|choice| choice.unwrap_or(0))))
 }
 
 /// The few candidates most like `wanted`, as text.

@@ -118,7 +118,7 @@ impl Ran<'_> {
         put_in_order(&mut entries);
         let kept = last_good.map(|last_good| (last_good, entries.clone()));
         let errors = messages.iter().filter(|message| message.level == Level::Error);
-        store.publish_with_errors(entries, errors.map(Message::for_games).collect())?;
+        store.publish_noted(entries, bake_cache::write::Notes { errors: errors.map(Message::for_games).collect(), partial: None })?;
         kept.into_iter().for_each(|(mut last_good, entries)| *last_good = Some(entries));
         Ok(held)
     }
@@ -156,7 +156,7 @@ impl Ran<'_> {
         last_good.retain(|old| !first.names.contains(&old.name));
         last_good.append(&mut entries);
         put_in_order(last_good);
-        phase("publish early", || store.publish_meanwhile(last_good.clone())).map(|()| None)
+        phase("publish early", || store.publish_meanwhile(last_good.clone(), Default::default())).map(|_| None)
     }
 
     fn deny_warnings(&mut self) {

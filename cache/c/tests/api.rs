@@ -6,7 +6,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::{env, fs, slice};
 
-use bake_cache::write::{Axis, EntryPoint, Lock, State, Store, TargetOutputs, archive};
+use bake_cache::write::{Axis, EntryPoint, Lock, Notes, State, Store, TargetOutputs, archive};
 use bake_cache_c::*;
 
 const BASE: &[u8] = include_bytes!("../../tests/fixtures/archive-1/base.shaders");
@@ -135,7 +135,8 @@ fn a_poll_gives_changes_and_errors() {
             (error.message, error.line) = (message.into(), Some(3));
             error
         });
-        store.publish_with_errors(vec![entry], Vec::from_iter(errors)).unwrap();
+        let notes = Notes { errors: Vec::from_iter(errors), partial: None };
+        store.publish_noted(vec![entry], notes).unwrap();
     };
     publish(b"old", None);
     let (path, mut library) = (CString::new(folder.path().to_str().unwrap()).unwrap(), null_mut());

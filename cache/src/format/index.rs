@@ -6,6 +6,7 @@
 //! "BLOB"  = postcard(Vec<Blob>)
 //! "ENTR"  = postcard(Vec<EntryPoint<u32>>)           sorted by name, then entry
 //! "errs"  = postcard(Vec<Diagnostic>)                only if the bake had errors
+//! "part"  = postcard(Partial)                        only if some variants were left unbaked
 //! ```
 
 // The writer re-exports these types for bake alone.
@@ -17,6 +18,7 @@ use bake_interface::Target;
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
+use super::partial::Partial;
 use crate::{Diagnostic, Error};
 
 pub const FILE: &str = "index";
@@ -29,7 +31,14 @@ pub type VariantNumber = u128;
 pub struct Index {
     pub blobs: Vec<Blob>,
     pub entries: Vec<EntryPoint<u32>>,
+    pub notes: Notes,
+}
+
+/// What an index says beside its outputs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes {
     pub errors: Vec<Diagnostic>,
+    pub partial: Option<Partial>,
 }
 
 /// All the outputs of one entry point. `B` names a blob: by hash, or by index into `Index::blobs`.
@@ -110,6 +119,16 @@ pub fn choices<S>(axes: &[Axis<S>], mut variant: VariantNumber) -> impl Iterator
     })
 }
 
+/// The variant that has these [`choices`].
+pub fn variant_number<S>(
+    axes: &[Axis<S>],
+    choices: impl DoubleEndedIterator<Item = usize>,
+) -> VariantNumber {
+    axes.iter().rev().zip(choices.rev()).fold(0, |number, (axis, choice)| {
+        number * axis.values.len() as VariantNumber + choice as VariantNumber
+    })
+}
+
 /// A variant as pairs of axis and value.
 pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: VariantNumber) -> Vec<(&str, &str)> {
     let chosen = axes.iter().zip(choices(axes, variant));
@@ -128,18 +147,21 @@ impl Index {
     pub fn decode(bytes: &[u8], path: &Path) -> Result<Self, Error> {
         let damaged = || Error::damaged(path);
         let mut rest = checked_sections(bytes, path)?;
-        let (mut blobs, mut entries, mut errors) = (None, None, Vec::new());
+        let (mut blobs, mut entries, mut notes) = (None, None, Notes::default());
         while !rest.is_empty() {
             let (tag, section) = take_section(&mut rest).ok_or_else(damaged)?;
             match tag {
                 b"BLOB" => blobs = postcard::from_bytes(section).ok(),
                 b"ENTR" => entries = postcard::from_bytes(section).ok(),
-                b"errs" => errors = postcard::from_bytes(section).map_err(|_| damaged())?,
+                b"errs" => notes.errors = postcard::from_bytes(section).map_err(|_| damaged())?,
+                b"part" => {
+                    notes.partial = Some(postcard::from_bytes(section).map_err(|_| damaged())?)
+                }
                 [b'a'..=b'z', ..] => {}
                 _ => return Err(damaged()),
             }
         }
-        let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries, errors });
+        let index = blobs.zip(entries).map(|(blobs, entries)| Self { blobs, entries, notes });
         index.filter(Self::is_valid).ok_or_else(damaged)
     }
 
@@ -173,9 +195,10 @@ impl Index {
     pub fn encode(&self) -> Vec<u8> {
         let mut sections = Vec::new();
         let bodies = [postcard::to_stdvec(&self.blobs), postcard::to_stdvec(&self.entries)];
-        let errors =
-            (!self.errors.is_empty()).then(|| (b"errs", postcard::to_stdvec(&self.errors)));
-        for (tag, body) in [b"BLOB", b"ENTR"].into_iter().zip(bodies).chain(errors) {
+        let Notes { errors, partial } = &self.notes;
+        let errors = (!errors.is_empty()).then(|| (b"errs", postcard::to_stdvec(errors)));
+        let partial = partial.as_ref().map(|partial| (b"part", postcard::to_stdvec(partial)));
+        for (tag, body) in [b"BLOB", b"ENTR"].into_iter().zip(bodies).chain(errors).chain(partial) {
             let body = body.expect("plain data serialises");
             sections.extend_from_slice(tag);
             sections.extend_from_slice(&(body.len() as u64).to_le_bytes());

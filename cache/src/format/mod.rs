@@ -8,6 +8,7 @@
 pub mod archive;
 pub mod blob;
 pub mod index;
+pub mod partial;
 
 use std::cmp::Ordering;
 use std::path::Path;

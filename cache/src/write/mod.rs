@@ -34,7 +34,7 @@ pub use self::collect::Collected;
 pub use self::disk::{read, rename, sync};
 pub use self::extents::Extent;
 use self::journal::{Batch, Journal, LastUse, Record};
-pub use self::ownership::{EXPORTERS, SETTLED, is_cache_file};
+pub use self::ownership::{EXPORTERS, SETTLED, USE_LOG, is_cache_file};
 use self::packs::Packs;
 pub use self::verify::Verified;
 use crate::Error;
@@ -42,8 +42,9 @@ pub use crate::format::Hash;
 use crate::format::blob::{self, Blob, Pack};
 use crate::format::index;
 pub use crate::format::index::{
-    Axis, EntryPoint, State, TargetOutputs, VariantNumber, choices, named_choices,
+    Axis, EntryPoint, Notes, State, TargetOutputs, VariantNumber, choices, named_choices, variant_number,
 };
+pub use crate::format::partial::{Cause, Exclusion, Partial, REQUEST, WatcherMark};
 pub use crate::used::Use;
 
 /// How often the journal is written, and so the most work that a killed bake loses.

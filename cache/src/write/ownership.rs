@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::{journal, packs};
 use crate::Error;
+use crate::format::partial::{REQUEST, REQUEST_DRAFT};
 use crate::format::{self, HEADER_SIZE, index};
 
 pub(super) const LOCK: &str = "lock";
@@ -14,6 +15,8 @@ pub(super) const LOCK: &str = "lock";
 pub const SETTLED: &str = "settled";
 /// The file that names the projects that have exported from this cache.
 pub const EXPORTERS: &str = ".bake-exporters";
+/// The log of the variants that games have asked a watcher for.
+pub const USE_LOG: &str = "used.log";
 
 /// The magic bytes that a cache file of this name starts with, if it has a header.
 fn magic(name: &str) -> Option<&'static [u8; 8]> {
@@ -26,8 +29,18 @@ fn magic(name: &str) -> Option<&'static [u8; 8]> {
 
 /// Whether a cache keeps a file of this name in its folder.
 pub fn is_cache_file(name: &OsStr) -> bool {
-    name.to_str()
-        .is_some_and(|name| [LOCK, SETTLED, EXPORTERS].contains(&name) || magic(name).is_some())
+    let is_request = |name: &str| {
+        name.split_once('.').is_some_and(|(stem, extension)| {
+            [REQUEST, REQUEST_DRAFT].contains(&extension)
+                && stem.len() == 16
+                && u64::from_str_radix(stem, 16).is_ok()
+        })
+    };
+    name.to_str().is_some_and(|name| {
+        [LOCK, SETTLED, EXPORTERS, USE_LOG].contains(&name)
+            || magic(name).is_some()
+            || is_request(name)
+    })
 }
 
 /// Refuses a folder that a newer bake wrote, or where a foreign file has the name of a cache file.

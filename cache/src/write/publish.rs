@@ -5,27 +5,23 @@ use std::fs;
 use std::path::Path;
 
 use super::{Contents, EntryPoint, Hash, Lock, State, Store, TargetOutputs, disk};
-use crate::format::index::{self, Index};
+use crate::format::index::{self, Index, Notes};
 use crate::{Diagnostic, Error};
 
 impl Store {
     /// Makes `entries` what games see. Each blob that they name must have passed
     /// [`has_blob`](Self::has_blob) or come from [`put_blob`](Self::put_blob).
     pub fn publish(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
-        self.publish_with_errors(entries, Vec::new())
+        self.publish_noted(entries, Notes::default())
     }
 
-    /// As `publish`, with the errors that [`Library::poll`](crate::Library::poll) is to report.
-    pub fn publish_with_errors(
-        &self,
-        entries: Vec<EntryPoint<Hash>>,
-        errors: Vec<Diagnostic>,
-    ) -> Result<(), Error> {
+    /// As `publish`, with the bake's errors and what it left unbaked.
+    pub fn publish_noted(&self, entries: Vec<EntryPoint<Hash>>, notes: Notes) -> Result<(), Error> {
         let mut contents = self.contents();
         let bake = contents.note_uses();
         contents.flush()?;
 
-        let index = contents.index_of(entries, errors);
+        let index = contents.index_of(entries, notes);
         let bytes = index.encode();
         contents.forget_old_work(bake, &index.blobs);
 
@@ -41,26 +37,31 @@ impl Store {
         disk::replace(&path, &bytes)
     }
 
-    /// Publishes `entries` before the bake ends, unless a blob that they name is unchecked.
-    pub fn publish_meanwhile(&self, entries: Vec<EntryPoint<Hash>>) -> Result<(), Error> {
+    /// Publishes `entries` before the bake ends, and says so, unless a blob that they name is unchecked.
+    pub fn publish_meanwhile(
+        &self,
+        entries: Vec<EntryPoint<Hash>>,
+        notes: Notes,
+    ) -> Result<bool, Error> {
         let mut contents = self.contents();
         if !entries.iter().flat_map(EntryPoint::blobs).all(|hash| contents.is_checked(&hash)) {
-            return Ok(());
+            return Ok(false);
         }
         contents.flush()?;
-        let index = contents.index_of(entries, Vec::new());
+        let index = contents.index_of(entries, notes);
         contents.packs.sync(&index.blobs)?;
-        disk::replace(&self.folder.join(index::FILE), &index.encode())
+        disk::replace(&self.folder.join(index::FILE), &index.encode()).map(|()| true)
     }
 
     /// Changes nothing but the errors of the index, if there is a sound one.
     pub fn replace_errors(lock: &Lock, errors: Vec<Diagnostic>) -> Result<(), Error> {
-        match current(&lock.folder).filter(|index| index.errors != errors) {
-            Some(index) => {
-                disk::replace(&lock.folder.join(index::FILE), &Index { errors, ..index }.encode())
-            }
-            None => Ok(()),
-        }
+        let Some(mut index) = current(&lock.folder).filter(|index| index.notes.errors != errors)
+        else {
+            return Ok(());
+        };
+        index.notes.errors = errors;
+        index.notes.partial.iter_mut().for_each(|partial| partial.causes.clear());
+        disk::replace(&lock.folder.join(index::FILE), &index.encode())
     }
 
     /// What games see now, sorted by name and entry; nothing if the index is missing or damaged.
@@ -72,7 +73,7 @@ impl Store {
 }
 
 impl Contents {
-    fn index_of(&self, mut entries: Vec<EntryPoint<Hash>>, errors: Vec<Diagnostic>) -> Index {
+    fn index_of(&self, mut entries: Vec<EntryPoint<Hash>>, notes: Notes) -> Index {
         entries.sort_by(|a, b| (&a.name, &a.entry).cmp(&(&b.name, &b.entry)));
         let (mut blobs, mut numbers) = (Vec::new(), HashMap::new());
         let mut number = |hash: Hash| {
@@ -82,7 +83,7 @@ impl Contents {
             })
         };
         let entries = entries.into_iter().map(|entry| map_blobs(entry, &mut number)).collect();
-        Index { blobs, entries, errors }
+        Index { blobs, entries, notes }
     }
 }
 

@@ -1,0 +1,220 @@
+//! A library that follows a project from bake to bake, and asks a watcher for what it lacks.
+
+mod bake;
+mod changes;
+mod wants;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use bake_interface::Target;
+
+use self::bake::Found;
+pub use self::bake::{Bake, Blobs};
+use self::changes::Hold;
+use self::wants::Wants;
+use crate::lookup::Query;
+use crate::used::Use;
+use crate::{Diagnostic, Error, Event, Shader};
+
+/// How often `wait` looks for a new bake.
+const WAIT_INTERVAL: Duration = Duration::from_micros(500);
+
+/// Where later bakes come from, and where requests go. Neither call may wait for the other side.
+pub trait Feed: Send + Sync {
+    /// The latest bake, unless that was given before. An error is shown to the game as the bake's.
+    fn next(&mut self) -> Option<Result<Bake, Error>>;
+    fn ask(&self, uses: &[Use]) -> Result<(), Error>;
+}
+
+pub struct Live {
+    feed: Box<dyn Feed>,
+    /// What look-ups see.
+    pub bake: Arc<Bake>,
+    /// What the last `poll` left the game with. `wait` may have moved on since.
+    polled: Arc<Bake>,
+    /// The latest bake, if the library stays behind because that one lost an output to an error.
+    failed: Option<Bake>,
+    /// The watcher and the errors of the latest bake, whether or not the library moved to it.
+    watcher: Option<u64>,
+    errors: Vec<Diagnostic>,
+    reported: Vec<Diagnostic>,
+    /// The failures that the next `poll` gives.
+    refusals: Vec<Event>,
+    wants: Mutex<Wants>,
+}
+
+impl Live {
+    pub fn new(bake: Bake, feed: Box<dyn Feed>) -> Self {
+        let (bake, mut wants) = (Arc::new(bake), Wants::default());
+        wants.has_listener = bake.watcher().is_some();
+        Self {
+            feed,
+            polled: bake.clone(),
+            failed: None,
+            watcher: bake.watcher(),
+            errors: bake.index.notes.errors.clone(),
+            reported: Vec::new(),
+            refusals: Vec::new(),
+            wants: Mutex::new(wants),
+            bake,
+        }
+    }
+
+    pub fn find(&self, query: &Query) -> Result<Shader, Error> {
+        let (entry, variant) = self.bake.resolve(query)?;
+        self.wants().add(Use::of(entry, variant));
+        self.bake.shader(query, entry, variant)
+    }
+
+    pub fn request(&self, query: &Query) -> Result<Option<Shader>, Error> {
+        let (entry, variant) = self.bake.resolve(query).map_err(|error| match error {
+            Error::NotBaked { .. } => failure(query.name, self.bake.errors_of(query.name, "", 0)),
+            other => other,
+        })?;
+        let (used, found) =
+            (Use::of(entry, variant), self.bake.found(entry, variant, query.target));
+        let mut wants = self.wants();
+        wants.add(used.clone());
+        let failed = match found {
+            Found::Unbaked => {
+                wants.has_listener = true;
+                wants.tell(&*self.feed)?;
+                let Some(failed) = &self.failed else {
+                    wants.pending.insert((used, query.target));
+                    return Ok(None);
+                };
+                failed
+            }
+            Found::Failed => &*self.bake,
+            _ => {
+                drop(wants);
+                return self.bake.shader(query, entry, variant).map(Some);
+            }
+        };
+        let output = format!("{} for {}", query.described(&entry.axes, variant), query.target);
+        Err(failure(&output, failed.errors_of(query.name, query.entry, variant)))
+    }
+
+    pub fn wait(&mut self, query: &Query, timeout: Duration) -> Result<Shader, Error> {
+        let started = Instant::now();
+        // The library may have failed on it, or lacked its axis, before the latest bake.
+        if let Ok(Some(shader)) = self.request(query) {
+            return Ok(shader);
+        }
+        self.advance();
+        loop {
+            if let Some(shader) = self.request(query)? {
+                return Ok(shader);
+            }
+            while !self.advance() {
+                if started.elapsed() >= timeout {
+                    let (entry, variant) = self.bake.resolve(query)?;
+                    let output = query.described(&entry.axes, variant);
+                    return Err(timed_out(&output, timeout, &self.errors));
+                }
+                thread::sleep(WAIT_INTERVAL);
+            }
+        }
+    }
+
+    pub fn poll(&mut self) -> Vec<Event> {
+        self.advance();
+        let mut events = Vec::new();
+        if !Arc::ptr_eq(&self.polled, &self.bake) {
+            let changes = changes::between(&self.polled, &self.bake);
+            events.extend((!changes.is_empty()).then_some(Event::Changed { changes }));
+            self.polled = self.bake.clone();
+        }
+        events.append(&mut self.refusals);
+        if self.errors != self.reported {
+            self.reported.clone_from(&self.errors);
+            events.push(match self.errors.is_empty() {
+                true => Event::Recovered,
+                false => Event::Failed { diagnostics: self.errors.clone() },
+            });
+        }
+        events
+    }
+
+    /// Takes the latest bake, and says whether there was one.
+    fn advance(&mut self) -> bool {
+        let next = self.feed.next();
+        let is_new = next.is_some();
+        match next {
+            Some(Ok(latest)) => self.take(latest),
+            Some(Err(error)) => {
+                let (message, rendered) = (error.to_string(), format!("error: {error}"));
+                self.errors = vec![Diagnostic { message, rendered, ..Diagnostic::default() }];
+            }
+            None => {}
+        }
+        // After a fault they stay untold, and `request` reports it.
+        let _ = self.wants().tell(&*self.feed);
+        is_new
+    }
+
+    fn take(&mut self, latest: Bake) {
+        let wants = self.wants.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if std::mem::replace(&mut self.watcher, latest.watcher()) != self.watcher {
+            wants.has_listener = true;
+            wants.forget_telling();
+        }
+        self.errors.clone_from(&latest.index.notes.errors);
+        self.failed = None;
+        match changes::hold(&self.bake, &latest, |used| wants.contains(used)) {
+            Some(Hold::Unanswered) => return,
+            Some(Hold::Failure) => self.failed = Some(latest),
+            None => self.bake = Arc::new(latest),
+        }
+        let mut pending = Vec::from_iter(std::mem::take(&mut wants.pending));
+        pending.sort();
+        for (used, target) in pending {
+            let variant = used.variant.iter().map(|(axis, value)| (&**axis, &**value));
+            match self.answer(&used, target) {
+                Ok(true) => {}
+                Ok(false) => drop(self.wants().pending.insert((used, target))),
+                Err(error) => self.refusals.push(Event::RequestFailed {
+                    variant: variant.map(|(axis, value)| (axis.into(), value.into())).collect(),
+                    name: used.name,
+                    entry: used.entry,
+                    target,
+                    reason: error.to_string(),
+                }),
+            }
+        }
+    }
+
+    /// Whether the library has the output now. An error says why it will not come.
+    fn answer(&self, used: &Use, target: Target) -> Result<bool, Error> {
+        let nearest = self.bake.nearest(used).filter(|_| self.failed.is_none());
+        match nearest.map(|(entry, variant)| self.bake.found(entry, variant, target)) {
+            Some(Found::Baked(_)) => Ok(true),
+            Some(Found::Unbaked) => Ok(false),
+            _ => {
+                let pairs = used.variant.iter().map(|(axis, value)| (&**axis, &**value));
+                let (Use { name, entry, .. }, variant) = (used, &Vec::from_iter(pairs));
+                let query = Query { name, entry, variant, target, log: None };
+                self.request(&query).map(|shader| shader.is_some())
+            }
+        }
+    }
+
+    fn wants(&self) -> MutexGuard<'_, Wants> {
+        self.wants.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn failure(output: &str, errors: Vec<Diagnostic>) -> Error {
+    let errors = String::from_iter(errors.iter().map(|error| format!("\n{error}")));
+    Error::NotBaked { message: format!("{output} failed to bake:{errors}") }
+}
+
+fn timed_out(output: &str, timeout: Duration, errors: &[Diagnostic]) -> Error {
+    let cause = match errors.first() {
+        Some(error) => format!("the last bake had errors:\n{error}"),
+        None => "is `bake watch --on-demand` running?".into(),
+    };
+    Error::TimedOut { message: format!("{output} was not baked within {timeout:?}; {cause}") }
+}
