@@ -11,7 +11,7 @@ use bake_judges::find::repository;
 use crate::bench::timed;
 use crate::{bake, programs};
 
-const PACKAGES: [&str; 10] = [
+const PACKAGES: [&str; 11] = [
     "bake-fingerprint",
     "bake-interface",
     "bake-spirv",
@@ -19,6 +19,7 @@ const PACKAGES: [&str; 10] = [
     "bake-translator",
     "bake-cache",
     "bake-cache-c",
+    "bake-gpu",
     "bake-install",
     "bake-cli",
     "bake-build",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::Result;
-use bake_cost::{Driver, Shader};
+use bake_gpu::{Driver, Shader};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Cost {
 
 /// Answers each [`Request`] with a [`Cost`], as lines of JSON. It ends at the first error.
 pub fn serve() -> Result<()> {
-    let driver = Driver::open()?;
+    let driver = Driver::open("")?;
     for line in io::stdin().lines() {
         let Request { module, listings } = serde_json::from_str(&line?)?;
         let compiled = driver.compile(&Shader::read(&fs::read(&module)?)?, listings)?;
