@@ -54,6 +54,12 @@ impl Archive {
         unpacked.ok_or_else(|| layer.pages.damaged())
     }
 
+    #[cfg(feature = "write")]
+    pub fn header(&self, address: u64) -> Result<BlobHeader, Error> {
+        let (layer, offset) = self.locate(address);
+        Ok(layer.blob(offset).ok_or_else(|| layer.pages.damaged())?.0)
+    }
+
     /// The address at which the blobs of one more patch would start.
     #[cfg(feature = "write")]
     pub fn next_address(&self) -> u64 {

@@ -157,7 +157,7 @@ impl<'a> RecordStack<'a> {
         Ok(rows)
     }
 
-    fn output(&self, target: Target, variant: VariantNumber) -> Output<'a> {
+    pub fn output(&self, target: Target, variant: VariantNumber) -> Output<'a> {
         let Record { name, entry, ref axes, .. } = self.0[0].1;
         let chosen = axes.iter().zip(choices(axes, variant));
         let variant = chosen.map(|(axis, choice)| (axis.name, axis.values[choice])).collect();

@@ -54,6 +54,11 @@ impl Pages {
         Error::Damaged { path: self.path.clone(), is_archive: true }
     }
 
+    #[cfg(feature = "write")]
+    pub fn file_size(&self) -> u64 {
+        (*self.bytes).as_ref().len() as u64
+    }
+
     pub fn body(&self) -> Span {
         Span { start: 0, length: self.size as u64 }
     }

@@ -5,6 +5,7 @@ mod blobs;
 mod dictionary;
 mod file;
 mod summary;
+mod usage;
 
 use std::collections::HashMap;
 use std::io;
@@ -12,6 +13,7 @@ use std::io;
 use self::base::Base;
 pub use self::file::seal;
 pub use self::summary::Summary;
+pub use self::usage::{OutputUsage, Stored, Usage};
 use super::{Axis, EntryPoint, Hash, State};
 use crate::Library;
 pub use crate::format::archive::MAGIC;
