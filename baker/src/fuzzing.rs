@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use bake_cache::write::{Axis, EntryPoint, State, TargetOutputs};
+use bake_cache::write::Axis;
 
-use crate::config::Config;
+use crate::config::{Config, Space};
 use crate::init::{log, shadermake};
-use crate::pack::Used;
+use crate::plan::Used;
 use crate::report::ConfigText;
 
 /// The first line is ShaderMake's command line. What is taken must give a `bake.toml` that parses.
@@ -37,7 +37,7 @@ pub fn build_log(input: &[u8], root: &Path) -> bool {
     true
 }
 
-/// Outputs are left if and only if some line names one.
+/// Variants are baked if and only if some line names one.
 pub fn use_log(input: &[u8]) -> bool {
     let mut used = Used::default();
     if used.add("log", input).is_err() {
@@ -47,14 +47,10 @@ pub fn use_log(input: &[u8]) -> bool {
         name: name.into(),
         values: values.map(String::from).into(),
     };
-    let variants = (0..4).map(|variant| (variant, State::Failed)).collect();
-    let mut entries = [EntryPoint {
-        name: "pbr".into(),
-        entry: "main".into(),
-        axes: vec![axis("FOG", ["0", "1"]), axis("MODE", ["low", "high"])],
-        targets: vec![TargetOutputs { target: "spirv".into(), variants }],
-    }];
-    let stale = used.trim(&mut entries).len();
-    assert_eq!(entries[0].targets[0].variants.is_empty(), stale == used.len());
+    let space = Space::new(vec![axis("FOG", ["0", "1"]), axis("MODE", ["low", "high"])], []);
+    let named = used.named("pbr", Some("main"), &space).expect("four variants are few");
+    assert!(named.variants.iter().all(|&variant| variant < 4));
+    let stale = used.stale(&named.lines.into_iter().collect());
+    assert_eq!(named.variants.is_empty(), stale.len() == used.lines().len());
     true
 }

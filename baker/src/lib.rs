@@ -35,6 +35,7 @@ pub use command::{main, run_bundled};
 pub use config::ProfileName;
 pub use job::Cancel;
 pub use job::step::{Crash, Executor, Reply, Step};
+pub use plan::Demand;
 pub use remote::RemoteOptions;
 pub use report::{Format, Reporter, Status};
 pub use session::{Options, Round, Session};

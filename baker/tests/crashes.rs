@@ -38,6 +38,7 @@ fn bake_with(project: &TempDir, fault: Box<Fault>) -> Library {
         profile,
         defines: Vec::new(),
         only: Vec::new(),
+        demand: Default::default(),
         targets,
         jobs: 1,
         deny_warnings,

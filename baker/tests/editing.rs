@@ -77,6 +77,7 @@ fn bake(project: &TempDir, is_watching: bool, before: fn(&Step) -> bool, values:
         profile: Default::default(),
         defines: Vec::new(),
         only: Vec::new(),
+        demand: Default::default(),
         targets: Vec::new(),
         jobs: 1,
         deny_warnings: false,

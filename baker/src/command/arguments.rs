@@ -16,8 +16,10 @@ use crate::init::Init;
 use crate::layout::ShowLayout;
 use crate::outputs::{Kind, Wanted};
 use crate::pack::PackFiles;
-use crate::report::Format;
+use crate::plan::{Breadth, Demand, Used};
+use crate::report::{Format, Message};
 use crate::show::Show;
+use crate::watch::Watch;
 
 /// Bakes GLSL, HLSL and SPIR-V into SPIR-V, DXIL and MSL, in a cache that a game loads.
 #[derive(Parser)]
@@ -45,6 +47,14 @@ pub struct Arguments {
     /// Bake for this target (spirv, dxil or msl) in place of the project's list; repeatable
     #[arg(long = "target", global = true, value_name = "TARGET")]
     pub targets: Vec<Target>,
+
+    /// Bake only the variants that a game recorded in this log; repeatable
+    #[arg(long, global = true, value_name = "LOG")]
+    pub used: Vec<PathBuf>,
+
+    /// Bake only each entry point's default variant, those of --used, and under watch those that games request
+    #[arg(long, global = true)]
+    pub on_demand: bool,
 
     /// Choose the targets and Metal's SDK for this system: windows, macos, ios, ios-sim, linux, or another of Rust's names
     #[arg(long, global = true, value_name = "OS")]
@@ -95,11 +105,7 @@ pub enum Command {
         extras: Extras,
     },
     /// Bake what changed, on every save
-    Watch {
-        /// Look for changes this often, for network and container folders that send no events
-        #[arg(long, value_name = "MILLISECONDS", num_args = 0..=1, default_missing_value = "500", value_parser = clap::value_parser!(u32).range(10..))]
-        poll: Option<u32>,
-    },
+    Watch(Watch),
     /// Bake, then write each output and its reflection as files
     Export {
         #[command(flatten)]
@@ -193,9 +199,12 @@ impl Arguments {
         let at_name = |at: &usize| words[*at].to_str() == matches.subcommand_name();
         let before = |at: usize| command.clone().try_get_matches_from(&words[..at]).ok();
         if let Some(before) = (2..words.len()).filter(at_name).find_map(before) {
-            let Self { defines, targets, .. } = Self::from_arg_matches(&before)?;
+            let Self { defines, targets, used, .. } = Self::from_arg_matches(&before)?;
             if defines != arguments.defines {
                 arguments.defines.splice(..0, defines);
+            }
+            if used != arguments.used {
+                arguments.used.splice(..0, used);
             }
             arguments.targets.extend(Vec::from_iter(
                 targets.into_iter().filter(|it| !arguments.targets.contains(it)),
@@ -205,7 +214,27 @@ impl Arguments {
             let message = "`--cache` takes a folder; give a server to `--remote-cache`, and a password in BAKE_REMOTE_TOKEN";
             return Err(Self::command().error(ErrorKind::InvalidValue, message));
         }
+        if arguments.pack_files().is_some() && arguments.on_demand && arguments.used.is_empty() {
+            let message =
+                "nothing can be baked for an archive later; name its variants with `--used LOG`";
+            return Err(Self::command().error(ErrorKind::MissingRequiredArgument, message));
+        }
         Ok(arguments)
+    }
+
+    pub fn demand(&self) -> Result<Demand, Box<Message>> {
+        let breadth = match (self.on_demand, self.used.is_empty()) {
+            (true, _) => Breadth::Defaults,
+            (false, false) => Breadth::Nothing,
+            (false, true) => Breadth::All,
+        };
+        // Generated code declares the buffers of every variant, and must not change with a log.
+        let generates = !Extras::of(self.command.as_ref()).generate.is_empty();
+        Ok(Demand {
+            breadth,
+            prefers_all: generates && !self.on_demand,
+            used: Used::read(&self.used)?,
+        })
     }
 
     pub fn pack_files(&self) -> Option<&PackFiles> {
@@ -246,8 +275,8 @@ impl Arguments {
 
     /// The files to read that the command line names.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let packed = self.pack_files().into_iter().flat_map(|it| it.base.iter().chain(&it.used));
-        [&self.config].into_iter().chain(packed).cloned().collect()
+        let packed = self.pack_files().into_iter().flat_map(|it| &it.base);
+        [&self.config].into_iter().chain(packed).chain(&self.used).cloned().collect()
     }
 }
 

@@ -22,6 +22,7 @@ use crate::init::Init;
 use crate::job::step::Executor;
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
+use crate::plan::Demand;
 use crate::remote::{self, RemoteOptions};
 use crate::report::{Format, Reporter, Status, unwritable};
 use crate::session::{Options, Round, Scope, Session};
@@ -99,7 +100,11 @@ fn run(
         return Ok(Status::BadConfig);
     }
     arguments.timings.iter().for_each(|_| timings::start());
-    let mut session = open_session(arguments, workers)?;
+    let demand = match arguments.demand() {
+        Ok(demand) => demand,
+        Err(message) => return Ok(reporter.stop(Status::Failed, &message)),
+    };
+    let mut session = open_session(arguments, demand, workers)?;
     let mut outputs = Outputs::new(arguments.outputs(), &session.cache);
     let exports = matches!(arguments.command, Some(Command::Export { .. }));
     let mut may_write = |session: &Session, inputs: &dyn Fn() -> Vec<PathBuf>| {
@@ -134,7 +139,11 @@ fn run(
     Ok(status)
 }
 
-fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<dyn Error>> {
+fn open_session(
+    arguments: &Arguments,
+    demand: Demand,
+    workers: Workers,
+) -> Result<Session, Box<dyn Error>> {
     let jobserver = jobserver();
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let packs = arguments.pack_files().is_some();
@@ -151,6 +160,7 @@ fn open_session(arguments: &Arguments, workers: Workers) -> Result<Session, Box<
         profile: arguments.profile.clone().unwrap_or(usual_profile),
         defines: arguments.defines.clone(),
         only: arguments.shader_names().into(),
+        demand,
         targets: arguments.targets.clone(),
         system: arguments.system.clone(),
         jobs: arguments.jobs.map_or_else(cores, usize::from),
@@ -180,10 +190,7 @@ fn work(
     reporter: &Reporter,
 ) -> Result<Result<Round, Status>, Box<dyn Error>> {
     Ok(match command {
-        Some(Command::Watch { poll }) => {
-            let poll = poll.map(|interval| Duration::from_millis(interval.into()));
-            Err(crate::watch::watch(session, reporter, poll)?)
-        }
+        Some(Command::Watch(watch)) => Err(watch.run(session, reporter)?),
         Some(Command::Layout(layout)) => layout.run(session, reporter),
         Some(Command::Init(init)) => Err(init.run(session, reporter)),
         Some(Command::Compare(compare)) => Err(compare.run(session, reporter)),

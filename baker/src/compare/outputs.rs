@@ -34,7 +34,7 @@ pub fn of_trial<'a>(trial: &'a Ran) -> Vec<Output<'a>> {
             entry: &unit.entry.name,
             stage: unit.entry.stage,
             target,
-            variant: named_choices(&unit.shader.block.variants.axes, job.variant),
+            variant: named_choices(&unit.shader.block.variants.space.axes, job.variant),
             is_linked: linked.contains(&job.unit),
             blobs: output.stored.as_ref().map(|stored| [stored.code, stored.reflection]),
         }));
@@ -48,7 +48,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn axes(&self) -> &'a [Axis] {
-        &self.shader.block.variants.axes
+        &self.shader.block.variants.space.axes
     }
 
     /// How many of these macros are not its axes, and not among its defines with that value.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use bake_cache::write::Axis;
 use bake_translator::keys::Kind::{Constant, List, Map, OneOrList, Text};
 use bake_translator::keys::{Key, Kind, Names, key};
 use indexmap::{IndexMap, IndexSet};
@@ -41,10 +42,17 @@ pub(super) type Definitions = Vec<(String, Option<String>)>;
 pub(super) type Shared = IndexMap<String, Listed>;
 
 pub(super) struct Condition {
-    pub axis: String,
+    axis: String,
     span: Span,
     /// The labels that it matches.
-    pub values: Vec<(String, Span)>,
+    values: Vec<(String, Span)>,
+}
+
+impl Condition {
+    pub fn matched(&self) -> Axis {
+        let values = self.values.iter().map(|(label, _)| label.clone()).collect();
+        Axis { name: self.axis.clone(), values }
+    }
 }
 
 /// One rule of `exclude`.

@@ -15,6 +15,7 @@ mod scopes;
 mod secrets;
 mod settings;
 mod shader;
+mod space;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -39,6 +40,7 @@ pub use self::secrets::has_login;
 pub use self::settings::{COMPILER, ROOT_SIGNATURE, ROUTE, alternatives, definition};
 use self::shader::Context;
 pub use self::shader::{PathPattern, Written};
+pub use self::space::{MAX_LISTED, Pattern, Space};
 use self::value::{Table, Value};
 
 static PROJECT: LazyLock<Kind> = LazyLock::new(|| {

@@ -39,7 +39,7 @@ pub fn name(EntryPoint { name, entry, .. }: &EntryPoint<Hash>, block: &Block) ->
 pub fn keys(block: &Block, target: Target, variant: VariantNumber, is_sorted: bool) -> Vec<String> {
     let mut defined = block.settings.defines[&target].clone();
     block.variants.define(variant, &mut defined);
-    let axes = named_choices(&block.variants.axes, variant).into_iter().enumerate();
+    let axes = named_choices(&block.variants.space.axes, variant).into_iter().enumerate();
     let axes = axes.map(|(index, (axis, value))| {
         (axis, (value, !block.variants.is_undefined(variant, index)))
     });

@@ -1,7 +1,5 @@
 //! `bake pack`: a bake's outputs as one file that ships.
 
-mod used;
-
 use std::path::PathBuf;
 
 use bake_cache::Library;
@@ -9,8 +7,8 @@ use bake_cache::write::archive::{self, Packed};
 use bytesize::ByteSize;
 use serde_json::json;
 
-pub use self::used::Used;
 use crate::outputs::{Kind, Outputs};
+use crate::plan::Used;
 use crate::report::{Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 
@@ -23,25 +21,19 @@ pub struct PackFiles {
     /// Write a patch for this archive; repeat it for each patch that is already mounted
     #[arg(long, value_name = "OLD")]
     pub base: Vec<PathBuf>,
-    /// Keep only the variants that a game recorded in this log; repeatable
-    #[arg(long, value_name = "LOG")]
-    pub used: Vec<PathBuf>,
 }
 
 /// What to pack, read before the bake so that a mistake costs no wait.
 pub struct Pack {
     output: PathBuf,
     base: Option<Library>,
-    used: Option<Used>,
 }
 
 impl Pack {
     /// An `Err` has been reported.
     pub fn prepare(files: &PackFiles, reporter: &Reporter) -> Result<Self, Status> {
         let base = open(&files.base).map_err(|error| reporter.fail(error))?;
-        let used = (!files.used.is_empty()).then(|| Used::read(&files.used)).transpose();
-        let used = used.map_err(|message| reporter.stop(Status::Failed, &message))?;
-        Ok(Self { output: files.output.clone(), base, used })
+        Ok(Self { output: files.output.clone(), base })
     }
 
     pub fn write(
@@ -56,13 +48,10 @@ impl Pack {
             reporter.note(format!("{path} was not written, because of the errors above"));
             return round.status;
         }
-        if let Some(used) = &self.used {
-            let stale = used.trim(&mut round.entries);
-            if stale.len() == used.len() {
-                let fault = "the logs name no variant of this project";
-                return reporter.fail(format!("{fault}, so {path} was not written"));
-            }
-            stale.into_iter().for_each(|message| reporter.warn(message));
+        let used = &session.options.demand.used;
+        if !used.logs.is_empty() && !keep_used(round, used) {
+            let fault = "the logs name no variant of this project";
+            return reporter.fail(format!("{fault}, so {path} was not written"));
         }
         let store = session.store();
         let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());
@@ -85,6 +74,20 @@ impl Pack {
             }),
         );
     }
+}
+
+/// Drops the variants that were baked only for a partner or a default. Says whether any are left.
+fn keep_used(round: &mut Round, used: &Used) -> bool {
+    let mut is_any_left = false;
+    for (entry, (_, block)) in round.entries.iter_mut().zip(&round.blocks) {
+        let named = used.named(&entry.name, Some(&entry.entry), &block.variants.space);
+        let named = named.unwrap_or_default().variants;
+        for list in &mut entry.targets {
+            list.variants.retain(|(variant, _)| named.contains(variant));
+            is_any_left |= !list.variants.is_empty();
+        }
+    }
+    is_any_left
 }
 
 fn open(bases: &[PathBuf]) -> Result<Option<Library>, String> {

@@ -1,6 +1,6 @@
 //! Which entry points each shader has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bake_cache::Error;
 use bake_cache::write::VariantNumber;
@@ -8,9 +8,10 @@ use bake_interface::{Language, Stage};
 use bake_translator::{Diagnostic, Entry, EntryPoints, FoundEntry, Outcome};
 use rayon::prelude::*;
 
+use super::demand::Chosen;
 use super::dxc::{self, Dxc};
-use super::{Group, PlannedShader, Unit, naming, pipelines, route};
-use crate::config::{Block, Mistake, alternatives};
+use super::{Group, PlannedShader, Unit, Wanted, naming, partners, pipelines, route};
+use crate::config::{Mistake, alternatives};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
 
@@ -20,6 +21,8 @@ pub struct Plan<'a> {
     pub unplanned: Vec<Unplanned<'a>>,
     pub groups: Vec<Group>,
     pub mistakes: Vec<Mistake>,
+    /// The lines of the logs that name a variant.
+    pub used_lines: BTreeSet<usize>,
 }
 
 impl Plan<'_> {
@@ -32,6 +35,8 @@ impl Plan<'_> {
 /// A shader that failed before it had jobs.
 pub struct Unplanned<'a> {
     pub shader: &'a PlannedShader<'a>,
+    /// Those that were to be tried.
+    pub variants: Vec<VariantNumber>,
     pub cause: Cause,
 }
 
@@ -43,19 +48,26 @@ pub enum Cause {
 
 pub fn find_entries<'a>(
     shaders: &'a [PlannedShader<'a>],
+    wanted: Wanted,
     dxc: Option<&Dxc>,
     chain: &Chain,
     snapshot: &Snapshot,
 ) -> Result<Plan<'a>, Error> {
-    let found = shaders.par_iter().map(|shader| match check(shader, dxc, snapshot) {
-        Ok(()) => entries(shader, dxc, chain),
-        Err(mistake) => Ok(Err(Cause::Block(mistake))),
+    let found = shaders.par_iter().map(|shader| {
+        let probes = wanted.probes(shader);
+        let found = match (check(shader, dxc, snapshot), &probes) {
+            (Ok(()), Ok(probes)) => entries(shader, probes, dxc, chain)?,
+            (Err(mistake), _) => Err(Cause::Block(mistake)),
+            (_, Err(mistake)) => Err(Cause::Block(mistake.clone())),
+        };
+        let unplanned = |cause| Unplanned { shader, variants: probes.unwrap_or(vec![0]), cause };
+        Ok(found.map_err(unplanned))
     });
     let mut plan = Plan::default();
     let (mut owners, mut metal) = (HashMap::new(), HashMap::new());
-    for (shader, found) in shaders.iter().zip(found.collect::<Result<Vec<_>, _>>()?) {
-        let entries = found.unwrap_or_else(|cause| {
-            plan.unplanned.push(Unplanned { shader, cause });
+    for (shader, found) in shaders.iter().zip(found.collect::<Result<Vec<_>, Error>>()?) {
+        let entries = found.unwrap_or_else(|unplanned| {
+            plan.unplanned.push(unplanned);
             Vec::new()
         });
         let metallib =
@@ -64,14 +76,17 @@ pub fn find_entries<'a>(
             if let Some(other) = owners.insert((&shader.name, entry.name.clone()), &shader.path) {
                 plan.mistakes.push(clash(shader, &entry, other));
             } else {
-                let front = shader.front_end(dxc);
-                plan.units.push(Unit { shader, entry, front, metallib: metallib.cloned() });
+                let (front, metallib) = (shader.front_end(dxc), metallib.cloned());
+                let Chosen { variants, is_partial, lines } = wanted.choose(shader, &entry.name);
+                plan.used_lines.extend(lines);
+                plan.units.push(Unit { shader, entry, variants, is_partial, front, metallib });
             }
         }
     }
     if let Some(shader) = shaders.first() {
         pipelines::find_groups(shader.config, &mut plan);
     }
+    partners::add(&mut plan, |unit| wanted.known(unit.shader, &unit.entry.name));
     Ok(plan)
 }
 
@@ -109,6 +124,7 @@ fn check(shader: &PlannedShader, dxc: Option<&Dxc>, snapshot: &Snapshot) -> Resu
 
 fn entries(
     shader: &PlannedShader,
+    variants: &[VariantNumber],
     dxc: Option<&Dxc>,
     chain: &Chain,
 ) -> Result<Result<Vec<Entry>, Cause>, Error> {
@@ -119,7 +135,7 @@ fn entries(
     if let Some(stage @ Stage::Library) = block.stage {
         return Ok(Ok(vec![Entry { name: stage.name().into(), stage }]));
     }
-    let outcome = search(shader, dxc, chain)?;
+    let outcome = search(shader, variants, dxc, chain)?;
     let Some(found) = outcome.value else {
         // The first variant failed. A language that has only `main` can still bake the others.
         let stage = block.stage.or_else(|| naming::stage(&shader.path));
@@ -130,16 +146,16 @@ fn entries(
     Ok(with_stages(shader, found).map_err(Cause::Block))
 }
 
-/// The entry points that any variant has, for any target. Failing that, the first variant's errors.
+/// The entry points that any of `variants` has, for any target. Failing that, the first variant's errors.
 fn search(
     shader: &PlannedShader,
+    variants: &[VariantNumber],
     dxc: Option<&Dxc>,
     chain: &Chain,
 ) -> Result<Outcome<Vec<FoundEntry>>, Error> {
-    let Block { variants, settings, .. } = &*shader.block;
-    let groups = shader.groups(&settings.targets);
+    let groups = shader.groups(&shader.block.settings.targets);
     let of_variant = |&variant: &VariantNumber| groups.iter().map(move |group| (variant, group[0]));
-    let all = variants.numbers.iter().flat_map(of_variant);
+    let all = variants.iter().flat_map(of_variant);
     let can_differ = shader.language_info().entry_points == EntryPoints::ChosenByMacros;
     let count = if can_differ { usize::MAX } else { 1 };
     let front = shader.front_end(dxc);

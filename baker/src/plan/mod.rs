@@ -1,14 +1,17 @@
 //! From a config to the list of entry points to bake, and from each of those to its jobs.
 
 mod additions;
+mod demand;
 pub mod dxc;
 mod entries;
 pub mod glob;
 pub mod naming;
+mod partners;
 mod pipelines;
 mod route;
 mod selection;
 mod sources;
+mod used;
 
 use std::sync::Arc;
 
@@ -19,10 +22,12 @@ use bake_translator::{
     OptimiseOptions, Source, TargetInfo,
 };
 
+pub use self::demand::{Breadth, Demand, Requests, Wanted};
 use self::dxc::Dxc;
 pub use self::entries::{Cause, Plan, Unplanned, find_entries};
 pub use self::pipelines::{Group, namesakes};
 pub use self::sources::{Sources, find_sources};
+pub use self::used::Used;
 use crate::config::{Block, Config, Profile};
 use crate::job::{Emit, FrontEnd, Job, JobName, MetalCompiler};
 use crate::metal::Sdk;
@@ -46,6 +51,10 @@ pub struct PlannedShader<'a> {
 pub struct Unit<'a> {
     pub shader: &'a PlannedShader<'a>,
     pub entry: Entry,
+    /// The variants to bake, in order.
+    pub variants: Vec<VariantNumber>,
+    /// Whether it may have others.
+    pub is_partial: bool,
     pub front: FrontEnd,
     pub metallib: Option<MetalCompiler>,
 }
@@ -135,12 +144,12 @@ impl Unit<'_> {
     }
 
     pub fn describe(&self, variant: VariantNumber) -> String {
-        let values = named_choices(&self.shader.block.variants.axes, variant).into_iter();
+        let values = named_choices(&self.shader.block.variants.space.axes, variant).into_iter();
         values.fold(self.label(), |label, (axis, value)| format!("{label} {axis}={value}"))
     }
 
     pub fn job_name(&self, variant: VariantNumber, job: &Job) -> JobName<'_> {
-        let values = named_choices(&self.shader.block.variants.axes, variant);
+        let values = named_choices(&self.shader.block.variants.space.axes, variant);
         (&self.shader.name, &self.entry.name, values, job.emits[0].options.target.name())
     }
 

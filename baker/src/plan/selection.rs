@@ -40,6 +40,17 @@ impl Sources<'_> {
         Ok(())
     }
 
+    /// Drops all but the shaders with these names, and those that they need.
+    pub fn keep(&mut self, mut names: HashSet<String>) {
+        while self.add_partners(&mut names) {}
+        self.shaders.retain(|shader| names.contains(&shader.name));
+    }
+
+    pub fn signed_layouts(&self) -> HashSet<usize> {
+        let signed = self.shaders.iter().filter(|it| it.block.settings.embeds_root_signature());
+        signed.filter_map(|it| it.block.layout).collect()
+    }
+
     /// A stage's code depends on the others of its pipeline, and a root signature on its whole layout.
     fn add_partners(&self, chosen: &mut HashSet<String>) -> bool {
         let own = Vec::from_iter(self.shaders.iter().filter(|it| chosen.contains(&it.name)));

@@ -20,8 +20,10 @@ mod site;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, OnceLock};
 use std::thread;
+use std::time::Duration;
 
 use bake_cache::Error;
 use bake_cache::write::{Hash, VariantNumber};
@@ -45,6 +47,10 @@ use crate::worker::Limits;
 /// With no more jobs than this, a watcher's cores beat a server, and a bake's cores beat a farm.
 const MOST_LOCAL_JOBS: usize = 16;
 
+/// How long a watcher that bakes on demand waits for the team's cache before it compiles.
+const HEAD_START: Duration = Duration::from_millis(250);
+const HEAD_START_FOR_EACH_JOB: Duration = Duration::from_millis(5);
+
 pub struct RemoteOptions {
     pub(crate) flags: Remote,
     /// The limits on time and memory, which hold on the farm too.
@@ -60,6 +66,11 @@ pub enum Role {
     Reader,
     /// `bake watch`, which only reads the cache and does not wait for it.
     Watcher,
+    /// `bake watch --on-demand`, which also uses the farm. The team may well have a variant that a
+    /// game requests, so the cache gets a head start on those, as it does on many jobs.
+    OnDemand {
+        is_request: bool,
+    },
 }
 
 /// Where a job's result came from.
@@ -118,7 +129,10 @@ impl Team {
         let (settings, stop) = (options.flags.over(project), Cancel::default());
         let site = |address: &String| Site::new(address, &settings, stop.clone());
         let cache = settings.cache.as_ref().map(site);
-        let farm = settings.execute.as_ref().filter(|_| role == Role::Baker);
+        let farm = settings
+            .execute
+            .as_ref()
+            .filter(|_| matches!(role, Role::Baker | Role::OnDemand { .. }));
         let farm = farm.map(|address| Farm::new(site(address), options, dxc.clone()));
         (cache.is_some() || farm.is_some()).then(|| Self {
             role,
@@ -150,8 +164,15 @@ impl Team {
         let queue = &Queue::default();
         let work = Work { team: self, jobs, goal, queue, finish };
         let mut missing = phase("find what is missing", || self.finish_known(work, indices))?;
-        if self.role != Role::Watcher && !missing.is_empty() {
-            phase("download", || self.pull(jobs, &missing, goal))?;
+        let waits = match self.role {
+            Role::Baker | Role::Reader => true,
+            Role::Watcher => false,
+            Role::OnDemand { is_request } => is_request || missing.len() > MOST_LOCAL_JOBS,
+        };
+        if waits && !missing.is_empty() {
+            phase("download", || {
+                self.within_head_start(missing.len(), || self.pull(jobs, &missing, goal))
+            })?;
             let indices = Vec::from_iter(missing.iter().map(|(index, _)| *index));
             missing = self.finish_known(work, &indices)?;
         }
@@ -191,6 +212,26 @@ impl Team {
         helped?;
         twins.par_iter().with_max_len(1).try_for_each(|(index, _)| finish(*index))?;
         Ok(std::mem::take(&mut *locked(&results)))
+    }
+
+    /// A game must not wait for a server that is slow or down, so a watcher stops `download` in time.
+    fn within_head_start<T>(&self, jobs: usize, download: impl FnOnce() -> T) -> T {
+        if !matches!(self.role, Role::OnDemand { .. }) {
+            return download();
+        }
+        let (done, is_done) = mpsc::channel::<()>();
+        let limit = HEAD_START + HEAD_START_FOR_EACH_JOB * jobs as u32;
+        let result = thread::scope(|scope| {
+            scope.spawn(move || {
+                if is_done.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                    self.stop.set();
+                }
+            });
+            let _done = done;
+            download()
+        });
+        self.stop.clear();
+        result
     }
 
     /// Gives one warning, whatever went wrong.

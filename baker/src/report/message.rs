@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bake_cache::write::VariantNumber;
 use bake_interface::Target;
 use bake_translator::{Diagnostic, Location, Severity};
 use indexmap::IndexMap;
@@ -51,6 +52,9 @@ pub struct Affected {
     pub first: IndexMap<String, String>,
     /// The values that all such variants share.
     pub common: IndexMap<String, String>,
+    /// All such variants, in order.
+    #[serde(skip)]
+    pub numbers: Vec<VariantNumber>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::links::{Interfaces, Links};
 use crate::job::{Chain, Goal, Job, JobResult, OutputResult};
-use crate::plan::{Plan, Unit};
+use crate::plan::{Plan, Unit, Unplanned};
 use crate::remote::{Jobs, Origin, Team};
 use crate::report::{RemoteCounts, Reporter, Summary};
 use crate::timings::span;
@@ -60,9 +60,9 @@ pub fn run(
     observe: &Observer,
 ) -> Result<Vec<Finished>, Error> {
     let mut jobs: Vec<Planned> = Vec::new();
-    for (index, Unit { shader, .. }) in plan.units.iter().enumerate() {
+    for (index, Unit { shader, variants, .. }) in plan.units.iter().enumerate() {
         let groups = shader.groups(&shader.targets);
-        for &variant in &shader.block.variants.numbers {
+        for &variant in variants {
             jobs.extend(groups.iter().map(|targets| (index, variant, targets.clone())));
         }
     }
@@ -179,9 +179,9 @@ pub fn count(plan: &Plan, finished: &[Finished]) -> Summary {
             } += 1;
         }
     }
-    for shader in plan.unplanned.iter().map(|unplanned| unplanned.shader) {
+    for Unplanned { shader, variants, .. } in &plan.unplanned {
         let entries = shader.block.entries.len().max(1);
-        summary.failed += entries * shader.block.variants.numbers.len() * shader.targets.len();
+        summary.failed += entries * variants.len() * shader.targets.len();
     }
     summary.outputs = summary.compiled + summary.cached + summary.failed + summary.skipped;
     summary

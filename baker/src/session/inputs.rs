@@ -34,6 +34,8 @@ impl Session {
                 .insert(tidy(&self.root.join(path)));
         }
         inputs.files.extend(self.dxc.library().map(|dxc| tidy(&dxc.path)));
+        let logs = self.options.demand.used.logs.iter().flat_map(std::path::absolute);
+        inputs.files.extend(logs.map(|log| tidy(&log)));
         let folders = glob::folders(self.read.globs.iter().map(|(_, matches)| matches));
         inputs.folders.extend(folders.iter().map(|folder| tidy(folder)));
         inputs

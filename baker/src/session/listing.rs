@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use bake_cache::write::{EntryPoint, Hash, State, TargetOutputs, VariantNumber};
+use bake_cache::write::{
+    Cause, EntryPoint, Exclusion, Hash, Notes, Partial, State, TargetOutputs, VariantNumber,
+    WatcherMark,
+};
 use bake_interface::Target;
 use bake_translator::{BindingRule, Pick, Severity};
 use rayon::prelude::*;
@@ -11,6 +14,7 @@ use super::execute::{Finished, state};
 use super::links::{Interfaces, Links};
 use crate::job::{Chain, Goal};
 use crate::plan::{Plan, Unit};
+use crate::report::{Affected, Level, Message};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Slot {
@@ -24,7 +28,7 @@ pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
     let empty = |Unit { shader, entry, .. }: &Unit| EntryPoint {
         name: shader.name.clone(),
         entry: entry.name.clone(),
-        axes: shader.block.variants.axes.clone(),
+        axes: shader.block.variants.space.axes.clone(),
         targets: shader.targets.iter().map(no_outputs).collect(),
     };
     let mut entries: Vec<_> = plan.units.iter().map(empty).collect();
@@ -39,13 +43,42 @@ pub fn of_round(plan: &Plan, finished: &[Finished]) -> Vec<EntryPoint<Hash>> {
     entries
 }
 
+/// `watcher` is the mark of one that bakes on demand.
+pub fn notes(plan: &Plan, messages: &[Message], watcher: Option<WatcherMark>) -> Notes {
+    let errors = messages.iter().filter(|message| message.level == Level::Error);
+    let causes = errors.clone().enumerate().flat_map(|(error, message)| {
+        message.affected.iter().map(move |Affected { name, entry, numbers, .. }| {
+            let is_planned = plan.unplanned.iter().all(|failed| failed.shader.name != *name);
+            Cause {
+                error,
+                name: name.clone(),
+                entry: entry.clone().filter(|_| is_planned),
+                variants: numbers.clone(),
+            }
+        })
+    });
+    let is_partial = watcher.is_some() || plan.units.iter().any(|unit| unit.is_partial);
+    let partial = is_partial.then(|| Partial {
+        watcher,
+        exclusions: exclusions(plan).filter(|(_, rules)| !rules.is_empty()).collect(),
+        causes: causes.collect(),
+    });
+    Notes { errors: errors.map(Message::for_games).collect(), partial }
+}
+
+pub fn exclusions(plan: &Plan) -> impl Iterator<Item = ((String, String), Vec<Exclusion>)> {
+    plan.units.iter().map(|Unit { shader, entry, .. }| {
+        ((shader.name.clone(), entry.name.clone()), shader.block.variants.space.exclusions.clone())
+    })
+}
+
 pub fn sound_variants(plan: &Plan, finished: &[Finished]) -> Vec<Vec<VariantNumber>> {
     let has_error =
         |job: &&Finished| job.result.diagnostics.iter().any(|it| it.severity != Severity::Warning);
     let broken = finished.iter().filter(has_error).map(|job| (job.unit, job.variant));
     let broken = HashSet::<_>::from_iter(broken);
     let of_unit = |(at, unit): (usize, &Unit)| {
-        let all = unit.shader.block.variants.numbers.iter().copied();
+        let all = unit.variants.iter().copied();
         all.filter(|&variant| !broken.contains(&(at, variant))).collect()
     };
     plan.units.iter().enumerate().map(of_unit).collect()
@@ -125,8 +158,7 @@ pub fn add_other_targets(entries: &mut [EntryPoint<Hash>], plan: &Plan, chain: &
                     chain.cached(&links.job(plan, index, variant, &[target]), Goal::Outputs)?;
                 Some((variant, state(unit, &result, &result.outputs[0])))
             };
-            if let Some(variants) = unit.shader.block.variants.numbers.iter().map(cached).collect()
-            {
+            if let Some(variants) = unit.variants.iter().map(cached).collect() {
                 entry.targets.push(TargetOutputs { variants, ..no_outputs(&target) });
             }
         }
@@ -138,7 +170,7 @@ fn other_interfaces(plan: &Plan, chain: &Chain) -> Interfaces {
     let of_unit = |index: usize| {
         let unit = &plan.units[index];
         unit.shader.other_targets().into_iter().flat_map(move |target| {
-            unit.shader.block.variants.numbers.iter().map(move |&variant| {
+            unit.variants.iter().map(move |&variant| {
                 let described = chain.cached(&unit.job(variant, &[target]), Goal::Interface);
                 ((index, variant, target), described.and_then(|it| it.product))
             })

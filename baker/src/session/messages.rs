@@ -34,7 +34,7 @@ pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Mes
     let mut folded: IndexMap<Identity, (&Diagnostic, Reach)> = IndexMap::new();
     let mut mistakes: IndexMap<_, Message> = IndexMap::new();
     for (at, failed) in plan.unplanned.iter().enumerate() {
-        let Unplanned { shader, cause } = failed;
+        let Unplanned { shader, cause, .. } = failed;
         if shader.targets.is_empty() {
             continue;
         }
@@ -42,7 +42,7 @@ pub fn collect(plan: &Plan, finished: &[Finished], text: &ConfigText) -> Vec<Mes
             Cause::Block(mistake) => {
                 let message = mistakes.entry((&mistake.message, &mistake.span));
                 let message = message.or_insert_with(|| text.message(mistake.clone()));
-                message.affected.extend(all_outputs(shader));
+                message.affected.extend(all_outputs(failed));
             }
             Cause::Source(diagnostics) => diagnostics.iter().for_each(|diagnostic| {
                 let identity = Identity { skip_unsupported: false, ..identity(shader, diagnostic) };
@@ -109,10 +109,10 @@ fn message(
         ),
     };
     let of_unit = |(unit, (variants, targets))| {
-        let Unit { shader, entry, .. } = &plan.units[unit];
-        affected(shader, Some(&entry.name), &variants, targets)
+        let Unit { shader, entry, variants: all, .. } = &plan.units[unit];
+        affected(shader, Some(&entry.name), (Vec::from_iter(variants), all.len()), targets)
     };
-    let unplanned = reach.unplanned.iter().flat_map(|&at| all_outputs(plan.unplanned[at].shader));
+    let unplanned = reach.unplanned.iter().flat_map(|&at| all_outputs(&plan.unplanned[at]));
     let mut message = Message::of(level, diagnostic);
     message.note = note.map(String::from);
     message.file = file.map(String::from).or(message.file);
@@ -122,9 +122,15 @@ fn message(
 }
 
 /// Every output of a shader that failed before it had jobs.
-fn all_outputs(shader: &PlannedShader) -> Vec<Affected> {
-    let variants = shader.block.variants.numbers.iter().copied().collect();
-    let of = |entry| affected(shader, entry, &variants, shader.targets.iter().copied().collect());
+fn all_outputs(Unplanned { shader, variants, .. }: &Unplanned) -> Vec<Affected> {
+    let of = |entry| {
+        affected(
+            shader,
+            entry,
+            (variants.clone(), variants.len()),
+            shader.targets.iter().copied().collect(),
+        )
+    };
     match &shader.block.entries[..] {
         [] => vec![of(None)],
         listed => listed.iter().map(|entry| of(Some(&entry.name))).collect(),
@@ -134,11 +140,11 @@ fn all_outputs(shader: &PlannedShader) -> Vec<Affected> {
 fn affected(
     shader: &PlannedShader,
     entry: Option<&str>,
-    variants: &BTreeSet<VariantNumber>,
+    (variants, of_variants): (Vec<VariantNumber>, usize),
     targets: BTreeSet<Target>,
 ) -> Affected {
     let all = &shader.block.variants;
-    let mut named = variants.iter().map(|&variant| named_choices(&all.axes, variant));
+    let mut named = variants.iter().map(|&variant| named_choices(&all.space.axes, variant));
     let first = named.next().unwrap_or_default();
     let mut common = first.clone();
     named.for_each(|variant| common.retain(|pair| variant.contains(pair)));
@@ -151,8 +157,9 @@ fn affected(
         is_every_target: targets.len() == shader.targets.len(),
         targets: targets.into_iter().collect(),
         variants: variants.len(),
-        of_variants: all.numbers.len(),
+        of_variants,
         first: owned(first),
         common: owned(common),
+        numbers: variants,
     }
 }

@@ -1,8 +1,11 @@
 //! One project, baked once or round after round.
 
+mod bell;
 mod dxc_search;
 mod execute;
 mod explain;
+mod first;
+mod in_use;
 mod inputs;
 mod last_good;
 mod links;
@@ -29,8 +32,11 @@ use bake_cache::write::{EntryPoint, Hash, Lock, Store, VariantNumber};
 use bake_interface::{Stage, Target};
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
+pub(crate) use self::bell::Bell;
 use self::dxc_search::DxcSearch;
 pub(crate) use self::execute::{Finished, state};
+pub(crate) use self::first::FirstShaders;
+pub(crate) use self::in_use::{Answer, parse_requests};
 pub(crate) use self::listing::Slot;
 pub(crate) use self::round::{Project, Ran, Scope};
 use self::watcher::Watcher;
@@ -38,6 +44,7 @@ use crate::config::{Block, ProfileName};
 use crate::files::Snapshot;
 use crate::job::Cancel;
 use crate::job::step::{Crash, Executor, Reply, Step};
+use crate::plan::Demand;
 use crate::plan::glob::{Globber, Matches};
 use crate::remote::RemoteOptions;
 use crate::report::{Message, Reporter, Status, Summary};
@@ -53,6 +60,8 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// The shaders that `bake build` names, or none for all.
     pub only: Vec<String>,
+    /// Which variants to bake.
+    pub demand: Demand,
     /// In place of the project's list, unless empty.
     pub targets: Vec<Target>,
     /// The system that runs the game. It chooses Metal's SDK, and narrows the project's targets.
@@ -122,6 +131,7 @@ pub struct Session {
     pub(crate) read: Read,
     pub(crate) dxc: DxcSearch,
     watcher: Option<Watcher>,
+    pub(crate) bell: Bell,
 }
 
 impl Session {
@@ -144,6 +154,7 @@ impl Session {
             cache_fault: None,
             dxc: DxcSearch::default(),
             watcher: None,
+            bell: Bell::default(),
         })
     }
 

@@ -1,15 +1,15 @@
 //! The Publish state of a [round](super::round): what games get, and what the round reports.
 
-use bake_cache::write::{EntryPoint, Hash, State};
+use bake_cache::write::{EntryPoint, Hash};
 
-use super::last_good::{LastGood, states};
+use super::first::Readers;
+use super::last_good::LastGood;
 use super::round::{Outcome, Project, Ran};
-use super::watcher::FirstShaders;
 use super::{
     Round, execute, listing, namesakes, partners, root_signatures, tables, unmatched, validation,
 };
-use crate::files::{Change, FileState, locked};
-
+use crate::files::{Change, locked};
+use crate::plan::Breadth;
 use crate::report::{Level, Message, Status};
 use crate::timings::phase;
 
@@ -40,7 +40,10 @@ impl Ran<'_> {
 
         let entries = listing::of_round(plan, finished);
         let mut published = entries.clone();
-        listing::add_other_targets(&mut published, plan, chain);
+        // A request could not add to a target that is not baked.
+        if watcher.is_none_or(|watcher| watcher.in_use.is_none()) {
+            listing::add_other_targets(&mut published, plan, chain);
+        }
         let left_out = published.iter().filter(|entry| entry.targets.is_empty()).count();
         published.extend(listing::marks_of_unplanned(plan));
 
@@ -53,9 +56,12 @@ impl Ran<'_> {
             messages.push(text.message(mistake));
             status = Status::BadConfig;
         }
+        if status == Status::Success {
+            status = self.check_logs(&mut messages);
+        }
         let held = phase("publish", || self.write_index(published, &messages))?;
         if let Some(watcher) = watcher.filter(|_| status == Status::Success && held.is_empty()) {
-            watcher.note_readers(&self);
+            *locked(&watcher.readers) = Some(Readers::of(&self));
         }
 
         messages.iter().for_each(|message| reporter.message(message));
@@ -86,6 +92,18 @@ impl Ran<'_> {
         }))
     }
 
+    /// Warns of the lines that name no variant. It is an error if that leaves nothing to bake.
+    fn check_logs(&self, messages: &mut Vec<Message>) -> Status {
+        let (demand, matched) = (&self.project.session.options.demand, &self.plan.used_lines);
+        if demand.breadth == Breadth::Nothing && matched.is_empty() {
+            messages.push(Message::error("the logs name no variant of this project"));
+            return Status::Failed;
+        }
+        let stale = demand.used.stale(matched).into_iter();
+        messages.extend(stale.map(|message| Message { level: Level::Warning, ..message }));
+        Status::Success
+    }
+
     /// Takes DXIL through what needs all the jobs to have ended, or is done only for shipping.
     fn finish_dxil(&mut self) -> Result<(), bake_cache::Error> {
         let Self { project: Project { session, reporter, .. }, plan, chain, .. } = *self;
@@ -106,60 +124,26 @@ impl Ran<'_> {
         messages: &[Message],
     ) -> Result<Vec<String>, bake_cache::Error> {
         let Project { session, store, .. } = self.project;
-        let mut last_good = session.watcher.as_ref().map(|it| locked(&it.last_good));
+        let watcher = session.watcher.as_ref();
+        let mut published = watcher.map(|watcher| locked(&watcher.published));
         let mut held = Vec::new();
-        if let Some(last_good) = &mut last_good {
-            let last =
-                LastGood { entries: last_good.get_or_insert_with(|| store.published()), store };
+        if let Some(published) = &mut published {
+            let (old, _) = published.get_or_insert_with(|| (store.published(), Default::default()));
+            let last = LastGood { entries: old, store };
             last.keep(&mut entries);
             let is_torn = session.read.snapshot.torn().is_some();
             held = partners::hold_back(&mut entries, self.plan, &last, is_torn);
         }
         put_in_order(&mut entries);
-        let kept = last_good.map(|last_good| (last_good, entries.clone()));
-        let errors = messages.iter().filter(|message| message.level == Level::Error);
-        store.publish_noted(entries, bake_cache::write::Notes { errors: errors.map(Message::for_games).collect(), partial: None })?;
-        kept.into_iter().for_each(|(mut last_good, entries)| *last_good = Some(entries));
+        let notes = listing::notes(self.plan, messages, watcher.and_then(|it| it.mark()));
+        let kept = published.map(|published| (published, (entries.clone(), notes.clone())));
+        store.publish_noted(entries, notes)?;
+        kept.into_iter().for_each(|(mut published, now)| *published = Some(now));
+        session.bell.ring();
         Ok(held)
     }
 
-    /// Puts the shaders that went first into the index that the watcher last published.
-    pub(super) fn publish_first(mut self, first: &FirstShaders) -> Outcome {
-        let Self { project: Project { session, store, .. }, plan, chain, .. } = self;
-        let Some(watcher) = &session.watcher else { return Ok(None) };
-        // A root signature depends on shaders that this round leaves out.
-        if plan.units.first().is_some_and(|unit| unit.shader.config.may_embed_root_signature()) {
-            watcher.note_first_work(plan, &self.finished);
-            return Ok(None);
-        }
-        self.deny_warnings();
-        watcher.note_first_work(plan, &self.finished);
-
-        // The other shaders have the files as they were, so only the saved ones may differ.
-        let agrees = |(path, state): (String, FileState)| {
-            first.saved.contains(&path)
-                || first.before.known(&path).is_none_or(|then| then == state)
-        };
-        let snapshot = &session.read.snapshot;
-        let is_current =
-            snapshot.manifest().into_iter().all(agrees) && snapshot.change() == Change::None;
-        let mut entries = listing::of_round(plan, &self.finished);
-        let has_failed = !plan.unplanned.is_empty()
-            || entries.iter().flat_map(states).any(|it| it == State::Failed);
-        let mut last_good = locked(&watcher.last_good);
-        let Some(last_good) =
-            last_good.as_mut().filter(|_| is_current && !has_failed && !session.cancel.is_set())
-        else {
-            return Ok(None);
-        };
-        listing::add_other_targets(&mut entries, plan, chain);
-        last_good.retain(|old| !first.names.contains(&old.name));
-        last_good.append(&mut entries);
-        put_in_order(last_good);
-        phase("publish early", || store.publish_meanwhile(last_good.clone(), Default::default())).map(|_| None)
-    }
-
-    fn deny_warnings(&mut self) {
+    pub(super) fn deny_warnings(&mut self) {
         if self.project.session.options.deny_warnings {
             self.finished.iter_mut().for_each(|job| job.result.deny_warnings());
         }
@@ -167,7 +151,7 @@ impl Ran<'_> {
 }
 
 /// The index is sorted, and lists no entry point that has no targets.
-fn put_in_order(entries: &mut Vec<EntryPoint<Hash>>) {
+pub(super) fn put_in_order(entries: &mut Vec<EntryPoint<Hash>>) {
     entries.retain(|entry| !entry.targets.is_empty());
     entries.sort_by(|a, b| (&a.name, &a.entry).cmp(&(&b.name, &b.entry)));
 }

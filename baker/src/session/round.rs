@@ -11,19 +11,20 @@
 //!
 //! The lock is held from Read to Tidy, so the bake that publishes last has seen the latest sources.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use bake_cache::Error;
-use bake_cache::write::Store;
+use bake_cache::write::{EntryPoint, Hash, Store};
 
 use super::execute::{self, Finished, Observer};
-use super::watcher::FirstShaders;
+use super::first::{FirstShaders, Reason};
 use super::{Round, Session, messages, upkeep};
 use crate::config::{Config, Mistake};
+use crate::files::locked;
 use crate::job::step::RunStep;
 use crate::job::{Chain, MayRun};
-use crate::plan::{self, Plan, PlannedShader, Sources};
+use crate::plan::{self, Plan, PlannedShader, Requests, Sources, Wanted};
 use crate::remote::{Role, Team};
 use crate::report::{ConfigText, Message, Reporter, Status};
 use crate::timings::phase;
@@ -46,7 +47,7 @@ pub enum Scope<'a> {
 }
 
 /// `None` if the round has nothing to report: it was cancelled, its sources changed under it, or
-/// its scope was [`Scope::First`].
+/// its scope was [`Scope::First`] and it published nothing.
 pub type Outcome = Result<Option<Round>, Error>;
 
 /// A round after Read.
@@ -157,7 +158,7 @@ impl Session {
             .map_err(|error| cache_failed(&mut self.cache_fault, error))?;
         let mut sources = self.find_sources(&config);
         if let Scope::First(first) = scope {
-            sources.shaders.retain(|shader| first.names.contains(&shader.name));
+            sources.keep(first.names.clone());
         }
         // The fault is in the command line, so no line of the file is shown.
         let chosen = sources.select(&self.options.only).and_then(|()| choose(&mut sources.shaders));
@@ -225,8 +226,26 @@ impl Project<'_> {
     /// Plan and Run, and then `finish`.
     pub fn run(self, finish: impl FnOnce(Ran) -> Outcome) -> Outcome {
         let Self { session, scope, sources, store, reporter, .. } = self;
+        let in_use = session.watcher.as_ref().and_then(|watcher| watcher.in_use.as_ref());
+        let requested = match scope {
+            Scope::First(FirstShaders { reason: Reason::Requested(requests), .. }) => {
+                Some(requests)
+            }
+            _ => None,
+        };
+        let none = Requests::new();
+        let wanted = Wanted {
+            demand: &session.options.demand,
+            is_urgent: in_use.is_some() && matches!(scope, Scope::First(_)),
+            requests: requested.or(in_use.map(|in_use| &in_use.requests)).unwrap_or(&none),
+            published: &requested.map_or_else(Vec::new, |_| self.published()),
+            signed_layouts: &sources.signed_layouts(),
+        };
         let (may_run, role) = match scope {
             Scope::Explain(_) => (MayRun::Preprocessor, Some(Role::Reader)),
+            _ if in_use.is_some() => {
+                (MayRun::Everything, Some(Role::OnDemand { is_request: requested.is_some() }))
+            }
             Scope::First(_) | Scope::Trial => (MayRun::Everything, None),
             _ if session.watcher.is_some() => (MayRun::Everything, Some(Role::Watcher)),
             Scope::CachedOnly | Scope::All => (MayRun::Everything, Some(Role::Baker)),
@@ -242,7 +261,7 @@ impl Project<'_> {
         let plan_and_run = |run_step: &RunStep| {
             let (snapshot, dxc) = (&session.read.snapshot, session.dxc.library());
             let chain = &Chain::new(store, snapshot, run_step, may_run);
-            let find = || plan::find_entries(&sources.shaders, dxc, chain, snapshot);
+            let find = || plan::find_entries(&sources.shaders, wanted, dxc, chain, snapshot);
             let mut plan = phase("entry points", find)?;
             if let Scope::Trial = scope {
                 // Looking needs no library, so it works where Apple's compiler is missing.
@@ -258,6 +277,14 @@ impl Project<'_> {
             Some(watcher) => watcher.running(self, plan_and_run),
             None => plan_and_run(&|step| session.run_step(step)),
         }
+    }
+
+    /// What the watcher has published of this round's shaders.
+    fn published(&self) -> Vec<EntryPoint<Hash>> {
+        let names = HashSet::<_>::from_iter(self.sources.shaders.iter().map(|it| &it.name));
+        let published = self.session.watcher.as_ref().map(|watcher| locked(&watcher.published));
+        let entries = published.iter().flat_map(|it| it.iter()).flat_map(|(entries, _)| entries);
+        entries.filter(|entry| names.contains(&entry.name)).cloned().collect()
     }
 
     /// `None` if there is neither a team's cache nor a farm.

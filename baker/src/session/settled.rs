@@ -17,6 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Round, Session};
 use crate::files::{FileState, Manifest};
 use crate::job::{build_identity, encode};
+use crate::plan::Demand;
 use crate::plan::dxc::Dxc;
 use crate::plan::glob::{self, Matches};
 use crate::report::{Message, RemoteCounts, Reporter, Status, Summary};
@@ -116,7 +117,9 @@ impl Session {
     fn settled_key(&self) -> Hash {
         let super::Options { profile, targets, system, deny_warnings, symbols, remote, .. } =
             &self.options;
-        let config = (self.config_path(), &self.options.defines, &self.options.only);
+        let Demand { breadth, prefers_all, used } = &self.options.demand;
+        let demand = (breadth, prefers_all, Vec::from_iter(used.lines()));
+        let config = (self.config_path(), &self.options.defines, &self.options.only, demand);
         let remote = remote.as_ref().map(|remote| &remote.flags);
         let all =
             (build_identity(), config, profile, targets, system, deny_warnings, symbols, remote);

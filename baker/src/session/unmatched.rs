@@ -8,7 +8,7 @@ use bake_translator::{ConstantKey, Setting};
 use super::execute::Finished;
 use super::messages::setting_span;
 use crate::config::Mistake;
-use crate::plan::{Plan, PlannedShader};
+use crate::plan::{Plan, PlannedShader, Unit};
 
 pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
     // By where it was written: the mistake, or `None` once some shader has, or may have, a match.
@@ -29,14 +29,14 @@ pub fn find(plan: &Plan, finished: &[Finished]) -> Vec<Mistake> {
             artifacts.peek().is_some() && artifacts.all(|stored| stored.unmatched.contains(setting))
         });
     }
-    // A target or a shader that was not baked may have the constant or the resource.
-    let is_partly_baked = |shader: &&PlannedShader| {
+    // A target, a variant or a shader that was not baked may have the constant or the resource.
+    let is_partly_baked = |Unit { shader, is_partial, .. }: &&Unit| {
         let defines = &shader.block.settings.defines;
         let has_twin =
             |other| shader.targets.iter().any(|target| defines[target] == defines[other]);
-        !shader.other_targets().iter().all(has_twin)
+        *is_partial || !shader.other_targets().iter().all(has_twin)
     };
-    let partly_baked = plan.units.iter().map(|unit| unit.shader).filter(is_partly_baked);
+    let partly_baked = plan.units.iter().filter(is_partly_baked).map(|unit| unit.shader);
     for shader in partly_baked.chain(plan.unplanned.iter().map(|failed| failed.shader)) {
         judge(shader, &|_| false);
     }

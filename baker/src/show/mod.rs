@@ -157,7 +157,7 @@ impl Printer<'_> {
                     Output {
                         name: &shader.name,
                         entry,
-                        variant: named_choices(&shader.block.variants.axes, job.variant),
+                        variant: named_choices(&shader.block.variants.space.axes, job.variant),
                         target,
                         hashes: [stored.code, stored.reflection],
                         size: blob(&stored.code).len(),
@@ -231,7 +231,7 @@ impl Printer<'_> {
         let mut jobs = jobs.filter(|(job, unit)| {
             let PlannedShader { name, path, block, .. } = unit.shader;
             self.name.is_some_and(|wanted| is_named(wanted, &[name, path], &unit.entry.name))
-                && self.has_values(&named_choices(&block.variants.axes, job.variant))
+                && self.has_values(&named_choices(&block.variants.space.axes, job.variant))
         });
         only_entry(jobs.clone().map(|(_, unit)| (&*unit.shader.name, &*unit.entry.name)))?;
         let (job, unit) = jobs.next().expect("there is one entry point");

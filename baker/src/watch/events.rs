@@ -1,4 +1,4 @@
-//! All that wakes a watcher: the system's file events, Ctrl-C, and the end of a round.
+//! All that wakes a watcher: the system's file events, games' requests, Ctrl-C, and the end of a round.
 
 use std::collections::HashSet;
 use std::error::Error;
@@ -15,6 +15,7 @@ use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind};
 
 use super::folders::{Folders, NATIVE_MODE};
+use super::inbox::is_request;
 use crate::files::resolve_verbatim;
 use crate::job::Cancel;
 use crate::outputs::follow_links;
@@ -34,6 +35,7 @@ const LONGEST_STOP: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wake {
     Files,
+    Requests,
     Time,
     RoundOver,
     Stop,
@@ -41,6 +43,7 @@ pub enum Wake {
 
 enum Signal {
     Files(notify::Result<Event>),
+    Requests,
     RoundOver,
     Stop,
 }
@@ -66,6 +69,16 @@ pub struct RoundEnd(Sender<Signal>);
 impl Drop for RoundEnd {
     fn drop(&mut self) {
         let _ = self.0.send(Signal::RoundOver);
+    }
+}
+
+/// Wakes [`Events::wait`] from another thread.
+#[derive(Clone)]
+pub struct Waker(Sender<Signal>);
+
+impl Waker {
+    pub fn tell_of_requests(&self) {
+        let _ = self.0.send(Signal::Requests);
     }
 }
 
@@ -105,6 +118,10 @@ impl Events {
 
     pub fn is_stopped(&self) -> bool {
         self.is_stopped.load(Ordering::SeqCst)
+    }
+
+    pub fn waker(&self) -> Waker {
+        Waker(self.sender.clone())
     }
 
     pub fn begin_round(&self) -> RoundEnd {
@@ -149,6 +166,16 @@ impl Events {
                 None => return Wake::Time,
                 Some(Signal::Stop) => return Wake::Stop,
                 Some(Signal::RoundOver) => return Wake::RoundOver,
+                // In the middle of a save, requests wait for the `Wake::Files` that follows.
+                Some(Signal::Requests) if first.is_none() => return Wake::Requests,
+                Some(Signal::Requests) => {}
+                Some(Signal::Files(Ok(event))) if self.is_about_requests(&event) => {
+                    let is_read = matches!(event.kind, EventKind::Access(_));
+                    let is_there = || event.paths.iter().any(|it| is_request(it) && it.exists());
+                    if first.is_none() && !is_read && is_there() {
+                        return Wake::Requests;
+                    }
+                }
                 Some(Signal::Files(event)) => {
                     let closing = EventKind::Access(AccessKind::Close(AccessMode::Write));
                     let is_over = is_eager && event.as_ref().is_ok_and(|it| it.kind == closing);
@@ -168,6 +195,10 @@ impl Events {
         while let Some(left) = time.checked_sub(start.elapsed())
             && self.wait(Some(left), false) != Wake::Stop
         {}
+    }
+
+    fn is_about_requests(&self, event: &Event) -> bool {
+        event.paths.iter().any(|path| path.parent() == Some(&self.cache) && is_request(path))
     }
 
     /// Says whether the event is a reason to look.

@@ -70,7 +70,7 @@ impl Links {
         let plan = linker.plan;
         let group = &plan.groups[index];
         for &unit in &group.units {
-            let variants = plan.units[unit].shader.block.variants.numbers.iter();
+            let variants = plan.units[unit].variants.iter();
             let outputs = variants.flat_map(|&variant| {
                 Target::ALL.iter().map(move |&target| (unit, variant, target))
             });

@@ -30,23 +30,26 @@ pub fn find<S: Clone + Eq + Hash>(
     state: impl Fn(OutputId) -> Option<S>,
 ) -> Vec<Vec<Part<S>>> {
     let variants_of = |unit: usize| &plan.units[unit].shader.block.variants;
-    let has_target = |&unit: &usize| state((unit, variants_of(unit).numbers[0], target)).is_some();
+    let has_target = |&unit: &usize| {
+        plan.units[unit].variants.first().is_some_and(|&it| state((unit, it, target)).is_some())
+    };
     let units: Vec<usize> = units.iter().copied().filter(has_target).collect();
     let owners = |axis: &str, among: &[usize]| {
-        let has_it = |&&unit: &&usize| variants_of(unit).axes.iter().any(|it| it.name == axis);
+        let has_it =
+            |&&unit: &&usize| variants_of(unit).space.axes.iter().any(|it| it.name == axis);
         among.iter().filter(has_it).count()
     };
 
     let mut pairings: Vec<(Choices, Vec<Part<S>>)> = vec![Default::default()];
     for (at, &unit) in units.iter().enumerate() {
         let variants = variants_of(unit);
-        let axes = || variants.axes.iter().map(|axis| axis.name.as_str());
+        let axes = || variants.space.axes.iter().map(|axis| axis.name.as_str());
         let shared: Vec<&str> = axes().filter(|axis| owners(axis, &units) > 1).collect();
         let settled: Vec<&str> = axes().filter(|axis| owners(axis, &units[..at]) > 0).collect();
 
         let mut alike = IndexMap::<(Choices, S), Vec<VariantNumber>>::new();
-        for &variant in &variants.numbers {
-            let mut choices = named_choices(&variants.axes, variant);
+        for &variant in &plan.units[unit].variants {
+            let mut choices = named_choices(&variants.space.axes, variant);
             choices.retain(|(axis, _)| shared.contains(axis));
             if let Some(state) = state((unit, variant, target)) {
                 alike.entry((choices.into_iter().collect(), state)).or_default().push(variant);

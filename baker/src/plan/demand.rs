@@ -1,0 +1,117 @@
+//! Which of each entry point's variants a round bakes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use bake_cache::write::{EntryPoint, Hash, Use, VariantNumber};
+use bake_interface::Target;
+
+use super::{PlannedShader, Used};
+use crate::config::{MAX_LISTED, Mistake};
+
+/// What a command line asks for.
+#[derive(Default)]
+pub struct Demand {
+    pub breadth: Breadth,
+    /// Whether a shader's every variant is baked all the same, if they can be listed.
+    pub prefers_all: bool,
+    pub used: Used,
+}
+
+/// What is baked beside the variants that logs and games name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Breadth {
+    #[default]
+    All,
+    /// Each entry point's default variant.
+    Defaults,
+    Nothing,
+}
+
+/// What one round bakes.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub demand: &'a Demand,
+    /// Whether it leaves out all that only the command line asks for.
+    pub is_urgent: bool,
+    pub requests: &'a Requests,
+    /// The index that the round adds to, sorted by name and entry. Empty if it replaces it.
+    pub published: &'a [EntryPoint<Hash>],
+    /// The layouts whose root signatures are embedded.
+    pub signed_layouts: &'a HashSet<usize>,
+}
+
+/// The variants that games ask for, by shader name.
+pub type Requests = HashMap<String, Vec<Use>>;
+
+/// The variants of one entry point, before its partners add any.
+#[derive(Default)]
+pub(super) struct Chosen {
+    pub variants: Vec<VariantNumber>,
+    pub is_partial: bool,
+    /// The lines of the logs that name one of them.
+    pub lines: Vec<usize>,
+}
+
+impl Wanted<'_> {
+    /// The variants in which to look for a shader's entry points. There is at least one.
+    pub(super) fn probes(&self, shader: &PlannedShader) -> Result<Vec<VariantNumber>, Mistake> {
+        let (variants, used) = (&shader.block.variants, &self.demand.used);
+        if let Some(all) = self.all(shader)? {
+            return Ok(all.into());
+        }
+        let named = used.named(&shader.name, None, &variants.space);
+        let named = named.map_err(|line| too_many(shader, line))?.variants;
+        let first = named.first().filter(|_| self.demand.breadth == Breadth::Nothing);
+        Ok(vec![first.copied().unwrap_or(variants.default)])
+    }
+
+    /// `probes` must have succeeded.
+    pub(super) fn choose(&self, shader: &PlannedShader, entry: &str) -> Chosen {
+        let (variants, name) = (&shader.block.variants, &*shader.name);
+        let named = self.demand.used.named(name, Some(entry), &variants.space).unwrap_or_default();
+        if let Ok(Some(all)) = self.all(shader) {
+            return Chosen { variants: all.into(), is_partial: false, lines: named.lines };
+        }
+        let mut chosen = BTreeSet::new();
+        if !self.is_urgent {
+            chosen = named.variants;
+            chosen.extend((self.demand.breadth == Breadth::Defaults).then_some(variants.default));
+        }
+        let requests =
+            self.requests.get(name).into_iter().flatten().filter(|request| request.entry == entry);
+        let requested = requests.filter_map(|request| request.number(&variants.space.axes));
+        chosen.extend(requested.filter(|&variant| variants.space.keeps(variant)));
+        Chosen { variants: Vec::from_iter(chosen), is_partial: true, lines: named.lines }
+    }
+
+    /// All the shader's variants, if all are to be baked.
+    fn all<'s>(&self, shader: &'s PlannedShader) -> Result<Option<&'s [VariantNumber]>, Mistake> {
+        let (block, Demand { breadth, prefers_all, .. }) = (&shader.block, self.demand);
+        let layout_is_signed = block.layout.is_some_and(|it| self.signed_layouts.contains(&it));
+        if layout_is_signed && block.settings.targets.contains(&Target::Dxil) {
+            let help = "an embedded root signature follows from every variant; turn `dxil.root_signature` off, and make it with the loader";
+            return block.variants.all().map(Some).map_err(|mistake| mistake.with_help(help));
+        }
+        match (breadth, prefers_all) {
+            (Breadth::All, _) => block.variants.all().map(Some),
+            (_, true) => Ok(block.variants.all().ok()),
+            (_, false) => Ok(None),
+        }
+    }
+
+    /// The variants of an entry point that are in the index already.
+    pub(super) fn known(&self, shader: &PlannedShader, entry: &str) -> Vec<VariantNumber> {
+        let order = |it: &EntryPoint<Hash>| (&*it.name, &*it.entry).cmp(&(&shader.name, entry));
+        let known = self.published.binary_search_by(order).ok().map(|at| &self.published[at]);
+        let known = known.filter(|known| known.axes == shader.block.variants.space.axes);
+        let list = known.and_then(|known| known.targets.first());
+        list.iter().flat_map(|list| &list.variants).map(|&(variant, _)| variant).collect()
+    }
+}
+
+fn too_many(shader: &PlannedShader, line: &str) -> Mistake {
+    let message =
+        format!("with {line}, the logs name more than {MAX_LISTED} variants of `{}`", shader.name);
+    let help = "a line stands for every value of an axis that it leaves out; give them all, or record a new log";
+    shader.block.mistake(message).with_help(help)
+}

@@ -1,0 +1,54 @@
+//! Where games' requests wait for the watcher: as files in the cache, or in memory.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use bake_cache::write::{REQUEST, Use, is_cache_file};
+
+use super::events::Waker;
+use crate::files::locked;
+use crate::session::parse_requests;
+
+/// No more than this is read of one file of requests.
+const MAX_FILE_SIZE: u64 = 64 << 20;
+
+/// All its clones are one inbox.
+#[derive(Clone)]
+pub struct Inbox {
+    cache: PathBuf,
+    sent: Arc<Mutex<Vec<Use>>>,
+    waker: Waker,
+}
+
+impl Inbox {
+    pub(super) fn new(cache: PathBuf, waker: Waker) -> Self {
+        Self { cache, sent: Arc::default(), waker }
+    }
+
+    #[allow(dead_code)]
+    pub fn send(&self, requests: Vec<Use>) {
+        locked(&self.sent).extend(requests);
+        self.waker.tell_of_requests();
+    }
+
+    pub(super) fn take(&self) -> Vec<Use> {
+        let mut requests = std::mem::take(&mut *locked(&self.sent));
+        let found = fs::read_dir(&self.cache).into_iter().flatten().flatten();
+        for path in found.map(|found| found.path()).filter(|it| is_request(it) && it.is_file()) {
+            let mut bytes = Vec::new();
+            let read =
+                File::open(&path).and_then(|it| it.take(MAX_FILE_SIZE).read_to_end(&mut bytes));
+            // A file that stays would be answered without end.
+            if read.and_then(|_| fs::remove_file(&path)).is_ok() {
+                requests.extend(parse_requests(&bytes));
+            }
+        }
+        requests
+    }
+}
+
+pub(super) fn is_request(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == REQUEST) && path.file_name().is_some_and(is_cache_file)
+}
