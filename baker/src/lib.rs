@@ -7,6 +7,7 @@
 mod command;
 mod compare;
 mod config;
+mod costs;
 mod depfile;
 mod export;
 mod files;
@@ -23,6 +24,8 @@ mod pattern;
 mod plan;
 mod remote;
 mod report;
+#[cfg(feature = "listen")]
+mod serve;
 mod session;
 mod show;
 mod spawn;

@@ -43,7 +43,7 @@ struct Candidate {
 }
 
 impl Driver {
-    /// Opens the first fitting device that has `wanted` in its name, in any case.
+    /// Opens the first fitting device that has `wanted` in its name.
     pub fn open(wanted: &str) -> Result<Self> {
         let loader = unsafe { ash::Entry::load() }.context("there is no Vulkan loader")?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
@@ -84,7 +84,7 @@ impl Candidate {
     }
 
     fn refusal(&self, wanted: &str) -> Option<String> {
-        if !self.name.to_lowercase().contains(&wanted.to_lowercase()) {
+        if !has_name(&self.name, wanted) {
             Some(format!("does not have \"{wanted}\" in its name"))
         } else if !self.extensions.contains(&STATISTICS) {
             Some(format!("lacks {}", STATISTICS.to_string_lossy()))
@@ -175,6 +175,11 @@ impl Features {
         }
         chain
     }
+}
+
+/// Whether `wanted` is a part of the device's name, in any case.
+pub fn has_name(device: &str, wanted: &str) -> bool {
+    device.to_lowercase().contains(&wanted.to_lowercase())
 }
 
 pub(crate) fn text(letters: &[c_char]) -> String {

@@ -13,7 +13,7 @@ mod partner;
 mod pipeline;
 mod shader;
 
-pub use device::Driver;
+pub use device::{Driver, has_name};
 pub use figures::Figures;
 pub use pipeline::Compiled;
 pub use shader::Shader;

@@ -1,7 +1,9 @@
 //! The commands and their flags.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bake_interface::Target;
 use bytesize::ByteSize;
@@ -10,6 +12,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::compare::Compare;
 use crate::config::{ProfileName, Remote, definition, has_login};
+use crate::costs::ReportFiles;
 use crate::export::Export;
 use crate::generate::Generate;
 use crate::init::Init;
@@ -20,6 +23,7 @@ use crate::plan::{Breadth, Demand, Used};
 use crate::report::{Format, Message};
 use crate::show::Show;
 use crate::watch::Watch;
+use crate::worker::Limits;
 
 /// Bakes GLSL, HLSL and SPIR-V into SPIR-V, DXIL and MSL, in a cache that a game loads.
 #[derive(Parser)]
@@ -36,7 +40,7 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "DIR")]
     pub cache: Option<PathBuf>,
 
-    /// The profile to bake with: dev, release or one of bake.toml's [default: release for pack and to compare with an archive, else dev]
+    /// The profile to bake with: dev, release or one of bake.toml's [default: release for pack, report and to compare with an archive, else dev]
     #[arg(long, global = true, value_name = "NAME", value_parser = name::<ProfileName>)]
     pub profile: Option<ProfileName>,
 
@@ -124,6 +128,8 @@ pub enum Command {
         #[command(flatten)]
         extras: Extras,
     },
+    /// Bake, then write a page that shows where time, bytes and registers go
+    Report(ReportFiles),
     /// Print entry points, variants, sizes and slow jobs, or one shader's reflection, text or code
     Show(Show),
     /// Say what a host would notice between the shaders that you ship today and bake's
@@ -158,6 +164,8 @@ pub enum Command {
     Worker { identity: String, memory: u64, root: PathBuf },
     #[command(name = crate::remote::BATCH_COMMAND, hide = true)]
     Batch { identity: String },
+    #[command(name = crate::costs::GPU_COMMAND, hide = true)]
+    Gpu { device: String, memory: u64 },
 }
 
 #[derive(clap::Args)]
@@ -232,13 +240,26 @@ impl Arguments {
         let generates = !Extras::of(self.command.as_ref()).generate.is_empty();
         Ok(Demand {
             breadth,
-            prefers_all: generates && !self.on_demand,
+            prefers_all: (generates || self.report_files().is_some()) && !self.on_demand,
             used: Used::read(&self.used)?,
         })
     }
 
     pub fn pack_files(&self) -> Option<&PackFiles> {
         if let Some(Command::Pack { files, .. }) = &self.command { Some(files) } else { None }
+    }
+
+    pub fn report_files(&self) -> Option<&ReportFiles> {
+        if let Some(Command::Report(files)) = &self.command { Some(files) } else { None }
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits { time: Duration::from_secs(self.timeout.into()), memory: self.max_memory }
+    }
+
+    pub fn job_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        self.jobs.map_or_else(cores, usize::from)
     }
 
     pub fn shader_names(&self) -> &[String] {
@@ -262,6 +283,7 @@ impl Arguments {
         let Extras { generate, depfile, stamp, .. } = Extras::of(self.command.as_ref());
         let all = [
             ("-o", Kind::Archive, self.pack_files().map(|files| files.output.clone())),
+            ("-o", Kind::Report, self.report_files().map(|files| files.output.clone())),
             ("--rust", Kind::Code, generate.rust),
             ("--header", Kind::Code, generate.header),
             ("--timings", Kind::Timings, self.timings.clone()),
@@ -276,7 +298,14 @@ impl Arguments {
     /// The files to read that the command line names.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let packed = self.pack_files().into_iter().flat_map(|it| &it.base);
-        [&self.config].into_iter().chain(packed).chain(&self.used).cloned().collect()
+        let compared = self.report_files().into_iter().flat_map(|it| &it.base);
+        [&self.config]
+            .into_iter()
+            .chain(packed)
+            .chain(compared)
+            .chain(&self.used)
+            .cloned()
+            .collect()
     }
 }
 

@@ -9,15 +9,14 @@ mod results;
 use std::error::Error;
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::CommandFactory;
 
 use self::arguments::{Arguments, Command, Extras, own_flags_first};
 use crate::config::ProfileName;
+use crate::costs::{self, Drivers, Report};
 use crate::init::Init;
 use crate::job::step::Executor;
 use crate::outputs::{Kind, Outputs};
@@ -28,7 +27,7 @@ use crate::report::{Format, Reporter, Status, unwritable};
 use crate::session::{Options, Round, Scope, Session};
 use crate::timings;
 use crate::worker::{
-    JOBS_PER_WORKER, Limits, Metered, WorkerPool, WorkerThreads, jobserver, serve, use_huge_pages,
+    JOBS_PER_WORKER, Metered, WorkerPool, WorkerThreads, jobserver, serve, use_huge_pages,
 };
 
 /// Where the compilers run.
@@ -51,6 +50,7 @@ pub fn main() -> ExitCode {
     match arguments.command {
         Some(Command::Worker { identity, memory, root }) => return serve(&identity, root, memory),
         Some(Command::Batch { identity }) => return remote::run_batch(&identity),
+        Some(Command::Gpu { device, memory }) => return costs::serve(device, memory),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "bake", &mut script);
@@ -117,18 +117,29 @@ fn run(
     if !may_write(&session, &|| arguments.inputs()) {
         return Ok(Status::BadConfig);
     }
-    let pack = match arguments.pack_files().map(|it| Pack::prepare(it, reporter)).transpose() {
-        Ok(pack) => pack,
-        Err(status) => return Ok(status),
+    let is_program = matches!(workers, Workers::Processes);
+    let drivers = Drivers { is_program, limits: arguments.limits(), jobs: arguments.job_count() };
+    let pack = arguments.pack_files().map(|it| Pack::prepare(it, drivers, reporter));
+    let report = arguments.report_files().map(|it| Report::prepare(it, drivers, reporter));
+    let (pack, mut report) = match (pack.transpose(), report.transpose()) {
+        (Ok(pack), Ok(report)) => (pack, report),
+        (Err(status), _) | (_, Err(status)) => return Ok(status),
     };
-    let round = work(arguments.command.as_ref(), &mut session, reporter)?;
+    let round = match &mut report {
+        Some(report) => report.bake(&mut session, reporter),
+        None => work(arguments.command.as_ref(), &mut session, reporter)?,
+    };
     if !may_write(&session, &|| session.input_files()) {
         return Ok(Status::BadConfig);
     }
     let status = match round {
-        Ok(round) => {
-            results::write(arguments, (pack, workers), (&session, round), &outputs, reporter)
-        }
+        Ok(round) => results::write(
+            arguments,
+            (pack, report, workers),
+            (&session, round),
+            &outputs,
+            reporter,
+        ),
         Err(status) => status,
     };
     if let Some(path) = &arguments.timings
@@ -145,13 +156,12 @@ fn open_session(
     workers: Workers,
 ) -> Result<Session, Box<dyn Error>> {
     let jobserver = jobserver();
-    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let packs = arguments.pack_files().is_some();
-    let ships =
-        packs || matches!(&arguments.command, Some(Command::Compare(it)) if it.old.is_file());
+    let ships = packs
+        || arguments.report_files().is_some()
+        || matches!(&arguments.command, Some(Command::Compare(it)) if it.old.is_file());
     let usual_profile = if ships { ProfileName::release() } else { ProfileName::default() };
-    let time = Duration::from_secs(arguments.timeout.into());
-    let limits = Limits { time, memory: arguments.max_memory };
+    let limits = arguments.limits();
     let is_program = matches!(workers, Workers::Processes);
     let remote = RemoteOptions { flags: arguments.remote.clone(), limits, is_program };
     let mut options = Options {
@@ -163,7 +173,7 @@ fn open_session(
         demand,
         targets: arguments.targets.clone(),
         system: arguments.system.clone(),
-        jobs: arguments.jobs.map_or_else(cores, usize::from),
+        jobs: arguments.job_count(),
         deny_warnings: arguments.deny_warnings,
         symbols: arguments.symbol_folder().is_some(),
         validates: packs,

@@ -2,6 +2,7 @@
 
 use super::Workers;
 use super::arguments::{Arguments, Command, Extras};
+use crate::costs::Report;
 use crate::depfile::Rule;
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
@@ -15,17 +16,25 @@ const MANY_OUTPUTS: usize = 500;
 
 pub fn write(
     arguments: &Arguments,
-    (pack, workers): (Option<Pack>, Workers),
+    (mut pack, report, workers): (Option<Pack>, Option<Report>, Workers),
     (session, mut round): (&Session, Round),
     outputs: &Outputs,
     reporter: &Reporter,
 ) -> Status {
     let extras = Extras::of(arguments.command.as_ref());
-    round.status = extras.generate.write(session, &round, outputs, reporter);
+    // The code and the PDBs belong to the archive, so they wait until it is within its budgets.
+    let mut is_refused = false;
+    if let Some(pack) = pack.as_mut().filter(|_| round.status == Status::Success) {
+        round.status = phase("pack", || pack.assemble(session, &round, reporter));
+        is_refused = round.status != Status::Success;
+    }
+    if !is_refused {
+        round.status = extras.generate.write(session, &round, outputs, reporter);
+    }
     if extras.list_inputs {
         session.list_inputs(reporter);
     }
-    if let Some(folder) = arguments.symbol_folder() {
+    if let Some(folder) = arguments.symbol_folder().filter(|_| !is_refused) {
         let written = || symbols::write(session, &round, folder, outputs, reporter);
         round.status = round.status.max(phase("symbols", written));
     }
@@ -35,7 +44,10 @@ pub fn write(
         (round.status, exported) = (round.status.max(status), Some((files.dir.as_path(), names)));
     }
     if let Some(pack) = pack {
-        round.status = phase("pack", || pack.write(session, &mut round, outputs, reporter));
+        round.status = pack.write(round.status, outputs, reporter);
+    }
+    if let Some(report) = report {
+        round.status = phase("report", || report.write(session, &round, outputs, reporter));
     }
     if let Some(depfile) = &extras.depfile {
         let mut wanted = arguments.outputs();

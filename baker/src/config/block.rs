@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bake_interface::{Language, Stage};
 use bake_translator::Entry;
 
+use super::budget::{Budget, ProjectBudget};
 use super::layout::NamedLayout;
 use super::mistake::{Mistake, Result, Span};
 use super::overrides::Overrides;
@@ -29,6 +30,8 @@ pub struct Block {
     pub settings: Settings,
     /// The `defines` that its blocks state, as opposed to the project's.
     pub own_macros: Vec<String>,
+    pub budget: Budget,
+    pub project_budget: Arc<ProjectBudget>,
 }
 
 impl Block {
@@ -44,6 +47,7 @@ impl Block {
         mut settings: Settings,
         layouts: &[NamedLayout],
         defines: &[(String, String)],
+        project_budget: Arc<ProjectBudget>,
     ) -> Result<Self> {
         let mut all = [added, &[written]].concat();
         all.sort_by_key(|block| block.order);
@@ -75,6 +79,8 @@ impl Block {
             variants: Variants::new(&variant_keys)?,
             layout: layout.map(|(index, _)| index),
             settings,
+            budget: all.iter().fold(Budget::default(), |budget, block| budget.then(&block.budget)),
+            project_budget,
             own_macros: all.iter().flat_map(|block| block.overrides.macros()).cloned().collect(),
         })
     }

@@ -17,6 +17,7 @@ const MAX_DOCUMENTS: usize = 256;
 /// Gives a file's bytes by its path from the project's folder, or `None` if it is not there.
 pub type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Option<Vec<u8>>>;
 
+#[derive(Clone)]
 pub struct Document {
     /// Its path from the project's folder.
     pub file: String,
@@ -27,6 +28,7 @@ pub struct Document {
 }
 
 /// The project's own file, and then each fragment before those that it imports.
+#[derive(Clone)]
 pub struct Documents(pub Vec<Document>);
 
 impl Document {

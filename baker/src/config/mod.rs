@@ -2,6 +2,7 @@
 
 mod axes;
 mod block;
+mod budget;
 mod documents;
 mod layout;
 mod mistake;
@@ -28,6 +29,8 @@ use bake_translator::keys::{Choices, Key, Kind, Names, key, words};
 use bytesize::ByteSize;
 
 pub use self::block::Block;
+pub use self::budget::Limit;
+use self::budget::ProjectBudget;
 pub use self::documents::{Documents, ReadFile};
 pub use self::layout::NamedLayout;
 use self::mistake::Result;
@@ -62,6 +65,7 @@ const KEYS: &[Key] = &[
     key("profile", profile::PROFILES, "What each value of --profile means"),
     key("unsupported", Kind::Word(|| words(SKIPS)), "What becomes of a valid shader that a target cannot have").default("'error'"),
     key("cache", Kind::Table(&[CACHE]), "The folder that holds what was baked"),
+    key("budget", budget::OF_PROJECT, "Limits that fail `bake pack`"),
     key("remote", remote::REMOTE, "A cache that the team shares, and a build farm"),
 ];
 
@@ -91,6 +95,7 @@ pub struct Config {
     /// The `[[settings]]` blocks.
     pub additions: Vec<Written>,
     pub pipelines: Vec<Vec<PipelineMember>>,
+    budget: Arc<ProjectBudget>,
     scopes: Vec<scopes::Scope>,
     defines: Vec<(String, String)>,
 }
@@ -131,6 +136,7 @@ impl Config {
                 .unwrap_or(ByteSize::gib(2)),
             remote: Remote::read(&project.table("remote")?, root)?,
             layouts: read_layouts(&tables)?,
+            budget: ProjectBudget::read(project, documents)?.into(),
             profile,
             defines: chosen.defines,
             blocks: Vec::new(),
@@ -173,7 +179,7 @@ impl Config {
 
     fn merge(&self, shader: &Arc<Written>, added: &[&Written]) -> Result<Block> {
         let settings = self.scopes[shader.document].settings.clone();
-        Block::merge(shader, added, settings, &self.layouts, &self.defines)
+        Block::merge(shader, added, settings, &self.layouts, &self.defines, self.budget.clone())
     }
 
     /// A `[[settings]]` block reaches the shaders of its own file, and of those that it imports.

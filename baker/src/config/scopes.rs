@@ -13,7 +13,7 @@ use super::settings::Settings;
 use super::value::Table;
 
 /// The keys that are about a whole bake.
-const PROJECT_KEYS: [&str; 4] = ["profile", "unsupported", "cache", "remote"];
+const PROJECT_KEYS: [&str; 5] = ["profile", "unsupported", "cache", "budget", "remote"];
 /// The keys of a fragment that mean something even if it lists no shader.
 const SHARED_KEYS: [&str; 6] = ["import", "include", "defines", "axes", "layout", "pipeline"];
 

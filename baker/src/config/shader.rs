@@ -8,6 +8,7 @@ use bake_translator::keys::Kind::{Map, OneOrList, Text, Word};
 use bake_translator::keys::{Key, Kind, Names, STAGE, key};
 
 use super::axes::{Shared, VariantKeys};
+use super::budget::{self, Budget};
 use super::layout::NamedLayout;
 use super::mistake::{Result, Span};
 use super::overrides::Overrides;
@@ -22,6 +23,7 @@ pub(super) const KEYS: &[Key] = &[
     key("stage", STAGE, "Without `entries`: the stage of `main`, or which found entry points to keep"),
     key("entries", Map(Names::Any, &STAGE), "Entry points and their stages; by default found in the source"),
     key("layout", Text, "The name of a layout; by default every resource stays bound"),
+    key("budget", budget::OF_SHADER, "Limits for each of these shaders that fail `bake pack`"),
 ];
 
 const LANGUAGE: Kind = Word(|| Language::ALL.iter().map(|language| language.name()).collect());
@@ -50,6 +52,7 @@ pub struct Written {
     pub(super) layout: Option<(usize, Span)>,
     pub(super) variants: VariantKeys,
     pub(super) overrides: Overrides,
+    pub(super) budget: Budget,
 }
 
 /// What reading a block needs to know of its project and its file.
@@ -90,6 +93,7 @@ impl Written {
             language: table.read("language", Value::named)?,
             stage: table.read("stage", Value::named)?,
             entries,
+            budget: Budget::read(&table)?,
             variants: VariantKeys::read(&table, context.axes)?,
             layout: table.read("layout", |it| Ok((layout(it, context.layouts)?, it.span())))?,
         })

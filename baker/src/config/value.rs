@@ -13,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 use super::mistake::{Mistake, Result, Span, moved};
 
 /// Where one file's spans and paths start.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Origin {
     pub start: usize,
     /// From the project's folder.

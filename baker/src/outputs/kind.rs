@@ -7,6 +7,8 @@ use std::path::Path;
 /// How generated Rust and C start.
 pub const CODE_HEADING: &str = "// Written by bake.";
 
+const REPORT_HEADING: [&str; 2] = ["<!doctype html>", "<!-- Written by bake. -->"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Archive,
@@ -15,6 +17,7 @@ pub enum Kind {
     Depfile,
     Stamp,
     Symbols,
+    Report,
 }
 
 impl Kind {
@@ -26,6 +29,7 @@ impl Kind {
             Self::Depfile => "a depfile",
             Self::Stamp => "a stamp",
             Self::Symbols => "a PDB",
+            Self::Report => "a report",
         }
     }
 
@@ -43,6 +47,7 @@ impl Kind {
                 Self::Depfile => is_depfile(&text),
                 Self::Stamp => false,
                 Self::Symbols => bake_translator::is_pdb(&bytes),
+                Self::Report => text.lines().take(2).eq(REPORT_HEADING),
             })
     }
 }

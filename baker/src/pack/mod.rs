@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use bake_cache::Library;
-use bake_cache::write::archive::{self, Packed};
+use bake_cache::write::archive::Packed;
 use bytesize::ByteSize;
 use serde_json::json;
 
+use crate::costs::{Drivers, Shipment, enforce, open_base};
 use crate::outputs::{Kind, Outputs};
-use crate::plan::Used;
 use crate::report::{Reporter, Status, unwritable};
 use crate::session::{Round, Session};
 
@@ -21,44 +21,55 @@ pub struct PackFiles {
     /// Write a patch for this archive; repeat it for each patch that is already mounted
     #[arg(long, value_name = "OLD")]
     pub base: Vec<PathBuf>,
+    /// Warn of bake.toml's budgets for registers and do not check them, where there is no driver
+    #[arg(long, env = "BAKE_SKIP_REGISTER_BUDGETS", value_parser = clap::builder::FalseyValueParser::new())]
+    skip_register_budgets: bool,
 }
 
 /// What to pack, read before the bake so that a mistake costs no wait.
 pub struct Pack {
     output: PathBuf,
     base: Option<Library>,
+    drivers: Option<Drivers>,
+    packed: Option<Packed>,
 }
 
 impl Pack {
     /// An `Err` has been reported.
-    pub fn prepare(files: &PackFiles, reporter: &Reporter) -> Result<Self, Status> {
-        let base = open(&files.base).map_err(|error| reporter.fail(error))?;
-        Ok(Self { output: files.output.clone(), base })
+    pub fn prepare(
+        files: &PackFiles,
+        drivers: Drivers,
+        reporter: &Reporter,
+    ) -> Result<Self, Status> {
+        let base = open_base(&files.base).map_err(|error| reporter.fail(error))?;
+        let drivers = (!files.skip_register_budgets).then_some(drivers);
+        Ok(Self { output: files.output.clone(), base, drivers, packed: None })
     }
 
-    pub fn write(
-        self,
-        session: &Session,
-        round: &mut Round,
-        outputs: &Outputs,
-        reporter: &Reporter,
-    ) -> Status {
-        let path = self.output.display();
-        if round.status != Status::Success {
+    /// Makes the archive in memory, and holds it to the budgets. `round` must have succeeded.
+    pub fn assemble(&mut self, session: &Session, round: &Round, reporter: &Reporter) -> Status {
+        let shipment = Shipment::whole(session, round).used();
+        let mut lists = shipment.entries.iter().flat_map(|entry| &entry.targets);
+        if !session.options.demand.used.logs.is_empty() && lists.all(|it| it.variants.is_empty()) {
+            return reporter.fail("the logs name no variant of this project".into());
+        }
+        let packed = match shipment.pack(self.base.as_ref()) {
+            Ok(packed) => self.packed.insert(packed),
+            Err(error) => return reporter.fail(unwritable(&self.output, error)),
+        };
+        let archive = self.base.is_none().then_some(&packed.bytes[..]);
+        enforce(&shipment, archive, self.drivers, reporter).unwrap_or_else(|it| reporter.fail(it))
+    }
+
+    /// `status` is that of all that went before.
+    pub fn write(self, status: Status, outputs: &Outputs, reporter: &Reporter) -> Status {
+        let Some(packed) = self.packed.as_ref().filter(|_| status == Status::Success) else {
+            let path = self.output.display();
             reporter.note(format!("{path} was not written, because of the errors above"));
-            return round.status;
-        }
-        let used = &session.options.demand.used;
-        if !used.logs.is_empty() && !keep_used(round, used) {
-            let fault = "the logs name no variant of this project";
-            return reporter.fail(format!("{fault}, so {path} was not written"));
-        }
-        let store = session.store();
-        let pack = || archive::pack(&round.entries, &|hash| store.blob(hash), self.base.as_ref());
-        let packed = session.threads.install(pack);
-        let write = |packed: &Packed| outputs.write(&self.output, Kind::Archive, &packed.bytes);
-        let written =
-            packed.and_then(|packed| write(&packed).map(|()| self.report(&packed, reporter)));
+            return status;
+        };
+        let written = outputs.write(&self.output, Kind::Archive, &packed.bytes);
+        let written = written.map(|()| self.report(packed, reporter));
         written.map_or_else(|it| reporter.fail(unwritable(&self.output, it)), |()| Status::Success)
     }
 
@@ -74,31 +85,4 @@ impl Pack {
             }),
         );
     }
-}
-
-/// Drops the variants that were baked only for a partner or a default. Says whether any are left.
-fn keep_used(round: &mut Round, used: &Used) -> bool {
-    let mut is_any_left = false;
-    for (entry, (_, block)) in round.entries.iter_mut().zip(&round.blocks) {
-        let named = used.named(&entry.name, Some(&entry.entry), &block.variants.space);
-        let named = named.unwrap_or_default().variants;
-        for list in &mut entry.targets {
-            list.variants.retain(|(variant, _)| named.contains(variant));
-            is_any_left |= !list.variants.is_empty();
-        }
-    }
-    is_any_left
-}
-
-fn open(bases: &[PathBuf]) -> Result<Option<Library>, String> {
-    let [first, patches @ ..] = bases else { return Ok(None) };
-    if !first.is_file() {
-        return Err(format!("there is no archive {} to be the base", first.display()));
-    }
-    let mount = || {
-        let mut library = Library::open(first)?;
-        patches.iter().try_for_each(|patch| library.mount(patch))?;
-        library.verify().map(|()| Some(library))
-    };
-    mount().map_err(|error| error.to_string())
 }

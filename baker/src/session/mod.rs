@@ -10,6 +10,7 @@ mod inputs;
 mod last_good;
 mod links;
 mod listing;
+mod looking;
 mod messages;
 mod namesakes;
 mod partners;

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Output;
+use crate::costs::changes_nothing;
 use crate::report::{Reporter, aligned, label};
 
 const SLOWEST: usize = 5;
@@ -153,14 +154,11 @@ fn row<'a>(outputs: &[&'a Output<'a>]) -> Row<'a> {
     }
 }
 
-/// Whether outputs that differ only in `axis` exist, and are always the same.
 fn is_idle(axis: &str, outputs: &[&Output]) -> bool {
-    let mut seen = HashMap::new();
-    let agree = outputs.iter().all(|output| {
+    changes_nothing(outputs.iter().map(|output| {
         let others = Vec::from_iter(output.variant.iter().filter(|(name, _)| *name != axis));
-        *seen.entry((output.target, others)).or_insert(output.hashes) == output.hashes
-    });
-    agree && seen.len() < outputs.len()
+        ((output.target, others), output.hashes)
+    }))
 }
 
 fn sizes<'o, 'a: 'o>(outputs: impl Iterator<Item = &'o Output<'a>>) -> BTreeMap<Target, u64> {
