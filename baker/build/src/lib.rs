@@ -27,6 +27,7 @@ pub struct Build {
     targets: Vec<Target>,
     embed: Option<bool>,
     used: Vec<PathBuf>,
+    is_on_demand: bool,
     program: Option<PathBuf>,
 }
 
@@ -42,6 +43,7 @@ impl Build {
             targets: Vec::new(),
             embed: None,
             used: Vec::new(),
+            is_on_demand: false,
             program: None,
         }
     }
@@ -63,6 +65,13 @@ impl Build {
     pub fn used(mut self, log: impl Into<PathBuf>) -> Self {
         self.used.push(log.into());
         self
+    }
+
+    /// Bakes only each entry point's default variant and those of [`used`](Self::used), and generates
+    /// structures for those alone. A debug build requests the rest of `bake watch --on-demand`, and a
+    /// build that embeds needs a log.
+    pub fn on_demand(self) -> Self {
+        Self { is_on_demand: true, ..self }
     }
 
     /// The name that `include_shaders!` is given, in place of `shaders`.
@@ -87,8 +96,16 @@ impl Build {
         let config = path::absolute(&self.config).map_err(Error::about(&self.config))?;
         let embed = self.embed.unwrap_or(variable("PROFILE")? == "release");
 
+        if embed && self.is_on_demand && self.used.is_empty() {
+            return Err(Error(
+                "a program that embeds its shaders cannot request more; name them with `used`"
+                    .into(),
+            ));
+        }
+
         let mut arguments = vec![OsString::from(if embed { "pack" } else { "build" })];
         arguments.extend(["--message-format=json".into(), "--list-inputs".into()]);
+        arguments.extend(self.is_on_demand.then(|| "--on-demand".into()));
         let mut add = |flag: &str, value: OsString| arguments.extend([flag.into(), value]);
         add("--config", config.clone().into());
         add("--cache", folder.join("cache").into());
@@ -100,6 +117,8 @@ impl Build {
         }
         if embed {
             add("--output", folder.join("archive").into());
+        }
+        if embed || self.is_on_demand {
             for log in &self.used {
                 cargo::watch(log);
                 add("--used", path::absolute(log).map_err(Error::about(log))?.into());

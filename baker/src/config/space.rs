@@ -140,7 +140,8 @@ mod tests {
                 let some = |_| axis(rng.usize(..4), (0..3).filter(|_| rng.bool()));
                 Vec::from_iter((0..count).map(some))
             };
-            let rule = |at| Exclusion { when: conditions(1 + at / 2), unless: conditions(at % 3) };
+            let rule =
+                |at: usize| Exclusion { when: conditions(1 + at / 2), unless: conditions(at % 3) };
             let exclusions = Vec::from_iter((0..4).map(rule));
             let choice = |axis: &Axis| (rng.u8(..4) == 0).then(|| rng.usize(..axis.values.len()));
             let pattern = Vec::from_iter(axes.iter().map(choice));

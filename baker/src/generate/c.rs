@@ -22,6 +22,14 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     thread_local throw true try typedef typeid typename typeof typeof_unqual uint16_t uint32_t uint64_t \
     uint8_t union unix unsigned using virtual void volatile wchar_t while xor xor_eq";
 
+/// The loader's functions that take a key: the name, the library's qualifier, and one more parameter
+/// and argument.
+const LOOK_UPS: [(&str, &str, &str, &str); 3] = [
+    ("find", "const ", "", ""),
+    ("request", "const ", "", ""),
+    ("wait", "", "uint32_t milliseconds, ", "milliseconds, "),
+];
+
 pub fn write(modules: &BTreeMap<&str, Module>, names: &Names, stem: &str) -> String {
     let mut text = String::new();
     for (&name, module) in modules {
@@ -148,18 +156,19 @@ impl Writer<'_> {
             variant = format!("    const BakeChoice variant[] = {{\n{choices}    }};\n");
             arguments = format!("variant, {}", axes.len());
         }
-        text + &format!(
-            "#ifdef BAKE_H
-static inline BakeStatus {}(
-    const BakeLibrary *library, {parameter}BakeTarget target, BakeShader **shader) {{
-{variant}    return bake_library_find(library, {}, {}, {arguments}, target, shader);
+        let (name, entry) = (quoted(name), quoted(entry));
+        text += "#ifdef BAKE_H\n";
+        for (what, constant, own_parameter, own_argument) in LOOK_UPS {
+            text += &format!(
+                "static inline BakeStatus {}(
+    {constant}BakeLibrary *library, {parameter}BakeTarget target, {own_parameter}BakeShader **shader) {{
+{variant}    return bake_library_{what}(library, {name}, {entry}, {arguments}, target, {own_argument}shader);
 }}
-#endif
 ",
-            function("find"),
-            quoted(name),
-            quoted(entry),
-        )
+                function(what),
+            );
+        }
+        text + "#endif\n"
     }
 
     fn structure_name(&self, structure: &Definition<Structure>) -> String {

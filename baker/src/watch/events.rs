@@ -52,6 +52,8 @@ pub struct Events {
     pub poll: Option<Duration>,
     /// The paths of the events that were reasons to look.
     pub touched: HashSet<PathBuf>,
+    /// Whether there was such an event since the sources were last compared.
+    pub must_look: bool,
     /// Spelt as events spell it, once it exists. On macOS, `/tmp` is `/private/tmp`.
     cache: PathBuf,
     /// `None` when polling.
@@ -96,6 +98,7 @@ impl Events {
         Ok(Self {
             poll,
             touched: HashSet::new(),
+            must_look: false,
             cache,
             folders,
             extensions: HashSet::new(),
@@ -181,6 +184,7 @@ impl Events {
                     let is_over = is_eager && event.as_ref().is_ok_and(|it| it.kind == closing);
                     let quiet = if is_over { QUIET_AFTER_CLOSE } else { QUIET };
                     if self.take(event) {
+                        self.must_look = true;
                         let latest = *first.get_or_insert_with(Instant::now) + LONGEST_WAIT;
                         deadline = Some(latest.min(Instant::now() + quiet));
                     }

@@ -132,7 +132,11 @@ impl Rounds<'_> {
             }
             let retry = self.session.dxc.is_missing().then_some(RETRY_INTERVAL);
             let timeout = [left, self.events.poll.or(retry)].into_iter().flatten().min();
-            let wake = self.events.wait(timeout, self.session.may_bake_first());
+            // A save may have come while requests were answered.
+            let wake = match self.events.must_look {
+                true => Wake::Files,
+                false => self.events.wait(timeout, self.session.may_bake_first()),
+            };
             may_be_lost = has_cache && wake != Wake::Requests;
             match wake {
                 Wake::Stop => return Ok(()),
@@ -220,6 +224,7 @@ impl Rounds<'_> {
     /// Folders are watched before the files are compared, so a change is either seen now or sends an event.
     fn look_at_sources(&mut self) -> Watched<Change> {
         let session = &*self.session;
+        self.events.must_look = false;
         loop {
             let (globber, globs) = (session.globber(), &session.read.globs);
             let now = Vec::from_iter(globs.iter().map(|(pattern, _)| globber.expand(pattern)));

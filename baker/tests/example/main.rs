@@ -95,11 +95,11 @@ fn both_bakes_draw_the_documented_picture(hlsl: Hlsl) {
     let documented = Picture::load(&repository().join("docs/example.png")).unwrap();
     let picture = |edit, is_bindless: bool| {
         let project = bake(hlsl, edit, &[Target::Spirv]);
-        let library = Library::open(project.path().join(".bake")).unwrap();
+        let mut library = Library::open(project.path().join(".bake")).unwrap();
         let shader = library.find("pbr", "ps_main", &[], Target::Spirv).unwrap();
         let place = shader.reflection().resource("albedo_map").unwrap().place;
         assert_eq!(place == Place::Table { set: 1, slot: 1 }, is_bindless, "{place:?}");
-        draw(&gpu, &library, documented.width, documented.height).unwrap()
+        draw(&gpu, &mut library, documented.width, documented.height).unwrap()
     };
     let (bindless, bound) = (picture(unchanged, true), picture(without_layout, false));
 
@@ -130,7 +130,8 @@ fn a_shipped_archive_draws_what_the_cache_does() {
     let Some(vulkan) = bake_judges::vulkan() else { return };
     let gpu = Gpu::new(&GpuOptions { loader: Some(vulkan.loader), validate: true }).unwrap();
     let project = bake(Hlsl::Builtin, unchanged, &[Target::Spirv]);
-    let picture = |path: &Path| draw(&gpu, &Library::open(path).unwrap(), 280, 120).unwrap().rgba;
+    let picture =
+        |path: &Path| draw(&gpu, &mut Library::open(path).unwrap(), 280, 120).unwrap().rgba;
     let cached = picture(&project.path().join(".bake"));
 
     let shipped = tempfile::tempdir().unwrap();

@@ -46,6 +46,14 @@ pub struct BakeDiagnostic {
     pub rendered: *const c_char,
 }
 
+/// An output that `bake_library_request` asked for, and that will not come as the project stands.
+#[repr(C)]
+pub struct BakeFailedRequest {
+    pub output: BakeOutput,
+    /// Why, with the compiler's errors as `bake` prints them.
+    pub reason: *const c_char,
+}
+
 #[repr(C)]
 pub struct BakePoll {
     /// Replace all these shaders before the next draw: linked stages must come from the same bake.
@@ -55,6 +63,8 @@ pub struct BakePoll {
     pub errors_changed: bool,
     pub errors: *const BakeDiagnostic,
     pub error_count: usize,
+    pub failed_requests: *const BakeFailedRequest,
+    pub failed_request_count: usize,
 }
 
 /// A small archive can list many outputs with thousands of axes each, so the list needs a limit.
@@ -145,10 +155,13 @@ pub unsafe extern "C" fn bake_library_poll(
             errors_changed: false,
             errors: null(),
             error_count: 0,
+            failed_requests: null(),
+            failed_request_count: 0,
         };
         let poll = unsafe { cleared(poll, nothing, "poll") }?;
         let BakeLibrary { library, polled, .. } = required(unsafe { library.as_mut() }, "library")?;
         *polled = Arena::default();
+        let mut failed = Vec::new();
         for event in library.poll() {
             match event {
                 Event::Changed { changes, .. } => {
@@ -162,10 +175,17 @@ pub unsafe extern "C" fn bake_library_poll(
                     (poll.errors, poll.error_count) = polled.list(errors);
                     poll.errors_changed = true;
                 }
+                Event::RequestFailed { name, entry, variant, target, reason, .. } => {
+                    let output =
+                        output(polled, &mut Copies::new(), [&name, &entry], &variant, target);
+                    let reason = polled.text(&reason);
+                    failed.extend(output.map(|output| BakeFailedRequest { output, reason }));
+                }
                 Event::Recovered => poll.errors_changed = true,
                 _ => {}
             }
         }
+        (poll.failed_requests, poll.failed_request_count) = polled.list(failed);
         Ok(())
     })
 }

@@ -5,6 +5,7 @@
 
 mod events;
 mod library;
+mod lookup;
 mod reflection;
 mod root_signature;
 mod sdl;
@@ -16,6 +17,7 @@ mod vulkan;
 
 pub use events::*;
 pub use library::*;
+pub use lookup::*;
 pub use reflection::*;
 pub use root_signature::*;
 pub use sdl::*;

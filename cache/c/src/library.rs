@@ -1,4 +1,4 @@
-//! Opening a cache or an archive, and finding shaders in it.
+//! Opening a cache or an archive, and mounting patches.
 
 use std::ffi::{c_char, c_void};
 use std::fs::File;
@@ -6,7 +6,6 @@ use std::ptr::null_mut;
 
 use bake_cache::{Library, Target};
 
-use crate::shader::BakeShader;
 use crate::status::{BAKE_IO, BakeStatus, Failure, guarded};
 use crate::text::{Arena, cleared, list, required, text};
 
@@ -114,31 +113,6 @@ pub unsafe extern "C" fn bake_library_record_use(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bake_library_verify(library: *const BakeLibrary) -> BakeStatus {
     guarded(|| Ok(required(unsafe { library.as_ref() }, "library")?.library.verify()?))
-}
-
-/// Unpacks one output, for `bake_shader_free` to free. An axis that `variant` leaves out has its default.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bake_library_find(
-    library: *const BakeLibrary,
-    name: *const c_char,
-    entry: *const c_char,
-    variant: *const BakeChoice,
-    variant_count: usize,
-    target: BakeTarget,
-    shader: *mut *mut BakeShader,
-) -> BakeStatus {
-    guarded(|| unsafe {
-        let result = cleared(shader, null_mut(), "shader")?;
-        let library = &required(library.as_ref(), "library")?.library;
-        let choices = list(variant, variant_count, "variant")?.iter();
-        let choices = choices.map(|it| Ok((text(it.axis, "axis")?, text(it.value, "value")?)));
-        let variant = choices.collect::<Result<Vec<_>, Failure>>()?;
-        let target = TARGETS.iter().find(|it| it.0 == target);
-        let target = target.ok_or_else(|| Failure::bad("target", "not a target"))?.1;
-        let found = library.find(text(name, "name")?, text(entry, "entry")?, &variant, target)?;
-        *result = Box::into_raw(Box::new(BakeShader::new(found)));
-        Ok(())
-    })
 }
 
 /// Closes a library. The shaders that were found in it stay valid.

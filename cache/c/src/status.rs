@@ -25,12 +25,14 @@ pub const BAKE_WRONG_BASE: BakeStatus = 8;
 pub const BAKE_NOT_A_PATCH: BakeStatus = 9;
 /// There is no such shader, entry point, variant or target.
 pub const BAKE_NOT_FOUND: BakeStatus = 10;
-/// The bake failed on this output, or skipped it.
+/// The bake failed on this output, skipped it or left it for later.
 pub const BAKE_NOT_BAKED: BakeStatus = 11;
 /// The list of outputs would pass 256 MiB.
 pub const BAKE_TOO_LARGE: BakeStatus = 12;
 /// The shaders cannot share a root signature, or one of them is not DXIL.
 pub const BAKE_INCOMPATIBLE: BakeStatus = 13;
+/// `bake_library_wait` gave up. The request stands.
+pub const BAKE_TIMED_OUT: BakeStatus = 14;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -56,6 +58,7 @@ impl From<Error> for Failure {
             Error::NotAPatch { .. } => BAKE_NOT_A_PATCH,
             Error::NotFound { .. } => BAKE_NOT_FOUND,
             Error::NotBaked { .. } => BAKE_NOT_BAKED,
+            Error::TimedOut { .. } => BAKE_TIMED_OUT,
             _ => BAKE_INTERNAL,
         };
         Self(status, error.to_string())

@@ -6,7 +6,9 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::{env, fs, slice};
 
-use bake_cache::write::{Axis, EntryPoint, Lock, Notes, State, Store, TargetOutputs, archive};
+use bake_cache::write::{
+    Axis, EntryPoint, Lock, Notes, Partial, State, Store, TargetOutputs, archive,
+};
 use bake_cache_c::*;
 
 const BASE: &[u8] = include_bytes!("../../tests/fixtures/archive-1/base.shaders");
@@ -192,5 +194,41 @@ fn vulkan_requirements_come_as_lists_of_names() {
         bake_vulkan_requirements_free(needs);
         assert_eq!(bake_vulkan_requirements_new(&null(), 1, &mut needs), BAKE_BAD_ARGUMENT);
         assert!(needs.is_null());
+    }
+}
+
+#[test]
+fn a_request_is_pending_until_a_poll_says_what_became_of_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let publish = |variants| {
+        let store = Store::open(&Lock::take(folder.path(), || {}).unwrap(), None).unwrap();
+        let axes = vec![Axis { name: "FOG".into(), values: vec!["0".into(), "1".into()] }];
+        let targets = vec![TargetOutputs { target: "spirv".into(), variants }];
+        let entry = EntryPoint { name: "sky".into(), entry: "main".into(), axes, targets };
+        let mut error = bake_cache::Diagnostic::default();
+        error.rendered = "no fog here".into();
+        let notes = Notes { errors: vec![error], partial: Some(Partial::default()) };
+        store.publish_noted(vec![entry], notes).unwrap();
+    };
+    publish(Vec::new());
+    let (path, mut library) = (CString::new(folder.path().to_str().unwrap()).unwrap(), null_mut());
+    let (name, entry, mut shader) = (c"sky".as_ptr(), c"main".as_ptr(), std::ptr::dangling_mut());
+    let fog = &BakeChoice { axis: c"FOG".as_ptr(), value: c"1".as_ptr() };
+    unsafe {
+        assert_eq!(bake_library_open(path.as_ptr(), &mut library), BAKE_OK);
+        let status = bake_library_request(library, name, entry, fog, 1, BAKE_SPIRV, &mut shader);
+        assert_eq!((status, shader), (BAKE_OK, null_mut()));
+        let status = bake_library_wait(library, name, entry, fog, 1, BAKE_SPIRV, 1, &mut shader);
+        assert_eq!(status, BAKE_TIMED_OUT);
+
+        publish(vec![(1, State::Failed)]);
+        let mut poll = MaybeUninit::uninit();
+        assert_eq!(bake_library_poll(library, poll.as_mut_ptr()), BAKE_OK);
+        let poll = poll.assume_init();
+        assert_eq!(poll.failed_request_count, 1);
+        let BakeFailedRequest { output, reason } = &*poll.failed_requests;
+        assert_eq!((text(output.name), text((*output.variant).value)), ("sky", "1"));
+        assert!(text(*reason).ends_with("no fog here"), "{}", text(*reason));
+        bake_library_close(library);
     }
 }

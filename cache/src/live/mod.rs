@@ -34,7 +34,7 @@ pub struct Live {
     pub bake: Arc<Bake>,
     /// What the last `poll` left the game with. `wait` may have moved on since.
     polled: Arc<Bake>,
-    /// The latest bake, if the library stays behind because that one lost an output to an error.
+    /// A watcher's latest bake, if the library stays behind because that one lost an output to an error.
     failed: Option<Bake>,
     /// The watcher and the errors of the latest bake, whether or not the library moved to it.
     watcher: Option<u64>,
@@ -69,18 +69,22 @@ impl Live {
     }
 
     pub fn request(&self, query: &Query) -> Result<Option<Shader>, Error> {
-        let (entry, variant) = self.bake.resolve(query).map_err(|error| match error {
-            Error::NotBaked { .. } => failure(query.name, self.bake.errors_of(query.name, "", 0)),
-            other => other,
-        })?;
+        let (entry, variant) = match self.bake.resolve(query) {
+            // A plain `bake` may have refused the shader for its size, beside a watcher that has it.
+            Err(Error::NotBaked { .. }) => {
+                self.wants()
+                    .ask(Use::new(query.name, query.entry, query.variant.into()), &*self.feed)?;
+                return Err(failure(query.name, self.bake.errors_of(query.name, "", 0)));
+            }
+            resolved => resolved?,
+        };
         let (used, found) =
             (Use::of(entry, variant), self.bake.found(entry, variant, query.target));
         let mut wants = self.wants();
         wants.add(used.clone());
         let failed = match found {
             Found::Unbaked => {
-                wants.has_listener = true;
-                wants.tell(&*self.feed)?;
+                wants.ask(used.clone(), &*self.feed)?;
                 let Some(failed) = &self.failed else {
                     wants.pending.insert((used, query.target));
                     return Ok(None);
@@ -165,6 +169,8 @@ impl Live {
         self.failed = None;
         match changes::hold(&self.bake, &latest, |used| wants.contains(used)) {
             Some(Hold::Unanswered) => return,
+            // A watcher that is running answers the requests with a bake of its own.
+            Some(Hold::Failure) if latest.watcher().is_none() => return,
             Some(Hold::Failure) => self.failed = Some(latest),
             None => self.bake = Arc::new(latest),
         }

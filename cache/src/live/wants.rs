@@ -31,6 +31,13 @@ impl Wants {
         }
     }
 
+    /// Adds it, and tells any watcher now.
+    pub fn ask(&mut self, used: Use, feed: &dyn Feed) -> Result<(), Error> {
+        self.add(used);
+        self.has_listener = true;
+        self.tell(feed)
+    }
+
     pub fn forget_telling(&mut self) {
         self.untold = self.all.iter().cloned().collect();
     }

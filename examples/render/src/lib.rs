@@ -18,9 +18,10 @@ pub use vulkan::{Gpu, GpuOptions};
 pub use window::show;
 
 /// Draws the scene with the shaders in `library`.
-pub fn draw(gpu: &Gpu, library: &Library, width: u32, height: u32) -> Result<Picture> {
-    let arena = vulkan::Arena::new(gpu);
-    let frame = renderer::prepare(&arena, library, &scene::Scene::new(), [width, height])?;
+pub fn draw(gpu: &Gpu, library: &mut Library, width: u32, height: u32) -> Result<Picture> {
+    let (arena, scene) = (vulkan::Arena::new(gpu), scene::Scene::new());
+    renderer::load(library, &scene)?;
+    let frame = renderer::prepare(&arena, library, &scene, [width, height])?;
     arena.run(&frame.passes)?;
     Ok(Picture { width, height, rgba: arena.download(&frame.output)? })
 }

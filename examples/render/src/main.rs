@@ -1,7 +1,8 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use bake_cache::Library;
+use bake_cache::{Error, Library};
 use bake_example_render::{Gpu, GpuOptions, draw, show};
 use clap::{Parser, value_parser};
 
@@ -17,6 +18,9 @@ struct Arguments {
     /// The cache that `bake` wrote, or an archive from `bake pack`
     #[arg(long, visible_alias = "archive", default_value = ".bake")]
     cache: PathBuf,
+    /// Wait for a `bake watch` that has only just started
+    #[arg(long)]
+    wait: bool,
     #[arg(long, default_value_t = 1120, value_parser = value_parser!(u32).range(1..=2048))]
     width: u32,
     #[arg(long, default_value_t = 480, value_parser = value_parser!(u32).range(1..=2048))]
@@ -30,12 +34,18 @@ struct Arguments {
 }
 
 fn main() -> Result<()> {
-    let Arguments { output, window, cache, width, height, loader, validate } = Arguments::parse();
-    let library = Library::open(&cache).context("cannot load the shaders; run `bake` first")?;
+    let Arguments { output, window, cache, wait, width, height, loader, validate } =
+        Arguments::parse();
+    let mut library = loop {
+        match Library::open(&cache) {
+            Err(Error::NoCache { .. }) if wait => std::thread::sleep(Duration::from_millis(5)),
+            opened => break opened.context("cannot load the shaders; run `bake` first")?,
+        }
+    };
     let gpu = Gpu::new(&GpuOptions { loader, validate })?;
     let picture = match window {
         true => show(&gpu, library, width, height).map(|()| None),
-        false => draw(&gpu, &library, width, height).map(Some),
+        false => draw(&gpu, &mut library, width, height).map(Some),
     };
 
     let complaints = gpu.complaints();

@@ -1,5 +1,7 @@
 //! The passes of a frame: environment, shadows, mirror image, scene, bloom and tone mapping.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use ash::vk::{Format, ImageUsageFlags as Usage};
 use bake_cache::{Library, Shader, Target};
@@ -18,6 +20,7 @@ const ENVIRONMENT_LAYERS: u32 = 6;
 const SHADOW_SIZE: u32 = 2048;
 /// Its longer side is fixed, so that the glow looks the same at any size.
 const BLOOM_SIZE: u32 = 224;
+const LONGEST_LOAD: Duration = Duration::from_secs(30);
 
 /// All that draws one picture. It holds no shader, so after a reload it is simply prepared anew.
 pub struct Frame {
@@ -138,8 +141,7 @@ impl Renderer<'_> {
     }
 
     fn pbr(&self, object: &Object, purpose: Purpose) -> Result<Pipeline<'_>> {
-        let shadows = ("SHADOWS", if purpose == Purpose::Picture { "SOFT" } else { "HARD" });
-        let variant = [&variant(object)[..], &[shadows]].concat();
+        let variant = pbr_variant(object, purpose);
         let mut shaders = vec![self.shader("pbr", "vs_main", &variant)?];
         let mut raster = Raster { colour: None, depth: Some(DEPTH) };
         if purpose != Purpose::Shadows {
@@ -188,6 +190,31 @@ impl Renderer<'_> {
 fn variant(object: &Object) -> [(&'static str, &'static str); 2] {
     let flag = |on| if on { "1" } else { "0" };
     [("SKINNED", flag(!object.pose.is_empty())), ("MIRROR", flag(object.is_floor))]
+}
+
+fn pbr_variant(object: &Object, purpose: Purpose) -> Vec<(&'static str, &'static str)> {
+    let shadows = ("SHADOWS", if purpose == Purpose::Picture { "SOFT" } else { "HARD" });
+    [&variant(object)[..], &[shadows]].concat()
+}
+
+/// A loading screen. With `bake watch --on-demand`, the scene's variants may not be baked yet.
+pub fn load(library: &mut Library, scene: &Scene) -> Result<()> {
+    let purposes = |object: &Object| match object.is_floor {
+        true => &[Purpose::Picture][..],
+        false => &[Purpose::Picture, Purpose::MirrorImage],
+    };
+    let variants = scene.objects.iter().flat_map(|object| {
+        purposes(object).iter().map(move |&purpose| pbr_variant(object, purpose))
+    });
+    let wanted = Vec::from_iter(variants.flat_map(|it| [("vs_main", it.clone()), ("ps_main", it)]));
+    // All are requested before the first wait, so that they are baked at once.
+    for (entry, variant) in &wanted {
+        library.request("pbr", entry, variant, Target::Spirv)?;
+    }
+    for (entry, variant) in &wanted {
+        library.wait("pbr", entry, variant, Target::Spirv, LONGEST_LOAD)?;
+    }
+    Ok(())
 }
 
 fn values(fields: Fields) -> Input {

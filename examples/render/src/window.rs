@@ -10,7 +10,7 @@ const TITLE: &str = "bake";
 
 /// Shows the scene until the window is closed.
 pub fn show(gpu: &Gpu, mut library: Library, width: u32, height: u32) -> Result<()> {
-    let mut shown = pixels(&draw(gpu, &library, width, height)?);
+    let mut shown = pixels(&draw(gpu, &mut library, width, height)?);
     let (columns, rows) = (width as usize, height as usize);
     let mut window = Window::new(TITLE, columns, rows, WindowOptions::default())?;
     window.set_target_fps(60);
@@ -19,7 +19,7 @@ pub fn show(gpu: &Gpu, mut library: Library, width: u32, height: u32) -> Result<
         for event in library.poll() {
             match event {
                 // A larger renderer would replace only the pipelines that the changes name.
-                Event::Changed { changes, .. } => match draw(gpu, &library, width, height) {
+                Event::Changed { changes, .. } => match draw(gpu, &mut library, width, height) {
                     Ok(picture) => {
                         shown = pixels(&picture);
                         println!("reloaded {} outputs", changes.len());
