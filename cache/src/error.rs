@@ -71,7 +71,14 @@ pub enum Error {
         /// Which output it is, and what became of it.
         message: String,
     },
-    /// [`Library::wait`](crate::Library::wait) gave up. The request stands.
+    /// A watcher on the network cannot be reached, refuses the game, or is not understood.
+    #[non_exhaustive]
+    Connection {
+        /// Its address, and what went wrong.
+        message: String,
+    },
+    /// [`Library::wait`](crate::Library::wait) gave up, and the request stands. Or a watcher on the
+    /// network gave no first bake in time.
     #[non_exhaustive]
     TimedOut {
         /// Which output it is, and the likely cause.
@@ -136,6 +143,7 @@ impl fmt::Display for Error {
             ),
             Self::NotFound { message }
             | Self::NotBaked { message }
+            | Self::Connection { message }
             | Self::TimedOut { message } => f.write_str(message),
         }
     }

@@ -15,6 +15,8 @@
 #![deny(missing_docs)]
 
 mod archive;
+#[cfg(feature = "connect")]
+mod connection;
 mod error;
 mod event;
 mod folder;
@@ -27,6 +29,9 @@ mod lookup;
 mod shader;
 mod used;
 mod version;
+#[cfg(feature = "connect")]
+#[doc(hidden)]
+pub mod wire;
 #[cfg(feature = "write")]
 #[doc(hidden)]
 pub mod write;
@@ -34,6 +39,8 @@ pub mod write;
 pub use bake_interface::*;
 /// Generated structures are `Pod`, so `bytemuck::bytes_of` gives what goes in a buffer.
 pub use bytemuck;
+#[cfg(feature = "connect")]
+pub use connection::ConnectOptions;
 pub use error::{Diagnostic, Error};
 pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
 pub use key::Key;

@@ -8,6 +8,8 @@ use std::time::Duration;
 use bake_interface::Target;
 
 use crate::archive::{Archive, Layer};
+#[cfg(feature = "connect")]
+use crate::connection::{ConnectOptions, Connection};
 use crate::folder::Folder;
 use crate::live::Live;
 use crate::lookup::Query;
@@ -42,6 +44,34 @@ impl Library {
             }
         };
         Ok(Self { source, log: None })
+    }
+
+    /// Follows `bake watch --listen` at `HOST:PORT`, as [`open`](Self::open) follows a folder. It
+    /// needs the feature `connect`. `token` is the watcher's `BAKE_LISTEN_TOKEN`, if it has one.
+    ///
+    /// Only this call waits for the network, until the watcher's shaders are in memory. If the
+    /// watcher goes away later, the library keeps them and connects again by itself;
+    /// [`poll`](Self::poll) gives [`Event::Failed`] meanwhile.
+    ///
+    /// ```no_run
+    /// let library = bake_cache::Library::connect("127.0.0.1:7419", None)?;
+    /// # Ok::<(), bake_cache::Error>(())
+    /// ```
+    #[cfg(feature = "connect")]
+    pub fn connect(address: &str, token: Option<&str>) -> Result<Self, Error> {
+        Self::connect_with(address, token, &ConnectOptions::default())
+    }
+
+    /// [`connect`](Self::connect), for some targets only, or with another time limit.
+    #[cfg(feature = "connect")]
+    pub fn connect_with(
+        address: &str,
+        token: Option<&str>,
+        options: &ConnectOptions,
+    ) -> Result<Self, Error> {
+        let (bake, connection) = Connection::open(address, token, options)?;
+        let live = Live::new(bake, Box::new(connection));
+        Ok(Self { source: Source::Live(Box::new(live)), log: None })
     }
 
     /// For `bake-build`: opens the cache `built`, and moves to the cache `watched` at its next

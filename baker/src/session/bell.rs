@@ -1,7 +1,8 @@
 //! Tells other threads that the session has published an index.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Condvar, Mutex};
+#[cfg(feature = "listen")]
+use std::{sync::PoisonError, time::Duration};
 
 use crate::files::locked;
 
@@ -16,7 +17,7 @@ impl Bell {
     }
 
     /// Sleeps until it has rung more than `heard` times, or for `limit`. Gives how often it has rung.
-    #[allow(dead_code)]
+    #[cfg(feature = "listen")]
     pub fn wait(&self, heard: u64, limit: Duration) -> u64 {
         let waited = self.0.1.wait_timeout_while(locked(&self.0.0), limit, |rung| *rung == heard);
         *waited.unwrap_or_else(PoisonError::into_inner).0

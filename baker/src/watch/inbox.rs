@@ -14,6 +14,9 @@ use crate::session::parse_requests;
 /// No more than this is read of one file of requests.
 const MAX_FILE_SIZE: u64 = 64 << 20;
 
+/// The most requests that wait in memory while the watcher is busy.
+const MOST_WAITING: usize = 4096;
+
 /// All its clones are one inbox.
 #[derive(Clone)]
 pub struct Inbox {
@@ -27,10 +30,16 @@ impl Inbox {
         Self { cache, sent: Arc::default(), waker }
     }
 
-    #[allow(dead_code)]
-    pub fn send(&self, requests: Vec<Use>) {
-        locked(&self.sent).extend(requests);
+    /// Gives them back if too many wait already.
+    #[cfg_attr(not(feature = "listen"), expect(dead_code))]
+    pub fn send(&self, requests: Vec<Use>) -> Result<(), Vec<Use>> {
+        let mut sent = locked(&self.sent);
+        if sent.len() >= MOST_WAITING {
+            return Err(requests);
+        }
+        sent.extend(requests);
         self.waker.tell_of_requests();
+        Ok(())
     }
 
     pub(super) fn take(&self) -> Vec<Use> {

@@ -26,6 +26,10 @@ pub struct Watch {
     /// Look for changes this often, for network and container folders that send no events
     #[arg(long, value_name = "MILLISECONDS", num_args = 0..=1, default_missing_value = "500", value_parser = clap::value_parser!(u32).range(10..))]
     poll: Option<u32>,
+    /// Serve games that connect: on a PORT of loopback, or at HOST:PORT with a token in BAKE_LISTEN_TOKEN
+    #[cfg(feature = "listen")]
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = crate::serve::DEFAULT_PORT)]
+    listen: Option<String>,
 }
 
 impl Watch {
@@ -40,6 +44,13 @@ impl Watch {
         events.stop_on_ctrl_c(session.cancel.clone())?;
         let is_on_demand = session.options.demand.breadth == Breadth::Defaults;
         let inbox = is_on_demand.then(|| Inbox::new(session.cache.clone(), events.waker()));
+        #[cfg(feature = "listen")]
+        if let Some(address) = &self.listen {
+            // Without an inbox every variant is baked, so requests need no answer.
+            let inbox = inbox.clone();
+            let deliver = move |requests| inbox.as_ref().map_or(Ok(()), |it| it.send(requests));
+            crate::serve::start(address, session, Box::new(deliver), reporter)?;
+        }
         Rounds { session, reporter, events, inbox }.run()
     }
 }

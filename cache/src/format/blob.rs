@@ -79,13 +79,15 @@ impl Pack {
 
     /// The blob's bytes, unpacked and checked.
     pub fn read(&self, blob: &Blob) -> Result<Vec<u8>, Error> {
-        let (stored, mut bytes) = (self.stored(blob)?, Vec::with_capacity(blob.size as usize));
-        with_context(|context| context.decompress(&mut bytes, &stored))
-            .ok()
-            .map(|_| bytes)
-            .filter(|bytes| blake3::hash(bytes) == blob.hash)
-            .ok_or_else(|| Error::damaged(&self.path))
+        unpack(blob, &self.stored(blob)?).ok_or_else(|| Error::damaged(&self.path))
     }
+}
+
+/// The bytes of a blob, if `stored` unpacks to its hash.
+pub fn unpack(blob: &Blob, stored: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity((blob.size <= MAX_SIZE).then_some(blob.size as usize)?);
+    with_context(|context| context.decompress(&mut bytes, stored)).ok()?;
+    (blake3::hash(&bytes) == blob.hash).then_some(bytes)
 }
 
 thread_local! {
