@@ -27,6 +27,7 @@ mod library;
 mod live;
 mod lookup;
 mod shader;
+mod transform;
 mod used;
 mod version;
 #[cfg(feature = "connect")]

@@ -1,9 +1,9 @@
 //! The major versions of the file formats. Headers hold them, and error messages quote them.
 
 const CACHE: u16 = 1;
-const ARCHIVE: u16 = 1;
+const ARCHIVE: u16 = 2;
 
-/// The major version that this build reads and writes for a kind of file.
+/// The latest major version of a kind of file. This build reads it, and all before it.
 pub fn major(is_archive: bool) -> u16 {
     if is_archive { ARCHIVE } else { CACHE }
 }

@@ -89,6 +89,22 @@ fn a_skipped_output_does_not_stop_it() {
 }
 
 #[test]
+fn a_patch_has_the_format_of_its_base() {
+    let project = Project::new(FRAGMENTS);
+    project.write("a.frag", fragment("", "1.5"));
+    project.write("old", include_bytes!("../../../cache/tests/fixtures/archive-1/base.shaders"));
+    project.run(&["pack", "-o", "patch", "--base=old"]).exits(0);
+    project.run(&["pack", "-o", "whole"]).exits(0);
+    let format = |name| fs::read(project.path(name)).unwrap()[8];
+    assert_eq!(["old", "patch", "whole"].map(format), [1, 1, 2]);
+
+    let mut library = Library::open(project.path("old")).unwrap();
+    library.mount(project.path("patch")).unwrap();
+    assert_eq!(listing(&library), ["a.frag"]);
+    assert!(holds(&library.find("a.frag", "main", &[], Target::Spirv).unwrap(), 1.5));
+}
+
+#[test]
 fn patches_stack() {
     let project = Project::new(FRAGMENTS);
     project.write("a.frag", fragment("", "1.5")).write("b.frag", fragment("", "2.5"));

@@ -12,7 +12,8 @@ use super::pages::{Bytes, Pages, Span, little_endian};
 use crate::Error;
 use crate::format::Hash;
 use crate::format::archive::{
-    BlobHeader, DIRECTORY_ITEM_SIZE, MAX_DICTIONARIES, MAX_RECORD_SIZE, MAX_SECTIONS, Record, Row,
+    BlobHeader, DIRECTORY_ITEM_SIZE, Format, Head, MAX_DICTIONARIES, MAX_RECORD_SIZE, MAX_SECTIONS,
+    MAX_SHARED_SHAPE_SIZE, Record, Row, Shape,
 };
 use crate::format::index::{VariantNumber, axes_are_valid};
 
@@ -58,7 +59,7 @@ impl Tables {
                 _ => return None,
             }
         }
-        let has_rows = matches!(tables.widths, [0..=4, 1..=8, 0..=8, 0..=8]);
+        let has_rows = matches!(tables.widths, [0..=16, 1..=8, 0..=8, 0..=8]);
         (has_rows && tables.dictionaries.len() <= MAX_DICTIONARIES).then_some(tables)
     }
 }
@@ -111,10 +112,29 @@ impl Layer {
     pub fn record(&self, names: (&str, &str)) -> Option<Option<Record<'_>>> {
         let found = search(self.record_numbers(), |number| Some(self.names(number)?.cmp(&names)))?;
         let Some(number) = found else { return Some(None) };
-        let record: Record = postcard::from_bytes(self.record_bytes(number)?).ok()?;
+        let record = self.parse(self.record_bytes(number)?)?;
         let rows: u64 = record.targets.iter().map(|&(_, count)| u64::from(count)).sum();
         let fits = record.first_row.checked_add(rows)? <= self.tables.rows.length / self.row_size();
         (fits && axes_are_valid(&record.axes)).then_some(Some(record))
+    }
+
+    fn parse<'a>(&'a self, bytes: &'a [u8]) -> Option<Record<'a>> {
+        if self.pages.format == Format::One {
+            return postcard::from_bytes(bytes).ok();
+        }
+        let (Head { name, entry, inherits, first_row, rows, shape }, rest) =
+            postcard::take_from_bytes(bytes).ok()?;
+        let shape = match shape {
+            None => rest,
+            Some((start, size @ ..=MAX_SHARED_SHAPE_SIZE)) => {
+                self.pages.read(self.tables.records.part(start.into(), size.into())?)?
+            }
+            Some(_) => return None,
+        };
+        let Shape { axes, targets } = postcard::from_bytes(shape).ok()?;
+        let targets =
+            (targets.len() == rows.len()).then(|| targets.into_iter().zip(rows).collect())?;
+        Some(Record { name, entry, axes, inherits, first_row, targets })
     }
 
     fn row_size(&self) -> u64 {
@@ -124,13 +144,17 @@ impl Layer {
     /// A row, and its variant.
     pub fn row(&self, number: u64) -> Option<(VariantNumber, Row)> {
         let size = self.row_size();
-        let mut bytes = self.pages.read(self.tables.rows.part(number * size, size)?)?;
-        let [variant, columns @ ..] = self.tables.widths.map(|width| {
+        let [variant_width, widths @ ..] = self.tables.widths;
+        let row = self.pages.read(self.tables.rows.part(number * size, size)?)?;
+        let (variant, mut bytes) = row.split_at(variant_width.into());
+        let columns = widths.map(|width| {
             let (column, rest) = bytes.split_at(width.into());
             bytes = rest;
             little_endian(column)
         });
-        Some((variant as VariantNumber, Row::from_columns(columns)))
+        let variant =
+            variant.iter().rfold(0, |number, &byte| number << 8 | VariantNumber::from(byte));
+        Some((variant, Row::from_columns(columns)))
     }
 
     pub fn row_of(&self, rows: Range<u64>, variant: VariantNumber) -> Option<Option<Row>> {
@@ -144,7 +168,7 @@ impl Layer {
     pub fn blob(&self, offset: u64) -> Option<(BlobHeader, &[u8])> {
         let rest = self.tables.data.after(offset)?;
         let start = self.pages.read(rest.part(0, rest.length.min(BlobHeader::MAX_SIZE))?)?;
-        let (header, after) = postcard::take_from_bytes::<BlobHeader>(start).ok()?;
+        let (header, after) = BlobHeader::read(start, self.pages.format)?;
         let stored = rest.part((start.len() - after.len()) as u64, header.stored_size.into())?;
         Some((header, self.pages.read(stored)?))
     }

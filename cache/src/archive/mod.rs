@@ -9,8 +9,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bake_interface::{Reflection, Target};
-use zstd::zstd_safe::DDict;
 
+use self::blobs::Dictionary;
 pub use self::layer::Layer;
 use crate::format::archive::{BundleLine, Record, Row};
 use crate::format::index::{Axis, VariantNumber, choices};
@@ -20,7 +20,7 @@ use crate::{Error, Output, Shader};
 pub struct Archive {
     /// The whole archive, and then each patch over the one before it.
     pub layers: Vec<Layer>,
-    dictionaries: Vec<OnceLock<Option<DDict<'static>>>>,
+    dictionaries: Vec<OnceLock<Option<Dictionary>>>,
     /// Recently parsed reflections. Most variants of a shader share one, so it is parsed only once.
     reflections: Mutex<HashMap<BundleLine, Arc<Reflection>>>,
 }
@@ -39,7 +39,11 @@ impl Archive {
 
     pub fn mount(&mut self, patch: Layer) -> Result<(), Error> {
         let base = self.layers.iter().position(|layer| Some(layer.pages.id) == patch.tables.base);
-        self.layers.truncate(base.ok_or_else(|| patch.base_error())? + 1);
+        let base = base.ok_or_else(|| patch.base_error())?;
+        if patch.pages.format != self.layers[base].pages.format {
+            return Err(patch.pages.damaged());
+        }
+        self.layers.truncate(base + 1);
         self.layers.push(patch);
         // This patch may reuse the addresses of one that it replaces.
         self.reflections = Mutex::default();

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Error;
-use crate::format::archive::{CHECK_SIZE, MAGIC, PAGE_SIZE, page_check};
-use crate::format::{HEADER_SIZE, Hash, after_header};
+use crate::format::archive::{CHECK_SIZE, Format, MAGIC, PAGE_SIZE, page_check};
+use crate::format::{HEADER_SIZE, Hash, version_and_rest};
 
 const BODY_START: usize = HEADER_SIZE + size_of::<Hash>() + size_of::<u64>();
 
@@ -14,6 +14,7 @@ pub type Bytes = Box<dyn AsRef<[u8]> + Send + Sync>;
 pub struct Pages {
     pub path: PathBuf,
     pub id: Hash,
+    pub format: Format,
     bytes: Bytes,
     size: usize,
     checked_pages: Vec<AtomicBool>,
@@ -43,11 +44,13 @@ impl Pages {
         if !file.starts_with(MAGIC) && !MAGIC.starts_with(file) {
             return Err(Error::NotAnArchive { path });
         }
-        let Some((id, size)) = id_and_size(after_header(file, MAGIC, &path)?) else {
+        let (version, rest) = version_and_rest(file, MAGIC, &path)?;
+        let format = if version == 1 { Format::One } else { Format::Two };
+        let Some((id, size)) = id_and_size(rest) else {
             return Err(Error::Damaged { path, is_archive: true });
         };
         let checked_pages = (0..size.div_ceil(PAGE_SIZE)).map(|_| AtomicBool::new(false)).collect();
-        Ok(Self { path, id, bytes, size, checked_pages })
+        Ok(Self { path, id, format, bytes, size, checked_pages })
     }
 
     pub fn damaged(&self) -> Error {

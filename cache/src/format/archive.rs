@@ -3,17 +3,19 @@
 //! ```text
 //! archive = header("BAKEARCH") id[32] size:u64 body[size] check[8]*    one check for each page of body
 //! body    = count:u32 (tag[4] offset:u64 length:u64)* section*         a lower-case tag may be skipped
-//! "ENTR"  = count:u32 end:u32* postcard(Record)*                       sorted by name, then entry
+//! "ENTR"  = count:u32 end:u32* record*                                 sorted by name, then entry
 //! "ROWS"  = width:u8[4] (variant code bundle line)*                    each as wide as its width says
-//! "DATA"  = (postcard(BlobHeader) byte*)*
+//! "DATA"  = (BlobHeader byte*)*
 //! "DICT"  = postcard(Vec<(kind, address)>)                             not in a patch
 //! "BASE"  = id[32]                                                     only in a patch
+//! record  = postcard(Head) postcard(Shape)?                            in format 1, postcard(Record)
 //! ```
 
 use serde::{Deserialize, Serialize};
 
 use super::Hash;
 use super::index::Axis;
+use crate::transform::Transform;
 
 /// How an archive or a patch starts.
 pub const MAGIC: &[u8; 8] = b"BAKEARCH";
@@ -23,9 +25,20 @@ pub const DIRECTORY_ITEM_SIZE: u64 = 20;
 
 pub const MAX_SECTIONS: u64 = 64;
 pub const MAX_RECORD_SIZE: u64 = 1 << 20;
+/// Any number of records may share a shape, so only a small one is cheap enough to read for each.
+pub const MAX_SHARED_SHAPE_SIZE: u16 = 4096;
 pub const MAX_BUNDLE_SIZE: u32 = 8 << 20;
 pub const MAX_DICTIONARIES: usize = 16;
 pub const MAX_DICTIONARY_SIZE: u32 = 1 << 20;
+/// How many other blobs may have to be unpacked for one.
+pub const MAX_SIBLINGS: u8 = 3;
+
+/// A patch has the format of its base, since a game that has the base may read no later one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    One = 1,
+    Two = 2,
+}
 
 /// The first blob's address; 0 and 1 mark skipped and removed rows. A patch's follow its base's.
 pub const FIRST_ADDRESS: u64 = 2;
@@ -52,8 +65,29 @@ pub struct Record<'a> {
     pub targets: Vec<(&'a str, u32)>,
 }
 
-/// Where a reflection is stored. One alone compresses badly, so several share a blob, called a
-/// bundle, with one on each line.
+/// The start of a record in format 2.
+#[derive(Serialize, Deserialize)]
+pub struct Head<'a> {
+    pub name: &'a str,
+    pub entry: &'a str,
+    pub inherits: bool,
+    pub first_row: u64,
+    /// How many rows each of the shape's targets has.
+    pub rows: Vec<u32>,
+    /// Where among the records another one has the same shape, and its size. Otherwise it follows.
+    pub shape: Option<(u32, u16)>,
+}
+
+/// What entry points often have in common.
+#[derive(Serialize, Deserialize)]
+pub struct Shape<'a> {
+    #[serde(borrow)]
+    pub axes: Vec<Axis<&'a str>>,
+    pub targets: Vec<&'a str>,
+}
+
+/// Where a reflection is stored. In format 1 several share a blob, called a bundle, with one on each
+/// line. bake now writes bundles of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BundleLine {
     pub bundle: u64,
@@ -90,15 +124,14 @@ impl Row {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// A blob's code becomes a form by `transform`, and the form becomes the stored bytes by `codec`.
+#[derive(Clone, Copy, Debug)]
 pub struct BlobHeader {
     pub codec: Codec,
-    pub size: u32,
+    pub form_size: u32,
     pub stored_size: u32,
-}
-
-impl BlobHeader {
-    pub const MAX_SIZE: u64 = 12;
+    pub transform: Transform,
+    pub size: u32,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -107,4 +140,50 @@ pub enum Codec {
     Zstd,
     /// Compressed with the dictionary of this index. Patches use the whole archive's dictionaries.
     ZstdWith(u8),
+    /// The form lies in this dictionary, at this offset, and nothing is stored.
+    Within(u8, u32),
+    /// Compressed against the form of a sibling, whose blob starts this many bytes earlier.
+    ZstdAfter(u32),
+}
+
+impl BlobHeader {
+    pub const MAX_SIZE: u64 = 24;
+
+    /// The header that `bytes` start with, and the rest of them.
+    pub fn read(bytes: &[u8], format: Format) -> Option<(Self, &[u8])> {
+        let ((codec, form_size), mut rest) = postcard::take_from_bytes(bytes).ok()?;
+        let (mut stored_size, mut transform, mut size) = (0, Transform::None, form_size);
+        if !matches!(codec, Codec::Within(..)) {
+            (stored_size, rest) = postcard::take_from_bytes(rest).ok()?;
+        }
+        match (format, codec) {
+            (Format::One, Codec::Within(..) | Codec::ZstdAfter(_)) => return None,
+            (Format::One, _) => {}
+            (Format::Two, _) => (transform, rest) = postcard::take_from_bytes(rest).ok()?,
+        }
+        if transform != Transform::None {
+            (size, rest) = postcard::take_from_bytes(rest).ok()?;
+        }
+        Some((Self { codec, form_size, stored_size, transform, size }, rest))
+    }
+
+    #[cfg(feature = "write")]
+    pub fn bytes(&self, format: Format) -> Vec<u8> {
+        let mut bytes = serialised(&(self.codec, self.form_size));
+        if !matches!(self.codec, Codec::Within(..)) {
+            bytes.extend(serialised(&self.stored_size));
+        }
+        if format != Format::One {
+            bytes.extend(serialised(&self.transform));
+        }
+        if self.transform != Transform::None {
+            bytes.extend(serialised(&self.size));
+        }
+        bytes
+    }
+}
+
+#[cfg(feature = "write")]
+pub fn serialised(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data serialises")
 }

@@ -10,7 +10,6 @@ pub mod blob;
 pub mod index;
 pub mod partial;
 
-use std::cmp::Ordering;
 use std::path::Path;
 
 use crate::Error;
@@ -23,15 +22,28 @@ pub const HEADER_SIZE: usize = 16;
 
 #[cfg(feature = "write")]
 pub fn header(magic: &[u8; 8]) -> Vec<u8> {
+    header_of_version(magic, major(magic == archive::MAGIC))
+}
+
+#[cfg(feature = "write")]
+pub fn header_of_version(magic: &[u8; 8], major: u16) -> Vec<u8> {
     const MINOR: u16 = 0;
-    let major = major(magic == archive::MAGIC);
     let mut bytes = [&magic[..], &major.to_le_bytes(), &MINOR.to_le_bytes()].concat();
     bytes.extend_from_slice(&blake3::hash(&bytes).as_bytes()[..4]);
     bytes
 }
 
-/// Checks a file's header and gives the rest. Its checksum tells damage from a newer version.
+/// Checks a file's header and gives the rest.
 pub fn after_header<'a>(bytes: &'a [u8], magic: &[u8; 8], path: &Path) -> Result<&'a [u8], Error> {
+    Ok(version_and_rest(bytes, magic, path)?.1)
+}
+
+/// Checks a file's header, whose checksum tells damage from a newer version.
+pub fn version_and_rest<'a>(
+    bytes: &'a [u8],
+    magic: &[u8; 8],
+    path: &Path,
+) -> Result<(u16, &'a [u8]), Error> {
     let is_archive = magic == archive::MAGIC;
     let damaged = || Error::Damaged { path: path.into(), is_archive };
     let (header, rest) = bytes.split_at_checked(HEADER_SIZE).ok_or_else(damaged)?;
@@ -39,10 +51,9 @@ pub fn after_header<'a>(bytes: &'a [u8], magic: &[u8; 8], path: &Path) -> Result
     if !fields.starts_with(magic) || !blake3::hash(fields).as_bytes().starts_with(check) {
         return Err(damaged());
     }
-    let version = u16::from_le_bytes([fields[8], fields[9]]);
-    match version.cmp(&major(is_archive)) {
-        Ordering::Equal => Ok(rest),
-        Ordering::Greater => Err(Error::NewerFormat { path: path.into(), version, is_archive }),
-        Ordering::Less => Err(damaged()),
+    match u16::from_le_bytes([fields[8], fields[9]]) {
+        0 => Err(damaged()),
+        version if version <= major(is_archive) => Ok((version, rest)),
+        version => Err(Error::NewerFormat { path: path.into(), version, is_archive }),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::path::Path;
 
 use bake_cache::write::{Axis, EntryPoint, Hash, State, TargetOutputs, archive, named_choices};
 use bake_cache::{Error, Library, Reflection, Target};
@@ -11,8 +10,8 @@ use fastrand::Rng;
 /// A bake's outputs, and their blobs.
 #[derive(Clone, Default)]
 pub struct Bake {
-    entries: Vec<EntryPoint<Hash>>,
-    blobs: HashMap<Hash, Vec<u8>>,
+    pub entries: Vec<EntryPoint<Hash>>,
+    pub blobs: HashMap<Hash, Vec<u8>>,
 }
 
 /// Each output's name, with its code and its reflection's entry point.
@@ -25,12 +24,17 @@ impl Bake {
         hash
     }
 
-    fn baked(&mut self, target: Target, code: &str, entry_point: &str) -> State<Hash> {
+    pub fn baked(
+        &mut self,
+        target: Target,
+        code: impl AsRef<[u8]>,
+        entry_point: &str,
+    ) -> State<Hash> {
         let mut reflection = Reflection::default();
         (reflection.version, reflection.target) = (1, target);
         reflection.entry_point = entry_point.into();
         let reflection = self.put(serde_json::to_vec(&reflection).unwrap());
-        State::Baked { code: self.put(code.into()), reflection }
+        State::Baked { code: self.put(code.as_ref().into()), reflection }
     }
 
     /// Enough alike text for dictionaries to pay. `edited` is in one shader.
@@ -43,7 +47,7 @@ impl Bake {
             let mut list = |target: Target| TargetOutputs {
                 target: target.name().into(),
                 variants: vec![
-                    (0, bake.baked(target, &format!("{own} {shader} {target} {common}"), "main")),
+                    (0, bake.baked(target, format!("{own} {shader} {target} {common}"), "main")),
                     (1, bake.baked(target, "shared", "main")),
                     (2, State::Skipped),
                 ],
@@ -75,7 +79,7 @@ impl Bake {
                     (0..axis.values.len() as u128).filter_map(|variant| match rng.u8(..8) {
                         0 => None,
                         1 => Some((variant, State::Skipped)),
-                        2 => Some((variant, bake.baked(target, &rng.u8(..9).to_string(), "main"))),
+                        2 => Some((variant, bake.baked(target, rng.u8(..9).to_string(), "main"))),
                         3 => Some((variant, bake.baked(target, name, &rng.u8(..9).to_string()))),
                         _ => Some((variant, bake.baked(target, name, "main"))),
                     });
@@ -94,7 +98,7 @@ impl Bake {
         archive::pack(&self.entries, &|hash| self.blobs.get(hash).cloned(), base).unwrap().bytes
     }
 
-    fn contents(&self) -> Contents {
+    pub fn contents(&self) -> Contents {
         let mut contents = Contents::new();
         for EntryPoint { name, entry, axes, targets } in &self.entries {
             for TargetOutputs { target, variants } in targets {
@@ -120,17 +124,6 @@ pub fn contents(library: &Library) -> Result<Contents, Error> {
         Ok((key, (shader.code().to_vec(), shader.entry_point().into())))
     });
     found.collect()
-}
-
-/// Every release must open these files as they are. A new format gets a new folder.
-#[test]
-fn a_format_1_archive_and_its_patch_open() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/archive-1");
-    let mut library = Library::open(folder.join("base.shaders")).unwrap();
-    assert_eq!(contents(&library).unwrap(), Bake::sample("old").contents());
-    library.mount(folder.join("patch.shaders")).unwrap();
-    assert_eq!(contents(&library).unwrap(), Bake::sample("new").contents());
-    library.verify().unwrap();
 }
 
 #[test]

@@ -1,20 +1,27 @@
 //! An input is an archive or a patch whose checksums are mended first, or else a reflection.
+//! It is also taken as code to transform, and as what each transform gave.
 
-use bake_cache::write::archive::seal;
+use bake_cache::write::archive::{Transform, seal};
 use bake_cache::{Library, Reflection, Target, d3d12, vulkan};
 
-const BASE: &[u8] = include_bytes!("../../../cache/tests/fixtures/archive-1/base.shaders");
+/// One for each format.
+const BASES: [&[u8]; 2] = [
+    include_bytes!("../../../cache/tests/fixtures/archive-1/base.shaders"),
+    include_bytes!("../../../cache/tests/fixtures/archive-2/base.shaders"),
+];
 const BODY_START: usize = 56;
 
 pub fn run(input: &[u8]) -> bool {
+    transform(input);
     if let Ok(reflection) = serde_json::from_slice(input) {
         use_reflection(&reflection);
         return true;
     }
     let _ = Library::from_bytes(input.to_vec());
-    let mended = seal(input.get(BODY_START..).unwrap_or_default());
+    let version = if input.get(8) == Some(&1) { 1 } else { 2 };
+    let mended = seal(input.get(BODY_START..).unwrap_or_default(), version);
     let library = Library::from_bytes(mended.clone()).or_else(|_| {
-        let mut base = Library::from_bytes(BASE)?;
+        let mut base = Library::from_bytes(BASES[usize::from(version) - 1])?;
         base.mount_bytes(mended).map(|()| base)
     });
     let Ok(library) = library else { return false };
@@ -27,6 +34,13 @@ pub fn run(input: &[u8]) -> bool {
         }
     }
     true
+}
+
+fn transform(input: &[u8]) {
+    std::hint::black_box(Transform::apply(input));
+    for transform in [Transform::Spirv, Transform::Dxil, Transform::Text, Transform::Json] {
+        std::hint::black_box(transform.restore(input, 4 * input.len()));
+    }
 }
 
 fn use_reflection(reflection: &Reflection) {

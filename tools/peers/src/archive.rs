@@ -31,7 +31,7 @@ pub fn run(small: &Path, large: &Path) -> Result<()> {
             first.push(time);
             blobs.push(shader?.code().to_vec());
         }
-        // As the archive stores them.
+        // The peer is zstd at its best for small blobs, with a dictionary trained on them.
         let size = blobs.iter().map(Vec::len).sum::<usize>() / 12;
         let dictionary = zstd::dict::from_samples(&blobs, size).unwrap_or_default();
         let mut compressor = Compressor::with_dictionary(19, &dictionary)?;

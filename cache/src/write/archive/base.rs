@@ -7,11 +7,12 @@ use rayon::prelude::*;
 use super::{Axis, DraftRecord, Hash};
 use crate::Error;
 use crate::archive::Archive;
-use crate::format::archive::{BundleLine, Row};
+use crate::format::archive::{BundleLine, Format, Row};
 use crate::format::index::VariantNumber;
 
 pub struct Base<'a> {
     pub id: Hash,
+    pub format: Format,
     pub next_address: u64,
     /// Each dictionary's kind and bytes. They are reused, as new ones would outweigh most patches.
     pub dictionaries: Vec<(&'a str, Vec<u8>)>,
@@ -56,6 +57,7 @@ impl<'a> Base<'a> {
         let dictionaries = dictionaries.map(|(kind, at)| Ok((&**kind, archive.dictionary(*at)?)));
         Ok(Self {
             id: archive.top().pages.id,
+            format: archive.top().pages.format,
             next_address: archive.next_address(),
             dictionaries: dictionaries.collect::<Result<_, Error>>()?,
             code: HashMap::from_iter(code.collect::<Result<Vec<_>, Error>>()?),

@@ -1,90 +1,72 @@
-//! Compresses blobs of one kind, with a dictionary trained on them where that pays.
+//! Chooses the forms that make up a dictionary. They must be stored anyway, and together they
+//! compress far better than apart. So a dictionary costs nothing, and needs no training.
 
-use std::io;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 
-use rayon::prelude::*;
-use zstd::bulk::Compressor;
-use zstd::dict::EncoderDictionary;
-use zstd::zstd_safe::CParameter;
+use super::form::{ByMark, Form};
+use crate::format::archive::MAX_DICTIONARY_SIZE;
 
-use crate::format::archive::{BlobHeader, Codec};
+/// A loader unpacks all of a dictionary at the first look-up that needs it, and then keeps it.
+/// So it grows past this size only if it can then hold all the samples.
+const USUAL_SIZE: usize = 512 << 10;
 
-const LEVEL: i32 = 19;
-/// The dictionary sizes to try are the samples' total size divided by each of these.
-const DIVISORS: [usize; 3] = [32, 12, 6];
-const SIZES: std::ops::RangeInclusive<usize> = 1 << 10..=512 << 10;
-
-pub struct Encoder {
-    dictionary: Option<(u8, EncoderDictionary<'static>)>,
+#[derive(Default)]
+pub struct Dictionary {
+    pub bytes: Vec<u8>,
+    /// Where each form starts, by its blob's number.
+    pub starts: HashMap<usize, u32>,
+    pub marks: ByMark<()>,
 }
 
-impl Encoder {
-    pub const PLAIN: Self = Self { dictionary: None };
-
-    pub fn with(number: u8, dictionary: &[u8]) -> Self {
-        Self { dictionary: Some((number, EncoderDictionary::copy(dictionary, LEVEL))) }
-    }
-
-    /// Each blob with its header, in order.
-    pub fn encode_all<B: AsRef<[u8]>>(
-        &self,
-        blobs: impl IndexedParallelIterator<Item = io::Result<B>>,
-    ) -> io::Result<Vec<Vec<u8>>> {
-        let encode = |compressor: &mut io::Result<Compressor>, blob: io::Result<B>| {
-            let compressor = compressor.as_mut().map_err(|error| io::Error::from(error.kind()))?;
-            self.encode(compressor, blob?.as_ref())
-        };
-        blobs.map_init(|| self.compressor(), encode).collect()
-    }
-
-    pub fn encode_one(&self, blob: &[u8]) -> io::Result<Vec<u8>> {
-        self.encode(&mut self.compressor()?, blob)
-    }
-
-    fn compressor(&self) -> io::Result<Compressor<'_>> {
-        let mut compressor = match &self.dictionary {
-            Some((_, dictionary)) => Compressor::with_prepared_dictionary(dictionary)?,
-            None => Compressor::new(LEVEL)?,
-        };
-        // The frame needs no dictionary id or size, because the blob's header has both.
-        compressor.set_parameter(CParameter::DictIdFlag(false))?;
-        compressor.set_parameter(CParameter::ContentSizeFlag(false))?;
-        Ok(compressor)
-    }
-
-    fn encode(&self, compressor: &mut Compressor, blob: &[u8]) -> io::Result<Vec<u8>> {
-        let frame = compressor.compress(blob)?;
-        let (codec, stored) = match &self.dictionary {
-            _ if frame.len() >= blob.len() => (Codec::Plain, blob),
-            Some((number, _)) => (Codec::ZstdWith(*number), &frame[..]),
-            None => (Codec::Zstd, &frame[..]),
-        };
-        let header =
-            BlobHeader { codec, size: blob.len() as u32, stored_size: stored.len() as u32 };
-        Ok([&postcard::to_stdvec(&header).expect("plain data serialises"), stored].concat())
-    }
-}
-
-/// The dictionary that packs `samples` smallest, its own size included, or `None` if none pays.
-pub fn train(samples: &[Vec<u8>]) -> io::Result<Option<Vec<u8>>> {
-    let total: usize = samples.iter().map(Vec::len).sum();
-    let mut sizes = Vec::from(DIVISORS.map(|divisor| (total / divisor).min(*SIZES.end())));
-    sizes.retain(|size| SIZES.contains(size));
-    sizes.dedup();
-    // Training fails on too few samples, which are then compressed without a dictionary.
-    let trained =
-        sizes.into_par_iter().filter_map(|size| zstd::dict::from_samples(samples, size).ok());
-    let mut best = (packed_size(&Encoder::PLAIN, samples)?, None);
-    for dictionary in trained.collect::<Vec<_>>() {
-        let size = Encoder::PLAIN.encode_one(&dictionary)?.len()
-            + packed_size(&Encoder::with(0, &dictionary), samples)?;
-        if size < best.0 {
-            best = (size, Some(dictionary));
+impl Dictionary {
+    /// Takes the samples that have most in common with the others and least with those taken.
+    pub fn of(samples: &[(usize, Form)]) -> Self {
+        let mut holders = ByMark::<usize>::default();
+        for &mark in samples.iter().flat_map(|(_, form)| &form.marks) {
+            *holders.entry(mark).or_default() += 1;
         }
-    }
-    Ok(best.1)
-}
+        // zstd takes bytes that start with its magic number for a trained dictionary.
+        let mut dictionary = Self { bytes: vec![0], ..Self::default() };
+        let total: usize = samples.iter().map(|(_, form)| form.bytes.len()).sum();
+        let all_fit = total < MAX_DICTIONARY_SIZE as usize;
+        let worth = |form: &Form, taken: &ByMark<()>| {
+            let new = form.marks.iter().filter(|mark| !taken.contains_key(mark));
+            new.map(|mark| holders[mark] as u64).sum::<u64>() * 4096 / (form.bytes.len() as u64 + 1)
+        };
 
-fn packed_size(encoder: &Encoder, samples: &[Vec<u8>]) -> io::Result<usize> {
-    Ok(encoder.encode_all(samples.par_iter().map(Ok))?.iter().map(Vec::len).sum())
+        let places = samples.iter().enumerate();
+        let mut queue = BinaryHeap::from_iter(
+            places.map(|(at, (_, form))| (worth(form, &dictionary.marks), Reverse(at))),
+        );
+        let (mut chosen, mut room) = (Vec::new(), if all_fit { total } else { USUAL_SIZE });
+        while let Some((_, Reverse(at))) = queue.pop() {
+            let form = &samples[at].1;
+            if form.bytes.len() > room {
+                continue;
+            }
+            // A form's worth only falls, so one that still leads is the best.
+            let now = worth(form, &dictionary.marks);
+            if queue.peek().is_some_and(|&(next, _)| now < next) {
+                queue.push((now, Reverse(at)));
+            } else if now > 0 || all_fit {
+                room -= form.bytes.len();
+                dictionary.marks.extend(form.marks.iter().map(|&mark| (mark, ())));
+                chosen.push(at);
+            }
+        }
+
+        chosen.sort_unstable();
+        for (number, form) in chosen.into_iter().map(|at| &samples[at]) {
+            dictionary.starts.insert(*number, dictionary.bytes.len() as u32);
+            dictionary.bytes.extend(&form.bytes);
+        }
+        dictionary
+    }
+
+    /// One that a patch's base has.
+    pub fn existing(bytes: &[u8]) -> Self {
+        let Form { bytes, marks, .. } = Form::new(bytes.into(), false);
+        Self { bytes, marks: marks.into_iter().map(|it| (it, ())).collect(), ..Self::default() }
+    }
 }

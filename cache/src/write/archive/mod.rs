@@ -3,7 +3,11 @@
 mod base;
 mod blobs;
 mod dictionary;
+mod encoder;
 mod file;
+mod form;
+mod kind;
+mod siblings;
 mod summary;
 mod usage;
 
@@ -17,8 +21,9 @@ pub use self::usage::{OutputUsage, Stored, Usage};
 use super::{Axis, EntryPoint, Hash, State};
 use crate::Library;
 pub use crate::format::archive::MAGIC;
-use crate::format::archive::{BundleLine, Row};
+use crate::format::archive::{BundleLine, Format, Row};
 use crate::format::index::VariantNumber;
+pub use crate::transform::Transform;
 
 /// A finished file.
 pub struct Packed {
@@ -58,11 +63,12 @@ pub fn pack(
         drafts = base.difference(drafts);
     }
     drafts.sort_by_key(|draft| (draft.name, draft.entry));
-    let data = blobs::store(&drafts, fetch, base.as_ref())?;
+    let format = base.as_ref().map_or(Format::Two, |base| base.format);
+    let data = blobs::store(&drafts, fetch, base.as_ref(), format)?;
     Ok(Packed {
         outputs: drafts.iter().flat_map(DraftRecord::baked).count(),
         blobs: data.new_code,
-        bytes: file::write(&drafts, data, base.as_ref().map(|base| base.id))?,
+        bytes: file::write(&drafts, data, base.as_ref().map(|base| base.id), format)?,
     })
 }
 

@@ -1,9 +1,10 @@
 //! Where the bytes of an open archive go.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use crate::archive::Archive;
-use crate::format::archive::{BundleLine, Row};
+use crate::format::archive::{BundleLine, Codec, Row};
 use crate::{Error, Library, Output, Target};
 
 /// Each distinct code blob and reflection, with `dictionaries`, `index` and `other`, adds up to `total`.
@@ -14,7 +15,7 @@ pub struct Usage<'a> {
     pub dictionaries: u64,
     /// Names, rows, headers and checksums.
     pub index: u64,
-    /// Blobs that a patch hides, and what rounding the shares leaves over.
+    /// Blobs that a patch hides, and what rounding leaves over.
     pub other: u64,
     /// The size of the archive and its mounted patches.
     pub total: u64,
@@ -56,7 +57,7 @@ impl<'a> Usage<'a> {
                     let Row::Baked { code, reflection } = row else { continue };
                     outputs.push(OutputUsage {
                         output: stack.output(target, variant),
-                        code: blob(archive, code)?,
+                        code: blob(archive, code)?.0,
                         reflection: line(archive, reflection, &mut bundles)?,
                     });
                 }
@@ -68,7 +69,11 @@ impl<'a> Usage<'a> {
             HashMap::<_, _>::from_iter(blobs.map(|it| (it.id, it.bytes))).values().sum();
         let mut dictionaries = 0;
         for &(_, address) in &archive.layers[0].tables.dictionaries {
-            dictionaries += blob(archive, address)?.bytes;
+            dictionaries += blob(archive, address)?.0.bytes;
+        }
+        let addresses = outputs.iter().flat_map(|it| [it.code.id.0, it.reflection.id.0]);
+        for address in HashSet::<_>::from_iter(addresses) {
+            dictionaries -= blob(archive, address)?.1.min(dictionaries);
         }
         let total = archive.layers.iter().map(|layer| layer.pages.file_size()).sum();
         let data: u64 = archive.layers.iter().map(|layer| layer.tables.data.length).sum();
@@ -77,11 +82,18 @@ impl<'a> Usage<'a> {
     }
 }
 
-fn blob(archive: &Archive, address: u64) -> Result<Stored, Error> {
-    let header = archive.header(address)?;
-    let header_size = postcard::to_stdvec(&header).expect("plain data serialises").len() as u64;
-    let bytes = header_size + u64::from(header.stored_size);
-    Ok(Stored { id: (address, 0), size: header.size.into(), bytes })
+/// A blob, and how many of its bytes are its share of a dictionary's.
+fn blob(archive: &Archive, address: u64) -> Result<(Stored, u64), Error> {
+    let (header, first) = (archive.header(address)?, &archive.layers[0]);
+    let mut share = 0;
+    if let Codec::Within(number, _) = header.codec {
+        let dictionary = first.tables.dictionaries.get(usize::from(number));
+        let whole = archive.header(dictionary.ok_or_else(|| first.pages.damaged())?.1)?;
+        let form_size = u64::from(header.form_size.min(whole.form_size));
+        share = u64::from(whole.stored_size) * form_size / u64::from(whole.form_size.max(1));
+    }
+    let own = header.bytes(first.pages.format).len() as u64 + u64::from(header.stored_size);
+    Ok((Stored { id: (address, 0), size: header.size.into(), bytes: own + share }, share))
 }
 
 /// `bundles` keeps the length of each line of the bundles that were read.
@@ -90,10 +102,10 @@ fn line(
     BundleLine { bundle, number }: BundleLine,
     bundles: &mut HashMap<u64, Vec<usize>>,
 ) -> Result<Stored, Error> {
-    let whole = blob(archive, bundle)?;
-    if !bundles.contains_key(&bundle) {
+    let whole = blob(archive, bundle)?.0;
+    if let Entry::Vacant(vacant) = bundles.entry(bundle) {
         let text = archive.bundle(bundle)?;
-        bundles.insert(bundle, text.split(|&byte| byte == b'\n').map(<[u8]>::len).collect());
+        vacant.insert(text.split(|&byte| byte == b'\n').map(<[u8]>::len).collect());
     }
     let size =
         bundles[&bundle].get(number as usize).ok_or_else(|| archive.top().pages.damaged())?;
