@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use ash::{ext, khr, vk};
 
 const STATISTICS: &CStr = khr::pipeline_executable_properties::NAME;
@@ -33,6 +33,7 @@ pub struct Driver {
     pub(crate) limits: vk::PhysicalDeviceLimits,
     /// The stages that the device can compile apart from a whole pipeline.
     pub(crate) stages: vk::ShaderStageFlags,
+    pub(crate) traces_rays: bool,
 }
 
 struct Candidate {
@@ -45,7 +46,8 @@ struct Candidate {
 impl Driver {
     /// Opens the first fitting device that has `wanted` in its name.
     pub fn open(wanted: &str) -> Result<Self> {
-        let loader = unsafe { ash::Entry::load() }.context("there is no Vulkan loader")?;
+        let loader = unsafe { ash::Entry::load() };
+        let loader = loader.map_err(|error| anyhow!("there is no Vulkan loader: {error}"))?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
         let instance = unsafe { Box::leak(Box::new(loader)).create_instance(&info, None) };
@@ -114,7 +116,7 @@ impl Candidate {
         let device = device.with_context(|| format!("{} cannot be opened", self.name))?;
 
         use vk::ShaderStageFlags as Flags;
-        let Features { libraries, meshes, rays, .. } = features;
+        let Features { libraries, meshes, scenes, rays, .. } = features;
         let draws = libraries.graphics_pipeline_library;
         let offers = [
             (vk::TRUE, Flags::COMPUTE),
@@ -132,6 +134,7 @@ impl Candidate {
             rays: khr::ray_tracing_pipeline::Device::new(instance, &device),
             limits: self.properties.limits,
             stages: offered.fold(Flags::empty(), |all, (_, stages)| all | stages),
+            traces_rays: scenes.acceleration_structure == vk::TRUE,
             device,
         })
     }

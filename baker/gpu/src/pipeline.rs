@@ -48,6 +48,9 @@ impl Drop for Objects<'_> {
 impl Driver {
     pub fn compile(&self, shader: &Shader, with_listings: bool) -> Result<Compiled> {
         ensure!(self.stages.contains(shader.own.kind), "the device cannot compile this stage");
+        let mut kinds = shader.bindings.values().map(|&(kind, _)| kind);
+        let traces_rays = kinds.any(|kind| kind == vk::DescriptorType::ACCELERATION_STRUCTURE_KHR);
+        ensure!(self.traces_rays || !traces_rays, "the device cannot trace rays");
         let (sets, layout, modules, pipeline) = Default::default();
         let mut objects = Objects { driver: self, sets, layout, modules, pipeline };
         let mut flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;

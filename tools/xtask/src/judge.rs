@@ -9,7 +9,7 @@ use clap::ValueEnum;
 
 use crate::programs::{self, cargo, step};
 use crate::test::{BUILD_SCRIPT_EXAMPLE, cargo_test};
-use crate::{artifacts, cross, fetch, macos, windows};
+use crate::{artifacts, cross, fetch, macos, report, windows};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,6 +23,8 @@ enum Check {
     Wgpu,
     /// The corpus, benchmark and reload commands, once each on our own shaders; they need glslc and spirv-cross
     Commands,
+    /// bake report's figures on four of Mesa's drivers, and its page in Chromium; it needs Node.js
+    Report,
     /// The C example, built by CMake and run under valgrind if that is installed
     C,
     /// clippy for Windows and macOS, the loader for the web, and the workflows
@@ -48,6 +50,7 @@ pub fn run(options: &Options) -> Result<()> {
         step(&format!("{check:?}"), || match check {
             Check::Wgpu => example(&["examples/wgpu/Cargo.toml", "--target-dir=target/wgpu"]),
             Check::Commands => commands(),
+            Check::Report => report::run(),
             Check::C => c_example(),
             Check::Platforms => platforms(),
             Check::Windows => windows::run(&built),

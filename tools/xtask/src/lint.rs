@@ -14,6 +14,7 @@ const WORKSPACES: [&str; 4] =
 
 pub fn run() -> Result<()> {
     step("ruff and mypy", python)?;
+    step("biome and tsc", javascript)?;
     step("rustfmt", || {
         WORKSPACES.iter().try_for_each(|folder| {
             let manifest = format!("--manifest-path={folder}/Cargo.toml");
@@ -41,6 +42,32 @@ fn python() -> Result<()> {
     commands.into_iter().try_for_each(|(program, arguments)| {
         let mut command = Command::new(folder.join(program));
         programs::run(command.args(arguments).current_dir(find::repository()))
+    })
+}
+
+fn javascript() -> Result<()> {
+    const SETTINGS: &str = "tools/judges/report";
+    const PAGE: &str = "baker/src/costs/page";
+    let packages = fetch::web::packages()?;
+    let commands: [(_, &[_]); 2] = [
+        (
+            "@biomejs/biome/bin/biome",
+            &[
+                "ci",
+                "--error-on-warnings",
+                "--indent-style=space",
+                "--line-width=100",
+                PAGE,
+                SETTINGS,
+            ],
+        ),
+        ("typescript/bin/tsc", &["--checkJs", "--project", SETTINGS]),
+    ];
+    commands.into_iter().try_for_each(|(program, arguments)| {
+        let mut node = Command::new("node");
+        programs::run(
+            node.arg(packages.join(program)).args(arguments).current_dir(find::repository()),
+        )
     })
 }
 

@@ -1,19 +1,20 @@
 // The charts. Each draws a bounded number of elements, however many variants there are.
 
-import { label, total } from "./sums.js";
+import { family, label, settings, shortLabel, total } from "./sums.js";
 import { bar, button, count, counted, element, percent, userText } from "./text.js";
 
-/** @import { Entry } from "./report" */
-/** @import { AxisSum, Shown, Sum } from "./sums.js" */
+/** @import { Entry, Variant } from "./report" */
+/** @import { Shown } from "./sums.js" */
 
 /**
- * @typedef {{ title: string, of: (sum: Sum) => number, format: (number: number) => string }} Measure
+ * @typedef {{ bytes: number, seconds: number }} Cost
+ * @typedef {{ title: string, of: (cost: Cost) => number, format: (number: number) => string }} Measure
  * @typedef {{ x: number, y: number, width: number, height: number }} Box
- * @typedef {{ entry: Entry | null, text: string, value: number }} Tile
+ * @typedef {{ entry?: Entry, variant?: Variant, others?: number, value: number }} Tile
  */
 
-const MOST_TILES = 80;
-const MOST_AXES = 7;
+const MOST_TILES = 400;
+const MOST_RANKED = 7;
 const MOST_COLUMNS = 24;
 
 /**
@@ -41,36 +42,58 @@ function divide(tiles, box) {
 }
 
 /**
+ * A tile for each entry point, or for each variant if only one entry point is shown.
+ * @param {Shown[]} shown
+ * @param {Measure} measure
+ * @returns {Tile[]} the largest first
+ */
+function tilesOf(shown, measure) {
+  const only = shown.length === 1 && shown[0]?.entry.axes.length ? shown[0] : undefined;
+  /** @type {Tile[]} */
+  const all = only
+    ? only.variants.map((variant) => ({ entry: only.entry, variant, value: measure.of(variant) }))
+    : shown.map(({ entry, sum }) => ({ entry, value: measure.of(sum) }));
+  const tiles = all.filter((tile) => tile.value > 0).sort((a, b) => b.value - a.value);
+  const small = tiles.splice(MOST_TILES);
+  if (small.length > 0)
+    tiles.push({ others: small.length, value: total(small, (tile) => tile.value) });
+  return tiles;
+}
+
+/**
+ * @param {Tile} tile
+ * @returns {[string, string]} in full, and as it stands on the tile
+ */
+function captions({ entry, variant, others }) {
+  if (entry && !variant) return [label(entry), shortLabel(entry)];
+  const text =
+    entry && variant
+      ? settings(entry, variant).join(" ") || "default"
+      : `${count(others ?? 0)} smaller`;
+  return [text, text];
+}
+
+/**
  * @param {HTMLElement} holder
  * @param {Shown[]} shown
  * @param {Measure} measure
  * @param {(entry: Entry) => void} choose
  */
 export function drawTreemap(holder, shown, measure, choose) {
-  /** @type {Tile[]} */
-  const all = shown.map(({ entry, sum }) => ({
-    entry,
-    text: label(entry),
-    value: measure.of(sum),
-  }));
-  const tiles = all.filter((tile) => tile.value > 0).sort((a, b) => b.value - a.value);
+  const tiles = tilesOf(shown, measure);
   const whole = total(tiles, (tile) => tile.value);
-  const small = tiles.splice(MOST_TILES);
-  if (small.length > 0) {
-    const text = counted(small.length, "smaller entry point");
-    tiles.push({ entry: null, text, value: total(small, (tile) => tile.value) });
-  }
   const [width, height] = [holder.clientWidth || 1, holder.clientHeight || 1];
   const boxes = divide(tiles, { x: 0, y: 0, width, height }).map(([tile, box]) => {
-    const { entry, text, value } = tile;
+    const { entry, value } = tile;
+    const [text, caption] = captions(tile);
     const amount = `${measure.format(value)} · ${percent(value, whole)}`;
     const made = button("tile", () => entry && choose(entry));
     if (box.width > 56 && box.height > 38) {
-      made.append(userText(text.slice(entry ? entry.name.lastIndexOf("/") + 1 : 0)));
+      made.append(userText(caption));
       made.append(element("small", "", amount));
     }
     made.title = `${text}\n${amount}`;
-    made.dataset.stage = entry?.stage ?? "";
+    made.dataset.family = family(entry?.stage ?? null);
     made.style.left = `${(100 * box.x) / width}%`;
     made.style.top = `${(100 * box.y) / height}%`;
     made.style.width = `${(100 * box.width) / width}%`;
@@ -82,21 +105,21 @@ export function drawTreemap(holder, shown, measure, choose) {
 
 /**
  * @param {HTMLElement} holder
- * @param {AxisSum[]} axes
+ * @param {{ name: string, sum: Cost, choose: () => void }[]} items
  * @param {Measure} measure
  * @param {number} whole
- * @param {(axis: string) => void} choose
  */
-export function drawAxes(holder, axes, measure, whole, choose) {
-  const dearest = axes.toSorted((a, b) => measure.of(b.sum) - measure.of(a.sum));
-  const rows = dearest.slice(0, MOST_AXES).map(({ name, sum }) => {
+export function drawRanking(holder, items, measure, whole) {
+  const dearest = items.toSorted((a, b) => measure.of(b.sum) - measure.of(a.sum));
+  const rows = dearest.slice(0, MOST_RANKED).map(({ name, sum, choose }) => {
     const value = measure.of(sum);
     const amount = element("span", "number", measure.format(value));
-    const row = button("", () => choose(name), userText(name), bar(value / whole || 0), amount);
-    row.title = `${name} adds ${percent(value, whole)}`;
+    const share = element("span", "number quiet", percent(value, whole));
+    const row = button("", choose, userText(name), bar(value / whole || 0), amount, share);
+    row.title = name;
     return row;
   });
-  holder.replaceChildren(...(rows.length > 0 ? rows : [element("p", "quiet", "No axes.")]));
+  holder.replaceChildren(...rows);
 }
 
 /**
@@ -118,7 +141,7 @@ export function drawRegisters(holder, shown) {
   const tallest = Math.max(1, ...bins.map((bin) => bin.all));
   const labelEvery = Math.ceil(bins.length / 8);
   const columns = bins.map(({ all, spilling }, at) => {
-    const [filled, top] = [element("i", spilling > 0 ? "bad" : ""), (at + 1) * step];
+    const [filled, top] = [element("i", ""), (at + 1) * step];
     filled.style.height = all > 0 ? `max(${(100 * all) / tallest}%, 2px)` : "0";
     const mark = element("small", "", (at + 1) % labelEvery === 0 ? count(top) : "");
     const column = element("span", "", filled, mark);

@@ -1,8 +1,8 @@
 // Reads the data, and draws the page again whenever the reader changes a control.
 
-import { drawAxes, drawRegisters, drawTreemap } from "./charts.js";
+import { drawRanking, drawRegisters, drawTreemap } from "./charts.js";
 import { cards, findings } from "./summary.js";
-import { byAxis, KINDS, label, select, total } from "./sums.js";
+import { byAxis, family, KINDS, label, select, shortLabel, total } from "./sums.js";
 import { button, byId, counted, duration, element, size, userText } from "./text.js";
 import { VIEWS } from "./views.js";
 
@@ -76,7 +76,15 @@ function drawAll() {
 
   const whole = total(shown, ({ sum }) => measure.of(sum));
   drawTreemap(byId("treemap"), shown, measure, chooseEntry);
-  drawAxes(byId("axes"), axes, measure, whole, search);
+  const ranked = axes.length
+    ? axes.map(({ name, sum }) => ({ name, sum, choose: () => search(name) }))
+    : shown.map(({ entry, sum }) => ({
+        name: shortLabel(entry),
+        sum,
+        choose: () => chooseEntry(entry),
+      }));
+  byId("ranked").textContent = axes.length ? "What each axis adds" : "The dearest entry points";
+  drawRanking(byId("ranking"), ranked, measure, whole);
   if (data.gpu) drawRegisters(byId("registers"), shown);
   const table = VIEWS[view];
   table?.draw(byId("table"), { report: data, shown, axes, chooseEntry, search }, table.order);
@@ -85,10 +93,10 @@ function drawAll() {
 function addControls() {
   const stages = [...new Set(data.entries.flatMap(({ stage }) => stage ?? []))];
   stageMenu.append(new Option("All stages", ""), ...stages.map((stage) => new Option(stage)));
-  for (const stage of stages) {
+  for (const name of new Set(stages.map(family))) {
     const dot = element("i", "dot");
-    dot.dataset.stage = stage;
-    byId("legend").append(element("span", "", dot, stage));
+    dot.dataset.family = name;
+    byId("legend").append(element("span", "", dot, name));
   }
   for (const [title, isOfKind] of Object.entries(KINDS)) {
     if (data.entries.some(({ variants }) => variants.some(isOfKind)))

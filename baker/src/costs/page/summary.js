@@ -45,10 +45,11 @@ export function cards(report, all) {
   const { bytes, shipped_bytes, base, gpu, logs } = report;
   const sum = sumOf(all);
   const targets = Object.entries(report.target_bytes);
-  const shares = targets.map(([target, own]) => `${target} ${percent(own, bytes)}`);
+  targets.push(["other", bytes - total(targets, ([, own]) => own)]);
+  const shares = targets.map(([target, own]) => `${target}\u00a0${percent(own, bytes)}`);
   const made = [
     card("Archive", size(bytes), shares.join(" · ")),
-    card("Bake time", duration(sum.seconds), "of all workers, with an empty cache"),
+    card("Bake time", duration(sum.seconds), "of all jobs, as they last ran"),
     card(
       "Variants",
       count(sum.variants),
@@ -56,7 +57,7 @@ export function cards(report, all) {
     ),
   ];
   if (logs.length > 0) {
-    const detail = `without them, the archive is ${size(shipped_bytes)}`;
+    const detail = `${size(shipped_bytes)} without them`;
     made.push(card("Never used", percent(sum.unused, sum.variants), detail));
   }
   if (base) {

@@ -78,6 +78,36 @@ export function label(entry) {
 }
 
 /**
+ * Without its folders.
+ * @param {Entry} entry
+ */
+export function shortLabel(entry) {
+  return label(entry).slice(entry.name.lastIndexOf("/") + 1);
+}
+
+/**
+ * The stages of one family have one colour.
+ * @param {string | null} stage
+ */
+export function family(stage) {
+  if (stage === "task") return "mesh";
+  if (stage?.startsWith("tess")) return "tessellation";
+  return /hit|miss|ray|intersection|callable/.test(stage ?? "") ? "ray tracing" : (stage ?? "");
+}
+
+/**
+ * The axes that are not at their first value, as AXIS=VALUE.
+ * @param {Entry} entry
+ * @param {Variant} variant
+ */
+export function settings(entry, variant) {
+  return entry.axes.flatMap(({ name, values }, at) => {
+    const choice = variant.choices[at];
+    return choice ? [`${name}=${values[choice]}`] : [];
+  });
+}
+
+/**
  * A word that names no axis of the entry point is looked for in its name.
  * @param {Entry} entry
  * @param {string[]} words in lower case

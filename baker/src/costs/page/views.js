@@ -1,6 +1,6 @@
 // The rows and columns of each tab.
 
-import { label } from "./sums.js";
+import { family, label, settings } from "./sums.js";
 import { drawTable } from "./table.js";
 import { bar, button, count, duration, element, signed, size, userText } from "./text.js";
 
@@ -95,7 +95,7 @@ function tag(text, className = "") {
 function entryColumn(scene) {
   const cell = (/** @type {Row} */ { entry }) => {
     const dot = element("i", "dot");
-    [dot.dataset.stage, dot.title] = [entry.stage ?? "", entry.stage ?? "only in the base"];
+    [dot.dataset.family, dot.title] = [family(entry.stage), entry.stage ?? "only in the base"];
     const link = button("link", () => scene.chooseEntry(entry), userText(label(entry)));
     return element("span", "", dot, link, entry.partial ? tag("not all variants", "plain") : "");
   };
@@ -106,12 +106,7 @@ function entryColumn(scene) {
 
 /** @param {VariantRow} row */
 function variantCell({ entry, variant }) {
-  const values = entry.axes.flatMap((axis, at) => {
-    const choice = variant.choices[at] ?? 0;
-    return choice > 0
-      ? [element("span", "tag", userText(`${axis.name}=${axis.values[choice]}`))]
-      : [];
-  });
+  const values = settings(entry, variant).map((text) => element("span", "tag", userText(text)));
   const cell = element("span", "tags", ...(values.length > 0 ? values : [tag("default", "plain")]));
   if (variant.duplicate) cell.append(tag("duplicate", "plain"));
   if (variant.unused) cell.append(tag("never used", "warning"));
@@ -139,7 +134,8 @@ function drawVariantTable(holder, scene, order) {
     ),
   ];
   const [inBytes, inRegisters] = [{ format: signed(size) }, { format: signed(count) }];
-  if (report.base) columns.push(numbers("Δ Code", (row) => row.variant.code_growth ?? 0, inBytes));
+  if (report.base)
+    columns.push(numbers("Δ Code", (row) => row.variant.code_growth ?? null, inBytes));
   if (report.base && report.gpu) {
     columns.push(numbers("Δ Registers", (row) => row.variant.register_growth ?? null, inRegisters));
   }

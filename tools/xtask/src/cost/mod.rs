@@ -15,7 +15,7 @@ use self::report::Row;
 pub use self::worker::serve;
 use self::worker::{Cost, Request};
 use crate::bake::{self, Profile};
-use crate::fetch::radv::Radv;
+use crate::fetch::mesa::{Chip, Mesa};
 use crate::hlsl_project::{Project, Task};
 use crate::pool::{Answer, Pool};
 use crate::sources;
@@ -57,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
     ensure!(!tasks.is_empty(), "no vertex, fragment or compute shader is chosen");
     tasks.iter_mut().for_each(match_bake);
 
-    let radv = Radv::fetch()?;
+    let mesa = Mesa::fetch()?;
     let bake = bake::program(options.bake.as_deref(), Profile::Dev)?;
     let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
     let temporary = bake::scratch()?;
@@ -73,8 +73,8 @@ pub fn run(options: &Options) -> Result<()> {
     let requests =
         modules.iter().flatten().flatten().map(request).collect::<Result<Vec<_>, _>>()?;
     let program = || {
-        let mut worker = radv.command(&env::current_exe()?, &options.chip)?;
-        worker.arg("cost-worker");
+        let mut worker = mesa.command(Chip::amd(&options.chip));
+        worker.arg(env::current_exe()?).arg("cost-worker");
         Ok(worker)
     };
     let answers = Pool { program: &program, jobs, per_process: usize::MAX }.ask(&requests)?;

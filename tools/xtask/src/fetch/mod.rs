@@ -1,9 +1,10 @@
 //! Brings the judges that are not installed into `.judges/`.
 
 mod debian;
-pub mod radv;
+pub mod mesa;
 pub mod servers;
 mod vkd3d;
+pub mod web;
 mod wheel;
 pub mod windows;
 pub mod wine;
@@ -37,6 +38,13 @@ pub fn run() -> Result<()> {
         dxil_readback().context("cannot build tools/dxil-readback"),
     ];
     programs::all_of(results)
+}
+
+/// Fills a folder and then moves it into place, so that a fetch that was cut short is begun again.
+fn whole(root: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let scratch = tempfile::tempdir_in(find::folder())?;
+    fill(&scratch.path().join("root"))?;
+    Ok(fs::rename(scratch.path().join("root"), root)?)
 }
 
 fn dxc() -> Result<()> {

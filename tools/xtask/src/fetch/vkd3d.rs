@@ -17,10 +17,7 @@ pub fn fetch() -> Result<()> {
     let root = find::fetched_vkd3d();
     if !root.exists() {
         eprintln!("fetching vkd3d");
-        // It is moved into place whole, so a fetch that was cut short is begun again.
-        let scratch = tempfile::tempdir_in(find::folder())?;
-        super::debian::unpack(&PACKAGES, &scratch.path().join("root"))?;
-        fs::rename(scratch.path().join("root"), &root)?;
+        super::whole(&root, |root| super::debian::unpack(&PACKAGES, root))?;
     }
     build_reader(&Vkd3d { suite: Suite::at(&root).context("it came without its loader")? })
 }
