@@ -1,6 +1,7 @@
 //! The `bake` binary, run in temporary folders.
 
 mod auto_route;
+mod budgets;
 mod build_systems;
 mod cache;
 mod config;
@@ -38,6 +39,7 @@ mod privacy;
 mod project;
 mod reload;
 mod remapping;
+mod report;
 mod route;
 mod safety;
 mod saved_files;

@@ -21,6 +21,7 @@ mod macos;
 mod pool;
 mod programs;
 mod reload;
+mod report;
 mod servers;
 mod size;
 mod sources;
