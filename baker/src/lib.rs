@@ -27,6 +27,7 @@ mod report;
 #[cfg(feature = "listen")]
 mod serve;
 mod session;
+mod shadermake_blob;
 mod show;
 mod spawn;
 mod symbols;

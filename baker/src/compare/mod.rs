@@ -6,7 +6,6 @@
 //! outputs.rs  /
 //! ```
 
-mod blob;
 mod code;
 mod findings;
 mod listing;

@@ -11,10 +11,10 @@ use bake_translator::target_of_code;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::blob::{self, Macros};
 use super::code::Code;
 use crate::files;
 use crate::report::label;
+use crate::shadermake_blob::{self, Macros};
 
 #[derive(Default)]
 pub struct Old {
@@ -163,9 +163,11 @@ fn read_file(
             let code = Code::read(&bytes()?, exported_reflection(path, target))?;
             Ok(Vec::from_iter(code.map(|code| (None, code))))
         }
-        None if start == blob::MAGIC => {
+        None if start == shadermake_blob::MAGIC => {
             let (bytes, mut codes) = (bytes()?, Vec::new());
-            for (macros, code) in blob::permutations(&bytes).ok_or("the blob is damaged")? {
+            for (macros, code) in
+                shadermake_blob::permutations(&bytes).ok_or("the blob is damaged")?
+            {
                 if is_wanted(target_of_code(code).ok_or("the blob holds no SPIR-V or DXIL")?) {
                     codes.extend(Code::read(code, None)?.map(|code| (Some(macros), code)));
                 }

@@ -11,6 +11,7 @@ use super::shadermake;
 use crate::files;
 use crate::outputs::export_list::{Files, Mark, json_of, library_of, names_of};
 use crate::outputs::{Draft, Outputs};
+use crate::shadermake_blob;
 
 pub struct Folder<'a> {
     pub path: &'a Path,
@@ -76,7 +77,7 @@ impl Folder<'_> {
             Content::Code { code, .. } => self.blob(code),
             Content::Blob { permutations, array } => {
                 let all = permutations.iter().map(|(key, code)| Ok((&**key, self.blob(code)?)));
-                let blob = shadermake::blob(&all.collect::<io::Result<Vec<_>>>()?);
+                let blob = shadermake_blob::join(&all.collect::<io::Result<Vec<_>>>()?);
                 Ok(match array {
                     Some(array) => shadermake::header(array, &blob).into(),
                     None => blob,

@@ -1,12 +1,4 @@
-//! ShaderMake's blobs, which hold every variant of one entry point.
-//!
-//! ```text
-//! blob        = "NVSP" permutation*
-//! permutation = key_size:u32 code_size:u32 key code
-//! key         = NAME "=" VALUE, sorted by name, with a space between two
-//! ```
-//!
-//! A shader with no macros of its own is its bare code.
+//! The names, keys and headers of an export in [ShaderMake's blobs](crate::shadermake_blob).
 
 use bake_cache::write::{EntryPoint, Hash, VariantNumber, named_choices};
 use bake_interface::Target;
@@ -69,16 +61,4 @@ pub fn header(array: &str, blob: &[u8]) -> String {
     let line = |bytes: &[u8]| Vec::from_iter(bytes.iter().map(u8::to_string)).join(",");
     let lines = Vec::from_iter(blob.chunks(32).map(line)).join(",\n    ");
     format!("const uint8_t {array}[] = {{\n    {lines}\n}};\n")
-}
-
-pub fn blob(permutations: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    if let [("", code)] = permutations {
-        return code.clone();
-    }
-    let mut blob = b"NVSP".to_vec();
-    for (key, code) in permutations {
-        blob.extend([key.len(), code.len()].into_iter().flat_map(|it| (it as u32).to_le_bytes()));
-        blob.extend([key.as_bytes(), code].concat());
-    }
-    blob
 }

@@ -1,4 +1,12 @@
-//! Takes one of ShaderMake's blobs apart. `export/shadermake.rs` has the format.
+//! ShaderMake's blobs, which hold every variant of one entry point.
+//!
+//! ```text
+//! blob        = "NVSP" permutation*
+//! permutation = key_size:u32 code_size:u32 key code
+//! key         = NAME "=" VALUE, sorted by name, with a space between two
+//! ```
+//!
+//! A shader with no macros of its own is its bare code.
 
 pub const MAGIC: &[u8] = b"NVSP";
 
@@ -17,4 +25,17 @@ pub fn permutations(blob: &[u8]) -> Option<Vec<(Macros, &[u8])>> {
         found.push((macros, rest.split_off(..code_size)?));
     }
     Some(found)
+}
+
+/// The blob of these keys and codes.
+pub fn join(permutations: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    if let [("", code)] = permutations {
+        return code.clone();
+    }
+    let mut blob = MAGIC.to_vec();
+    for (key, code) in permutations {
+        blob.extend([key.len(), code.len()].into_iter().flat_map(|it| (it as u32).to_le_bytes()));
+        blob.extend([key.as_bytes(), code].concat());
+    }
+    blob
 }
