@@ -172,7 +172,9 @@ impl Rounds<'_> {
 
     fn answer_requests(&mut self) -> Answered {
         let Some(answer) = self.take_requests() else { return Answered::Nothing };
-        match (self.bake_first(&answer.shaders), answer.is_news) {
+        let is_published = self.bake_first(&answer.shaders);
+        self.session.log_requests(self.reporter);
+        match (is_published, answer.is_news) {
             (false, _) => Answered::NeedsWholeRound,
             (true, true) => Answered::Published,
             (true, false) => Answered::Nothing,

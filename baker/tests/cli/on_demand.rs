@@ -30,7 +30,7 @@ fn project() -> Project {
     project
 }
 
-pub fn start(project: &Project, flags: &[&str]) -> Watcher {
+fn start(project: &Project, flags: &[&str]) -> Watcher {
     let watcher = Watcher::of(project.command(&["watch", "--on-demand"]).args(flags));
     watcher.round();
     watcher

@@ -1,5 +1,5 @@
 //! Random histories of requests, saves, restarts and collections under `bake watch --on-demand`.
-//! Whenever a game polls, each pipeline that it has must be one that a clean, whole bake gives, and in
+//! One game reads the folder, and one connects over loopback. Whenever either polls, each pipeline that it has must be one that a clean, whole bake gives, and in
 //! the end that of the latest sources.
 
 use std::collections::{BTreeSet, HashMap};
@@ -161,9 +161,18 @@ impl Game {
 fn run_history(seed: u64, steps: usize, clean: &mut CleanBakes) {
     let (mut rng, mut sources) = (Rng::with_seed(seed), Sources::default());
     let (project, mut history) = (sources.project(), Vec::new());
-    let start = || crate::on_demand::start(&project, &[]);
-    let mut watcher: Watcher = start();
-    let open = |_: usize| Game::new(project.library());
+    let start = |address: &str| {
+        let watcher =
+            Watcher::of(&mut project.command(&["watch", "--on-demand", "--listen", address]));
+        let address = watcher.next("listening")["address"].as_str().unwrap().to_owned();
+        watcher.round();
+        (watcher, address)
+    };
+    let (mut watcher, address) = start("0");
+    let open = |game: usize| match game {
+        0 => Game::new(project.library()),
+        _ => Game::new(Library::connect(&address, None).unwrap()),
+    };
     let mut games = [0, 1].map(open);
     clean.add(sources);
     for _ in 0..steps {
@@ -181,7 +190,7 @@ fn run_history(seed: u64, steps: usize, clean: &mut CleanBakes) {
             8 => {
                 drop(watcher);
                 sources.edit(&project, &mut rng);
-                watcher = start();
+                watcher = start(&address).0;
                 format!("restart at {sources:?}")
             }
             9 => {

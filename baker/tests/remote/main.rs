@@ -2,6 +2,7 @@
 
 mod farm;
 mod faults;
+mod on_demand;
 #[allow(dead_code)]
 #[path = "../cli/project.rs"]
 mod project;

@@ -52,6 +52,15 @@ pub struct EntryPoint<B> {
 }
 
 impl<B: Copy> EntryPoint<B> {
+    /// Each output's target, variant and state. Unknown targets are left out.
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = (Target, VariantNumber, State<B>)> {
+        let lists = self.targets.iter();
+        let lists = lists.filter_map(|list| Some((list.target.parse().ok()?, &list.variants)));
+        lists.flat_map(|(target, all)| {
+            all.iter().map(move |&(variant, state)| (target, variant, state))
+        })
+    }
+
     /// The code and reflection blobs of all its outputs.
     pub(crate) fn blobs(&self) -> impl Iterator<Item = B> {
         let states = self.targets.iter().flat_map(|outputs| &outputs.variants);
@@ -137,10 +146,13 @@ pub fn named_choices<S: AsRef<str>>(axes: &[Axis<S>], variant: VariantNumber) ->
 
 /// Whether every axis has a value, and a [`VariantNumber`] can number all the variants.
 pub fn axes_are_valid<S>(axes: &[Axis<S>]) -> bool {
-    let times = |product: VariantNumber, axis: &Axis<S>| {
-        product.checked_mul(axis.values.len().try_into().ok()?)
-    };
-    axes.iter().try_fold(1, times).is_some_and(|count| count > 0)
+    variant_count(axes).is_some_and(|count| count > 0)
+}
+
+/// How many combinations the axes have, unless that is too many to number.
+pub fn variant_count<S>(axes: &[Axis<S>]) -> Option<VariantNumber> {
+    let mut counts = axes.iter().map(|axis| axis.values.len() as VariantNumber);
+    counts.try_fold(1, VariantNumber::checked_mul)
 }
 
 impl Index {
@@ -183,11 +195,7 @@ impl Index {
         &self,
     ) -> impl Iterator<Item = (&EntryPoint<u32>, Target, VariantNumber, State<u32>)> {
         self.entries.iter().flat_map(|entry| {
-            let lists = entry.targets.iter();
-            let lists = lists.filter_map(|list| Some((list.target.parse().ok()?, &list.variants)));
-            lists.flat_map(move |(target, variants)| {
-                variants.iter().map(move |&(variant, state)| (entry, target, variant, state))
-            })
+            entry.outputs().map(move |(target, variant, state)| (entry, target, variant, state))
         })
     }
 
@@ -204,7 +212,11 @@ impl Index {
             sections.extend_from_slice(&(body.len() as u64).to_le_bytes());
             sections.extend_from_slice(&body);
         }
-        [&super::header(MAGIC)[..], blake3::hash(&sections).as_bytes(), &sections].concat()
+        // Format 1 numbers variants in 32 bits.
+        let is_wide = |entry: &EntryPoint<u32>| variant_count(&entry.axes) > Some(u32::MAX.into());
+        let header =
+            super::header_of_version(MAGIC, 1 + u16::from(self.entries.iter().any(is_wide)));
+        [&header[..], blake3::hash(&sections).as_bytes(), &sections].concat()
     }
 }
 

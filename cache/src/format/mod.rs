@@ -20,9 +20,10 @@ pub type Hash = [u8; 32];
 
 pub const HEADER_SIZE: usize = 16;
 
+/// The header of a file in format 1.
 #[cfg(feature = "write")]
 pub fn header(magic: &[u8; 8]) -> Vec<u8> {
-    header_of_version(magic, major(magic == archive::MAGIC))
+    header_of_version(magic, 1)
 }
 
 #[cfg(feature = "write")]

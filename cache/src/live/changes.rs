@@ -23,14 +23,14 @@ pub fn hold(old: &Bake, new: &Bake, is_used: impl Fn(&Use) -> bool) -> Option<Ho
     let failed = new.index.outputs().filter(|(.., state)| *state == State::Failed);
     let failed = HashSet::<_>::from_iter(failed.map(|(entry, ..)| &entry.name));
     let mut hold = None;
-    for (entry, target, variant, _) in old.index.outputs().filter(|it| it.3.blobs().is_some()) {
+    for Compared { entry, target, variant, other, .. } in compare(old, new) {
         let used = || Use::of(entry, variant);
         let is_awaited = || {
             let used = used();
             let now = new.nearest(&used).map(|(entry, variant)| new.found(entry, variant, target));
             now == Some(Found::Unbaked) && is_used(&used)
         };
-        match found_in(new, entry, variant, target) {
+        match other {
             Some(Found::Baked(_)) => {}
             // A source that fails to compile may list no entry points, which is no removal.
             None if failed.contains(&entry.name) => return Some(Hold::Failure),
@@ -46,9 +46,9 @@ pub fn hold(old: &Bake, new: &Bake, is_used: impl Fn(&Use) -> bool) -> Option<Ho
 
 pub fn between(old: &Bake, new: &Bake) -> Vec<Change> {
     let mut changes = Vec::new();
-    for (entry, target, variant, state) in new.index.outputs() {
-        let Some(now) = state.blobs().map(|blobs| new.hashes(blobs)) else { continue };
-        let kind = match found_in(old, entry, variant, target) {
+    for Compared { entry, target, variant, blobs, other } in compare(new, old) {
+        let now = new.hashes(blobs);
+        let kind = match other {
             Some(Found::Baked(before)) if old.hashes(before) == now => continue,
             Some(Found::Baked(before)) if old.hashes(before)[1] == now[1] => ChangeKind::Code,
             Some(Found::Baked(_)) => ChangeKind::Interface,
@@ -56,8 +56,8 @@ pub fn between(old: &Bake, new: &Bake) -> Vec<Change> {
         };
         changes.push(change(entry, target, variant, kind));
     }
-    for (entry, target, variant, _) in old.index.outputs().filter(|it| it.3.blobs().is_some()) {
-        match found_in(new, entry, variant, target) {
+    for Compared { entry, target, variant, other, .. } in compare(old, new) {
+        match other {
             Some(Found::Baked(_)) => {}
             // The game does not use it, and it has not left the project.
             Some(Found::Unbaked | Found::Failed) if new.watcher().is_some() => {}
@@ -67,17 +67,24 @@ pub fn between(old: &Bake, new: &Bake) -> Vec<Change> {
     changes
 }
 
-/// What `bake` has for an output of `entry`, which comes from the other bake. Variant numbers can
-/// only be compared where the axes are the same.
-fn found_in(
-    bake: &Bake,
-    entry: &EntryPoint<u32>,
-    variant: VariantNumber,
+/// One output that a bake has.
+struct Compared<'a> {
+    entry: &'a EntryPoint<u32>,
     target: Target,
-) -> Option<Found> {
-    let same =
-        bake.index.entry(&entry.name, &entry.entry).filter(|same| same.axes == entry.axes)?;
-    Some(bake.found(same, variant, target))
+    variant: VariantNumber,
+    blobs: [u32; 2],
+    /// What another bake has for it. Variant numbers can only be compared where the axes are the same.
+    other: Option<Found>,
+}
+
+fn compare<'a>(bake: &'a Bake, other: &'a Bake) -> impl Iterator<Item = Compared<'a>> {
+    bake.index.entries.iter().flat_map(move |entry| {
+        let same = other.index.entry(&entry.name, &entry.entry).filter(|it| it.axes == entry.axes);
+        entry.outputs().filter_map(move |(target, variant, state)| {
+            let other = same.map(|same| other.found(same, variant, target));
+            Some(Compared { entry, target, variant, blobs: state.blobs()?, other })
+        })
+    })
 }
 
 fn change(

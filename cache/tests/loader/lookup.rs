@@ -78,3 +78,14 @@ const _: () = {
     const fn crosses_threads<T: Send + Sync + 'static>() {}
     crosses_threads::<(Library, Shader, Error)>();
 };
+
+/// `bake watch --on-demand` wrote it, for 40 on/off axes and `exclude = [{ A1 = 1 }]`.
+#[test]
+fn a_format_2_cache_opens() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2");
+    let library = Library::open(folder).unwrap();
+    let find = |axis| library.find("a.frag", "main", &[(axis, "1")], Target::Spirv);
+    assert!(find("A39").unwrap().words().contains(&2.25_f32.to_bits()));
+    assert!(matches!(find("A0"), Err(Error::NotBaked { .. })));
+    assert!(matches!(find("A1"), Err(Error::NotFound { .. })));
+}

@@ -73,13 +73,13 @@ fn only_a_lower_case_section_may_be_unknown() {
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
     let folder = tempfile::tempdir().unwrap();
-    let mut index = b"BAKEINDX\x02\0\0\0".to_vec();
+    let mut index = b"BAKEINDX\x03\0\0\0".to_vec();
     index.extend_from_slice(&blake3::hash(&index).as_bytes()[..4]);
     fs::write(folder.path().join("index"), &index).unwrap();
 
     let refusal = Library::open(folder.path()).unwrap_err().to_string();
-    assert!(refusal.contains("newer bake (cache format 2; this one reads format 1)"), "{refusal}");
-    assert!(matches!(Lock::take(folder.path(), || {}), Err(Error::NewerFormat { version: 2, .. })));
+    assert!(refusal.contains("newer bake (cache format 3; this one reads format 2)"), "{refusal}");
+    assert!(matches!(Lock::take(folder.path(), || {}), Err(Error::NewerFormat { version: 3, .. })));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     assert_eq!(fs::read(folder.path().join("index")).unwrap(), index);
 }

@@ -7,6 +7,7 @@ mod conformance;
 mod corpus;
 mod cost;
 mod cross;
+mod demand;
 mod device;
 mod fetch;
 mod fuzz;
@@ -55,6 +56,8 @@ enum Task {
     Bench(bench::Options),
     /// Time a save until a game has the new shader, beside one glslc, and follow the watcher's memory
     Reload(reload::Options),
+    /// Time the first frame, a request and a save under `bake watch --on-demand`, beside one compile
+    Demand(demand::Options),
     /// Bake seeded programs in four ways, run them, and compare each with the CPU's answer
     Generated(generated::Options),
     /// Run the compute tests of llvm/offload-test-suite, and compare each bake with their numbers
@@ -87,6 +90,7 @@ fn main() -> ExitCode {
         Task::Corpus(options) => corpus::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Reload(options) => reload::run(&options),
+        Task::Demand(options) => demand::run(&options),
         Task::Generated(options) => generated::run(&options),
         Task::Conformance(options) => conformance::run(&options),
         Task::Worker { options } => bake_runner::serve(&options).map_err(Into::into),
