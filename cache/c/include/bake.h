@@ -20,13 +20,13 @@ typedef struct BakeShader BakeShader;
 // How a call went. Anything but `BAKE_OK` is a failure, and later releases may add more.
 typedef uint32_t BakeStatus;
 
+typedef uint32_t BakeTarget;
+
 // A variant's value for one axis.
 typedef struct BakeChoice {
   const char *axis;
   const char *value;
 } BakeChoice;
-
-typedef uint32_t BakeTarget;
 
 // The name of an output, as `bake_library_find` takes it.
 typedef struct BakeOutput {
@@ -56,6 +56,13 @@ typedef struct BakeDiagnostic {
   const char *rendered;
 } BakeDiagnostic;
 
+// An output that `bake_library_request` asked for, and that will not come as the project stands.
+typedef struct BakeFailedRequest {
+  struct BakeOutput output;
+  // Why, with the compiler's errors as `bake` prints them.
+  const char *reason;
+} BakeFailedRequest;
+
 typedef struct BakePoll {
   // Replace all these shaders before the next draw: linked stages must come from the same bake.
   const struct BakeChange *changes;
@@ -64,6 +71,8 @@ typedef struct BakePoll {
   bool errors_changed;
   const struct BakeDiagnostic *errors;
   size_t error_count;
+  const struct BakeFailedRequest *failed_requests;
+  size_t failed_request_count;
 } BakePoll;
 
 // A serialised root signature, for `ID3D12Device::CreateRootSignature`.
@@ -211,6 +220,11 @@ typedef struct BakeVulkanRequirements {
   struct BakeNames unknown;
 } BakeVulkanRequirements;
 
+#if defined(BAKE_CONNECT)
+// The watcher cannot be reached, refuses the game, or is not understood.
+#define BAKE_NO_CONNECTION 15
+#endif
+
 // The reflection is the same, so layouts and buffers still fit.
 #define BAKE_CHANGED_CODE 0
 
@@ -336,7 +350,7 @@ typedef struct BakeVulkanRequirements {
 // There is no such shader, entry point, variant or target.
 #define BAKE_NOT_FOUND 10
 
-// The bake failed on this output, or skipped it.
+// The bake failed on this output, skipped it or left it for later.
 #define BAKE_NOT_BAKED 11
 
 // The list of outputs would pass 256 MiB.
@@ -345,9 +359,23 @@ typedef struct BakeVulkanRequirements {
 // The shaders cannot share a root signature, or one of them is not DXIL.
 #define BAKE_INCOMPATIBLE 13
 
+// `bake_library_wait` gave up. The request stands.
+#define BAKE_TIMED_OUT 14
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+#if defined(BAKE_CONNECT)
+// Follows `bake watch --listen` at `HOST:PORT`, and waits up to `milliseconds` for its first bake.
+// `token` may be null. Only `targets` are downloaded, or all if there are none.
+BakeStatus bake_library_connect(const char *address,
+                                const char *token,
+                                const BakeTarget *targets,
+                                size_t target_count,
+                                uint32_t milliseconds,
+                                struct BakeLibrary **library);
+#endif
 
 // Lists every output. The list is valid until this is called again, or the library is closed.
 BakeStatus bake_library_outputs(struct BakeLibrary *library,
@@ -378,6 +406,9 @@ BakeStatus bake_library_record_use(struct BakeLibrary *library, const char *path
 // Checks every checksum now. Otherwise each part is checked when it is first read.
 BakeStatus bake_library_verify(const struct BakeLibrary *library);
 
+// Closes a library. The shaders that were found in it stay valid.
+void bake_library_close(struct BakeLibrary *library);
+
 // Unpacks one output, for `bake_shader_free` to free. An axis that `variant` leaves out has its default.
 BakeStatus bake_library_find(const struct BakeLibrary *library,
                              const char *name,
@@ -387,8 +418,26 @@ BakeStatus bake_library_find(const struct BakeLibrary *library,
                              BakeTarget target,
                              struct BakeShader **shader);
 
-// Closes a library. The shaders that were found in it stay valid.
-void bake_library_close(struct BakeLibrary *library);
+// As `bake_library_find`, but a variant that is not baked yet is asked of `bake watch --on-demand`.
+// The result is then `BAKE_OK` and a null shader, and a later poll lists it as added or as failed.
+BakeStatus bake_library_request(const struct BakeLibrary *library,
+                                const char *name,
+                                const char *entry,
+                                const struct BakeChoice *variant,
+                                size_t variant_count,
+                                BakeTarget target,
+                                struct BakeShader **shader);
+
+// Requests an output, and blocks until it is there or has failed, or for `milliseconds`. No other
+// thread may use the library meanwhile. Poll before the next draw, since other shaders may have changed.
+BakeStatus bake_library_wait(struct BakeLibrary *library,
+                             const char *name,
+                             const char *entry,
+                             const struct BakeChoice *variant,
+                             size_t variant_count,
+                             BakeTarget target,
+                             uint32_t milliseconds,
+                             struct BakeShader **shader);
 
 // Makes the root signature that serves all of these DXIL shaders, for `bake_root_signature_free` to
 // free. `bake layout --root-signature` shows the order of its parameters.

@@ -3,6 +3,8 @@
 
 #![allow(clippy::missing_safety_doc)]
 
+#[cfg(feature = "connect")]
+mod connect;
 mod events;
 mod library;
 mod lookup;
@@ -15,6 +17,8 @@ mod tessellation;
 mod text;
 mod vulkan;
 
+#[cfg(feature = "connect")]
+pub use connect::*;
 pub use events::*;
 pub use library::*;
 pub use lookup::*;

@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -21,6 +22,9 @@ struct Arguments {
     /// Wait for a `bake watch` that has only just started
     #[arg(long)]
     wait: bool,
+    /// Take the shaders from `bake watch --listen` at HOST:PORT, with the token in BAKE_LISTEN_TOKEN
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["cache", "wait"])]
+    connect: Option<String>,
     #[arg(long, default_value_t = 1120, value_parser = value_parser!(u32).range(1..=2048))]
     width: u32,
     #[arg(long, default_value_t = 480, value_parser = value_parser!(u32).range(1..=2048))]
@@ -33,14 +37,21 @@ struct Arguments {
     validate: bool,
 }
 
-fn main() -> Result<()> {
-    let Arguments { output, window, cache, wait, width, height, loader, validate } =
-        Arguments::parse();
-    let mut library = loop {
-        match Library::open(&cache) {
-            Err(Error::NoCache { .. }) if wait => std::thread::sleep(Duration::from_millis(5)),
-            opened => break opened.context("cannot load the shaders; run `bake` first")?,
+fn open(cache: &Path, waits: bool) -> Result<Library, Error> {
+    loop {
+        match Library::open(cache) {
+            Err(Error::NoCache { .. }) if waits => std::thread::sleep(Duration::from_millis(5)),
+            opened => return opened,
         }
+    }
+}
+
+fn main() -> Result<()> {
+    let Arguments { output, window, cache, wait, connect, width, height, loader, validate } =
+        Arguments::parse();
+    let mut library = match connect {
+        Some(address) => Library::connect(&address, env::var("BAKE_LISTEN_TOKEN").ok().as_deref())?,
+        None => open(&cache, wait).context("cannot load the shaders; run `bake` first")?,
     };
     let gpu = Gpu::new(&GpuOptions { loader, validate })?;
     let picture = match window {
