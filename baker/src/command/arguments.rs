@@ -56,7 +56,7 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "LOG")]
     pub used: Vec<PathBuf>,
 
-    /// Bake only each entry point's default variant, those of --used, and under watch those that games request
+    /// Bake only each entry point's default variant, those that --used names, and under watch those that games request
     #[arg(long, global = true)]
     pub on_demand: bool,
 

@@ -90,11 +90,13 @@ impl OldVariant {
             && heir.outputs.iter().all(|&(target, [code, _])| self.codes.contains(&(target, code)));
         heir.change = (!is_same).then_some("changed");
         heir.code_growth = (!is_same).then_some(heir.code as i64 - self.size as i64);
-        let growth = || {
-            let (_, hash) = self.codes.iter().find(|(target, _)| *target == Target::Spirv)?;
-            let old = measured?.figures.get(hash)?.as_ref().ok()?.registers?;
-            Some(heir.gpu?.registers? as i64 - old as i64)
-        };
-        heir.register_growth = growth();
+        let registers = heir.gpu.and_then(|figures| figures.registers);
+        let both = registers.zip(measured.and_then(|measured| self.registers(measured)));
+        heir.register_growth = both.map(|(new, old)| new as i64 - old as i64);
+    }
+
+    fn registers(&self, measured: &Measured) -> Option<u64> {
+        let (_, hash) = self.codes.iter().find(|(target, _)| *target == Target::Spirv)?;
+        measured.figures.get(hash)?.as_ref().ok()?.registers
     }
 }

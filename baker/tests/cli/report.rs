@@ -5,7 +5,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::project::{Project, Run, fragment};
+#[cfg(unix)]
+use crate::project::Run;
+use crate::project::{Project, fragment};
 
 /// `IDLE` changes nothing.
 pub const CONFIG: &str = "targets = ['spirv', 'msl']
