@@ -79,3 +79,22 @@ fn silent_clients_hold_up_nobody_and_are_sent_away() {
     // The game was as idle as they, and its pings have kept its connection.
     assert_eq!(library.poll(), []);
 }
+
+#[test]
+fn a_client_that_stops_reading_in_a_download_holds_up_nobody() {
+    // Debug information holds the source, and this is more than the system buffers for a socket.
+    let mut rng = fastrand::Rng::with_seed(19);
+    let line = |_| format!("//{}\n", String::from_iter((0..4000).map(|_| rng.alphanumeric())));
+    let noise = String::from_iter((0..2500).map(line));
+    let project = Project::new(&format!("profile.dev.debug = true\n{}", config("N = [0]")));
+    project.write("a.frag", source(0.25) + &noise);
+    let (_watcher, address) = on_demand(&project);
+    let mut stalled = Raw::offered(&address);
+    stalled.say(&ToWatcher::Fetch(vec![0, 1]));
+
+    let mut library = Library::connect(&address, None).unwrap();
+    assert!(find(&library, "0").unwrap().code().len() > noise.len());
+    save(&project, "a.frag", source(0.5));
+    poll_until(&mut library, |_, events| !events.is_empty());
+    assert!(holds(&find(&library, "0").unwrap(), 0.5));
+}
