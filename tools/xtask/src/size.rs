@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bake_cache::Library;
@@ -10,7 +10,7 @@ use bake_cache::Library;
 use crate::bake::{self, Profile};
 use crate::bench::bake_file;
 use crate::reload::SHADER;
-use crate::sources;
+use crate::{programs, sources};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,6 +22,9 @@ pub struct Options {
     /// The bake program [default: a dev build]
     #[arg(long, value_name = "PATH")]
     bake: Option<PathBuf>,
+    /// Another bake program, whose archive is compared for size and for the time of its look-ups
+    #[arg(long, value_name = "PATH")]
+    before: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -63,5 +66,19 @@ pub fn run(options: &Options) -> Result<()> {
     fs::write(project.join("edited.frag"), SHADER.0)?;
     let patch = pack(&edited.to_string(), &["patch", "--base", "base"])?;
     println!("  one shader's patch   {patch:9}  {:.2}% of the archive", percent(patch, archive));
+
+    fs::write(project.join("bake.toml"), config)?;
+    options.before.iter().try_for_each(|before| compare(&sources::real(before)?, project))
+}
+
+fn compare(before: &Path, project: &Path) -> Result<()> {
+    fs::remove_dir_all(project.join(".bake"))?;
+    let summary = bake::run(before, project, &["pack", "-o", "before"])?.summary;
+    ensure!(summary.failed == 0, "{summary}");
+    println!("  the archive before   {:9}", fs::metadata(project.join("before"))?.len());
+    let mut lookups = programs::cargo();
+    lookups.args(["run", "--release", "--package", "bake-cache", "--example", "lookups", "--"]);
+    let status = lookups.args(["before", "base"].map(|name| project.join(name))).status()?;
+    ensure!(status.success(), "cannot time the look-ups");
     Ok(())
 }
