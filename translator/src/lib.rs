@@ -38,12 +38,12 @@ pub use containers::with_root_signature;
 pub use declarations::{Declaration, declarations};
 pub use diagnostic::{Diagnostic, Location, Outcome, Setting, Severity};
 pub use emit::{disassemble, emit};
-#[doc(hidden)]
-pub use front::check_quick_preprocessor;
 pub use front::{
     EntryPoints, Files, Front, INSTALL_DXC, LanguageInfo, Located, Outline, hlsl_options,
     include_candidates, refused_argument,
 };
+#[doc(hidden)]
+pub use front::{check_quick_preprocessor, shorten_glslang_input};
 pub use layout::{BindingOptions, BindingRule, Layout, Pick, Pins, Reserved, SetLayout};
 pub use link::{
     Interface, LINKED_STAGES, LinkRules, Linkage, Member, Semantic, Sharing, UsedResource,

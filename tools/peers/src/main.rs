@@ -13,9 +13,11 @@ use bake_cache::Stage;
 use clap::Parser;
 use serde::Deserialize;
 
-// The peers get bake's allocator, so that it is no part of any ratio.
+// The peers get bake's allocator and its short built-ins, so that those are no part of any ratio.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+bake_translator::hook_glslang!();
 
 #[derive(Parser)]
 enum Command {

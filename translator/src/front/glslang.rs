@@ -13,6 +13,7 @@ use sys::glslang_messages_t as Messages;
 use super::includes::Loader;
 use super::limits::LIMITS;
 use super::messages::Run;
+use super::prelude::{self, Reading};
 use crate::Version;
 
 /// The library's own version number is stale in this build of it.
@@ -32,6 +33,29 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub fn preprocess(&self, loader: &mut Loader) -> Run<String> {
+        self.with_tables(Reading::Source, || self.run_preprocessor(loader))
+    }
+
+    /// Compiles a text with no includes. `entry` names the entry point in the SPIR-V, and for
+    /// HLSL in the source too.
+    pub fn compile(&self, entry: &str, lines: bool) -> Run<Vec<u32>> {
+        self.with_tables(Reading::Preprocessed, || self.run_compiler(entry, lines))
+    }
+
+    fn with_tables<T>(&self, of_glsl: Reading, call: impl FnOnce() -> T) -> T {
+        static START: Once = Once::new();
+        // SAFETY: it has no preconditions.
+        START.call_once(|| _ = unsafe { sys::glslang_initialize_process() });
+        // SAFETY: glslang's objects live only inside a `call`, and none runs meanwhile.
+        let drop_tables = || unsafe {
+            sys::glslang_finalize_process();
+            sys::glslang_initialize_process();
+        };
+        let reading = if self.language == Language::Glsl { of_glsl } else { Reading::Hlsl };
+        prelude::with_tables(reading, [self.preamble, self.text], drop_tables, call)
+    }
+
+    fn run_preprocessor(&self, loader: &mut Loader) -> Run<String> {
         let mut includer = Includer { loader, strings: Vec::new(), result: None };
         let mut shader = ShaderObject::new(self);
         shader.input.callbacks.include_system = Some(include);
@@ -46,9 +70,7 @@ impl Job<'_> {
         }
     }
 
-    /// Compiles a text with no includes. `entry` names the entry point in the SPIR-V, and for
-    /// HLSL in the source too.
-    pub fn compile(&self, entry: &str, lines: bool) -> Run<Vec<u32>> {
+    fn run_compiler(&self, entry: &str, lines: bool) -> Run<Vec<u32>> {
         let entry = c_string(entry);
         let shader = ShaderObject::new(self);
         let program = Program::new();
@@ -112,10 +134,6 @@ impl ShaderObject {
     fn new(job: &Job) -> Self {
         use sys::glslang_target_client_version_t as Client;
         use sys::glslang_target_language_version_t as Spirv;
-
-        static START: Once = Once::new();
-        // SAFETY: it has no preconditions.
-        START.call_once(|| _ = unsafe { sys::glslang_initialize_process() });
 
         let (client_version, target_language_version) = match job.vulkan.1 {
             0 => (Client::Vulkan1_0, Spirv::SPIRV1_0),
