@@ -9,8 +9,8 @@ use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Block, Function, Instruction, Module, ModuleHeader, Operand};
 use rspirv::spirv::Op;
 
-use crate::Inst;
 use crate::words::{HEADER_WORDS, instructions, is};
+use crate::{Inst, decode};
 
 /// Why rspirv could not parse a module.
 pub struct Unreadable(pub String);
@@ -19,9 +19,11 @@ pub struct Unreadable(pub String);
 const TAKE_LITERALS: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::CompositeInsert];
 
 pub(crate) fn load(words: &[u32]) -> Result<Module, Unreadable> {
-    let mut sorter = Sorter::default();
-    parse_words(unwrap_constant_operations(words), &mut sorter)
-        .map_err(|error| Unreadable(error.to_string()))?;
+    let (plain, mut sorter) = (unwrap_constant_operations(words), Sorter::default());
+    if decode::parse(&plain, &mut sorter).is_none() {
+        sorter = Sorter::default();
+        parse_words(plain, &mut sorter).map_err(|error| Unreadable(error.to_string()))?;
+    }
     if let (Some(header), Some(&generator)) = (&mut sorter.module.header, words.get(2)) {
         header.generator = generator;
     }

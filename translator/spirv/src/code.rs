@@ -27,10 +27,13 @@ impl Spirv {
     ) -> Result<(), E> {
         let mut functions = mem::take(&mut self.module.functions);
         let all = functions.iter().flat_map(|function| function.all_inst_iter());
-        let types = all.filter_map(|inst| inst.id().ok().zip(inst.ty().ok())).collect();
+        // Collected first, so that the map is made at its whole size.
+        let types = Vec::from_iter(all.filter_map(|inst| inst.id().ok().zip(inst.ty().ok())));
+        let types = HashMap::from_iter(types);
         let mut code = Code { spirv: self, block: Vec::new(), prologue: Vec::new(), types };
         for function in &mut functions {
             for block in &mut function.blocks {
+                code.block.reserve(block.instructions.len());
                 for inst in mem::take(&mut block.instructions) {
                     let kept = rewrite(&mut code, inst)?;
                     code.block.extend(kept);

@@ -61,7 +61,8 @@ pub fn reachable<I: Iterator<Item = Id>>(
     roots: impl IntoIterator<Item = Id>,
     next: impl Fn(Id) -> Option<I>,
 ) -> HashSet<Id> {
-    let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(roots));
+    let mut pending = Vec::from_iter(roots);
+    let mut found = HashSet::with_capacity(pending.len() / 2);
     while let Some(id) = pending.pop() {
         if found.insert(id) {
             pending.extend(next(id).into_iter().flatten());

@@ -70,10 +70,13 @@ impl Spirv {
         let result = change(&mut self.module);
         let module = &self.module;
         let globals = module.types_global_values.iter().enumerate();
-        self.globals = globals.filter_map(|(at, inst)| Some((inst.id().ok()?, at))).collect();
+        self.globals.clear();
+        self.globals.reserve(globals.len());
+        self.globals.extend(globals.filter_map(|(at, inst)| Some((inst.id().ok()?, at))));
         let names = module.debug_names.iter().enumerate();
         self.names = names.map(|(at, inst)| (subject(inst).0, at)).collect();
         self.decorations.clear();
+        self.decorations.reserve(module.annotations.len());
         for (at, inst) in module.annotations.iter().enumerate() {
             self.decorations.entry(subject(inst).0).or_default().push(at);
         }

@@ -4,6 +4,7 @@
 mod binary;
 mod code;
 mod constants;
+mod decode;
 mod edit;
 mod flow;
 mod id;
