@@ -20,7 +20,7 @@ enum When {
 
 /// Folds the expressions of specialisation constants that were just frozen.
 pub const FOLD: &str = "--fold-spec-const-op-composite";
-const DEAD: &str = "--eliminate-dead-code-aggressive";
+pub(super) const DEAD: &str = "--eliminate-dead-code-aggressive";
 
 const PASSES: &[(When, &[&str])] = &[
     (When::Calls, &["--wrap-opkill"]),

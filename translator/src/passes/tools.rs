@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 use rspirv::dr::Operand;
-use rspirv::spirv::{LoopControl, Op};
+use rspirv::spirv::{LoopControl, Op, StorageClass};
 
+use super::schedule::DEAD;
 use super::{long_blocks, ssa, strip};
 use crate::Version;
 use crate::diagnostic::Result;
@@ -15,19 +16,34 @@ const SSA: &str = "--ssa-rewrite";
 const UNROLL: &str = "--loop-unroll";
 pub(super) const INLINE: &str = "--inline-entry-points-exhaustive";
 
+/// These change only a function's variables.
+const FOR_LOCALS: [&str; 6] = [
+    "--eliminate-local-single-block",
+    "--eliminate-local-single-store",
+    "--scalar-replacement=0",
+    "--convert-local-access-chains",
+    "--copy-propagate-arrays",
+    SSA,
+];
+
+/// These can give a variable to a function that has none.
+const MAKE_LOCALS: [&str; 3] = ["--merge-return", INLINE, "--legalize-hlsl"];
+
 /// Blocks times instructions. Several passes cost about that product, which beyond this means
 /// seconds or hundreds of megabytes.
 const LARGE: u64 = 16 << 20;
 
 /// `flags` are spelt as `spirv-opt` spells them.
-pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()> {
+pub fn run(spirv: &mut Spirv, vulkan: Version, flags: &[&str]) -> Result<()> {
+    let mut flags = flags.to_vec();
     while !flags.is_empty() {
         strip::descriptions(spirv);
         let (is_large, unrolls) = (is_large(spirv), spirv.body().any(asks_to_unroll));
+        flags.retain(|&it| it != UNROLL || unrolls);
+        drop_idle(&mut flags, spirv);
         let has_own_ssa = is_large || spirv.has_op(Op::LoopMerge);
-        let last = flags.iter().position(|&it| it == SSA && has_own_ssa || it == UNROLL && unrolls);
-        let now;
-        (now, flags) = flags.split_at(last.map_or(flags.len(), |last| last + 1));
+        let last = flags.iter().position(|&it| it == SSA && has_own_ssa || it == UNROLL);
+        let now = Vec::from_iter(flags.drain(..last.map_or(flags.len(), |last| last + 1)));
         let promotes = has_own_ssa && now.last() == Some(&SSA);
         let now = now[..now.len() - usize::from(promotes)].iter();
         let now =
@@ -51,6 +67,20 @@ pub fn run(spirv: &mut Spirv, vulkan: Version, mut flags: &[&str]) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Drops the passes for variables of which the module has none, up to a pass that can make some.
+fn drop_idle(flags: &mut Vec<&str>, spirv: &Spirv) {
+    let has_privates = spirv.variables_in(StorageClass::Private).next().is_some();
+    let mut has_locals = has_privates || spirv.has_op(Op::Variable);
+    flags.retain(|flag| {
+        has_locals |= MAKE_LOCALS.contains(flag);
+        match *flag {
+            "--private-to-local" => has_privates,
+            _ => has_locals || !FOR_LOCALS.contains(flag),
+        }
+    });
+    flags.dedup_by(|a, b| [*a, *b] == [DEAD; 2]);
 }
 
 /// What a large module gets in place of a pass.
