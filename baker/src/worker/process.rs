@@ -22,6 +22,11 @@ const GRACE: Duration = Duration::from_millis(400);
 /// How often a running step is checked on.
 const TICK: Duration = Duration::from_millis(20);
 
+/// One thread allocates, so mimalloc need not offer its full pages to others. It also takes the first
+/// page that has room, and does not search for a fuller one.
+const ALLOCATOR_OPTIONS: [(&str, &str); 2] =
+    [("MIMALLOC_PAGE_FULL_RETAIN", "-1"), ("MIMALLOC_PAGE_MAX_CANDIDATES", "1")];
+
 pub struct Worker {
     child: Arc<Mutex<Child>>,
     input: Mutex<ChildStdin>,
@@ -47,6 +52,7 @@ impl Worker {
                 .args([WORKER_COMMAND, "--", &crate::job::build_identity()])
                 .arg(limits.memory.0.to_string())
                 .arg(root)
+                .envs(ALLOCATOR_OPTIONS)
                 .stdin(Stdio::piped())
                 .stdout(output_end.try_clone()?)
                 .stderr(output_end)

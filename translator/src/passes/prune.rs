@@ -47,19 +47,21 @@ pub fn run(spirv: &mut Spirv, keep: &HashSet<Id>) {
 /// Removes reads of inputs whose value is unused, as glslang writes for `gl_SubgroupLtMask;`.
 fn drop_idle_reads(spirv: &mut Spirv) {
     let mut reads: HashSet<Id> = spirv.variables_in(StorageClass::Input).collect();
-    let mut uses = HashMap::<Id, u32>::new();
     for inst in spirv.body() {
         let passes_on = matches!(inst.op(), Op::Load | Op::CompositeExtract | Op::VectorShuffle);
         if (passes_on || inst.is_access_chain()) && inst.id_at(0).is_in(&reads) {
             reads.extend(inst.id());
         }
-        inst.ids().for_each(|id| *uses.entry(id).or_default() += 1);
+    }
+    let mut uses = HashMap::<Id, u32>::from_iter(reads.iter().map(|&id| (id, 0)));
+    for id in spirv.body().flat_map(Inst::ids) {
+        uses.get_mut(&id).into_iter().for_each(|count| *count += 1);
     }
     let blocks = spirv.functions_mut().iter_mut().flat_map(|function| &mut function.blocks);
     for block in blocks.rev() {
         block.instructions.reverse();
         block.instructions.retain(|inst| {
-            let idle = inst.id().is_in(&reads) && inst.id().look_up(&uses).is_none_or(|&n| n == 0);
+            let idle = inst.id().look_up(&uses) == Some(&0);
             for id in inst.ids().filter(|_| idle) {
                 uses.entry(id).and_modify(|count| *count -= 1);
             }

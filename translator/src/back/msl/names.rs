@@ -55,6 +55,10 @@ static SETS: LazyLock<[HashSet<&str>; 3]> = LazyLock::new(|| {
     [WORDS, NUMBERS, FUNCTIONS].map(|list| list.split_ascii_whitespace().collect())
 });
 
+static STARTS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    [PREFIXES, MACROS].into_iter().flat_map(str::split_ascii_whitespace).collect()
+});
+
 fn is_reserved(name: &str, is_member: bool) -> bool {
     let stem = name.strip_prefix("packed_").unwrap_or(name);
     let stem = stem.strip_suffix("_t").unwrap_or(stem);
@@ -68,10 +72,7 @@ fn is_reserved(name: &str, is_member: bool) -> bool {
         || numbers.contains(number)
         || !is_member && functions.contains(name)
         || !is_member && SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
-        || [PREFIXES, MACROS]
-            .iter()
-            .flat_map(|it| it.split_ascii_whitespace())
-            .any(|it| name.starts_with(it))
+        || STARTS.iter().any(|start| name.starts_with(start))
 }
 
 pub fn make_safe(spirv: &mut Spirv) {
