@@ -1,4 +1,4 @@
-//! A cold bake of GLSL, beside a process for each file and beside the bare compilers.
+//! A cold bake of GLSL, beside a process for each file, the bare compilers and another bake.
 
 use std::fmt::Write;
 use std::fs;
@@ -36,6 +36,26 @@ pub fn measure(bench: &mut Bench, project: &Path) -> Result<()> {
     bench.add("Cold GLSL / ninja, glslc and spirv-cross", [cold, ninja], Some(1.0 / 20.0));
     bench.add("Cold GLSL / the bare compilers", [cold, floor], Some(1.25));
     bench.add("Writing DXIL for GLSL / 1 ms", [dxil, 1e-3], Some(1.0));
+    options.beside.iter().try_for_each(|other| beside(bench, &sources::real(other)?, project))
+}
+
+fn beside(bench: &mut Bench, other: &Path, project: &Path) -> Result<()> {
+    let mut made = String::new();
+    let times = bench.medians(|turn| {
+        let mut times = [0.0; 2];
+        // The second side finds memory that the first has just freed, so they go first in turn.
+        for side in [turn % 2, 1 - turn % 2] {
+            emptied(&project.join(".bake"))?;
+            let (time, summary) = bench.run([&bench.bake, other][side], project, &[])?;
+            times[side] = time;
+            if side == 1 {
+                made = summary.to_string();
+            }
+        }
+        Ok(times)
+    })?;
+    println!("{}: {made}", other.display());
+    bench.add("Cold GLSL / the other bake", times, None);
     Ok(())
 }
 

@@ -54,6 +54,9 @@ pub struct Options {
     /// The bake program, with bake-peers and bake-servers beside it [default: a release build]
     #[arg(long, value_name = "PATH")]
     bake: Option<PathBuf>,
+    /// Another bake program, such as an earlier release, for the glsl part to time too
+    #[arg(long, value_name = "PATH")]
+    beside: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -140,11 +143,14 @@ impl Bench<'_> {
         Ok(std::array::from_fn(|side| median(turns.iter().map(|times| times[side]).collect())))
     }
 
-    /// A side that gives up is quick, so a failure is an error.
     fn bake(&self, project: &Path, arguments: &[&str]) -> Result<(f64, Summary)> {
+        self.run(&self.bake, project, arguments)
+    }
+
+    /// A side that gives up is quick, so a failure is an error.
+    fn run(&self, program: &Path, project: &Path, arguments: &[&str]) -> Result<(f64, Summary)> {
         let jobs = format!("-j{}", self.jobs);
-        let (time, said) =
-            timed(|| bake::run(&self.bake, project, &[arguments, &[&jobs]].concat()))?;
+        let (time, said) = timed(|| bake::run(program, project, &[arguments, &[&jobs]].concat()))?;
         ensure!(said.summary.failed == 0, "{}; see `cargo xtask corpus`", said.summary);
         Ok((time, said.summary))
     }
