@@ -7,6 +7,8 @@ mod cache;
 mod config;
 mod conversion;
 mod debugging;
+#[cfg(feature = "listen")]
+mod devices;
 mod diagnostics;
 mod direct3d;
 mod export;
@@ -31,6 +33,9 @@ mod missing_dxc;
 mod mixed_routes;
 mod model;
 mod namesakes;
+mod on_demand;
+#[cfg(feature = "listen")]
+mod on_demand_model;
 mod overwriting;
 mod pack;
 mod pipelines;
@@ -43,6 +48,7 @@ mod report;
 mod route;
 mod safety;
 mod saved_files;
+mod short_built_ins;
 mod short_configs;
 mod short_cuts;
 mod show;
@@ -50,6 +56,7 @@ mod snapshots;
 mod stand_ins;
 mod systems;
 mod upkeep;
+mod used;
 mod watch;
 mod watcher;
 #[cfg(windows)]

@@ -1,6 +1,8 @@
 //! The loader against what the writer wrote, now and in each earlier format.
 
 mod archive;
+mod connection;
+mod formats;
 mod host;
 mod hostile;
 mod lookup;
