@@ -54,6 +54,8 @@ pub struct Events {
     pub touched: HashSet<PathBuf>,
     /// Whether there was such an event since the sources were last compared.
     pub must_look: bool,
+    /// Whether a request has come since the inbox was last emptied.
+    pub has_requests: bool,
     /// Spelt as events spell it, once it exists. On macOS, `/tmp` is `/private/tmp`.
     cache: PathBuf,
     /// `None` when polling.
@@ -99,6 +101,7 @@ impl Events {
             poll,
             touched: HashSet::new(),
             must_look: false,
+            has_requests: false,
             cache,
             folders,
             extensions: HashSet::new(),
@@ -164,20 +167,16 @@ impl Events {
                     .and_then(|left| self.signals.recv_timeout(left).ok()),
                 None => self.signals.recv().ok(),
             };
+            let mut is_asked = false;
             match signal {
                 None if first.is_some() => return Wake::Files,
                 None => return Wake::Time,
                 Some(Signal::Stop) => return Wake::Stop,
                 Some(Signal::RoundOver) => return Wake::RoundOver,
-                // In the middle of a save, requests wait for the `Wake::Files` that follows.
-                Some(Signal::Requests) if first.is_none() => return Wake::Requests,
-                Some(Signal::Requests) => {}
+                Some(Signal::Requests) => is_asked = true,
                 Some(Signal::Files(Ok(event))) if self.is_about_requests(&event) => {
-                    let is_read = matches!(event.kind, EventKind::Access(_));
-                    let is_there = || event.paths.iter().any(|it| is_request(it) && it.exists());
-                    if first.is_none() && !is_read && is_there() {
-                        return Wake::Requests;
-                    }
+                    is_asked = !matches!(event.kind, EventKind::Access(_))
+                        && event.paths.iter().any(|it| is_request(it) && it.exists());
                 }
                 Some(Signal::Files(event)) => {
                     let closing = EventKind::Access(AccessKind::Close(AccessMode::Write));
@@ -189,6 +188,11 @@ impl Events {
                         deadline = Some(latest.min(Instant::now() + quiet));
                     }
                 }
+            }
+            self.has_requests |= is_asked;
+            // In the middle of a save, requests wait for its end.
+            if is_asked && first.is_none() {
+                return Wake::Requests;
             }
         }
     }

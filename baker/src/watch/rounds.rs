@@ -132,10 +132,11 @@ impl Rounds<'_> {
             }
             let retry = self.session.dxc.is_missing().then_some(RETRY_INTERVAL);
             let timeout = [left, self.events.poll.or(retry)].into_iter().flatten().min();
-            // A save may have come while requests were answered.
-            let wake = match self.events.must_look {
-                true => Wake::Files,
-                false => self.events.wait(timeout, self.session.may_bake_first()),
+            // A save or a request may have come while others were answered.
+            let wake = match self.events {
+                Events { must_look: true, .. } => Wake::Files,
+                Events { has_requests: true, .. } => Wake::Requests,
+                _ => self.events.wait(timeout, self.session.may_bake_first()),
             };
             may_be_lost = has_cache && wake != Wake::Requests;
             match wake {
@@ -167,6 +168,7 @@ impl Rounds<'_> {
     }
 
     fn take_requests(&mut self) -> Option<Answer> {
+        self.events.has_requests = false;
         self.session.take_requests(self.inbox.as_ref()?.take(), self.reporter)
     }
 
@@ -276,15 +278,13 @@ impl Rounds<'_> {
 fn look_out(snapshot: &Snapshot, cancel: &Cancel, gives_way: GivesWay, events: &mut Events) {
     let mut covered = 0;
     loop {
+        if gives_way == GivesWay::ToRequests && events.has_requests {
+            cancel.set();
+        }
         let must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL)), false) {
             Wake::Stop | Wake::RoundOver => return,
             Wake::Files => true,
-            Wake::Requests => {
-                if gives_way == GivesWay::ToRequests {
-                    cancel.set();
-                }
-                false
-            }
+            Wake::Requests => false,
             Wake::Time => {
                 let files = snapshot.paths();
                 // A failure comes again after the round, and is reported then.

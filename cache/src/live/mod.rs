@@ -219,7 +219,7 @@ fn failure(output: &str, errors: Vec<Diagnostic>) -> Error {
 
 fn timed_out(output: &str, timeout: Duration, errors: &[Diagnostic]) -> Error {
     let cause = match errors.first() {
-        Some(error) => format!("the last bake had errors:\n{error}"),
+        Some(error) => format!("the last error was:\n{error}"),
         None => "is `bake watch --on-demand` running?".into(),
     };
     Error::TimedOut { message: format!("{output} was not baked within {timeout:?}; {cause}") }
