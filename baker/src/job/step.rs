@@ -101,6 +101,8 @@ pub struct Reply {
     /// The hashes are of the very bytes that the compiler was given.
     pub(crate) reads: Manifest,
     pub(crate) outcome: Outcome<ByteBuf>,
+    /// How long the step ran, without its wait for a worker.
+    pub(crate) time: Duration,
 }
 
 /// The product of [`Step::Preprocess`].
@@ -236,7 +238,11 @@ pub fn obvious_entries(root: &Path, source: &Source, options: &FrontOptions) -> 
     let on_read = &mut |path: &str, state| reads.push((path.into(), state));
     let files = &mut RecordedFiles { root, on_read, speller: Speller::default() };
     let found = Front::obvious_entries(source, options, files)?;
-    Some(Reply { reads, outcome: Outcome { value: Some(encode(&found)), diagnostics: Vec::new() } })
+    Some(Reply {
+        reads,
+        outcome: Outcome { value: Some(encode(&found)), diagnostics: Vec::new() },
+        time: Duration::ZERO,
+    })
 }
 
 fn emit(input: &Optimised, options: &EmitOptions, linkage: &Option<ByteBuf>) -> Outcome<Emitted> {

@@ -12,6 +12,7 @@ mod wire;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 pub use self::limits::Limits;
 use self::process::Worker;
@@ -93,7 +94,8 @@ impl Executor for WorkerPool {
             if let Step::Metal(call) = step {
                 let turn = least_shared(&self.metal_turns);
                 let _turn = locked(&turn);
-                return Ok(Reply { reads: Vec::new(), outcome: call.run(self.limits.time) });
+                let (started, outcome) = (Instant::now(), call.run(self.limits.time));
+                return Ok(Reply { reads: Vec::new(), outcome, time: started.elapsed() });
             }
             match self.least_busy().map_err(unstarted)?.run(step, &request, self.limits) {
                 Some(Err(_)) if self.cancel.is_set() => {}

@@ -112,7 +112,9 @@ impl Worker {
         });
         self.has_ended.store(outcome.is_none() || running.was_killed, Ordering::Relaxed);
         let crash = match outcome {
-            Some(outcome) => return Some(Ok(Reply { reads, outcome })),
+            Some(outcome) => {
+                return Some(Ok(Reply { reads, outcome, time: running.started.elapsed() }));
+            }
             None if running.was_killed => limits.out_of_time(step),
             None => match self.end() {
                 Ok(end) if end.code() == Some(OUT_OF_MEMORY.into()) => limits.out_of_memory(step),

@@ -7,6 +7,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::Instant;
 
 use super::Limits;
 use super::serve::STACK_SIZE;
@@ -30,10 +31,10 @@ impl WorkerThreads {
         std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
             let mut compilers = Compilers::new(root);
             for step in given {
-                let mut reads = Manifest::new();
+                let (mut reads, started) = (Manifest::new(), Instant::now());
                 let outcome =
                     compilers.run(&step, &mut |path, state| reads.push((path.into(), state)));
-                let _ = replied.send(Reply { reads, outcome });
+                let _ = replied.send(Reply { reads, outcome, time: started.elapsed() });
             }
             // Unloading DXC while the process exits can crash it.
             std::mem::forget(compilers);

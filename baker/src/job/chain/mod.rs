@@ -71,7 +71,7 @@ impl<'a> Chain<'a> {
             return Ok(outcome);
         }
         let obvious = step::obvious_entries(&self.records.snapshot.root, &source, &front.options);
-        let Reply { reads, outcome } = obvious.unwrap_or_else(|| {
+        let Reply { reads, outcome, .. } = obvious.unwrap_or_else(|| {
             let path = source.path.clone();
             self.read_sources(&Step::Entries { source, options: front.options.clone() }, &path)
         });
@@ -129,7 +129,7 @@ impl<'a> Chain<'a> {
             return Ok(held);
         }
         let step = ChainStep::Preprocess.request(job, ByteBuf::new());
-        let Reply { reads, outcome } = self.read_sources(&step, &job.source.path);
+        let Reply { reads, outcome, .. } = self.read_sources(&step, &job.source.path);
         let Outcome { value, diagnostics } = decoded::<Text>(outcome);
         let value = value.map(|text| (Hashes::of_text(&text), text.input));
         let record = Outcome { value: value.as_ref().map(|(hashes, _)| *hashes), diagnostics };
@@ -141,6 +141,7 @@ impl<'a> Chain<'a> {
         // The file is noted first, so that a watcher sees it change while the step runs.
         self.records.snapshot.state(path);
         (self.run_step)(step).unwrap_or_else(|mut crash| Reply {
+            time: Default::default(),
             reads: std::mem::take(&mut crash.reads),
             outcome: Outcome::failed(crashed(crash, step, path)),
         })

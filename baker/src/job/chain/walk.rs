@@ -206,7 +206,7 @@ impl<'a> Walk<'a> {
         }
 
         let (request, started) = (step.request(job, input), Instant::now());
-        let run = || (chain.run_step)(&request).map(|reply| (reply.outcome, started.elapsed()));
+        let run = || (chain.run_step)(&request).map(|reply| (reply.outcome, reply.time));
         let ((reply, time), is_whole) = match self.written.remove(&plain).map_or_else(run, Ok) {
             Ok(timed) => (timed, true),
             Err(crash) => {
