@@ -242,6 +242,10 @@ impl Arguments {
             breadth,
             prefers_all: (generates || self.report_files().is_some()) && !self.on_demand,
             used: Used::read(&self.used)?,
+            values: match &self.command {
+                Some(Command::Show(show)) => show.variant.clone(),
+                _ => Vec::new(),
+            },
         })
     }
 

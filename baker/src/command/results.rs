@@ -2,7 +2,7 @@
 
 use super::Workers;
 use super::arguments::{Arguments, Command, Extras};
-use crate::costs::Report;
+use crate::costs::{Report, Shipment};
 use crate::depfile::Rule;
 use crate::outputs::{Kind, Outputs};
 use crate::pack::Pack;
@@ -40,6 +40,7 @@ pub fn write(
     }
     let mut exported = None;
     if let Some(Command::Export { files, .. }) = &arguments.command {
+        round.entries = Shipment::whole(session, &round).used().entries;
         let (status, names) = phase("export", || files.write(session, &round, outputs, reporter));
         (round.status, exported) = (round.status.max(status), Some((files.dir.as_path(), names)));
     }

@@ -45,6 +45,7 @@ use self::shader::Context;
 pub use self::shader::{PathPattern, Written};
 pub use self::space::{MAX_LISTED, Pattern, Space};
 use self::value::{Table, Value};
+pub use self::variants::Variants;
 
 static PROJECT: LazyLock<Kind> = LazyLock::new(|| {
     let block = settings::table_of(&[shader::KEYS, axes::KEYS, settings::KEYS, &settings::TABLES]);

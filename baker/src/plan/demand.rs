@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use bake_cache::write::{EntryPoint, Hash, Use, VariantNumber};
+use bake_cache::write::{Axis, EntryPoint, Hash, Use, VariantNumber, variant_number};
 use bake_interface::Target;
 
 use super::{PlannedShader, Used};
-use crate::config::{MAX_LISTED, Mistake};
+use crate::config::{MAX_LISTED, Mistake, Variants};
 
 /// What a command line asks for.
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub struct Demand {
     /// Whether a shader's every variant is baked all the same, if they can be listed.
     pub prefers_all: bool,
     pub used: Used,
+    /// Axes and values that take the place of the defaults.
+    pub values: Vec<(String, String)>,
 }
 
 /// What is baked beside the variants that logs and games name.
@@ -62,7 +64,28 @@ impl Wanted<'_> {
         let named = used.named(&shader.name, None, &variants.space);
         let named = named.map_err(|line| too_many(shader, line))?.variants;
         let first = named.first().filter(|_| self.demand.breadth == Breadth::Nothing);
-        Ok(vec![first.copied().unwrap_or(variants.default)])
+        Ok(vec![first.copied().unwrap_or_else(|| self.default(variants))])
+    }
+
+    /// Those in which to look next, if the `probes` do not compile.
+    pub(super) fn other_probes(&self, shader: &PlannedShader) -> Vec<VariantNumber> {
+        let space = &shader.block.variants.space;
+        let mut all =
+            self.demand.used.named(&shader.name, None, space).unwrap_or_default().variants;
+        let requests = self.requests.get(&shader.name).into_iter().flatten();
+        all.extend(requests.filter_map(|it| it.number(&space.axes)).filter(|&it| space.keeps(it)));
+        Vec::from_iter(all)
+    }
+
+    fn default(&self, Variants { space, default, .. }: &Variants) -> VariantNumber {
+        if self.demand.values.is_empty() {
+            return *default;
+        }
+        let choice = |axis: &Axis| {
+            axis.choice(&self.demand.values.iter().find(|(name, _)| *name == axis.name)?.1)
+        };
+        let first = space.first(space.axes.iter().map(choice).collect());
+        first.map_or(*default, |choices| variant_number(&space.axes, choices.into_iter()))
     }
 
     /// `probes` must have succeeded.
@@ -75,7 +98,8 @@ impl Wanted<'_> {
         let mut chosen = BTreeSet::new();
         if !self.is_urgent {
             chosen = named.variants;
-            chosen.extend((self.demand.breadth == Breadth::Defaults).then_some(variants.default));
+            chosen
+                .extend((self.demand.breadth == Breadth::Defaults).then(|| self.default(variants)));
         }
         let requests =
             self.requests.get(name).into_iter().flatten().filter(|request| request.entry == entry);

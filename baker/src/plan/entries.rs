@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::demand::Chosen;
 use super::dxc::{self, Dxc};
-use super::{Group, PlannedShader, Unit, Wanted, naming, partners, pipelines, route};
+use super::{Breadth, Group, PlannedShader, Unit, Wanted, naming, partners, pipelines, route};
 use crate::config::{Mistake, alternatives};
 use crate::files::{FileState, Snapshot};
 use crate::job::Chain;
@@ -56,7 +56,15 @@ pub fn find_entries<'a>(
     let found = shaders.par_iter().map(|shader| {
         let probes = wanted.probes(shader);
         let found = match (check(shader, dxc, snapshot), &probes) {
-            (Ok(()), Ok(probes)) => entries(shader, probes, dxc, chain)?,
+            (Ok(()), Ok(probes)) => match entries(shader, probes, dxc, chain)? {
+                Err(Cause::Source(_)) if wanted.demand.breadth != Breadth::All => entries(
+                    shader,
+                    &[&probes[..], &wanted.other_probes(shader)].concat(),
+                    dxc,
+                    chain,
+                )?,
+                found => found,
+            },
             (Err(mistake), _) => Err(Cause::Block(mistake)),
             (_, Err(mistake)) => Err(Cause::Block(mistake.clone())),
         };

@@ -72,6 +72,11 @@ impl PlannedShader<'_> {
         self.block.layout.map(|index| &self.config.layouts[index].layout)
     }
 
+    /// Whether it is baked for `target` now, or may be kept from the cache.
+    pub fn has_target(&self, target: Target) -> bool {
+        self.targets.contains(&target) || self.block.settings.targets.contains(&target)
+    }
+
     /// The config's targets that `--target` leaves out.
     pub fn other_targets(&self) -> Vec<Target> {
         let listed = self.block.settings.targets.iter().copied();

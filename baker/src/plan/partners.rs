@@ -72,10 +72,7 @@ fn linked_sets(plan: &Plan) -> BTreeSet<Vec<usize>> {
     let partial = groups.filter(|group| group.units.iter().any(|&it| plan.units[it].is_partial));
     let sets = partial.flat_map(|group| {
         Target::ALL.iter().map(|target| {
-            let has = |&&unit: &&usize| {
-                plan.units[unit].shader.block.settings.targets.contains(target)
-                    || plan.units[unit].shader.targets.contains(target)
-            };
+            let has = |&&unit: &&usize| plan.units[unit].shader.has_target(*target);
             Vec::from_iter(group.units.iter().filter(has).copied())
         })
     });

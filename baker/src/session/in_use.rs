@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use bake_cache::write::{EntryPoint, Hash, USE_LOG, Use, WatcherMark};
 
@@ -20,6 +21,8 @@ const MOST_REQUESTS: usize = 1 << 16;
 pub(super) struct InUse {
     pub mark: WatcherMark,
     pub requests: Requests,
+    /// The index that the watcher found at its start.
+    pub first_index: OnceLock<Vec<EntryPoint<Hash>>>,
     all: HashSet<Use>,
     /// The requests that no bake has been seen to have, and so are not in the log yet.
     unlogged: Vec<Use>,
@@ -40,6 +43,7 @@ impl InUse {
         Self {
             mark: WatcherMark { id: RandomState::new().hash_one(std::process::id()), answers: 0 },
             requests: Requests::new(),
+            first_index: OnceLock::new(),
             all: HashSet::new(),
             unlogged: Vec::new(),
             logged: parse_requests(&fs::read(cache.join(USE_LOG)).unwrap_or_default()).collect(),
@@ -71,12 +75,18 @@ impl InUse {
                 None => self.unlogged.push(request),
             }
         }
-        match text.is_empty() {
-            true => Ok(()),
-            false => {
-                File::options().create(true).append(true).open(path)?.write_all(text.as_bytes())
-            }
+        if text.is_empty() {
+            return Ok(());
         }
+        let mut log = File::options().create(true).read(true).append(true).open(path)?;
+        // An editor may have left the last line without its end.
+        let mut last = *b"\n";
+        if log.seek(SeekFrom::End(-1)).and_then(|_| log.read_exact(&mut last)).is_ok()
+            && last != *b"\n"
+        {
+            text.insert(0, '\n');
+        }
+        log.write_all(text.as_bytes())
     }
 }
 

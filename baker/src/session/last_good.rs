@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use bake_cache::write::{EntryPoint, Hash, State, Store, VariantNumber};
+use bake_cache::write::{EntryPoint, Hash, State, Store, TargetOutputs, VariantNumber};
+
+use crate::plan::Plan;
 
 /// What games were last given, sorted by name and entry.
 pub struct LastGood<'a> {
@@ -10,8 +12,8 @@ pub struct LastGood<'a> {
     pub store: &'a Store,
 }
 
-impl LastGood<'_> {
-    pub fn namesake(&self, of: &EntryPoint<Hash>) -> Option<&EntryPoint<Hash>> {
+impl<'a> LastGood<'a> {
+    pub fn namesake(&self, of: &EntryPoint<Hash>) -> Option<&'a EntryPoint<Hash>> {
         let order = |old: &EntryPoint<Hash>| (&old.name, &old.entry).cmp(&(&of.name, &of.entry));
         Some(&self.entries[self.entries.binary_search_by(order).ok()?])
     }
@@ -65,6 +67,35 @@ impl LastGood<'_> {
             *state = self.outdated(*state);
         }
         kept
+    }
+}
+
+/// A watcher that bakes on demand starts with the defaults, and hears only later what games use. So
+/// this adds to `entries` the variants that the index had at its start. Linked stages get none if
+/// the code of one has changed since, as they might not fit.
+pub fn inherit(entries: &mut [EntryPoint<Hash>], start: &LastGood, plan: &Plan) {
+    let linked = plan.linked_units().into_iter().map(|unit| &plan.units[unit]);
+    let linked = HashSet::<_>::from_iter(linked.map(|unit| (&unit.shader.name, &unit.entry.name)));
+    let is_linked = |entry: &EntryPoint<Hash>| linked.contains(&(&entry.name, &entry.entry));
+    let same =
+        |entry: &EntryPoint<Hash>| start.namesake(entry).filter(|old| old.axes == entry.axes);
+    let has_changed = |entry: &EntryPoint<Hash>| {
+        let differs = |list: &TargetOutputs<Hash>| {
+            list.variants.iter().any(|&(variant, state)| {
+                let before = state_of(same(entry), &list.target, variant).blobs();
+                before.is_some() && before != state.blobs()
+            })
+        };
+        same(entry).is_none() || entry.targets.iter().any(differs)
+    };
+    let have_moved = entries.iter().filter(|entry| is_linked(entry)).any(has_changed);
+    for entry in entries.iter_mut().filter(|entry| !have_moved || !is_linked(entry)) {
+        let Some(old) = same(entry) else { continue };
+        for list in &mut entry.targets {
+            list.variants.extend(variants(old, &list.target));
+            list.variants.sort_by_key(|&(variant, _)| variant);
+            list.variants.dedup_by_key(|(variant, _)| *variant);
+        }
     }
 }
 

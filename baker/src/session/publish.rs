@@ -1,9 +1,11 @@
 //! The Publish state of a [round](super::round): what games get, and what the round reports.
 
-use bake_cache::write::{EntryPoint, Hash};
+use std::borrow::Cow;
+
+use bake_cache::write::{EntryPoint, Hash, State};
 
 use super::first::Readers;
-use super::last_good::LastGood;
+use super::last_good::{LastGood, inherit, states};
 use super::round::{Outcome, Project, Ran};
 use super::{
     Round, execute, listing, namesakes, partners, root_signatures, tables, unmatched, validation,
@@ -129,7 +131,15 @@ impl Ran<'_> {
         let mut held = Vec::new();
         if let Some(published) = &mut published {
             let (old, _) = published.get_or_insert_with(|| (store.published(), Default::default()));
-            let last = LastGood { entries: old, store };
+            let mut old = Cow::from(&old[..]);
+            let start = watcher.and_then(|it| it.in_use.as_ref()).map(|it| &it.first_index);
+            let start = start.map(|start| start.get_or_init(|| old.to_vec()));
+            if let Some(start) =
+                start.filter(|_| entries.iter().flat_map(states).any(|it| it == State::Failed))
+            {
+                inherit(old.to_mut(), &LastGood { entries: start, store }, self.plan);
+            }
+            let last = LastGood { entries: &old, store };
             last.keep(&mut entries);
             let is_torn = session.read.snapshot.torn().is_some();
             held = partners::hold_back(&mut entries, self.plan, &last, is_torn);

@@ -117,8 +117,8 @@ impl Session {
     fn settled_key(&self) -> Hash {
         let super::Options { profile, targets, system, deny_warnings, symbols, remote, .. } =
             &self.options;
-        let Demand { breadth, prefers_all, used } = &self.options.demand;
-        let demand = (breadth, prefers_all, Vec::from_iter(used.lines()));
+        let Demand { breadth, prefers_all, used, values } = &self.options.demand;
+        let demand = (breadth, prefers_all, values, Vec::from_iter(used.lines()));
         let config = (self.config_path(), &self.options.defines, &self.options.only, demand);
         let remote = remote.as_ref().map(|remote| &remote.flags);
         let all =

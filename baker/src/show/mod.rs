@@ -30,7 +30,7 @@ pub struct Show {
     base: Vec<PathBuf>,
     /// Choose this value of an axis; repeatable
     #[arg(long, value_name = "AXIS=VALUE", value_parser = choice)]
-    variant: Vec<(String, String)>,
+    pub variant: Vec<(String, String)>,
     /// Print the shader's reflection, as JSON
     #[arg(long, group = "part", requires = "subjects")]
     reflection: bool,

@@ -13,6 +13,9 @@ use tempfile::TempDir;
 
 pub const BAKE: &str = env!("CARGO_BIN_EXE_bake");
 
+/// A game that has this file bakes on demand.
+pub const ON_DEMAND_LOG: &str = "used.log";
+
 #[derive(Clone, Copy)]
 pub struct Mode {
     /// Empty for the bundled one.
@@ -32,7 +35,10 @@ pub const MODES: [Mode; 2] = [
 fn build_script() {
     println!();
     let build = bake_build::Build::new("bake.toml").embed(env::var("EMBED").unwrap() == "true");
-    build.run().unwrap();
+    match Path::new(ON_DEMAND_LOG).exists() {
+        true => build.on_demand().used(ON_DEMAND_LOG).run().unwrap(),
+        false => build.run().unwrap(),
+    }
 }
 
 /// All games share a target folder and their program's name, so they take turns.

@@ -7,7 +7,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use game::{BAKE, Game, MODES, Mode};
+use game::{BAKE, Game, MODES, Mode, ON_DEMAND_LOG};
 
 const GLOB: &str = "include = ['override', 'engine']\n[[shader]]\npath = 'shaders/*.frag'\n";
 
@@ -118,6 +118,32 @@ fn a_debug_build_follows_the_watcher_but_not_an_old_bake() {
     bake();
     assert_eq!(lines.next().unwrap(), "shaders/a.frag spirv [0.75]");
     assert!(running.wait().unwrap().success());
+}
+
+#[test]
+fn keys_request_the_variants_that_a_build_on_demand_lacks() {
+    let main = r#"bake_cache::include_shaders!(mod shaders);
+    fn main() {
+        let (mut library, target) = (shaders::open().unwrap(), bake_cache::Target::Spirv);
+        let logged = shaders::a::Main { a39: true, ..Default::default() };
+        let shader = library.wait_key(logged, target, std::time::Duration::ZERO).unwrap();
+        assert!(shader.words().contains(&2.25_f32.to_bits()));
+        let other = library.request_key(shaders::a::Main { a0: true, ..logged }, target);
+        println!("{:?}", other.map(|shader| shader.is_some()).ok());
+    }"#;
+    let axes = String::from_iter((0..40).map(|axis| format!("variants.A{axis} = [0, 1]\n")));
+    let values = (0..40).map(|axis| format!(r#""A{axis}":"{}""#, u8::from(axis == 39)));
+    let line = format!(
+        r#"{{"name":"a","entry":"main","variant":{{{}}}}}"#,
+        Vec::from_iter(values).join(",")
+    );
+    for (embed, other) in [(false, "Some(false)"), (true, "None")] {
+        let game = Game::new(Mode { embed, ..MODES[1] }, main);
+        game.write("bake.toml", format!("[[shader]]\nname = 'a'\npath = 'shaders/a.frag'\n{axes}"));
+        game.write("shaders/a.frag", fragment("0.25 + 2 * A39")).write("shaders/a.h", "");
+        assert_eq!(game.write(ON_DEMAND_LOG, &line).run(), other);
+        assert_eq!(game.path(".bake").exists(), !embed, "a request goes to the watcher's folder");
+    }
 }
 
 #[test]

@@ -235,3 +235,46 @@ fn a_file_of_junk_among_the_requests_does_no_harm() {
     wait(&mut library, &["A39"]).unwrap();
     assert_eq!(changes(&library.poll()), [(ChangeKind::Added, "A39".into())]);
 }
+
+#[test]
+fn a_restart_keeps_the_last_good_code_of_a_broken_variant_so_that_others_still_reload() {
+    let project = project();
+    let watcher = start(&project, &[]);
+    let mut library = project.library();
+    wait(&mut library, &["A1"]).unwrap();
+    drop(watcher);
+    save(&project, "a.frag", source(0.25).replace("A1 && A2", "A1"));
+    let _watcher = start(&project, &[]);
+    assert!(holds(&wait(&mut library, &["A39"]).unwrap(), 2.25));
+    assert!(has(&["A1"], 0.25)(&library, &[]));
+}
+
+#[test]
+fn a_bake_of_fewer_variants_takes_none_from_a_game_until_the_watcher_has_ended() {
+    let project = project();
+    let watcher = start(&project, &[]);
+    let mut library = project.library();
+    wait(&mut library, &["A0"]).unwrap();
+    watcher.round();
+    library.poll();
+    project.run(&["--on-demand"]).exits(0);
+    assert_eq!(library.poll(), []);
+    wait(&mut library, &["A39"]).unwrap();
+    assert_eq!(changes(&library.poll()), [(ChangeKind::Added, "A39".into())]);
+
+    drop(watcher);
+    save(&project, "a.frag", source(0.75));
+    project.run(&["--on-demand"]).exits(0);
+    poll_until(&mut library, has(&[], 0.75));
+}
+
+#[test]
+fn a_default_that_a_tool_used_is_logged_after_an_unfinished_line() {
+    let project = project();
+    let first = r#"{"name":"gone","entry":"main","variant":{}}"#;
+    project.write(".bake/used.log", first);
+    let _watcher = start(&project, &[]);
+    project.spirv("b.frag", &[]);
+    let expected = format!("{first}\n{}\n", first.replace("gone", "b.frag"));
+    poll_until(&mut project.library(), |_, _| project.text(".bake/used.log") == expected);
+}

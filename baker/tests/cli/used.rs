@@ -3,7 +3,7 @@
 use bake_cache::{Error, Library, Target};
 
 use crate::model::outputs;
-use crate::project::{Project, fragment, holds};
+use crate::project::{Project, files_in, fragment, holds};
 
 /// `A0 = [0, 1], A1 = [0, 1]` and so on.
 pub fn switches(count: usize) -> String {
@@ -154,4 +154,48 @@ fn an_embedded_root_signature_still_follows_from_every_variant() {
 
     project.write("bake.toml", config.replace("FOG = [0, 1]", &switches(30)));
     project.run(&["--on-demand"]).says("an embedded root signature follows from every").exits(1);
+}
+
+#[test]
+fn stages_that_a_third_entry_point_leaves_unpaired_are_so_with_a_log_too() {
+    let block = "[[shader]]\nname = 'a'\npath = 'a.hlsl'\nvariants.X = [0, 1]\n";
+    let project = Project::new(&format!(
+        "hlsl.compiler = 'builtin'\n{block}entries = {{ vs = 'vertex', main = 'fragment' }}\n\
+         {block}entries = {{ other = 'fragment' }}\nexclude = [{{ X = 1 }}]"
+    ));
+    let source = "struct Out { float4 at : SV_Position; float a : A; float b : B; };\n\
+        Out vs() { Out o = { (float4)0, 1, X }; return o; }\n\
+        float4 main(float b : B) : SV_Target { return b; }\n\
+        float4 other(float a : A) : SV_Target { return a; }\n";
+    let named = line("a", &[("X", "1")]);
+    project.write("a.hlsl", source).write("used.log", named.replace("main", "vs") + &named);
+    project.run(&["--used", "used.log"]).says("pairs with no variant").exits(0);
+    let some = outputs(&project.library());
+    project.bake();
+    let all = outputs(&project.library());
+    assert!(some.len() == 6 && some.iter().all(|(output, hash)| all[output] == *hash));
+}
+
+#[test]
+fn entry_points_are_found_although_the_default_variant_does_not_compile() {
+    let project = Project::new(
+        "targets = ['spirv']\nhlsl.compiler = 'builtin'\n\
+         [[shader]]\nname = 'a'\npath = 'a_ps.hlsl'\nvariants.S = [0, 1]",
+    );
+    project
+        .write("a_ps.hlsl", "#if !S\n#error\n#endif\nfloat4 main() : SV_Target { return 0.25; }");
+    project.write("used.log", line("a", &[("S", "1")]));
+    assert_eq!(project.json(&["--on-demand", "--used", "used.log"]).counts(), [1, 0, 1, 0]);
+}
+
+#[test]
+fn export_and_show_take_single_variants() {
+    let project = one_shader("variants.A = [0, 1, 2]", "A + 0.25");
+    project.write("used.log", line("a", &[("A", "1")]));
+    project.run(&["export", "out", "--used", "used.log", "--header", "a.h"]).exits(0);
+    let exported = files_in(&project.path("out")).into_iter().filter(|it| it.ends_with(".spv"));
+    assert_eq!(Vec::from_iter(exported), ["a.main.A=1.spv"]);
+
+    let shown = project.run(&["show", "a", "--on-demand", "--variant", "A=2", "--code"]);
+    assert!(shown.exits(0).stdout.contains("2.25"), "{}", shown.stdout);
 }

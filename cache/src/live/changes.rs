@@ -37,7 +37,9 @@ pub fn hold(old: &Bake, new: &Bake, is_used: impl Fn(&Use) -> bool) -> Option<Ho
             Some(Found::Failed) if new.watcher().is_none() || is_used(&used()) => {
                 return Some(Hold::Failure);
             }
-            _ if new.watcher().is_some() && is_awaited() => hold = Some(Hold::Unanswered),
+            _ if (old.watcher().is_some() || new.watcher().is_some()) && is_awaited() => {
+                hold = Some(Hold::Unanswered)
+            }
             _ => {}
         }
     }

@@ -21,6 +21,9 @@ use crate::{Diagnostic, Error, Event, Shader};
 /// How often `wait` looks for a new bake.
 const WAIT_INTERVAL: Duration = Duration::from_micros(500);
 
+/// How long a watcher has to publish again, after another bake has left out variants that are in use.
+const WATCHERS_TURN: Duration = Duration::from_secs(3);
+
 /// Where later bakes come from, and where requests go. Neither call may wait for the other side.
 pub trait Feed: Send + Sync {
     /// The latest bake, unless that was given before. An error is shown to the game as the bake's.
@@ -36,6 +39,8 @@ pub struct Live {
     polled: Arc<Bake>,
     /// A watcher's latest bake, if the library stays behind because that one lost an output to an error.
     failed: Option<Bake>,
+    /// The latest bake, if it is no watcher's and lacks variants that are in use, and when it came.
+    deferred: Option<(Bake, Instant)>,
     /// The watcher and the errors of the latest bake, whether or not the library moved to it.
     watcher: Option<u64>,
     errors: Vec<Diagnostic>,
@@ -53,6 +58,7 @@ impl Live {
             feed,
             polled: bake.clone(),
             failed: None,
+            deferred: None,
             watcher: bake.watcher(),
             errors: bake.index.notes.errors.clone(),
             reported: Vec::new(),
@@ -93,12 +99,21 @@ impl Live {
             }
             Found::Failed => &*self.bake,
             _ => {
+                // The shader is here, so a watcher that cannot be told is no fault.
+                let _ = wants.tell(&*self.feed);
                 drop(wants);
                 return self.bake.shader(query, entry, variant).map(Some);
             }
         };
         let output = format!("{} for {}", query.described(&entry.axes, variant), query.target);
-        Err(failure(&output, failed.errors_of(query.name, query.entry, variant)))
+        let own = failed.nearest(&Use::of(entry, variant));
+        Err(match own.map(|(entry, variant)| failed.found(entry, variant, query.target)) {
+            Some(Found::Baked(_) | Found::Unbaked) => not_baked(
+                &format!("{output} cannot be loaded until other shaders compile"),
+                &self.errors,
+            ),
+            _ => failure(&output, failed.errors_of(query.name, query.entry, variant)),
+        })
     }
 
     pub fn wait(&mut self, query: &Query, timeout: Duration) -> Result<Shader, Error> {
@@ -145,14 +160,16 @@ impl Live {
     /// Takes the latest bake, and says whether there was one.
     fn advance(&mut self) -> bool {
         let next = self.feed.next();
-        let is_new = next.is_some();
+        let overdue = self.deferred.take_if(|(_, since)| since.elapsed() >= WATCHERS_TURN);
+        let is_new = next.is_some() || overdue.is_some();
         match next {
             Some(Ok(latest)) => self.take(latest),
             Some(Err(error)) => {
                 let (message, rendered) = (error.to_string(), format!("error: {error}"));
                 self.errors = vec![Diagnostic { message, rendered, ..Diagnostic::default() }];
             }
-            None => {}
+            // No watcher has answered, so it has ended.
+            None => overdue.into_iter().for_each(|(bake, _)| self.bake = Arc::new(bake)),
         }
         // After a fault they stay untold, and `request` reports it.
         let _ = self.wants().tell(&*self.feed);
@@ -166,9 +183,12 @@ impl Live {
             wants.forget_telling();
         }
         self.errors.clone_from(&latest.index.notes.errors);
-        self.failed = None;
+        (self.failed, self.deferred) = (None, None);
         match changes::hold(&self.bake, &latest, |used| wants.contains(used)) {
-            Some(Hold::Unanswered) => return,
+            Some(Hold::Unanswered) => {
+                self.deferred = latest.watcher().is_none().then(|| (latest, Instant::now()));
+                return;
+            }
             // A watcher that is running answers the requests with a bake of its own.
             Some(Hold::Failure) if latest.watcher().is_none() => return,
             Some(Hold::Failure) => self.failed = Some(latest),
@@ -212,9 +232,20 @@ impl Live {
     }
 }
 
+impl Drop for Live {
+    /// A tool that finds its shaders and ends has used them too.
+    fn drop(&mut self) {
+        let _ = self.wants().tell(&*self.feed);
+    }
+}
+
 fn failure(output: &str, errors: Vec<Diagnostic>) -> Error {
+    not_baked(&format!("{output} failed to bake"), &errors)
+}
+
+fn not_baked(summary: &str, errors: &[Diagnostic]) -> Error {
     let errors = String::from_iter(errors.iter().map(|error| format!("\n{error}")));
-    Error::NotBaked { message: format!("{output} failed to bake:{errors}") }
+    Error::NotBaked { message: format!("{summary}:{errors}") }
 }
 
 fn timed_out(output: &str, timeout: Duration, errors: &[Diagnostic]) -> Error {

@@ -30,8 +30,10 @@ pub fn find<S: Clone + Eq + Hash>(
     state: impl Fn(OutputId) -> Option<S>,
 ) -> Vec<Vec<Part<S>>> {
     let variants_of = |unit: usize| &plan.units[unit].shader.block.variants;
-    let has_target = |&unit: &usize| {
-        plan.units[unit].variants.first().is_some_and(|&it| state((unit, it, target)).is_some())
+    let has_target = |&unit: &usize| match plan.units[unit].variants.first() {
+        Some(&variant) => state((unit, variant, target)).is_some(),
+        // None of its variants meets a baked one, which leaves those unpaired as in a whole bake.
+        None => plan.units[unit].shader.has_target(target),
     };
     let units: Vec<usize> = units.iter().copied().filter(has_target).collect();
     let owners = |axis: &str, among: &[usize]| {
