@@ -18,6 +18,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 /// By then the short tables have cost as much as the whole ones do.
 const MOST_REBUILDS: u32 = 10;
 
+/// Longer texts are those of the tables, which glslang reads once.
+const LONGEST_REMEMBERED: usize = 32 << 10;
+
 /// glslang's tables belong to the process, and so does this.
 static NAMES: Mutex<Names> = Mutex::new(Names::NONE);
 
@@ -46,18 +49,29 @@ struct Names {
     /// The names that a table lacks.
     left_out: BTreeSet<String>,
     rebuilds: u32,
+    /// Texts that come before each shader, and their short forms, since `wanted` or a table changed.
+    recent: Vec<(String, String)>,
 }
 
 impl Names {
-    const NONE: Self =
-        Self { wanted: BTreeSet::new(), wants_all: false, left_out: BTreeSet::new(), rebuilds: 0 };
+    const NONE: Self = Self {
+        wanted: BTreeSet::new(),
+        wants_all: false,
+        left_out: BTreeSet::new(),
+        rebuilds: 0,
+        recent: Vec::new(),
+    };
 
     /// From now on, nothing that `text` may name is left out.
     fn want(&mut self, text: &str) {
-        self.wants_all = self.wants_all || trim::may_join_words(text);
+        if !self.wants_all && trim::may_join_words(text) {
+            self.wants_all = true;
+            self.recent.clear();
+        }
         for word in trim::words(text).filter(|word| trim::is_seldom(word)) {
             if !self.wanted.contains(word) {
                 self.wanted.insert(word.into());
+                self.recent.clear();
             }
         }
     }
@@ -74,6 +88,20 @@ impl Names {
         is_left_out
     }
 
+    fn shorten(&mut self, text: &str, is_alone: bool) -> String {
+        if let Some((_, short)) = self.recent.iter().find(|(long, _)| long == text) {
+            return short.clone();
+        }
+        let short = match is_alone {
+            true => trim::declarations(text, |name| self.leave_out(name)),
+            false => trim::macros(text, |name| !self.is_wanted(name)),
+        };
+        if text.len() <= LONGEST_REMEMBERED {
+            self.recent.push((text.into(), short.clone()));
+        }
+        short
+    }
+
     fn lacks_any(&self) -> bool {
         match self.wants_all {
             true => !self.left_out.is_empty(),
@@ -83,6 +111,7 @@ impl Names {
 
     fn note_rebuild(&mut self) {
         self.left_out.clear();
+        self.recent.clear();
         self.rebuilds += 1;
         self.wants_all |= self.rebuilds >= MOST_REBUILDS;
     }
@@ -120,11 +149,9 @@ pub(super) fn with_tables<T>(
 /// What glslang is to read in place of the first of its texts. Built-ins come alone, and the
 /// predefined macros come before a shader.
 fn shortened(first: &str, is_alone: bool) -> Option<String> {
-    let mut names = names();
     match (READING.get(), is_alone) {
         (Reading::Hlsl, _) | (Reading::Source, false) => None,
-        (_, true) => Some(trim::declarations(first, |name| names.leave_out(name))),
-        (Reading::Preprocessed, false) => Some(trim::macros(first, |name| !names.is_wanted(name))),
+        _ => Some(names().shorten(first, is_alone)),
     }
 }
 
@@ -143,6 +170,19 @@ mod tests {
         assert!(names.lacks_any());
         names.note_rebuild();
         assert!(!names.lacks_any() && !names.leave_out("subgroupOr"));
+    }
+
+    #[test]
+    fn a_short_text_is_remembered_only_while_it_is_right() {
+        let (mut names, text) = (Names::NONE, "int a;void bNV();void cNV();");
+        assert_eq!(names.shorten(text, true), "int a;");
+        names.want("bNV");
+        assert_eq!(names.shorten(text, true), "int a;void bNV();");
+        names.note_rebuild();
+        names.shorten(text, true);
+        assert_eq!(Vec::from_iter(&names.left_out), ["cNV"]);
+        names.want("##");
+        assert_eq!(names.shorten(text, true), text);
     }
 
     #[test]

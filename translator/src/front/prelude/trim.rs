@@ -53,15 +53,13 @@ pub fn may_join_words(text: &str) -> bool {
 
 /// The built-ins, less the declarations with a seldom used name or handle that `leave_out` picks.
 pub fn declarations(text: &str, mut leave_out: impl FnMut(&str) -> bool) -> String {
-    let statements = Vec::from_iter(text.split_inclusive(';').map(|it| (it, declared(it))));
     // A constant may give the length of a built-in array.
-    let others = statements.iter().filter(|(_, declared)| declared.is_none());
-    let lengths = others.flat_map(|(statement, _)| statement.split('[').skip(1));
-    let lengths = Vec::from_iter(lengths.filter_map(|rest| words(rest).next()));
+    let lengths = text.split('[').skip(1).filter_map(|rest| words(rest).next());
+    let lengths = Vec::from_iter(lengths.filter(|word| word.starts_with("gl_")));
     let mut kept = String::new();
-    let mut left_out = HashMap::with_capacity(statements.len().min(512));
-    for (statement, declared) in statements {
-        let goes = declared.is_some_and(|(name, parameters)| match left_out.get(name) {
+    let mut left_out = HashMap::with_capacity(128);
+    for statement in text.split_inclusive(';') {
+        let goes = declared(statement).is_some_and(|(name, parameters)| match left_out.get(name) {
             Some(true) => true,
             Some(false) => words(parameters).any(|it| is_seldom_handle(it) && leave_out(it)),
             // A function keeps its first overload, so that its name is still taken.
