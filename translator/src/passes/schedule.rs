@@ -1,5 +1,6 @@
-//! The optimiser's passes: those of `-O`, less the ones that would find nothing to do in a module.
-//! Each pass analyses the module anew, so that an idle one costs nearly as much as a busy one.
+//! The optimiser's passes: those of `-O`, less the ones that would find nothing to do in a module,
+//! or only what another one also does. Each pass analyses the module anew, so that an idle one costs
+//! nearly as much as a busy one.
 
 use rspirv::spirv::{Op, StorageClass};
 
@@ -14,6 +15,9 @@ enum When {
     Branches,
     /// Variables that hold arrays, structures or matrices, or loops, whose unrolling frees others.
     Deep,
+    /// [`Branches`](Self::Branches) or [`Deep`](Self::Deep). In one block of plain values, the passes
+    /// around these do their work.
+    Intricate,
     /// [`Branches`](Self::Branches), unless a loop has a wave operation.
     Merging,
 }
@@ -31,17 +35,11 @@ const PASSES: &[(When, &[&str])] = &[
         &["--private-to-local", "--eliminate-local-single-block", "--eliminate-local-single-store"],
     ),
     (When::Deep, &[DEAD, "--scalar-replacement=0"]),
-    (
-        When::Always,
-        &[
-            "--convert-local-access-chains",
-            "--eliminate-local-single-block",
-            "--eliminate-local-single-store",
-            DEAD,
-        ],
-    ),
-    (When::Branches, &["--ssa-rewrite", DEAD]),
-    (When::Always, &["--ccp"]),
+    (When::Always, &["--convert-local-access-chains", "--eliminate-local-single-block"]),
+    (When::Intricate, &["--eliminate-local-single-store"]),
+    (When::Always, &[DEAD]),
+    (When::Branches, &["--ssa-rewrite"]),
+    (When::Intricate, &["--ccp"]),
     (When::Deep, &[DEAD, "--loop-unroll"]),
     (When::Branches, &["--eliminate-dead-branches"]),
     (
@@ -59,17 +57,17 @@ const PASSES: &[(When, &[&str])] = &[
             "--ssa-rewrite",
         ],
     ),
-    (When::Always, &[DEAD, "--vector-dce", "--eliminate-dead-inserts"]),
+    (When::Always, &["--vector-dce", "--eliminate-dead-inserts"]),
     (When::Branches, &["--eliminate-dead-branches"]),
-    (When::Always, &["--simplify-instructions"]),
+    (When::Intricate, &["--simplify-instructions"]),
     (When::Branches, &["--if-conversion"]),
     (When::Deep, &["--copy-propagate-arrays"]),
     (When::Always, &["--reduce-load-size", DEAD]),
     (When::Merging, &["--merge-blocks"]),
-    (When::Always, &["--redundancy-elimination"]),
+    (When::Intricate, &["--redundancy-elimination"]),
     (When::Branches, &["--eliminate-dead-branches"]),
     (When::Merging, &["--merge-blocks"]),
-    (When::Always, &["--simplify-instructions"]),
+    (When::Intricate, &["--simplify-instructions"]),
 ];
 
 /// Inlines every call, and turns the variables that this frees into values.
@@ -146,6 +144,7 @@ pub fn optimiser_flags(spirv: &Spirv) -> Vec<&'static str> {
         When::Calls => calls,
         When::Branches => branches,
         When::Deep => deep,
+        When::Intricate => branches || deep,
         When::Merging => merging,
     };
     let wanted = PASSES.iter().filter(|(when, _)| is_wanted(*when));
