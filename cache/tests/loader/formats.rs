@@ -117,6 +117,25 @@ fn variants_beyond_the_dictionary_are_stored_against_each_other_on_any_number_of
 }
 
 #[test]
+fn large_variants_are_stored_against_each_other_from_one_batch_to_the_next() {
+    let (mut bake, mut rng) = (Bake::default(), Rng::with_seed(4));
+    let mut code = Vec::from_iter((0..20 << 10).map(|_| rng.u8(..)));
+    code.resize(1 << 20, 0);
+    let variants = (0..18).map(|variant| {
+        code[0] = variant as u8;
+        (variant, code.clone())
+    });
+    add(&mut bake, "large", 5, Target::Dxil, &Vec::from_iter(variants));
+    let [one, many] = [1, 7].map(|count| {
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap();
+        threads.install(|| bake.pack(None))
+    });
+    assert!(one == many);
+    assert!(one.len() < 30 << 10, "{}", one.len());
+    assert!(contents(&Library::from_bytes(one).unwrap()).unwrap() == bake.contents());
+}
+
+#[test]
 fn usage_accounts_for_every_byte() {
     for folder in ["archive-1", "archive-2"] {
         let [base, patch] = ["base.shaders", "patch.shaders"].map(|it| fixture(folder).join(it));

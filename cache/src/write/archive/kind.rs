@@ -22,8 +22,13 @@ const MAX_SAMPLE_BYTES: usize = 8 << 20;
 /// Whether a transform pays is tried on this much code, at a quick level of zstd.
 const TRIAL_BYTES: usize = 512 << 10;
 const TRIAL_LEVEL: i32 = 6;
-/// About this many bytes of forms are in memory at once. A sibling is one of them.
+/// A batch ends once it has this many bytes of forms. A sibling is one of them.
 const BATCH_BYTES: usize = 16 << 20;
+/// A batch grows by this many blobs at a time, or by as many as reach `BATCH_BYTES`.
+const GROUP: usize = 128;
+/// An encoder takes time to set up, so a thread takes this many forms, or this many bytes of them.
+const TASK_FORMS: usize = 16;
+const TASK_BYTES: usize = 1 << 20;
 
 pub struct Kind<'a> {
     pub name: &'a str,
@@ -119,15 +124,18 @@ impl Kind<'_> {
         let is_needed = number.is_some() && dictionary.starts.len() < self.hashes.len();
         let prepared = is_needed.then(|| CDict::create(&dictionary.bytes, LEVEL));
         let mut packed = PackedKind::default();
+        let (mut forms, mut starts) = (Vec::new(), Vec::<usize>::new());
         while packed.starts.len() < self.hashes.len() {
-            let first = packed.starts.len();
-            let forms = self.batch(first, transforms)?;
+            let (first, kept) = (packed.starts.len(), forms.len());
+            let are_large = self.add_batch(&mut forms, first, transforms)?;
             let siblings = match self.format {
                 Format::One => vec![None; forms.len()],
                 Format::Two => siblings::choose(&forms, &dictionary.marks),
             };
-            let within = |at: usize| number.zip(dictionary.starts.get(&(first + at)).copied());
-            let frames = forms.par_iter().enumerate().with_min_len(16);
+            let within = |at| number.zip(dictionary.starts.get(&(first + at - kept)).copied());
+            let mean = forms.iter().map(|form| form.bytes.len()).sum::<usize>() / forms.len();
+            let task = (TASK_BYTES / mean.max(1)).clamp(1, TASK_FORMS);
+            let frames = forms.par_iter().enumerate().skip(kept).with_min_len(task);
             let frames = frames.map_init(Encoder::new, |encoder, (at, form)| {
                 let earlier = match (within(at), siblings[at], &prepared) {
                     (Some(_), ..) => return Ok(Vec::new()),
@@ -137,34 +145,50 @@ impl Kind<'_> {
                 };
                 encoder.frame(&form.bytes, earlier, LEVEL)
             });
-            for (at, frame) in frames.collect::<io::Result<Vec<_>>>()?.into_iter().enumerate() {
+            for (at, frame) in (kept..).zip(frames.collect::<io::Result<Vec<_>>>()?) {
                 let start = packed.blobs.len();
                 let codec = match (within(at), siblings[at]) {
                     (Some((number, offset)), _) => Codec::Within(number, offset),
                     (_, Some(sibling)) => {
-                        let distance = start - packed.starts[first + sibling];
+                        let distance = start - starts[sibling];
                         Codec::ZstdAfter(distance.try_into().map_err(io::Error::other)?)
                     }
                     _ => number.map_or(Codec::Zstd, Codec::ZstdWith),
                 };
                 packed.starts.push(start);
+                starts.push(start);
                 packed.blobs.extend(self.blob(&forms[at], codec, &frame));
             }
+            // A batch holds few large forms, so one stays as a sibling for the next batch.
+            let stays = siblings.iter().rposition(Option::is_none).filter(|_| are_large);
+            (forms, starts) =
+                stays.map(|at| (forms.swap_remove(at), starts[at])).into_iter().unzip();
         }
         Ok(packed)
     }
 
-    /// The forms from number `first` on, as many as make a batch.
-    fn batch(&self, first: usize, transforms: bool) -> io::Result<Vec<Form>> {
-        let (mut forms, mut total) = (Vec::new(), 0);
-        while total < BATCH_BYTES && first + forms.len() < self.hashes.len() {
-            let next = (first + forms.len()..self.hashes.len()).into_par_iter().take(128);
-            let next = next.map(|at| Ok(Form::new(self.code(at)?, transforms)));
-            let next = next.collect::<io::Result<Vec<_>>>()?;
-            total += next.iter().map(|form| form.bytes.len()).sum::<usize>();
-            forms.extend(next);
+    /// Adds the forms from number `first` on, as many as make a batch. Says whether they are so
+    /// large that less than a group filled one.
+    fn add_batch(&self, forms: &mut Vec<Form>, first: usize, transforms: bool) -> io::Result<bool> {
+        let (mut left, mut total, mut are_large) = (first..self.hashes.len(), 0, false);
+        while total < BATCH_BYTES && !left.is_empty() {
+            // A blob's size is known only once it is fetched, so they are fetched one by one.
+            let (mut group, mut fetched) = (Vec::new(), 0);
+            for at in left.by_ref().take(GROUP) {
+                let code = self.code(at)?;
+                fetched += code.len();
+                group.push(code);
+                if fetched >= BATCH_BYTES {
+                    are_large = true;
+                    break;
+                }
+            }
+            let group = group.into_par_iter().map(|code| Form::new(code, transforms));
+            let group: Vec<_> = group.collect();
+            total += group.iter().map(|form| form.bytes.len()).sum::<usize>();
+            forms.extend(group);
         }
-        Ok(forms)
+        Ok(are_large)
     }
 
     /// A header and what it stores: `frame`, or the form itself if that is no longer.
@@ -175,5 +199,25 @@ impl Kind<'_> {
         let (form_size, stored_size) = (bytes.len() as u32, stored.len() as u32);
         let header = BlobHeader { codec, form_size, stored_size, transform, size };
         [&header.bytes(self.format), stored].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn a_batch_of_large_blobs_fetches_only_those_that_fill_it() {
+        let fetched = AtomicUsize::new(0);
+        let fetch = &|_: &Hash| {
+            fetched.fetch_add(1, Ordering::Relaxed);
+            Some(vec![0; 6 << 20])
+        };
+        let hashes = &[Hash::from(blake3::hash(b"")); 8];
+        let (kind, mut forms) = (Kind { name: "msl", hashes, fetch, format: Format::Two }, vec![]);
+        assert!(kind.add_batch(&mut forms, 0, false).unwrap());
+        assert_eq!([forms.len(), fetched.into_inner()], [3, 3]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod base;
 mod blobs;
+mod contents;
 mod dictionary;
 mod encoder;
 mod file;
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 use std::io;
 
 use self::base::Base;
+pub use self::contents::Contents;
 pub use self::file::seal;
 pub use self::summary::Summary;
 pub use self::usage::{OutputUsage, Stored, Usage};
