@@ -1,6 +1,7 @@
 //! Holds what would be shipped against the budgets of `bake.toml`.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use bytesize::ByteSize;
 use indexmap::IndexMap;
@@ -100,6 +101,9 @@ pub fn enforce(
 /// `device` is the one that gave the ledger its figures, if any did.
 pub fn judge(shipment: &Shipment, ledger: &Ledger, device: Option<&str>) -> Vec<Verdict> {
     let Some(text) = config_text(shipment) else { return Vec::new() };
+    let shipped = || ledger.entries.iter().filter(|entry| !entry.variants.is_empty());
+    let mut by_name = HashMap::<&str, Vec<&Entry>>::new();
+    shipped().for_each(|entry| by_name.entry(&entry.name).or_default().push(entry));
     let mut covered = IndexMap::<_, Vec<&Entry>>::new();
     for (entry, (_, block)) in ledger.entries.iter().zip(shipment.blocks) {
         let (own, project) = (&block.budget, &block.project_budget.limits);
@@ -111,9 +115,18 @@ pub fn judge(shipment: &Shipment, ledger: &Ledger, device: Option<&str>) -> Vec<
             (Kind::Size, own.size.as_ref(), true),
             (Kind::Variants, own.variants.as_ref(), true),
         ];
-        for (kind, limit, is_own) in limits.into_iter().filter(|_| !entry.variants.is_empty()) {
-            let key = limit.map(|limit| (kind, limit, is_own.then_some(&*entry.name)));
-            key.into_iter().for_each(|key| covered.entry(key).or_default().push(entry));
+        for (kind, limit, is_own) in limits {
+            let Some(limit) = limit else { continue };
+            let key = (kind, limit, is_own.then_some(&*entry.name));
+            match (kind, is_own, by_name.get(&*entry.name)) {
+                (Kind::Registers, ..) if entry.variants.is_empty() => {}
+                (Kind::Registers, ..) => covered.entry(key).or_default().push(entry),
+                // An archive that holds no code still has a size.
+                (_, false, _) => _ = covered.entry(key).or_insert_with(|| shipped().collect()),
+                // Blocks that share a name make one shader.
+                (_, true, Some(all)) => _ = covered.entry(key).or_insert_with(|| all.clone()),
+                (_, true, None) => {}
+            }
         }
     }
     let verdict = |((kind, limit, shader), entries): ((_, &Limit, Option<&str>), Vec<_>)| {
@@ -173,7 +186,8 @@ fn of_sum(
     let named =
         parts.iter().map(|(part, it)| format!("{}:{} ({})", it.name, it.entry, show(*part)));
     let help = format!("the largest: {}; `bake report` shows what each axis adds", list(named));
-    (Some(actual), vec![Mistake::new(&limit.span, message).with_help(help)])
+    let help = (!parts.is_empty()).then_some(help);
+    (Some(actual), vec![Mistake { help, ..Mistake::new(&limit.span, message) }])
 }
 
 fn of_registers(entries: &[&Entry], limit: &Limit, device: &str) -> Judged {

@@ -42,6 +42,8 @@ pub struct Report<'a> {
     times: Vec<Claim<Work>>,
     /// For each entry point, whether only some of its variants were baked.
     partial: Vec<bool>,
+    /// For each entry point, whether some of its targets were left out.
+    narrowed: Vec<bool>,
 }
 
 /// A product and the time that it took. Jobs that have both alike read them from one record.
@@ -73,13 +75,15 @@ impl<'a> Report<'a> {
                 let message = Message::error(format!("`--gpu` cannot measure: {fault}"));
                 reporter.stop(Status::Failed, &message.with_help(NO_DRIVER_HELP))
             })?;
-        Ok(Self { files, base, gpu, times: Vec::new(), partial: Vec::new() })
+        Ok(Self { files, base, gpu, times: Vec::new(), partial: Vec::new(), narrowed: Vec::new() })
     }
 
     /// The cache keeps each step's time beside its result, so a warm bake gives those of a cold one.
     pub fn bake(&mut self, session: &mut Session, reporter: &Reporter) -> Result<Round, Status> {
         session.bake_and_look(reporter, |Ran { plan, finished, .. }| {
             self.partial = plan.units.iter().map(|unit| unit.is_partial).collect();
+            let shaders = plan.units.iter().map(|unit| unit.shader);
+            self.narrowed = shaders.map(|shader| !shader.other_targets().is_empty()).collect();
             for job in finished {
                 let outputs = job.result.outputs.iter();
                 let own = outputs.map(|it| (it.stored.as_ref().map(|stored| stored.code), it.time));
@@ -115,18 +119,23 @@ impl<'a> Report<'a> {
         outputs: &Outputs,
         reporter: &Reporter,
     ) -> Result<(), Box<dyn Error>> {
-        let old = self.base.as_ref().map(|base| Old::read(base, &session.options.targets));
-        let old = old.transpose()?;
         let whole = Shipment::whole(session, round);
         let mut all = with_bytes(&whole)?;
         all.add_times(std::mem::take(&mut self.times));
-        for (entry, &partial) in all.entries.iter_mut().zip(&self.partial) {
-            entry.partial = partial;
-            entry.find_idle_axes();
+        for (at, entry) in all.entries.iter_mut().enumerate() {
+            entry.partial = self.partial[at];
+            if !self.narrowed[at] {
+                entry.find_idle_axes();
+            }
         }
         let logs = &session.options.demand.used.logs;
         let shipment = whole.used();
         let mut used = (!logs.is_empty()).then(|| mark_unused(&mut all, &shipment)).transpose()?;
+        let mut old = self.base.as_ref().map(|base| Old::read(base, &shipment)).transpose()?;
+        // With logs, a variant that was not baked would not be shipped, so it does count as removed.
+        if let Some(old) = old.as_mut().filter(|_| logs.is_empty()) {
+            old.pass_over_unbaked(&shipment, &all);
+        }
         let measure = |gpu| measure(gpu, &all, old.as_ref(), session, reporter);
         let measured = self.gpu.as_ref().map(measure).transpose()?;
         if let Some(measured) = &measured {
@@ -147,11 +156,17 @@ impl<'a> Report<'a> {
 
         let names =
             |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|it| it.display().to_string()));
+        let base = old.map(|old| {
+            old.sizes(&shipment, shipped_bytes).map(|[bytes, new]| {
+                let (files, growth) = (names(&self.files.base), new as i64 - bytes as i64);
+                json!({ "files": files, "targets": old.targets, "bytes": bytes, "growth": growth })
+            })
+        });
         let data = Data {
             project: session.root.file_name().unwrap_or_default().to_string_lossy().into(),
             logs: names(logs),
             shipped_bytes,
-            base: old.map(|old| json!({ "files": names(&self.files.base), "bytes": old.bytes })),
+            base: base.transpose()?,
             gpu: measured.map(|it| json!({ "device": it.device, "names": it.names })),
             budgets,
             ledger: &all,
@@ -189,9 +204,9 @@ fn measure(
     reporter: &Reporter,
 ) -> Result<Measured, String> {
     let mut modules = BTreeSet::from_iter(all.entries.iter().flat_map(|entry| entry.modules()));
-    modules.extend(old.iter().flat_map(|old| old.modules.keys()));
+    modules.extend(old.iter().flat_map(|old| old.modules()));
     let store = session.store();
-    gpu.measure(modules, &|hash| store.blob(hash).or_else(|| old?.module(hash)), reporter)
+    gpu.measure(modules, &|hash| store.blob(hash).or_else(|| old?.contents.blob(hash)), reporter)
 }
 
 fn warn_of_unmeasured(all: &Ledger, reporter: &Reporter) {

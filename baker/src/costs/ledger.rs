@@ -57,6 +57,9 @@ pub struct Variant {
     /// The hashes of each target's code and reflection.
     #[serde(skip)]
     pub outputs: Vec<(Target, [Hash; 2])>,
+    /// The size of each target's code when unpacked.
+    #[serde(skip)]
+    pub sizes: Vec<(Target, u64)>,
     pub choices: Vec<usize>,
     pub seconds: f32,
     pub bytes: u64,
@@ -112,7 +115,10 @@ impl Ledger {
         for OutputUsage { output, code, reflection } in usage.outputs {
             let entry = indices[&(output.name.into(), output.entry.into())];
             let variant = self.entries[entry].number(&output.variant).expect("it was packed");
-            self.entries[entry].variant(variant).into_iter().for_each(|it| it.code += code.size);
+            if let Some(variant) = self.entries[entry].variant(variant) {
+                variant.code += code.size;
+                variant.sizes.push((output.target, code.size));
+            }
             for (is_code, stored) in [(true, code), (false, reflection)] {
                 let (key, amount) = ((is_code, stored.id), stored.bytes);
                 claims.push(Claim { entry, variant, key, amount });
@@ -191,7 +197,9 @@ impl Entry {
         let mut stride = 1;
         for (at, axis) in self.axes.iter().enumerate().filter(|_| !self.partial) {
             let others = |it: &Variant| it.number - it.choices[at] as VariantNumber * stride;
-            if changes_nothing(self.variants.iter().map(|it| (others(it), &it.outputs))) {
+            let outputs =
+                self.variants.iter().map(|it| (others(it), it.choices[at] == 0, &it.outputs));
+            if changes_nothing(outputs) {
                 self.idle_axes.push(axis.name.clone());
             }
             stride *= axis.values.len() as VariantNumber;

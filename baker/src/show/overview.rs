@@ -63,10 +63,14 @@ pub fn print(outputs: &[Output], is_whole: bool, reporter: &Reporter) {
     for (name, rows) in by_shader {
         for axis in IndexSet::<_>::from_iter(rows.iter().flat_map(|row| &row.idle_axes)) {
             let idle = rows.iter().filter(|row| row.idle_axes.contains(axis));
+            // `--target` may have left out the one target on which the axis matters.
+            let targets = BTreeSet::from_iter(idle.clone().flat_map(|row| row.bytes.keys()));
+            let targets = Vec::from_iter(targets.iter().map(|target| target.name())).join(", ");
             let idle = Vec::from_iter(idle.map(|row| row.entry));
+            text += &format!("{axis} changes nothing in {name}");
             text += &match idle.len() == rows.len() {
-                true => format!("{axis} changes nothing in {name}; drop that axis\n"),
-                false => format!("{axis} changes nothing in {name}:{}\n", idle.join(", ")),
+                true => format!(" on {targets}; drop that axis unless another target needs it\n"),
+                false => format!(":{} on {targets}\n", idle.join(", ")),
             };
         }
     }
@@ -148,17 +152,24 @@ fn row<'a>(outputs: &[&'a Output<'a>]) -> Row<'a> {
         variants: codes.len(),
         distinct: HashSet::<_>::from_iter(codes.values()).len(),
         bytes: sizes(outputs.iter().copied()),
-        idle_axes: axes.keys().copied().filter(|axis| is_idle(axis, outputs)).collect(),
+        idle_axes: axes
+            .keys()
+            .copied()
+            .filter(|axis| is_idle(axis, &axes[axis], outputs))
+            .collect(),
         axes,
         written_by,
     }
 }
 
-fn is_idle(axis: &str, outputs: &[&Output]) -> bool {
-    changes_nothing(outputs.iter().map(|output| {
-        let others = Vec::from_iter(output.variant.iter().filter(|(name, _)| *name != axis));
-        ((output.target, others), output.hashes)
-    }))
+/// Outputs do not say which value is the axis's first, so each must have a partner at every value.
+fn is_idle(axis: &str, values: &IndexSet<&str>, outputs: &[&Output]) -> bool {
+    let is_first = |output: &Output| output.variant.contains(&(axis, values[0]));
+    outputs.iter().filter(|output| is_first(output)).count() * values.len() == outputs.len()
+        && changes_nothing(outputs.iter().map(|output| {
+            let others = Vec::from_iter(output.variant.iter().filter(|(name, _)| *name != axis));
+            ((output.target, others), is_first(output), output.hashes)
+        }))
 }
 
 fn sizes<'o, 'a: 'o>(outputs: impl Iterator<Item = &'o Output<'a>>) -> BTreeMap<Target, u64> {

@@ -59,6 +59,37 @@ fn sizes_hold_to_the_byte_and_for_a_patch_too() {
 }
 
 #[test]
+fn blocks_that_share_a_name_share_a_budget() {
+    let project = project(CONFIG);
+    project.write(
+        "two.hlsl",
+        "[numthreads(1, 1, 1)] void one() {}\n[numthreads(2, 1, 1)] void two() {}",
+    );
+    let block =
+        |entry| format!("[[shader]]\nname = 's'\npath = 'two.hlsl'\nentries.{entry} = 'compute'\n");
+    let config = |most| {
+        format!("targets = ['spirv']\n{}budget.variants = {most}\n{}", block("one"), block("two"))
+    };
+    let Some(dxc) = bake_judges::dxc() else { return };
+    let pack = |most| {
+        Run::of(project.write("bake.toml", config(most)).command(&PACK).env("BAKE_DXC", &dxc))
+    };
+    pack(1).exits(1).says("`s` has 2 variants").says("s:one (1), s:two (1)");
+    pack(2).exits(0);
+}
+
+#[test]
+fn an_archive_with_no_code_keeps_its_budget_too() {
+    let project = project(CONFIG);
+    let layouts = "layout(points) in;\nlayout(points, max_vertices = 1) out;";
+    project.write("g.geom", format!("#version 450\n{layouts}\nvoid main() {{ EmitVertex(); }}"));
+    let shader = "targets = ['msl']\nunsupported = 'skip'\n[[shader]]\npath = 'g.geom'";
+    let config = |size| format!("budget.size = '{size}'\n{shader}");
+    pack(&project, config("1 KiB"), &[]).exits(0);
+    pack(&project, config("1 B"), &[]).exits(1).says("over its budget of 1 B");
+}
+
+#[test]
 fn a_settings_block_gives_each_shader_a_budget_and_an_import_has_its_own_lines() {
     let project = project("import = ['more.toml']");
     project

@@ -140,9 +140,11 @@ fn a_base_shows_what_was_added_changed_and_removed() {
     let longer = "#if LEVEL == 2\n#define MORE * sin(gl_FragCoord.x)\n#else\n#define MORE\n#endif";
     project.write("a.frag", fragment(longer, "LEVEL + 0.25 MORE"));
     let after = report(&project, &["--base=old.pak"]);
+    let bytes = project.read("old.pak").len() as i64;
+    let growth = after["bytes"].as_i64().unwrap() - bytes;
     assert_eq!(
         after["base"],
-        json!({ "files": ["old.pak"], "bytes": project.read("old.pak").len() })
+        json!({ "files": ["old.pak"], "targets": ["spirv", "msl"], "bytes": bytes, "growth": growth })
     );
     assert_eq!(each(&after, 0, "/change"), json!(["changed", null, "added"]));
     let code = |report, at: usize| each(report, 0, "/code")[at].as_i64().unwrap();
@@ -153,6 +155,71 @@ fn a_base_shows_what_was_added_changed_and_removed() {
     assert_eq!(each(&after, 1, "/change"), json!(["added"]));
     assert_eq!(after["entries"][2]["name"], "b.frag");
     assert_eq!(after["entries"][2]["removed"]["code"], each(&before, 1, "/code")[0]);
+}
+
+fn assert_unchanged(report: &Value, targets: &[&str]) {
+    assert_eq!(
+        [&report["base"]["growth"], &report["base"]["targets"]],
+        [&json!(0), &json!(targets)]
+    );
+    for entry in report["entries"].as_array().unwrap() {
+        let variants = entry["variants"].as_array().unwrap();
+        assert!(entry["removed"].is_null(), "{entry}");
+        assert!(variants.iter().all(|it| it["change"].is_null()), "{entry}");
+    }
+}
+
+#[test]
+fn an_unchanged_project_has_not_grown_whatever_the_targets_patches_and_demand() {
+    let project = project(CONFIG);
+    project.run(&["pack", "-o", "old.pak"]).exits(0);
+    project.run(&["pack", "-o", "spirv.pak", "--target=spirv"]).exits(0);
+    assert_unchanged(&report(&project, &["--base=old.pak", "--target=msl"]), &["msl"]);
+    assert_unchanged(&report(&project, &["--base=spirv.pak"]), &["spirv"]);
+    assert_unchanged(&report(&project, &["--base=spirv.pak", "--target=msl"]), &[]);
+    assert_unchanged(&report(&project, &["--base=old.pak", "--on-demand"]), &["spirv", "msl"]);
+
+    project.write("a.frag", fragment("", "LEVEL + 0.75"));
+    project.run(&["pack", "-o", "patch.pak", "--base=old.pak"]).exits(0);
+    assert_unchanged(&report(&project, &["--base=old.pak", "--base=patch.pak"]), &["spirv", "msl"]);
+
+    // Two variants lose their value, and one is excluded.
+    let fewer = "[1, 2], IDLE = [0, 1] }\nexclude = [{ LEVEL = 2, IDLE = 1 }]";
+    project.write("bake.toml", CONFIG.replace("[1, 2, 3], IDLE = [0, 1] }", fewer));
+    let after = report(&project, &["--base=old.pak", "--on-demand"]);
+    assert_eq!(after["entries"][0]["removed"]["variants"], 3);
+}
+
+#[test]
+fn a_change_to_the_reflection_alone_is_a_change() {
+    let project = project("targets = ['spirv']\n[[shader]]\npath = 'b.frag'");
+    let source =
+        |name| fragment(&format!("layout(binding = 0) uniform U {{ float {name}; }};"), name);
+    project.write("b.frag", source("one")).run(&["pack", "-o", "old.pak"]).exits(0);
+    let after = report(project.write("b.frag", source("two")), &["--base=old.pak"]);
+    assert_eq!(each(&after, 0, "/change"), json!(["changed"]));
+    let old = bake_cache::Library::open(project.path("old.pak")).unwrap();
+    let old = old.find("b.frag", "main", &[], Target::Spirv).unwrap();
+    assert_eq!(old.code(), project.spirv("b.frag", &[]).code());
+}
+
+#[test]
+fn an_axis_is_not_idle_if_an_exclusion_or_another_target_hides_what_it_does() {
+    let config = "targets = ['spirv', 'msl']\nmsl.defines.METAL = 1\n[[shader]]\npath = 'a.frag'
+        variants = { LIGHTS = [0, 1], SHADOWS = [0, 1], IDLE = [0, 1] }\n";
+    let project = project(config);
+    let idle = |report: &Value| report["entries"][0]["idle_axes"].clone();
+    for shadows in [0, 1] {
+        let exclude = format!("exclude = [{{ LIGHTS = 0, SHADOWS = {shadows} }}]");
+        project.write("bake.toml", format!("{config}{exclude}"));
+        project.write("a.frag", fragment("", &format!("LIGHTS == 1 && SHADOWS == {shadows}")));
+        assert_eq!(idle(&report(&project, &[])), json!(["IDLE"]));
+        assert_eq!(idle(&project.json(&["show"]).lines()[0]), json!(["IDLE"]));
+    }
+    project.write("a.frag", fragment("#ifndef METAL\n#define METAL 0\n#endif", "METAL * IDLE"));
+    assert_eq!(idle(&report(&project, &["--target=spirv"])), json!([]));
+    let shown = project.run(&["show", "--target=spirv"]).stdout;
+    assert!(shown.contains("IDLE changes nothing in a.frag on spirv; "), "{shown}");
 }
 
 #[test]

@@ -30,7 +30,12 @@ fn a_project_and_its_archive_list_their_variants_and_idle_axes() {
         );
         assert_eq!(a["bytes"]["spirv"], size("3") + size("4"));
         assert_eq!(overview["slowest"].as_array().unwrap().len(), slow_jobs);
-        assert!(project.run(arguments).stdout.contains("IDLE changes nothing in a;"));
+        assert!(
+            project
+                .run(arguments)
+                .stdout
+                .contains("IDLE changes nothing in a on spirv, dxil, msl;")
+        );
     }
 }
 

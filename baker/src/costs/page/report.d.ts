@@ -10,10 +10,20 @@ export interface Report {
   /** What `bake pack` would write, which is less if there are logs. */
   shipped_bytes: number;
   logs: string[];
-  base: { files: string[]; bytes: number } | null;
+  base: Base | null;
   gpu: { device: string; names: Record<Figure, string | null> } | null;
   budgets: Budget[];
   entries: Entry[];
+}
+
+export interface Base {
+  files: string[];
+  /** The targets that both it and this bake have. Only these are compared. */
+  targets: string[];
+  /** The size of a new archive of its outputs that are compared. */
+  bytes: number;
+  /** How much larger an archive of this bake is, on those targets. */
+  growth: number;
 }
 
 export type Figure = "registers" | "spills" | "instructions" | "occupancy";

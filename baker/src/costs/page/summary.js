@@ -61,8 +61,15 @@ export function cards(report, all) {
     made.push(card("Never used", percent(sum.unused, sum.variants), detail));
   }
   if (base) {
-    const detail = `from ${size(base.bytes)} in ${base.files.join(" with ")}`;
-    made.push(card("Growth", signed(size)(shipped_bytes - base.bytes), detail));
+    const files = base.files.join(" with ");
+    const baked = report.entries.some(({ partial }) => partial) && logs.length === 0;
+    const scope = `${base.targets.join(", ")}${baked ? " of the baked variants" : ""}`;
+    const detail = `from ${size(base.bytes)}: ${scope} in ${files}, packed afresh`;
+    made.push(
+      base.targets.length > 0
+        ? card("Growth", signed(size)(base.growth), detail)
+        : card("Growth", "unknown", `no target in common with ${files}`),
+    );
   }
   if (gpu && sum.registers !== null) {
     const owner = all.find((shown) => shown.sum.registers === sum.registers);
