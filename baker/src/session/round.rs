@@ -28,6 +28,7 @@ use crate::plan::{self, Plan, PlannedShader, Requests, Sources, Wanted};
 use crate::remote::{Role, Team};
 use crate::report::{ConfigText, Message, Reporter, Status};
 use crate::timings::phase;
+use crate::worker::JOBS_PER_WORKER;
 
 /// How often a plain bake starts, if a file changes under it each time.
 const ATTEMPTS: usize = 4;
@@ -260,9 +261,13 @@ impl Project<'_> {
         };
         let plan_and_run = |run_step: &RunStep| {
             let (snapshot, dxc) = (&session.read.snapshot, session.dxc.library());
-            let chain = &Chain::new(store, snapshot, run_step, may_run);
-            let find = || plan::find_entries(&sources.shaders, wanted, dxc, chain, snapshot);
+            let mut chain = Chain::new(store, snapshot, run_step, may_run);
+            let find = || plan::find_entries(&sources.shaders, wanted, dxc, &chain, snapshot);
             let mut plan = phase("entry points", find)?;
+            let jobs: usize = plan.units.iter().map(|unit| unit.variants.len()).sum();
+            let workers = session.options.jobs / JOBS_PER_WORKER;
+            chain.has_idle_workers = wanted.is_urgent && workers > 1 && jobs <= workers;
+            let chain = &chain;
             if let Scope::Trial = scope {
                 // Looking needs no library, so it works where Apple's compiler is missing.
                 plan.units.iter_mut().for_each(|unit| unit.metallib = None);

@@ -49,11 +49,11 @@ fn open(cache: &Path, waits: bool) -> Result<Library, Error> {
 fn main() -> Result<()> {
     let Arguments { output, window, cache, wait, connect, width, height, loader, validate } =
         Arguments::parse();
+    let gpu = Gpu::new(&GpuOptions { loader, validate })?;
     let mut library = match connect {
         Some(address) => Library::connect(&address, env::var("BAKE_LISTEN_TOKEN").ok().as_deref())?,
         None => open(&cache, wait).context("cannot load the shaders; run `bake` first")?,
     };
-    let gpu = Gpu::new(&GpuOptions { loader, validate })?;
     let picture = match window {
         true => show(&gpu, library, width, height).map(|()| None),
         false => draw(&gpu, &mut library, width, height).map(Some),

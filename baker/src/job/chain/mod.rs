@@ -27,6 +27,8 @@ use crate::files::{Manifest, Snapshot};
 use crate::metal::Sdk;
 
 pub struct Chain<'a> {
+    /// Whether the jobs are so few that one ends sooner if its targets are written side by side.
+    pub has_idle_workers: bool,
     pub(super) records: Records<'a>,
     pub run_step: &'a RunStep<'a>,
     may_run: MayRun,
@@ -41,7 +43,13 @@ impl<'a> Chain<'a> {
         run_step: &'a RunStep<'a>,
         may_run: MayRun,
     ) -> Self {
-        Self { records: Records::new(store, snapshot), run_step, may_run, held: Mutex::default() }
+        Self {
+            has_idle_workers: false,
+            records: Records::new(store, snapshot),
+            run_step,
+            may_run,
+            held: Mutex::default(),
+        }
     }
 
     pub fn store(&self) -> &'a Store {

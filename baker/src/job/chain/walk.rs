@@ -14,6 +14,7 @@
 //! keys are computed from the product in hand, and again after Fetch.
 
 use std::collections::HashMap;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use bake_cache::Error;
@@ -301,15 +302,27 @@ impl<'a> Walk<'a> {
         Ok(OutputResult { stored, diagnostics, compiled, time })
     }
 
-    /// Runs the missing targets of a small module in one request. After a crash it gives no replies,
+    /// Runs the missing targets of a small module in one request, or two if a worker is idle. After a crash it gives no replies,
     /// so each target runs alone and only one is lost.
     fn write_together(&mut self, input: ByteBuf) -> Option<HashMap<Hash, Timed<ByteBuf>>> {
         let mut missing = Vec::from_iter(&self.job.emits);
         missing.retain(|emit| self.cached(|walk| walk.code(emit)).is_none());
         (missing.len() > 1 && input.len() <= SMALL_MODULE).then_some(())?;
-        let emits = missing.iter().map(|it| (it.options.clone(), it.linkage().cloned())).collect();
-        let reply = (self.chain.run_step)(&Step::EmitAll { input, emits }).ok()?;
+        let run_step = self.chain.run_step;
+        let write = |emits: &[&Emit]| {
+            let emits =
+                emits.iter().map(|it| (it.options.clone(), it.linkage().cloned())).collect();
+            let reply = run_step(&Step::EmitAll { input: input.clone(), emits }).ok()?;
+            decoded::<Vec<_>>(reply.outcome).value
+        };
+        let written = match missing.split_last().filter(|_| self.chain.has_idle_workers) {
+            Some((last, rest)) => thread::scope(|scope| {
+                let last = scope.spawn(|| write(&[last]));
+                Some(Vec::from_iter(write(rest)?.into_iter().chain(last.join().ok()??)))
+            }),
+            None => write(&missing),
+        };
         let keys = missing.iter().map(|emit| self.keys(ChainStep::Emit(emit))[0]);
-        Some(keys.zip(decoded::<Vec<_>>(reply.outcome).value?).collect())
+        Some(keys.zip(written?).collect())
     }
 }

@@ -58,6 +58,8 @@ impl Scene {
         let (jade, coral) = (vec3(0.02, 0.42, 0.4), vec3(0.85, 0.12, 0.06));
         let (gold, silver) = (vec3(1.0, 0.72, 0.3), vec3(0.92, 0.92, 0.95));
         let copper = vec3(0.95, 0.5, 0.36);
+        // The floor's textures take as long to paint as all the others.
+        let floor = std::thread::spawn(floor);
         let objects = vec![
             tendril(vec2(0.9, -0.3), 1.55, 0.25, 10.5, jade),
             tendril(vec2(1.65, -0.1), 1.05, 3.3, 11.5, coral),
@@ -67,7 +69,7 @@ impl Scene {
             sphere(vec2(2.1, 1.6), 0.34, textures::marble(), Vec3::ONE, 0.12),
             sphere(vec2(-0.45, 1.9), 0.2, textures::plain(0.0), coral, 0.1),
             sphere(vec2(-3.1, -1.2), 0.36, textures::plain(1.0), copper, 0.3),
-            floor(),
+            floor.join().expect("painting cannot fail"),
         ];
         let to_sun = vec3(-0.42, 0.13, -0.9).normalize();
         Self { objects, to_sun, sunlight: vec3(4.0, 2.3, 1.1) }

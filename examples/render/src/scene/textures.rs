@@ -112,7 +112,8 @@ impl Maps {
 impl Texture {
     fn new(side: u32, mut texels: Vec<Vec3>, gamma: f32) -> Self {
         let encode = |texel: &Vec3| {
-            let channels = texel.powf(1.0 / gamma).extend(1.0).to_array();
+            let curved = if gamma == 1.0 { *texel } else { texel.powf(1.0 / gamma) };
+            let channels = curved.extend(1.0).to_array();
             channels.map(|channel| (255.0 * channel).round() as u8)
         };
         let mut levels = Vec::new();
