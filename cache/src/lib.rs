@@ -43,8 +43,8 @@ pub use bytemuck;
 #[cfg(feature = "connect")]
 pub use connection::ConnectOptions;
 pub use error::{Diagnostic, Error};
+pub use event::{Change, ChangeKind, Event};
 pub use host::{Entry, HostError, d3d12, dxil_address, vulkan};
 pub use key::Key;
 pub use library::Library;
-pub use event::{Change, ChangeKind, Event};
 pub use shader::{Output, Shader};
