@@ -48,7 +48,6 @@ mod report;
 mod route;
 mod safety;
 mod saved_files;
-mod short_built_ins;
 mod short_configs;
 mod short_cuts;
 mod show;

@@ -1,4 +1,11 @@
 //! The program shortens glslang's built-ins, and this test's own process does not. They must agree.
+//!
+//! It is a program of its own because it links the system's C++ library, which may be too old for the
+//! validation layer that other tests load.
+
+#[allow(dead_code)]
+#[path = "cli/project.rs"]
+mod project;
 
 use std::ffi::OsString;
 
