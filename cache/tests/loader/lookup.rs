@@ -82,8 +82,13 @@ const _: () = {
 /// `bake watch --on-demand` wrote it, for 40 on/off axes and `exclude = [{ A1 = 1 }]`.
 #[test]
 fn a_format_2_cache_opens() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2");
-    let library = Library::open(folder).unwrap();
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2");
+    // A library writes its requests into the folder, so it gets a copy.
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["index", "2.pack"] {
+        std::fs::copy(format!("{fixture}/{file}"), folder.path().join(file)).unwrap();
+    }
+    let library = Library::open(folder.path()).unwrap();
     let find = |axis| library.find("a.frag", "main", &[(axis, "1")], Target::Spirv);
     assert!(find("A39").unwrap().words().contains(&2.25_f32.to_bits()));
     assert!(matches!(find("A0"), Err(Error::NotBaked { .. })));
