@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::OnceLock;
 
-use bake_cache::write::{Axis, Exclusion, VariantNumber, choices, variant_number};
+use bake_cache::write::{Axis, Exclusion, VariantNumber, choices, variant_count, variant_number};
 use bake_translator::{ConstantKey, ConstantValue};
 use indexmap::IndexMap;
 
@@ -115,8 +115,7 @@ impl Variants {
         }
         let axes = &mut self.space.axes;
         axes.push(Axis { name: name.clone(), values: values.iter().map(Scalar::label).collect() });
-        let mut counts = axes.iter().map(|axis| axis.values.len() as VariantNumber);
-        match counts.try_fold(1, VariantNumber::checked_mul) {
+        match variant_count(axes) {
             None if self.refusal.is_none() => {
                 let message = format!("`{name}` takes this shader to 2^128 variants or more");
                 let help = "split the shader, or branch on a specialisation constant";

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use bake_cache::write::{Axis, EntryPoint, Hash, Use, VariantNumber, variant_number};
+use bake_cache::write::{Axis, EntryPoint, Hash, Use, VariantNumber, find_entry, variant_number};
 use bake_interface::Target;
 
 use super::{PlannedShader, Used};
@@ -125,8 +125,7 @@ impl Wanted<'_> {
 
     /// The variants of an entry point that are in the index already.
     pub(super) fn known(&self, shader: &PlannedShader, entry: &str) -> Vec<VariantNumber> {
-        let order = |it: &EntryPoint<Hash>| (&*it.name, &*it.entry).cmp(&(&shader.name, entry));
-        let known = self.published.binary_search_by(order).ok().map(|at| &self.published[at]);
+        let known = find_entry(self.published, &shader.name, entry);
         let known = known.filter(|known| known.axes == shader.block.variants.space.axes);
         let list = known.and_then(|known| known.targets.first());
         list.iter().flat_map(|list| &list.variants).map(|&(variant, _)| variant).collect()

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bake_cache::write::{EntryPoint, Hash, Notes, State};
+use bake_cache::write::{EntryPoint, Hash, Notes, State, find_entry};
 use relative_path::PathExt;
 
 use super::last_good::states;
@@ -202,8 +202,7 @@ impl Ran<'_> {
 /// `entry` with the variants that are published too, unless one that both have has changed. The
 /// others might then not fit the new ones.
 fn merged(mut entry: EntryPoint<Hash>, published: &[EntryPoint<Hash>]) -> Option<EntryPoint<Hash>> {
-    let order = |old: &EntryPoint<Hash>| (&old.name, &old.entry).cmp(&(&entry.name, &entry.entry));
-    let old = &published[published.binary_search_by(order).ok()?];
+    let old = find_entry(published, &entry.name, &entry.entry)?;
     if old.axes != entry.axes || old.targets.len() != entry.targets.len() {
         return None;
     }

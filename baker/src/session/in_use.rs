@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use bake_cache::write::{EntryPoint, Hash, USE_LOG, Use, WatcherMark};
+use bake_cache::write::{EntryPoint, Hash, USE_LOG, Use, WatcherMark, find_entry};
 
 use super::Session;
 use super::first::{FirstShaders, Reason};
@@ -58,9 +58,7 @@ impl InUse {
         }
         let mut text = String::new();
         for request in std::mem::take(&mut self.unlogged) {
-            let order =
-                |it: &EntryPoint<Hash>| (&it.name, &it.entry).cmp(&(&request.name, &request.entry));
-            let entry = published.binary_search_by(order).ok().map(|at| &published[at]);
+            let entry = find_entry(published, &request.name, &request.entry);
             let baked = entry.and_then(|entry| {
                 let (variant, list) =
                     (request.number(&entry.axes)?, &entry.targets.first()?.variants);

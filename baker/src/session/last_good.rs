@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bake_cache::write::{EntryPoint, Hash, State, Store, TargetOutputs, VariantNumber};
+use bake_cache::write::{EntryPoint, Hash, State, Store, TargetOutputs, VariantNumber, find_entry};
 
 use crate::plan::Plan;
 
@@ -14,8 +14,7 @@ pub struct LastGood<'a> {
 
 impl<'a> LastGood<'a> {
     pub fn namesake(&self, of: &EntryPoint<Hash>) -> Option<&'a EntryPoint<Hash>> {
-        let order = |old: &EntryPoint<Hash>| (&old.name, &old.entry).cmp(&(&of.name, &of.entry));
-        Some(&self.entries[self.entries.binary_search_by(order).ok()?])
+        find_entry(self.entries, &of.name, &of.entry)
     }
 
     /// An earlier state, kept although the sources have moved on.

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use crate::format::index::{EntryPoint, Index, VariantNumber};
+use crate::format::index::{EntryPoint, Index, VariantNumber, entry_place};
 use crate::used::Use;
 use crate::wire::MOST_ASKED;
 
@@ -69,8 +69,7 @@ impl Requests {
     }
 
     fn numbers(&self, used: &Use) -> Option<(usize, VariantNumber)> {
-        let order = |it: &EntryPoint<u32>| (&it.name, &it.entry).cmp(&(&used.name, &used.entry));
-        let place = self.entries.binary_search_by(order).ok()?;
+        let place = entry_place(&self.entries, &used.name, &used.entry)?;
         Some((place, used.number(&self.entries[place].axes)?))
     }
 

@@ -68,6 +68,20 @@ impl<B: Copy> EntryPoint<B> {
     }
 }
 
+/// Where an entry point is among `entries`, which are sorted by name and then entry.
+pub fn entry_place<B>(entries: &[EntryPoint<B>], name: &str, entry: &str) -> Option<usize> {
+    entries.binary_search_by(|other| (&*other.name, &*other.entry).cmp(&(name, entry))).ok()
+}
+
+/// The entry point at its `entry_place`.
+pub fn find_entry<'a, B>(
+    entries: &'a [EntryPoint<B>],
+    name: &str,
+    entry: &str,
+) -> Option<&'a EntryPoint<B>> {
+    Some(&entries[entry_place(entries, name, entry)?])
+}
+
 /// One way in which a shader's variants differ. Its first value is the default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Axis<S = String> {
@@ -186,8 +200,7 @@ impl Index {
     }
 
     pub fn entry(&self, name: &str, entry: &str) -> Option<&EntryPoint<u32>> {
-        let order = |other: &EntryPoint<u32>| (&*other.name, &*other.entry).cmp(&(name, entry));
-        Some(&self.entries[self.entries.binary_search_by(order).ok()?])
+        find_entry(&self.entries, name, entry)
     }
 
     /// Each output's entry point, target, variant and state. Unknown targets are left out.

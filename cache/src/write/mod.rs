@@ -42,8 +42,8 @@ pub use crate::format::Hash;
 use crate::format::blob::{self, Blob, Pack};
 use crate::format::index;
 pub use crate::format::index::{
-    Axis, EntryPoint, Notes, State, TargetOutputs, VariantNumber, choices, named_choices,
-    variant_number,
+    Axis, EntryPoint, Notes, State, TargetOutputs, VariantNumber, choices, find_entry,
+    named_choices, variant_count, variant_number,
 };
 pub use crate::format::partial::{Cause, Exclusion, Partial, REQUEST, WatcherMark};
 pub use crate::used::Use;
