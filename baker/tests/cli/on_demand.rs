@@ -162,10 +162,12 @@ fn variants_in_use_and_new_requests_go_before_a_shader_that_nobody_draws() {
     save(&project, "knob.h", "#define KNOB 4.5\n");
     poll_until(&mut library, has(&["A0"], 5.5));
     assert!(holds(&wait(&mut library, &["A39"]).unwrap(), 6.5));
-    // This save comes in the middle of a whole round.
+    // This save comes in the middle of a whole round, once that has read the header.
+    thread::sleep(Duration::from_secs(1));
     save(&project, "knob.h", "#define KNOB 8.5\n");
     poll_until(&mut library, has(&["A39"], 10.5));
-    assert!(watcher.lines.try_iter().all(|line| line["type"] != "summary"));
+    let lines = Vec::from_iter(watcher.lines.try_iter());
+    assert!(lines.iter().all(|line| line["type"] != "summary"), "{lines:?}");
 }
 
 #[test]
