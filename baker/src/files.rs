@@ -158,6 +158,16 @@ impl Snapshot {
         holds
     }
 
+    /// Forgets the files that are `outdated`, and then adds those that only `later` has.
+    pub fn renew(&self, later: &Self, outdated: impl Fn(&str) -> bool) {
+        let mut states = locked(&self.states);
+        states.retain(|path, _| !outdated(path));
+        later
+            .manifest()
+            .into_iter()
+            .for_each(|(path, state)| _ = states.entry(path).or_insert(state));
+    }
+
     pub fn clear(&self) {
         locked(&self.states).clear();
         *locked(&self.torn) = None;

@@ -38,6 +38,17 @@ pub(super) enum Reason {
     Requested(Requests),
 }
 
+impl FirstShaders {
+    /// Whether they are all the shaders in use that read this file.
+    pub fn are_all_readers_of(&self, path: &str) -> bool {
+        match &self.reason {
+            Reason::Saved { files, .. } => files.contains(path),
+            Reason::InUse => true,
+            Reason::Requested(_) => false,
+        }
+    }
+}
+
 /// Which entry points read each file.
 pub(super) struct Readers {
     /// Indices into `units`, by path.
@@ -191,6 +202,10 @@ impl Ran<'_> {
         if let Notes { partial: Some(partial), .. } = notes {
             partial.exclusions.extend(listing::exclusions(plan));
             partial.watcher = watcher.mark();
+        }
+        if watcher.in_use.is_some() {
+            // After another bake has written to the cache, these would otherwise count as unchecked.
+            last_good.iter().flat_map(EntryPoint::blobs).for_each(|blob| _ = store.has_blob(&blob));
         }
         let publish = || store.publish_meanwhile(last_good.clone(), notes.clone());
         let is_published = phase("publish early", publish)?;

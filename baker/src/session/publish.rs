@@ -33,7 +33,7 @@ impl Ran<'_> {
             (Some(watcher), _) => watcher.count_first_work(plan, &mut self.finished),
             (None, Some(file)) => {
                 reporter.note(format!("{file} changed while it was being baked"));
-                return store.flush().map(|()| None);
+                return Ok(None);
             }
             (None, None) => session.executor.wind_down(),
         }

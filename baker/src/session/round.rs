@@ -115,7 +115,6 @@ impl Session {
     ) -> Result<Round, Status> {
         self.round(Scope::Trial, reporter, choose, |project| {
             project.run(|ran| {
-                project.store.flush()?;
                 let mut status = look(&ran)?;
                 for mistake in ran.plan.mistakes.iter().chain(&project.sources.mistakes) {
                     reporter.message(&project.text.message(mistake.clone()));
@@ -173,6 +172,8 @@ impl Session {
             let project =
                 Project { session: self, scope, sources: &sources, store: &store, text, reporter };
             let outcome = self.threads.install(|| work(project));
+            // The work of a round that published nothing is kept too.
+            let outcome = outcome.and_then(|round| store.flush().map(|()| round));
             outcome.map_err(|error| cache_failed(&mut self.cache_fault, error))
         });
 

@@ -51,6 +51,6 @@ impl Watch {
             let deliver = move |requests| inbox.as_ref().map_or(Ok(()), |it| it.send(requests));
             crate::serve::start(address, session, Box::new(deliver), reporter)?;
         }
-        Rounds { session, reporter, events, inbox }.run()
+        Rounds::new(session, reporter, events, inbox).run()
     }
 }

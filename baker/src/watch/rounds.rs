@@ -22,7 +22,7 @@ const MID_SAVE: Duration = Duration::from_millis(250);
 const COVER_INTERVAL: Duration = Duration::from_millis(250);
 
 /// After so many cancelled rounds in a row, one runs to its end. Otherwise a file that is written
-/// without pause would hold up every shader.
+/// without pause would hold up every shader. On demand, only those after which games got nothing count.
 const MOST_CANCELLED: usize = 20;
 
 /// How long to wait between tries at a cache that cannot be written, or at a missing DXC. No event
@@ -38,11 +38,15 @@ const LONGEST_DELAY: Duration = Duration::from_secs(2);
 type Watched<T> = Result<T, Box<dyn Error>>;
 
 pub struct Rounds<'a> {
-    pub session: &'a mut Session,
-    pub reporter: &'a Reporter,
-    pub events: Events,
+    session: &'a mut Session,
+    reporter: &'a Reporter,
+    events: Events,
     /// `None` unless the watcher bakes on demand.
-    pub inbox: Option<Inbox>,
+    inbox: Option<Inbox>,
+    /// On demand, the files as they were when the variants in use were last baked. A whole round's own
+    /// snapshot would miss a save that comes before it reads the file.
+    served: Snapshot,
+    cancelled: usize,
 }
 
 /// What became of the requests that were waiting.
@@ -57,24 +61,34 @@ enum Answered {
 /// What cancels a round, beside a change to its files.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum GivesWay {
-    ToRequests,
+    ToGames,
     Never,
 }
 
-impl Rounds<'_> {
+impl<'a> Rounds<'a> {
+    pub fn new(
+        session: &'a mut Session,
+        reporter: &'a Reporter,
+        events: Events,
+        inbox: Option<Inbox>,
+    ) -> Self {
+        let served = Snapshot::new(session.root.clone());
+        Self { session, reporter, events, inbox, served, cancelled: 0 }
+    }
+
     pub fn run(mut self) -> Watched<Status> {
-        let (mut is_first, mut cancelled, mut has_failed) = (true, 0, false);
+        let (mut is_first, mut has_failed) = (true, false);
         loop {
             // Until there is an index, a request has nothing to be added to.
             let gives_way = !is_first && self.inbox.is_some();
-            let gives_way = if gives_way { GivesWay::ToRequests } else { GivesWay::Never };
-            let round = self.whole_round(cancelled < MOST_CANCELLED, gives_way);
+            let gives_way = if gives_way { GivesWay::ToGames } else { GivesWay::Never };
+            let round = self.whole_round(self.cancelled < MOST_CANCELLED, gives_way);
             if self.events.is_stopped() {
                 return Ok(Status::Success);
             }
             if round.is_err() && self.session.cancel.is_set() {
-                cancelled += 1;
-                let change = self.look_at_sources()?;
+                self.cancelled += 1;
+                let change = self.look_at_sources()?.max(self.served.change());
                 if change != Change::None {
                     self.prepare_for(change, is_first)?;
                 } else if !is_first && self.inbox.is_some() {
@@ -82,7 +96,10 @@ impl Rounds<'_> {
                 }
                 continue;
             }
-            cancelled = 0;
+            self.cancelled = 0;
+            if self.inbox.is_some() {
+                self.served.renew(&self.session.read.snapshot, |_| true);
+            }
             if std::mem::take(&mut is_first) {
                 if !self.session.config_path().is_file() {
                     return Ok(Status::BadConfig);
@@ -161,6 +178,7 @@ impl Rounds<'_> {
     fn prepare_for(&mut self, change: Change, is_first: bool) -> Watched<()> {
         self.let_save_end(change)?;
         self.take_requests();
+        self.served.clear();
         if let Some(in_use) = self.session.shaders_in_use().filter(|_| !is_first) {
             self.bake_first(&in_use);
         }
@@ -186,7 +204,7 @@ impl Rounds<'_> {
     fn whole_round(&mut self, drops_outdated: bool, gives_way: GivesWay) -> Result<Round, Status> {
         self.session.set_watching(drops_outdated);
         match gives_way {
-            GivesWay::ToRequests => _ = self.answer_requests(),
+            GivesWay::ToGames => _ = self.answer_requests(),
             GivesWay::Never => _ = self.take_requests(),
         }
         self.events.touched.clear();
@@ -209,17 +227,24 @@ impl Rounds<'_> {
         self.session.cancel.clear();
         let is_published = !self.events.is_stopped()
             && self.looking_out(GivesWay::Never, |session| session.bake_first(first));
-        self.session.read.snapshot = before;
+        let read = std::mem::replace(&mut self.session.read.snapshot, before);
+        if self.inbox.is_some() {
+            self.served.renew(&read, |path| first.are_all_readers_of(path));
+            if is_published {
+                self.cancelled = 0;
+            }
+        }
         is_published
     }
 
     /// Bakes, while another thread looks out for a save that outdates the work.
     fn looking_out<T>(&mut self, gives_way: GivesWay, work: impl FnOnce(&mut Session) -> T) -> T {
-        let Self { session, events, .. } = self;
+        let Self { session, events, served, .. } = self;
         let (snapshot, cancel) = (session.read.snapshot.clone(), session.cancel.clone());
+        let served = (gives_way == GivesWay::ToGames).then_some(&*served);
         let end = events.begin_round();
         thread::scope(|scope| {
-            scope.spawn(|| look_out(&snapshot, &cancel, gives_way, events));
+            scope.spawn(|| look_out(&snapshot, served, &cancel, events));
             let _end = end;
             work(session)
         })
@@ -275,13 +300,15 @@ impl Rounds<'_> {
     }
 }
 
-fn look_out(snapshot: &Snapshot, cancel: &Cancel, gives_way: GivesWay, events: &mut Events) {
-    let mut covered = 0;
+/// With `served`, the round also gives way to requests, and to a change in those files.
+fn look_out(snapshot: &Snapshot, served: Option<&Snapshot>, cancel: &Cancel, events: &mut Events) {
+    let (mut covered, mut must_look) = (0, true);
     loop {
-        if gives_way == GivesWay::ToRequests && events.has_requests {
+        if served.is_some_and(|it| events.has_requests || must_look && it.change() != Change::None)
+        {
             cancel.set();
         }
-        let must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL)), false) {
+        must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL)), false) {
             Wake::Stop | Wake::RoundOver => return,
             Wake::Files => true,
             Wake::Requests => false,

@@ -13,6 +13,7 @@ mod diagnostics;
 mod direct3d;
 mod export;
 mod export_patterns;
+mod game;
 mod generated;
 mod growth;
 mod imports;

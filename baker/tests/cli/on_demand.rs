@@ -1,15 +1,14 @@
 //! `bake watch --on-demand`, and a game that requests variants through the folder.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, thread};
 
 use bake_cache::{ChangeKind, Error, Event, Library, Shader, Target};
 
+use crate::game::{PATIENCE, poll_until};
 use crate::project::{Project, files_in, fragment, holds};
 use crate::used::switches;
 use crate::watcher::{Watcher, save};
-
-const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Its value tells the first and the last axis apart. `A1` and `A2` together do not compile.
 fn source(base: f32) -> String {
@@ -46,17 +45,6 @@ fn request(library: &Library, axes: &[&'static str]) -> Result<Option<Shader>, E
 
 fn wait(library: &mut Library, axes: &[&'static str]) -> Result<Shader, Error> {
     library.wait("a", "main", &on(axes), Target::Spirv, PATIENCE)
-}
-
-/// Polls, and gives all the events until `is_done` holds.
-fn poll_until(library: &mut Library, is_done: impl Fn(&Library, &[Event]) -> bool) -> Vec<Event> {
-    let (mut events, started) = (library.poll(), Instant::now());
-    while !is_done(library, &events) {
-        assert!(started.elapsed() < PATIENCE, "{events:#?}");
-        thread::sleep(Duration::from_millis(1));
-        events.extend(library.poll());
-    }
-    events
 }
 
 /// Each change's kind, and the axes that are on.
@@ -148,24 +136,36 @@ fn a_variant_that_fails_says_why_holds_up_no_other_and_comes_when_it_is_mended()
 #[cfg(unix)]
 #[test]
 fn variants_in_use_and_new_requests_go_before_a_shader_that_nobody_draws() {
-    let project = project();
-    let with_knob = |text: String| text.replace("450\n", "450\n#include \"knob.h\"\n");
-    let slow = crate::project::endless().replace("f(seed)", "KNOB > 1 ? f(seed) : 0.0");
-    let slow = slow.replace("< 1000", "< (KNOB > 1 ? 1000 : 1)");
-    project.write("a.frag", with_knob(source(0.25).replace("0.25", "KNOB")));
-    project.write("b.frag", with_knob(slow)).write("knob.h", "#define KNOB 0.25\n");
-    let watcher = start(&project, &[]);
+    let project = Project::new(&format!(
+        "targets = ['spirv']\n[[shader]]\npath = 'early/*.frag'\n\
+         [[shader]]\nname = 'a'\npath = 'a.frag'\nvariants = {{ {} }}\n[[shader]]\npath = 'late/*.frag'\n",
+        switches(40)
+    ));
+    // These fill every thread, so a whole round never gets as far as `a` and its `own.h`.
+    let slow = crate::project::endless().replace("450\n", "450\n#include \"../knob.h\"\n");
+    for (index, name) in ["early/b", "early/c", "late/d", "late/e"].into_iter().enumerate() {
+        let slow = slow.replace("< 1000", &format!("< (KNOB > 1 ? 100{index} : 1)"));
+        project.write(&format!("{name}.frag"), slow);
+    }
+    let headers = "#include \"knob.h\"\n#if A0\n#include \"own.h\"\n#else\n#define OWN 0\n#endif";
+    project.write("a.frag", fragment(headers, "KNOB + OWN + 2 * A39"));
+    project.write("knob.h", "#define KNOB 0.25\n").write("own.h", "#define OWN 1\n");
+    let watcher = start(&project, &["-j1"]);
     let mut library = project.library();
     wait(&mut library, &["A0"]).unwrap();
     watcher.round();
 
     save(&project, "knob.h", "#define KNOB 4.5\n");
     poll_until(&mut library, has(&["A0"], 5.5));
-    assert!(holds(&wait(&mut library, &["A39"]).unwrap(), 6.5));
-    // This save comes in the middle of a whole round, once that has read the header.
-    thread::sleep(Duration::from_secs(1));
-    save(&project, "knob.h", "#define KNOB 8.5\n");
-    poll_until(&mut library, has(&["A39"], 10.5));
+    // These cancel more rounds in a row than a file that is written without pause may.
+    for step in 2..14 {
+        save(&project, "own.h", format!("#define OWN {step}\n"));
+        poll_until(&mut library, has(&["A0"], step as f32 + 4.5));
+        // The whole round follows a request after a pause.
+        let variant = [("A39", "1"), (&*format!("A{step}"), "1")];
+        assert!(holds(&library.wait("a", "main", &variant, Target::Spirv, PATIENCE).unwrap(), 6.5));
+        thread::sleep(Duration::from_millis(150));
+    }
     let lines = Vec::from_iter(watcher.lines.try_iter());
     assert!(lines.iter().all(|line| line["type"] != "summary"), "{lines:?}");
 }

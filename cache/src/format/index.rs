@@ -62,7 +62,7 @@ impl<B: Copy> EntryPoint<B> {
     }
 
     /// The code and reflection blobs of all its outputs.
-    pub(crate) fn blobs(&self) -> impl Iterator<Item = B> {
+    pub fn blobs(&self) -> impl Iterator<Item = B> {
         let states = self.targets.iter().flat_map(|outputs| &outputs.variants);
         states.filter_map(|(_, state)| state.blobs()).flatten()
     }

@@ -1,5 +1,6 @@
 //! A game that follows a watcher from bake to bake, and through its restarts.
 
+use std::thread;
 use std::time::Duration;
 
 use bake_cache::write::Lock;

@@ -8,15 +8,12 @@ mod raw;
 mod relay;
 
 use std::process::Command;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use bake_cache::{Error, Event, Library, Shader, Target};
 
+use crate::game::{PATIENCE, poll_until};
 use crate::project::{Project, fragment};
 use crate::watcher::Watcher;
-
-const PATIENCE: Duration = Duration::from_secs(120);
 
 const TOKEN_VARIABLE: &str = "BAKE_LISTEN_TOKEN";
 
@@ -62,17 +59,6 @@ fn request(library: &Library, n: &str) -> Option<Shader> {
 
 fn wait(library: &mut Library, n: &str) -> Shader {
     library.wait("a.frag", "main", &[("N", n)], Target::Spirv, PATIENCE).unwrap()
-}
-
-/// Polls, and gives all the events until `is_done` holds.
-fn poll_until(library: &mut Library, is_done: impl Fn(&Library, &[Event]) -> bool) -> Vec<Event> {
-    let (mut events, started) = (Vec::new(), Instant::now());
-    while !is_done(library, &events) {
-        assert!(started.elapsed() < PATIENCE, "{events:#?}");
-        thread::sleep(Duration::from_millis(1));
-        events.extend(library.poll());
-    }
-    events
 }
 
 fn poll_until_told(library: &mut Library, words: &str) {
