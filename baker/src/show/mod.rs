@@ -3,11 +3,13 @@
 mod overview;
 mod patch;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bake_cache::Library;
-use bake_cache::write::{Hash, named_choices};
+use bake_cache::write::archive::Summary;
+use bake_cache::write::{Hash, VariantNumber, named_choices};
 use bake_interface::{Language, Reflection, Target, WrittenBy};
 use bake_translator::Outcome;
 use serde_json::json;
@@ -117,7 +119,13 @@ impl Printer<'_> {
                 });
             }
         }
-        let Some(one) = self.overview_or_one(&mut outputs, true)? else { return Ok(()) };
+        // An archive does not say whether `exclude` or a use log left a variant out.
+        let summary = Summary::open(path.as_ref()).ok();
+        let is_whole = |name: &str, entry: &str, variants| {
+            summary.as_ref().and_then(|it| it.combinations(name, entry))
+                == Some(variants as VariantNumber)
+        };
+        let Some(one) = self.overview_or_one(&mut outputs, &is_whole)? else { return Ok(()) };
         if self.show.preprocessed {
             return Err(Message::error("an archive holds no source").into());
         }
@@ -136,14 +144,14 @@ impl Printer<'_> {
             }
             let errors = trial.messages().into_iter().filter(|it| it.level == Level::Error);
             let failed = errors.map(|message| reporter.message(&message)).count() > 0;
-            let status = concluded(self.of_trial(trial, !failed), reporter);
+            let status = concluded(self.of_trial(trial, failed), reporter);
             Ok(if failed { Status::Failed } else { status })
         });
         round.map_or_else(|status| status, |round| round.status)
     }
 
     /// Outputs come by variant and then by target, so the first is the default one.
-    fn of_trial(&self, trial: &Ran, is_whole: bool) -> Result<(), Refusal> {
+    fn of_trial(&self, trial: &Ran, has_failed: bool) -> Result<(), Refusal> {
         let blob = |hash| trial.project.store.blob(hash).unwrap_or_default();
         let mut outputs = Vec::new();
         for job in &trial.finished {
@@ -171,7 +179,12 @@ impl Printer<'_> {
                 }));
             }
         }
-        let Some(one) = self.overview_or_one(&mut outputs, is_whole)? else { return Ok(()) };
+        let partial = trial.plan.units.iter().filter(|unit| unit.is_partial);
+        let partial =
+            HashSet::<_>::from_iter(partial.map(|it| (&*it.shader.name, &*it.entry.name)));
+        let is_whole =
+            |name: &str, entry: &str, _| !has_failed && !partial.contains(&(name, entry));
+        let Some(one) = self.overview_or_one(&mut outputs, &is_whole)? else { return Ok(()) };
         let reflection = serde_json::from_slice(&blob(&one.hashes[1])).unwrap_or_default();
         self.print_part(one, &blob(&one.hashes[0]), reflection, trial.chain.run_step)
     }
@@ -192,13 +205,14 @@ impl Printer<'_> {
     fn overview_or_one<'o, 'a>(
         &self,
         outputs: &'o mut Vec<Output<'a>>,
-        is_whole: bool,
+        is_whole: overview::IsWhole,
     ) -> Result<Option<&'o Output<'a>>, Refusal> {
         outputs.retain(|output| self.has_values(&output.variant));
         let first = only_entry(outputs.iter().map(|output| (output.name, output.entry)));
         let Show { reflection, code, preprocessed, variant, .. } = self.show;
         if !(*reflection || *code || *preprocessed || outputs.is_empty()) {
-            overview::print(outputs, is_whole && variant.is_empty(), self.reporter);
+            let is_whole = if variant.is_empty() { is_whole } else { &|_: &str, _: &str, _| false };
+            overview::print(outputs, is_whole, self.reporter);
             return Ok(None);
         }
         first.map(|()| outputs.first())

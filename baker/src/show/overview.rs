@@ -45,14 +45,19 @@ struct SlowJob<'a> {
     seconds: f64,
 }
 
-/// Unless `outputs` are whole, those that are missing may be the ones that an axis changes.
-pub fn print(outputs: &[Output], is_whole: bool, reporter: &Reporter) {
+/// Is given a shader's name, an entry point and a number of variants, and says whether those are all.
+pub type IsWhole<'a> = &'a dyn Fn(&str, &str, usize) -> bool;
+
+pub fn print(outputs: &[Output], is_whole: IsWhole, reporter: &Reporter) {
     let mut entries = IndexMap::<_, Vec<&Output>>::new();
     for output in outputs {
         entries.entry((output.name, output.entry)).or_default().push(output);
     }
     let mut rows: Vec<_> = entries.values().map(|outputs| row(outputs)).collect();
-    rows.iter_mut().for_each(|row| row.idle_axes.retain(|_| is_whole));
+    // The variants that are missing may be the ones that an axis changes.
+    for row in rows.iter_mut().filter(|row| !is_whole(row.name, row.entry, row.variants)) {
+        row.idle_axes.clear();
+    }
     let (bytes, slowest) = (sizes(outputs.iter()), slowest(outputs));
     let distinct = HashSet::<_>::from_iter(outputs.iter().map(|output| output.hashes[0])).len();
 

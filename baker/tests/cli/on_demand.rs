@@ -133,7 +133,6 @@ fn a_variant_that_fails_says_why_holds_up_no_other_and_comes_when_it_is_mended()
     poll_until(&mut library, |_, events| changes(events).contains(&added));
 }
 
-#[cfg(unix)]
 #[test]
 fn variants_in_use_and_new_requests_go_before_a_shader_that_nobody_draws() {
     let project = Project::new(&format!(

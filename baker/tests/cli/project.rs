@@ -21,7 +21,6 @@ pub fn fragment(before: &str, value: &str) -> String {
 }
 
 /// A fragment shader that the optimiser does not finish.
-#[cfg_attr(not(unix), allow(dead_code))]
 pub fn endless() -> String {
     let unrolled = "#extension GL_EXT_control_flow_attributes : require\nlayout(location = 0) in float seed;\n\
         float f(float x) { [[unroll]] for (int i = 0; i < 1000; i++) [[unroll]] for (int j = 0; j < 1000; j++) \

@@ -23,6 +23,18 @@ fn one_shader(axes: &str, value: &str) -> Project {
 }
 
 #[test]
+fn an_axis_is_not_called_idle_for_the_variants_that_a_log_names() {
+    let project = one_shader("variants = { N = [0, 1, 2] }", "N == 2");
+    project.write("used.log", line("a", &[("N", "0")]) + &line("a", &[("N", "1")]));
+    project.run(&["pack", "-o", "x.shaders", "--used=used.log"]).exits(0);
+    for subject in ["--used=used.log", "x.shaders"] {
+        let row = &project.json(&["show", subject]).exits(0).lines()[0]["entries"][0];
+        assert_eq!([&row["variants"], &row["distinct"]], [2, 1]);
+        assert_eq!(row["idle_axes"], serde_json::json!([]));
+    }
+}
+
+#[test]
 fn one_line_compiles_one_variant_of_sixteen() {
     let project =
         one_shader("variants = { A = [0, 1, 2, 3], B = [0, 1, 2, 3] }", "A * 4 + B + 0.5");

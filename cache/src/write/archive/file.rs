@@ -10,7 +10,7 @@ use crate::format::archive::{
     Record, Shape, page_check, serialised,
 };
 use crate::format::header_of_version;
-use crate::format::index::VariantNumber;
+use crate::format::index::{VariantNumber, variant_count};
 
 pub fn write(
     drafts: &[DraftRecord],
@@ -75,8 +75,7 @@ fn records(drafts: &[DraftRecord], format: Format) -> io::Result<Vec<u8>> {
 }
 
 fn in_format_1(record: &Record) -> io::Result<Vec<u8>> {
-    let mut radixes = record.axes.iter().map(|axis| u32::try_from(axis.values.len()).ok());
-    if radixes.try_fold(1_u32, |count, radix| count.checked_mul(radix?)).is_none() {
+    if variant_count(&record.axes).is_none_or(|count| count > u32::MAX.into()) {
         return Err(io::Error::other(format!(
             "the base is in archive format 1, which cannot number the 2^32 or more variants of {}; \
              ship a whole archive",

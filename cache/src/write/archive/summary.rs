@@ -6,6 +6,7 @@ use crate::Error;
 use crate::archive::Layer;
 use crate::format::Hash;
 use crate::format::archive::Row;
+use crate::format::index::{VariantNumber, variant_count};
 
 /// One archive or patch.
 pub struct Summary(Layer);
@@ -24,6 +25,11 @@ impl Summary {
     /// The id of the file that a patch is made for. A whole archive has none.
     pub fn base(&self) -> Option<Hash> {
         self.0.tables.base
+    }
+
+    /// How many combinations an entry point's axes have, whichever of them the file holds.
+    pub fn combinations(&self, name: &str, entry: &str) -> Option<VariantNumber> {
+        variant_count(&self.0.record((name, entry))??.axes)
     }
 
     /// Each shader and entry point that the file mentions, and how many of its outputs the file

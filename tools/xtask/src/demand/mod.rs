@@ -45,8 +45,6 @@ pub fn run(options: &Options) -> Result<()> {
     let turns = |work: &mut dyn FnMut() -> Result<f64>| {
         (0..options.repeats).map(|_| work()).collect::<Result<_>>().map(|it| 1e3 * median(it))
     };
-    let compile = turns(&mut || one_compile(program))?;
-    println!("one compile of a variant: two stages, three targets, one core  {compile:.1} ms");
     // lavapipe compiles on the processor, which takes most of the time unless it has its cache.
     let (driver_cache, baked) = (bake::scratch()?, Project::new()?);
     let examples = [("with", Some(driver_cache.path())), ("without", None)]
@@ -64,20 +62,26 @@ pub fn run(options: &Options) -> Result<()> {
             let what = format!("a cold start, {name} the driver's cache");
             println!("  {what:42}  {cold:7.1} ms, goal 2000");
         }
-        let say = |what: &str, time: f64, variants: usize| {
-            let goal = variants as f64 * (compile + 10.0);
-            println!("  {what:42}  {time:7.1} ms, goal {goal:.1}, ratio {:.2}", time / goal);
-        };
-        let mut game = Game::start(program, link)?;
-        say("from a request to `poll`", turns(&mut || game.request_another())?, 1);
+        let mut games = vec![("a request".to_owned(), Game::start(program, link)?, None)];
         for count in IN_USE {
             let mut game = Game::start(program, link)?;
             (0..count).try_for_each(|_| game.request_another().map(drop))?;
-            say(
-                &format!("from a save to `poll`, with {count} in use"),
-                turns(&mut || game.save())?,
-                count,
-            );
+            games.push((format!("a save with {count} in use"), game, Some(count)));
+        }
+        // The machine's speed drifts, so the compile that sets the goal takes turns with them.
+        let (mut compiles, mut times) = (Vec::new(), vec![Vec::new(); games.len()]);
+        for _ in 0..options.repeats {
+            compiles.push(one_compile(program)?);
+            for ((_, game, in_use), times) in games.iter_mut().zip(&mut times) {
+                times.push(if in_use.is_some() { game.save()? } else { game.request_another()? });
+            }
+        }
+        let compile = 1e3 * median(compiles);
+        println!("  {:42}  {compile:7.1} ms", "one compile: two stages, three targets");
+        for ((cause, _, in_use), times) in games.iter().zip(times) {
+            let (time, goal) = (1e3 * median(times), in_use.unwrap_or(1) as f64 * (compile + 10.0));
+            let what = format!("from {cause} to `poll`");
+            println!("  {what:42}  {time:7.1} ms, goal {goal:.1}, ratio {:.2}", time / goal);
         }
     }
     Ok(())

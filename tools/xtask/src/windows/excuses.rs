@@ -31,6 +31,7 @@ const EXCUSES: &[(&str, &[&str])] = &[
     (
         "They stop a watcher with Unix's SIGINT",
         &[
+            "cli::devices::following::ctrl_c_ends_a_watcher_that_has_games_and_half_open_sockets",
             "cli::short_cuts::a_save_reaches_the_game_ahead_of_the_round_that_counts_it",
             "cli::short_cuts::a_step_that_times_out_ahead_of_its_round_is_not_waited_for_twice",
             "cli::workers::ctrl_c_stops_a_watcher_and_its_workers",
@@ -48,6 +49,13 @@ const EXCUSES: &[(&str, &[&str])] = &[
             "cli::systems::a_validator_that_dxc_finds_by_itself_is_not_used",
             "cli::systems::every_command_fits_a_main_stack_of_half_a_mebibyte",
             "remote::faults::a_share_that_hangs",
+        ],
+    ),
+    (
+        "Their stand-in for a GPU's driver is a shell script",
+        &[
+            "cli::budgets::every_variant_keeps_its_shaders_budget_for_registers_or_else_the_projects",
+            "cli::report::a_driver_that_crashes_or_hangs_costs_one_module",
         ],
     ),
     (
