@@ -72,9 +72,16 @@ impl Wanted<'_> {
         let space = &shader.block.variants.space;
         let mut all =
             self.demand.used.named(&shader.name, None, space).unwrap_or_default().variants;
-        let requests = self.requests.get(&shader.name).into_iter().flatten();
-        all.extend(requests.filter_map(|it| it.number(&space.axes)).filter(|&it| space.keeps(it)));
+        all.extend(self.requested(shader, None));
         Vec::from_iter(all)
+    }
+
+    /// The variants that games ask of one entry point, or of any.
+    fn requested(&self, shader: &PlannedShader, entry: Option<&str>) -> Vec<VariantNumber> {
+        let space = &shader.block.variants.space;
+        let requests = self.requests.get(&shader.name).into_iter().flatten();
+        let requests = requests.filter(|it| entry.is_none_or(|entry| it.entry == entry));
+        requests.filter_map(|it| it.number(&space.axes)).filter(|&it| space.keeps(it)).collect()
     }
 
     fn default(&self, Variants { space, default, .. }: &Variants) -> VariantNumber {
@@ -101,10 +108,7 @@ impl Wanted<'_> {
             chosen
                 .extend((self.demand.breadth == Breadth::Defaults).then(|| self.default(variants)));
         }
-        let requests =
-            self.requests.get(name).into_iter().flatten().filter(|request| request.entry == entry);
-        let requested = requests.filter_map(|request| request.number(&variants.space.axes));
-        chosen.extend(requested.filter(|&variant| variants.space.keeps(variant)));
+        chosen.extend(self.requested(shader, Some(entry)));
         Chosen { variants: Vec::from_iter(chosen), is_partial: true, lines: named.lines }
     }
 
