@@ -38,6 +38,8 @@ pub struct Watcher {
     /// The crashes and time-outs ahead of the whole round, by a hash of the step, so that it need not
     /// wait for them again.
     crashes: Mutex<HashMap<Hash, Crash>>,
+    /// On demand, an error ahead of the whole round. That finds it cached, and would not show it early.
+    first_error: Mutex<Option<Diagnostic>>,
 }
 
 /// A shader's name, an entry point, a variant and a target.
@@ -52,10 +54,11 @@ impl Watcher {
     ) -> Outcome {
         let (session, is_first) = (project.session, matches!(project.scope, Scope::First(_)));
         let (errors, heard) = mpsc::channel();
+        locked(&self.first_error).take().into_iter().for_each(|error| _ = errors.send(error));
         let run_step = move |step: &Step| {
             let key = || *blake3::hash(&step::encode(step)).as_bytes();
             let known = Some(locked(&self.crashes)).filter(|all| !all.is_empty());
-            if let Some(crash) = known.and_then(|mut all| all.remove(&key())) {
+            if let Some(crash) = known.and_then(|all| all.get(&key()).cloned()) {
                 return Err(crash);
             }
             let reply = session.run_step(step).inspect_err(|crash| {
@@ -86,6 +89,11 @@ impl Watcher {
     }
 
     pub(super) fn note_first_work(&self, plan: &Plan, finished: &[Finished]) {
+        let own = finished.iter().flat_map(|job| &job.result.diagnostics);
+        let outputs = finished.iter().flat_map(|job| &job.result.outputs);
+        let mut said = own.chain(outputs.flat_map(|output| &output.diagnostics));
+        *locked(&self.first_error) =
+            said.find(|said| self.in_use.is_some() && said.severity == Severity::Error).cloned();
         for job in finished {
             let compiled = job.outputs().filter(|(_, output)| output.compiled);
             locked(&self.compiled_first)

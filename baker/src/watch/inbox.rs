@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bake_cache::write::{REQUEST, Use, is_cache_file};
@@ -22,12 +23,14 @@ const MOST_WAITING: usize = 4096;
 pub struct Inbox {
     cache: PathBuf,
     sent: Arc<Mutex<Vec<Use>>>,
+    /// How many files could not be taken when it was last emptied.
+    stuck: Arc<AtomicUsize>,
     waker: Waker,
 }
 
 impl Inbox {
     pub(super) fn new(cache: PathBuf, waker: Waker) -> Self {
-        Self { cache, sent: Arc::default(), waker }
+        Self { cache, sent: Arc::default(), stuck: Arc::default(), waker }
     }
 
     /// Gives them back if too many wait already.
@@ -44,17 +47,29 @@ impl Inbox {
 
     pub(super) fn take(&self) -> Vec<Use> {
         let mut requests = std::mem::take(&mut *locked(&self.sent));
-        let found = fs::read_dir(&self.cache).into_iter().flatten().flatten();
-        for path in found.map(|found| found.path()).filter(|it| is_request(it) && it.is_file()) {
+        let mut stuck = 0;
+        for path in self.files() {
             let mut bytes = Vec::new();
             let read =
                 File::open(&path).and_then(|it| it.take(MAX_FILE_SIZE).read_to_end(&mut bytes));
             // A file that stays would be answered without end.
             if read.and_then(|_| fs::remove_file(&path)).is_ok() {
                 requests.extend(parse_requests(&bytes));
+            } else {
+                stuck += 1;
             }
         }
+        self.stuck.store(stuck, Ordering::Relaxed);
         requests
+    }
+
+    pub(super) fn has_files(&self) -> bool {
+        self.files().count() > self.stuck.load(Ordering::Relaxed)
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let found = fs::read_dir(&self.cache).into_iter().flatten().flatten();
+        found.map(|found| found.path()).filter(|it| is_request(it) && it.is_file())
     }
 }
 

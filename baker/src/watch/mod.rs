@@ -7,6 +7,7 @@
 mod events;
 mod folders;
 mod inbox;
+mod look_out;
 mod rounds;
 mod trees;
 

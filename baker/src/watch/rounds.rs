@@ -9,8 +9,8 @@ use bake_cache::write::{Lock, Store};
 
 use super::events::{Events, Wake};
 use super::inbox::Inbox;
+use super::look_out::LookOut;
 use crate::files::{Change, Snapshot};
-use crate::job::Cancel;
 use crate::plan::glob;
 use crate::report::{Reporter, Status};
 use crate::session::{Answer, FirstShaders, Round, Session};
@@ -18,12 +18,12 @@ use crate::session::{Answer, FirstShaders, Round, Session};
 /// How long an editor may leave a file missing or empty in the middle of a save.
 const MID_SAVE: Duration = Duration::from_millis(250);
 
-/// How often the folders that a running round has come upon are added to the watch.
-const COVER_INTERVAL: Duration = Duration::from_millis(250);
-
 /// After so many cancelled rounds in a row, one runs to its end. Otherwise a file that is written
-/// without pause would hold up every shader. On demand, only those after which games got nothing count.
+/// without pause would hold up every shader.
 const MOST_CANCELLED: usize = 20;
+
+/// On demand, saves that are this far apart are a person's, who may cancel any number of rounds.
+const UNHURRIED: Duration = Duration::from_secs(2);
 
 /// How long to wait between tries at a cache that cannot be written, or at a missing DXC. No event
 /// tells of a freed disk or of an install.
@@ -46,7 +46,8 @@ pub struct Rounds<'a> {
     /// On demand, the files as they were when the variants in use were last baked. A whole round's own
     /// snapshot would miss a save that comes before it reads the file.
     served: Snapshot,
-    cancelled: usize,
+    /// Whether games wait for something that could not go first, such as an error.
+    is_behind: bool,
 }
 
 /// What became of the requests that were waiting.
@@ -58,11 +59,13 @@ enum Answered {
     NeedsWholeRound,
 }
 
-/// What cancels a round, beside a change to its files.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What cancels a round, beside a change to the files that it has read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 enum GivesWay {
-    ToGames,
     Never,
+    /// To a change in any file that a variant in use reads.
+    ToSaves,
+    ToSavesAndRequests,
 }
 
 impl<'a> Rounds<'a> {
@@ -73,31 +76,35 @@ impl<'a> Rounds<'a> {
         inbox: Option<Inbox>,
     ) -> Self {
         let served = Snapshot::new(session.root.clone());
-        Self { session, reporter, events, inbox, served, cancelled: 0 }
+        Self { session, reporter, events, inbox, served, is_behind: false }
     }
 
     pub fn run(mut self) -> Watched<Status> {
-        let (mut is_first, mut has_failed) = (true, false);
+        let (mut is_first, mut cancelled, mut has_failed) = (true, 0, false);
+        let is_on_demand = self.inbox.is_some();
         loop {
+            let started = Instant::now();
             // Until there is an index, a request has nothing to be added to.
-            let gives_way = !is_first && self.inbox.is_some();
-            let gives_way = if gives_way { GivesWay::ToGames } else { GivesWay::Never };
-            let round = self.whole_round(self.cancelled < MOST_CANCELLED, gives_way);
+            let round = self.whole_round(cancelled < MOST_CANCELLED, is_on_demand && !is_first);
             if self.events.is_stopped() {
                 return Ok(Status::Success);
             }
             if round.is_err() && self.session.cancel.is_set() {
-                self.cancelled += 1;
                 let change = self.look_at_sources()?.max(self.served.change());
+                cancelled = match (is_on_demand, change) {
+                    (true, Change::None) if self.events.has_requests => cancelled,
+                    (true, _) if started.elapsed() > UNHURRIED => 0,
+                    _ => cancelled + 1,
+                };
                 if change != Change::None {
                     self.prepare_for(change, is_first)?;
-                } else if !is_first && self.inbox.is_some() {
+                } else if !is_first && is_on_demand {
                     self.wait_for_work(false, Some(Instant::now()))?;
                 }
                 continue;
             }
-            self.cancelled = 0;
-            if self.inbox.is_some() {
+            (cancelled, self.is_behind) = (0, false);
+            if is_on_demand {
                 self.served.renew(&self.session.read.snapshot, |_| true);
             }
             if std::mem::take(&mut is_first) {
@@ -179,10 +186,17 @@ impl<'a> Rounds<'a> {
         self.let_save_end(change)?;
         self.take_requests();
         self.served.clear();
-        if let Some(in_use) = self.session.shaders_in_use().filter(|_| !is_first) {
-            self.bake_first(&in_use);
+        if !is_first {
+            self.bake_in_use();
         }
         Ok(())
+    }
+
+    /// Whether they were published.
+    fn bake_in_use(&mut self) -> bool {
+        let Some(in_use) = self.session.shaders_in_use() else { return false };
+        self.is_behind = false;
+        self.bake_first(&in_use)
     }
 
     fn take_requests(&mut self) -> Option<Answer> {
@@ -193,20 +207,29 @@ impl<'a> Rounds<'a> {
     fn answer_requests(&mut self) -> Answered {
         let Some(answer) = self.take_requests() else { return Answered::Nothing };
         let is_published = self.bake_first(&answer.shaders);
-        self.session.log_requests(self.reporter);
-        match (is_published, answer.is_news) {
-            (false, _) => Answered::NeedsWholeRound,
+        // New variants are not added to published ones that a save has outdated, but may replace them.
+        let answered = match (is_published, answer.is_news) {
             (true, true) => Answered::Published,
             (true, false) => Answered::Nothing,
-        }
+            (false, _) if self.bake_in_use() => Answered::Published,
+            (false, _) => Answered::NeedsWholeRound,
+        };
+        self.session.log_requests(self.reporter);
+        answered
     }
 
-    fn whole_round(&mut self, drops_outdated: bool, gives_way: GivesWay) -> Result<Round, Status> {
+    fn whole_round(&mut self, drops_outdated: bool, serves_games: bool) -> Result<Round, Status> {
         self.session.set_watching(drops_outdated);
-        match gives_way {
-            GivesWay::ToGames => _ = self.answer_requests(),
-            GivesWay::Never => _ = self.take_requests(),
+        match serves_games {
+            true => _ = self.answer_requests(),
+            false => _ = self.take_requests(),
         }
+        let gives_way = match (serves_games, self.is_behind) {
+            (true, false) => GivesWay::ToSavesAndRequests,
+            // A stream of requests must not keep an error untold.
+            (true, true) => GivesWay::ToSaves,
+            (false, _) => GivesWay::Never,
+        };
         self.events.touched.clear();
         self.session.read.snapshot.clear();
         self.session.cancel.clear();
@@ -230,21 +253,23 @@ impl<'a> Rounds<'a> {
         let read = std::mem::replace(&mut self.session.read.snapshot, before);
         if self.inbox.is_some() {
             self.served.renew(&read, |path| first.are_all_readers_of(path));
-            if is_published {
-                self.cancelled = 0;
-            }
+            self.is_behind |= !is_published;
         }
         is_published
     }
 
     /// Bakes, while another thread looks out for a save that outdates the work.
     fn looking_out<T>(&mut self, gives_way: GivesWay, work: impl FnOnce(&mut Session) -> T) -> T {
-        let Self { session, events, served, .. } = self;
-        let (snapshot, cancel) = (session.read.snapshot.clone(), session.cancel.clone());
-        let served = (gives_way == GivesWay::ToGames).then_some(&*served);
+        let Self { session, events, served, inbox, .. } = self;
+        let look_out = LookOut {
+            read: &session.read.snapshot.clone(),
+            served: (gives_way >= GivesWay::ToSaves).then_some(served),
+            inbox: inbox.as_ref().filter(|_| gives_way == GivesWay::ToSavesAndRequests),
+            cancel: &session.cancel.clone(),
+        };
         let end = events.begin_round();
         thread::scope(|scope| {
-            scope.spawn(|| look_out(&snapshot, served, &cancel, events));
+            scope.spawn(|| look_out.keep(events));
             let _end = end;
             work(session)
         })
@@ -296,32 +321,6 @@ impl<'a> Rounds<'a> {
         match told {
             Ok(()) => self.session.bell.ring(),
             Err(error) => self.reporter.error(error.to_string()),
-        }
-    }
-}
-
-/// With `served`, the round also gives way to requests, and to a change in those files.
-fn look_out(snapshot: &Snapshot, served: Option<&Snapshot>, cancel: &Cancel, events: &mut Events) {
-    let (mut covered, mut must_look) = (0, true);
-    loop {
-        if served.is_some_and(|it| events.has_requests || must_look && it.change() != Change::None)
-        {
-            cancel.set();
-        }
-        must_look = match events.wait(Some(events.poll.unwrap_or(COVER_INTERVAL)), false) {
-            Wake::Stop | Wake::RoundOver => return,
-            Wake::Files => true,
-            Wake::Requests => false,
-            Wake::Time => {
-                let files = snapshot.paths();
-                // A failure comes again after the round, and is reported then.
-                let has_grown = std::mem::replace(&mut covered, files.len()) != files.len();
-                events.poll.is_some()
-                    || has_grown && events.cover(Vec::new(), files).unwrap_or(false)
-            }
-        };
-        if must_look && !cancel.is_set() && snapshot.change() != Change::None {
-            cancel.set();
         }
     }
 }

@@ -15,6 +15,7 @@ mod export;
 mod export_patterns;
 mod game;
 mod generated;
+mod giving_way;
 mod growth;
 mod imports;
 mod init;

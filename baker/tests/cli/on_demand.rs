@@ -1,7 +1,7 @@
 //! `bake watch --on-demand`, and a game that requests variants through the folder.
 
+use std::fs;
 use std::time::Duration;
-use std::{fs, thread};
 
 use bake_cache::{ChangeKind, Error, Event, Library, Shader, Target};
 
@@ -29,7 +29,7 @@ fn project() -> Project {
     project
 }
 
-fn start(project: &Project, flags: &[&str]) -> Watcher {
+pub fn start(project: &Project, flags: &[&str]) -> Watcher {
     let watcher = Watcher::of(project.command(&["watch", "--on-demand"]).args(flags));
     watcher.round();
     watcher
@@ -43,7 +43,7 @@ fn request(library: &Library, axes: &[&'static str]) -> Result<Option<Shader>, E
     library.request("a", "main", &on(axes), Target::Spirv)
 }
 
-fn wait(library: &mut Library, axes: &[&'static str]) -> Result<Shader, Error> {
+pub fn wait(library: &mut Library, axes: &[&'static str]) -> Result<Shader, Error> {
     library.wait("a", "main", &on(axes), Target::Spirv, PATIENCE)
 }
 
@@ -59,7 +59,7 @@ fn changes(events: &[Event]) -> Vec<(ChangeKind, String)> {
     changes.map(|change| (change.kind, axes(&change.variant))).collect()
 }
 
-fn has(axes: &'static [&str], value: f32) -> impl Fn(&Library, &[Event]) -> bool {
+pub fn has(axes: &'static [&str], value: f32) -> impl Fn(&Library, &[Event]) -> bool {
     move |library, _| holds(&library.find("a", "main", &on(axes), Target::Spirv).unwrap(), value)
 }
 
@@ -131,42 +131,6 @@ fn a_variant_that_fails_says_why_holds_up_no_other_and_comes_when_it_is_mended()
     save(&project, "a.frag", source(0.25).replace("#error", "//"));
     let added = (ChangeKind::Added, "A1 A2".into());
     poll_until(&mut library, |_, events| changes(events).contains(&added));
-}
-
-#[test]
-fn variants_in_use_and_new_requests_go_before_a_shader_that_nobody_draws() {
-    let project = Project::new(&format!(
-        "targets = ['spirv']\n[[shader]]\npath = 'early/*.frag'\n\
-         [[shader]]\nname = 'a'\npath = 'a.frag'\nvariants = {{ {} }}\n[[shader]]\npath = 'late/*.frag'\n",
-        switches(40)
-    ));
-    // These fill every thread, so a whole round never gets as far as `a` and its `own.h`.
-    let slow = crate::project::endless().replace("450\n", "450\n#include \"../knob.h\"\n");
-    for (index, name) in ["early/b", "early/c", "late/d", "late/e"].into_iter().enumerate() {
-        let slow = slow.replace("< 1000", &format!("< (KNOB > 1 ? 100{index} : 1)"));
-        project.write(&format!("{name}.frag"), slow);
-    }
-    let headers = "#include \"knob.h\"\n#if A0\n#include \"own.h\"\n#else\n#define OWN 0\n#endif";
-    project.write("a.frag", fragment(headers, "KNOB + OWN + 2 * A39"));
-    project.write("knob.h", "#define KNOB 0.25\n").write("own.h", "#define OWN 1\n");
-    let watcher = start(&project, &["-j1"]);
-    let mut library = project.library();
-    wait(&mut library, &["A0"]).unwrap();
-    watcher.round();
-
-    save(&project, "knob.h", "#define KNOB 4.5\n");
-    poll_until(&mut library, has(&["A0"], 5.5));
-    // These cancel more rounds in a row than a file that is written without pause may.
-    for step in 2..14 {
-        save(&project, "own.h", format!("#define OWN {step}\n"));
-        poll_until(&mut library, has(&["A0"], step as f32 + 4.5));
-        // The whole round follows a request after a pause.
-        let variant = [("A39", "1"), (&*format!("A{step}"), "1")];
-        assert!(holds(&library.wait("a", "main", &variant, Target::Spirv, PATIENCE).unwrap(), 6.5));
-        thread::sleep(Duration::from_millis(150));
-    }
-    let lines = Vec::from_iter(watcher.lines.try_iter());
-    assert!(lines.iter().all(|line| line["type"] != "summary"), "{lines:?}");
 }
 
 #[test]
