@@ -15,6 +15,9 @@ mod spirv;
 
 use std::sync::Mutex;
 
+// It links the registry's library, which hassle-rs calls and does not link.
+#[cfg(windows)]
+use bake_runner as _;
 use serde_json::Value;
 
 use crate::project::{Project, Run};
