@@ -1,7 +1,7 @@
 //! A TCP stream that never blocks, and a sleep that the stream or another thread can end.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::SocketAddr;
+use std::net::{Shutdown, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -99,12 +99,15 @@ impl<'a> Stream<'a> {
         deadline: Instant,
     ) -> io::Result<Self> {
         let mut stream = Self::new(TcpStream::connect(address)?, sleeper, None)?;
-        while stream.tcp.peer_addr().is_err() {
+        // Windows may give the peer's address before it has connected, so the event must come first.
+        let mut has_event = false;
+        while !has_event || stream.tcp.peer_addr().is_err() {
+            stream.blocked = Some(Interest::WRITABLE);
+            stream.wait(deadline)?;
+            has_event = stream.sleeper.events.iter().any(|event| event.token() == Token(1));
             if let Some(error) = stream.tcp.take_error()? {
                 return Err(error);
             }
-            stream.blocked = Some(Interest::WRITABLE);
-            stream.wait(deadline)?;
         }
         stream.tcp.set_nodelay(true)?;
         Ok(stream)
@@ -137,6 +140,14 @@ impl<'a> Stream<'a> {
             self.blocked = Some(self.blocked.map_or(interest, |other| other | interest));
         }
         is_blocked
+    }
+}
+
+impl Drop for Stream<'_> {
+    /// On Windows the last poll can keep the socket open, and the peer would never hear of the end.
+    fn drop(&mut self) {
+        let _ = self.tcp.shutdown(Shutdown::Write);
+        let _ = self.sleeper.poll.registry().deregister(&mut self.tcp);
     }
 }
 

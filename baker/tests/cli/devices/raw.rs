@@ -1,5 +1,6 @@
 //! A client that says what a test tells it to.
 
+use std::io::ErrorKind;
 use std::net::TcpStream;
 
 use bake_cache::wire::tungstenite::client::IntoClientRequest;
@@ -50,7 +51,7 @@ impl Raw {
         match self.0.read() {
             Ok(message) => Some(message.into_data().into()),
             Err(tungstenite::Error::Io(error))
-                if error.kind() == std::io::ErrorKind::WouldBlock =>
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) =>
             {
                 panic!("the watcher says nothing, and keeps the connection")
             }

@@ -12,6 +12,7 @@ const EXCUSES: &[(&str, &[&str])] = &[
             "build_script::cargo_bakes_again_just_when_something_changed",
             "build_script::diagnostics_become_cargo_s",
             "build_script::generated::rust_gets_keys_slots_and_layouts",
+            "build_script::keys_request_the_variants_that_a_build_on_demand_lacks",
             "build_script::targets_follow_the_system",
             "sdl::example::sdl3_draws_the_picture_from_glsl_and_from_hlsl",
         ],
