@@ -41,7 +41,7 @@ struct Example<'a> {
 
 pub fn run(options: &Options) -> Result<()> {
     let program = &bake::program(options.bake.as_deref(), Profile::Release)?;
-    let example = &options.example.clone().map_or_else(build_example, Ok)?;
+    let example = &std::path::absolute(options.example.clone().map_or_else(build_example, Ok)?)?;
     let turns = |work: &mut dyn FnMut() -> Result<f64>| {
         (0..options.repeats).map(|_| work()).collect::<Result<_>>().map(|it| 1e3 * median(it))
     };
